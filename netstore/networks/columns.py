@@ -1,0 +1,126 @@
+"""Checks and operations on the columns that the three values share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from netstore.errors import InputError
+
+#: The type of an instant. Whole times are Int64 and real ones Float64.
+INSTANT = pl.Datetime("us", "UTC")
+
+
+def settle(value: object, **fields: Any) -> None:
+    """Put checked columns in place while a frozen value is being built."""
+    vars(value).update(fields)
+
+
+def frozen(values: ArrayLike, dtype: type) -> np.ndarray:
+    """A read-only, contiguous view, copied only if the type or layout differs."""
+    view: np.ndarray = np.ascontiguousarray(values, dtype=dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def vertex_numbers(values: ArrayLike, vertices: int) -> np.ndarray:
+    """Check a column of vertex numbers against the size of the vertex table."""
+    numbers = np.asarray(values)
+    if numbers.size:
+        if numbers.dtype.kind not in "iu":
+            raise InputError(f"Vertex numbers must be whole numbers, not {numbers.dtype}.")
+        low, high = numbers.min(), numbers.max()
+        if low < 0 or high >= vertices:
+            raise InputError(f"There is no vertex {low if low < 0 else high} among {vertices} vertices.")
+    return frozen(numbers.reshape(-1), np.int32)
+
+
+def time_column(values: Any, name: str = "time", *, open_ended: bool = False) -> pl.Series:
+    """Times as whole numbers, real numbers or UTC instants. An instant without a zone is taken as UTC."""
+    times = pl.Series(name, values)
+    if times.dtype.is_integer() or times.dtype == pl.Null:
+        times = times.cast(pl.Int64)
+    elif times.dtype.is_numeric():
+        times = times.cast(pl.Float64)
+        if not times.is_finite().all():
+            raise InputError(f"A {name} is {times.filter(~times.is_finite())[0]}; times must be finite.")
+    elif times.dtype in (pl.Datetime, pl.Date):
+        times = times.cast(INSTANT)
+    else:
+        raise InputError(f"The {name} column holds {times.dtype}; use numbers, dates or datetimes.")
+    if times.has_nulls() and not open_ended:
+        raise InputError(f"Row {times.is_null().arg_true()[0] + 1} has no {name}.")
+    return times
+
+
+def seconds(times: pl.Series) -> np.ndarray:
+    """Times as real numbers: an instant becomes seconds since 1970, and a missing end is NaN."""
+    if times.dtype == INSTANT:
+        return times.dt.epoch("us").to_numpy() / 1e6
+    return times.cast(pl.Float64).to_numpy()
+
+
+def check_height(frame: pl.DataFrame | pl.Series, rows: int, what: str) -> None:
+    """Refuse a column of the wrong length. A frame without columns fits any length."""
+    if len(frame) != rows and (isinstance(frame, pl.Series) or frame.width):
+        raise InputError(f"There are {len(frame):,} {what} for {rows:,} rows.")
+
+
+def take(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    """Rows of an attribute table, which may have no columns."""
+    return frame[rows] if frame.width else pl.DataFrame()
+
+
+def same_attributes(left: pl.DataFrame, right: pl.DataFrame) -> bool:
+    """Whether two attribute tables hold the same columns, in any order."""
+    names = left.columns
+    return set(names) == set(right.columns) and all(left[name].equals(right[name]) for name in names)
+
+
+def beside(columns: Iterable[pl.Series | None], attributes: pl.DataFrame) -> pl.DataFrame:
+    """A value's own columns and then its attributes. An attribute with a taken name gains an underscore."""
+    table = {column.name: column for column in columns if column is not None}
+    for column in attributes:
+        name = column.name
+        while name in table or (name != column.name and name in attributes.columns):
+            name += "_"
+        table[name] = column
+    return pl.DataFrame(table)
+
+
+def spans(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat positions that some rows of a ragged array cover, and those rows' new offsets."""
+    starts = offsets[rows]
+    sizes = offsets[rows + 1] - starts
+    new = offsets_of(sizes)
+    return np.repeat(starts - new[:-1], sizes) + np.arange(new[-1]), new
+
+
+def offsets_of(sizes: np.ndarray) -> np.ndarray:
+    """Where each row of a ragged array starts, and where the last ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def pair_keys(source: np.ndarray, target: np.ndarray, directed: bool) -> np.ndarray:
+    """One sortable number for each pair. An undirected pair has its smaller end first."""
+    if not directed:
+        source, target = np.minimum(source, target), np.maximum(source, target)
+    keys = source.astype(np.int64)
+    keys <<= 32
+    keys |= target
+    return keys
+
+
+def key_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of `pair_keys`."""
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Sorted distinct values. For whole numbers this is several times faster than `np.unique`."""
+    ordered = np.sort(values)
+    return ordered[np.concatenate(([True], ordered[1:] != ordered[:-1]))] if len(ordered) else ordered

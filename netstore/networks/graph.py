@@ -1,0 +1,144 @@
+"""A simple graph on a fixed vertex set."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.networks import columns
+from netstore.networks.provenance import Provenance
+from netstore.networks.vertices import Vertices
+from netstore.results import counted
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def checked_ends(vertices: Vertices, source: Any, target: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends of ties, which must be different vertices of the table."""
+    source, target = (columns.vertex_numbers(end, len(vertices)) for end in (source, target))
+    if len(source) != len(target):
+        raise InputError(f"There are {len(source):,} sources and {len(target):,} targets.")
+    loops = source == target
+    if loops.any():
+        name = vertices.names[int(source[loops.argmax()])]
+        raise InputError(f"Vertex {name!r} has a tie to itself, which a simple graph cannot hold.")
+    return source, target
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Ties with no loops and no repeats, sorted by source and then target.
+
+    An undirected tie has its lower-numbered vertex as the source. `attributes` has a row for each tie.
+    `ordered` says that the vertices are numbered in the order in which they arrived.
+    """
+
+    unit: ClassVar[str] = "vertex"
+    kind: ClassVar[str] = "graph"
+
+    vertices: Vertices
+    source: np.ndarray
+    target: np.ndarray
+    _: KW_ONLY
+    directed: bool = False
+    ordered: bool = False
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        keys = columns.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
+        columns.check_height(self.attributes, len(keys), "rows of tie attributes")
+        if not (keys[1:] > keys[:-1]).all():
+            if self.attributes.width:
+                columns.settle(self, attributes=self.attributes[np.argsort(keys)])
+            keys.sort()
+            repeats = keys[1:][keys[1:] == keys[:-1]]
+            if len(repeats):
+                ends = [self.vertices.names[int(end[0])] for end in columns.key_pairs(repeats)]
+                raise InputError(f"The tie {ends[0]!r}, {ends[1]!r} is repeated; a simple graph has it once.")
+        source, target = (columns.frozen(end, np.int32) for end in columns.key_pairs(keys))
+        columns.settle(self, source=source, target=target)
+
+    @classmethod
+    def from_keys(cls, vertices: Vertices, keys: np.ndarray, **fields: Any) -> Graph:
+        """A graph from distinct `columns.pair_keys`."""
+        return cls(vertices, *columns.key_pairs(keys), **fields)
+
+    @property
+    def size(self) -> int:
+        """The number of vertices, isolates included."""
+        return len(self.vertices)
+
+    @property
+    def rows(self) -> int:
+        """The number of ties."""
+        return len(self.source)
+
+    @property
+    def pairs(self) -> int:
+        """The number of possible ties."""
+        return self.size * (self.size - 1) // (1 if self.directed else 2)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """The ties as sorted `columns.pair_keys`."""
+        return columns.frozen(columns.pair_keys(self.source, self.target, True), np.int64)
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """Each vertex's number of ties, out plus in."""
+        out, into = (np.bincount(end, minlength=self.size) for end in (self.source, self.target))
+        return columns.frozen(out + into, np.int64)
+
+    def has_ties(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Whether each of these pairs is a tie."""
+        wanted = columns.pair_keys(source, target, self.directed)
+        return np.searchsorted(self.keys, wanted, "right") > np.searchsorted(self.keys, wanted)
+
+    def adjacency(self) -> csr_array:
+        """The adjacency matrix, symmetric for an undirected graph."""
+        from scipy.sparse import csr_array
+
+        entries = np.ones(self.rows, np.int32), (self.source, self.target)
+        matrix = csr_array(entries, shape=(self.size, self.size))
+        return matrix if self.directed else matrix + matrix.T
+
+    def induced(self, numbers: np.ndarray, **changes: Any) -> Graph:
+        """The ties within some distinct vertices, which are renumbered in the order given."""
+        place = np.full(self.size, -1, np.int32)
+        place[numbers] = np.arange(len(numbers))
+        source, target = place[self.source], place[self.target]
+        kept = np.flatnonzero((source >= 0) & (target >= 0))
+        within = {
+            "vertices": self.vertices.take(numbers),
+            "source": source[kept],
+            "target": target[kept],
+            "attributes": columns.take(self.attributes, kept),
+            "ordered": self.ordered and bool((np.diff(numbers) > 0).all()),
+        }
+        return replace(self, **{**within, **changes})
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row for each tie: `source` and `target` by name, then the attributes."""
+        names = self.vertices.names
+        ends = [names.gather(self.source).alias("source"), names.gather(self.target).alias("target")]
+        return columns.beside(ends, self.attributes)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Graph):
+            return NotImplemented
+        numbers = other.vertices.matching(self.vertices)
+        if numbers is None or self.directed != other.directed:
+            return False
+        aligned = other.induced(numbers)
+        same_ties = np.array_equal(self.keys, aligned.keys)
+        return same_ties and columns.same_attributes(self.attributes, aligned.attributes)
+
+    def __repr__(self) -> str:
+        return f"<Graph: {counted(self.size, 'vertex')}, {counted(self.rows, 'tie')}>"

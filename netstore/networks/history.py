@@ -1,0 +1,220 @@
+"""A graph over time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.networks import columns
+from netstore.networks.graph import Graph, checked_ends
+from netstore.networks.provenance import Provenance
+from netstore.networks.vertices import Vertices
+from netstore.results import counted
+
+
+class TieChanges(NamedTuple):
+    """Ties that form (`formed` is true) or dissolve, in time order."""
+
+    time: np.ndarray
+    source: np.ndarray
+    target: np.ndarray
+    formed: np.ndarray
+
+    @classmethod
+    def joined(cls, blocks: Sequence[TieChanges]) -> TieChanges:
+        """One or more blocks of changes, end to end."""
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    """Spells: a tie is present from `start` up to but not including `end`, or for good if `end` is null.
+
+    `times` are the times at which the graph was observed (its waves). If `continuous`, it was observed
+    without a break from the first of them to the last. Spells are put in order of their start, stably.
+    An undirected spell has its lower-numbered vertex as the source.
+    """
+
+    unit: ClassVar[str] = "vertex"
+    kind: ClassVar[str] = "history"
+
+    vertices: Vertices
+    source: np.ndarray
+    target: np.ndarray
+    start: pl.Series
+    end: pl.Series
+    _: KW_ONLY
+    times: pl.Series
+    continuous: bool = False
+    directed: bool = False
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        keys = columns.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
+        start, end, times = _one_type(
+            columns.time_column(self.start, "start"),
+            columns.time_column(self.end, "end", open_ended=True),
+            columns.time_column(self.times).unique().sort(),
+        )
+        if not len(times):
+            raise InputError("A history needs at least one time at which it was observed.")
+        columns.check_height(start, len(keys), "starts")
+        columns.check_height(end, len(keys), "ends")
+        columns.check_height(self.attributes, len(keys), "rows of attributes")
+        if not start.is_sorted():
+            order = np.argsort(start.to_physical().to_numpy(), kind="stable")
+            keys, start, end = keys[order], start.gather(order), end.gather(order)
+            columns.settle(self, attributes=columns.take(self.attributes, order))
+        source, target = (columns.frozen(ends, np.int32) for ends in columns.key_pairs(keys))
+        columns.settle(self, source=source, target=target, start=start, end=end, times=times)
+        self._check_spells(keys)
+
+    def _check_spells(self, keys: np.ndarray) -> None:
+        spells = pl.DataFrame({"key": keys, "start": self.start, "end": self.end}).with_row_index()
+        key, start, end = pl.col("key"), pl.col("start"), pl.col("end")
+        overlaps = (key == key.shift()) & (start < end.shift()).fill_null(True)
+        wrong = spells.sort("key", maintain_order=True).filter((end <= start) | overlaps)
+        if wrong.height:
+            source, target, first, last = self.to_frame().row(wrong["index"][0])[:4]
+            backward = last is not None and last <= first
+            fault = f"ends at {last}, which is not later" if backward else "overlaps the one before"
+            raise InputError(f"The spell of {source!r} and {target!r} that starts at {first} {fault}.")
+
+    @classmethod
+    def from_changes(cls, vertices: Vertices, changes: TieChanges, **fields: Any) -> History:
+        """A history from changes to an empty graph. The ties of an initial graph form at the first time.
+
+        Spells keep the order in which they formed. One that dissolves as it forms is no spell.
+        """
+        keys = columns.pair_keys(changes.source, changes.target, fields.get("directed", False))
+        by_pair = pl.DataFrame({"key": keys}).with_row_index().sort("key", maintain_order=True)
+        order = by_pair["index"].to_numpy().astype(np.int64)
+        following = np.full(len(keys), -1)
+        following[order[:-1]] = np.where(keys[order[1:]] == keys[order[:-1]], order[1:], -1)
+        lasts = (following < 0) | (changes.time[following] != changes.time)
+        formed = np.flatnonzero(changes.formed.astype(bool) & lasts)
+        time = pl.Series(changes.time)
+        ends = pl.Series(following[formed])
+        end = time.gather(ends.set(ends < 0, None))
+        source, target = changes.source[formed], changes.target[formed]
+        return cls(vertices, source, target, time.gather(formed), end, **fields)
+
+    @classmethod
+    def from_waves(
+        cls, vertices: Vertices, source: Any, target: Any, wave: Any, *, times: Any = None, **fields: Any
+    ) -> History:
+        """A history from the ties present at each wave. Give `times` if some wave may have no ties.
+
+        A tie's spell ends at the first wave at which it is absent.
+        """
+        wave = columns.time_column(wave, "wave")
+        wave, times = _one_type(wave, columns.time_column(wave if times is None else times).unique().sort())
+        if not wave.is_in(times.implode()).all():
+            raise InputError("Some ties belong to a wave that is not among the times of observation.")
+        keys = columns.pair_keys(*checked_ends(vertices, source, target), fields.get("directed", False))
+        ties = pl.DataFrame({"key": keys, "step": times.search_sorted(wave).cast(pl.Int64)})
+        ties = ties.unique().sort("key", "step")
+        keys, step = ties["key"].to_numpy(), ties["step"].to_numpy()
+        breaks = np.ones(len(keys) + 1, bool)
+        breaks[1:-1] = (keys[1:] != keys[:-1]) | (step[1:] != step[:-1] + 1)
+        first, last = breaks[:-1], breaks[1:]
+        start, end = times.gather(step[first]), times.shift(-1).gather(step[last])
+        return cls(vertices, *columns.key_pairs(keys[first]), start, end, times=times, **fields)
+
+    @classmethod
+    def from_graphs(cls, graphs: Sequence[Graph], times: Any = None, **fields: Any) -> History:
+        """A history from graphs on one vertex table, observed at `times` or else at 0, 1, 2 and so on."""
+        first = graphs[0]
+        if any(
+            g.directed != first.directed or not g.vertices.names.equals(first.vertices.names) for g in graphs
+        ):
+            raise InputError("The waves of a history need the same vertex table and the same directedness.")
+        times = columns.time_column(np.arange(len(graphs)) if times is None else times)
+        wave = times.gather(np.repeat(np.arange(len(graphs)), [graph.rows for graph in graphs]))
+        ends = columns.key_pairs(np.concatenate([graph.keys for graph in graphs]))
+        return cls.from_waves(first.vertices, *ends, wave, times=times, directed=first.directed, **fields)
+
+    @property
+    def size(self) -> int:
+        """The number of vertices, isolates included."""
+        return len(self.vertices)
+
+    @property
+    def rows(self) -> int:
+        """The number of spells."""
+        return len(self.source)
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """Each vertex's number of spells, out plus in."""
+        return columns.frozen(np.bincount(np.append(self.source, self.target), minlength=self.size), np.int64)
+
+    def snapshot(self, time: Any) -> Graph:
+        """The graph at one time."""
+        at = columns.time_column([time])
+        if (at.dtype == columns.INSTANT) != (self.times.dtype == columns.INSTANT):
+            raise InputError(
+                f"The time {time} is not of this history's kind, which begins at {self.times[0]}."
+            )
+        live = ((self.start <= at) & (self.end > at).fill_null(True)).arg_true().to_numpy()
+        return Graph(
+            self.vertices,
+            self.source[live],
+            self.target[live],
+            directed=self.directed,
+            attributes=columns.take(self.attributes, live),
+            provenance=self.provenance.converted("snapshot", time=time),
+        )
+
+    def waves(self) -> list[Graph]:
+        """The graph at each time of observation."""
+        return [self.snapshot(time) for time in self.times]
+
+    def take(self, rows: np.ndarray, **changes: Any) -> History:
+        """The spells with these numbers, on the same vertex table."""
+        kept = {
+            "source": self.source[rows],
+            "target": self.target[rows],
+            "start": self.start.gather(rows),
+            "end": self.end.gather(rows),
+            "attributes": columns.take(self.attributes, rows),
+        }
+        return replace(self, **{**kept, **changes})
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row for each spell: `source` and `target` by name, `start`, `end`, then the attributes."""
+        names = self.vertices.names
+        ends = [names.gather(self.source).alias("source"), names.gather(self.target).alias("target")]
+        return columns.beside([*ends, self.start, self.end], self.attributes)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, History):
+            return NotImplemented
+        numbers = self.vertices.matching(other.vertices)
+        if numbers is None or (self.directed, self.continuous) != (other.directed, other.continuous):
+            return False
+        mine = self._by_pair(self.source, self.target)
+        theirs = other._by_pair(numbers[other.source], numbers[other.target])
+        return self.times.equals(other.times, check_dtypes=True) and columns.same_attributes(mine, theirs)
+
+    def _by_pair(self, source: np.ndarray, target: np.ndarray) -> pl.DataFrame:
+        keys = pl.Series("key", columns.pair_keys(source, target, self.directed))
+        return columns.beside([keys, self.start, self.end], self.attributes).sort("key", "start")
+
+    def __repr__(self) -> str:
+        return f"<History: {counted(self.size, 'vertex')}, {counted(self.rows, 'spell')}>"
+
+
+def _one_type(*series: pl.Series) -> list[pl.Series]:
+    types = {column.dtype for column in series if column.count()} or {series[-1].dtype}
+    if len(types) > 1 and columns.INSTANT in types:
+        raise InputError("A history's times must be all numbers or all instants, not a mixture.")
+    common = types.pop() if len(types) == 1 else pl.Float64()
+    return [column.cast(common) for column in series]

@@ -1,0 +1,203 @@
+"""An ordered sequence of edges, hyperedges or paths."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError, choose
+from netstore.networks import columns
+from netstore.networks.provenance import Provenance
+from netstore.networks.vertices import Vertices
+from netstore.results import counted
+
+KINDS = ("edge", "hyperedge", "path")
+
+#: The most appearances that a network may stand for, so that every degree is exact as a real number.
+MAX_TOTAL_DEGREE = 2**53
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Interactions:
+    """Rows of members, in order and with repeats. Row `i` is `members[offsets[i]:offsets[i + 1]]`.
+
+    A row with a `count` stands for that many observations and is never expanded. Timed rows are put in
+    time order, stably. `ordered` says that the rows are in the order in which they happened. `directed`
+    says that the order of members means something: source then target, sender then recipients, or hops.
+    `attributes` has a row for each row, and `member_attributes` one for each entry of `members`.
+
+    Two networks are equal when they hold the same rows and vertex table by name, whatever their vertex
+    numbers and provenance. The arrays that are passed in are kept, not copied: leave them unchanged.
+    """
+
+    unit: ClassVar[str] = "interaction"
+
+    vertices: Vertices
+    members: np.ndarray
+    offsets: np.ndarray
+    _: KW_ONLY
+    kind: str = "edge"
+    directed: bool = True
+    ordered: bool = False
+    time: pl.Series | None = None
+    count: pl.Series | None = None
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    member_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        choose(dict.fromkeys(KINDS), self.kind, "kind of interaction")
+        members = columns.vertex_numbers(self.members, len(self.vertices))
+        columns.settle(self, members=members, offsets=columns.frozen(self.offsets, np.int64))
+        self._check_sizes()
+        columns.check_height(self.attributes, self.rows, "rows of attributes")
+        columns.check_height(self.member_attributes, len(members), "rows of member attributes")
+        if self.count is not None:
+            columns.settle(self, count=self._checked_count(pl.Series("count", self.count)))
+        if self.time is not None:
+            time = columns.time_column(self.time)
+            columns.check_height(time, self.rows, "times")
+            columns.settle(self, time=time, ordered=True)
+            if not time.is_sorted():
+                order = time.to_frame().with_row_index().sort("time", maintain_order=True)["index"]
+                columns.settle(self, **self._gather(order.to_numpy().astype(np.int64)))
+
+    def _check_sizes(self) -> None:
+        if not len(self.offsets) or self.offsets[0] != 0 or self.offsets[-1] != len(self.members):
+            raise InputError("The offsets must run from 0 to the number of members.")
+        sizes = self.sizes
+        wrong = sizes != 2 if self.kind == "edge" else sizes < 1
+        if wrong.any():
+            row = int(wrong.argmax())
+            needed = "an edge has 2" if self.kind == "edge" else "it needs at least 1"
+            raise InputError(f"Interaction {row + 1} has {counted(sizes[row], 'member')}; {needed}.")
+
+    def _checked_count(self, count: pl.Series) -> pl.Series:
+        columns.check_height(count, self.rows, "counts")
+        if len(count) and not count.dtype.is_numeric():
+            raise InputError(f"The counts are {count.dtype}; they must be whole numbers.")
+        values = count.cast(pl.Float64).to_numpy()
+        wrong = ~((values >= 1) & (values == np.floor(values)))
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise InputError(f"Row {row + 1} has the count {count[row]}; a count is a whole number from 1.")
+        if (values * self.sizes).sum() >= MAX_TOTAL_DEGREE:
+            raise InputError(f"The counts add up to more than the limit of {MAX_TOTAL_DEGREE:,} appearances.")
+        return count.cast(pl.Int64)
+
+    @classmethod
+    def from_pairs(cls, vertices: Vertices, source: Any, target: Any, **fields: Any) -> Interactions:
+        """Edges from two columns of vertex numbers."""
+        members = np.column_stack([source, target]).reshape(-1)
+        return cls(vertices, members, np.arange(0, len(members) + 1, 2), **fields)
+
+    @classmethod
+    def from_lists(cls, rows: Iterable[Sequence[Any]], **fields: Any) -> Interactions:
+        """Interactions from lists of names. Unless a `kind` is given, rows of two members are edges."""
+        rows = list(rows)
+        sizes = np.array([len(row) for row in rows], np.int64)
+        names = [None if name is None else str(name) for row in rows for name in row]
+        vertices, members = Vertices.encode(pl.Series(names, dtype=pl.String))
+        fields.setdefault("kind", "edge" if (sizes == 2).all() else "hyperedge")
+        return cls(vertices, members, columns.offsets_of(sizes), **fields)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows. A counted row is one row."""
+        return len(self.offsets) - 1
+
+    @property
+    def size(self) -> int:
+        """The number of interactions, with counts added up."""
+        return self.rows if self.count is None else int(self.count.sum())
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of members in each row."""
+        return np.diff(self.offsets)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The number of interactions that each row stands for."""
+        return np.ones(self.rows, np.int64) if self.count is None else self.count.to_numpy()
+
+    @property
+    def member_rows(self) -> np.ndarray:
+        """The row of each entry of `members`."""
+        return np.repeat(np.arange(self.rows), self.sizes)
+
+    @property
+    def source(self) -> np.ndarray:
+        """The first member of each row."""
+        return self.members[::2] if self.kind == "edge" else self.members[self.offsets[:-1]]
+
+    @property
+    def target(self) -> np.ndarray:
+        """The last member of each row."""
+        return self.members[1::2] if self.kind == "edge" else self.members[self.offsets[1:] - 1]
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """Each vertex's number of appearances. A loop adds 2, and a declared isolate has 0."""
+        weights = None if self.count is None else np.repeat(self.weights, self.sizes)
+        return columns.frozen(np.bincount(self.members, weights, len(self.vertices)), np.int64)
+
+    def _gather(self, rows: np.ndarray) -> dict[str, Any]:
+        positions, offsets = columns.spans(self.offsets, rows)
+        return {
+            "members": columns.frozen(self.members[positions], np.int32),
+            "offsets": columns.frozen(offsets, np.int64),
+            "time": None if self.time is None else self.time.gather(rows),
+            "count": None if self.count is None else self.count.gather(rows),
+            "attributes": columns.take(self.attributes, rows),
+            "member_attributes": columns.take(self.member_attributes, positions),
+        }
+
+    def take(self, rows: Any, **changes: Any) -> Interactions:
+        """The rows with these numbers, on the same vertex table. Timed rows return to time order."""
+        return replace(self, **{**self._gather(np.asarray(rows, np.int64)), **changes})
+
+    def without_isolates(self) -> Interactions:
+        """The same rows, with only the vertices that appear in them."""
+        seen = self.degrees > 0
+        if seen.all():
+            return self
+        renumbered = (np.cumsum(seen) - 1)[self.members]
+        return replace(self, vertices=self.vertices.take(np.flatnonzero(seen)), members=renumbered)
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row each, by name: `source` and `target`, or a list of `members`; then the other columns."""
+        names = self.vertices.names
+        if self.kind == "edge":
+            ends = [names.gather(self.source).alias("source"), names.gather(self.target).alias("target")]
+        else:
+            flat = pl.DataFrame({"row": self.member_rows, "members": names.gather(self.members)})
+            ends = [flat.set_sorted("row").group_by("row", maintain_order=True).agg("members")["members"]]
+        return columns.beside([*ends, self.time, self.count], self.attributes)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Interactions):
+            return NotImplemented
+        numbers = self.vertices.matching(other.vertices)
+        return (
+            numbers is not None
+            and (self.kind, self.directed, self.ordered) == (other.kind, other.directed, other.ordered)
+            and np.array_equal(self.offsets, other.offsets)
+            and np.array_equal(self.members, numbers[other.members])
+            and np.array_equal(self.weights, other.weights)
+            and (
+                self.time is other.time
+                if self.time is None or other.time is None
+                else self.time.equals(other.time, check_dtypes=True)
+            )
+            and columns.same_attributes(self.attributes, other.attributes)
+            and columns.same_attributes(self.member_attributes, other.member_attributes)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Interactions: {counted(self.size, self.kind)}, {counted(len(self.vertices), 'vertex')}>"

@@ -1,0 +1,50 @@
+"""Where a network came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from netstore.results import plain
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """One step in a network's making, and the steps before it.
+
+    `origin` is `python`, `file`, `model`, `session`, `sample` or `conversion`. `name` is the file, model,
+    scheme or conversion, and `details` holds its settings as JSON values.
+    """
+
+    origin: str = "python"
+    name: str = ""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    parent: Provenance | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "details", plain(self.details))
+
+    def converted(self, name: str, **details: Any) -> Provenance:
+        """The provenance of a network converted from this one."""
+        return Provenance("conversion", name, details, parent=self)
+
+    def steps(self) -> Iterator[Provenance]:
+        """This step and its ancestors, latest first."""
+        yield self
+        if self.parent:
+            yield from self.parent.steps()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "parent": self.parent.to_dict() if self.parent else None}
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> Provenance:
+        parent = record.get("parent")
+        return cls(**{**record, "parent": cls.from_dict(parent) if parent else None})
+
+    def __str__(self) -> str:
+        seed = "" if self.seed is None else f" (seed {self.seed})"
+        step = f"{self.origin} {self.name}".strip() + seed
+        return f"{step} of {self.parent}" if self.parent else step
