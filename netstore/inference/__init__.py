@@ -1,0 +1,1 @@
+"""Forecasts, comparison, tests, design-based estimates and studies."""

@@ -1,0 +1,237 @@
+"""What every model gives, and what some can do besides."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.models.context import require_coherent
+from netstore.models.parameters import check_domains, coerce
+from netstore.models.streams import InteractionStream, TieStream
+from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices
+from netstore.results import EVIDENCE, Estimate, Result, counted, estimates_frame, figure, plain
+from netstore.seeds import settle_seed
+
+#: The most units that `simulate` draws at once: vertex numbers are 32-bit, and memory ends sooner.
+MAX_SIZE = 1_000_000_000
+
+#: The method that a model overrides to declare each ability.
+ABILITIES = {
+    "fit": "estimate",
+    "log_prob": "log_prob",
+    "arrivals": "arrivals",
+    "evolve": "evolve",
+    "score": "score",
+    "tie_probability": "tie_probability",
+}
+
+_STEPS = {
+    (
+        Interactions,
+        Graph,
+    ): "Flatten it on purpose with --threshold 1 (netstore.threshold), or read a file that "
+    "is a simple graph with --kind graph.",
+    (Interactions, History): "Cut it into waves with --bin WIDTH (netstore.bin_waves).",
+    (History, Graph): "Take one time with --snapshot TIME (History.snapshot).",
+    (Graph, Interactions): "Read its ties as edges with --kind edge (netstore.as_edges).",
+}
+
+
+def require(network: Network, values: tuple[type, ...], who: str) -> None:
+    """Refuse a value of the wrong kind, and name the explicit step that would convert it."""
+    if not isinstance(network, values):
+        wanted = " or ".join(value.__name__ for value in values)
+        step = _STEPS.get((type(network), values[0]), "")
+        raise InputError(f"{who} needs {wanted}, and this is {type(network).__name__}. {step}".strip())
+
+
+def check_options(function: Callable[..., Any], options: Mapping[str, Any], who: str) -> None:
+    """Refuse options that are not keyword-only parameters of the function, and ask for missing ones."""
+    parameters = inspect.signature(function).parameters.values()
+    known = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        for name in options.keys() - known.keys():
+            raise InputError(f"{who} has no option {name!r}. It takes: {', '.join(known) or 'none'}.")
+    for name, parameter in known.items():
+        if parameter.default is parameter.empty and name not in options:
+            raise InputError(f"{who} needs the option {name!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit(Result):
+    """Estimates of a model's parameters. `model` is the fitted law, or None where no maximum exists."""
+
+    name: str
+    unit: str
+    size: int | float
+    method: str
+    parameters: Mapping[str, Estimate]
+    log_likelihood: float | None = None
+    level: float = 0.95
+    #: What the fit implies and what to beware of, in plain words.
+    notes: tuple[str, ...] = ()
+    model: Model | None = field(default=None, repr=False, metadata=EVIDENCE)
+
+    def sentences(self) -> list[str]:
+        size = counted(self.size, self.unit)  # type: ignore[arg-type]
+        found = self.log_likelihood is not None
+        likelihood = f"; log-likelihood {self.log_likelihood:,.2f}" if found else ""
+        level = figure(100 * self.level)
+        opening = f"Fitted {self.name} to {size} by {self.method}{likelihood}. Intervals are {level}%."
+        return [opening, *self.notes]
+
+    def to_frame(self) -> pl.DataFrame:
+        return estimates_frame(self.parameters)
+
+
+class Model(ABC):
+    """A law: a frozen dataclass of its parameters.
+
+    A model gives its `name`, the `unit` that its size counts, the `value` that it draws, an `example`
+    and `draw`. It declares each further ability by overriding the method in `ABILITIES`.
+    """
+
+    name: ClassVar[str]
+    unit: ClassVar[str]
+    value: ClassVar[type]
+    #: Further values that `fit` accepts.
+    also_fits: ClassVar[tuple[type, ...]] = ()
+
+    def __post_init__(self) -> None:
+        check_domains(self)
+
+    @classmethod
+    @abstractmethod
+    def example(cls) -> Self:
+        """A law of this family that shows its character at a size of about 30."""
+
+    @abstractmethod
+    def draw(self, size: Any, rng: np.random.Generator) -> Network:
+        """One network of this size. Keyword-only parameters of an override are options of `simulate`."""
+
+    def simulate(self, size: float, *, seed: int | None = None, **options: Any) -> Any:
+        """Draw a network whose provenance records this law and the seed."""
+        if not 0 <= size <= MAX_SIZE or (self.unit != "time" and size != int(size)):
+            raise InputError(
+                f"The size is {size}; give a number of units ({self.unit}) from 0 to {MAX_SIZE:,}."
+            )
+        size = size if self.unit == "time" else int(size)
+        check_options(self.draw, options, f"Simulating {self.name}")
+        seed = settle_seed(seed)
+        network = self.draw(size, np.random.default_rng(seed), **options)
+        details = {"parameters": self.to_dict(), "size": size, "unit": self.unit, **options}
+        # The network is new and not yet shared, so it need not be rebuilt and checked again.
+        vars(network)["provenance"] = Provenance("model", self.name, details, seed)
+        return network
+
+    @classmethod
+    def can(cls, ability: str) -> bool:
+        """Whether this model declares one of the `ABILITIES`."""
+        method = ABILITIES[ability]
+        return inspect.getattr_static(cls, method) is not inspect.getattr_static(Model, method)
+
+    @classmethod
+    def fit(cls, network: Network, *, ignore_scheme: bool = False, **options: Any) -> Any:
+        """Estimate the parameters. A sample whose scheme would bias them is refused: see `netstore.fit`."""
+        if not cls.can("fit"):
+            raise cls._unable("be fitted")
+        require(network, (cls.value, *cls.also_fits), f"Fitting {cls.name}")
+        if not ignore_scheme:
+            require_coherent(cls, network)
+        return cls.estimate(network, **cls.fit_options(options))
+
+    @classmethod
+    def fit_options(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Check the options of a fit. An estimator that draws nothing has no use for a seed."""
+        seeded = "seed" in inspect.signature(cls.estimate).parameters
+        kept = {name: value for name, value in options.items() if name != "seed" or seeded}
+        check_options(cls.estimate, kept, f"Fitting {cls.name}")
+        if not 0 < kept.get("level", 0.95) < 1:
+            raise InputError(f"The level is {kept['level']}; it must lie between 0 and 1, such as 0.95.")
+        return kept
+
+    @classmethod
+    def estimate(cls, network: Any) -> Fit:
+        """The estimator behind `fit`, which takes the network as a direct draw from the law.
+
+        Keyword-only parameters of an override are the options of `fit`.
+        """
+        raise cls._unable("be fitted")
+
+    def log_prob(self, network: Any) -> float:
+        """The exact log-probability of a network, given its size."""
+        raise self._unable("give an exact probability")
+
+    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> InteractionStream:
+        """An endless stream of interactions, from nothing or continuing the past on its vertex table."""
+        raise self._unable("stream interactions")
+
+    def evolve(self, initial: Graph, rng: np.random.Generator) -> TieStream:
+        """A stream of tie changes from an initial graph."""
+        raise self._unable("stream tie changes")
+
+    def score(self, network: Interactions, first: int) -> np.ndarray:
+        """The log-probability of each entry of `members` from row `first` on, given all before it.
+
+        A vertex that has not appeared yet is scored as "a newcomer". Sizes are taken as given.
+        """
+        raise self._unable("score held-out interactions")
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The chance of each pair's tie under a law fitted on this graph's vertices.
+
+        For a static law it is given the rest of the graph. For a dynamic one it is one step later.
+        """
+        raise self._unable("predict ties")
+
+    @classmethod
+    def _unable(cls, what: str) -> InputError:
+        return InputError(f"The {cls.name} model cannot {what}.")
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The parameters by name."""
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}  # type: ignore[arg-type]
+
+    @classmethod
+    def from_parameters(cls, values: Mapping[str, Any]) -> Self:
+        """Build the law from values as a command line, a scenario or a provenance gives them."""
+        return cls(**coerce(cls, values, cls.name))
+
+    def changed(self, **values: Any) -> Self:
+        """The same law with some parameters replaced."""
+        return replace(self, **coerce(type(self), values, self.name, partial=True))  # type: ignore[type-var]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The name and parameters as JSON values, which `netstore.models.build` accepts."""
+        return {"model": self.name, **plain(self.parameters)}
+
+
+class RelationalModel(Model):
+    """A law for interactions, which is drawn by running its stream of arrivals."""
+
+    unit: ClassVar[str] = "interaction"
+    value: ClassVar[type] = Interactions
+
+    def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
+        """`size` interactions. With a `past`, they are the ones that follow it, on its vertex table."""
+        stream = self.arrivals(rng, past)
+        block = stream.draw(size)
+        count = stream.vertex_count
+        return Interactions(
+            Vertices.numbered(count) if past is None else past.vertices.grown(count),
+            block.members,
+            block.offsets,
+            kind=stream.kind,
+            directed=stream.directed,
+            ordered=True,
+            attributes=pl.DataFrame() if block.attributes is None else block.attributes,
+        )

@@ -1,0 +1,3 @@
+"""Rewiring and graph-valued Levy processes (chapter 11)."""
+
+MODELS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Graphs that grow one vertex at a time (chapter 4)."""
+
+MODELS: dict[str, str] = {}

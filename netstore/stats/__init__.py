@@ -1,0 +1,1 @@
+"""Statistics of a network as it is, with no model."""
