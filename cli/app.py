@@ -1,0 +1,34 @@
+"""The `netstore` command."""
+
+import os
+import sys
+
+import typer
+
+from cli import analysis, forecasting, models, sampling, server, store, stream
+from cli.output import printable
+from netstore.errors import NetstoreError
+
+app = typer.Typer(
+    help="Statistics for networks made of interactions, kept whole in Neo4j.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (analysis, forecasting, models, sampling, store):
+    app.add_typer(module.app)
+app.add_typer(stream.app, name="stream")
+app.add_typer(server.app, name="server")
+
+
+def main() -> None:
+    """Run the command line. A mistake gives one message and exit status 1."""
+    try:
+        app(prog_name="netstore")
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (NetstoreError, OSError, MemoryError) as error:
+        message = f"there is not enough memory. {error}" if isinstance(error, MemoryError) else str(error)
+        sys.exit(f"Error: {printable(message)}")

@@ -1,0 +1,98 @@
+"""How a function becomes a command. Nothing here or at the top of a command's module imports a heavy
+library, which keeps `netstore --help` quick."""
+
+import ast
+import dataclasses
+import functools
+import inspect
+import json
+import tomllib
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+import typer
+
+from cli.output import show
+from netstore.errors import InputError
+
+Seed = Annotated[
+    int | None, typer.Option(help="Seed for the random numbers. Drawn and reported if not given.")
+]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="K=V", help="A parameter, as a number, text, JSON or TOML. Repeatable."),
+]
+_Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+
+
+def command(app: typer.Typer, name: str | None = None, **settings: Any) -> Callable[[Callable], Callable]:
+    """Register a function that returns a result, a frame or None, and print what it returns.
+
+    Every command gains `--json`; a function that needs to know declares `as_json: bool`. A parameter
+    annotated with a dataclass stands for all of that class's fields, so that commands share their options.
+    """
+
+    def register(function: Callable) -> Callable:
+        declared = dict(inspect.signature(function).parameters)
+        wants_json = declared.pop("as_json", None) is not None
+
+        @functools.wraps(function)
+        def run(as_json: bool, **values: Any) -> None:
+            result = function(
+                **_group(declared.values(), values), **({"as_json": as_json} if wants_json else {})
+            )
+            if result is not None:
+                show(result, as_json)
+
+        flag = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Json)
+        parameters = [*_flatten(declared.values()), flag]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(name, **settings)(run)
+        return function
+
+    return register
+
+
+def _fields(parameter: inspect.Parameter) -> Iterable[inspect.Parameter] | None:
+    if dataclasses.is_dataclass(parameter.annotation):
+        return inspect.signature(parameter.annotation).parameters.values()  # type: ignore[arg-type]
+    return None
+
+
+def _flatten(parameters: Iterable[inspect.Parameter]) -> Iterable[inspect.Parameter]:
+    for parameter in parameters:
+        fields = _fields(parameter)
+        yield from _flatten(fields) if fields else [parameter.replace(kind=parameter.KEYWORD_ONLY)]
+
+
+def _group(parameters: Iterable[inspect.Parameter], values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        p.name: p.annotation(**_group(fields, values)) if (fields := _fields(p)) else values[p.name]
+        for p in parameters
+    }
+
+
+def pairs(items: list[str] | None) -> dict[str, Any]:
+    """Read repeated K=V options. A value is JSON, TOML or a Python literal if it can be, and else text."""
+    values = {}
+    for item in items or []:
+        key, equals, text = item.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"{item!r} is not of the form NAME=VALUE.")
+        values[key.strip()] = _value(text)
+    return values
+
+
+def _value(text: str) -> Any:
+    for parse in (json.loads, lambda value: tomllib.loads(f"value = {value}")["value"], ast.literal_eval):
+        try:
+            return parse(text)
+        except (ValueError, SyntaxError, TypeError):
+            continue
+    return text
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user passed."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,5 @@
+"""Commands that forecast, predict and compare."""
+
+import typer
+
+app = typer.Typer()

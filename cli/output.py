@@ -1,0 +1,55 @@
+"""Printing. Users' text is always printed as text, never as markup or terminal controls."""
+
+import json
+import re
+from typing import Any
+
+#: Longer tables are cut on the screen. `--json` and `-o` always hold every row.
+MAX_ROWS = 100
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out."""
+    return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def show(result: Any, as_json: bool) -> None:
+    """Print a `Result` or a Polars frame, as JSON or as sentences and a table."""
+    import polars as pl
+
+    from netstore.results import figure, plain
+
+    if as_json:
+        print(json.dumps(plain(result), indent=2))
+        return
+
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 10_000
+    raw = isinstance(result, pl.DataFrame)
+    frame = result if raw else result.to_frame()
+    for sentence in [] if raw else result.sentences():
+        console.print(Text(printable(sentence)))
+    if not frame.height:
+        if raw:
+            console.print("No rows.")
+        return
+    table = Table(box=box.SIMPLE_HEAD)
+    for name, dtype in frame.schema.items():
+        table.add_column(
+            Text(printable(name)), justify="right" if dtype.is_numeric() else "left", overflow="fold"
+        )
+    # A frame holds the user's own values, so they are not rounded.
+    spell = (lambda cell: "" if cell is None else str(plain(cell) or cell)) if raw else figure
+    for row in frame.head(MAX_ROWS).iter_rows():
+        table.add_row(*(Text(printable(spell(cell))) for cell in row))
+    console.print(table)
+    if frame.height > MAX_ROWS:
+        console.print(f"The first {MAX_ROWS} of {frame.height:,} rows are shown. --json gives them all.")

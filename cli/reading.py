@@ -1,0 +1,27 @@
+"""The options of every command that reads a file."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Reading a file", **settings)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each field is an option of `netstore.read` of the same name."""
+
+    format: Annotated[str | None, _option("The file's format, if its name and content do not tell.")] = None
+    kind: Annotated[str | None, _option("edge, hyperedge, path or graph.")] = None
+    columns: Annotated[str | None, _option("Roles in order (source,target,_,time) or source=From.")] = None
+    undirected: Annotated[bool, _option("The order of members means nothing.", "--undirected")] = False
+    ordered: Annotated[bool, _option("The rows are in the order of events.", "--ordered")] = False
+    vertices: Annotated[str | None, _option("A table of vertices and attributes.", metavar="FILE")] = None
+    encoding: Annotated[str | None, _option("The text's encoding, if it is not UTF-8.")] = None
+
+    def options(self) -> dict[str, Any]:
+        """The options that the user passed."""
+        return {name: value for name, value in vars(self).items() if value != getattr(Reading, name)}

@@ -1,0 +1,5 @@
+"""Commands that sample, estimate from samples and study schemes."""
+
+import typer
+
+app = typer.Typer()

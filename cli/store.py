@@ -1,0 +1,5 @@
+"""Commands that keep and query stored networks."""
+
+import typer
+
+app = typer.Typer()
