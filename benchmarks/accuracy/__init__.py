@@ -1,0 +1,1 @@
+"""Coverage, bias and error at full size. Run one with `python -m benchmarks.accuracy.NAME`."""

@@ -1,0 +1,1 @@
+"""Speed and memory. Each module has a `rows()` that yields `harness.Row`."""
