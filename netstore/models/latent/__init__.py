@@ -1,3 +1,5 @@
 """Graphs whose ties are independent given their vertices (chapters 6 to 8)."""
 
-MODELS: dict[str, str] = {}
+MODELS: dict[str, str] = {
+    "erdos-renyi": "erdos_renyi:ErdosRenyi",
+}

@@ -1,0 +1,81 @@
+"""The Erdős-Rényi-Gilbert model (eq. 2.10), and its sparse form (eq. 5.2)."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.contract import Fit, Model
+from netstore.models.latent import bernoulli
+from netstore.models.latent.pairs import uniform_pairs
+from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
+from netstore.networks import Graph, Vertices
+from netstore.results import Estimate
+
+
+@dataclass(frozen=True)
+class ErdosRenyi(Model):
+    """Every pair is a tie independently, with chance `p`, or with chance `theta / n` on n vertices.
+
+    The first form is consistent under selection. The second is not: the first m of n vertices have the
+    chance theta / n, where the model says theta / m. A draw takes time linear in the vertices and ties.
+    """
+
+    name: ClassVar[str] = "erdos-renyi"
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+
+    p: float | None = parameter(PROBABILITY, None)
+    theta: float | None = parameter(NON_NEGATIVE, None)
+    directed: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.p is None) == (self.theta is None):
+            raise InputError(
+                "erdos-renyi needs one of p (the chance of a tie) and theta (for the chance theta/n), "
+                "as in --param p=0.1."
+            )
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls(p=0.15)
+
+    def chance(self, size: int) -> float:
+        """The chance of each tie among this many vertices."""
+        return (self.p or 0.0) if self.theta is None else min(1.0, self.theta / max(size, 1))
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        keys = uniform_pairs(size, self.chance(size), rng, self.directed)
+        return Graph.from_keys(Vertices.numbered(size), keys, directed=self.directed)
+
+    def log_prob(self, network: Graph) -> float:
+        bernoulli.check_direction(self.directed, network, self.name)
+        return float(bernoulli.log_likelihood(network.rows, network.pairs, self.chance(network.size)))
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return np.full(len(source), self.chance(graph.size))
+
+    @classmethod
+    def estimate(cls, network: Graph, *, sparse: bool = False, level: float = 0.95) -> Fit:
+        """The density, with Wilson's interval. With `sparse`, the same on the scale of theta = n p."""
+        found = bernoulli.proportion(network.rows, network.pairs, level)
+        name, model, notes = "theta" if sparse else "p", None, ("There are no pairs, so no estimate.",)
+        if sparse:
+            found = Estimate(*(None if part is None else part * network.size for part in astuple(found)))
+        if found.estimate is not None:
+            model = cls(directed=network.directed, **{name: found.estimate})
+        return Fit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            method="exact maximum likelihood",
+            parameters={name: found},
+            log_likelihood=None if model is None else model.log_prob(network),
+            level=level,
+            notes=notes if model is None else (),
+            model=model,
+        )

@@ -1,0 +1,93 @@
+"""A graphon: the chance of a tie, as a function of two positions in [0, 1] (section 6.4.1)."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.latent.formula import function_of
+from netstore.models.latent.pairs import block_pairs, check_ties, joined, pair_count, uniform_batches
+from netstore.models.parameters import PROBABILITY, Domain
+from netstore.networks import columns
+
+#: A number, a square grid of equal cells, a formula in u and v, or a function of two arrays.
+KernelLike: TypeAlias = float | str | np.ndarray | list | Callable[..., Any]
+
+#: The most pairs at which one draw evaluates a function.
+MAX_EVALUATIONS = 2_000_000_000
+
+
+def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) -> np.ndarray:
+    """A checked table with a row and a column for each block. A number is a table of one cell."""
+    domain.check(value, what)
+    table = np.atleast_2d(np.asarray(value, float))
+    if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
+        raise InputError(f"{what} has the shape {table.shape}; it must be a square list of lists.")
+    if not directed and not np.allclose(table, table.T, rtol=1e-9, atol=0):
+        raise InputError(f"{what} is not symmetric. Make it so, or set directed=true.")
+    return table
+
+
+class Kernel:
+    """A checked `KernelLike`. `what` names it in messages."""
+
+    def __init__(self, value: KernelLike, what: str = "The graphon", directed: bool = False) -> None:
+        self.what, self.directed = what, directed
+        #: The table of a number or a grid, and None for a function.
+        self.grid: np.ndarray | None = None
+        if isinstance(value, str) or callable(value):
+            self._function = function_of(value, ("u", "v"), what)
+            square(self.nodes(32)[1], what, directed)
+        else:
+            self.grid = square(value, what, directed)
+
+    def cells(self, positions: Any) -> np.ndarray:
+        """The row of the grid that holds each position."""
+        count = 1 if self.grid is None else len(self.grid)
+        return np.minimum(np.multiply(positions, count).astype(np.intp), count - 1)
+
+    def __call__(self, u: Any, v: Any) -> np.ndarray:
+        if self.grid is not None:
+            return self.grid[self.cells(u), self.cells(v)]
+        chances = self._function(u, v)
+        PROBABILITY.check(chances, f"{self.what}, at one point,")
+        return chances
+
+    def nodes(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Weights and the table of values for integrating: a grid's own cells, or Gauss-Legendre nodes."""
+        if self.grid is not None:
+            return np.full(len(self.grid), 1 / len(self.grid)), self.grid
+        points, weights = np.polynomial.legendre.leggauss(count)
+        points = (points + 1) / 2
+        return weights / 2, self(points[:, None], points)
+
+    def mean(self) -> float:
+        """The chance of a tie between two uniform positions."""
+        weights, table = self.nodes(128)
+        return float(weights @ table @ weights)
+
+    def pairs(self, positions: np.ndarray, rng: np.random.Generator, scale: float = 1.0) -> np.ndarray:
+        """Sorted keys of independent pairs, each with chance min(1, scale * W(u, v)).
+
+        A grid takes time linear in the ties. A function is evaluated at a share `scale` of all pairs.
+        """
+        if self.grid is not None:
+            return block_pairs(self.cells(positions), np.minimum(1, scale * self.grid), rng, self.directed)
+        share = min(1.0, scale)
+        candidates = share * pair_count(len(positions), self.directed)
+        if candidates > MAX_EVALUATIONS:
+            raise InputError(
+                f"{self.what} would be evaluated at {candidates:.3g} pairs, past the limit of "
+                f"{MAX_EVALUATIONS:,}. Give it as a grid, or move a small factor of it into the scale."
+            )
+        if candidates > 1e6:
+            check_ties(candidates * min(1, max(1, scale) * self.mean()))
+
+        def thinned() -> Iterator[np.ndarray]:
+            for keys in uniform_batches(len(positions), share, rng, self.directed):
+                source, target = columns.key_pairs(keys)
+                chances = self(positions[source], positions[target]) * max(1.0, scale)
+                yield keys[rng.random(len(keys)) < chances]
+
+        return joined(thinned())

@@ -1,0 +1,34 @@
+"""How far apart a graph's vertices are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netstore.networks import Graph, columns
+
+
+class Distances(NamedTuple):
+    """`counts[d]` is the number of ordered pairs at distance d. A vertex is not paired with itself."""
+
+    counts: np.ndarray
+    unreachable: int
+
+    @property
+    def mean(self) -> float:
+        """The mean distance between the pairs that a path joins, or NaN if there are none."""
+        joined = int(self.counts.sum())
+        return float(self.counts @ np.arange(len(self.counts)) / joined) if joined else np.nan
+
+
+def distance_counts(graph: Graph, sources: np.ndarray | None = None) -> Distances:
+    """Count the shortest paths' lengths from every vertex, or from some, along the ties' directions.
+
+    64 sources share each pass over the ties. On a large graph, give a uniform sample of sources.
+    """
+    from netstore.stats import neighbours
+
+    sources = columns.vertex_numbers(np.arange(graph.size) if sources is None else sources, graph.size)
+    lists = neighbours.lists(graph.size, graph.source, graph.target, not graph.directed)
+    counts = neighbours.count_distances(*lists, sources)
+    counts = counts[: np.count_nonzero(counts) + 1].copy()
+    return Distances(counts, len(sources) * (graph.size - 1) - int(counts.sum()))

@@ -1,0 +1,134 @@
+"""Triangles, shared partners and the densities of induced subgraphs (section 6.4.4)."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.networks import Graph, columns
+from netstore.networks.conversions import undirected
+
+#: The most selections of vertices that an exact density looks at one by one.
+MAX_SELECTIONS = 20_000_000
+_BATCH = 1 << 16
+
+
+def shared_partners(graph: Graph) -> np.ndarray:
+    """For each tie, the vertices tied to both its ends. If directed, the two-paths from source to target.
+
+    Each tie is turned towards its end of higher degree, so the cost is at worst ties ** 1.5, hubs or not
+    (Chiba and Nishizeki 1985).
+    """
+    from netstore.stats import neighbours
+
+    skeleton = undirected(graph)
+    flipped = skeleton.degrees[skeleton.source] > skeleton.degrees[skeleton.target]
+    low = np.where(flipped, skeleton.target, skeleton.source)
+    high = np.where(flipped, skeleton.source, skeleton.target)
+    credits = np.full(skeleton.rows, 3, np.uint8)
+    if graph.directed:
+        place = np.searchsorted(skeleton.keys, columns.pair_keys(graph.source, graph.target, False))
+        downward = (graph.source != low[place]).astype(np.intp)
+        credits = np.bincount(place, 1 + downward, skeleton.rows).astype(np.uint8)
+    numbers = columns.frozen(np.arange(skeleton.rows), np.int32)
+    offsets, ties = neighbours.lists(graph.size, columns.frozen(low, np.int32), numbers, False)
+    partners = np.zeros((skeleton.rows, 2), np.int32)
+    neighbours.close_triangles(offsets, ties, high[ties], credits, partners)
+    return (partners[place, downward] if graph.directed else partners[:, 0]).astype(np.int64)
+
+
+def shared_partner_counts(graph: Graph) -> np.ndarray:
+    """The number of ties with 0, 1, 2 and more shared partners."""
+    return np.bincount(shared_partners(graph), minlength=1)
+
+
+def triangles(graph: Graph) -> int:
+    """The number of triangles, with directions ignored."""
+    return int(shared_partners(undirected(graph)).sum()) // 3
+
+
+def triad_census(graph: Graph) -> list[int]:
+    """The number of sets of three vertices that hold 0, 1, 2 and 3 ties, with directions ignored."""
+    graph = undirected(graph)
+    three = triangles(graph)
+    two = int((graph.degrees * (graph.degrees - 1) // 2).sum()) - 3 * three
+    one = graph.rows * (graph.size - 2) - 2 * two - 3 * three
+    return [math.comb(graph.size, 3) - one - two - three, one, two, three]
+
+
+def transitivity(graph: Graph) -> float:
+    """The share of two-paths that a tie closes, with directions ignored. NaN if there are none."""
+    _, _, two, three = triad_census(graph)
+    return 3 * three / (3 * three + two) if two or three else math.nan
+
+
+def slots(size: int, directed: bool) -> list[tuple[int, int]]:
+    """The possible ties among `size` vertices. A pattern's code has bit i set if it holds the i-th."""
+    return list((itertools.permutations if directed else itertools.combinations)(range(size), 2))
+
+
+def pattern_codes(graph: Graph, selections: np.ndarray) -> np.ndarray:
+    """The code of the subgraph that each row of vertex numbers induces, in the order of that row."""
+    codes = np.zeros(len(selections), np.int64)
+    for bit, (i, j) in enumerate(slots(selections.shape[1], graph.directed)):
+        codes |= graph.has_ties(selections[:, i], selections[:, j]).astype(np.int64) << bit
+    return codes
+
+
+def relabellings(pattern: Graph) -> np.ndarray:
+    """The distinct codes of a small graph under every order of its vertices."""
+    if pattern.size > 8:
+        raise InputError(f"The pattern has {pattern.size} vertices; it may have 8.")
+    orders = np.array(list(itertools.permutations(range(pattern.size))), np.int32)
+    return columns.distinct(pattern_codes(pattern, orders))
+
+
+def _subsets(size: int, chosen: int) -> Iterator[np.ndarray]:
+    subsets = itertools.combinations(range(size), chosen)
+    while batch := list(itertools.islice(subsets, _BATCH)):
+        yield np.array(batch, np.int32)
+
+
+def uniform_selections(size: int, chosen: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Independent rows of `chosen` distinct vertices among `size`, in uniform order."""
+    rows = rng.integers(size - np.arange(chosen), size=(draws, chosen))
+    for column in range(chosen - 2, -1, -1):
+        rows[:, column + 1 :] += rows[:, column + 1 :] >= rows[:, [column]]
+    return rows
+
+
+def induced_density(
+    graph: Graph, pattern: Graph, *, draws: int | None = None, seed: int | None = None
+) -> float:
+    """The chance that uniform distinct vertices, in order, induce exactly this labelled pattern (eq. 6.23).
+
+    Patterns of two vertices, and undirected ones of three, are counted at any size. Others need a look at
+    every set of vertices, or else `draws` uniform ones, which gives a binomial estimate.
+    """
+    if pattern.directed != graph.directed:
+        raise InputError("The pattern and the graph must both be directed, or both undirected.")
+    if pattern.size > graph.size:
+        raise InputError(f"The pattern has {pattern.size} vertices, and the graph only {graph.size}.")
+    codes, subsets = relabellings(pattern), math.comb(graph.size, pattern.size)
+    if pattern.size == 2:
+        tied = undirected(graph).rows
+        mutual = graph.rows - tied
+        copies = [subsets - tied, tied - mutual, mutual][pattern.rows]
+    elif pattern.size == 3 and not graph.directed:
+        copies = triad_census(graph)[pattern.rows]
+    elif draws is not None:
+        if not 1 <= draws <= MAX_SELECTIONS:
+            raise InputError(f"The number of draws is {draws}; it must be from 1 to {MAX_SELECTIONS:,}.")
+        selections = uniform_selections(graph.size, pattern.size, draws, np.random.default_rng(seed))
+        return float(np.isin(pattern_codes(graph, selections), codes).mean()) / len(codes)
+    elif subsets > MAX_SELECTIONS:
+        raise InputError(
+            f"The graph has {subsets:.3g} sets of {pattern.size} vertices, past the limit of "
+            f"{MAX_SELECTIONS:,} for an exact density. Give draws=N to estimate it."
+        )
+    else:
+        batches = _subsets(graph.size, pattern.size)
+        copies = sum(int(np.isin(pattern_codes(graph, batch), codes).sum()) for batch in batches)
+    return copies / (subsets * len(codes))
