@@ -1,0 +1,201 @@
+"""What every law for a graph over time shares: its first graph, and a run recorded as a history."""
+
+import inspect
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.contract import Model, require
+from netstore.models.registry import build
+from netstore.models.streams import TieStream
+from netstore.networks import Graph, History, TieChanges, Vertices
+from netstore.networks.conversions import MAX_WAVES
+
+#: The most changes that are held in memory as one history. A session has no such limit.
+MAX_CHANGES = 100_000_000
+#: Changes are asked for in blocks of about this many, which bounds the wait for Ctrl-C.
+BLOCK = 1_000_000
+
+Initial: TypeAlias = str | Graph | History | Model | Mapping[str, Any] | None
+
+
+class DynamicModel(Model):
+    """A law for a graph over time, which is drawn by running the stream that `evolve` gives."""
+
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = History
+    directed: bool
+
+    def draw(
+        self,
+        size: int,
+        rng: np.random.Generator,
+        *,
+        until: float | None = None,
+        initial: Initial = None,
+        times: Sequence[float] | None = None,
+    ) -> History:
+        """The graph from time 0 to `until` (10 unless given). See `start` for `initial`.
+
+        With `times`, the graph is observed at those times only.
+        """
+        observed = None if times is None else _observation_times(times, until)
+        end = observed[-1].item() if observed is not None else 10 if until is None else until
+        if not isinstance(end, Real) or not 0 <= float(end) < math.inf:
+            raise InputError(f"The run lasts until {end!r}; give a finite time that is not negative.")
+        first = self.start(size, rng, initial)
+        if observed is None:
+            require_room(first.rows + self.expected_changes(first, end))
+        return record(self.evolve(first, rng), end, observed)
+
+    def simulate(self, size: float, *, seed: int | None = None, **options: Any) -> History:
+        """Draw a history. An initial network enters the provenance as the parent, not tie by tie."""
+        initial = options.get("initial")
+        if not isinstance(initial, Graph | History):
+            return super().simulate(size, seed=seed, **options)
+        history = super().simulate(size, seed=seed, **{**options, "initial": _Given(initial)})
+        vars(history)["provenance"] = replace(history.provenance, parent=initial.provenance)
+        return history
+
+    def start(self, size: int | None, rng: np.random.Generator, initial: Initial = None) -> Graph:
+        """The graph at time 0: "empty" (the default), "stationary", a draw from a graph model, a given
+        graph, or the last wave of a given history. A given network needs no `size`."""
+        given = initial.network if isinstance(initial, _Given) else initial
+        if isinstance(given, History):
+            given = given.snapshot(given.times[-1])
+        if isinstance(given, Graph):
+            if size is not None and size != given.size:
+                raise InputError(f"The size is {size:,}, and the initial graph has {given.size:,} vertices.")
+            return self.accepted(given)
+        if not isinstance(given, Model | Mapping) and given not in (None, "empty", "stationary"):
+            raise InputError(
+                f"The initial graph is {given!r}; give 'empty', 'stationary', a graph or a graph model."
+            )
+        if size is None:
+            raise InputError(f"{self.name} needs a number of vertices, or an initial graph.")
+        vertices = self.vertex_table(size, rng)
+        if isinstance(given, Model | Mapping):
+            keys = graph_keys(graph_law(given, "The initial graph"), vertices, self.directed, rng)
+        else:
+            keys = self.stationary(vertices, rng) if given == "stationary" else np.empty(0, np.int64)
+        return Graph.from_keys(vertices, keys, directed=self.directed)
+
+    def accepted(self, initial: Graph) -> Graph:
+        """An initial graph, which must be directed just if this law is."""
+        require(initial, (Graph,), f"Running {self.name}")
+        if initial.directed != self.directed:
+            raise InputError(
+                f"The initial graph is {_direction(initial.directed)} and this {self.name} law is not. "
+                f"Set its parameter directed to {str(initial.directed).lower()}."
+            )
+        return initial
+
+    def vertex_table(self, size: int, rng: np.random.Generator) -> Vertices:
+        """New vertices, with whatever attributes the law needs them to have."""
+        return Vertices.numbered(size)
+
+    def stationary(self, vertices: Vertices, rng: np.random.Generator) -> np.ndarray:
+        """The pair keys of a draw from the stationary law."""
+        raise InputError(
+            f"No stationary graph is known for this {self.name} law. Start from another graph and let it run."
+        )
+
+    def expected_changes(self, initial: Graph, until: float) -> float:
+        """About how many changes a run makes, or a lower bound, so that a huge one is refused at once."""
+        return 0.0
+
+
+class _Given:
+    """An initial network on its way through `simulate`, which records its options as text."""
+
+    def __init__(self, network: Graph | History) -> None:
+        self.network = network
+
+    def __str__(self) -> str:
+        return "given"
+
+
+def _direction(directed: bool) -> str:
+    return "directed" if directed else "undirected"
+
+
+def _observation_times(times: Sequence[float], until: float | None) -> np.ndarray:
+    observed = np.asarray(times)
+    if until is not None:
+        raise InputError("Give the times of observation or `until`, not both.")
+    numeric = observed.ndim == 1 and len(observed) and observed.dtype.kind in "iuf"
+    if not numeric or not observed[0] >= 0 or not (np.diff(observed) > 0).all():
+        raise InputError(f"The times of observation are {times!r}; give increasing numbers, from 0 or later.")
+    return observed
+
+
+def require_room(changes: float) -> None:
+    """Refuse more changes than one history can hold."""
+    if changes > MAX_CHANGES:
+        raise InputError(
+            f"This run makes about {changes:.2g} ties and changes, past the limit of {MAX_CHANGES:,} in memory. "
+            "Shorten it, scale the chance of forming like 1/vertices, or stream it in a session."
+        )
+
+
+def graph_law(law: Any, what: str) -> Model:
+    """A law for simple graphs whose size counts vertices, given as itself or as a table."""
+    law = build(law) if isinstance(law, Mapping) and "model" in law else law
+    if not isinstance(law, Model) or law.value is not Graph:
+        found = law.name if isinstance(law, Model) else repr(law)
+        raise InputError(
+            f'{what} is {found}; it must be a model for simple graphs, as in {{"model": "erdos-renyi", ...}}.'
+        )
+    return law
+
+
+def drawn_on(law: Model, vertices: Vertices, rng: np.random.Generator) -> Graph:
+    """A draw from a graph law, which is shown the vertices if it has a use for their attributes."""
+    options = {"vertices": vertices} if "vertices" in inspect.signature(law.draw).parameters else {}
+    graph = law.draw(len(vertices), rng, **options)
+    assert isinstance(graph, Graph)
+    return graph
+
+
+def graph_keys(law: Model, vertices: Vertices, directed: bool, rng: np.random.Generator) -> np.ndarray:
+    """The pair keys of a draw from a graph law on these vertices."""
+    graph = drawn_on(law, vertices, rng)
+    if graph.directed != directed:
+        raise InputError(
+            f"The {law.name} law draws {_direction(graph.directed)} graphs and the process is "
+            f"{_direction(directed)}. Give both the same value of directed."
+        )
+    return graph.keys
+
+
+def record(stream: TieStream, until: float, times: np.ndarray | None = None) -> History:
+    """Run a new stream, and keep every change up to `until` or only the graphs at `times`."""
+    if times is not None:
+        waves = []
+        for time in times.tolist():
+            while stream.now < time:
+                stream.advance(time, BLOCK)
+            waves.append(stream.graph())
+        return History.from_graphs([replace(wave, vertices=waves[-1].vertices) for wave in waves], times)
+    if not stream.continuous and until >= MAX_WAVES:
+        raise InputError(f"A history holds at most {MAX_WAVES:,} waves, and this run has {until:,.0f} steps.")
+    first = stream.graph()
+    blocks = [TieChanges(np.zeros(first.rows), first.source, first.target, np.ones(first.rows, bool))]
+    held = first.rows
+    while stream.now < until:
+        blocks.append(stream.advance(until, BLOCK))
+        held += len(blocks[-1].time)
+        require_room(held)
+    vertices = stream.graph().vertices if stream.vertex_count > first.size else first.vertices
+    changes = TieChanges.joined(blocks)
+    blocks.clear()
+    if stream.continuous:
+        span = np.array([0.0, until])
+        return History.from_changes(vertices, changes, times=span, continuous=True, directed=stream.directed)
+    changes = changes._replace(time=changes.time.astype(np.int64))
+    return History.from_changes(vertices, changes, times=np.arange(int(until) + 1), directed=stream.directed)
