@@ -1,25 +1,73 @@
-"""The sampling context of a model: which schemes leave its fit valid (section 5.3)."""
+"""The sampling context of a model: which schemes leave its fit valid (section 5.3).
+
+A sample's provenance names the context that its scheme belongs to, if any, and a model declares the contexts
+in which it is coherent. `netstore coherence` holds those declarations against the laws.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from netstore.errors import InputError
-from netstore.networks import Network
+from netstore.networks import Network, Provenance
 
 if TYPE_CHECKING:
     from netstore.models.contract import Model
 
+#: Interactions drawn uniformly without replacement.
+INTERACTIONS = "interactions"
+#: Edge selection (eq. 9.16).
+FIRST_INTERACTIONS = "first interactions"
+#: All that lies within vertices chosen without a look at the network (eq. 3.17).
+VERTICES = "vertices"
+#: Vertex selection (eq. 3.6).
+FIRST_VERTICES = "first vertices"
+#: All that happened in one stretch of time.
+WINDOW = "window"
+#: p-sampling and t-selection, which drop the vertices that they isolate (section 7.3.7).
+THINNING = "thinning"
+#: A sample that holds its whole parent, which suits every model.
+CENSUS = "census"
 
-def mismatch(model: type[Model], network: Network) -> str | None:
+_USUAL = {
+    "interaction": (INTERACTIONS, FIRST_INTERACTIONS, WINDOW),
+    "vertex": (VERTICES, FIRST_VERTICES, WINDOW),
+    "time": (THINNING, WINDOW),
+}
+
+
+def usual_contexts(unit: str) -> frozenset[str]:
+    """The contexts of an exchangeable, projective law with this unit."""
+    return frozenset(_USUAL[unit])
+
+
+def biasing_step(model: type[Model], network: Network, options: Mapping[str, Any]) -> Provenance | None:
+    """The earliest sampling step in the network's making under which the model is not coherent."""
+    samples = [step for step in network.provenance.steps() if step.origin == "sample"]
+    suited = model.contexts(options) | {CENSUS} if samples else frozenset()
+    return next((step for step in reversed(samples) if step.details.get("context") not in suited), None)
+
+
+def mismatch(model: type[Model], network: Network, options: Mapping[str, Any] | None = None) -> str | None:
     """Why this network cannot be taken as a direct draw from the model, or None if it can."""
-    for step in network.provenance.steps():
-        if step.origin == "sample":
-            return f"This is a {step.name} sample, and {model.name} is not known to be coherent with that scheme."
-    return None
+    step = biasing_step(model, network, options or {})
+    if step is None:
+        return None
+    scheme = step.name + (" with replacement" if step.details.get("settings", {}).get("replace") else "")
+    unit = step.details.get("unit", model.unit)
+    reason = (
+        f"the {model.name} model is not coherent with that scheme"
+        if unit == model.unit
+        else f"that scheme's unit is the {unit} while the {model.name} model's is the {model.unit}"
+    )
+    return f"This network was sampled by {scheme}, and {reason}: a direct fit would misstate the population."
 
 
-def require_coherent(model: type[Model], network: Network) -> None:
+def require_coherent(model: type[Model], network: Network, options: Mapping[str, Any] | None = None) -> None:
     """Refuse a sample whose scheme would bias a direct fit."""
-    if reason := mismatch(model, network):
-        raise InputError(f"{reason} To describe the sample itself, pass --ignore-scheme.")
+    if reason := mismatch(model, network, options):
+        raise InputError(
+            f"{reason} `netstore fit` (netstore.fit) corrects for the scheme where it can. To describe the "
+            "sample itself, pass --ignore-scheme."
+        )
