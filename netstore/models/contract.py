@@ -127,9 +127,12 @@ class Model(ABC):
         check_options(self.draw, options, f"Simulating {self.name}")
         seed = settle_seed(seed)
         network = self.draw(size, np.random.default_rng(seed), **options)
-        details = {"parameters": self.to_dict(), "size": size, "unit": self.unit, **options}
+        starts = {name: value for name, value in options.items() if isinstance(value, Network)}
+        settings = {name: value for name, value in options.items() if name not in starts}
+        details = {"parameters": self.to_dict(), "size": size, "unit": self.unit, **settings}
+        parent = next((start.provenance for start in starts.values()), None)
         # The network is new and not yet shared, so it need not be rebuilt and checked again.
-        vars(network)["provenance"] = Provenance("model", self.name, details, seed)
+        vars(network)["provenance"] = Provenance("model", self.name, details, seed, parent)
         return network
 
     @classmethod

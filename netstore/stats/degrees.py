@@ -1,0 +1,97 @@
+"""Degree counts and the degree distribution."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.networks import Network
+from netstore.results import Result, figure
+
+
+@dataclass(frozen=True, eq=False)
+class DegreeCounts:
+    """`number[i]` vertices have degree `degree[i]`. Degrees are positive and ascending."""
+
+    degree: np.ndarray
+    number: np.ndarray
+
+    @classmethod
+    def of(cls, degrees: Any) -> DegreeCounts:
+        """Tally each vertex's degree. Vertices of degree 0 are left out."""
+        degrees = np.asarray(degrees)
+        if degrees.size and (degrees.min() < 0 or (degrees.dtype.kind == "f" and (degrees % 1 != 0).any())):
+            raise InputError("Degrees must be whole numbers from 0.")
+        degree, number = np.unique(degrees.astype(np.int64, copy=False), return_counts=True)
+        return cls(degree[degree > 0], number[degree > 0])
+
+    @cached_property
+    def vertices(self) -> int:
+        """The number of vertices seen."""
+        return int(self.number.sum())
+
+    @cached_property
+    def total(self) -> int:
+        """The total degree, which is the number of appearances."""
+        return int(self.degree @ self.number)
+
+    def at_least(self, degrees: np.ndarray) -> np.ndarray:
+        """How many vertices have each of these degrees or more."""
+        tail = np.append(np.cumsum(self.number[::-1])[::-1], 0)
+        return tail[np.searchsorted(self.degree, degrees)]
+
+    def quantile(self, share: float) -> int:
+        """The least degree that at least this share of the vertices do not exceed."""
+        return int(self.degree[np.searchsorted(np.cumsum(self.number), share * self.vertices)])
+
+
+@dataclass(frozen=True, eq=False)
+class DegreeDistribution(Result):
+    """The degrees of the vertices that appear. A loop adds 2, and a directed degree is out plus in."""
+
+    counts: DegreeCounts
+    #: The names and degrees of the highest few.
+    busiest: pl.DataFrame
+
+    def figures(self) -> dict[str, float]:
+        """The mean, median, maximum and share of degree 1."""
+        counts = self.counts
+        if not counts.vertices:
+            return {}
+        return {
+            "mean": counts.total / counts.vertices,
+            "median": counts.quantile(0.5),
+            "maximum": int(counts.degree[-1]),
+            "share_of_degree_1": float(counts.number[counts.degree == 1].sum() / counts.vertices),
+        }
+
+    def sentences(self) -> list[str]:
+        found = self.figures()
+        if not found:
+            return ["No vertex appears, so there are no degrees."]
+        return [
+            f"The median degree is {figure(found['median'])} and the mean {figure(found['mean'])}; "
+            f"{found['share_of_degree_1']:.0%} of the vertices have degree 1, 90% have at most "
+            f"{figure(self.counts.quantile(0.9))}, and the busiest, {self.busiest['vertex'][0]!r}, has "
+            f"{figure(found['maximum'])}."
+        ]
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame({"degree": self.counts.degree, "vertices": self.counts.number})
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.figures(), "busiest": self.busiest.to_dicts(), "counts": self.to_frame().to_dicts()}
+
+
+def degree_distribution(network: Network) -> DegreeDistribution:
+    """How many vertices have each degree."""
+    table = pl.DataFrame({"vertex": network.vertices.names, "degree": network.degrees})
+    busiest = table.top_k(5, by=["degree", "vertex"], reverse=[False, True]).filter(pl.col("degree") > 0)
+    return DegreeDistribution(
+        DegreeCounts.of(network.degrees), busiest.sort("degree", "vertex", descending=[True, False])
+    )
