@@ -1,0 +1,122 @@
+"""The options that mean the same for every source: kind, direction, order, messages and vertices."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import cells, members, roles, ties
+from netstore.formats.layout import VERTEX_HEADERS
+from netstore.formats.options import Options
+from netstore.formats.table import Table
+from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, conversions
+
+
+def adjusted(network: Network, options: Options) -> Network:
+    """A network as its source holds it, made into the one that the user asked for."""
+    kind = options.kind
+    if isinstance(network, History):
+        if kind not in (None, "graph", "history") or options.messages:
+            raise InputError(
+                "This is a history of ties, not a log. Take its graph at one time with --snapshot."
+            )
+        return ties.undirected(network) if options.undirected and network.directed else network
+    if kind == "history":
+        raise InputError(
+            "A history needs a wave column, or start and end. To cut a timed log up, pass --bin."
+        )
+    if isinstance(network, Graph):
+        if kind in (None, "graph") and not (options.undirected and network.directed) and not options.messages:
+            return replace(network, ordered=True) if options.ordered else network
+        network, kind = conversions.as_edges(network), kind or "graph"
+    if options.messages:
+        network = messages(network)
+    wanted = "edge" if kind == "graph" else kind or network.kind
+    if wanted == "edge" and network.kind != "edge" and (network.sizes != 2).any():
+        raise InputError(
+            f"--kind {kind} needs two members in each row, and some rows have {network.sizes[network.sizes != 2][0]}. "
+            "Leave it out, and pass --project or --threshold 1 to break them into pairs."
+        )
+    directed = (network.directed or wanted == "path" != network.kind) and not options.undirected
+    fields = {"kind": wanted, "directed": directed, "ordered": network.ordered or options.ordered}
+    if any(getattr(network, name) != value for name, value in fields.items()):
+        network = replace(network, **fields)
+    if kind != "graph":
+        return network
+    graph = ties.simple_graph(network)
+    return replace(graph, ordered=True) if options.ordered else graph
+
+
+def messages(log: Interactions) -> Interactions:
+    """Rows that share a sender and a time, as one interaction: the sender and then the recipients.
+
+    An attribute that differs between a message's rows passes to its recipients.
+    """
+    if log.time is None or log.kind != "edge":
+        raise InputError("--messages groups edges by sender and time, so it needs a source, target and time.")
+    if (log.weights != 1).any():
+        raise InputError(
+            "--messages cannot group rows that have counts. Skip that column with _ in --columns."
+        )
+    rows = pl.DataFrame({"time": log.time, "sender": log.source}).with_row_index()
+    first = rows.select(pl.col("index").first().over("time", "sender")).to_series().to_numpy()
+    leaders = np.flatnonzero(first == np.arange(log.rows))
+    row = np.append(leaders, np.arange(log.rows))
+    order = np.argsort(first[row], kind="stable")
+    entry = pl.Series(row[order]).set(pl.Series(order < len(leaders)), None)
+    shared = [column.name for column in log.attributes if column.equals(column.gather(first))]
+    return Interactions(
+        log.vertices,
+        np.append(log.source[leaders], log.target)[order],
+        columns.offsets_of(np.bincount(first)[leaders] + 1),
+        kind="hyperedge",
+        time=log.time.gather(leaders),
+        attributes=columns.take(log.attributes.select(shared), leaders),
+        member_attributes=pl.DataFrame([c.gather(entry) for c in log.attributes if c.name not in shared]),
+        provenance=log.provenance.converted("messages"),
+    )
+
+
+def vertex_table(table: Table, used: pl.Series, options: Options) -> Vertices:
+    """Vertices from a table. They are named by the column that holds most of the names in use."""
+    found = [table.column(index) for index in range(max(table.width, len(table.header or ()), 1))]
+    words = [roles.word(column.name) for column in found]
+    likely = [words.index(name) for name in VERTEX_HEADERS if name in words]
+    candidates = [
+        i for i in dict.fromkeys([*likely, *range(len(found))]) if not found[i].dtype.is_nested()
+    ] or [0]
+    matches = {i: int(used.is_in(cells.names(found[i], table).implode()).sum()) for i in candidates}
+    best = max(likely or [0], key=lambda i: matches.get(i, 0))
+    key = best if matches.get(best) else max(candidates, key=matches.__getitem__)
+    if len(used) and not matches[key]:
+        raise InputError(
+            f"No column of {table.name} holds any of the network's vertices, such as {used[0]!r}."
+        )
+    names = members.required(found.pop(key), table, "name for its vertex")
+    table.refuse(~names.is_first_distinct(), names, "lists the vertex {} a second time.")
+    attributes = pl.DataFrame()
+    for column in found:
+        typed = cells.attribute(column, table, options) if table.text else column
+        attributes = (
+            columns.beside(attributes, typed.to_frame()) if column.count() or not table.text else attributes
+        )
+    return Vertices.unchecked(names, attributes)
+
+
+def on_vertices(network: Network, declared: Vertices) -> Network:
+    """The network on a declared table, in its order. Vertices that the table lacks follow it."""
+    own = network.vertices
+    names = pl.concat([declared.names, own.names]).unique(maintain_order=True)
+    numbers = Vertices.unchecked(names).numbers(own.names)
+    rows = (
+        pl.Series([None] * 0, dtype=pl.Int64)
+        .extend_constant(None, len(names))
+        .scatter(numbers, np.arange(len(own)))
+    )
+    attributes = {column.name: column.gather(rows) for column in own.attributes}
+    attributes |= {c.name: c.extend_constant(None, len(names) - len(declared)) for c in declared.attributes}
+    vertices = Vertices.unchecked(names, pl.DataFrame(attributes))
+    if isinstance(network, Interactions):
+        return replace(network, vertices=vertices, members=numbers[network.members])
+    return replace(network, vertices=vertices, source=numbers[network.source], target=numbers[network.target])

@@ -1,0 +1,238 @@
+"""Delimited text to a table.
+
+Polars parses the body. The first rows, which settle the layout, and any text whose quoting Polars does not
+take go through the standard `csv` module. So does the search for a row's line number, for a message.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, takewhile
+
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import limits, roles
+from netstore.formats.files import POLARS_ERRORS, File, suffix_of
+from netstore.formats.layout import SAMPLE_ROWS, Layout, find_layout, names_roles, trimmed
+from netstore.formats.options import Options
+from netstore.formats.spreadsheets import unguarded
+from netstore.formats.table import Table
+
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_SAMPLE_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class _Text:
+    """UTF-8 lines, the character that separates their cells, and the marks that begin a comment."""
+
+    name: str
+    data: bytes
+    separator: str
+    marks: tuple[str, ...]
+
+    def records(self, strict: bool = True) -> Iterator[tuple[int, int, list[str]]]:
+        """The line number, offset and stripped cells of each row that is not blank or a comment."""
+        stream, number, start = io.BytesIO(self.data), 0, None
+
+        def lines() -> Iterator[str]:
+            nonlocal number, start
+            for raw in stream:
+                number += 1
+                line = raw.decode(errors="ignore")
+                if start is None:
+                    if line.startswith(self.marks):
+                        continue
+                    start = number, stream.tell() - len(raw)
+                yield line.replace("\t", " ").strip() + "\n" if self.separator == " " else line
+            if start and strict:
+                raise InputError(f"Line {start[0]:,} of {self.name} opens a quotation that is never closed.")
+
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+        try:
+            for row in csv.reader(lines(), delimiter=self.separator, skipinitialspace=True):
+                cells = [cell.strip() for cell in row]
+                if start and any(cells):
+                    yield *start, cells
+                start = None
+        except csv.Error as error:
+            raise InputError(f"Line {number:,} of {self.name} cannot be read: {error}.") from error
+
+
+def leading_comments(file: File) -> list[str]:
+    """The comment lines at the top of a file."""
+    lines = (line.strip() for line in file.utf8[:_SAMPLE_BYTES].decode(errors="ignore").split("\n"))
+    return list(takewhile(lambda line: line.startswith(("#", "%")), filter(None, lines)))
+
+
+def read_table(file: File, options: Options) -> Table:
+    """Find the separator, the comments, the titles and the header, and parse the rest."""
+    file.check_lines()
+    data, separator, comments = file.utf8, options.separator, leading_comments(file)
+    if hint := re.match(rb'"?sep=([ -~\t])"?\n', data):  # Excel's own way to name the separator.
+        data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
+    marks: tuple[str, ...] = ("#", "%") if any(line[0] == "%" for line in comments) else ("#", "% ")
+    marks = () if options.comments is False else marks
+    text = _Text(file.name, data, separator or _separator(file.name, data, marks, options), marks)
+    head = list(islice(text.records(), SAMPLE_ROWS))
+    rows = [cells for _, _, cells in head]
+    if (
+        marks
+        and comments
+        and options.header is not False
+        and (named := _commented(comments, text, rows, options))
+    ):
+        skip, header = Layout(0, named)
+    else:
+        skip, header = find_layout(rows, options)
+    body = _Text(file.name, data[head[skip][1] :] if skip < len(head) else b"", text.separator, marks)
+    by_line = header is None and (
+        "members" in roles.requested(options.columns).in_order
+        or (options.many_members and not options.columns)
+    )
+    even = not by_line and all(len(row) <= min(len(rows[skip]), limits.COLUMNS) for row in rows[skip:])
+    cells = _cells(body, even)
+    if options.comments is None:
+        _check_comments(text, cells)
+
+    def line(row: int) -> int:
+        return next(islice(text.records(strict=False), skip + row, None), (0,))[0]
+
+    return Table(file.name, cells, header, text=True, separator=text.separator, line=line)
+
+
+def _commented(comments: list[str], text: _Text, rows: list[list[str]], options: Options) -> list[str] | None:
+    """The header, where it is the last comment, as in SNAP's files and NumPy's."""
+    last = comments[-1].lstrip("#% \t")
+    for cells in (last.split(text.separator), last.split()):
+        header = [cell.strip() for cell in cells]
+        fits = not rows or (len(header) == len(trimmed(rows[0])) and not names_roles(rows[0], options))
+        if fits and names_roles(header, options):
+            return header
+    return None
+
+
+def _separator(name: str, data: bytes, marks: tuple[str, ...], options: Options) -> str:
+    """The separator that gives a header, or else the one that splits the most rows, and most evenly."""
+    sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
+    usual = {".csv": ",", ".tsv": "\t"}.get(suffix_of(name))
+    scores = {}
+    for separator in _SEPARATORS:
+        records = _Text(name, sample, separator, marks).records(strict=False)
+        rows = [cells for _, _, cells in islice(records, SAMPLE_ROWS)]
+        if (
+            separator == " "
+            and re.search(rb"[,;|\t]", sample)
+            and any(score[1] > 0.5 for score in scores.values())
+        ):
+            continue  # Spaces are within names wherever something else divides the line.
+        named = (i for i, row in enumerate(rows[:20]) if len(row) > 1 and names_roles(row, options))
+        top = next(named, None)
+        widths = Counter(len(row) for row in rows[top:])
+        split = sum(n for width, n in widths.items() if width > 1) / max(widths.total(), 1)
+        even = len(widths) == 1 and split > 0
+        scores[separator] = (top is not None, split, even, separator == "\t", separator == usual and even)
+    best = max(scores, key=lambda separator: scores[separator])
+    if best == "," and scores.get(";", ())[:3] == scores[","][:3] and not re.search(rb",[^\s\d]", sample):
+        return ";"  # The commas are decimal marks, or are within names such as "Lee, Ann".
+    # A slash separates only lists of names that have spaces or commas in them, as in a film's cast.
+    lines = sample.splitlines()[:SAMPLE_ROWS]
+    slashed = all(line.count(b"/") >= max(line.count(b","), 1) and b"//" not in line for line in lines)
+    if slashed and best in ", " and not scores[best][2] and not re.search(rb"\d/\d+/\d", sample):
+        return "/" if lines and not scores[best][0] else best
+    if best == " " and usual and not scores[best][2] and not scores[best][0] and scores[usual][1]:
+        return usual
+    return best if scores[best][1] else usual or ","
+
+
+def _cells(body: _Text, even: bool) -> pl.DataFrame | pl.Series:
+    data, spaced = body.data, body.separator == " "
+    # Most large files have no padding, quotation or comments, and a byte search is cheaper than a pass.
+    padded = not data.isascii() or any(
+        mark in data for mark in {b" ", b"\t", b'"'} - {body.separator.encode()}
+    )
+    cell = pl.element().str.strip_chars() if padded else pl.element()
+    cell = unguarded(cell) if b"'" in data else cell
+    loose_quotes = b'"' in data and (b' "' in data or spaced)
+    if (
+        even
+        and data
+        and not loose_quotes
+        and not (spaced and b"\t" in data)
+        and not _comment_lines(body, "%")
+    ):
+        with suppress(*POLARS_ERRORS):
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                infer_schema=False,
+                separator=body.separator,
+                comment_prefix="#" if body.marks else None,
+            )
+            frame = tidy(frame, padded)
+            if b"'" in data:
+                frame = frame.select(unguarded(pl.all()))
+            if not (spaced and any(column.has_nulls() for column in frame)):
+                return frame
+    if b'"' in data:
+        rows = pl.Series(["\0".join(cells) for _, _, cells in body.records()], dtype=pl.String).str.split(
+            "\0"
+        )
+    else:
+        lines = pl.read_lines(data).to_series() if data else pl.Series(dtype=pl.String)
+        for mark in body.marks:
+            lines = lines.filter(~lines.str.starts_with(mark)) if mark[0].encode() in data else lines
+        if spaced and (
+            b"\t" in data
+            or b"  " in data
+            or b" \n" in data
+            or b"\n " in data
+            or b" " in (data[:1], data[-1:])
+        ):
+            lines = lines.str.strip_chars().str.replace_all(r"[ \t]+", " ")
+        rows = lines.str.split(body.separator)
+    if padded or b"'" in data:
+        rows = rows.list.eval(cell)
+    if (rows.explode() == "").any():
+        rows = rows.list.eval(pl.when(pl.element() != "").then(pl.element()))
+        rows = rows.filter(rows.list.drop_nulls().list.len() > 0)
+    return rows
+
+
+def tidy(frame: pl.DataFrame, padded: bool = True) -> pl.DataFrame:
+    """Text cells stripped, blank ones null, and blank rows gone."""
+    if padded:
+        frame = frame.select(pl.all().str.strip_chars()).select(pl.when(pl.all() != "").then(pl.all()))
+    if all(column.has_nulls() for column in frame):
+        return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    return frame
+
+
+def _comment_lines(text: _Text, mark: str) -> bool:
+    return bool(text.marks) and mark.encode() in text.data and b"\n" + mark.encode() in text.data
+
+
+def _check_comments(text: _Text, cells: pl.DataFrame | pl.Series) -> None:
+    """Refuse to drop, as a comment, a line that begins with a name such as a hashtag."""
+    if b"#" not in text.data:
+        return
+    separator = re.escape(text.separator.encode())
+    tagged = rb"(?m)^(#\w[^%s\n]*)%s(#\w)?" % (separator, separator)
+    found = list(islice(re.finditer(tagged, text.data), 10_000))
+    names = [match[1].decode() for match in found]
+    columns = list(cells) if isinstance(cells, pl.DataFrame) else [cells.explode()]
+    used = (
+        {name for column in columns for name in column.filter(column.is_in(names)).unique()} if names else ()
+    )
+    for match, name in zip(found, names, strict=True):
+        if match[2] or name in used:
+            line = text.data.count(b"\n", 0, match.start()) + 1
+            raise InputError(
+                f"Line {line:,} of {text.name} begins with {name!r}, which may be a comment or a name. "
+                "Pass --no-comments to read such lines as data, or --comments to skip them."
+            )

@@ -1,0 +1,162 @@
+"""Bytes in and out: compression, text, and replacing a file safely."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import os
+import secrets
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import limits
+
+#: What Polars raises on data that it cannot take.
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+_OPENERS: dict[tuple[bytes, ...], Callable[[io.BytesIO], Any]] = {
+    (b"\x1f\x8b",): gzip.open,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
+    (b"\xfd7zXZ",): lzma.open,
+}
+
+
+def suffix_of(name: str | Path) -> str:
+    """A file's suffix in lower case, looking through that of its compression."""
+    path = Path(str(name).lower())
+    return (path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix
+
+
+@contextmanager
+def blaming(name: str, what: str, *errors: type[BaseException]) -> Iterator[None]:
+    """Turn a library's complaint about a file into a message that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:300]
+        raise InputError(f"{name} cannot be read as {what}: {cause}") from error
+
+
+@dataclass(frozen=True)
+class File:
+    """A source's content, decompressed. `path` is None for a stream."""
+
+    name: str
+    data: bytes
+    encoding: str | None = None
+    path: Path | None = None
+
+    @classmethod
+    def load(cls, source: Any, encoding: str | None = None) -> "File":
+        """Read a path, `-` for standard input, or an open file."""
+        if source == "-":
+            return cls("standard input", _expanded(sys.stdin.buffer.read(), "standard input"), encoding)
+        if hasattr(source, "read"):
+            data, name = source.read(), str(getattr(source, "name", "the stream"))
+            if isinstance(data, str):
+                return cls(name, data.encode())
+            return cls(name, _expanded(data, name), encoding)
+        path = Path(source).expanduser()
+        try:
+            return cls(str(source), _expanded(path.read_bytes(), str(source)), encoding, path)
+        except FileNotFoundError:
+            raise InputError(f"There is no file {source}.") from None
+        except OSError as error:
+            raise InputError(f"{source} cannot be read: {error.strerror}.") from error
+
+    @cached_property
+    def utf8(self) -> bytes:
+        """The text as UTF-8, with no byte-order mark and with every line ended by a line feed."""
+        try:
+            text = self.data.decode(self.encoding or json.detect_encoding(self.data))
+        except LookupError:
+            raise InputError(f"There is no encoding {self.encoding!r}. Try utf-8 or cp1252.") from None
+        except UnicodeDecodeError as error:
+            line = self.data.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"Line {line:,} of {self.name} is not {error.encoding} text. Name the file's encoding, "
+                "such as --encoding cp1252 (Windows and Excel) or --encoding latin-1."
+            ) from None
+        if "\0" in text:
+            raise InputError(f"{self.name} holds zero bytes, so it is not text, or it needs --encoding.")
+        data = text.removeprefix("\ufeff").encode(errors="replace")
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+    def check_lines(self) -> None:
+        """Refuse a line past the limit, by jumping to the last line end within reach."""
+        start, data = 0, self.utf8
+        while len(data) - start > limits.LINE_BYTES:
+            end = data.rfind(b"\n", start, start + limits.LINE_BYTES + 1)
+            if end < 0:
+                line = data.count(b"\n", 0, start) + 1
+                raise InputError(
+                    f"Line {line:,} of {self.name} is longer than the limit of {limits.LINE_BYTES:,} bytes."
+                )
+            start = end + 1
+
+
+def _expanded(data: bytes, name: str) -> bytes:
+    most = max(limits.EXPANSION * len(data), limits.EXPANSION_FLOOR)
+    too_large = InputError(
+        f"{name} expands past the limit of {most:,} bytes for a compressed file of its size. "
+        "If you trust it, decompress it first."
+    )
+    damage = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+    with blaming(name, "a compressed file", *damage):
+        if data.startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            if sum(entry.file_size for entry in archive.infolist()) > most:
+                raise too_large
+            files = [entry for entry in archive.namelist() if not entry.startswith("__MACOSX/")]
+            files = [entry for entry in files if not entry.endswith("/")]
+            return archive.read(files[0]) if len(files) == 1 else data
+        for marks, opener in _OPENERS.items():
+            if data.startswith(marks):
+                with opener(io.BytesIO(data)) as stream:
+                    whole = io.BytesIO()
+                    while block := stream.read(2**22):
+                        whole.write(block)
+                        if whole.tell() > most:
+                            raise too_large
+                return whole.getvalue()
+    return data
+
+
+@contextmanager
+def replacing(*paths: Path) -> Iterator[list[Path]]:
+    """Yield a draft for each path. They take the paths' places only once all are whole and on disk."""
+    targets = [path.resolve() for path in paths]
+    drafts = [target.with_name(f".netstore-{secrets.token_hex(6)}.part") for target in targets]
+    # A file beside a private one is as private as it is.
+    model = next((target for target in targets if target.exists()), None)
+    try:
+        for draft in drafts:
+            draft.touch(exist_ok=False)
+            if model:
+                shutil.copymode(model, draft)
+        yield drafts
+        for draft in drafts:
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+        for draft, target in reversed(list(zip(drafts, targets, strict=True))):
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{paths[0]} cannot be written: {error.strerror or error}.") from error
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)

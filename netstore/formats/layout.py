@@ -1,0 +1,88 @@
+"""Where a table begins among its first rows, and whether it has a header."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from netstore.formats import roles
+from netstore.formats.options import Options
+
+Rows = Sequence[Sequence[str]]
+
+#: The rows that are looked at, and how many of them may be titles and notes above the header.
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 20
+
+#: Headers that name a table's vertices, best first.
+VERTEX_HEADERS = ("id", "vertex", "node", "name", "label", "key")
+
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d:\d\d")
+
+
+class Layout(NamedTuple):
+    """The number of rows before the data, and the header if one of them is that."""
+
+    skip: int
+    header: list[str] | None
+
+
+def trimmed(row: Sequence[str]) -> list[str]:
+    """A row without the blank cells at its end."""
+    return list(row[: max((i + 1 for i, cell in enumerate(row) if cell), default=0)])
+
+
+def names_roles(row: Sequence[str], options: Options) -> bool:
+    """Whether a row is a header by its words alone."""
+    wanted = roles.requested(options.columns).by_header
+    if wanted:
+        return all(roles.find(row, name) is not None for _, name in wanted)
+    return len(row) < 1000 and roles.complete(list(roles.usual(row).values()))
+
+
+def _shape(cell: str) -> str:
+    if _NUMBER.fullmatch(cell[:40]) or _DATE.search(cell[:40]):
+        return "number"
+    return "address" if "@" in cell else "code" if any(map(str.isdigit, cell[:40])) else "word"
+
+
+def stands_out(first: Sequence[str], rest: Rows, used: Sequence[int]) -> bool:
+    """Whether a row is a header by contrast: words above numbers, dates or addresses, never seen again."""
+    cells = {i: first[i] for i in used if i < len(first) and first[i]}
+    if any(_shape(cell) in ("number", "address") for cell in cells.values()):
+        return False
+    if not set(cells.values()).isdisjoint(cell for row in rest for cell in row):
+        return False
+    below = {i: {_shape(row[i]) for row in rest if i < len(row) and row[i]} for i in cells}
+    if any(shapes in ({"number"}, {"address"}) for shapes in below.values()):
+        return True
+    words = [roles.word(cell) for cell in cells.values()]
+    if roles.numbered(words) and rest and all(shapes <= {"word"} for shapes in below.values()):
+        return True
+    coded = len(rest) >= 5 and all(_shape(cells[i]) == "word" and below[i] == {"code"} for i in cells)
+    return bool(cells) and (coded or sum(text in roles.ROLE_WORDS for text in words) >= 2)
+
+
+def find_layout(rows: Rows, options: Options) -> Layout:
+    """Look past titles and notes for a header. `rows` are the first rows that are not blank."""
+    rows = [trimmed(row) for row in rows]
+    if options.header is False or not rows:
+        return Layout(0, None)
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        if names_roles(row, options):
+            above = {cell for title in rows[:index] for cell in title if cell}
+            narrow = all(sum(map(bool, title)) < len(row) for title in rows[:index])
+            if narrow or (len(row) > 1 and above.isdisjoint(cell for data in rows[index:] for cell in data)):
+                return Layout(index + 1, list(row))
+    request = roles.requested(options.columns)
+    titles = next((i for i, row in enumerate(rows[:_TITLE_ROWS]) if len(row) != 1 or " " not in row[0]), 0)
+    first, rest = rows[titles], rows[titles + 1 :]
+    used = [i for i, role in enumerate(request.in_order) if role != roles.SKIP] or range(len(first))
+    timeless = any(
+        role in ("time", "count", "wave", "start") and cell.isalpha()
+        for role, cell in zip(request.in_order, first, strict=False)
+        if "members" not in request.in_order
+    )
+    if options.header or request.by_header or (timeless and rest) or stands_out(first, rest, used):
+        return Layout(titles + 1, list(first))
+    return Layout(0, None)

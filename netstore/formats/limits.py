@@ -1,0 +1,13 @@
+"""What a file may hold. Each limit is far above real use, and input past it is refused quickly."""
+
+LINE_BYTES = 64 * 2**20
+COLUMNS = 10_000
+MEMBERS = 1_000_000
+JSON_DEPTH = 100
+
+#: A compressed file may grow to `EXPANSION` times its size, or to `EXPANSION_FLOOR` bytes if that is more.
+EXPANSION = 200
+EXPANSION_FLOOR = 256 * 2**20
+
+#: Vertices that a file declares by a number alone, as a frequency table or a matrix does.
+DECLARED_VERTICES = 50_000_000

@@ -1,0 +1,122 @@
+"""Graphs and histories from rows that may list a tie more than once."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.networks import Graph, History, Interactions, Vertices, columns
+
+
+def is_simple(edges: Interactions) -> bool:
+    """Whether edges have no loops and no repeats."""
+    keys = columns.pair_keys(edges.source, edges.target, edges.directed)
+    return not (edges.source == edges.target).any() and len(columns.distinct(keys)) == len(keys)
+
+
+def simple_graph(edges: Interactions) -> Graph:
+    """The graph of some edges. Dropping loops and merging repeats enters the provenance."""
+    attributes = columns.beside([edges.time, edges.count], edges.attributes)
+    keys = columns.pair_keys(edges.source, edges.target, edges.directed)
+    proper = np.flatnonzero(edges.source != edges.target)
+    rows = proper[pl.Series(keys[proper]).is_first_distinct().to_numpy()]
+    provenance = edges.provenance
+    if len(rows) < edges.rows:
+        if columns.beside([pl.Series("key", keys)], attributes)[proper].n_unique() > len(rows):
+            raise InputError(
+                f"Some ties are listed more than once with different {', '.join(attributes.columns)}, and a "
+                "graph holds a tie once. Leave out --kind graph, and pass --threshold 1 to keep only the ties."
+            )
+        provenance = provenance.converted(
+            "simple", loops=edges.rows - len(proper), repeats=len(proper) - len(rows)
+        )
+    return Graph.from_keys(
+        edges.vertices,
+        keys[rows],
+        directed=edges.directed,
+        attributes=columns.take(attributes, rows),
+        provenance=provenance,
+    )
+
+
+def from_waves(
+    vertices: Vertices,
+    source: np.ndarray,
+    target: np.ndarray,
+    wave: pl.Series,
+    present: pl.Series | None,
+    **fields: Any,
+) -> History:
+    """A history from waves. A row that is not `present` only shows that its wave was observed."""
+    rows = slice(None) if present is None else present.arg_true().to_numpy()
+    return History.from_waves(vertices, source[rows], target[rows], wave[rows], times=wave, **fields)
+
+
+def from_spells(
+    vertices: Vertices,
+    source: np.ndarray,
+    target: np.ndarray,
+    start: pl.Series,
+    end: pl.Series,
+    attributes: pl.DataFrame,
+    **fields: Any,
+) -> History:
+    """A history, observed without a break unless `fields` say otherwise. Overlapping spells are one spell."""
+    keys = columns.pair_keys(source, target, fields["directed"])
+    spells = pl.DataFrame({"key": keys, "start": start, "end": end}).with_row_index().sort("key", "start")
+    reach = pl.col("end").cast(pl.Float64).fill_null(np.inf).cum_max().shift().over("key")
+    begins = spells.select((pl.col("start").cast(pl.Float64) >= reach).fill_null(True)).to_series()
+    if "times" not in fields:
+        moments = (
+            pl.concat([start.to_frame("t"), end.to_frame("t")], how="vertical_relaxed")["t"]
+            .drop_nulls()
+            .sort()
+        )
+        fields |= {"times": moments[[0, -1]] if len(moments) else moments, "continuous": True}
+    if not begins.all():
+        spell = begins.cum_sum().alias("spell")
+        if (
+            columns.beside([spell], columns.take(attributes, spells["index"].to_numpy())).n_unique()
+            > begins.sum()
+        ):
+            row = spells["index"][(~begins).arg_true()[0]]
+            ends = " and ".join(repr(vertices.names[int(side[row])]) for side in (source, target))
+            raise InputError(
+                f"Spells of {ends} overlap at {start[row]}, and overlapping spells with different attributes "
+                "cannot be one tie. Skip those columns with --columns, or pass --kind edge to read a log."
+            )
+        last = pl.when(~pl.col("end").has_nulls()).then(pl.col("end").max())
+        spells = spells.group_by(spell).agg(pl.col("index", "key", "start").first(), end=last).sort("index")
+        keys, start, end = spells["key"].to_numpy(), spells["start"], spells["end"]
+        attributes = columns.take(attributes, spells["index"].to_numpy())
+    return History(vertices, *columns.key_pairs(keys), start, end, attributes=attributes, **fields)
+
+
+def from_changes(
+    vertices: Vertices,
+    source: np.ndarray,
+    target: np.ndarray,
+    time: pl.Series,
+    formed: pl.Series,
+    **fields: Any,
+) -> History:
+    """A history from ties that form and dissolve. A change that changes nothing is passed over."""
+    keys = columns.pair_keys(source, target, fields["directed"])
+    changes = pl.DataFrame({"key": keys, "time": time, "formed": formed}).sort("time", maintain_order=True)
+    state = pl.col("formed")
+    changes = changes.filter(state != state.shift(fill_value=False).over("key"))
+    spells = changes.with_columns(end=pl.col("time").shift(-1).over("key"))
+    spells = spells.filter(state & pl.col("end").ne_missing(pl.col("time")))
+    ends = columns.key_pairs(spells["key"].to_numpy())
+    return from_spells(vertices, *ends, spells["time"], spells["end"], pl.DataFrame(), **fields)
+
+
+def undirected(history: History) -> History:
+    """The history with a tie whenever there is one in either direction."""
+    spells = history.source, history.target, history.start, history.end, history.attributes
+    merged = from_spells(history.vertices, *spells, directed=False, times=history.times)
+    return replace(
+        merged, continuous=history.continuous, provenance=history.provenance.converted("undirected")
+    )

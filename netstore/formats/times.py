@@ -1,0 +1,161 @@
+"""Times as people and programs spell them."""
+
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import cells
+from netstore.formats.options import Options
+from netstore.formats.table import Table
+from netstore.networks.columns import INSTANT
+
+#: Spellings that one pass of Polars' own parser settles.
+_ISO = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d")
+_ISO_ZONED = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z")
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|"
+    "oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+_WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? *"
+_CLOCK = (
+    r"(?:^|t|,? (?:at )?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2})(?:[.,](?<part>[0-9]+))?)?"
+    r" ?(?:(?<half>[ap])\.?m\.?)? ?(?<utc>z|utc|gmt)? ?(?:(?<sign>[-+])(?<zh>[0-9]{1,2}):?(?<zm>[0-9]{2})?\b)?"
+)
+_YEAR = "(?<year>[0-9]{4}|[0-9]{2})"
+_DAY = "(?<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+_DATES = (
+    r"(?<year>[0-9]{4})[-/.](?<month>[0-9]{1,2})(?:[-/.](?<day>[0-9]{1,2}))?",
+    rf"{_DAY}[-/. ]*(?<month>{_MONTH})[-/., ]*{_YEAR}",
+    rf"(?<month>{_MONTH})[-/. ]*{_DAY}[-/, ]+{_YEAR}",
+    rf"(?<year>[0-9]{{4}})[-/ ](?<month>{_MONTH})[-/ ]{_DAY}",
+)
+_EITHER_ORDER = rf"^(?<first>[0-9]{{1,2}})[-/.] ?(?<second>[0-9]{{1,2}})[-/.] ?{_YEAR}$"
+_BASIC = r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2})([0-9]{2})([0-9]{2})"
+
+
+def times(column: pl.Series, table: Table, options: Options, what: str = "time") -> pl.Series:
+    """Whole numbers, real numbers or UTC instants. Only an `end` may be blank."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    elif not (column.dtype.is_numeric() or column.dtype.is_temporal()) or column.dtype == pl.Time:
+        column = cells.names(column, table)
+    if what != "end":
+        table.refuse(column.is_null(), column, f"has no {what}.")
+    elif column.dtype == pl.String:
+        column = column.replace(["NA", "Inf", "inf", "Infinity"], None)
+    if column.dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    if column.dtype.is_temporal():
+        return _in_utc(
+            column if column.dtype == pl.Datetime else column.cast(pl.Datetime("us")), table, options
+        )
+    values = column if column.dtype.is_numeric() else cells.numbers(column, table, options)
+    if values is None:
+        return _instants(column, table, options, what)
+    if what == "end" and values.dtype.is_float():
+        values = values.replace(float("inf"), None)
+    table.refuse(~values.cast(pl.Float64).is_finite(), column, f"has the {what} {{}}, which is not finite.")
+    return values
+
+
+def _in_utc(local: pl.Series, table: Table, options: Options) -> pl.Series:
+    if options.timezone and getattr(local.dtype, "time_zone", None) is None:
+        try:
+            zone = ZoneInfo(options.timezone).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise InputError(
+                f"There is no time zone {options.timezone!r}. Give one like Europe/Paris."
+            ) from None
+        zoned = local.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+        complaint = f"has the time {{}}, which clocks in {zone} skipped or showed twice. Add its offset."
+        table.refuse(zoned.is_null() & local.is_not_null(), local, complaint)
+        local = zoned
+    return local.cast(INSTANT)
+
+
+def _instants(text: pl.Series, table: Table, options: Options, what: str) -> pl.Series:
+    if text.str.contains("^[0-9]{4}-").all():
+        for spelling in (*_ISO, *_ISO_ZONED):
+            for part in (text.head(20), text):
+                parsed = part.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+                if parsed.null_count() > part.null_count():
+                    break
+            else:
+                return _in_utc(parsed, table, options)
+    local, offset = _spelled(text, table, options)
+    wrong = local.is_null() & text.is_not_null()
+    if wrong.all() or wrong.sum() > local.count():  # In a column of numbers, blame the cell that is not one.
+        odd = text.cast(pl.Float64, strict=False).is_null() & text.is_not_null()
+        wrong = odd if odd.any() else wrong
+    table.refuse(
+        wrong,
+        text,
+        f"has the {what} {{}}. Times must be all numbers, or all dates such as 2024-03-01 09:30, "
+        "2024-03-01T09:30+01:00 or 1 Mar 2024. To keep the column as text, call it +NAME in --columns.",
+    )
+    unzoned = offset.is_null() & local.is_not_null()
+    if not options.timezone and (offset != 0).any():
+        complaint = "has the time {} with no zone, among times with one. Name its zone, as in --timezone UTC."
+        table.refuse(unzoned, text, complaint)
+    zoned = (local - (offset * 60_000_000).cast(pl.Duration("us"))).cast(INSTANT)
+    return _in_utc(local.set(~unzoned, None), table, options).zip_with(unzoned, zoned)
+
+
+def _spelled(text: pl.Series, table: Table, options: Options) -> tuple[pl.Series, pl.Series]:
+    """The local time, null if it is none, and the zone's offset in minutes, null if none is given."""
+    plain = text.str.to_lowercase().str.replace_all(r"\s{2,}|[^\S ]", " ")
+    plain = plain.str.replace(_BASIC, "$1-$2-$3 $4:$5:$6")
+    clock = plain.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second = (pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second"))
+    half = pl.col("half")
+    valid = (hour <= pl.when(half.is_null()).then(23).otherwise(12)) & (minute < 60) & (second <= 60)
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    micro = pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    zone = pl.col("zh").cast(pl.Int64) * 60 + pl.col("zm").cast(pl.Int64).fill_null(0)
+    since_midnight, offset = clock.select(
+        clock=pl.when(valid)
+        .then((hour * 3600 + minute * 60 + second) * 10**6 + micro)
+        .cast(pl.Duration("us")),
+        offset=pl.coalesce(
+            pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone),
+            pl.when(pl.col("utc").is_not_null()).then(0),
+        ),
+    )
+    written = plain.str.replace(_CLOCK, "")
+    if (written == "").all():  # Times of day alone are taken to be on one day.
+        written = written.replace("", "1970-01-01")
+    distinct = written.drop_nulls().unique(maintain_order=True)
+    days = _days(distinct, written, text, table, options)
+    return written.replace_strict(distinct, days, default=None) + since_midnight, offset
+
+
+def _days(
+    distinct: pl.Series, written: pl.Series, text: pl.Series, table: Table, options: Options
+) -> pl.Series:
+    """Each distinct date at midnight. Day-first or month-first must be given, or shown by some date."""
+    dates = distinct.str.replace(_WEEKDAY, "").str.replace(r" ?\([a-z]+\)$", "").str.strip_chars(" ,")
+    either = dates.str.extract_groups(_EITHER_ORDER).struct.unnest()
+    first, second = either["first"].cast(pl.Int64), either["second"].cast(pl.Int64)
+    order = options.dates
+    if order is None:
+        order = "day-first" if (first > 12).any() else "month-first" if (second > 12).any() else None
+    if order is None:
+        table.refuse(
+            written.is_in(distinct.filter(first != second).implode()),
+            text,
+            "has the date {}, and no date in the column shows whether the day or the month comes first. "
+            "Pass --dates day-first or --dates month-first.",
+        )
+    day, month = ("second", "first") if order == "month-first" else ("first", "second")
+    spellings = [dates.str.extract_groups(f"^{pattern}$").struct.unnest() for pattern in _DATES]
+    found = either.select("year", month=month, day=day)
+    for parts in spellings:
+        found = found.select(pl.col(name).fill_null(parts[name]) for name in found.columns)
+    year = pl.col("year").cast(pl.Int64)
+    year = pl.when(pl.col("year").str.len_bytes() == 2).then(1969 + (year + 31) % 100).otherwise(year)
+    number = pl.col("month").str.head(3).replace({name: str(i + 1) for i, name in enumerate(_MONTHS)})
+    iso = pl.concat_str(year, number, pl.col("day").fill_null("1"), separator="-")
+    return found.select(iso.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)).to_series()
