@@ -22,6 +22,9 @@ Params = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="K=V", help="A parameter, as a number, text, JSON or TOML. Repeatable."),
 ]
+Options = Annotated[
+    list[str] | None, typer.Option(metavar="K=V", help="A further option of this method. Repeatable.")
+]
 _Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 
 

@@ -1,44 +1,96 @@
-"""Commands that simulate and fit models."""
+"""Commands that simulate, fit and check models."""
 
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import Params, Seed, command, given, pairs
+from cli.commands import Options, Params, Seed, command, given, pairs
 from cli.networks import Destination, Source
+from netstore import sources
+
+if TYPE_CHECKING:
+    from netstore.models.contract import Fit
+    from netstore.networks import Network
+    from netstore.results import Result
 
 app = typer.Typer()
 PANEL = "Models"
 
 ModelName = Annotated[str, typer.Argument(help="A model's name. `netstore models` lists them.")]
-Terms = Annotated[str | None, typer.Option(help='Terms of an ERGM or TERGM, such as "edges + mutual".')]
+Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Draw it to a .png, .svg or .pdf file.")]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms of an exponential family, and the networks that they refer to."""
+
+    terms: Annotated[
+        str | None, typer.Option(help='Terms of an ERGM or TERGM, such as "edges + mutual".')
+    ] = None
+    covariate: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=SOURCE", help="A graph for edgecov(NAME). Repeatable.")
+    ] = None
+
+    def options(self, undirected: bool = False) -> dict[str, Any]:
+        graphs = {name: _graph(str(source), undirected) for name, source in pairs(self.covariate).items()}
+        return given(terms=self.terms, covariates=graphs or None)
+
+
+def _graph(source: str, undirected: bool) -> "Network":
+    reading = {} if sources.is_stored(source) else {"kind": "graph", "undirected": undirected}
+    return sources.load(source, **reading)
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """A model, its data and the options of its fit."""
+
+    model: ModelName
+    source: Source
+    family: Terms
+    blocks: Annotated[
+        str | None, typer.Option(help="The number of blocks, or the vertex attribute that holds them.")
+    ] = None
+    option: Options = None
+    level: Annotated[float | None, typer.Option(help="The intervals' level. 0.95 unless given.")] = None
+    ignore_scheme: Annotated[
+        bool, typer.Option("--ignore-scheme", help="Fit a sample as though it were a direct draw.")
+    ] = False
+    seed: Seed = None
+
+    def run(self) -> tuple["Fit", "Network"]:
+        import netstore
+        from netstore.models import model_class
+
+        law, network = model_class(self.model), self.source.load()
+        blocks = int(self.blocks) if self.blocks and self.blocks.isdecimal() else self.blocks
+        options = pairs(self.option) | self.family.options(not network.directed)
+        options |= given(blocks=blocks, level=self.level, seed=self.seed)
+        return netstore.fit(law, network, ignore_scheme=self.ignore_scheme, **options), network
+
+
+def drawn(result: "Result", file: str | None) -> "Result":
+    """Write the result's plot if a file was named."""
+    if file is not None:
+        from netstore.report.plots import plot
+
+        plot(result, file)
+    return result
 
 
 @command(app, rich_help_panel=PANEL)
-def fit(
-    model: ModelName,
-    source: Source,
-    terms: Terms = None,
-    blocks: Annotated[
-        str | None, typer.Option(help="The number of blocks, or the vertex attribute that holds them.")
-    ] = None,
-    option: Annotated[
-        list[str] | None,
-        typer.Option(metavar="K=V", help="A further option of this model's fit. Repeatable."),
-    ] = None,
-    level: Annotated[float | None, typer.Option(help="The intervals' level. 0.95 unless given.")] = None,
-    ignore_scheme: Annotated[
-        bool, typer.Option("--ignore-scheme", help="Fit a sample as though it were a direct draw.")
-    ] = False,
-    seed: Seed = None,
-) -> Any:
+def fit(fitting: Fitting, plot: Plot = None) -> "Result":
     """Estimate a model's parameters, with intervals."""
-    from netstore.models import model_class
+    return drawn(fitting.run()[0], plot)
 
-    law = model_class(model)
-    number = int(blocks) if blocks and blocks.isdecimal() else blocks
-    options = pairs(option) | given(terms=terms, blocks=number, level=level, seed=seed)
-    return law.fit(source.load(), ignore_scheme=ignore_scheme, **options)
+
+@command(app, rich_help_panel=PANEL)
+def check(fitting: Fitting, plot: Plot = None) -> "Result":
+    """Fit a model, and see whether its simulations resemble the data."""
+    import netstore
+
+    return drawn(netstore.check(*fitting.run(), seed=fitting.seed), plot)
 
 
 @command(app, rich_help_panel=PANEL)
@@ -48,13 +100,29 @@ def simulate(
         float, typer.Option(help="How many units: interactions, vertices, or time for a graphex.")
     ],
     destination: Destination,
+    family: Terms,
     param: Params = None,
-    terms: Terms = None,
     until: Annotated[float | None, typer.Option(help="How long a dynamic model runs.")] = None,
+    initial: Annotated[
+        str | None, typer.Option(help="A dynamic model's first graph: empty, stationary or a source.")
+    ] = None,
+    past: Annotated[str | None, typer.Option(metavar="SOURCE", help="A network to go on from.")] = None,
     seed: Seed = None,
-) -> Any:
+) -> "Result":
     """Draw a network from a model."""
     from netstore.models import model_class
 
-    law = model_class(model).from_parameters(pairs(param) | given(terms=terms))
-    return destination.keep(law.simulate(size, seed=seed, **given(until=until)))
+    parameters = pairs(param)
+    undirected = not parameters.get("directed")
+    law = model_class(model).from_parameters(parameters | family.options(undirected))
+    start = initial if initial in (None, "empty", "stationary") else _graph(str(initial), undirected)
+    options = given(until=until, initial=start, past=past and sources.load(past))
+    return destination.keep(law.simulate(size, seed=seed, **options))
+
+
+@command(app, rich_help_panel=PANEL)
+def models(model: Annotated[str | None, typer.Argument(help="A model to explain.")] = None) -> "Result":
+    """List the models, or explain one and its parameters."""
+    from netstore.models.catalogue import catalogue, explain
+
+    return catalogue() if model is None else explain(model)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.reading import Reading
-from netstore.errors import InputError
+from netstore import sources
 
 if TYPE_CHECKING:
     from netstore.networks import Network
@@ -30,24 +30,6 @@ class Conversion:
     )
     snapshot: Annotated[str | None, _step("Take a history's graph at one time.", metavar="TIME")] = None
 
-    def apply(self, network: Any) -> "Network":
-        from netstore.models.contract import require
-        from netstore.networks import History, Interactions, conversions
-        from netstore.networks.durations import parse_duration, parse_time
-
-        if self.project or self.threshold is not None or self.bin is not None:
-            require(network, (Interactions,), "--project, --threshold or --bin")
-            network = conversions.project(network)
-            at_least = 1 if self.threshold is None else self.threshold
-            if self.bin is not None:
-                network = conversions.bin_waves(network, parse_duration(self.bin), at_least)
-            elif self.threshold is not None:
-                network = conversions.threshold(network, at_least)
-        if self.snapshot is not None:
-            require(network, (History,), "--snapshot")
-            network = network.snapshot(parse_time(self.snapshot))
-        return network
-
 
 @dataclass(frozen=True)
 class Source:
@@ -65,7 +47,7 @@ class Source:
     @property
     def stored(self) -> bool:
         """Whether this names a stored network."""
-        return self.source != "-" and not any(mark in self.source for mark in "./\\")
+        return sources.is_stored(self.source)
 
     @property
     def stored_as_is(self) -> bool:
@@ -73,18 +55,7 @@ class Source:
         return self.stored and not self.reading.options() and self.conversion == Conversion()
 
     def load(self) -> "Network":
-        import netstore
-
-        options = self.reading.options()
-        if not self.stored:
-            return self.conversion.apply(netstore.read(self.source, **options))
-        for name in options:
-            raise InputError(
-                f"--{name.replace('_', '-')} is for reading a file, and {self.source!r} names a stored "
-                f"network. For a file of that name, write ./{self.source}."
-            )
-        with netstore.Store() as store:
-            return self.conversion.apply(store.load(self.source))
+        return sources.load(self.source, **vars(self.conversion), **self.reading.options())
 
 
 @dataclass(frozen=True)
@@ -97,6 +68,12 @@ class Destination:
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Store the network under this name.")] = (
         None
     )
+
+    def __post_init__(self) -> None:
+        if self.save is not None:
+            from netstore.store import check_name
+
+            check_name(self.save)
 
     def keep(self, network: "Network") -> "Summary":
         """Write and store the network as asked, and describe it."""

@@ -11,6 +11,21 @@ _EXPORTS = {
         "formats": ("read", "write"),
         "store": ("Store",),
         "stats.summary": ("describe",),
+        "stats.degrees": ("degree_distribution",),
+        "sampling": ("sample",),
+        "inference.analysis": ("analyze",),
+        "inference.checks": ("check",),
+        "inference.coherence": ("coherence",),
+        "inference.comparison": ("compare",),
+        "inference.estimates": ("estimate",),
+        "inference.fitting": ("fit",),
+        "inference.flattening": ("flattening",),
+        "inference.forecast": ("forecast",),
+        "inference.hypotheses": ("test",),
+        "inference.predict": ("predict",),
+        "inference.study": ("study",),
+        "report.plots": ("plot",),
+        "report.page": ("write_report",),
     }.items()
     for name in names
 }

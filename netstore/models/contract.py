@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.models.context import require_coherent
+from netstore.models.context import require_coherent, usual_contexts
 from netstore.models.parameters import check_domains, coerce
 from netstore.models.streams import InteractionStream, TieStream
 from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices
@@ -148,8 +148,13 @@ class Model(ABC):
             raise cls._unable("be fitted")
         require(network, (cls.value, *cls.also_fits), f"Fitting {cls.name}")
         if not ignore_scheme:
-            require_coherent(cls, network)
+            require_coherent(cls, network, options)
         return cls.estimate(network, **cls.fit_options(options))
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        """The sampling contexts under which a direct fit with these options is valid."""
+        return usual_contexts(cls.unit)
 
     @classmethod
     def fit_options(cls, options: Mapping[str, Any]) -> dict[str, Any]:

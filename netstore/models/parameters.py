@@ -72,7 +72,7 @@ def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = Fa
     ]
     if missing and not partial:
         raise InputError(
-            f"{who} needs a value for {' and '.join(missing)}, as in --param {missing[0]}=VALUE."
+            f"{who} needs a value for {' and '.join(missing)}."
         )
     hints = typing.get_type_hints(cls)
     return {
