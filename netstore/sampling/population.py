@@ -1,0 +1,240 @@
+"""The few questions that a scheme may ask of a network, and their answers in memory."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from netstore.networks import Graph, History, Interactions, Network, columns
+from netstore.stats.summary import Summary, describe
+
+
+class Rows(NamedTuple):
+    """Some rows of a network by number, with their members and counts. A tie or spell has two members."""
+
+    numbers: np.ndarray
+    members: np.ndarray
+    offsets: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, network: Network) -> Rows:
+        """Every row of a network."""
+        if isinstance(network, Interactions):
+            return cls(np.arange(network.rows), network.members, network.offsets, network.weights)
+        members = np.column_stack([network.source, network.target]).reshape(-1)
+        offsets = np.arange(0, len(members) + 1, 2)
+        return cls(np.arange(network.rows), members, offsets, np.ones(network.rows, np.int64))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of members in each row."""
+        return np.diff(self.offsets)
+
+    @property
+    def member_rows(self) -> np.ndarray:
+        """For each entry of `members`, the place of its row among these rows."""
+        return np.repeat(np.arange(len(self.numbers)), self.sizes)
+
+    def memberships(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's place and each of its members, without repeats, in order of place."""
+        return columns.key_pairs(columns.distinct(columns.pair_keys(self.member_rows, self.members, True)))
+
+    def companions(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each vertex of a mask, paired once with itself and each vertex that it shares a row with."""
+        at = chosen[self.members]
+        positions, offsets = columns.spans(self.offsets, self.member_rows[at])
+        keys = columns.pair_keys(np.repeat(self.members[at], np.diff(offsets)), self.members[positions], True)
+        return columns.key_pairs(columns.distinct(keys))
+
+
+class Population(ABC):
+    """A network that is being sampled. Sets of vertices and rows are sorted arrays of distinct numbers."""
+
+    summary: Summary
+
+    @property
+    def vertex_count(self) -> int:
+        """The length of the vertex table."""
+        return self.summary.declared_vertices
+
+    @property
+    def counted(self) -> bool:
+        """Whether some row stands for more than one interaction."""
+        return self.summary.interactions != self.summary.rows
+
+    @property
+    def relational(self) -> bool:
+        """Whether the network is a sequence of interactions."""
+        return self.summary.unit == Interactions.unit
+
+    @property
+    @abstractmethod
+    def counts(self) -> np.ndarray:
+        """Every row's count."""
+
+    @property
+    @abstractmethod
+    def degrees(self) -> np.ndarray:
+        """Every vertex's degree."""
+
+    @abstractmethod
+    def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
+        """Some vertices' degrees."""
+
+    @abstractmethod
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        """The numbers of named vertices, in the order given."""
+
+    @abstractmethod
+    def rows(self, numbers: np.ndarray) -> Rows:
+        """Rows by number, in the order given."""
+
+    @abstractmethod
+    def touching(self, vertices: np.ndarray) -> Rows:
+        """The rows with a member among these vertices."""
+
+    @abstractmethod
+    def within(self, vertices: np.ndarray) -> np.ndarray:
+        """The rows with every member among these vertices."""
+
+    @abstractmethod
+    def during(self, start: Any, end: Any) -> np.ndarray:
+        """The rows timed from `start` up to but not including `end`, or the spells that reach into that time.
+
+        A bound is of the network's own type of time, or None.
+        """
+
+    @abstractmethod
+    def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
+        """A new network of some rows, and the number here of each of its vertices.
+
+        Its vertex table is `vertices` in the order given, or else the rows' members in order of number.
+        """
+
+
+#: A pass over every member answers one question fastest. After this many, an index pays for itself.
+_SCANS = 8
+
+
+class InMemory(Population):
+    """A network held in columns. Keep one of these to draw many samples."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.summary = describe(network)
+        self._scans = 0
+
+    @cached_property
+    def _members(self) -> np.ndarray:
+        network = self.network
+        return network.members if isinstance(network, Interactions) else Rows.of(network).members
+
+    @property
+    def _ragged(self) -> Interactions | None:
+        network = self.network
+        return network if isinstance(network, Interactions) and network.kind != "edge" else None
+
+    @cached_property
+    def _incidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows at each vertex, as a ragged array."""
+        vertex, row = columns.key_pairs(
+            columns.distinct(columns.pair_keys(self._members, Rows.of(self.network).member_rows, True))
+        )
+        return row, columns.offsets_of(np.bincount(vertex, minlength=self.vertex_count))
+
+    def _scan(self, vertices: np.ndarray, *, every: bool) -> np.ndarray:
+        chosen = np.zeros(self.vertex_count, bool)
+        chosen[vertices] = True
+        hits = chosen.take(self._members)
+        if self._ragged is None:
+            both = hits.view(np.uint16)
+            return np.flatnonzero(both == 0x0101 if every else both != 0)
+        return np.flatnonzero(
+            (np.logical_and if every else np.logical_or).reduceat(hits, self._ragged.offsets[:-1])
+        )
+
+    @property
+    def counts(self) -> np.ndarray:
+        assert isinstance(self.network, Interactions)
+        return self.network.weights
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return self.network.degrees
+
+    def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
+        return self.degrees[vertices]
+
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        return self.network.vertices.numbers(names)
+
+    def _layout(self, numbers: np.ndarray) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
+        """The positions (if rows are ragged), members and offsets of some rows."""
+        if self._ragged is None:
+            members = self._members.view(np.int64).take(numbers).view(np.int32)
+            return None, members, np.arange(0, len(members) + 1, 2)
+        positions, offsets = columns.spans(self._ragged.offsets, numbers)
+        return positions, self._members[positions], offsets
+
+    def rows(self, numbers: np.ndarray) -> Rows:
+        weights = self.counts[numbers] if self.counted else np.ones(len(numbers), np.int64)
+        return Rows(numbers, *self._layout(numbers)[1:], weights)
+
+    def touching(self, vertices: np.ndarray) -> Rows:
+        self._scans += 1
+        if self._scans <= _SCANS:
+            return self.rows(self._scan(vertices, every=False))
+        rows, offsets = self._incidence
+        if len(vertices) == 1:
+            return self.rows(rows[offsets[vertices[0]] : offsets[vertices[0] + 1]].astype(np.int64))
+        return self.rows(columns.distinct(rows[columns.spans(offsets, vertices)[0]]).astype(np.int64))
+
+    def within(self, vertices: np.ndarray) -> np.ndarray:
+        return self._scan(vertices, every=True)
+
+    def during(self, start: Any, end: Any) -> np.ndarray:
+        network = self.network
+        assert not isinstance(network, Graph)
+        first = network.start if isinstance(network, History) else network.time
+        assert first is not None
+        kept = pl.repeat(True, network.rows, eager=True) if end is None else first < end
+        if start is not None:
+            kept &= (network.end > start).fill_null(True) if isinstance(network, History) else first >= start
+        return kept.arg_true().to_numpy().astype(np.int64)
+
+    def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
+        network = self.network
+        positions, members, offsets = self._layout(rows)
+        if vertices is None:
+            vertices = columns.distinct(members)
+        place = np.empty(self.vertex_count, np.int32)
+        place[vertices] = np.arange(len(vertices))
+        members, table = place.take(members), network.vertices.take(vertices)
+        attributes = columns.take(network.attributes, rows)
+        ends: dict[str, Any] = {"vertices": table, "source": members[::2], "target": members[1::2]}
+        if isinstance(network, History):
+            return network.take(rows, **ends), vertices
+        if isinstance(network, Graph):
+            return replace(network, **ends, attributes=attributes), vertices
+        if positions is None and network.member_attributes.width:
+            positions = columns.spans(network.offsets, rows)[0]
+        taken = replace(
+            network,
+            vertices=table,
+            members=members,
+            offsets=offsets,
+            time=None if network.time is None else network.time.gather(rows),
+            count=None if network.count is None else network.count.gather(rows),
+            attributes=attributes,
+            member_attributes=columns.take(
+                network.member_attributes, rows if positions is None else positions
+            ),
+        )
+        return taken, vertices

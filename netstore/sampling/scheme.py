@@ -1,0 +1,171 @@
+"""What every scheme gives."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.models.context import CENSUS
+from netstore.models.parameters import NON_NEGATIVE, check_domains, parameter
+from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
+from netstore.results import counted, figure
+from netstore.sampling.design import Design, Parent
+from netstore.sampling.population import InMemory, Population
+from netstore.seeds import settle_seed
+
+#: The most draws that a scheme makes one by one. Counted rows are drawn in bulk and have no such limit.
+MAX_DRAWS = 50_000_000
+
+_VALUES = {"graph": Graph, "history": History}
+
+
+@dataclass
+class Drawn:
+    """A sample in the making. `numbers` holds each of its vertices' number in the population."""
+
+    network: Network
+    numbers: np.ndarray
+    row_columns: dict[str, Any] = field(default_factory=dict)
+    vertex_columns: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    #: The number of units, where the scheme's own size does not give it.
+    size: float | None = None
+    cut: bool = False
+    chance: float | None = None
+
+    def mark(self, role: str, vertices: np.ndarray, values: Any) -> None:
+        """Give some of the population's vertices a value. The rest have none. `numbers` must be sorted."""
+        values = pl.Series(values)
+        places = np.searchsorted(self.numbers, vertices)
+        self.vertex_columns[role] = values.clear(len(self.numbers)).scatter(places, values)
+
+    def recount(self, counts: np.ndarray) -> None:
+        """Keep only so many of each counted row's interactions."""
+        columns.settle(self.network, count=pl.Series("count", counts, pl.Int64))
+
+
+@dataclass(frozen=True)
+class Scheme(ABC):
+    """A way to draw a sample: a frozen dataclass of its settings, of which `size` counts its `unit`."""
+
+    name: ClassVar[str]
+    unit: ClassVar[str]
+    #: The values that the scheme makes sense on.
+    values: ClassVar[tuple[type, ...]] = (Interactions, Graph, History)
+
+    size: int | None = parameter(NON_NEGATIVE, None)
+
+    def __post_init__(self) -> None:
+        check_domains(self)
+
+    @abstractmethod
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        """One sample."""
+
+    def outcomes(self, population: Population) -> Iterator[Drawn] | None:
+        """Every sample, if they are equally likely and can be listed."""
+        return None
+
+    def context(self, population: Population) -> str | None:
+        """The context of `netstore.models.context` that this scheme belongs to, if any."""
+        return None
+
+    def suited(self, value: type) -> Scheme:
+        """The scheme that this one stands for on a kind of value."""
+        if not issubclass(value, self.values):
+            wanted = " or ".join(kind.__name__ for kind in self.values)
+            raise InputError(f"The {self.name} scheme samples {wanted}, and this is {value.__name__}.")
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+
+    def sized(self, available: int | None = None, *, limit: float = MAX_DRAWS) -> int:
+        """The size, which must be given and, without replacement, be no more than is `available`."""
+        if self.size is None:
+            raise InputError(f"The {self.name} scheme needs --size, a number of units ({self.unit}).")
+        if available is not None and self.size > available:
+            again = " or pass --replace" if hasattr(self, "replace") else ""
+            raise InputError(
+                f"The size is {counted(self.size, self.unit)}, and the network has only {figure(available)} "
+                f"to draw from. Ask for fewer{again}."
+            )
+        if available is None and self.size > limit:
+            raise InputError(f"The size is {self.size:,}, past the {self.name} scheme's limit of {limit:,}.")
+        return self.size
+
+    def sample(self, source: Network | Population, *, seed: int | None = None) -> Any:
+        """Draw a sample that remembers its parent, this scheme and the seed."""
+        population = source if isinstance(source, Population) else InMemory(source)
+        summary, seed = population.summary, settle_seed(seed)
+        scheme = self.suited(_VALUES.get(summary.kind, Interactions))
+        drawn = scheme.draw(population, np.random.default_rng(seed))
+        network, earlier = drawn.network, Design.latest(summary.provenance)
+        attributes, row_columns = _attach(
+            network.attributes, drawn.row_columns, earlier.row_columns if earlier else {}
+        )
+        vertex_attributes, vertex_columns = _attach(
+            network.vertices.attributes, drawn.vertex_columns, earlier.vertex_columns if earlier else {}
+        )
+        design = Design(
+            scheme.name,
+            scheme.unit,
+            (scheme.size or 0) if drawn.size is None else drawn.size,
+            scheme.settings,
+            Parent.of(summary),
+            CENSUS if scheme.holds_all(network, population) else scheme.context(population),
+            drawn.cut,
+            drawn.chance,
+            tuple(drawn.notes),
+            row_columns,
+            vertex_columns,
+        )
+        # The network is new and not yet shared, so it need not be rebuilt and checked again.
+        columns.settle(
+            network,
+            vertices=Vertices.unchecked(network.vertices.names, vertex_attributes),
+            attributes=attributes,
+            provenance=design.provenance(seed, summary.provenance),
+        )
+        return network
+
+    def holds_all(self, sample: Network, population: Population) -> bool:
+        """Whether a sample is its whole parent."""
+        summary = population.summary
+        held = sample.size if isinstance(sample, Interactions) else sample.rows
+        return held == summary.interactions and len(sample.vertices) >= summary.vertices
+
+
+def _attach(
+    attributes: pl.DataFrame, added: Mapping[str, Any], stale: Mapping[str, str]
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Put a design's columns in place of an earlier design's, and say what each is called."""
+    kept = [column for column in attributes if column.name not in stale.values()]
+    taken = {column.name for column in kept}
+    names = {}
+    for role, values in added.items():
+        name = role
+        while name in taken:
+            name = f"sample_{name}"
+        names[role] = name
+        kept.append(pl.Series(name, values))
+    return pl.DataFrame(kept), names
+
+
+def named_vertices(population: Population, names: Sequence[Any], size: int | None = None) -> np.ndarray:
+    """The numbers of the distinct vertices that the user named, in the order given."""
+    names = [str(name) for name in ([names] if isinstance(names, str) else names)]
+    repeated = pl.Series(names, dtype=pl.String).is_duplicated().arg_true()
+    if len(repeated):
+        raise InputError(f"The vertex {names[repeated[0]]!r} is named twice.")
+    if size not in (None, len(names)):
+        raise InputError(f"The size is {size}, and {counted(len(names), 'vertex')} named. Leave out --size.")
+    return population.numbers(names).astype(np.int64)

@@ -1,0 +1,141 @@
+"""Schemes whose unit is a seed's neighbourhood (sections 3.5 and 3.6.2).
+
+Two vertices are neighbours if they share an interaction or a tie, in either direction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.parameters import NON_NEGATIVE, Domain, parameter
+from netstore.networks import columns
+from netstore.results import counted, figure
+from netstore.sampling import draws
+from netstore.sampling.population import Population, Rows
+from netstore.sampling.scheme import Drawn, Scheme, named_vertices
+from netstore.sampling.vertices import around
+
+
+@dataclass(frozen=True)
+class Seeded(Scheme):
+    """Neighbourhoods of seeds, which are drawn uniformly or else named."""
+
+    unit: ClassVar[str] = "seed"
+
+    names: Sequence[str] = ()
+    replace: bool = False
+
+    def seeds(self, population: Population, rng: np.random.Generator) -> np.ndarray:
+        total = population.vertex_count
+        if len(self.names):
+            return np.sort(named_vertices(population, self.names, self.size))
+        if self.replace and total:
+            return columns.distinct(rng.integers(total, size=self.sized()))
+        return draws.subset(total, self.sized(total), rng)
+
+    def record_first_wave(self, drawn: Drawn, population: Population, seeds: np.ndarray, rows: Rows) -> None:
+        """Give each uniform seed its chance of being a seed or the neighbour of one.
+
+        The sample does not show how many neighbours the other vertices have, so their chances are unknown.
+        """
+        if not len(self.names):
+            chosen = np.zeros(population.vertex_count, bool)
+            chosen[seeds] = True
+            circles = np.bincount(np.searchsorted(seeds, rows.companions(chosen)[0]), minlength=len(seeds))
+            drawn.mark("inclusion", seeds, draws.any_drawn(len(chosen), len(seeds), np.maximum(circles, 1)))
+
+
+@dataclass(frozen=True)
+class Snowball(Seeded):
+    """Seeds, their neighbours, those vertices' neighbours and so on, for so many waves.
+
+    The sample keeps the rows within the vertices reached, or with `incident` all that touch them. A wave
+    that would pass `max_vertices` is cut to a uniform subset. `wave` says when a vertex was reached.
+    """
+
+    name: ClassVar[str] = "snowball"
+
+    waves: int = parameter(NON_NEGATIVE, 1)
+    max_vertices: int | None = parameter(Domain(1), None)
+    incident: bool = False
+
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        return self._roll(population, self.seeds(population, rng), rng)
+
+    def outcomes(self, population: Population) -> Iterator[Drawn] | None:
+        if self.replace or self.max_vertices or len(self.names):
+            return None
+        total, unused = population.vertex_count, np.random.default_rng(0)
+        return (self._roll(population, seeds, unused) for seeds in draws.subsets(total, self.sized(total)))
+
+    def _roll(self, population: Population, seeds: np.ndarray, rng: np.random.Generator) -> Drawn:
+        most = self.max_vertices or population.vertex_count + 1
+        if len(seeds) > most:
+            raise InputError(f"There are {len(seeds):,} seeds, and --max-vertices is only {most:,}.")
+        waves, total, notes = [seeds], len(seeds), []
+        reached = np.zeros(population.vertex_count, bool)
+        reached[seeds] = True
+        first: Rows | None = None
+        cut_at = None
+        while len(waves) <= self.waves and cut_at is None:
+            rows = population.touching(waves[-1])
+            first = first or rows
+            new = columns.distinct(rows.members[~reached.take(rows.members)])
+            if not len(new):
+                notes.append(
+                    f"The snowball ended after {counted(len(waves) - 1, 'wave')} with {counted(total, 'vertex')}: "
+                    "no more can be reached from its seeds."
+                )
+                break
+            if total + len(new) > most:
+                cut_at, new = len(waves), new[draws.subset(len(new), most - total, rng)]
+                notes.append(f"Wave {cut_at} was cut short at the limit of {counted(most, 'vertex')}.")
+            reached[new] = True
+            waves.append(new)
+            total += len(new)
+        if self.max_vertices and total < most and not notes:
+            notes.append(f"The waves ran out at {figure(total)} of {counted(most, 'vertex')}; raise --waves.")
+        drawn = around(population, np.flatnonzero(reached), incident=self.incident)
+        drawn.mark("wave", np.concatenate(waves), np.repeat(np.arange(len(waves)), [len(w) for w in waves]))
+        if first and self.waves == 1 and cut_at is None:
+            self.record_first_wave(drawn, population, seeds, first)
+        drawn.notes, drawn.cut, drawn.size = notes, cut_at == 1, len(self.names) or None
+        return drawn
+
+
+@dataclass(frozen=True)
+class Ego(Seeded):
+    """Each seed's ego network: the seed, its neighbours and the rows among them (section 3.5).
+
+    Unlike a one-wave snowball, it leaves out a row that joins the neighbours of different seeds.
+    """
+
+    name: ClassVar[str] = "ego"
+
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        from scipy.sparse import csr_array
+
+        seeds = self.seeds(population, rng)
+        first = population.touching(seeds)
+        chosen = np.zeros(population.vertex_count, bool)
+        chosen[seeds] = True
+        seed, neighbour = first.companions(chosen)
+        vertices = columns.distinct(np.append(neighbour, seeds))
+        rows = population.rows(population.within(vertices))
+        row, member = rows.memberships()
+
+        def matrix(first: np.ndarray, second: np.ndarray, height: int) -> csr_array:
+            return csr_array((np.ones(len(first), np.int32), (first, second)), shape=(height, len(chosen)))
+
+        shared = (matrix(row, member, len(rows.numbers)) @ matrix(neighbour, seed, len(chosen))).tocoo()
+        whole = shared.row[shared.data == np.bincount(row, minlength=len(rows.numbers))[shared.row]]
+        drawn = Drawn(*population.part(rows.numbers[columns.distinct(whole)], vertices))
+        drawn.mark("wave", vertices, (~chosen[vertices]).astype(np.int64))
+        self.record_first_wave(drawn, population, seeds, first)
+        drawn.size = len(self.names) or None
+        return drawn

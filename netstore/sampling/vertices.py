@@ -1,0 +1,156 @@
+"""Schemes that choose vertices and keep what lies within them (sections 3.2 and 3.9)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models import context
+from netstore.networks import Graph, Interactions, columns
+from netstore.sampling import draws
+from netstore.sampling.interactions import EdgeSelection
+from netstore.sampling.population import Population, Rows
+from netstore.sampling.scheme import Drawn, Scheme, named_vertices
+
+
+def around(population: Population, vertices: np.ndarray, *, incident: bool = False) -> Drawn:
+    """Some vertices and the rows within them, or with `incident` all rows that touch them."""
+    if not incident:
+        return Drawn(*population.part(population.within(vertices), vertices))
+    rows = population.touching(vertices)
+    return Drawn(*population.part(rows.numbers, columns.distinct(np.append(rows.members, vertices))))
+
+
+def distinct_members(drawn: Drawn) -> np.ndarray:
+    """The number of different vertices in each row of a sample."""
+    return np.bincount(Rows.of(drawn.network).memberships()[0], minlength=drawn.network.rows)
+
+
+@dataclass(frozen=True)
+class UniformVertices(Scheme):
+    """Vertices drawn uniformly from the vertex table. Those left without a row stay, as isolates.
+
+    Given the number of different vertices, a sample with replacement is one without, and its inclusion
+    probabilities are given that number. `draws` says how often each vertex came up.
+    """
+
+    name: ClassVar[str] = "vertices"
+    unit: ClassVar[str] = "vertex"
+
+    replace: bool = False
+    incident: bool = False
+
+    def context(self, population: Population) -> str | None:
+        return None if self.incident else context.VERTICES
+
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        total = population.vertex_count
+        if self.replace and total:
+            chosen, times = np.unique(rng.integers(total, size=self.sized()), return_counts=True)
+        else:
+            chosen = draws.subset(total, self.sized(total), rng)
+            times = np.ones(len(chosen), np.int64)
+        drawn = around(population, chosen, incident=self.incident)
+        drawn.mark("inclusion", chosen, np.full(len(chosen), len(chosen) / max(total, 1)))
+        if self.replace or self.incident:
+            drawn.mark("draws", chosen, times)
+        chance = draws.any_drawn if self.incident else draws.all_drawn
+        drawn.row_columns["inclusion"] = chance(total, len(chosen), distinct_members(drawn))
+        return drawn
+
+    def outcomes(self, population: Population) -> Iterator[Drawn] | None:
+        total = population.vertex_count
+        chosen = draws.subsets(total, self.sized(total)) if not self.replace else None
+        return chosen and (around(population, vertices, incident=self.incident) for vertices in chosen)
+
+
+@dataclass(frozen=True)
+class VertexSelection(Scheme):
+    """The first vertices of the table (eq. 3.6)."""
+
+    name: ClassVar[str] = "vertex-selection"
+    unit: ClassVar[str] = "vertex"
+
+    def context(self, population: Population) -> str | None:
+        # Interactions number their vertices by first appearance, which favours the busy ones.
+        return None if population.relational else context.FIRST_VERTICES
+
+    def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:
+        return around(population, np.arange(self.sized(population.vertex_count)))
+
+    def outcomes(self, population: Population) -> Iterator[Drawn]:
+        yield self.draw(population, None)
+
+
+@dataclass(frozen=True)
+class Selection(VertexSelection):
+    """The first units of the network's own kind: interactions, or else vertices."""
+
+    name: ClassVar[str] = "selection"
+
+    def suited(self, value: type) -> Scheme:
+        return EdgeSelection(self.size) if value is Interactions else self
+
+
+@dataclass(frozen=True)
+class PsiSelection(Scheme):
+    """Named vertices, in the order named (eq. 3.17)."""
+
+    name: ClassVar[str] = "psi-selection"
+    unit: ClassVar[str] = "vertex"
+
+    names: Sequence[str] = ()
+
+    def context(self, population: Population) -> str | None:
+        return context.VERTICES
+
+    def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:
+        if not len(self.names):
+            raise InputError("The psi-selection scheme needs its vertices by name: --vertex A --vertex B.")
+        chosen = named_vertices(population, self.names, self.size)
+        drawn = Drawn(*population.part(population.within(np.sort(chosen)), chosen), size=len(chosen))
+        if isinstance(drawn.network, Graph) and (np.diff(chosen) < 0).any():
+            columns.settle(drawn.network, ordered=False)
+        return drawn
+
+    def outcomes(self, population: Population) -> Iterator[Drawn]:
+        yield self.draw(population, None)
+
+
+@dataclass(frozen=True)
+class DegreeBiased(Scheme):
+    """Vertices drawn one after another, each with a chance in proportion to its degree.
+
+    Without replacement, each vertex rings after an exponential time whose rate is its degree, and the first
+    to ring are kept. Given the time `t` of the next ring, a vertex is kept with chance `1 - exp(-t degree)`,
+    and that is its `inclusion`: weights from it are exactly unbiased (rank conditioning).
+    """
+
+    name: ClassVar[str] = "degree-biased"
+    unit: ClassVar[str] = "vertex"
+
+    replace: bool = False
+    incident: bool = False
+
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        if self.replace:
+            size = self.sized()
+            chosen, times = np.unique(draws.by_degree(population, size, rng), return_counts=True)
+            degrees = population.degrees_of(chosen)
+            chances = 1 - (1 - degrees / population.summary.total_degree) ** size
+        else:
+            active = np.flatnonzero(population.degrees)
+            size = self.sized(len(active))
+            rings = np.append(rng.exponential(size=len(active)) / population.degrees[active], np.inf)
+            order = np.argpartition(rings, size)
+            chosen, times = np.sort(active[order[:size]]), np.ones(size, np.int64)
+            degrees = population.degrees[chosen]
+            chances = -np.expm1(-rings[order[size]] * degrees)
+        drawn = around(population, chosen, incident=self.incident)
+        for role, values in {"inclusion": chances, "draws": times, "population_degree": degrees}.items():
+            drawn.mark(role, chosen, values)
+        return drawn

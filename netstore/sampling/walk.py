@@ -1,0 +1,99 @@
+"""Random-walk sampling."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.models.parameters import Domain, parameter
+from netstore.networks import Graph, Interactions, columns
+from netstore.sampling import draws
+from netstore.sampling.population import Population
+from netstore.sampling.scheme import Drawn, Scheme, named_vertices
+
+MAX_STEPS = 5_000_000
+
+
+class _Exits:
+    """The appearances of one vertex, each of which is a way out of it."""
+
+    def __init__(self, population: Population, vertex: int) -> None:
+        self.rows = rows = population.touching(np.array([vertex]))
+        self.positions = (rows.members == vertex).nonzero()[0]
+        self.places = rows.offsets.searchsorted(self.positions, "right") - 1
+        self.ends = rows.weights[self.places].cumsum() if population.counted else None
+        self.degree = len(self.positions) if self.ends is None or not len(self.ends) else int(self.ends[-1])
+
+    def take(self, first: float, second: float) -> tuple[int, int, int]:
+        """From two uniform numbers: a row, which of its interactions, and the member that comes next."""
+        way, copy = int(first * self.degree), 0
+        if self.ends is not None:
+            appearance, way = way, int(self.ends.searchsorted(way, "right"))
+            copy = self.ends.item(way) - appearance
+        rows, place, position = self.rows, self.places.item(way), self.positions.item(way)
+        start = rows.offsets.item(place)
+        size = rows.offsets.item(place + 1) - start
+        onward = start + (position - start + 1 + int(second * (size - 1))) % size
+        return rows.numbers.item(place), copy, rows.members.item(onward)
+
+
+@dataclass(frozen=True)
+class RandomWalk(Scheme):
+    """The interactions crossed by a walk that ignores directions.
+
+    A step takes a uniform appearance of the current vertex, and moves to another member of that interaction,
+    uniformly. The walk is reversible and visits a vertex in proportion to its degree. It starts from that
+    law, unless its start is named. The steps are shared among `walks` independent walks, each of which stays
+    in one component. `visits` lists a vertex's places in the walks, taken end to end.
+    """
+
+    name: ClassVar[str] = "random-walk"
+    unit: ClassVar[str] = "step"
+    values: ClassVar[tuple[type, ...]] = (Interactions, Graph)
+
+    walks: int = parameter(Domain(1, MAX_STEPS), 1)
+    names: Sequence[str] = ()
+
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        size = self.sized(limit=MAX_STEPS)
+        if len(self.names):
+            starts = np.repeat(named_vertices(population, self.names), self.walks)
+        else:
+            starts = draws.by_degree(population, self.walks, rng)
+        exits: dict[int, _Exits] = {}
+        visits: list[int] = []
+        crossed: set[tuple[int, int]] = set()
+
+        def visit(vertex: int) -> _Exits:
+            visits.append(vertex)
+            if vertex not in exits:
+                exits[vertex] = _Exits(population, vertex)
+            return exits[vertex]
+
+        for start, chances in zip(starts, np.array_split(rng.random((size, 2)), len(starts)), strict=True):
+            here = visit(int(start))
+            if not here.degree:
+                raise InputError("A walk cannot start at a vertex of degree 0. Name another with --vertex.")
+            for first, second in chances.tolist():
+                row, copy, vertex = here.take(first, second)
+                crossed.add((row, copy))
+                here = visit(vertex)
+
+        rows, counts = np.unique(np.array([row for row, _ in crossed], np.int64), return_counts=True)
+        places = (
+            pl.DataFrame({"vertex": visits}).with_row_index().group_by("vertex").agg("index").sort("vertex")
+        )
+        visited = places["vertex"].to_numpy()
+        drawn = Drawn(
+            *population.part(rows, columns.distinct(np.append(population.rows(rows).members, visited)))
+        )
+        if population.counted:
+            drawn.recount(counts)
+        drawn.mark("population_degree", visited, [exits[vertex].degree for vertex in visited.tolist()])
+        drawn.mark("visits", visited, places["index"].cast(pl.List(pl.String)).list.join(" "))
+        return drawn
