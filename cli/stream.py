@@ -1,5 +1,111 @@
 """Commands for simulation sessions."""
 
+import json
+import sys
+from contextlib import closing, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from cli.commands import Seed, command
+from cli.output import show
+
 app = typer.Typer(help="Run, resume and watch simulation sessions.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="A stored session's name. `netstore stream list` lists them.")]
+Until = Annotated[
+    str | None, typer.Option(metavar="TIME", help="When to end, as a number or a duration such as 2h.")
+]
+Pace = Annotated[
+    float | None,
+    typer.Option(help="Units of session time for each second of the wall clock. inf is full speed."),
+]
+BatchSize = Annotated[
+    int | None, typer.Option(help="About how many events to write at once. It never alters the stream.")
+]
+
+
+@command(app)
+def run(
+    scenario: Annotated[Path, typer.Argument(help="A scenario file, in TOML. Options replace its keys.")],
+    as_json: bool,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write to a file, or with - to standard output as JSON lines. {network} stands for a name.",
+        ),
+    ] = None,
+    store: Annotated[
+        bool | None,
+        typer.Option(
+            "--store/--no-store", help="Write to the store. The default, unless there is an output."
+        ),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The session's name.")] = None,
+    seed: Seed = None,
+    until: Until = None,
+    pace: Pace = None,
+    batch_size: BatchSize = None,
+) -> Any:
+    """Run a scenario. Ctrl-C stops it cleanly, and a stored session can then be resumed."""
+    import dynamics
+
+    where = output if output in (None, "-") else str(Path(output).absolute())
+    options = {"output": where, "store": store, "name": name, "seed": seed, "until": until, "pace": pace}
+    settled = dynamics.Scenario.read(scenario).changed(**options)
+    status = dynamics.run(settled, batch_size=batch_size)
+    if settled.output != "-":
+        return status
+    with redirect_stdout(sys.stderr):
+        show(status, as_json)
+    return None
+
+
+@command(app)
+def resume(name: Name, until: Until = None, pace: Pace = None, batch_size: BatchSize = None) -> Any:
+    """Go on with a stored session, from where it was stopped or killed. --until can extend a finished one."""
+    import dynamics
+
+    return dynamics.resume(name, until=until, pace=pace, batch_size=batch_size)
+
+
+@command(app)
+def watch(
+    name: Name,
+    as_json: bool,
+    follow: Annotated[
+        bool | None,
+        typer.Option(
+            "--follow/--once",
+            help="Follow until the session ends, or look once. A terminal follows unless --json is given.",
+        ),
+    ] = None,
+    every: Annotated[float, typer.Option(help="Seconds between looks.")] = 0.5,
+) -> Any:
+    """Show a stored session live: throughput, counts, running estimates and the alarm."""
+    import dynamics
+    from netstore.results import plain
+
+    live = sys.stdout.isatty() and not as_json and follow is not False
+    with closing(dynamics.watch(name, every=every, patient=live)) as looks:
+        if live:
+            from cli.watching import show_live
+
+            return show_live(looks)
+        if not follow:
+            return next(looks)
+        for status in looks:
+            print(json.dumps(plain(status)), flush=True) if as_json else show(status, as_json)
+    return None
+
+
+@command(app, "list")
+def list_sessions() -> Any:
+    """List the stored sessions."""
+    import dynamics
+
+    return dynamics.sessions()

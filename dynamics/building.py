@@ -1,0 +1,218 @@
+"""From a scenario to a session: reading its sources, fitting its models and adding its monitors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dynamics.clocks import Clock, build_clock
+from dynamics.monitors import Density, HollywoodAlarm, HollywoodEstimates, Monitor, TieAlarm, TieRates
+from dynamics.processes import Arrivals, Evolution, Process, Replay
+from dynamics.processes.setting import mean_rate
+from dynamics.scenario import MonitorSpec, ProcessSpec, Scenario, SourceSpec
+from dynamics.session import Session
+from netstore import sources
+from netstore.errors import FitError, InputError, choose
+from netstore.models import MODELS, model_class
+from netstore.models.contract import Model
+from netstore.models.dynamic.base import DynamicModel
+from netstore.networks import Interactions
+from netstore.results import figure
+
+if TYPE_CHECKING:
+    from netstore.store import Store
+
+INTERACTION_MONITORS: dict[str, Callable[..., Monitor]] = {
+    "estimates": HollywoodEstimates,
+    "alarm": HollywoodAlarm,
+}
+TIE_MONITORS: dict[str, Callable[..., Monitor]] = {"density": Density, "rates": TieRates, "alarm": TieAlarm}
+
+
+@dataclass
+class Built:
+    """A session that is ready to run.
+
+    `scenario` is settled: its seed, fitted parameters and stored inputs are pinned, so that it builds the
+    same session again. `in_place` names the stored networks that it continues under their own names.
+    """
+
+    session: Session
+    scenario: Scenario
+    in_place: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def build(scenario: Scenario, store: Store | None = None) -> Built:
+    """Check all that can be checked before a run, and build the session."""
+    built = Built(Session(scenario.name, seed=scenario.seed, start=scenario.start), scenario)
+    settled = []
+    for number, spec in enumerate(scenario.process, 1):
+        try:
+            settled.append(_ProcessBuilder(built, spec, store).add())
+        except InputError as error:
+            raise InputError(f"In process {number} of {scenario.name!r}: {error}") from None
+    names = list(built.session.processes)
+    for change in scenario.change:
+        if change.network is None and len(names) > 1:
+            raise InputError(f"The change at {figure(change.at)} must name its network: {', '.join(names)}.")
+        if not change.further:
+            raise InputError(
+                f"The change at {figure(change.at)} changes nothing. Give it a parameter or a rate."
+            )
+        built.session.change(change.at, change.network or names[0], **change.further)
+    built.scenario = scenario.model_copy(update={"seed": built.session.seed, "process": settled})
+    return built
+
+
+class _ProcessBuilder:
+    """Adds one process to a session, and pins what it reads and fits."""
+
+    def __init__(self, built: Built, spec: ProcessSpec, store: Store | None) -> None:
+        self._built, self._spec, self._store = built, spec, store
+        self._session, self._scenario = built.session, built.scenario
+        self._network = spec.network or self._scenario.name
+        self._parameters = spec.further | spec.parameters
+        self._pinned: dict[str, Any] = {}
+
+    def add(self) -> ProcessSpec:
+        spec = self._spec
+        process: Process
+        if spec.model is None:
+            process = self._replay()
+        else:
+            law = model_class(spec.model)
+            if law.can("arrivals") and (spec.rate is not None or spec.clock or not law.can("evolve")):
+                process = self._arrivals(law)
+            elif law.can("evolve"):
+                process = self._evolution(law)
+            else:
+                able = [name for name in MODELS if any(map(model_class(name).can, ("arrivals", "evolve")))]
+                raise InputError(f"The {law.name} model does not run in time. These do: {', '.join(able)}.")
+        for monitor in _usual_monitors(process) if spec.monitors is None else spec.monitors:
+            self._session.monitor(_monitor(monitor, process))
+        return spec.model_copy(update=self._pinned)
+
+    def _replay(self) -> Replay:
+        self._refuse("A replay", "continues", "initial", "vertices", "step")
+        for name in self._parameters:
+            raise InputError(f"A replay has no key {name!r}.")
+        log = self._load("replay")
+        return self._session.replay(self._network, log, self._clock(None), size=self._spec.size)
+
+    def _arrivals(self, law: type[Model]) -> Arrivals:
+        self._refuse(f"The {law.name} model, which draws interactions,", "initial", "vertices", "step")
+        source = self._spec.continues
+        past = self._load("continues")
+        model = self._model(law, past)
+        if source and source.source == self._network:
+            if source.further or self._scenario.start is not None:
+                raise InputError(
+                    f"To be continued in place, {self._network!r} cannot be converted or given a start."
+                )
+            self._built.in_place.append(self._network)
+        clock = self._clock(mean_rate(past) if isinstance(past, Interactions) else None)
+        return self._session.arrivals(self._network, model, clock, past=past, size=self._spec.size)
+
+    def _evolution(self, law: type[Model]) -> Evolution:
+        spec = self._spec
+        unused = ("rate", "clock") if issubclass(law, DynamicModel) else ("rate", "clock", "size")
+        self._refuse(f"The {law.name} model, which keeps its own time (see `step` and `until`),", *unused)
+        past = self._load("continues")
+        initial: Any = past or spec.initial
+        if spec.initial is not None and "model" not in spec.initial:
+            if "source" not in spec.initial:
+                raise InputError("`initial` is a table, so it needs a `model` or a `source`.")
+            initial = spec.initial["source"]
+            if initial not in ("empty", "stationary"):
+                initial = self._read(SourceSpec(**{**spec.initial, "source": str(initial)}))
+        vertices = spec.size if spec.vertices is None else spec.vertices
+        process = self._session.evolve(
+            self._network, self._model(law, past), initial, vertices=vertices, step=spec.step
+        )
+        until = self._scenario.until
+        if not process.continuous and until is not None and 0 < until < process.step:
+            raise InputError(
+                f"A step takes {figure(process.step)} units of time and the session ends at {figure(until)}, "
+                "before the first. Give `until` in the network's time, or set step = 1 to count steps."
+            )
+        return process
+
+    def _refuse(self, who: str, *keys: str) -> None:
+        for key in keys:
+            if getattr(self._spec, key) is not None:
+                raise InputError(f"{who} takes no `{ProcessSpec.model_fields[key].alias or key}`.")
+
+    def _clock(self, usual: float | None) -> Clock | None:
+        spec = self._spec
+        if spec.rate is None and spec.clock is None:
+            return None
+        rate = usual if spec.rate is None else spec.rate
+        return build_clock({**({} if rate is None else {"rate": rate}), **(spec.clock or {})})
+
+    def _model(self, law: type[Model], past: Any) -> Model:
+        options = self._spec.fit
+        if past is None or options is False:
+            return law.from_parameters(self._parameters)
+        fit = law.fit(past, **{"seed": self._session.seed, **({} if options is True else options)})
+        if fit.model is None:
+            raise FitError(
+                f"{law.name} has no fit to go on with for {self._network!r}. {' '.join(fit.notes)}"
+            )
+        shown = [f"{name} {value}" for name, value in fit.parameters.items()]
+        more = f", and {len(shown) - 4} more" if len(shown) > 4 else ""
+        self._built.notes.append(
+            f"{self._network!r} starts from a fit of {law.name}: {', '.join(shown[:4])}{more}."
+        )
+        values = fit.model.changed(**self._parameters).to_dict()
+        del values["model"]
+        self._pinned |= {"fit": False, "parameters": values}
+        return law.from_parameters(values)
+
+    def _load(self, key: str) -> Any:
+        source: SourceSpec | None = getattr(self._spec, key)
+        if source is None:
+            return None
+        network = self._read(source)
+        if isinstance(network, Interactions) and sources.is_stored(source.source) and not source.further:
+            self._pinned[key] = source.model_copy(update={"prefix": (network.rows, len(network.vertices))})
+        return network
+
+    def _read(self, source: SourceSpec) -> Any:
+        options, folder = source.further, self._scenario.folder
+        if "vertices" in options:
+            options["vertices"] = str(folder / str(options["vertices"]))
+        where = source.source if sources.is_stored(source.source) else str(folder / source.source)
+        network = sources.load(where, store=self._store, **options)
+        if source.prefix is None or not isinstance(network, Interactions):
+            return network
+        rows, vertices = source.prefix
+        if rows > network.rows or vertices > len(network.vertices):
+            raise InputError(
+                f"{where!r} had {rows:,} rows when the session began, and now has {network.rows:,}."
+            )
+        return network.take(np.arange(rows), vertices=network.vertices.take(np.arange(vertices)))
+
+
+def _usual_monitors(process: Process) -> list[MonitorSpec]:
+    """An alarm watches by default only where its idea of no change is the process's own."""
+    if isinstance(process, Evolution):
+        kinds = ["density", "rates"] if isinstance(process.model, DynamicModel) else ["density"]
+    elif isinstance(process, Arrivals) and process.model.name == "hollywood":
+        kinds = ["estimates", "alarm"]
+    else:
+        kinds = ["estimates"]
+    return [MonitorSpec(kind=kind) for kind in kinds]
+
+
+def _monitor(spec: MonitorSpec, process: Process) -> Monitor:
+    table = TIE_MONITORS if isinstance(process, Evolution) else INTERACTION_MONITORS
+    monitor = choose(table, spec.kind, "monitor")
+    if spec.threshold is None:
+        return monitor(process, spec.every)
+    if spec.kind != "alarm":
+        raise InputError(f"The {spec.kind} monitor has no threshold; only the alarm does.")
+    return monitor(process, spec.every, threshold=spec.threshold)

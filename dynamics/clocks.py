@@ -1,0 +1,239 @@
+"""When interactions happen. In every clock, `rate` is the long-run mean number in a unit of time."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from netstore.errors import InputError, choose
+from netstore.models.parameters import (
+    NON_NEGATIVE,
+    POSITIVE,
+    PROBABILITY,
+    REAL,
+    Domain,
+    check_domains,
+    coerce,
+    parameter,
+)
+
+DAY = 86_400.0
+
+#: Past this rate, consecutive times soon stop being different real numbers.
+RATE = Domain(0, 1e12)
+
+
+class Stretch(NamedTuple):
+    """All the ticks after `start` and up to `end`, and the rate that earlier ticks add at `start`."""
+
+    start: float
+    end: float
+    times: np.ndarray
+    excitation: float = 0.0
+
+
+@dataclass(frozen=True)
+class Clock(ABC):
+    """A point process on the time axis."""
+
+    name: ClassVar[str]
+
+    rate: float = parameter(RATE)
+
+    def __post_init__(self) -> None:
+        check_domains(self)
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
+        """A stretch of at most `count` ticks from `start`."""
+
+    def excitation(self, stretch: Stretch, time: float) -> float:
+        """The rate that earlier ticks add at a time within a stretch of this clock."""
+        return 0.0
+
+    def changed(self, **values: Any) -> Self:
+        """The same clock with some parameters replaced."""
+        return replace(self, **coerce(type(self), values, f"{self.name} clock", partial=True))
+
+
+def _even_stretch(rng: np.random.Generator, start: float, rate: float, count: int) -> Stretch:
+    if rate == 0:
+        return Stretch(start, math.inf, np.empty(0))
+    times = rng.standard_exponential(count)
+    np.cumsum(times, out=times)
+    times /= rate
+    times += start
+    return Stretch(start, float(times[-1]), times)
+
+
+@dataclass(frozen=True)
+class Poisson(Clock):
+    """Independent, exponential gaps."""
+
+    name: ClassVar[str] = "poisson"
+
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
+        return _even_stretch(rng, start, self.rate, count)
+
+
+class Thinned(Clock):
+    """A Poisson clock whose rate is `rate * shape(time)`, drawn by thinning one that runs at the peak."""
+
+    @property
+    @abstractmethod
+    def highest(self) -> float:
+        """A bound on the shape."""
+
+    @abstractmethod
+    def shape(self, times: np.ndarray) -> np.ndarray:
+        """The rate at these times, as a multiple of `rate`."""
+
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
+        candidates = _even_stretch(rng, start, self.rate * self.highest, count)
+        kept = rng.random(len(candidates.times)) * self.highest < self.shape(candidates.times)
+        return candidates._replace(times=candidates.times[kept])
+
+
+@dataclass(frozen=True)
+class Cycle(Thinned):
+    """A cosine wave, daily by default: the rate is `rate (1 + amplitude cos(2 pi (t - peak) / period))`."""
+
+    name: ClassVar[str] = "cycle"
+
+    period: float = parameter(POSITIVE, DAY)
+    amplitude: float = parameter(PROBABILITY, 0.5)
+    peak: float = parameter(REAL, 0.0)
+
+    @property
+    def highest(self) -> float:
+        return 1 + self.amplitude
+
+    def shape(self, times: np.ndarray) -> np.ndarray:
+        return 1 + self.amplitude * np.cos((times - self.peak) * (2 * math.pi / self.period))
+
+
+@dataclass(frozen=True)
+class Profile(Thinned):
+    """A period cut into equal parts, each with its own relative weight, such as the 24 hours of a day."""
+
+    name: ClassVar[str] = "profile"
+
+    weights: np.ndarray = parameter(NON_NEGATIVE)
+    period: float = parameter(POSITIVE, DAY)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if np.ndim(self.weights) != 1 or not np.any(self.weights):
+            raise InputError("The weights of a profile must be a list of numbers, some of them positive.")
+
+    @property
+    def highest(self) -> float:
+        return float(np.max(self.weights) / np.mean(self.weights))
+
+    def shape(self, times: np.ndarray) -> np.ndarray:
+        parts = (times * (len(self.weights) / self.period)).astype(np.int64) % len(self.weights)
+        return np.asarray(self.weights)[parts] / np.mean(self.weights)
+
+
+@dataclass(frozen=True)
+class Varying(Thinned):
+    """The rate is `rate * function(times)`, for a function of an array whose values lie in [0, bound]."""
+
+    name: ClassVar[str] = "varying"
+
+    function: Callable[[np.ndarray], np.ndarray]
+    bound: float = parameter(POSITIVE, 1.0)
+
+    @property
+    def highest(self) -> float:
+        return self.bound
+
+    def shape(self, times: np.ndarray) -> np.ndarray:
+        values = self.function(times)
+        Domain(0, self.bound).check(values, "A value of the clock's function")
+        return values
+
+
+@dataclass(frozen=True)
+class Bursts(Clock):
+    """A Hawkes process: each tick sets off `branching` more on average, after delays with mean `decay`.
+
+    The background rate is `rate (1 - branching)`. The draw is exact, and takes constant time for each tick.
+    """
+
+    name: ClassVar[str] = "bursts"
+
+    branching: float = parameter(Domain(0, 1, "[)"), 0.5)
+    decay: float = parameter(POSITIVE, 1.0)
+
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
+        from dynamics.hawkes import hawkes_times
+
+        background = self.rate * (1 - self.branching)
+        noise = rng.standard_exponential((count, 2))
+        times = hawkes_times(noise, start, excitation, background, self.branching / self.decay, self.decay)
+        return Stretch(start, float(times[-1]) if len(times) == count else math.inf, times, excitation)
+
+    def excitation(self, stretch: Stretch, time: float) -> float:
+        # Ticks more than 40 mean delays ago add less than the rounding error.
+        first, last = stretch.times.searchsorted([time - 40 * self.decay, time], "right")
+        recent = np.exp((stretch.times[first:last] - time) / self.decay).sum() * self.branching / self.decay
+        return float(recent + stretch.excitation * math.exp((stretch.start - time) / self.decay))
+
+
+#: The clocks that a scenario can name.
+CLOCKS: dict[str, type[Clock]] = {clock.name: clock for clock in (Poisson, Cycle, Profile, Bursts)}
+
+
+def build_clock(values: Mapping[str, Any]) -> Clock:
+    """A clock from its parameters and its `kind`, which is `poisson` unless given."""
+    parameters = dict(values)
+    clock = choose(CLOCKS, str(parameters.pop("kind", "poisson")), "clock")
+    return clock(**coerce(clock, parameters, f"{clock.name} clock"))
+
+
+class Ticker:
+    """A clock as it runs. It gives the same times however they are asked for.
+
+    Stretches have lengths of their own, and one is drawn only when a request reaches the end of the last.
+    So the generator's state at any time does not depend on the requests that led there.
+    """
+
+    SHORTEST, LONGEST = 64, 65_536
+
+    def __init__(self, clock: Clock, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._restart(clock, 0.0, 0.0)
+
+    def _restart(self, clock: Clock, time: float, excitation: float) -> None:
+        self.clock = clock
+        self._stretch = Stretch(time, time, np.empty(0), excitation)
+        self._given = 0
+        self._length = self.SHORTEST
+
+    def take(self, until: float, limit: int) -> tuple[np.ndarray, float]:
+        """The next ticks up to `until`, about `limit` at most, and the time up to which they are complete."""
+        if self._given == len(self._stretch.times) and self._stretch.end < until:
+            start = self._stretch.end
+            excitation = self.clock.excitation(self._stretch, start)
+            self._stretch = self.clock.draw(self._rng, start, excitation, self._length)
+            self._given, self._length = 0, min(4 * self._length, self.LONGEST)
+        times, reached = take_ticks(self._stretch.times[self._given :], min(until, self._stretch.end), limit)
+        self._given += len(times)
+        return times, reached
+
+    def change(self, clock: Clock, time: float) -> None:
+        """Go on with another clock from `time`, up to which all ticks have been taken. A burst carries over."""
+        self._restart(clock, time, self.clock.excitation(self._stretch, time))
+
+
+def take_ticks(times: np.ndarray, until: float, limit: int) -> tuple[np.ndarray, float]:
+    """The first of some sorted times, and how far they reach. Equal times are never parted."""
+    if len(times) > limit:
+        until = min(until, float(times[limit - 1]))
+    return times[: times.searchsorted(until, "right")], until

@@ -1,0 +1,84 @@
+"""What every monitor does: wake, read its process, and keep the readings."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+import polars as pl
+import simpy
+
+from dynamics.processes import Process
+from dynamics.timeline import Span, span
+from netstore.errors import InputError
+
+if TYPE_CHECKING:
+    from dynamics.session import Session
+
+P = TypeVar("P", bound=Process)
+
+#: The most readings that a monitor keeps. Older ones are dropped.
+KEPT = 10_000
+
+
+class Monitor(ABC, Generic[P]):
+    """Reads a process `every` so often, and once more at the end of a run. It never alters the stream.
+
+    By default the wait is a share `growth` of the time so far, and at most a share `1 / looks` of the run.
+    """
+
+    #: The kind of process that it can read.
+    reads: ClassVar[type[Process]] = Process
+    #: The figure to plot.
+    headline: ClassVar[str | None] = None
+    growth: ClassVar[float] = 0.05
+    looks: ClassVar[int] = 50
+
+    def __init__(self, process: P, every: Span | None = None) -> None:
+        if not isinstance(process, self.reads):
+            kind = process.beginning.kind
+            raise InputError(f"{type(self).__name__} cannot read {process.network!r}, whose kind is {kind}.")
+        self.process = process
+        self.every = None if every is None else span(every, "The time between a monitor's readings")
+        if self.every == 0:
+            raise InputError("The time between a monitor's readings is 0; it must be positive.")
+        #: The figures of the last reading.
+        self.latest: dict[str, Any] = {}
+        self._readings: deque[dict[str, Any]] = deque(maxlen=KEPT)
+
+    @abstractmethod
+    def read(self) -> dict[str, Any]:
+        """The figures for the process as it stands, or none if there is nothing to say yet."""
+
+    def attach(self, session: Session) -> None:
+        """Start waking in a session."""
+        session.env.process(self._wake(session))
+
+    def _wake(self, session: Session) -> Generator[simpy.Event, None, None]:
+        while not self.process.exhausted:
+            longest = session.until / self.looks or math.inf
+            yield session.env.timeout(self.every or min(max(self.growth * session.env.now, 1.0), longest))
+            self.record()
+
+    def record(self) -> None:
+        """Take a reading, unless one has been taken at the process's present time."""
+        now = self.process.now
+        if not 0 <= now < math.inf or (self._readings and self._readings[-1]["time"] == now):
+            return
+        if figures := self.read():
+            self.latest = figures
+            self._readings.append({"time": now, "events": self.process.events, **figures})
+
+    def to_frame(self) -> pl.DataFrame:
+        """The readings: `time`, `events` and the figures."""
+        return pl.DataFrame(list(self._readings), infer_schema_length=None)
+
+    def trace(self, points: int = 40) -> list[tuple[float, float]]:
+        """The headline figure over time, thinned to about this many points."""
+        step = max(len(self._readings) // points, 1)
+        chosen = (self._readings[i] for i in range(len(self._readings) - 1, -1, -step))
+        name = self.headline or ""
+        return [(row["time"], row[name]) for row in chosen if row.get(name) is not None][::-1]

@@ -1,0 +1,77 @@
+"""A session against the wall clock: its pace, the size of its blocks, and Ctrl-C."""
+
+from __future__ import annotations
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from netstore.errors import InputError
+
+#: The longest sleep, in seconds, and so the longest wait of a paced event.
+TICK = 0.05
+
+
+class Pace:
+    """Holds a session to `speed` units of its time a second, from session time `start` on."""
+
+    def __init__(self, speed: float | None) -> None:
+        if speed is not None and not speed > 0:
+            raise InputError(f"The pace is {speed}; give the units of time for each second, above 0.")
+        self._speed = None if speed == math.inf else speed
+        self.start = 0.0
+        self._began: float | None = None
+
+    def allow(self, now: float, wanted: float) -> float:
+        """How far towards `wanted` the session may go from `now`. It sleeps for a tick at most."""
+        if self._speed is None or wanted <= self.start:
+            return wanted
+        if now < self.start:
+            return self.start
+        if self._began is None:
+            self._began = time.monotonic()
+        due = self._began + min((wanted - self.start) / self._speed, (now - self.start) / self._speed + TICK)
+        time.sleep(max(0.0, due - time.monotonic()))
+        reached = self.start + (max(time.monotonic(), due) - self._began) * self._speed
+        return min(wanted, max(now, math.nextafter(reached, math.inf)))
+
+
+class Stride:
+    """How many events to ask a process for at once, so that even a slow law answers several times a second."""
+
+    def __init__(self) -> None:
+        self.events = 256
+
+    def took(self, seconds: float) -> None:
+        """Adjust to the time that the last request took."""
+        if seconds > 0.25:
+            self.events = max(self.events // 2, 1)
+        elif seconds < 0.05:
+            self.events = min(self.events * 2, 65_536)
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+    """Turn the first Ctrl-C or SIGTERM into a call of `stop`. A second acts as it usually does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def handle(*_: object) -> None:
+        restore()
+        stop()
+
+    for number in before:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        restore()

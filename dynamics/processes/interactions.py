@@ -1,0 +1,250 @@
+"""Interactions in time: drawn from a law, or replayed from a log."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dynamics.batches import Arrived, Roster
+from dynamics.clocks import Clock, Ticker, build_clock, take_ticks
+from dynamics.processes.process import Process
+from dynamics.timeline import Timeline
+from netstore.errors import InputError
+from netstore.models.contract import Model
+from netstore.models.streams import Block
+from netstore.networks import Interactions, Provenance, Vertices, columns
+
+
+class InteractionProcess(Process):
+    """A sequence of interactions with times. It ends after `size` rows, if that is given."""
+
+    beginning: Interactions
+
+    def __init__(self, network: str, ticker: Ticker | None, timeline: Timeline, size: int | None) -> None:
+        super().__init__(network)
+        self.size = math.inf if size is None else size
+        self._ticker = ticker
+        self._timeline = timeline
+        self._times: list[np.ndarray] = [np.empty(0)]
+        self._degrees = np.zeros(0, np.int64)
+
+    @property
+    def clock(self) -> Clock | None:
+        """The clock in force, or None where a log gives the times."""
+        return self._ticker and self._ticker.clock
+
+    @property
+    def degrees(self) -> np.ndarray:
+        """Each vertex's number of appearances, those in a continued past included."""
+        return self._degrees[: self.vertex_count].copy()
+
+    @property
+    def exhausted(self) -> bool:
+        return self.events >= self.size and self.now >= 0
+
+    def advance(self, until: float, limit: int) -> None:
+        room = int(min(self.size - self.events, 2**62))
+        times, reached = self._ticks(until, min(limit, room)) if room else (np.empty(0), 0.0)
+        times = times[:room]
+        if len(times):
+            members, weights = self._draw(len(times))
+            self._count(members, weights)
+            self._times.append(times)
+            self.events += len(times)
+            self.pending += len(times)
+        self.now = float(times[-1]) if 0 < room == len(times) else reached
+
+    def _ticks(self, until: float, limit: int) -> tuple[np.ndarray, float]:
+        assert self._ticker is not None
+        return self._ticker.take(until, limit)
+
+    def _count(self, members: np.ndarray, weights: np.ndarray | int) -> None:
+        if self.vertex_count > len(self._degrees):
+            self._degrees = np.pad(self._degrees, (0, 2 * self.vertex_count - len(self._degrees)))
+        np.add.at(self._degrees, members, weights)
+
+    @abstractmethod
+    def _draw(self, count: int) -> tuple[np.ndarray, np.ndarray | int]:
+        """Move on by some rows. Returns their members, and how many times each counts."""
+
+    @abstractmethod
+    def _rows(self, at: np.ndarray) -> Interactions:
+        """The rows drawn since the last call, which came at these session times."""
+
+    def collect(self) -> Arrived:
+        at = np.concatenate(self._times)
+        rows = self._rows(at)
+        self._times, self.pending = [np.empty(0)], 0
+        where = {"network": self.network, "first": self.events - len(at), "last": self.exhausted}
+        return Arrived(**where, at=at, through=self.now, vertices=rows.vertices, rows=rows)
+
+    def joined(self, batches: Sequence[Arrived]) -> Interactions:
+        parts = [self.beginning, *(batch.rows for batch in batches if len(batch))]
+        members, offsets, attributes = _joined([Block(p.members, p.offsets, p.attributes) for p in parts])
+        return replace(
+            self.beginning,
+            vertices=batches[-1].vertices if batches else self.beginning.vertices,
+            members=members,
+            offsets=offsets,
+            time=pl.concat([part.time for part in parts], rechunk=True),
+            count=None if self.beginning.count is None else pl.concat([part.count for part in parts]),
+            attributes=attributes,
+            member_attributes=_stacked([part.member_attributes for part in parts]),
+            provenance=self.provenance,
+        )
+
+    def _retimed(self, clock: Clock | None, values: dict[str, Any]) -> Clock | None:
+        """Take a change's `rate` and `clock` out of `values`, and return the clock that they make."""
+        given = values.pop("clock", {})
+        rate = {"rate": values.pop("rate")} if "rate" in values else {}
+        if not given and not rate:
+            return clock
+        if clock is None:
+            raise InputError(f"{self.network!r} replays its log's own times, so it has no clock to change.")
+        if isinstance(given, Clock):
+            return given.changed(**rate)
+        if not isinstance(given, Mapping):
+            raise InputError(f'The clock is {given!r}; give a table such as {{ kind = "bursts" }}.')
+        settings = {**given, **rate}
+        if settings.setdefault("kind", clock.name) != clock.name:
+            return build_clock({"rate": clock.rate, **settings})
+        del settings["kind"]
+        return clock.changed(**settings)
+
+    def _change(self, values: dict[str, Any]) -> None:
+        clock = self._retimed(self.clock, values)
+        if values:
+            self._change_law(values)
+        if self._ticker and clock and clock is not self.clock:
+            self._ticker.change(clock, max(self.now, 0.0))
+
+    def check(self, changes: Sequence[dict[str, Any]]) -> None:
+        clock, parameters = self.clock, {}
+        for values in map(dict, changes):
+            clock = self._retimed(clock, values)
+            parameters |= values
+            if values:
+                self._law_with(parameters)
+
+    def _law_with(self, values: dict[str, Any]) -> Model:
+        raise InputError(f"{self.network!r} is a replay, which has no parameter {next(iter(values))!r}.")
+
+    def _change_law(self, values: dict[str, Any]) -> None:
+        self._law_with(values)
+
+
+class Arrivals(InteractionProcess):
+    """Interactions from a law, at the ticks of a clock. With a `past`, they are the ones that follow it."""
+
+    def __init__(
+        self,
+        network: str,
+        model: Model,
+        rng: np.random.Generator,
+        ticker: Ticker,
+        timeline: Timeline,
+        provenance: Provenance,
+        *,
+        past: Interactions | None = None,
+        size: int | None = None,
+    ) -> None:
+        super().__init__(network, ticker, timeline, size)
+        self.model = model
+        self._stream = model.arrivals(rng, past)
+        self._roster = Roster(Vertices.numbered(0) if past is None else past.vertices)
+        self.vertex_count = self._stream.vertex_count
+        self._degrees = np.zeros(self.vertex_count, np.int64)
+        if past is not None:
+            self._degrees[: len(past.vertices)] = past.degrees
+        # No rows, but the columns that the rows will have.
+        self._blank = self._stream.draw(0)
+        self._blocks = [self._blank]
+        self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
+
+    def _draw(self, count: int) -> tuple[np.ndarray, int]:
+        self._blocks.append(self._stream.draw(count))
+        self.vertex_count = self._stream.vertex_count
+        return self._blocks[-1].members, 1
+
+    def _rows(self, at: np.ndarray) -> Interactions:
+        members, offsets, attributes = _joined(self._blocks)
+        self._blocks = [self._blank]
+        return Interactions(
+            self._roster.first(self.vertex_count),
+            members,
+            offsets,
+            kind=self._stream.kind,
+            directed=self._stream.directed,
+            time=self._timeline.stamp(at),
+            attributes=attributes,
+        )
+
+    def _law_with(self, values: dict[str, Any]) -> Model:
+        return self.model.changed(**values)
+
+    def _change_law(self, values: dict[str, Any]) -> None:
+        model = self._law_with(values)
+        self._stream.change(model)
+        self.model = model
+
+
+class Replay(InteractionProcess):
+    """A log's rows in order: at their own times, counted from the first, or else at the ticks of a clock.
+
+    A vertex joins the table when it first appears, and declared isolates join with the last row.
+    """
+
+    def __init__(
+        self,
+        network: str,
+        log: Interactions,
+        ticker: Ticker | None,
+        timeline: Timeline,
+        provenance: Provenance,
+        *,
+        size: int | None = None,
+    ) -> None:
+        super().__init__(network, ticker, timeline, log.rows if size is None else min(size, log.rows))
+        everyone = np.concatenate([log.members, np.arange(len(log.vertices), dtype=np.int32)])
+        order = pl.Series(everyone).unique(maintain_order=True).to_numpy()
+        self._log = replace(log, vertices=log.vertices.take(order), members=np.argsort(order)[log.members])
+        self._roster = Roster(self._log.vertices)
+        self._at = np.empty(0) if ticker or log.time is None else timeline.elapsed(log.time)
+        self.vertex_count = 0
+        self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
+
+    def _ticks(self, until: float, limit: int) -> tuple[np.ndarray, float]:
+        if self._ticker:
+            return super()._ticks(until, limit)
+        return take_ticks(self._at[self.events :], until, limit)
+
+    def _draw(self, count: int) -> tuple[np.ndarray, np.ndarray | int]:
+        log, rows = self._log, slice(self.events, self.events + count)
+        offsets = log.offsets[rows.start : rows.stop + 1]
+        members = log.members[offsets[0] : offsets[-1]]
+        seen = len(log.vertices) if rows.stop == log.rows else int(members.max()) + 1
+        self.vertex_count = max(self.vertex_count, seen)
+        return members, 1 if log.count is None else np.repeat(log.count[rows].to_numpy(), np.diff(offsets))
+
+    def _rows(self, at: np.ndarray) -> Interactions:
+        times = {"time": self._timeline.stamp(at)} if self._ticker else {}
+        numbers = np.arange(self.events - len(at), self.events)
+        return self._log.take(numbers, vertices=self._roster.first(self.vertex_count), **times)
+
+
+def _joined(blocks: Sequence[Block]) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
+    starts = columns.offsets_of(np.array([len(block.members) for block in blocks]))
+    ends = [block.offsets[1:] + start for block, start in zip(blocks, starts, strict=False)]
+    members = np.concatenate([block.members for block in blocks], dtype=np.int32)
+    return members, np.concatenate([starts[:1], *ends]), _stacked([block.attributes for block in blocks])
+
+
+def _stacked(frames: Sequence[pl.DataFrame | None]) -> pl.DataFrame:
+    filled = [frame for frame in frames if frame is not None and frame.width]
+    return pl.concat(filled, how="vertical_relaxed") if filled else pl.DataFrame()

@@ -1,0 +1,149 @@
+"""Setting a process up: its generators, its timeline, and what it takes from a network that it continues."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dynamics.clocks import Clock, Poisson, Ticker
+from dynamics.processes.interactions import Arrivals, Replay
+from dynamics.processes.ties import Evolution
+from dynamics.timeline import Origin, Span, Timeline, span
+from netstore.errors import InputError
+from netstore.models.contract import Model, require
+from netstore.models.dynamic.base import DynamicModel, Initial
+from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices
+from netstore.networks.columns import seconds
+
+_EVENTS, _CLOCK, _INITIAL = range(3)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A process's place in its session. Its generators depend on the seed and its `number`, not on names."""
+
+    session: str
+    network: str
+    seed: int
+    number: int
+    start: Origin | None
+
+    def rng(self, purpose: int) -> np.random.Generator:
+        """The generator for the law's events, the clock or the initial graph."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(self.number, purpose)))
+
+    def timeline(self, own: Origin) -> Timeline:
+        """The timeline from the session's start if it has one, and else from the process's own."""
+        return Timeline(own) if self.start is None else Timeline(self.start).real()
+
+    def ticker(self, rate: float | Clock) -> Ticker:
+        """A running clock. A number is a Poisson rate."""
+        return Ticker(rate if isinstance(rate, Clock) else Poisson(rate), self.rng(_CLOCK))
+
+    def provenance(self, model: Model | None, parent: Network | None, **details: Any) -> Provenance:
+        """The provenance of the network that this process makes."""
+        law = {"model": model.name, "parameters": model.to_dict()} if model else {"model": "replay"}
+        before = None if parent is None else parent.provenance
+        return Provenance(
+            "session", self.session, {**law, "process": self.number, **details}, self.seed, before
+        )
+
+
+def mean_rate(log: Interactions) -> float | None:
+    """The interactions in a unit of time, if the log spans any time."""
+    if log.time is None or not log.rows or log.time[0] == log.time[-1]:
+        return None
+    return log.size / float(np.ptp(seconds(log.time.gather([0, -1]))))
+
+
+def wave_gap(history: History) -> float:
+    """The time between a history's waves if they are evenly spaced, and otherwise 1."""
+    gaps = np.diff(Timeline(history.times[0]).elapsed(history.times))
+    even = not history.continuous and len(gaps) and np.allclose(gaps, gaps[0], rtol=1e-6, atol=0)
+    return float(gaps[0]) if even else 1.0
+
+
+def _end(times: pl.Series | None) -> Origin:
+    return 0.0 if times is None or times.is_empty() else times[-1]
+
+
+def _checked_size(size: int | None, network: str) -> int | None:
+    if size is not None and (size < 0 or size != int(size)):
+        raise InputError(f"The size of {network!r} is {size}; it must be a whole number from 0.")
+    return size
+
+
+def _clock_details(ticker: Ticker | None) -> dict[str, Any]:
+    return {"clock": {"kind": ticker.clock.name, **vars(ticker.clock)}} if ticker else {}
+
+
+def arrivals(
+    setting: Setting, model: Model, rate: float | Clock | None, past: Interactions | None, size: int | None
+) -> Arrivals:
+    """See `Session.arrivals`."""
+    if past is not None:
+        require(past, (Interactions,), f"Continuing with {model.name}")
+        rate = mean_rate(past) if rate is None else rate
+    if rate is None:
+        raise InputError(
+            f"{setting.network!r} needs a rate: the mean number of interactions in a unit of time."
+        )
+    ticker = setting.ticker(rate)
+    return Arrivals(
+        setting.network,
+        model,
+        setting.rng(_EVENTS),
+        ticker,
+        setting.timeline(_end(None if past is None else past.time)),
+        setting.provenance(model, past, **_clock_details(ticker)),
+        past=past,
+        size=_checked_size(size, setting.network),
+    )
+
+
+def replay(setting: Setting, log: Interactions, rate: float | Clock | None, size: int | None) -> Replay:
+    """See `Session.replay`."""
+    require(log, (Interactions,), "A replay")
+    first = _end(None if log.time is None else log.time.head(1))
+    if rate is not None:
+        ticker, timeline = setting.ticker(rate), setting.timeline(0.0)
+    elif log.time is not None:
+        ticker, timeline = None, Timeline(first)
+    else:
+        raise InputError(f"The log for {setting.network!r} has no times, so its replay needs a rate.")
+    provenance = setting.provenance(None, log, **_clock_details(ticker))
+    return Replay(
+        setting.network, log, ticker, timeline, provenance, size=_checked_size(size, setting.network)
+    )
+
+
+def evolution(
+    setting: Setting, model: Model, initial: Initial, vertices: int | None, step: Span | None
+) -> Evolution:
+    """See `Session.evolve`."""
+    _checked_size(vertices, setting.network)
+    history = initial if isinstance(initial, History) else None
+    if isinstance(model, DynamicModel):
+        graph = model.start(vertices, setting.rng(_INITIAL), initial)
+    else:
+        graph = _seed_graph(model, initial, vertices)
+    usual = 1.0 if history is None else wave_gap(history)
+    length = usual if step is None else span(step, "The step")
+    parent = initial if isinstance(initial, Graph | History) else None
+    timeline = setting.timeline(0 if history is None else _end(history.times))
+    provenance = setting.provenance(model, parent, step=length)
+    return Evolution(setting.network, model, setting.rng(_EVENTS), graph, timeline, provenance, step=length)
+
+
+def _seed_graph(model: Model, initial: Initial, vertices: int | None) -> Graph:
+    """Where a law that adds its own vertices starts."""
+    if isinstance(initial, History):
+        return initial.snapshot(initial.times[-1])
+    if isinstance(initial, Graph):
+        return initial
+    if initial not in (None, "empty"):
+        raise InputError(f"{model.name} starts from an empty graph or a given one, not from {initial!r}.")
+    return Graph(Vertices.numbered(vertices or 0), np.empty(0, int), np.empty(0, int))

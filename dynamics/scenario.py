@@ -1,0 +1,163 @@
+"""Scenario files: their keys, checked. `dynamics.building` turns a scenario into a session."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+    model_validator,
+)
+
+from dynamics.timeline import span
+from netstore.errors import InputError
+
+Duration = Annotated[float, BeforeValidator(lambda value: span(value, "It"))]
+
+
+def _shorthand(key: str) -> BeforeValidator:
+    """Let a bare word stand for a table with one key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
+
+
+class _OpenTable(_Table):
+    """A table whose further keys are handed on, and checked by what receives them."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def further(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class SourceSpec(_OpenTable):
+    """A file or a stored name. Further keys are the options of reading and converting it.
+
+    `prefix` is the rows and vertices that a stored log had when the session began.
+    """
+
+    source: str
+    prefix: tuple[int, int] | None = None
+
+
+Source = Annotated[SourceSpec, _shorthand("source")]
+
+
+class MonitorSpec(_Table):
+    """A monitor by its name, how often it reads and, for an alarm, its threshold."""
+
+    kind: str
+    every: Duration | None = None
+    threshold: float | None = None
+
+
+class ProcessSpec(_OpenTable):
+    """One network: a `model` or a `replay`. Further keys, and `parameters`, are the model's parameters."""
+
+    network: str | None = None
+    model: str | None = None
+    replay: Source | None = None
+    continues: Source | None = Field(None, alias="from")
+    fit: bool | dict[str, Any] = True
+    rate: float | None = None
+    clock: Annotated[dict[str, Any], _shorthand("kind")] | None = None
+    size: StrictInt | None = None
+    vertices: StrictInt | None = None
+    initial: Annotated[dict[str, Any], _shorthand("source")] | None = None
+    step: Duration | None = None
+    monitors: list[Annotated[MonitorSpec, _shorthand("kind")]] | None = None
+    parameters: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.model is None) == (self.replay is None):
+            raise ValueError('Give either a model, as in model = "hollywood", or a log to replay.')
+        if self.fit is not False and "fit" in self.model_fields_set and self.continues is None:
+            raise ValueError('A fit needs the network to fit, as in from = "mail".')
+        if self.continues and self.initial:
+            raise ValueError("Give `from` or `initial`, not both: `from` starts at that network's end.")
+        return self
+
+
+class ChangeSpec(_OpenTable):
+    """New values for the events after `at`. Further keys are parameters, `rate` or `clock`."""
+
+    at: Duration
+    network: str | None = None
+
+
+class Scenario(_Table):
+    """A whole session. See docs/scenarios.md for every key."""
+
+    name: str = Field("session", min_length=1)
+    seed: StrictInt | None = None
+    until: Duration | None = None
+    start: Annotated[float | datetime, Field(union_mode="left_to_right")] | None = None
+    pace: float | None = None
+    output: str | None = None
+    store: bool | None = None
+    process: list[ProcessSpec] = Field(min_length=1)
+    change: list[ChangeSpec] = []
+    #: The folder that relative paths start from.
+    folder: Path = Field(default_factory=Path.cwd)
+
+    @classmethod
+    def read(cls, path: str | PathLike[str]) -> Scenario:
+        """A scenario from a TOML file. Unless it has a name, it takes the file's."""
+        file = Path(path)
+        try:
+            table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"The scenario {str(file)!r} cannot be read: {error.strerror}.") from None
+        except ValueError as error:
+            raise InputError(f"The scenario {str(file)!r} is not TOML in UTF-8: {error}.") from None
+        folder = file.absolute().parent
+        return cls.of(
+            {"name": file.stem, **table, "folder": folder / str(table.get("folder", ""))}, str(file)
+        )
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any], where: str = "the scenario") -> Scenario:
+        """A scenario from the tables and values that a file would hold."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            raise InputError(" ".join(_explain(fault, where) for fault in error.errors()[:3])) from None
+
+    def changed(self, **values: Any) -> Scenario:
+        """The same scenario with some top-level keys replaced. None leaves a key as it is."""
+        return self.of(
+            {**self.to_dict(), **{k: v for k, v in values.items() if v is not None}}, "the options"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scenario as JSON values, which `of` accepts."""
+        return {**self.model_dump(mode="json", by_alias=True, exclude_unset=True), "folder": str(self.folder)}
+
+
+def _explain(fault: Mapping[str, Any], where: str) -> str:
+    place = " ".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
+    if fault["type"] == "missing":
+        return f"In {where}, {place} is missing."
+    if fault["type"] == "extra_forbidden":
+        known = Scenario if len(fault["loc"]) == 1 else MonitorSpec
+        return f"In {where}, {place} is not a known key. The keys are: {', '.join(known.model_fields)}."
+    if fault["type"] == "value_error":
+        return f"In {where}, {place}: {fault['ctx']['error']}"
+    if fault["type"] == "list_type" and len(fault["loc"]) == 1:
+        return f"In {where}, {place} must be a list of tables: write [[{place}]], in double brackets."
+    return f"In {where}, {place} is {fault['input']!r}. {fault['msg']}."

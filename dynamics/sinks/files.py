@@ -1,0 +1,73 @@
+"""Events appended to files as they come."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from os import PathLike, fspath
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from dynamics.batches import Batch, Changed
+from dynamics.processes import Evolution, Process
+from dynamics.sinks.sink import Sink, require_unstarted
+from netstore.errors import InputError
+from netstore.formats import Appender
+
+if TYPE_CHECKING:
+    from dynamics.session import Session
+
+PLACEHOLDER = "{network}"
+
+
+class FileSink(Sink):
+    """A CSV, TSV, JSON lines or Parquet file for each network, which `netstore.read` reads back.
+
+    `{network}` in the path stands for the network's name. A history is written as its tie changes.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self._path = fspath(path)
+
+    def open(self, session: Session) -> None:
+        require_unstarted(session, "A file")
+        if len(session.processes) > 1 and PLACEHOLDER not in self._path:
+            raise InputError(
+                f"The session has {len(session.processes)} networks and {self._path!r} is one file. "
+                f"Put {PLACEHOLDER} in the path, as in out/{PLACEHOLDER}.csv."
+            )
+        super().open(session)
+        self._files = {
+            name: _File(self._path.replace(PLACEHOLDER, name), process)
+            for name, process in session.processes.items()
+        }
+
+    def write(self, batch: Batch) -> None:
+        self._files[batch.network].write(batch)
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            for file in self._files.values():
+                stack.callback(file.close)
+
+
+class _File:
+    def __init__(self, path: str, process: Process) -> None:
+        self._appender, self._process = Appender(path), process
+        self._vertices = process.beginning.vertices
+        self._observed: list[pl.Series] = []
+
+    def write(self, batch: Batch) -> None:
+        self._vertices = batch.vertices
+        if isinstance(batch, Changed):
+            if isinstance(self._process, Evolution) and self._process.continuous:
+                del self._observed[1:]
+            self._observed.append(batch.observed)
+        if len(batch):
+            self._appender.append(batch.happenings())
+
+    def close(self) -> None:
+        ending = {"vertices": self._vertices, "provenance": self._process.provenance}
+        times = {"times": pl.concat(self._observed)} if self._observed else {}
+        self._appender.close(self._process.beginning.take(np.empty(0, np.int64), **ending, **times))

@@ -1,0 +1,59 @@
+"""Sinks in this process."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from dynamics.batches import Batch
+from dynamics.processes import Process
+from dynamics.sinks.sink import Sink
+from netstore.errors import InputError, choose
+from netstore.networks import History, Interactions
+
+
+class Memory(Sink):
+    """Keeps every event. A session that is run with no sinks uses one of its own."""
+
+    def __init__(self) -> None:
+        self._batches: dict[str, list[Batch]] = defaultdict(list)
+
+    def write(self, batch: Batch) -> None:
+        if batch.first >= 0:
+            self._batches[batch.network].append(batch)
+
+    def network(self, name: str) -> Interactions | History:
+        """A network of the session that this sink has served."""
+        return self.joined(choose(self.session.processes, name, "network"))
+
+    def joined(self, process: Process) -> Interactions | History:
+        """The network that a process has made."""
+        batches = self._batches[process.network]
+        if sum(map(len, batches)) != process.events:
+            raise InputError(
+                f"The events of {process.network!r} went to other sinks, so they are not in memory. "
+                "Run with no sinks, or add a Memory sink and ask it for the network."
+            )
+        return process.joined(batches)
+
+
+class Queue(Sink):
+    """Holds batches until an iterator takes them."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Batch] = deque()
+
+    def write(self, batch: Batch) -> None:
+        self._waiting.append(batch)
+
+    def drain(self) -> Iterator[Batch]:
+        """The batches that are waiting."""
+        while self._waiting:
+            yield self._waiting.popleft()
+
+
+class Discard(Sink):
+    """Keeps nothing, for a run that is wanted only for its monitors."""
+
+    def write(self, batch: Batch) -> None:
+        pass

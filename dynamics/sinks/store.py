@@ -1,0 +1,188 @@
+"""Events written to Neo4j, exactly once.
+
+Each batch commits together with a record of how far its network has come. No generator's state is saved. A
+session resumes by being drawn again from its seed, which is about a hundred times as fast as writing it, and
+the sink passes over what it holds once a checksum has shown that the events are the same.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dynamics.batches import Arrived, Batch, Changed
+from dynamics.processes import Process
+from dynamics.sinks.sink import Sink, require_unstarted
+from netstore.errors import InputError, StoreError
+from netstore.results import figure, plain
+from netstore.store import Store, check_name
+
+if TYPE_CHECKING:
+    from dynamics.session import Session
+    from netstore.store.writer import Writer
+
+#: How long a lost server is waited for, in seconds.
+PATIENCE = 600
+
+
+class StoreSink(Sink):
+    """Stores each network under its name, where other processes can read it as it grows.
+
+    With `resume`, the same session has run before and the sink goes on from what it stored. `append` names
+    stored networks that their processes continue in place. `scenario` is kept for `dynamics.resume`.
+    """
+
+    def __init__(
+        self,
+        store: Store | None = None,
+        *,
+        resume: bool = False,
+        append: Collection[str] = (),
+        scenario: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._given, self._resume, self._append, self._scenario = store, resume, append, scenario
+
+    def open(self, session: Session) -> None:
+        require_unstarted(session, "The store")
+        for name in session.processes:
+            check_name(name)
+        super().open(session)
+        with ExitStack() as stack:
+            store = self._given or stack.enter_context(Store())
+            records = {header.name: header.record or {} for header in store.headers()}
+            self._check_names(records)
+            self._networks = {}
+            for name, process in session.processes.items():
+                first = self._record(process, [])
+                if name in records:
+                    writer = stack.enter_context(store.claim(name, patience=PATIENCE))
+                    if records[name].get("session") != session.name:
+                        _check_unchanged(writer, process)
+                        writer.note(first)
+                else:
+                    writer = stack.enter_context(
+                        store.create(name, process.beginning, record=first, patience=PATIENCE)
+                    )
+                self._networks[name] = network = _Network(writer)
+                network.take_over(session, first)
+            self._resources = stack.pop_all()
+
+    def _check_names(self, records: Mapping[str, Mapping[str, Any]]) -> None:
+        name = self.session.name
+        if not self._resume and any(record.get("session") == name for record in records.values()):
+            raise InputError(
+                f"The store already has a session named {name!r}. Go on with `netstore stream resume {name}`, "
+                "give this one another name, or drop that one's networks."
+            )
+        for network in self.session.processes.keys() & records.keys():
+            if records[network].get("session") != name and network not in self._append:
+                raise InputError(
+                    f"The store already has a network named {network!r}. Choose another name, or drop it."
+                )
+        for network in set(self._append) - records.keys():
+            raise InputError(f"There is no stored network {network!r} to continue.")
+
+    def _record(self, process: Process, checksums: list[int]) -> dict[str, Any]:
+        status = self.session.status()
+        return {
+            "session": status.name,
+            "status": "running",
+            "seed": status.seed,
+            "until": status.until,
+            "seconds": status.seconds,
+            "events_per_second": status.events_per_second,
+            "networks": list(self.session.processes),
+            "progress": plain(self.session.network_status(process)),
+            "checksums": checksums,
+            "scenario": self._scenario,
+        }
+
+    def write(self, batch: Batch) -> None:
+        network = self._networks[batch.network]
+        if batch.first >= 0 and network.is_new(batch):
+            network.add(batch, self._record(self.session.processes[batch.network], network.checksums))
+
+    def close(self) -> None:
+        with self._resources:
+            # After a write has failed, another would only wait for the server again.
+            if all(network.sound for network in self._networks.values()):
+                for network in self._networks.values():
+                    network.writer.note({**network.record, "status": self.session.state})
+
+
+def _check_unchanged(writer: Writer, process: Process) -> None:
+    header, first = writer.header, process.beginning
+    if (header.kind, header.directed, header.vertices) != (first.kind, first.directed, len(first.vertices)):
+        raise InputError(
+            f"The stored network {process.network!r} is not the one that the process continues: its kind, "
+            "direction or vertices differ. Write the continuation under a new name."
+        )
+
+
+class _Network:
+    """One stored network, its writer, and the record that was committed last."""
+
+    def __init__(self, writer: Writer) -> None:
+        self.writer = writer
+        self.record: dict[str, Any] = dict(writer.header.record or {})
+        self.checksums: list[int] = []
+        self.sound = True
+        self._behind = bool(self.record["checksums"])
+
+    def take_over(self, session: Session, fresh: Mapping[str, Any]) -> None:
+        """Mark the network as running, and have the session end a batch where the stored events end."""
+        if not self._behind:
+            return
+        reached = self.record["progress"]["time"]
+        if session.until < reached:
+            raise InputError(
+                f"The run ends at {figure(session.until)}, and {figure(reached)} is already stored."
+            )
+        self.record |= {name: fresh[name] for name in ("status", "until", "scenario")}
+        self.writer.note(self.record)
+        session.already_held(reached)
+
+    def is_new(self, batch: Batch) -> bool:
+        """Add a batch to the checksums, and say whether it lies past what is stored."""
+        arrays = batch.arrays()
+        before = self.checksums or [0] * len(arrays)
+        self.checksums = [
+            zlib.crc32(np.ascontiguousarray(a).data, crc) for a, crc in zip(arrays, before, strict=True)
+        ]
+        if not self._behind:
+            return True
+        stored = self.record["progress"]
+        if batch.through >= stored["time"] or batch.last:
+            if (batch.first + len(batch), self.checksums) != (stored["events"], self.record["checksums"]):
+                raise StoreError(
+                    f"Drawn again, {batch.network!r} does not give the {stored['events']:,} events that are "
+                    "stored, so nothing was added. Its seed, its inputs or the version of netstore or NumPy "
+                    "has changed since it began."
+                )
+            self._behind = False
+        return False
+
+    def add(self, batch: Batch, record: dict[str, Any]) -> None:
+        """Commit a batch and its record together."""
+        header = self.writer.header
+        newcomers = batch.vertices.take(np.arange(header.vertices, len(batch.vertices)))
+        self.sound = False
+        if isinstance(batch, Changed):
+            self.writer.add_changes(batch.changes, times=batch.observed, newcomers=newcomers, record=record)
+        elif isinstance(batch, Arrived):
+            rows = batch.rows
+            self.writer.add_interactions(
+                rows.members,
+                rows.offsets,
+                time=None if header.time_type is None else rows.time,
+                count=rows.count,
+                attributes=rows.attributes,
+                member_attributes=rows.member_attributes,
+                newcomers=newcomers,
+                record=record,
+            )
+        self.record, self.sound = record, True
