@@ -1,5 +1,59 @@
 """Commands for the private Neo4j."""
 
+import os
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from cli.commands import command
+from netstore.errors import InputError
+
+if TYPE_CHECKING:
+    from netstore.store import PrivateServer
+
 app = typer.Typer(help="Manage the private Neo4j.", no_args_is_help=True)
+
+
+def _server() -> "PrivateServer":
+    from netstore.store import PrivateServer
+
+    return PrivateServer()
+
+
+def _server_in_use() -> "PrivateServer":
+    if os.environ.get("NETSTORE_URI"):
+        raise InputError(
+            "NETSTORE_URI is set, so your networks are not in the private Neo4j, the only one that this "
+            "command can back up or restore. Use your server's own tools, or unset NETSTORE_URI."
+        )
+    return _server()
+
+
+@command(app)
+def start() -> Any:
+    """Start the server, installing it first if need be. Other commands do this when they need it."""
+    return _server().start()
+
+
+@command(app)
+def stop() -> Any:
+    """Stop the server. Stored networks are kept."""
+    return _server().stop()
+
+
+@command(app)
+def status() -> Any:
+    """Say whether the server is running, and how to connect another Cypher client."""
+    return _server().status()
+
+
+@command(app)
+def backup(file: Annotated[str, typer.Argument(help="The file to write.")]) -> Any:
+    """Write the whole store to one file. The server pauses meanwhile."""
+    return _server_in_use().backup(file)
+
+
+@command(app)
+def restore(file: Annotated[str, typer.Argument(help="A file that `server backup` wrote.")]) -> Any:
+    """Replace the whole store by a backup. What it held is moved aside, not deleted."""
+    return _server_in_use().restore(file)

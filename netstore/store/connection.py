@@ -1,0 +1,172 @@
+"""The way to one Neo4j database, and its failures put in the user's terms."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import neo4j
+from neo4j.exceptions import AuthError, DriverError, Neo4jError
+
+from netstore.errors import InputError, NetstoreError, StoreError
+from netstore.store.server import USER, PrivateServer
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+#: Transactions in flight at once: the server works on one while the client packs or unpacks the other.
+IN_FLIGHT = 2
+
+# Every failure reaches the user as one of our errors, so the driver need not print it too.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
+
+
+class ServerLostError(StoreError):
+    """The server is down or restarting. The same request may succeed later."""
+
+
+class Connection:
+    """The server that the arguments or the environment name, or else the private one."""
+
+    def __init__(
+        self,
+        uri: str | None = None,
+        user: str | None = None,
+        password: str | None = None,
+        database: str | None = None,
+        home: str | Path | None = None,
+    ) -> None:
+        self._driver: neo4j.Driver | None = None
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self.uri = uri or ("" if home else os.environ.get("NETSTORE_URI", ""))
+        self.server = None if self.uri else PrivateServer(home)
+        if "@" in self.uri:
+            raise InputError(
+                "The Neo4j address holds a user or password. Give those in NETSTORE_USER and NETSTORE_PASSWORD."
+            )
+        if self.server:
+            self._user, self._password, self._database = USER, "", "neo4j"
+        else:
+            self._user = user or os.environ.get("NETSTORE_USER") or USER
+            self._password = password or os.environ.get("NETSTORE_PASSWORD", "")
+            self._database = database or os.environ.get("NETSTORE_DATABASE", "")
+
+    def connect(self) -> None:
+        """Be ready for sessions, starting the private server if it is not running."""
+        if self.server:
+            self.server.start()
+            if (self.uri, self._password) != (self.server.uri, self.server.password):
+                self.close()
+                self.uri, self._password = self.server.uri, self.server.password
+        self._driver = self._driver or self._new_driver()
+
+    def _new_driver(self) -> neo4j.Driver:
+        try:
+            return neo4j.GraphDatabase.driver(
+                self.uri,
+                auth=(self._user, self._password) if self._password else None,
+                connection_timeout=10,
+                liveness_check_timeout=0,  # A pooled connection may date from before a restart.
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        except (DriverError, ValueError) as error:
+            raise InputError(
+                f"{self.uri!r} is not a Neo4j address, such as bolt://localhost:7687 or neo4j+s://HOST. "
+                "Check NETSTORE_URI."
+            ) from error
+
+    def close(self) -> None:
+        if self._driver:
+            self._driver.close()
+            self._driver = None
+
+    @contextmanager
+    def session(self, *, read_only: bool = False) -> Iterator[neo4j.Session]:
+        """A session whose failures are `NetstoreError`s. In a cluster it goes to the leader unless read-only."""
+        if not self._driver:
+            raise StoreError("The store has been closed. Use this inside its `with` block.")
+        try:
+            with self._driver.session(
+                database=self._database or None,
+                default_access_mode=neo4j.READ_ACCESS if read_only else neo4j.WRITE_ACCESS,
+                bookmark_manager=self._bookmarks,
+            ) as session:
+                yield session
+        except (Neo4jError, DriverError) as error:
+            raise self._explained(error) from error
+
+    def fetch(self, cypher: str, /, **parameters: Any) -> list[neo4j.Record]:
+        """Run one statement in a transaction of its own."""
+        with self.session() as session:
+            return list(session.run(cypher, in_utc(parameters)))
+
+    def _explained(self, error: Neo4jError | DriverError) -> NetstoreError:
+        where = "The private Neo4j" if self.server else f"Neo4j at {self.uri}"
+        code, message = (error.code or "", error.message or "") if isinstance(error, Neo4jError) else ("", "")
+        if isinstance(error, AuthError) or code.endswith("AuthenticationRateLimit"):
+            remedy = (
+                f"Put the right one in {self.server.password_file}. If it is lost, `netstore server backup "
+                "FILE` and then `netstore server restore FILE` keep the data and set the password afresh."
+                if self.server
+                else "Check NETSTORE_USER and NETSTORE_PASSWORD."
+            )
+            return StoreError(f"{where} refused the password of the user {self._user!r}. {remedy}")
+        if code.endswith("DatabaseNotFound"):
+            return StoreError(f"{where} has no database {self._database!r}. Check NETSTORE_DATABASE.")
+        if "OutOfMemory" in code or code.endswith("MemoryLimit"):
+            return StoreError(
+                "The query needs more memory than Neo4j has, and was rolled back. Add a LIMIT, aggregate "
+                "sooner, or write in batches with CALL (...) { ... } IN TRANSACTIONS."
+            )
+        if code.endswith("AccessMode"):
+            return InputError("This query would change the store. Pass --write (write=True) to allow that.")
+        if not code or code.endswith(
+            ("DatabaseUnavailable", "Terminated", "NotALeader", "LockClientStopped")
+        ):
+            remedy = (
+                f"Run the command again. If that fails too, see {self.server.log_file.parent}."
+                if self.server
+                else "Check NETSTORE_URI, and that the server is running."
+            )
+            return ServerLostError(
+                f"{where} is not answering: it is down, or stopped during the request. "
+                f"Stored networks are unharmed. {remedy}"
+            )
+        if ".DatabaseError." in code and (code.endswith(_WRITE_FAILURES) or "critical error" in message):
+            restart = "run `netstore server stop`" if self.server else "restart the server"
+            return StoreError(
+                f"{where} could not write to its disk, which is probably full ({message.rstrip('.')}). "
+                f"Stored networks are unharmed. Make room, {restart}, and run the command again."
+            )
+        kind = InputError if ".ClientError." in code else StoreError
+        return kind(f"Neo4j refused the request: {message}")
+
+
+_WRITE_FAILURES = ("TransactionCommitFailed", "TransactionLogError", "TransactionStartFailed")
+
+
+def in_utc(value: Any) -> Any:
+    """Parameters with their instants in UTC, as stored. Cypher tells equal instants apart by their zones."""
+    if isinstance(value, Mapping):
+        return {key: in_utc(item) for key, item in value.items()}
+    return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
+
+
+def overlapped(job: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Results in order, with `IN_FLIGHT` jobs running. After a failure no further job starts."""
+    items = list(items)
+    if len(items) < 2:
+        yield from map(job, items)
+        return
+    pool = ThreadPoolExecutor(IN_FLIGHT)
+    try:
+        yield from pool.map(job, items)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,81 @@
+"""Networks that users have changed with their own Cypher."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from netstore.networks import Network, Vertices
+from netstore.results import counted
+from netstore.store import schema
+from netstore.store.claims import Claim
+from netstore.store.connection import Connection
+from netstore.store.header import Header
+from netstore.store.reading import ChangedError, StoredNetwork, value_of
+from netstore.store.rows import Rows
+from netstore.store.writer import extended
+
+MARK_UNCHECKED = "MATCH (n:Network) WHERE n.header IS NOT NULL AND n.unchecked IS NULL SET n.unchecked = true"
+
+_EVERY_ROW = {
+    schema.EDGE: "MATCH (:Vertex {network: $network})-[r:EDGE]->() RETURN count(r)",
+    schema.TIE: "MATCH (:Vertex {network: $network})-[r:TIE]->() RETURN count(r)",
+    schema.INTERACTION: "MATCH (:Vertex {network: $network})<-[r:MEMBER]-() RETURN count(r)",
+}
+
+
+def recheck(connection: Connection, name: str) -> Header:
+    """Read a network that a query may have changed, and bring its header up to date.
+
+    Changed names, times, counts and attributes are taken as they now are. Added or deleted rows and
+    vertices raise `ChangedError`, since the numbering that readers rely on is then broken.
+    """
+    with Claim(connection, name, "clean") as claim:
+        text = claim.take(grace=0)
+        try:
+            header = _recounted(connection, Header.from_json(name, text or ""))
+            claim.publish(header)
+            claim.mark_checked()
+        finally:
+            claim.release()
+    return header
+
+
+def _recounted(connection: Connection, header: Header) -> Header:
+    stored = StoredNetwork(connection, replace(header, horizon=None))
+    for cypher, expected, noun in (
+        ("MATCH (v:Vertex {network: $network}) RETURN count(v)", header.vertices, "vertex"),
+        (
+            _EVERY_ROW[header.element],
+            header.members if header.element.is_node else header.rows,
+            "relationship",
+        ),
+    ):
+        if (found := stored.fetch(cypher)[0][0]) != expected:
+            raise ChangedError(header.name, f"it has {counted(found, noun)} where {expected:,} were stored")
+    rows = stored.rows(range(header.rows))
+    loaded = Rows.of(stored.whole(rows))
+    blank = replace(
+        stored.header,
+        **dict.fromkeys(("rows", "members", "observed", "interactions", "total_degree"), 0),
+        times=header.times.clear() if header.relational and header.times is not None else header.times,
+        in_order=np.array_equal(rows.members, loaded.members) and rows.own.equals(loaded.own),
+    )
+    observed = np.count_nonzero(np.bincount(rows.members)) if header.relational else 0
+    return extended(blank, loaded, newcomers=0, observed=int(observed))
+
+
+def salvage(connection: Connection, header: Header) -> Network:
+    """The numbered rows that are still whole, among the vertices that are still there.
+
+    A hyperedge or path keeps the members that it has left. Rows that were added by hand are left out.
+    """
+    stored = StoredNetwork(connection, header)
+    numbers, names, attributes = stored.read_vertices(range(header.vertices), " AND r.name IS NOT NULL")
+    needed = [f"r.{held.key}" for held in header.own_properties if held.required]
+    needed += [] if header.element.is_node else ["a.number", "b.number"]
+    _, rows = stored.read_rows(range(header.rows), "".join(f" AND {value} IS NOT NULL" for value in needed))
+    strangers = np.append(0, np.cumsum(~np.isin(rows.members, numbers)))[rows.offsets]
+    rows = rows.take(np.flatnonzero((np.diff(strangers) == 0) & (np.diff(rows.offsets) > 0)))
+    rows = replace(rows, members=np.searchsorted(numbers, rows.members))
+    provenance = header.provenance.converted("salvage", stored_rows=header.rows)
+    return value_of(header, Vertices(names["name"], attributes), rows, provenance=provenance)

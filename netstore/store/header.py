@@ -1,0 +1,183 @@
+"""What a `Network` node publishes about its network.
+
+The header is one JSON property, so that a reader gets all of it from one commit. Rows, vertices and ends of
+ties that lie beyond it are not yet part of the network.
+"""
+
+from __future__ import annotations
+
+import base64
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from netstore.errors import StoreError
+from netstore.networks import History, Interactions, Network, Provenance
+from netstore.networks.columns import INSTANT
+from netstore.networks.interactions import KINDS
+from netstore.results import plain
+from netstore.stats.summary import Summary
+from netstore.store import schema
+from netstore.store.properties import EDGE_ENDS, Property, attribute_properties, codec
+
+_TIME_TYPES: dict[str, pl.DataType] = {"whole": pl.Int64(), "real": pl.Float64(), "instant": INSTANT}
+_TIMES = ("times", "horizon")
+_SCHEMAS = ("attributes", "member_attributes", "vertex_attributes")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Header:
+    """A stored network's shape and totals at one commit."""
+
+    name: str
+    kind: str
+    directed: bool
+    ordered: bool
+    continuous: bool = False
+    counted: bool = False
+    attributes: Mapping[str, pl.DataType]
+    member_attributes: Mapping[str, pl.DataType]
+    vertex_attributes: Mapping[str, pl.DataType]
+    provenance: Provenance
+    #: A history's times of observation, or the first and last times of interactions. None if untimed.
+    times: pl.Series | None
+    #: One value: the latest time in a history. A tie's later end belongs to a write in progress.
+    horizon: pl.Series | None = None
+    rows: int = 0
+    members: int = 0
+    vertices: int = 0
+    #: The vertices that appear in an interaction.
+    observed: int = 0
+    interactions: int = 0
+    total_degree: int = 0
+    #: Whether row `number` is the row of the loaded value. An append of earlier times ends that.
+    in_order: bool = True
+    #: A session's own record of how far it has come.
+    record: dict[str, Any] | None = None
+    #: Different at every publication.
+    revision: str = field(default="", repr=False)
+
+    @classmethod
+    def before(cls, name: str, network: Network) -> Header:
+        """The header of a network's shape, before any of its rows and vertices are written."""
+        relational, history = isinstance(network, Interactions), isinstance(network, History)
+        time = getattr(network, "time", None)
+        header = cls(
+            name=name,
+            kind=network.kind,
+            directed=network.directed,
+            ordered=getattr(network, "ordered", True),
+            continuous=getattr(network, "continuous", False),
+            counted=relational and network.count is not None,
+            attributes=network.attributes.schema,
+            member_attributes=network.member_attributes.schema if relational else {},
+            vertex_attributes=network.vertices.attributes.schema,
+            provenance=network.provenance,
+            times=network.times if history else None if time is None else time.clear(),
+        )
+        header.check_types()
+        return header
+
+    def check_types(self) -> None:
+        """Refuse attributes that cannot be stored."""
+        for part in _SCHEMAS:
+            attribute_properties(getattr(self, part), ())
+
+    @property
+    def relational(self) -> bool:
+        """Whether the network is made of interactions."""
+        return self.kind in KINDS
+
+    @property
+    def element(self) -> schema.Element:
+        return schema.ROWS[self.kind]
+
+    @property
+    def time_type(self) -> pl.DataType | None:
+        return None if self.times is None else self.times.dtype
+
+    @cached_property
+    def own_properties(self) -> list[Property]:
+        """Those of `time`, `count`, `start` and `end` that the rows have."""
+        types = {"count": pl.Int64()} if self.counted else {}
+        if self.times is not None:
+            types |= dict.fromkeys(["time"] if self.relational else ["start", "end"], self.times.dtype)
+        return [Property(key, key, codec(dtype), key in ("time", "start")) for key, dtype in types.items()]
+
+    @cached_property
+    def row_properties(self) -> list[Property]:
+        return attribute_properties(self.attributes, self.element.own)
+
+    @cached_property
+    def member_properties(self) -> list[list[Property]]:
+        """The properties of MEMBER; or for edges two lists, one for each end."""
+        if self.element.is_node:
+            return [attribute_properties(self.member_attributes, ["position"])]
+        return [attribute_properties(self.member_attributes, [], end) for end in EDGE_ENDS]
+
+    @cached_property
+    def vertex_properties(self) -> list[Property]:
+        return attribute_properties(self.vertex_attributes, schema.VERTEX.own)
+
+    def summary(self) -> Summary:
+        """What `netstore.describe` would say of the loaded network."""
+        times = [None] if self.times is None or self.times.is_empty() else self.times
+        return Summary(
+            name=self.name,
+            kind=self.kind,
+            unit=Interactions.unit if self.relational else History.unit,
+            directed=self.directed,
+            ordered=self.ordered,
+            vertices=self.observed if self.relational else self.vertices,
+            declared_vertices=self.vertices,
+            interactions=self.interactions,
+            rows=self.rows,
+            total_degree=self.total_degree,
+            first_time=times[0],
+            last_time=times[-1],
+            waves=len(times) if self.kind == "history" and not self.continuous else None,
+            attributes=tuple(self.attributes),
+            vertex_attributes=tuple(self.vertex_attributes),
+            provenance=self.provenance,
+        )
+
+    def to_json(self) -> str:
+        values = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "name"}
+        values |= {part: _pack_schema(values[part]) for part in _SCHEMAS}
+        values |= {part: values[part].to_physical().to_list() for part in _TIMES if values[part] is not None}
+        values["time_type"] = next((k for k, dtype in _TIME_TYPES.items() if dtype == self.time_type), None)
+        return json.dumps(values, default=plain)
+
+    @classmethod
+    def from_json(cls, name: str, text: str) -> Header:
+        try:
+            values = json.loads(text)
+            dtype = _TIME_TYPES.get(values.pop("time_type"))
+            values |= {part: _unpack_schema(values[part]) for part in _SCHEMAS}
+            values |= {
+                part: pl.Series("time", values[part], dtype) for part in _TIMES if values[part] is not None
+            }
+            return cls(**{**values, "name": name, "provenance": Provenance.from_dict(values["provenance"])})
+        except (ValueError, TypeError, KeyError, AttributeError, pl.exceptions.PolarsError) as error:
+            raise StoreError(
+                f"The `header` of the Network node {name!r} was changed outside netstore and cannot be read. "
+                "Its rows can still be reached with `netstore query`, or removed with `netstore drop`."
+            ) from error
+
+
+def _pack_schema(types: Mapping[str, pl.DataType]) -> str:
+    """Arrow's own encoding of a schema, which is stable and covers every type."""
+    return (
+        base64.b64encode(pl.DataFrame(schema=types).write_ipc_stream(None).getvalue()).decode()
+        if types
+        else ""
+    )
+
+
+def _unpack_schema(text: str) -> Mapping[str, pl.DataType]:
+    return pl.read_ipc_stream(io.BytesIO(base64.b64decode(text))).schema if text else {}

@@ -1,0 +1,144 @@
+"""Users' own Cypher, with its results as Polars frames."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import chain, islice
+from typing import Any
+
+import neo4j
+import polars as pl
+import psutil
+from neo4j import graph, spatial
+from neo4j import time as temporal
+
+from netstore.errors import InputError, StoreError
+from netstore.networks.columns import INSTANT
+from netstore.results import plain
+from netstore.store.connection import Connection, in_utc
+
+MAX_ROWS = 1_000_000
+
+#: Such a query commits as it goes, and so cannot run inside a transaction.
+_BATCHED = re.compile(r"\}\s*IN\s+(\S+\s+){0,2}TRANSACTIONS\b", re.IGNORECASE)
+
+_SIMPLE: dict[type, pl.DataType] = {
+    bool: pl.Boolean(),
+    int: pl.Int64(),
+    float: pl.Float64(),
+    str: pl.String(),
+    bytes: pl.Binary(),
+    date: pl.Date(),
+    time: pl.Time(),
+    timedelta: pl.Duration("us"),
+}
+
+
+def run(
+    connection: Connection, cypher: str, parameters: Mapping[str, Any], write: bool, max_rows: int
+) -> pl.DataFrame:
+    """Run a query. One that fails or returns too much is rolled back."""
+    if not cypher.strip():
+        raise InputError("The query is empty.")
+    parameters = in_utc({k: v.to_list() if isinstance(v, pl.Series) else v for k, v in parameters.items()})
+    with connection.session(read_only=not write) as session:
+        if write and _BATCHED.search(cypher):
+            return _frame(_started(session, cypher, parameters), max_rows)
+        with session.begin_transaction() as transaction:
+            try:
+                return _frame(_started(transaction, cypher, parameters), max_rows)
+            except StoreError:
+                transaction.cancel()  # A rollback would first wait for the rest of the result.
+                raise
+
+
+def _started(runner: neo4j.Session | neo4j.Transaction, cypher: str, parameters: dict) -> neo4j.Result:
+    try:
+        return runner.run(cypher, parameters)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"A parameter of the query cannot be sent to Neo4j: {error}.") from error
+
+
+def _frame(result: neo4j.Result, max_rows: int) -> pl.DataFrame:
+    names, records = result.keys(), []
+    stream, spare = iter(result), psutil.virtual_memory().available // 2
+    # The pieces grow, so that memory is watched closely even when each row is huge.
+    while piece := list(islice(stream, min(len(records) + 1, 10_000))):
+        records += piece
+        if len(records) > max_rows:
+            raise StoreError(
+                f"The query returns more than {max_rows:,} rows, so it was stopped. Add a LIMIT, aggregate, "
+                "or raise --max-rows (max_rows=). `netstore export` writes a whole network much faster."
+            )
+        if psutil.virtual_memory().available < spare:
+            raise StoreError(
+                f"The query's first {len(records):,} rows took half of the free memory, so it was stopped. "
+                "Add a LIMIT, or return properties rather than whole nodes and paths."
+            )
+    table = {}
+    for name, values in zip(names, zip(*records, strict=True) if records else [()] * len(names), strict=True):
+        cells, dtype = _uniform(values)
+        table[name] = pl.Series(cells, dtype=dtype)
+    return pl.DataFrame(table)
+
+
+def _native(value: Any) -> Any:
+    """A driver's value as Python's own. Nodes and relationships are their properties."""
+    if isinstance(value, graph.Path):
+        return {"nodes": list(value.nodes), "relationships": list(value.relationships)}
+    if isinstance(value, graph.Node):
+        return {**dict(sorted(value.items())), "_labels": sorted(value.labels)}
+    if isinstance(value, graph.Relationship):
+        return {**dict(sorted(value.items())), "_type": value.type}
+    if isinstance(value, temporal.DateTime):
+        instant = value.to_native()
+        return instant.astimezone(UTC) if instant.tzinfo else instant
+    if isinstance(value, temporal.Time) and value.tzinfo:
+        return value.iso_format()
+    if isinstance(value, temporal.Date | temporal.Time):
+        return value.to_native()
+    if isinstance(value, temporal.Duration):
+        exact = timedelta(value.days, value.seconds, value.nanoseconds / 1000)
+        return value.iso_format() if value.months else exact
+    if isinstance(value, spatial.Point):
+        return {"srid": value.srid, **dict(zip("xyz", value, strict=False))}
+    return bytes(value) if isinstance(value, bytearray) else value
+
+
+def _uniform(values: Sequence[Any]) -> tuple[Sequence[Any], pl.DataType]:
+    """Values in one Polars type. Where Cypher has mixed types that no column can hold, they become text."""
+    types = set(map(type, values)) - {type(None)}
+    if not types <= _SIMPLE.keys():
+        values = list(map(_native, values))
+        types = set(map(type, values)) - {type(None)}
+    if not types:
+        return values, pl.Null()
+    if types == {int, float}:
+        if all(float(value) == value for value in values if isinstance(value, int)):
+            return [value if value is None else float(value) for value in values], pl.Float64()
+    elif types == {datetime}:
+        zoned = {value.tzinfo is not None for value in values if value}
+        if len(zoned) == 1:
+            return values, INSTANT if zoned.pop() else pl.Datetime("us")
+    elif types == {list}:
+        items, inner = _uniform(list(chain.from_iterable(filter(None, values))))
+        rest = iter(items)
+        return [value and list(islice(rest, len(value))) for value in values], pl.List(inner)
+    elif types == {dict} and any(values):
+        keys = dict.fromkeys(chain.from_iterable(filter(None, values)))
+        fields = {key: _uniform([(value or {}).get(key) for value in values]) for key in keys}
+        cells = zip(*(column for column, _ in fields.values()), strict=True)
+        maps = [
+            None if v is None else dict(zip(keys, row, strict=True))
+            for v, row in zip(values, cells, strict=True)
+        ]
+        return maps, pl.Struct({key: dtype for key, (_, dtype) in fields.items()})
+    elif len(types) == 1 and types <= _SIMPLE.keys():
+        return values, _SIMPLE[types.pop()]
+    return list(map(_text, values)), pl.String()
+
+
+def _text(value: Any) -> str | None:
+    cell = plain(_uniform([value])[0][0] if isinstance(value, list | dict) and value else value)
+    return cell if cell is None or isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)

@@ -1,0 +1,240 @@
+"""Reading a stored network by number. Each query returns one record of whole columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import neo4j
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError, StoreError
+from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
+from netstore.results import counted
+from netstore.store import schema
+from netstore.store.connection import Connection, overlapped
+from netstore.store.header import Header
+from netstore.store.properties import Codec, Property
+from netstore.store.rows import Rows
+
+#: About this many values travel in one record.
+_CELLS = 150_000
+
+#: Both ends of a relationship in one number, as `columns.pair_keys` packs them.
+PAIR_KEY = "a.number * 4294967296 + b.number"
+
+_NAME = Property("name", "name", Codec(pl.String()), required=True)
+
+Numbers = np.ndarray | range
+
+
+class ChangedError(StoreError):
+    """What is stored no longer agrees with the header."""
+
+    def __init__(self, name: str, fault: str) -> None:
+        super().__init__(
+            f"The stored network {name!r} was changed outside netstore, or is being dropped: {fault}. "
+            "Undo the change, or write out what is still whole with `netstore export NAME FILE --salvage` "
+            "and import that."
+        )
+
+
+class StoredNetwork:
+    """A stored network as it was published at one moment. Rows that come later are not seen."""
+
+    def __init__(self, connection: Connection, header: Header) -> None:
+        self._connection, self.header = connection, header
+        #: Each distinct statement that has been run.
+        self.queries: list[str] = []
+
+    @property
+    def pattern(self) -> str:
+        """The MATCH that finds rows, as `r`, through their index."""
+        return self.header.element.match
+
+    def fetch(self, cypher: str, /, **parameters: Any) -> list[neo4j.Record]:
+        """Run Cypher that may use `$network`, and the published `$size` and number of `$vertices`."""
+        if cypher not in self.queries:
+            self.queries.append(cypher)
+        published = {"network": self.header.name, "size": self.header.rows, "vertices": self.header.vertices}
+        return self._connection.fetch(cypher, **published | parameters)
+
+    def load(self) -> Network:
+        """The whole network."""
+        return self.whole(self.rows(range(self.header.rows)))
+
+    def whole(self, rows: Rows) -> Network:
+        """The whole network, given all its rows."""
+        if len(rows.members) != self.header.members:
+            fault = f"it has {counted(len(rows.members), 'member')} where {self.header.members:,} were stored"
+            raise ChangedError(self.header.name, fault)
+        vertices = self.vertices(range(self.header.vertices))
+        with self._as_stored():
+            return value_of(self.header, vertices, rows)
+
+    def vertices(self, numbers: Numbers) -> Vertices:
+        """Distinct vertices, in the order asked."""
+        keys, names, attributes = self.read_vertices(numbers)
+        places = self._places(keys, numbers, "vertex")
+        return Vertices.unchecked(_take(names, places)["name"], _take(attributes, places))
+
+    def rows(self, numbers: Numbers) -> Rows:
+        """Rows in the order asked. A number may be repeated."""
+        keys, rows = self.read_rows(numbers)
+        places = self._places(keys, numbers, "row")
+        return rows if places is None else rows.take(places)
+
+    def numbers(self, names: pl.Series) -> np.ndarray:
+        """The number of each named vertex, or -1 where there is none."""
+        cypher = """UNWIND range(0, size($names) - 1) AS k
+MATCH (v:Vertex {network: $network, name: $names[k]}) USING INDEX SEEK v:Vertex(network, name)
+WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
+        found, step = np.full(len(names), -1), _CELLS // 3
+
+        def look_up(first: int) -> None:
+            places, numbers = self.fetch(cypher, names=names[first : first + step].to_list())[0]
+            found[first:][places] = numbers
+
+        list(overlapped(look_up, range(0, len(names), step)))
+        return found
+
+    def assemble(self, rows: Rows, vertex_numbers: np.ndarray | None = None, **changes: Any) -> Network:
+        """Rows as a value on some vertices, renumbered in the order given: by default those in the rows."""
+        numbers = columns.distinct(rows.members) if vertex_numbers is None else np.asarray(vertex_numbers)
+        order = np.argsort(numbers)
+        members = order[np.searchsorted(numbers[order], rows.members)]
+        return value_of(self.header, self.vertices(numbers), replace(rows, members=members), **changes)
+
+    def read_vertices(self, numbers: Numbers, only: str = "") -> list[Any]:
+        """The numbers, names and attributes of whichever of these vertices exist and meet `only`."""
+        groups = [("r", [_NAME]), ("r", self.header.vertex_properties)]
+        keys, frames = self.scan(schema.VERTEX, numbers, ["r.number"], groups, only)
+        return [keys[0], *frames]
+
+    def read_rows(self, numbers: Numbers, only: str = "") -> tuple[np.ndarray, Rows]:
+        """Whichever of these rows exist and meet `only`, with their numbers, in ascending order."""
+        header = self.header
+        groups = [("r", header.own_properties), ("r", header.row_properties)]
+        if header.element.is_node:
+            (keys,), (own, attributes) = self.scan(header.element, numbers, ["r.number"], groups, only)
+            members, offsets, member_attributes = self._members(numbers, keys, only)
+        else:
+            groups += [("r", properties) for properties in header.member_properties]
+            wanted = ["r.number", PAIR_KEY]
+            (keys, pairs), (own, attributes, *ends) = self.scan(header.element, numbers, wanted, groups, only)
+            members = np.column_stack(columns.key_pairs(pairs)).reshape(-1)
+            offsets = np.arange(0, len(members) + 1, 2)
+            member_attributes = pl.concat(ends)
+            if member_attributes.width:
+                member_attributes = member_attributes[np.arange(len(members)).reshape(2, -1).T.reshape(-1)]
+        if header.counted:
+            own = own.with_columns(pl.col("count").fill_null(1))
+        if header.horizon is not None:
+            own = own.with_columns(pl.when(pl.col("end") <= header.horizon).then("end"))
+        return keys, Rows(members, offsets, own, attributes, member_attributes)
+
+    def _members(self, numbers: Numbers, rows: np.ndarray, only: str) -> tuple[Any, np.ndarray, pl.DataFrame]:
+        header = self.header
+        (keys, members), (attributes,) = self.scan(
+            header.element,
+            numbers,
+            ["r.number * 4294967296 + m.position", "v.number"],
+            [("m", header.member_properties[0])],
+            f"{only}\nMATCH (r)-[m:MEMBER]->(v)",
+            fan_out=header.members / max(header.rows, 1),
+        )
+        return members, np.append(np.searchsorted(keys, rows << 32), len(keys)), attributes
+
+    def scan(
+        self,
+        element: schema.Element,
+        numbers: Numbers,
+        keys: Sequence[str],
+        groups: Sequence[tuple[str, list[Property]]] = (),
+        more: str = "",
+        fan_out: float = 1,
+    ) -> tuple[list[np.ndarray], list[pl.DataFrame]]:
+        """Whole-number expressions, and a frame for each variable's properties, sorted by the first key.
+
+        `more` continues the WHERE clause that selects the elements `r` with these numbers.
+        """
+        lists = [f"collect({key})" for key in keys]
+        lists += [held.collected(variable) for variable, group in groups for held in group]
+        condition = schema.IN_RANGE if isinstance(numbers, range) else "r.number IN $numbers"
+        returned = ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(lists))
+        cypher = f"{element.where(condition)}{more}\nRETURN {returned}"
+
+        def read(parameters: dict[str, Any]) -> tuple[list[np.ndarray], list[pl.DataFrame]]:
+            with self._as_stored():
+                record = self.fetch(cypher, **parameters)[0]
+                if len(set(map(len, record))) > 1:
+                    raise ValueError(f"some {element.label} has lost a property that the schema needs")
+                values = iter(record)
+                arrays = [pl.Series(next(values), dtype=pl.Int64).to_numpy() for _ in keys]
+                return arrays, [_frame(group, values) for _, group in groups]
+
+        step = max(int(_CELLS / len(lists) / max(fan_out, 1)), 1)
+        key_parts, frame_parts = zip(*overlapped(read, _chunks(numbers, step)), strict=True)
+        arrays = [np.concatenate(parts) for parts in zip(*key_parts, strict=True)]
+        frames = [pl.concat(parts, rechunk=True) for parts in zip(*frame_parts, strict=True)]
+        if (arrays[0][1:] < arrays[0][:-1]).any():
+            order = np.argsort(arrays[0], kind="stable")
+            return [array[order] for array in arrays], [columns.take(frame, order) for frame in frames]
+        return arrays, frames
+
+    def _places(self, keys: np.ndarray, numbers: Numbers, noun: str) -> np.ndarray | None:
+        """Where each number is among the sorted keys that came back, or None if they are as asked."""
+        wanted = np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else np.asarray(numbers)
+        if np.array_equal(keys, wanted):
+            return None
+        if not np.array_equal(keys, columns.distinct(wanted)):
+            missing = np.setdiff1d(wanted, keys)
+            fault = (
+                f"{counted(len(missing), noun)} cannot be found"
+                if len(missing)
+                else f"a {noun} number repeats"
+            )
+            raise ChangedError(self.header.name, fault)
+        return np.searchsorted(keys, wanted)
+
+    @contextmanager
+    def _as_stored(self) -> Iterator[None]:
+        """What netstore writes always reads back, so a value that does not was put there by someone else."""
+        try:
+            yield
+        except (InputError, ValueError, TypeError, OverflowError, pl.exceptions.PolarsError) as error:
+            raise ChangedError(self.header.name, str(error).splitlines()[0].rstrip(".")) from error
+
+
+def value_of(header: Header, vertices: Vertices, rows: Rows, **changes: Any) -> Network:
+    """The value of a header's kind, from rows whose members are places in `vertices`."""
+    fields: dict[str, Any] = {**rows.own.to_dict(), "attributes": rows.attributes}
+    fields |= {"directed": header.directed, "provenance": header.provenance}
+    if header.kind == "history":
+        fields |= {"times": header.times, "continuous": header.continuous}
+        return History(vertices, rows.source, rows.target, **fields | changes)
+    fields["ordered"] = header.ordered
+    if header.kind == "graph":
+        return Graph(vertices, rows.source, rows.target, **fields | changes)
+    fields |= {"kind": header.kind, "member_attributes": rows.member_attributes}
+    return Interactions(vertices, rows.members, rows.offsets, **fields | changes)
+
+
+def _chunks(numbers: Numbers, step: int) -> Iterable[dict[str, Any]]:
+    """Parameters for each query. There is always one, so that an empty result has its types."""
+    if isinstance(numbers, range):
+        starts = numbers[::step] or [numbers.start]
+        return [{"first": first, "stop": min(first + step, numbers.stop)} for first in starts]
+    wanted = columns.distinct(np.asarray(numbers))
+    return [{"numbers": wanted[first : first + step].tolist()} for first in range(0, len(wanted) or 1, step)]
+
+
+def _frame(properties: list[Property], values: Iterator[list[Any]]) -> pl.DataFrame:
+    return pl.DataFrame({held.column: held.codec.decode(next(values)) for held in properties})
+
+
+def _take(frame: pl.DataFrame, places: np.ndarray | None) -> pl.DataFrame:
+    return frame if places is None else columns.take(frame, places)

@@ -1,0 +1,100 @@
+"""The labels, indexes and version of the store, and where each kind of network keeps its rows."""
+
+from dataclasses import dataclass
+
+from netstore.errors import StoreError
+from netstore.store.connection import Connection
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Element:
+    """A label or relationship type whose members are numbered within each network."""
+
+    label: str
+    is_node: bool
+    #: The schema's own properties besides `network` and `number`. The first of a row's is its time.
+    own: tuple[str, ...]
+
+    @property
+    def match(self) -> str:
+        """Binds `r`, and a relationship's ends `a` and `b`. A WHERE on `network` and `number` must follow.
+
+        Without the hint, the planner scans a young database's whole index for every row.
+        """
+        pattern = f"(r:{self.label})" if self.is_node else f"(a)-[r:{self.label}]->(b)"
+        return f"MATCH {pattern} USING INDEX SEEK r:{self.label}(network, number)"
+
+    def where(self, condition: str) -> str:
+        """Match those of `$network` that meet a condition on `r.number`."""
+        return f"{self.match} WHERE r.network = $network AND {condition}"
+
+
+VERTEX = Element("Vertex", True, ("name",))
+EDGE = Element("EDGE", False, ("time", "count"))
+INTERACTION = Element("Interaction", True, ("time", "count"))
+TIE = Element("TIE", False, ("start", "end"))
+
+ROWS = {"edge": EDGE, "hyperedge": INTERACTION, "path": INTERACTION, "graph": TIE, "history": TIE}
+
+IN_RANGE = "r.number >= $first AND r.number < $stop"
+
+
+def _definitions() -> dict[str, tuple[str, str]]:
+    rules = {
+        "format": ("CONSTRAINT", "(r:Netstore) REQUIRE r.format IS UNIQUE"),
+        "network_name": ("CONSTRAINT", "(r:Network) REQUIRE r.name IS UNIQUE"),
+        "vertex_name": ("CONSTRAINT", "(r:Vertex) REQUIRE (r.network, r.name) IS UNIQUE"),
+        "vertex_number": ("CONSTRAINT", "(r:Vertex) REQUIRE (r.network, r.number) IS UNIQUE"),
+        "vertex_network": ("INDEX", "(r:Vertex) ON (r.network)"),
+    }
+    for element in (EDGE, INTERACTION, TIE):
+        pattern = f"(r:{element.label})" if element.is_node else f"()-[r:{element.label}]-()"
+        for key in ("number", element.own[0]):
+            rules[f"{element.label.lower()}_{key}"] = ("INDEX", f"{pattern} ON (r.network, r.{key})")
+    return {f"netstore_{name}": rule for name, rule in rules.items()}
+
+
+def check(connection: Connection) -> None:
+    """Refuse a database that is someone else's, or that a newer netstore wrote."""
+    formats = [row["format"] for row in connection.fetch("MATCH (n:Netstore) RETURN n.format AS format")]
+    if not formats:
+        _check_unused(connection)
+    for found in formats:
+        if found != FORMAT:
+            raise StoreError(
+                f"This store has format {found!r}, and this netstore reads format {FORMAT}. A newer release "
+                "wrote it: upgrade netstore. Nothing was changed."
+            )
+
+
+def _check_unused(connection: Connection) -> None:
+    # The marker is asked for last, because another command may be making the store at this moment.
+    counts = [
+        f"COUNT {{ (:{label}) }} AS {label}" for label in ("Network", "Vertex", "Interaction", "Netstore")
+    ]
+    found = connection.fetch("RETURN " + ", ".join(counts))[0]
+    used = [label for label, count in found.items() if count]
+    if used and not found["Netstore"]:
+        raise StoreError(
+            f"This database has nodes labelled {' and '.join(used)} but no Netstore node, so they are someone "
+            "else's and netstore will not touch it. Choose another with NETSTORE_DATABASE or NETSTORE_URI. "
+            f"If they are netstore's, put the marker back from another client: CREATE (:Netstore {{format: {FORMAT}}})"
+        )
+
+
+def install(connection: Connection) -> None:
+    """Make whichever of the indexes and the marker are missing. Several commands may do so at once."""
+    online = connection.fetch("SHOW INDEXES YIELD name, state WHERE state = 'ONLINE' RETURN name")
+    present = {row["name"] for row in online}
+    missing = [
+        f"CREATE {kind} {name} IF NOT EXISTS FOR {rule}"
+        for name, (kind, rule) in _definitions().items()
+        if name not in present
+    ]
+    with connection.session() as session:
+        if missing:
+            session.execute_write(lambda tx: [tx.run(statement).consume() for statement in missing])
+            session.run("CALL db.awaitIndexes(3600)").consume()
+        session.run("MERGE (:Netstore {format: $format})", format=FORMAT).consume()

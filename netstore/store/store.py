@@ -1,0 +1,200 @@
+"""The store, as users meet it."""
+
+from __future__ import annotations
+
+import builtins
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from netstore.errors import InputError, StoreError
+from netstore.networks import Network
+from netstore.stats.summary import Summary
+from netstore.store import appending, claims, edits, queries, schema
+from netstore.store.claims import BusyError, Claim
+from netstore.store.connection import Connection, ServerLostError
+from netstore.store.header import Header
+from netstore.store.names import check_name, check_vertex_names
+from netstore.store.reading import StoredNetwork
+from netstore.store.rows import Rows
+from netstore.store.writer import Writer
+
+_PUBLISHED = "WHERE n.header IS NOT NULL RETURN n.name AS name, n.header AS header, n.unchecked AS unchecked"
+
+
+class Store:
+    """Named networks in Neo4j.
+
+    With no arguments this is the server that NETSTORE_URI names, or else the private one, which is started
+    on first use. `home` chooses a private server's folder. A save or append is all or nothing.
+
+    >>> with Store() as store:
+    ...     store.save("mail", mail)
+    ...     store.query("MATCH (v:Vertex {network: $name}) RETURN count(v) AS vertices", {"name": "mail"})
+    """
+
+    def __init__(
+        self,
+        uri: str | None = None,
+        user: str | None = None,
+        password: str | None = None,
+        database: str | None = None,
+        *,
+        home: str | Path | None = None,
+    ) -> None:
+        self._connection = Connection(uri, user, password, database, home)
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connections. The private server keeps running."""
+        self._connection.close()
+
+    def save(self, name: str, network: Network) -> Summary:
+        """Store a network under a name that is not in use."""
+        with self.create(name, network) as writer:
+            return writer.header.summary()
+
+    def append(self, name: str, network: Network) -> Summary:
+        """Add to a stored network of the same kind, matching vertices by name."""
+        _check_network(network)
+        with self.claim(name) as writer:
+            appending.append(writer, network)
+            return writer.header.summary()
+
+    def load(self, name: str, *, salvage: bool = False) -> Network:
+        """The whole network. With `salvage`, what is still whole of one that a query has damaged."""
+        if salvage:
+            return edits.salvage(self._connection, Header.from_json(name, self._node(name)["header"]))
+        return self.open(name).load()
+
+    def describe(self, name: str) -> Summary:
+        """Summarise a network without loading it."""
+        return self.header(name).summary()
+
+    def list(self) -> builtins.list[Summary]:
+        """A summary of every network, by name."""
+        return [header.summary() for header in self.headers()]
+
+    def drop(self, name: str) -> None:
+        """Delete a network. It disappears at once; if this is interrupted, the next command finishes it."""
+        self._node(name)
+        with Claim(self._connection, name) as claim:
+            claim.take()
+            claim.publish(None)
+            claim.roll_back(None)
+            claim.release()
+
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        write: bool = False,
+        max_rows: int = queries.MAX_ROWS,
+    ) -> pl.DataFrame:
+        """Run Cypher, which may change the store only if `write` is true."""
+        connection = self._ready()
+        if write:
+            connection.fetch(edits.MARK_UNCHECKED)
+        frame = queries.run(connection, cypher, parameters or {}, write, max_rows)
+        if write:
+            # Another command may have checked the networks while the query ran.
+            with suppress(ServerLostError):
+                connection.fetch(edits.MARK_UNCHECKED)
+        return frame
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._ready().fetch(f"MATCH (n:Network {{name: $name}}) {_PUBLISHED}", name=name))
+
+    def header(self, name: str) -> Header:
+        """What is published about a network."""
+        return self._checked(self._node(name))
+
+    def headers(self) -> builtins.list[Header]:
+        """Every network's header. A damaged network is reported on standard error, and hides no other."""
+        headers = []
+        for node in self._ready().fetch(f"MATCH (n:Network) {_PUBLISHED} ORDER BY name"):
+            try:
+                headers.append(self._checked(node))
+            except ServerLostError:
+                raise
+            except StoreError as error:
+                print(f"Warning: {error}", file=sys.stderr)
+                with suppress(StoreError):
+                    headers.append(Header.from_json(node["name"], node["header"]))
+        return headers
+
+    def open(self, name: str) -> StoredNetwork:
+        """A network as it is published now, for reading in parts."""
+        return StoredNetwork(self._connection, self.header(name))
+
+    def create(
+        self, name: str, network: Network, *, record: dict[str, Any] | None = None, patience: float = 0
+    ) -> Writer:
+        """Store a network and go on writing to it. Close the writer when done."""
+        check_name(name)
+        _check_network(network)
+        header = Header.before(name, network)
+        schema.install(self._ready())
+        with ExitStack() as on_failure:
+            claim = on_failure.enter_context(Claim(self._connection, name))
+            claim.create(network.kind)
+            writer = on_failure.enter_context(Writer(claim, header, patience))
+            writer.add(Rows.of(network), network.vertices, record)
+            on_failure.pop_all()
+        return writer
+
+    def claim(self, name: str, *, patience: float = 0) -> Writer:
+        """Become the one writer of a stored network. Close the writer when done."""
+        self.header(name)
+        schema.install(self._connection)
+        with ExitStack() as on_failure:
+            claim = on_failure.enter_context(Claim(self._connection, name))
+            header = Header.from_json(name, claim.take() or "")
+            on_failure.pop_all()
+        return Writer(claim, header, patience)
+
+    def is_being_written(self, name: str) -> bool:
+        """Whether a live import or session holds the network."""
+        rows = self._ready().fetch("MATCH (n:Network {name: $name}) RETURN n.token", name=name)
+        return any(claims.holders(self._connection).get(token) == "write" for (token,) in rows if token)
+
+    def _ready(self) -> Connection:
+        """Every command begins here, so none sees what an interrupted one left."""
+        self._connection.connect()
+        schema.check(self._connection)
+        claims.clean_up(self._connection)
+        return self._connection
+
+    def _node(self, name: str) -> Mapping[str, Any]:
+        for node in self._ready().fetch(f"MATCH (n:Network {{name: $name}}) {_PUBLISHED}", name=name):
+            return node
+        names = [node["name"] for node in self._connection.fetch(f"MATCH (n:Network) {_PUBLISHED}")]
+        close = get_close_matches(str(name), names, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else "`netstore list` shows those that there are."
+        raise InputError(f"There is no stored network named {name!r}. {hint}")
+
+    def _checked(self, node: Mapping[str, Any]) -> Header:
+        if node["unchecked"]:
+            with suppress(BusyError):
+                return edits.recheck(self._connection, node["name"])
+        return Header.from_json(node["name"], node["header"])
+
+
+def _check_network(network: Network) -> None:
+    if not isinstance(network, Network):
+        raise InputError(
+            f"Only Interactions, a Graph or a History can be stored, not {type(network).__name__}. "
+            "netstore.read makes one from a file, a frame or a NetworkX graph."
+        )
+    check_vertex_names(network.vertices.names)

@@ -1,0 +1,292 @@
+"""The one commit protocol, for imports, appends and sessions.
+
+A write commits its vertices, then its rows, in many transactions that readers ignore, and then publishes
+them all by replacing the header. If it is cut short, whatever lies beyond the header is rolled back.
+"""
+
+from __future__ import annotations
+
+import shutil
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError, NetstoreError, StoreError
+from netstore.networks import History, TieChanges, Vertices, columns
+from netstore.networks.interactions import MAX_TOTAL_DEGREE
+from netstore.progress import progress
+from netstore.store import schema, writing
+from netstore.store.claims import Claim, ClaimLostError
+from netstore.store.connection import ServerLostError, overlapped
+from netstore.store.header import Header
+from netstore.store.names import check_vertex_names
+from netstore.store.reading import ChangedError, StoredNetwork
+from netstore.store.rows import Rows
+from netstore.store.ties import OpenTies
+
+#: A generous figure for the disk that one member or vertex takes, with its indexes and its log.
+_BYTES_EACH = 300
+_SPARE_BYTES = 64 << 20
+
+_NO_VERTICES = Vertices.numbered(0)
+_NO_ROWS = Rows(np.zeros(0, np.int32), np.zeros(1, np.int64))
+
+
+def extended(header: Header, rows: Rows, newcomers: int, observed: int) -> Header:
+    """The header after these rows, `newcomers` more vertices, and `observed` more that appear."""
+    count = rows.own.get_column("count", default=None)
+    sizes = np.diff(rows.offsets)
+    total_degree = len(rows.members) if count is None else int(count.to_numpy() @ sizes)
+    if header.total_degree + total_degree >= MAX_TOTAL_DEGREE:
+        raise InputError(f"The counts add up to more than the limit of {MAX_TOTAL_DEGREE:,} appearances.")
+    times, horizon, in_order = header.times, header.horizon, header.in_order
+    if times is not None and header.relational and len(rows):
+        together = pl.concat([times, rows.own["time"]])
+        in_order = in_order and together.is_sorted()
+        times = together.gather([together.arg_min(), together.arg_max()])
+    elif times is not None and not header.relational:
+        parts = [times, *rows.own, *([] if horizon is None else [horizon])]
+        horizon = pl.concat([part.alias("time") for part in parts]).drop_nulls().top_k(1)
+    return replace(
+        header,
+        rows=header.rows + len(rows),
+        members=header.members + len(rows.members),
+        vertices=header.vertices + newcomers,
+        observed=header.observed + observed,
+        interactions=header.interactions + (len(rows) if count is None else int(count.sum())),
+        total_degree=header.total_degree + total_degree,
+        times=times,
+        horizon=horizon,
+        in_order=in_order,
+    )
+
+
+class Writer:
+    """Adds to one network. Each call is all or nothing, and is published when it returns.
+
+    A server that is lost during a call is waited for, for up to `patience` seconds, and the call then takes
+    effect exactly once. `header` is what has been published.
+    """
+
+    def __init__(self, claim: Claim, header: Header, patience: float = 0) -> None:
+        self.header, self._claim, self._patience = header, claim, patience
+        #: The revision of a write that began and is not known to have been published.
+        self._pending: str | None = None
+        self._seen: np.ndarray | None = None
+        self._open_ties: OpenTies | None = None
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Give up the claim. The next command removes anything that an interrupted call left."""
+        with self._claim, suppress(NetstoreError):
+            if self._pending is None:
+                self._claim.release()
+
+    @property
+    def stored(self) -> StoredNetwork:
+        """What has been published, for reading."""
+        return StoredNetwork(self._claim.connection, self.header)
+
+    def add_interactions(
+        self,
+        members: np.ndarray,
+        offsets: np.ndarray,
+        *,
+        time: Any = None,
+        count: Any = None,
+        attributes: pl.DataFrame | None = None,
+        member_attributes: pl.DataFrame | None = None,
+        newcomers: Vertices | None = None,
+        record: dict[str, Any] | None = None,
+    ) -> None:
+        """Add interactions among stored vertex numbers. `newcomers` take the next numbers."""
+        if (time is None) != (self.header.times is None):
+            raise InputError(
+                f"The interactions of {self.header.name!r} must all have times, or none of them."
+            )
+        own = [] if count is None else [pl.Series("count", count, pl.Int64)]
+        if self.header.time_type is not None:
+            own.append(columns.time_column(time).cast(self.header.time_type))
+        frames = (pl.DataFrame() if frame is None else frame for frame in (attributes, member_attributes))
+        self.add(
+            Rows(np.asarray(members), np.asarray(offsets), pl.DataFrame(own), *frames), newcomers, record
+        )
+
+    def add_changes(
+        self,
+        changes: TieChanges,
+        *,
+        times: Sequence[Any] | pl.Series = (),
+        newcomers: Vertices | None = None,
+        record: dict[str, Any] | None = None,
+    ) -> None:
+        """Form and dissolve ties of a history, all later than anything published.
+
+        `times` are new times of observation. A continuous history keeps only its first and last.
+        """
+        header = self.header
+        if header.times is None or header.horizon is None:
+            raise InputError(f"The network {header.name!r} is not a history, so its ties cannot change.")
+        when = columns.time_column(changes.time).cast(header.times.dtype)
+        if (when <= header.horizon).any():
+            raise InputError(
+                f"A change at {when.min()!s} is not later than what {header.name!r} already holds."
+            )
+        observed = pl.concat([header.times, columns.time_column(times).cast(header.times.dtype)])
+        observed = observed.gather([0, -1]).unique(maintain_order=True) if header.continuous else observed
+        table = Vertices.numbered(header.vertices + len(newcomers or _NO_VERTICES))
+        spells = History.from_changes(
+            table, changes._replace(time=when.to_physical().to_numpy()), times=[0], directed=header.directed
+        )
+        rows = Rows.of(spells)
+        rows = replace(rows, own=rows.own.cast(header.times.dtype))
+        first_changes = pl.DataFrame(
+            {
+                "key": columns.pair_keys(changes.source, changes.target, header.directed),
+                "end": when,
+                "formed": changes.formed.astype(bool),
+            }
+        ).unique("key", keep="first")
+        closings = first_changes.filter(~pl.col("formed")).drop("formed")
+        self.add(rows, newcomers, record, closings=closings, times=observed.unique().sort())
+
+    def note(self, record: dict[str, Any]) -> None:
+        """Publish a new record, and nothing else."""
+        self.add(_NO_ROWS, record=record)
+
+    def add(
+        self,
+        rows: Rows,
+        newcomers: Vertices | None = None,
+        record: dict[str, Any] | None = None,
+        *,
+        closings: pl.DataFrame | None = None,
+        **changes: Any,
+    ) -> None:
+        """Add rows, end the open ties whose pair `key` is in `closings`, and change fields of the header."""
+        newcomers = newcomers or _NO_VERTICES
+        check_vertex_names(newcomers.names)
+        columns.vertex_numbers(rows.members, self.header.vertices + len(newcomers))
+        self._check_room(len(rows.members) + len(newcomers))
+        if record is not None:
+            changes["record"] = record
+        revision, deadline = uuid.uuid4().hex, None
+        while True:
+            try:
+                if self._pending or (self._patience and not self._claim.is_live()):
+                    self._recover()
+                if self.header.revision != revision:
+                    shape = _with_columns(replace(self.header, revision=revision, **changes), rows, newcomers)
+                    self._write(shape, rows, newcomers, closings)
+                return
+            except (ServerLostError, ClaimLostError):
+                self._pending = self._pending or revision
+                deadline = deadline or time.monotonic() + self._patience
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.25)
+
+    def _write(self, shape: Header, rows: Rows, newcomers: Vertices, closings: pl.DataFrame | None) -> None:
+        before = self.header
+        seen = self._seen_after(rows, len(newcomers))
+        after = extended(shape, rows, len(newcomers), int(np.count_nonzero(seen)) - before.observed)
+        batches = writing.row_batches(after, rows, before.rows)
+        ties = None
+        if closings is not None and after.horizon is not None:
+            ties, closed = self.open_ties().changed(closings, rows, before.rows)
+            batches += writing.closing_batches(after, closed)
+            after = replace(after, horizon=pl.concat([after.horizon, closed["end"].alias("time")]).top_k(1))
+        phases = [writing.vertex_batches(after, newcomers, before.vertices), batches]
+        self._pending = after.revision
+        # A session shows its own progress.
+        total = 0 if self._patience else sum(map(len, phases))
+        with (
+            progress(f"Storing {after.name}", total)
+            if total > 2
+            else nullcontext(lambda amount: None) as advance
+        ):
+            for phase in phases:
+                for _ in overlapped(self._commit, phase):
+                    advance(1)
+        self._claim.publish(after)
+        self.header, self._seen, self._open_ties, self._pending = after, seen, ties, None
+
+    def _commit(self, batch: writing.Batch) -> None:
+        statement = batch()
+        if (
+            getattr(self._claim.commit(statement.cypher, statement.parameters), statement.counter)
+            != statement.expected
+        ):
+            raise ChangedError(self.header.name, "a vertex or tie that this write needs is missing")
+
+    def open_ties(self) -> OpenTies:
+        """The published spells that have no end."""
+        if self._open_ties is None:
+            self._open_ties = OpenTies.of(self.stored)
+        return self._open_ties
+
+    def _seen_after(self, rows: Rows, newcomers: int) -> np.ndarray:
+        """Which vertices appear in an interaction, once these rows are added."""
+        header = self.header
+        if not header.relational:
+            return np.zeros(0, bool)
+        if self._seen is None:
+            seen = np.ones(header.vertices, bool)
+            if header.observed < header.vertices:
+                alone = " AND NOT (r)-[:EDGE|MEMBER]-()"
+                (isolates,), _ = self.stored.scan(
+                    schema.VERTEX, range(header.vertices), ["r.number"], more=alone
+                )
+                seen[isolates] = False
+            self._seen = seen
+        seen = np.append(self._seen, np.zeros(newcomers, bool))
+        seen[rows.members] = True
+        return seen
+
+    def _recover(self) -> None:
+        """Claim the network again, roll back what is unpublished, and learn whether the last write was."""
+        connection = self._claim.connection
+        if not (connection.server and connection.server.stopped_on_purpose):
+            connection.connect()
+        try:
+            text = self._claim.take()
+        except ClaimLostError as error:
+            raise StoreError(str(error)) from error
+        header = Header.from_json(self.header.name, text) if text else self.header
+        if header.revision not in (self.header.revision, self._pending):
+            self._claim.release()
+            raise StoreError(f"Another command wrote to {header.name!r} while this one had lost the server.")
+        self.header, self._seen, self._open_ties, self._pending = header, None, None, None
+
+    def _check_room(self, elements: int) -> None:
+        server = self._claim.connection.server
+        needed = elements * _BYTES_EACH + _SPARE_BYTES
+        if server and elements and (free := shutil.disk_usage(server.home).free) < needed:
+            raise StoreError(
+                f"The disk is too full: this write needs about {needed >> 20:,} MB in {server.home}, which has "
+                f"{free >> 20:,} MB free. Nothing was changed. Make room, or move the store with NETSTORE_HOME."
+            )
+
+
+def _with_columns(header: Header, rows: Rows, newcomers: Vertices) -> Header:
+    """The header with any attributes that these rows and vertices are the first to have."""
+    header = replace(
+        header,
+        counted=header.counted or "count" in rows.own,
+        attributes={**header.attributes, **rows.attributes.schema},
+        member_attributes={**header.member_attributes, **rows.member_attributes.schema},
+        vertex_attributes={**header.vertex_attributes, **newcomers.attributes.schema},
+    )
+    header.check_types()
+    return header
