@@ -1,0 +1,106 @@
+"""The permutation test of edge exchangeability."""
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+from netstore.errors import InputError
+from netstore.networks import Interactions
+from netstore.results import TestResult, figure, sampled_p_value
+from netstore.seeds import settle_seed
+from netstore.stats.growth import event_order
+
+HYPOTHESIS = "the order of the interactions is exchangeable"
+METHOD = "permutation test"
+
+#: A longer log is tested on this many appearances, in `WINDOWS` evenly spaced runs of rows.
+MAX_APPEARANCES = 200_000
+WINDOWS = 20
+
+_MEANINGS = {
+    "vertex growth": ("new vertices arrive later", "new vertices arrive earlier"),
+    "gap between repeats": ("vertices return sooner", "vertices return less soon"),
+}
+
+
+def order_test(network: Interactions, *, permutations: int = 999, seed: int | None = None) -> TestResult:
+    """Test that every order of the rows is equally likely.
+
+    Two statistics are held against random orders: the area under the vertex growth curve, which sees
+    drift, and the mean log gap between a vertex's appearances, which sees bursts. The p-value is that of the
+    larger standardised distance, and is exact. Tied times are shuffled, and a counted row is one block.
+    Rows chosen by position alone are still exchangeable, so testing part of a long log keeps it exact.
+    """
+    if not isinstance(permutations, int) or permutations < 19:
+        raise InputError(f"There are {permutations!r} permutations; give a whole number from 19.")
+    if obstacle := _obstacle(network):
+        return TestResult(HYPOTHESIS, None, f"The test of exchangeability does not apply: {obstacle}", METHOD)
+    seed = settle_seed(seed)
+    rng = np.random.default_rng(seed)
+    rows = event_order(network, rng)
+    width = int(MAX_APPEARANCES * network.rows / len(network.members) / WINDOWS) + 1
+    if width * WINDOWS < len(rows):
+        starts = np.linspace(0, len(rows) - width, WINDOWS).astype(int)
+        rows = rows[(starts[:, None] + np.arange(width)).reshape(-1)]
+    part = network.take(rows, time=None).without_isolates()
+    values = _statistics(part.members, part.offsets, len(part.vertices), permutations, rng)
+    centre, spread = values.mean(axis=0), values.std(axis=0)
+    z = (values - centre) / np.where(spread > 1e-9, spread, np.inf)
+    distance = np.abs(z).max(axis=1)
+    p_value = sampled_p_value(distance[0], distance[1:])
+    each = [sampled_p_value(abs(column[0]), np.abs(column[1:])) for column in z.T]
+    table = {
+        "statistic": list(_MEANINGS),
+        "observed": values[0],
+        "shuffled": values[1:].mean(axis=0),
+        "p_value": each,
+    }
+    if p_value > 0.05:
+        finding = f"The order looks exchangeable (p = {figure(p_value)}): shuffled orders resemble it."
+    else:
+        signs = zip(_MEANINGS.values(), z[0], each, strict=True)
+        how = " and ".join(words[int(score > 0)] for words, score, p in signs if p <= max(0.05, min(each)))
+        finding = f"The order is not exchangeable (p = {figure(p_value)}): {how} than in a shuffled log."
+    method = f"{METHOD} of {part.rows:,} rows, with {permutations:,} permutations"
+    return TestResult(HYPOTHESIS, p_value, finding, method, pl.DataFrame(table), seed, distance[1:])
+
+
+def _obstacle(network: Interactions) -> str | None:
+    if not network.ordered:
+        return "the order of events is not known. If the rows are in that order, pass --ordered."
+    if network.rows < 3:
+        return "it needs at least 3 rows."
+    if network.time is not None and network.time[0] == network.time[-1]:
+        return "every interaction has the same time."
+    return None
+
+
+@njit(cache=True, nogil=True)
+def _statistics(
+    members: np.ndarray, offsets: np.ndarray, vertices: int, permutations: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Both statistics for the given order, and then for each random one."""
+    rows = len(offsets) - 1
+    order = np.empty(rows, np.int32)
+    log_gap = np.empty(rows)
+    for row in range(rows):
+        order[row], log_gap[row] = row, np.log1p(row)
+    last = np.empty(vertices, np.int32)
+    values = np.empty((permutations + 1, 2))
+    for trial in range(permutations + 1):
+        last[:] = -1
+        area, gaps = 0.0, 0.0
+        for place in range(rows):
+            for position in range(offsets[order[place]], offsets[order[place] + 1]):
+                vertex = members[position]
+                if last[vertex] < 0:
+                    area += rows - place
+                else:
+                    gaps += log_gap[place - last[vertex]]
+                last[vertex] = place
+        values[trial, 0] = area / rows / vertices
+        values[trial, 1] = gaps / max(len(members) - vertices, 1)
+        for place in range(rows - 1, 0, -1):
+            other = int(rng.random() * (place + 1))
+            order[place], order[other] = order[other], order[place]
+    return values
