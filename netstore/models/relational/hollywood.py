@@ -58,9 +58,10 @@ class Hollywood(RelationalModel):
         if self.alpha >= 0 and self.theta <= -self.alpha:
             raise InputError(f"theta is {self.theta:g}; with alpha {self.alpha:g} it must be above -alpha.")
         if self.k is not None and (self.k < 1 or not math.isclose(self.k, -self.theta / self.alpha)):
+            k = max(self.k, 1)
             raise InputError(
-                f"With a negative alpha, theta must be -k alpha for a whole population k, and {self.theta:g} "
-                f"is not. The nearest is theta={-max(self.k, 1) * self.alpha:.12g}, for k = {max(self.k, 1):,}."
+                f"With a negative alpha, theta must be -k alpha for a whole population k, and "
+                f"{self.theta:g} is not. The nearest is theta={-k * self.alpha:.12g}, for k = {k:,}."
             )
 
     @classmethod
@@ -228,7 +229,7 @@ def implications(
         ]
     if best.alpha == 0:
         return [
-            "The maximum is at alpha = 0: new vertices keep coming, but only logarithmically, with no power law."
+            "The maximum is at alpha = 0: new vertices keep coming, but only logarithmically. No power law."
         ]
     exponent = Estimate(1 + best.alpha, alpha.se, 1 + alpha.low, 1 + alpha.high)
     doubt = " A large finite population fits almost as well." if alpha.low < 0 else ""

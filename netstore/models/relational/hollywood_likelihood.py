@@ -83,7 +83,7 @@ class Likelihood:
             returns = np.array([self._returns(level) for level in levels])[where].reshape(alpha.shape)
             return np.where(possible, self._arrivals(alpha, theta) + returns + self.constant, -np.inf)
 
-    def _given_alpha(self, alpha: float) -> tuple[float, float]:
+    def given_alpha(self, alpha: float) -> tuple[float, float]:
         """The best theta and the value there. The search is over the log of the least `theta + i alpha`."""
         floor = -alpha * (1 if alpha >= 0 else self.v - 1)
         low = math.log(-alpha) if alpha < 0 else -25.0
@@ -120,11 +120,11 @@ class Likelihood:
         if self.v == 1:
             return Maximum(-1.0, 1.0, 1, 0.0)
         grid = [_NEAR_ONE, -2.0, -0.7, 0.0, *np.geomspace(0.5, self._even, 5).tolist()]
-        top = int(np.argmax([self._given_alpha(-math.expm1(t))[1] for t in grid]))
+        top = int(np.argmax([self.given_alpha(-math.expm1(t))[1] for t in grid]))
         bracket = grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)]
-        alpha = -math.expm1(peak(lambda t: self._given_alpha(-math.expm1(t))[1], *bracket)[0])
+        alpha = -math.expm1(peak(lambda t: self.given_alpha(-math.expm1(t))[1], *bracket)[0])
         alpha = 0.0 if abs(alpha) < _ZERO else alpha
-        theta, value = self._given_alpha(alpha)
+        theta, value = self.given_alpha(alpha)
         if alpha >= 0:
             return Maximum(alpha, theta, None, value + self.constant)
         fits = {k: self._given_k(k) for k in self._whole(-theta / alpha)}
@@ -148,7 +148,7 @@ class Likelihood:
         step = 2 / math.sqrt(self.v)
 
         def alpha_end(limit: float, otherwise: float) -> float:
-            t = crossing(lambda t: self._given_alpha(-math.expm1(t))[1] - cut, start, limit, step)
+            t = crossing(lambda t: self.given_alpha(-math.expm1(t))[1] - cut, start, limit, step)
             return otherwise if t is None else -math.expm1(t)
 
         def theta_end(limit: float, otherwise: float) -> float:

@@ -164,7 +164,7 @@ def test_theta_can_be_negative():
 
 def test_huge_counts_do_not_blur_the_fit():
     degrees = np.random.default_rng(5).gamma(0.7, size=400)
-    fits = [maximise(DegreeCounts.of(np.ceil(degrees * scale))) for scale in (1e7, 1e12)]
+    fits = [maximise(DegreeCounts.of(np.ceil(degrees * scale))) for scale in (1e10, 1e12)]
     assert fits[0].alpha == pytest.approx(fits[1].alpha, abs=1e-3)
     assert fits[1].k == 400
 

@@ -1,0 +1,121 @@
+"""Goodness of fit by simulation."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import FitError, InputError
+from netstore.inference.bands import FitCheck
+from netstore.models.contract import Fit
+from netstore.networks import Interactions, Network
+from netstore.networks.columns import pair_keys
+from netstore.progress import progress
+from netstore.seeds import settle_seed
+from netstore.stats.degrees import DegreeCounts
+from netstore.stats.growth import event_order, vertex_growth
+
+#: A larger network is checked on a uniform sample with about this many appearances.
+MAX_APPEARANCES = 300_000
+
+DEGREES = "degrees"
+GROWTH = "vertex growth"
+
+
+def check(fit: Fit, network: Network, *, replicates: int = 99, seed: int | None = None) -> FitCheck:
+    """Simulate the fitted law at the data's size, and see whether the data stand out.
+
+    Interactions are checked on their degrees, vertex growth, multiplicities, reciprocity and sizes, as far
+    as these apply. Graphs and histories are checked on degrees, shared partners and distances.
+    """
+    if not isinstance(replicates, int) or replicates < 19:
+        raise InputError(f"There are {replicates!r} replicates; give a whole number from 19.")
+    if not isinstance(network, Interactions):
+        from netstore.inference.graph_checks import check_graph_fit
+
+        return check_graph_fit(fit, network, replicates=replicates, seed=seed)
+    if fit.model is None:
+        raise FitError(f"The {fit.name} likelihood has no maximum here, so there is no fitted law to check.")
+    seed = settle_seed(seed)
+    rng = np.random.default_rng(seed)
+    by_interaction = fit.model.unit == network.unit
+    part = _thinned(network, rng) if by_interaction else network
+    if part.ordered:
+        part = part.take(event_order(part, rng), time=None)
+    values = _points(part)
+    simulated = []
+    with progress("Simulating the fit", replicates) as advance:
+        for _ in range(replicates):
+            draw = fit.model.draw(part.size if by_interaction else fit.size, rng)
+            assert isinstance(draw, Interactions)
+            simulated.append(_curves(draw, values, network.directed))
+            advance(1)
+    notes = (
+        [f"The check used a uniform sample of {part.size:,} interactions."]
+        if part.size < network.size
+        else []
+    )
+    observed = _curves(part, values, network.directed)
+    return FitCheck.of(fit.name, values, observed, simulated, seed=seed, notes=notes)
+
+
+def _thinned(network: Interactions, rng: np.random.Generator) -> Interactions:
+    """An edge-exchangeable law holds for a uniform sample just as for the whole."""
+    share = MAX_APPEARANCES / network.degrees.sum()
+    if share >= 1:
+        return network
+    kept = rng.binomial(network.weights, share)
+    rows = np.flatnonzero(kept)
+    return replace(network.take(rows), count=pl.Series(kept[rows])).without_isolates()
+
+
+def _ladder(top: int, steps: int) -> np.ndarray:
+    return np.unique(np.geomspace(1, max(top, 2), steps).round().astype(np.int64))
+
+
+def _points(network: Interactions) -> dict[str, np.ndarray]:
+    """Where each curve that applies is taken."""
+    values = {DEGREES: _ladder(network.degrees.max(), 40)}
+    if network.ordered:
+        values[GROWTH] = np.unique(np.linspace(0, network.size, 41)[1:].round().astype(np.int64))
+    values["multiplicities"] = _ladder(
+        _multiplicities(network, network.directed)["count"].to_numpy().max(), 20
+    )
+    if network.kind != "edge":
+        values["sizes"] = _ladder(network.sizes.max(), 20)
+    elif network.directed:
+        values["reciprocity"] = np.zeros(1)
+    return values
+
+
+def _multiplicities(network: Interactions, directed: bool) -> pl.DataFrame:
+    """How often each distinct interaction occurs. Longer ones are told apart by a 64-bit hash."""
+    if network.kind == "edge":
+        keys = pair_keys(network.source, network.target, directed)
+    else:
+        place = np.arange(len(network.members)) - network.offsets[network.member_rows] if directed else 0
+        entries = pl.Series(network.members.astype(np.int64) << 32 | place).hash().to_numpy()
+        keys = np.add.reduceat(entries, network.offsets[:-1])
+    if network.count is None:
+        keys, counts = np.unique(keys, return_counts=True)
+        return pl.DataFrame({"key": keys, "count": counts})
+    return pl.DataFrame({"key": keys, "count": network.count}).group_by("key").sum()
+
+
+def _curves(network: Interactions, values: dict[str, np.ndarray], directed: bool) -> dict[str, np.ndarray]:
+    """Degrees, multiplicities and sizes are counts at or above each value."""
+    repeats = _multiplicities(network, directed)
+    curves = {
+        DEGREES: DegreeCounts.of(network.degrees).at_least(values[DEGREES]),
+        "multiplicities": DegreeCounts.of(repeats["count"]).at_least(values["multiplicities"]),
+    }
+    if GROWTH in values:
+        curves[GROWTH] = vertex_growth(network, values[GROWTH])
+    if "sizes" in values:
+        tally = np.bincount(network.sizes, network.weights, values["sizes"][-1] + 1)
+        curves["sizes"] = np.cumsum(tally[::-1])[::-1][values["sizes"]]
+    if "reciprocity" in values:
+        source, target = repeats["key"].to_numpy() >> 32, repeats["key"].to_numpy() & 0xFFFFFFFF
+        pairs = np.sort(pair_keys(source, target, False)[source != target])
+        curves["reciprocity"] = np.array([2 * np.count_nonzero(np.diff(pairs) == 0) / max(len(pairs), 1)])
+    return curves

@@ -1,0 +1,66 @@
+"""What is lost when interactions are flattened into pairs, and then into a simple graph."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from netstore.models.contract import require
+from netstore.models.relational.hollywood_likelihood import maximise
+from netstore.networks import Interactions
+from netstore.networks.conversions import as_edges, project, threshold
+from netstore.results import Result, counted, figure
+from netstore.stats.degrees import degree_distribution
+
+
+@dataclass(frozen=True)
+class Flattening(Result):
+    """The same figures for the `whole` data, its pairwise `projection` and its thresholded `graph`."""
+
+    at_least: int
+    whole: dict[str, float | None]
+    projection: dict[str, float | None]
+    graph: dict[str, float | None]
+
+    def sentences(self) -> list[str]:
+        whole, pairs, graph = self.whole, self.projection, self.graph
+        said = []
+        if pairs != whole:
+            said.append(
+                f"Projection turns {figure(whole['interactions'])} interactions into "
+                f"{figure(pairs['interactions'])} pairs, and no longer says which of them came together."
+            )
+        said.append(
+            f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps "
+            f"{figure(graph['interactions'])} ties of {figure(pairs['interactions'])} edges, among "
+            f"{figure(graph['vertices'])} of the {figure(whole['vertices'])} vertices."
+        )
+        if whole.get("alpha") is not None and graph.get("alpha") is not None:
+            said.append(
+                f"A fit to it would give alpha {figure(graph['alpha'])}, not {figure(whole['alpha'])}."
+            )
+        return said
+
+    def to_frame(self) -> pl.DataFrame:
+        versions = {"whole": self.whole, "projection": self.projection, "graph": self.graph}
+        columns = {name: [found.get(key) for key in self.whole] for name, found in versions.items()}
+        schema = {"figure": pl.String, **dict.fromkeys(versions, pl.Float64)}
+        return pl.DataFrame({"figure": [key.replace("_", " ") for key in self.whole], **columns}, schema)
+
+
+def _figures(network: Interactions) -> dict[str, float | None]:
+    degrees = degree_distribution(network)
+    found: dict[str, float | None] = {"interactions": network.size, "vertices": degrees.counts.vertices}
+    if network.rows:
+        spread, best = degrees.figures(), maximise(degrees.counts)
+        found |= {f"{name}_degree": spread[name] for name in ("mean", "median", "maximum")}
+        found["share_of_degree_1"] = spread["share_of_degree_1"]
+        found |= {"alpha": best.alpha, "theta": best.theta, "population": best.k} if best.exists else {}
+    return found
+
+
+def flattening(network: Interactions, at_least: int = 1) -> Flattening:
+    """Degrees and the Hollywood fit, side by side for the three versions (sections 9.10 and 10.2)."""
+    require(network, (Interactions,), "Showing the cost of flattening")
+    pairs = project(network)
+    graph = as_edges(threshold(pairs, at_least))
+    return Flattening(at_least, _figures(network), _figures(pairs), _figures(graph))
