@@ -1,18 +1,57 @@
 """Commands that analyse, describe and test a network."""
 
-from typing import Any
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.commands import command
-from cli.networks import Source
+from cli.commands import Options, Seed, command, given, pairs
+from cli.models import Plot, drawn
+from cli.networks import Save, Source
+
+if TYPE_CHECKING:
+    from netstore.results import Result
 
 app = typer.Typer()
 PANEL = "Analysis"
 
 
 @command(app, rich_help_panel=PANEL)
-def describe(source: Source) -> Any:
+def analyze(
+    source: Source,
+    save: Save = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE.html", help="Run every check, and write one page to send.")
+    ] = None,
+    horizon: Annotated[
+        str | None, typer.Option(help="How far to forecast: interactions, or a duration such as 30d.")
+    ] = None,
+    seed: Seed = None,
+) -> "Result":
+    """Describe a network, fit it, check it, compare models and forecast."""
+    import netstore
+
+    if report is not None:
+        from netstore.report.page import check_destination
+
+        check_destination(report)
+    network = source.load()
+    if save is not None:
+        with netstore.Store() as store:
+            store.save(save, network)
+            network = store.load(save)
+    name = source.source if save is None and source.stored_as_is else save
+    analysis = netstore.analyze(network, horizon=horizon, checks=report is not None, seed=seed, name=name)
+    if report is not None:
+        words = ["netstore", *sys.argv[1:], *(["--seed", str(analysis.seed)] if seed is None else [])]
+        netstore.write_report(analysis, report, command=shlex.join(words))
+        print(f"Wrote the report to {report}.", file=sys.stderr)
+    return analysis
+
+
+@command(app, rich_help_panel=PANEL)
+def describe(source: Source) -> "Result":
     """Say what a network holds."""
     import netstore
 
@@ -20,3 +59,34 @@ def describe(source: Source) -> Any:
         with netstore.Store() as store:
             return store.describe(source.source)
     return netstore.describe(source.load())
+
+
+@command(app, rich_help_panel=PANEL)
+def test(
+    hypothesis: Annotated[str, typer.Argument(help="exchangeability, power-law, sparsity, label or levy.")],
+    source: Source,
+    label: Annotated[str | None, typer.Option(help="The attribute that the label test is about.")] = None,
+    blocks: Annotated[str | None, typer.Option(help="A vertex attribute to stratify a history by.")] = None,
+    tail_from: Annotated[
+        int | None, typer.Option(help="A power law's least degree. Chosen unless given.")
+    ] = None,
+    option: Options = None,
+    plot: Plot = None,
+    seed: Seed = None,
+) -> "Result":
+    """Test an assumption."""
+    import netstore
+
+    options = pairs(option) | given(label=label, blocks=blocks, tail_from=tail_from, seed=seed)
+    return drawn(netstore.test(hypothesis, source.load(), **options), plot)
+
+
+@command(app, rich_help_panel=PANEL)
+def flattening(
+    source: Source,
+    at_least: Annotated[int, typer.Option(help="The interactions that a pair needs to be a tie.")] = 1,
+) -> "Result":
+    """Show what projecting and thresholding would cost."""
+    import netstore
+
+    return netstore.flattening(source.load(), at_least)

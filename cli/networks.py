@@ -13,6 +13,21 @@ if TYPE_CHECKING:
     from netstore.stats.summary import Summary
 
 
+def _checked_name(name: str | None) -> str | None:
+    """Refuse a bad name before the work, not after it."""
+    if name is not None:
+        from netstore.store import check_name
+
+        check_name(name)
+    return name
+
+
+Save = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Store the network under this name.", callback=_checked_name),
+]
+
+
 def _step(text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Converting the network first", **settings)
 
@@ -65,15 +80,7 @@ class Destination:
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the network to this file.")
     ] = None
-    save: Annotated[str | None, typer.Option(metavar="NAME", help="Store the network under this name.")] = (
-        None
-    )
-
-    def __post_init__(self) -> None:
-        if self.save is not None:
-            from netstore.store import check_name
-
-            check_name(self.save)
+    save: Save = None
 
     def keep(self, network: "Network") -> "Summary":
         """Write and store the network as asked, and describe it."""

@@ -1,0 +1,137 @@
+"""The main job: describe a network, fit it, check it, compare models and forecast."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+import netstore
+from netstore.errors import FitError, InputError
+from netstore.models.contract import Fit
+from netstore.networks import History, Interactions, Network
+from netstore.progress import progress
+from netstore.results import EVIDENCE, Estimate, Result, TestResult, estimates_frame
+from netstore.seeds import settle_seed
+from netstore.stats.degrees import DegreeDistribution, degree_distribution
+from netstore.stats.summary import Summary, describe
+
+if TYPE_CHECKING:
+    from netstore.inference.bands import FitCheck
+    from netstore.inference.flattening import Flattening
+    from netstore.inference.forecast_result import Forecast
+    from netstore.inference.ranking import Comparison
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis(Result):
+    """Everything that `analyze` found. A part that does not apply is None, and `left_out` says why."""
+
+    summary: Summary
+    degrees: DegreeDistribution
+    fit: Fit | None = None
+    exchangeability: TestResult | None = None
+    levy: TestResult | None = None
+    comparison: Comparison | None = None
+    forecast: Forecast | None = None
+    check: FitCheck | None = None
+    power_law: TestResult | None = None
+    sparsity: TestResult | None = None
+    flattening: Flattening | None = None
+    left_out: dict[str, str]
+    seed: int
+    network: Network = field(repr=False, metadata=EVIDENCE)
+
+    def findings(self) -> dict[str, list[str]]:
+        """The sentences under each heading."""
+        parts = {
+            "The data": [self.summary, self.degrees],
+            "The fit": [self.fit, self.check],
+            "Assumptions": [self.exchangeability, self.levy, self.power_law, self.sparsity],
+            "Other models": [self.comparison],
+            "What comes next": [self.forecast],
+            "What flattening would cost": [self.flattening],
+        }
+        said = {
+            heading: [s for part in found if part for s in part.sentences()]
+            for heading, found in parts.items()
+        }
+        said["Left out"] = [f"No {part.replace('_', ' ')}. {why}" for part, why in self.left_out.items()]
+        return {heading: sentences for heading, sentences in said.items() if sentences}
+
+    def sentences(self) -> list[str]:
+        return [line for sentences in self.findings().values() for line in ("", " ".join(sentences))][1:]
+
+    def to_frame(self) -> pl.DataFrame:
+        figures: dict[str, Estimate] = dict(self.fit.parameters) if self.fit else {}
+        if ahead := self.forecast:
+            span = f"next {ahead.horizon:,} ({ahead.level:.0%})"
+            figures |= {f"new vertices, {span}": ahead.new_vertices, f"new ties, {span}": ahead.new_ties}
+        return estimates_frame(figures, "figure")
+
+
+def analyze(
+    network: Network,
+    *,
+    horizon: int | str | timedelta | None = None,
+    checks: bool = False,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Analysis:
+    """Run the methods that suit the network.
+
+    Interactions get the Hollywood fit, the test of their order, a comparison of models and a forecast, by
+    default for as many interactions again. A graph or history gets a comparison and the best model's fit.
+    `checks` adds the slower checks that a report shows. `name` is what the network is stored as.
+    """
+    if isinstance(network, Interactions) and not network.rows:
+        raise InputError("The network has no interactions, so there is nothing to analyse.")
+    seed = settle_seed(seed)
+    found: dict[str, Any] = {}
+    left_out = {}
+    steps = _steps(network, found, horizon, checks, seed)
+    with progress("Analysing", len(steps)) as advance:
+        for part, step in steps.items():
+            try:
+                found[part] = step()
+            except (InputError, FitError) as error:
+                if part == "forecast" and horizon is not None:
+                    raise
+                left_out[part] = str(error)
+            advance(1)
+    summary, degrees = describe(network, name), degree_distribution(network)
+    return Analysis(summary=summary, degrees=degrees, **found, left_out=left_out, seed=seed, network=network)
+
+
+def _steps(
+    network: Network, found: dict[str, Any], horizon: int | str | timedelta | None, checks: bool, seed: int
+) -> dict[str, Callable[[], Any]]:
+    """Each part of the analysis, in order. A step may use what earlier ones have `found`."""
+
+    def test(hypothesis: str, **options: Any) -> Callable[[], TestResult]:
+        return lambda: netstore.test(hypothesis, network, seed=seed, **options)
+
+    def earlier(part: str) -> Any:
+        if part not in found:
+            raise FitError(f"It needs the {part}.")
+        return found[part]
+
+    def fit() -> Fit:
+        model = "hollywood" if isinstance(network, Interactions) else earlier("comparison").models[0].name
+        return netstore.fit(model, network, seed=seed)
+
+    steps = {"comparison": lambda: netstore.compare(network, seed=seed), "fit": fit}
+    slower = {"check": lambda: netstore.check(earlier("fit"), network, seed=seed)}
+    if isinstance(network, Interactions) or horizon is not None:
+        steps["forecast"] = lambda: netstore.forecast(network, horizon, seed=seed)
+    if isinstance(network, History):
+        steps |= {"exchangeability": test("exchangeability"), "levy": test("levy")}
+    else:
+        slower["power_law"] = test("power-law")
+    if isinstance(network, Interactions):
+        steps["exchangeability"] = test("exchangeability", permutations=199)
+        slower |= {"sparsity": test("sparsity"), "flattening": lambda: netstore.flattening(network)}
+    return steps | slower if checks else steps
