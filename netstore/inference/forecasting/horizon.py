@@ -1,0 +1,67 @@
+"""A horizon as a number of interactions. For a duration that number is itself forecast."""
+
+from datetime import timedelta
+from functools import partial
+from numbers import Real
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.inference.forecasting.drift import Drift, rolling_origins, run_trials
+from netstore.inference.forecasting.trends import pace_trends
+from netstore.networks import Interactions, columns
+from netstore.networks.durations import parse_duration
+
+MAX_HORIZON = 10**15
+
+Span = float | timedelta | str
+
+
+def read_horizon(
+    network: Interactions, horizon: Span | None, duration: Span | None
+) -> tuple[int, float | None]:
+    """The number of interactions asked for, and the duration in units of time if one was given instead."""
+    if horizon is not None and duration is not None:
+        raise InputError("Give a horizon or a duration, not both.")
+    given = next((span for span in (horizon, duration) if span is not None), network.size)
+    span = parse_duration(given) if isinstance(given, str) else given
+    if not isinstance(span, timedelta | Real) or isinstance(span, bool):
+        raise InputError(
+            f"The horizon is {given!r}; give a number of interactions, or a duration such as '7d'."
+        )
+    if duration is None and not isinstance(span, timedelta):
+        if not 1 <= span <= MAX_HORIZON or span != int(span):
+            raise InputError(
+                f"The horizon is {given}; give a whole number of interactions from 1 to {MAX_HORIZON:,}, "
+                "or a duration such as 7d."
+            )
+        return int(span), None
+    length = span.total_seconds() if isinstance(span, timedelta) else float(span)
+    if not 0 < length < np.inf:
+        raise InputError(f"The duration is {given}; it must be positive.")
+    if network.time is None or network.time[0] == network.time[-1]:
+        raise InputError(
+            f"A horizon of {given} needs interactions at two or more times. Give a number of interactions."
+        )
+    return 0, length
+
+
+def interactions_within(
+    network: Interactions, clock: np.ndarray, duration: float, draws: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Draws of the number of interactions in the duration after the last, from the pace so far."""
+    assert network.time is not None
+    times = columns.seconds(network.time)
+    times = times - times[0]
+
+    def events_by(elapsed: np.ndarray) -> np.ndarray:
+        return clock[np.searchsorted(times, elapsed * (1 + 1e-12), "right")]
+
+    if duration > 1000 * times[-1]:
+        raise InputError(
+            f"The duration is {duration:g} and the log spans only {times[-1]:g}; the limit is 1,000 times that."
+        )
+    trends_at = partial(pace_trends, events_by)
+    trials = run_trials(trends_at, events_by, rolling_origins(times[-1], duration))
+    pace = Drift.learn(trends_at(times[-1]), trials)
+    return np.minimum(pace.draw(np.full((draws, 1), duration), rng), MAX_HORIZON)

@@ -1,0 +1,111 @@
+"""Forecasts for exchangeable interactions from the items seen once, twice and so on (Good and Toulmin)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import gammaln, xlogy
+
+from netstore.inference.forecasting.grid import grid_draws
+from netstore.inference.forecasting.sightings import Sightings
+
+#: The frequencies up to which a curve is tried. Through three, it fits any counts.
+REACHES = (10, 6, 4, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """`seen[k - 1]` items were in exactly `k` of the `size` interactions.
+
+    `lonely` interactions hold an item that no other does. Where such items come together, counts vary
+    `clumping` times as much as Poisson counts.
+    """
+
+    seen: np.ndarray
+    size: int
+    lonely: int
+    clumping: float
+
+    @classmethod
+    def of(cls, log: Sightings) -> Frequencies:
+        rare = log.counts[log.items] <= 4 * max(REACHES) * (log.widest > 1) + max(REACHES)
+        items, rows = log.items[rare], log.rows[rare]
+        if log.widest > 1:
+            distinct = pl.Series(rows.astype(np.int64) << 32 | items).is_first_distinct().to_numpy()
+            items, rows = items[distinct], rows[distinct]
+        times = np.bincount(items, log.clock[rows + 1] - log.clock[rows]).astype(np.int64)
+        seen = np.bincount(times, minlength=max(REACHES) + 1)[1 : max(REACHES) + 1]
+        alone = np.bincount(rows[times[items] == 1])
+        return cls(
+            seen, log.size, int(np.count_nonzero(alone)), float((alone @ alone + 1) / (alone.sum() + 1))
+        )
+
+    def good_toulmin(self, ratio: float) -> tuple[float, float]:
+        """The unbiased estimate of the new items in `ratio` times as many interactions, and its error.
+
+        It assumes nothing but exchangeability. Its terms alternate, so it needs a ratio well below 1.
+        """
+        terms = -((-ratio) ** np.arange(1, len(self.seen) + 1))
+        return float(terms @ self.seen), float(np.sqrt(self.clumping * (terms**2 @ (self.seen + 1))))
+
+    def newcomer_chances(self, draws: int, rng: np.random.Generator) -> np.ndarray:
+        """Draws around Turing's estimate: the share of interactions that hold an item of their own."""
+        chance = (self.lonely + 0.5) / (self.size + 1)
+        variance = (chance * (1 - chance) + 2 * self.seen[1] / self.size) / (self.size + 2)
+        strength = max(chance * (1 - chance) / variance - 1, 1)
+        return rng.beta(chance * strength, (1 - chance) * strength, draws)
+
+
+def _log_shares(log_gap: np.ndarray, log_tilt: np.ndarray, reach: int) -> np.ndarray:
+    """The law of the frequencies 1 to `reach`, proportional to `gamma(k - alpha) tilt ** k / k!`."""
+    k = np.arange(1, reach + 1)
+    logs = gammaln(k - 1 + np.exp(log_gap)[..., None]) - gammaln(k + 1) + k * log_tilt[..., None]
+    logs -= logs.max(axis=-1, keepdims=True)
+    return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class GoodToulmin:
+    """The Good-Toulmin series, summed in closed form over a curve through the lowest frequencies.
+
+    The curve is a negative binomial whose shape may be negative, so that it spans closed populations and
+    power laws. Unlike the Hollywood likelihood it ignores the busy items. Fields are columns of draws.
+    """
+
+    frequencies: Frequencies
+    alpha: np.ndarray
+    tilt: np.ndarray
+    singletons: np.ndarray
+
+    @classmethod
+    def fit(cls, frequencies: Frequencies, draws: int, rng: np.random.Generator) -> GoodToulmin:
+        """Use as many frequencies as the curve fits."""
+        for reach in REACHES:
+            seen = frequencies.seen[:reach]
+            log_gap, log_tilt = _curve_draws(seen, draws, rng)
+            shares = np.exp(_log_shares(log_gap, log_tilt, reach))[:, 0]
+            deviance = 2 * xlogy(seen, seen / (shares.mean(axis=0) * seen.sum() + 1e-300)).sum()
+            if deviance <= frequencies.clumping * (reach - 3 + np.sqrt(2 * (reach - 3))):
+                break
+        singletons = rng.gamma(seen.sum() + 0.5, size=(draws, 1)) * shares[:, :1]
+        return cls(frequencies, 1e-12 - np.expm1(log_gap), np.exp(log_tilt), singletons)
+
+    def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draws of the number of new items. `ahead` has a row for each draw."""
+        size = self.frequencies.size
+        stretch = np.log1p(self.tilt * ahead / size)
+        counts = rng.poisson(self.singletons * np.expm1(self.alpha * stretch) / (self.alpha * self.tilt))
+        # Clumps add to the Poisson variance, and a fixed number of interactions takes from it.
+        rate = np.median(self.singletons * np.exp((self.alpha - 1) * stretch), axis=0) / size
+        factor = np.sqrt(np.maximum(self.frequencies.clumping - rate, 1 / size))
+        centre = np.median(counts, axis=0)
+        return np.maximum(np.round(centre + factor * (counts - centre)), 0)
+
+
+def _curve_draws(seen: np.ndarray, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def log_density(log_gap: np.ndarray, log_tilt: np.ndarray) -> np.ndarray:
+        return _log_shares(log_gap, log_tilt, len(seen)) @ seen - np.abs(log_gap) - np.abs(log_tilt)
+
+    return grid_draws(log_density, ((-20.0, 8.0), (-12.0, 3.0)), draws, rng)

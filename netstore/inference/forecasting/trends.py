@@ -1,0 +1,77 @@
+"""Laws for a rate that drifts. Each takes it to go on as a power of the time since the log began."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from netstore.inference.forecasting.sightings import Sightings
+
+#: The past is cut into this many bins. The first, which holds the log's start-up, is left out.
+BINS = 64
+_EDGES = np.arange(1, BINS + 1) / BINS
+_CENTRES = (_EDGES[1:] + _EDGES[:-1]) / 2
+
+#: How fast the past is forgotten: what happened a share `u` of the way through counts `u ** memory`.
+LONG, SHORT = 1, 4
+
+
+def _integral(exponent: np.ndarray, ratio: np.ndarray) -> np.ndarray:
+    """The integral of `u ** (exponent - 1)` from 1 to `ratio`."""
+    exponent = np.where(np.abs(exponent) < 1e-9, 1e-9, exponent)
+    return np.expm1(exponent * np.log(ratio)) / exponent
+
+
+@dataclass(frozen=True, eq=False)
+class Trends:
+    """Rival trends at one origin, the most trusted first.
+
+    Under each, the count grows like time to the power `exponent`. `level` is the rate at the origin times
+    the origin, and `evidence` the number of events behind it.
+    """
+
+    origin: float
+    exponent: np.ndarray
+    level: np.ndarray
+    evidence: np.ndarray
+
+    @classmethod
+    def fit(cls, origin: float, counts: np.ndarray, exponent: np.ndarray, memory: np.ndarray) -> Trends:
+        """Set each trend's level by discounted Poisson likelihood, from the counts in the bins."""
+        weights = _CENTRES ** memory[:, None]
+        exposure = np.diff(_integral(exponent[:, None], _EDGES))
+        weighted = (weights * exposure).sum(axis=1)
+        # Each trend's count if all its events weighed alike. Half an event is added, as by Jeffreys' prior.
+        scale = weighted / (weights**2 * exposure).sum(axis=1)
+        evidence = scale * (weights @ counts) + 0.5
+        return cls(origin, exponent, evidence / scale / weighted, evidence)
+
+    def expected(self, ahead: np.ndarray | float) -> np.ndarray:
+        """The count that each trend expects so far ahead. Trends run along the last axis."""
+        return self.level * _integral(self.exponent, 1 + np.asarray(ahead)[..., None] / self.origin)
+
+
+def novelty_trends(log: Sightings, origin: float) -> Trends:
+    """Trends in the number of distinct items, from the first `origin` interactions.
+
+    Two exponents are read from how the footprint grows with the window. That uses every return of an item
+    and not only its first sighting, and it holds where items come in bursts, or arrive and leave. A third
+    is fitted to the recent first sightings, and follows a change of regime. An exponent of 1 is a steady
+    intake, and one below 0 a population that is running out.
+    """
+    counts = np.diff(log.seen(origin * _EDGES))
+    sixteenth, quarter, half, whole = log.footprint(origin, (1, 4, 8, 16))
+    far = np.log((whole - quarter + 1) / (max(quarter - sixteenth, 0) + 1)) / np.log(4)
+    near = np.log((whole - half + 1) / (max(half - quarter, 0) + 1)) / np.log(2)
+    recent = (counts + 1 / BINS) * _CENTRES**2
+    fitted = recent.sum() / (recent @ -np.log(_CENTRES)) - 2
+    exponents = np.clip([far, far, near, fitted], -1, 1)
+    return Trends.fit(origin, counts, exponents, np.array([LONG, SHORT, LONG, LONG]))
+
+
+def pace_trends(events_by: Callable[[np.ndarray], np.ndarray], origin: float) -> Trends:
+    """Steady rates of events, which differ in how much of the time up to `origin` they remember."""
+    counts = np.diff(events_by(origin * _EDGES))
+    return Trends.fit(origin, counts, np.ones(4), np.array([SHORT, LONG, SHORT**2, SHORT**3]))
