@@ -1,0 +1,140 @@
+"""A model's statistics on one vertex set, as a table of what each small event adds to each of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from netstore.models.exponential.dyads import mutual_count
+from netstore.models.exponential.setting import Setting
+from netstore.models.exponential.terms import Statistic
+from netstore.networks import Graph, columns
+
+#: The blocks of `Design.table`. The rows of SEND, RECEIVE and each block from MATCH on are vertices, those
+#: of OUT and INTO degrees, and those of PARTNERS (a tie's own) and RISE (one more) numbers of partners.
+SINGLE, SEND, RECEIVE, OUT, INTO, PARTNERS, RISE, MATCH = range(8)
+
+#: The rows of the block SINGLE. From COVARIATE on there is one for each gap, then each listed covariate.
+MUTUAL, CYCLE, TIED, COVARIATE = range(4)
+
+
+class Design:
+    """Adding a tie sets off a few events, such as "a degree rises from 3". `table[block, row]` holds what
+    one event adds to each statistic, so a change statistic is a short sum of rows.
+    """
+
+    def __init__(self, statistics: Sequence[Statistic], setting: Setting) -> None:
+        self.statistics, self.setting = statistics, setting
+        self.size, self.directed = setting.size, setting.directed
+        self.labels = [statistic.label for statistic in statistics]
+        self.constants = np.array([statistic.constant for statistic in statistics], float)
+        #: Which statistics are sums over dyads.
+        self.dyadic = np.array([statistic.independent for statistic in statistics], bool)
+        self.independent = bool(self.dyadic.all())
+        factors = {id(s.match[0]): s.match[0] for s in statistics if s.match}
+        self.factors = list(factors.values())
+        self.gaps = [s.gap for s in statistics if s.gap]
+        self.lists = [s.listed for s in statistics if s.listed]
+        rows = max(self.size, COVARIATE + len(self.gaps) + len(self.lists))
+        self.table = np.zeros((MATCH + len(factors), rows, len(statistics)))
+        next_gap, next_list = COVARIATE, COVARIATE + len(self.gaps)
+        for column, s in zip(self.table.transpose(2, 0, 1), statistics, strict=True):
+            column[SINGLE, :COVARIATE] = s.mutual, s.cycle, s.tied
+            parts = {SEND: s.send, RECEIVE: s.receive, OUT: s.out, INTO: s.into, PARTNERS: s.partners}
+            if s.match:
+                parts[MATCH + list(factors).index(id(s.match[0]))] = s.match[1]
+            for block, values in parts.items():
+                column[block, : self.size] = 0.0 if values is None else values
+            column[RISE, :-1] = np.diff(column[PARTNERS])
+            if s.gap:
+                column[SINGLE, next_gap], next_gap = 1.0, next_gap + 1
+            if s.listed:
+                column[SINGLE, next_list], next_list = 1.0, next_list + 1
+        self.reciprocal = any(s.mutual for s in statistics)
+        self.triadic = any(s.cycle or s.partners is not None for s in statistics)
+
+    @cached_property
+    def dyadic_part(self) -> Design:
+        """The design of only those statistics that are sums over dyads."""
+        return Design([statistic for statistic in self.statistics if statistic.independent], self.setting)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """About the most that one tie adds to each statistic: the scale on which a coefficient is large."""
+
+        def unit(s: Statistic) -> float:
+            parts = [np.abs(s.send).max(initial=0), np.abs(s.receive).max(initial=0)]
+            parts += [np.ptp(s.gap[0]) ** s.gap[1]] if s.gap and self.size else []
+            parts += [np.abs(s.listed.values).max(initial=0)] if s.listed else []
+            return max(parts) or 1.0
+
+        return np.array([unit(statistic) for statistic in self.statistics])
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """A number for each vertex, shared by those that only a listed covariate could tell apart."""
+        blocks = self.table[[SEND, RECEIVE, *range(MATCH, len(self.table))], : self.size]
+        traits = [
+            *blocks.transpose(0, 2, 1).reshape(-1, self.size),
+            *self.factors,
+            *(gap[0] for gap in self.gaps),
+        ]
+        frame = pl.DataFrame(
+            [np.zeros(self.size), *(trait.astype(float) for trait in traits if np.ptp(trait))]
+        )
+        return frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.int64) - 1
+
+    def pair_values(
+        self, source: np.ndarray, target: np.ndarray, table: np.ndarray | None = None, *, listed: bool = True
+    ) -> np.ndarray:
+        """What each of these ties adds on its own, with no other tie about: a row for each.
+
+        With `self.table @ coefficients[:, None]` as the table, the one column holds log-odds.
+        """
+        table = self.table if table is None else table
+        values = table[SEND].take(source, axis=0)
+        values += table[RECEIVE].take(target, axis=0)
+        for block, codes in enumerate(self.factors, MATCH):
+            within = np.flatnonzero(codes[source] == codes[target])
+            values[within] += table[block, source[within]]
+        amounts = [np.abs(x[source] - x[target]) ** power for x, power in self.gaps]
+        amounts += [pairs.at(source, target) for pairs in self.lists] if listed else []
+        for row, amount in enumerate(amounts, COVARIATE):
+            for column in np.flatnonzero(table[SINGLE, row]):
+                values[:, column] += amount * table[SINGLE, row, column]
+        return values
+
+    def mutual_of(self, table: np.ndarray | None = None) -> np.ndarray:
+        """What the two ties of a dyad add together, beyond their own values."""
+        return (self.table if table is None else table)[SINGLE, MUTUAL]
+
+    def bounds(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For a table of log-odds: a value for each source and each target, whose sum no unlisted tie passes."""
+        send, receive, *matches = table[[SEND, RECEIVE, *range(MATCH, len(table))], : self.size, 0]
+        gaps = zip(self.gaps, table[SINGLE, COVARIATE:, 0], strict=False)
+        widest = sum(max(weight, 0) * np.ptp(x) ** power for (x, power), weight in gaps) if self.size else 0
+        return send + sum(match.clip(0) for match in matches) + widest, receive
+
+    def dyadic_totals(self, graph: Graph) -> np.ndarray:
+        """The statistics of a graph, where all are sums over dyads."""
+        totals = self.constants + self.pair_values(graph.source, graph.target).sum(axis=0)
+        if self.reciprocal:
+            totals += self.mutual_of() * mutual_count(graph)
+        return totals
+
+    def complete_structure(self) -> np.ndarray:
+        """On the complete graph, the statistics that are not sums over dyads (the others are left at 0)."""
+        n, ways = self.size, 1 + self.directed
+        totals = self.constants + n * self.table[SINGLE, TIED]
+        totals += n * self.table[[OUT, INTO][:ways], : n - 1].sum(axis=(0, 1))
+        totals += (
+            ways * n * (n - 1) / 2 * (self.table[PARTNERS, n - 2] + (n - 2) / 3 * self.table[SINGLE, CYCLE])
+        )
+        return np.where(self.dyadic, 0.0, totals)
+
+    def graph(self, keys: np.ndarray) -> Graph:
+        """The graph of these ties on the design's vertices."""
+        return Graph(self.setting.vertices, *columns.key_pairs(keys), directed=self.directed)

@@ -1,0 +1,100 @@
+"""The dyad independence model (eq. 2.4), in its natural parameters (eq. 2.5)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.contract import Model
+from netstore.models.exponential import dyads
+from netstore.models.exponential.newton import Choices, estimates, likelihood, maximise
+from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.latent.bernoulli import check_direction
+from netstore.models.parameters import REAL, parameter
+from netstore.networks import Graph, Vertices
+
+
+@dataclass(frozen=True, eq=False)
+class DyadIndependence(Model):
+    """Dyads are independent. A tie i, j has the log-odds `theta[i, j]`, and `rho[i, j]` more if it is returned.
+
+    Each is one number for all dyads, or a square matrix, whose rows and columns a larger graph repeats.
+    `rho` is symmetric, and so is `theta` if the graph is undirected.
+    """
+
+    name: ClassVar[str] = "dyad-independence"
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+
+    theta: float | np.ndarray = parameter(REAL)
+    rho: float | np.ndarray = parameter(REAL, 0.0)
+    directed: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, matrix in zip(("theta", "rho"), self._matrices, strict=True):
+            if matrix.shape != (len(matrix),) * 2:
+                raise InputError(f"The {self.name} parameter {name} must be a number or a square matrix.")
+            if (name == "rho" or not self.directed) and not np.allclose(matrix, matrix.T):
+                raise InputError(f"The {self.name} parameter {name} must be symmetric: it belongs to a dyad.")
+        if not self.directed and np.any(self.rho):
+            raise InputError("An undirected dyad has one tie, so there is no reciprocity. Leave rho out.")
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls(theta=-2.5, rho=2.5)
+
+    @property
+    def _matrices(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.atleast_2d(np.asarray(self.theta, float)), np.atleast_2d(np.asarray(self.rho, float))
+
+    def _at(self, source: np.ndarray, target: np.ndarray) -> list[np.ndarray]:
+        return [matrix[source % len(matrix), target % len(matrix)] for matrix in self._matrices]
+
+    def _odds(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        forward, rho = self._at(first, second)
+        return dyads.states(forward, self._at(second, first)[0], rho) if self.directed else forward[None]
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        theta, rho = self._matrices
+        send = np.resize(theta.max(axis=1), size)
+        keys = dyads.draw(self._odds, send, np.zeros(size), rho.max() if self.directed else None, rng)
+        return Graph.from_keys(Vertices.numbered(size), keys, directed=self.directed)
+
+    def log_prob(self, network: Graph) -> float:
+        check_direction(self.directed, network, self.name)
+        theta, rho = self._at(network.source, network.target)
+        weight = theta.sum() + rho @ network.has_ties(network.target, network.source) / 2
+        classes = np.arange(network.size) % math.lcm(*map(len, self._matrices))
+        return float(weight - dyads.log_normaliser(self._odds, classes))
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        theta, rho = self._at(source, target)
+        return dyads.logistic(theta + rho * graph.has_ties(target, source))
+
+    @classmethod
+    def estimate(cls, network: Graph, *, level: float = 0.95) -> ExponentialFit:
+        """Exact maximum likelihood with one `theta` and one `rho`: one graph cannot estimate one for each dyad."""
+        names = ["theta", "rho"][: 1 + network.directed]
+        observed = np.array([network.rows, dyads.mutual_count(network)][: len(names)], float)
+        states = np.array([[[1.0, 0]], [[1, 0]], [[2, 1]]] if network.directed else [[[1.0]]])
+        table = Choices(states, np.array([math.comb(network.size, 2)], float))
+        found = maximise(likelihood(lambda: [table], observed), np.zeros(len(names)), np.ones(len(names)))
+        parameters = dict(
+            zip(names, estimates(found.point, np.diag(found.covariance), found.limits, level), strict=True)
+        )
+        return ExponentialFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            method=EXACT,
+            level=level,
+            statistics=dict(zip(("edges", "mutual"), observed.tolist(), strict=False)),
+            covariance=found.covariance,
+            model=cls(*found.point.tolist(), directed=network.directed),
+            **fit_fields(parameters, found.log_likelihood, network.pairs),
+        )

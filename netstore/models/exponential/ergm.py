@@ -1,0 +1,141 @@
+"""The exponential random graph model (eq. 2.8)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from netstore.models.contract import Model, require
+from netstore.models.exponential.design import Design
+from netstore.models.exponential.estimation import check_effort, solve
+from netstore.models.exponential.exact import Observation
+from netstore.models.exponential.formula import parse
+from netstore.models.exponential.law import Law
+from netstore.models.exponential.setting import Setting
+from netstore.models.exponential.solution import ExponentialFit, reported
+from netstore.models.exponential.space import Space
+from netstore.models.exponential.specification import Coefficients, fitted_setting, labelled, settle_setting
+from netstore.models.exponential.terms import independent, statistics
+from netstore.models.latent.bernoulli import check_direction
+from netstore.networks import Graph, Vertices, columns
+from netstore.seeds import settle_seed
+
+
+def _space(terms: str, setting: Setting) -> Space:
+    return Space(Design(statistics(parse(terms), setting), setting))
+
+
+@dataclass(frozen=True, eq=False)
+class ERGM(Model):
+    """A graph's probability is proportional to exp(coefficients . statistics).
+
+    `terms` is a formula in statnet's notation. `vertices` is a table of columns for terms that use
+    attributes, with names under `vertex`; a larger graph repeats its rows. `covariates` holds a matrix or a
+    Graph for each `edgecov`. The graph is directed if a term needs that, unless `directed` says.
+
+    Dyad-independent terms are drawn and fitted exactly, and are consistent under selection. Others take a
+    Markov chain, and are not (section 5.6.2).
+
+    >>> ERGM("edges + gwesp(0.5)", [-4, 0.8]).simulate(100, seed=1).size
+    100
+    """
+
+    name: ClassVar[str] = "ergm"
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+    quick_size: ClassVar[int] = 300
+
+    terms: str
+    coefficients: Coefficients
+    directed: bool | None = None
+    vertices: Mapping[str, Any] | Vertices | None = None
+    covariates: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        terms = parse(self.terms)
+        setting = settle_setting(self, terms)
+        labels = [statistic.label for statistic in statistics(terms, setting)]
+        columns.settle(self, coefficients=labelled(self.coefficients, labels, self.name), _setting=setting)
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls("edges + triangle", [-1.0, -1.0])
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        projective = options.get("terms") and independent(parse(options["terms"]))
+        return super().contexts(options) if projective else frozenset()
+
+    @lru_cache(maxsize=8)  # noqa: B019
+    def _sized(self, size: int) -> Law:
+        return self._law(vars(self)["_setting"].resized(size))
+
+    def _law(self, setting: Setting) -> Law:
+        return Law(_space(self.terms, setting), np.array(list(vars(self)["coefficients"].values())))
+
+    def _on(self, graph: Graph) -> Law:
+        check_direction(bool(self.directed), graph, self.name)
+        setting = vars(self)["_setting"]
+        return (
+            self._sized(graph.size)
+            if setting.in_order(graph.vertices)
+            else self._law(setting.over(graph.vertices))
+        )
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        law = self._sized(size)
+        return law.space.design.graph(law.draw(rng))
+
+    def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Graph]:
+        """Many draws on a graph's vertices, which is quicker than drawing each: one chain starts at the graph."""
+        law = self._on(graph)
+        return (
+            Graph.from_keys(graph.vertices, keys, directed=graph.directed)
+            for keys in law.draws(graph, count, rng)
+        )
+
+    def log_prob(self, network: Graph) -> float:
+        return self._on(network).log_prob(network)
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self._on(graph).conditional(graph, source, target)
+
+    @staticmethod
+    def statistics(graph: Graph, terms: str, covariates: Mapping[str, Any] | None = None) -> dict[str, float]:
+        """A graph's statistics by label, like statnet's `summary`."""
+        require(graph, (Graph,), "Counting ERGM statistics")
+        space = _space(terms, Setting.observed(graph, covariates))
+        return dict(zip(space.design.labels, space.totals(graph).round(9).tolist(), strict=True))
+
+    @classmethod
+    def estimate(
+        cls,
+        network: Graph,
+        *,
+        terms: str | None = None,
+        covariates: Mapping[str, Any] | None = None,
+        effective_size: int | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
+    ) -> ExponentialFit:
+        """Maximum likelihood. The terms are edges, mutual if directed, and gwesp(0.25) unless given.
+
+        A Monte Carlo fit goes on until it has `effective_size` effective draws: 1,000 by default, falling to
+        200 for large graphs. Degeneracy and non-convergence raise a FitError.
+        """
+        check_effort(effective_size)
+        terms = f"edges{' + mutual' * network.directed} + gwesp(0.25)" if terms is None else terms
+        setting, seed = Setting.observed(network, covariates), settle_seed(seed)
+        observation = Observation(_space(terms, setting), network)
+        solution = solve([observation], np.random.default_rng(seed), effective_size)
+        return ExponentialFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            model=cls(terms, solution.maximum.point, **fitted_setting(setting)),
+            **reported([solution], network.pairs, seed, level),
+        )

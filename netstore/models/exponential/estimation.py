@@ -1,0 +1,93 @@
+"""Maximum likelihood for ERGM terms on one or more graphs: the choice of method, and what it may hold fixed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from netstore.errors import FitError, InputError
+from netstore.models.exponential.exact import Observation, enumerated_maximum, independent_maximum
+from netstore.models.exponential.newton import ENDLESS, Maximum
+from netstore.models.exponential.solution import Solution
+from netstore.models.exponential.space import FEW_PAIRS
+
+
+def check_effort(effective_size: int | None) -> None:
+    """Refuse a number of effective draws that is too small to judge convergence by, or beyond reach."""
+    if effective_size is not None and (
+        type(effective_size) is not int or not 100 <= effective_size <= 100_000
+    ):
+        raise InputError(
+            f"The effective_size is {effective_size!r}; give a whole number from 100 to 100,000."
+        )
+
+
+def solve(
+    observations: Sequence[Observation], rng: np.random.Generator, effective_size: int | None
+) -> Solution:
+    """Exact where the dyads are independent or the graphs are few, and by Monte Carlo otherwise."""
+    design = observations[0].space.design
+    totals = [space.totals(graph) for space, graph in observations]
+    observed = np.sum(totals, axis=0)
+    if design.independent:
+        maximum = independent_maximum(observations)
+    elif all(space.freedom <= FEW_PAIRS for space, _ in observations):
+        maximum = enumerated_maximum([space.enumerated for space, _ in observations], totals, design.units)
+    else:
+        from netstore.models.exponential.monte_carlo import MonteCarlo
+
+        base = _base(observations, observed)
+        return MonteCarlo(observations, base, rng).solve(effective_size)
+    if any(space.freedom for space, _ in observations):
+        _require_identified(design.labels, maximum)
+    return Solution(design.labels, observed, maximum)
+
+
+def _named(labels: Sequence[str], which: np.ndarray) -> str:
+    return ", ".join(np.array(labels)[which])
+
+
+def _require_identified(labels: Sequence[str], maximum: Maximum) -> None:
+    if np.isnan(maximum.limits).any() and not np.isinf(maximum.limits).any():
+        raise FitError(
+            f"The data cannot decide the coefficients of {_named(labels, ~maximum.finite)}: on these vertices a "
+            "statistic is constant, or is a combination of the others. Drop a term."
+        )
+
+
+def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
+    """The fit of the dyadic terms alone, as a point of the whole model.
+
+    What is infinite there is infinite in the whole model, and so is the coefficient of a count that is zero.
+    Those are held at their limits if the chain can still reach every graph that remains.
+    """
+    design = observations[0].space.design
+    point, limits = np.zeros(len(observed)), np.zeros(len(observed))
+    log_likelihood = -math.log(2) * sum(space.freedom for space, _ in observations)
+    if design.dyadic.any():
+        dyadic = independent_maximum(
+            [
+                Observation(replace(space, design=space.design.dyadic_part), graph)
+                for space, graph in observations
+            ]
+        )
+        _require_identified(design.dyadic_part.labels, dyadic)
+        point[design.dyadic], limits[design.dyadic] = dyadic.point, dyadic.limits
+        log_likelihood = dyadic.log_likelihood
+        if not (dyadic.finite.any() and (dyadic.limits <= 0).all()):
+            raise FitError(
+                f"No finite estimate exists for {_named(design.labels, limits != 0)}: the observed graph is at an "
+                "extreme of these statistics. Drop them, or fit the dyad-independent terms alone to see the limits."
+            )
+    absent = ~design.dyadic & (np.abs(observed) < 1e-9)
+    if (stuck := absent & [not statistic.avoidable for statistic in design.statistics]).any():
+        raise FitError(
+            f"No finite estimate exists for {_named(design.labels, stuck)}: the observed count is 0, so the "
+            "likelihood keeps rising towards minus infinity. Drop the term."
+        )
+    limits[absent] = -math.inf
+    point = np.where(limits < 0, -ENDLESS / design.units, point)
+    return Maximum(point, np.empty((0, 0)), math.nan if absent.any() else log_likelihood, limits)

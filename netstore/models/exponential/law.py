@@ -1,0 +1,172 @@
+"""An exponential family on a space of graphs, at given coefficients: draws and probabilities."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.exponential import dyads, mixing
+from netstore.models.exponential.newton import Choices
+from netstore.models.exponential.space import FEW_PAIRS, Space, subset
+from netstore.networks import Graph, columns
+
+if TYPE_CHECKING:
+    from netstore.models.exponential.chain import Chain
+
+#: The most ties in a chain, and where triads count, the most two-paths: a step costs about their ratio.
+MAX_CHAIN_TIES = 5_000_000
+MAX_TWO_PATHS = 200_000_000
+#: A chain that has not settled after this many sweeps is given up.
+MAX_SWEEPS = 1 << 15
+
+_FILLS = (
+    "Under these coefficients the graph keeps filling with ties, past what a Markov chain can handle. "
+    "The model is probably degenerate: lower the coefficient of triangles or stars, or use gwesp and gwdegree."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """Independent dyads are handled exactly, and so are a few free pairs. The rest takes a Markov chain."""
+
+    space: Space
+    coefficients: np.ndarray
+
+    @property
+    def exact(self) -> bool:
+        """Whether a draw needs no Markov chain."""
+        return self.space.design.independent or self.space.freedom <= FEW_PAIRS
+
+    @cached_property
+    def odds(self) -> np.ndarray:
+        """The design's table, in log-odds."""
+        return self.space.design.table @ self.coefficients[:, None]
+
+    @cached_property
+    def log_normaliser(self) -> float:
+        """The log of the sum in eq. 2.9."""
+        if not self.space.design.independent:
+            return float(Choices.among(self.space.enumerated).chances(self.coefficients)[2][0])
+        sums = (table.weight @ table.chances(self.coefficients)[2] for table in self.space.choices())
+        return float(sum(sums) + self.space.design.constants @ self.coefficients)
+
+    def log_prob(self, graph: Graph) -> float:
+        """The log-probability of a graph of the space."""
+        return -self.log_normaliser + float(self.space.totals(graph) @ self.coefficients)
+
+    def draw(self, rng: np.random.Generator, start: Graph | None = None) -> np.ndarray:
+        """The ties of one graph. A chain from `start` finds its own length; one from nothing reuses one."""
+        if self.space.design.independent:
+            return self._independent_draw(rng)
+        if self.exact:
+            pairs, cumulative = self._enumerated
+            number = int(cumulative.searchsorted(rng.random() * cumulative[-1], "right"))
+            return np.append(self.space.kept, subset(pairs, number))
+        chain = self.space.chain() if start is None else self.space.chain(start.keys)
+        steps = self._burn_in if start is None else self.settle(chain, rng)
+        self._run(chain, 1, steps, rng)
+        return chain.keys()
+
+    def draws(self, start: Graph, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """The ties of many graphs. One chain gives them, at least three autocorrelation times apart."""
+        if self.exact:
+            yield from (self.draw(rng) for _ in range(count))
+            return
+        chain = self.space.chain(start.keys)
+        interval = self.settle(chain, rng) // 2
+        for _ in range(count):
+            self._run(chain, 1, interval, rng)
+            yield chain.keys()
+
+    @cached_property
+    def _enumerated(self) -> tuple[np.ndarray, np.ndarray]:
+        chances = Choices.among(self.space.enumerated).chances(self.coefficients)[0]
+        return self.space.free_pairs(), chances.cumsum()
+
+    @cached_property
+    def _burn_in(self) -> int:
+        # The pilot has a seed of its own, so a draw does not depend on which draws came before it.
+        return self.settle(self.space.chain(), np.random.default_rng(0), least=500_000)
+
+    def _independent_draw(self, rng: np.random.Generator) -> np.ndarray:
+        space, design = self.space, self.space.design
+        keys = []
+        if len(space.special):
+            ends = columns.key_pairs(space.special)
+            keys.append(
+                dyads.choose_states(*ends, space.dyad_choices(*ends).chances(self.coefficients)[0], rng)
+            )
+        if space.within is None:
+            plain = dyads.draw(
+                lambda i, j: space.dyad_states(i, j, self.odds, listed=False)[..., 0],
+                *design.bounds(self.odds),
+                float(design.mutual_of(self.odds)[0]) if design.directed else None,
+                rng,
+            )
+            if len(space.special):
+                dyad = columns.pair_keys(*columns.key_pairs(plain), False)
+                plain = plain[space.special.take(space.special.searchsorted(dyad), mode="clip") != dyad]
+            keys.append(plain)
+        return np.concatenate([np.empty(0, np.int64), *keys])
+
+    def _run(self, chain: Chain, draws: int, interval: int, rng: np.random.Generator) -> np.ndarray:
+        from netstore.models.exponential.chain import Runaway
+
+        try:
+            trace = chain.sample(self.coefficients, draws, interval, rng, MAX_CHAIN_TIES)
+        except Runaway:
+            raise InputError(_FILLS) from None
+        if self.space.design.triadic and chain.two_paths > MAX_TWO_PATHS:
+            raise InputError(_FILLS)
+        return trace
+
+    def settle(self, chain: Chain, rng: np.random.Generator, least: int = 0) -> int:
+        """Run a chain until its later half spans ten autocorrelation times of every statistic.
+
+        Returns a number of steps after which it has forgotten its start: twice those that it took to reach
+        the later half's means, and six autocorrelation times.
+        """
+        rows: list[np.ndarray] = []
+        lengths: list[int] = []
+        while len(rows) < MAX_SWEEPS:
+            for _ in range(max(64, len(rows)) // 8):
+                lengths += [chain.sweep] * 8
+                rows.extend(self._run(chain, 8, lengths[-1], rng))
+            trace, steps = np.array(rows), np.cumsum(lengths)
+            later = trace[len(trace) // 2 :]
+            times = mixing.effective_sizes(later[None]).min()
+            if times >= 10 and steps[-1] >= least:
+                sides = np.sign(trace - later.mean(axis=0))
+                arrival = (sides * sides[0] <= 0).argmax(axis=0).max()
+                return int(2 * steps[arrival] + max(6 * len(later) / times, 20) * lengths[-1])
+        raise InputError(
+            f"The Markov chain did not settle in {MAX_SWEEPS:,} sweeps, so no draw would follow the law. "
+            "These coefficients are at or near degeneracy: weaken the dyad-dependent ones."
+        )
+
+    def conditional(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The chance of each tie, given the rest of a graph."""
+        keys = columns.pair_keys(np.asarray(source), np.asarray(target), graph.directed)
+        return dyads.logistic(self.space.changes(graph, keys) @ self.coefficients)
+
+    def marginal(self, start: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The chance of the tie of each free pair.
+
+        Under dyad-dependent terms it is the mean of the conditional chance over 64 graphs of one chain.
+        """
+        if self.space.design.independent:
+            chances = self.space.dyad_choices(source, target).chances(self.coefficients)[0]
+            return chances[::2].sum(axis=0)
+        keys = columns.pair_keys(source, target, start.directed)
+        chain, rng, total = self.space.chain(start.keys), np.random.default_rng(0), np.zeros(len(keys))
+        interval = math.ceil(self.settle(chain, rng) / 6)
+        for _ in range(64):
+            self._run(chain, 1, interval, rng)
+            total += dyads.logistic(chain.changes(keys) @ self.coefficients)
+        return total / 64

@@ -1,0 +1,224 @@
+"""Monte Carlo maximum likelihood: the coefficients under which simulated statistics average the observed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from netstore.errors import FitError
+from netstore.models.exponential import mixing
+from netstore.models.exponential.chain import Chain, Runaway
+from netstore.models.exponential.exact import Observation, enumerated_maximum, pseudo_maximum
+from netstore.models.exponential.newton import Maximum
+from netstore.models.exponential.solution import Solution
+from netstore.progress import progress
+
+CHAINS = 2
+MAX_ROUNDS = 60
+
+_SEARCH_DRAWS = 256
+_NODES = 8
+_ADVICE = (
+    "No estimate is reported. Replace triangles and stars with gwesp and gwdegree, lower a decay, or add "
+    "terms for the vertex attributes that explain the clustering."
+)
+
+
+class MonteCarlo:
+    """Damped Newton steps from the pseudo-likelihood estimate, then importance sampling (Geyer and
+    Thompson 1992) from a long run. `base` is the fit of the dyadic terms; its infinite coefficients stay put.
+    """
+
+    def __init__(self, observations: Sequence[Observation], base: Maximum, rng: np.random.Generator) -> None:
+        self.observations, self.base, self.rng = observations, base, rng
+        self.design, self.free = observations[0].space.design, base.finite
+        self.units = self.design.units[self.free]
+        self.streams = rng.spawn(CHAINS)
+        self._restart()
+        self.observed = np.sum([chain.totals for chain in self.chains[0]], axis=0)
+        self.sweep = sum(chain.sweep for chain in self.chains[0])
+        #: Sweeps between draws. It grows until the draws are informative.
+        self.spacing = 0.5
+
+    def _restart(self) -> None:
+        self.chains = [[space.chain(graph.keys) for space, graph in self.observations] for _ in self.streams]
+        self.intervals = [chain.sweep for chain in self.chains[0]]
+
+    def _sample(self, point: np.ndarray, draws: int, burn_in: int = 0) -> np.ndarray:
+        """The free statistics less their observed values, by chain, draw and statistic."""
+
+        def run(chains: list[Chain], rng: np.random.Generator) -> np.ndarray:
+            traces = (
+                chain.sample(
+                    point, burn_in + draws, math.ceil(self.spacing * sweep), rng, 3 * graph.rows + 200
+                )
+                for chain, sweep, (_, graph) in zip(chains, self.intervals, self.observations, strict=True)
+            )
+            return (sum(traces) - self.observed)[burn_in:, self.free]
+
+        with ThreadPoolExecutor(CHAINS) as pool:
+            return np.stack(list(pool.map(run, self.chains, self.streams))).round(7)
+
+    def _moved(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        moved = point.copy()
+        moved[self.free] += step
+        return moved
+
+    def _named(self, which: np.ndarray) -> str:
+        return ", ".join(np.array(self.design.labels)[self.free][which])
+
+    def _newton(self, trace: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The gradient, Newton's step, and the step's length in standard errors."""
+        draws = trace.reshape(-1, trace.shape[2])
+        gradient = -draws.mean(axis=0)
+        information = np.cov(draws.T) + np.diag(self.units**2 * 1e-3 / len(draws))
+        step = np.linalg.solve(information, gradient)
+        return gradient, step, math.sqrt(gradient @ step)
+
+    def solve(self, effective_size: int | None) -> Solution:
+        """The estimate, or a FitError that says why there is none."""
+        if not self.free.any():
+            raise FitError(
+                f"No finite estimate exists for {', '.join(self.design.labels)}: the observed count is 0."
+            )
+        wanted = effective_size or int(np.clip(2e6 / self.sweep, 200, 1000))
+        with progress("Fitting by Markov chain Monte Carlo"):
+            point, trace = self._search(wanted)
+            final = enumerated_maximum(
+                [trace.reshape(-1, trace.shape[2])], [np.zeros(len(self.units))], self.units
+            )
+            self._check(trace, final)
+            point = self._moved(point, final.point)
+            value, error = math.nan, 0.0
+            if not math.isnan(self.base.log_likelihood):
+                value, error = self._log_likelihood(point, max(32, trace.shape[1] // _NODES))
+                self._check_complete_graph(point, value - 4 * error)
+        covariance = np.zeros((len(point), len(point)))
+        covariance[np.ix_(self.free, self.free)] = final.covariance
+        influence = trace @ final.covariance
+        errors, whole = np.zeros(len(point)), np.zeros((*trace.shape[:2], len(point)))
+        errors[self.free] = influence.std(axis=(0, 1)) / np.sqrt(mixing.effective_sizes(influence))
+        whole[..., self.free] = trace
+        maximum = Maximum(point, covariance, value, self.base.limits)
+        return Solution(self.design.labels, self.observed, maximum, whole, errors, error)
+
+    def _search(self, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+        """A point within half a standard error of the maximum, and `wanted` effective draws at it."""
+        rough = pseudo_maximum(self.observations, self.rng)
+        if np.isnan(rough.limits[self.free]).any() and not np.isinf(rough.limits).any():
+            raise FitError(
+                f"The data cannot decide the coefficients of {self._named(~rough.finite[self.free])}: near the "
+                "observed graph a statistic is constant, or is a combination of the others. Drop a term."
+            )
+        anchor, slope = self.base.point, None
+        point = np.where(self.free & rough.finite[self.free].all(), rough.point, anchor)
+        radius, runaways, stalls = 3.0, 0, 0
+        enough = min(30 + 2 * len(self.units), 100)
+        widest = np.clip(200_000 / self.sweep, 4, 64)
+        for _ in range(MAX_ROUNDS):
+            try:
+                trace = self._sample(point, _SEARCH_DRAWS, _SEARCH_DRAWS // 4)
+                gradient, step, distance = self._newton(trace)
+                # The trapezoid rule on the two gradients gives the gain since the last point.
+                overshot = (
+                    slope is not None and (slope + gradient) @ (point - anchor)[self.free] < -2 - distance
+                )
+                size = mixing.effective_sizes(trace).min()
+                if not overshot and size >= enough and distance**2 < 0.5 + 3 * len(step) / size:
+                    point = self._moved(point, self._bounded(step))
+                    trace = self._long_run(point, wanted, size)
+                    gradient, step, distance = self._newton(trace)
+                    size = mixing.effective_sizes(trace).min()
+                    if size >= 0.8 * wanted and distance**2 < 0.1 + 2 * len(step) / size:
+                        return point, trace
+                    stalls += 1
+            except Runaway:
+                runaways, overshot = runaways + 1, True
+            if runaways > 6:
+                raise FitError(
+                    "The model is degenerate on these data: as the coefficients approach values that could match "
+                    f"the observed statistics, simulated graphs fill with ties. {_ADVICE}"
+                )
+            if overshot:
+                point, radius = (anchor + point) / 2, max(radius / 2, 0.5)
+                self._restart()
+                continue
+            if size < enough and distance < 2 * radius:
+                stalls += self.spacing >= widest
+                self.spacing = min(2 * self.spacing, widest)
+            if stalls > 4:
+                break
+            anchor, slope = point, gradient
+            point = self._moved(point, self._bounded(step * min(1, radius / max(distance, 1e-9))))
+            radius *= 2 if distance > radius else 1
+        cause = (
+            "the chains did not mix"
+            if stalls > 4
+            else f"{MAX_ROUNDS} rounds did not match the observed statistics"
+        )
+        raise FitError(
+            f"The fit did not converge: {cause}, which is a sign of a model near degeneracy. {_ADVICE}"
+        )
+
+    def _bounded(self, step: np.ndarray) -> np.ndarray:
+        """A statistic that hardly varied would call for an endless step."""
+        return step / max(1, np.abs(step * self.units).max() / 3)
+
+    def _long_run(self, point: np.ndarray, wanted: int, size: float) -> np.ndarray:
+        draws = math.ceil(_SEARCH_DRAWS * max(1, 1.1 * wanted / size))
+        trace = self._sample(point, draws, _SEARCH_DRAWS // 8)
+        size = mixing.effective_sizes(trace).min()
+        if size < wanted and self._newton(trace)[2] < 1:
+            more = math.ceil(draws * min(1.1 * wanted / size - 1, 3))
+            trace = np.concatenate([trace, self._sample(point, more)], axis=1)
+        return trace
+
+    def _check(self, trace: np.ndarray, final: Maximum) -> None:
+        if not final.finite.all():
+            raise FitError(
+                f"No finite estimate exists for {self._named(~final.finite)}: the observed statistics are at "
+                "the edge of those that the model can give. Drop a term."
+            )
+        near = (np.abs(trace) <= 0.5 * trace.std(axis=(0, 1))).mean(axis=(0, 1))
+        if (split := near < 0.05).any():
+            raise FitError(
+                f"The model is degenerate on these data: it matches {self._named(split)} only on average, by "
+                f"mixing graphs that lie far to either side of the observed one. {_ADVICE}"
+            )
+
+    def _log_likelihood(self, point: np.ndarray, draws: int) -> tuple[float, float]:
+        """The integral of the gradient on the line from the dyadic fit, and its Monte Carlo error."""
+        nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+        direction = point - self.base.point
+        value, variance = self.base.log_likelihood, 0.0
+        for node, weight in zip((1 - nodes) / 2, weights / 2, strict=True):
+            try:
+                trace = self._sample(self.base.point + node * direction, draws, 32)
+            except Runaway:
+                return math.nan, 0.0
+            slopes = trace @ direction[self.free, None]
+            value -= weight * slopes.mean()
+            variance += weight**2 * slopes.var() / mixing.effective_sizes(slopes)[0]
+        return float(value), math.sqrt(variance)
+
+    def _check_complete_graph(self, point: np.ndarray, log_likelihood: float) -> None:
+        """A chain can stay for ages near the data while the law has nearly all its mass on the complete graph."""
+        if self.observations[0].space.within is not None:
+            return
+        complete = np.zeros(len(point))
+        for space, _ in self.observations:
+            complete += space.design.complete_structure()
+            if self.design.dyadic.any():
+                dyadic = replace(space, design=space.design.dyadic_part)
+                full = sum(table.weight @ table.statistics[-1] for table in dyadic.choices())
+                complete[self.design.dyadic] += dyadic.design.constants + full
+        if log_likelihood + point @ (complete - self.observed) > 0:
+            raise FitError(
+                "The model is degenerate on these data: a chain that starts at the observed graph can match its "
+                "statistics, but those coefficients put nearly all the probability on the complete graph. "
+                f"{_ADVICE}"
+            )

@@ -1,0 +1,123 @@
+"""Holland and Leinhardt's p1 model (eq. 2.6), and its undirected form, the beta model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.contract import Model
+from netstore.models.exponential import dyads
+from netstore.models.exponential.p1_likelihood import fit_effects
+from netstore.models.exponential.setting import Setting, vertex_table
+from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.latent.bernoulli import check_direction
+from netstore.models.parameters import REAL, parameter
+from netstore.networks import Graph, Vertices, columns
+
+Effects = Sequence[float] | np.ndarray | float
+
+
+@dataclass(frozen=True, eq=False)
+class P1(Model):
+    """Dyads are independent. A tie i, j has the log-odds `theta + alpha[i] + beta[j]`, and `rho` more if it
+    is returned. Undirected, it has `theta + alpha[i] + alpha[j]`.
+
+    The effects are in the order of `vertices` (see `ERGM`), and a larger graph repeats them. The model is
+    consistent under selection. A draw takes time linear in the vertices and ties.
+    """
+
+    name: ClassVar[str] = "p1"
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+    quick_size: ClassVar[int] = 2000
+
+    theta: float = parameter(REAL)
+    rho: float = parameter(REAL, 0.0)
+    alpha: Effects = parameter(REAL, 0.0)
+    beta: Effects = parameter(REAL, 0.0)
+    directed: bool = True
+    vertices: Mapping[str, Any] | Vertices | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        alpha, beta = (np.atleast_1d(np.asarray(effects, float)) for effects in (self.alpha, self.beta))
+        if alpha.ndim > 1 or beta.ndim > 1 or not (len(alpha) and len(beta)):
+            raise InputError("The p1 parameters alpha and beta must each be a number or a list of numbers.")
+        if not self.directed and (self.rho or beta.any()):
+            raise InputError("An undirected p1 model has only theta and alpha. Leave rho and beta out.")
+        vertices = vertex_table(self.vertices)
+        setting = Setting.described(vertices, self.directed)
+        columns.settle(self, alpha=alpha, beta=beta, vertices=vertices, _setting=setting)
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls(theta=-2.0, rho=2.0, alpha=[0.5, 0.0, -0.5], beta=[1.0, -0.5, 0.0, -0.5])
+
+    def _effects(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log-odds that each vertex adds as a source, and as a target."""
+        alpha, beta = (np.asarray(e)[places % np.size(e)] for e in (self.alpha, self.beta))
+        return self.theta + alpha, beta if self.directed else alpha
+
+    def _on(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        check_direction(self.directed, graph, self.name)
+        return self._effects(vars(self)["_setting"].places(graph.vertices))
+
+    def _odds(
+        self, send: np.ndarray, receive: np.ndarray, first: np.ndarray, second: np.ndarray
+    ) -> np.ndarray:
+        forward = send[first] + receive[second]
+        return (
+            dyads.states(forward, send[second] + receive[first], self.rho) if self.directed else forward[None]
+        )
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        effects = self._effects(np.arange(size))
+        keys = dyads.draw(partial(self._odds, *effects), *effects, self.rho if self.directed else None, rng)
+        return Graph.from_keys(vars(self)["_setting"].resized(size).vertices, keys, directed=self.directed)
+
+    def log_prob(self, network: Graph) -> float:
+        send, receive = self._on(network)
+        weight = (
+            send[network.source].sum()
+            + receive[network.target].sum()
+            + self.rho * dyads.mutual_count(network)
+        )
+        classes = np.unique(send + 1j * receive, return_inverse=True)[1]
+        return float(weight - dyads.log_normaliser(partial(self._odds, send, receive), classes))
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        send, receive = self._on(graph)
+        return dyads.logistic(send[source] + receive[target] + self.rho * graph.has_ties(target, source))
+
+    @classmethod
+    def estimate(cls, network: Graph, *, base: str | None = None, level: float = 0.95) -> ExponentialFit:
+        """Exact maximum likelihood. The effects of the vertex named `base` are 0, and the others are relative.
+
+        Unless given, it is the first vertex whose degrees are not at an extreme.
+        """
+        if network.size < 2:
+            raise InputError(f"Fitting p1 needs at least 2 vertices, and this graph has {network.size}.")
+        found = fit_effects(
+            network, None if base is None else int(network.vertices.numbers([base])[0]), level
+        )
+        name = network.vertices.names[found.base]
+        notes = [f"Effects are relative to vertex {name!r}, whose own are 0."]
+        if network.directed:
+            notes.append(
+                "With two effects for each vertex, rho is biased upwards in small or sparse graphs: see docs/ergm.md."
+            )
+        return ExponentialFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            method=EXACT,
+            level=level,
+            notes=tuple(notes),
+            model=cls(**found.values, directed=network.directed, vertices=network.vertices),
+            **fit_fields(found.parameters, found.log_likelihood, network.pairs),
+        )

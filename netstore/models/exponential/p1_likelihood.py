@@ -1,0 +1,163 @@
+"""The p1 likelihood. Vertices with the same degrees have the same estimates, so it works on their classes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.exponential import dyads
+from netstore.models.exponential.newton import ENDLESS, Derivatives, estimates, maximise
+from netstore.networks import Graph
+from netstore.results import Estimate
+
+#: The most classes of vertex. Time grows with the cube of their number, and memory with the square.
+MAX_CLASSES = 3000
+
+
+class Effects(NamedTuple):
+    """A fit: the model's parameters by name, and each one's estimate by label."""
+
+    base: int
+    values: dict[str, Any]
+    parameters: dict[str, Estimate]
+    log_likelihood: float
+
+
+class _Likelihood:
+    """Its coordinates are theta, rho, each class's alpha, and each class's beta. Undirected: theta, alphas."""
+
+    def __init__(self, graph: Graph, degrees: np.ndarray, sizes: np.ndarray) -> None:
+        self.directed, self.sizes, self.count = graph.directed, sizes, len(sizes)
+        #: For a vertex of the row's class, the number of other vertices in the column's.
+        self.others = sizes - np.eye(self.count)
+        self.shared = [graph.rows, dyads.mutual_count(graph)][: 1 + graph.directed]
+        self.observed = np.concatenate([self.shared, (degrees * sizes).ravel()])
+
+    def moments(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        """Between classes: the log normaliser, and the chances of a tie, of its absence and of a mutual dyad."""
+        alpha, beta = point[len(self.shared) :][: self.count], point[-self.count :]
+        forward = point[0] + alpha[:, None] + beta
+        odds = dyads.states(forward, forward.T, point[1]) if self.directed else forward[None]
+        chances, null, normaliser = dyads.chances(odds.reshape(len(odds), -1))
+        chances, null = chances.reshape(odds.shape), null.reshape(forward.shape)
+        total = float(self.sizes @ (self.others * normaliser.reshape(forward.shape)).sum(axis=1)) / 2
+        if not self.directed:
+            return total, chances[0], null, np.zeros_like(null)
+        return total, chances[0] + chances[2], null + chances[1], chances[2]
+
+    def __call__(self, point: np.ndarray) -> Derivatives:
+        normaliser, tie, absent, both = self.moments(point)
+        pairs = self.sizes[:, None] * self.others
+        spread = pairs * tie * absent
+        if not self.directed:
+            degrees = (pairs * tie).sum(axis=1)
+            expected = np.append(degrees.sum() / 2, degrees)
+            effects = np.diag(spread.sum(axis=1)) + spread
+            edges = effects.sum(axis=0) / 2
+            information = np.block([[edges.sum() / 2, edges], [edges[:, None], effects]])
+        else:
+            expected = np.concatenate(
+                [
+                    [(pairs * tie).sum(), (pairs * both).sum() / 2],
+                    (pairs * tie).sum(axis=1),
+                    (pairs * tie).sum(axis=0),
+                ]
+            )
+            together = pairs * (both - tie * tie.T)
+            across = spread + np.diag(together.sum(axis=1))
+            effects = np.block(
+                [
+                    [np.diag(spread.sum(axis=1)) + together, across],
+                    [across.T, np.diag(spread.sum(axis=0)) + together],
+                ]
+            )
+            returned = pairs * both * absent
+            edges = effects[: self.count].sum(axis=0)
+            shared = np.stack([edges, np.append(returned.sum(axis=1), returned.sum(axis=0))])
+            corner = [
+                [edges[: self.count].sum(), returned.sum()],
+                [returned.sum(), (pairs * both * (1 - both)).sum() / 2],
+            ]
+            information = np.block([[np.array(corner), shared], [shared.T, effects]])
+        return float(self.observed @ point - normaliser), self.observed - expected, information
+
+    def within_classes(self, point: np.ndarray) -> np.ndarray:
+        """What a vertex's effects vary by, beyond their mean over its class."""
+        _, tie, absent, both = self.moments(point)
+        spread, together = tie * absent, both - tie * tie.T
+        share = 1 - 1 / self.sizes
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if not self.directed:
+                return np.where(share > 0, share / ((self.others * spread).sum(axis=1) - np.diag(spread)), 0)
+            sent, received = ((self.others * s).sum(axis=1) - np.diag(together) for s in (spread, spread.T))
+            across = (self.others * together).sum(axis=1) - np.diag(spread)
+            variances = share * np.stack([received, sent]) / (sent * received - across**2)
+            return np.where(share > 0, variances, 0).ravel()
+
+
+def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
+    """Fit p1, with the effects of the vertex `base` at zero."""
+    n = graph.size
+    ends = [np.bincount(end, minlength=n) for end in (graph.source, graph.target)]
+    degrees = np.stack(ends) if graph.directed else graph.degrees[None]
+    extreme = ((degrees == 0) | (degrees == n - 1)).any(axis=0)
+    if base is not None and extreme[base]:
+        raise InputError(
+            f"The base {graph.vertices.names[base]!r} has a degree of 0 or {n - 1:,}, and so an infinite effect. "
+            "Choose another vertex."
+        )
+    base = int(extreme.argmin()) if base is None else base
+    kinds = np.where(np.arange(n) == base, -1, degrees[0] * n + degrees[-1])
+    _, example, classes, sizes = np.unique(kinds, return_index=True, return_inverse=True, return_counts=True)
+    if len(sizes) > MAX_CLASSES:
+        raise InputError(
+            f"The vertices have {len(sizes):,} different pairs of out-degree and in-degree, past the limit of "
+            f"{MAX_CLASSES:,} for a p1 fit. Fit a sample of the vertices: p1 is consistent under selection."
+        )
+    likelihood = _Likelihood(graph, degrees[:, example], sizes)
+    shared = len(likelihood.shared)
+    point = np.append(np.zeros(shared), _rough_effects(degrees[:, example], n))
+    point[0] = _rough_theta(graph, degrees[:, base])
+    # The effect of a degree of 0 is known to be minus infinity. The base is class 0.
+    limits = np.where(np.abs(point) >= ENDLESS, np.copysign(math.inf, point), 0.0)
+    free = limits == 0
+    free[shared :: len(sizes)] = False
+
+    def derivatives(values: np.ndarray) -> Derivatives:
+        point[free] = values
+        value, gradient, information = likelihood(point)
+        return value, gradient[free], information[np.ix_(free, free)]
+
+    maximum = maximise(derivatives, point[free], np.ones(free.sum()))
+    point[free], limits[free] = maximum.point, maximum.limits
+    variances = np.append(np.zeros(shared), likelihood.within_classes(point))
+    variances[free] += np.diag(maximum.covariance)
+    found = estimates(point, variances, limits, level)
+    values: dict[str, Any] = dict(zip(("theta", "rho"), point[:shared].tolist(), strict=False))
+    parameters = dict(zip(values, found, strict=False))
+    names = graph.vertices.names.to_list()
+    for way, effect in enumerate(("alpha", "beta")[: len(degrees)]):
+        places = shared + way * len(sizes) + classes
+        values[effect] = point[places]
+        parameters |= {
+            f"{effect}.{names[v]}": found[place] for v, place in enumerate(places.tolist()) if v != base
+        }
+    return Effects(base, values, parameters, maximum.log_likelihood)
+
+
+def _logit(degrees: np.ndarray, size: int) -> np.ndarray:
+    return np.log((degrees + 0.25) / (size - 0.75 - degrees))
+
+
+def _rough_effects(degrees: np.ndarray, size: int) -> np.ndarray:
+    rough = _logit(degrees, size) - _logit(degrees[:, :1], size)
+    rough[:, 1:][degrees[:, 1:] == 0] = -2 * ENDLESS
+    return rough.ravel()
+
+
+def _rough_theta(graph: Graph, degrees: np.ndarray) -> float:
+    density = math.log((graph.rows + 0.25) / (graph.pairs - graph.rows + 0.25))
+    return float(2 * _logit(degrees, graph.size).mean() - density)

@@ -1,0 +1,130 @@
+"""What an estimator of an exponential family found, and the answer that a user sees."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.models.contract import Fit
+from netstore.models.exponential import mixing
+from netstore.models.exponential.newton import Maximum, estimates
+from netstore.results import EVIDENCE, Estimate, figure
+
+EXACT = "exact maximum likelihood"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExponentialFit(Fit):
+    """A fit of an exponential family. Where an estimate is infinite, `model` is the limiting law."""
+
+    #: The estimates that are not finite, as "infinity", "-infinity" or "undetermined".
+    not_finite: Mapping[str, str] = field(default_factory=dict)
+    #: The observed sufficient statistics.
+    statistics: Mapping[str, float] = field(default_factory=dict)
+    aic: float | None = None
+    bic: float | None = None
+    #: The Monte Carlo error of the log-likelihood, where it is not exact.
+    log_likelihood_se: float | None = None
+    #: For a Monte Carlo fit, each parameter's effective sample size, R-hat and Monte Carlo error.
+    diagnostics: pl.DataFrame | None = None
+    seed: int | None = None
+    covariance: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
+    #: The simulated statistics less the observed ones, by chain, draw and parameter.
+    trace: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
+
+    def sentences(self) -> list[str]:
+        said = super().sentences()
+        for limit, words in _LIMITS.items():
+            if names := [name for name, found in self.not_finite.items() if found == limit]:
+                more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+                said.insert(1, words.format(", ".join(names[:8]) + more))
+        return said
+
+
+_LIMITS = {
+    "undetermined": "The data say nothing about {}.",
+    "infinity": "No finite estimate exists for {}: the likelihood keeps rising towards infinity.",
+    "-infinity": "No finite estimate exists for {}: the likelihood keeps rising towards minus infinity.",
+}
+
+
+def fit_fields(
+    parameters: Mapping[str, Estimate], log_likelihood: float | None, pairs: int
+) -> dict[str, Any]:
+    """The fields of an `ExponentialFit` that follow from its estimates and its number of pairs."""
+    loose = {name: found.estimate for name, found in parameters.items() if found.se is None}
+    fields = {
+        "parameters": parameters,
+        "log_likelihood": log_likelihood,
+        "not_finite": {name: figure(value) or "undetermined" for name, value in loose.items()},
+    }
+    if log_likelihood is None or not pairs:
+        return fields
+    deviance, count = -2 * log_likelihood, len(parameters)
+    return fields | {"aic": deviance + 2 * count, "bic": deviance + count * math.log(pairs)}
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The estimate of one exponential family. The last three fields belong to a Monte Carlo estimate.
+
+    Its log-likelihood is NaN if it was not worked out.
+    """
+
+    labels: list[str]
+    observed: np.ndarray
+    maximum: Maximum
+    trace: np.ndarray | None = None
+    errors: np.ndarray | None = None
+    log_likelihood_se: float = 0.0
+
+
+def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float) -> dict[str, Any]:
+    """The fields of an `ExponentialFit`, from the solutions of independent parts of one likelihood."""
+    labels = [label for solution in solutions for label in solution.labels]
+    point, limits = (
+        np.concatenate([getattr(s.maximum, name) for s in solutions]) for name in ("point", "limits")
+    )
+    covariance, first = np.zeros((len(labels), len(labels))), 0
+    for solution in solutions:
+        part = slice(first, first := first + len(solution.labels))
+        covariance[part, part] = solution.maximum.covariance
+    covariance[limits != 0] = covariance[:, limits != 0] = math.nan
+    total = sum(solution.maximum.log_likelihood for solution in solutions)
+    found = dict(zip(labels, estimates(point, np.diag(covariance), limits, level), strict=True))
+    observed = np.concatenate([solution.observed for solution in solutions]).round(9)
+    fields = fit_fields(found, None if math.isnan(total) else total, pairs) | {
+        "method": EXACT,
+        "level": level,
+        "statistics": dict(zip(labels, observed.tolist(), strict=True)),
+        "covariance": covariance,
+    }
+    sampled = [
+        (s.labels, s.trace, s.errors) for s in solutions if s.trace is not None and s.errors is not None
+    ]
+    if not sampled:
+        return fields
+    table = pl.concat(
+        mixing.diagnostics(names, trace, monte_carlo_se=errors) for names, trace, errors in sampled
+    )
+    shortest = min(trace.shape[1] for _, trace, _ in sampled)
+    error = math.hypot(*(solution.log_likelihood_se for solution in solutions))
+    size = table["effective_size"].to_numpy().min()
+    note = (
+        f"The chains converged (seed {seed}): at least {size:,.0f} effective draws, R-hat at most "
+        f"{table['r_hat'].to_numpy().max():.3f}. Monte Carlo error is about {100 / math.sqrt(size):.0f}% of a "
+        "standard error" + ("." if math.isnan(total) else f", and {error:.2g} in the log-likelihood.")
+    )
+    return fields | {
+        "method": "Monte Carlo maximum likelihood",
+        "notes": (note,),
+        "diagnostics": table,
+        "seed": seed,
+        "trace": np.concatenate([trace[:, :shortest] for _, trace, _ in sampled], axis=2),
+        "log_likelihood_se": None if math.isnan(total) else error,
+    }

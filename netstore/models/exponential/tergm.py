@@ -1,0 +1,165 @@
+"""The temporal exponential random graph model (eq. 11.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.context import WINDOW
+from netstore.models.contract import Model
+from netstore.models.dynamic.base import DynamicModel
+from netstore.models.dynamic.steps import StepStream
+from netstore.models.exponential.estimation import check_effort
+from netstore.models.exponential.formula import parse
+from netstore.models.exponential.setting import Setting
+from netstore.models.exponential.solution import ExponentialFit, reported
+from netstore.models.exponential.specification import Coefficients, fitted_setting, labelled, settle_setting
+from netstore.models.exponential.terms import independent
+from netstore.models.exponential.transitions import TermTransition, Transition
+from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
+from netstore.models.latent.bernoulli import check_direction
+from netstore.networks import Graph, History, TieChanges, Vertices, columns
+from netstore.seeds import settle_seed
+
+
+def _transition(terms: str | None, statistic: JointStatistic | None, setting: Setting) -> Transition:
+    if (terms is None) == (statistic is None):
+        raise InputError(
+            'tergm needs either terms, such as "edges + mutual", or a Python function as its statistic.'
+        )
+    return UserTransition(statistic, setting) if terms is None else TermTransition(parse(terms), setting)
+
+
+def _steps(history: History) -> list[tuple[Graph, Graph]]:
+    if history.continuous:
+        raise InputError(
+            "tergm moves from wave to wave, and this history is continuous. Observe it at chosen times with "
+            "History.from_graphs([history.snapshot(t) for t in times]), or fit rewiring."
+        )
+    return list(pairwise(history.waves()))
+
+
+@dataclass(frozen=True, eq=False)
+class TERGM(DynamicModel):
+    """A Markov chain of graphs, in which each step is an exponential family given the graph before it.
+
+    `Form(~terms) + Persist(~terms)` is the separable model of Krivitsky and Handcock: the union of the two
+    graphs and their intersection follow independent ERGMs. Terms with no operator serve for both. With
+    `stability`, `delrecip`, `Cross()` or `Change(~edges)` the model is joint: one ERGM for the next graph.
+
+    In place of terms, `statistic(before, after)` may be any function of two adjacency matrices. Every next
+    graph is then enumerated, which suits a few vertices. The other parameters are those of `ERGM`.
+    With dyad-dependent terms the chain is not projective (section 11.2.2.1).
+    """
+
+    name: ClassVar[str] = "tergm"
+    quick_size: ClassVar[int] = 100_000
+
+    terms: str | None = None
+    coefficients: Coefficients = ()
+    directed: bool | None = None  # type: ignore[assignment]
+    vertices: Mapping[str, Any] | Vertices | None = None
+    covariates: Mapping[str, Any] | None = None
+    statistic: JointStatistic | None = None
+
+    def __post_init__(self) -> None:
+        setting = settle_setting(self, () if self.terms is None else parse(self.terms))
+        labels = _transition(self.terms, self.statistic, setting).labels
+        columns.settle(self, coefficients=labelled(self.coefficients, labels, self.name), _setting=setting)
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls("Form(~edges + triangle) + Persist(~edges + triangle)", [-2.0, -1.0, 0.0, 1.5])
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        projective = not options.get("statistic") and independent(parse(options.get("terms") or "edges"))
+        return super().contexts(options) if projective else frozenset({WINDOW})
+
+    def _on(self, network: Graph | History) -> tuple[Transition, np.ndarray]:
+        check_direction(bool(self.directed), network, self.name)
+        setting: Setting = vars(self)["_setting"]
+        if self.vertices is None and not self.covariates:
+            setting = Setting.observed(network)
+        transition = _transition(self.terms, self.statistic, setting.over(network.vertices))
+        return transition, np.array(list(labelled(self.coefficients, transition.labels, self.name).values()))
+
+    def vertex_table(self, size: int, rng: np.random.Generator) -> Vertices:
+        return vars(self)["_setting"].resized(size).vertices
+
+    def evolve(self, initial: Graph, rng: np.random.Generator) -> StepStream:
+        return _Steps(self, self.accepted(initial), rng)
+
+    def log_prob(self, network: History) -> float:
+        """The log-probability of the later waves, given the first."""
+        transition, coefficients = self._on(network)
+        return float(sum(transition.log_prob(coefficients, *step) for step in _steps(network)))
+
+    def transition_probability(self, before: Graph, after: Graph) -> float:
+        """The chance of one step."""
+        return float(np.exp(self.log_prob(History.from_graphs([before, after]))))
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        transition, coefficients = self._on(graph)
+        return transition.marginal(coefficients, graph, np.asarray(source), np.asarray(target))
+
+    @classmethod
+    def estimate(
+        cls,
+        network: History,
+        *,
+        terms: str | None = None,
+        statistic: JointStatistic | None = None,
+        covariates: Mapping[str, Any] | None = None,
+        effective_size: int | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
+    ) -> ExponentialFit:
+        """Maximum likelihood given the first wave. The terms are edges, and mutual if directed, unless given."""
+        check_effort(effective_size)
+        steps = _steps(network)
+        if not steps:
+            raise InputError(
+                "Fitting tergm needs at least two waves, and this history has one. Fit ergm to it."
+            )
+        if terms is None and statistic is None:
+            terms = "edges + mutual" if network.directed else "edges"
+        setting, seed = Setting.observed(network, covariates), settle_seed(seed)
+        solutions = _transition(terms, statistic, setting).solve(
+            steps, np.random.default_rng(seed), effective_size
+        )
+        point = np.concatenate([solution.maximum.point for solution in solutions])
+        fit = ExponentialFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            model=cls(terms, point, statistic=statistic, **fitted_setting(setting)),
+            **reported(solutions, len(steps) * steps[0][0].pairs, seed, level),
+        )
+        gaps = np.diff(columns.seconds(network.times))
+        uneven = (
+            ""
+            if np.allclose(gaps, gaps[0])
+            else " The waves are unevenly spaced, yet each gap counts as one step."
+        )
+        given = f"The likelihood is that of the {len(steps) + 1:,} waves given the first.{uneven}"
+        return replace(fit, notes=(given, *fit.notes))
+
+
+class _Steps(StepStream):
+    def __init__(self, model: TERGM, initial: Graph, rng: np.random.Generator) -> None:
+        super().__init__(initial)
+        self.rng = rng
+        self.change(model)
+
+    def change(self, model: Model) -> None:
+        assert isinstance(model, TERGM)
+        self.transition, self.coefficients = model._on(self.graph())
+
+    def steps(self, most: int, limit: int) -> tuple[int, TieChanges]:
+        return self.moved_to(self.transition.draw(self.coefficients, self.graph(), self.rng))
