@@ -6,8 +6,8 @@ import sys
 import typer
 
 from cli import analysis, forecasting, models, sampling, server, store, stream
-from cli.output import printable
 from netstore.errors import NetstoreError
+from netstore.text import printable
 
 app = typer.Typer(
     help="Statistics for networks made of interactions, kept whole in Neo4j.",

@@ -1,18 +1,12 @@
 """Printing. Users' text is always printed as text, never as markup or terminal controls."""
 
 import json
-import re
 from typing import Any
+
+from netstore.text import printable
 
 #: Longer tables are cut on the screen. `--json` and `-o` always hold every row.
 MAX_ROWS = 100
-
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """Text with its control characters spelled out."""
-    return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def show(result: Any, as_json: bool) -> None:

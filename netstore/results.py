@@ -68,9 +68,9 @@ def figure(value: Any) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: float, noun: str) -> str:
     """`counted(3, "vertex")` is "3 vertices"."""
-    plural = {"vertex": "vertices", "time": "units of time"}.get(noun, noun + "s")
+    plural = "units of time" if noun == "time" else (noun + "s").replace("vertexs", "vertices")
     return f"{figure(number)} {noun if number == 1 else plural}"
 
 

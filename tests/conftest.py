@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.neo4j_server"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

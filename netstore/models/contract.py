@@ -81,7 +81,7 @@ class Fit(Result):
     model: Model | None = field(default=None, repr=False, metadata=EVIDENCE)
 
     def sentences(self) -> list[str]:
-        size = counted(self.size, self.unit)  # type: ignore[arg-type]
+        size = counted(self.size, self.unit)
         found = self.log_likelihood is not None
         likelihood = f"; log-likelihood {self.log_likelihood:,.2f}" if found else ""
         level = figure(100 * self.level)
