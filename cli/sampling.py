@@ -1,5 +1,204 @@
 """Commands that sample, estimate from samples and study schemes."""
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from cli.commands import Options, Params, Seed, command, given, pairs
+from cli.models import ModelName, Terms
+from cli.networks import Destination, Source
+from netstore.errors import InputError
+
+if TYPE_CHECKING:
+    from netstore.results import Result
+
 app = typer.Typer()
+PANEL = "Sampling"
+
+_NAMES = (
+    "edges, hyperedges, paths, vertices, selection, edge-selection, vertex-selection, psi-selection, snowball, "
+    "ego, degree-biased, random-walk, traceroute, p-sampling, t-selection, window or vertices-times"
+)
+Level = Annotated[float, typer.Option(help="The intervals' level.")]
+
+
+def _setting(text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="The scheme", **settings)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is a setting of the schemes that take it."""
+
+    replace: Annotated[bool, _setting("Draw with replacement.", "--replace")] = False
+    incident: Annotated[
+        bool, _setting("Keep every interaction that touches a sampled vertex.", "--incident")
+    ] = False
+    waves: Annotated[int | None, _setting("A snowball's waves. 1 unless given.")] = None
+    max_vertices: Annotated[int | None, _setting("Stop a snowball at this many vertices.")] = None
+    names: Annotated[
+        list[str] | None,
+        _setting("A seed, a walk's start or a selected vertex. Repeatable.", "--vertex", metavar="NAME"),
+    ] = None
+    walks: Annotated[int | None, _setting("Share the steps among this many independent walks.")] = None
+    sources: Annotated[
+        list[str] | None, _setting("A traceroute's source. Repeatable.", "--from", metavar="NAME")
+    ] = None
+    targets: Annotated[
+        list[str] | None, _setting("A traceroute's target. Repeatable.", "--to", metavar="NAME")
+    ] = None
+    p: Annotated[float | None, _setting("The chance with which p-sampling keeps a vertex.")] = None
+    label: Annotated[
+        str | None, _setting("The vertex attribute that t-selection goes by. time unless given.")
+    ] = None
+    start: Annotated[str | None, _setting("The time at which a window opens.", metavar="TIME")] = None
+    end: Annotated[str | None, _setting("The time before which it closes.", metavar="TIME")] = None
+    times: Annotated[int | None, _setting("How many times vertices-times draws.")] = None
+    at: Annotated[
+        list[str] | None, _setting("A time for vertices-times to keep. Repeatable.", metavar="TIME")
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in given(**vars(self)).items() if value is not False}
+
+
+@dataclass(frozen=True)
+class Running:
+    """Where replicates run. The result is the same."""
+
+    workers: Annotated[int | None, typer.Option(help="Local processes. One for each core unless given.")] = (
+        None
+    )
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None
+
+
+@command(app, rich_help_panel=PANEL)
+def sample(
+    scheme: Annotated[str, typer.Argument(help=f"One of {_NAMES}.")],
+    source: Source,
+    destination: Destination,
+    settings: Settings,
+    size: Annotated[
+        float | None,
+        typer.Option(help="How many of the scheme's units: interactions, vertices, seeds, steps, paths."),
+    ] = None,
+    seed: Seed = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Also print the Cypher that was run.")] = False,
+) -> "Result":
+    """Draw a sample that remembers how it was drawn."""
+    import netstore
+    from netstore.sampling import build_scheme
+    from netstore.sampling.summary import SampleSummary
+
+    chosen = build_scheme(scheme, size=size, **settings.given())
+    if not source.stored_as_is:
+        drawn, queries = chosen.sample(source.load(), seed=seed), []
+    else:
+        from netstore.sampling.stored import stored_population
+
+        with netstore.Store() as store:
+            stored = store.open(source.source)
+            drawn, queries = chosen.sample(stored_population(stored), seed=seed), stored.queries
+    return SampleSummary.of(destination.keep(drawn), queries if explain else None)
+
+
+@command(app, rich_help_panel=PANEL)
+def estimate(
+    sample: Source,
+    level: Level = 0.95,
+    parent: Annotated[
+        bool,
+        typer.Option("--parent", help="For a sample of a sample, estimate the earlier sample's figures."),
+    ] = False,
+) -> "Result":
+    """Estimate a population's figures from a saved sample."""
+    import netstore
+
+    return netstore.estimate(sample.load(), level=level, parent=parent)
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    return [part.strip() for value in values or [] for part in value.split(",")]
+
+
+@command(app, rich_help_panel=PANEL)
+def study(
+    scheme: Annotated[str, typer.Argument(help="A scheme, or several with commas between them.")],
+    source: Source,
+    settings: Settings,
+    running: Running,
+    size: Annotated[
+        list[float] | None, typer.Option(help="A sample size. Repeatable. A tenth of the units unless given.")
+    ] = None,
+    statistic: Annotated[
+        list[str] | None, typer.Option(help="A figure to report, or degree_distribution. Repeatable.")
+    ] = None,
+    replicates: Annotated[int, typer.Option(help="Samples of each scheme and size.")] = 200,
+    level: Level = 0.95,
+    fit: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Also study this model's fitted parameters.")
+    ] = None,
+    option: Options = None,
+    correct: Annotated[bool, typer.Option("--correct", help="Correct each fit by simulation. Slow.")] = False,
+    from_size: Annotated[
+        float | None, typer.Option(help="Take SOURCE as a model's name, and draw a population of this size.")
+    ] = None,
+    param: Params = None,
+    seed: Seed = None,
+) -> "Result":
+    """Sample a network many times, and report the bias, spread and coverage of estimates."""
+    import netstore
+
+    if param and from_size is None:
+        raise InputError("--param sets the model that a population is drawn from, which needs --from-size.")
+    return netstore.study(
+        _listed([scheme]),
+        source.load() if from_size is None else source.source,
+        size or (),
+        statistics=_listed(statistic),
+        replicates=replicates,
+        level=level,
+        fit=fit,
+        fit_options=pairs(option),
+        correct=correct,
+        from_size=from_size,
+        parameters=pairs(param),
+        seed=seed,
+        **vars(running),
+        **settings.given(),
+    )
+
+
+@command(app, rich_help_panel=PANEL)
+def coherence(
+    model: ModelName,
+    scheme: Annotated[str, typer.Argument(help=f"One of growth, {_NAMES}.")],
+    family: Terms,
+    settings: Settings,
+    running: Running,
+    param: Params = None,
+    size: Annotated[float | None, typer.Option(help="The size of the sample.")] = None,
+    from_size: Annotated[
+        float | None, typer.Option(help="The size of the network that it is drawn from.")
+    ] = None,
+    until: Annotated[float | None, typer.Option(help="How long a dynamic model runs.")] = None,
+    replicates: Annotated[int, typer.Option(help="Replicates of the Monte Carlo test.")] = 400,
+    seed: Seed = None,
+) -> "Result":
+    """See whether a sample of a large draw has the law of a small one."""
+    import netstore
+
+    parameters = pairs(param)
+    return netstore.coherence(
+        model,
+        scheme,
+        parameters=parameters | family.options(not parameters.get("directed")),
+        size=size,
+        from_size=from_size,
+        until=until,
+        replicates=replicates,
+        seed=seed,
+        **vars(running),
+        **settings.given(),
+    )

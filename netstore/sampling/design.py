@@ -68,12 +68,18 @@ class Design:
         """The design of the last sampling step, if there was one."""
         return next((cls.of(step) for step in provenance.steps() if step.origin == "sample"), None)
 
+    def row_column(self, sample: Network, role: str) -> pl.Series:
+        """One of the design's row attributes."""
+        return self._column(sample.attributes, self.row_columns[role])
+
     def vertex_column(self, sample: Network, role: str) -> pl.Series:
         """One of the design's vertex attributes."""
-        name = self.vertex_columns[role]
-        if name not in sample.vertices.attributes.columns:
+        return self._column(sample.vertices.attributes, self.vertex_columns[role])
+
+    def _column(self, attributes: pl.DataFrame, name: str) -> pl.Series:
+        if name not in attributes.columns:
             raise InputError(
-                f"This {self.scheme} sample has lost its vertex attribute {name!r}. Keep samples as Parquet "
-                "or in the store, which hold every column."
+                f"This {self.scheme} sample has lost its attribute {name!r}. Keep samples as Parquet or in the "
+                "store, which hold every column."
             )
-        return sample.vertices.attributes[name]
+        return attributes[name]

@@ -36,6 +36,7 @@ class Drawn:
     notes: list[str] = field(default_factory=list)
     #: The number of units, where the scheme's own size does not give it.
     size: float | None = None
+    unit: str | None = None
     cut: bool = False
     chance: float | None = None
 
@@ -117,7 +118,7 @@ class Scheme(ABC):
         )
         design = Design(
             scheme.name,
-            scheme.unit,
+            drawn.unit or scheme.unit,
             (scheme.size or 0) if drawn.size is None else drawn.size,
             scheme.settings,
             Parent.of(summary),

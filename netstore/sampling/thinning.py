@@ -43,7 +43,8 @@ class PSampling(Scheme):
             )
         total = population.vertex_count
         kept = draws.subset(total, rng.binomial(total, p), rng)
-        drawn = Drawn(*population.part(population.within(kept)), size=p * (time or 0), chance=p)
+        drawn = Drawn(*population.part(population.within(kept)), chance=p)
+        drawn.size, drawn.unit = (len(kept), "vertex") if time is None else (p * time, self.unit)
         drawn.row_columns["inclusion"] = p ** distinct_members(drawn).astype(float)
         return drawn
 

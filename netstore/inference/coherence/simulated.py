@@ -1,0 +1,143 @@
+"""Consistency by Monte Carlo: samples of large draws against direct draws of the same size."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.models.contract import Model
+from netstore.networks import Graph, History, Interactions, Network, columns
+from netstore.networks.conversions import undirected
+from netstore.results import sampled_p_value
+from netstore.sampling import Scheme
+
+_FLIPS = 9999
+
+Pair = tuple[dict[str, float], dict[str, float]]
+
+
+def _of_interactions(networks: Sequence[Interactions]) -> dict[str, float]:
+    """Statistics that ignore the vertices' names, of interactions that come in one or more parts."""
+    members = np.concatenate([network.members for network in networks])
+    sizes = np.concatenate([network.sizes for network in networks])
+    weights = np.concatenate([network.weights for network in networks])
+    degrees, offsets = np.bincount(members, np.repeat(weights, sizes), 1), columns.offsets_of(sizes)
+    source, target = members[offsets[:-1]], members[offsets[1:] - 1]
+    return {
+        "interactions": weights.sum(),
+        "vertices": np.count_nonzero(degrees),
+        "vertices seen once": np.count_nonzero(degrees == 1),
+        "total degree": degrees.sum(),
+        "largest degree": degrees.max(),
+        "sum of squared degrees": degrees @ degrees,
+        "different pairs of first and last member": len(
+            columns.distinct(columns.pair_keys(source, target, True))
+        ),
+        "rows that end where they begin": np.count_nonzero(source == target),
+        "vertices in the first half": len(columns.distinct(members[: offsets[len(sizes) // 2]])),
+        "first members that repeat the last row's": np.count_nonzero(source[1:] == source[:-1]),
+    }
+
+
+def _of_graph(graph: Graph, labelled: bool) -> dict[str, float]:
+    from netstore.stats.subgraphs import triangles
+
+    degrees = graph.degrees
+    found: dict[str, float] = {
+        "vertices": graph.size,
+        "ties": graph.rows,
+        "isolates": np.count_nonzero(degrees == 0),
+        "vertices of degree 1": np.count_nonzero(degrees == 1),
+        "largest degree": degrees.max(initial=0),
+        "two-stars": degrees @ (degrees - 1) / 2,
+        "triangles": triangles(graph),
+    }
+    if graph.directed:
+        found["mutual pairs"] = graph.rows - undirected(graph).rows
+    if labelled:
+        found["total degree of the first half"] = degrees[: graph.size // 2].sum()
+    return found
+
+
+def _statistics(law: Model, network: Network) -> dict[str, float]:
+    if isinstance(network, Interactions):
+        return _of_interactions([network])
+    if isinstance(network, History):
+        last = _of_graph(network.snapshot(network.times[-1]), True)
+        ended = {"spells": network.rows, "spells that ended": network.end.count()}
+        return ended | {f"{name} at the end": value for name, value in last.items()}
+    return _of_graph(network, law.unit == "vertex")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A sample of a large draw and a direct draw. With no `size`, the direct one is as large as the sample."""
+
+    law: Model
+    scheme: Scheme
+    from_size: float
+    size: float | None
+    options: Mapping[str, Any]
+
+    def __call__(self, seed: int) -> Pair:
+        law = self.law
+        sample = self.scheme.sample(law.simulate(self.from_size, seed=seed, **self.options), seed=seed ^ 1)
+        units = len(sample.vertices) if law.unit == "vertex" else sample.size
+        direct = law.simulate(units if self.size is None else self.size, seed=seed ^ 2, **self.options)
+        if isinstance(direct, History) and self.scheme.name == "vertices-times":
+            direct = self.scheme.sample(direct, seed=seed ^ 3)
+        return _statistics(law, sample), _statistics(law, direct)
+
+
+@dataclass(frozen=True)
+class GrowthTrial:
+    """A small draw grown to `from_size`, and a direct draw of that size (section 5.4.2)."""
+
+    law: Model
+    from_size: float
+    size: float
+
+    def __call__(self, seed: int) -> Pair:
+        law = self.law
+        small, direct = law.simulate(self.size, seed=seed), law.simulate(self.from_size, seed=seed ^ 2)
+        if isinstance(small, Interactions):
+            rest = law.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)
+            return _of_interactions([small, rest]), _statistics(law, direct)
+        return _statistics(law, law.simulate(self.from_size, seed=seed ^ 1, past=small)), _statistics(
+            law, direct
+        )
+
+
+def compare(pairs: Sequence[Pair], seed: int) -> pl.DataFrame:
+    """Each statistic's two means and its p-value, adjusted for there being several; smallest first.
+
+    If the laws agree, swapping the two sides of any pair changes nothing, so flipping signs at random gives
+    the exact null law of the largest standardised difference (Westfall and Young's max-T). Differences are
+    taken in ranks, and in distance from the middle rank, which shows a change of spread.
+    """
+    sides = [
+        pl.DataFrame([{k: float(v) for k, v in side.items()} for side in column])
+        for column in zip(*pairs, strict=True)
+    ]
+    n, ranks = len(pairs), pl.concat(sides).select(pl.all().rank()).to_numpy()
+    scores = np.hstack([ranks, abs(ranks - (n + 0.5))])
+    differences = scores[:n] - scores[n:]
+    differences /= np.maximum(np.linalg.norm(differences, axis=0), 1e-12)
+    rng = np.random.default_rng([seed, 1])
+    null = np.concatenate(
+        [abs(rng.choice([-1.0, 1.0], (_FLIPS // 9, n)) @ differences).max(axis=1) for _ in range(9)]
+    )
+    location, spread = abs(differences.sum(axis=0)).reshape(2, -1)
+    observed = np.maximum(location, spread)
+    table = {
+        "statistic": sides[0].columns,
+        "sampled": sides[0].mean().row(0),
+        "direct": sides[1].mean().row(0),
+        "z": observed,
+        "p_value": [sampled_p_value(value, null) for value in observed],
+    }
+    return pl.DataFrame(table).sort("z", descending=True, maintain_order=True)

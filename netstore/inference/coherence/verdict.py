@@ -1,0 +1,258 @@
+"""The verdict on a model and a scheme."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from netstore.errors import InputError, choose
+from netstore.inference.coherence import exact, simulated
+from netstore.inference.examples import with_example
+from netstore.inference.replicates import replicate
+from netstore.models.contract import Model
+from netstore.networks import History
+from netstore.results import Result, counted, figure
+from netstore.sampling import SCHEMES, Scheme, build_scheme
+from netstore.sampling.thinning import PSampling
+from netstore.sampling.times import HistoryWindow
+from netstore.seeds import settle_seed
+
+#: Not a sampling scheme but its dual: a small draw is grown, and compared with a large one.
+GROWTH = "growth"
+
+#: A Monte Carlo p-value below this rejects. Real inconsistencies reach it easily, and chance seldom does.
+SIGNIFICANCE = 0.001
+
+#: For each unit of a model, the usual size and the size that it is sampled from.
+_USUAL = {"interaction": (50, 200), "vertex": (15, 30), "time": (15, 30)}
+_TINY = {"interaction": ((2, 3),), "vertex": ((3, 4), (2, 3)), "time": ()}
+
+#: Units that no model counts. Their samples are held against direct draws of whatever size they came to.
+_DERIVED = ("seed", "step")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coherence(Result):
+    """`verdict` is `consistent` (shown exactly, at these sizes), `not_rejected`, `not_consistent` or
+    `units_differ`. `statistic` names what differs most, and `distance` is an exact total variation."""
+
+    verdict: str
+    method: str
+    p_value: float | None = None
+    statistic: str | None = None
+    distance: float | None = None
+    finding: str
+    model: Mapping[str, Any] = field(default_factory=dict)
+    #: The parameters that the model's example supplied.
+    from_example: tuple[str, ...] = ()
+    scheme: str = ""
+    unit: str = ""
+    size: float | None = None
+    from_size: float | None = None
+    statistics: pl.DataFrame = field(default_factory=pl.DataFrame)
+    seed: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def sentences(self) -> list[str]:
+        return [self.finding, *self.notes]
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.statistics
+
+
+@dataclass(frozen=True)
+class _Question:
+    law: Model
+    name: str
+    settings: Mapping[str, Any]
+    size: float
+    from_size: float
+
+    @property
+    def scheme(self) -> Scheme:
+        """Growth is the dual of selection: a law that marginalises to the smaller one can be grown from it."""
+        name = "selection" if self.name == GROWTH else self.name
+        size = {} if "p" in self.settings or "names" in self.settings else {"size": self.size}
+        return build_scheme(name, **size, **self.settings).suited(self.law.value)
+
+    def _answer(self, **found: Any) -> Coherence:
+        return Coherence(**found, size=self.size, from_size=self.from_size)
+
+    def __str__(self) -> str:
+        large = counted(self.from_size, self.law.unit)  # type: ignore[arg-type]
+        if self.name == GROWTH:
+            return f"growing {figure(self.size)} to {large}"
+        return f"{self.name} sampling of size {figure(self.size)} from {large}"
+
+    def enumerate(self) -> Coherence | None:
+        found = exact.enumerated(self.law, self.scheme, int(self.from_size))
+        if found is None:
+            return None
+        same = found.distance <= exact.TOLERANCE
+        over = f"Over all {counted(found.outcomes, 'outcome')}, {self}"
+        finding = (
+            f"Consistent. {over} gives exactly the law of a direct draw."
+            if same
+            else f"Not consistent. {over} gives {found.outcome} the chance {figure(found.sampled)}, where a "
+            f"direct draw gives {figure(found.direct)}."
+        )
+        return self._answer(
+            verdict="consistent" if same else "not_consistent",
+            method="exact",
+            statistic=None if same else f"the chance of {found.outcome}",
+            distance=0.0 if same else found.distance,
+            finding=finding,
+        )
+
+    def simulate(self, options: Mapping[str, Any], replicates: int, seed: int, **where: Any) -> Coherence:
+        trial: simulated.Trial | simulated.GrowthTrial
+        if self.name == GROWTH:
+            trial = simulated.GrowthTrial(self.law, self.from_size, self.size)
+        else:
+            size = self.size if self.law.unit == "time" else None
+            trial = simulated.Trial(self.law, self.scheme, self.from_size, size, options)
+        table = simulated.compare(replicate(trial, replicates, seed, description="Simulating", **where), seed)
+        name, sampled, direct, _, p_value = table.row(0)
+        differs = p_value < SIGNIFICANCE
+        over = f"Over {counted(replicates, 'replicate')} (seed {seed}), {self}"
+        finding = (
+            f"Not consistent. {over} changes the statistic '{name}': its mean is {figure(sampled)}, and "
+            f"{figure(direct)} in direct draws of the same size (p = {figure(p_value)})."
+            if differs
+            else f"Not rejected. {over} could not be told from a direct draw (p = {figure(p_value)})."
+        )
+        return self._answer(
+            verdict="not_consistent" if differs else "not_rejected",
+            method="monte_carlo",
+            p_value=p_value,
+            statistic=name if differs else None,
+            finding=finding,
+            statistics=table,
+            seed=seed,
+        )
+
+
+def _sizes(
+    law: Model, unit: str, settings: Mapping[str, Any], size: float | None, from_size: float | None
+) -> tuple[float, float]:
+    small, large = _USUAL[law.unit]
+    if "names" in settings and unit != "step":
+        size = len(settings["names"])
+    if unit == "seed":
+        return 2 if size is None else size, large if from_size is None else from_size
+    if from_size is None:
+        from_size = large if size is None else size + 1 if size <= 3 else size * large // small
+    if "p" in settings:
+        if size is not None and abs(size - settings["p"] * from_size) > 1e-9 * size:
+            raise InputError(
+                f"p-sampling with p = {settings['p']} thins {figure(from_size)} to {figure(settings['p'] * from_size)}, not {figure(size)}."
+            )
+        size = settings["p"] * from_size
+    elif size is None:
+        size = from_size - 1 if from_size <= 5 else from_size * small // large
+    if not 0 < size <= from_size and unit != "step":
+        raise InputError(
+            f"The size is {figure(size)}; it must be positive, and at most --from-size, {figure(from_size)}."
+        )
+    return size, from_size
+
+
+def _units_differ(law: Model, scheme: Scheme) -> bool:
+    if isinstance(scheme, PSampling):
+        return law.unit == "interaction"
+    return scheme.unit != law.unit and (scheme.unit not in _DERIVED or law.unit == "time")
+
+
+def coherence(
+    model: Model | str,
+    scheme: str,
+    *,
+    size: float | None = None,
+    from_size: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    until: float | None = None,
+    replicates: int = 400,
+    seed: int | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    **settings: Any,
+) -> Coherence:
+    """Compare sampling `size` units from a draw of `from_size` with drawing `size` directly (section 3.9).
+
+    The answer is exact where the model has `log_prob` and the outcomes are few enough to list. Otherwise it
+    is a Monte Carlo test. With no sizes given, the exact comparison is made at tiny sizes, and if that finds
+    nothing the test is run at larger ones as well. The scheme `growth` asks the dual question of section
+    5.4.2. A model given by name takes from its example whatever `parameters` leave out.
+    """
+    choose({**SCHEMES, GROWTH: None}, scheme, "sampling scheme")
+    if replicates < 20:
+        raise InputError(f"The number of replicates is {replicates}; a test needs at least 20.")
+    chosen, seed = with_example(model, parameters or {}), settle_seed(seed)
+    law = chosen.law
+    if scheme == GROWTH and "past" not in inspect.signature(law.draw).parameters:
+        raise InputError(f"The {law.name} model has no rule for growing a smaller draw. Try selection.")
+    probe = build_scheme("selection" if scheme == GROWTH else scheme, **settings)
+    if issubclass(law.value, probe.values):
+        probe = probe.suited(law.value)
+    if isinstance(probe, HistoryWindow):
+        raise InputError(
+            "A window on a history keeps every vertex, so there is no smaller law to compare with."
+        )
+    if _units_differ(law, probe) or not issubclass(law.value, probe.values):
+        found = Coherence(
+            verdict="units_differ",
+            method="units",
+            finding=f"The units differ. The {law.name} model counts in the {law.unit} and draws "
+            f"{law.value.__name__}, while {scheme} sampling counts in the {probe.unit}: no size of the one "
+            "corresponds to a size of the other (section 5.6.3).",
+        )
+    else:
+        question = _Question(law, scheme, settings, *_sizes(law, probe.unit, settings, size, from_size))
+        options = {} if until is None else {"until": until}
+        if options and law.value is not History:
+            raise InputError(f"--until is for a dynamic model, and {law.name} is not one.")
+        run = {
+            "options": options,
+            "replicates": replicates,
+            "seed": seed,
+            "workers": workers,
+            "cluster": cluster,
+        }
+        if size is from_size is None and not settings and probe.unit == law.unit:
+            found = _at_tiny_sizes_first(question, run)
+        else:
+            found = question.enumerate() or question.simulate(**run)  # type: ignore[arg-type]
+    return replace(
+        found,
+        model=law.to_dict(),
+        from_example=chosen.from_example,
+        scheme=scheme,
+        unit=law.unit,
+        notes=(*found.notes, f"The law is {chosen}."),
+    )
+
+
+def _at_tiny_sizes_first(question: _Question, run: Mapping[str, Any]) -> Coherence:
+    """An exact answer if there is one. Dependence that tiny networks have no room for is then looked for."""
+    tiny = (
+        replace(question, size=small, from_size=large).enumerate()
+        for small, large in _TINY[question.law.unit]
+    )
+    found = next(filter(None, tiny), None)
+    if found is None:
+        return question.simulate(**run)
+    if found.verdict == "consistent":
+        # A law that is defined only on a few vertices has no larger sizes.
+        with suppress(InputError) if run["cluster"] is None else suppress():
+            larger = question.simulate(**run)
+            if larger.verdict == "not_consistent":
+                return larger
+            return replace(
+                found, notes=(larger.finding.replace("Not rejected. Over", "Also, over"),), seed=larger.seed
+            )
+    return found

@@ -1,0 +1,177 @@
+"""The figures that are estimated, as counted on one network.
+
+On a population they are the truth, and on a sample the naive answer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from netstore.networks import Graph, History, Interactions, Network, columns, conversions
+from netstore.sampling.population import Rows
+
+#: Ties are not counted in hyperedges that project to more pairs than this.
+MAX_PAIRS = 20_000_000
+
+#: Text attributes with up to this many values have the share of each estimated.
+MAX_LEVELS = 8
+
+
+class Classes(NamedTuple):
+    """Things that rows can share, such as a vertex or a tie. Each pairing of a row and a thing is listed once."""
+
+    row: np.ndarray
+    thing: np.ndarray
+    #: For each thing, its key and the number of interactions that hold it.
+    key: np.ndarray
+    held: np.ndarray
+
+    @classmethod
+    def of(cls, row: np.ndarray, key: np.ndarray, weights: np.ndarray) -> Classes:
+        pairs = pl.DataFrame({"key": key, "row": row}).unique().sort("key", "row")
+        row, thing = pairs["row"].to_numpy(), pairs["key"].rle_id().to_numpy().astype(np.int64)
+        return cls(
+            row, thing, pairs["key"].unique(maintain_order=True).to_numpy(), np.bincount(thing, weights[row])
+        )
+
+
+class Figures:
+    """A network's figures by name. Vertices of degree 0 count as vertices only if `isolates` is true."""
+
+    def __init__(self, network: Network, *, isolates: bool) -> None:
+        self.network, self.isolates = network, isolates
+        self.rows = Rows.of(network)
+        self.size = len(network.vertices)
+        self.pairwise = network.kind not in ("hyperedge", "path")
+        #: What the rows, with their counts, add up to.
+        self.noun = {"graph": "ties", "history": "spells"}.get(network.kind, "interactions")
+        self.counted_vertices = np.ones(self.size, bool) if isolates else network.degrees > 0
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether ties are counted apart from the rows."""
+        network = self.network
+        if isinstance(network, Interactions):
+            return conversions.projected_pairs(network).sum() <= MAX_PAIRS or self.pairwise
+        return isinstance(network, History)
+
+    @cached_property
+    def _hops(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, source and target of each edge of the projection, loops aside."""
+        edges, row = self.network, self.rows.numbers
+        if isinstance(edges, Interactions) and not self.pairwise:
+            edges = conversions.project(replace(edges, attributes=pl.DataFrame({"row": row})))
+            row = edges.attributes["row"].to_numpy()
+        kept = edges.source != edges.target
+        return row[kept], edges.source[kept], edges.target[kept]
+
+    def _pairs(self, directed: bool) -> Classes:
+        row, source, target = self._hops
+        return Classes.of(row, columns.pair_keys(source, target, directed), self.rows.weights)
+
+    @cached_property
+    def ties(self) -> Classes:
+        """The ties of `netstore.threshold`, which keep their direction."""
+        return self._pairs(True) if self.network.directed else self.links
+
+    @cached_property
+    def links(self) -> Classes:
+        """The ties with directions ignored."""
+        return self._pairs(False)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The simple undirected graph, whose ties are the `links` in order."""
+        return Graph.from_keys(self.network.vertices, self.links.key)
+
+    @cached_property
+    def members(self) -> Classes:
+        """The vertices that appear."""
+        return Classes.of(self.rows.member_rows, self.rows.members, self.rows.weights)
+
+    def triangle_sums(self, weights: np.ndarray) -> np.ndarray:
+        """For each link, the sum over its triangles of the product of the other two links' weights."""
+        from netstore.stats.subgraphs import triangle_sums
+
+        return triangle_sums(self.graph, weights.astype(float))
+
+    @cached_property
+    def triangles(self) -> dict[str, np.ndarray]:
+        """The triangles through each link: once each, and once for each triple of interactions that makes one."""
+        if not self.pairwise:
+            return {}
+        found = {"triangles": self.triangle_sums(np.ones(len(self.links.key)))}
+        if isinstance(self.network, Interactions):
+            found["interaction_triangles"] = self.links.held * self.triangle_sums(self.links.held)
+        return found
+
+    def at_vertices(self, keys: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+        """Add up, at both ends, values that belong to pairs."""
+        source, target = (np.bincount(end, values, self.size) for end in columns.key_pairs(keys))
+        return source + target
+
+    def totals(self) -> dict[str, float]:
+        """The counts and the means of counts."""
+        vertices, rows = int(self.counted_vertices.sum()), int(self.rows.weights.sum())
+        total_degree = int(self.network.degrees.sum())
+        found: dict[str, float] = {"vertices": vertices, self.noun: rows}
+        if self.has_ties:
+            found["ties"] = len(self.ties.key)
+        found |= {name: float(through.sum() / 3) for name, through in self.triangles.items()}
+        found |= {
+            "total_degree": total_degree,
+            "mean_degree": total_degree / vertices if vertices else np.nan,
+        }
+        if not self.pairwise:
+            found["mean_size"] = total_degree / rows if rows else np.nan
+        return found
+
+    def measured(self, measure: str) -> np.ndarray:
+        """Each vertex's `degree`, `neighbours`, or `memberships`: the interactions that it is in."""
+        if measure == "memberships":
+            return np.bincount(self.members.key, self.members.held, self.size).astype(np.int64)
+        return self.graph.degrees if measure == "neighbours" else self.network.degrees
+
+    def shares(self, measure: str) -> dict[str, float]:
+        """The share of the vertices in each class of a measure."""
+        counts = np.bincount(degree_class(self.measured(measure)[self.counted_vertices]))
+        return {class_name(measure, rank): count / counts.sum() for rank, count in enumerate(counts)}
+
+
+def degree_class(degrees: np.ndarray) -> np.ndarray:
+    """Degrees fall in the classes 0, 1, 2-3, 4-7 and so on."""
+    return np.frexp(degrees)[1].astype(np.int64)
+
+
+def class_name(measure: str, rank: int) -> str:
+    return f"{measure} {rank}" if rank < 2 else f"{measure} {2 ** (rank - 1)}-{2**rank - 1}"
+
+
+def attribute_values(
+    attributes: pl.DataFrame, skip: Collection[str] = (), levels: int = MAX_LEVELS, of: str = ""
+) -> dict[str, np.ndarray]:
+    """Numbers whose means are wanted, with NaN where one is missing. Text gives an indicator for each value."""
+    found = {}
+    for column in attributes:
+        if column.name in skip:
+            continue
+        if column.dtype.is_numeric():
+            found[f"{of}mean({column.name})"] = column
+        elif column.dtype == pl.Boolean:
+            found[f"{of}share({column.name})"] = column
+        elif column.dtype == pl.String and column.n_unique() <= min(levels, len(column) - 1):
+            values = column.drop_nulls().unique().sort()
+            found |= {f"{of}share({column.name}={value})": column == value for value in values}
+    return {name: column.cast(pl.Float64).to_numpy() for name, column in found.items()}
+
+
+def plain_mean(values: np.ndarray, weights: np.ndarray) -> float:
+    """The mean of the values that are known."""
+    known = np.isfinite(values) & (weights > 0)
+    return float(np.average(values[known], weights=weights[known])) if known.any() else np.nan

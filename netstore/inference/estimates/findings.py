@@ -1,0 +1,124 @@
+"""Estimates of a population, each beside the naive figure."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
+
+import numpy as np
+import polars as pl
+
+from netstore.inference.estimates.figures import Figures, attribute_values, class_name, plain_mean
+from netstore.inference.estimates.intervals import Weighted
+from netstore.results import Estimate, Result, counted, figure
+
+KNOWN = "known"
+HORVITZ_THOMPSON = "Horvitz-Thompson"
+REWEIGHTED = "reweighted mean"
+GOODMAN = "Goodman"
+SMOOTHED = "smoothed extrapolation"
+
+
+@dataclass(frozen=True)
+class PopulationFigure(Estimate):
+    """An estimate, with the figure that the sample gives if it is mistaken for the population."""
+
+    naive: float | None = None
+    method: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimates(Result):
+    """What a sample says of its population. `degree_distribution` holds shares of the vertices."""
+
+    scheme: str
+    unit: str
+    size: float
+    level: float
+    estimates: Mapping[str, PopulationFigure]
+    degree_distribution: Mapping[str, PopulationFigure]
+    #: The figures that this scheme cannot identify, each with the reason.
+    unidentified: Mapping[str, str]
+    #: Every figure as counted on the sample itself.
+    naive: Mapping[str, float]
+    #: Whether the population's vertices of degree 0 count as vertices.
+    counts_isolates: bool
+    notes: tuple[str, ...] = ()
+
+    def sentences(self) -> list[str]:
+        said = [
+            f"Estimates from {counted(self.size, self.unit)} sampled by {self.scheme}, with "  # type: ignore[arg-type]
+            f"{figure(100 * self.level)}% intervals. The naive figure is the sample's own.",
+            *self.notes,
+        ]
+        if any(found.method == SMOOTHED for found in {**self.estimates, **self.degree_distribution}.values()):
+            said.append(
+                "The design alone does not settle a smoothed extrapolation: it assumes that frequencies vary "
+                "smoothly, also among counts too low for the sample to show."
+            )
+        for reason in dict.fromkeys(self.unidentified.values()):
+            names = ", ".join(name for name, why in self.unidentified.items() if why == reason)
+            said.append(f"Not identified ({names}): {reason}.")
+        return said
+
+    def to_frame(self) -> pl.DataFrame:
+        blank = {
+            name: PopulationFigure(None, naive=self.naive.get(name), method="not identified")
+            for name in self.unidentified
+        }
+        rows = [
+            (name, *astuple(found))
+            for name, found in {**self.estimates, **blank, **self.degree_distribution}.items()
+        ]
+        numbers = dict.fromkeys(("estimate", "se", "low", "high", "naive"), pl.Float64)
+        return pl.DataFrame(rows, schema={"figure": pl.String, **numbers, "method": pl.String}, orient="row")
+
+
+@dataclass
+class Findings:
+    """Estimates in the making. `skip` names the attributes that belong to the design."""
+
+    figures: Figures
+    level: float
+    skip: Collection[str]
+    estimates: dict[str, PopulationFigure] = field(default_factory=dict)
+    distribution: dict[str, PopulationFigure] = field(default_factory=dict)
+    unidentified: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.naive = self.figures.totals()
+
+    def add(self, name: str, found: Estimate, method: str) -> None:
+        if found.estimate is not None:
+            self.estimates[name] = PopulationFigure(*astuple(found), self.naive[name], method)  # type: ignore[call-arg]
+
+    def add_means(
+        self, units: Weighted, values: Mapping[str, np.ndarray], chosen: np.ndarray, counts: np.ndarray
+    ) -> None:
+        """The means of values over the `chosen` ones. The naive mean takes every value, `counts` times."""
+        for name, column in values.items():
+            self.naive[name] = plain_mean(column, counts)
+            self.add(name, (units.share if "share(" in name else units.mean)(column[chosen]), REWEIGHTED)
+
+    def add_vertex_means(self, units: Weighted, chosen: np.ndarray) -> None:
+        values = attribute_values(self.figures.network.vertices.attributes, self.skip)
+        self.add_means(units, values, chosen, self.figures.counted_vertices)
+
+    def add_distribution(self, measure: str, shares: Sequence[Estimate], method: str) -> None:
+        """The share of the vertices in each class, from class 0."""
+        naive = self.figures.shares(measure)
+        for rank, share in list(enumerate(shares))[not self.figures.isolates :]:
+            name = class_name(measure, rank)
+            self.distribution[name] = PopulationFigure(*astuple(share), naive.get(name, 0.0), method)  # type: ignore[call-arg]
+
+    def rule_out(self, reason: str, *names: str) -> None:
+        """Say why some figures have no estimate, or by default all that have none so far."""
+        for name in names or (*self.naive, "degree_distribution"):
+            if (
+                (name in self.naive
+                and name not in self.estimates)
+                or (name == "degree_distribution"
+                and not self.distribution)
+            ):
+                self.unidentified.setdefault(name, reason)

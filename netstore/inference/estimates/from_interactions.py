@@ -1,0 +1,187 @@
+"""Estimates from interactions drawn uniformly: edge, hyperedge and path sampling.
+
+Variances are those of a coin for each interaction, less the part that comes from the sample's size, which
+here is fixed.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from netstore.inference.estimates import findings as methods
+from netstore.inference.estimates.figures import Classes, attribute_values, degree_class
+from netstore.inference.estimates.findings import Findings
+from netstore.inference.estimates.intervals import Weighted, exact, quantile, scaled, skew_slope, skewed
+from netstore.inference.estimates.unthinning import Unthinned
+from netstore.networks import Graph
+from netstore.results import Estimate
+from netstore.sampling.draws import all_drawn
+
+#: Goodman's estimator is used while one more sighting of one thing could move it by no more than this share.
+_STABLE = 0.05
+
+
+@dataclass(frozen=True)
+class FromInteractions:
+    """A sample whose rows are `counts` draws each, out of `total` interactions."""
+
+    findings: Findings
+    counts: np.ndarray
+    total: int
+    replace: bool
+
+    @property
+    def n(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def p(self) -> float:
+        return self.n / self.total
+
+    @property
+    def keep(self) -> float:
+        return 1.0 if self.replace else 1 - self.p
+
+    def estimate(self) -> None:
+        findings, figures = self.findings, self.findings.figures
+        units = Weighted(self.counts / self.p, findings.level, self.keep, self.counts)
+        findings.add(figures.noun, exact(self.total), methods.KNOWN)
+        if figures.pairwise:
+            findings.add("total_degree", exact(2 * self.total), methods.KNOWN)
+        else:
+            findings.add("total_degree", units.total(figures.rows.sizes), methods.HORVITZ_THOMPSON)
+            findings.add("mean_size", units.mean(figures.rows.sizes), methods.REWEIGHTED)
+        self._vertices()
+        if figures.has_ties:
+            findings.add("ties", *self._distinct(self._redrawn(figures.ties)))
+        if figures.pairwise:
+            self._triangles()
+        values = attribute_values(figures.network.attributes, findings.skip, of="row ")
+        findings.add_means(units, values, figures.rows.numbers, self.counts)
+
+    def _redrawn(self, classes: Classes) -> Classes:
+        """Classes that count a graph's tie as often as it was drawn."""
+        return classes._replace(held=np.bincount(classes.thing, self.counts[classes.row]))
+
+    def _vertices(self) -> None:
+        findings, figures = self.findings, self.findings.figures
+        members = self._redrawn(figures.members)
+        measure = "degree" if figures.pairwise else "memberships"
+        if not self.keep:
+            vertices, method = exact(len(members.held)), methods.KNOWN
+            counts = np.bincount(degree_class(figures.measured(measure)[figures.counted_vertices]))
+            findings.add_distribution(measure, [exact(count / counts.sum()) for count in counts], method)
+        else:
+            fitted = self._unthinned(members)
+            vertices, method = self._distinct(members, fitted)
+            if figures.pairwise and (figures.network.source == figures.network.target).any():
+                measure = "memberships"
+            findings.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
+        findings.add("vertices", vertices, method)
+        findings.naive["unseen_vertices"] = 0
+        findings.add("unseen_vertices", scaled(vertices, 1, -len(members.held)), method)
+        findings.add("mean_degree", _quotient(findings.estimates["total_degree"], vertices), method)
+
+    def _unthinned(self, classes: Classes) -> Unthinned:
+        return Unthinned(classes.held, self.p, self.findings.level, zeros=False, replace=self.replace)
+
+    def _goodman(self, seen: np.ndarray | float) -> np.ndarray:
+        """The weight of a thing seen so often. Its mean is 1 for every thing in the population (Goodman 1949).
+
+        Below a sampling rate of one half it swings ever wider with the count, and is soon of no use.
+        """
+        with np.errstate(over="ignore", invalid="ignore"):
+            return 1 - np.power(1 - 1 / self.p, seen)
+
+    def _stable(self, classes: Classes, total: float, each: float = 1.0) -> bool:
+        """Whether Goodman's weights suit a total, of which one thing accounts for `each` when seen."""
+        if self.replace:
+            return False
+        return (
+            self.p >= 0.5
+            or abs(self._goodman(classes.held.max(initial=1) + 1)) * each <= _STABLE * total < math.inf
+        )
+
+    def _distinct(self, classes: Classes, fitted: Unthinned | None = None) -> tuple[Estimate, str]:
+        """The number of different things in the population."""
+        seen, z = classes.held, quantile(self.findings.level)
+        if not len(seen):
+            return skewed(0.0, 0.0, self.keep / self.p, z), methods.HORVITZ_THOMPSON
+        if not self._stable(classes, len(seen) / self.p):
+            return (fitted or self._unthinned(classes)).things(), methods.SMOOTHED
+        weight = self._goodman(seen)
+        # What each row adds to the total, for the covariance of things that share rows.
+        gain = (weight - self._goodman(seen - 1))[classes.thing]
+        added, squares = (np.bincount(classes.row, x, len(self.counts)) for x in (gain, gain**2))
+        variance = weight @ (weight - 1) + self.keep * self.counts @ (added**2 - squares)
+        variance -= (seen @ (weight - 1)) ** 2 / (self.n * self.keep) if self.keep else 0
+        # The weights swing, so even a sample with no repeats leaves room for some in the population.
+        variance = max(variance, self._goodman(2.0) ** 2 * self.keep if seen.max() == 1 else 0)
+        slope = self.keep * skew_slope(added - self.counts @ added / self.n, self.counts)
+        return skewed(weight.sum(), variance, slope, z, least=len(seen)), methods.GOODMAN
+
+    def _triangles(self) -> None:
+        findings, figures = self.findings, self.findings.figures
+        links = self._redrawn(figures.links)
+        simple = isinstance(figures.network, Graph) and not figures.network.directed
+        if self.n < 3 and self.keep:
+            findings.rule_out("a triangle takes three interactions", *figures.triangles)
+            return
+        if simple or "interaction_triangles" in figures.triangles:
+            weight = links.held / self.p
+            square, covariance = weight**2 - self.keep * weight / self.p, self.keep * weight
+            found = self._triangle_total(links, weight, square, covariance)
+            findings.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
+        if not simple and self._stable(links, len(links.held) / self.p):
+            weight = self._goodman(links.held)
+            found = self._triangle_total(links, weight, weight, links.held * (weight - 1))
+            findings.add("triangles", found, methods.GOODMAN)
+        findings.rule_out(
+            "a tie's chance of being sampled depends on how often its pair interacts, which the sample does "
+            "not show. Flatten first, with --undirected --threshold 1, to sample ties themselves",
+            "triangles",
+        )
+
+    def _triangle_total(
+        self, links: Classes, weight: np.ndarray, square: np.ndarray, covariance: np.ndarray
+    ) -> Estimate:
+        """The sum over triangles of their links' weights multiplied together.
+
+        `square` estimates the square of each weight's mean, and `covariance` its covariance with the number
+        of times that the link was drawn.
+        """
+        sums = self.findings.figures.triangle_sums
+        others, squared = sums(weight), sums(weight**2)
+        variance = (weight**2 @ squared - square @ sums(square)) / 3 + (weight**2 - square) @ (
+            others**2 - squared
+        )
+        if self.keep:
+            variance -= (others @ covariance) ** 2 / (self.n * self.keep)
+        # Three given interactions are drawn together a little less often than three coins would have it.
+        together = self.p**3 * (self.n - 1) * (self.n - 2) / self.n**2
+        together = together if self.replace else all_drawn(self.total, self.n, np.array(3))
+        value = weight @ others / 3 * (self.p**3 / together if self.keep else 1)
+        each = weight * others / np.maximum(links.held, 1)
+        slope = max(
+            self.keep * skew_slope(each - 3 * value / self.n, links.held),
+            self.keep * (self.p**-3 - 1 + self.replace),
+        )
+        variance = max(variance, self.keep**3 * (weight**2 @ squared) / 3 * (links.held.max(initial=1) == 1))
+        return skewed(value, variance, slope, quantile(self.findings.level), least=0.0)
+
+
+def _quotient(top: Estimate, bottom: Estimate) -> Estimate:
+    """One positive estimate over another, taken as independent, with their errors added on the log scale."""
+    if None in (top.low, bottom.low) or not top.low or not bottom.low:
+        return Estimate(top.estimate / bottom.estimate)  # type: ignore[operator]
+    a, a_se, a_low, a_high, b, b_se, b_low, b_high = (
+        float(getattr(x, name)) for x in (top, bottom) for name in ("estimate", "se", "low", "high")
+    )
+    down = math.hypot(math.log(a / a_low), math.log(b_high / b))
+    up = math.hypot(math.log(a_high / a), math.log(b / b_low))
+    return Estimate(
+        a / b, a / b * math.hypot(a_se / a, b_se / b), a / b * math.exp(-down), a / b * math.exp(up)
+    )

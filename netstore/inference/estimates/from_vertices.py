@@ -1,0 +1,85 @@
+"""Estimates from vertices whose degrees are known: seeds, degree-biased draws and the visits of a walk."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from netstore.inference.estimates import findings as methods
+from netstore.inference.estimates.figures import degree_class
+from netstore.inference.estimates.findings import Findings
+from netstore.inference.estimates.intervals import Weighted, exact, scaled
+from netstore.sampling import Design
+
+#: A walk is cut into about this many batches, each long enough to forget the one before.
+_BATCHES = 20
+
+
+def _degrees(findings: Findings, units: Weighted, chosen: np.ndarray, degrees: np.ndarray) -> None:
+    findings.add("mean_degree", units.mean(degrees.astype(float)), methods.REWEIGHTED)
+    classes = degree_class(degrees)
+    shares = [units.share(classes == rank) for rank in range(classes.max() + 1)]
+    findings.add_distribution("degree", shares, methods.REWEIGHTED)
+    findings.add_vertex_means(units, chosen)
+
+
+def from_seeds(findings: Findings, seeds: np.ndarray, total: int, *, closed: bool) -> None:
+    """Estimates from uniform seeds, all of whose rows are in the sample.
+
+    A thing is shared equally among its vertices, so that every total is one over vertices. If `closed`, the
+    rows among each seed's neighbours are in the sample too, and with them its triangles.
+    """
+    figures, n = findings.figures, len(seeds)
+    units = Weighted(np.full(n, total / n), findings.level, 1 - n / total, np.ones(n))
+    row, vertex = figures.rows.memberships()
+    share = np.bincount(vertex, (figures.rows.weights / np.bincount(row))[row], figures.size)
+    degrees = figures.network.degrees
+    parts = {figures.noun: share, "total_degree": degrees}
+    if figures.has_ties:
+        parts["ties"] = figures.at_vertices(figures.ties.key) / 2
+    for name, through in figures.triangles.items() if closed else ():
+        parts[name] = figures.at_vertices(figures.links.key, through) / 6
+    findings.add("vertices", exact(total), methods.KNOWN)
+    for name, part in parts.items():
+        findings.add(name, units.total(part[seeds]), methods.HORVITZ_THOMPSON)
+    if not figures.pairwise:
+        findings.add("mean_size", units.ratio(degrees[seeds], share[seeds]), methods.REWEIGHTED)
+    _degrees(findings, units, seeds, degrees[seeds])
+    findings.rule_out("the ties among a sampled vertex's neighbours were not observed", *figures.triangles)
+
+
+def from_degree_biased(findings: Findings, design: Design) -> None:
+    """Estimates from vertices drawn in proportion to their degrees, one by one or by a walk."""
+    sample, level, total_degree = findings.figures.network, findings.level, design.parent.total_degree
+
+    def column(role: str) -> pl.Series:
+        return design.vertex_column(sample, role)
+
+    degrees = column("population_degree").cast(pl.Float64).to_numpy()
+    chosen = np.flatnonzero(degrees > 0)
+    if "visits" in design.vertex_columns:
+        places = column("visits").cast(pl.String).str.split(" ").to_frame("place").with_row_index()
+        visits = places.drop_nulls().explode("place").sort(pl.col("place").cast(pl.Float64))
+        chosen = visits["index"].to_numpy().astype(np.int64)
+        n, walks = len(chosen), design.settings.get("walks", 1)
+        batches = min(walks if walks >= _BATCHES / 4 else _BATCHES, n)
+        units = Weighted(total_degree / (n * degrees[chosen]), level, batches=np.arange(n) * batches // n)
+        if walks == 1:
+            findings.notes.append(
+                "One walk stays in one component, and its intervals hold only if it mixes well there. "
+                "With --walks 20 they rest on independent walks."
+            )
+    elif design.settings.get("replace"):
+        draws = column("draws").cast(pl.Float64).to_numpy()[chosen]
+        units = Weighted(draws * total_degree / (draws.sum() * degrees[chosen]), level, draws=draws)
+    else:
+        chances = column("inclusion").cast(pl.Float64).to_numpy()[chosen]
+        units = Weighted(1 / chances, level, 1 - chances)
+    _degrees(findings, units, chosen, degrees[chosen])
+    findings.add("total_degree", exact(total_degree), methods.KNOWN)
+    if findings.figures.pairwise:
+        findings.add(findings.figures.noun, exact(total_degree / 2), methods.KNOWN)
+    # The total degree is known, so the share of it that falls to one vertex gives their number.
+    vertices = scaled(units.ratio(np.ones(len(chosen)), degrees[chosen]), total_degree)
+    findings.add("vertices", vertices, methods.REWEIGHTED)
+    findings.rule_out("the chance of drawing several given vertices together is unknown")

@@ -1,0 +1,135 @@
+"""Which population a sample speaks for, and which estimators its scheme allows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.inference.estimates.figures import Figures
+from netstore.inference.estimates.findings import Estimates, Findings
+from netstore.inference.estimates.from_induced import FromInduced
+from netstore.inference.estimates.from_interactions import FromInteractions
+from netstore.inference.estimates.from_vertices import from_degree_biased, from_seeds
+from netstore.models.context import CENSUS
+from netstore.networks import Network
+from netstore.sampling import Design, scheme_class
+from netstore.sampling.interactions import UniformInteractions
+from netstore.sampling.snowball import Seeded
+from netstore.sampling.thinning import PSampling
+from netstore.sampling.vertices import DegreeBiased, UniformVertices
+from netstore.sampling.walk import RandomWalk
+
+
+def estimate(sample: Network, *, level: float = 0.95, parent: bool = False) -> Estimates:
+    """Estimate a population's totals, means and degree distribution from a sample of it.
+
+    Of the population, only the size of the list that was drawn from is used. A sample of a sample speaks
+    for the first population where the two steps amount to one, as two uniform samples of interactions do.
+    Otherwise it is refused, unless `parent` asks only for the figures of the sample that it was drawn from.
+    """
+    if not 0 < level < 1:
+        raise InputError(f"The level is {level}; it must lie between 0 and 1, such as 0.95.")
+    design = _overall_design(sample, parent)
+    scheme, settings = scheme_class(design.scheme), design.settings
+    isolates = issubclass(scheme, UniformVertices | Seeded | PSampling)
+    skip = {*design.row_columns.values(), *design.vertex_columns.values()}
+    findings = Findings(Figures(sample, isolates=isolates), level, skip)
+    if not (design.chance or design.size):
+        findings.rule_out("the sample is empty")
+    elif settings.get("names") and scheme is not RandomWalk:
+        findings.rule_out("vertices that were named, not drawn, have no known chance of inclusion")
+    elif issubclass(scheme, UniformInteractions):
+        counts = findings.figures.rows.weights
+        if "draws" in design.row_columns:
+            counts = design.row_column(sample, "draws").cast(pl.Int64).to_numpy()
+        _check_size(design, int(counts.sum()))
+        FromInteractions(
+            findings, counts, design.parent.interactions, settings.get("replace", False)
+        ).estimate()
+    elif issubclass(scheme, DegreeBiased | RandomWalk):
+        from_degree_biased(findings, design)
+    elif isolates:
+        _from_uniform_vertices(findings, design)
+    findings.rule_out(f"the {design.scheme} scheme gives the units no known chance of inclusion")
+    order = [*findings.naive]
+    return Estimates(
+        scheme=design.scheme,
+        unit=design.unit,
+        size=design.size,
+        level=level,
+        estimates=dict(sorted(findings.estimates.items(), key=lambda item: order.index(item[0]))),
+        degree_distribution=findings.distribution,
+        unidentified=findings.unidentified,
+        naive=findings.naive,
+        counts_isolates=isolates,
+        notes=(*design.notes, *findings.notes),
+    )
+
+
+def _from_uniform_vertices(findings: Findings, design: Design) -> None:
+    sample, total, settings = findings.figures.network, design.parent.declared_vertices, design.settings
+    if design.cut or (settings.get("waves") == 0 and not settings.get("incident")):
+        findings.rule_out("the snowball did not finish its first wave, so its seeds' degrees are unknown")
+    elif design.unit == Seeded.unit or settings.get("incident"):
+        if design.unit == Seeded.unit:
+            seeds = design.vertex_column(sample, "wave").cast(pl.Float64) == 0
+        else:
+            seeds = design.vertex_column(sample, "draws").is_not_null()
+        _check_size(design, int(seeds.sum()))
+        closed = design.unit == Seeded.unit and settings.get("waves") != 0
+        from_seeds(findings, seeds.arg_true().to_numpy().astype(np.int64), total, closed=closed)
+    else:
+        if design.chance is None:
+            _check_size(design, len(sample.vertices))
+        FromInduced(findings, total, design.chance).estimate()
+
+
+def _check_size(design: Design, found: int) -> None:
+    merged = design.settings.get("replace") and design.unit != UniformInteractions.unit
+    if found != design.size and not (merged and 0 < found < design.size):
+        raise InputError(
+            f"This {design.scheme} sample was drawn with {design.size:,} units ({design.unit}) and now holds "
+            f"{found:,}. It has been changed, or saved in a format that lost part of it; Parquet loses nothing."
+        )
+
+
+def _overall_design(sample: Network, parent: bool) -> Design:
+    """The latest design, stretched back over every earlier sampling step."""
+    steps = list(sample.provenance.steps())
+    sampled = [place for place, step in enumerate(steps) if step.origin == "sample"]
+    if not sampled:
+        raise InputError(
+            "This network has no record of having been sampled, so there is no population to estimate. Draw a "
+            "sample with `netstore sample`; if it is a file, keep the small file that was written beside it."
+        )
+    if sampled[0]:
+        raise InputError(
+            f"This sample was converted ({steps[0].name}) after it was drawn, which changes its units' chances "
+            "of inclusion. Estimate from the sample as it was, or convert the population and then sample it."
+        )
+    design = Design.of(steps[0])
+    for turn, place in enumerate(() if parent else sampled[1:], 1):
+        earlier = Design.of(steps[place])
+        if earlier.context == CENSUS:
+            continue
+        if place != turn or not _same_kind(design, earlier):
+            raise InputError(
+                f"This is a {design.scheme} sample of a {earlier.scheme} sample, and the two steps together give "
+                "no known chances of inclusion. For the figures of the earlier sample itself, pass --parent."
+            )
+        chance = None if design.chance is None else design.chance * (earlier.chance or 0)
+        design = replace(design, parent=earlier.parent, chance=chance)
+    return design
+
+
+def _same_kind(later: Design, earlier: Design) -> bool:
+    """Whether sampling in two steps has the law of one step of the same scheme."""
+    both = (later, earlier)
+    if any(design.settings.get("incident") for design in both):
+        return False
+    kinds: list[type] = [UniformVertices, PSampling]
+    kinds += [] if any(design.settings.get("replace") for design in both) else [UniformInteractions]
+    return any(all(issubclass(scheme_class(design.scheme), kind) for design in both) for kind in kinds)

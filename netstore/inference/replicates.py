@@ -1,0 +1,104 @@
+"""Independent replicates of a job, on this machine's cores or on a Dask cluster.
+
+Each replicate has its own seed, and the results come back in order, so they do not depend on where they ran.
+"""
+
+from __future__ import annotations
+
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from netstore.errors import InputError, NetstoreError
+from netstore.progress import progress
+
+T = TypeVar("T")
+
+MAX_REPLICATES = 1_000_000
+
+#: Starting worker processes costs a second or two, so a job that is shorter than this stays in this one.
+_WORTH_SHARING = 4.0
+_CONNECT_SECONDS = 10
+
+
+def replicate(
+    job: Callable[[int], T],
+    count: int,
+    seed: int | Sequence[int],
+    *,
+    description: str = "Replicates",
+    workers: int | None = None,
+    cluster: str | None = None,
+) -> list[T]:
+    """Call `job` with each of `count` seeds derived from one. The job must be picklable.
+
+    `workers` is the number of local processes: by default one for each core, if the job is long enough to
+    gain from them. `cluster` is the address of a Dask scheduler, whose workers need netstore installed.
+    """
+    if not 1 <= count <= MAX_REPLICATES:
+        raise InputError(f"The number of replicates is {count:,}; it must be from 1 to {MAX_REPLICATES:,}.")
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers is {workers}; it must be at least 1.")
+    seeds = (np.random.SeedSequence(seed).generate_state(count, np.uint64) >> 1).tolist()
+    results: dict[int, T] = {}
+    with progress(description, count) as advance:
+        for batch in _locally(job, seeds, workers) if cluster is None else _on_cluster(job, seeds, cluster):
+            results |= batch
+            advance(len(batch))
+    return [results[seed] for seed in seeds]
+
+
+def _run(job: Callable[[int], T], seeds: list[int]) -> dict[int, T]:
+    return {seed: job(seed) for seed in seeds}
+
+
+def _batches(seeds: list[int], workers: int) -> list[list[int]]:
+    step = len(seeds) // (8 * workers) + 1
+    return [seeds[first : first + step] for first in range(0, len(seeds), step)]
+
+
+def _locally(job: Callable[[int], T], seeds: list[int], workers: int | None) -> Iterator[dict[int, T]]:
+    done, quickest = 0, np.inf
+    # The first replicates pay for imports and compilation, so the quickest of three is the one to go by.
+    while done < len(seeds) and (
+        workers == 1 or (workers is None and (done < 3 or quickest * (len(seeds) - done) < _WORTH_SHARING))
+    ):
+        started = time.perf_counter()
+        yield _run(job, seeds[done : done + 1])
+        done, quickest = done + 1, min(quickest, time.perf_counter() - started)
+    if done < len(seeds):
+        import joblib
+
+        workers = workers or joblib.cpu_count()
+        tasks = (joblib.delayed(_run)(job, batch) for batch in _batches(seeds[done:], workers))
+        yield from joblib.Parallel(workers, return_as="generator_unordered")(tasks)
+
+
+def _on_cluster(job: Callable[[int], T], seeds: list[int], address: str) -> Iterator[dict[int, T]]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--cluster needs Dask: install netstore[cluster].") from None
+    if not address:
+        raise InputError("The cluster's address is empty; give its scheduler's, such as tcp://HOST:8786.")
+    try:
+        client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from None
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # As a task, and not as scattered data, the job can be rebuilt when the worker that holds it dies.
+        shared = client.submit(pickle.loads, pickle.dumps(job), pure=False)
+        batches = _batches(seeds, max(sum(client.nthreads().values()), 1))
+        futures = [client.submit(_run, shared, batch, pure=False) for batch in batches]
+        try:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except (distributed.KilledWorker, distributed.CancelledError, ImportError) as error:
+            raise NetstoreError(
+                f"The cluster at {address!r} could not finish the replicates: {error}"
+            ) from None

@@ -1,0 +1,306 @@
+"""What a scheme does to estimates: many samples of one known population."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import FitError, InputError, choose
+from netstore.inference import fitting
+from netstore.inference.estimates import estimate
+from netstore.inference.estimates.figures import Figures, attribute_values, plain_mean
+from netstore.inference.examples import with_example
+from netstore.inference.replicates import replicate
+from netstore.models import model_class
+from netstore.models.context import mismatch
+from netstore.models.contract import Model
+from netstore.networks import Network
+from netstore.results import Estimate, Result, counted, figure
+from netstore.sampling import Design, Scheme, build_scheme, scheme_class
+from netstore.sampling.population import InMemory
+from netstore.seeds import settle_seed
+
+#: The name that asks for every class of the degree distribution.
+DISTRIBUTION = "degree_distribution"
+
+_READING = {"statistic": pl.String, **dict.fromkeys(("naive", "estimate", "se", "low", "high"), pl.Float64)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(Result):
+    """`bias` has a row for each scheme, size and statistic.
+
+    `naive` is the mean of the sample's own figure, and `estimate` that of the estimate which allows for the
+    scheme. `bias`, `sd`, `rmse` and `coverage` are the estimate's, over the share of samples that gave one
+    (`answered`), and `bias_se` is the Monte Carlo error of the bias.
+    """
+
+    bias: pl.DataFrame
+    replicates: int
+    level: float
+    seed: int
+    #: The law that the population was drawn from, if it was, and the parameters that its example supplied.
+    model: Mapping[str, Any] | None = None
+    from_example: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=())
+
+    def sentences(self) -> list[str]:
+        said = [
+            f"{counted(self.replicates, 'sample')} of each scheme and size (seed {self.seed}). The naive figure is "
+            f"a sample's own; the estimate allows for the scheme, with {figure(100 * self.level)}% intervals.",
+            *self.notes,
+        ]
+        for row in self.bias.iter_rows(named=True):
+            if row["coverage"] is not None and row["answered"] * self.replicates >= 20:
+                error = (self.level * (1 - self.level) / (row["answered"] * self.replicates)) ** 0.5
+                if row["coverage"] < self.level - max(3 * error, 0.05):
+                    said.append(
+                        f"Under {row['scheme']} at size {figure(row['size'])}, the interval for {row['statistic']} "
+                        f"held the truth only {row['coverage']:.0%} of the time."
+                    )
+        return said
+
+    def to_frame(self) -> pl.DataFrame:
+        shown = (
+            "scheme",
+            "size",
+            "statistic",
+            "truth",
+            "naive",
+            "estimate",
+            "bias",
+            "bias_se",
+            "sd",
+            "coverage",
+        )
+        return self.bias.select(shown)
+
+
+def _shape(figures: Figures, totals: Mapping[str, float]) -> dict[str, float]:
+    """Figures that have no design-based estimate."""
+    found = {"max_degree": float(figures.network.degrees.max(initial=0))}
+    if figures.pairwise:
+        stars = float(figures.graph.degrees @ (figures.graph.degrees - 1.0)) / 2
+        found["clustering"] = 3 * totals["triangles"] / stars if stars else np.nan
+    return found
+
+
+@dataclass(frozen=True)
+class _Fitting:
+    law: type[Model]
+    options: Mapping[str, Any]
+    correct: bool
+
+    def direct(self, network: Network, seed: int) -> Mapping[str, Estimate]:
+        return self.law.fit(network, ignore_scheme=True, seed=seed, **self.options).parameters
+
+    def readings(self, sample: Network, seed: int) -> list[tuple]:
+        """A fit that fails on one sample is a missing answer, which the study counts."""
+        naive: Mapping[str, Estimate] = {}
+        right: Mapping[str, Estimate] = {}
+        with suppress(InputError, FitError):
+            naive = self.direct(sample, seed)
+            if mismatch(self.law, sample, self.options) is None:
+                right = naive
+            elif self.correct:
+                right = fitting.fit(self.law, sample, seed=seed, **self.options).parameters
+        return [_reading(name, found.estimate, right.get(name)) for name, found in naive.items()]
+
+
+def _reading(name: str, naive: float | None, found: Estimate | None) -> tuple:
+    found = found or Estimate(None)
+    values = (naive, found.estimate, found.se, found.low, found.high)
+    return name, *(None if value is None else float(value) for value in values)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One sample, and every figure that it gives."""
+
+    scheme: Scheme
+    population: InMemory
+    level: float
+    fit: _Fitting | None
+
+    def __call__(self, seed: int) -> tuple[bool, list[tuple]]:
+        sample = self.scheme.sample(self.population, seed=seed)
+        found = estimate(sample, level=self.level, parent=True)
+        naive = {**found.naive, **_shape(Figures(sample, isolates=found.counts_isolates), found.naive)}
+        readings = [_reading(name, value, found.estimates.get(name)) for name, value in naive.items()]
+        readings += [_reading(name, share.naive, share) for name, share in found.degree_distribution.items()]
+        return found.counts_isolates, readings + (self.fit.readings(sample, seed) if self.fit else [])
+
+
+def _truth(network: Network, isolates: bool) -> dict[str, float]:
+    figures = Figures(network, isolates=isolates)
+    found = figures.totals()
+    found |= _shape(figures, found)
+    design = Design.latest(network.provenance)
+    skip = {*design.row_columns.values(), *design.vertex_columns.values()} if design else set()
+    for attributes, of, weights in (
+        (network.vertices.attributes, "", figures.counted_vertices),
+        (network.attributes, "row ", figures.rows.weights),
+    ):
+        found |= {
+            name: plain_mean(x, weights) for name, x in attribute_values(attributes, skip, of=of).items()
+        }
+    for measure in ("degree", "memberships", *["neighbours"] * figures.pairwise):
+        found |= figures.shares(measure)
+    return found
+
+
+def _summarise(trials: Sequence[tuple[bool, list[tuple]]], truth: Mapping[str, float]) -> pl.DataFrame:
+    readings = pl.DataFrame([row for _, rows in trials for row in rows], _READING, orient="row").fill_nan(
+        None
+    )
+    rows = []
+    for (name,), part in readings.group_by("statistic", maintain_order=True):
+        if name not in truth:
+            continue
+        true, answered = truth[name], part.drop_nulls("estimate")
+        rows.append(
+            part.select(
+                statistic=pl.lit(name),
+                truth=pl.lit(true, pl.Float64),
+                naive=pl.col("naive").mean(),
+                naive_sd=pl.col("naive").std(),
+            )
+            .hstack(
+                answered.select(
+                    estimate=pl.col("estimate").mean(),
+                    sd=pl.col("estimate").std(),
+                    mean_se=pl.col("se").mean(),
+                    rmse=((pl.col("estimate") - true) ** 2).mean().sqrt(),
+                    coverage=pl.lit(true)
+                    .is_between(pl.col("low") - 1e-9 * abs(true), pl.col("high") + 1e-9 * abs(true))
+                    .mean(),
+                    answered=pl.len() / len(trials),
+                )
+            )
+            .with_columns(naive_rmse=pl.lit(((part["naive"] - true) ** 2).mean(), pl.Float64).sqrt())
+        )
+    return pl.concat(rows).with_columns(
+        naive_bias=pl.col("naive") - pl.col("truth"),
+        bias=pl.col("estimate") - pl.col("truth"),
+        bias_se=pl.col("sd") / (pl.col("answered") * len(trials)).sqrt(),
+    )
+
+
+def _designs(
+    schemes: Sequence[str], sizes: Sequence[float], settings: Mapping[str, Any], population: InMemory
+) -> list[Scheme]:
+    """Each scheme at each size, with those of the settings that it takes."""
+    taken = {name: scheme_class(name).__dataclass_fields__.keys() & settings.keys() for name in schemes}
+    if not schemes:
+        raise InputError("A study needs at least one scheme.")
+    for unused in settings.keys() - set().union(*taken.values()):
+        raise InputError(f"The setting {unused!r} belongs to none of these schemes: {', '.join(schemes)}.")
+    designs = []
+    for name in schemes:
+        own = {key: settings[key] for key in taken[name]}
+        unit = scheme_class(name)().suited(type(population.network)).unit
+        units = (
+            population.summary.interactions if unit in ("interaction", "step") else population.vertex_count
+        )
+        usual = max(units // (100 if unit in ("seed", "path") else 10), min(units, 3))
+        unsized = own.keys() & {"p", "end", "names"} and name != "random-walk"
+        designs += [build_scheme(name, size=size, **own) for size in sizes or [None if unsized else usual]]
+    return designs
+
+
+def study(
+    schemes: str | Sequence[str],
+    source: Network | Model | str,
+    sizes: float | Sequence[float] = (),
+    *,
+    statistics: Sequence[str] = (),
+    replicates: int = 200,
+    level: float = 0.95,
+    fit: str | None = None,
+    fit_options: Mapping[str, Any] | None = None,
+    correct: bool = False,
+    from_size: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    **settings: Any,
+) -> Study:
+    """Sample a population many times, and hold each sample's figures and estimates against the truth.
+
+    The source is a network, or a model (or its name, with `parameters`) from which one of `from_size` units
+    is drawn. The size is by default a tenth of the units, or a hundredth for seeds and paths. `fit` adds a
+    model's parameters to the statistics, with the fit to the whole population as their truth; a sample
+    that the model is not coherent with gives only naive values, unless `correct` simulates the scheme for
+    each. `settings` go to the schemes that take them.
+    """
+    seed, chosen, notes = settle_seed(seed), None, []
+    if isinstance(source, Model | str):
+        chosen = with_example(source, parameters or {})
+        if from_size is None:
+            raise InputError(
+                f"To study samples of a {chosen.law.name} network, give its size: --from-size N."
+            )
+        source = chosen.law.simulate(from_size, seed=seed)
+        notes.append(f"The population is one draw of {counted(from_size, chosen.law.unit)} from {chosen}.")
+    population = InMemory(source)
+    designs = _designs(
+        [schemes] if isinstance(schemes, str) else schemes,
+        np.atleast_1d(sizes).tolist(),
+        settings,
+        population,
+    )
+    fitter = None if fit is None else _Fitting(model_class(fit), {**(fit_options or {})}, correct)
+    fitted = {name: found.estimate for name, found in fitter.direct(source, seed).items()} if fitter else {}
+    truths: dict[bool, dict[str, float]] = {}
+    tables = []
+    for scheme in designs:
+        trial = _Trial(scheme, population, level, fitter)
+        isolates, _ = trial(seed)
+        if isolates not in truths:
+            truths[isolates] = _truth(source, isolates) | {k: v for k, v in fitted.items() if v is not None}
+        for name in statistics:
+            choose(
+                {name: None for name in (*truths[isolates], DISTRIBUTION) if not _is_class(name)},
+                name,
+                "statistic",
+            )
+        trials = replicate(
+            trial,
+            replicates,
+            seed,
+            description=f"Sampling by {scheme.name}",
+            workers=workers,
+            cluster=cluster,
+        )
+        labels = {
+            "scheme": pl.lit(scheme.name),
+            "size": pl.lit(scheme.size, pl.Float64),
+            "unit": pl.lit(scheme.suited(type(source)).unit),
+        }
+        tables.append(
+            _summarise(trials, truths[isolates]).select(*(v.alias(k) for k, v in labels.items()), pl.all())
+        )
+    table = pl.concat(tables)
+    wanted = [
+        (DISTRIBUTION if _is_class(name) else name) in statistics if statistics else not _is_class(name)
+        for name in table["statistic"]
+    ]
+    return Study(
+        bias=table.filter(pl.Series(wanted)),
+        replicates=replicates,
+        level=level,
+        seed=seed,
+        model=chosen.law.to_dict() if chosen else None,
+        from_example=chosen.from_example if chosen else (),
+        notes=tuple(notes),
+    )
+
+
+def _is_class(name: str) -> bool:
+    return name.startswith(("degree ", "neighbours ", "memberships "))
