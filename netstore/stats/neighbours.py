@@ -27,14 +27,14 @@ def lists(size: int, source: np.ndarray, target: np.ndarray, both: bool) -> tupl
 
 @numba.njit(cache=True, nogil=True)
 def close_triangles(
-    offsets: np.ndarray, ties: np.ndarray, head: np.ndarray, credits: np.ndarray, partners: np.ndarray
-) -> None:
-    """Find each triangle once, along ties that point up a ranking, and credit the ties that it serves.
+    offsets: np.ndarray, ties: np.ndarray, head: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """For each pair, upward and downward, the sum over the two-paths beside it of their weights' product.
 
-    `ties` lists each vertex's upward ties, and `head` is where each leads. `credits[tie]` has bit 0 set if
-    the graph holds it upward and bit 1 if downward. `partners[tie]` counts the two-paths that run beside
-    it, upward and downward.
+    Pairs point up a ranking, so that each triangle is found once. `ties` lists each vertex's upward pairs,
+    `head` is where each leads, and `weights` has a row for each pair: upward, then downward.
     """
+    sums = np.zeros(weights.shape)
     direct = np.full(len(offsets), -1, np.int32)
     for low in range(len(offsets) - 1):
         for place in range(offsets[low], offsets[low + 1]):
@@ -45,15 +45,13 @@ def close_triangles(
                 third = direct[head[onward]]
                 if third >= 0:
                     second = ties[onward]
-                    a, b, c = credits[first], credits[second], credits[third]
-                    partners[first, 0] += c & (b >> 1) & 1
-                    partners[first, 1] += b & (c >> 1) & 1
-                    partners[second, 0] += (a >> 1) & c & 1
-                    partners[second, 1] += (c >> 1) & a & 1
-                    partners[third, 0] += a & b & 1
-                    partners[third, 1] += (a & b) >> 1
+                    for way in range(2):
+                        sums[first, way] += weights[third, way] * weights[second, 1 - way]
+                        sums[second, way] += weights[first, 1 - way] * weights[third, way]
+                        sums[third, way] += weights[first, way] * weights[second, way]
         for place in range(offsets[low], offsets[low + 1]):
             direct[head[place]] = -1
+    return sums
 
 
 @numba.njit(cache=True, nogil=True)

@@ -15,10 +15,10 @@ MAX_SELECTIONS = 20_000_000
 _BATCH = 1 << 16
 
 
-def shared_partners(graph: Graph) -> np.ndarray:
-    """For each tie, the vertices tied to both its ends. If directed, the two-paths from source to target.
+def triangle_sums(graph: Graph, weights: np.ndarray | None = None) -> np.ndarray:
+    """For each tie, the sum over the two-paths from its source to its target of their two weights' product.
 
-    Each tie is turned towards its end of higher degree, so the cost is at worst ties ** 1.5, hubs or not
+    Each pair is turned towards its end of higher degree, so the cost is at worst ties ** 1.5, hubs or not
     (Chiba and Nishizeki 1985).
     """
     from netstore.stats import neighbours
@@ -27,16 +27,23 @@ def shared_partners(graph: Graph) -> np.ndarray:
     flipped = skeleton.degrees[skeleton.source] > skeleton.degrees[skeleton.target]
     low = np.where(flipped, skeleton.target, skeleton.source)
     high = np.where(flipped, skeleton.source, skeleton.target)
-    credits = np.full(skeleton.rows, 3, np.uint8)
+    weights = np.ones(graph.rows) if weights is None else np.asarray(weights, float)
     if graph.directed:
         place = np.searchsorted(skeleton.keys, columns.pair_keys(graph.source, graph.target, False))
         downward = (graph.source != low[place]).astype(np.intp)
-        credits = np.bincount(place, 1 + downward, skeleton.rows).astype(np.uint8)
+        both_ways = np.zeros((skeleton.rows, 2))
+        both_ways[place, downward] = weights
+    else:
+        both_ways = np.column_stack([weights, weights])
     numbers = columns.frozen(np.arange(skeleton.rows), np.int32)
     offsets, ties = neighbours.lists(graph.size, columns.frozen(low, np.int32), numbers, False)
-    partners = np.zeros((skeleton.rows, 2), np.int32)
-    neighbours.close_triangles(offsets, ties, high[ties], credits, partners)
-    return (partners[place, downward] if graph.directed else partners[:, 0]).astype(np.int64)
+    sums = neighbours.close_triangles(offsets, ties, high[ties], both_ways)
+    return sums[place, downward] if graph.directed else sums[:, 0]
+
+
+def shared_partners(graph: Graph) -> np.ndarray:
+    """For each tie, the vertices tied to both its ends. If directed, the two-paths from source to target."""
+    return triangle_sums(graph).astype(np.int64)
 
 
 def shared_partner_counts(graph: Graph) -> np.ndarray:
@@ -56,6 +63,23 @@ def triad_census(graph: Graph) -> list[int]:
     two = int((graph.degrees * (graph.degrees - 1) // 2).sum()) - 3 * three
     one = graph.rows * (graph.size - 2) - 2 * two - 3 * three
     return [math.comb(graph.size, 3) - one - two - three, one, two, three]
+
+
+def vertex_triads(graph: Graph) -> np.ndarray:
+    """The `triad_census` of the sets that hold each vertex: a row for each vertex."""
+    graph = undirected(graph)
+    degrees = graph.degrees.astype(float)
+
+    def around(at_source: np.ndarray, at_target: np.ndarray) -> np.ndarray:
+        return np.bincount(graph.source, at_source, graph.size) + np.bincount(
+            graph.target, at_target, graph.size
+        )
+
+    partners = triangle_sums(graph)
+    three = around(partners, partners) / 2
+    two = degrees * (degrees - 3) / 2 + around(degrees[graph.target], degrees[graph.source]) - 3 * three
+    one = degrees * (graph.size - 3) + graph.rows - 2 * two - 3 * three
+    return np.column_stack([(graph.size - 1) * (graph.size - 2) / 2 - one - two - three, one, two, three])
 
 
 def transitivity(graph: Graph) -> float:

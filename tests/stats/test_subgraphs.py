@@ -35,6 +35,17 @@ def test_shared_partners_are_entries_of_the_squared_matrix(case):
     either = np.maximum(matrix, matrix.T)
     assert subgraphs.triangles(graph) == np.trace(either @ either @ either) // 6
     assert subgraphs.shared_partner_counts(graph).sum() == graph.rows
+    weighted = matrix * np.add.outer(np.arange(graph.size), (1 + graph.directed) * np.arange(graph.size))
+    sums = subgraphs.triangle_sums(graph, weighted[graph.source, graph.target])
+    assert np.array_equal(sums, (weighted @ weighted)[graph.source, graph.target])
+
+
+def test_each_vertex_has_the_census_of_its_triples():
+    graph = drawn(12, 0.4, False)
+    matrix, census = graph.adjacency().toarray(), np.zeros((12, 4))
+    for triple in itertools.combinations(range(12), 3):
+        census[list(triple), matrix[np.ix_(triple, triple)].sum() // 2] += 1
+    assert np.array_equal(subgraphs.vertex_triads(graph), census)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -1,3 +1,6 @@
-"""Graphs that grow one vertex at a time (chapter 4)."""
+"""Graphs that grow one vertex or one tie at a time (chapter 4)."""
 
-MODELS: dict[str, str] = {}
+MODELS: dict[str, str] = {
+    "preferential-attachment": "attachment:PreferentialAttachment",
+    "random-walk": "random_walk:RandomWalk",
+}

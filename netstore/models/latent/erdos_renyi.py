@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -44,13 +45,17 @@ class ErdosRenyi(Model):
     def example(cls) -> Self:
         return cls(p=0.15)
 
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        return frozenset() if options.get("sparse") else super().contexts(options)
+
     def chance(self, size: int) -> float:
         """The chance of each tie among this many vertices."""
         return (self.p or 0.0) if self.theta is None else min(1.0, self.theta / max(size, 1))
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         keys = uniform_pairs(size, self.chance(size), rng, self.directed)
-        return Graph.from_keys(Vertices.numbered(size), keys, directed=self.directed)
+        return Graph.from_keys(Vertices.numbered(size), keys, directed=self.directed, ordered=True)
 
     def log_prob(self, network: Graph) -> float:
         bernoulli.check_direction(self.directed, network, self.name)

@@ -1,0 +1,107 @@
+"""What the growth laws share: their context, their start, and reading the order in which a graph grew."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError, choose
+from netstore.models.context import FIRST_VERTICES
+from netstore.models.contract import Model, require
+from netstore.networks import Graph, History, Vertices, columns
+from netstore.results import Estimate
+from netstore.stats.solve import crossing
+
+#: Attributes that give the order of arrival without being asked for.
+ORDER_ATTRIBUTES = ("step", "time")
+
+
+class GrowthModel(Model):
+    """A law that is drawn by growing a smaller graph, and so is generatively coherent (section 5.4.2)."""
+
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+    also_fits: ClassVar[tuple[type, ...]] = (History,)
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        return frozenset({FIRST_VERTICES})
+
+    def seed_graph(self, past: Graph | None, size: int, directed: bool) -> Graph:
+        """The graph to grow to `size` vertices."""
+        if past is None:
+            return Graph(Vertices.numbered(0), np.empty(0), np.empty(0), directed=directed, ordered=True)
+        require(past, (Graph,), f"Growing {self.name}")
+        if past.size > size:
+            raise InputError(
+                f"The size is {size:,}, and the graph to grow has {past.size:,} vertices already."
+            )
+        return past
+
+
+class Arrivals(NamedTuple):
+    """Distinct undirected ties in the order in which they formed. The first `given` were there at the start."""
+
+    source: np.ndarray
+    target: np.ndarray
+    given: int = 0
+
+    def vertex_order(self) -> np.ndarray:
+        """The vertices that have ties, by first appearance."""
+        return (
+            pl.Series(np.column_stack([self.source, self.target]).ravel())
+            .unique(maintain_order=True)
+            .to_numpy()
+        )
+
+
+def ranking(values: pl.Series, what: str) -> np.ndarray:
+    """The rows in order of a column of numbers or times, stably."""
+    if values.dtype == pl.String:
+        values = values.cast(pl.Float64, strict=False)
+    if values.has_nulls() or not (values.dtype.is_numeric() or values.dtype.is_temporal()):
+        raise InputError(f"The order {values.name!r} must give every {what} a number or a time.")
+    return np.argsort(values.to_physical().to_numpy(), kind="stable")
+
+
+def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None:
+    """The ties by their first spell or by a tie attribute, directions ignored. None if no order is known."""
+    if isinstance(network, History):
+        rows = np.arange(network.rows)
+        initial = int((network.start <= network.times[0]).sum()) if len(network.times) else 0
+    else:
+        attributes = network.attributes.to_dict()
+        order = order or next((name for name in ORDER_ATTRIBUTES if name in attributes), None)
+        if order is None:
+            return None
+        rows, initial = ranking(choose(attributes, order, "tie attribute"), "tie"), 0
+    keys = columns.pair_keys(network.source[rows], network.target[rows], False)
+    first = pl.Series(keys).is_first_distinct().to_numpy()
+    return Arrivals(*columns.key_pairs(keys[first]), int(first[:initial].sum()))
+
+
+def profile_ends(
+    profile: Callable[[float], float], best: float, limits: tuple[float, float], level: float
+) -> list[float | None]:
+    """Where a profile log-likelihood falls to the likelihood-ratio bound on each side, if it does."""
+    floor = profile(best) - (Estimate.wald(0, 1, level).high or 0.0) ** 2 / 2
+    return [
+        None if limit == best else crossing(lambda x: profile(x) - floor, best, limit, 0.02)
+        for limit in limits
+    ]
+
+
+def interval(estimate: float, low: float, high: float, level: float) -> Estimate:
+    """An estimate with a profile interval, and the standard error that the interval's width implies."""
+    se = (high - low) / (2 * (Estimate.wald(0, 1, level).high or 0.0))
+    return Estimate(estimate, se if np.isfinite(se) else None, low, high)
+
+
+def with_room(array: np.ndarray, rows: int) -> np.ndarray:
+    """The array, or a copy padded with zeros that has at least these rows and twice as many as before."""
+    if rows <= len(array):
+        return array
+    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
