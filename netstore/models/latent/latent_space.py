@@ -1,0 +1,222 @@
+"""The latent space model of Hoff, Raftery and Handcock, with covariates (eq. 8.14)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.models.contract import Fit, Model
+from netstore.models.exponential import dyads, mixing
+from netstore.models.exponential.design import Design
+from netstore.models.exponential.estimation import check_effort
+from netstore.models.exponential.formula import parse
+from netstore.models.exponential.setting import Setting
+from netstore.models.exponential.specification import Coefficients, fitted_setting, labelled, settle_setting
+from netstore.models.exponential.terms import statistics
+from netstore.models.latent.bernoulli import check_direction
+from netstore.models.latent.pairs import check_ties, joined, pair_count, uniform_batches
+from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
+from netstore.networks import Graph, Vertices, columns
+from netstore.results import EVIDENCE, Estimate
+from netstore.seeds import settle_seed
+
+#: Both a fit and a draw look at every pair.
+MAX_FIT_VERTICES = 2000
+MAX_DRAW_VERTICES = 30_000
+
+DIMENSIONS = Domain(1, 10)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentSpaceFit(Fit):
+    """Posterior means, standard deviations and equal-tailed intervals. `model` holds the positions fixed."""
+
+    #: `vertex`, its coordinates `z1`, `z2`..., and `radius`, the root mean square distance of its draws.
+    positions: pl.DataFrame
+    diagnostics: pl.DataFrame
+    seed: int
+    #: The parameters by chain, draw and parameter.
+    trace: np.ndarray = field(repr=False, metadata=EVIDENCE)
+
+
+def _design(terms: str, setting: Setting) -> Design:
+    design = Design(statistics(parse(terms), setting), setting)
+    for statistic in design.statistics:
+        if statistic.mutual or not statistic.independent:
+            raise InputError(
+                f"In latent-space ties are independent given the positions, so {statistic.label} cannot be a term. "
+                "Use edges, nodematch, nodefactor, nodecov, absdiff, edgecov and their directed forms."
+            )
+    return design
+
+
+def _with_intercept(terms: str) -> str:
+    return terms if any(term.name == "edges" for term in parse(terms)) else f"edges + {terms.lstrip('~ ')}"
+
+
+def _coordinates(positions: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"z{axis}": values for axis, values in enumerate(positions.T, 1)}
+
+
+@dataclass(frozen=True, eq=False)
+class LatentSpace(Model):
+    """Given positions, ties are independent with log-odds `coefficients . covariates - distance`.
+
+    The covariates are dyad-independent ERGM `terms`, where `edges` is the intercept; `vertices` and
+    `covariates` are as in `ERGM`. `positions` has a row for each vertex. Vertices past its end, or all if it is
+    not given, are placed independently, normal with this `variance` on each axis. A drawn graph has its
+    positions as the vertex attributes `z1`, `z2` and so on. The model is consistent under selection.
+    """
+
+    name: ClassVar[str] = "latent-space"
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+    quick_size: ClassVar[int] = 150
+
+    coefficients: Coefficients
+    terms: str = "edges"
+    dimensions: int = parameter(DIMENSIONS, 2)
+    variance: float = parameter(NON_NEGATIVE, 1.0)
+    positions: np.ndarray | None = parameter(REAL, None)
+    directed: bool | None = None
+    vertices: Mapping[str, Any] | Vertices | None = None
+    covariates: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        setting = settle_setting(self, parse(self.terms))
+        coefficients = labelled(self.coefficients, _design(self.terms, setting).labels, self.name)
+        positions = None if self.positions is None else np.asarray(self.positions, float)
+        if positions is not None and positions.shape[1:] != (self.dimensions,):
+            raise InputError(
+                f"The positions have the shape {positions.shape}; give a row of {self.dimensions} for each vertex, "
+                "or set dimensions."
+            )
+        columns.settle(self, coefficients=coefficients, positions=positions, _setting=setting)
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls(coefficients=1.5, variance=4.0)
+
+    def _odds(self, setting: Setting, positions: np.ndarray) -> dyads.Odds:
+        design = _design(self.terms, setting)
+        table = design.table @ np.array(list(vars(self)["coefficients"].values()))[:, None]
+        axes = np.ascontiguousarray(positions.T)
+        return lambda i, j: (
+            design.pair_values(i, j, table)[:, 0] - np.sqrt(sum((z[i] - z[j]) ** 2 for z in axes))
+        )
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        if size > MAX_DRAW_VERTICES:
+            raise InputError(
+                f"A draw from latent-space looks at every pair, and is limited to {MAX_DRAW_VERTICES:,} vertices."
+            )
+        known = np.empty((0, self.dimensions)) if self.positions is None else self.positions[:size]
+        positions = np.vstack(
+            [known, rng.normal(0, self.variance**0.5, (size - len(known), self.dimensions))]
+        )
+        setting, directed = vars(self)["_setting"].resized(size), bool(self.directed)
+        odds = self._odds(setting, positions)
+        if size > 5000:
+            check_ties(
+                pair_count(size, directed) * dyads.logistic(odds(*rng.integers(size, size=(2, 1000)))).mean()
+            )
+        batches = uniform_batches(size, 1.0, rng, directed)
+        keys = joined(
+            batch[rng.random(len(batch)) < dyads.logistic(odds(*columns.key_pairs(batch)))]
+            for batch in batches
+        )
+        table = setting.vertices
+        attributes = pl.DataFrame(table.attributes.to_dict() | _coordinates(positions))
+        return Graph.from_keys(Vertices.unchecked(table.names, attributes), keys, directed=directed)
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Given the model's positions or, if it has none, the graph's attributes `z1`, `z2` and so on."""
+        check_direction(bool(self.directed), graph, self.name)
+        setting = vars(self)["_setting"]
+        if self.positions is not None and graph.size <= len(self.positions):
+            positions = self.positions[setting.places(graph.vertices)]
+        else:
+            placed = Setting.observed(graph)
+            positions = np.column_stack([placed.numbers(f"z{axis + 1}") for axis in range(self.dimensions)])
+        return dyads.logistic(self._odds(setting.over(graph.vertices), positions)(source, target))
+
+    @classmethod
+    def estimate(
+        cls,
+        network: Graph,
+        *,
+        terms: str = "edges",
+        dimensions: int = 2,
+        covariates: Mapping[str, Any] | None = None,
+        effective_size: int | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
+    ) -> LatentSpaceFit:
+        """The posterior, by Hamiltonian Monte Carlo. The intercept is added to the terms if it is missing.
+
+        Sampling goes on until every parameter has `effective_size` effective draws: by default 1,000 for a
+        small graph, falling to 200. Chains that disagree raise a FitError.
+        """
+        from netstore.models.latent.latent_space_fit import mean_map, sample
+        from netstore.models.latent.latent_space_posterior import Posterior
+
+        check_effort(effective_size)
+        if type(dimensions) is not int:
+            raise InputError(f"The number of dimensions is {dimensions!r}; it must be a whole number.")
+        DIMENSIONS.check(dimensions, "The number of dimensions")
+        if not dimensions < network.size <= MAX_FIT_VERTICES:
+            raise InputError(
+                f"Fitting latent-space in {dimensions} dimensions needs from {dimensions + 1} to "
+                f"{MAX_FIT_VERTICES:,} vertices, and this graph has {network.size:,}."
+                + " Fit a uniform sample of its vertices, or a blockmodel."
+                * (network.size > dimensions)
+            )
+        terms, setting, seed = (
+            _with_intercept(terms),
+            Setting.observed(network, covariates),
+            settle_seed(seed),
+        )
+        design = _design(terms, setting)
+        posterior = Posterior(network, design, dimensions)
+        wanted = effective_size or int(np.clip(40_000 / network.size, 200, 1000))
+        trace, points = sample(posterior, wanted, np.random.default_rng(seed))
+        found = mean_map(posterior, points)
+        labels = ["intercept" if label == "edges" else label for label in design.labels] + ["variance"]
+        draws = trace.reshape(-1, len(labels))
+        summary = [
+            draws.mean(axis=0),
+            draws.std(axis=0),
+            *np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0),
+        ]
+        parameters = {
+            label: Estimate(*row) for label, row in zip(labels, np.transpose(summary).tolist(), strict=True)
+        }
+        sizes = mixing.effective_sizes(trace)
+        variance = float(draws[:, -1].mean())
+        return LatentSpaceFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            method="Hamiltonian Monte Carlo (posterior means and standard deviations)",
+            parameters=parameters,
+            level=level,
+            notes=(
+                f"The chains converged (seed {seed}): at least {sizes.min():,.0f} effective draws.",
+                f"The positions, in {dimensions} dimensions, are in the JSON and in `fit.positions`.",
+            ),
+            model=cls(
+                found.coefficients, terms, dimensions, variance, found.positions, **fitted_setting(setting)
+            ),
+            positions=pl.DataFrame(
+                {"vertex": network.vertices.names, **_coordinates(found.positions), "radius": found.radius}
+            ),
+            diagnostics=mixing.diagnostics(labels, trace, monte_carlo_se=draws.std(axis=0) / np.sqrt(sizes)),
+            seed=seed,
+            trace=trace,
+        )

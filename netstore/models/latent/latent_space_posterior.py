@@ -1,0 +1,152 @@
+"""The posterior of the latent space model, and its sampler."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from netstore.errors import FitError
+from netstore.models.exponential.design import Design
+from netstore.models.latent.latent_space_kernel import leapfrog
+from netstore.networks import Graph
+
+WARM_UP = 300
+
+_ACCEPTANCE = 0.75
+_MAX_STEPS = 200
+
+
+class Draws(NamedTuple):
+    """A chain's coefficients and the variance of positions, by draw; and some of its whole points."""
+
+    trace: np.ndarray
+    points: np.ndarray
+
+
+class Posterior:
+    """A point is the coefficients, rotated and scaled to be about uncorrelated, and then the positions by axis.
+
+    The priors are those of Krivitsky and Handcock's latentnet. A coefficient is normal with variance 9 over
+    its covariate's mean square. Positions are normal around 0, with a variance that is scaled inverse
+    chi-squared on sqrt(n) degrees of freedom with scale n^(2/d) / 8; it is integrated out.
+
+    Pairs are the lower triangle by rows. Their two ties are two trials of one layer if all covariates are
+    symmetric, and otherwise make two layers.
+    """
+
+    def __init__(self, graph: Graph, design: Design, dimensions: int) -> None:
+        self.graph, self.dimensions, n = graph, dimensions, graph.size
+        self.ends = first, second = np.tril_indices(n, -1)
+        layers = [(first, second), (second, first)][: 1 + graph.directed]
+        values = np.stack([design.pair_values(*ends).T for ends in layers])
+        ties = np.stack([graph.has_ties(*ends) for ends in layers]).astype(np.float32)
+        self.trials = 1.0
+        if graph.directed and np.array_equal(*values):
+            values, ties, self.trials = values[:1], ties.sum(axis=0, keepdims=True), 2.0
+        moments = np.mean([layer @ layer.T for layer in values], axis=0) / len(first)
+        scale = np.sqrt(np.diag(moments))
+        if not scale.all() or np.linalg.eigvalsh(moments / np.outer(scale, scale))[0] < 1e-10:
+            raise FitError(
+                f"The data cannot decide the coefficients of {', '.join(design.labels)}: on these vertices a "
+                "covariate is always 0, or is a combination of the others. Drop a term."
+            )
+        #: The coefficients are this matrix times the first entries of a point.
+        self.basis = np.linalg.inv(np.linalg.cholesky(moments)).T
+        self.width, self.ties = len(moments), ties
+        self.covariates = np.ascontiguousarray(self.basis.T @ values, np.float32)
+        self.precision = self.basis.T @ np.diag(scale**2 / 9) @ self.basis
+        self.spread = math.sqrt(n) * n ** (2 / dimensions) / 8
+        self.power = math.sqrt(n) + n * dimensions
+
+    def positions(self, point: np.ndarray) -> np.ndarray:
+        """By vertex and axis."""
+        return point[self.width :].reshape(self.dimensions, -1).T
+
+    def distances(self, positions: np.ndarray) -> np.ndarray:
+        """Between the ends of each pair."""
+        first, second = self.ends
+        return np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in positions.T))
+
+    def odds(self, point: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """The log-odds of a tie, by layer and pair."""
+        return np.einsum("k,lkp->lp", point[: self.width].astype(np.float32), self.covariates) - distances
+
+    def log_density(self, point: np.ndarray, distances: np.ndarray) -> float:
+        """Up to a constant."""
+        odds, coefficients, places = self.odds(point, distances), point[: self.width], point[self.width :]
+        terms = self.ties * odds - self.trials * (np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds))))
+        prior = coefficients @ self.precision @ coefficients + self.power * math.log(
+            self.spread + places @ places
+        )
+        return float(terms.sum(dtype=float) - prior / 2)
+
+    def start(self) -> np.ndarray:
+        """Positions by classical scaling of the graph's distances, and coefficients of 0."""
+        from scipy.sparse.csgraph import shortest_path
+
+        steps = shortest_path(self.graph.adjacency(), directed=False, unweighted=True)
+        squares = np.minimum(steps, steps[np.isfinite(steps)].max() + 1) ** 2
+        squares -= squares.mean(axis=0)
+        values, vectors = np.linalg.eigh((squares.mean(axis=1, keepdims=True) - squares) / 2)
+        positions = (vectors * np.sqrt(values.clip(0)))[:, -self.dimensions :]
+        return np.append(np.zeros(self.width), positions.T)
+
+
+class Sampler:
+    """Hamiltonian Monte Carlo. Its warm-up sets the step length, and then it is a fixed, exact chain."""
+
+    def __init__(self, posterior: Posterior, start: np.ndarray, rng: np.random.Generator) -> None:
+        self.posterior, self.rng, graph = posterior, rng, posterior.graph
+        self.point = start + rng.normal(0, 0.3, len(start))
+        pairs, layout = posterior.ties.shape[1], (posterior.dimensions, graph.size)
+        self.distances = np.empty(pairs, np.float32)
+        self.scratch = *np.empty((2, *layout), np.float32), self.distances, np.empty((2, pairs), np.float32)
+        #: Roughly each coordinate's standard deviation with the others held still.
+        self.scales = np.append(
+            np.full(posterior.width, 1 / math.sqrt(1 + graph.rows / 2)),
+            np.tile(1 / np.sqrt(0.2 + graph.degrees / 4), posterior.dimensions),
+        )
+        self.stride = 0.1
+        #: The length of a trajectory, in those deviations: the scale of the whole map moves slowest.
+        self.length = 8.0
+        self.density = -math.inf
+
+    def _move(self) -> float:
+        """One trajectory. Returns the chance that it had of being accepted."""
+        p, point = self.posterior, self.point.copy()
+        momentum = self.rng.standard_normal(len(point))
+        energy, (jitter, extent, coin) = momentum @ momentum / 2 - self.density, self.rng.random(3)
+        steps = min(_MAX_STEPS, math.ceil((0.5 + extent) * self.length / self.stride))
+        data = p.ties, p.covariates, p.trials, p.precision, p.spread, p.power
+        strides = self.scales * (self.stride * (0.7 + 0.6 * jitter))
+        leapfrog(steps, strides, point, momentum, np.empty_like(point), *data, *self.scratch)
+        density = p.log_density(point, self.distances)
+        chance = (
+            math.exp(min(0.0, energy - momentum @ momentum / 2 + density)) if math.isfinite(density) else 0.0
+        )
+        if coin < chance:
+            self.point, self.density = point, density
+        return chance
+
+    def warm_up(self, advance: Callable[[float], None]) -> None:
+        """Find the posterior, and a step length at which three trajectories in four are accepted."""
+        for done in range(WARM_UP):
+            self.stride *= math.exp((self._move() - _ACCEPTANCE) / math.sqrt(1 + done / 4))
+            advance(1)
+
+    def run(self, draws: int, advance: Callable[[float], None]) -> Draws:
+        """The next draws. About a hundred whole points are kept."""
+        p, trace, points = self.posterior, np.empty((draws, self.posterior.width + 1)), []
+        for draw in range(draws):
+            self._move()
+            places = self.point[p.width :]
+            trace[draw, :-1], trace[draw, -1] = self.point[: p.width], p.spread + places @ places
+            if draw % max(1, draws // 100) == 0:
+                points.append(self.point)
+            advance(1)
+        trace[:, :-1] = trace[:, :-1] @ p.basis.T
+        trace[:, -1] /= self.rng.chisquare(p.power, draws)
+        return Draws(trace, np.array(points))
