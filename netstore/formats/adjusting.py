@@ -6,10 +6,8 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import cells, members, roles, ties
-from netstore.formats.layout import VERTEX_HEADERS
+from netstore.formats import ties
 from netstore.formats.options import Options
-from netstore.formats.table import Table
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, conversions
 
 
@@ -78,42 +76,12 @@ def messages(log: Interactions) -> Interactions:
     )
 
 
-def vertex_table(table: Table, used: pl.Series, options: Options) -> Vertices:
-    """Vertices from a table. They are named by the column that holds most of the names in use."""
-    found = [table.column(index) for index in range(max(table.width, len(table.header or ()), 1))]
-    words = [roles.word(column.name) for column in found]
-    likely = [words.index(name) for name in VERTEX_HEADERS if name in words]
-    candidates = [
-        i for i in dict.fromkeys([*likely, *range(len(found))]) if not found[i].dtype.is_nested()
-    ] or [0]
-    matches = {i: int(used.is_in(cells.names(found[i], table).implode()).sum()) for i in candidates}
-    best = max(likely or [0], key=lambda i: matches.get(i, 0))
-    key = best if matches.get(best) else max(candidates, key=matches.__getitem__)
-    if len(used) and not matches[key]:
-        raise InputError(
-            f"No column of {table.name} holds any of the network's vertices, such as {used[0]!r}."
-        )
-    names = members.required(found.pop(key), table, "name for its vertex")
-    table.refuse(~names.is_first_distinct(), names, "lists the vertex {} a second time.")
-    attributes = pl.DataFrame()
-    for column in found:
-        typed = cells.attribute(column, table, options) if table.text else column
-        attributes = (
-            columns.beside(attributes, typed.to_frame()) if column.count() or not table.text else attributes
-        )
-    return Vertices.unchecked(names, attributes)
-
-
 def on_vertices(network: Network, declared: Vertices) -> Network:
     """The network on a declared table, in its order. Vertices that the table lacks follow it."""
     own = network.vertices
     names = pl.concat([declared.names, own.names]).unique(maintain_order=True)
     numbers = Vertices.unchecked(names).numbers(own.names)
-    rows = (
-        pl.Series([None] * 0, dtype=pl.Int64)
-        .extend_constant(None, len(names))
-        .scatter(numbers, np.arange(len(own)))
-    )
+    rows = pl.Series(dtype=pl.Int64).extend_constant(None, len(names)).scatter(numbers, np.arange(len(own)))
     attributes = {column.name: column.gather(rows) for column in own.attributes}
     attributes |= {c.name: c.extend_constant(None, len(names) - len(declared)) for c in declared.attributes}
     vertices = Vertices.unchecked(names, pl.DataFrame(attributes))

@@ -1,5 +1,7 @@
 """Names, numbers and attributes from the cells of a column."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from netstore.formats.options import Options
@@ -103,3 +105,14 @@ def attribute(text: pl.Series, table: Table, options: Options) -> pl.Series:
     if len(found) != 1 or known.str.contains(r"^(?:0[0-9]|\+|[0-9]{19,}$|[a-zA-Z])").any():
         return text
     return found[0]
+
+
+def side_by_side(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Columns as a frame. One with a taken name gains an underscore."""
+    frame: dict[str, pl.Series] = {}
+    for column in columns:
+        name = column.name
+        while name in frame:
+            name += "_"
+        frame[name] = column
+    return pl.DataFrame(frame)

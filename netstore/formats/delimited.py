@@ -140,11 +140,20 @@ def _separator(name: str, data: bytes, marks: tuple[str, ...], options: Options)
     best = max(scores, key=lambda separator: scores[separator])
     if best == "," and scores.get(";", ())[:3] == scores[","][:3] and not re.search(rb",[^\s\d]", sample):
         return ";"  # The commas are decimal marks, or are within names such as "Lee, Ann".
-    # A slash separates only lists of names that have spaces or commas in them, as in a film's cast.
+    # Lists of names that have commas or spaces in them, such as a film's cast, are often divided by slashes.
     lines = sample.splitlines()[:SAMPLE_ROWS]
-    slashed = all(line.count(b"/") >= max(line.count(b","), 1) and b"//" not in line for line in lines)
-    if slashed and best in ", " and not scores[best][2] and not re.search(rb"\d/\d+/\d", sample):
-        return "/" if lines and not scores[best][0] else best
+    slashed = sum(b"/" in line for line in lines) > 0.9 * len(lines)
+    if (
+        slashed
+        and best in ", "
+        and not (scores[best][0] or scores[best][2] or re.search(rb"\d/\d+/\d|://", sample))
+    ):
+        if best == "," and sample.count(b", ") > 0.9 * sample.count(b",") and re.search(rb"\w \w+/", sample):
+            return "/"
+        if best == " " and not all(b"/" in word for word in sample.split()):
+            raise InputError(
+                f"The names in {name} may be divided by / or by spaces. Pass --separator / or space."
+            )
     if best == " " and usual and not scores[best][2] and not scores[best][0] and scores[usual][1]:
         return usual
     return best if scores[best][1] else usual or ","
@@ -204,11 +213,11 @@ def _cells(body: _Text, even: bool) -> pl.DataFrame | pl.Series:
     return rows
 
 
-def tidy(frame: pl.DataFrame, padded: bool = True) -> pl.DataFrame:
+def tidy(frame: pl.DataFrame, padded: bool = True, keep_blank_rows: bool = False) -> pl.DataFrame:
     """Text cells stripped, blank ones null, and blank rows gone."""
     if padded:
         frame = frame.select(pl.all().str.strip_chars()).select(pl.when(pl.all() != "").then(pl.all()))
-    if all(column.has_nulls() for column in frame):
+    if not keep_blank_rows and all(column.has_nulls() for column in frame):
         return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     return frame
 

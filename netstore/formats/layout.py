@@ -11,10 +11,7 @@ Rows = Sequence[Sequence[str]]
 
 #: The rows that are looked at, and how many of them may be titles and notes above the header.
 SAMPLE_ROWS = 200
-_TITLE_ROWS = 20
-
-#: Headers that name a table's vertices, best first.
-VERTEX_HEADERS = ("id", "vertex", "node", "name", "label", "key")
+TITLE_ROWS = 20
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d:\d\d")
@@ -68,14 +65,14 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     rows = [trimmed(row) for row in rows]
     if options.header is False or not rows:
         return Layout(0, None)
-    for index, row in enumerate(rows[:_TITLE_ROWS]):
+    for index, row in enumerate(rows[:TITLE_ROWS]):
         if names_roles(row, options):
             above = {cell for title in rows[:index] for cell in title if cell}
             narrow = all(sum(map(bool, title)) < len(row) for title in rows[:index])
             if narrow or (len(row) > 1 and above.isdisjoint(cell for data in rows[index:] for cell in data)):
                 return Layout(index + 1, list(row))
     request = roles.requested(options.columns)
-    titles = next((i for i, row in enumerate(rows[:_TITLE_ROWS]) if len(row) != 1 or " " not in row[0]), 0)
+    titles = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if len(row) != 1 or " " not in row[0]), 0)
     first, rest = rows[titles], rows[titles + 1 :]
     used = [i for i, role in enumerate(request.in_order) if role != roles.SKIP] or range(len(first))
     timeless = any(

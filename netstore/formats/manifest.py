@@ -58,7 +58,7 @@ def _implied(network: Network) -> bool:
     return bool((np.diff(np.maximum.accumulate(network.members), prepend=-1) <= 1).all())
 
 
-def describe(network: Network, rows: pl.DataFrame, with_vertices: bool = True) -> Manifest:
+def describe(network: Network, rows: pl.DataFrame, vertices_in_file: bool = False) -> Manifest:
     """The manifest of a network whose rows are written as `rows`."""
     record = {
         KEY: VERSION,
@@ -77,9 +77,9 @@ def describe(network: Network, rows: pl.DataFrame, with_vertices: bool = True) -
         record["ordered"] = network.ordered
     if isinstance(network, Interactions):
         record["member_attributes"] = network.member_attributes.columns
-    if not _implied(network):
+    if vertices_in_file or not _implied(network):
         table = network.vertices.to_frame()
-        record["vertices"] = _packed(table if with_vertices else table.clear())
+        record["vertices"] = _packed(table.clear() if vertices_in_file else table)
     return record
 
 

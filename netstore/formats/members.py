@@ -14,7 +14,8 @@ Members = tuple[Vertices, np.ndarray, np.ndarray]
 
 _LIST_HEADERS = ("to", "cc", "bcc", "recipient", "recipients", "receiver", "receivers", "targets")
 _ADDRESS = r"[^\s<>,;|\"]+@[^\s<>,;|\"]+"
-_JSON_LIST = r"^\[.*\]$"
+#: What may divide the names in a cell. The first that the column holds is the one, and failing all, a space.
+_MARKS = (";", "|", "->", "→", " > ", "\n", ",", " and ")
 
 
 def required(column: pl.Series, table: Table, role: str) -> pl.Series:
@@ -53,17 +54,15 @@ def listed(lists: pl.Series, table: Table, least: int = 1, gaps: bool = False) -
     return *Vertices.encode(flat), offsets_of(sizes)
 
 
-def _split(text: pl.Series, separator: str, table: Table) -> pl.Series:
+def _split(text: pl.Series, separator: str) -> pl.Series:
     if separator == " ":
         return text.str.extract_all(r"\S+")
     piece = pl.element().str.strip_chars()
     return text.str.split(separator).list.eval(pl.when(piece != "").then(piece))
 
 
-def _written_lists(text: pl.Series, table: Table) -> pl.Series | None:
+def _written_lists(text: pl.Series) -> pl.Series:
     """Lists as JSON or Python prints them, which is how pandas saves a column of lists."""
-    if not text.count() or not all(part.str.contains(_JSON_LIST).all() for part in (text.head(20), text)):
-        return None
     item = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s\[\]][^,\[\]]*)"""
     found = pl.element().str.strip_chars()
     decoded = pl.concat_str(pl.lit("["), found, pl.lit("]")).str.json_path_match("$[0]")
@@ -72,17 +71,24 @@ def _written_lists(text: pl.Series, table: Table) -> pl.Series | None:
     return text.str.extract_all(item).list.eval(pl.when(name != "").then(name))
 
 
+def _bracketed(text: pl.Series) -> pl.Series:
+    """Which cells are such lists: those with quoted names, or all if every cell is in brackets."""
+    whole = text.str.starts_with("[") & text.str.ends_with("]")
+    return (whole if whole.all() else whole & text.str.contains("^.[\"']")).fill_null(False)
+
+
 def as_lists(column: pl.Series, table: Table, options: Options) -> pl.Series:
     """A column that holds all of a row's members, split at the mark that it uses."""
     if column.dtype in (pl.List, pl.Array):
         return column.arr.to_list() if column.dtype == pl.Array else column
     text, separator = cells.names(column, table), options.member_separator
-    if separator is None:
-        if (lists := _written_lists(text, table)) is not None:
-            return lists
-        marks = (";", "|", "->", "→", " > ", "\n", ",", " and ")
-        separator = next((mark for mark in marks if text.str.contains(mark, literal=True).any()), " ")
-    return _split(text, "\0" if separator == "none" else separator, table)
+    if separator is not None:
+        return _split(text, "\0" if separator == "none" else separator)
+    bracketed = _bracketed(text)
+    plain = text.filter(~bracketed)
+    separator = next((mark for mark in _MARKS if plain.str.contains(mark, literal=True).any()), " ")
+    lists = _split(text, separator)
+    return _written_lists(text).zip_with(bracketed, lists) if bracketed.any() else lists
 
 
 def recipients(column: pl.Series, source: pl.Series, table: Table, options: Options) -> pl.Series:
@@ -99,14 +105,14 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
     marked = text.filter(text.str.contains(r"[;|,\[]"))
     if not len(marked):
         return text
-    if (lists := _written_lists(text, table)) is not None:
-        return lists
+    if _bracketed(text).sum() == text.count() and not source.str.starts_with("[").any():
+        return _written_lists(text)
     header = roles.word(column.name)
     for mark in ";|,":
         several = marked.filter(marked.str.contains(mark, literal=True))
         if not len(several) or source.str.contains(mark, literal=True).any():
             continue
-        pieces = _split(several, mark, table).explode().drop_nulls()
+        pieces = _split(several, mark).explode().drop_nulls()
         addresses = pieces.str.contains(_ADDRESS).all()
         known = (pieces.is_in(source.implode()) | pieces.is_in(text.implode())).sum() * 2 >= max(
             len(pieces), 1
@@ -114,7 +120,7 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
         like_a_name = mark == "," and several.str.contains("^[^,]*, [^,]*$").all() and not known
         said = options.many_members or header in _LIST_HEADERS
         if addresses or (said and not like_a_name):
-            return _split(text, mark, table)
+            return _split(text, mark)
         if said or known:
             table.refuse(
                 text == several[0],

@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,9 +21,20 @@ SEPARATORS = {"csv": ",", "tsv": "\t"}
 TEXT_FORMATS = (*SEPARATORS, "jsonl")
 
 
+class Restored(NamedTuple):
+    """A network that netstore wrote, which keeps its own provenance."""
+
+    network: Network
+
+
 def sidecar(path: Path) -> Path:
     """Where a text file's manifest is kept."""
     return path.with_name(f"{path.name}.netstore.json")
+
+
+def sidecar_text(record: Manifest, format: str, checksum: int) -> bytes:
+    """A manifest, tied to the text that it describes."""
+    return json.dumps(record | {"format": format, "checksum": checksum}, indent=1).encode()
 
 
 def checksum(data: bytes, running: int = 0) -> int:
@@ -42,6 +54,8 @@ def spelled(column: pl.Series) -> pl.Series:
         return column.dt.to_string(
             "%Y-%m-%dT%H:%M:%S%.f" + (zone if getattr(column.dtype, "time_zone", None) else "")
         )
+    if column.dtype.is_float() and not column.is_finite().all():  # JSON has no infinity or NaN.
+        return column.cast(pl.String).replace({"inf": "Infinity", "-inf": "-Infinity"})
     if column.dtype == pl.Duration:
         return column.to_physical()
     if column.dtype == pl.Time:
@@ -114,6 +128,8 @@ def encode(frame: pl.DataFrame, format: str, header: bool = True) -> bytes:
 def _decode(data: bytes, format: str, schema: pl.Schema) -> pl.DataFrame:
     if format == "jsonl":
         written = {column.name: spelled(column).dtype for column in pl.DataFrame(schema=schema)}
+        if b'Infinity"' in data or b'"NaN"' in data:
+            written = {name: pl.String() if dtype.is_float() else dtype for name, dtype in written.items()}
         cells = pl.read_ndjson(data, schema=written) if data else pl.DataFrame(schema=written)
     else:
         cells = pl.read_csv(data, separator=SEPARATORS[format], infer_schema=False)
@@ -152,7 +168,7 @@ def read_own(file: File, options: Options) -> Network | None:
     return None
 
 
-def read_parquet(file: File, options: Options) -> Network | Table:
+def read_parquet(file: File, options: Options) -> Restored | Table:
     """A network if netstore wrote the file, and otherwise its table."""
     with blaming(file.name, "Parquet", *manifest.DAMAGE, *POLARS_ERRORS):
         frame = pl.read_parquet(file.data)
@@ -161,5 +177,34 @@ def read_parquet(file: File, options: Options) -> Network | Table:
             record = json.loads(embedded)
             # Other tools keep the metadata when they filter rows or change columns.
             if record["rows"] == frame.height and manifest.schema(record) == frame.schema:
-                return manifest.restore(frame, record, file.name)
+                return Restored(manifest.restore(frame, record, file.name))
     return Table.of(frame, file.name)
+
+
+def parquet(frame: pl.DataFrame, metadata: dict[str, str] | None = None) -> bytes:
+    """Rows as Parquet."""
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, metadata=metadata)
+    return buffer.getvalue()
+
+
+def restore_records(
+    found: pl.DataFrame, vertices: pl.DataFrame, record: Manifest, name: str
+) -> Restored | None:
+    """A network from a document that netstore wrote, or None if another tool has since changed its shape."""
+    schema, declared = manifest.schema(record), manifest.vertex_frame(record)
+    assert declared is not None
+    if found.height != record["rows"] or set(vertices.columns) - set(declared.columns):
+        return None
+    if set(found.columns) - {*schema.names(), "interaction"}:
+        return None
+
+    def conformed(frame: pl.DataFrame, types: pl.Schema) -> pl.DataFrame:
+        blank = pl.Series(dtype=pl.Null).clear(frame.height)
+        return pl.DataFrame(
+            {name: typed(frame.get_column(name, default=blank), dtype) for name, dtype in types.items()}
+        )
+
+    return Restored(
+        manifest.restore(conformed(found, schema), record, name, conformed(vertices, declared.schema))
+    )

@@ -76,7 +76,7 @@ def _without_repeated_headers(table: Table) -> Table:
 def _by_role(table: Table, assigned: list[str], options: Options) -> _Columns:
     found = [table.column(index) for index in range(len(assigned))]
     longer = table.width > len(assigned) and table.column(len(assigned)).count() > 0
-    if assigned.count("members") == 1 and longer and table.text:
+    if assigned.count("members") == 1 and longer and (table.text or table.header is None):
         # The members take up whatever the other roles leave, at either end of the line.
         lists, at = table.lists(), assigned.index("members")
         sizes = lists.list.len().cast(pl.Int64)
@@ -99,10 +99,7 @@ def _by_role(table: Table, assigned: list[str], options: Options) -> _Columns:
             kept.append(cells.attribute(column, table, options).alias(role[1:] or column.name))
     if "interaction" in by_role and "vertex" not in by_role and by_role.keys() & {"members", "source"}:
         kept.append(by_role.pop("interaction")[0].alias("interaction"))
-    attributes = pl.DataFrame()
-    for column in kept:
-        attributes = beside(attributes, column.to_frame())
-    return _Columns(table, options, dict(by_role), attributes)
+    return _Columns(table, options, dict(by_role), cells.side_by_side(kept))
 
 
 def _check_weight(columns: _Columns) -> None:
@@ -159,10 +156,10 @@ def _joined(columns: list[pl.Series], table: Table) -> pl.Series:
 def _rows(columns: _Columns, time: pl.Series | None) -> Interactions:
     found, kind, directed = _who(columns)
     network = Interactions(*found, kind=kind, directed=directed, attributes=columns.attributes)
-    return _timed(network, time, columns.counts())
+    return timed(network, time, columns.counts())
 
 
-def _timed(network: Interactions, time: pl.Series | None, count: pl.Series | None) -> Interactions:
+def timed(network: Interactions, time: pl.Series | None, count: pl.Series | None) -> Interactions:
     """Add the times and counts. A row that was seen zero times only declares its vertices."""
     if count is not None and (count == 0).any():
         seen = (count > 0).arg_true()
@@ -212,7 +209,7 @@ def _memberships(columns: _Columns) -> Interactions:
         member_attributes=pl.DataFrame(varying),
         **fields,
     )
-    return _timed(network, *(None if column is None else column[first] for column in (time, count)))
+    return timed(network, *(None if column is None else column[first] for column in (time, count)))
 
 
 def _history(columns: _Columns) -> Network:
@@ -235,9 +232,9 @@ def _history(columns: _Columns) -> Network:
     pairs, directed = (vertices, ends[::2], ends[1::2]), not options.undirected
     if "formed" in columns:
         formed = cells.names(columns["formed"], table).str.to_lowercase()
-        known = formed.is_in(["true", "false", "1", "0"]).fill_null(False)
+        known = formed.is_in(["true", "false", "1", "0", "+1", "-1"]).fill_null(False)
         table.refuse(~known, formed, "has {} where true or false should say whether the tie formed.")
-        return ties.from_changes(*pairs, when, formed.is_in(["true", "1"]), directed=directed)
+        return ties.from_changes(*pairs, when, formed.is_in(["true", "1", "+1"]), directed=directed)
     count = columns.counts()
     if role != "start":
         return ties.from_waves(*pairs, when, None if count is None else count > 0, directed=directed)

@@ -1,0 +1,66 @@
+"""A file that grows block by block, in constant memory."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import manifest, rows
+from netstore.formats.files import replacing
+from netstore.formats.writing import FilePath, check_destination, compressed, write
+from netstore.networks import Network
+
+
+class Appender:
+    """Writes CSV, TSV, JSON lines or Parquet. Text can be read after every block, and Parquet once closed.
+
+    A block is `Interactions.to_frame()`, or changes to ties as `time, source, target, formed`. A file that
+    is already there is untouched until the first block of text, or until Parquet is closed.
+    """
+
+    def __init__(self, path: FilePath) -> None:
+        self._format, self._path = check_destination(path), Path(path).expanduser()
+        if self._format not in (*rows.TEXT_FORMATS, "parquet"):
+            raise InputError(f"{path} cannot be written block by block. Use .csv, .tsv, .jsonl or .parquet.")
+        self._columns: pl.DataFrame | None = None
+        self._rows = self._checksum = 0
+        self._spool: tempfile.TemporaryDirectory[str] | None = None
+
+    def append(self, block: pl.DataFrame) -> None:
+        """Add rows with the same columns as those before."""
+        if not block.height:
+            return
+        first = self._columns is None
+        if self._columns is None:
+            self._columns = block.clear()
+        elif block.schema != self._columns.schema:
+            raise InputError(f"The rows for {self._path} changed their columns to {dict(block.schema)}.")
+        if self._format == "parquet":
+            self._spool = self._spool or tempfile.TemporaryDirectory(
+                prefix=".netstore-", dir=self._path.parent
+            )
+            block.write_ipc(Path(self._spool.name, f"{self._rows:020}.arrow"), compression="lz4")
+        else:
+            data = rows.encode(block, self._format, header=first)
+            self._checksum = rows.checksum(data, self._checksum)
+            if first:
+                rows.sidecar(self._path).unlink(missing_ok=True)
+            with self._path.open("wb" if first else "ab") as file:
+                file.write(compressed(data, self._path))
+        self._rows += block.height
+
+    def close(self, like: Network) -> None:
+        """Finish the file. `like` has no rows, and gives the kind, the vertex table and the provenance."""
+        if self._columns is None:
+            write(like, self._path)
+            return
+        record = manifest.describe(like, self._columns) | {"rows": self._rows}
+        if self._spool is None:
+            with replacing(rows.sidecar(self._path)) as (draft,):
+                draft.write_bytes(rows.sidecar_text(record, self._format, self._checksum))
+            return
+        with self._spool as folder, replacing(self._path) as (draft,):
+            blocks = pl.scan_ipc(sorted(Path(folder).iterdir()), glob=False)
+            blocks.sink_parquet(draft, metadata={manifest.KEY: json.dumps(record)})

@@ -1,0 +1,52 @@
+"""Which format a source is in, by its content first and by its name second."""
+
+import json
+import re
+from pathlib import Path
+
+from netstore.errors import InputError
+from netstore.formats.files import File, suffix_of
+
+_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_SUFFIXES = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson", ".hif"), "json"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "excel"),
+    **{f".{name}": name for name in ("parquet", "graphml", "gexf", "gml", "mtx", "mbox", "csv", "tsv")},
+}
+#: How each format's text begins.
+_OPENINGS = {
+    "mtx": r"\A%%?MatrixMarket",
+    "konect": r"\A% *(sym|asym|bip)\b",
+    "mbox": r"\AFrom [^\n]*[0-9]:[0-9][^\n]*\n[!-9;-~]+:",
+    "graphml": r"(?s)\A<.*<(\w+:)?graphml[\s>]",
+    "gexf": r"(?s)\A<.*<gexf[\s>]",
+    "json": r'\A(\[\s*)?\{\s*"|\A\[\s*(\[|\]\s*\Z)|\A\["[^\n]*\]\s*(\n|\Z)',
+    "pajek": r"(?i)\A((%[^\n]*|\*network[^\n]*)?\n)*\*vertices[ \t]+[0-9]",
+    "gml": r"\A(((#|Creator|Version)[^\n]*)?\n)*graph\s*\[",
+    # A header, or a numbered line with stars or round-trip times.
+    "traceroute": r"(?m)^(traceroute6?|Tracing route) to |^ *[0-9]{1,2} +(\* +\* +\*|[^,;\t\n]{0,300}[0-9] ms\b)",
+}
+_OPENING_BYTES = 2**13
+
+
+def detect(file: File) -> str:
+    """The name of a file's format. Text that is nothing else is delimited."""
+    for magic, name in _MAGIC.items():
+        if file.data.startswith(magic):
+            return name
+    start = file.data[:_OPENING_BYTES]
+    opening = (
+        start.decode(json.detect_encoding(start), "ignore").replace("\r\n", "\n").replace("\r", "\n").lstrip()
+    )
+    named = _SUFFIXES.get(suffix_of(file.name))
+    for name, pattern in _OPENINGS.items():
+        if re.search(pattern, opening) and not (name == "traceroute" and named):
+            return name
+    if named is None and re.match(r"(?i)<(\?xml|!doctype|html)", opening):
+        raise InputError(f"{file.name} is a web page or XML, but neither GraphML nor GEXF.")
+    return named or "csv"
+
+
+def folder_files(folder: Path) -> list[Path]:
+    """The files in a folder that are not hidden, by name."""
+    return sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))

@@ -1,0 +1,128 @@
+"""JSON and XML, parsed within limits, and attribute tables from their loose records."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import limits
+from netstore.formats.files import POLARS_ERRORS, File, blaming
+from netstore.formats.table import Table
+from netstore.results import plain
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+def check_depth(file: File) -> None:
+    """Refuse JSON that is nested past the limit, without parsing it."""
+    data = file.utf8.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in file.utf8 else file.utf8
+    marks = np.frombuffer(data.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
+    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+    steps = ((marks | 32) == ord("{")).astype(np.int8) - ((marks | 32) == ord("}"))
+    if np.cumsum(steps, dtype=np.int32).max(initial=0) > limits.JSON_DEPTH:
+        raise InputError(f"{file.name} is nested more deeply than the limit of {limits.JSON_DEPTH} levels.")
+
+
+def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
+    """One JSON value."""
+    try:
+        return json.loads(text.decode())
+    except json.JSONDecodeError as error:
+        place = f"Line {first_line + error.lineno - 1:,} of {name}"
+        raise InputError(f"{place} is not JSON, at column {error.colno}: {error.msg}.") from None
+    except ValueError as error:
+        raise InputError(f"{name} holds a number with too many digits.") from error
+
+
+def json_values(file: File) -> list[Any]:
+    """The value on each line, or the entries of one JSON list."""
+    check_depth(file)
+    if not is_json_lines(file):
+        value = parse_json(file.utf8, file.name) if file.utf8.strip() else []
+        return value if isinstance(value, list) else [value]
+    lines = enumerate(file.utf8.split(b"\n"), 1)
+    return [parse_json(line, file.name, number) for number, line in lines if line.strip()]
+
+
+def is_json_lines(file: File) -> bool:
+    """Whether the first line is a whole object or list, and another follows it."""
+    first, _, rest = file.utf8[: limits.LINE_BYTES // 16].lstrip().partition(b"\n")
+    return first[:1] + first.rstrip()[-1:] in (b"{}", b"[]") and rest.lstrip()[:1] == first[:1]
+
+
+def json_table(file: File) -> Table:
+    """Rows from JSON: objects with a key for each column, or lists of members."""
+    file.check_lines()
+    if is_json_lines(file) and file.utf8.lstrip().startswith(b"{"):
+        check_depth(file)
+        # Polars gives no line for a fault, so the standard parser has the last word.
+        with suppress(*POLARS_ERRORS):
+            return Table.of(pl.read_ndjson(file.utf8, infer_schema_length=None), file.name)
+    return records_table(json_values(file), file.name)
+
+
+def records_table(values: Sequence[Any], name: str) -> Table:
+    """Rows from Python's mappings, or from its lists of members."""
+    if all(isinstance(value, list | tuple | set | frozenset) for value in values):
+        with blaming(name, "lists of members", UnicodeError):
+            lists = [[None if item is None else text_of(item) for item in value] for value in values]
+            return Table(name, pl.Series(lists, dtype=pl.List(pl.String)), None)
+    for row, value in enumerate(values):
+        if not isinstance(value, Mapping):
+            raise InputError(
+                f"Row {row + 1:,} of {name} is {str(value)[:40]!r}, not an object with named values."
+            )
+    return Table.of(frame_of(values), name)
+
+
+def text_of(name: Any) -> str:
+    """A vertex's name. A whole number is spelled alike whatever its type."""
+    return str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
+
+
+def column_of(name: str, values: list[Any]) -> pl.Series:
+    """A column of one type if that holds the values exactly, and otherwise of their text or JSON."""
+    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    types = set(map(type, values)) - {type(None)}
+    if len(types) == 1 or types == {int, float}:
+        with suppress(TypeError, ValueError, OverflowError, *POLARS_ERRORS):
+            column = pl.Series(name, values, pl.Float64 if float in types else None)
+            loose = len(types) > 1 or column.dtype.is_nested()
+            storable = not any(word in str(column.dtype) for word in ("Object", "Struct({})", "128"))
+            if storable and not (loose and column.to_list() != values):
+                return column
+    texts = [
+        value if value is None or isinstance(value, str) else json.dumps(plain(value)) for value in values
+    ]
+    return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
+
+
+def frame_of(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
+    """A column for each key that any record has."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    if len(keys) > limits.COLUMNS:
+        raise InputError(f"The records have {len(keys):,} different keys; the limit is {limits.COLUMNS:,}.")
+    return pl.DataFrame(
+        {str(key): column_of(str(key), [record.get(key) for record in records]) for key in keys}
+    )
+
+
+def parse_xml(file: File) -> "Element":
+    """An XML document's root. Entities are refused, so nothing is fetched or expanded."""
+    from defusedxml import DefusedXmlException, ElementTree
+
+    with blaming(file.name, "XML", ElementTree.ParseError, ValueError, LookupError):
+        try:
+            root: Element = ElementTree.fromstring(file.utf8.decode() if file.encoding else file.data)
+        except DefusedXmlException:
+            raise InputError(
+                f"{file.name} declares XML entities, which are never read. Remove its DOCTYPE."
+            ) from None
+    return root

@@ -1,0 +1,199 @@
+"""Other libraries' objects, in and out. None of those libraries is imported until it is asked for."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import graphs, hif, manifest
+from netstore.formats.documents import column_of, records_table
+from netstore.formats.options import Options
+from netstore.formats.rows import Restored
+from netstore.formats.table import Table
+from netstore.networks import Graph, History, Interactions, Network
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise InputError(f"This conversion needs {name}. Install it with: pip install {name}") from None
+
+
+def from_object(source: Any, options: Options) -> Network | Table | Restored:
+    """A network, or the table of a frame. An object is known by the package that defines its class."""
+    packages = {cls.__module__.partition(".")[0] for cls in type(source).__mro__}
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return _frame_table(source.lazy().collect())
+    if "pandas" in packages and hasattr(source, "columns"):
+        return _frame_table(_from_pandas(source))
+    if "networkx" in packages:
+        edges = graphs.edges_of(
+            dict(source.nodes(data=True)), list(source.edges(data=True)), source.is_directed()
+        )
+        return graphs.graph_or_log(edges, "the NetworkX graph", options, source.is_multigraph())
+    if "igraph" in packages:
+        nodes = {vertex.index: vertex.attributes() for vertex in source.vs}
+        edges = graphs.edges_of(
+            nodes, [(*edge.tuple, edge.attributes()) for edge in source.es], source.is_directed()
+        )
+        edges = replace(edges, vertices=graphs.labelled(edges.vertices, "name"))
+        timed = {"time", "count"} & set(source.es.attributes()) or {"start", "end"} <= set(
+            source.es.attributes()
+        )
+        return graphs.graph_or_log(edges, "the igraph graph", options, bool(timed))
+    if "xgi" in packages:
+        document = _library("xgi").to_hif_dict(source)
+        for part in ("incidences", "nodes", "edges"):
+            for record in document.get(part, ()):
+                record.update({key: str(record[key]) for key in ("edge", "node") if key in record})
+        return hif.from_hif({"incidences": [], **document}, "the XGI hypergraph", options)
+    if "scipy" in packages and hasattr(source, "tocoo"):
+        square = source.ndim == 2 and source.shape[0] == source.shape[1]
+        return graphs.from_matrix(
+            source, "the matrix", options, 0, directed=not square or (source != source.T).nnz > 0
+        )
+    if isinstance(source, dict):
+        return _frame_table(
+            pl.DataFrame([column_of(str(name), list(values)) for name, values in source.items()])
+        )
+    if isinstance(source, list | tuple):
+        return records_table(source, "the list")
+    raise InputError(
+        f"A {type(source).__name__} cannot be read. Give a path, a Polars or pandas frame, a list of rows, a "
+        "NetworkX, igraph or XGI object, or a SciPy sparse matrix."
+    )
+
+
+def _frame_table(frame: pl.DataFrame) -> Table:
+    unnamed = all(name in (str(i), f"column_{i}", f"column_{i + 1}") for i, name in enumerate(frame.columns))
+    return Table("the frame", frame, None if unnamed else frame.columns)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Column by column, because Polars' own conversion needs PyArrow."""
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    if not frame.columns.is_unique:
+        raise InputError(f"The frame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    found = []
+    for name, column in frame.items():
+        if getattr(column.dtype, "tz", None):
+            column = column.dt.tz_convert(None)
+            found.append(pl.Series(str(name), column.dt.as_unit("us").to_numpy()).dt.replace_time_zone("UTC"))
+        elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
+            values = (column.dt.as_unit("us") if column.dtype.kind in "mM" else column).to_numpy()
+            found.append(pl.Series(str(name), values, nan_to_null=True))
+        else:
+            values = column.astype(object).where(column.notna(), None).tolist()
+            found.append(column_of(str(name), values))
+    return pl.DataFrame(found)
+
+
+def to_polars(network: Network) -> pl.DataFrame:
+    """One row for each interaction, tie or spell. The vertex table is `network.vertices.to_frame()`."""
+    return manifest.rows_of(network)
+
+
+def to_pandas(network: Network) -> Any:
+    """The same table as a pandas frame."""
+    pandas, found = _library("pandas"), {}
+    for column in to_polars(network):
+        if column.dtype.is_nested():
+            found[column.name] = pandas.Series(column.to_list(), dtype=object)
+        elif column.has_nulls() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
+            found[column.name] = pandas.array(
+                column.to_list(), "Int64" if column.dtype.is_integer() else "boolean"
+            )
+        else:
+            found[column.name] = pandas.Series(column.to_numpy())
+            if zone := getattr(column.dtype, "time_zone", None):
+                found[column.name] = found[column.name].dt.tz_localize("UTC").dt.tz_convert(zone)
+    return pandas.DataFrame(found)
+
+
+def _present(frame: pl.DataFrame, rows: int) -> list[dict[str, Any]]:
+    if not frame.width:
+        return [{} for _ in range(rows)]
+    return [
+        {key: value for key, value in row.items() if value is not None} for row in frame.iter_rows(named=True)
+    ]
+
+
+def to_networkx(network: Network) -> Any:
+    """A graph, or a multigraph with an edge for each row. Times, counts and spells are edge attributes."""
+    graphs.require_pairs(network, "NetworkX")
+    nx, edges = _library("networkx"), to_polars(network)
+    name = ("" if isinstance(network, Graph) else "Multi") + ("DiGraph" if network.directed else "Graph")
+    graph = getattr(nx, name)()
+    graph.add_nodes_from(
+        zip(network.vertices.names, _present(network.vertices.attributes, len(network.vertices)), strict=True)
+    )
+    values = _present(edges.drop("source", "target"), edges.height)
+    for row in values if isinstance(network, History) else ():
+        row.setdefault("end", None)
+    graph.add_edges_from(zip(edges["source"], edges["target"], values, strict=True))
+    return graph
+
+
+def to_igraph(network: Network) -> Any:
+    """A graph with an edge for each row, and the vertices' names as `name`."""
+    graphs.require_pairs(network, "igraph")
+    vertices = network.vertices.attributes.rename({"name": "name_"}, strict=False).to_dict(as_series=False)
+    return _library("igraph").Graph(
+        n=len(network.vertices),
+        edges=np.column_stack([network.source, network.target]).tolist(),
+        directed=network.directed,
+        vertex_attrs={"name": network.vertices.names.to_list(), **vertices},
+        edge_attrs=to_polars(network).drop("source", "target").to_dict(as_series=False),
+    )
+
+
+def to_xgi(network: Network, as_sets: bool = False) -> Any:
+    """A hypergraph, directed from each first member to the rest if the network is directed.
+
+    XGI's edges are sets, so paths, repeated members and members' attributes are refused unless `as_sets`.
+    """
+    document = hif.to_hif(network)
+    del document["metadata"][manifest.KEY]
+    lossy = any(record.get("attrs", {}).keys() - {"direction"} for record in document["incidences"])
+    if lossy and not as_sets:
+        raise InputError(
+            "XGI keeps an edge as a set, so it would lose the order, repeats or attributes of these members. "
+            "Pass as_sets=True to accept that."
+        )
+    return _library("xgi").from_hif_dict(document)
+
+
+def to_scipy(network: Network) -> "csr_array":
+    """The adjacency matrix of a graph or of edges, or the incidence matrix of hyperedges or paths.
+
+    Rows follow `network.vertices.names`. Entries add up repeats and counts, or are a graph's weights.
+    """
+    from scipy.sparse import csr_array, triu
+
+    if isinstance(network, History):
+        raise InputError(
+            "A matrix holds one time. Convert history.snapshot(time), or each of history.waves()."
+        )
+    size = len(network.vertices)
+    if isinstance(network, Interactions) and network.kind != "edge":
+        rows = network.member_rows
+        return csr_array((network.weights[rows], (network.members, rows)), shape=(size, network.rows))
+    if isinstance(network, Interactions):
+        weights = network.weights
+    elif "weight" in network.attributes.columns and network.attributes["weight"].dtype.is_numeric():
+        weights = network.attributes["weight"].fill_null(1).to_numpy()
+    else:
+        return network.adjacency()
+    if network.directed:
+        return csr_array((weights, (network.source, network.target)), shape=(size, size))
+    ends = np.minimum(network.source, network.target), np.maximum(network.source, network.target)
+    upper = csr_array((weights, ends), shape=(size, size))
+    return csr_array(upper + triu(upper, 1).T)

@@ -1,0 +1,70 @@
+"""A table of vertices and their attributes, beside a network's rows."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.formats import cells, layout, members, roles
+from netstore.formats.options import Options
+from netstore.formats.table import Table
+from netstore.networks import Vertices
+
+#: Headers that name a table's vertices, best first.
+_KEY_HEADERS = ("id", "vertex", "node", "name", "label", "key")
+
+
+def vertex_table(table: Table, used: pl.Series, options: Options) -> Vertices:
+    """Vertices from a table. They are named by the likely column that holds most of the names in use."""
+    table = _headed(table, used) if table.text else table
+    found = [table.column(index) for index in range(max(table.width, len(table.header or ()), 1))]
+    words = [roles.word(column.name) for column in found]
+    matches = [
+        0 if column.dtype.is_nested() else used.is_in(cells.names(column, table).implode()).sum()
+        for column in found
+    ]
+    likely = [words.index(name) for name in _KEY_HEADERS if name in words] or [0]
+    key = max(likely, key=matches.__getitem__)
+    if not matches[key] and len(used):
+        key = matches.index(max(matches))
+        if not matches[key]:
+            raise InputError(
+                f"No column of {table.name} holds any of the network's vertices, such as {used[0]!r}."
+            )
+    names = members.required(found.pop(key), table, "name for its vertex")
+    table.refuse(~names.is_first_distinct(), names, "lists the vertex {} a second time.")
+    if table.text:
+        found = [cells.attribute(column, table, options) for column in found if column.count()]
+    return Vertices.unchecked(names, cells.side_by_side(found))
+
+
+def _headed(table: Table, used: pl.Series) -> Table:
+    """Find the header of a table that was read without one. It is above every row that names a vertex."""
+    head = replace(table, cells=table.cells.head(layout.SAMPLE_ROWS))
+    rows = [[cell or "" for cell in row] for row in head.lists().to_list()] if len(table.cells) else []
+    known = set(used.filter(used.is_in([cell for row in rows for cell in row])))
+    for index, row in enumerate(rows[: layout.TITLE_ROWS]):
+        if known.intersection(row):
+            break
+        by_word = any(roles.word(cell) in (*_KEY_HEADERS, *roles.HEADERS["vertex"]) for cell in row)
+        full = len(row) > 1 and len(row) == max(map(len, rows))
+        by_contrast = (full or table.width == 1) and layout.stands_out(
+            row, rows[index + 1 :], range(len(row))
+        )
+        if by_word or by_contrast or (full and _above_categories(row, rows[index + 1 :])):
+            line = table.line
+            return replace(
+                table,
+                cells=table.cells.slice(index + 1),
+                header=row,
+                line=line and (lambda at: line(at + index + 1)),
+            )
+        if full:
+            break
+    return table
+
+
+def _above_categories(first: list[str], rest: list[list[str]]) -> bool:
+    """Whether a row is all words, and none of them is seen again in its column."""
+    wordy = not any(character.isdigit() or character == "@" for cell in first for character in cell[:1])
+    return wordy and not any(cell == row[i] for row in rest for i, cell in enumerate(first) if i < len(row))
