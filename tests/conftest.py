@@ -62,3 +62,12 @@ def spawn():
         return subprocess.Popen([sys.executable, "-m", "cli", *map(str, words)], **pipes | options)
 
     return start
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a test that was skipped has failed."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report

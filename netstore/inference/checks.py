@@ -9,11 +9,12 @@ from netstore.errors import FitError, InputError
 from netstore.inference.bands import FitCheck
 from netstore.models.contract import Fit
 from netstore.networks import Interactions, Network
-from netstore.networks.columns import pair_keys
+from netstore.networks.columns import key_pairs, pair_keys
 from netstore.progress import progress
 from netstore.seeds import settle_seed
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.growth import event_order, vertex_growth
+from netstore.stats.ties import tie_keys
 
 #: A larger network is checked on a uniform sample with about this many appearances.
 MAX_APPEARANCES = 300_000
@@ -48,14 +49,14 @@ def check(fit: Fit, network: Network, *, replicates: int = 99, seed: int | None 
         for _ in range(replicates):
             draw = fit.model.draw(part.size if by_interaction else fit.size, rng)
             assert isinstance(draw, Interactions)
-            simulated.append(_curves(draw, values, network.directed))
+            simulated.append(_curves(draw, values))
             advance(1)
     notes = (
         [f"The check used a uniform sample of {part.size:,} interactions."]
         if part.size < network.size
         else []
     )
-    observed = _curves(part, values, network.directed)
+    observed = _curves(part, values)
     return FitCheck.of(fit.name, values, observed, simulated, seed=seed, notes=notes)
 
 
@@ -78,9 +79,7 @@ def _points(network: Interactions) -> dict[str, np.ndarray]:
     values = {DEGREES: _ladder(network.degrees.max(), 40)}
     if network.ordered:
         values[GROWTH] = np.unique(np.linspace(0, network.size, 41)[1:].round().astype(np.int64))
-    values["multiplicities"] = _ladder(
-        _multiplicities(network, network.directed)["count"].to_numpy().max(), 20
-    )
+    values["multiplicities"] = _ladder(_multiplicities(network)["count"].to_numpy().max(), 20)
     if network.kind != "edge":
         values["sizes"] = _ladder(network.sizes.max(), 20)
     elif network.directed:
@@ -88,23 +87,18 @@ def _points(network: Interactions) -> dict[str, np.ndarray]:
     return values
 
 
-def _multiplicities(network: Interactions, directed: bool) -> pl.DataFrame:
-    """How often each distinct interaction occurs. Longer ones are told apart by a 64-bit hash."""
-    if network.kind == "edge":
-        keys = pair_keys(network.source, network.target, directed)
-    else:
-        place = np.arange(len(network.members)) - network.offsets[network.member_rows] if directed else 0
-        entries = pl.Series(network.members.astype(np.int64) << 32 | place).hash().to_numpy()
-        keys = np.add.reduceat(entries, network.offsets[:-1])
+def _multiplicities(network: Interactions) -> pl.DataFrame:
+    """How often each distinct interaction occurs."""
+    keys = tie_keys(network)
     if network.count is None:
         keys, counts = np.unique(keys, return_counts=True)
         return pl.DataFrame({"key": keys, "count": counts})
     return pl.DataFrame({"key": keys, "count": network.count}).group_by("key").sum()
 
 
-def _curves(network: Interactions, values: dict[str, np.ndarray], directed: bool) -> dict[str, np.ndarray]:
+def _curves(network: Interactions, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Degrees, multiplicities and sizes are counts at or above each value."""
-    repeats = _multiplicities(network, directed)
+    repeats = _multiplicities(network)
     curves = {
         DEGREES: DegreeCounts.of(network.degrees).at_least(values[DEGREES]),
         "multiplicities": DegreeCounts.of(repeats["count"]).at_least(values["multiplicities"]),
@@ -115,7 +109,7 @@ def _curves(network: Interactions, values: dict[str, np.ndarray], directed: bool
         tally = np.bincount(network.sizes, network.weights, values["sizes"][-1] + 1)
         curves["sizes"] = np.cumsum(tally[::-1])[::-1][values["sizes"]]
     if "reciprocity" in values:
-        source, target = repeats["key"].to_numpy() >> 32, repeats["key"].to_numpy() & 0xFFFFFFFF
+        source, target = key_pairs(repeats["key"].to_numpy())
         pairs = np.sort(pair_keys(source, target, False)[source != target])
         curves["reciprocity"] = np.array([2 * np.count_nonzero(np.diff(pairs) == 0) / max(len(pairs), 1)])
     return curves

@@ -1,0 +1,86 @@
+"""A drawing of the busiest part of a network."""
+
+import networkx as nx
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from netstore.networks import History, Interactions, Network
+from netstore.networks.columns import key_pairs, offsets_of, pair_keys
+from netstore.networks.conversions import project
+from netstore.report.style import FAINT, INK, MODEL
+from netstore.text import printable
+
+VERTICES = 40
+#: Each vertex shows only its strongest few ties, since among the busiest nearly every pair has met.
+TIES_EACH = 3
+
+
+def _ties_among(network: Network, chosen: np.ndarray) -> pl.DataFrame:
+    """The number of interactions, ties or spells that each pair of the chosen vertices shares."""
+    place = np.full(len(network.vertices), -1, np.int32)
+    place[chosen] = np.arange(len(chosen))
+    if isinstance(network, Interactions) and network.kind == "hyperedge":
+        # Drop the other members first, so that a huge hyperedge is never broken into all of its pairs.
+        kept = place[network.members] >= 0
+        kept[network.offsets[:-1]] |= network.directed
+        sizes = np.add.reduceat(kept, network.offsets[:-1], dtype=np.int64)
+        counts = network.weights[sizes > 0]
+        shape = {"kind": "hyperedge", "directed": network.directed, "count": counts}
+        network = Interactions(network.vertices, network.members[kept], offsets_of(sizes[sizes > 0]), **shape)
+    edges = project(network) if isinstance(network, Interactions) else network
+    source, target = place[edges.source], place[edges.target]
+    within = (source >= 0) & (target >= 0) & (source != target)
+    weight = edges.weights[within] if isinstance(edges, Interactions) else 1
+    pairs = pl.DataFrame({"key": pair_keys(source[within], target[within], False), "weight": weight})
+    return pairs.group_by("key").sum().sort("weight", "key", descending=[True, False])
+
+
+def draw_busiest(network: Network, axes: Axes) -> None:
+    """The vertices of highest degree, sized by it, with their strongest ties to one another."""
+    degrees = network.degrees
+    chosen = np.argsort(-degrees, kind="stable")[: min(VERTICES, np.count_nonzero(degrees))]
+    unit = (
+        "spells"
+        if isinstance(network, History)
+        else "interactions"
+        if network.unit == "interaction"
+        else "ties"
+    )
+    axes.set(title=f"The {len(chosen)} vertices with the most {unit}")
+    axes.set_axis_off()
+    if not len(chosen):
+        return
+    ties = _ties_among(network, chosen)
+    weighted = ties["weight"].n_unique() > 1
+    graph = nx.empty_graph(len(chosen))
+    shown = np.zeros(len(chosen), int)
+    for a, b, weight in zip(*key_pairs(ties["key"].to_numpy()), ties["weight"], strict=True):
+        if not weighted or min(shown[a], shown[b]) < TIES_EACH:
+            graph.add_edge(int(a), int(b), strength=weight / ties["weight"][0])
+        shown[[a, b]] += 1
+    # Parts that are not joined are laid out as though they were a little farther apart than any others.
+    steps = nx.floyd_warshall_numpy(graph, weight=None)
+    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1
+    distances = {a: dict(enumerate(row**0.8)) for a, row in enumerate(steps)}
+    layout = nx.kamada_kawai_layout(graph, dist=distances) if len(chosen) > 1 else {0: (0, 0)}
+    points = np.array([layout[vertex] for vertex in graph])
+    lines = [(points[a], points[b]) for a, b in graph.edges]
+    widths = [0.4 + (3 * strength**0.5 if weighted else 0.4) for *_, strength in graph.edges(data="strength")]
+    axes.add_collection(LineCollection(lines, linewidths=widths, colors=FAINT, alpha=0.5, zorder=1))
+    area = 30 + 330 * degrees[chosen] / degrees[chosen[0]]
+    axes.scatter(*points.T, s=area, color=MODEL, edgecolors="white", linewidths=1, zorder=2)
+    for name, point, size in zip(network.vertices.names.gather(chosen), points, area, strict=True):
+        label = printable(" ".join(name.split()))
+        axes.annotate(
+            label if len(label) <= 22 else label[:21] + "…",
+            point,
+            xytext=(0, size**0.5 / 2 + 2),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
+            color=INK,
+            bbox={"facecolor": "white", "alpha": 0.65, "linewidth": 0, "pad": 0.5},
+        )
+    axes.margins(0.07)

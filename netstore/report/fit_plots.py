@@ -1,0 +1,69 @@
+"""Plots of a fit: its estimates, and whatever else it holds that can be drawn."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+
+from netstore.errors import InputError
+from netstore.models.contract import Fit
+from netstore.report.style import FAINT, MODEL, Panel, plain_ticks
+from netstore.results import estimates_frame
+from netstore.text import printable
+
+#: The most estimates in a panel, and the most chains' traces in a figure.
+MAX_ESTIMATES = 16
+MAX_TRACES = 4
+
+
+def fit_panels(fit: Fit) -> list[Panel]:
+    """A fit shows its `positions`, its `grid` of tie chances and its `trace`, if it has them."""
+    table = estimates_frame(fit.parameters).filter(pl.col("estimate").is_finite())
+    drawn: list[Panel] = [partial(_estimates, table.head(MAX_ESTIMATES), fit.level)] if table.height else []
+    if (positions := getattr(fit, "positions", None)) is not None and positions.width > 2:
+        drawn.append(partial(_positions, positions))
+    if (grid := getattr(fit, "grid", None)) is not None:
+        drawn.append(partial(_grid, np.asarray(grid)))
+    if (trace := getattr(fit, "trace", None)) is not None:
+        names = list(fit.parameters)[: min(MAX_TRACES, trace.shape[2])]
+        drawn += [partial(_trace, name, trace[:, :, place]) for place, name in enumerate(names)]
+    if not drawn:
+        raise InputError(f"This {fit.name} fit has no finite estimates to plot.")
+    return drawn
+
+
+def _estimates(table: pl.DataFrame, level: float, axes: Axes) -> None:
+    places = np.arange(table.height)[::-1]
+    axes.hlines(
+        places, table["low"].to_numpy(), table["high"].to_numpy(), color=MODEL, alpha=0.4, linewidth=4
+    )
+    axes.plot(table["estimate"], places, "o", color=MODEL)
+    axes.set_yticks(places, [printable(name) for name in table["parameter"]])
+    if np.abs(table["estimate"].to_numpy()).max() > 30:
+        axes.set_xscale("symlog")
+    axes.set(title=f"Estimates and {level:.0%} intervals", ylim=(-0.7, table.height - 0.3))
+    plain_ticks(axes, "x")
+
+
+def _positions(positions: pl.DataFrame, axes: Axes) -> None:
+    names, x, y = positions[:, :3]
+    axes.plot(x, y, "o", color=MODEL, markersize=4)
+    for name, *point in zip(names, x, y, strict=True) if positions.height <= 40 else ():
+        axes.annotate(
+            printable(name), (point[0], point[1]), xytext=(3, 3), textcoords="offset points", fontsize=7
+        )
+    axes.set(title="Latent positions", aspect="equal", adjustable="datalim")
+
+
+def _grid(grid: np.ndarray, axes: Axes) -> None:
+    image = axes.imshow(grid, cmap="Blues", vmin=0, extent=(0, 1, 1, 0))
+    axes.figure.colorbar(image, ax=axes)
+    axes.set(title="Tie probabilities")
+    axes.grid(False)
+
+
+def _trace(name: str, chains: np.ndarray, axes: Axes) -> None:
+    axes.plot(chains.T, linewidth=0.5, alpha=0.8)
+    axes.axhline(chains.mean(), color=FAINT)
+    axes.set(title=f"Trace: {printable(name)}", xlabel="draw")

@@ -1,0 +1,146 @@
+"""The report: one HTML page that needs no other file and runs no script."""
+
+from base64 import b64encode
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path, PurePath
+
+import polars as pl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from netstore.errors import InputError
+from netstore.formats.files import replacing
+from netstore.inference.analysis import Analysis
+from netstore.networks import History
+from netstore.report.plots import band, panels
+from netstore.report.style import Panel, arrange
+from netstore.results import Result, figure
+from netstore.text import printable
+
+#: A longer table is cut, and the page says so.
+MAX_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, how to read what follows, a picture and tables."""
+
+    heading: str
+    guide: str
+    panels: list[Panel] = field(default_factory=list)
+    tables: list[pl.DataFrame] = field(default_factory=list)
+    height: float = 3.5
+
+    @property
+    def picture(self) -> str:
+        """The panels as an image address. As an image, an SVG can hold nothing active."""
+        svg = (
+            arrange(self.panels, self.height)
+            ._repr_svg_()
+            .replace("'DejaVu Sans'", "'Helvetica Neue', 'Arial'")
+        )
+        return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+
+
+def check_destination(file: str | PathLike[str]) -> None:
+    """Refuse, before any work, a name that is not a page's: it may well be the user's data."""
+    path = Path(file)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is an HTML page, so {str(file)!r} must end in .html.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {str(path.parent)!r} for the report does not exist.")
+
+
+def write_report(analysis: Analysis, file: str | PathLike[str], *, command: str | None = None) -> None:
+    """Write an analysis as a page. `analyze(network, checks=True)` gives it everything to show."""
+    check_destination(file)
+    with replacing(Path(file)) as (draft,):
+        draft.write_text(render(analysis, command), encoding="utf-8")
+
+
+def render(analysis: Analysis, command: str | None = None) -> str:
+    """The page as text. `command` is what reproduces it, by default the Python call."""
+    pages = Environment(
+        loader=PackageLoader("netstore.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"figure": figure, "printable": printable}
+    origin = list(analysis.summary.provenance.steps())[-1]
+    return pages.get_template("page.html").render(
+        title=analysis.summary.name or PurePath(origin.name).name or "A network",
+        tiles=_tiles(analysis),
+        findings=analysis.findings(),
+        sections=_sections(analysis),
+        command=command or f"netstore.analyze(network, checks=True, seed={analysis.seed})",
+        provenance=analysis.summary.provenance,
+        version=version("netstore"),
+        max_rows=MAX_ROWS,
+    )
+
+
+def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
+    summary, ahead = analysis.summary, analysis.forecast
+    noun = {"graph": "tie", "history": "spell"}.get(summary.kind, summary.kind)
+    tiles = [(figure(summary.interactions), f"{noun}s"), (figure(summary.vertices), "vertices")]
+    if analysis.comparison:
+        tiles.append((analysis.comparison.models[0].name, "predicts held-out data best"))
+    if ahead:
+        new = figure(round(ahead.new_vertices.estimate or 0))
+        tiles.append((new, f"new vertices in the next {ahead.horizon:,}"))
+    return tiles
+
+
+def _tables(*results: Result | None) -> list[pl.DataFrame]:
+    return [frame for result in results if result and (frame := result.to_frame()).height]
+
+
+def _sections(analysis: Analysis) -> list[Section]:
+    check, ahead = analysis.check, analysis.forecast
+    curves = check.tests["statistic"].to_list() if check else []
+    degrees = [partial(band, check, curves.pop(0))] if check else panels(analysis.degrees)
+    sections = [
+        Section(
+            "Degrees and the fit",
+            "A degree counts a vertex's appearances. Where the points leave the band, the fitted model does not "
+            "reproduce the data.",
+            [*degrees, *(panels(analysis.power_law) if analysis.power_law else [])],
+            _tables(analysis.fit),
+        )
+    ]
+    if ahead:
+        guide = "The fan holds the number of vertices to expect."
+        if ahead.backtest.height:
+            guide += (
+                " In the backtest the same method was run from earlier points, on only what was known then."
+            )
+        sections.append(Section("Forecast", guide, panels(ahead), _tables(ahead)))
+    if ranking := analysis.comparison:
+        guide = "Each model was fitted without the data that it was scored on. Fewer bits is better."
+        height = 1.2 + 0.3 * len(ranking.models)
+        sections.append(Section("Which model to believe", guide, panels(ranking), _tables(ranking), height))
+    tests = [t for t in (analysis.exchangeability, analysis.levy, analysis.power_law, analysis.sparsity) if t]
+    rows = [(test.hypothesis, test.p_value, test.method) for test in tests if test.p_value is not None]
+    if check:
+        simulated = f"{check.replicates} simulations of the fit"
+        rows += [
+            (f"{check.model} reproduces the {name}", p, simulated) for name, p in check.tests.iter_rows()
+        ]
+    if rows:
+        table = pl.DataFrame(rows, schema=["hypothesis", "p_value", "method"], orient="row")
+        guide = (
+            "A small p-value is evidence against the hypothesis. In a large network, slight misfit gives one."
+        )
+        drawn: list[Panel] = [partial(band, check, name) for name in curves] if check else []
+        sections.append(Section("Checks", guide, drawn, [table], 3.2))
+    if analysis.flattening:
+        guide = "The same figures for the whole data, for its pairs, and for the simple graph that most tools keep."
+        sections.append(Section("What flattening would cost", guide, tables=_tables(analysis.flattening)))
+    guide = "Larger points have higher degrees. Thicker lines join pairs that met more often; weak ties are left out."
+    height = 4.5 if isinstance(analysis.network, History) else 6.0
+    busiest = Section("The busiest part", guide, panels(analysis.network), [analysis.degrees.busiest], height)
+    return [*sections, busiest]

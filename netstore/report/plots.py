@@ -1,0 +1,201 @@
+"""A plot for each result that has one."""
+
+from functools import partial, singledispatch
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+
+from netstore.errors import InputError
+from netstore.inference.analysis import Analysis
+from netstore.inference.bands import FitCheck
+from netstore.inference.forecast_result import Forecast
+from netstore.inference.ranking import Comparison
+from netstore.inference.tails import PowerLawTest
+from netstore.models.contract import Fit
+from netstore.networks import Graph, History, Interactions
+from netstore.report.drawing import draw_busiest
+from netstore.report.fit_plots import fit_panels
+from netstore.report.style import FAINT, INK, MODEL, OTHER, Panel, Plot, arrange, plain_ticks, styled
+from netstore.results import TestResult
+from netstore.stats.degrees import DegreeCounts, DegreeDistribution
+
+FORMATS = (".png", ".svg", ".pdf")
+
+#: For each curve of a check: what its values are, what it counts, and whether both axes are logarithmic.
+_CURVES = {
+    "degrees": ("degree", "vertices with at least that degree", True),
+    "vertex growth": ("interactions", "vertices seen", False),
+    "multiplicities": ("times repeated", "distinct interactions, at least that often", True),
+    "sizes": ("members", "interactions with at least that many", True),
+    "reciprocity": ("", "share of ties that are returned", False),
+}
+
+
+def plot(result: object, file: str | PathLike[str] | None = None) -> Plot:
+    """Draw a network, fit, check, test, comparison, forecast or analysis. Returns a Matplotlib figure."""
+    if file is not None and Path(file).suffix.lower() not in FORMATS:
+        raise InputError(f"A plot cannot be saved as {str(file)!r}. Use one of: {', '.join(FORMATS)}.")
+    drawn = panels(result)
+    figure = arrange(drawn, height=6 if isinstance(result, Interactions | Graph) else 3.5)
+    if file is not None:
+        with styled():
+            figure.savefig(file, dpi=130)
+    return figure
+
+
+@singledispatch
+def panels(result: object) -> list[Panel]:
+    """The panels that show a result."""
+    raise InputError(f"There is no plot for this {type(result).__name__}.")
+
+
+panels.register(Fit, fit_panels)
+
+
+@panels.register
+def _network(network: Interactions | Graph) -> list[Panel]:
+    return [partial(draw_busiest, network)]
+
+
+@panels.register
+def _history(history: History) -> list[Panel]:
+    return [partial(_ties_over_time, history), partial(draw_busiest, history)]
+
+
+@panels.register
+def _degrees(distribution: DegreeDistribution) -> list[Panel]:
+    return [partial(_tail, distribution.counts)]
+
+
+@panels.register
+def _check(check: FitCheck) -> list[Panel]:
+    return [partial(band, check, statistic) for statistic in check.tests["statistic"]]
+
+
+@panels.register
+def _forecast(forecast: Forecast) -> list[Panel]:
+    return [partial(_fan, forecast), *([partial(_backtest, forecast)] if forecast.backtest.height else [])]
+
+
+@panels.register
+def _comparison(comparison: Comparison) -> list[Panel]:
+    return [partial(_ranking, comparison)]
+
+
+@panels.register
+def _test(test: TestResult) -> list[Panel]:
+    if isinstance(test, PowerLawTest):
+        return [partial(_power_law, test)]
+    if test.null is None or test.p_value is None:
+        raise InputError(f"This test has no null sample to plot. {test.finding}")
+    return [partial(_null_sample, test.null, test.p_value)]
+
+
+@panels.register
+def _analysis(analysis: Analysis) -> list[Panel]:
+    parts = (analysis.check or analysis.degrees, analysis.comparison, analysis.forecast)
+    return [panel for part in parts if part for panel in panels(part)]
+
+
+def _tail(counts: DegreeCounts, axes: Axes) -> None:
+    axes.plot(counts.degree, counts.at_least(counts.degree), "o", color=INK, markersize=2.5, label="observed")
+    scale = "log" if counts.vertices else "linear"
+    axes.set(title="Degrees", xlabel="degree", ylabel=_CURVES["degrees"][1], xscale=scale, yscale=scale)
+    plain_ticks(axes)
+
+
+def _power_law(test: PowerLawTest, axes: Axes) -> None:
+    _tail(test.counts, axes)
+    degrees = np.unique(np.geomspace(test.tail_from, test.counts.degree[-1], 50).round())
+    label = f"exponent {test.law.exponent:.2f}, from {test.tail_from:,}"
+    axes.plot(degrees, test.tail_vertices * test.law.at_least(degrees), color=OTHER, label=label)
+    axes.set(title="A power law for the tail", ylim=(0.7, None))
+    axes.legend(loc="lower left")
+
+
+def band(check: FitCheck, statistic: str, axes: Axes) -> None:
+    """One curve of a check, over the range of the simulations."""
+    curve = check.bands.filter(statistic=statistic)
+    value, observed, low, median, high = curve.select("value", "observed", "low", "median", "high")
+    xlabel, ylabel, logarithmic = _CURVES.get(statistic, ("", "count", False))
+    label = f"{check.model}, 95% of simulations"
+    if curve.height == 1:
+        axes.vlines(value, low, high, color=MODEL, alpha=0.3, linewidth=24, label=label)
+        axes.set(xticks=[], ylim=(0, 1.4 * max(high[0], observed[0], 1e-9)))
+    else:
+        axes.fill_between(value, low, high, color=MODEL, alpha=0.2, linewidth=0, label=label)
+        axes.plot(value, median, color=MODEL, linewidth=1.2)
+    axes.plot(value, observed, "o", color=INK, markersize=3, label="observed")
+    if logarithmic and curve.height > 1 and (value > 0).all():
+        axes.set(xscale="log", yscale="log", ylim=(0.7, None))
+    axes.set(title=statistic.capitalize(), xlabel=xlabel, ylabel=ylabel)
+    plain_ticks(axes)
+    axes.legend()
+
+
+def _fan(forecast: Forecast, axes: Axes) -> None:
+    if forecast.growth.height:
+        axes.plot(*forecast.growth.select("interactions", "vertices"), color=INK, label="observed")
+    else:
+        axes.plot(forecast.size, forecast.vertices, "o", color=INK, label="observed")
+    ahead = forecast.path["interactions"] + forecast.size
+    estimate, low, high = forecast.path.select(pl.col("estimate", "low", "high") + forecast.vertices)
+    axes.fill_between(
+        ahead, low, high, color=MODEL, alpha=0.2, linewidth=0, label=f"{forecast.level:.0%} interval"
+    )
+    axes.plot(ahead, estimate, color=MODEL, label=f"forecast ({forecast.method})")
+    if forecast.method != "hollywood" and forecast.hollywood.estimate is not None:
+        textbook = forecast.vertices + forecast.hollywood.estimate
+        axes.plot(ahead[-1], textbook, "x", color=OTHER, label="if it were exchangeable")
+    axes.set(title="Vertex growth", xlabel="interactions", ylabel="vertices seen")
+    plain_ticks(axes)
+    axes.legend(loc="lower right")
+
+
+def _backtest(forecast: Forecast, axes: Axes) -> None:
+    past = forecast.backtest
+    origin = past["origin"]
+    label = f"forecast and {forecast.level:.0%} interval"
+    axes.vlines(origin, past["low"], past["high"], color=MODEL, alpha=0.3, linewidth=5, label=label)
+    axes.plot(origin, past["estimate"], "_", color=MODEL, markersize=7, markeredgewidth=2)
+    if forecast.method != "hollywood":
+        axes.plot(origin, past["hollywood"], "x", color=OTHER, markersize=5, label="if it were exchangeable")
+    axes.plot(origin, past["actual"], "o", color=INK, markersize=3.5, label="what happened")
+    axes.set(title="Backtest", xlabel="interactions seen at the time", ylabel="new vertices that followed")
+    axes.set_ylim(0, 1.35 * axes.get_ylim()[1])
+    plain_ticks(axes)
+    axes.legend(loc="upper left")
+
+
+def _ranking(comparison: Comparison, axes: Axes) -> None:
+    scores = comparison.models[::-1]
+    errors = [2 * (score.behind_se or 0) for score in scores]
+    axes.barh(
+        [score.name for score in scores], [score.behind for score in scores], 0.5, color=MODEL, alpha=0.3
+    )
+    axes.errorbar([score.behind for score in scores], range(len(scores)), xerr=errors, fmt="o", color=MODEL)
+    axes.set(
+        title="Held-out loss beyond the best",
+        xlabel=f"bits for each {comparison.unit}, with 2 standard errors",
+    )
+    axes.grid(False, axis="y")
+
+
+def _null_sample(null: np.ndarray, p_value: float, axes: Axes) -> None:
+    axes.hist(null, bins=30, color=FAINT)
+    axes.set(title=f"The statistic under the hypothesis (p = {p_value:.3g})", ylabel="replicates")
+
+
+def _ties_over_time(history: History, axes: Axes) -> None:
+    times = history.times
+    if history.continuous:
+        times = pl.concat([times, history.start.gather_every(history.rows // 500 + 1)]).sort()
+    ended = history.end.drop_nulls().sort().search_sorted(times, "right")
+    live = history.start.search_sorted(times, "right") - ended
+    axes.plot(times, live, color=MODEL, marker="o" if len(times) < 40 else None)
+    axes.set(title="Ties over time", xlabel="time", ylabel="ties", ylim=(0, None))
+    axes.tick_params("x", labelrotation=30 if times.dtype.is_temporal() else 0)
+    plain_ticks(axes, "y")
