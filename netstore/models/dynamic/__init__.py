@@ -1,3 +1,8 @@
 """Rewiring and graph-valued Levy processes (chapter 11)."""
 
-MODELS: dict[str, str] = {}
+MODELS: dict[str, str] = {
+    "rewiring": "rewiring:Rewiring",
+    "markov-graphon": "markov_graphon:MarkovGraphon",
+    "rewiring-maps": "maps:RewiringMaps",
+    "levy": "levy:Levy",
+}

@@ -138,7 +138,7 @@ def require_room(changes: float) -> None:
     """Refuse more changes than one history can hold."""
     if changes > MAX_CHANGES:
         raise InputError(
-            f"This run makes about {changes:.2g} ties and changes, past the limit of {MAX_CHANGES:,} in memory. "
+            f"This run makes about {changes:.2g} changes, past the limit of {MAX_CHANGES:,} in memory. "
             "Shorten it, scale the chance of forming like 1/vertices, or stream it in a session."
         )
 

@@ -1,0 +1,181 @@
+"""One engine for every rewiring chain and Levy process (eq. 11.11, 11.18 and section 11.5.1)."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.contract import Model
+from netstore.models.dynamic.base import DynamicModel
+from netstore.models.dynamic.steps import NO_CHANGES
+from netstore.models.latent.pairs import check_ties, grouped
+from netstore.models.streams import TieStream
+from netstore.networks import Graph, TieChanges, Vertices
+from netstore.networks.columns import key_pairs
+
+if TYPE_CHECKING:
+    from netstore.models.dynamic.live import LiveTies
+
+#: Draws a rewiring map, and returns the distinct pairs that it changes among these live ties.
+Jump: TypeAlias = Callable[["LiveTies", np.random.Generator], np.ndarray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Moves:
+    """A law as the engine sees it, on one vertex table.
+
+    `form` and `dissolve` have a row and a column for each block. In continuous time they are rates, and all
+    three kinds of move run together. In discrete time they are chances, and a `jump` takes their place.
+    """
+
+    block: np.ndarray
+    continuous: bool = False
+    form: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
+    dissolve: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
+    vertex_rate: float = 0.0
+    vertex_form: float = 0.0
+    vertex_dissolve: float = 0.0
+    jump_rate: float = 0.0
+    jump: Jump | None = None
+
+    @classmethod
+    def of_jump(cls, jump: Jump, vertices: Vertices) -> Moves:
+        """A chain that applies one map at every step."""
+        return cls(block=np.zeros(len(vertices), np.int32), jump=jump)
+
+
+class RewiringLaw(DynamicModel):
+    """A law that applies independent, identically distributed rewiring maps.
+
+    The maps do not depend on the graph, so the process on some of the vertices is again such a law
+    (theorem 11.1).
+    """
+
+    @abstractmethod
+    def moves(self, vertices: Vertices) -> Moves:
+        """What this law does to a graph on these vertices."""
+
+    def evolve(self, initial: Graph, rng: np.random.Generator) -> Engine:
+        return Engine(self, self.accepted(initial), rng)
+
+
+def redrawn(
+    ties: LiveTies,
+    rng: np.random.Generator,
+    offered: np.ndarray,
+    dissolve: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    ceiling: float,
+) -> np.ndarray:
+    """The changes when the absent pairs among those `offered` form, and ties dissolve independently.
+
+    A tie is a candidate with chance `ceiling`, and a candidate dissolves with the chance that `dissolve`
+    gives to its two ends.
+    """
+    candidates = ties.sample(ceiling, rng)
+    ending = candidates[rng.random(len(candidates)) < dissolve(*key_pairs(candidates))]
+    return np.concatenate([offered[~ties.has(offered)], ending])
+
+
+def _hazard(chance: np.ndarray | float) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return -np.log1p(-np.asarray(chance, float))
+
+
+class Engine(TieStream):
+    """A running law. Pair and vertex moves are compiled, and maps of the whole graph come from the law.
+
+    The time of the next move is kept between calls, so that the stream does not depend on how it is cut.
+    It is drawn afresh after a map or a change of parameters, which exponential waits allow.
+    """
+
+    def __init__(self, law: RewiringLaw, initial: Graph, rng: np.random.Generator) -> None:
+        self.now, self.directed = 0.0, initial.directed
+        self.vertices, self.vertex_count = initial.vertices, initial.size
+        self._rng = rng
+        moves = law.moves(self.vertices)
+        self.continuous = moves.continuous
+        self._adopt(moves, initial.keys)
+
+    def _adopt(self, moves: Moves, keys: np.ndarray) -> None:
+        from netstore.models.dynamic.kernels import Rates
+        from netstore.models.dynamic.live import LiveTies
+
+        members, offsets = grouped(moves.block, len(moves.form))
+        sizes = np.diff(offsets).astype(float)
+        if not self.continuous:
+            check_ties(sizes @ moves.form @ sizes / (1 if self.directed else 2))
+        form, dissolve = (
+            np.array(table if self.continuous else _hazard(table), float).ravel()
+            for table in (moves.form, moves.dissolve)
+        )
+        at_vertex = map(
+            float, (moves.vertex_rate, *_hazard(np.array([moves.vertex_form, moves.vertex_dissolve])))
+        )
+        self._rates = Rates(form, dissolve, *at_vertex, members, offsets, self.directed, self.continuous)
+        self._ties = LiveTies(keys, moves.block, len(moves.form), listed=moves.vertex_rate > 0)
+        self._moves = moves
+        self._compiled = bool(form.any() or dissolve.any() or moves.vertex_rate)
+        self._restart()
+
+    def _restart(self) -> None:
+        self._clock = np.array([self.now, np.nan])
+        if self._moves.jump is None:
+            self._next_jump = math.inf
+        elif self.continuous:
+            wait = self._rng.exponential(1 / self._moves.jump_rate)
+            self._next_jump = max(self.now + wait, math.nextafter(self.now, math.inf))
+        else:
+            self._next_jump = math.floor(self.now) + 1.0
+
+    def change(self, model: Model) -> None:
+        """Go on under another rewiring or Levy law, from `now`."""
+        if not isinstance(model, RewiringLaw):
+            raise InputError(f"A rewiring or Levy process cannot go on as {model.name}.")
+        moves = model.moves(self.vertices)
+        if (model.directed, moves.continuous) != (self.directed, self.continuous):
+            raise InputError(f"The parameters directed and continuous cannot change while {model.name} runs.")
+        self._adopt(moves, self._ties.keys())
+
+    def advance(self, until: float, limit: int) -> TieChanges:
+        blocks = [NO_CHANGES]
+        while self.now < until and (limit > 0 or len(blocks) == 1):
+            before_jump = min(until, math.nextafter(self._next_jump, 0))
+            if self._compiled and self.now < before_jump:
+                blocks.append(self._run(before_jump, max(limit, 1)))
+            elif self._next_jump <= until:
+                blocks.append(self._jump())
+            else:
+                self.now = float(until)
+                break
+            limit -= len(blocks[-1].time)
+        return blocks[1] if len(blocks) == 2 else TieChanges.joined(blocks)
+
+    def _run(self, until: float, limit: int) -> TieChanges:
+        from netstore.models.dynamic.kernels import run
+
+        limit = int(min(limit, 2**62))
+        times, moves, taken = run(self._ties.table, self._rates, self._rng, self._clock, float(until), limit)
+        keys = np.maximum(moves, ~moves)
+        if taken < len(keys):
+            self._ties.flip(keys[taken:])
+        last, due = self._clock.tolist()
+        self.now = float(until) if due > until else max(self.now, last)
+        return TieChanges(times, *key_pairs(keys), moves >= 0)
+
+    def _jump(self) -> TieChanges:
+        assert self._moves.jump is not None
+        keys = self._moves.jump(self._ties, self._rng)
+        formed = ~self._ties.has(keys)
+        self._ties.flip(keys)
+        self.now = self._next_jump
+        self._restart()
+        return TieChanges(np.full(len(keys), self.now), *key_pairs(keys), formed)
+
+    def graph(self) -> Graph:
+        return Graph.from_keys(self.vertices, self._ties.keys(), directed=self.directed)
