@@ -1,5 +1,87 @@
 """Commands that forecast, predict and compare."""
 
+from typing import Annotated, Any
+
 import typer
 
+from cli.commands import Seed, command
+from cli.networks import Source
+
 app = typer.Typer()
+PANEL = "Analysis"
+
+IgnoreScheme = Annotated[
+    bool, typer.Option("--ignore-scheme", help="Take a sample as though it were a direct draw.")
+]
+
+
+@command(app, rich_help_panel=PANEL)
+def forecast(
+    source: Source,
+    horizon: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N",
+            help="A number of interactions or, for timed data, a duration such as 7d. "
+            "As many interactions again unless given.",
+        ),
+    ] = None,
+    duration: Annotated[
+        str | None, typer.Option(metavar="T", help="The horizon as a length in the log's own units of time.")
+    ] = None,
+    level: Annotated[float, typer.Option(help="The intervals' level.")] = 0.9,
+    method: Annotated[str, typer.Option(help="auto, drift, hollywood or good-toulmin.")] = "auto",
+    ignore_scheme: IgnoreScheme = False,
+    seed: Seed = None,
+) -> Any:
+    """Forecast the new vertices and ties that the next interactions will bring."""
+    from netstore.inference.forecast import forecast
+
+    return forecast(
+        source.load(),
+        horizon,
+        duration=duration,
+        level=level,
+        method=method,
+        seed=seed,
+        ignore_scheme=ignore_scheme,
+    )
+
+
+@command(app, rich_help_panel=PANEL)
+def predict(
+    source: Source,
+    given: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VERTEX", help="A member that the interaction begins with. Repeatable, in order."
+        ),
+    ] = None,
+    top: Annotated[int, typer.Option(help="How many vertices to list.")] = 10,
+    recency: Annotated[
+        bool | None, typer.Option(help="Let the recent past count more. On if the order of events is known.")
+    ] = None,
+    ignore_scheme: IgnoreScheme = False,
+    seed: Seed = None,
+) -> Any:
+    """Rank the likely next members of an interaction, given its first ones."""
+    from netstore.inference.predict import predict
+
+    return predict(
+        source.load(), given or (), top=top, recency=recency, seed=seed, ignore_scheme=ignore_scheme
+    )
+
+
+@command(app, rich_help_panel=PANEL)
+def compare(
+    source: Source,
+    label: Annotated[
+        str | None, typer.Option(help="An attribute of the interactions, to add the model relative to it.")
+    ] = None,
+    ignore_scheme: IgnoreScheme = False,
+    seed: Seed = None,
+) -> Any:
+    """Rank the models that apply by how well they predict held-out data."""
+    from netstore.inference.comparison import compare
+
+    return compare(source.load(), label=label, seed=seed, ignore_scheme=ignore_scheme)

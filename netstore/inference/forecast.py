@@ -261,7 +261,7 @@ def _notes(
         )
     if horizon > LONGEST * network.size:
         notes.append(
-            f"The horizon is {figure(horizon / network.size)} times the data, which can say little so far ahead."
+            f"The horizon is {figure(horizon / network.size)} times the data: they say little so far ahead."
         )
     if any(step.origin == "sample" for step in network.provenance.steps()):
         notes.append("This is a sample, so the forecast is of further interactions sampled in the same way.")

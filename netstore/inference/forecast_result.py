@@ -41,10 +41,11 @@ class Forecast(Result):
         ahead = counted(self.horizon, self.unit)
         span = f"The next {ahead}" if self.duration is None else f"That time, with about {ahead},"
         new = self.new_vertices
+        noun = "vertex" if new.estimate == 1 else "vertices"
         return [
-            f"{span} should bring about {counted(round(new.estimate or 0), 'new vertex')} "
+            f"{span} should bring about {figure(new.estimate)} new {noun} "
             f"({figure(100 * self.level)}% interval {figure(new.low)} to {figure(new.high)}), "
-            f"on top of the {figure(self.vertices)} seen.".replace("vertexs", "vertices"),
+            f"on top of the {figure(self.vertices)} seen.",
             self.reason,
             *self.notes,
         ]
@@ -58,4 +59,10 @@ class Forecast(Result):
         }
         rows = [(name, value.estimate, value.low, value.high) for name, value in figures.items()]
         schema = {"figure": pl.String, **dict.fromkeys(("estimate", "low", "high"), pl.Float64)}
-        return pl.DataFrame(rows, schema=schema, orient="row")
+        table = pl.DataFrame(rows, schema=schema, orient="row")
+        if not self.backtest.height:
+            return table
+        stretches = self.backtest.select("horizon", "origin").rows()
+        names = [f"backtest: new vertices in {ahead:,} after {origin:,}" for ahead, origin in stretches]
+        tests = self.backtest.drop("origin", "horizon").cast(pl.Float64).with_columns(figure=pl.Series(names))
+        return pl.concat([table, tests], how="diagonal")

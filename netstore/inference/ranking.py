@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,7 @@ class Score:
     se: float | None
     behind: float
     behind_se: float | None
+    parts: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def clearly_behind(self) -> bool:
@@ -47,15 +48,14 @@ class Comparison(Result):
         method: str,
         weights: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        parts: Mapping[str, Mapping[str, float]] | None = None,
         notes: tuple[str, ...] = (),
         seed: int | None = None,
-        parsimony: float = 0.0,
     ) -> Comparison:
         """Rank models by their losses, in bits, on the same units.
 
         An entry stands for `weights` units. Entries with the same number in `groups` may be dependent.
-        With `parsimony`, the models are given simplest first, and the first that is within that many
-        standard errors of the lowest loss leads.
+        Models that tie keep the order given. `parts` splits a model's loss, for the record.
         """
         entries = len(next(iter(losses.values())))
         counts = np.ones(entries) if weights is None else weights.astype(float)
@@ -69,12 +69,13 @@ class Comparison(Result):
                 return centre, None
             return centre, float(residuals.std(ddof=1) * np.sqrt(len(residuals)) / counts.sum())
 
-        def scores(best: str) -> list[Score]:
-            return [Score(name, *mean(loss), *mean(loss - losses[best])) for name, loss in losses.items()]
-
-        lowest = min(losses, key=lambda name: counts @ losses[name])
-        best = next(s.name for s in scores(lowest) if s.behind <= parsimony * (s.behind_se or 0))
-        models = tuple(sorted(scores(best), key=lambda score: (score.name != best, score.log_loss)))
+        names = sorted(losses, key=lambda name: counts @ losses[name])
+        models = tuple(
+            Score(
+                name, *mean(losses[name]), *mean(losses[name] - losses[names[0]]), (parts or {}).get(name, {})
+            )
+            for name in names
+        )
         held_out = round(counts.sum())
         return cls(models=models, unit=unit, held_out=held_out, method=method, notes=notes, seed=seed)
 
@@ -88,6 +89,6 @@ class Comparison(Result):
         return [*said, f"Scored on {counted(self.held_out, self.unit)}: {self.method}.", *self.notes]
 
     def to_frame(self) -> pl.DataFrame:
-        figures = dict.fromkeys(("log_loss", "se", "behind", "behind_se"), pl.Float64)
-        rows = [tuple(vars(score).values()) for score in self.models]
+        figures = dict.fromkeys(("log_loss", "se", "behind", "behind_se", *self.models[0].parts), pl.Float64)
+        rows = [(s.name, s.log_loss, s.se, s.behind, s.behind_se, *s.parts.values()) for s in self.models]
         return pl.DataFrame(rows, schema={"model": pl.String, **figures}, orient="row")

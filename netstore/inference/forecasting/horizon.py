@@ -59,7 +59,7 @@ def interactions_within(
 
     if duration > 1000 * times[-1]:
         raise InputError(
-            f"The duration is {duration:g} and the log spans only {times[-1]:g}; the limit is 1,000 times that."
+            f"The duration is {duration:g} and the log spans {times[-1]:g}; the limit is 1,000 times that."
         )
     trends_at = partial(pace_trends, events_by)
     trials = run_trials(trends_at, events_by, rolling_origins(times[-1], duration))

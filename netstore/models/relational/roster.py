@@ -1,0 +1,70 @@
+"""Vertex numbers and names for laws that are given a fixed cast, and for their blips (section 9.5)."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.models.contract import RelationalModel
+from netstore.networks import Interactions, Vertices
+
+
+class Roster:
+    """Gives vertex numbers in order of appearance. A name that the past has keeps its vertex."""
+
+    def __init__(self, past: Interactions | None) -> None:
+        names = past.vertices.names.to_list() if past else []
+        self.count = self._old = len(names)
+        self._known = dict(zip(names, range(self.count), strict=True))
+        self._cast: list[str] = []
+        self._numbers = np.zeros(0, np.int64)
+
+    def cast(self, names: list[str]) -> None:
+        """Let codes from 0 stand for these names from now on."""
+        self._known |= {name: n for name, n in zip(self._cast, self._numbers.tolist(), strict=True) if n >= 0}
+        self._cast = names
+        self._numbers = np.array([self._known.get(name, -1) for name in names], np.int64)
+
+    def number(self, codes: np.ndarray) -> np.ndarray:
+        """The vertices for some codes. The code `-1 - k` is a blip that first appeared `k` places earlier."""
+        members = np.append(self._numbers, -1)[np.maximum(codes, -1)]
+        places = np.flatnonzero(members < 0)
+        waiting = codes[places]
+        named = waiting >= 0
+        first = np.full(len(self._numbers), len(codes))
+        np.minimum.at(first, waiting[named], places[named])
+        debut = places + waiting + 1
+        debut[named] = first[waiting[named]]
+        opening = places[debut == places]
+        members[opening] = self.count + np.arange(len(opening))
+        members[places] = members[debut]
+        self._numbers[waiting[named]] = members[places[named]]
+        self.count += len(opening)
+        return members.astype(np.int32)
+
+    def named(self, table: Vertices) -> Vertices:
+        """A table with its newcomers renamed. Blips take the next of 0, -1, -2 and so on (eq. 9.8)."""
+        self.cast(self._cast)
+        old = table.names.head(self._old)
+        lowest = np.min(old.cast(pl.Int64, strict=False).drop_nulls().to_numpy(), initial=1)
+        cast = {number - self._old: name for name, number in self._known.items() if number >= self._old}
+        blip = np.ones(self.count - self._old, bool)
+        blip[list(cast)] = False
+        new = pl.Series(old.name, lowest - np.cumsum(blip)).cast(pl.String)
+        new = new.scatter(list(cast), list(cast.values())) if cast else new
+        return Vertices(pl.concat([old, new]), table.attributes)
+
+
+class CastModel(RelationalModel):
+    """A law whose stream has a `roster`, and whose networks have their vertices' names."""
+
+    def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
+        stream: Any = self.arrivals(rng, past)
+        members, offsets, attributes = stream.draw(size)
+        table = stream.roster.named(
+            (past.vertices if past else Vertices.numbered(0)).grown(stream.vertex_count)
+        )
+        shape = {"kind": stream.kind, "directed": stream.directed, "ordered": True}
+        return Interactions(table, members, offsets, **shape, attributes=pl.DataFrame(attributes))

@@ -1,0 +1,155 @@
+"""A table of propensities: interactions by their members' labels, each with its probability."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.models.parameters import PROBABILITY
+from netstore.models.relational.roster import Roster
+from netstore.models.relational.sized import stream_shape
+from netstore.models.relational.sizes import SizeLaw
+from netstore.models.streams import Block, InteractionStream
+from netstore.networks import Interactions
+from netstore.networks.columns import offsets_of, spans
+
+_BLIP = re.compile(r"0|-\d+")
+
+
+def labels_of(entry: Any) -> list[str]:
+    """An interaction's labels, from a sequence of them or from text with commas between them."""
+    parts = entry if isinstance(entry, list | tuple) else str(entry).split(",")
+    labels = [str(part).strip() for part in parts]
+    if not labels or not all(label and "," not in label for label in labels):
+        raise InputError(f"The interaction {entry!r} must be labels with commas between them, such as '1,2'.")
+    return labels
+
+
+def checked_table(table: Any, what: str) -> dict[str, float]:
+    """A table with its interactions as text and its probabilities checked."""
+    if not isinstance(table, Mapping) or not table:
+        raise InputError(
+            f'{what} is {table!r}; give probabilities by interaction, as in {{"1,2": 0.7, "1,0": 0.3}}.'
+        )
+    checked: dict[str, float] = {}
+    for entry, chance in table.items():
+        PROBABILITY.check(chance, f"The probability of {entry!r}")
+        key = ",".join(labels_of(entry))
+        checked[key] = checked.get(key, 0.0) + float(chance)
+    if abs(sum(checked.values()) - 1) > 1e-6:
+        raise InputError(f"{what} has probabilities that add up to {sum(checked.values()):g}, not 1.")
+    return checked
+
+
+def _coded(labels: Sequence[Any], cast: Mapping[Any, int]) -> list[int]:
+    """A cast member's number, or `-1 - k` for a blip that first appeared `k` places earlier in the row."""
+    return [cast.get(label, labels.index(label) - place - 1) for place, label in enumerate(labels)]
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """Entry `i` is `codes[offsets[i]:offsets[i + 1]]`, and has `chance[i]` in table `table[i]`."""
+
+    cast: list[str]
+    codes: np.ndarray
+    offsets: np.ndarray
+    chance: np.ndarray
+    table: np.ndarray
+
+    @classmethod
+    def of(cls, tables: Iterable[Iterable[tuple[Any, float]]]) -> Tables:
+        entries = [(labels_of(e), p, i) for i, table in enumerate(tables) for e, p in table if p > 0]
+        rows, chance, table = zip(*entries, strict=True)
+        cast = list(dict.fromkeys(label for row in rows for label in row if not _BLIP.fullmatch(label)))
+        numbers = dict(zip(cast, range(len(cast)), strict=True))
+        codes = np.array([code for row in rows for code in _coded(row, numbers)])
+        return cls(
+            cast, codes, offsets_of(np.array([len(row) for row in rows])), np.array(chance), np.array(table)
+        )
+
+    @cached_property
+    def sizes(self) -> SizeLaw:
+        """The sizes that occur, which settle the kind of interaction."""
+        size = np.unique(np.diff(self.offsets))
+        return SizeLaw(size, np.full(len(size), 1 / len(size)))
+
+    def pick(self, tables: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+        """An entry from each of these tables."""
+        ends = np.cumsum(self.chance / np.bincount(self.table, self.chance)[self.table])
+        first, last = (np.searchsorted(self.table, tables, side) for side in ("left", "right"))
+        return np.clip(np.searchsorted(ends, tables + uniform, "right"), first, last - 1)
+
+    def _rows(self, network: Interactions, first: int) -> Iterable[list[int]]:
+        """The codes of the rows from `first` on. A vertex outside the cast is a blip."""
+        numbers = dict(zip(self.cast, range(len(self.cast)), strict=True))
+        cast = {v: numbers[name] for v, name in enumerate(network.vertices.names) if name in numbers}
+        members, offsets = network.members.tolist(), network.offsets.tolist()
+        return (_coded(members[offsets[row] : offsets[row + 1]], cast) for row in range(first, network.rows))
+
+    def log_prob(self, network: Interactions, tables: np.ndarray) -> float:
+        """Eq. 9.6 for rows drawn from these tables, with vertices matched to the cast by name."""
+        chances: dict[tuple[int, ...], float] = {}
+        for entry, table in enumerate(self.table.tolist()):
+            key = (table, *self.codes[self.offsets[entry] : self.offsets[entry + 1]].tolist())
+            chances[key] = chances.get(key, 0.0) + self.chance[entry]
+        rows = list(self._rows(network, 0))
+        blips = sum(
+            row.count(-1) * weight for row, weight in zip(rows, network.weights.tolist(), strict=True)
+        )
+        outside = ~network.vertices.names.is_in(self.cast).to_numpy() & (network.degrees > 0)
+        found = np.array([chances.get((table, *row), 0.0) for table, row in zip(tables, rows, strict=True)])
+        if blips > outside.sum() or not found.all():
+            return -np.inf
+        return float(network.weights @ np.log(found))
+
+    def score(self, network: Interactions, first: int, tables: np.ndarray) -> np.ndarray:
+        """Each member's log-probability given its row's size and the members before. A row costs one scan."""
+        seen = np.bincount(network.members[: network.offsets[first]], minlength=len(network.vertices)) > 0
+        unseen = ~pl.Series(self.cast, dtype=pl.String).is_in(network.vertices.names.filter(seen).implode())
+        # Codes of blips index from the end, where only -1 is a newcomer.
+        newcomer = np.concatenate((unseen.to_numpy(), np.zeros(self.sizes.size[-1], bool), [True]))
+        chances, members = [], iter(network.members[network.offsets[first] :].tolist())
+        for row, table in zip(self._rows(network, first), tables[first:], strict=True):
+            live = np.flatnonzero((self.table == table) & (np.diff(self.offsets) == len(row)))
+            for place, (code, vertex) in enumerate(zip(row, members, strict=False)):
+                codes, weights = self.codes[self.offsets[live] + place], self.chance[live]
+                matching = newcomer[codes] if not seen[vertex] else (codes == code) & (code != -1)
+                chances.append(weights[matching].sum() / weights.sum() if len(live) else 0.0)
+                live, seen[vertex] = live[codes == code], True
+                if code >= 0:
+                    newcomer[code] = False
+        with np.errstate(divide="ignore"):
+            return np.log(np.array(chances))
+
+
+class TableStream(InteractionStream):
+    """Independent interactions from a model's `propensities`."""
+
+    def __init__(self, model: Any, rng: np.random.Generator, past: Interactions | None) -> None:
+        self.kind, self.directed = stream_shape(model.propensities.sizes, model, past)
+        self.roster, self._rng = Roster(past), rng
+        self.vertex_count = self.roster.count
+        self.change(model)
+
+    def change(self, model: Any) -> None:
+        model.propensities.sizes.kind(self.kind)
+        self._tables: Tables = model.propensities
+        self.roster.cast(self._tables.cast)
+
+    def draw(self, interactions: int) -> Block:
+        return self._from_tables(np.zeros(interactions, np.int64))
+
+    def _from_tables(self, tables: np.ndarray) -> Block:
+        places, offsets = spans(
+            self._tables.offsets, self._tables.pick(tables, self._rng.random(len(tables)))
+        )
+        members = self.roster.number(self._tables.codes[places])
+        self.vertex_count = self.roster.count
+        return Block(members, offsets)
