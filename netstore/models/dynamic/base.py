@@ -53,21 +53,10 @@ class DynamicModel(Model):
             require_room(first.rows + self.expected_changes(first, end))
         return record(self.evolve(first, rng), end, observed)
 
-    def simulate(self, size: float, *, seed: int | None = None, **options: Any) -> History:
-        """Draw a history. An initial network enters the provenance as the parent, not tie by tie."""
-        initial = options.get("initial")
-        if not isinstance(initial, Graph | History):
-            return super().simulate(size, seed=seed, **options)
-        history = super().simulate(size, seed=seed, **{**options, "initial": _Given(initial)})
-        vars(history)["provenance"] = replace(history.provenance, parent=initial.provenance)
-        return history
-
     def start(self, size: int | None, rng: np.random.Generator, initial: Initial = None) -> Graph:
         """The graph at time 0: "empty" (the default), "stationary", a draw from a graph model, a given
         graph, or the last wave of a given history. A given network needs no `size`."""
-        given = initial.network if isinstance(initial, _Given) else initial
-        if isinstance(given, History):
-            given = given.snapshot(given.times[-1])
+        given = initial.snapshot(initial.times[-1]) if isinstance(initial, History) else initial
         if isinstance(given, Graph):
             if size is not None and size != given.size:
                 raise InputError(f"The size is {size:,}, and the initial graph has {given.size:,} vertices.")
@@ -108,16 +97,6 @@ class DynamicModel(Model):
     def expected_changes(self, initial: Graph, until: float) -> float:
         """About how many changes a run makes, or a lower bound, so that a huge one is refused at once."""
         return 0.0
-
-
-class _Given:
-    """An initial network on its way through `simulate`, which records its options as text."""
-
-    def __init__(self, network: Graph | History) -> None:
-        self.network = network
-
-    def __str__(self) -> str:
-        return "given"
 
 
 def _direction(directed: bool) -> str:

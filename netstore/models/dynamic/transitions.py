@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
+from netstore.models.dynamic.steps import flipped
 from netstore.models.latent import bernoulli
 from netstore.networks import History, Vertices
 from netstore.networks.columns import key_pairs, offsets_of, pair_keys, seconds
@@ -137,6 +138,10 @@ class Transitions:
     def offsets(self) -> np.ndarray:
         """Where each step's changes start, and where the last end."""
         return offsets_of(np.bincount(self.step, minlength=self.steps))
+
+    def wave(self, number: int) -> np.ndarray:
+        """The sorted pair keys of one wave."""
+        return flipped(np.concatenate([self.first, self.keys[: self.offsets[number]]]))
 
     def increments(self) -> list[np.ndarray]:
         """The sorted pair keys of each step's increment (eq. 11.15)."""

@@ -1,0 +1,129 @@
+"""A history's increments, and the same increments with their vertices or their order shuffled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.dynamic.transitions import Cells, Transitions
+from netstore.networks import History
+from netstore.networks.columns import key_pairs, pair_keys, seconds
+
+#: One replicate handles about this many vertices and changes. A longer history is cut short.
+MAX_WORK = 1_000_000
+#: An unbroken record is read at the ends of this many equal steps.
+WINDOWS = 100
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The steps of a history that a test reads, and the blocks within which it relabels."""
+
+    transitions: Transitions
+    cells: Cells
+    #: Says how the steps were chosen, where they are not simply all the waves.
+    note: str
+
+    @classmethod
+    def of(cls, history: History, blocks: Any) -> Panel:
+        cells, times, note = Cells.of(history.vertices, blocks, history.directed), seconds(history.times), ""
+        per_step = max(history.size, len(cells.pairs))
+        if history.continuous and len(times) > 1:
+            steps = int(np.clip(MAX_WORK // (2 * per_step), 2, WINDOWS))
+            times = np.linspace(times[0], times[-1], steps + 1)
+            note = f" The record was read at the ends of {steps} equal steps."
+        whole = Transitions.of(history, times)
+        work = whole.offsets + per_step * np.arange(whole.steps + 1)
+        steps = max(2, int(np.searchsorted(work, MAX_WORK, "right")) - 1)
+        if steps >= whole.steps:
+            return cls(whole, cells, note)
+        kept = slice(whole.offsets[steps])
+        early = replace(
+            whole,
+            gaps=whole.gaps[:steps],
+            step=whole.step[kept],
+            keys=whole.keys[kept],
+            formed=whole.formed[kept],
+        )
+        return cls(early, cells, f"{note} Only the first {steps:,} steps were used.")
+
+    @property
+    def size(self) -> int:
+        """The number of vertices."""
+        return len(self.cells.block)
+
+    @property
+    def work(self) -> int:
+        """The number of entries that one replicate handles."""
+        changes = self.transitions
+        return changes.steps * max(self.size, len(self.cells.pairs)) + len(changes.keys) + len(changes.first)
+
+    def replicates(self, asked: int | None) -> int:
+        """The number asked for, or as many from 99 to 999 as are quick."""
+        if asked is None:
+            return int(np.clip(300_000 // max(self.work, 1), 1, 10)) * 100 - 1
+        if not isinstance(asked, int) or not 1 <= asked <= 1_000_000:
+            raise InputError(
+                f"The number of replicates is {asked!r}; give a whole number from 1 to 1,000,000."
+            )
+        return asked
+
+    def unshuffled(self) -> Shuffle:
+        """The observation, as a batch of one."""
+        steps = np.arange(self.transitions.steps)
+        return Shuffle(self, np.broadcast_to(np.arange(self.size), (1, len(steps), self.size)), steps[None])
+
+    def relabelled(self, count: int, rng: np.random.Generator) -> Shuffle:
+        """Each step's vertices under their own uniform permutation within blocks."""
+        steps = self.transitions.steps
+        labels = np.empty((count, steps, self.size), np.int64)
+        for block in range(len(self.cells.labels)):
+            members = np.flatnonzero(self.cells.block == block)
+            labels[..., members] = rng.permuted(np.tile(members, (count, steps, 1)), axis=2)
+        return Shuffle(self, labels, np.tile(np.arange(steps), (count, 1)))
+
+    def reordered(self, count: int, rng: np.random.Generator) -> Shuffle:
+        """The steps in a uniform order."""
+        _, labels, order = self.unshuffled()
+        shuffled = rng.permuted(np.tile(order, (count, 1)), axis=1)
+        return Shuffle(self, np.broadcast_to(labels, (count, *labels.shape[1:])), shuffled)
+
+    def null(
+        self, statistic: Statistic, shuffle: Shuffler, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """A statistic's observed value, and then its values under `count` shuffles."""
+        batch = max(1, 200_000 // self.work)
+        sizes = np.diff([*range(0, count, batch), count]).tolist()
+        return np.concatenate(
+            [statistic(self.unshuffled()), *(statistic(shuffle(size, rng)) for size in sizes)]
+        )
+
+
+class Shuffle(NamedTuple):
+    """A batch of replicates: for each, every step's new labels and its new place in time."""
+
+    panel: Panel
+    labels: np.ndarray
+    order: np.ndarray
+
+    def pairs(self, chosen: np.ndarray | slice) -> np.ndarray:
+        """Some changes' relabelled pairs as `source * size + target`, in a row for each replicate."""
+        changes, size = self.panel.transitions, self.panel.size
+        ends = (self.labels[:, changes.step[chosen], end] for end in key_pairs(changes.keys[chosen]))
+        source, target = key_pairs(pair_keys(next(ends), next(ends), self.panel.cells.directed))
+        return source.astype(np.int64) * size + target
+
+
+Statistic: TypeAlias = Callable[[Shuffle], np.ndarray]
+Shuffler: TypeAlias = Callable[[int, np.random.Generator], Shuffle]
+
+
+def earlier_equals(ordered: np.ndarray) -> np.ndarray:
+    """For values sorted along the last axis, how many equal ones come before each."""
+    places = np.arange(ordered.shape[-1])
+    starts = np.where(np.diff(ordered, prepend=-1) != 0, places, 0)
+    return places - np.maximum.accumulate(starts, axis=-1)
