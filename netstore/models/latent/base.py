@@ -1,0 +1,105 @@
+"""What laws share whose ties are independent given something about each vertex."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError
+from netstore.models.contract import Model
+from netstore.models.latent.bernoulli import check_direction
+from netstore.models.parameters import NON_NEGATIVE, Domain
+from netstore.networks import Graph, Vertices
+
+#: The most ways of giving classes to vertices that an exact probability adds up.
+MAX_ASSIGNMENTS = 5_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class VertexLaw(Model):
+    """A fitted law holds the `names` of the observed vertices, and draws on those, in their order."""
+
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+
+    directed: bool = False
+    names: list[str] | None = field(default=None, repr=False)
+
+    @cached_property
+    def _named(self) -> Vertices:
+        if not isinstance(self.names, list | None):
+            raise InputError(f"The {self.name} parameter names is {self.names!r}; it must be a list.")
+        return Vertices(pl.Series(self.names or [], dtype=pl.String, strict=False))
+
+    def vertices(self, size: int, **attributes: np.ndarray) -> Vertices:
+        """The first vertices, with their latent values as attributes."""
+        names = self._named.names.head(size) if size <= len(self._named) else self._named.grown(size).names
+        return Vertices.unchecked(names, pl.DataFrame(attributes))
+
+    def graph(self, size: int, keys: np.ndarray, **attributes: np.ndarray) -> Graph:
+        """A draw, from its keys."""
+        return Graph.from_keys(self.vertices(size, **attributes), keys, directed=self.directed, ordered=True)
+
+    def check_summable(self, graph: Graph, classes: int) -> None:
+        """Refuse a graph of the wrong direction, or whose vertices' classes are too many to sum over."""
+        check_direction(self.directed, graph, self.name)
+        if graph.size * math.log(classes) > math.log(MAX_ASSIGNMENTS):
+            most = int(math.log(MAX_ASSIGNMENTS) / math.log(classes))
+            raise InputError(
+                f"An exact probability under this {self.name} law sums over the vertices' hidden values, "
+                f"which is possible up to {most} vertices; the graph has {graph.size:,}."
+            )
+
+
+def listed(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
+    """A checked list of numbers that is not empty."""
+    domain.check(values, what)
+    array = np.asarray(values, float)
+    if array.ndim != 1 or not len(array) or length not in (None, len(array)):
+        raise InputError(f"{what} must be a list of {'' if length is None else f'{length} '}numbers.")
+    return array
+
+
+def normalised(values: Any, what: str, length: int) -> np.ndarray:
+    """Chances in proportion to some weights, or equal ones if there are none."""
+    weights = np.ones(length) if values is None else listed(values, what, NON_NEGATIVE, length)
+    if not weights.sum():
+        raise InputError(f"{what} is all zeros; at least one must be positive.")
+    return weights / weights.sum()
+
+
+def repeated(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """These vertices' entries of a list that starts again when it ends."""
+    return values[numbers % len(values)]
+
+
+def log_sum(logs: np.ndarray) -> float:
+    """The log of the sum of exponentials."""
+    top = float(logs.max())
+    return top + math.log(np.exp(logs - top).sum()) if top > -math.inf else top
+
+
+def summed_out(graph: Graph, weights: np.ndarray, chances: Any) -> float:
+    """The log-probability of a small graph whose vertices have independent hidden classes (eq. 6.14).
+
+    Vertex i has class c with chance `weights[i, c]`, and `chances(i, j)` is the table, by the two classes,
+    of the chance of the tie from i to j.
+    """
+    present = set(zip(graph.source.tolist(), graph.target.tolist(), strict=True))
+
+    def term(i: int, j: int) -> np.ndarray:
+        return np.log(chances(i, j)) if (i, j) in present else np.log1p(-chances(i, j))
+
+    logs = np.zeros(1)
+    with np.errstate(divide="ignore"):
+        for j in range(graph.size):
+            classes = weights.shape[1]
+            newcomer = np.log(weights[j : j + 1])
+            for i in range(j):
+                both = term(i, j) + term(j, i).T if graph.directed else term(i, j)
+                newcomer = (newcomer[:, None] + both).reshape(-1, classes)
+            logs = (logs[:, None] + newcomer).ravel()
+    return log_sum(logs)

@@ -1,0 +1,1 @@
+"""Stochastic blockmodels (section 8.2), and the search for blocks that they share."""

@@ -1,0 +1,143 @@
+"""The Bayesian blockmodel (section 8.2.2)."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netstore.errors import InputError
+from netstore.models.latent.base import log_sum
+from netstore.models.latent.blocks.chain import Prior
+from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
+from netstore.models.latent.blocks.law import BlockLaw
+from netstore.models.latent.blocks.tally import Observed, cells, table_of
+from netstore.models.latent.kernel import square
+from netstore.models.latent.pairs import block_pairs
+from netstore.models.parameters import POSITIVE, Domain, parameter
+from netstore.networks import Graph
+from netstore.results import Estimate
+
+
+@dataclass(frozen=True)
+class BayesianSBM(BlockLaw):
+    """A blockmodel with `k` blocks, whose chances of a tie are drawn from Beta(`a`, `b`).
+
+    `a` and `b` are numbers or tables by blocks. Unless the blocks are fixed, their shares are drawn from a
+    Dirichlet law whose mean is `shares` and whose parameters average `concentration`. The graph is then
+    exchangeable, and not dissociated. A fitted law is the posterior predictive one, given the blocks.
+    """
+
+    name: ClassVar[str] = "bayesian-sbm"
+
+    k: int = parameter(Domain(1, MAX_BLOCKS), 2)
+    a: ArrayLike = 1.0
+    b: ArrayLike = 1.0
+    concentration: float = parameter(POSITIVE, 1.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _ = self._shapes
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls(2, a=[[6, 1], [1, 4]], b=[[4, 19], [19, 6]], concentration=5.0)
+
+    @property
+    def count(self) -> int:
+        return int(self.k)
+
+    @cached_property
+    def _shapes(self) -> list[np.ndarray]:
+        """`a` and `b` for each of the `cells`."""
+        shapes = []
+        for name, value in (("a", self.a), ("b", self.b)):
+            table = square(value, f"The {self.name} parameter {name}", self.directed, POSITIVE)
+            if len(table) not in (1, self.count):
+                raise InputError(
+                    f"The {self.name} parameter {name} has {len(table)} rows, and k is {self.k}."
+                )
+            shapes.append(np.broadcast_to(table, (self.count, self.count))[cells(self.count, self.directed)])
+        return shapes
+
+    @property
+    def _dirichlet(self) -> np.ndarray:
+        return np.maximum(self.concentration * self.count * self.block_chances, 1e-300)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        table = table_of(rng.beta(*self._shapes), self.count, self.directed)
+        blocks = self.draw_blocks(size, rng, rng.dirichlet(self._dirichlet))
+        return self.graph(size, block_pairs(blocks, table, rng, self.directed), block=blocks)
+
+    def log_prob(self, network: Graph) -> float:
+        """The marginal likelihood. Random blocks are summed out, which only a tiny graph allows."""
+        from scipy.special import betaln, gammaln
+
+        known = self.fixed is not None or self.count == 1
+        self.check_summable(network, 1 if known else self.count**2)
+        every = itertools.product(range(self.count), repeat=0 if known else network.size)
+        partitions = [self.known_blocks(network.size)] if known else np.array(list(every), int)
+        observed, (a, b), shapes = Observed(network, False), self._shapes, self._dirichlet
+        tallies = [observed.tally(blocks, self.count) for blocks in partitions]
+        ties, pairs, sizes = map(np.array, zip(*((t.counts, t.pairs, t.sizes) for t in tallies), strict=True))
+        logs = (betaln(a + ties, b + pairs - ties) - betaln(a, b)).sum(axis=1)
+        if not known:
+            logs += (gammaln(shapes + sizes) - gammaln(shapes)).sum(axis=1)
+            logs += gammaln(shapes.sum()) - gammaln(shapes.sum() + network.size)
+        return log_sum(logs)
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        a, b = self._shapes
+        return self.between(table_of(a / (a + b), self.count, self.directed), source, target)
+
+    @classmethod
+    def estimate(
+        cls,
+        network: Graph,
+        *,
+        blocks: int | str | None = None,
+        a: float = 1.0,
+        b: float = 1.0,
+        concentration: float = 1.0,
+        starts: int | None = None,
+        sweeps: int | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
+    ) -> BlockFit:
+        """Posterior means and equal-tailed intervals under these priors. The other options are as for `SBM`."""
+        POSITIVE.check([a, b, concentration], "One of the options a, b and concentration")
+        found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps, Prior(a, b, concentration))
+        ties, pairs, sizes = map(
+            np.array, zip(*((t.counts, t.pairs, t.sizes) for t in found.tallies), strict=True)
+        )
+        shapes = a + ties, b + pairs - ties
+        others = (network.size - sizes) + (found.count - 1) * concentration
+        present, absent = (table_of(shape.mean(axis=0), found.count, network.directed) for shape in shapes)
+        return found.answer(
+            cls(found.count, present.tolist(), absent.tolist(), concentration, **found.law()),
+            "p",
+            _beta_mixture(*shapes, level),
+            present / (present + absent),
+            level=level,
+            method="the posterior "
+            + ("given the blocks" if found.chances is None else "from Gibbs sampling"),
+            log_likelihood=None,
+            shares=_beta_mixture(sizes + concentration, np.maximum(others, 1e-12), level),
+        )
+
+
+def _beta_mixture(a: np.ndarray, b: np.ndarray, level: float) -> list[Estimate]:
+    """For each column, the mean and interval of the Beta law with the moments of the mixture of its rows."""
+    from scipy.special import betaincinv
+
+    means = a / (a + b)
+    mean = means.mean(axis=0)
+    variance = (means * (b / (a + b)) / (a + b + 1)).mean(axis=0) + means.var(axis=0)
+    rest = (b / (a + b)).mean(axis=0)
+    total = mean * rest / variance - 1
+    ends = [betaincinv(mean * total, rest * total, tail) for tail in ((1 - level) / 2, (1 + level) / 2)]
+    return [Estimate(*row) for row in np.column_stack([mean, np.sqrt(variance), *ends]).tolist()]

@@ -1,0 +1,198 @@
+"""Degree-corrected blockmodels (section 8.2.3), for counts and for simple graphs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netstore.errors import InputError
+from netstore.models.latent.base import listed, repeated, summed_out
+from netstore.models.latent.bernoulli import check_direction
+from netstore.models.latent.blocks.fit import BlockFit, Blocks
+from netstore.models.latent.blocks.law import BlockLaw
+from netstore.models.latent.blocks.tally import Observed, cells, table_of
+from netstore.models.latent.blocks.weighted import Means, match_counts, match_degrees
+from netstore.models.latent.kernel import square
+from netstore.models.parameters import NON_NEGATIVE
+from netstore.networks import Graph, Interactions, columns
+from netstore.results import Estimate
+
+
+@dataclass(frozen=True)
+class CorrectedLaw(BlockLaw):
+    """A pair has a Poisson count, whose mean is its blocks' entry of `rates` times its vertices' `weights`.
+
+    The weights are 1 unless given, and start again if they are too few. In a directed network a target's
+    weight comes from `in_weights`, if they are given. A draw has them as vertex attributes.
+    """
+
+    rates: ArrayLike
+    weights: ArrayLike | None = field(default=None, repr=False)
+    in_weights: ArrayLike | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self._weights) == 2 and not self.directed:
+            raise InputError(f"The {self.name} parameter in_weights needs directed=true.")
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """The checked `rates`."""
+        return square(self.rates, f"The {self.name} parameter rates", self.directed, NON_NEGATIVE)
+
+    @cached_property
+    def _weights(self) -> list[np.ndarray]:
+        given = {"weights": [1] if self.weights is None else self.weights, "in_weights": self.in_weights}
+        what = f"The {self.name} parameter "
+        return [
+            listed(values, what + name, NON_NEGATIVE) for name, values in given.items() if values is not None
+        ]
+
+    @property
+    def count(self) -> int:
+        return len(self.table)
+
+    def means(self, blocks: np.ndarray) -> Means:
+        """The mean counts among the first vertices, given their blocks."""
+        weights = np.array([repeated(side, np.arange(len(blocks))) for side in self._weights])
+        return Means(blocks, weights, self.table, self.directed)
+
+    @classmethod
+    def estimate(
+        cls,
+        network: Graph | Interactions,
+        *,
+        blocks: int | str | None = None,
+        starts: int | None = None,
+        sweeps: int | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
+    ) -> BlockFit:
+        """As for `SBM`. Edges get the law for counts, and a graph the law for graphs.
+
+        Weights have the mean 1 in each block, so a rate is the mean count between two average vertices.
+        """
+        observed = Observed(network, True)
+        found = Blocks.of(observed, blocks, seed, starts, sweeps)
+        tally = observed.tally(found.numbers, found.count)
+        means, information = match_counts(observed, found.numbers, tally), tally.counts
+        rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, drawn.pairs))
+        if isinstance(network, Graph):
+            raw = means.rates[cells(found.count, network.directed)]
+            means, information = match_degrees(observed, means, tally)
+            lift = np.divide(
+                means.rates[cells(found.count, network.directed)], raw, np.ones_like(raw), where=raw > 0
+            )
+            rates, between = rates * lift, between * lift**2
+        exposures = np.divide(information, rates, out=pairs, where=information > 0)
+        exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
+        table = table_of(rates, found.count, network.directed)
+        law = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
+        model = law(table.tolist(), *means.weights.tolist(), **found.law())
+        return found.answer(
+            model,
+            "rate",
+            [_rate(*cell, level) for cell in zip(rates.tolist(), exposures.tolist(), strict=True)],
+            table,
+            level=level,
+            method=found.method if law is PoissonSBM else "matching degrees and the blocks' ties",
+            log_likelihood=model.log_prob(network),
+            **_attributes(means),
+        )
+
+
+def _attributes(means: Means) -> dict[str, Any]:
+    return dict(zip(("weight", "in_weight"), means.weights, strict=False))
+
+
+def _rate(rate: float, exposure: float, level: float) -> Estimate:
+    """A Poisson rate and its score interval."""
+    reach = (Estimate.wald(0, 1, level).high or 0.0) ** 2 / exposure
+    half = math.sqrt(reach * (rate + reach / 4))
+    return Estimate(
+        rate, math.sqrt(rate / exposure), max(0.0, rate + reach / 2 - half), rate + reach / 2 + half
+    )
+
+
+@dataclass(frozen=True)
+class PoissonSBM(CorrectedLaw):
+    """Counts of edges and loops (Karrer and Newman 2011). A draw has a counted row for each pair that met."""
+
+    name: ClassVar[str] = "poisson-sbm"
+    value: ClassVar[type] = Interactions
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls([[1.5, 0.1], [0.1, 1.0]], weights=[0.5, 0.5, 2.0])
+
+    def draw(self, size: int, rng: np.random.Generator) -> Interactions:
+        means = self.means(self.draw_blocks(size, rng))
+        keys, counts = means.draw(rng)
+        vertices = self.vertices(size, block=means.blocks, **_attributes(means))
+        return Interactions.from_pairs(
+            vertices, *columns.key_pairs(keys), directed=self.directed, count=counts
+        )
+
+    def log_prob(self, network: Interactions) -> float:
+        """The probability of each pair's total count, in no order. The blocks must be fixed."""
+        from scipy.special import gammaln, xlogy
+
+        check_direction(self.directed, network, self.name)
+        observed = Observed(network, True)
+        if self.fixed is None and self.count > 1:
+            raise InputError(f"An exact probability under {self.name} needs the parameter blocks.")
+        means = self.means(self.known_blocks(observed.size))
+        keys, rows = np.unique(
+            columns.pair_keys(network.source, network.target, self.directed), return_inverse=True
+        )
+        counts = np.bincount(rows, observed.counts)
+        found = xlogy(counts, means.at(*columns.key_pairs(keys))) - gammaln(counts + 1)
+        return float(found.sum() - means.totals().sum())
+
+
+@dataclass(frozen=True)
+class DegreeCorrectedSBM(CorrectedLaw):
+    """The graph of the pairs whose count is positive: a tie has the chance 1 - exp(-mean)."""
+
+    name: ClassVar[str] = "degree-corrected-sbm"
+    also_fits: ClassVar[tuple[type, ...]] = (Interactions,)
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls([[0.8, 0.05], [0.05, 0.6]], weights=[0.5, 0.5, 2.0])
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        means = self.means(self.draw_blocks(size, rng))
+        keys, _ = means.draw(rng)
+        return self.graph(
+            size, keys[np.not_equal(*columns.key_pairs(keys))], block=means.blocks, **_attributes(means)
+        )
+
+    def log_prob(self, network: Graph) -> float:
+        """Given the blocks if they are fixed. Random ones are summed out, which only a small graph allows."""
+        known, numbers = self.fixed is not None or self.count == 1, np.arange(network.size)
+        self.check_summable(network, 1 if known else self.count)
+        means = self.means(self.known_blocks(network.size))
+        if not known:
+            sent, received = means.weights[[0, -1]]
+            return summed_out(
+                network,
+                self.memberships(numbers),
+                lambda i, j: -np.expm1(-sent[i] * received[j] * self.table),
+            )
+        tied = means.at(network.source, network.target)
+        untied = means.totals().sum() - means.at(numbers, numbers).sum() - tied.sum()
+        with np.errstate(divide="ignore"):
+            return float(np.log(-np.expm1(-tied)).sum() - max(untied, 0.0))
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        weights = repeated(self._weights[0], source) * repeated(self._weights[-1], target)
+        if self.fixed is not None:
+            return -np.expm1(-weights * self.between(self.table, source, target))
+        shares = np.outer(self.block_chances, self.block_chances)
+        return -np.expm1(-np.outer(weights, self.table)) @ shares.ravel()

@@ -1,0 +1,75 @@
+"""How a blockmodel's vertices get their blocks."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netstore.errors import InputError
+from netstore.models.latent.base import VertexLaw, listed, normalised, repeated
+from netstore.models.parameters import Domain
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockLaw(VertexLaw):
+    """`blocks` fixes each vertex's block, numbered from 0, and starts again if it is too short (eq. 8.2).
+
+    Without it, blocks are drawn independently in proportion to `shares`, or equally (eq. 8.7). A draw has
+    them as the vertex attribute `block`.
+    """
+
+    blocks: ArrayLike | None = field(default=None, repr=False)
+    shares: ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fixed is not None and self.shares is not None:
+            raise InputError(f"Give {self.name} the vertices' blocks or the blocks' shares, not both.")
+        _ = self.block_chances
+
+    @property
+    @abstractmethod
+    def count(self) -> int:
+        """The number of blocks."""
+
+    @cached_property
+    def fixed(self) -> np.ndarray | None:
+        """The checked `blocks`."""
+        if self.blocks is None:
+            return None
+        what = f"The {self.name} parameter blocks (each vertex's block, from 0)"
+        blocks = listed(self.blocks, what, Domain(0, self.count - 1))
+        if (blocks % 1).any():
+            raise InputError(f"{what} must hold whole numbers.")
+        return blocks.astype(np.int64)
+
+    @cached_property
+    def block_chances(self) -> np.ndarray:
+        """The checked `shares`."""
+        return normalised(self.shares, f"The {self.name} parameter shares", self.count)
+
+    def known_blocks(self, size: int) -> np.ndarray:
+        """The blocks of the first vertices, where they are fixed or there is only one."""
+        return repeated(np.zeros(1, np.int64) if self.fixed is None else self.fixed, np.arange(size))
+
+    def draw_blocks(
+        self, size: int, rng: np.random.Generator, chances: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The blocks of the first vertices."""
+        if self.fixed is not None:
+            return self.known_blocks(size)
+        return rng.choice(self.count, size, p=self.block_chances if chances is None else chances)
+
+    def memberships(self, numbers: np.ndarray) -> np.ndarray:
+        """For each of these vertices, its chance of being in each block."""
+        if self.fixed is None:
+            return np.broadcast_to(self.block_chances, (len(numbers), self.count))
+        return np.eye(self.count)[repeated(self.fixed, numbers)]
+
+    def between(self, table: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The entry of a table by blocks for each pair of vertices, or its mean if the blocks are random."""
+        if self.fixed is None:
+            return np.full(len(source), self.block_chances @ table @ self.block_chances)
+        return table[repeated(self.fixed, source), repeated(self.fixed, target)]

@@ -1,0 +1,112 @@
+"""The stochastic blockmodel (eq. 8.2)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netstore.models.latent import bernoulli
+from netstore.models.latent.base import summed_out
+from netstore.models.latent.blocks.corrected import PoissonSBM
+from netstore.models.latent.blocks.fit import BlockFit, Blocks
+from netstore.models.latent.blocks.law import BlockLaw
+from netstore.models.latent.blocks.tally import Observed, cells, table_of
+from netstore.models.latent.kernel import square
+from netstore.models.latent.pairs import block_pairs
+from netstore.networks import Graph, Interactions
+
+
+@dataclass(frozen=True)
+class SBM(BlockLaw):
+    """Each pair is a tie independently, with the entry of `probabilities` for its two blocks.
+
+    A draw takes time linear in the vertices and ties.
+    """
+
+    name: ClassVar[str] = "sbm"
+    also_fits: ClassVar[tuple[type, ...]] = (Interactions,)
+
+    probabilities: ArrayLike
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls([[0.6, 0.05], [0.05, 0.4]])
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """The checked `probabilities`."""
+        return square(self.probabilities, f"The {self.name} parameter probabilities", self.directed)
+
+    @property
+    def count(self) -> int:
+        return len(self.table)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        blocks = self.draw_blocks(size, rng)
+        return self.graph(size, block_pairs(blocks, self.table, rng, self.directed), block=blocks)
+
+    def log_prob(self, network: Graph) -> float:
+        """Given the blocks if they are fixed. Random ones are summed out, which only a small graph allows."""
+        known = self.fixed is not None or self.count == 1
+        self.check_summable(network, 1 if known else self.count)
+        if not known:
+            return summed_out(network, self.memberships(np.arange(network.size)), lambda i, j: self.table)
+        tally = Observed(network, False).tally(self.known_blocks(network.size), self.count)
+        chances = self.table[cells(self.count, self.directed)]
+        return float(bernoulli.log_likelihood(tally.counts, tally.pairs, chances).sum())
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self.between(self.table, source, target)
+
+    @classmethod
+    def estimate(
+        cls,
+        network: Graph | Interactions,
+        *,
+        blocks: int | str | None = None,
+        starts: int | None = None,
+        sweeps: int | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
+    ) -> BlockFit:
+        """`blocks` is their number, or the vertex attribute that holds them. Without it, the number is chosen.
+
+        Interactions are never thresholded: they get the degree-corrected model for counts. `starts` and
+        `sweeps` set the effort of the search and of the posterior, which otherwise suit the network's size.
+        """
+        if isinstance(network, Interactions):
+            return PoissonSBM.estimate(
+                network, blocks=blocks, starts=starts, sweeps=sweeps, level=level, seed=seed
+            )
+        found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps)
+        estimates = found.proportions(lambda tally: (tally.counts, tally.pairs), level)
+        density = network.rows / max(network.pairs, 1)
+        chances = np.array([density if each.estimate is None else each.estimate for each in estimates])
+        table = table_of(chances, found.count, network.directed)
+        model = cls(table.tolist(), **found.law())
+        return found.answer(
+            model,
+            "p",
+            estimates,
+            table,
+            level=level,
+            method=found.method,
+            log_likelihood=model.log_prob(network),
+            notes=_degree_note(found),
+        )
+
+
+def _degree_note(found: Blocks) -> list[str]:
+    """Say so if the blocks mostly sort the vertices by degree, or leave much of the degrees unexplained."""
+    degrees = found.observed.network.degrees
+    means = (np.bincount(found.numbers, degrees) / np.bincount(found.numbers))[found.numbers]
+    sorted_by_degree = found.chances is not None and means.var() > 0.5 * degrees.var() > degrees.mean()
+    if sorted_by_degree or (degrees - means).var() > 2 * degrees.mean():
+        return [
+            "Degrees vary widely, and plain blocks follow degree. For communities, fit degree-corrected-sbm."
+        ]
+    return []

@@ -1,0 +1,168 @@
+"""Finding blocks: several starts, the best of them by evidence, and then the posterior around it.
+
+Import it late: it loads SciPy.
+"""
+
+import itertools
+from collections.abc import Iterator
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from netstore.models.latent.blocks.chain import Chain, Prior
+from netstore.models.latent.blocks.starts import Spectrum, directions, filled, k_means
+from netstore.models.latent.blocks.tally import Observed, Tally
+from netstore.progress import progress
+
+#: The choice of the number of blocks ends after this many in a row fail to improve on the best.
+PATIENCE = 2
+#: Networks up to this size have their partition taken on to a maximum of the likelihood.
+CLIMBED = 200
+#: The sweeps that are kept from each run of the sampler.
+_RUN = 20
+
+
+class Candidate(NamedTuple):
+    """A partition, its `Tally.evidence` and its `Tally.profile`."""
+
+    evidence: float
+    profile: float
+    labels: np.ndarray
+
+
+class Search:
+    """The search on one network. Its effort is set by the network's size, so small ones get many starts."""
+
+    def __init__(self, observed: Observed, prior: Prior, rng: np.random.Generator) -> None:
+        self.observed, self.prior, self.rng = observed, prior, rng
+        self._spectrum = Spectrum(observed, rng)
+
+    def _affordable(self, count: int, work: float, least: int, most: int) -> int:
+        """How many passes fit in some work, in rough units of one tie."""
+        return int(np.clip(work / (self.observed.matrix.nnz / 2 + self.observed.size * count), least, most))
+
+    def _settled(self, labels: np.ndarray, count: int) -> Iterator[Candidate]:
+        """The partitions reached by climbing at once, and by climbing after some draws."""
+        chain = Chain(self.observed, labels, count, self.prior)
+        for draws in (0, self._affordable(count, 1e6, 3, 12)):
+            for rng in [*[self.rng] * draws, *[None] * self._affordable(count, 1e6, 1, 2)]:
+                chain.step(rng)
+            yield Candidate(chain.tally.evidence(), chain.tally.profile(), chain.labels.copy())
+
+    @cached_property
+    def _one_block(self) -> Candidate:
+        labels = np.zeros(self.observed.size, np.uint8)
+        tally = self.observed.tally(labels, 1)
+        return Candidate(tally.evidence(), tally.profile(), labels)
+
+    def _merged(self, labels: np.ndarray, count: int) -> np.ndarray:
+        """Join the two blocks that lose least by it, until `count` are left."""
+        tally = self.observed.tally(labels, int(labels.max()) + 1)
+        while (now := len(tally.sizes)) > count:
+            first, second = np.triu_indices(now, 1)
+            gains = np.zeros(len(first))
+            for ties, masses in zip((tally.ties, tally.ties.T), tally.masses, strict=False):
+                alone = _row_profiles(ties, masses)
+                joined = _row_profiles(ties[first] + ties[second], masses[first] + masses[second])
+                gains += joined - alone[first] - alone[second]
+            kept, gone = first[gains.argmax()], second[gains.argmax()]
+            groups = np.arange(now) - (np.arange(now) > gone)
+            groups[gone] = kept
+            tally, labels = tally.regrouped(groups), groups[labels]
+        return labels
+
+    def _start(self, number: int, count: int) -> np.ndarray:
+        """Starts take turns: by direction, by too many blocks merged, by position and degree, at random."""
+        size, style = self.observed.size, number % 4
+        if style == 0:
+            return k_means(directions(self._spectrum.points(count)), count, self.rng)
+        if style == 3:
+            return self.rng.permutation(size) % count
+        points = self._spectrum.points(count + (number > 3))
+        points = directions(points) if self.observed.corrected or style == 1 else points
+        more = min(size, 255, 2 * count + (style == 2))
+        chain = Chain(self.observed, k_means(points, more, self.rng), more, self.prior)
+        for rng in (None, self.rng, self.rng, None):
+            chain.step(rng)
+        return self._merged(chain.labels, count)
+
+    def best(self, count: int, starts: int | None = None, most: int = 12) -> Candidate:
+        """The partition into `count` blocks with the most evidence, of those that some starts lead to.
+
+        If none beats one block, the evidence would favour splitting off a vertex or two, and the likeliest
+        partition is taken instead.
+        """
+        if count == 1:
+            return self._one_block
+        starts = starts or self._affordable(count, 1e6, 1 if count <= 4 else 2, most)
+        found = [each for number in range(starts) for each in self._settled(self._start(number, count), count)]
+        best = max(found, key=attrgetter("evidence"))
+        return best if best.evidence > self._one_block.evidence else max(found, key=attrgetter("profile"))
+
+    def scan(self, most: int, starts: int | None) -> list[Candidate]:
+        """The best partition into 1, 2 and more blocks, until the evidence stops rising."""
+        found: list[Candidate] = []
+        with progress("Choosing the number of blocks") as advance:
+            for count in range(1, most + 1):
+                found.append(self.best(count, starts, most=4))
+                advance(1)
+                if count - 1 - np.argmax([each.evidence for each in found]) >= PATIENCE:
+                    break
+        return found
+
+    def posterior(self, labels: np.ndarray, count: int, sweeps: int | None) -> tuple[np.ndarray, list[Tally]]:
+        """Each vertex's chance of each block, and the tally at each sweep, with blocks matched to `labels`.
+
+        Short runs each begin at `labels`, so the answer describes that partition and not a blend of rivals.
+        """
+        total, tallies = np.zeros((len(labels), count)), []
+        sweeps = sweeps or self._affordable(count, 1e7, 16, 300)
+        reference = labels.astype(np.intp) * count
+        for sweep in range(sweeps):
+            if sweep % _RUN == 0:
+                chain = Chain(self.observed, labels, count, self.prior)
+                for _ in range(4):
+                    chain.step(self.rng)
+            chain.step(self.rng)
+            order = _matching(np.bincount(reference + chain.labels, minlength=count**2).reshape(count, -1))
+            total += chain.chances if (np.diff(order) > 0).all() else chain.chances[:, order]
+            tallies.append(chain.tally.regrouped(np.argsort(order)))
+        return total / sweeps, tallies
+
+    def partition(self, chances: np.ndarray, climb: bool) -> np.ndarray:
+        """Each vertex's most probable block. With `climb`, a small network's vertices then move, one at a time
+        and among the blocks that are plausible for them, while that raises the likelihood."""
+        count = chances.shape[1]
+        labels = filled(chances.argmax(axis=1), count, chances)
+        plausible = chances >= 0.1
+        moves = np.argwhere(plausible & (plausible.sum(axis=1, keepdims=True) > 1))
+        if not climb or len(labels) > CLIMBED:
+            return labels
+        best, idle = self.observed.tally(labels, count).profile(), 0
+        for vertex, block in itertools.cycle(moves):
+            if (idle := idle + 1) > len(moves):
+                break
+            if block != labels[vertex]:
+                moved = np.where(np.arange(len(labels)) == vertex, block, labels)
+                tally = self.observed.tally(moved, count)
+                if tally.sizes.all() and (found := tally.profile()) > best + 1e-9 * abs(best):
+                    labels, best, idle = moved, found, 0
+        return labels
+
+
+def _row_profiles(ties: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """Each row's part in the Poisson profile likelihood, with the columns held as they are."""
+    return xlogy(ties, ties).sum(axis=1) - xlogy(ties.sum(axis=1), masses)
+
+
+def _matching(overlap: np.ndarray) -> np.ndarray:
+    """The column that each row of a table of overlaps is matched with."""
+    order = overlap.argmax(axis=1)
+    if len(set(order)) == len(order):
+        return order
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment(overlap, maximize=True)[1]

@@ -1,0 +1,77 @@
+"""The compiled pass that gives each vertex a block, given all the others. Import it late: it loads numba."""
+
+import math
+
+import numba
+import numpy as np
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def sweep(
+    matrix: tuple[np.ndarray, np.ndarray, np.ndarray],
+    loops: np.ndarray,
+    weights: np.ndarray,
+    tally: tuple[np.ndarray, np.ndarray, np.ndarray],
+    terms: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    darts: np.ndarray,
+    labels: np.ndarray,
+    chances: np.ndarray,
+) -> None:
+    """Draw each vertex's block with its dart, or take the likeliest if there are no darts, and keep the tally.
+
+    A vertex's log-chance of block r is `prior[r]`, plus `gain[side, s, r]` for each tie to or from block s,
+    less `cost[side, s, r]` for each unit of its weight times that block's mass, less `own[r]` for its chance
+    of loops. The chances go in its row of `chances`. A block's last vertex stays.
+    """
+    (offsets, neighbours, counts), (ties, masses, sizes), (gain, cost, own, prior) = matrix, tally, terms
+    (sides, size), count = weights.shape, len(sizes)
+    met, score, field = np.zeros((sides, count)), np.zeros(count), np.zeros((sides, count))
+    for side in range(sides):
+        for s in range(count):
+            for r in range(count):
+                field[side, r] += cost[side, s, r] * masses[sides - 1 - side, s]
+    for vertex in range(size):
+        old = new = labels[vertex]
+        square = weights[0, vertex] * weights[sides - 1, vertex]
+        for r in range(count):
+            score[r] = prior[r] + loops[vertex] * gain[0, r, r] - square * own[r]
+        for side in range(sides):
+            for r in range(count):
+                met[side, r] = 0.0
+                score[r] += square * cost[side, old, r] - weights[side, vertex] * field[side, r]
+            row = side * size + vertex
+            for place in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                met[side, labels[np.uint32(neighbours[place])]] += counts[place]
+            for s in range(count):
+                if count <= 8 or met[side, s]:
+                    for r in range(count):
+                        score[r] += met[side, s] * gain[side, s, r]
+        top, total = score[0], 0.0
+        for r in range(count):
+            top = max(top, score[r])
+        for r in range(count):
+            score[r] = math.exp(max(score[r] - top, -60.0)) if sizes[old] > 1 else 1.0 * (r == old)
+            total += score[r]
+        left = darts[vertex] * total if len(darts) else 0.0
+        passed = 0
+        for r in range(count):
+            chances[vertex, r] = score[r] / total
+            left -= score[r]
+            passed += left >= 0
+            if not len(darts) and score[r] > score[new]:
+                new = np.uint8(r)
+        if len(darts):
+            new = np.uint8(min(passed, count - 1))
+        if new == old:
+            continue
+        labels[vertex] = new
+        for block, sign in ((old, -1.0), (new, 1.0)):
+            sizes[block] += sign
+            ties[block, block] += sign * loops[vertex] * (3 - sides)
+            for side in range(sides):
+                masses[side, block] += sign * weights[side, vertex]
+                for r in range(count):
+                    field[side, r] += sign * cost[side, block, r] * weights[sides - 1 - side, vertex]
+            for s in range(count):
+                ties[block, s] += sign * met[0, s]
+                ties[s, block] += sign * met[sides - 1, s]

@@ -1,0 +1,156 @@
+"""What a network and a partition come to: the ties between each two blocks, and their opportunities."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.latent import bernoulli
+from netstore.networks import Graph, Interactions
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@cache
+def cells(count: int, directed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the distinct pairs of blocks."""
+    rows, cols = np.nonzero(np.ones((count, count)) if directed else np.tri(count).T)
+    return rows, cols
+
+
+def table_of(values: np.ndarray, count: int, directed: bool) -> np.ndarray:
+    """The square table that has these values in its `cells`."""
+    rows, cols = cells(count, directed)
+    table = np.empty((count, count))
+    table[cols, rows] = values
+    table[rows, cols] = values
+    return table
+
+
+class Tally(NamedTuple):
+    """`ties[r, s]` counts ties from r to s; an undirected tie counts both ways. `masses` has a row for each
+    direction, with the blocks' total degrees if degrees are corrected for, and their sizes if not."""
+
+    ties: np.ndarray
+    masses: np.ndarray
+    sizes: np.ndarray
+    corrected: bool
+
+    @property
+    def directed(self) -> bool:
+        return len(self.masses) == 2
+
+    def by_cell(self, table: np.ndarray) -> np.ndarray:
+        """The `cells` of a table of ordered pairs, with an undirected pair counted once."""
+        rows, cols = cells(len(table), self.directed)
+        return table[rows, cols] if self.directed else table[rows, cols] / (1 + (rows == cols))
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The ties in each cell."""
+        return self.by_cell(self.ties)
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """The pairs of vertices in each cell. With degrees corrected for, loops are among them."""
+        return self.by_cell(np.outer(self.sizes, self.sizes) - (0 if self.corrected else np.diag(self.sizes)))
+
+    @property
+    def exposures(self) -> np.ndarray:
+        """What each cell's count is a share of: its pairs, or its products of degrees."""
+        return self.by_cell(np.outer(self.masses[0], self.masses[-1])) if self.corrected else self.pairs
+
+    def regrouped(self, groups: np.ndarray) -> Tally:
+        """The tally after block r is renamed `groups[r]`, which may merge blocks."""
+        into = np.eye(groups.max() + 1)[groups]
+        return Tally(into.T @ self.ties @ into, self.masses @ into, self.sizes @ into, self.corrected)
+
+    def profile(self) -> float:
+        """The log-likelihood at its maximum given the partition, up to a constant if degrees are corrected."""
+        counts, exposures = self.counts, self.exposures
+        rates = counts / np.where(exposures > 0, exposures, 1)
+        if self.corrected:
+            return float(counts @ np.log(np.where(counts > 0, rates, 1)))
+        return float(bernoulli.log_likelihood(counts, exposures, rates).sum())
+
+    def evidence(self) -> float:
+        """The log-probability of the network and the partition, with rates and shares integrated out.
+
+        This is the exact integrated classification likelihood (Côme and Latouche 2015). The rates' prior has
+        the network's own mean, so that a sparse network is not charged for ruling out dense ones.
+        """
+        from scipy.special import betaln, gammaln
+
+        counts, exposures, count = self.counts, self.exposures, len(self.sizes)
+        mean = (counts.sum() + 0.5) / (exposures.sum() + 1)
+        if self.corrected:
+            ties = gammaln(counts + 1) - (counts + 1) * np.log(exposures + 1 / mean) - math.log(mean)
+        else:
+            a, b = max(1, mean / (1 - mean)), max(1, (1 - mean) / mean)
+            ties = betaln(counts + a, exposures - counts + b) - betaln(a, b)
+        partition = gammaln(self.sizes + 1).sum() - gammaln(self.sizes.sum() + count)
+        return float(ties.sum() + partition + gammaln(count) + gammaln(count + 1))
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A network as the search for blocks sees it: ties or counted edges, with or without degree correction."""
+
+    network: Graph | Interactions
+    corrected: bool
+
+    def __post_init__(self) -> None:
+        if self.network.kind not in ("graph", "edge"):
+            raise InputError(
+                f"A blockmodel needs pairs, and these are {self.network.kind}s. Break them into edges on "
+                "purpose with --project (netstore.project)."
+            )
+
+    @property
+    def size(self) -> int:
+        return len(self.network.vertices)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many ties each row stands for."""
+        return np.ones(self.network.rows) if isinstance(self.network, Graph) else self.network.weights * 1.0
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """A row of degrees for each direction: out and in, or just one."""
+        ends = (self.network.source, self.network.target)
+        degrees = np.array([np.bincount(end, self.counts, self.size) for end in ends], float)
+        return degrees if self.network.directed else degrees.sum(axis=0, keepdims=True)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each vertex's part in its block's `masses`."""
+        return self.degrees if self.corrected else np.ones_like(self.degrees)
+
+    @cached_property
+    def loops(self) -> np.ndarray:
+        looped = self.network.source == self.network.target
+        return np.bincount(self.network.source[looped], self.counts[looped], self.size).astype(float)
+
+    @cached_property
+    def matrix(self) -> csr_array:
+        """The counts without loops: symmetric or, if directed, the matrix above its transpose."""
+        from scipy.sparse import csr_array, vstack
+
+        source, target = self.network.source, self.network.target
+        kept: Any = source != target if self.loops.any() else slice(None)
+        matrix = csr_array((self.counts[kept], (source[kept], target[kept])), shape=(self.size, self.size))
+        return vstack([matrix, matrix.T], format="csr") if self.network.directed else matrix + matrix.T
+
+    def tally(self, labels: np.ndarray, count: int) -> Tally:
+        cell = labels[self.network.source].astype(np.intp) * count + labels[self.network.target]
+        ties = np.bincount(cell, self.counts, count * count).reshape(count, count).astype(float)
+        masses = np.array([np.bincount(labels, weights, count) for weights in self.weights], float)
+        sizes = np.bincount(labels, minlength=count).astype(float)
+        return Tally(ties if self.network.directed else ties + ties.T, masses, sizes, self.corrected)
