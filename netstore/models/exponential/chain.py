@@ -5,21 +5,53 @@ from __future__ import annotations
 import numpy as np
 
 from netstore.models.exponential import kernel
-from netstore.models.exponential.design import COVARIATE, INTO, OUT, SINGLE, TIED, Design
+from netstore.models.exponential.design import INTO, OUT, SINGLE, TIED, Design
 from netstore.networks import columns
 
 _NONE = np.empty(0, np.int64)
+_NO_LIMIT = 2**29
+
+#: The most steps in one call of the kernel, so that an interrupt is heard.
+_STRETCH = 2**22
 
 
 class Runaway(Exception):
-    """The chain passed its limit of ties."""
+    """The chain reached its limit of ties."""
+
+
+def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
+    n, lists = design.size, design.lists
+    offsets = columns.offsets_of(np.array([len(pairs.keys) for pairs in lists], np.int64))
+    starts = [offsets[k] + pairs.keys.searchsorted(np.arange(n + 1) << 32) for k, pairs in enumerate(lists)]
+    return kernel.Terms(
+        table=design.table.reshape(-1, len(design.labels)),
+        width=design.table.shape[1],
+        triadic=design.triadic,
+        degrees=bool(design.table[[OUT, INTO]].any() or design.table[SINGLE, TIED].any()),
+        reciprocal=design.reciprocal,
+        factors=np.array(design.factors, np.int32).reshape(len(design.factors), n),
+        gaps=np.array([values for values, _ in design.gaps], float).reshape(len(design.gaps), n),
+        powers=np.array([power for _, power in design.gaps], float),
+        list_starts=np.array(starts, np.int64).reshape(len(lists), n + 1),
+        list_targets=listed.astype(np.int32),
+        list_values=np.concatenate([np.empty(0), *(pairs.values for pairs in lists)]),
+    )
+
+
+def _moves(design: Design) -> np.ndarray:
+    """The cycle of moves. Each leaves the law unchanged, so they can simply take turns."""
+    moves = np.full(kernel.CYCLE_LENGTH, kernel.ANY_PAIR)
+    moves[1::2] = kernel.TWO_PATH if design.triadic else kernel.ANY_PAIR
+    moves[3] = kernel.REVERSE if design.reciprocal else moves[3]
+    moves[[2, 7]] = kernel.LISTED if design.lists else moves[[2, 7]]
+    return moves
 
 
 class Chain:
     """Memory is linear in the vertices and ties, and a step costs about the degrees of its two ends.
 
-    A step makes one of four Metropolis-Hastings moves: add a uniform pair or drop a uniform tie; toggle the
-    reverse of a tie; toggle the pair that closes a two-path; toggle a pair that a covariate lists. The last
+    A step makes one of four Metropolis-Hastings moves: toggle a uniform pair or drop a uniform tie; toggle
+    the reverse of a tie; toggle the pair that closes a two-path; toggle a pair that a covariate lists. The last
     three reach the few pairs that matter in a large sparse graph. The chain starts at the ties `locked`,
     which stay, and `start`. If `within` is given, only those pairs are ever toggled.
     """
@@ -28,72 +60,56 @@ class Chain:
         self, design: Design, start: np.ndarray, locked: np.ndarray = _NONE, within: np.ndarray | None = None
     ) -> None:
         self.design, n = design, design.size
-        self._within = within
         listed = np.concatenate([_NONE, *(pairs.keys for pairs in design.lists)])
-        self._pairs = np.array(listed if within is None else within)
-        shares = [1, 1, 0.5 * design.reciprocal, 2 * design.triadic, len(listed) > 0]
-        self._moves = np.cumsum(shares)[:4] / sum(shares) * (within is None)
-        offsets = columns.offsets_of(np.array([len(pairs.keys) for pairs in design.lists], np.int64))
-        firsts = np.arange(n + 1) << 32
-        starts = [
-            at + np.searchsorted(pairs.keys, firsts) for pairs, at in zip(design.lists, offsets, strict=False)
-        ]
-        self._model = (
-            design.table.reshape(-1, len(design.labels)),
-            design.table.shape[1],
-            n * design.directed,
-            design.triadic,
-            bool(design.table[[OUT, INTO]].any() or design.table[SINGLE, TIED].any()),
-            np.array(design.factors, np.int32).reshape(len(design.factors), n),
-            np.array([values for values, _ in design.gaps], float).reshape(len(design.gaps), n),
-            np.array([power for _, power in design.gaps], float),
-            np.array(starts, np.int64).reshape(len(starts), n + 1),
-            listed.astype(np.int32),
-            np.concatenate([np.empty(0), *(pairs.values for pairs in design.lists)]),
-        )
-        room = len(start) + len(locked) + n + 16
-        self._counters = np.zeros(7, np.int64)
-        # A row lists a vertex's neighbours. A directed graph has n rows of targets, then n of sources.
-        self._rows = np.zeros((max(n, 1) * (1 + design.directed), 3), np.int32)
-        self._pool = np.zeros((8 * room, 2), np.int32)
-        self._ties = np.zeros((2 * room, 3), np.int32)
-        #: The statistics of the present graph.
-        self.totals = design.constants.copy()
-        most = 2 * n + 2 * COVARIATE + 4 + len(design.labels)
-        self._scratch = (
-            np.zeros((n, 2), np.int64),
-            np.zeros(most, np.int32),
-            np.zeros(most, np.int64),
-            np.zeros(most),
-        )
+        self._terms, self._confined = _flattened(design, listed), within is not None
+        self._pairs = listed if within is None else within.copy()
+        self._moves = np.full(kernel.CYCLE_LENGTH, kernel.LISTED) if self._confined else _moves(design)
         first = np.append(locked, start)
+        room = len(first) + n + 16
+        self._counts = np.zeros(1, kernel.COUNTS)
+        self._state = kernel.State(
+            counts=self._counts,
+            shift=n * design.directed,
+            rows=np.zeros(n * (1 + design.directed), kernel.ROW),
+            pool=np.zeros(8 * room, kernel.LINK),
+            ties=np.zeros(2 * room, kernel.TIE),
+            totals=design.constants.copy(),
+            marks=np.zeros(n, kernel.MARK),
+            touched=np.zeros(2 * n + 2, np.uint32),
+            events=np.zeros(2 * n + 8 + len(design.labels), kernel.EVENT),
+        )
         self._advance(kernel.TOGGLE, len(first), len(first) + 1, first)
-        self._counters[kernel.LOCKED] = len(locked)
+        self._counts["locked"] = len(locked)
+
+    @property
+    def totals(self) -> np.ndarray:
+        """The statistics of the present graph."""
+        return self._state.totals.copy()
 
     @property
     def ties(self) -> int:
         """The present number of ties."""
-        return int(self._counters[kernel.TIES])
+        return int(self._counts["ties"][0])
 
     @property
     def two_paths(self) -> float:
         """The sum of the squared degrees."""
-        return float(np.square(self._rows[:, kernel.DEGREE], dtype=float).sum())
+        return float(np.square(self._state.rows["degree"], dtype=float).sum())
 
     @property
     def sweep(self) -> int:
         """A number of steps in which most of the graph gets a chance to change."""
-        return max(256, self.ties + self.design.size if self._within is None else len(self._within))
+        return max(256, len(self._pairs) if self._confined else self.ties + self.design.size)
 
     @property
-    def proposals(self) -> tuple[int, int]:
-        """How many toggles have been weighed, and how many of them accepted."""
-        return int(self._counters[kernel.PROPOSED]), int(self._counters[kernel.ACCEPTED])
+    def proposals(self) -> int:
+        """How many toggles have been weighed. A step whose move finds no pair weighs none."""
+        return int(self._counts["proposed"][0])
 
     def keys(self) -> np.ndarray:
         """The present ties."""
-        source, target, _ = self._ties[: self.ties].T
-        return np.sort(columns.pair_keys(source, target, self.design.directed))
+        ties = self._state.ties[: self.ties]
+        return np.sort(columns.pair_keys(ties["source"], ties["target"], self.design.directed))
 
     def toggle(self, keys: np.ndarray) -> np.ndarray:
         """Toggle these pairs in turn, and give the statistics after each."""
@@ -101,9 +117,9 @@ class Chain:
 
     def changes(self, keys: np.ndarray) -> np.ndarray:
         """For each pair, the statistics with its tie less those without it."""
-        totals = self.totals.copy()
+        totals = self.totals
         changes = self._advance(kernel.PROBE, len(keys), 1, keys)
-        self.totals = totals
+        self._state.totals[:] = totals
         return changes
 
     def sample(
@@ -112,11 +128,11 @@ class Chain:
         draws: int,
         interval: int,
         rng: np.random.Generator,
-        limit: int = 2**29,
+        limit: int = _NO_LIMIT,
     ) -> np.ndarray:
         """Run the chain, and give its statistics after every `interval` steps."""
-        self._counters[kernel.RANDOM] = rng.integers(2**62)
-        weights = self._model[0] @ coefficients
+        self._counts["random"] = rng.integers(2**62)
+        weights = self._terms.table @ coefficients
         return self._advance(kernel.SAMPLE, draws * interval, interval, self._pairs, weights, limit)
 
     def _advance(
@@ -126,26 +142,22 @@ class Chain:
         interval: int,
         pairs: np.ndarray,
         weights: np.ndarray | None = None,
-        limit: int = 2**29,
+        limit: int = _NO_LIMIT,
     ) -> np.ndarray:
-        out, done = np.empty((steps // interval, len(self.totals))), 0
+        out, done = np.empty((steps // interval, len(self.design.labels))), 0
         task = (
             np.require(pairs, np.int64, "CW"),
             self._moves,
-            out,
             np.empty(0) if weights is None else weights,
+            out,
         )
         while done < steps:
             if self.ties >= limit:
                 raise Runaway
-            if self.ties == len(self._ties):
-                self._ties = np.vstack([self._ties, self._ties])
-            if self._counters[kernel.POOL_USED] + 4 * self.design.size + 16 >= len(self._pool):
-                self._pool = np.vstack([self._pool, self._pool])
-            state = self._counters, self._rows, self._pool, self._ties, self.totals
-            # A few million steps at a time, so that an interrupt is heard.
-            until, most = min(steps, done + 2**22), min(limit, len(self._ties))
-            done = kernel.advance(
-                mode, done, until, int(interval), most, *task, *self._model, *state, *self._scratch
-            )
+            if self.ties == len(self._state.ties):
+                self._state = self._state._replace(ties=np.tile(self._state.ties, 2))
+            if self._counts["pooled"][0] + 4 * self.design.size + 16 >= len(self._state.pool):
+                self._state = self._state._replace(pool=np.tile(self._state.pool, 2))
+            until, most = min(steps, done + _STRETCH), min(limit, len(self._state.ties))
+            done = kernel.advance(self._terms, self._state, mode, done, until, int(interval), most, *task)
         return out

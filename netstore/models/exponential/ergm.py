@@ -124,8 +124,8 @@ class ERGM(Model):
     ) -> ExponentialFit:
         """Maximum likelihood. The terms are edges, mutual if directed, and gwesp(0.25) unless given.
 
-        A Monte Carlo fit goes on until it has `effective_size` effective draws: 1,000 by default, falling to
-        200 for large graphs. Degeneracy and non-convergence raise a FitError.
+        A Monte Carlo fit goes on until it has `effective_size` effective draws: by default from 2,000,
+        where they are cheap, down to 100. Degeneracy and non-convergence raise a FitError.
         """
         check_effort(effective_size)
         terms = f"edges{' + mutual' * network.directed} + gwesp(0.25)" if terms is None else terms

@@ -158,12 +158,16 @@ class Law:
     def marginal(self, start: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The chance of the tie of each free pair.
 
-        Under dyad-dependent terms it is the mean of the conditional chance over 64 graphs of one chain.
+        Where a chain is needed it is the mean of the conditional chance over 64 graphs of one chain.
         """
         if self.space.design.independent:
             chances = self.space.dyad_choices(source, target).chances(self.coefficients)[0]
             return chances[::2].sum(axis=0)
         keys = columns.pair_keys(source, target, start.directed)
+        if self.exact:
+            pairs, cumulative = self._enumerated
+            holds = np.arange(len(cumulative))[:, None] >> np.arange(len(pairs)) & 1
+            return (np.diff(cumulative, prepend=0) @ holds)[pairs.searchsorted(keys)]
         chain, rng, total = self.space.chain(start.keys), np.random.default_rng(0), np.zeros(len(keys))
         interval = math.ceil(self.settle(chain, rng) / 6)
         for _ in range(64):

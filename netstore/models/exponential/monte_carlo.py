@@ -85,9 +85,8 @@ class MonteCarlo:
             raise FitError(
                 f"No finite estimate exists for {', '.join(self.design.labels)}: the observed count is 0."
             )
-        wanted = effective_size or int(np.clip(2e6 / self.sweep, 200, 1000))
         with progress("Fitting by Markov chain Monte Carlo"):
-            point, trace = self._search(wanted)
+            point, trace = self._search(effective_size)
             final = enumerated_maximum(
                 [trace.reshape(-1, trace.shape[2])], [np.zeros(len(self.units))], self.units
             )
@@ -95,7 +94,7 @@ class MonteCarlo:
             point = self._moved(point, final.point)
             value, error = math.nan, 0.0
             if not math.isnan(self.base.log_likelihood):
-                value, error = self._log_likelihood(point, max(32, trace.shape[1] // _NODES))
+                value, error = self._log_likelihood(point, max(64, trace.shape[1] // 4))
                 self._check_complete_graph(point, value - 4 * error)
         covariance = np.zeros((len(point), len(point)))
         covariance[np.ix_(self.free, self.free)] = final.covariance
@@ -106,8 +105,8 @@ class MonteCarlo:
         maximum = Maximum(point, covariance, value, self.base.limits)
         return Solution(self.design.labels, self.observed, maximum, whole, errors, error)
 
-    def _search(self, wanted: int) -> tuple[np.ndarray, np.ndarray]:
-        """A point within half a standard error of the maximum, and `wanted` effective draws at it."""
+    def _search(self, effective_size: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """A point within half a standard error of the maximum, and a long run at it."""
         rough = pseudo_maximum(self.observations, self.rng)
         if np.isnan(rough.limits[self.free]).any() and not np.isinf(rough.limits).any():
             raise FitError(
@@ -118,7 +117,7 @@ class MonteCarlo:
         point = np.where(self.free & rough.finite[self.free].all(), rough.point, anchor)
         radius, runaways, stalls = 3.0, 0, 0
         enough = min(30 + 2 * len(self.units), 100)
-        widest = np.clip(200_000 / self.sweep, 4, 64)
+        widest = np.clip(1e6 / self.sweep, 16, 64)
         for _ in range(MAX_ROUNDS):
             try:
                 trace = self._sample(point, _SEARCH_DRAWS, _SEARCH_DRAWS // 4)
@@ -130,6 +129,7 @@ class MonteCarlo:
                 size = mixing.effective_sizes(trace).min()
                 if not overshot and size >= enough and distance**2 < 0.5 + 3 * len(step) / size:
                     point = self._moved(point, self._bounded(step))
+                    wanted = effective_size or self._affordable(size)
                     trace = self._long_run(point, wanted, size)
                     gradient, step, distance = self._newton(trace)
                     size = mixing.effective_sizes(trace).min()
@@ -168,6 +168,11 @@ class MonteCarlo:
         """A statistic that hardly varied would call for an endless step."""
         return step / max(1, np.abs(step * self.units).max() / 3)
 
+    def _affordable(self, size: float) -> int:
+        """How many effective draws to ask for, given how many the last round bought: more if they are cheap."""
+        steps = CHAINS * _SEARCH_DRAWS * self.spacing * self.sweep / size
+        return int(np.clip(5e6 / steps, np.clip(1e8 / steps, 100, 400), 2000))
+
     def _long_run(self, point: np.ndarray, wanted: int, size: float) -> np.ndarray:
         draws = math.ceil(_SEARCH_DRAWS * max(1, 1.1 * wanted / size))
         trace = self._sample(point, draws, _SEARCH_DRAWS // 8)
@@ -197,12 +202,15 @@ class MonteCarlo:
         value, variance = self.base.log_likelihood, 0.0
         for node, weight in zip((1 - nodes) / 2, weights / 2, strict=True):
             try:
-                trace = self._sample(self.base.point + node * direction, draws, 32)
+                trace = self._sample(self.base.point + node * direction, draws, max(32, draws // 8))
             except Runaway:
                 return math.nan, 0.0
             slopes = trace @ direction[self.free, None]
             value -= weight * slopes.mean()
-            variance += weight**2 * slopes.var() / mixing.effective_sizes(slopes)[0]
+            size = mixing.effective_sizes(slopes)[0]
+            variance += weight**2 * slopes.var() / size
+            # Nearer to independence the chain mixes faster.
+            self.spacing = max(0.5, self.spacing * min(1, slopes.size / size / 8))
         return float(value), math.sqrt(variance)
 
     def _check_complete_graph(self, point: np.ndarray, log_likelihood: float) -> None:
