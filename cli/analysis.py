@@ -2,13 +2,15 @@
 
 import shlex
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cli.commands import Options, Seed, command, given, pairs
 from cli.models import Plot, drawn
 from cli.networks import Save, Source
+from netstore.sources import is_stored
 
 if TYPE_CHECKING:
     from netstore.results import Result
@@ -44,10 +46,29 @@ def analyze(
     name = source.source if save is None and source.stored_as_is else save
     analysis = netstore.analyze(network, horizon=horizon, checks=report is not None, seed=seed, name=name)
     if report is not None:
-        words = ["netstore", *sys.argv[1:], *(["--seed", str(analysis.seed)] if seed is None else [])]
-        netstore.write_report(analysis, report, command=shlex.join(words))
+        netstore.write_report(
+            analysis, report, command=_again(source, given(horizon=horizon, seed=analysis.seed))
+        )
         print(f"Wrote the report to {report}.", file=sys.stderr)
     return analysis
+
+
+def _again(source: Source, options: dict[str, Any]) -> str:
+    """The command that gives the same report. It is sent to others, so it names files without folders."""
+    settings = source.reading.options() | vars(source.conversion) | options | {"report": "report.html"}
+    words = ["netstore", "analyze", source.source if source.stored else _bare(source.source)]
+    for name, value in settings.items():
+        flag = "--" + name.replace("_", "-")
+        if value is True:
+            words.append(flag)
+        elif value is not None and value is not False:
+            words += [flag, _bare(value) if name == "vertices" else str(value)]
+    return shlex.join(words)
+
+
+def _bare(file: str) -> str:
+    name = PurePath(file).name
+    return f"./{name}" if is_stored(name) else name
 
 
 @command(app, rich_help_panel=PANEL)

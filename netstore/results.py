@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -72,6 +72,11 @@ def counted(number: float, noun: str) -> str:
     """`counted(3, "vertex")` is "3 vertices"."""
     plural = "units of time" if noun == "time" else (noun + "s").replace("vertexs", "vertices")
     return f"{figure(number)} {noun if number == 1 else plural}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Words as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 class Result:

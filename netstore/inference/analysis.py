@@ -45,25 +45,30 @@ class Analysis(Result):
     seed: int
     network: Network = field(repr=False, metadata=EVIDENCE)
 
-    def findings(self) -> dict[str, list[str]]:
-        """The sentences under each heading."""
-        parts = {
+    def findings(self) -> dict[str, list[Result]]:
+        """The parts that were found, under their headings."""
+        parts: dict[str, list[Result | None]] = {
             "The data": [self.summary, self.degrees],
             "The fit": [self.fit, self.check],
             "Assumptions": [self.exchangeability, self.levy, self.power_law, self.sparsity],
-            "Other models": [self.comparison],
+            "Best model": [self.comparison],
             "What comes next": [self.forecast],
-            "What flattening would cost": [self.flattening],
+            "Flattening": [self.flattening],
         }
-        said = {
-            heading: [s for part in found if part for s in part.sentences()]
-            for heading, found in parts.items()
-        }
-        said["Left out"] = [f"No {part.replace('_', ' ')}. {why}" for part, why in self.left_out.items()]
-        return {heading: sentences for heading, sentences in said.items() if sentences}
+        return {heading: list(filter(None, found)) for heading, found in parts.items() if any(found)}
+
+    def omissions(self) -> list[str]:
+        """What was left out, and why."""
+        return [f"There is no {part.replace('_', ' ')}. {why}" for part, why in self.left_out.items()]
 
     def sentences(self) -> list[str]:
-        return [line for sentences in self.findings().values() for line in ("", " ".join(sentences))][1:]
+        said = {
+            heading: [sentence for part in parts for sentence in part.sentences()]
+            for heading, parts in self.findings().items()
+        }
+        said["Left out"] = self.omissions()
+        paragraphs = [["", f"{heading}:", *lines] for heading, lines in said.items() if lines]
+        return [line for paragraph in paragraphs for line in paragraph][1:]
 
     def to_frame(self) -> pl.DataFrame:
         figures: dict[str, Estimate] = dict(self.fit.parameters) if self.fit else {}

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from netstore.results import Result, figure, sampled_p_value
+from netstore.results import Result, figure, listed, sampled_p_value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +71,11 @@ class FitCheck(Result):
         missed = self.tests.filter(pl.col("p_value") <= 0.05)["statistic"].to_list()
         matched = [name for name in self.tests["statistic"] if name not in missed]
         parts = [
-            f"{verb} {', '.join(names)}"
+            f"{verb} the data's {listed(names)}"
             for verb, names in (("matches", matched), ("misses", missed))
             if names
         ]
-        verdict = f"In {self.replicates:,} simulations the {self.model} fit {', and '.join(parts)}"
+        verdict = f"In {self.replicates:,} simulations the {self.model} fit {', but '.join(parts)}"
         return [f"{verdict} (overall p = {figure(self.p_value)}).", *self.notes]
 
     def to_frame(self) -> pl.DataFrame:

@@ -29,10 +29,11 @@ class Flattening(Result):
                 f"Projection turns {figure(whole['interactions'])} interactions into "
                 f"{figure(pairs['interactions'])} pairs, and no longer says which of them came together."
             )
+        lost = (whole["vertices"] or 0) - (graph["vertices"] or 0)
         said.append(
             f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps "
-            f"{figure(graph['interactions'])} ties of {figure(pairs['interactions'])} edges, among "
-            f"{figure(graph['vertices'])} of the {figure(whole['vertices'])} vertices."
+            f"{figure(graph['interactions'])} ties out of {figure(pairs['interactions'])} edges"
+            + (f", and loses {counted(lost, 'vertex')}." if lost else ".")
         )
         if whole.get("alpha") is not None and graph.get("alpha") is not None:
             said.append(
@@ -54,7 +55,15 @@ def _figures(network: Interactions) -> dict[str, float | None]:
         spread, best = degrees.figures(), maximise(degrees.counts)
         found |= {f"{name}_degree": spread[name] for name in ("mean", "median", "maximum")}
         found["share_of_degree_1"] = spread["share_of_degree_1"]
-        found |= {"alpha": best.alpha, "theta": best.theta, "population": best.k} if best.exists else {}
+        found |= (
+            {
+                "alpha": best.alpha,
+                "theta": best.theta,
+            }
+            if best.exists
+            else {}
+        )
+        found |= {"population": best.k} if best.k else {}
     return found
 
 

@@ -13,6 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from netstore.errors import InputError
 from netstore.formats.files import replacing
 from netstore.inference.analysis import Analysis
+from netstore.inference.forecast_result import Forecast
+from netstore.inference.ranking import Comparison
+from netstore.models.contract import Fit
 from netstore.networks import History
 from netstore.report.plots import band, panels
 from netstore.report.style import Panel, arrange
@@ -74,10 +77,10 @@ def render(analysis: Analysis, command: str | None = None) -> str:
     return pages.get_template("page.html").render(
         title=analysis.summary.name or PurePath(origin.name).name or "A network",
         tiles=_tiles(analysis),
-        findings=analysis.findings(),
+        findings=_findings(analysis),
         sections=_sections(analysis),
         command=command or f"netstore.analyze(network, checks=True, seed={analysis.seed})",
-        provenance=analysis.summary.provenance,
+        provenance=str(analysis.summary.provenance).replace(origin.name, PurePath(origin.name).name),
         version=version("netstore"),
         max_rows=MAX_ROWS,
     )
@@ -95,6 +98,26 @@ def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
     return tiles
 
 
+def _split(result: Result) -> tuple[list[str], list[str]]:
+    """A result's findings, which open the page, and its remarks on method, which go beside its plot."""
+    said = result.sentences()
+    if isinstance(result, Fit):
+        return (said[1:], said[:1]) if len(said) > 1 else (said, [])
+    return (said[:1], said[1:]) if isinstance(result, Comparison | Forecast) else (said, [])
+
+
+def _findings(analysis: Analysis) -> dict[str, list[str]]:
+    found = {
+        heading: [" ".join(_split(part)[0]) for part in parts]
+        for heading, parts in analysis.findings().items()
+    }
+    return found | ({"Left out": analysis.omissions()} if analysis.left_out else {})
+
+
+def _guide(guide: str, result: Result | None) -> str:
+    return " ".join([guide, *(_split(result)[1] if result else [])])
+
+
 def _tables(*results: Result | None) -> list[pl.DataFrame]:
     return [frame for result in results if result and (frame := result.to_frame()).height]
 
@@ -102,15 +125,13 @@ def _tables(*results: Result | None) -> list[pl.DataFrame]:
 def _sections(analysis: Analysis) -> list[Section]:
     check, ahead = analysis.check, analysis.forecast
     curves = check.tests["statistic"].to_list() if check else []
-    degrees = [partial(band, check, curves.pop(0))] if check else panels(analysis.degrees)
+    degrees: list[Panel] = [partial(band, check, curves.pop(0))] if check else panels(analysis.degrees)
+    guide = "A degree counts a vertex's appearances."
+    if check:
+        guide += " Where the points leave the band, the fitted model does not reproduce the data."
+    tail = panels(analysis.power_law) if analysis.power_law else []
     sections = [
-        Section(
-            "Degrees and the fit",
-            "A degree counts a vertex's appearances. Where the points leave the band, the fitted model does not "
-            "reproduce the data.",
-            [*degrees, *(panels(analysis.power_law) if analysis.power_law else [])],
-            _tables(analysis.fit),
-        )
+        Section("Degrees and the fit", _guide(guide, analysis.fit), degrees + tail, _tables(analysis.fit))
     ]
     if ahead:
         guide = "The fan holds the number of vertices to expect."
@@ -118,11 +139,15 @@ def _sections(analysis: Analysis) -> list[Section]:
             guide += (
                 " In the backtest the same method was run from earlier points, on only what was known then."
             )
-        sections.append(Section("Forecast", guide, panels(ahead), _tables(ahead)))
+        sections.append(Section("Forecast", _guide(guide, ahead), panels(ahead), _tables(ahead)))
     if ranking := analysis.comparison:
         guide = "Each model was fitted without the data that it was scored on. Fewer bits is better."
         height = 1.2 + 0.3 * len(ranking.models)
-        sections.append(Section("Which model to believe", guide, panels(ranking), _tables(ranking), height))
+        sections.append(
+            Section(
+                "Which model to believe", _guide(guide, ranking), panels(ranking), _tables(ranking), height
+            )
+        )
     tests = [t for t in (analysis.exchangeability, analysis.levy, analysis.power_law, analysis.sparsity) if t]
     rows = [(test.hypothesis, test.p_value, test.method) for test in tests if test.p_value is not None]
     if check:
@@ -138,9 +163,9 @@ def _sections(analysis: Analysis) -> list[Section]:
         drawn: list[Panel] = [partial(band, check, name) for name in curves] if check else []
         sections.append(Section("Checks", guide, drawn, [table], 3.2))
     if analysis.flattening:
-        guide = "The same figures for the whole data, for its pairs, and for the simple graph that most tools keep."
+        guide = "The same figures for the whole data, its pairs, and the simple graph that most tools keep."
         sections.append(Section("What flattening would cost", guide, tables=_tables(analysis.flattening)))
-    guide = "Larger points have higher degrees. Thicker lines join pairs that met more often; weak ties are left out."
+    guide = "Larger points have higher degrees, and thicker lines more meetings. Weak ties are left out."
     height = 4.5 if isinstance(analysis.network, History) else 6.0
     busiest = Section("The busiest part", guide, panels(analysis.network), [analysis.degrees.busiest], height)
     return [*sections, busiest]

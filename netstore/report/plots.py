@@ -133,7 +133,8 @@ def band(check: FitCheck, statistic: str, axes: Axes) -> None:
         axes.set(xscale="log", yscale="log", ylim=(0.7, None))
     axes.set(title=statistic.capitalize(), xlabel=xlabel, ylabel=ylabel)
     plain_ticks(axes)
-    axes.legend()
+    if statistic == check.tests["statistic"][0]:
+        axes.legend(loc="lower left" if logarithmic else "best")
 
 
 def _fan(forecast: Forecast, axes: Axes) -> None:

@@ -50,8 +50,9 @@ class Urn:
     def _make_room(self) -> None:
         count = self.vertex_count
         room = 1 << max(6, count.bit_length())
-        self._guide = np.searchsorted(self._bounds[:count], np.arange(2 * room) / (2 * room), "right")
-        self._guide = self._guide.astype(np.int32)
+        ends = np.ceil(self._bounds[:count] * (2 * room)).astype(np.int64)
+        slots = np.diff(ends, prepend=0, append=2 * room)
+        self._guide = np.repeat(np.arange(count + 1, dtype=np.int32), slots)
         self._bounds = np.concatenate((self._bounds[:count], np.ones(room - count)))
         self._degrees = np.concatenate((self.degrees, np.zeros(room - count, np.int64)))
 

@@ -1,0 +1,116 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+MAIL = Path(__file__).parents[2] / "examples/simulated-mail.csv"
+ROWS = len(MAIL.read_text().splitlines()) - 1
+
+
+def test_a_log_is_stored_read_back_and_analysed(cli, store, network_name):
+    stored = cli("analyze", MAIL, "--save", network_name, "--seed", 1, "--json")
+    assert stored["summary"]["interactions"] == store.load(network_name).size == ROWS
+    alpha = stored["fit"]["parameters"]["alpha"]
+    assert alpha["low"] < alpha["estimate"] < alpha["high"]
+    assert stored["exchangeability"]["p_value"] < 0.05 and stored["left_out"] == {}
+    assert stored["forecast"]["level"] == 0.9 and stored["comparison"]["models"][0]["name"] == "markov"
+    direct = cli("analyze", MAIL, "--seed", 1, "--json")
+    assert (direct["fit"], direct["forecast"]) == (stored["fit"], stored["forecast"])
+    assert network_name in cli("analyze", MAIL, "--save", network_name, fails=True)
+
+
+def test_without_save_no_server_is_touched(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("NETSTORE_HOME", str(tmp_path / "home"))
+    said = cli("analyze", MAIL, "--seed", 1)
+    assert all(
+        words in said for words in ("unit is the interaction", "median degree", "not exchangeable", "theta")
+    )
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a,b\n", "a,a\n", "a,b\nc,d\n", "a,b\nb,a\na,b\n", "source,target,count\na,b,1000000000000\nb,c,1\n"],
+)
+def test_tiny_logs_are_answers(cli, tmp_path, text):
+    (log := tmp_path / "log.csv").write_text(text)
+    report = tmp_path / "report.html"
+    found = cli("analyze", log, "--report", report, "--json")
+    assert found["exchangeability"]["p_value"] is None and "alpha" in found["fit"]["parameters"]
+    assert "How to reproduce" in report.read_text()
+
+
+def test_a_graph_and_a_history_get_the_models_that_suit_them(cli, tmp_path):
+    graph, history = tmp_path / "graph.parquet", tmp_path / "history.parquet"
+    blocks = ["--param", "probabilities=[[0.5, 0.02], [0.02, 0.5]]"]
+    cli("simulate", "sbm", *blocks, "--size", 60, "--seed", 1, "-o", graph)
+    cli(
+        "simulate",
+        "rewiring",
+        "--size",
+        30,
+        "--until",
+        6,
+        "--initial",
+        "stationary",
+        "--seed",
+        1,
+        "-o",
+        history,
+    )
+    for file in (graph, history):
+        found = cli("analyze", file, "--seed", 1, "--report", tmp_path / "report.html", "--json")
+        assert found["fit"]["name"] == found["comparison"]["models"][0]["name"] != "erdos-renyi"
+        assert found["check"]["p_value"] > 0.01 and found["forecast"] is None
+
+
+def test_simulate_then_fit(cli, tmp_path):
+    file = tmp_path / "drawn.csv"
+    law = ["--param", "alpha=0.6", "--param", "theta=20", "--param", "sizes={2: 0.5, 3: 0.5}"]
+    drawn = cli("simulate", "hollywood", *law, "--size", 3000, "--seed", 1, "-o", file, "--json")
+    assert (drawn["kind"], drawn["interactions"], drawn["provenance"]["seed"]) == ("hyperedge", 3000, 1)
+    alpha = cli("fit", "hollywood", file, "--json")["parameters"]["alpha"]
+    assert abs(alpha["estimate"] - 0.6) < 4 * alpha["se"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["fit", "holywood", MAIL], "Did you mean 'hollywood'"),
+        (["fit", "erdos-renyi", MAIL], "--threshold"),
+        (["fit", "hollywood", MAIL, "--level", 95], "between 0 and 1"),
+        (["simulate", "hollywood", "--size", 5, "--param", "alpha=0.5"], "needs a value for theta"),
+        (["simulate", "hollywood", "--size", 5, "--param", "alpha"], "NAME=VALUE"),
+        (
+            ["simulate", "hollywood", "--size", 5, "--param", "alpha=x", "--param", "theta=1"],
+            "must be a number",
+        ),
+        (["describe", "nowhere.csv"], "no file nowhere.csv"),
+        (["describe", "stored", "--kind", "path"], "./stored"),
+        (["analyze", MAIL, "--report", MAIL], "must end in .html"),
+        (["analyze", MAIL, "--horizon", "soon"], "soon"),
+    ],
+)
+def test_a_mistake_gives_one_message(cli, words, cause):
+    assert cause in cli(*words, fails=True)
+
+
+def test_names_are_printed_as_text(cli, tmp_path):
+    (log := tmp_path / "log.csv").write_text(
+        "source,target\n[bold]x:smile:\x1b[2J,a\n[bold]x:smile:\x1b[2J,b\n"
+    )
+    said = cli("analyze", log)
+    assert "[bold]x:smile:" in said and "\x1b" not in said
+
+
+def test_help_imports_no_heavy_library():
+    probe = "import cli.app, json, sys; print(json.dumps(list(sys.modules)))"
+    loaded = json.loads(subprocess.run([sys.executable, "-c", probe], capture_output=True, check=True).stdout)
+    assert not {"numpy", "polars", "neo4j", "scipy", "numba", "pydantic"} & set(loaded)
+
+
+def test_every_model_is_listed_and_explained(cli):
+    for row in cli("models", "--json")["table"]:
+        assert cli("models", row["model"], "--json")["table"]
