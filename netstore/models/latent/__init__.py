@@ -2,9 +2,16 @@
 
 MODELS: dict[str, str] = {
     "erdos-renyi": "erdos_renyi:ErdosRenyi",
+    "finite-exchangeable": "finite:FiniteExchangeable",
+    "graphon": "graphon:Graphon",
+    "sparse-graphon": "graphon:SparseGraphon",
+    "graphex": "graphex:Graphex",
+    "caron-fox": "caron_fox:CaronFox",
     "sbm": "blocks.plain:SBM",
     "degree-corrected-sbm": "blocks.corrected:DegreeCorrectedSBM",
     "poisson-sbm": "blocks.corrected:PoissonSBM",
     "bayesian-sbm": "blocks.bayesian:BayesianSBM",
+    "generalised-sbm": "blocks.generalised:GeneralisedSBM",
+    "relative": "relative:Relative",
     "latent-space": "latent_space:LatentSpace",
 }

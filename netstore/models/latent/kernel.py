@@ -1,11 +1,13 @@
 """A graphon: the chance of a tie, as a function of two positions in [0, 1] (section 6.4.1)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from netstore.errors import InputError
+from netstore.models.latent.base import normalised
 from netstore.models.latent.formula import function_of
 from netstore.models.latent.pairs import block_pairs, check_ties, joined, pair_count, uniform_batches
 from netstore.models.parameters import PROBABILITY, Domain
@@ -16,6 +18,8 @@ KernelLike: TypeAlias = float | str | np.ndarray | list | Callable[..., Any]
 
 #: The most pairs at which one draw evaluates a function.
 MAX_EVALUATIONS = 2_000_000_000
+#: The nodes for each vertex when a graph's probability is integrated over a function.
+NODES = 12
 
 
 def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) -> np.ndarray:
@@ -29,10 +33,29 @@ def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) 
     return table
 
 
-class Kernel:
-    """A checked `KernelLike`. `what` names it in messages."""
+@cache
+def gauss_legendre(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points in [0, 1] and their weights, which integrate polynomials below the degree 2 * count exactly."""
+    points, weights = np.polynomial.legendre.leggauss(count)
+    return (points + 1) / 2, weights / 2
 
-    def __init__(self, value: KernelLike, what: str = "The graphon", directed: bool = False) -> None:
+
+def quadrature(kernels: Iterable["Kernel"]) -> tuple[np.ndarray, np.ndarray]:
+    """Points and weights that serve several kernels, and are exact if all of them are grids."""
+    grids = [kernel.grid for kernel in kernels]
+    if any(grid is None for grid in grids):
+        return gauss_legendre(NODES)
+    fractions = [np.arange(len(grid) + 1) / len(grid) for grid in grids if grid is not None]
+    edges = np.unique(np.concatenate(fractions))
+    return (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+
+
+class Kernel:
+    """A checked `KernelLike`. `what` names it in messages. A grid's cells are equal, unless given `widths`."""
+
+    def __init__(
+        self, value: KernelLike, what: str = "The graphon", directed: bool = False, widths: Any = None
+    ) -> None:
         self.what, self.directed = what, directed
         #: The table of a number or a grid, and None for a function.
         self.grid: np.ndarray | None = None
@@ -41,11 +64,15 @@ class Kernel:
             square(self.nodes(32)[1], what, directed)
         else:
             self.grid = square(value, what, directed)
+        if self.grid is None and widths is not None:
+            raise InputError(f"{what} is a function, and only a grid's cells have widths.")
+        self._widths = normalised(
+            widths, f"{what}'s list of widths", 1 if self.grid is None else len(self.grid)
+        )
 
     def cells(self, positions: Any) -> np.ndarray:
         """The row of the grid that holds each position."""
-        count = 1 if self.grid is None else len(self.grid)
-        return np.minimum(np.multiply(positions, count).astype(np.intp), count - 1)
+        return np.searchsorted(np.cumsum(self._widths[:-1]), positions, "right")
 
     def __call__(self, u: Any, v: Any) -> np.ndarray:
         if self.grid is not None:
@@ -57,10 +84,9 @@ class Kernel:
     def nodes(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Weights and the table of values for integrating: a grid's own cells, or Gauss-Legendre nodes."""
         if self.grid is not None:
-            return np.full(len(self.grid), 1 / len(self.grid)), self.grid
-        points, weights = np.polynomial.legendre.leggauss(count)
-        points = (points + 1) / 2
-        return weights / 2, self(points[:, None], points)
+            return self._widths, self.grid
+        points, weights = gauss_legendre(count)
+        return weights, self(points[:, None], points)
 
     def mean(self) -> float:
         """The chance of a tie between two uniform positions."""

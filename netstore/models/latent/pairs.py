@@ -1,7 +1,7 @@
 """Independent pairs, drawn in time linear in the vertices and the ties. Each sampler gives sorted keys."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def pair_count(size: int, directed: bool) -> int:
     return size * (size - 1) // (1 if directed else 2)
 
 
-def joined(batches: Iterator[np.ndarray]) -> np.ndarray:
+def joined(batches: Iterable[np.ndarray]) -> np.ndarray:
     """Batches of keys, end to end."""
     return np.concatenate([np.empty(0, np.int64), *batches])
 
@@ -72,14 +72,13 @@ def uniform_pairs(size: int, p: float, rng: np.random.Generator, directed: bool)
 
 
 def cell_batches(counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For items that are counted by cell, each item's cell and its place in that cell, a few at a time."""
+    """For items that are counted by cell, a few at a time: some cells, and how many from each."""
     offsets = columns.offsets_of(counts)
     for start in range(0, offsets[-1], _BATCH):
         stop = min(start + _BATCH, offsets[-1])
         first, last = np.searchsorted(offsets, [start, stop - 1], "right")
         lengths = np.diff(offsets[first - 1 : last + 1].clip(start, stop))
-        cells = np.repeat(np.arange(first - 1, last), lengths)
-        yield cells, np.arange(start, stop) - offsets[cells]
+        yield np.arange(first - 1, last), lengths
 
 
 def grouped(blocks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -88,39 +87,49 @@ def grouped(blocks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return members, columns.offsets_of(np.bincount(blocks, minlength=count))
 
 
+def cell_pairs(
+    sizes: np.ndarray, probabilities: np.ndarray, rng: np.random.Generator, directed: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Independent pairs among consecutive blocks of these sizes, in batches that may repeat a pair.
+
+    Where a chance p is small, a Poisson number of darts falls on uniform pairs at the rate -log(1 - p), so
+    that each pair is hit with chance p exactly. Where it is large, each pair gets a coin. No vertex is
+    listed, so the blocks may be of any size.
+    """
+    starts = columns.offsets_of(sizes)
+    possible = (probabilities > 0) & np.outer(sizes > 0, sizes > 0)
+    rows, cols = np.nonzero(possible if directed else np.triu(possible))
+    p, area = probabilities[rows, cols], sizes[rows] * sizes[cols].astype(float)
+    folded, dense = (rows == cols) & (not directed), p > 0.25
+    check_ties(float((p * area / (1 + folded)).sum()))
+    for cells, lengths in cell_batches(rng.poisson(-np.log1p(-p * ~dense) * area / (1 + folded))):
+        source, target = (
+            (rng.random(lengths.sum()) * np.repeat(sizes[side].astype(float), lengths)).astype(np.int64)
+            + np.repeat(starts[side], lengths)
+            for side in (rows[cells], cols[cells])
+        )
+        apart = source != target
+        yield (source, target) if apart.all() else (source[apart], target[apart])
+    coins, tossed = (area * dense).astype(np.int64), 0
+    firsts = columns.offsets_of(coins)
+    for cells, lengths in cell_batches(coins):
+        cell = np.repeat(cells, lengths)
+        heads = np.flatnonzero(rng.random(len(cell)) < p[cell])
+        cell = cell[heads]
+        down, across = np.divmod(heads + tossed - firsts[cell], sizes[cols[cell]])
+        source, target = starts[rows[cell]] + down, starts[cols[cell]] + across
+        kept = np.where(folded[cell], source < target, source != target)
+        tossed += lengths.sum()
+        yield source[kept], target[kept]
+
+
 def block_pairs(
     blocks: np.ndarray, probabilities: np.ndarray, rng: np.random.Generator, directed: bool
 ) -> np.ndarray:
-    """Every pair, with the chance that `probabilities` gives to its vertices' blocks.
-
-    Where a chance p is small, a Poisson number of darts falls on uniform pairs at the rate -log(1 - p), so
-    that each pair is hit with chance p exactly. Where it is large, each pair gets a coin.
-    """
+    """Every pair, with the chance that `probabilities` gives to its vertices' blocks."""
     members, starts = grouped(blocks, len(probabilities))
-    sizes = np.diff(starts)
-    possible = (probabilities > 0) & np.outer(sizes > 0, sizes > 0)
-    rows, cols = np.nonzero(possible if directed else np.triu(possible))
-    p, area = probabilities[rows, cols], sizes[rows] * sizes[cols]
-    folded = (rows == cols) & (not directed)
-    check_ties(float((p * area / (1 + folded)).sum()))
-    dense = p > 0.25
-
-    def darts() -> Iterator[np.ndarray]:
-        rates = -np.log1p(-np.where(dense, 0, p)) * area / (1 + folded)
-        for cells, _ in cell_batches(rng.poisson(rates)):
-            source, target = (
-                members[(rng.random(len(cells)) * sizes[side][cells]).astype(np.intp) + starts[side][cells]]
-                for side in (rows, cols)
-            )
-            yield columns.pair_keys(source, target, directed)[source != target]
-
-    def coins() -> Iterator[np.ndarray]:
-        for cells, places in cell_batches(area * dense):
-            heads = rng.random(len(cells)) < p[cells]
-            cells = cells[heads]
-            down, across = np.divmod(places[heads], sizes[cols[cells]])
-            source, target = members[starts[rows[cells]] + down], members[starts[cols[cells]] + across]
-            kept = np.where(folded[cells], source < target, source != target)
-            yield columns.pair_keys(source, target, directed)[kept]
-
-    return columns.distinct(joined(batch for part in (darts(), coins()) for batch in part))
+    batches = cell_pairs(np.diff(starts), probabilities, rng, directed)
+    keys = (
+        columns.pair_keys(members.take(source), members.take(target), directed) for source, target in batches
+    )
+    return columns.distinct(joined(keys))

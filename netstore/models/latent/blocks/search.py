@@ -98,7 +98,9 @@ class Search:
         if count == 1:
             return self._one_block
         starts = starts or self._affordable(count, 1e6, 1 if count <= 4 else 2, most)
-        found = [each for number in range(starts) for each in self._settled(self._start(number, count), count)]
+        found = [
+            each for number in range(starts) for each in self._settled(self._start(number, count), count)
+        ]
         best = max(found, key=attrgetter("evidence"))
         return best if best.evidence > self._one_block.evidence else max(found, key=attrgetter("profile"))
 

@@ -52,7 +52,7 @@ class Means(NamedTuple):
         if totals.sum() < pair_count(size, self.directed):
             return np.unique(joined(self._darts(totals, rng)), return_counts=True)
         loops = columns.pair_keys(np.arange(size), np.arange(size), True)
-        keys = np.sort(joined(iter([loops, *uniform_batches(size, 1.0, rng, self.directed)])))
+        keys = np.sort(joined([loops, *uniform_batches(size, 1.0, rng, self.directed)]))
         counts = rng.poisson(np.minimum(self.at(*columns.key_pairs(keys)), 1e18))
         return keys[counts > 0], counts[counts > 0]
 
@@ -65,8 +65,8 @@ class Means(NamedTuple):
             darts = ladder[first] + rng.random(len(blocks)) * (ladder[last] - ladder[first])
             return members[np.minimum(np.searchsorted(ladder, darts, "right"), last) - 1]
 
-        for cell, _ in cell_batches(rng.poisson(totals).ravel()):
-            rows, cols = np.divmod(cell, len(totals))
+        for batch in cell_batches(rng.poisson(totals).ravel()):
+            rows, cols = np.divmod(np.repeat(*batch), len(totals))
             yield columns.pair_keys(ends(ladders[0], rows), ends(ladders[-1], cols), self.directed)
 
 

@@ -1,0 +1,177 @@
+"""The generalised blockmodel: a graphon for each pair of blocks (eq. 8.4)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netstore.errors import InputError
+from netstore.models.latent.base import listed, repeated, summed_out
+from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
+from netstore.models.latent.blocks.law import BlockLaw
+from netstore.models.latent.blocks.tally import Observed, Tally, table_of
+from netstore.models.latent.densities import block_densities, equal_cells
+from netstore.models.latent.graphon import Graphon
+from netstore.models.latent.kernel import Kernel, quadrature
+from netstore.models.parameters import PROBABILITY
+from netstore.networks import Graph
+from netstore.results import counted
+from netstore.seeds import settle_seed
+
+#: The most cells into which a fit cuts each block.
+_MOST_CELLS = 8
+
+
+@dataclass(frozen=True)
+class GeneralisedSBM(BlockLaw):
+    """Each vertex has a block and a uniform position. `graphons[r][s]` gives the chance of a tie from
+    position u of block r to position v of block s, as a number, a grid, a formula or a function.
+
+    In an undirected graph `graphons[s][r]` is the same with u and v exchanged. `positions` fixes the
+    positions, as in a fitted law.
+    """
+
+    name: ClassVar[str] = "generalised-sbm"
+
+    graphons: list
+    positions: ArrayLike | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.positions is not None and self.blocks is None:
+            raise InputError(f"The {self.name} parameter positions needs the parameter blocks.")
+        _ = self._whole, self._conditional
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls([["0.9 * u * v", 0.03], [0.03, 0.4]])
+
+    @cached_property
+    def _kernels(self) -> list[list[Kernel]]:
+        what, rows = f"The {self.name} parameter graphons", self.graphons
+        square = isinstance(rows, list) and all(
+            isinstance(row, list) and len(row) == len(rows) for row in rows
+        )
+        if not square or not rows:
+            raise InputError(f'{what} must be a square list of lists, such as [["u * v", 0.1], [0.1, 0.5]].')
+        return [
+            [Kernel(w, f"{what}[{r}][{s}]", True) for s, w in enumerate(row)] for r, row in enumerate(rows)
+        ]
+
+    @property
+    def count(self) -> int:
+        return len(self._kernels)
+
+    def _table(self, points: np.ndarray) -> np.ndarray:
+        """The chances between these positions of every block."""
+        return np.block([[kernel(points[:, None], points) for kernel in row] for row in self._kernels])
+
+    def _side_by_side(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """The graphon in which block r holds the r-th part of [0, 1]."""
+        (rows, u), (cols, v) = np.divmod(u * self.count, 1), np.divmod(v * self.count, 1)
+        chances = np.empty(u.shape)
+        for r, s in np.ndindex(self.count, self.count):
+            inside = (rows == r) & (cols == s)
+            chances[inside] = self._kernels[r][s](u[inside], v[inside])
+        return chances
+
+    @cached_property
+    def _whole(self) -> Graphon:
+        kernels = [kernel for row in self._kernels for kernel in row]
+        points, widths = quadrature(kernels)
+        table = self._table(points)
+        if not self.directed and not np.allclose(table, table.T):
+            raise InputError(
+                f"The {self.name} parameter graphons is not symmetric: entry [s][r] must be entry [r][s] "
+                "with u and v exchanged. Make it so, or set directed=true."
+            )
+        if any(kernel.grid is None for kernel in kernels):
+            return Graphon(self._side_by_side, directed=self.directed)
+        return Graphon(table, widths=np.tile(widths, self.count), directed=self.directed)
+
+    @cached_property
+    def _fixed(self) -> np.ndarray | None:
+        what = f"The {self.name} parameter positions"
+        return (
+            None if self.positions is None else listed(self.positions, what, PROBABILITY).clip(1e-9, 1 - 1e-9)
+        )
+
+    @cached_property
+    def _conditional(self) -> Graphon | None:
+        """The law given fixed blocks and positions."""
+        if self._fixed is None or self.fixed is None:
+            return None
+        if len(self._fixed) != len(self.fixed):
+            raise InputError(f"The {self.name} parameters blocks and positions must have one length.")
+        return replace(self._whole, positions=(self.fixed + self._fixed) / self.count)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        blocks = self.draw_blocks(size, rng)
+        positions = rng.random(size) if self._fixed is None else repeated(self._fixed, np.arange(size))
+        keys = self._whole.kernel.pairs((blocks + positions) / self.count, rng)
+        return self.graph(size, keys, block=blocks, position=positions)
+
+    def log_prob(self, network: Graph) -> float:
+        """Eq. 8.5, for a small graph, as for `Graphon`. With fixed positions it is given those."""
+        if self._conditional is not None:
+            return self._conditional.log_prob(network)
+        points, weights = quadrature(kernel for row in self._kernels for kernel in row)
+        table, size, each = self._table(points), network.size, len(points)
+        self.check_summable(network, len(table) if self.fixed is None else each)
+        if self.fixed is None:
+            return summed_out(
+                network, np.kron(self.memberships(np.arange(size)), weights), lambda i, j: table
+            )
+        blocks, by_blocks = self.known_blocks(size), table.reshape(self.count, each, self.count, each)
+        return summed_out(
+            network, np.tile(weights, (size, 1)), lambda i, j: by_blocks[blocks[i], :, blocks[j]]
+        )
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        if self._conditional is not None:
+            return self._conditional.tie_probability(graph, source, target)
+        return self.between(
+            np.array([[kernel.mean() for kernel in row] for row in self._kernels]), source, target
+        )
+
+    @classmethod
+    def estimate(
+        cls, network: Graph, *, blocks: int | str | None = None, level: float = 0.95, seed: int | None = None
+    ) -> BlockFit:
+        """The mean chance for each pair of blocks, and a grid for each, on cells of similar degree.
+
+        Unknown blocks are found with degree correction, since degrees may vary within a block. The number
+        of cells is chosen by the evidence.
+        """
+        seed = settle_seed(seed)
+        found, plain = Blocks.of(Observed(network, True), blocks, seed), Observed(network, False)
+        members, count = found.numbers, found.count
+        most = max(1, min(_MOST_CELLS, MAX_BLOCKS // count, np.bincount(members).min() // 2))
+
+        def cut(each: int) -> tuple[np.ndarray, Tally]:
+            within = equal_cells(network.degrees, members, each, np.random.default_rng(seed))
+            return within, plain.tally(members * each + within, count * each)
+
+        within, tally = max(map(cut, range(1, most + 1)), key=lambda found: found[1].evidence())
+        each = len(tally.sizes) // count
+        table = table_of(tally.counts / np.maximum(tally.pairs, 1), count * each, network.directed)
+        grids, positions = (
+            table.reshape(count, each, count, each).transpose(0, 2, 1, 3),
+            (within + 0.5) / each,
+        )
+        model = cls(grids.tolist(), positions.tolist(), **found.law())
+        return replace(found, seed=seed).answer(
+            model,
+            "p",
+            block_densities(network, members, count, level),
+            grids.mean(axis=(2, 3)),
+            level=level,
+            method=f"a grid of {counted(each, 'cell')} in each block",
+            log_likelihood=model.log_prob(network),
+            notes=["Each p is the mean of that pair's graphon, given the blocks."],
+            position=positions,
+        )

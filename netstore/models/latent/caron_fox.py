@@ -1,0 +1,137 @@
+"""The Caron-Fox model (section 7.3; Caron and Fox 2017)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import FitError, InputError
+from netstore.models.contract import Fit
+from netstore.models.exponential.mixing import diagnostics
+from netstore.models.latent.generalised_gamma import paired_draws
+from netstore.models.latent.timed import Atoms, TimedLaw
+from netstore.models.parameters import POSITIVE, Domain, parameter
+from netstore.networks import Graph
+from netstore.results import EVIDENCE, Estimate, counted, figure
+from netstore.seeds import settle_seed
+
+#: The fewest ties for which the approximations of the posterior hold.
+MIN_TIES = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaronFoxFit(Fit):
+    """`sparse_probability` is the posterior chance that sigma is not negative. `trace` is by chain, draw and
+    parameter, and `diagnostics` has each parameter's effective number of draws."""
+
+    sparse_probability: float
+    seed: int
+    diagnostics: pl.DataFrame = field(repr=False)
+    trace: np.ndarray = field(repr=False, metadata=EVIDENCE)
+
+    @property
+    def verdict(self) -> str:
+        """What the interval for sigma says of sparsity."""
+        sigma = self.parameters["sigma"]
+        if sigma.covers(0):
+            return f"The graph may be sparse or dense: sigma is {sigma}, and sparse means 0 or more."
+        if self.sparse_probability > 0.5:
+            return f"The graph is sparse: sigma is {sigma}, so ties grow more slowly than pairs of vertices."
+        return f"The graph is dense: sigma is {sigma}, below 0, so ties grow like pairs of vertices."
+
+    def sentences(self) -> list[str]:
+        return [*super().sentences(), self.verdict]
+
+
+@dataclass(frozen=True)
+class CaronFox(TimedLaw):
+    """The graphex whose vertices have the weights of a generalised gamma process, at `rate` in unit time.
+
+    Two vertices are tied with chance 1 - exp(-2 w w'), or each way with chance 1 - exp(-w w') if `directed`.
+    The graph is dense for `sigma` below 0, and otherwise sparse, with a power law of exponent 1 + sigma up
+    to a cut-off that falls with `tau`. A draw truncates nothing, and has the vertex attribute `sociability`.
+    """
+
+    name: ClassVar[str] = "caron-fox"
+
+    sigma: float = parameter(Domain(-30, 1, "[)"))
+    tau: float = parameter(POSITIVE, 1.0)
+    rate: float = parameter(POSITIVE, 1.0)
+    directed: bool = False
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls(sigma=0.3, tau=4.0)
+
+    def atoms(self, measure: float, rng: np.random.Generator) -> Atoms:
+        mass = measure and math.exp(min(300, math.log(self.rate * measure) + self.sigma * math.log(self.tau)))
+        weights, (source, target) = paired_draws(mass, self.sigma, self.tau, rng)
+        return Atoms(len(weights), source, target, {"sociability": weights}, self.directed)
+
+    def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Graph]:
+        """Draws like the graph that this law was fitted to. Their vertices are their own."""
+        return (self.draw(_observed_time(graph) or 1, rng) for _ in range(count))
+
+    @classmethod
+    def estimate(
+        cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: int | None = None
+    ) -> CaronFoxFit:
+        """Posterior medians and intervals for sigma, tau and alpha: the rate times the warped time.
+
+        Isolates are ignored, since the law never shows them. Each draw costs one pass over the ties.
+        """
+        from netstore.models.latent.caron_fox_posterior import Posterior
+
+        if network.rows < MIN_TIES:
+            raise FitError(
+                f"The graph has {counted(network.rows, 'tie')}; fitting {cls.name} needs {MIN_TIES}."
+            )
+        if draws is not None and not (isinstance(draws, int) and 50 <= draws <= 10**7):
+            raise InputError(f"The number of draws is {draws!r}; it must be from 50 to 10,000,000.")
+        seed, graph = settle_seed(seed), network.induced(np.flatnonzero(network.degrees))
+        draws = draws or int(np.clip(2e7 / graph.rows, 200, 900))
+        logs = Posterior(graph, np.random.default_rng(seed)).draws(draws)
+        trace, names = np.column_stack([logs[:, 0], np.exp(logs[:, 1:])]), ["sigma", "tau", "alpha"]
+        # alpha swings with sigma and tau, and alpha * tau ** sigma does not: its median keeps the three in step.
+        sigma, tau, _ = np.median(trace, axis=0)
+        alpha = math.exp(np.median(logs[:, 2] + logs[:, 0] * logs[:, 1]) - sigma * math.log(tau))
+        ends = np.quantile(trace, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        rows = np.vstack([[sigma, tau, alpha], trace.std(axis=0), ends]).T.tolist()
+        mixing, size = diagnostics(names, logs[None]), _observed_time(network)
+        notes = ["alpha is the rate times the warped time; one graph cannot tell them apart."]
+        if size is None:
+            notes.append("The time is unknown, so the fitted law takes it as one unit.")
+        if (effective := mixing["effective_size"].to_numpy().min()) < 30:
+            notes.append(
+                f"The chain gave about {figure(round(effective))} effective draws, so the intervals are rough. "
+                f"Raise --option draws={draws}."
+            )
+        return CaronFoxFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=size or 1,
+            method="the posterior from Gibbs sampling",
+            parameters={name: Estimate(*row) for name, row in zip(names, rows, strict=True)},
+            level=level,
+            notes=tuple(notes),
+            model=cls(float(sigma), float(tau), float(alpha / (size or 1)), network.directed),
+            sparse_probability=float((trace[:, 0] >= 0).mean()),
+            seed=seed,
+            diagnostics=mixing,
+            trace=trace[None],
+        )
+
+
+def _observed_time(network: Graph) -> float | None:
+    """How long a simulated graph was watched."""
+    details = network.provenance.details
+    return (
+        details.get("size")
+        if network.provenance.origin == "model" and details.get("unit") == "time"
+        else None
+    )

@@ -1,0 +1,80 @@
+"""The posterior of the Caron-Fox parameters, by data augmentation. Import it late: it loads numba.
+
+A tie stands for a positive Poisson count. Given the counts, the weights integrate out in closed form, but for
+a normal approximation to their total. Given the parameters and counts, the weights are gamma variables.
+"""
+
+import math
+
+import numpy as np
+
+from netstore.models.latent.caron_fox_kernels import add_counts, log_posterior, unfold, walk
+from netstore.networks import Graph
+from netstore.progress import progress
+
+#: Metropolis steps on the parameters for each draw of the counts.
+_STEPS = 20
+
+
+class Posterior:
+    """A Markov chain, on a graph that has no isolates."""
+
+    def __init__(self, graph: Graph, rng: np.random.Generator) -> None:
+        self._graph, self._rng = graph, rng
+        self._x = np.array([0.0, 0.5 * math.log(graph.rows), math.log(graph.size)])
+        self._observe(graph.degrees.astype(float))
+        self._shape = np.eye(3) / math.sqrt(graph.size)
+        for _ in range(30):
+            self._move(tune=True)
+
+    def _observe(self, degrees: np.ndarray) -> None:
+        values, numbers = np.unique(degrees, return_counts=True)
+        self._degrees, self._data = degrees, (values, numbers, len(degrees), float(degrees.sum()))
+
+    def _move(self, tune: bool) -> None:
+        """Move the parameters, by jumps that have the shape of the posterior's curvature."""
+        if tune:
+            steps = 1e-3 * np.eye(3)
+            corners = [(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]
+            curvature = np.array(
+                [
+                    [
+                        sum(
+                            sign * log_posterior(self._x + i * a + j * b, *self._data)
+                            for i, j, sign in corners
+                        )
+                        for a in steps
+                    ]
+                    for b in steps
+                ]
+            )
+            if np.isfinite(curvature).all():
+                values, axes = np.linalg.eigh(curvature / 4e-6)
+                self._shape = (axes / np.sqrt(np.abs(values) + 1)).T
+        sizes = self._rng.choice([0.5, 1.4, 1.4, 4.0], (_STEPS, 1))
+        jumps = sizes * self._rng.standard_normal((_STEPS, 3)) @ self._shape
+        walk(self._x, jumps, self._rng.standard_exponential(_STEPS), *self._data)
+
+    def step(self, tune: bool) -> tuple[float, float, float]:
+        """Draw the weights, the counts and the parameters. Returns sigma, and the logs of tau and alpha."""
+        graph, rng = self._graph, self._rng
+        sigma, _, tilt, hidden = unfold(self._x, *self._data[2:])
+        shape, weights = self._data[3] - graph.size * sigma, rng.standard_gamma(self._degrees - sigma)
+        # The likelihood's term in the squared total weight narrows that total, and leaves the shares alone.
+        narrowed = math.sqrt(1 - shape / (shape + hidden * (1 - sigma) + tilt**2 / 2))
+        weights *= (shape + narrowed * (weights.sum() - shape)) / (weights.sum() * tilt)
+        degrees = 2.0 * rng.poisson(weights**2)
+        add_counts(graph.source, graph.target, 1.0 if graph.directed else 2.0, weights, rng, degrees)
+        self._observe(degrees)
+        self._move(tune)
+        sigma, rate, tilt, hidden = unfold(self._x, *self._data[2:])
+        return sigma, math.log(rate) - self._x[1], math.log(hidden) - sigma * math.log(tilt)
+
+    def draws(self, count: int) -> np.ndarray:
+        """A row for each draw, after a third as many to settle."""
+        settling, found = count // 3, []
+        with progress("Sampling the posterior", settling + count) as advance:
+            for number in range(settling + count):
+                found.append(self.step(tune=number < settling and number % 10 == 0))
+                advance(1)
+        return np.array(found[settling:])

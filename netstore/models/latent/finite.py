@@ -1,0 +1,126 @@
+"""Finite exchangeable graphs (section 6.3)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netstore.errors import InputError
+from netstore.models.contract import MAX_SIZE, Fit, Model
+from netstore.models.latent.base import normalised
+from netstore.models.latent.bernoulli import check_direction
+from netstore.models.latent.densities import TRIADS
+from netstore.models.parameters import Domain, parameter
+from netstore.networks import Graph, Vertices
+from netstore.results import Estimate
+from netstore.stats.subgraphs import induced_density, triad_census
+
+
+def tie_list(value: Any, what: str) -> np.ndarray:
+    """A checked list of pairs of vertex numbers, as two columns."""
+    Domain(0, MAX_SIZE).check(value, what)
+    ties = np.asarray(value, float)
+    if ties.size and (ties.shape[1:] != (2,) or (ties % 1).any()):
+        raise InputError(f"{what} must be a list of ties, each two vertex numbers, such as [[0, 1], [1, 2]].")
+    return ties.astype(np.int32).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class FiniteExchangeable(Model):
+    """One of the `shapes`, drawn in proportion to `weights`, with its vertices labelled uniformly (eq. 6.11).
+
+    A shape is a list of ties between vertex numbers, or a `Graph`. Isolates make it up to the `population`,
+    which is at least the largest shape. A smaller draw is a selection from the population (eq. 6.25). In a
+    larger one the shapes get more isolates, which is exchangeable at each size but not consistent.
+    """
+
+    name: ClassVar[str] = "finite-exchangeable"
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+
+    shapes: list = field(repr=False)
+    weights: ArrayLike | None = None
+    population: int = parameter(Domain(0, MAX_SIZE), 0)
+    directed: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        what = f"The {self.name} parameter shapes"
+        if not isinstance(self.shapes, list) or not self.shapes:
+            raise InputError(f"{what} must be a list of shapes, such as [[[0, 1], [1, 2]], [[0, 1]]].")
+        graphs = [shape for shape in self.shapes if isinstance(shape, Graph)]
+        for graph in graphs:
+            check_direction(self.directed, graph, self.name)
+        ties = [
+            np.column_stack([shape.source, shape.target])
+            if isinstance(shape, Graph)
+            else tie_list(shape, what)
+            for shape in self.shapes
+        ]
+        sizes = [
+            self.population,
+            *(graph.size for graph in graphs),
+            *(shape.max(initial=-1) + 1 for shape in ties),
+        ]
+        vars(self).update(shapes=[shape.tolist() for shape in ties], population=int(max(sizes)))
+        _ = self._chances, self._graphs
+
+    @classmethod
+    def example(cls) -> Self:
+        ring = [[vertex, (vertex + step) % 30] for vertex in range(30) for step in (1, 2)]
+        return cls([ring, [[0, leaf] for leaf in range(1, 30)]], [3, 1])
+
+    @cached_property
+    def _chances(self) -> np.ndarray:
+        return normalised(self.weights, f"The {self.name} parameter weights", len(self.shapes))
+
+    @cached_property
+    def _graphs(self) -> list[Graph]:
+        vertices = Vertices.numbered(self.population)
+        return [Graph(vertices, *np.reshape(ties, (-1, 2)).T, directed=self.directed) for ties in self.shapes]
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        shape = self._graphs[rng.choice(len(self._graphs), p=self._chances)]
+        labels = rng.choice(max(size, self.population), self.population, replace=False)
+        source, target = labels[shape.source], labels[shape.target]
+        kept = np.maximum(source, target) < size
+        return Graph(
+            Vertices.numbered(size), source[kept], target[kept], directed=self.directed, ordered=True
+        )
+
+    def log_prob(self, network: Graph) -> float:
+        """The mean over shapes of the graph's induced density, for a graph of up to eight vertices."""
+        check_direction(self.directed, network, self.name)
+        padded = [
+            replace(shape, vertices=network.vertices) if network.size > shape.size else shape
+            for shape in self._graphs
+        ]
+        chance = self._chances @ [induced_density(shape, network) for shape in padded]
+        return math.log(chance) if chance else -math.inf
+
+    @classmethod
+    def estimate(cls, network: Graph, *, level: float = 0.95) -> Fit:
+        """The maximum likelihood, which gives the observed shape all the weight. Its densities are exact."""
+        densities = {"density": network.rows / network.pairs if network.pairs else None}
+        if triples := math.comb(network.size, 3):
+            densities |= {
+                name: count / triples for name, count in zip(TRIADS, triad_census(network), strict=True)
+            }
+        return Fit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            method="maximum likelihood",
+            parameters={name: Estimate(value) for name, value in densities.items()},
+            level=level,
+            notes=(
+                "One graph shows one shape, so the fitted law relabels this graph and has no intervals. The "
+                "figures are its law on two and three vertices. To infer more, fit graphon.",
+            ),
+            model=cls([network], directed=network.directed),
+        )

@@ -1,0 +1,165 @@
+"""Graphex processes (eqs. 7.11 to 7.13)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.contract import Fit
+from netstore.models.latent.caron_fox import CaronFox
+from netstore.models.latent.formula import function_of
+from netstore.models.latent.kernel import Kernel, KernelLike, square
+from netstore.models.latent.pairs import cell_pairs, check_ties, joined
+from netstore.models.latent.timed import Atoms, TimedLaw
+from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
+from netstore.networks import Graph, columns
+
+#: Positions are cut into bands that widen geometrically. A function is bounded on each from a few probes.
+_EDGES = np.concatenate([[0], 2 ** np.arange(-8, 8, 0.5), 2 ** np.arange(8.0, 101)])
+_WIDTHS = np.diff(_EDGES)
+_PROBES = _EDGES[:-1, None] + _WIDTHS[:, None] * np.linspace(1e-9, 1, 5)
+_MARGIN = 1.25
+#: The most potential vertices that 64-bit numbers can tell apart.
+_MOST_POINTS = 4e18
+
+
+class Bounded(NamedTuple):
+    """A function of positions, and its upper bound on each band or pair of bands."""
+
+    function: Callable[..., np.ndarray]
+    bounds: np.ndarray
+    what: str
+
+    def keeps(self, bands: tuple[np.ndarray, ...], positions: tuple[np.ndarray, ...], rng: Any) -> np.ndarray:
+        """Which points that were drawn under the bound lie under the function."""
+        values, bounds = self.function(*positions), self.bounds[bands]
+        if not (values <= bounds).all():
+            raise InputError(
+                f"{self.what} has a peak too narrow to bound, or is undefined. Make it smoother."
+            )
+        return rng.random(len(values)) * bounds < values
+
+
+@dataclass(frozen=True)
+class Graphex(TimedLaw):
+    """Potential vertices are a unit Poisson process in time and position, on positions from 0 to infinity.
+
+    Two are tied with chance `w` at their positions u and v. One at u gains leaves at the rate `stars`.
+    Isolated ties number `isolated` times t squared, on average. `w` and `stars` are formulas or functions,
+    and must be integrable; a number or grid holds on [0, 1] and is zero beyond.
+
+    Points are counted by bands and placed only if a tie touches them, so heavy tails cost little. What lies
+    beyond the last band is left out: `truncation_error` bounds it, and must not exceed `tolerance`.
+    """
+
+    name: ClassVar[str] = "graphex"
+
+    w: KernelLike = 0.0
+    stars: float | str | Callable[..., Any] = 0.0
+    isolated: float = parameter(NON_NEGATIVE, 0.0)
+    tolerance: float = parameter(POSITIVE, 0.01)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self._pairs.bounds.any() or self._stars.bounds.any() or self.isolated):
+            raise InputError(
+                'graphex needs w, stars or isolated, as in --param "w=exp(-u-v)", or else sigma and tau.'
+            )
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls("0.5 / ((1 + u) * (1 + v))^2", stars="0.01 * exp(-u)", isolated=0.005)
+
+    @classmethod
+    def from_parameters(cls, values: Mapping[str, Any]) -> Any:
+        """`sigma` or `tau` asks for the Caron-Fox graphex."""
+        return (
+            CaronFox.from_parameters(values)
+            if {"sigma", "tau"} & set(values)
+            else super().from_parameters(values)
+        )
+
+    @classmethod
+    def estimate(
+        cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: int | None = None
+    ) -> Fit:
+        """One graph cannot determine three functions, so this fits the Caron-Fox family."""
+        return CaronFox.estimate(network, draws=draws, level=level, seed=seed)
+
+    @cached_property
+    def _pairs(self) -> Bounded:
+        what = f"The {self.name} parameter w"
+        if isinstance(self.w, str) or callable(self.w):
+            function = function_of(self.w, ("u", "v"), what)
+            values = square(function(_PROBES.reshape(-1, 1), _PROBES.ravel()), what, False, PROBABILITY)
+            return Bounded(
+                function, np.minimum(1, _MARGIN * values.reshape(_PROBES.shape * 2).max((1, 3))), what
+            )
+        kernel, inside = Kernel(self.w, what), _EDGES[:-1] < 1
+        return Bounded(kernel, np.outer(inside, inside) * kernel.nodes(1)[1].max(), what)
+
+    @cached_property
+    def _stars(self) -> Bounded:
+        what = f"The {self.name} parameter stars"
+        if not (isinstance(self.stars, str | int | float) or callable(self.stars)):
+            raise InputError(f"{what} is {self.stars!r}; give a number or a formula in u.")
+        number = isinstance(self.stars, int | float)
+        function = function_of(f"{self.stars} * (u <= 1)" if number else self.stars, ("u",), what)
+        values = function(_PROBES)
+        NON_NEGATIVE.check(values, what)
+        return Bounded(function, _MARGIN * values.max(axis=1), what)
+
+    @cached_property
+    def _tails(self) -> np.ndarray:
+        """For each band, a bound on the ties expected in unit time that touch it or a later one."""
+        masses = self._pairs.bounds * np.outer(_WIDTHS, _WIDTHS)
+        by_band = np.tril(masses).sum(axis=1) - masses.diagonal() / 2 + self._stars.bounds * _WIDTHS
+        return np.append(np.cumsum(by_band[::-1])[::-1], 0)
+
+    def _bands(self, measure: float) -> int:
+        """How many bands to use: enough to lose a billionth of a tie, if their points can be numbered."""
+        enough = np.count_nonzero(measure**2 * self._tails > 1e-9)
+        return min(enough, np.count_nonzero(measure * _EDGES[1:-8] <= _MOST_POINTS))
+
+    def truncation_error(self, size: float) -> float:
+        """A bound on the expected number of ties that a draw leaves out, and so on the chance that it lacks any."""
+        measure = self.measure(size)
+        return float(measure**2 * self._tails[self._bands(measure)])
+
+    def atoms(self, measure: float, rng: np.random.Generator) -> Atoms:
+        used = self._bands(measure)
+        if (lost := measure**2 * self._tails[used]) > self.tolerance:
+            raise InputError(
+                f"A draw would leave out up to {lost:.3g} expected ties at very large positions, past the "
+                f"tolerance of {self.tolerance:g}. w and stars must be integrable and fall off faster."
+            )
+        check_ties(measure**2 * (self._tails[0] + self.isolated))
+        sizes = rng.poisson(measure * _WIDTHS[:used])
+        starts = columns.offsets_of(sizes)
+        pairs = list(cell_pairs(sizes, self._pairs.bounds[:used, :used], rng, False))
+        star_bands = np.repeat(np.arange(used), rng.poisson(measure * sizes * self._stars.bounds[:used]))
+        darts = [
+            *(pair[0] for pair in pairs),
+            *(pair[1] for pair in pairs),
+            starts[star_bands] + rng.integers(sizes[star_bands]),
+        ]
+        points, numbers = np.unique(joined(darts), return_inverse=True)
+        bands = np.searchsorted(starts, points, "right") - 1
+        positions = _EDGES[bands] + _WIDTHS[bands] * rng.random(len(points))
+        source, target, hubs = np.split(numbers, np.array([1, 2]) * (len(numbers) - len(star_bands)) // 2)
+        source, target = columns.key_pairs(columns.distinct(columns.pair_keys(source, target, False)))
+        tied = self._pairs.keeps((bands[source], bands[target]), (positions[source], positions[target]), rng)
+        hubs = hubs[self._stars.keeps((star_bands,), (positions[hubs],), rng)]
+        alone = rng.poisson(self.isolated * measure**2)
+        leaves = len(points) + np.arange(len(hubs) + 2 * alone)
+        return Atoms(
+            len(points) + len(leaves),
+            np.concatenate([source[tied], hubs, leaves[:alone]]),
+            np.concatenate([target[tied], leaves[alone:]]),
+            {"position": np.append(positions, np.full(len(leaves), np.nan))},
+        )

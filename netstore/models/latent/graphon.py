@@ -1,0 +1,217 @@
+"""Graphons (section 6.4.1) and sparse graphons (section 7.2)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from netstore.errors import FitError, choose
+from netstore.models.contract import Fit
+from netstore.models.latent import bernoulli
+from netstore.models.latent.base import VertexLaw, listed, repeated, summed_out
+from netstore.models.latent.blocks.plain import SBM
+from netstore.models.latent.blocks.tally import Observed, cells
+from netstore.models.latent.densities import equal_cells, subgraph_densities
+from netstore.models.latent.kernel import NODES, Kernel, KernelLike
+from netstore.models.latent.smoothing import RESOLUTION, smoothed
+from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
+from netstore.networks import Graph
+from netstore.results import counted
+from netstore.seeds import settle_seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphonFit(Fit):
+    """Subgraph densities, and two estimates of the chance of a tie by position.
+
+    `block_estimate` has cells of the given `widths`, and `smoothed_estimate` equal ones. `positions` has
+    each vertex's block, and its position under the fitted law.
+    """
+
+    block_estimate: np.ndarray = field(repr=False)
+    widths: np.ndarray = field(repr=False)
+    smoothed_estimate: np.ndarray = field(repr=False)
+    bandwidth: float
+    positions: pl.DataFrame = field(repr=False)
+    seed: int
+
+
+@dataclass(frozen=True)
+class Graphon(VertexLaw):
+    """Each vertex has a uniform position in [0, 1], and a pair is a tie with chance `w` at their positions.
+
+    `w` is a number, a square grid (whose cells may have `widths`), a formula in u and v, or a function. A
+    draw has the vertex attribute `position`. `positions` fixes them, as in a fitted law. A grid is drawn in
+    time linear in the ties, and a function in time linear in the pairs.
+    """
+
+    name: ClassVar[str] = "graphon"
+
+    w: KernelLike
+    widths: ArrayLike | None = field(default=None, kw_only=True)
+    positions: ArrayLike | None = field(default=None, repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _ = self.kernel, self._fixed
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls("0.8 * u * v")
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """The checked `w`."""
+        return Kernel(self.w, f"The {self.name} parameter w", self.directed, self.widths)
+
+    @cached_property
+    def _fixed(self) -> np.ndarray | None:
+        what = f"The {self.name} parameter positions"
+        return None if self.positions is None else listed(self.positions, what, PROBABILITY)
+
+    def factor(self, size: int) -> float:
+        """What `w` is multiplied by among this many vertices."""
+        return 1.0
+
+    def draw(self, size: int, rng: np.random.Generator) -> Graph:
+        positions = rng.random(size) if self._fixed is None else repeated(self._fixed, np.arange(size))
+        return self.graph(size, self.kernel.pairs(positions, rng, self.factor(size)), position=positions)
+
+    def log_prob(self, network: Graph) -> float:
+        """Eq. 6.14, for a small graph: exact for a grid or a low polynomial, and otherwise by quadrature.
+
+        With fixed positions it is the probability given those, at any size for a grid.
+        """
+        size, (weights, table) = network.size, self.kernel.nodes(NODES)
+        known = self._fixed is not None or len(weights) == 1
+        self.check_summable(network, 1 if known else len(weights))
+        positions = repeated(np.zeros(1) if self._fixed is None else self._fixed, np.arange(size))
+        table = np.minimum(1, self.factor(size) * table)
+        if not known:
+            return summed_out(network, np.broadcast_to(weights, (size, len(weights))), lambda i, j: table)
+        if self.kernel.grid is None:
+            chances = np.minimum(1, self.factor(size) * self.kernel(positions[:, None], positions))
+            terms = bernoulli.log_likelihood(network.adjacency().toarray(), 1, chances)
+            return float(terms[~np.eye(size, dtype=bool)].sum()) / (1 if self.directed else 2)
+        tally = Observed(network, False).tally(self.kernel.cells(positions), len(table))
+        chances = table[cells(len(table), self.directed)]
+        return float(bernoulli.log_likelihood(tally.counts, tally.pairs, chances).sum())
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        if self._fixed is None:
+            weights, table = self.kernel.nodes(64)
+            return np.full(len(source), weights @ np.minimum(1, self.factor(graph.size) * table) @ weights)
+        chances = self.kernel(repeated(self._fixed, source), repeated(self._fixed, target))
+        return np.minimum(1, self.factor(graph.size) * chances)
+
+    @classmethod
+    def through(cls, chances: np.ndarray, size: int, **fields: Any) -> Self:
+        """The law of this family that has this grid of chances at this size."""
+        return cls(chances.tolist(), **fields)
+
+    @classmethod
+    def estimate(
+        cls,
+        network: Graph,
+        *,
+        method: str = "blocks",
+        blocks: int | str | None = None,
+        bandwidth: float | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
+    ) -> GraphonFit:
+        """Both estimates. The fitted law is the one that `method` names: "blocks" or "smoothed".
+
+        The block estimate is a blockmodel's fit. For the smoothed one, vertices are sorted by block and by
+        their ties along the direction in which blocks differ most. A graphon is known only up to a
+        rearrangement of positions, so it is the subgraph densities that have intervals.
+        """
+        smooth = choose({"blocks": False, "smoothed": True}, str(method), "method")
+        if bandwidth is not None:
+            POSITIVE.check(bandwidth, "The bandwidth")
+        if network.size < 2:
+            raise FitError("There are no pairs of vertices, so there is no graphon to estimate.")
+        seed = settle_seed(seed)
+        found = SBM.estimate(network, blocks=blocks, seed=seed)
+        assert isinstance(found.model, SBM)
+        members, table, score = _sorted(network, found.model.known_blocks(network.size), found.matrix)
+        widths = np.bincount(members) / network.size
+        rng, resolution = np.random.default_rng(seed), min(RESOLUTION, network.size)
+        ranks = equal_cells(members + score, np.zeros_like(members), network.size, rng)
+        grid, bandwidth = smoothed(network, ranks * resolution // network.size, bandwidth)
+        positions = (ranks + 1e-3) / network.size
+        law = {"directed": network.directed, "names": found.model.names, "positions": positions.tolist()}
+        model = cls.through(
+            grid if smooth else table, network.size, widths=None if smooth else widths.tolist(), **law
+        )
+        return GraphonFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            method="sorting and smoothing" if smooth else f"a grid of {counted(len(table), 'block')}",
+            parameters=subgraph_densities(network, level),
+            log_likelihood=model.log_prob(network),
+            level=level,
+            notes=(
+                "The figures are the graphon's densities of ties and of shapes of three vertices. --json has "
+                "the block estimate, the smoothed estimate and each vertex's position.",
+            ),
+            model=model,
+            block_estimate=table,
+            widths=widths,
+            smoothed_estimate=grid,
+            bandwidth=bandwidth,
+            positions=pl.DataFrame(
+                {"vertex": network.vertices.names, "block": members, "position": positions}
+            ),
+            seed=seed,
+        )
+
+
+def _sorted(graph: Graph, blocks: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Blocks and table renumbered along the first principal axis of the blocks' rows, with degree rising,
+    and each vertex's place in [0, 1) along the same axis."""
+    shares, rows = np.bincount(blocks) / graph.size, table + table.T
+    centred = (rows - shares @ rows) * np.sqrt(np.outer(shares, shares))
+    left, strengths, right = np.linalg.svd(centred)
+    sign = (1 if left[:, 0] @ centred @ np.sqrt(shares) >= 0 else -1) * (strengths[0] > 0)
+    order = np.argsort(sign * left[:, 0] / np.sqrt(shares))
+    adjacency = graph.adjacency()
+    score = (adjacency + adjacency.T) @ (sign * right[0] / np.sqrt(shares))[blocks]
+    return np.argsort(order)[blocks], table[np.ix_(order, order)], (score - score.min()) / (np.ptp(score) + 1)
+
+
+@dataclass(frozen=True)
+class SparseGraphon(Graphon):
+    """A graphon whose chances among n vertices are multiplied by `scale` / n ** `sparsity` (eq. 7.2).
+
+    They are capped at 1. A function is evaluated only at that share of the pairs. The law is not consistent
+    under selection. One graph cannot show the rate, so a fit takes `sparsity` as 1, a steady mean degree.
+    """
+
+    name: ClassVar[str] = "sparse-graphon"
+
+    scale: float = parameter(NON_NEGATIVE, 1.0)
+    sparsity: float = parameter(NON_NEGATIVE, 1.0)
+
+    @classmethod
+    def example(cls) -> Self:
+        return cls("(u + v) / 2", scale=3.0)
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        return frozenset()
+
+    def factor(self, size: int) -> float:
+        return self.scale * max(size, 1) ** -self.sparsity
+
+    @classmethod
+    def through(cls, chances: np.ndarray, size: int, **fields: Any) -> Self:
+        top = float(chances.max()) or 1.0
+        return cls((chances / top).tolist(), scale=top * size, **fields)
