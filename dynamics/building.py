@@ -182,10 +182,15 @@ class _ProcessBuilder:
         return network
 
     def _read(self, source: SourceSpec) -> Any:
-        options, folder = source.further, self._scenario.folder
+        options, path = source.further, self._scenario.path
         if "vertices" in options:
-            options["vertices"] = str(folder / str(options["vertices"]))
-        where = source.source if sources.is_stored(source.source) else str(folder / source.source)
+            options["vertices"] = str(path(str(options["vertices"])))
+        where = source.source if sources.is_stored(source.source) else str(path(source.source))
+        if (
+            self._scenario.output is not None
+            and path(self._scenario.output).resolve() == path(where).resolve()
+        ):
+            raise InputError(f"{source.source!r} is both read and the output. Write to another file.")
         network = sources.load(where, store=self._store, **options)
         if source.prefix is None or not isinstance(network, Interactions):
             return network

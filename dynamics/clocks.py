@@ -10,12 +10,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from dynamics.timeline import span
 from netstore.errors import InputError, choose
 from netstore.models.parameters import (
     NON_NEGATIVE,
     POSITIVE,
     PROBABILITY,
-    REAL,
     Domain,
     check_domains,
     coerce,
@@ -58,7 +58,13 @@ class Clock(ABC):
 
     def changed(self, **values: Any) -> Self:
         """The same clock with some parameters replaced."""
-        return replace(self, **coerce(type(self), values, f"{self.name} clock", partial=True))
+        return replace(self, **coerce(type(self), _in_seconds(values), f"{self.name} clock", partial=True))
+
+
+def _in_seconds(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Let the parameters that are spans of time be durations, such as "1d"."""
+    spans = values.keys() & {"period", "peak", "decay"}
+    return {**values, **{name: span(values[name], f"The clock's {name}") for name in spans}}
 
 
 def _even_stretch(rng: np.random.Generator, start: float, rate: float, count: int) -> Stretch:
@@ -107,7 +113,7 @@ class Cycle(Thinned):
 
     period: float = parameter(POSITIVE, DAY)
     amplitude: float = parameter(PROBABILITY, 0.5)
-    peak: float = parameter(REAL, 0.0)
+    peak: float = parameter(NON_NEGATIVE, 0.0)
 
     @property
     def highest(self) -> float:
@@ -123,11 +129,12 @@ class Profile(Thinned):
 
     name: ClassVar[str] = "profile"
 
-    weights: np.ndarray = parameter(NON_NEGATIVE)
+    weights: np.ndarray
     period: float = parameter(POSITIVE, DAY)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        NON_NEGATIVE.check(self.weights, "A weight of the profile")
         if np.ndim(self.weights) != 1 or not np.any(self.weights):
             raise InputError("The weights of a profile must be a list of numbers, some of them positive.")
 
@@ -194,7 +201,7 @@ def build_clock(values: Mapping[str, Any]) -> Clock:
     """A clock from its parameters and its `kind`, which is `poisson` unless given."""
     parameters = dict(values)
     clock = choose(CLOCKS, str(parameters.pop("kind", "poisson")), "clock")
-    return clock(**coerce(clock, parameters, f"{clock.name} clock"))
+    return clock(**coerce(clock, _in_seconds(parameters), f"{clock.name} clock"))
 
 
 class Ticker:
@@ -228,7 +235,7 @@ class Ticker:
         return times, reached
 
     def change(self, clock: Clock, time: float) -> None:
-        """Go on with another clock from `time`, up to which all ticks have been taken. A burst carries over."""
+        """Go on with another clock from `time`, up to which the ticks are taken. A burst carries over."""
         self._restart(clock, time, self.clock.excitation(self._stretch, time))
 
 

@@ -21,26 +21,26 @@ class Pace:
     def __init__(self, speed: float | None) -> None:
         if speed is not None and not speed > 0:
             raise InputError(f"The pace is {speed}; give the units of time for each second, above 0.")
-        self._speed = None if speed == math.inf else speed
+        self.speed = speed or math.inf
         self.start = 0.0
         self._began: float | None = None
 
     def allow(self, now: float, wanted: float) -> float:
         """How far towards `wanted` the session may go from `now`. It sleeps for a tick at most."""
-        if self._speed is None or wanted <= self.start:
+        if self.speed == math.inf or wanted <= self.start:
             return wanted
         if now < self.start:
             return self.start
         if self._began is None:
             self._began = time.monotonic()
-        due = self._began + min((wanted - self.start) / self._speed, (now - self.start) / self._speed + TICK)
+        due = self._began + min((wanted - self.start) / self.speed, (now - self.start) / self.speed + TICK)
         time.sleep(max(0.0, due - time.monotonic()))
-        reached = self.start + (max(time.monotonic(), due) - self._began) * self._speed
+        reached = self.start + (max(time.monotonic(), due) - self._began) * self.speed
         return min(wanted, max(now, math.nextafter(reached, math.inf)))
 
 
 class Stride:
-    """How many events to ask a process for at once, so that even a slow law answers several times a second."""
+    """How many events to ask a process for, so that even a slow law answers several times a second."""
 
     def __init__(self) -> None:
         self.events = 256

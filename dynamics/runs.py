@@ -39,7 +39,7 @@ def prepare(scenario: ScenarioLike, *, store: Store | None = None) -> Session:
 def run(
     scenario: ScenarioLike, *, store: Store | None = None, batch_size: int | None = None
 ) -> SessionStatus:
-    """Run a scenario, or a scenario file, into the sinks that it names: the store unless it has an `output`."""
+    """Run a scenario, or a scenario file, into its sinks: the store, unless it has an `output`."""
     built = build(_scenario(scenario), store)
     settled = built.scenario
     sinks: list[Sink] = []
@@ -48,7 +48,7 @@ def run(
     elif settled.output is not None:
         from dynamics.sinks.files import FileSink
 
-        sinks.append(FileSink(settled.folder / settled.output))
+        sinks.append(FileSink(settled.path(settled.output)))
     if settled.store or (settled.store is None and settled.output is None):
         sinks.append(_store_sink(built, store, resume=False))
     return _run(built, sinks or [Discard()], batch_size)
@@ -62,7 +62,7 @@ def resume(
     pace: float | None = None,
     batch_size: int | None = None,
 ) -> SessionStatus:
-    """Go on with a stored session, which then holds just what an unbroken run would. `until` may extend it."""
+    """Go on with a stored session, so that it holds what an unbroken run would. `until` may extend it."""
     from dynamics.catalogue import opened, stored_session
 
     with opened(store) as held:

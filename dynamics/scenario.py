@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import tomllib
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -16,13 +17,36 @@ from pydantic import (
     Field,
     StrictInt,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
 from dynamics.timeline import span
 from netstore.errors import InputError
+from netstore.networks.columns import time_column
+from netstore.networks.durations import parse_time
 
-Duration = Annotated[float, BeforeValidator(lambda value: span(value, "It"))]
+
+def _duration(value: Any, info: ValidationInfo) -> float:
+    return span(value, str(info.field_name))
+
+
+def _start(value: Any) -> float | datetime:
+    parsed = parse_time(value) if isinstance(value, str) else value
+    if isinstance(parsed, date):
+        return time_column([parsed])[0]
+    if type(parsed) not in (int, float) or not math.isfinite(parsed):
+        raise InputError(f"start is {value!r}; give a number, or a time such as 2024-03-01T09:30:00Z.")
+    return float(parsed)
+
+
+def _fit(value: Any) -> Any:
+    if not isinstance(value, bool | dict):
+        raise InputError(f"fit is {value!r}; give true, false, or a table of the fit's options.")
+    return value
+
+
+Duration = Annotated[float, BeforeValidator(_duration)]
 
 
 def _shorthand(key: str) -> BeforeValidator:
@@ -72,7 +96,7 @@ class ProcessSpec(_OpenTable):
     model: str | None = None
     replay: Source | None = None
     continues: Source | None = Field(None, alias="from")
-    fit: bool | dict[str, Any] = True
+    fit: Annotated[bool | dict[str, Any], BeforeValidator(_fit)] = True
     rate: float | None = None
     clock: Annotated[dict[str, Any], _shorthand("kind")] | None = None
     size: StrictInt | None = None
@@ -106,7 +130,7 @@ class Scenario(_Table):
     name: str = Field("session", min_length=1)
     seed: StrictInt | None = None
     until: Duration | None = None
-    start: Annotated[float | datetime, Field(union_mode="left_to_right")] | None = None
+    start: Annotated[float | datetime, BeforeValidator(_start)] | None = None
     pace: float | None = None
     output: str | None = None
     store: bool | None = None
@@ -144,6 +168,10 @@ class Scenario(_Table):
             {**self.to_dict(), **{k: v for k, v in values.items() if v is not None}}, "the options"
         )
 
+    def path(self, given: str) -> Path:
+        """A path that the scenario names, which is taken from its folder."""
+        return self.folder / Path(given).expanduser()
+
     def to_dict(self) -> dict[str, Any]:
         """The scenario as JSON values, which `of` accepts."""
         return {**self.model_dump(mode="json", by_alias=True, exclude_unset=True), "folder": str(self.folder)}
@@ -157,7 +185,8 @@ def _explain(fault: Mapping[str, Any], where: str) -> str:
         known = Scenario if len(fault["loc"]) == 1 else MonitorSpec
         return f"In {where}, {place} is not a known key. The keys are: {', '.join(known.model_fields)}."
     if fault["type"] == "value_error":
-        return f"In {where}, {place}: {fault['ctx']['error']}"
+        table = place if isinstance(fault["loc"][-1], int) else place.rpartition(" ")[0]
+        return f"In {where}{table and ', '}{table}: {fault['ctx']['error']}"
     if fault["type"] == "list_type" and len(fault["loc"]) == 1:
         return f"In {where}, {place} must be a list of tables: write [[{place}]], in double brackets."
     return f"In {where}, {place} is {fault['input']!r}. {fault['msg']}."

@@ -79,6 +79,7 @@ class Session:
         self._sinks: Sequence[Sink] = [self._memory]
         self._planned: dict[str, list[tuple[float, dict[str, Any]]]] = {}
         self._strides: dict[str, Stride] = {}
+        self._pace = Pace(None)
         self._stopping = False
         self._held = math.inf
         self._began, self._seconds, self._events_before = 0.0, 0.0, 0
@@ -171,7 +172,7 @@ class Session:
         self.env.timeout(moment - self.env.now).callbacks.append(action)
 
     def already_held(self, moment: float) -> None:
-        """Learn that a sink holds a network up to this time. A batch ends there, and no pace applies before."""
+        """A sink holds a network up to this time: end a batch there, and apply no pace before it."""
         self._held = min(self._held, moment)
 
         def caught_up(_: simpy.Event) -> None:
@@ -242,6 +243,11 @@ class Session:
         reached = min(going) if going else max([self.env.now, *(process.now for process in everyone)])
         return float(max(reached if reached < math.inf else self.env.now, 0.0))
 
+    @property
+    def second(self) -> float:
+        """The session time that passes in a second of the wall clock. At full speed it is infinite."""
+        return self._pace.speed if self.env.now >= self._pace.start else math.inf
+
     def status(self) -> SessionStatus:
         """How far the session has come, with the monitors' latest readings."""
         events = sum(process.events for process in self.processes.values())
@@ -281,18 +287,18 @@ class Session:
     ) -> Iterator[None]:
         """Open the sinks, run, and close them whatever happens. It pauses after each delivery."""
         self._prepare(until, batch_size)
-        pacer = Pace(pace)
+        self._pace = Pace(pace)
         with ExitStack() as stack:
             self.state = "failed"
             for sink in sinks:
                 sink.open(self)
                 stack.callback(sink.close)
             self._sinks, self.state = sinks, "running"
-            pacer.start = self.now if self._held == math.inf else max(self._held, self.now)
+            self._pace.start = self.now if self._held == math.inf else max(self._held, self.now)
             try:
                 for process in () if self.started else self.processes.values():
                     self._deliver(process.opening())
-                yield from self._advance(pacer, batch_size)
+                yield from self._advance(batch_size)
                 outcome = "finished" if self._over() else "stopped"
                 for monitor in self.monitors:
                     monitor.record()
@@ -331,11 +337,11 @@ class Session:
         self._began = time.perf_counter()
         self._events_before = sum(process.events for process in self.processes.values())
 
-    def _advance(self, pace: Pace, batch_size: int | None) -> Iterator[None]:
+    def _advance(self, batch_size: int | None) -> Iterator[None]:
         size, delivered = batch_size or FIRST_BATCH, time.monotonic()
         while not self._stopping and not self._over():
             wanted = min(self.env.peek(), self.until)
-            goal = pace.allow(self.now, wanted)
+            goal = self._pace.allow(self.now, wanted)
             while (process := self._behind(goal)) and process.pending < size and not self._stopping:
                 self._draw(process, goal, size - process.pending)
                 if time.monotonic() - delivered > LINGER:

@@ -43,8 +43,8 @@ class NetworkStatus:
         if not found["alarm"]:
             return f"The alarm on {self.network!r} has seen no change."
         return (
-            f"The alarm on {self.network!r} fired at time {figure(found['alarm_time'])}, for a change at about "
-            f"{figure(found['change_time'])}. With no change it ever fires with chance at most "
+            f"The alarm on {self.network!r} fired at time {figure(found['alarm_time'])}, for a change at "
+            f"about {figure(found['change_time'])}. With no change it ever fires with chance at most "
             f"{figure(100 * found['false_alarm_rate'])}%."
         )
 
@@ -78,8 +78,8 @@ class SessionStatus(Result):
     def sentences(self) -> list[str]:
         goal = "" if self.until in (None, self.time) else f" of {figure(self.until)}"
         opening = (
-            f"Session {self.name!r} (seed {self.seed}) {_WORDS[self.status]} at time {figure(self.time)}{goal}, "
-            f"with {counted(self.events, 'event')}."
+            f"Session {self.name!r} (seed {self.seed}) {_WORDS[self.status]} at time "
+            f"{figure(self.time)}{goal}, with {counted(self.events, 'event')}."
         )
         return [opening, *filter(None, (network.alarm() for network in self.networks)), *self.notes]
 

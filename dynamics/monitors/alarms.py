@@ -43,6 +43,8 @@ class Alarm(Monitor[P]):
     """Fires once, when the evidence for a change reaches `threshold`. `fired` is a SimPy event to wait on."""
 
     headline: ClassVar[str] = "log_evidence"
+    # When it fires must not depend on the pace.
+    live = False
 
     def __init__(self, process: P, every: Span | None = None, *, threshold: float = 20.0) -> None:
         super().__init__(process, every)

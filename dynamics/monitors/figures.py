@@ -14,8 +14,8 @@ class HollywoodEstimates(Monitor[InteractionProcess]):
 
     reads = InteractionProcess
     headline: ClassVar[str] = "alpha"
-    growth = 0.5
-    looks = 25
+    growth = 1.0
+    looks = 20
 
     def read(self) -> dict[str, Any]:
         from netstore.models.relational.hollywood_likelihood import maximise

@@ -36,6 +36,8 @@ class Monitor(ABC, Generic[P]):
     headline: ClassVar[str | None] = None
     growth: ClassVar[float] = 0.05
     looks: ClassVar[int] = 50
+    #: Whether, in a paced session, it also reads at least once a second.
+    live: ClassVar[bool] = True
 
     def __init__(self, process: P, every: Span | None = None) -> None:
         if not isinstance(process, self.reads):
@@ -59,7 +61,7 @@ class Monitor(ABC, Generic[P]):
 
     def _wake(self, session: Session) -> Generator[simpy.Event, None, None]:
         while not self.process.exhausted:
-            longest = session.until / self.looks or math.inf
+            longest = min(session.until / self.looks or math.inf, session.second if self.live else math.inf)
             yield session.env.timeout(self.every or min(max(self.growth * session.env.now, 1.0), longest))
             self.record()
 

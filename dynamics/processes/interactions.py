@@ -18,7 +18,7 @@ from dynamics.timeline import Timeline
 from netstore.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.streams import Block
-from netstore.networks import Interactions, Provenance, Vertices, columns
+from netstore.networks import Interactions, Provenance, Vertices
 
 
 class InteractionProcess(Process):
@@ -42,7 +42,8 @@ class InteractionProcess(Process):
     @property
     def degrees(self) -> np.ndarray:
         """Each vertex's number of appearances, those in a continued past included."""
-        return self._degrees[: self.vertex_count].copy()
+        known = self._degrees[: self.vertex_count]
+        return np.append(known, np.zeros(self.vertex_count - len(known), np.int64))
 
     @property
     def exhausted(self) -> bool:
@@ -92,7 +93,7 @@ class InteractionProcess(Process):
             vertices=batches[-1].vertices if batches else self.beginning.vertices,
             members=members,
             offsets=offsets,
-            time=pl.concat([part.time for part in parts], rechunk=True),
+            time=pl.concat([part.time for part in parts]),
             count=None if self.beginning.count is None else pl.concat([part.count for part in parts]),
             attributes=attributes,
             member_attributes=_stacked([part.member_attributes for part in parts]),
@@ -216,7 +217,7 @@ class Replay(InteractionProcess):
         self._log = replace(log, vertices=log.vertices.take(order), members=np.argsort(order)[log.members])
         self._roster = Roster(self._log.vertices)
         self._at = np.empty(0) if ticker or log.time is None else timeline.elapsed(log.time)
-        self.vertex_count = 0
+        self.vertex_count = 0 if log.rows else len(log.vertices)
         self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
 
     def _ticks(self, until: float, limit: int) -> tuple[np.ndarray, float]:
@@ -239,10 +240,12 @@ class Replay(InteractionProcess):
 
 
 def _joined(blocks: Sequence[Block]) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
-    starts = columns.offsets_of(np.array([len(block.members) for block in blocks]))
-    ends = [block.offsets[1:] + start for block, start in zip(blocks, starts, strict=False)]
+    offsets, row = np.zeros(1 + sum(len(block.offsets) - 1 for block in blocks), np.int64), 0
+    for block in blocks:
+        np.add(block.offsets, offsets[row], out=offsets[row : row + len(block.offsets)])
+        row += len(block.offsets) - 1
     members = np.concatenate([block.members for block in blocks], dtype=np.int32)
-    return members, np.concatenate([starts[:1], *ends]), _stacked([block.attributes for block in blocks])
+    return members, offsets, _stacked([block.attributes for block in blocks])
 
 
 def _stacked(frames: Sequence[pl.DataFrame | None]) -> pl.DataFrame:

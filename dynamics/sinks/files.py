@@ -47,6 +47,9 @@ class FileSink(Sink):
         self._files[batch.network].write(batch)
 
     def close(self) -> None:
+        # A run that never began, as when another sink refused it, leaves older files as they are.
+        if not self.session.started:
+            return
         with ExitStack() as stack:
             for file in self._files.values():
                 stack.callback(file.close)

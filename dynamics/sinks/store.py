@@ -10,6 +10,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from dynamics.sinks.sink import Sink, require_unstarted
 from netstore.errors import InputError, StoreError
 from netstore.results import figure, plain
 from netstore.store import Store, check_name
+from netstore.store.rows import Rows
 
 if TYPE_CHECKING:
     from dynamics.session import Session
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 #: How long a lost server is waited for, in seconds.
 PATIENCE = 600
+
+_NO_ROWS = Rows(np.zeros(0, np.int32), np.zeros(1, np.int64))
 
 
 class StoreSink(Sink):
@@ -62,7 +66,7 @@ class StoreSink(Sink):
                     writer = stack.enter_context(store.claim(name, patience=PATIENCE))
                     if records[name].get("session") != session.name:
                         _check_unchanged(writer, process)
-                        writer.note(first)
+                        writer.add(_NO_ROWS, record=first, provenance=process.provenance)
                 else:
                     writer = stack.enter_context(
                         store.create(name, process.beginning, record=first, patience=PATIENCE)
@@ -75,8 +79,8 @@ class StoreSink(Sink):
         name = self.session.name
         if not self._resume and any(record.get("session") == name for record in records.values()):
             raise InputError(
-                f"The store already has a session named {name!r}. Go on with `netstore stream resume {name}`, "
-                "give this one another name, or drop that one's networks."
+                f"The store already has a session named {name!r}. Go on with it (netstore stream resume "
+                f"{name}), give this one another name, or drop that one's networks."
             )
         for network in self.session.processes.keys() & records.keys():
             if records[network].get("session") != name and network not in self._append:
@@ -110,8 +114,8 @@ class StoreSink(Sink):
         with self._resources:
             # After a write has failed, another would only wait for the server again.
             if all(network.sound for network in self._networks.values()):
-                for network in self._networks.values():
-                    network.writer.note({**network.record, "status": self.session.state})
+                for name, network in self._networks.items():
+                    network.finish(self.session.state, self.session.processes[name])
 
 
 def _check_unchanged(writer: Writer, process: Process) -> None:
@@ -186,3 +190,10 @@ class _Network:
                 record=record,
             )
         self.record, self.sound = record, True
+
+    def finish(self, status: str, process: Process) -> None:
+        """Record how the run ended, and the changes of parameters that the stored events came under."""
+        provenance = self.writer.header.provenance
+        if not self._behind:
+            provenance = replace(provenance, details=process.provenance.details)
+        self.writer.add(_NO_ROWS, record={**self.record, "status": status}, provenance=provenance)

@@ -1,0 +1,105 @@
+"""Exactly once under fire: `python -m benchmarks.accuracy.kills`.
+
+A Hollywood session and a rewiring session run side by side into a temporary server. Each is killed outright
+at 10 random moments and the server at 3 more. What is stored must be what an unbroken run stores.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+import dynamics
+from netstore.store import PrivateServer, Store
+
+PROCESSES = {
+    "calls": 'model = "hollywood"\nrate = 40\nalpha = 0.5\ntheta = 50\nsizes = { 2 = 0.8, 3 = 0.2 }\n'
+    "[[change]]\nat = 300\nalpha = 0.7",
+    "ties": 'model = "rewiring"\nsize = 100\nform = 0.004\ndissolve = 0.1\ninitial = "stationary"\n'
+    "[[change]]\nat = 300\ndissolve = 0.2",
+}
+#: Small batches and no pace keep the writers inside a write nearly all the time.
+OPTIONS = ("--batch-size", "100", "--json")
+ENDLESS = "1e9"
+
+
+def start(*words: str) -> subprocess.Popen:
+    return subprocess.Popen(
+        [sys.executable, "-m", "cli", "stream", *words, *OPTIONS], stdout=subprocess.DEVNULL
+    )
+
+
+def progress(store: Store) -> dict[str, float]:
+    return dict(dynamics.sessions(store).select("name", "time").rows())
+
+
+def wait_for_progress(store: Store, writers: dict[str, subprocess.Popen]) -> None:
+    before = progress(store)
+    while any(progress(store).get(name, 0) <= before.get(name, 0) for name in writers):
+        assert all(writer.poll() is None for writer in writers.values()), "a writer ended by itself"
+        time.sleep(0.3)
+
+
+def compare(store: Store, name: str) -> str:
+    broken, whole = store.load(name), store.load(f"{name}-unbroken")
+    nodes, links = store.query(
+        "RETURN COUNT { (:Vertex {network: $name}) }, COUNT { ()-[:TIE|MEMBER]->(:Vertex {network: $name}) }",
+        {"name": name},
+    ).row(0)
+    same = (
+        broken == whole
+        and broken.to_frame().equals(whole.to_frame())
+        and broken.vertices.names.equals(whole.vertices.names)
+        and (nodes, links) == (len(whole.vertices), len(getattr(whole, "members", whole.source)))
+    )
+    return f"{name}: {broken!r} is {'the same as' if same else 'NOT the same as'} the unbroken run."
+
+
+def trial(home: Path, store: Store, server: PrivateServer) -> None:
+    rng = random.Random(1)
+    files = {name: home / f"{name}.toml" for name in PROCESSES}
+    for name, file in files.items():
+        file.write_text(f"seed = 7\nuntil = {ENDLESS}\n[[process]]\n{PROCESSES[name]}\n")
+    writers = {name: start("run", str(file)) for name, file in files.items()}
+    try:
+        for victim in rng.sample(["writers"] * 10 + ["server"] * 3, 13):
+            wait_for_progress(store, writers)
+            time.sleep(rng.random())
+            if victim == "server":
+                psutil.Process(server.status().pid).kill()
+                time.sleep(1)
+                continue
+            for name, writer in writers.items():
+                writer.kill()
+                writer.wait()
+                writers[name] = start("resume", name)
+        wait_for_progress(store, writers)
+    finally:
+        for writer in writers.values():
+            writer.terminate()
+            writer.wait()
+    until = max(*progress(store).values(), 300) + 100
+    for name, file in files.items():
+        dynamics.resume(name, store=store, until=until)
+        dynamics.run(dynamics.Scenario.read(file).changed(name=f"{name}-unbroken", until=until), store=store)
+        print(compare(store, name))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(NETSTORE_HOME=home, NETSTORE_URI="")
+        server = PrivateServer(home)
+        try:
+            with Store() as store:
+                trial(Path(home), store, server)
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()
