@@ -7,7 +7,10 @@ import polars as pl
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 
-_MISSING = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"]
+#: What a spreadsheet saves where a formula failed.
+ERRORS = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"]
+
+_MISSING = [*ERRORS, "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"]
 _GROUPING = "[ '’\u00a0\u202f]"  # noqa: RUF001
 
 
@@ -102,7 +105,7 @@ def attribute(text: pl.Series, table: Table, options: Options) -> pl.Series:
     if all(part.str.to_lowercase().is_in(["true", "false"]).all() for part in (known.head(20), known)):
         return known.str.to_lowercase() == "true"
     found = _readings(known, table, options)
-    if len(found) != 1 or known.str.contains(r"^(?:0[0-9]|\+|[0-9]{19,}$|[a-zA-Z])").any():
+    if len(found) != 1 or known.str.contains(r"^(?:0[0-9]|\+|[0-9]{19,}$)").any():
         return text
     return found[0]
 

@@ -7,24 +7,28 @@ take go through the standard `csv` module. So does the search for a row's line n
 import csv
 import io
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 import polars as pl
 
 from netstore.errors import InputError
 from netstore.formats import limits, roles
+from netstore.formats.cells import ERRORS
 from netstore.formats.files import POLARS_ERRORS, File, suffix_of
-from netstore.formats.layout import SAMPLE_ROWS, Layout, find_layout, names_roles, trimmed
+from netstore.formats.layout import SAMPLE_ROWS, TITLE_ROWS, Layout, find_layout, names_roles, trimmed
 from netstore.formats.options import Options
 from netstore.formats.spreadsheets import unguarded
 from netstore.formats.table import Table
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_BYTES = 2**18
+#: Numbers alone, or two names and their attributes as NetworkX writes an edge list.
+_SPACED_LINE = re.compile(rb"[-+\d.]+(?:[ \t]+[-+\d.,e]+)+|\S+ \S+ \{.*\}")
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,8 @@ def read_table(file: File, options: Options) -> Table:
     """Find the separator, the comments, the titles and the header, and parse the rest."""
     file.check_lines()
     data, separator, comments = file.utf8, options.separator, leading_comments(file)
+    if not data.isascii():  # An accent may be typed as part of its letter or after it.
+        data = unicodedata.normalize("NFC", data.decode()).encode()
     if hint := re.match(rb'"?sep=([ -~\t])"?\n', data):  # Excel's own way to name the separator.
         data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
     marks: tuple[str, ...] = ("#", "%") if any(line[0] == "%" for line in comments) else ("#", "% ")
@@ -117,46 +123,69 @@ def _commented(comments: list[str], text: _Text, rows: list[list[str]], options:
     return None
 
 
+class _Fit(NamedTuple):
+    """How well a separator suits the first rows. Earlier fields count for more."""
+
+    gives_header: bool
+    gives_columns: bool
+    rows_split: float
+    even: bool
+
+
+def _fit(text: _Text, options: Options) -> _Fit:
+    rows = [cells for _, _, cells in islice(text.records(strict=False), SAMPLE_ROWS)]
+    top = next(
+        (i for i, row in enumerate(rows[:TITLE_ROWS]) if len(row) > 1 and names_roles(row, options)), None
+    )
+    widths = [len(row) for row in rows[top:]] or [1]
+    split = sum(width > 1 for width in widths) / len(widths)
+    wanted = len(roles.requested(options.columns).in_order)
+    return _Fit(top is not None, max(widths) >= wanted, split, len(set(widths)) == 1 and split > 0)
+
+
 def _separator(name: str, data: bytes, marks: tuple[str, ...], options: Options) -> str:
     """The separator that gives a header, or else the one that splits the most rows, and most evenly."""
     sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or None]
+    lines = [
+        line
+        for line in sample.split(b"\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
+        if line.strip() and line[:1] not in b"#%"
+    ]
+    sample_text = b"\n".join(lines)
     usual = {".csv": ",", ".tsv": "\t"}.get(suffix_of(name))
-    scores = {}
-    for separator in _SEPARATORS:
-        records = _Text(name, sample, separator, marks).records(strict=False)
-        rows = [cells for _, _, cells in islice(records, SAMPLE_ROWS)]
-        if (
-            separator == " "
-            and re.search(rb"[,;|\t]", sample)
-            and any(score[1] > 0.5 for score in scores.values())
-        ):
-            continue  # Spaces are within names wherever something else divides the line.
-        named = (i for i, row in enumerate(rows[:20]) if len(row) > 1 and names_roles(row, options))
-        top = next(named, None)
-        widths = Counter(len(row) for row in rows[top:])
-        split = sum(n for width, n in widths.items() if width > 1) / max(widths.total(), 1)
-        even = len(widths) == 1 and split > 0
-        scores[separator] = (top is not None, split, even, separator == "\t", separator == usual and even)
-    best = max(scores, key=lambda separator: scores[separator])
-    if best == "," and scores.get(";", ())[:3] == scores[","][:3] and not re.search(rb",[^\s\d]", sample):
+    present = [mark for mark in _SEPARATORS if mark.encode() in sample]
+    fits = {mark: _fit(_Text(name, sample, mark, marks), options) for mark in present}
+    spaces = fits.pop(" ", None)
+    best = max(
+        fits, key=lambda mark: (fits[mark], mark == "\t", mark == usual and fits[mark].even), default=","
+    )
+    fit = fits.get(best, _Fit(False, False, 0, False))
+    if best == "," and fits.get(";") == fit and not re.search(rb",[^\s\d]", sample_text):
         return ";"  # The commas are decimal marks, or are within names such as "Lee, Ann".
+    if spaces and spaces.rows_split and not fit.gives_header:
+        # Spaces are within names wherever something else divides the lines, unless that is plainly not so.
+        within = fit.rows_split > 0.5 or (
+            fit.rows_split and (best == usual or options.many_members) and not spaces.even
+        )
+        plainly = all(_SPACED_LINE.fullmatch(line.strip()) for line in lines)
+        if not within or plainly or spaces.gives_header or spaces.gives_columns > fit.gives_columns:
+            best, fit = " ", spaces
     # Lists of names that have commas or spaces in them, such as a film's cast, are often divided by slashes.
-    lines = sample.splitlines()[:SAMPLE_ROWS]
-    slashed = sum(b"/" in line for line in lines) > 0.9 * len(lines)
-    if (
-        slashed
-        and best in ", "
-        and not (scores[best][0] or scores[best][2] or re.search(rb"\d/\d+/\d|://", sample))
-    ):
-        if best == "," and sample.count(b", ") > 0.9 * sample.count(b",") and re.search(rb"\w \w+/", sample):
+    slashed = sum(b"/" in line for line in lines) > 0.9 * len(lines) and not re.search(
+        rb"\d/\d+/\d|://", sample_text
+    )
+    if slashed and not (fit.gives_header or fit.even):
+        if (
+            best == ","
+            and sample.count(b", ") > 0.9 * sample.count(b",")
+            and re.search(rb"\w [\w()]+/", sample)
+        ):
             return "/"
-        if best == " " and not all(b"/" in word for word in sample.split()):
+        if best == " " and not all(b"/" in word for word in sample_text.split()):
             raise InputError(
                 f"The names in {name} may be divided by / or by spaces. Pass --separator / or space."
             )
-    if best == " " and usual and not scores[best][2] and not scores[best][0] and scores[usual][1]:
-        return usual
-    return best if scores[best][1] else usual or ","
+    return best if fit.rows_split else usual or ","
 
 
 def _cells(body: _Text, even: bool) -> pl.DataFrame | pl.Series:
@@ -239,7 +268,7 @@ def _check_comments(text: _Text, cells: pl.DataFrame | pl.Series) -> None:
         {name for column in columns for name in column.filter(column.is_in(names)).unique()} if names else ()
     )
     for match, name in zip(found, names, strict=True):
-        if match[2] or name in used:
+        if match[2] or name in used or name in ERRORS:
             line = text.data.count(b"\n", 0, match.start()) + 1
             raise InputError(
                 f"Line {line:,} of {text.name} begins with {name!r}, which may be a comment or a name. "

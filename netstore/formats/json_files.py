@@ -5,7 +5,8 @@ from typing import Any
 
 from netstore.errors import InputError
 from netstore.formats import documents, graphs, hif, traces
-from netstore.formats.files import File, blaming, suffix_of
+from netstore.formats.files import File, blaming
+from netstore.formats.layout import names_roles
 from netstore.formats.options import Options
 from netstore.formats.rows import Restored
 from netstore.formats.table import Table
@@ -41,8 +42,8 @@ def read_json(file: File, options: Options) -> Network | Table | Restored:
         for value in document.values()
         if isinstance(value, list) and value and isinstance(value[0], dict)
     ]
-    if (
-        len(wrapped) == 1 and suffix_of(file.name) == ".json"
+    if len(wrapped) == 1 and not names_roles(
+        list(keys), options
     ):  # Rows under one key, as web services send them.
         return documents.records_table(wrapped[0], file.name)
     return documents.records_table([document], file.name)

@@ -71,6 +71,9 @@ def find_layout(rows: Rows, options: Options) -> Layout:
             narrow = all(sum(map(bool, title)) < len(row) for title in rows[:index])
             if narrow or (len(row) > 1 and above.isdisjoint(cell for data in rows[index:] for cell in data)):
                 return Layout(index + 1, list(row))
+    labels = [row[0] if row else "" for row in rows[1:]]
+    if len(rows[0]) > 2 and not rows[0][0] and list(rows[0][1:SAMPLE_ROWS]) == labels:
+        return Layout(1, list(rows[0]))  # A matrix, labelled alike along its top and its side.
     request = roles.requested(options.columns)
     titles = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if len(row) != 1 or " " not in row[0]), 0)
     first, rest = rows[titles], rows[titles + 1 :]

@@ -1,5 +1,7 @@
 """Who took part in each row of a table."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +9,7 @@ from netstore.errors import InputError
 from netstore.formats import cells, limits, roles
 from netstore.formats.options import Options
 from netstore.formats.table import Table, inner
-from netstore.networks import Vertices
+from netstore.networks import Interactions, Vertices
 from netstore.networks.columns import offsets_of
 
 Members = tuple[Vertices, np.ndarray, np.ndarray]
@@ -143,3 +145,23 @@ def check_uncounted(lists: pl.Series, table: Table) -> None:
                 f"Every line of {table.name} {'ends' if end else 'begins'} with a number, which may not be a "
                 f"member. Pass --columns {columns} (or _ to skip it), or --columns members if it is one."
             )
+
+
+def as_typed(network: Interactions, table: Table) -> Interactions:
+    """Allow for typing: an e-mail address is one vertex in any letter case, and a failed formula is none."""
+    names = network.vertices.names
+    for name in names.filter(names.is_in(cells.ERRORS)):
+        raise InputError(
+            f"{table.name} has {name} for a vertex, which is where a spreadsheet's formula failed."
+        )
+    addresses = names.str.contains("@", literal=True)
+    if not addresses.any():
+        return network
+    folded = names.str.to_lowercase().zip_with(names.str.contains(f"^{_ADDRESS}$"), names)
+    first = folded.is_first_distinct()
+    if first.all():
+        return network
+    numbers = Vertices.encode(folded)[1]
+    return replace(
+        network, vertices=Vertices.unchecked(names.filter(first)), members=numbers[network.members]
+    )

@@ -110,7 +110,7 @@ def _from_file(provenance: Provenance, name: str, options: Options) -> Provenanc
     passed = {
         key: value
         for key, value in vars(options).items()
-        if value != getattr(Options, key) and key != "vertices"
+        if key != "vertices" and value != getattr(Options, key)
     }
     return Provenance("file", name, {**passed, **provenance.details})
 

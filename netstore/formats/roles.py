@@ -172,12 +172,12 @@ def _without_header(table: Table, options: Options, request: Request) -> list[st
         raise InputError(f"{table.name} has no header, so give --columns in order, as in source,target,time.")
     if options.many_members:
         return ["members"]
-    if table.width == 2 or not len(table.cells):
+    if table.width != 1 and not table.longer_than(2):
         return ["source", "target"]
     lines = "If each line lists one interaction's members, pass --kind hyperedge or --kind path."
     if table.width == 1:
         raise InputError(f"{table.name} has one column. Name its separator with --separator. {lines}")
-    row = table.column(2).is_not_null().arg_max() or 0
+    row = table.beyond(2).is_not_null().arg_max() or 0
     rest = ",_" * min(table.width - 3, 5)
     raise table.fault(
         row,
@@ -198,9 +198,18 @@ def _by_header(table: Table, header: list[str], options: Options, request: Reque
     if not complete(list(roles.values())) and "vertex" not in given.values():
         rest = [i for i in range(len(header)) if i not in roles]
         ends = [i for i in numbered(words) if i in rest] or rest
-        if len(ends) == 2 and not given:
+        alike = bool(numbered(words)) or all(len(words[i]) == 1 for i in ends)
+        if (
+            len(ends) == 2
+            and not given
+            and (alike or (len(header) == 2 and words[0] not in HEADERS["target"]))
+        ):
             roles = usual(header, dict(zip(ends, ("source", "target"), strict=True)))
-        elif ends and (ends != rest or len(ends) == 1 or numbered(words)) and options.many_members:
+        elif (
+            ends
+            and (numbered(words) or len(ends) == 1)
+            and (options.many_members or words[ends[0]][:-1] in HEADERS["vertex"])
+        ):
             roles |= dict.fromkeys(ends, "members")
         else:
             first, second = [*(header[i] for i in rest), "A", "B"][:2]

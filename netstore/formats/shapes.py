@@ -57,9 +57,9 @@ def from_table(table: Table, options: Options) -> Network:
     if over_time or (options.kind == "history" and "time" in columns):
         return _history(columns)
     _check_weight(columns)
-    if "interaction" in columns and "vertex" in columns:
-        return _memberships(columns)
-    return _rows(columns, columns.times("time"))
+    by_member = "interaction" in columns and "vertex" in columns
+    network = _memberships(columns) if by_member else _rows(columns, columns.times("time"))
+    return members.as_typed(network, table) if table.text else network
 
 
 def _without_repeated_headers(table: Table) -> Table:
@@ -75,7 +75,7 @@ def _without_repeated_headers(table: Table) -> Table:
 
 def _by_role(table: Table, assigned: list[str], options: Options) -> _Columns:
     found = [table.column(index) for index in range(len(assigned))]
-    longer = table.width > len(assigned) and table.column(len(assigned)).count() > 0
+    longer = table.longer_than(len(assigned))
     if assigned.count("members") == 1 and longer and (table.text or table.header is None):
         # The members take up whatever the other roles leave, at either end of the line.
         lists, at = table.lists(), assigned.index("members")
@@ -87,7 +87,7 @@ def _by_role(table: Table, assigned: list[str], options: Options) -> _Columns:
         if assigned == ["members"] and not options.columns:
             members.check_uncounted(lists, table)
     elif longer and table.header is not None:
-        beyond = table.column(len(assigned))
+        beyond = table.beyond(len(assigned))
         table.refuse(beyond.is_not_null(), beyond, "has more cells than the header, from {} on.")
     by_role, kept = defaultdict(list), []
     for role, column in zip(assigned, found, strict=True):
@@ -122,7 +122,7 @@ def _who(columns: _Columns) -> tuple[members.Members, str, bool]:
     lists = columns.by_role.get("members", [])
     path = options.kind == "path" or any(roles.word(column.name) in _PATH_HEADERS for column in lists)
     kind = "path" if path else "hyperedge"
-    if len(lists) == 1 and (table.header or table.width > 1 or options.member_separator):
+    if len(lists) == 1 and (table.header or options.member_separator or table.longer_than(1)):
         lists = [members.as_lists(lists[0], table, options)]
     if "source" not in columns:
         if "target" in columns:

@@ -35,6 +35,22 @@ class Table:
             return self.cells.width
         return int(self.cells.list.len().to_numpy().max(initial=0))
 
+    def beyond(self, columns: int) -> pl.Series:
+        """The first cell that each row has past so many columns, or null."""
+        if self.width <= columns:
+            return pl.Series(dtype=pl.String).clear(len(self.cells))
+        if isinstance(self.cells, pl.Series):
+            return self.cells.list.slice(columns).list.drop_nulls().list.first()
+        return self.cells[:, columns:].select(pl.coalesce(pl.all().cast(pl.String))).to_series()
+
+    def longer_than(self, columns: int) -> bool:
+        """Whether any row has a cell past so many columns."""
+        if isinstance(self.cells, pl.DataFrame):
+            return any(column.count() for column in self.cells.get_columns()[columns:])
+        return self.width > columns and bool(
+            self.cells.head(100).list.get(columns, null_on_oob=True).count() or self.beyond(columns).count()
+        )
+
     def column(self, index: int) -> pl.Series:
         """One column, under its header. It is null where a row is too short."""
         if isinstance(self.cells, pl.Series):

@@ -107,7 +107,7 @@ def _instants(text: pl.Series, table: Table, options: Options, what: str) -> pl.
 def _spelled(text: pl.Series, table: Table, options: Options) -> tuple[pl.Series, pl.Series]:
     """The local time, null if it is none, and the zone's offset in minutes, null if none is given."""
     plain = text.str.to_lowercase().str.replace_all(r"\s{2,}|[^\S ]", " ")
-    plain = plain.str.replace(_BASIC, "$1-$2-$3 $4:$5:$6")
+    plain = plain.str.replace(_BASIC, "$1-$2-$3 $4:$5:$6").str.replace("(/[0-9]{4}):", "$1 ")
     clock = plain.str.extract_groups(_CLOCK).struct.unnest()
     hour, minute, second = (pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second"))
     half = pl.col("half")

@@ -60,7 +60,10 @@ def read_sheets(file: File, options: Options, of_vertices: bool = False) -> tupl
 
 def _table(frame: pl.DataFrame, name: str, options: Options) -> Table:
     # A time of day comes with Excel's day zero.
-    frame = tidy(frame.select(unguarded(pl.all()).str.strip_prefix("1899-12-31 ")), keep_blank_rows=True)
+    frame = tidy(
+        frame.select(unguarded(pl.all()).str.strip_prefix("1899-12-31 ").str.normalize("NFC")),
+        keep_blank_rows=True,
+    )
     lines = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
     frame = frame[lines]
     skip, header = find_layout(frame.head(SAMPLE_ROWS).fill_null("").rows(), options)
