@@ -75,6 +75,9 @@ def predict(
 @command(app, rich_help_panel=PANEL)
 def compare(
     source: Source,
+    model: Annotated[
+        list[str] | None, typer.Option(help="A model to compare. Repeatable. All that apply unless given.")
+    ] = None,
     label: Annotated[
         str | None, typer.Option(help="An attribute of the interactions, to add the model relative to it.")
     ] = None,
@@ -84,4 +87,4 @@ def compare(
     """Rank the models that apply by how well they predict held-out data."""
     from netstore.inference.comparison import compare
 
-    return compare(source.load(), label=label, seed=seed, ignore_scheme=ignore_scheme)
+    return compare(source.load(), model, label=label, seed=seed, ignore_scheme=ignore_scheme)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy.special import gammaln
 
-from netstore.errors import InputError
+from netstore.errors import InputError, choose
 from netstore.inference.ranking import Comparison
 from netstore.models.context import require_coherent
 from netstore.models.relational.hollywood import Hollywood
@@ -36,14 +36,19 @@ STRETCHES = 20
 
 
 def compare(
-    network: Network, *, label: str | None = None, seed: int | None = None, ignore_scheme: bool = False
+    network: Network,
+    models: Sequence[str] | None = None,
+    *,
+    label: str | None = None,
+    seed: int | None = None,
+    ignore_scheme: bool = False,
 ) -> Comparison:
     """Rank the models that apply by their loss on held-out data, in bits.
 
     Interactions are split by time, or at random if their order is not known. Each model is fitted on the
     first part. It then predicts each held-out interaction's members, given its size and all earlier
     interactions, and a vertex not seen before counts as "a newcomer". The models are `hollywood`, `markov`,
-    `components` for directed data, and `relative` for an attribute named by `label`.
+    `components` for directed data, and `relative` for an attribute named by `label`; `models` keeps some.
 
     >>> compare(Hollywood(alpha=0.5, theta=20).simulate(2000, seed=1), seed=1).models[0].name
     'hollywood'
@@ -53,7 +58,7 @@ def compare(
 
         if label is not None:
             raise InputError("A label belongs to interactions, and this network is a graph or a history.")
-        return compare_graphs(network, seed=seed)
+        return compare_graphs(network, models, seed=seed, ignore_scheme=ignore_scheme)
     if network.size < 2 or (has_order(network) and network.rows < 2):
         raise InputError("Comparing models needs at least 2 interactions: one to fit, and one to hold out.")
     if not ignore_scheme:
@@ -71,11 +76,12 @@ def compare(
         else:
             scores[name] = scores["hollywood"]
             plain.append(name)
-    if plain:
+    if plain := [name for name in plain if name in (models or plain)]:
         notes.append(
             f"The training data do not support what {' or '.join(plain)} adds to hollywood, so that was "
             "switched off and the scores are equal."
         )
+    scores = {name: choose(scores, name, "model for these interactions") for name in models or scores}
     rows = split.sequence.rows - split.held
     return Comparison.of(
         {name: split.losses(orders) for name, orders in scores.items()},

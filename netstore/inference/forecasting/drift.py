@@ -14,7 +14,7 @@ BACKTESTS, LONGEST = 8, 3.0
 #: A trend's weight falls by a factor of e for each 0.1 in its mean absolute log error.
 SHARPNESS = 10.0
 #: Before any backtest, the spread of a rate's log error is log-normal with this median and this deviation.
-USUAL_SPREAD, SPREAD_DOUBT = 0.2, 0.6
+USUAL_SPREAD, SPREAD_DOUBT = 0.17, 0.6
 #: Log errors follow Student's t with these degrees of freedom: a log can change more than it has so far.
 TAILS = 5
 

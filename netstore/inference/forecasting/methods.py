@@ -1,26 +1,36 @@
-"""The ways to forecast a log. Each gives draws of new vertices and ties, and can be rerun on its past."""
+"""The ways to forecast a log, and the choice among them."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from netstore.inference.forecasting.drift import Drift, Trial, rolling_origins, run_trials
+from netstore.inference.forecasting.drift import Drift, run_trials
 from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.rare import Frequencies, GoodToulmin
 from netstore.inference.forecasting.sightings import Sightings
 from netstore.inference.forecasting.trends import novelty_trends
+from netstore.models.relational.ordering import has_order
+from netstore.networks import Interactions
+
+METHODS = {
+    "hollywood": "the Hollywood model's posterior predictive",
+    "good-toulmin": "a smoothed Good-Toulmin estimate, from the vertices seen only a few times",
+    "drift": "a drift model: recent trends, weighted and calibrated by backtests on this log's own past",
+}
 
 #: Draws behind a forecast's median and interval.
 DRAWS = 4000
-#: No backtest starts from fewer rows than this.
-FEWEST_ROWS = 10
-
-#: The horizons, as multiples of the data, at which the Good-Toulmin estimate is precise enough to check by.
-CHECKED = (0.1, 0.5)
+#: The order drifts if it is more extreme than all of this many shuffles.
+SHUFFLES = 199
+#: The horizons, as multiples of the data, at which the Good-Toulmin series is precise enough to check by.
+SERIES_RATIOS = (0.1, 0.5)
+#: Hollywood does not fit if it is more than this many standard errors from a nonparametric estimate.
+MISFIT = 2.0
 
 
 class Predictive(Protocol):
@@ -28,52 +38,101 @@ class Predictive(Protocol):
         """Draws of the number of new items so many interactions ahead, with a row for each draw."""
 
 
-def backtest_stretches(log: Sightings, horizon: int) -> list[tuple[float, float]]:
-    """Rolling origins and their horizons, moved to the boundaries between rows."""
-    stretches = {}
-    for origin, ahead in rolling_origins(log.size, horizon):
-        first = min(int(log.rows_before(origin)), len(log.clock) - 2)
-        last = max(int(log.rows_before(min(origin + ahead, log.size))), first + 1)
-        if first >= FEWEST_ROWS:
-            stretches[int(log.clock[first])] = int(log.clock[last] - log.clock[first])
-    return list(stretches.items())
-
-
 @dataclass(frozen=True, eq=False)
-class Backtested:
-    """The drift forecast of one kind of item, with the trials that it learnt from."""
+class Laws:
+    """One method's predictive laws, and what was found in choosing it.
 
-    log: Sightings
-    trials: list[Trial]
-    now: Drift
+    `earlier` gives its law of new vertices from a backtest's origin: it is handed what was known then.
+    """
 
-    @classmethod
-    def of(cls, log: Sightings, stretches: list[tuple[float, float]]) -> Backtested:
-        trials = run_trials(partial(novelty_trends, log), log.seen, stretches)
-        return cls(log, trials, Drift.learn(novelty_trends(log, log.size), trials))
+    method: str
+    findings: list[str]
+    vertices: Predictive
+    ties: Predictive
+    newcomer_chances: np.ndarray
+    earlier: Callable[[Sightings, HollywoodPosterior], Predictive]
 
-    def at(self, origin: float) -> Drift:
-        """The forecast from one trial's origin, which learns only from the trials that had ended by then."""
-        trends = next(trial.trends for trial in self.trials if trial.trends.origin == origin)
-        return Drift.learn(trends, [trial for trial in self.trials if trial.end <= origin])
-
-    def newcomer_chances(self, rng: np.random.Generator) -> np.ndarray:
-        """Draws of the present rate of newcomers, over the number that have lately come together."""
-        recent = self.log.first_rows[self.log.seen(self.log.size / 2) :]
-        together = (len(recent) + 1) / (np.count_nonzero(np.diff(recent, prepend=-1)) + 1)
-        return np.minimum(self.now.means(np.ones((DRAWS, 1)), rng)[:, 0] / together, 1)
+    @property
+    def reason(self) -> str:
+        if not self.findings:
+            return f"As asked, this is {METHODS[self.method]}."
+        return f"{', and '.join(self.findings)}, so this is {METHODS[self.method]}."
 
 
-def good_toulmin(log: Sightings, rng: np.random.Generator) -> GoodToulmin:
-    """The forecast that assumes only exchangeability."""
-    return GoodToulmin.fit(Frequencies.of(log), DRAWS, rng)
+def order_matters(network: Interactions, seed: int) -> tuple[bool, str]:
+    """Whether the forecast must allow for drift, and why."""
+    if not has_order(network):
+        return False, "The order of the interactions is not known"
+    if network.size > network.rows:
+        return True, "Counted rows bring their interactions in bursts"
+    from netstore.inference.exchangeability import order_test
+
+    p_value = order_test(network, permutations=SHUFFLES, seed=seed).p_value
+    if p_value is not None and p_value <= 1 / (SHUFFLES + 1):
+        return True, "The order of the interactions is not exchangeable"
+    return False, "The order shows no clear drift"
 
 
-def misfit(hollywood: HollywoodPosterior, frequencies: Frequencies) -> float:
-    """How many standard errors Hollywood's mean lies from the Good-Toulmin estimate, at worst."""
+def drift_laws(
+    vertices: Sightings,
+    ties: Sightings,
+    stretches: list[tuple[float, float]],
+    findings: list[str],
+    rng: np.random.Generator,
+) -> Laws:
+    """Vertices and ties each get trends of their own, tried on these stretches of the past."""
+    trials, tie_trials = (
+        run_trials(partial(novelty_trends, log), log.seen, stretches) for log in (vertices, ties)
+    )
 
-    def gap(ratio: float) -> float:
-        estimate, se = frequencies.good_toulmin(ratio)
-        return abs(float(np.median(hollywood.expected(np.array(ratio * frequencies.size)))) - estimate) / se
+    def earlier(past: Sightings, _: HollywoodPosterior) -> Drift:
+        trends = next(trial.trends for trial in trials if trial.trends.origin == past.size)
+        return Drift.learn(trends, [trial for trial in trials if trial.end <= past.size])
 
-    return max(map(gap, CHECKED))
+    law = Drift.learn(novelty_trends(vertices, vertices.size), trials)
+    # An interaction may bring several newcomers at once.
+    recent = vertices.first_rows[vertices.seen(vertices.size / 2) :]
+    together = (len(recent) + 1) / (np.count_nonzero(np.diff(recent, prepend=-1)) + 1)
+    chances = np.minimum(law.means(np.ones((DRAWS, 1)), rng)[:, 0] / together, 1)
+    return Laws(
+        "drift", findings, law, Drift.learn(novelty_trends(ties, ties.size), tie_trials), chances, earlier
+    )
+
+
+def exchangeable_laws(
+    vertices: Sightings,
+    ties: Sightings,
+    hollywood: HollywoodPosterior,
+    horizon: int,
+    method: str,
+    findings: list[str],
+    rng: np.random.Generator,
+) -> Laws:
+    """Ties always get the Good-Toulmin law, since Hollywood takes the members of a tie to be independent."""
+
+    def good_toulmin(log: Sightings, *_: object) -> GoodToulmin:
+        return GoodToulmin.fit(Frequencies.of(log), DRAWS, rng)
+
+    rare, new_ties = good_toulmin(vertices), good_toulmin(ties)
+    if method == "auto":
+        gap = _misfit(hollywood, rare, horizon)
+        method = "hollywood" if gap <= MISFIT else "good-toulmin"
+        check = "agrees with" if gap <= MISFIT else f"is {gap:.1f} standard errors from"
+        findings = [*findings, f"the Hollywood model {check} a nonparametric estimate"]
+    if method == "hollywood":
+        return Laws(
+            method, findings, hollywood, new_ties, hollywood.newcomer_chances(rng), lambda _, law: law
+        )
+    return Laws(method, findings, rare, new_ties, rare.frequencies.newcomer_chances(DRAWS, rng), good_toulmin)
+
+
+def _misfit(hollywood: HollywoodPosterior, rare: GoodToulmin, horizon: int) -> float:
+    """Hollywood's worst distance, in standard errors, from the plain series nearby and the smoothed one.
+
+    Both sides come from the same data, so a right model is seldom even one standard error away.
+    """
+    size, ahead = rare.frequencies.size, np.array(min(horizon, 4.0 * rare.frequencies.size))
+    checks = [(np.array(ratio * size), *rare.frequencies.good_toulmin(ratio)) for ratio in SERIES_RATIOS]
+    smoothed = rare.expected(ahead)
+    checks.append((ahead, float(np.median(smoothed)), float(smoothed.std() * rare.frequencies.clumping**0.5)))
+    return max(abs(float(np.median(hollywood.expected(at))) - estimate) / se for at, estimate, se in checks)

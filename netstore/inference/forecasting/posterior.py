@@ -84,7 +84,8 @@ class HollywoodPosterior:
         scale = np.maximum(excess, 1e-9)
         return np.where(excess < 0, narrow, rng.poisson(np.minimum(rng.gamma(mean / scale, scale), 1e18)))
 
-    def newcomer_chances(self) -> np.ndarray:
+    def newcomer_chances(self, rng: np.random.Generator) -> np.ndarray:
         """Each draw's chance that the next interaction has a newcomer (section 9.7.4)."""
         known = np.log1p(-self.unseen / (self.whole + (self.size - 1) / 2)) * self.size
-        return -np.expm1(known) @ self.size_share
+        shares = rng.dirichlet(self.size_share * self.interactions, len(known))
+        return (-np.expm1(known) * shares).sum(axis=1)

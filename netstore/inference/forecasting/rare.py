@@ -30,7 +30,8 @@ class Frequencies:
 
     @classmethod
     def of(cls, log: Sightings) -> Frequencies:
-        rare = log.counts[log.items] <= 4 * max(REACHES) * (log.widest > 1) + max(REACHES)
+        # An item can appear several times in one interaction, so some with higher counts are looked at too.
+        rare = log.counts[log.items] <= max(REACHES) * min(log.widest, 5)
         items, rows = log.items[rare], log.rows[rare]
         if log.widest > 1:
             distinct = pl.Series(rows.astype(np.int64) << 32 | items).is_first_distinct().to_numpy()
@@ -92,13 +93,16 @@ class GoodToulmin:
         singletons = rng.gamma(seen.sum() + 0.5, size=(draws, 1)) * shares[:, :1]
         return cls(frequencies, 1e-12 - np.expm1(log_gap), np.exp(log_tilt), singletons)
 
+    def expected(self, ahead: np.ndarray) -> np.ndarray:
+        """Each draw's mean number of new items in so many interactions."""
+        stretch = np.log1p(self.tilt * ahead / self.frequencies.size)
+        return self.singletons * np.expm1(self.alpha * stretch) / (self.alpha * self.tilt)
+
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws of the number of new items. `ahead` has a row for each draw."""
-        size = self.frequencies.size
-        stretch = np.log1p(self.tilt * ahead / size)
-        counts = rng.poisson(self.singletons * np.expm1(self.alpha * stretch) / (self.alpha * self.tilt))
+        size, counts = self.frequencies.size, rng.poisson(np.minimum(self.expected(ahead), 1e18))
         # Clumps add to the Poisson variance, and a fixed number of interactions takes from it.
-        rate = np.median(self.singletons * np.exp((self.alpha - 1) * stretch), axis=0) / size
+        rate = np.median(self.singletons * (1 + self.tilt * ahead / size) ** (self.alpha - 1), axis=0) / size
         factor = np.sqrt(np.maximum(self.frequencies.clumping - rate, 1 / size))
         centre = np.median(counts, axis=0)
         return np.maximum(np.round(centre + factor * (counts - centre)), 0)

@@ -43,10 +43,10 @@ class Trends:
         weights = _CENTRES ** memory[:, None]
         exposure = np.diff(_integral(exponent[:, None], _EDGES))
         weighted = (weights * exposure).sum(axis=1)
-        # Each trend's count if all its events weighed alike. Half an event is added, as by Jeffreys' prior.
+        # The count that a trend would have if all its events weighed alike. None is taken as a quarter.
         scale = weighted / (weights**2 * exposure).sum(axis=1)
-        evidence = scale * (weights @ counts) + 0.5
-        return cls(origin, exponent, evidence / scale / weighted, evidence)
+        events = scale * (weights @ counts)
+        return cls(origin, exponent, np.maximum(events, 0.25) / scale / weighted, events + 0.5)
 
     def expected(self, ahead: np.ndarray | float) -> np.ndarray:
         """The count that each trend expects so far ahead. Trends run along the last axis."""

@@ -1,0 +1,72 @@
+"""Forecasts as medians and intervals, and the same method rerun from earlier points of the log."""
+
+import numpy as np
+import polars as pl
+
+from netstore.inference.forecasting.drift import rolling_origins
+from netstore.inference.forecasting.methods import DRAWS, Laws, Predictive
+from netstore.inference.forecasting.posterior import HollywoodPosterior
+from netstore.inference.forecasting.sightings import Sightings
+from netstore.results import Estimate
+
+#: No backtest starts from fewer rows than this.
+FEWEST_ROWS = 10
+
+
+def quantiles(draws: np.ndarray, level: float) -> np.ndarray:
+    """The median and the interval's ends, down the first axis."""
+    return np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], axis=0, method="nearest")
+
+
+def new_items(
+    law: Predictive, log: Sightings, ahead: np.ndarray, level: float, rng: np.random.Generator
+) -> list[Estimate]:
+    """An estimate for each column of `ahead`. No more items come than the interactions have room for."""
+    ahead = ahead.astype(float)
+    draws = np.minimum(law.draw(ahead, rng), ahead * log.widest)
+    # Each column is drawn afresh, so chance could make a later one lower.
+    rising = np.minimum.accumulate(quantiles(draws, level)[:, ::-1], axis=1)[:, ::-1]
+    return [Estimate(int(median), None, int(low), int(high)) for median, low, high in rising.T]
+
+
+def backtest_stretches(log: Sightings, horizon: int) -> list[tuple[float, float]]:
+    """Rolling origins and their horizons, latest first, moved to the boundaries between rows."""
+    stretches = {}
+    for origin, ahead in rolling_origins(log.size, horizon):
+        first = min(int(log.rows_before(origin)), len(log.clock) - 2)
+        last = max(int(log.rows_before(min(origin + ahead, log.size))), first + 1)
+        if first >= FEWEST_ROWS:
+            stretches[int(log.clock[first])] = int(log.clock[last] - log.clock[first])
+    return list(stretches.items())
+
+
+def backtest(
+    log: Sightings, stretches: list[tuple[float, float]], laws: Laws, level: float, rng: np.random.Generator
+) -> pl.DataFrame:
+    """New vertices in each stretch: the actual number, this method's forecast, and Hollywood's."""
+    rows = []
+    for origin, horizon in reversed(stretches):
+        past, ahead = log.head(int(log.rows_before(origin))), np.full((DRAWS, 1), horizon)
+        hollywood = HollywoodPosterior.fit(past, DRAWS, rng)
+        law = laws.earlier(past, hollywood)
+        (ours,) = new_items(law, log, ahead, level, rng)
+        (textbook,) = [ours] if law is hollywood else new_items(hollywood, log, ahead, level, rng)
+        actual = int(log.seen(origin + horizon) - log.seen(origin))
+        rows.append((origin, horizon, actual, ours.estimate, ours.low, ours.high, textbook.estimate))
+    schema = dict.fromkeys(("origin", "horizon", "actual", "estimate", "low", "high", "hollywood"), pl.Int64)
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def track_record(tests: pl.DataFrame, method: str) -> str:
+    """What the backtests found, in a sentence."""
+
+    def factor(column: str) -> str:
+        errors = np.log1p(tests[column].to_numpy()) - np.log1p(tests["actual"].to_numpy())
+        return f"{np.exp(np.abs(errors).mean()):.2f}"
+
+    held = tests.filter(pl.col("actual").is_between("low", "high")).height
+    rival = "" if method == "hollywood" else f" (the Hollywood model: {factor('hollywood')})"
+    return (
+        f"Rerun from earlier points in this log, it was off by a factor of {factor('estimate')} on "
+        f"average{rival}, and its interval held {held} of {tests.height} times."
+    )
