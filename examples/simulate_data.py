@@ -30,7 +30,8 @@ def clock(start: datetime, seconds: str) -> pl.Expr:
 
 def mail() -> None:
     """Twelve weeks of a firm's email, with replies, bursts and a daily cycle. It opens up in the seventh."""
-    first = "ada ben cora dev eli fay gus hana ivo jun kai lena milo nia omar pia raj sol tess uma vik wen yara zed"
+    first = "ada ben cora dev eli fay gus hana ivo jun kai lena milo nia omar pia raj sol tess uma vik wen"
+    first += " yara zed"
     last = "abara berg cruz diaz eng fox gill holm ito jain kerr lund moss naik okoro park quinn roy sato tan"
     last += " ueda vega wolf xu young zaman"
     habits = {

@@ -15,6 +15,8 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from netstore.errors import InputError
+
 #: Field metadata for bulky evidence (a null sample, a chain), which stays out of the JSON.
 EVIDENCE = MappingProxyType({"evidence": True})
 
@@ -146,6 +148,13 @@ def estimates_frame(estimates: Mapping[str, Estimate], label: str = "parameter")
     schema = {label: pl.String, **dict.fromkeys(("estimate", "se", "low", "high"), pl.Float64)}
     rows = [(name, *dataclasses.astuple(value)) for name, value in estimates.items()]
     return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def checked_replicates(count: object, what: str = "replicates") -> int:
+    """A number of Monte Carlo draws. With fewer than 19, no p-value can reach 0.05."""
+    if not isinstance(count, int) or count < 19:
+        raise InputError(f"There are {count!r} {what}; give a whole number from 19.")
+    return count
 
 
 def sampled_p_value(observed: float, null: np.ndarray) -> float:

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from netstore.errors import FitError, InputError
+from netstore.errors import FitError
 from netstore.inference.bands import FitCheck
 from netstore.models.contract import Fit
 from netstore.networks import Interactions, Network
 from netstore.networks.columns import key_pairs, pair_keys
 from netstore.progress import progress
+from netstore.results import checked_replicates
 from netstore.seeds import settle_seed
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.growth import event_order, vertex_growth
@@ -23,20 +24,19 @@ DEGREES = "degrees"
 GROWTH = "vertex growth"
 
 
-def check(fit: Fit, network: Network, *, replicates: int = 99, seed: int | None = None) -> FitCheck:
+def check(fit: Fit, network: Network, *, replicates: int | None = None, seed: int | None = None) -> FitCheck:
     """Simulate the fitted law at the data's size, and see whether the data stand out.
 
     Interactions are checked on their degrees, vertex growth, multiplicities, reciprocity and sizes, as far
     as these apply. Graphs and histories are checked on degrees, shared partners and distances.
     """
-    if not isinstance(replicates, int) or replicates < 19:
-        raise InputError(f"There are {replicates!r} replicates; give a whole number from 19.")
     if not isinstance(network, Interactions):
         from netstore.inference.graph_checks import check_graph_fit
 
         return check_graph_fit(fit, network, replicates=replicates, seed=seed)
     if fit.model is None:
         raise FitError(f"The {fit.name} likelihood has no maximum here, so there is no fitted law to check.")
+    replicates = 99 if replicates is None else checked_replicates(replicates)
     seed = settle_seed(seed)
     rng = np.random.default_rng(seed)
     by_interaction = fit.model.unit == network.unit

@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from netstore.errors import InputError
 from netstore.networks import Interactions
-from netstore.results import TestResult, figure, sampled_p_value
+from netstore.results import TestResult, checked_replicates, figure, sampled_p_value
 from netstore.seeds import settle_seed
 from netstore.stats.growth import event_order
 
@@ -31,8 +30,7 @@ def order_test(network: Interactions, *, permutations: int = 999, seed: int | No
     larger standardised distance, and is exact. Tied times are shuffled, and a counted row is one block.
     Rows chosen by position alone are still exchangeable, so testing part of a long log keeps it exact.
     """
-    if not isinstance(permutations, int) or permutations < 19:
-        raise InputError(f"There are {permutations!r} permutations; give a whole number from 19.")
+    checked_replicates(permutations, "permutations")
     if obstacle := _obstacle(network):
         return TestResult(HYPOTHESIS, None, f"The test of exchangeability does not apply: {obstacle}", METHOD)
     seed = settle_seed(seed)

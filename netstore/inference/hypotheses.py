@@ -13,12 +13,16 @@ from netstore.results import TestResult
 HYPOTHESES: dict[str, dict[type, str]] = {
     "exchangeability": {
         Interactions: "inference.exchangeability:order_test",
+        Graph: "inference.vertex_hypotheses:exchangeability_test",
         History: "inference.increments:exchangeability_test",
     },
     "label": {Interactions: "inference.labels:label_test"},
     "levy": {History: "inference.increments:levy_test"},
     "power-law": dict.fromkeys((Interactions, Graph), "inference.tails:power_law_test"),
-    "sparsity": {Interactions: "inference.tails:sparsity_test"},
+    "sparsity": {
+        Interactions: "inference.tails:sparsity_test",
+        Graph: "inference.vertex_hypotheses:sparsity_test",
+    },
 }
 
 

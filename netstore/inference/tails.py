@@ -15,7 +15,15 @@ from netstore.models.context import require_coherent
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.hollywood_likelihood import Likelihood
 from netstore.networks import Interactions, Network
-from netstore.results import EVIDENCE, Estimate, TestResult, estimates_frame, figure, sampled_p_value
+from netstore.results import (
+    EVIDENCE,
+    Estimate,
+    TestResult,
+    checked_replicates,
+    estimates_frame,
+    figure,
+    sampled_p_value,
+)
 from netstore.seeds import settle_seed
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.power_law import PowerLaw, fit_power_law
@@ -45,8 +53,7 @@ def power_law_test(
     its own tail chosen. The p-value is the share that fit worse than the data, and the exponent's standard
     error is their spread. Degrees are taken as independent, which in a network they are only nearly.
     """
-    if not isinstance(replicates, int) or replicates < 19:
-        raise InputError(f"There are {replicates!r} replicates; give a whole number from 19.")
+    checked_replicates(replicates)
     seed = settle_seed(seed)
     rng = np.random.default_rng(seed)
     counts = DegreeCounts.of(network.degrees)

@@ -16,7 +16,7 @@ from netstore.errors import InputError
 from netstore.models.context import require_coherent, usual_contexts
 from netstore.models.parameters import check_domains, coerce
 from netstore.models.streams import InteractionStream, TieStream
-from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices
+from netstore.networks import Graph, History, Interactions, Network, Provenance
 from netstore.results import EVIDENCE, Estimate, Result, counted, estimates_frame, figure, plain
 from netstore.seeds import settle_seed
 
@@ -233,9 +233,8 @@ class RelationalModel(Model):
         """`size` interactions. With a `past`, they are the ones that follow it, on its vertex table."""
         stream = self.arrivals(rng, past)
         block = stream.draw(size)
-        count = stream.vertex_count
         return Interactions(
-            Vertices.numbered(count) if past is None else past.vertices.grown(count),
+            stream.vertex_table(past),
             block.members,
             block.offsets,
             kind=stream.kind,

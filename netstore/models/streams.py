@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.networks import Graph, TieChanges
+from netstore.networks import Graph, Interactions, TieChanges, Vertices
 
 if TYPE_CHECKING:
     from netstore.models.contract import Model
@@ -47,6 +47,12 @@ class InteractionStream(Stream, ABC):
     @abstractmethod
     def draw(self, interactions: int) -> Block:
         """The next interactions."""
+
+    def vertex_table(self, past: Interactions | None) -> Vertices:
+        """The vertices so far, given the past that the stream continues. Newcomers are named by number."""
+        return (
+            Vertices.numbered(self.vertex_count) if past is None else past.vertices.grown(self.vertex_count)
+        )
 
 
 class TieStream(Stream, ABC):

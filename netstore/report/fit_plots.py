@@ -1,5 +1,6 @@
 """Plots of a fit: its estimates, and whatever else it holds that can be drawn."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -18,13 +19,15 @@ MAX_TRACES = 4
 
 
 def fit_panels(fit: Fit) -> list[Panel]:
-    """A fit shows its `positions`, its `grid` of tie chances and its `trace`, if it has them."""
+    """A fit also shows its `positions`, `smoothed_estimate`, block `matrix` and `trace`, if it has them."""
     table = estimates_frame(fit.parameters).filter(pl.col("estimate").is_finite())
     drawn: list[Panel] = [partial(_estimates, table.head(MAX_ESTIMATES), fit.level)] if table.height else []
-    if (positions := getattr(fit, "positions", None)) is not None and positions.width > 2:
+    if (positions := getattr(fit, "positions", None)) is not None and "z2" in positions.columns:
         drawn.append(partial(_positions, positions))
-    if (grid := getattr(fit, "grid", None)) is not None:
-        drawn.append(partial(_grid, np.asarray(grid)))
+    if (smoothed := getattr(fit, "smoothed_estimate", None)) is not None:
+        drawn.append(partial(_heat_map, "The smoothed graphon", smoothed, ()))
+    if (matrix := getattr(fit, "matrix", None)) is not None:
+        drawn.append(partial(_heat_map, "Between blocks", matrix, getattr(fit, "labels", ())))
     if (trace := getattr(fit, "trace", None)) is not None:
         names = list(fit.parameters)[: min(MAX_TRACES, trace.shape[2])]
         drawn += [partial(_trace, name, trace[:, :, place]) for place, name in enumerate(names)]
@@ -47,7 +50,7 @@ def _estimates(table: pl.DataFrame, level: float, axes: Axes) -> None:
 
 
 def _positions(positions: pl.DataFrame, axes: Axes) -> None:
-    names, x, y = positions[:, :3]
+    names, x, y = positions.select("vertex", "z1", "z2")
     axes.plot(x, y, "o", color=MODEL, markersize=4)
     for name, *point in zip(names, x, y, strict=True) if positions.height <= 40 else ():
         axes.annotate(
@@ -56,10 +59,13 @@ def _positions(positions: pl.DataFrame, axes: Axes) -> None:
     axes.set(title="Latent positions", aspect="equal", adjustable="datalim")
 
 
-def _grid(grid: np.ndarray, axes: Axes) -> None:
-    image = axes.imshow(grid, cmap="Blues", vmin=0, extent=(0, 1, 1, 0))
-    axes.figure.colorbar(image, ax=axes)
-    axes.set(title="Tie probabilities")
+def _heat_map(title: str, cells: np.ndarray, labels: Sequence[object], axes: Axes) -> None:
+    axes.figure.colorbar(axes.imshow(cells, cmap="Blues", vmin=0, extent=(0, 1, 1, 0)), ax=axes)
+    if labels:
+        middles, names = (np.arange(len(labels)) + 0.5) / len(labels), [printable(str(x)) for x in labels]
+        axes.set_xticks(middles, names)
+        axes.set_yticks(middles, names)
+    axes.set(title=title)
     axes.grid(False)
 
 

@@ -30,6 +30,8 @@ _CURVES = {
     "vertex growth": ("interactions", "vertices seen", False),
     "multiplicities": ("times repeated", "distinct interactions, at least that often", True),
     "sizes": ("members", "interactions with at least that many", True),
+    "shared partners": ("shared partners", "ties with at least that many", False),
+    "distances": ("distance", "pairs within that distance", False),
     "reciprocity": ("", "share of ties that are returned", False),
 }
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,18 +12,18 @@ import polars as pl
 from scipy.special import betaln, digamma
 
 from netstore.errors import InputError
-from netstore.models.contract import Fit, RelationalModel
+from netstore.models.contract import Fit
 from netstore.models.parameters import REAL, Domain, parameter
 from netstore.models.relational.hollywood_likelihood import Likelihood, Maximum
+from netstore.models.relational.sized import SizedModel, SizedStream
 from netstore.models.relational.sizes import SizeLaw
-from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions
 from netstore.results import Estimate, figure
 from netstore.stats.degrees import DegreeCounts
 
 
 @dataclass(frozen=True)
-class Hollywood(RelationalModel):
+class Hollywood(SizedModel):
     """Interactions whose members are drawn one at a time, in proportion to their appearances so far.
 
     After `m` appearances among `v` vertices, the next member is vertex `i` with probability
@@ -53,8 +52,6 @@ class Hollywood(RelationalModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        vars(self)["sizes"] = self.size_law.to_dict()
-        self.size_law.kind(self.kind)
         if self.alpha >= 0 and self.theta <= -self.alpha:
             raise InputError(f"theta is {self.theta:g}; with alpha {self.alpha:g} it must be above -alpha.")
         if self.k is not None and (self.k < 1 or not math.isclose(self.k, -self.theta / self.alpha)):
@@ -67,10 +64,6 @@ class Hollywood(RelationalModel):
     @classmethod
     def example(cls) -> Self:
         return cls(alpha=0.5, theta=5.0)
-
-    @cached_property
-    def size_law(self) -> SizeLaw:
-        return SizeLaw.of(self.sizes)
 
     @property
     def k(self) -> int | None:
@@ -141,9 +134,9 @@ class Hollywood(RelationalModel):
     def estimate(cls, network: Interactions, *, level: float = 0.95) -> HollywoodFit:
         """Maximum likelihood over both regimes, with profile likelihood intervals."""
         counts = DegreeCounts.of(network.degrees)
-        sizes = SizeLaw.fit(network)
-        shape = {"sizes": sizes.to_dict(), "kind": network.kind, "directed": network.directed}
-        return cls._fit(counts, network.size, sizes.log_prob(network), shape, level)
+        return cls._fit(
+            counts, network.size, SizeLaw.fit(network).log_prob(network), cls.shape_of(network), level
+        )
 
     @classmethod
     def fit_counts(cls, counts: DegreeCounts, *, level: float = 0.95) -> HollywoodFit:
@@ -246,33 +239,27 @@ def implications(
     ]
 
 
-class HollywoodStream(InteractionStream):
+class HollywoodStream(SizedStream):
     """Hollywood arrivals, with one weight and one degree for each vertex as their state."""
 
     def __init__(self, model: Hollywood, rng: np.random.Generator, past: Interactions | None) -> None:
         from netstore.models.relational.urn import Urn
 
-        self._sizes = model.size_law
-        self.kind = self._sizes.kind(model.kind or (past.kind if past else None))
-        usual = past.directed if past else self.kind != "hyperedge"
-        self.directed = usual if model.directed is None else model.directed
-        # Sizes and members have a generator each, so that neither depends on how requests are cut.
-        self._size_rng, members = rng.spawn(2)
-        self._urn = Urn(model.alpha, model.theta, members, past.degrees if past else None)
-        self.vertex_count = self._urn.vertex_count
+        super().__init__(model, rng, past)
+        self._urn = Urn(model.alpha, model.theta, self._rng, past.degrees if past else None)
 
     @property
     def degrees(self) -> np.ndarray:
         """Each vertex's appearances so far."""
         return self._urn.degrees
 
-    def draw(self, interactions: int) -> Block:
-        offsets = self._sizes.offsets(interactions, self._size_rng)
+    def _members(self, offsets: np.ndarray) -> np.ndarray:
         members = self._urn.draw(int(offsets[-1]))
         self.vertex_count = self._urn.vertex_count
-        return Block(members, offsets)
+        return members
 
     def change(self, model: Any) -> None:
+        # Both checks come before either change, so a refusal leaves the stream as it was.
         model.size_law.kind(self.kind)
         self._urn.change(model.alpha, model.theta)
-        self._sizes = model.size_law
+        self._resize(model)
