@@ -38,8 +38,9 @@ class Terms:
 
 
 def _graph(source: str, undirected: bool) -> "Network":
-    reading = {} if sources.is_stored(source) else {"kind": "graph", "undirected": undirected}
-    return sources.load(source, **reading)
+    if sources.is_stored(source):
+        return sources.load(source)
+    return sources.load(source, kind="graph", undirected=undirected)
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,14 @@ def _ties_among(network: Network, chosen: np.ndarray) -> pl.DataFrame:
         kept = place[network.members] >= 0
         kept[network.offsets[:-1]] |= network.directed
         sizes = np.add.reduceat(kept, network.offsets[:-1], dtype=np.int64)
-        counts = network.weights[sizes > 0]
-        shape = {"kind": "hyperedge", "directed": network.directed, "count": counts}
-        network = Interactions(network.vertices, network.members[kept], offsets_of(sizes[sizes > 0]), **shape)
+        network = Interactions(
+            network.vertices,
+            network.members[kept],
+            offsets_of(sizes[sizes > 0]),
+            kind="hyperedge",
+            directed=network.directed,
+            count=pl.Series(network.weights[sizes > 0]),
+        )
     edges = project(network) if isinstance(network, Interactions) else network
     source, target = place[edges.source], place[edges.target]
     within = (source >= 0) & (target >= 0) & (source != target)
@@ -70,7 +75,7 @@ def draw_busiest(network: Network, axes: Axes) -> None:
     widths = [0.4 + (3 * strength**0.5 if weighted else 0.4) for *_, strength in graph.edges(data="strength")]
     axes.add_collection(LineCollection(lines, linewidths=widths, colors=FAINT, alpha=0.5, zorder=1))
     area = 30 + 330 * degrees[chosen] / degrees[chosen[0]]
-    axes.scatter(*points.T, s=area, color=MODEL, edgecolors="white", linewidths=1, zorder=2)
+    axes.scatter(points[:, 0], points[:, 1], s=area, color=MODEL, edgecolors="white", linewidths=1, zorder=2)
     for name, point, size in zip(network.vertices.names.gather(chosen), points, area, strict=True):
         label = printable(" ".join(name.split()))
         axes.annotate(

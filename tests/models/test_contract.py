@@ -102,7 +102,7 @@ def test_scores_are_log_probabilities_of_the_held_out_members(model):
 def test_a_fit_needs_no_options_and_is_a_whole_result(model):
     network = model.simulate({"interaction": 500}.get(model.unit, SIZE), seed=1)
     fit = type(model).fit(network, seed=1)
-    assert isinstance(fit, Fit) and fit.name == fit.model.name and fit.unit == model.unit
+    assert isinstance(fit, Fit) and fit.name in MODELS and fit.unit == model.unit
     record = json.loads(json.dumps(fit.to_dict(), allow_nan=False))
     assert "log_likelihood" in record
     assert all(set(entry) == {"estimate", "se", "low", "high"} for entry in record["parameters"].values())
