@@ -17,8 +17,8 @@ app = typer.Typer()
 PANEL = "Sampling"
 
 _NAMES = (
-    "edges, hyperedges, paths, vertices, selection, edge-selection, vertex-selection, psi-selection, snowball, "
-    "ego, degree-biased, random-walk, traceroute, p-sampling, t-selection, window or vertices-times"
+    "edges, hyperedges, paths, vertices, selection, edge-selection, vertex-selection, psi-selection, "
+    "snowball, ego, degree-biased, random-walk, traceroute, p-sampling, t-selection, window or vertices-times"
 )
 Level = Annotated[float, typer.Option(help="The intervals' level.")]
 

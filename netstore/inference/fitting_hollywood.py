@@ -79,7 +79,7 @@ class _Replay:
     shape: Mapping[str, Any]
 
     def law(self, point: np.ndarray) -> Hollywood:
-        alpha = -math.expm1(-point[0])
+        alpha, appearances = -math.expm1(-point[0]), self.design.parent.total_degree
 
         def at(scale: float) -> Hollywood:
             theta = (
@@ -88,9 +88,10 @@ class _Replay:
             return Hollywood(alpha, theta, **self.shape)
 
         def lacking(scale: float) -> float:
-            return point[1] - math.log(at(scale).expected_vertices(self.design.parent.total_degree))
+            return point[1] - math.log(at(scale).expected_vertices(appearances))
 
-        return at(-12.0 if lacking(-12.0) <= 0 else crossing(lacking, -12.0, 30.0, 12.0) or 30.0)
+        low, high = -12.0, math.log(appearances) + 5
+        return at(low if lacking(low) <= 0 else crossing(lacking, low, high, 4.0) or high)
 
     def __call__(self, point: np.ndarray, seed: int) -> np.ndarray | None:
         parent = self.design.parent
@@ -160,13 +161,14 @@ def corrected_fit(
     scheme = " then ".join(design.scheme for design in designs)
     notes = [
         f"The model is not coherent with {scheme} sampling, so these are the parameters under which "
-        f"{found.simulations:,} simulated populations of {counted(parent.interactions, 'interaction')} and about "
-        f"{counted(parent.vertices, 'vertex')}, sampled in the same way, best match this sample (seed {seed})."
+        f"{found.simulations:,} simulated populations of {counted(parent.interactions, 'interaction')} "
+        f"and about {counted(parent.vertices, 'vertex')}, sampled in the same way, best match this sample "
+        f"(seed {seed})."
     ]
     if found.p_value < 0.01:
         notes.append(
-            f"No parameters match all of the sample's statistics (p = {figure(found.p_value)}): the population "
-            "is not much like a Hollywood network. The intervals are widened to suit."
+            f"No parameters match all of the sample's statistics (p = {figure(found.p_value)}): the "
+            "population is not much like a Hollywood network. The intervals are widened to suit."
         )
     return CorrectedFit(
         name=Hollywood.name,

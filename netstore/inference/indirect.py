@@ -1,7 +1,8 @@
 """Indirect inference: the parameters whose simulations look like the data (Gourieroux and others 1993).
 
 Statistics are simulated at points scattered about the current estimate and regressed on the parameters.
-The estimate moves to the generalised least squares match, and the scatter narrows, until it settles.
+The estimate moves to the generalised least squares match, and the scatter narrows, until it settles. A last,
+larger regression is quadratic, so that curvature does not bias the answer.
 """
 
 from __future__ import annotations
@@ -10,10 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc
 
 from netstore.errors import FitError
 from netstore.inference.replicates import replicate
+from netstore.results import sampled_p_value
 
 #: Statistics at a point of the parameter space, given a seed. None where no such sample could be drawn.
 Simulator = Callable[[np.ndarray, int], np.ndarray | None]
@@ -61,7 +62,9 @@ def match(
     def fitted(count: int, turn: int) -> Match:
         scatter = _Scatter(simulate, *(np.clip(point + side * reach, *bounds) for side in (-1, 1)))
         return _regress(
-            replicate(scatter, count, [seed, turn], description="Simulating the scheme"), observed
+            replicate(scatter, count, [seed, turn], description="Simulating the scheme"),
+            observed,
+            turn == _ROUNDS,
         )
 
     for turn in range(_ROUNDS):
@@ -80,29 +83,42 @@ def match(
     return Match(answer, found.covariance, found.p_value, used + simulations)
 
 
-def _regress(draws: list[tuple[np.ndarray, np.ndarray | None]], observed: np.ndarray) -> Match:
+def _terms(offsets: np.ndarray, curved: bool) -> np.ndarray:
+    """The regressors at some points: a constant, the offsets and, if `curved`, their products."""
+    first, second = np.triu_indices(offsets.shape[1])
+    products = [offsets[:, first] * offsets[:, second]] if curved else []
+    return np.hstack([np.ones((len(offsets), 1)), offsets, *products])
+
+
+def _regress(draws: list[tuple[np.ndarray, np.ndarray | None]], observed: np.ndarray, curved: bool) -> Match:
     kept = [(point, values) for point, values in draws if values is not None]
-    if len(kept) < len(observed) + 10:
+    if len(kept) < len(observed) + 12:
         raise FitError("Too few simulated populations were large enough to be sampled as this one was.")
     points, values = map(np.array, zip(*kept, strict=True))
-    varied = values.std(axis=0) > 1e-9
-    values, observed, centre = values[:, varied], observed[varied], points.mean(axis=0)
-    scale, (n, unknowns) = values.std(axis=0), points.shape
-    values, gap = (values - values.mean(axis=0)) / scale, (observed - values.mean(axis=0)) / scale
-    slopes = np.linalg.lstsq(points - centre, values)[0]
-    residuals = values - (points - centre) @ slopes
-    freedom, spare = n - unknowns - 1, len(gap) - unknowns
+    varied, centre, unknowns = values.std(axis=0) > 1e-9, points.mean(axis=0), points.shape[1]
+    scale = values[:, varied].std(axis=0)
+    values, observed = values[:, varied] / scale, observed[varied] / scale
+    terms = _terms(points - centre, curved)
+    surface = np.linalg.lstsq(terms, values)[0]
+    residuals = values - terms @ surface
+    freedom, spare = len(terms) - len(surface), len(observed) - unknowns
     if spare < 0:
         raise FitError("The sample is too small to say anything of the parameters.")
-    weight = np.linalg.inv(residuals.T @ residuals / freedom + 1e-6 * np.eye(len(gap)))
-    covariance = np.linalg.pinv(slopes @ weight @ slopes.T)
-    shift = covariance @ slopes @ weight @ gap
-    misfit = float((gap - shift @ slopes) @ weight @ (gap - shift @ slopes))
-    p_value = (
-        float(fdtrc(spare, freedom - spare + 1, misfit * (freedom - spare + 1) / (spare * freedom)))
-        if spare
-        else 1.0
-    )
+    weight = np.linalg.inv(residuals.T @ residuals / freedom + 1e-6 * np.eye(len(observed)))
+    shift, edge = np.zeros(unknowns), abs(points - centre).max(axis=0)
+    # Gauss-Newton steps. The surface is trusted only among the points, and taken as flat beyond them.
+    for _ in range(4):
+        at = shift.clip(-edge, edge)
+        heights = _terms(np.vstack([at, at + 1e-6 * np.eye(unknowns)]), curved) @ surface
+        gap, slopes = observed - heights[0], (heights[1:] - heights[0]) / 1e-6
+        covariance = np.linalg.pinv(slopes @ weight @ slopes.T)
+        shift = at + covariance @ slopes @ weight @ gap
+    # The misfit is held against the simulations' own, each as if it had been left out of the weights.
+    unexplained = weight - weight @ slopes.T @ covariance @ slopes @ weight
+    own = np.einsum("ij,jk,ik->i", residuals, unexplained, residuals)
+    own /= np.maximum(1 - own / freedom, 1e-6)
+    misfit = float(gap @ unexplained @ gap)
+    p_value = sampled_p_value(misfit, own) if spare else 1.0
     # The weights are themselves estimated, and a poor match widens the error as overdispersion does.
-    covariance *= (freedom / (freedom - spare)) ** 2 * (1 + 1 / n) * (misfit / spare if p_value < 0.01 else 1)
-    return Match(centre + shift, covariance, p_value, n)
+    covariance *= (freedom / (freedom - spare)) ** 2 * (max(misfit / own.mean(), 1) if spare else 1)
+    return Match(centre + shift, covariance, p_value, len(kept))

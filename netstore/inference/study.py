@@ -51,8 +51,9 @@ class Study(Result):
 
     def sentences(self) -> list[str]:
         said = [
-            f"{counted(self.replicates, 'sample')} of each scheme and size (seed {self.seed}). The naive figure is "
-            f"a sample's own; the estimate allows for the scheme, with {figure(100 * self.level)}% intervals.",
+            f"{counted(self.replicates, 'sample')} of each scheme and size (seed {self.seed}). The naive "
+            "figure is a sample's own; the estimate allows for the scheme, with "
+            f"{figure(100 * self.level)}% intervals.",
             *self.notes,
         ]
         for row in self.bias.iter_rows(named=True):
@@ -60,8 +61,8 @@ class Study(Result):
                 error = (self.level * (1 - self.level) / (row["answered"] * self.replicates)) ** 0.5
                 if row["coverage"] < self.level - max(3 * error, 0.05):
                     said.append(
-                        f"Under {row['scheme']} at size {figure(row['size'])}, the interval for {row['statistic']} "
-                        f"held the truth only {row['coverage']:.0%} of the time."
+                        f"Under {row['scheme']} at size {figure(row['size'])}, the interval for "
+                        f"{row['statistic']} held the truth only {row['coverage']:.0%} of the time."
                     )
         return said
 
@@ -140,6 +141,8 @@ def _truth(network: Network, isolates: bool) -> dict[str, float]:
     figures = Figures(network, isolates=isolates)
     found = figures.totals()
     found |= _shape(figures, found)
+    if figures.pairwise:
+        found["interaction_triangles"] = figures.interaction_triangles
     design = Design.latest(network.provenance)
     skip = {*design.row_columns.values(), *design.vertex_columns.values()} if design else set()
     for attributes, of, weights in (

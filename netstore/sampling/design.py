@@ -79,7 +79,7 @@ class Design:
     def _column(self, attributes: pl.DataFrame, name: str) -> pl.Series:
         if name not in attributes.columns:
             raise InputError(
-                f"This {self.scheme} sample has lost its attribute {name!r}. Keep samples as Parquet or in the "
-                "store, which hold every column."
+                f"This {self.scheme} sample has lost its attribute {name!r}. Keep samples as Parquet or in "
+                "the store, which hold every column."
             )
         return attributes[name]

@@ -103,7 +103,7 @@ class UniformPaths(UniformInteractions):
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if population.summary.kind != "path":
             raise InputError(
-                f"The paths scheme draws recorded paths, and this network's kind is {population.summary.kind}. "
+                f"The paths scheme draws recorded paths, and this is of the kind {population.summary.kind}. "
                 "Use edges to draw its rows, or traceroute to find paths through it."
             )
         return super().draw(population, rng)

@@ -88,8 +88,8 @@ class Snowball(Seeded):
             new = columns.distinct(rows.members[~reached.take(rows.members)])
             if not len(new):
                 notes.append(
-                    f"The snowball ended after {counted(len(waves) - 1, 'wave')} with {counted(total, 'vertex')}: "
-                    "no more can be reached from its seeds."
+                    f"The snowball ended after {counted(len(waves) - 1, 'wave')} with "
+                    f"{counted(total, 'vertex')}: no more can be reached from its seeds."
                 )
                 break
             if total + len(new) > most:

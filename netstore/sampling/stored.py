@@ -107,7 +107,8 @@ class Stored(Population):
         """Rows are numbered in time order, so the first at or after a time says how many come before it."""
         label, key = self._element.label, self._element.own[0]
         pattern = f"(r:{label})" if self._element.is_node else f"()-[r:{label}]->()"
-        match = f"MATCH {pattern} USING INDEX SEEK r:{label}(network, {key})\nWHERE r.network = $network AND r.{key}"
+        match = f"MATCH {pattern} USING INDEX SEEK r:{label}(network, {key})\n"
+        match += f"WHERE r.network = $network AND r.{key}"
         earliest = self._stored.fetch(
             f"{match} >= $time\nRETURN r.{key} ORDER BY r.network, r.{key} LIMIT 1", time=time
         )

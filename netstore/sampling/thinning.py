@@ -18,7 +18,7 @@ from netstore.sampling.vertices import distinct_members
 
 @dataclass(frozen=True)
 class PSampling(Scheme):
-    """Each vertex is kept with chance `p`. A size instead of `p` is the time to thin a simulated graphex to."""
+    """Each vertex is kept with chance `p`. A size instead is the time to thin a simulated graphex to."""
 
     name: ClassVar[str] = "p-sampling"
     unit: ClassVar[str] = "time"

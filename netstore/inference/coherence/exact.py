@@ -118,7 +118,7 @@ def enumerated(law: Model, scheme: Scheme, from_size: int) -> Difference | None:
     A history is one step from each possible first wave. Samples whose size is random are compared at each
     size that they can have.
     """
-    if not law.can("log_prob") or law.unit == "time":
+    if not law.can("log_prob") or law.unit != law.value.unit:  # type: ignore[attr-defined]
         return None
     groups = _outcomes(law, int(from_size))
     if groups is None or scheme.outcomes(InMemory(groups[0][0])) is None:

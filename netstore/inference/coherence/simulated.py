@@ -75,7 +75,7 @@ def _statistics(law: Model, network: Network) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Trial:
-    """A sample of a large draw and a direct draw. With no `size`, the direct one is as large as the sample."""
+    """A sample of a large draw and a direct draw. With no `size`, the two are of one size."""
 
     law: Model
     scheme: Scheme

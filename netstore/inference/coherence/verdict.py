@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -65,6 +64,13 @@ class Coherence(Result):
         return self.statistics
 
 
+def _meant(law: Model, scheme: str) -> str:
+    """Selection is of the model's own unit. It also stands in for growth in an enumeration, because a law
+    that marginalises to a smaller one can be grown from it."""
+    selections = {"interaction": "edge-selection", "vertex": "vertex-selection", "time": "t-selection"}
+    return selections[law.unit] if scheme in ("selection", GROWTH) else scheme
+
+
 @dataclass(frozen=True)
 class _Question:
     law: Model
@@ -75,10 +81,8 @@ class _Question:
 
     @property
     def scheme(self) -> Scheme:
-        """Growth is the dual of selection: a law that marginalises to the smaller one can be grown from it."""
-        name = "selection" if self.name == GROWTH else self.name
         size = {} if "p" in self.settings or "names" in self.settings else {"size": self.size}
-        return build_scheme(name, **size, **self.settings).suited(self.law.value)
+        return build_scheme(_meant(self.law, self.name), **size, **self.settings).suited(self.law.value)
 
     def _answer(self, **found: Any) -> Coherence:
         return Coherence(**found, size=self.size, from_size=self.from_size)
@@ -94,6 +98,9 @@ class _Question:
         if found is None:
             return None
         same = found.distance <= exact.TOLERANCE
+        if self.name == GROWTH and not same:
+            # Growth may also add ties among earlier vertices, which selection does not undo.
+            return None
         over = f"Over all {counted(found.outcomes, 'outcome')}, {self}"
         finding = (
             f"Consistent. {over} gives exactly the law of a direct draw."
@@ -150,7 +157,8 @@ def _sizes(
     if "p" in settings:
         if size is not None and abs(size - settings["p"] * from_size) > 1e-9 * size:
             raise InputError(
-                f"p-sampling with p = {settings['p']} thins {figure(from_size)} to {figure(settings['p'] * from_size)}, not {figure(size)}."
+                f"With --p {settings['p']}, {figure(from_size)} is not thinned to {figure(size)}. "
+                "Give --p or --size, not both."
             )
         size = settings["p"] * from_size
     elif size is None:
@@ -196,7 +204,7 @@ def coherence(
     law = chosen.law
     if scheme == GROWTH and "past" not in inspect.signature(law.draw).parameters:
         raise InputError(f"The {law.name} model has no rule for growing a smaller draw. Try selection.")
-    probe = build_scheme("selection" if scheme == GROWTH else scheme, **settings)
+    probe = build_scheme(_meant(law, scheme), **settings)
     if issubclass(law.value, probe.values):
         probe = probe.suited(law.value)
     if isinstance(probe, HistoryWindow):
@@ -246,13 +254,16 @@ def _at_tiny_sizes_first(question: _Question, run: Mapping[str, Any]) -> Coheren
     found = next(filter(None, tiny), None)
     if found is None:
         return question.simulate(**run)
-    if found.verdict == "consistent":
-        # A law that is defined only on a few vertices has no larger sizes.
-        with suppress(InputError) if run["cluster"] is None else suppress():
-            larger = question.simulate(**run)
-            if larger.verdict == "not_consistent":
-                return larger
-            return replace(
-                found, notes=(larger.finding.replace("Not rejected. Over", "Also, over"),), seed=larger.seed
-            )
-    return found
+    if found.verdict != "consistent":
+        return found
+    try:
+        question.law.simulate(question.from_size, seed=0)
+    except InputError:
+        # This law is defined only on a few vertices.
+        return found
+    larger = question.simulate(**run)
+    if larger.verdict == "not_consistent":
+        return larger
+    return replace(
+        found, notes=(larger.finding.replace("Not rejected. Over", "Also, over"),), seed=larger.seed
+    )

@@ -24,7 +24,7 @@ MAX_LEVELS = 8
 
 
 class Classes(NamedTuple):
-    """Things that rows can share, such as a vertex or a tie. Each pairing of a row and a thing is listed once."""
+    """Things that rows can share, such as vertices or ties. A row is paired once with each of its things."""
 
     row: np.ndarray
     thing: np.ndarray
@@ -102,14 +102,14 @@ class Figures:
         return triangle_sums(self.graph, weights.astype(float))
 
     @cached_property
-    def triangles(self) -> dict[str, np.ndarray]:
-        """The triangles through each link: once each, and once for each triple of interactions that makes one."""
-        if not self.pairwise:
-            return {}
-        found = {"triangles": self.triangle_sums(np.ones(len(self.links.key)))}
-        if isinstance(self.network, Interactions):
-            found["interaction_triangles"] = self.links.held * self.triangle_sums(self.links.held)
-        return found
+    def triangles(self) -> np.ndarray:
+        """The triangles through each link."""
+        return self.triangle_sums(np.ones(len(self.links.key)))
+
+    @property
+    def interaction_triangles(self) -> float:
+        """The triples of edges that make a triangle. A pair that interacts twice is in twice as many."""
+        return float(self.links.held @ self.triangle_sums(self.links.held) / 3)
 
     def at_vertices(self, keys: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         """Add up, at both ends, values that belong to pairs."""
@@ -123,7 +123,8 @@ class Figures:
         found: dict[str, float] = {"vertices": vertices, self.noun: rows}
         if self.has_ties:
             found["ties"] = len(self.ties.key)
-        found |= {name: float(through.sum() / 3) for name, through in self.triangles.items()}
+        if self.pairwise:
+            found["triangles"] = int(self.triangles.sum()) // 3
         found |= {
             "total_degree": total_degree,
             "mean_degree": total_degree / vertices if vertices else np.nan,
@@ -156,7 +157,7 @@ def class_name(measure: str, rank: int) -> str:
 def attribute_values(
     attributes: pl.DataFrame, skip: Collection[str] = (), levels: int = MAX_LEVELS, of: str = ""
 ) -> dict[str, np.ndarray]:
-    """Numbers whose means are wanted, with NaN where one is missing. Text gives an indicator for each value."""
+    """Numbers to average, with NaN where one is missing. Text gives an indicator for each of its values."""
     found = {}
     for column in attributes:
         if column.name in skip:

@@ -115,10 +115,7 @@ class Findings:
     def rule_out(self, reason: str, *names: str) -> None:
         """Say why some figures have no estimate, or by default all that have none so far."""
         for name in names or (*self.naive, "degree_distribution"):
-            if (
-                (name in self.naive
-                and name not in self.estimates)
-                or (name == "degree_distribution"
-                and not self.distribution)
+            if (name in self.naive and name not in self.estimates) or (
+                name == "degree_distribution" and not self.distribution
             ):
                 self.unidentified.setdefault(name, reason)

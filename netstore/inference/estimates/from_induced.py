@@ -114,9 +114,9 @@ class FromInduced:
             ends = np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).reshape(-1)
             ties, _ = self._of_sets(np.arange(len(ends)) // 2, ends, np.ones(len(keys)))
             findings.add("ties", ties, methods.HORVITZ_THOMPSON)
-        for name, through in figures.triangles.items() if self._inclusion(3) else ():
-            findings.add(name, self._triangles(through, name == "triangles"), methods.HORVITZ_THOMPSON)
-        findings.rule_out("a triangle takes three vertices", *figures.triangles)
+        if self._inclusion(3):
+            findings.add("triangles", self._triangles(), methods.HORVITZ_THOMPSON)
+        findings.rule_out("a triangle takes three vertices", "triangles")
         if self.chance is not None:
             findings.rule_out("the vertices left without a tie were dropped from the sample")
             return
@@ -131,11 +131,10 @@ class FromInduced:
             findings.add_distribution(measure, fitted.shares(self.p), methods.SMOOTHED)
         findings.rule_out("the sample holds no tie")
 
-    def _triangles(self, through: np.ndarray, once: bool) -> Estimate:
+    def _triangles(self) -> Estimate:
         figures, keep, weight = self.findings.figures, 1 - self.p, 1 / self._inclusion(3).item()
-        held = figures.links.held
-        squares = weight**2 * (through.sum() if once else held**2 @ figures.triangle_sums(held**2)) / 3
-        through = weight * through
-        overlap = keep**3 * squares - keep**2 * through @ through
+        through = weight * figures.triangles
+        value = through.sum() / 3
+        alone = keep**3 * weight * value
         at_vertices = figures.at_vertices(figures.links.key, through) / 2
-        return self._interval(through.sum() / 3, at_vertices, overlap, keep**3 * squares, weight)
+        return self._interval(value, at_vertices, alone - keep**2 * through @ through, alone, weight)

@@ -89,7 +89,7 @@ class FromInteractions:
         return Unthinned(classes.held, self.p, self.findings.level, zeros=False, replace=self.replace)
 
     def _goodman(self, seen: np.ndarray | float) -> np.ndarray:
-        """The weight of a thing seen so often. Its mean is 1 for every thing in the population (Goodman 1949).
+        """The weight of a thing seen so often, whose mean is 1 for anything that exists (Goodman 1949).
 
         Below a sampling rate of one half it swings ever wider with the count, and is soon of no use.
         """
@@ -127,14 +127,16 @@ class FromInteractions:
         findings, figures = self.findings, self.findings.figures
         links = self._redrawn(figures.links)
         simple = isinstance(figures.network, Graph) and not figures.network.directed
+        if not simple:
+            findings.naive["interaction_triangles"] = figures.interaction_triangles
         if self.n < 3 and self.keep:
-            findings.rule_out("a triangle takes three interactions", *figures.triangles)
+            findings.rule_out("a triangle takes three interactions", "triangles", "interaction_triangles")
             return
-        if simple or "interaction_triangles" in figures.triangles:
-            weight = links.held / self.p
-            square, covariance = weight**2 - self.keep * weight / self.p, self.keep * weight
-            found = self._triangle_total(links, weight, square, covariance)
-            findings.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
+        weight = links.held / self.p
+        found = self._triangle_total(
+            links, weight, weight * (weight - self.keep / self.p), self.keep * weight
+        )
+        findings.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
         if not simple and self._stable(links, len(links.held) / self.p):
             weight = self._goodman(links.held)
             found = self._triangle_total(links, weight, weight, links.held * (weight - 1))

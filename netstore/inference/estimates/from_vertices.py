@@ -37,15 +37,15 @@ def from_seeds(findings: Findings, seeds: np.ndarray, total: int, *, closed: boo
     parts = {figures.noun: share, "total_degree": degrees}
     if figures.has_ties:
         parts["ties"] = figures.at_vertices(figures.ties.key) / 2
-    for name, through in figures.triangles.items() if closed else ():
-        parts[name] = figures.at_vertices(figures.links.key, through) / 6
+    if closed and figures.pairwise:
+        parts["triangles"] = figures.at_vertices(figures.links.key, figures.triangles) / 6
     findings.add("vertices", exact(total), methods.KNOWN)
     for name, part in parts.items():
         findings.add(name, units.total(part[seeds]), methods.HORVITZ_THOMPSON)
     if not figures.pairwise:
         findings.add("mean_size", units.ratio(degrees[seeds], share[seeds]), methods.REWEIGHTED)
     _degrees(findings, units, seeds, degrees[seeds])
-    findings.rule_out("the ties among a sampled vertex's neighbours were not observed", *figures.triangles)
+    findings.rule_out("the ties among a sampled vertex's neighbours were not observed", "triangles")
 
 
 def from_degree_biased(findings: Findings, design: Design) -> None:

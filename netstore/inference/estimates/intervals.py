@@ -30,17 +30,22 @@ def scaled(estimate: Estimate, factor: float, shift: float = 0.0) -> Estimate:
 
 
 def skewed(value: float, variance: float, slope: float, z: float, least: float = -math.inf) -> Estimate:
-    """The values `x` within `z` standard errors of the estimate, taking the variance at `x` as
-    `variance + slope (x - estimate)`.
+    """The values `x` within `z` standard errors of the estimate, if the variance changes linearly with `x`.
 
     A sample that misses the hubs gives both a low total and a low variance, so a symmetric interval ends too
-    soon. The slope is the regression of the estimated variance on the estimate. For a Poisson count this is
-    Wilson's interval.
+    soon. `slope` is the regression of the estimated variance on the estimate, as the sample shows it. The
+    long side takes all of it and the short side half. A figure with a `least` value also gains the slope of
+    a Poisson count on the way up, for the larger units that the sample does not show.
     """
-    variance, shift = max(float(variance), 0.0), z * z * float(slope) / 2
-    half = math.sqrt(z * z * variance + shift * shift)
-    low, high = max(value + shift - half, least), max(value + shift + half, least)
-    return Estimate(float(max(value, least)), math.sqrt(variance), float(low), float(high))
+    value, variance = float(value), max(float(variance), 0.0)
+
+    def end(slope: float, side: int) -> float:
+        shift = z * z * float(slope) / 2
+        return max(value + shift + side * math.sqrt(z * z * variance + shift * shift), least)
+
+    unseen = variance / value if value > 0 and least > -math.inf else 0.0
+    low, high = end(min(slope, slope / 2), -1), end(max(slope, slope / 2) + unseen, 1)
+    return Estimate(max(value, least), math.sqrt(variance), low, high)
 
 
 def skew_slope(deviations: np.ndarray, weights: np.ndarray | float = 1.0) -> float:

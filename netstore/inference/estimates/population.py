@@ -92,7 +92,7 @@ def _check_size(design: Design, found: int) -> None:
     if found != design.size and not (merged and 0 < found < design.size):
         raise InputError(
             f"This {design.scheme} sample was drawn with {design.size:,} units ({design.unit}) and now holds "
-            f"{found:,}. It has been changed, or saved in a format that lost part of it; Parquet loses nothing."
+            f"{found:,}. It was changed, or saved in a format that lost part of it; Parquet loses nothing."
         )
 
 
@@ -102,13 +102,13 @@ def _overall_design(sample: Network, parent: bool) -> Design:
     sampled = [place for place, step in enumerate(steps) if step.origin == "sample"]
     if not sampled:
         raise InputError(
-            "This network has no record of having been sampled, so there is no population to estimate. Draw a "
-            "sample with `netstore sample`; if it is a file, keep the small file that was written beside it."
+            "This network has no record of having been sampled, so there is no population to estimate. Draw "
+            "one with `netstore sample`; if it is a file, keep the small file that was written beside it."
         )
     if sampled[0]:
         raise InputError(
-            f"This sample was converted ({steps[0].name}) after it was drawn, which changes its units' chances "
-            "of inclusion. Estimate from the sample as it was, or convert the population and then sample it."
+            f"This sample was converted ({steps[0].name}) after it was drawn, which changes its units' "
+            "chances of inclusion. Estimate from the sample as it was, or convert first and then sample."
         )
     design = Design.of(steps[0])
     for turn, place in enumerate(() if parent else sampled[1:], 1):
@@ -117,8 +117,8 @@ def _overall_design(sample: Network, parent: bool) -> Design:
             continue
         if place != turn or not _same_kind(design, earlier):
             raise InputError(
-                f"This is a {design.scheme} sample of a {earlier.scheme} sample, and the two steps together give "
-                "no known chances of inclusion. For the figures of the earlier sample itself, pass --parent."
+                f"This is a {design.scheme} sample of a {earlier.scheme} sample, and the two steps together "
+                "give no known chances of inclusion. For the earlier sample's own figures, pass --parent."
             )
         chance = None if design.chance is None else design.chance * (earlier.chance or 0)
         design = replace(design, parent=earlier.parent, chance=chance)
