@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.padding import Padding
 from rich.panel import Panel
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -30,10 +31,12 @@ _LABELS = 24
 _WINDOW = 5.0
 
 
-def plot(name: str, points: Sequence[tuple[float, float]], width: int, height: int) -> Table:
-    """A filled plot of (time, value) points, with its range beside it."""
+def plot(
+    name: str, points: Sequence[tuple[float, float]], width: int, height: int, floor: float = np.inf
+) -> Table:
+    """A filled plot of (time, value) points, with its range beside it. The range reaches down to `floor`."""
     times, values = np.array(points, float).T
-    low, high = float(values.min()), float(values.max())
+    low, high = min(float(values.min()), floor), float(values.max())
     columns = np.interp(np.linspace(times[0], times[-1], width), times, values)
     eighths = 1 + np.rint((columns - low) / (high - low or 1) * (8 * height - 1)).astype(int)
     grid = Table.grid(padding=(0, 1))
@@ -76,12 +79,12 @@ class View:
             )
         ]
         if status.until:
-            parts.append(ProgressBar(status.until, status.time))
+            parts.append(Padding(ProgressBar(status.until, status.time), 0))
         room = max(width - _LABELS - 4, 8)
         plots = 1 + sum(len(network.traces) for network in status.networks)
         rows = min((height - 6 - 5 * len(status.networks)) // plots, 4)
         if len(self._rates) > 1 and rows > 1:
-            parts.append(plot("events/s", list(self._rates), room, 2))
+            parts.append(plot("events/s", list(self._rates), room, 2, floor=0.0))
         for network in status.networks:
             parts += _network(network, room, rows)
         title = Text(printable(f"{status.name} (seed {status.seed})"))

@@ -10,7 +10,7 @@ import numpy as np
 
 from dynamics.clocks import Clock, build_clock
 from dynamics.monitors import Density, HollywoodAlarm, HollywoodEstimates, Monitor, TieAlarm, TieRates
-from dynamics.processes import Arrivals, Evolution, Process, Replay
+from dynamics.processes import Arrivals, Evolution, Process, TieProcess
 from dynamics.processes.setting import mean_rate
 from dynamics.scenario import MonitorSpec, ProcessSpec, Scenario, SourceSpec
 from dynamics.session import Session
@@ -96,7 +96,7 @@ class _ProcessBuilder:
             self._session.monitor(_monitor(monitor, process))
         return spec.model_copy(update=self._pinned)
 
-    def _replay(self) -> Replay:
+    def _replay(self) -> Process:
         self._refuse("A replay", "continues", "initial", "vertices", "step")
         for name in self._parameters:
             raise InputError(f"A replay has no key {name!r}.")
@@ -204,8 +204,10 @@ class _ProcessBuilder:
 
 def _usual_monitors(process: Process) -> list[MonitorSpec]:
     """An alarm watches by default only where its idea of no change is the process's own."""
-    if isinstance(process, Evolution):
-        kinds = ["density", "rates"] if isinstance(process.model, DynamicModel) else ["density"]
+    if isinstance(process, Evolution) and isinstance(process.model, DynamicModel):
+        kinds = ["density", "rates"]
+    elif isinstance(process, TieProcess):
+        kinds = ["density"]
     elif isinstance(process, Arrivals) and process.model.name == "hollywood":
         kinds = ["estimates", "alarm"]
     else:
@@ -214,7 +216,7 @@ def _usual_monitors(process: Process) -> list[MonitorSpec]:
 
 
 def _monitor(spec: MonitorSpec, process: Process) -> Monitor:
-    table = TIE_MONITORS if isinstance(process, Evolution) else INTERACTION_MONITORS
+    table = TIE_MONITORS if isinstance(process, TieProcess) else INTERACTION_MONITORS
     monitor = choose(table, spec.kind, "monitor")
     if spec.threshold is None:
         return monitor(process, spec.every)

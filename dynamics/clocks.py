@@ -123,7 +123,7 @@ class Cycle(Thinned):
         return 1 + self.amplitude * np.cos((times - self.peak) * (2 * math.pi / self.period))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Profile(Thinned):
     """A period cut into equal parts, each with its own relative weight, such as the 24 hours of a day."""
 
@@ -147,7 +147,7 @@ class Profile(Thinned):
         return np.asarray(self.weights)[parts] / np.mean(self.weights)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Varying(Thinned):
     """The rate is `rate * function(times)`, for a function of an array whose values lie in [0, bound]."""
 

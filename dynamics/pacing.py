@@ -63,7 +63,7 @@ def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
 
     def restore() -> None:
         for number, handler in before.items():
-            signal.signal(number, handler)
+            signal.signal(number, handler or signal.SIG_DFL)
 
     def handle(*_: object) -> None:
         restore()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -49,7 +50,7 @@ def run(
         from dynamics.sinks.files import FileSink
 
         sinks.append(FileSink(settled.path(settled.output)))
-    if settled.store or (settled.store is None and settled.output is None):
+    if settled.stored:
         sinks.append(_store_sink(built, store, resume=False))
     return _run(built, sinks or [Discard()], batch_size)
 
@@ -105,4 +106,7 @@ def _run(built: Built, sinks: list[Sink], batch_size: int | None) -> SessionStat
             status = session.run(
                 scenario.until, *sinks, _Bar(advance), pace=scenario.pace, batch_size=batch_size
             )
-    return replace(status, notes=(*built.notes, *status.notes))
+    notes = (*built.notes, *status.notes)
+    if status.status == "stopped" and scenario.stored:
+        notes += (f"To go on: netstore stream resume {shlex.quote(status.name)}",)
+    return replace(status, notes=notes)

@@ -168,6 +168,11 @@ class Scenario(_Table):
             {**self.to_dict(), **{k: v for k, v in values.items() if v is not None}}, "the options"
         )
 
+    @property
+    def stored(self) -> bool:
+        """Whether the session is written to the store."""
+        return self.output is None if self.store is None else self.store
+
     def path(self, given: str) -> Path:
         """A path that the scenario names, which is taken from its folder."""
         return self.folder / Path(given).expanduser()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ from dynamics.batches import Batch, Interleaver
 from dynamics.clocks import Clock
 from dynamics.monitors import Monitor
 from dynamics.pacing import Pace, Stride, on_interrupt
-from dynamics.processes import Arrivals, Evolution, Process, Replay
+from dynamics.processes import Arrivals, Evolution, Process, Replay, TieReplay
 from dynamics.sinks.memory import Memory, Queue
 from dynamics.sinks.sink import Sink
 from dynamics.status import NetworkStatus, SessionStatus
@@ -113,14 +113,19 @@ class Session:
 
         `initial` is "empty" (the default), "stationary" or a graph model, each on a number of `vertices`; or
         a graph; or a history, which goes on from its last wave and time. `step` is the session time that one
-        unit of the law's time takes: the gap between such a history's waves if they are even, and else 1.
+        unit of the law's time takes: for a chain, the gap between such a history's even waves; else 1.
         """
         return self._add(processes.evolution(self._setting(network), model, initial, vertices, step))
 
     def replay(
-        self, network: str, log: Interactions, rate: float | Clock | None = None, *, size: int | None = None
-    ) -> Replay:
-        """Add a log's rows at their own times, or in their order at a Poisson `rate` or on a clock."""
+        self,
+        network: str,
+        log: Interactions | History,
+        rate: float | Clock | None = None,
+        *,
+        size: int | None = None,
+    ) -> Replay | TieReplay:
+        """Add a log or a history at its own times. A log's rows can instead come at a `rate` or clock."""
         return self._add(processes.replay(self._setting(network), log, rate, size))
 
     def _setting(self, network: str) -> processes.Setting:
@@ -284,7 +289,7 @@ class Session:
 
     def _drive(
         self, until: Span | None, sinks: Sequence[Sink], pace: float | None, batch_size: int | None
-    ) -> Iterator[None]:
+    ) -> Generator[None, None, None]:
         """Open the sinks, run, and close them whatever happens. It pauses after each delivery."""
         self._prepare(until, batch_size)
         self._pace = Pace(pace)
@@ -367,7 +372,7 @@ class Session:
 
     def _draw(self, process: Process, goal: float, room: int) -> None:
         stride, began = self._strides[process.network], time.monotonic()
-        process.advance(goal, min(stride.events, room))
+        process.advance(float(goal), min(stride.events, room))
         stride.took(time.monotonic() - began)
 
     def _reach(self, moment: float) -> None:

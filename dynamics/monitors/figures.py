@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from dynamics.monitors.monitor import Monitor
-from dynamics.processes import Evolution, InteractionProcess
+from dynamics.processes import Evolution, InteractionProcess, TieProcess
 from netstore.stats.degrees import DegreeCounts
 
 
@@ -27,10 +27,10 @@ class HollywoodEstimates(Monitor[InteractionProcess]):
         return {"alpha": best.alpha, "theta": best.theta, "k": best.k} if best.exists else {}
 
 
-class Density(Monitor[Evolution]):
+class Density(Monitor[TieProcess]):
     """The live `ties`, and their share of all pairs."""
 
-    reads = Evolution
+    reads = TieProcess
     headline: ClassVar[str] = "density"
 
     def read(self) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Monitor(ABC, Generic[P]):
     """
 
     #: The kind of process that it can read.
-    reads: ClassVar[type[Process]] = Process
+    reads: ClassVar[type] = Process
     #: The figure to plot.
     headline: ClassVar[str | None] = None
     growth: ClassVar[float] = 0.05
@@ -41,8 +41,8 @@ class Monitor(ABC, Generic[P]):
 
     def __init__(self, process: P, every: Span | None = None) -> None:
         if not isinstance(process, self.reads):
-            kind = process.beginning.kind
-            raise InputError(f"{type(self).__name__} cannot read {process.network!r}, whose kind is {kind}.")
+            kinds = f"it reads {self.reads.__name__}, not {type(process).__name__}"
+            raise InputError(f"{type(self).__name__} cannot read {process.network!r}: {kinds}.")
         self.process = process
         self.every = None if every is None else span(every, "The time between a monitor's readings")
         if self.every == 0:

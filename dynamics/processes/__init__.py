@@ -3,7 +3,7 @@
 from dynamics.processes.interactions import Arrivals, InteractionProcess, Replay
 from dynamics.processes.process import Process
 from dynamics.processes.setting import Setting, arrivals, evolution, replay
-from dynamics.processes.ties import Evolution
+from dynamics.processes.ties import Evolution, TieProcess, TieReplay
 
 __all__ = [
     "Arrivals",
@@ -12,6 +12,8 @@ __all__ = [
     "Process",
     "Replay",
     "Setting",
+    "TieProcess",
+    "TieReplay",
     "arrivals",
     "evolution",
     "replay",

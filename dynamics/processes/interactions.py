@@ -37,7 +37,7 @@ class InteractionProcess(Process):
     @property
     def clock(self) -> Clock | None:
         """The clock in force, or None where a log gives the times."""
-        return self._ticker and self._ticker.clock
+        return self._ticker.clock if self._ticker else None
 
     @property
     def degrees(self) -> np.ndarray:
@@ -82,8 +82,15 @@ class InteractionProcess(Process):
         at = np.concatenate(self._times)
         rows = self._rows(at)
         self._times, self.pending = [np.empty(0)], 0
-        where = {"network": self.network, "first": self.events - len(at), "last": self.exhausted}
-        return Arrived(**where, at=at, through=self.now, vertices=rows.vertices, rows=rows)
+        return Arrived(
+            network=self.network,
+            first=self.events - len(at),
+            at=at,
+            through=self.now,
+            last=self.exhausted,
+            vertices=rows.vertices,
+            rows=rows,
+        )
 
     def joined(self, batches: Sequence[Arrived]) -> Interactions:
         parts = [self.beginning, *(batch.rows for batch in batches if len(batch))]
@@ -93,8 +100,8 @@ class InteractionProcess(Process):
             vertices=batches[-1].vertices if batches else self.beginning.vertices,
             members=members,
             offsets=offsets,
-            time=pl.concat([part.time for part in parts]),
-            count=None if self.beginning.count is None else pl.concat([part.count for part in parts]),
+            time=_chained([part.time for part in parts]),
+            count=_chained([part.count for part in parts]),
             attributes=attributes,
             member_attributes=_stacked([part.member_attributes for part in parts]),
             provenance=self.provenance,
@@ -126,7 +133,8 @@ class InteractionProcess(Process):
             self._ticker.change(clock, max(self.now, 0.0))
 
     def check(self, changes: Sequence[dict[str, Any]]) -> None:
-        clock, parameters = self.clock, {}
+        clock = self.clock
+        parameters: dict[str, Any] = {}
         for values in map(dict, changes):
             clock = self._retimed(clock, values)
             parameters |= values
@@ -246,6 +254,11 @@ def _joined(blocks: Sequence[Block]) -> tuple[np.ndarray, np.ndarray, pl.DataFra
         row += len(block.offsets) - 1
     members = np.concatenate([block.members for block in blocks], dtype=np.int32)
     return members, offsets, _stacked([block.attributes for block in blocks])
+
+
+def _chained(parts: Sequence[pl.Series | None]) -> pl.Series | None:
+    present = [part for part in parts if part is not None]
+    return pl.concat(present) if present else None
 
 
 def _stacked(frames: Sequence[pl.DataFrame | None]) -> pl.DataFrame:

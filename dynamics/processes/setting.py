@@ -10,7 +10,7 @@ import polars as pl
 
 from dynamics.clocks import Clock, Poisson, Ticker
 from dynamics.processes.interactions import Arrivals, Replay
-from dynamics.processes.ties import Evolution
+from dynamics.processes.ties import Evolution, TieReplay
 from dynamics.timeline import Origin, Span, Timeline, span
 from netstore.errors import InputError
 from netstore.models.contract import Model, require
@@ -59,7 +59,7 @@ def mean_rate(log: Interactions) -> float | None:
     return log.size / float(np.ptp(seconds(log.time.gather([0, -1]))))
 
 
-def wave_gap(history: History) -> float:
+def _wave_gap(history: History) -> float:
     """The time between a history's waves if they are evenly spaced, and otherwise 1."""
     gaps = np.diff(Timeline(history.times[0]).elapsed(history.times))
     even = not history.continuous and len(gaps) and np.allclose(gaps, gaps[0], rtol=1e-6, atol=0)
@@ -104,8 +104,14 @@ def arrivals(
     )
 
 
-def replay(setting: Setting, log: Interactions, rate: float | Clock | None, size: int | None) -> Replay:
+def replay(
+    setting: Setting, log: Interactions | History, rate: float | Clock | None, size: int | None
+) -> Replay | TieReplay:
     """See `Session.replay`."""
+    if isinstance(log, History):
+        if rate is not None or size is not None:
+            raise InputError(f"{setting.network!r} replays a history at its own times, with no rate or size.")
+        return TieReplay(setting.network, log, setting.provenance(None, log))
     require(log, (Interactions,), "A replay")
     first = _end(None if log.time is None else log.time.head(1))
     if rate is not None:
@@ -130,12 +136,14 @@ def evolution(
         graph = model.start(vertices, setting.rng(_INITIAL), initial)
     else:
         graph = _seed_graph(model, initial, vertices)
-    usual = 1.0 if history is None else wave_gap(history)
-    length = usual if step is None else span(step, "The step")
+    gap = 1.0 if history is None else _wave_gap(history)
+    length = None if step is None else span(step, "The step")
     parent = initial if isinstance(initial, Graph | History) else None
     timeline = setting.timeline(0 if history is None else _end(history.times))
-    provenance = setting.provenance(model, parent, step=length)
-    return Evolution(setting.network, model, setting.rng(_EVENTS), graph, timeline, provenance, step=length)
+    provenance = setting.provenance(model, parent)
+    return Evolution(
+        setting.network, model, setting.rng(_EVENTS), graph, timeline, provenance, step=length, gap=gap
+    )
 
 
 def _seed_graph(model: Model, initial: Initial, vertices: int | None) -> Graph:
@@ -146,4 +154,5 @@ def _seed_graph(model: Model, initial: Initial, vertices: int | None) -> Graph:
         return initial
     if initial not in (None, "empty"):
         raise InputError(f"{model.name} starts from an empty graph or a given one, not from {initial!r}.")
-    return Graph(Vertices.numbered(vertices or 0), np.empty(0, int), np.empty(0, int))
+    directed = bool(model.parameters.get("directed"))
+    return Graph(Vertices.numbered(vertices or 0), np.empty(0, int), np.empty(0, int), directed=directed)

@@ -1,15 +1,18 @@
-"""A graph in time."""
+"""A graph in time: changed by a law, or replayed from a history."""
 
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dynamics.batches import Changed, Roster
+from dynamics.clocks import take_ticks
 from dynamics.processes.process import Process
 from dynamics.timeline import DistinctStamps, Timeline
 from netstore.errors import InputError
@@ -21,50 +24,28 @@ from netstore.networks import Graph, History, Provenance, TieChanges
 _SLACK = 1e-9
 
 
-class Evolution(Process):
-    """Ties that form and dissolve under a law. One unit of the law's time lasts `step` in the session.
-
-    Besides the graph it keeps the totals that estimates of the rates need: the ties `formed` and
-    `dissolved`, and the time that pairs have spent `tied` and `untied`, in the law's units.
-    """
+class TieProcess(Process):
+    """Ties that form and dissolve. It counts those `formed` and `dissolved`, and the live `ties`."""
 
     beginning: History
 
     def __init__(
-        self,
-        network: str,
-        model: Model,
-        rng: np.random.Generator,
-        initial: Graph,
-        timeline: Timeline,
-        provenance: Provenance,
-        *,
-        step: float = 1.0,
+        self, network: str, initial: Graph, first: pl.Series, continuous: bool, provenance: Provenance
     ) -> None:
         super().__init__(network)
-        if not 0 < step < math.inf:
-            raise InputError(f"The step of {network!r} is {step:g}; it must be positive.")
-        self.model, self.step = model, step
-        self._stream = model.evolve(initial, rng)
-        self.continuous = self._stream.continuous
-        self._timeline = timeline.real() if self.continuous or step % 1 else timeline
-        self._stamps = DistinctStamps(self._timeline)
+        self.continuous = continuous
+        self.vertex_count, self.ties = initial.size, initial.rows
+        self.formed = self.dissolved = 0
         self._roster = Roster(initial.vertices)
         self._blocks = [NO_CHANGES]
-        self._waves = 0
-        self.vertex_count = initial.size
-        self.ties = initial.rows
-        self.formed = self.dissolved = 0
-        self.tied = self.untied = 0.0
-        first = self._timeline.stamp(np.zeros(initial.rows + 1))
         self.beginning = History(
             initial.vertices,
             initial.source,
             initial.target,
-            first[1:],
+            first.new_from_index(0, initial.rows),
             first.clear(initial.rows),
-            times=first[:1],
-            continuous=self.continuous,
+            times=first,
+            continuous=continuous,
             directed=initial.directed,
             provenance=provenance,
         )
@@ -74,49 +55,35 @@ class Evolution(Process):
         """The number of possible ties."""
         return self.vertex_count * (self.vertex_count - 1) // (1 if self.beginning.directed else 2)
 
+    @abstractmethod
     def graph(self) -> Graph:
         """The graph at the present time."""
-        return self._stream.graph()
 
-    def advance(self, until: float, limit: int) -> None:
-        stream, before = self._stream, self._stream.now
-        # A law under which nothing happens still hands control back.
-        due = until / self.step if self.continuous else np.floor(until / self.step + _SLACK)
-        goal = float(min(due, 2 * before + 1 if self.continuous else before + limit))
-        if goal > before:
-            self._count(stream.advance(goal, limit), before)
-        self.now = until if stream.now >= due else stream.now * self.step
-
-    def _count(self, changes: TieChanges, before: float) -> None:
-        now, count = self._stream.now, len(changes.time)
-        formed = int(np.count_nonzero(changes.formed))
-        tied = self.ties * (now - before) + float(((now - changes.time) * (2.0 * changes.formed - 1)).sum())
-        self.tied += tied
-        self.untied += self.pairs * (now - before) - tied
+    def _keep(self, changes: TieChanges) -> None:
+        """Count changes, whose times are the session's, and hold them for the next batch."""
+        count, formed = len(changes.time), int(np.count_nonzero(changes.formed))
         self.formed += formed
         self.dissolved += count - formed
         self.ties += 2 * formed - count
-        self.vertex_count = self._stream.vertex_count
         self.events += count
-        self.pending += count + (0 if self.continuous else int(now - before))
+        self.pending += count
         if count:
             self._blocks.append(changes)
+
+    @abstractmethod
+    def _stamp(self, at: np.ndarray) -> tuple[pl.Series, pl.Series]:
+        """The network's times for the changes held, and the batch's times of observation."""
 
     def collect(self) -> Changed:
         changes = TieChanges.joined(self._blocks)
         self._blocks, self.pending = [NO_CHANGES], 0
-        at = changes.time * self.step
-        if self.continuous:
-            time, observed = self._stamps(at), self._stamps.reached(self._stream.now * self.step)
-        else:
-            waves = np.arange(self._waves, int(self._stream.now)) + 1.0
-            time, observed = self._timeline.stamp(at), self._timeline.stamp(waves * self.step)
-            self._waves += len(waves)
+        time, observed = self._stamp(changes.time)
         return Changed(
             network=self.network,
-            first=self.events - len(at),
-            at=at,
+            first=self.events - len(time),
+            at=changes.time,
             through=self.now,
+            last=self.exhausted,
             vertices=self._roster.first(self.vertex_count),
             time=time,
             source=changes.source,
@@ -139,19 +106,89 @@ class Evolution(Process):
             formed=np.ones(first.rows, bool),
             observed=first.times,
         )
-        return [batch]
+        return [batch] if first.rows else []
 
     def joined(self, batches: Sequence[Changed]) -> History:
-        parts = [*self.opening(), *batches]
-        times = pl.concat([part.observed for part in parts])
+        parts = [part.changes for part in (*self.opening(), *batches)]
+        times = pl.concat([self.beginning.times, *(batch.observed for batch in batches)])
+        if not parts:
+            return self.beginning
         return History.from_changes(
-            parts[-1].vertices,
-            TieChanges.joined([part.changes for part in parts]),
+            self._roster.first(self.vertex_count),
+            TieChanges.joined(parts),
             times=times.gather([0, -1]) if self.continuous else times,
             continuous=self.continuous,
             directed=self.beginning.directed,
             provenance=self.provenance,
         )
+
+
+class Evolution(TieProcess):
+    """Ties that change under a law. One unit of the law's time lasts `step` in the session.
+
+    Unless it is given, that is `gap` for a chain and 1 in continuous time. The process also keeps the time
+    that pairs have spent `tied` and `untied`, in the law's units, which estimates of the rates need.
+    """
+
+    def __init__(
+        self,
+        network: str,
+        model: Model,
+        rng: np.random.Generator,
+        initial: Graph,
+        timeline: Timeline,
+        provenance: Provenance,
+        *,
+        step: float | None = None,
+        gap: float = 1.0,
+    ) -> None:
+        self.model, self._stream = model, model.evolve(initial, rng)
+        continuous = self._stream.continuous
+        self.step = step if step is not None else 1.0 if continuous else gap
+        if not 0 < self.step < math.inf:
+            raise InputError(f"The step of {network!r} is {self.step:g}; it must be positive.")
+        self._timeline = timeline.real() if continuous or self.step % 1 else timeline
+        self._stamps = DistinctStamps(self._timeline)
+        self._waves = 0
+        self.tied = self.untied = 0.0
+        provenance = replace(provenance, details={**provenance.details, "step": self.step})
+        super().__init__(network, initial, self._timeline.stamp(np.zeros(1)), continuous, provenance)
+
+    def graph(self) -> Graph:
+        return self._stream.graph()
+
+    def _due(self, until: float) -> float:
+        """The law's time at a session time. An event whose session time is `until` is never left out."""
+        due = until / self.step
+        if not self.continuous:
+            return float(np.floor(due + _SLACK))
+        while 0 < due < math.inf and math.nextafter(due, math.inf) * self.step <= until:
+            due = math.nextafter(due, math.inf)
+        return due
+
+    def advance(self, until: float, limit: int) -> None:
+        stream, before, due = self._stream, self._stream.now, self._due(until)
+        # A law under which nothing happens still hands control back.
+        goal = min(due, 2 * before + 1 if self.continuous else before + limit)
+        if goal > before:
+            changes = stream.advance(goal, limit)
+            elapsed = stream.now - before
+            tied = self.ties * elapsed + float(
+                ((stream.now - changes.time) * (2.0 * changes.formed - 1)).sum()
+            )
+            self.tied += tied
+            self.untied += self.pairs * elapsed - tied
+            self.vertex_count = stream.vertex_count
+            self.pending += 0 if self.continuous else int(elapsed)
+            self._keep(changes if self.step == 1 else changes._replace(time=changes.time * self.step))
+        self.now = until if stream.now >= due else stream.now * self.step
+
+    def _stamp(self, at: np.ndarray) -> tuple[pl.Series, pl.Series]:
+        if self.continuous:
+            return self._stamps(at), self._stamps.reached(self.now)
+        waves = np.arange(self._waves, int(self._stream.now)) + 1.0
+        self._waves += len(waves)
+        return self._timeline.stamp(at), self._timeline.stamp(waves * self.step)
 
     def _change(self, values: dict[str, Any]) -> None:
         model = self.model.changed(**values)
@@ -162,3 +199,55 @@ class Evolution(Process):
         model = self.model
         for values in changes:
             model = model.changed(**values)
+
+
+class TieReplay(TieProcess):
+    """A history's changes at their own times, from its first time of observation to its last."""
+
+    def __init__(self, network: str, history: History, provenance: Provenance) -> None:
+        first, last = history.times[:1], history.times[-1:]
+        super().__init__(network, history.snapshot(first[0]), first, history.continuous, provenance)
+        ends = {"source": history.source, "target": history.target}
+        halves = [
+            pl.DataFrame({"time": history.end, **ends}).with_columns(formed=False),
+            pl.DataFrame({"time": history.start, **ends}).with_columns(formed=True),
+        ]
+        within = pl.col("time").is_between(pl.lit(first).first(), pl.lit(last).first(), "right")
+        changes = pl.concat(halves).filter(within).sort("time", maintain_order=True)
+        self._history, self._time, timeline = history, changes["time"], Timeline(first[0])
+        self._changes = TieChanges(
+            timeline.elapsed(self._time), *(c.to_numpy() for c in changes.drop("time"))
+        )
+        self._observed_at = timeline.elapsed(history.times)
+        self._waves = 1
+
+    @property
+    def exhausted(self) -> bool:
+        return bool(self.now >= self._observed_at[-1])
+
+    def _reached(self) -> pl.Series:
+        """The time of the latest change, or the history's last at its end."""
+        if self.exhausted:
+            return self._history.times[-1:]
+        return self._time.slice(self.events - 1, 1) if self.events else self._history.times[:1]
+
+    def graph(self) -> Graph:
+        return self._history.snapshot(self._reached()[0])
+
+    def advance(self, until: float, limit: int) -> None:
+        end = min(until, float(self._observed_at[-1]))
+        at, self.now = take_ticks(self._changes.time[self.events :], end, limit)
+        self._keep(TieChanges(*(column[self.events : self.events + len(at)] for column in self._changes)))
+
+    def _stamp(self, at: np.ndarray) -> tuple[pl.Series, pl.Series]:
+        time = self._time.slice(self.events - len(at), len(at))
+        if self.continuous:
+            return time, self._reached()
+        given, self._waves = self._waves, int(self._observed_at.searchsorted(self.now, "right"))
+        return time, self._history.times[given : self._waves]
+
+    def _change(self, values: dict[str, Any]) -> None:
+        self.check([values])
+
+    def check(self, changes: Sequence[dict[str, Any]]) -> None:
+        raise InputError(f"{self.network!r} replays a history, so it has nothing to change.")

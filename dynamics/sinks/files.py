@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from dynamics.batches import Batch, Changed
-from dynamics.processes import Evolution, Process
+from dynamics.processes import Process, TieProcess
 from dynamics.sinks.sink import Sink, require_unstarted
 from netstore.errors import InputError
 from netstore.formats import Appender
@@ -59,12 +59,12 @@ class _File:
     def __init__(self, path: str, process: Process) -> None:
         self._appender, self._process = Appender(path), process
         self._vertices = process.beginning.vertices
-        self._observed: list[pl.Series] = []
+        self._observed = [process.beginning.times] if isinstance(process, TieProcess) else []
 
     def write(self, batch: Batch) -> None:
         self._vertices = batch.vertices
         if isinstance(batch, Changed):
-            if isinstance(self._process, Evolution) and self._process.continuous:
+            if isinstance(self._process, TieProcess) and self._process.continuous:
                 del self._observed[1:]
             self._observed.append(batch.observed)
         if len(batch):

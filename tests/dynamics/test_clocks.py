@@ -15,8 +15,8 @@ from tests.laws import FALSE_ALARM, assert_mean
 CLOCKS = [
     Poisson(20),
     Cycle(20, period=7, amplitude=0.9, peak=2),
-    Profile(20, [0, 1, 3], period=6),
-    Varying(40, lambda t: np.exp(-t / 500)),
+    Profile(20, weights=[0, 1, 3], period=6),
+    Varying(40, function=lambda t: np.exp(-t / 500)),
     Bursts(20, branching=0.7, decay=0.5),
 ]
 
@@ -115,4 +115,4 @@ def test_durations_are_seconds():
 
 def test_a_function_above_its_bound_is_refused():
     with pytest.raises(InputError, match="clock's function"):
-        ticks(started(Varying(1, lambda t: t)), 10)
+        ticks(started(Varying(1, function=lambda t: t)), 10)

@@ -263,3 +263,17 @@ def test_a_replay_gives_its_log_back(log, batch_size):
         assert again.to_frame().drop("time").rows() == log.to_frame().rows()
     else:
         assert again == log
+
+
+@settings(max_examples=25)
+@given(history=strategies.histories(), batch_size=st.integers(1, 5))
+def test_a_replayed_history_has_the_same_graph_at_every_time(history, batch_size):
+    session = Session()
+    process = session.replay("again", history)
+    session.run(batch_size=batch_size)
+    again, times = session.network("again"), history.times
+    assert again.times.equals(times.gather([0, -1]).unique().sort() if history.continuous else times)
+    for moment in pl.concat([times, history.start.alias("time"), history.end.alias("time").drop_nulls()]):
+        if times[0] <= moment <= times[-1]:
+            assert np.array_equal(again.snapshot(moment).keys, history.snapshot(moment).keys)
+    assert process.ties == process.graph().rows == history.snapshot(times[-1]).rows

@@ -12,7 +12,7 @@ import pytest
 import dynamics
 from dynamics import Scenario, Session, Sink, StoreSink
 from netstore import InputError, StoreError
-from netstore.models import Hollywood
+from netstore.models import Hollywood, Rewiring
 
 CALLS = {"model": "hollywood", "rate": 100.0, "alpha": 0.4, "theta": 50.0, "sizes": {"2": 0.8, "3": 0.2}}
 TIES = {"model": "rewiring", "size": 60, "form": 0.02, "dissolve": 0.4, "initial": "stationary"}
@@ -99,7 +99,7 @@ def wait_for_events(store, name, more_than, child):
         ({**CALLS, "sizes": {"2": 1.0}}, datetime(2024, 3, 1, tzinfo=UTC)),
         (TIES, None),
         ({**TIES, "directed": True, "step": 0.1, "size": 15}, datetime(2024, 3, 1, tzinfo=UTC)),
-        ({**TIES, "continuous": True}, datetime(2024, 3, 1, tzinfo=UTC)),
+        ({**TIES, "continuous": True, "step": 0.7}, datetime(2024, 3, 1, tzinfo=UTC)),
         ({"model": "preferential-attachment", "m": 2, "step": 0.05}, None),
     ],
 )
@@ -196,6 +196,15 @@ def test_a_replay_resumes_and_refuses_a_log_that_has_changed(store, network_name
     log.write_text(rows)
     dynamics.resume(network_name, store=store, until=20)
     assert_stored(store, unbroken(whole))
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_stored_history_is_replayed_into_its_copy(store, network_name, continuous):
+    history = Rewiring(form=0.1, dissolve=0.4, continuous=continuous).simulate(10, until=10, seed=1)
+    store.save(f"{network_name}-source", history)
+    dynamics.run(scenario(network_name, {"replay": f"{network_name}-source"}, until=4.5), store=store)
+    dynamics.resume(network_name, store=store, until=10)
+    assert store.load(network_name) == history
 
 
 def test_a_python_session_resumes_after_an_error_in_another_sink(store, network_name):
