@@ -6,6 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -20,7 +21,11 @@ from netstore.networks import Graph, TieChanges, Vertices
 from netstore.networks.columns import key_pairs
 
 if TYPE_CHECKING:
+    from netstore.models.dynamic.kernels import Rates
     from netstore.models.dynamic.live import LiveTies
+
+#: The compiled loop hands over its changes about this many at a time, while they are still in the cache.
+_BATCH = 1 << 16
 
 #: Draws a rewiring map, and returns the distinct pairs that it changes among these live ties.
 Jump: TypeAlias = Callable[["LiveTies", np.random.Generator], np.ndarray]
@@ -48,6 +53,38 @@ class Moves:
     def of_jump(cls, jump: Jump, vertices: Vertices) -> Moves:
         """A chain that applies one map at every step."""
         return cls(block=np.zeros(len(vertices), np.int32), jump=jump)
+
+    @cached_property
+    def most_formed(self) -> float:
+        """The mean number of ties that the largest pair or vertex move would form in an empty graph."""
+        if self.continuous:
+            return 2 * len(self.block) * self.vertex_form * bool(self.vertex_rate)
+        sizes = np.bincount(self.block, minlength=len(self.form)).astype(float)
+        return float(sizes @ self.form @ sizes)
+
+    def rates(self, directed: bool) -> Rates:
+        """The pair and vertex moves as the compiled loop takes them."""
+        from netstore.models.dynamic.kernels import Rates
+
+        check_ties(self.most_formed / (1 if directed else 2))
+        members, offsets = grouped(self.block, len(self.form))
+        row, column = np.divmod(np.arange(self.form.size), len(self.form))
+        sizes = np.diff(offsets)
+        form, dissolve = (t if self.continuous else _hazard(t) for t in (self.form, self.dissolve))
+        return Rates(
+            form=np.array(form, float).ravel(),
+            dissolve=np.array(dissolve, float).ravel(),
+            vertex_rate=float(self.vertex_rate),
+            vertex_form=float(_hazard(self.vertex_form)),
+            vertex_dissolve=float(_hazard(self.vertex_dissolve)),
+            members=members,
+            shapes=np.column_stack(
+                [offsets[row], offsets[column], sizes[column], sizes[row] * sizes[column]]
+            ),
+            tree=np.zeros(2 << (2 * self.form.size).bit_length()),
+            directed=bool(directed),
+            continuous=bool(self.continuous),
+        )
 
 
 class RewiringLaw(DynamicModel):
@@ -97,34 +134,22 @@ class Engine(TieStream):
     def __init__(self, law: RewiringLaw, initial: Graph, rng: np.random.Generator) -> None:
         self.now, self.directed = 0.0, initial.directed
         self.vertices, self.vertex_count = initial.vertices, initial.size
-        self._rng = rng
+        self._rng, self._out = rng, (np.empty(0), np.empty(0, np.int64))
         moves = law.moves(self.vertices)
         self.continuous = moves.continuous
         self._adopt(moves, initial.keys)
 
     def _adopt(self, moves: Moves, keys: np.ndarray) -> None:
-        from netstore.models.dynamic.kernels import Rates
         from netstore.models.dynamic.live import LiveTies
 
-        members, offsets = grouped(moves.block, len(moves.form))
-        sizes = np.diff(offsets).astype(float)
-        if not self.continuous:
-            check_ties(sizes @ moves.form @ sizes / (1 if self.directed else 2))
-        form, dissolve = (
-            np.array(table if self.continuous else _hazard(table), float).ravel()
-            for table in (moves.form, moves.dissolve)
-        )
-        at_vertex = map(
-            float, (moves.vertex_rate, *_hazard(np.array([moves.vertex_form, moves.vertex_dissolve])))
-        )
-        self._rates = Rates(form, dissolve, *at_vertex, members, offsets, self.directed, self.continuous)
+        self._rates = moves.rates(self.directed)
         self._ties = LiveTies(keys, moves.block, len(moves.form), listed=moves.vertex_rate > 0)
         self._moves = moves
-        self._compiled = bool(form.any() or dissolve.any() or moves.vertex_rate)
+        self._compiled = bool(moves.form.any() or moves.dissolve.any() or moves.vertex_rate)
         self._restart()
 
     def _restart(self) -> None:
-        self._clock = np.array([self.now, np.nan])
+        self._clock = np.array([self.now, -1.0])
         if self._moves.jump is None:
             self._next_jump = math.inf
         elif self.continuous:
@@ -159,8 +184,13 @@ class Engine(TieStream):
     def _run(self, until: float, limit: int) -> TieChanges:
         from netstore.models.dynamic.kernels import run
 
-        limit = int(min(limit, 2**62))
-        times, moves, taken = run(self._ties.table, self._rates, self._rng, self._clock, float(until), limit)
+        limit, table, mean = int(min(limit, _BATCH)), self._ties.table, self._moves.most_formed
+        # One move forms more than this with a chance below 1e-30. Memory that is not written costs nothing.
+        room = limit + len(table.ties) + int(mean + 12 * math.sqrt(mean)) + 100
+        if len(self._out[0]) < room:
+            self._out = np.empty(room), np.empty(room, np.int64)
+        made, taken = run(table, self._rates, self._rng, self._clock, float(until), limit, *self._out)
+        times, moves = self._out[0][:made].copy(), self._out[1][:made]
         keys = np.maximum(moves, ~moves)
         if taken < len(keys):
             self._ties.flip(keys[taken:])

@@ -7,9 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 SOURCE, TARGET, CHAIN = range(3)
 NEXT, PREVIOUS = range(2)
+ROW, COLUMN, WIDTH, AREA = range(4)
+
+#: A run returns to Python after this many moves, even if they changed nothing, so that it can be interrupted.
+MAX_MOVES = 5_000_000
+
+#: The inner functions allocate nothing, so they go without the reference counts that would triple their cost.
+inner = register_jitable(_nrt=False)
 
 
 class Table(NamedTuple):
@@ -21,9 +29,9 @@ class Table(NamedTuple):
     #: Cell c fills `counts[c]` slots from `starts[c]`, and has room up to `starts[c + 1]`.
     starts: np.ndarray
     counts: np.ndarray
-    #: Each vertex's block, and each block's first cell.
+    #: Each vertex's block, and the number of blocks.
     block: np.ndarray
-    first_cell: np.ndarray
+    blocks: int
     #: Doubly linked lists of the tie ends (2 * slot + side) at each vertex. Empty without vertex jumps.
     heads: np.ndarray
     links: np.ndarray
@@ -37,80 +45,91 @@ class Rates(NamedTuple):
     vertex_rate: float
     vertex_form: float
     vertex_dissolve: float
-    #: The vertices in order of their block, and where each block starts.
+    #: The vertices in order of their block, and each cell as a rectangle of them.
     members: np.ndarray
-    offsets: np.ndarray
+    shapes: np.ndarray
+    #: Room for the rates of forming in each cell, of dissolving in each, and of vertex jumps, and their sums.
+    tree: np.ndarray
     directed: bool
     continuous: bool
 
 
-@njit(cache=True)
-def _bucket(buckets: np.ndarray, source: int, target: int) -> int:
-    mixed = np.uint64(np.int64(source) << 32 | target) * np.uint64(0x9E3779B97F4A7C15)
-    return np.int64(((mixed >> np.uint64(32)) * np.uint64(len(buckets))) >> np.uint64(32))  # type: ignore[return-value]
+@inner
+def _bucket(table: Table, source: int, target: int) -> int:
+    mixed = ((source * 0x1E3779B97F4A7C15 + target) * 0x3F58476D1CE4E5B9 >> 32) & 0x7FFFFFFF
+    return mixed * len(table.buckets) >> 31
 
 
-@njit(cache=True)
-def _find(ties: np.ndarray, buckets: np.ndarray, source: int, target: int) -> int:
-    slot = buckets[_bucket(buckets, source, target)]
-    while slot >= 0 and (ties[slot, SOURCE] != source or ties[slot, TARGET] != target):
-        slot = ties[slot, CHAIN]
-    return int(slot)
+@inner
+def _find(table: Table, source: int, target: int) -> int:
+    slot = table.buckets[_bucket(table, source, target)]
+    while slot >= 0 and (table.ties[slot, SOURCE] != source or table.ties[slot, TARGET] != target):
+        slot = table.ties[slot, CHAIN]
+    return slot
 
 
-@njit(cache=True)
-def _enter(table: Table, slot: int, source: int, target: int) -> None:
-    ties, buckets, heads, links = table.ties, table.buckets, table.heads, table.links
-    bucket = _bucket(buckets, source, target)
-    ties[slot, SOURCE], ties[slot, TARGET], ties[slot, CHAIN] = source, target, buckets[bucket]
-    buckets[bucket] = slot
-    for side in range(2 if len(heads) else 0):
-        end, head = 2 * slot + side, heads[ties[slot, side]]
-        links[end, NEXT], links[end, PREVIOUS] = head, -1
-        if head >= 0:
-            links[head, PREVIOUS] = end
-        heads[ties[slot, side]] = end
+@inner
+def _key(table: Table, slot: int) -> int:
+    return table.ties[slot, SOURCE] * 2**32 + table.ties[slot, TARGET]
 
 
-@njit(cache=True)
-def _leave(table: Table, slot: int) -> None:
-    ties, buckets, heads, links = table.ties, table.buckets, table.heads, table.links
-    bucket = _bucket(buckets, ties[slot, SOURCE], ties[slot, TARGET])
-    before = buckets[bucket]
+@inner
+def _enter(table: Table, slot: int, key: int) -> None:
+    ties, heads, links = table.ties, table.heads, table.links
+    source, target = key >> 32, key & 0xFFFFFFFF
+    bucket = _bucket(table, source, target)
+    ties[slot, SOURCE], ties[slot, TARGET], ties[slot, CHAIN] = source, target, table.buckets[bucket]
+    table.buckets[bucket] = slot
+    if len(heads):
+        for side in range(2):
+            end, head = 2 * slot + side, heads[ties[slot, side]]
+            links[end, NEXT], links[end, PREVIOUS] = head, -1
+            if head >= 0:
+                links[head, PREVIOUS] = end
+            heads[ties[slot, side]] = end
+
+
+@inner
+def _leave(table: Table, slot: int, key: int) -> None:
+    ties, heads, links = table.ties, table.heads, table.links
+    bucket = _bucket(table, key >> 32, key & 0xFFFFFFFF)
+    before = table.buckets[bucket]
     if before == slot:
-        buckets[bucket] = ties[slot, CHAIN]
+        table.buckets[bucket] = ties[slot, CHAIN]
     else:
         while ties[before, CHAIN] != slot:
             before = ties[before, CHAIN]
         ties[before, CHAIN] = ties[slot, CHAIN]
-    for side in range(2 if len(heads) else 0):
-        following, previous = links[2 * slot + side, NEXT], links[2 * slot + side, PREVIOUS]
-        if following >= 0:
-            links[following, PREVIOUS] = previous
-        if previous >= 0:
-            links[previous, NEXT] = following
-        else:
-            heads[ties[slot, side]] = following
+    if len(heads):
+        for side in range(2):
+            following, previous = links[2 * slot + side, NEXT], links[2 * slot + side, PREVIOUS]
+            if following >= 0:
+                links[following, PREVIOUS] = previous
+            if previous >= 0:
+                links[previous, NEXT] = following
+            else:
+                heads[ties[slot, side]] = following
 
 
-@njit(cache=True)
+@inner
 def _flip(table: Table, key: int) -> int:
     """Flip one pair and return its cell, or -1 and do nothing if the tie is new and its cell is full."""
     source, target = key >> 32, key & 0xFFFFFFFF
-    cell = table.first_cell[table.block[source]] + table.block[target] if len(table.counts) > 1 else 0
-    slot, end = _find(table.ties, table.buckets, source, target), table.starts[cell] + table.counts[cell]
+    cell = table.block[source] * table.blocks + table.block[target] if table.blocks > 1 else 0
+    slot, end = np.int64(_find(table, source, target)), table.starts[cell] + table.counts[cell]
     if slot >= 0:
-        _leave(table, slot)
+        _leave(table, slot, key)
         if slot != end - 1:
-            _leave(table, end - 1)
-            _enter(table, slot, np.int64(table.ties[end - 1, SOURCE]), np.int64(table.ties[end - 1, TARGET]))
+            last = _key(table, end - 1)
+            _leave(table, end - 1, last)
+            _enter(table, slot, last)
         table.counts[cell] -= 1
     elif end < table.starts[cell + 1]:
-        _enter(table, end, source, target)
+        _enter(table, end, key)
         table.counts[cell] += 1
     else:
         return -1
-    return int(cell)
+    return cell
 
 
 @njit(cache=True, nogil=True)
@@ -123,75 +142,79 @@ def flip(table: Table, keys: np.ndarray) -> int:
 
 
 @njit(cache=True, nogil=True)
-def present(ties: np.ndarray, buckets: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
+def present(table: Table, keys: np.ndarray, found: np.ndarray) -> None:
     """Mark the pairs that are ties."""
     for k in range(len(keys)):
-        found[k] = _find(ties, buckets, keys[k] >> 32, keys[k] & 0xFFFFFFFF) >= 0
+        found[k] = _find(table, keys[k] >> 32, keys[k] & 0xFFFFFFFF) >= 0
 
 
-@njit(cache=True)
-def _next_hit(wait: float, hazard: float, place: int, places: int) -> int:
-    """From an exponential wait: the next place whose coin comes up, or `places` if there is none."""
-    return place + 1 + int(wait / hazard) if wait < hazard * (places - place - 1) else places
+@inner
+def _next_hit(rng: np.random.Generator, hazard: float, place: int, places: int) -> int:
+    """The first place from this one on whose coin comes up, or `places` if there is none."""
+    wait = rng.standard_exponential()
+    return place + int(wait / hazard) if wait < hazard * (places - place) else places
 
 
-@njit(cache=True)
-def _offer(ties: np.ndarray, buckets: np.ndarray, source: int, target: int, moves: list[int]) -> None:
-    if source != target and _find(ties, buckets, np.int64(source), np.int64(target)) < 0:
-        moves.append(np.int64(source) << 32 | target)
+@inner
+def _note(moves: np.ndarray, made: int, move: int) -> int:
+    if made == len(moves):
+        return made
+    moves[made] = move
+    return made + 1
 
 
-@njit(cache=True)
-def _end(ties: np.ndarray, slot: int, moves: list[int]) -> None:
-    moves.append(~(np.int64(ties[slot, SOURCE]) << 32 | ties[slot, TARGET]))
+@inner
+def _offer(table: Table, rates: Rates, source: int, target: int, moves: np.ndarray, made: int) -> int:
+    """Note that a pair forms, if it is absent. An undirected pair counts in one of its two orders."""
+    if (source < target or (rates.directed and source > target)) and _find(table, source, target) < 0:
+        return _note(moves, made, source << 32 | target)
+    return made
 
 
-@njit(cache=True)
-def _step(table: Table, rates: Rates, rng: np.random.Generator, moves: list[int]) -> None:
+@inner
+def _offer_place(table: Table, rates: Rates, cell: int, place: int, moves: np.ndarray, made: int) -> int:
+    width = rates.shapes[cell, WIDTH]
+    source = rates.members[rates.shapes[cell, ROW] + place // width]
+    target = rates.members[rates.shapes[cell, COLUMN] + place % width]
+    return _offer(table, rates, np.int64(source), np.int64(target), moves, made)
+
+
+@inner
+def _step(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarray, made: int) -> int:
     """Toss a coin for every pair, by skipping from one that comes up to the next."""
-    ties, buckets, members, offsets = table.ties, table.buckets, rates.members, rates.offsets
     for cell in range(len(table.counts)):
-        row, column = divmod(cell, len(offsets) - 1)
-        width = offsets[column + 1] - offsets[column]
-        area = (offsets[row + 1] - offsets[row]) * width
-        place = -1
-        while True:
-            place = _next_hit(rng.standard_exponential(), rates.form[cell], place, area)
-            if place == area:
-                break
-            down, across = divmod(place, width)
-            source, target = members[offsets[row] + down], members[offsets[column] + across]
-            if rates.directed or source < target:
-                _offer(ties, buckets, source, target, moves)
-        place, live = -1, table.counts[cell]
-        while True:
-            place = _next_hit(rng.standard_exponential(), rates.dissolve[cell], place, live)
-            if place == live:
-                break
-            _end(ties, table.starts[cell] + place, moves)
+        area, live = rates.shapes[cell, AREA], table.counts[cell]
+        place = _next_hit(rng, rates.form[cell], np.int64(0), area)
+        while place < area:
+            made = _offer_place(table, rates, cell, place, moves, made)
+            place = _next_hit(rng, rates.form[cell], place + 1, area)
+        first = table.starts[cell]
+        slot = _next_hit(rng, rates.dissolve[cell], first, first + live)
+        while slot < first + live:
+            made = _note(moves, made, ~_key(table, slot))
+            slot = _next_hit(rng, rates.dissolve[cell], slot + 1, first + live)
+    return made
 
 
-@njit(cache=True)
-def _vertex_jump(table: Table, rates: Rates, rng: np.random.Generator, moves: list[int]) -> None:
-    """Toss a coin for every pair at one uniform vertex."""
+@inner
+def _vertex_jump(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarray, made: int) -> int:
+    """Toss a coin for every pair at one uniform vertex: first with it as the source, then as the target."""
     size = len(table.block)
-    vertex, place, places = int(rng.random() * size), -1, 2 * size if rates.directed else size
-    while True:
-        place = _next_hit(rng.standard_exponential(), rates.vertex_form, place, places)
-        if place == places:
-            break
-        source, target = vertex, place % size
-        if place >= size or (target < source and not rates.directed):
-            source, target = target, source
-        _offer(table.ties, table.buckets, source, target, moves)
+    vertex = int(rng.random() * size)
+    place = _next_hit(rng, rates.vertex_form, np.int64(0), 2 * size)
+    while place < 2 * size:
+        source, target = (vertex, place) if place < size else (place - size, vertex)
+        made = _offer(table, rates, source, target, moves, made)
+        place = _next_hit(rng, rates.vertex_form, place + 1, 2 * size)
     end = table.heads[vertex]
     while end >= 0:
         if rng.standard_exponential() < rates.vertex_dissolve:
-            _end(table.ties, end >> 1, moves)
+            made = _note(moves, made, ~_key(table, end >> 1))
         end = table.links[end, NEXT]
+    return made
 
 
-@njit(cache=True)
+@inner
 def _weigh(tree: np.ndarray, leaf: int, weight: float) -> None:
     """Set one leaf of a tree of sums. Sums are redone, never adjusted, so that no error builds up."""
     node = len(tree) // 2 + leaf
@@ -201,79 +224,73 @@ def _weigh(tree: np.ndarray, leaf: int, weight: float) -> None:
         tree[node] = tree[2 * node] + tree[2 * node + 1]
 
 
-@njit(cache=True)
-def _choose(tree: np.ndarray, uniform: float) -> int:
-    node, place = 1, uniform * tree[1]
+@inner
+def _event(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarray, made: int) -> int:
+    """One move in continuous time, chosen in proportion to its rate."""
+    tree, cells = rates.tree, len(table.counts)
+    node, weight = 1, rng.random() * tree[1]
     while node < len(tree) // 2:
         node *= 2
-        if place >= tree[node] and tree[node + 1] > 0:
-            place -= tree[node]
+        if weight >= tree[node] and tree[node + 1] > 0:
+            weight -= tree[node]
             node += 1
-    return node - len(tree) // 2
+    leaf = node - len(tree) // 2
+    if leaf < cells:
+        return _offer_place(table, rates, leaf, int(rng.random() * rates.shapes[leaf, AREA]), moves, made)
+    if leaf < 2 * cells:
+        slot = table.starts[leaf - cells] + int(rng.random() * table.counts[leaf - cells])
+        return _note(moves, made, ~_key(table, slot))
+    return _vertex_jump(table, rates, rng, moves, made)
 
 
 @njit(cache=True, nogil=True)
 def run(
-    table: Table, rates: Rates, rng: np.random.Generator, clock: np.ndarray, until: float, limit: int
-) -> tuple[np.ndarray, np.ndarray, int]:
+    table: Table,
+    rates: Rates,
+    rng: np.random.Generator,
+    clock: np.ndarray,
+    until: float,
+    limit: int,
+    times: np.ndarray,
+    moves: np.ndarray,
+) -> tuple[int, int]:
     """Make moves up to `until`, stopping early at `limit` changes or when a cell is full.
 
-    `clock` holds the time of the last move, and that of the next or NaN if it has not been drawn.
-    Returns the changes' times, their pair keys (inverted where a tie dissolves), and how many of them
-    the table has taken.
+    `clock` holds the time of the last move, and that of the next or -1 if it has not been drawn. Changes go
+    into `times` and `moves` (pair keys, inverted where a tie dissolves), which have room for one move past
+    the limit. Returns how many there are, and how many of them the table has taken.
     """
-    ties, buckets, counts = table.ties, table.buckets, table.counts
-    members, offsets, cells = rates.members, rates.offsets, len(counts)
-    leaves = 4
-    while leaves <= 2 * cells:
-        leaves *= 2
-    tree = np.zeros(2 * leaves)
+    cells, tree = len(table.counts), rates.tree
     if rates.continuous:
         for cell in range(cells):
-            row, column = divmod(cell, len(offsets) - 1)
-            area = (offsets[row + 1] - offsets[row]) * (offsets[column + 1] - offsets[column])
-            _weigh(tree, cell, rates.form[cell] * area)
-            _weigh(tree, cells + cell, rates.dissolve[cell] * counts[cell])
+            _weigh(tree, cell, rates.form[cell] * rates.shapes[cell, AREA])
+            _weigh(tree, cells + cell, rates.dissolve[cell] * table.counts[cell])
         _weigh(tree, 2 * cells, rates.vertex_rate * len(table.block))
-
-    times, moves = [0.0 for _ in range(0)], [0 for _ in range(0)]
-    last, due, taken, tries = clock[0], clock[1], 0, 0
-    while taken == len(moves) and taken < limit and tries < 10_000_000:
-        tries += 1
-        if np.isnan(due):
-            if not rates.continuous:
-                due = np.floor(last) + 1
-            elif tree[1] > 0:
-                due = max(last + rng.standard_exponential() / tree[1], last * (1 + 2.0**-52))
-            else:
-                due = np.inf
+    last, due = clock[0], clock[1]
+    made = taken = np.int64(0)
+    for _ in range(MAX_MOVES):
+        if due < 0 and not rates.continuous:
+            due = int(last) + 1.0
+        elif due < 0:
+            due = last + rng.standard_exponential() / tree[1] if tree[1] > 0 else np.inf
+            due = due if due > last else last * (1 + 2.0**-52)
         if due > until:
             break
-        last, due = due, np.nan
-        leaf = _choose(tree, rng.random()) if rates.continuous else -1
-        if leaf < 0:
-            _step(table, rates, rng, moves)
-        elif leaf < cells:
-            row, column = divmod(leaf, len(offsets) - 1)
-            source = members[offsets[row] + int(rng.random() * (offsets[row + 1] - offsets[row]))]
-            target = members[offsets[column] + int(rng.random() * (offsets[column + 1] - offsets[column]))]
-            if rates.directed or source < target:
-                _offer(ties, buckets, source, target, moves)
-        elif leaf < 2 * cells:
-            _end(ties, table.starts[leaf - cells] + int(rng.random() * counts[leaf - cells]), moves)
+        last, due = due, -1.0
+        if rates.continuous:
+            made = _event(table, rates, rng, moves, made)
         else:
-            _vertex_jump(table, rates, rng, moves)
-        while len(times) < len(moves):
-            times.append(last)
-        for move in range(taken, len(moves)):
-            cell = _flip(table, max(moves[move], ~moves[move]))
+            made = _step(table, rates, rng, moves, made)
+        for change in range(taken, made):
+            times[change] = last
+        while taken < made:
+            cell = _flip(table, moves[taken] if moves[taken] >= 0 else ~moves[taken])
             if cell < 0:
                 break
             taken += 1
             if rates.continuous:
-                _weigh(tree, cells + cell, rates.dissolve[cell] * counts[cell])
+                _weigh(tree, cells + cell, rates.dissolve[cell] * table.counts[cell])
+        if taken < made or made >= limit:
+            break
     clock[0], clock[1] = last, due
-    when, what = np.empty(len(moves)), np.empty(len(moves), np.int64)
-    for k in range(len(moves)):
-        when[k], what[k] = times[k], moves[k]
-    return when, what, taken
+    return made, taken

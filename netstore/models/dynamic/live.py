@@ -27,7 +27,7 @@ class LiveTies:
             starts=starts,
             counts=np.zeros(len(needed), np.int64),
             block=self._block,
-            first_cell=np.arange(self._blocks) * self._blocks,
+            blocks=self._blocks,
             heads=np.full(len(self._block) * self._listed, -1, np.int32),
             links=np.empty((2 * slots * self._listed, 2), np.int32),
         )
@@ -53,7 +53,7 @@ class LiveTies:
     def has(self, keys: np.ndarray) -> np.ndarray:
         """Whether each pair is a tie."""
         found = np.empty(len(keys), bool)
-        kernels.present(self.table.ties, self.table.buckets, np.array(keys), found)
+        kernels.present(self.table, np.array(keys), found)
         return found
 
     def flip(self, keys: np.ndarray) -> None:
