@@ -89,7 +89,8 @@ class PreferentialAttachment(GrowthModel):
             graph, given = in_peeling_order(network), 0
             notes.append(
                 "The order of arrival is unknown, so it was rebuilt by peeling off least degrees. That is "
-                "sound if the model is true, and no evidence that it is. Give --ordered or --option order=NAME."
+                "sound if the model is true, and no evidence that it is. To give the order, pass --ordered "
+                "or --option order=NAME."
             )
         else:
             graph, given = arranged
@@ -163,7 +164,7 @@ class AttachmentStream(StepStream):
         if weights.min() < 0 or np.count_nonzero(weights) < model.m:
             raise InputError(
                 f"With delta = {model.delta:g}, a vertex of degree {degrees.min()} in the graph so far has "
-                f"the weight {weights.min():g}. Raise delta above {-degrees.min()}, or start from no vertices."
+                f"the weight {weights.min():g}. Raise delta above {-degrees.min()}, or start afresh."
             )
         self._pool = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees - floor)
         self._used, self._model, self._floor = len(self._pool), model, floor

@@ -83,7 +83,7 @@ def log_chance(
 
 @numba.njit(cache=True, nogil=True)
 def peel(offsets: np.ndarray, neighbours: np.ndarray, degrees: np.ndarray, order: np.ndarray) -> None:
-    """Turn vertices sorted by degree into the order of removal by least degree (Batagelj and Zaversnik 2003)."""
+    """Turn an order by degree into that of removal by least degree (Batagelj and Zaversnik 2003)."""
     place, starts = np.empty(len(order), np.int64), np.zeros(len(order) + 1, np.int64)
     for rank in range(len(order) - 1, -1, -1):
         place[order[rank]] = starts[degrees[order[rank]]] = rank

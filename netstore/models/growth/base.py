@@ -41,7 +41,7 @@ class GrowthModel(Model):
 
 
 class Arrivals(NamedTuple):
-    """Distinct undirected ties in the order in which they formed. The first `given` were there at the start."""
+    """Distinct undirected ties in the order of their forming. The first `given` were there at the start."""
 
     source: np.ndarray
     target: np.ndarray

@@ -72,11 +72,11 @@ class RandomWalk(GrowthModel):
         return WalkStream(self, initial, rng)
 
     def log_prob(self, network: Graph) -> float:
-        """The vertices are taken to be numbered in order of arrival, and the order of the ties is summed out."""
+        """The vertices must be numbered in order of arrival. The order of the ties is summed out."""
         check_direction(False, network, self.name)
         if network.rows > MAX_SUMMED:
             raise InputError(
-                f"The graph has {network.rows:,} ties; the {self.name} model can sum over the orders of {MAX_SUMMED}."
+                f"The graph has {network.rows:,} ties; {self.name} can sum over the orders of {MAX_SUMMED}."
             )
         ties = frozenset(zip(network.source.tolist(), network.target.tolist(), strict=True))
         chance = graph_chance(ties, network.size, self.alpha, self.length, self.start)

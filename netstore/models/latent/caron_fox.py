@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
@@ -73,10 +72,6 @@ class CaronFox(TimedLaw):
         weights, (source, target) = paired_draws(mass, self.sigma, self.tau, rng)
         return Atoms(len(weights), source, target, {"sociability": weights}, self.directed)
 
-    def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Graph]:
-        """Draws like the graph that this law was fitted to. Their vertices are their own."""
-        return (self.draw(_observed_time(graph) or 1, rng) for _ in range(count))
-
     @classmethod
     def estimate(
         cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: int | None = None
@@ -97,7 +92,7 @@ class CaronFox(TimedLaw):
         draws = draws or int(np.clip(2e7 / graph.rows, 200, 900))
         logs = Posterior(graph, np.random.default_rng(seed)).draws(draws)
         trace, names = np.column_stack([logs[:, 0], np.exp(logs[:, 1:])]), ["sigma", "tau", "alpha"]
-        # alpha swings with sigma and tau, and alpha * tau ** sigma does not: its median keeps the three in step.
+        # Unlike alpha, alpha * tau ** sigma is steady, so its median keeps the three in step.
         sigma, tau, _ = np.median(trace, axis=0)
         alpha = math.exp(np.median(logs[:, 2] + logs[:, 0] * logs[:, 1]) - sigma * math.log(tau))
         ends = np.quantile(trace, [(1 - level) / 2, (1 + level) / 2], axis=0)

@@ -1,5 +1,6 @@
-"""The generalised gamma process: weights w at the rate alpha * w^(-1 - sigma) * exp(-tau w) / Gamma(1 - sigma).
+"""The generalised gamma process.
 
+It has weights w at the rate alpha * w^(-1 - sigma) * exp(-tau w) / Gamma(1 - sigma).
 Here it is given by `sigma`, `tau` and `mass`, which is alpha * tau ** sigma.
 """
 

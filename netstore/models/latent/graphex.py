@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -89,7 +89,8 @@ class Graphex(TimedLaw):
         cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: int | None = None
     ) -> Fit:
         """One graph cannot determine three functions, so this fits the Caron-Fox family."""
-        return CaronFox.estimate(network, draws=draws, level=level, seed=seed)
+        fit = CaronFox.estimate(network, draws=draws, level=level, seed=seed)
+        return replace(fit, name=cls.name, method=f"{fit.method}, in the Caron-Fox family")
 
     @cached_property
     def _pairs(self) -> Bounded:
@@ -127,7 +128,7 @@ class Graphex(TimedLaw):
         return min(enough, np.count_nonzero(measure * _EDGES[1:-8] <= _MOST_POINTS))
 
     def truncation_error(self, size: float) -> float:
-        """A bound on the expected number of ties that a draw leaves out, and so on the chance that it lacks any."""
+        """A bound on the expected ties that a draw leaves out, and so on the chance that it lacks any."""
         measure = self.measure(size)
         return float(measure**2 * self._tails[self._bands(measure)])
 

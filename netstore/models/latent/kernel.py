@@ -51,7 +51,7 @@ def quadrature(kernels: Iterable["Kernel"]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Kernel:
-    """A checked `KernelLike`. `what` names it in messages. A grid's cells are equal, unless given `widths`."""
+    """A checked `KernelLike`. `what` names it in messages. A grid's cells may have `widths`."""
 
     def __init__(
         self, value: KernelLike, what: str = "The graphon", directed: bool = False, widths: Any = None

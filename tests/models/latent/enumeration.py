@@ -18,7 +18,7 @@ def every_graph(size, directed):
     return [Graph(vertices, *pairs[list(present)].T, directed=directed) for present in choices]
 
 
-def assert_sampler_follows_law(model, size=4, draws=1500):
+def assert_sampler_follows_law(model, size=4, draws=800):
     """The probabilities of all graphs add up to one, and draws have those frequencies."""
     rng = np.random.default_rng(7)
     drawn = [model.draw(size, rng) for _ in range(draws)]

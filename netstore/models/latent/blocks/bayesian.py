@@ -108,7 +108,7 @@ class BayesianSBM(BlockLaw):
         level: float = 0.95,
         seed: int | None = None,
     ) -> BlockFit:
-        """Posterior means and equal-tailed intervals under these priors. The other options are as for `SBM`."""
+        """Posterior means and equal-tailed intervals under these priors. Other options are as for `SBM`."""
         POSITIVE.check([a, b, concentration], "One of the options a, b and concentration")
         found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps, Prior(a, b, concentration))
         ties, pairs, sizes = map(

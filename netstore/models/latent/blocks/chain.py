@@ -8,7 +8,7 @@ from netstore.models.latent.blocks.tally import Observed, table_of
 
 
 class Prior(NamedTuple):
-    """Beta(a, b) for each chance of a tie, and a symmetric Dirichlet for the shares. Jeffreys's by default."""
+    """Beta(a, b) for each chance of a tie, Jeffreys's by default, and a Dirichlet for the shares."""
 
     a: float = 0.5
     b: float = 0.5

@@ -103,7 +103,8 @@ class Blocks:
         numbers = search.partition(chances, climb=prior is None)
         order = pl.Series(numbers).unique(maintain_order=True).to_numpy()
         renamed = np.argsort(order)
-        tallies = [tally.regrouped(renamed) for tally in tallies]
+        # The reported partition counts as a draw too, so no fitted law rules out what it shows.
+        tallies = [tally.regrouped(renamed) for tally in [*tallies, observed.tally(numbers, count)]]
         return cls(observed, renamed[numbers], range(count), tallies, chances[:, order], evidences, seed)
 
     @classmethod

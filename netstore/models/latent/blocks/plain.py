@@ -73,7 +73,7 @@ class SBM(BlockLaw):
         level: float = 0.95,
         seed: int | None = None,
     ) -> BlockFit:
-        """`blocks` is their number, or the vertex attribute that holds them. Without it, the number is chosen.
+        """`blocks` is their number, or a vertex attribute that holds them. Without it, the number is chosen.
 
         Interactions are never thresholded: they get the degree-corrected model for counts. `starts` and
         `sweeps` set the effort of the search and of the posterior, which otherwise suit the network's size.

@@ -135,8 +135,8 @@ class Search:
         return total / sweeps, tallies
 
     def partition(self, chances: np.ndarray, climb: bool) -> np.ndarray:
-        """Each vertex's most probable block. With `climb`, a small network's vertices then move, one at a time
-        and among the blocks that are plausible for them, while that raises the likelihood."""
+        """Each vertex's most probable block. With `climb`, a small network's vertices then move, one at a
+        time and among the blocks that are plausible for them, while that raises the likelihood."""
         count = chances.shape[1]
         labels = filled(chances.argmax(axis=1), count, chances)
         plausible = chances >= 0.1

@@ -74,7 +74,7 @@ def _singular(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _filtered(operator: csr_array, basis: np.ndarray) -> np.ndarray:
-    """An orthonormal basis near the leading eigenvectors, by Chebyshev subspace iteration (Zhou and Saad 2007).
+    """An orthonormal basis near the leading eigenvectors, by Chebyshev filtering (Zhou and Saad 2007).
 
     Equal blocks have equal eigenvalues, of which Lanczos's method would find one. Every polynomial has an
     even degree, so that a directed network's vectors stay on their own side.

@@ -17,7 +17,7 @@ def sweep(
     labels: np.ndarray,
     chances: np.ndarray,
 ) -> None:
-    """Draw each vertex's block with its dart, or take the likeliest if there are no darts, and keep the tally.
+    """Draw each vertex's block with its dart, or the likeliest if there are no darts, and keep the tally.
 
     A vertex's log-chance of block r is `prior[r]`, plus `gain[side, s, r]` for each tie to or from block s,
     less `cost[side, s, r]` for each unit of its weight times that block's mass, less `own[r]` for its chance

@@ -72,7 +72,7 @@ class Tally(NamedTuple):
         return Tally(into.T @ self.ties @ into, self.masses @ into, self.sizes @ into, self.corrected)
 
     def profile(self) -> float:
-        """The log-likelihood at its maximum given the partition, up to a constant if degrees are corrected."""
+        """The log-likelihood at its maximum given the partition, up to a constant if `corrected`."""
         counts, exposures = self.counts, self.exposures
         rates = counts / np.where(exposures > 0, exposures, 1)
         if self.corrected:
@@ -100,7 +100,7 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class Observed:
-    """A network as the search for blocks sees it: ties or counted edges, with or without degree correction."""
+    """A network as the search for blocks sees it: ties or counted edges, with degrees corrected or not."""
 
     network: Graph | Interactions
     corrected: bool

@@ -1,0 +1,38 @@
+"""The tests of vertex exchangeability and of sparsity."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from netstore.inference.vertex_hypotheses import exchangeability_test, sparsity_test
+from netstore.models import SBM, CaronFox, ErdosRenyi, Graphon, PreferentialAttachment
+from tests.laws import assert_rate
+
+
+@pytest.mark.parametrize("model", [Graphon("u * v"), SBM([[0.1, 0.5], [0.0, 0.3]], directed=True)], ids=repr)
+def test_p_values_are_uniform_under_exchangeability(model):
+    found = [
+        exchangeability_test(model.simulate(25, seed=seed), replicates=19, seed=seed) for seed in range(100)
+    ]
+    for level in (0.05, 0.5):
+        assert_rate([test.p_value <= level for test in found], level)
+
+
+def test_growth_is_not_exchangeable_and_a_shuffle_of_it_is():
+    graph = PreferentialAttachment(2).simulate(200, seed=1)
+    assert exchangeability_test(graph, replicates=199, seed=1).p_value == 1 / 200
+    shuffled = graph.induced(np.random.default_rng(1).permutation(200))
+    assert exchangeability_test(shuffled).p_value is None
+    assert exchangeability_test(replace(shuffled, ordered=True), replicates=199, seed=1).p_value > 0.01
+
+
+def test_an_attribute_can_give_the_order():
+    graph = Graphon("u * v").simulate(60, seed=1)
+    assert exchangeability_test(graph, order="position", replicates=99, seed=1).p_value == 0.01
+
+
+def test_sparsity_is_told_from_density():
+    assert sparsity_test(CaronFox(0.5).simulate(30, seed=1), draws=199, seed=1).p_value == 1 / 200
+    assert sparsity_test(ErdosRenyi(0.1).simulate(100, seed=1), draws=199, seed=1).p_value == 1
+    assert sparsity_test(ErdosRenyi(1.0).simulate(3)).p_value is None
