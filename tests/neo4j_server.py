@@ -38,7 +38,7 @@ def store(private_home):
     from netstore.store import Store
 
     with Store() as store:
-        store.list()
+        store.query("RETURN 1")
         yield store
 
 

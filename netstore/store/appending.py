@@ -136,8 +136,7 @@ def _in_one_time_type(header: Header, times: pl.Series, rows: Rows, network: Net
     times = times.cast(dtype)
     changes = {"times": times}
     if header.horizon is not None:
-        changes = {"times": pl.concat([times, added.cast(dtype)]).unique().sort()}
-        changes["horizon"] = header.horizon.cast(dtype)
+        changes = {"times": header.observed_at(added.cast(dtype)), "horizon": header.horizon.cast(dtype)}
     own = rows.own.with_columns(pl.exclude("count").cast(dtype))
     return replace(rows, own=own), changes
 

@@ -18,7 +18,7 @@ import neo4j
 from netstore.errors import InputError, NetstoreError, StoreError
 from netstore.progress import progress
 from netstore.store import schema
-from netstore.store.connection import Connection
+from netstore.store.connection import Connection, DeadlockError, ServerLostError, warn
 from netstore.store.header import Header
 
 #: How long the server may take to notice that a killed writer has gone.
@@ -48,7 +48,7 @@ def holders(connection: Connection) -> dict[str, str]:
         "SHOW TRANSACTIONS YIELD metaData, status WHERE metaData.netstore IS NOT NULL "
         "AND NOT status STARTS WITH 'Terminated' RETURN metaData.netstore, metaData.purpose"
     )
-    return {token: purpose for token, purpose in rows}
+    return {row[0]: row[1] for row in rows}
 
 
 def clean_up(connection: Connection) -> None:
@@ -57,9 +57,15 @@ def clean_up(connection: Connection) -> None:
     live = holders(connection) if claimed else {}
     for name, token in claimed:
         if live.get(token, "clean") == "clean":
-            with Claim(connection, name, "clean") as claim, suppress(BusyError, ClaimLostError):
-                claim.take(grace=0)
-                claim.release()
+            try:
+                with Claim(connection, name, "clean") as claim, suppress(BusyError, ClaimLostError):
+                    claim.take(grace=0)
+                    claim.release()
+            except ServerLostError:
+                raise
+            except NetstoreError as error:
+                # Readers ignore what is unpublished, so a full disk or a read-only user need not stop them.
+                warn(f"An interrupted write to {name!r} could not be removed yet. {error}")
 
 
 class Claim:
@@ -123,7 +129,7 @@ class Claim:
         cypher = "MATCH (n:Network {name: $network}) RETURN n.token AS token, n.header AS header"
         return next(iter(self.connection.fetch(cypher, network=self.name)), None)
 
-    def take(self, grace: float = _GRACE_SECONDS) -> str | None:
+    def take(self, grace: float = _GRACE_SECONDS, *, roll_back: bool = True) -> str | None:
         """Claim a stored network, roll back an interrupted write, and return the header's text."""
         self._begin()
         deadline = time.monotonic() + grace
@@ -133,7 +139,7 @@ class Claim:
                 swap = f"{_IF_TOKEN} SET n.token = $mine RETURN n.header"
                 seen = node["token"] or ""
                 for (text,) in self.connection.fetch(swap, network=self.name, token=seen, mine=self._token):
-                    if seen:
+                    if seen and roll_back:
                         self.roll_back(Header.from_json(self.name, text) if text else None)
                     return text
             elif purpose == "write" and time.monotonic() >= deadline:
@@ -146,11 +152,16 @@ class Claim:
 
     def commit(self, cypher: str, parameters: Mapping[str, Any]) -> neo4j.SummaryCounters:
         """Run a statement, and commit it only if the claim still holds."""
-        with self.connection.session() as session, session.begin_transaction() as transaction:
-            counters = transaction.run(cypher, dict(parameters), network=self.name).consume().counters
-            guard = transaction.run(f"{_IF_TOKEN} RETURN 1", network=self.name, token=self._token)
-            self._require(list(guard))
-            return counters
+        while True:
+            with (
+                suppress(DeadlockError),
+                self.connection.session() as session,
+                session.begin_transaction() as transaction,
+            ):
+                counters = transaction.run(cypher, dict(parameters), network=self.name).consume().counters
+                guard = transaction.run(f"{_IF_TOKEN} RETURN 1", network=self.name, token=self._token)
+                self._require(list(guard))
+                return counters
 
     def _update(self, clause: str, **parameters: Any) -> None:
         cypher = f"{_IF_TOKEN} {clause} RETURN 1"
@@ -159,7 +170,7 @@ class Claim:
     def _require(self, guard: list[neo4j.Record]) -> None:
         if not guard:
             raise ClaimLostError(
-                f"Another command took over or removed the network {self.name!r}, so this write was abandoned."
+                f"Another command took over or removed {self.name!r}, so this write was abandoned."
             )
 
     def publish(self, header: Header | None) -> None:

@@ -31,6 +31,10 @@ class ServerLostError(StoreError):
     """The server is down or restarting. The same request may succeed later."""
 
 
+class DeadlockError(StoreError):
+    """The server rolled a transaction back to let another proceed. It can be run again at once."""
+
+
 class Connection:
     """The server that the arguments or the environment name, or else the private one."""
 
@@ -48,7 +52,7 @@ class Connection:
         self.server = None if self.uri else PrivateServer(home)
         if "@" in self.uri:
             raise InputError(
-                "The Neo4j address holds a user or password. Give those in NETSTORE_USER and NETSTORE_PASSWORD."
+                "The Neo4j address holds a user or password. Use NETSTORE_USER and NETSTORE_PASSWORD."
             )
         if self.server:
             self._user, self._password, self._database = USER, "", "neo4j"
@@ -89,7 +93,7 @@ class Connection:
 
     @contextmanager
     def session(self, *, read_only: bool = False) -> Iterator[neo4j.Session]:
-        """A session whose failures are `NetstoreError`s. In a cluster it goes to the leader unless read-only."""
+        """A session whose failures are our own errors. In a cluster it goes to the leader if it may write."""
         if not self._driver:
             raise StoreError("The store has been closed. Use this inside its `with` block.")
         try:
@@ -125,6 +129,8 @@ class Connection:
                 "The query needs more memory than Neo4j has, and was rolled back. Add a LIMIT, aggregate "
                 "sooner, or write in batches with CALL (...) { ... } IN TRANSACTIONS."
             )
+        if code.endswith("DeadlockDetected"):
+            return DeadlockError("The query clashed with another write and was rolled back. Run it again.")
         if code.endswith("AccessMode"):
             return InputError("This query would change the store. Pass --write (write=True) to allow that.")
         if not code or code.endswith(
@@ -150,6 +156,11 @@ class Connection:
 
 
 _WRITE_FAILURES = ("TransactionCommitFailed", "TransactionLogError", "TransactionStartFailed")
+
+
+def warn(message: str) -> None:
+    """Tell the user of a fault that does not stop the command."""
+    logging.getLogger("netstore").warning("Warning: %s", message)
 
 
 def in_utc(value: Any) -> Any:

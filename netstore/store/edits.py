@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from netstore.networks import Network, Vertices
+from netstore.networks.columns import INSTANT
 from netstore.results import counted
 from netstore.store import schema
 from netstore.store.claims import Claim
@@ -42,6 +43,9 @@ def recheck(connection: Connection, name: str) -> Header:
 
 def _recounted(connection: Connection, header: Header) -> Header:
     stored = StoredNetwork(connection, replace(header, horizon=None))
+    if header.relational and not header.counted:
+        first_count = f"{header.element.where('r.number >= 0')} AND r.count IS NOT NULL RETURN 1 LIMIT 1"
+        stored = StoredNetwork(connection, replace(header, counted=bool(stored.fetch(first_count))))
     for cypher, expected, noun in (
         ("MATCH (v:Vertex {network: $network}) RETURN count(v)", header.vertices, "vertex"),
         (
@@ -71,9 +75,12 @@ def salvage(connection: Connection, header: Header) -> Network:
     """
     stored = StoredNetwork(connection, header)
     numbers, names, attributes = stored.read_vertices(range(header.vertices), " AND r.name IS NOT NULL")
-    needed = [f"r.{held.key}" for held in header.own_properties if held.required]
-    needed += [] if header.element.is_node else ["a.number", "b.number"]
-    _, rows = stored.read_rows(range(header.rows), "".join(f" AND {value} IS NOT NULL" for value in needed))
+    needed = [] if header.element.is_node else ["a.number IS NOT NULL", "b.number IS NOT NULL"]
+    for held in header.own_properties:
+        cypher_type = "ZONED DATETIME" if held.codec.dtype == INSTANT else "INTEGER | FLOAT"
+        needed.append(f"(r.{held.key} IS :: {cypher_type})")
+        needed += [f"r.{held.key} IS NOT NULL"] if held.required else []
+    _, rows = stored.read_rows(range(header.rows), "".join(f" AND {condition}" for condition in needed))
     strangers = np.append(0, np.cumsum(~np.isin(rows.members, numbers)))[rows.offsets]
     rows = rows.take(np.flatnonzero((np.diff(strangers) == 0) & (np.diff(rows.offsets) > 0)))
     rows = replace(rows, members=np.searchsorted(numbers, rows.members))

@@ -124,6 +124,11 @@ class Header:
     def vertex_properties(self) -> list[Property]:
         return attribute_properties(self.vertex_attributes, schema.VERTEX.own)
 
+    def observed_at(self, added: pl.Series) -> pl.Series:
+        """A history's times with more added, in their type. A continuous one needs only its first and last."""
+        times = pl.concat([pl.Series("time", self.times).cast(added.dtype), added]).unique().sort()
+        return times.gather([0, -1]) if self.continuous and len(times) > 2 else times
+
     def summary(self) -> Summary:
         """What `netstore.describe` would say of the loaded network."""
         times = [None] if self.times is None or self.times.is_empty() else self.times

@@ -16,7 +16,7 @@ import polars as pl
 
 from netstore.errors import InputError
 
-#: An edge has no MEMBER relationships, so its members' attributes are its own properties, with these prefixes.
+#: An edge has no MEMBER relationships, so it holds its members' attributes itself, under these prefixes.
 EDGE_ENDS = ("source:", "target:")
 
 _NANOSECONDS = {"ms": 1_000_000, "us": 1000, "ns": 1}
@@ -104,7 +104,7 @@ class Day(Codec):
 
 
 class Nested(Codec):
-    """A list of numbers, text or booleans is a Neo4j list. One with gaps, or anything deeper, is JSON text."""
+    """A flat list is a Neo4j list. One with gaps, or anything deeper, is JSON text."""
 
     def __init__(self, dtype: pl.DataType) -> None:
         super().__init__(dtype)
@@ -189,7 +189,7 @@ def attribute_properties(
             properties.append(Property(column, key, codec(dtype)))
         except TypeError:
             raise InputError(
-                f"The attribute {column!r} holds {dtype}, which cannot be stored. Cast it to text, or drop it."
+                f"The attribute {column!r} holds {dtype}, which cannot be stored. Cast it or drop it."
             ) from None
     return properties
 

@@ -78,9 +78,10 @@ def _check_unused(connection: Connection) -> None:
     used = [label for label, count in found.items() if count]
     if used and not found["Netstore"]:
         raise StoreError(
-            f"This database has nodes labelled {' and '.join(used)} but no Netstore node, so they are someone "
-            "else's and netstore will not touch it. Choose another with NETSTORE_DATABASE or NETSTORE_URI. "
-            f"If they are netstore's, put the marker back from another client: CREATE (:Netstore {{format: {FORMAT}}})"
+            f"This database has nodes labelled {' and '.join(used)} but no Netstore node, so it is someone "
+            "else's and will not be touched. Choose another with NETSTORE_DATABASE or NETSTORE_URI. "
+            "If the nodes are netstore's, put the marker back from another Cypher client: "
+            f"CREATE (:Netstore {{format: {FORMAT}}})"
         )
 
 

@@ -48,7 +48,7 @@ class ServerStatus(Result):
         if not self.running:
             return [f"The private Neo4j is not running. It starts when needed. Its data is in {self.home}."]
         return [
-            f"The private Neo4j {self.version} is running as process {self.pid}, with its data in {self.home}.",
+            f"The private Neo4j {self.version} is running as process {self.pid}. Its data is in {self.home}.",
             f"Another Cypher client can connect to {self.uri} as the user {self.user}.",
             f"The password is in {self.password_file}.",
             "Stop it with: netstore server stop",
@@ -94,6 +94,11 @@ class PrivateServer:
         return self._recall("password")
 
     @property
+    def exists(self) -> bool:
+        """Whether a store has been made in this home."""
+        return self._data.exists()
+
+    @property
     def stopped_on_purpose(self) -> bool:
         """Whether the server was last ended by `stop`, rather than by a crash."""
         return (self.home / "stopped").exists()
@@ -114,9 +119,12 @@ class PrivateServer:
     def start(self) -> ServerStatus:
         """Install and start the server unless it is running, and wait until it answers."""
         with self._lock:
-            process = self._process() or self._launch()
-            if not self._answers():
-                self._await_start(process)
+            running = self._process()  # One that does not answer may be on its way up, or on its way down.
+            if not (running and self._comes_up(running)) and not self._comes_up(self._launch()):
+                reason = launch.reason(self.log_file.read_text(errors="replace"))
+                raise StoreError(
+                    f"The private Neo4j did not start: {reason} Its log is {self.log_file}. {ANOTHER_NEO4J}"
+                )
         return self.status()
 
     def stop(self) -> ServerStatus:
@@ -133,23 +141,30 @@ class PrivateServer:
         file = Path(file).expanduser().resolve()
         if file.is_dir() or not file.parent.is_dir():
             raise InputError(f"The backup cannot be written to {file}. Name a file in a folder that exists.")
-        if not (self._data / "databases").exists():
+        if not self.exists:
             raise StoreError(f"There is nothing to back up: no store has been made in {self.home}.")
         with self._lock, tempfile.TemporaryDirectory(dir=file.parent, prefix=".netstore-") as scratch:
             was_running = self._process() is not None
-            self.start()  # Only a store that was shut down cleanly can be dumped.
-            self.stop()
             try:
-                self._admin(
-                    self.home, "write the backup", "database", "dump", "neo4j", f"--to-path={scratch}"
-                )
-                dump = Path(scratch, "neo4j.dump")
-                dump.chmod(0o600)
-                dump.replace(file)
+                self._dump(Path(scratch)).replace(file)
             finally:
                 if was_running:
                     self.start()
         return Backup(file)
+
+    def _dump(self, folder: Path) -> Path:
+        arguments = (self.home, "write the backup", "database", "dump", "neo4j", f"--to-path={folder}")
+        self.stop()
+        try:
+            self._admin(*arguments)
+        except StoreError:
+            # After a crash the store must be recovered, which a start does, before it can be dumped.
+            self.start()
+            self.stop()
+            self._admin(*arguments, "--overwrite-destination")
+        dump = folder / "neo4j.dump"
+        dump.chmod(0o600)
+        return dump
 
     def restore(self, file: str | Path) -> Backup:
         """Replace the whole store by a backup. The data that was there is moved aside, not deleted."""
@@ -240,16 +255,20 @@ class PrivateServer:
     def _admin(self, home: Path, purpose: str, *arguments: str) -> None:
         launch.admin(launch.java_command(home, Release.named(self.version)), home, purpose, *arguments)
 
-    def _await_start(self, process: psutil.Process) -> None:
+    def _comes_up(self, process: psutil.Process) -> bool:
+        """Wait until the server answers or ends."""
+        if self._answers():
+            return True
         deadline = time.monotonic() + _START_SECONDS
         with progress("Starting Neo4j"):
-            while not self._answers():
-                if not _alive(process) or time.monotonic() > deadline:
-                    reason = launch.reason(self.log_file.read_text(errors="replace"))
+            while _alive(process) and not self._answers():
+                if time.monotonic() > deadline:
                     raise StoreError(
-                        f"The private Neo4j did not start: {reason} Its log is {self.log_file}. {ANOTHER_NEO4J}"
+                        f"The private Neo4j is running but does not answer. See {self.log_file}, "
+                        "or run `netstore server stop` and try again."
                     )
                 time.sleep(0.05)
+        return _alive(process)
 
     def _end(self, process: psutil.Process) -> None:
         deadline = time.monotonic() + _STOP_SECONDS

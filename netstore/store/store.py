@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from difflib import get_close_matches
@@ -17,7 +16,7 @@ from netstore.networks import Network
 from netstore.stats.summary import Summary
 from netstore.store import appending, claims, edits, queries, schema
 from netstore.store.claims import BusyError, Claim
-from netstore.store.connection import Connection, ServerLostError
+from netstore.store.connection import Connection, ServerLostError, warn
 from netstore.store.header import Header
 from netstore.store.names import check_name, check_vertex_names
 from netstore.store.reading import StoredNetwork
@@ -89,7 +88,7 @@ class Store:
         """Delete a network. It disappears at once; if this is interrupted, the next command finishes it."""
         self._node(name)
         with Claim(self._connection, name) as claim:
-            claim.take()
+            claim.take(roll_back=False)
             claim.publish(None)
             claim.roll_back(None)
             claim.release()
@@ -105,6 +104,7 @@ class Store:
         """Run Cypher, which may change the store only if `write` is true."""
         connection = self._ready()
         if write:
+            schema.install(connection)
             connection.fetch(edits.MARK_UNCHECKED)
         frame = queries.run(connection, cypher, parameters or {}, write, max_rows)
         if write:
@@ -129,7 +129,7 @@ class Store:
             except ServerLostError:
                 raise
             except StoreError as error:
-                print(f"Warning: {error}", file=sys.stderr)
+                warn(str(error))
                 with suppress(StoreError):
                     headers.append(Header.from_json(node["name"], node["header"]))
         return headers
@@ -177,6 +177,13 @@ class Store:
         return self._connection
 
     def _node(self, name: str) -> Mapping[str, Any]:
+        server = self._connection.server
+        if server and not server.exists:
+            # A mistyped file name should not cost a download and a server.
+            raise InputError(
+                f"There is no stored network named {name!r}: nothing has been stored in {server.home}. "
+                f"For a file of that name, write ./{name}."
+            )
         for node in self._ready().fetch(f"MATCH (n:Network {{name: $name}}) {_PUBLISHED}", name=name):
             return node
         names = [node["name"] for node in self._connection.fetch(f"MATCH (n:Network) {_PUBLISHED}")]

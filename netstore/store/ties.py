@@ -28,7 +28,7 @@ class OpenTies:
         return cls(*arrays)
 
     def changed(self, closings: pl.DataFrame, rows: Rows, first: int) -> tuple[OpenTies, pl.DataFrame]:
-        """The open ties after some close and `rows` are numbered from `first`; and the closings by `number`."""
+        """The ties that stay open or form in `rows`, numbered from `first`; and the closings by `number`."""
         closings = closings.sort("key")
         closed = closings["key"].to_numpy()
         places = np.searchsorted(self.keys, closed)

@@ -18,13 +18,14 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError, NetstoreError, StoreError
-from netstore.networks import History, TieChanges, Vertices, columns
+from netstore.networks import History, Provenance, TieChanges, Vertices, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
 from netstore.progress import progress
 from netstore.store import schema, writing
 from netstore.store.claims import Claim, ClaimLostError
 from netstore.store.connection import ServerLostError, overlapped
 from netstore.store.header import Header
+from netstore.store.installation import ANOTHER_NEO4J
 from netstore.store.names import check_vertex_names
 from netstore.store.reading import ChangedError, StoredNetwork
 from netstore.store.rows import Rows
@@ -143,8 +144,7 @@ class Writer:
             raise InputError(
                 f"A change at {when.min()!s} is not later than what {header.name!r} already holds."
             )
-        observed = pl.concat([header.times, columns.time_column(times).cast(header.times.dtype)])
-        observed = observed.gather([0, -1]).unique(maintain_order=True) if header.continuous else observed
+        observed = header.observed_at(columns.time_column(times).cast(header.times.dtype))
         table = Vertices.numbered(header.vertices + len(newcomers or _NO_VERTICES))
         spells = History.from_changes(
             table, changes._replace(time=when.to_physical().to_numpy()), times=[0], directed=header.directed
@@ -159,11 +159,11 @@ class Writer:
             }
         ).unique("key", keep="first")
         closings = first_changes.filter(~pl.col("formed")).drop("formed")
-        self.add(rows, newcomers, record, closings=closings, times=observed.unique().sort())
+        self.add(rows, newcomers, record, closings=closings, times=observed)
 
-    def note(self, record: dict[str, Any]) -> None:
-        """Publish a new record, and nothing else."""
-        self.add(_NO_ROWS, record=record)
+    def note(self, record: dict[str, Any], provenance: Provenance | None = None) -> None:
+        """Publish a new record, and perhaps a new provenance, but no rows."""
+        self.add(_NO_ROWS, record=record, provenance=provenance or self.header.provenance)
 
     def add(
         self,
@@ -201,13 +201,15 @@ class Writer:
         before = self.header
         seen = self._seen_after(rows, len(newcomers))
         after = extended(shape, rows, len(newcomers), int(np.count_nonzero(seen)) - before.observed)
-        batches = writing.row_batches(after, rows, before.rows)
+        phases = [
+            writing.vertex_batches(after, newcomers, before.vertices),
+            writing.row_batches(after, rows, before.rows),
+        ]
         ties = None
         if closings is not None and after.horizon is not None:
             ties, closed = self.open_ties().changed(closings, rows, before.rows)
-            batches += writing.closing_batches(after, closed)
+            phases.append(writing.closing_batches(after, closed))
             after = replace(after, horizon=pl.concat([after.horizon, closed["end"].alias("time")]).top_k(1))
-        phases = [writing.vertex_batches(after, newcomers, before.vertices), batches]
         self._pending = after.revision
         # A session shows its own progress.
         total = 0 if self._patience else sum(map(len, phases))
@@ -274,8 +276,8 @@ class Writer:
         needed = elements * _BYTES_EACH + _SPARE_BYTES
         if server and elements and (free := shutil.disk_usage(server.home).free) < needed:
             raise StoreError(
-                f"The disk is too full: this write needs about {needed >> 20:,} MB in {server.home}, which has "
-                f"{free >> 20:,} MB free. Nothing was changed. Make room, or move the store with NETSTORE_HOME."
+                f"The disk is too full: this write needs about {needed >> 20:,} MB, and {server.home} has "
+                f"{free >> 20:,} MB free. Nothing was changed. Make room there. {ANOTHER_NEO4J}"
             )
 
 
