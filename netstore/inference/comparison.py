@@ -48,7 +48,8 @@ def compare(
     Interactions are split by time, or at random if their order is not known. Each model is fitted on the
     first part. It then predicts each held-out interaction's members, given its size and all earlier
     interactions, and a vertex not seen before counts as "a newcomer". The models are `hollywood`, `markov`,
-    `components` for directed data, and `relative` for an attribute named by `label`; `models` keeps some.
+    `components` for directed data, and `relative-propensity` for an attribute named by `label`.
+    `models` keeps only those that it names.
 
     >>> compare(Hollywood(alpha=0.5, theta=20).simulate(2000, seed=1), seed=1).models[0].name
     'hollywood'
@@ -194,7 +195,9 @@ def _rivals(split: _Split, label: str | None) -> dict[str, _Rival]:
         rivals["components"] = _by_context(split, roles.astype(np.int32), tuning, held_out[0])
     if label is not None:
         labels = label_column(sequence, label).rank("dense").fill_null(0).to_numpy().astype(np.int32)
-        rivals["relative"] = _by_context(split, 2 * labels[sequence.member_rows] + roles, tuning, held_out[0])
+        rivals["relative-propensity"] = _by_context(
+            split, 2 * labels[sequence.member_rows] + roles, tuning, held_out[0]
+        )
     rivals["markov"] = fit_rule(tuning, sequence.directed, split.ordered), [e.chances for e in held_out]
     return rivals
 

@@ -3,12 +3,11 @@
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
 from netstore.models.relational.ordering import drawn_rows, has_order
 from netstore.models.relational.relative import label_column
 from netstore.models.relational.sized import follows_another
 from netstore.networks import Interactions
-from netstore.results import TestResult, counted, figure, sampled_p_value
+from netstore.results import TestResult, checked_replicates, counted, figure, sampled_p_value
 from netstore.seeds import settle_seed
 from netstore.stats.ties import tie_numbers
 
@@ -28,8 +27,7 @@ def label_test(
     exact if the interactions are exchangeable. In a log that drifts, a label that follows time matters too.
     A missing label is a value of its own. Counted rows are blocks if they have an order.
     """
-    if not isinstance(permutations, int) or permutations < 19:
-        raise InputError(f"There are {permutations!r} permutations; give a whole number from 19.")
+    checked_replicates(permutations, "permutations")
     column = label_column(network, label)
     hypothesis, method = f"the label {column.name!r} does not matter", "permutation test"
     if not 1 < column.n_unique() < (network.rows if has_order(network) else network.size):

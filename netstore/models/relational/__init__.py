@@ -6,5 +6,5 @@ MODELS: dict[str, str] = {
     "components": "components:Components",
     "stick-breaking": "stick_breaking:StickBreaking",
     "markov": "markov:Markov",
-    "relative": "relative:Relative",
+    "relative-propensity": "relative:RelativePropensity",
 }

@@ -13,7 +13,7 @@ import polars as pl
 from netstore.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.parameters import NON_NEGATIVE
-from netstore.models.relational.roster import CastModel, Roster
+from netstore.models.relational.roster import CastStream, Roster
 from netstore.models.relational.sized import SizedModel, SizedStream, follows_another
 from netstore.networks import Interactions
 from netstore.results import Estimate, counted
@@ -22,7 +22,7 @@ Weights = Mapping[str, float] | Sequence[float] | np.ndarray
 
 
 @dataclass(frozen=True)
-class Components(SizedModel, CastModel):
+class Components(SizedModel):
     """Interactions whose members are independent, with one weight for sending and one for receiving.
 
     The first member is drawn in proportion to `out_weights` and each later one in proportion to
@@ -137,7 +137,7 @@ def _checked(weights: Any, name: str) -> dict[str, float]:
     raise InputError(f"{name} is {weights!r}; give a list of weights, or weights by name, not all zero.")
 
 
-class ComponentsStream(SizedStream):
+class ComponentsStream(SizedStream, CastStream):
     """Independent members, each found among its role's cumulative weights."""
 
     def __init__(self, model: Components, rng: np.random.Generator, past: Interactions | None) -> None:

@@ -9,13 +9,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.models.relational.roster import CastModel, Roster
+from netstore.models.contract import RelationalModel
+from netstore.models.relational.roster import Roster
 from netstore.models.relational.tables import Tables, TableStream, checked_table
 from netstore.networks import Interactions, Vertices
 
 
 @dataclass(frozen=True)
-class Propensity(CastModel):
+class Propensity(RelationalModel):
     """Edges, hyperedges or paths drawn independently from a `table` of their probabilities.
 
     A key is a tuple of labels, or text such as "1,2,3". The labels 0, -1, -2 and so on are blips: each

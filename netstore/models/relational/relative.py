@@ -11,15 +11,15 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError, choose
+from netstore.models.contract import RelationalModel
 from netstore.models.parameters import NON_NEGATIVE
-from netstore.models.relational.roster import CastModel
 from netstore.models.relational.tables import Tables, TableStream, checked_table
 from netstore.models.streams import Block
 from netstore.networks import Interactions
 
 
 @dataclass(frozen=True)
-class Relative(CastModel):
+class RelativePropensity(RelationalModel):
     """A propensity process with one table for each value of a label on the interaction (eq. 9.18).
 
     `tables` are as in `Propensity`, and share their vertices. `labels` is either a list, which is gone
@@ -28,12 +28,12 @@ class Relative(CastModel):
 
     `log_prob` and `score` are given the labels. `netstore test label` asks whether a label matters.
 
-    >>> shifts = Relative({"day": {"a,b": 1.0}, "night": {"c,d": 1.0}}, labels=["day", "night"])
+    >>> shifts = RelativePropensity({"day": {"a,b": 1.0}, "night": {"c,d": 1.0}}, labels=["day", "night"])
     >>> shifts.simulate(2, seed=1).to_frame().rows()
     [('a', 'b', 'day'), ('c', 'd', 'night')]
     """
 
-    name: ClassVar[str] = "relative"
+    name: ClassVar[str] = "relative-propensity"
 
     tables: Mapping[str, Mapping[Any, float]]
     labels: Mapping[str, float] | Sequence[str] | None = None
@@ -107,7 +107,9 @@ def label_column(network: Interactions, name: str | None) -> pl.Series:
 class RelativeStream(TableStream):
     """Labels, and an interaction from the table of each."""
 
-    def __init__(self, model: Relative, rng: np.random.Generator, past: Interactions | None) -> None:
+    def __init__(
+        self, model: RelativePropensity, rng: np.random.Generator, past: Interactions | None
+    ) -> None:
         self._label_rng, members = rng.spawn(2)
         self._drawn, self._attribute = past.size if past else 0, model.attribute
         super().__init__(model, members, past)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
-from netstore.models.contract import RelationalModel
+from netstore.models.streams import InteractionStream
 from netstore.networks import Interactions, Vertices
 
 
@@ -57,14 +55,10 @@ class Roster:
         return Vertices(pl.concat([old, new]), table.attributes)
 
 
-class CastModel(RelationalModel):
-    """A law whose stream has a `roster`, and whose networks have their vertices' names."""
+class CastStream(InteractionStream):
+    """A stream whose vertices take their names from a `roster`."""
 
-    def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
-        stream: Any = self.arrivals(rng, past)
-        members, offsets, attributes = stream.draw(size)
-        table = stream.roster.named(
-            (past.vertices if past else Vertices.numbered(0)).grown(stream.vertex_count)
-        )
-        shape = {"kind": stream.kind, "directed": stream.directed, "ordered": True}
-        return Interactions(table, members, offsets, **shape, attributes=pl.DataFrame(attributes))
+    roster: Roster
+
+    def vertex_table(self, past: Interactions | None) -> Vertices:
+        return self.roster.named(super().vertex_table(past))

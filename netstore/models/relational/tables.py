@@ -13,10 +13,10 @@ import polars as pl
 
 from netstore.errors import InputError
 from netstore.models.parameters import PROBABILITY
-from netstore.models.relational.roster import Roster
+from netstore.models.relational.roster import CastStream, Roster
 from netstore.models.relational.sized import stream_shape
 from netstore.models.relational.sizes import SizeLaw
-from netstore.models.streams import Block, InteractionStream
+from netstore.models.streams import Block
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of, spans
 
@@ -129,7 +129,7 @@ class Tables:
             return np.log(np.array(chances))
 
 
-class TableStream(InteractionStream):
+class TableStream(CastStream):
     """Independent interactions from a model's `propensities`."""
 
     def __init__(self, model: Any, rng: np.random.Generator, past: Interactions | None) -> None:
