@@ -103,7 +103,7 @@ class CaronFox(TimedLaw):
             notes.append("The time is unknown, so the fitted law takes it as one unit.")
         if (effective := mixing["effective_size"].to_numpy().min()) < 30:
             notes.append(
-                f"The chain gave about {figure(round(effective))} effective draws, so the intervals are rough. "
+                f"The chain gave about {figure(round(effective))} effective draws: the intervals are rough. "
                 f"Raise --option draws={draws}."
             )
         return CaronFoxFit(
