@@ -1,6 +1,7 @@
 """The options that mean the same for every source: kind, direction, order, messages and vertices."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -33,11 +34,15 @@ def adjusted(network: Network, options: Options) -> Network:
     wanted = "edge" if kind == "graph" else kind or network.kind
     if wanted == "edge" and network.kind != "edge" and (network.sizes != 2).any():
         raise InputError(
-            f"--kind {kind} needs two members in each row, and some rows have {network.sizes[network.sizes != 2][0]}. "
+            f"--kind {kind} needs two members in a row, and one has {network.sizes[network.sizes != 2][0]}. "
             "Leave it out, and pass --project or --threshold 1 to break them into pairs."
         )
     directed = (network.directed or wanted == "path" != network.kind) and not options.undirected
-    fields = {"kind": wanted, "directed": directed, "ordered": network.ordered or options.ordered}
+    fields: dict[str, Any] = {
+        "kind": wanted,
+        "directed": directed,
+        "ordered": network.ordered or options.ordered,
+    }
     if any(getattr(network, name) != value for name, value in fields.items()):
         network = replace(network, **fields)
     if kind != "graph":

@@ -87,8 +87,8 @@ def from_any_table(table: Table, options: Options) -> Network:
                 if frequency.is_unique().all() and not number.str.contains("[a-df-zA-Z]").any():
                     if at and words[0] == "species" and number.is_unique().all():
                         raise InputError(
-                            f"The species column of {table.name} may count species or name them. Pass --format "
-                            f"frequencies, or --columns vertex,count."
+                            f"The species column of {table.name} may count species or name them. "
+                            "Pass --format frequencies, or --columns vertex,count."
                         )
                     return _frequencies(table, options, at)
     if (
@@ -185,7 +185,7 @@ def benson_folder(path: Path, options: Options) -> Network:
 
 
 def _lines(file: File) -> Table:
-    lines = pl.read_lines(file.utf8 or b"\n").to_series().str.strip_chars()
+    lines = delimited.lines_of(file.utf8).str.strip_chars()
     kept = (lines != "").arg_true()
     return Table(file.name, lines[kept].to_frame(), None, text=True, line=lambda row: kept[row] + 1)
 

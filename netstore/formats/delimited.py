@@ -156,6 +156,8 @@ def _separator(name: str, data: bytes, marks: tuple[str, ...], options: Options)
     present = [mark for mark in _SEPARATORS if mark.encode() in sample]
     fits = {mark: _fit(_Text(name, sample, mark, marks), options) for mark in present}
     spaces = fits.pop(" ", None)
+    if not fits and sum(b"->" in line for line in lines) > len(lines) / 2:
+        return ","  # Each line is one cell, whose arrows divide its members.
     best = max(
         fits, key=lambda mark: (fits[mark], mark == "\t", mark == usual and fits[mark].even), default=","
     )
@@ -222,7 +224,7 @@ def _cells(body: _Text, even: bool) -> pl.DataFrame | pl.Series:
             "\0"
         )
     else:
-        lines = pl.read_lines(data).to_series() if data else pl.Series(dtype=pl.String)
+        lines = lines_of(data)
         for mark in body.marks:
             lines = lines.filter(~lines.str.starts_with(mark)) if mark[0].encode() in data else lines
         if spaced and (
@@ -236,10 +238,16 @@ def _cells(body: _Text, even: bool) -> pl.DataFrame | pl.Series:
         rows = lines.str.split(body.separator)
     if padded or b"'" in data:
         rows = rows.list.eval(cell)
-    if (rows.explode() == "").any():
+    if rows.list.contains("").any():
         rows = rows.list.eval(pl.when(pl.element() != "").then(pl.element()))
         rows = rows.filter(rows.list.drop_nulls().list.len() > 0)
     return rows
+
+
+def lines_of(data: bytes) -> pl.Series:
+    """Each line of some text."""
+    # Polars takes text that begins with `x^` to be compressed.
+    return pl.read_lines(b"\n" + data).to_series().slice(1)
 
 
 def tidy(frame: pl.DataFrame, padded: bool = True, keep_blank_rows: bool = False) -> pl.DataFrame:

@@ -24,7 +24,8 @@ _OPENINGS = {
     "pajek": r"(?i)\A((%[^\n]*|\*network[^\n]*)?\n)*\*vertices[ \t]+[0-9]",
     "gml": r"\A(((#|Creator|Version)[^\n]*)?\n)*graph\s*\[",
     # A header, or a numbered line with stars or round-trip times.
-    "traceroute": r"(?m)^(traceroute6?|Tracing route) to |^ *[0-9]{1,2} +(\* +\* +\*|[^,;\t\n]{0,300}[0-9] ms\b)",
+    "traceroute": r"(?m)^(traceroute6?|Tracing route) to |"
+    r"^ *[0-9]{1,2} +(\* +\* +\*|[^,;\t\n]{0,300}[0-9] ms\b)",
 }
 _OPENING_BYTES = 2**13
 

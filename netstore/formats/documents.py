@@ -11,7 +11,7 @@ import polars as pl
 from netstore.errors import InputError
 from netstore.formats import limits
 from netstore.formats.files import POLARS_ERRORS, File, blaming
-from netstore.formats.table import Table
+from netstore.formats.table import Table, literal
 from netstore.results import plain
 
 if TYPE_CHECKING:
@@ -33,7 +33,10 @@ def check_depth(file: File) -> None:
 def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
     """One JSON value."""
     try:
-        return json.loads(text.decode())
+        value = json.loads(text.decode())
+        if b"\\ud" in text or b"\\uD" in text:  # Half of a surrogate pair, as in a post that was cut short.
+            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return value
     except json.JSONDecodeError as error:
         place = f"Line {first_line + error.lineno - 1:,} of {name}"
         raise InputError(f"{place} is not JSON, at column {error.colno}: {error.msg}.") from None
@@ -64,16 +67,18 @@ def json_table(file: File) -> Table:
         check_depth(file)
         # Polars gives no line for a fault, so the standard parser has the last word.
         with suppress(*POLARS_ERRORS):
-            return Table.of(pl.read_ndjson(file.utf8, infer_schema_length=None), file.name)
+            frame = pl.read_ndjson(file.utf8, infer_schema_length=None)
+            rounded = any(column.dtype.is_float() and (column.abs() >= 2**53).any() for column in frame)
+            if not rounded and all(_storable(dtype) for dtype in frame.dtypes):
+                return Table.of(frame, file.name)
     return records_table(json_values(file), file.name)
 
 
 def records_table(values: Sequence[Any], name: str) -> Table:
     """Rows from Python's mappings, or from its lists of members."""
     if all(isinstance(value, list | tuple | set | frozenset) for value in values):
-        with blaming(name, "lists of members", UnicodeError):
-            lists = [[None if item is None else text_of(item) for item in value] for value in values]
-            return Table(name, pl.Series(lists, dtype=pl.List(pl.String)), None)
+        lists = [[None if item is None else text_of(item) for item in value] for value in values]
+        return Table(name, pl.Series(lists, dtype=pl.List(pl.String)), None)
     for row, value in enumerate(values):
         if not isinstance(value, Mapping):
             raise InputError(
@@ -87,21 +92,25 @@ def text_of(name: Any) -> str:
     return str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
 
 
+def _storable(dtype: pl.DataType) -> bool:
+    return not any(word in str(dtype) for word in ("Object", "Struct({})", "Int128"))
+
+
 def column_of(name: str, values: list[Any]) -> pl.Series:
     """A column of one type if that holds the values exactly, and otherwise of their text or JSON."""
-    values = [value.item() if isinstance(value, np.generic) else value for value in values]
     types = set(map(type, values)) - {type(None)}
+    if any(issubclass(type_, np.generic) for type_ in types):
+        return column_of(name, [plain(value) if isinstance(value, np.generic) else value for value in values])
     if len(types) == 1 or types == {int, float}:
         with suppress(TypeError, ValueError, OverflowError, *POLARS_ERRORS):
             column = pl.Series(name, values, pl.Float64 if float in types else None)
             loose = len(types) > 1 or column.dtype.is_nested()
-            storable = not any(word in str(column.dtype) for word in ("Object", "Struct({})", "128"))
-            if storable and not (loose and column.to_list() != values):
+            if _storable(column.dtype) and not (loose and column.to_list() != values):
                 return column
     texts = [
         value if value is None or isinstance(value, str) else json.dumps(plain(value)) for value in values
     ]
-    return pl.Series(name, [text and text.encode(errors="replace").decode() for text in texts], pl.String)
+    return pl.Series(name, texts, pl.String)
 
 
 def frame_of(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
@@ -110,7 +119,7 @@ def frame_of(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
     if len(keys) > limits.COLUMNS:
         raise InputError(f"The records have {len(keys):,} different keys; the limit is {limits.COLUMNS:,}.")
     return pl.DataFrame(
-        {str(key): column_of(str(key), [record.get(key) for record in records]) for key in keys}
+        {literal(str(key)): column_of("", [record.get(key) for record in records]) for key in keys}
     )
 
 

@@ -82,6 +82,11 @@ class File:
     @cached_property
     def utf8(self) -> bytes:
         """The text as UTF-8, with no byte-order mark and with every line ended by a line feed."""
+        plain = not self.encoding and self.data.isascii() and b"\0" not in self.data
+        data = self.data if plain else self._text().removeprefix("\ufeff").encode(errors="replace")
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+    def _text(self) -> str:
         try:
             text = self.data.decode(self.encoding or json.detect_encoding(self.data))
         except LookupError:
@@ -94,8 +99,7 @@ class File:
             ) from None
         if "\0" in text:
             raise InputError(f"{self.name} holds zero bytes, so it is not text, or it needs --encoding.")
-        data = text.removeprefix("\ufeff").encode(errors="replace")
-        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        return text
 
     def check_lines(self) -> None:
         """Refuse a line past the limit, by jumping to the last line end within reach."""

@@ -31,7 +31,8 @@ def read_matrix_market(file: File, options: Options) -> Network:
     """Matrix Market, by SciPy. Vertices are named from 1, as the file numbers them."""
     from scipy import io as scipy_io
 
-    data = file.utf8.strip() + b"\n"
+    data = file.utf8.lstrip()
+    data += b"" if data.endswith(b"\n") else b"\n"
     data = b"%" + data if data.startswith(b"%Matrix") else data  # As the Network Repository writes it.
     with blaming(file.name, "Matrix Market", ValueError, OverflowError, RuntimeError, TypeError):
         rows, across, entries, _, _, symmetry = scipy_io.mminfo(io.BytesIO(data))

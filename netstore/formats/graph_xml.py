@@ -5,7 +5,7 @@ The documents are walked here, not by NetworkX, which would lose the order of th
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -151,14 +151,19 @@ def _spells(edge: Element, space: str) -> Iterator[dict[str, Any]]:
 
 
 def _own(
-    file: File, text: Any, nodes: dict[Any, Any], found: list[tuple[Edge, bool]], options: Options
+    file: File, text: Any, nodes: dict[Any, Any], found: Sequence[tuple[Edge, bool]], options: Options
 ) -> rows.Restored | None:
     if options.columns or not str(text).startswith(f'{{"{manifest.KEY}"'):
         return None
     with blaming(file.name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
+        record = json.loads(text)
+        if record["checksum"] != rows.pairs_checksum(
+            *(graphs.names_of(edge[i] for edge, _ in found) for i in (0, 1))
+        ):
+            return None
         edges = [{**values, "source": source, "target": target} for (source, target, values), _ in found]
         vertices = [{**values, "vertex": name} for name, values in nodes.items()]
-        return rows.restore_records(frame_of(edges), frame_of(vertices), json.loads(text), file.name)
+        return rows.restore_records(frame_of(edges), frame_of(vertices), record, file.name)
 
 
 def _escaped(column: pl.Series) -> pl.Expr:
@@ -193,6 +198,7 @@ def _tables(network: Network, format: str) -> tuple[pl.DataFrame, pl.DataFrame, 
     graphs.require_pairs(network, format)
     edges = manifest.rows_of(network)
     record = manifest.describe(network, edges, vertices_in_file=True)
+    record["checksum"] = rows.pairs_checksum(edges["source"], edges["target"])
     return network.vertices.to_frame(), edges, escape(json.dumps(record))
 
 
@@ -207,7 +213,8 @@ def graphml(network: Network) -> bytes:
         ]
 
     keys = "".join(
-        f'<key id="{owner}{i}" for="{owner}" attr.name={quoteattr(column.name)} attr.type="{_type(column)}"/>\n'
+        f'<key id="{owner}{i}" for="{owner}" attr.name={quoteattr(column.name)} '
+        f'attr.type="{_type(column)}"/>\n'
         for owner, columns in owned.items()
         for i, column in enumerate(columns)
     )

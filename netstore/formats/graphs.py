@@ -1,6 +1,7 @@
 """From the vertices and edges of a graph file or object to a network."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from netstore.formats.documents import column_of, frame_of, text_of
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.formats.times import times
-from netstore.networks import Interactions, Network, Vertices, columns
+from netstore.networks import Graph, Interactions, Network, Vertices, columns
 
 Record = Mapping[Any, Any]
 Edge = tuple[Any, Any, Record]
@@ -29,14 +30,17 @@ def require_pairs(network: Network, holder: str) -> None:
     """Refuse to put hyperedges or paths where only pairs fit."""
     if network.kind in ("hyperedge", "path"):
         raise InputError(
-            f"{holder} holds pairs, so it cannot hold these {network.kind}s whole, as HIF, CSV and Parquet do. "
+            f"{holder} holds pairs, so it cannot hold these {network.kind}s whole, as HIF and CSV do. "
             "Name the projection: --project (netstore.project) or --threshold N (netstore.threshold)."
         )
 
 
 def names_of(ids: Iterable[Any]) -> pl.Series:
     """Any ids as names."""
-    return column_of("vertex", [None if id_ is None else text_of(id_) for id_ in ids])
+    ids = list(ids)
+    if set(map(type, ids)) not in ({str}, {int}):
+        ids = [None if id_ is None else text_of(id_) for id_ in ids]
+    return column_of("vertex", ids).cast(pl.String)
 
 
 def labelled(vertices: Vertices, *labels: str) -> Vertices:
@@ -78,7 +82,9 @@ def graph_or_log(edges: Interactions, name: str, options: Options, multiple: boo
         plain = replace(options, undirected=options.undirected or not edges.directed, columns=None)
         return adjusting.on_vertices(shapes.from_table(table, plain), edges.vertices)
     if options.kind is None and not (options.columns or multiple) and ties.is_simple(edges):
-        return ties.simple_graph(edges)
+        return Graph(
+            edges.vertices, edges.source, edges.target, directed=edges.directed, attributes=edges.attributes
+        )
     return edges if options.kind == "graph" else promoted(edges, name, options)
 
 
@@ -88,20 +94,19 @@ def promoted(network: Interactions, name: str, options: Options) -> Interactions
     wanted = dict(request.by_header)
     if request.in_order or not all(role in ("time", "count") or role[0] == roles.KEEP for role in wanted):
         raise InputError(f"For {name}, --columns can only name attributes, as in time=date,count=weight.")
-    found, used = {}, []
+    found, used, present = {}, [], network.attributes.columns
     for role, read, usual in (("time", times, ("time", "timestamp")), ("count", cells.counts, ("count",))):
-        present = network.attributes.columns
         if role in wanted:
             index = roles.find(present, wanted[role])
             if index is None:
                 raise InputError(f"{name} has no attribute {wanted[role]!r}. It has: {', '.join(present)}.")
-            label = present[index]
-        else:
-            whole = (n for n in usual if n in present and not network.attributes[n].has_nulls())
-            label = next((n for n in whole if n not in wanted.values()), "")
-        if label:
-            found[role] = read(network.attributes[label], table, options)
-            used.append(label)
+            found[role] = read(table.column(index), table, options)
+            used.append(present[index])
+        for label in usual:
+            if role not in found and label in present and label not in wanted.values():
+                with suppress(InputError):  # What is not plainly a time or a count stays an attribute.
+                    found[role] = read(network.attributes[label], table, options)
+                    used.append(label)
     if not used:
         return network
     rest = pl.DataFrame([column for column in network.attributes if column.name not in used])
@@ -115,11 +120,12 @@ def from_matrix(matrix: Any, name: str, options: Options, first: int, directed: 
     if len(matrix.shape) != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"{name} must have two dimensions and real entries.")
     check_declared(max(matrix.shape), name)
-    entries = sparse.coo_array(matrix, copy=True)
+    entries = sparse.csr_array(matrix, copy=True)
     entries.sum_duplicates()
     entries.eliminate_zeros()
     vertices = Vertices.unchecked(pl.Series(np.arange(matrix.shape[0]) + first).cast(pl.String))
-    rows, across, values = entries.row, entries.col, entries.data
+    rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(entries.indptr))
+    across, values = entries.indices, entries.data
     if options.kind == "hyperedge":
         order = np.argsort(across, kind="stable")
         sizes = np.unique(across, return_counts=True)[1]
@@ -133,8 +139,8 @@ def from_matrix(matrix: Any, name: str, options: Options, first: int, directed: 
         )
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
-            f"{name} is {matrix.shape[0]:,} by {matrix.shape[1]:,}, so it is no adjacency matrix. If its rows "
-            "are vertices and its columns are interactions, pass --kind hyperedge."
+            f"{name} is {matrix.shape[0]:,} by {matrix.shape[1]:,}, so it is no adjacency matrix. If its "
+            "rows are vertices and its columns are interactions, pass --kind hyperedge."
         )
     kept = slice(None) if directed else rows <= across
     edges = Interactions.from_pairs(

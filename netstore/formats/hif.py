@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -43,9 +45,17 @@ def _faults(document: Any) -> Iterator[str]:
     for part, (needed, allowed) in _FIELDS.items():
         if not isinstance(document.get(part, []), list):
             yield f"its {part!r} is not a list"
-        for number, record in enumerate(document.get(part, []), 1):
+        records = document.get(part, [])
+        for number, record in enumerate([] if _plainly_valid(records, needed) else records, 1):
             if fault := _fault(record, needed, allowed):
                 yield f"entry {number:,} of {part!r} {fault}"
+
+
+def _plainly_valid(records: list[Any], needed: set[str]) -> bool:
+    """Whether records hold ids and nothing else, which can be seen without a loop in Python."""
+    if set(map(type, records)) != {dict} or set(map(len, records)) != {len(needed)}:
+        return False
+    return all(set(map(type, map(dict.get, records, repeat(name)))) <= {str, int} for name in needed)
 
 
 def _fault(record: Any, needed: set[str], allowed: set[str]) -> str | None:
@@ -93,10 +103,8 @@ def from_hif(document: Any, name: str, options: Options) -> Network | rows.Resto
         raise InputError(f"{name} is not valid HIF: {fault}.")
     nodes, edges = _merged(document.get("nodes", []), "node"), _merged(document.get("edges", []), "edge")
     metadata, incidences = dict(document.get("metadata", {})), document["incidences"]
-    links = pl.DataFrame(
-        {key: graphs.names_of(record[key] for record in incidences) for key in ("edge", "node")}
-    )
-    described = any(len(record) > 2 for record in incidences)
+    links = pl.DataFrame({key: graphs.names_of(map(itemgetter(key), incidences)) for key in ("edge", "node")})
+    described = max(map(len, incidences), default=0) > 2
     facts = frame_of([_described(record) for record in incidences]) if described else pl.DataFrame()
     embedded = metadata.pop(manifest.KEY, None)
     if embedded and not options.columns:
@@ -180,7 +188,7 @@ def _own(
     facts: list[Record],
     name: str,
 ) -> rows.Restored | None:
-    if record["checksum"] != _checksum(links["edge"], links["node"]):
+    if record["checksum"] != rows.pairs_checksum(links["edge"], links["node"]):
         return None  # Another tool has changed the edges, and kept the metadata.
     ids, edge = _grouped(edges, links)
     schema, by_member = manifest.schema(record), record.get("member_attributes", [])
@@ -197,10 +205,6 @@ def _own(
     table = pl.DataFrame([*lists, *frame_of([{_ID: id_, **edges[id_]} for id_ in ids.to_list()])])
     vertices = frame_of([{**values, "vertex": node} for node, values in nodes.items()])
     return rows.restore_records(table, vertices, record, name)
-
-
-def _checksum(edge: pl.Series, node: pl.Series) -> int:
-    return rows.checksum((edge + "\0" + node).str.join("\0").item().encode())
 
 
 def _records(ids: dict[str, pl.Series], values: pl.DataFrame) -> list[Record]:
@@ -244,7 +248,7 @@ def to_hif(network: Network) -> Record:
         if facts.schema.get("direction") == pl.String and facts["direction"].is_in(["head", "tail"]).all():
             links["direction"] = facts["direction"].fill_null(links["direction"])
     record = manifest.describe(network, table, vertices_in_file=True)
-    record["checksum"] = _checksum(links["edge"], links["node"])
+    record["checksum"] = rows.pairs_checksum(links["edge"], links["node"])
     vertices = network.vertices.to_frame()
     return {
         "network-type": "directed"

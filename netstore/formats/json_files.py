@@ -54,7 +54,7 @@ def _node_link(document: dict[str, Any], name: str, options: Options) -> Network
     try:
         with blaming(name, "a node-link graph", TypeError, AttributeError, ValueError):
             nodes = {node.pop("id", index): node for index, node in enumerate(document["nodes"])}
-            links = document.get("links", document.get("edges"))
+            links = document["links" if "links" in document else "edges"]
             found = [(link.pop("source"), link.pop("target"), link) for link in links]
             edges = graphs.edges_of(nodes, found, bool(document.get("directed")))
     except KeyError as error:

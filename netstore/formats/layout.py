@@ -60,6 +60,11 @@ def stands_out(first: Sequence[str], rest: Rows, used: Sequence[int]) -> bool:
     return bool(cells) and (coded or sum(text in roles.ROLE_WORDS for text in words) >= 2)
 
 
+def _recurs(row: Sequence[str], others: Rows) -> bool:
+    used = roles.usual(row)
+    return "source" not in used.values() and any(cell and cell in other for other in others for cell in row)
+
+
 def find_layout(rows: Rows, options: Options) -> Layout:
     """Look past titles and notes for a header. `rows` are the first rows that are not blank."""
     rows = [trimmed(row) for row in rows]
@@ -67,6 +72,12 @@ def find_layout(rows: Rows, options: Options) -> Layout:
         return Layout(0, None)
     for index, row in enumerate(rows[:TITLE_ROWS]):
         if names_roles(row, options):
+            if (
+                options.many_members
+                and not options.columns
+                and _recurs(row, [*rows[:index], *rows[index + 1 :]])
+            ):
+                continue  # A line of members may well hold a word such as `items` or `home`.
             above = {cell for title in rows[:index] for cell in title if cell}
             narrow = all(sum(map(bool, title)) < len(row) for title in rows[:index])
             if narrow or (len(row) > 1 and above.isdisjoint(cell for data in rows[index:] for cell in data)):

@@ -30,8 +30,11 @@ def required(column: pl.Series, table: Table, role: str) -> pl.Series:
 def pairs(source: pl.Series, target: pl.Series) -> Members:
     """The vertex table, members and offsets of edges, from two columns of names."""
     rows = len(source)
-    turns = np.arange(2 * rows, dtype=np.uint32).reshape(2, rows).T.ravel()
-    return *Vertices.encode(pl.concat([source, target]).gather(turns)), np.arange(0, 2 * rows + 1, 2)
+    turns = np.empty(2 * rows, np.uint32)
+    turns[::2], turns[1::2] = np.arange(rows, dtype=np.uint32), np.arange(rows, 2 * rows, dtype=np.uint32)
+    return *Vertices.encode(pl.concat([source, target], rechunk=True).gather(turns)), np.arange(
+        0, 2 * rows + 1, 2
+    )
 
 
 def listed(lists: pl.Series, table: Table, least: int = 1, gaps: bool = False) -> Members:
@@ -107,8 +110,9 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
     marked = text.filter(text.str.contains(r"[;|,\[]"))
     if not len(marked):
         return text
-    if _bracketed(text).sum() == text.count() and not source.str.starts_with("[").any():
-        return _written_lists(text)
+    bracketed = _bracketed(text)
+    if bracketed.any() and not source.str.starts_with("[").any():
+        return _written_lists(text).zip_with(bracketed, _split(text, "\0"))
     header = roles.word(column.name)
     for mark in ";|,":
         several = marked.filter(marked.str.contains(mark, literal=True))

@@ -11,7 +11,7 @@ from typing import Any
 from netstore.errors import InputError, choose
 from netstore.formats import adjusting, conventions, delimited, documents, rows
 from netstore.formats.detection import detect, folder_files
-from netstore.formats.files import File, suffix_of
+from netstore.formats.files import POLARS_ERRORS, File, blaming, suffix_of
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.formats.vertex_tables import vertex_table
@@ -73,10 +73,11 @@ def read(source: Any, **given: Any) -> Network:
         name = _ALIASES.get(options.format.lower(), options.format.lower())
         choose(READERS, name, "format")
         options = replace(options, format=name)
-    network = source if isinstance(source, Network) else _load(source, options)
-    network = adjusting.adjusted(network, options)
-    if options.vertices is not None:
-        network = adjusting.on_vertices(network, _vertices(options, network))
+    with blaming(str(source) if _is_file(source) else "The data", "a network", *POLARS_ERRORS, UnicodeError):
+        network = source if isinstance(source, Network) else _load(source, options)
+        network = adjusting.adjusted(network, options)
+        if options.vertices is not None:
+            network = adjusting.on_vertices(network, _vertices(options, network))
     return network
 
 
@@ -116,9 +117,7 @@ def _from_file(provenance: Provenance, name: str, options: Options) -> Provenanc
 
 
 def _spans_files(path: Path) -> bool:
-    return os.path.isdir(path) or (
-        bool(re.search(r"-(nverts|simplices)\.txt", path.name)) and os.path.isfile(path)
-    )
+    return path.is_dir() or (bool(re.search(r"-(nverts|simplices)\.txt", path.name)) and path.is_file())
 
 
 def _read_folder(path: Path, options: Options) -> Network:

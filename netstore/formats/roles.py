@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import polars as pl
+
 from netstore.errors import InputError, choose
 from netstore.formats.options import Columns, Options
 from netstore.formats.table import Table
@@ -12,13 +14,36 @@ SKIP = "_"
 #: `+rating` keeps a column as the attribute `rating`.
 KEEP = "+"
 
+#: Headers for a source, and those for the target that go with it.
+_PAIRS = {
+    "source": "target targets destination dest sink",
+    "src": "dst tgt dest",
+    "from": "to",
+    "sender": "recipient recipients receiver receivers",
+    "caller": "callee",
+    "origin": "destination dest",
+    "orig": "dest",
+    "tail": "head",
+    "fromnode": "tonode",
+    "sourcenode": "targetnode",
+    "startnode": "endnode",
+    "startstation": "endstation",
+    "ego": "alter",
+    "citing": "cited",
+    "follower": "followee followed",
+    "nominator": "nominee",
+    "lender": "borrower",
+    "payer": "payee",
+    "buyer": "seller",
+    "exporter": "importer",
+    "parent": "child",
+    "winner": "loser",
+    "predator": "prey",
+}
 #: Headers for each role, as `word` spells them. Where two columns could have a role, the earlier word wins.
 _HEADERS = {
-    "source": "source src from sender caller origin tail fromnode sourcenode ego citing follower "
-    "startnode startstation orig nominator lender payer buyer exporter absender von",
-    "target": "target dst to recipient recipients receiver receivers callee destination dest head tonode "
-    "targetnode alter cited followee followed endnode endstation targets tgt nominee borrower payee seller "
-    "importer empfänger nach",
+    "source": " ".join(_PAIRS),
+    "target": " ".join(_PAIRS.values()),
     "members": "members participants authors nodes vertices hyperedge path hops route itinerary attendees "
     "actors cast items people coauthors",
     "interaction": "interaction hyperedge edge group event message paper meeting thread path movie film "
@@ -116,12 +141,23 @@ def usual(header: Sequence[str], given: Mapping[int, str] | None = None) -> dict
             roles.update({i: role for i, role in places.items() if i is not None})
         return None not in places
 
+    # In `from, to, source`, the source of the data is not the source of the edge.
+    matched = (
+        (words.index(first), words.index(second))
+        for first, seconds in _PAIRS.items()
+        for second in seconds.split()
+        if first in words and second in words
+    )
+    pair = next((ends for ends in matched if roles.keys().isdisjoint(ends)), None)
+    if pair and not {"source", "target", "members", "vertex"} & set(roles.values()):
+        roles |= dict(zip(pair, ("source", "target"), strict=True))
     for shape in (("source", "target"), ("interaction", "vertex"), ("members",), ("vertex", "count")):
         if not complete(list(roles.values())) and claim(*shape):
-            if shape == ("source", "target") and not given:
-                roles |= {i: "target" for i, text in enumerate(words) if text in ("cc", "bcc")}
-            if shape == ("members",) and "sender" in words:
-                claim("source")
+            break
+    if "members" in roles.values() and "sender" in words and not given:
+        claim("source")
+    if "target" in roles.values() and not given:
+        roles |= {i: "target" for i, text in enumerate(words) if text in ("cc", "bcc")}
     if "interaction" in roles.values():
         claim("position")
     if "time" not in roles.values() and "source" in roles.values() and not claim("wave"):
@@ -164,13 +200,20 @@ def _in_order(table: Table, roles: list[str]) -> list[str]:
             f"--columns names {len(roles)} columns, and {table.name} has {table.width}. "
             "If its cells are separated in an unusual way, pass --separator."
         )
+    if (
+        table.separator == " "
+        and roles[-1] == "time"
+        and table.column(len(roles)).head(1).str.contains(r"^\d+:\d\d").any()
+    ):
+        roles = [*roles, "time"]  # The space between a date and its time of day has made two columns.
     return roles + [KEEP + name for name in (table.header or [])[len(roles) :]]
 
 
 def _without_header(table: Table, options: Options, request: Request) -> list[str]:
     if request.by_header:
         raise InputError(f"{table.name} has no header, so give --columns in order, as in source,target,time.")
-    if options.many_members:
+    ragged = not table.text and isinstance(table.cells, pl.Series) and table.cells.list.len().n_unique() > 1
+    if options.many_members or ragged:
         return ["members"]
     if table.width != 1 and not table.longer_than(2):
         return ["source", "target"]
@@ -214,9 +257,9 @@ def _by_header(table: Table, header: list[str], options: Options, request: Reque
         else:
             first, second = [*(header[i] for i in rest), "A", "B"][:2]
             raise InputError(
-                f"The columns of {table.name} are {', '.join(header[:30])}, which does not say who took part. "
-                f"Name them, as in --columns 'source={first},target={second}' or --columns 'members={first}' "
-                f"or --columns 'interaction={first},vertex={second}'."
+                f"The columns of {table.name} are {', '.join(header[:30])}, which does not say who took "
+                f"part. Name them, as in --columns 'source={first},target={second}', or give the role "
+                "members, or the roles interaction and vertex."
             )
     for index, role in roles.items():
         twins = [i for i, cell in enumerate(header) if cell.casefold() == header[index].casefold()]

@@ -42,6 +42,11 @@ def checksum(data: bytes, running: int = 0) -> int:
     return zlib.crc32(data.replace(b"\r", b"") if b"\r" in data else data, running)
 
 
+def pairs_checksum(first: pl.Series, second: pl.Series) -> int:
+    """Ties a manifest to a document's edges, since other tools keep it when they change or reorder them."""
+    return checksum((first + "\0" + second).str.join("\0").item().encode())
+
+
 def _as_json(column: pl.Series) -> pl.Series:
     wrapped = column.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
     return wrapped.str.slice(5).str.strip_suffix("}").set(column.is_null(), None).alias(column.name)
@@ -67,7 +72,7 @@ def spelled(column: pl.Series) -> pl.Series:
     )
 
 
-def typed(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+def typed(column: pl.Series, dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
     """The inverse of `spelled`, also from the text of the spelled value."""
     if column.dtype == dtype or not column.count():
         return column if column.dtype == dtype else pl.Series(column.name, dtype=dtype).clear(len(column))

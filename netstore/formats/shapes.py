@@ -10,7 +10,7 @@ import polars as pl
 from netstore.errors import InputError
 from netstore.formats import cells, members, roles, ties
 from netstore.formats.options import Options
-from netstore.formats.table import Table, inner
+from netstore.formats.table import Table, inner, literal
 from netstore.formats.times import times
 from netstore.networks import Interactions, Network, Vertices
 from netstore.networks.columns import beside, offsets_of
@@ -59,7 +59,23 @@ def from_table(table: Table, options: Options) -> Network:
     _check_weight(columns)
     by_member = "interaction" in columns and "vertex" in columns
     network = _memberships(columns) if by_member else _rows(columns, columns.times("time"))
+    if table.text and table.header is None and options.header is None and network.time is None:
+        _check_first_row(network, table)
     return members.as_typed(network, table) if table.text else network
+
+
+def _check_first_row(network: Interactions, table: Table) -> None:
+    """Two words that are never seen again, above rows that nearly all connect, may be a header."""
+    names = network.vertices.names.head(2)
+    if network.kind != "edge" or network.rows < 10 or not names.str.contains(r"^[\pL_ ]{3,}$").all():
+        return
+    if not (network.members[2:] < 2).any():
+        once = network.degrees == 1
+        apart = once[network.source] & once[network.target]
+        if apart[0] and apart[1:].mean() < 0.01:
+            raise table.fault(
+                0, f"({', '.join(names)}) may be a header or an edge. Pass --header or --no-header."
+            )
 
 
 def _without_repeated_headers(table: Table) -> Table:
@@ -67,10 +83,7 @@ def _without_repeated_headers(table: Table) -> Table:
     if not (table.text and table.header and len(table.header) > 1):
         return table
     repeated = (table.column(0) == table.header[0]) & (table.column(1) == table.header[1])
-    if not repeated.any():
-        return table
-    kept, line = (~repeated.fill_null(False)).arg_true(), table.line
-    return replace(table, cells=table.cells[kept], line=line and (lambda row: line(kept[row])))
+    return table.take((~repeated.fill_null(False)).arg_true()) if repeated.any() else table
 
 
 def _by_role(table: Table, assigned: list[str], options: Options) -> _Columns:
@@ -94,9 +107,9 @@ def _by_role(table: Table, assigned: list[str], options: Options) -> _Columns:
         if not role.startswith(roles.KEEP):
             by_role[role].append(column)
         elif not table.text:
-            kept.append(column.alias(role[1:]))
+            kept.append(column.alias(literal(role[1:])))
         elif role[1:] or column.count():
-            kept.append(cells.attribute(column, table, options).alias(role[1:] or column.name))
+            kept.append(cells.attribute(column, table, options).alias(literal(role[1:]) or column.name))
     if "interaction" in by_role and "vertex" not in by_role and by_role.keys() & {"members", "source"}:
         kept.append(by_role.pop("interaction")[0].alias("interaction"))
     return _Columns(table, options, dict(by_role), cells.side_by_side(kept))
@@ -111,8 +124,8 @@ def _check_weight(columns: _Columns) -> None:
         whole = column.dtype.is_numeric() and ((column >= 1) & (column == column.floor())).all()
         if roles.word(column.name) in ("weight", "weights") and whole and (column > 1).any():
             raise InputError(
-                f"The column {column.name!r} of {columns.table.name} may count interactions, or only describe "
-                f"them. Pass --columns count={column.name} or --columns +{column.name}."
+                f"The column {column.name!r} of {columns.table.name} may count interactions, or only "
+                f"describe them. Pass --columns count={column.name} or --columns +{column.name}."
             )
 
 
@@ -122,7 +135,9 @@ def _who(columns: _Columns) -> tuple[members.Members, str, bool]:
     lists = columns.by_role.get("members", [])
     path = options.kind == "path" or any(roles.word(column.name) in _PATH_HEADERS for column in lists)
     kind = "path" if path else "hyperedge"
-    if len(lists) == 1 and (table.header or options.member_separator or table.longer_than(1)):
+    if len(lists) == 1 and (
+        table.header or options.member_separator or not options.separator or table.longer_than(1)
+    ):
         lists = [members.as_lists(lists[0], table, options)]
     if "source" not in columns:
         if "target" in columns:

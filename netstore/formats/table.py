@@ -1,7 +1,7 @@
 """Rows and columns from any source, before they have roles."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -60,7 +60,7 @@ class Table:
         else:
             cells = pl.Series(dtype=pl.String).extend_constant(None, self.cells.height)
         named = self.header and 0 <= index < len(self.header) and self.header[index]
-        return cells.alias(named or f"column_{index + 1}")
+        return cells.alias(literal(named) if named else f"column_{index + 1}")
 
     def lists(self) -> pl.Series:
         """Each row's cells as a list, without the blanks that pad it."""
@@ -71,6 +71,11 @@ class Table:
             filled = pl.first().list.eval(pl.element().is_not_null().arg_true() + 1).list.max().fill_null(0)
             rows = rows.to_frame().select(pl.first().list.head(filled)).to_series()
         return rows
+
+    def take(self, rows: pl.Series) -> "Table":
+        """Some rows, which keep their line numbers."""
+        line = self.line
+        return replace(self, cells=self.cells[rows], line=line and (lambda row: line(rows[row])))
 
     def fault(self, row: int, complaint: str) -> InputError:
         """An error that names the row's place. `complaint` continues the sentence."""
@@ -88,3 +93,8 @@ def inner(lists: pl.Series, before: int, after: int) -> pl.Series:
     """Lists without some cells at their start and at their end."""
     kept = (pl.first().list.len().cast(pl.Int64) - before - after).clip(0)
     return lists.to_frame().select(pl.first().list.slice(before, kept)).to_series()
+
+
+def literal(name: str) -> str:
+    """A column's name, with an underscore if Polars would take it for a pattern."""
+    return f"{name}_" if name == "*" or (name.startswith("^") and name.endswith("$")) else name

@@ -12,8 +12,9 @@ from netstore.networks import Graph, History, Interactions, Vertices, columns
 
 def is_simple(edges: Interactions) -> bool:
     """Whether edges have no loops and no repeats."""
-    keys = columns.pair_keys(edges.source, edges.target, edges.directed)
-    return not (edges.source == edges.target).any() and len(columns.distinct(keys)) == len(keys)
+    if (edges.source == edges.target).any():
+        return False
+    return len(columns.distinct(columns.pair_keys(edges.source, edges.target, edges.directed))) == edges.rows
 
 
 def simple_graph(edges: Interactions) -> Graph:
@@ -27,7 +28,7 @@ def simple_graph(edges: Interactions) -> Graph:
         if columns.beside([pl.Series("key", keys)], attributes)[proper].n_unique() > len(rows):
             raise InputError(
                 f"Some ties are listed more than once with different {', '.join(attributes.columns)}, and a "
-                "graph holds a tie once. Leave out --kind graph, and pass --threshold 1 to keep only the ties."
+                "graph holds a tie once. To keep only the ties, pass --threshold 1 without --kind graph."
             )
         provenance = provenance.converted(
             "simple", loops=edges.rows - len(proper), repeats=len(proper) - len(rows)

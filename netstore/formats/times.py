@@ -1,5 +1,6 @@
 """Times as people and programs spell them."""
 
+import re
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import polars as pl
@@ -10,9 +11,9 @@ from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.networks.columns import INSTANT
 
-#: Spellings that one pass of Polars' own parser settles.
-_ISO = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d")
-_ISO_ZONED = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z")
+#: The commonest spellings, which Polars' own parser takes in one pass. Others go through the patterns below.
+_CLOCKS = ("", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p")
+_ISO_CLOCKS = ("T%H:%M:%S%.f%#z", "T%H:%M:%S%.f", " %H:%M:%S%.f%#z", *_CLOCKS)
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -21,8 +22,9 @@ _MONTH = (
 )
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? *"
 _CLOCK = (
-    r"(?:^|t|,? (?:at )?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2})(?:[.,](?<part>[0-9]+))?)?"
-    r" ?(?:(?<half>[ap])\.?m\.?)? ?(?<utc>z|utc|gmt)? ?(?:(?<sign>[-+])(?<zh>[0-9]{1,2}):?(?<zm>[0-9]{2})?\b)?"
+    r"(?:^|t|,? (?:at )?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
+    r"(?::(?<second>[0-9]{2})(?:[.,](?<part>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)?"
+    r" ?(?<utc>z|utc|gmt)? ?(?:(?<sign>[-+])(?<zh>[0-9]{1,2}):?(?<zm>[0-9]{2})?\b)?"
 )
 _YEAR = "(?<year>[0-9]{4}|[0-9]{2})"
 _DAY = "(?<day>[0-9]{1,2})(?:st|nd|rd|th)?"
@@ -76,15 +78,38 @@ def _in_utc(local: pl.Series, table: Table, options: Options) -> pl.Series:
     return local.cast(INSTANT)
 
 
+def _parsed(text: pl.Series, day: str, clocks: tuple[str, ...]) -> pl.Series | None:
+    """The times, if every cell has one spelling. Each is tried on a spread of cells first."""
+    spread = text.gather_every(len(text) // 100 + 1)
+    for clock in clocks:
+        for part in (spread, text):
+            parsed = part.str.to_datetime(day + clock, time_unit="us", strict=False, cache=False)
+            if parsed.null_count() > part.null_count():
+                break
+        else:
+            return parsed
+    return None
+
+
+def _common(text: pl.Series, options: Options) -> pl.Series | None:
+    for mark in "-/.":
+        escaped = re.escape(mark)
+        if text.str.contains(f"^[0-9]{{4}}{escaped}").all():
+            return _parsed(text, mark.join(("%Y", "%m", "%d")), _ISO_CLOCKS)
+        if text.str.contains(f"^[0-9][0-9]?{escaped}[0-9][0-9]?{escaped}[0-9]{{4}}").all():
+            orders = {"day-first": ("%d", "%m", "%Y"), "month-first": ("%m", "%d", "%Y")}
+            tried = (
+                _parsed(text, mark.join(orders[name]), _CLOCKS)
+                for name in ([options.dates] if options.dates else orders)
+            )
+            found = [parsed for parsed in tried if parsed is not None]
+            return found[0] if len(found) == 1 else None
+    return None
+
+
 def _instants(text: pl.Series, table: Table, options: Options, what: str) -> pl.Series:
-    if text.str.contains("^[0-9]{4}-").all():
-        for spelling in (*_ISO, *_ISO_ZONED):
-            for part in (text.head(20), text):
-                parsed = part.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-                if parsed.null_count() > part.null_count():
-                    break
-            else:
-                return _in_utc(parsed, table, options)
+    if (parsed := _common(text, options)) is not None:
+        return _in_utc(parsed, table, options)
     local, offset = _spelled(text, table, options)
     wrong = local.is_null() & text.is_not_null()
     if wrong.all() or wrong.sum() > local.count():  # In a column of numbers, blame the cell that is not one.

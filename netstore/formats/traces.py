@@ -89,7 +89,7 @@ def _note(hop: _Hop, line: str) -> None:
         for word in _ROUND_TRIP.sub(" ", line).split()
         if not word.startswith(("*", "!", "[AS", "[*", "<"))
     ]
-    answers = []
+    answers: list[str] = []
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if following[:1] in ("(", "[") and word[0] not in "([":
             if not hop.answers and not answers and word != following[1:-1]:

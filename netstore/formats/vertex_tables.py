@@ -52,13 +52,7 @@ def _headed(table: Table, used: pl.Series) -> Table:
             row, rows[index + 1 :], range(len(row))
         )
         if by_word or by_contrast or (full and _above_categories(row, rows[index + 1 :])):
-            line = table.line
-            return replace(
-                table,
-                cells=table.cells.slice(index + 1),
-                header=row,
-                line=line and (lambda at: line(at + index + 1)),
-            )
+            return replace(table.take(pl.int_range(index + 1, len(table.cells), eager=True)), header=row)
         if full:
             break
     return table

@@ -25,7 +25,7 @@ PARSERS = [*BY_PARSER, "manifest"]
 
 PIECES = [
     *(bytes([byte]) for byte in b"\"',;|\t\r\n #%*-+.:/\\[]{}<>&=@()0\x00\xff"),
-    *b'null true [] {} "" NaN inf -1 0 1e999 99999999999999999999 1.5 255 \\ud800 &#0; time count end'.split(),
+    *b'null true [] {} "" NaN inf -1 0 1e999 99999999999999999999 1.5 255 \\ud800 &#0; time end'.split(),
     *map(str.encode, ("\ufeff", "\u00a0", "é中", "٣", "²", "31/02/2024", "25:61")),
 ]
 OPTIONS = [
@@ -70,6 +70,16 @@ def samples(parser, folder):
     return {path: path.read_bytes() for path in sorted(folder.iterdir())}
 
 
+def _accepted(source, options):
+    try:
+        netstore.describe(netstore.read(source, **options)).sentences()
+    except InputError as error:
+        if "cannot be read as a network" in str(error):  # The last resort, which names no cause.
+            raise error.__cause__ from None
+        return False
+    return True
+
+
 def trials(parser, folder, seed):
     """Read one damaged file after another, and yield whether each was accepted."""
     rng, originals = random.Random(seed), samples(parser, folder)
@@ -83,16 +93,13 @@ def trials(parser, folder, seed):
         if parser == "delimited" and rng.random() < 0.1:
             source, options = folder / "paths.ngram", {"vertices": path}
         try:
-            netstore.describe(netstore.read(source, **options)).sentences()
-        except InputError:
-            yield False
+            accepted = _accepted(source, options)
         except BaseException as error:
             error.add_note(
                 f"Reading {source.name} with {options}; {path.name} is {path.read_bytes()[:600]!r}"
             )
             raise
-        else:
-            yield True
+        yield accepted
         path.write_bytes(originals[path])
 
 

@@ -106,7 +106,8 @@ GEXF = """\
 <attributes class="node"><attribute id="0" title="age" type="integer"/></attributes>
 <nodes><node id="0" label="a"><attvalues><attvalue for="0" value="30"/></attvalues></node>
 <node id="1" label="b"/></nodes>
-<edges><edge source="0" target="1"><spells><spell start="1" end="2"/><spell start="4"/></spells></edge></edges>
+<edges><edge source="0" target="1">
+<spells><spell start="1" end="2"/><spell start="4"/></spells></edge></edges>
 </graph>
 </gexf>
 """
@@ -134,9 +135,15 @@ BY_PARSER = {
         "numbers.csv": "source;target;time;count\na;b;1.234,5;1 000\nb;c;2e3;2\n",
     },
     "konect": {"out.made-up": KONECT, "out.changes": "% sym dynamic\n1 2 +1 5\n1 2 -1 6\n"},
-    "benson": {"x-nverts.txt": "2\n1\n", "x-simplices.txt": "1\n2\n1\n", "x-times.txt": "5\n4\n", "x-node-labels.txt": "1 a b\n2 c\n3 d\n"},
+    "benson": {
+        "x-nverts.txt": "2\n1\n",
+        "x-simplices.txt": "1\n2\n1\n",
+        "x-times.txt": "5\n4\n",
+        "x-node-labels.txt": "1 a b\n2 c\n3 d\n",
+    },
     "json": {
-        "rows.jsonl": '{"source":"a","target":["b",1],"time":1.5,"x":{"y":2}}\n{"source":1,"target":["a"],"time":2}\n',
+        "rows.jsonl": '{"source":"a","target":["b",1],"time":1.5,"x":{"y":2}}\n'
+        '{"source":1,"target":["a"],"time":2}\n',
         "rows.json": '[{"members": ["a", "b"], "count": 2}, {"members": [3], "count": 1}]',
         "links.json": '{"nodes": [{"id": "a"}, {"id": 2}], "links": [{"source": "a", "target": 2, "w": 1}]}',
     },
@@ -146,4 +153,4 @@ BY_PARSER = {
     "mbox": {"mail.mbox": MESSAGES},
     "graph-text": {"x.net": PAJEK, "x.gml": GML, "x.mtx": MATRIX_MARKET},
     "graph-xml": {"x.graphml": GRAPHML, "x.gexf": GEXF},
-}  # fmt: skip
+}

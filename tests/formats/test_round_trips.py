@@ -153,6 +153,15 @@ def test_an_edited_file_never_keeps_its_old_provenance(tmp_path):
     assert netstore.read(path, kind="graph").vertices.names.to_list() == ["x", "y"]
 
 
+def test_a_document_that_another_tool_reordered_loses_its_order(tmp_path):
+    import networkx as nx
+
+    path = tmp_path / "edges.graphml"
+    netstore.write(Interactions.from_lists([["a", "b"], ["b", "c"], ["a", "b"]], ordered=True), path)
+    nx.write_graphml(nx.read_graphml(path), path)
+    assert (netstore.read(path).size, netstore.read(path).ordered) == (3, False)
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     path, old = tmp_path / "edges.csv", Interactions.from_lists([["a", "b"]])
     netstore.write(old, path)

@@ -84,6 +84,7 @@ def test_a_named_zone():
 
 def test_a_date_and_a_time_in_two_columns(read):
     assert read("Date,Time,From,To\n13/03/2024,21:30,a,b\n").time.to_list() == [MOMENT]
+    assert read("a b 2024-03-13 21:30\n", columns="source,target,time").time.to_list() == [MOMENT]
 
 
 @pytest.mark.parametrize(
