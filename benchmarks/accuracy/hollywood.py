@@ -21,5 +21,6 @@ rng = np.random.default_rng(1)
 for exponent in (1.8, 2.2, 2.7):
     degrees = rng.zipf(exponent, 20_000) + rng.poisson(1, 20_000)
     ours = fit_power_law(degrees)
-    theirs = powerlaw.Fit(degrees, xmin=ours.tail_from, discrete=True, estimate_discrete=False, verbose=0)
+    exact = {"discrete": True, "estimate_discrete": False, "parameter_ranges": {"alpha": [1, 10]}}
+    theirs = powerlaw.Fit(degrees, xmin=ours.tail_from, verbose=0, **exact)
     print(f"tail from {ours.tail_from}: exponent {ours.exponent:.5f}, powerlaw {theirs.power_law.alpha:.5f}")

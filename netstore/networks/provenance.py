@@ -46,5 +46,7 @@ class Provenance:
 
     def __str__(self) -> str:
         seed = "" if self.seed is None else f" (seed {self.seed})"
-        step = f"{self.origin} {self.name}".strip() + seed
-        return f"{step} of {self.parent}" if self.parent else step
+        if not self.parent:
+            return f"{'Python object' if self.origin == 'python' else self.origin} {self.name}".strip() + seed
+        verb = {"sample": "sampled", "conversion": "converted"}.get(self.origin, "continued")
+        return f"{self.parent}, {verb} by {self.name}{seed}"
