@@ -16,6 +16,7 @@ from netstore.networks import Graph, History, Interactions
 from netstore.networks.columns import seconds
 from netstore.networks.conversions import threshold, undirected
 from netstore.progress import progress
+from netstore.results import checked_replicates
 from netstore.seeds import settle_seed
 from netstore.stats.distances import distance_counts
 from netstore.stats.subgraphs import shared_partner_counts
@@ -74,9 +75,7 @@ def check_graph_fit(
 def _count(asked: int | None, graphs: Sequence[Graph]) -> int:
     if asked is None:
         return int(np.clip(WORK // (1 + sum(graph.size + graph.rows for graph in graphs)), 19, 99))
-    if not isinstance(asked, int) or asked < 19:
-        raise InputError(f"There are {asked!r} replicates; give a whole number from 19.")
-    return asked
+    return checked_replicates(asked)
 
 
 def _histograms(graph: Graph, rng: np.random.Generator) -> Histograms:

@@ -14,12 +14,12 @@ from netstore.inference.ranking import Comparison
 from netstore.models import MODELS, model_class
 from netstore.models.context import mismatch
 from netstore.models.contract import Model, require
-from netstore.models.dynamic.transitions import Transitions
+from netstore.models.dynamic.transitions import Transitions, evenly_spaced
 from netstore.models.latent.pairs import uniform_pairs
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.columns import key_pairs, pair_keys, seconds
 from netstore.progress import progress
-from netstore.results import counted
+from netstore.results import counted, listed
 from netstore.seeds import settle_seed
 
 #: The share of a graph's ties that one split hides.
@@ -95,7 +95,10 @@ def compare_graphs(
             except NetstoreError as error:
                 left_out[label] = str(error)
             advance(1)
-    notes = tuple(f"{label} is left out. {reason}" for label, reason in left_out.items())
+    notes = tuple(
+        f"Left out {listed([label for label in left_out if left_out[label] == reason])}. {reason}"
+        for reason in dict.fromkeys(left_out.values())
+    )
     if not losses:
         raise FitError(" ".join(["No model could be scored.", *notes]))
     weights = np.concatenate([split.weights for split in splits]) / len(splits)
@@ -119,14 +122,23 @@ def _candidates(
         suits = family.value is type(network) and family.can("fit")
         if models is None and not suits:
             continue
-        searches = "seed" in inspect.signature(family.estimate).parameters and family.value is Graph
+        accepted = inspect.signature(family.estimate).parameters
+        options = {**getattr(family, "prediction_options", {}), **options}
+        if isinstance(network, History) and "continuous" in accepted:
+            # The waves that are left for the fit may be even although the held-out gap differs.
+            options.setdefault(
+                "continuous", not evenly_spaced(np.diff(seconds(network.times))) or network.continuous
+            )
+        searches = "seed" in accepted and family.value is Graph
         quick = getattr(family, "quick_size", QUICK_SIZE if searches else np.inf)
         if not suits:
-            left_out[label] = f"It cannot be fitted as a law for a {network.kind}."
+            left_out[label] = f"Only a law for a {network.kind} that can be fitted is compared."
         elif not family.can("tie_probability"):
-            left_out[label] = "It gives no chance for a single pair."
+            left_out[label] = "The score needs the chance of a single tie, which is not given."
         elif models is None and network.size > quick:
-            left_out[label] = f"It is slow above {counted(int(quick), 'vertex')}: ask for it by name."
+            left_out[label] = (
+                f"The fit is slow above {counted(int(quick), 'vertex')}, so it must be asked for."
+            )
         elif not ignore_scheme and (reason := mismatch(family, network, options)):
             left_out[label] = reason
         else:

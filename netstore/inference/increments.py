@@ -1,4 +1,4 @@
-"""Tests on a history: is it a Levy process, and are its transitions exchangeable (sections 11.3.1, 11.4.1)?"""
+"""Is a history a Levy process, and are its transitions exchangeable (sections 11.3.1, 11.4.1)?"""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def _within(blocks: str | None) -> str:
 
 
 def _state_effect(shuffle: Shuffle) -> np.ndarray:
-    """Mantel and Haenszel's z for flips falling on present ties, by step and cell, in each rebuilt history."""
+    """Mantel and Haenszel's z for flips on present ties, by step and cell, in each rebuilt history."""
     panel, count = shuffle.panel, len(shuffle.order)
     changes, cells, waves = panel.transitions, panel.cells, panel.transitions.steps + 1
     source, target = key_pairs(changes.first)

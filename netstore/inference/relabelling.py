@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from netstore.errors import InputError
 from netstore.models.dynamic.transitions import Cells, Transitions
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, pair_keys, seconds
+from netstore.results import checked_replicates
 
 #: One replicate handles about this many vertices and changes. A longer history is cut short.
 MAX_WORK = 1_000_000
@@ -66,11 +66,7 @@ class Panel:
         """The number asked for, or as many from 99 to 999 as are quick."""
         if asked is None:
             return int(np.clip(300_000 // max(self.work, 1), 1, 10)) * 100 - 1
-        if not isinstance(asked, int) or not 1 <= asked <= 1_000_000:
-            raise InputError(
-                f"The number of replicates is {asked!r}; give a whole number from 1 to 1,000,000."
-            )
-        return asked
+        return checked_replicates(asked)
 
     def unshuffled(self) -> Shuffle:
         """The observation, as a batch of one."""

@@ -52,7 +52,7 @@ def test_a_model_that_fails_or_does_not_apply_is_listed_with_its_reason():
     graph = ErdosRenyi(p=0.2).simulate(30, seed=1)
     models = {"erdos-renyi": {}, "rewiring": {}, "sbm": {"blocks": "colour"}}
     notes = " ".join(compare_graphs(graph, models, seed=1).notes)
-    assert "rewiring is left out" in notes and "no 'colour'" in notes
+    assert "Left out rewiring" in notes and "no 'colour'" in notes
     with pytest.raises(FitError, match="No model could be scored"):
         compare_graphs(graph, ["levy"])
     with pytest.raises(InputError, match="needs ties"):

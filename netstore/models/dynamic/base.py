@@ -14,6 +14,7 @@ from netstore.models.contract import Model, require
 from netstore.models.registry import build
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, History, TieChanges, Vertices
+from netstore.networks.columns import pair_keys
 from netstore.networks.conversions import MAX_WAVES
 
 #: The most changes that are held in memory as one history. A session has no such limit.
@@ -123,7 +124,7 @@ def require_room(changes: float) -> None:
 
 
 def graph_law(law: Any, what: str) -> Model:
-    """A law for simple graphs whose size counts vertices, given as itself or as a table."""
+    """A law for simple graphs, given as itself or as a table."""
     law = build(law) if isinstance(law, Mapping) and "model" in law else law
     if not isinstance(law, Model) or law.value is not Graph:
         found = law.name if isinstance(law, Model) else repr(law)
@@ -141,15 +142,30 @@ def drawn_on(law: Model, vertices: Vertices, rng: np.random.Generator) -> Graph:
     return graph
 
 
-def graph_keys(law: Model, vertices: Vertices, directed: bool, rng: np.random.Generator) -> np.ndarray:
-    """The pair keys of a draw from a graph law on these vertices."""
-    graph = drawn_on(law, vertices, rng)
+def graph_keys(
+    law: Model, vertices: Vertices, directed: bool, rng: np.random.Generator, size: float | None = None
+) -> np.ndarray:
+    """The pair keys of a draw from a graph law on these vertices.
+
+    A draw of another `size`, or from a law whose size is a time, is placed on uniformly chosen vertices,
+    and loses any that there is no room for.
+    """
+    placed = size is not None or law.unit != Graph.unit
+    if placed:
+        graph = law.draw(math.ceil(size or 1) if law.unit == Graph.unit else size or 1.0, rng)
+        assert isinstance(graph, Graph)
+    else:
+        graph = drawn_on(law, vertices, rng)
     if graph.directed != directed:
         raise InputError(
             f"The {law.name} law draws {_direction(graph.directed)} graphs and the process is "
             f"{_direction(directed)}. Give both the same value of directed."
         )
-    return graph.keys
+    if not placed:
+        return graph.keys
+    places = rng.choice(max(len(vertices), graph.size), graph.size, replace=False)
+    source, target = places[graph.source], places[graph.target]
+    return pair_keys(source, target, directed)[np.maximum(source, target) < len(vertices)]
 
 
 def record(stream: TieStream, until: float, times: np.ndarray | None = None) -> History:

@@ -33,12 +33,12 @@ class DynamicFit(Fit):
 
 
 class Observed:
-    """A history, counted as one of three kinds of data: even steps, uneven snapshots or an unbroken record."""
+    """A history, counted as even steps, uneven snapshots or an unbroken record."""
 
     def __init__(self, history: History, blocks: Any, continuous: bool | None) -> None:
         if len(history.times) < 2 or history.size < 2:
             raise InputError(
-                f"A fit needs two or more vertices and times of observation; this history has {history.size:,} "
+                f"A fit needs two or more vertices and times of observation; this has {history.size:,} "
                 f"and {len(history.times):,}."
             )
         if continuous not in (None, True, False):

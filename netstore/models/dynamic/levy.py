@@ -12,7 +12,7 @@ from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import graph_keys, graph_law
 from netstore.models.dynamic.engine import Jump
 from netstore.models.dynamic.pairwise import PairwiseLaw
-from netstore.models.parameters import PROBABILITY, parameter
+from netstore.models.parameters import POSITIVE, PROBABILITY, parameter
 from netstore.networks import History, Vertices
 from netstore.networks.columns import settle
 
@@ -26,6 +26,8 @@ class Levy(PairwiseLaw):
 
     An increment holds each pair with chance `flip`, or is drawn from `increment`: any model for simple
     graphs, or a list of them from which each step picks one. It is the rewiring chain with W = (Z, 1 - Z).
+    With `increment_size` it is drawn at that size and placed on uniformly chosen vertices. So is a graphex,
+    whose size is a time, at size 1 unless given.
 
     If `continuous`, each pair flips at the rate `flip`, each vertex flips a share `vertex_flip` of its pairs
     at `vertex_rate`, and increments arrive at `graph_rate`. With pair flips alone, the density from an
@@ -38,6 +40,7 @@ class Levy(PairwiseLaw):
 
     flip: float | np.ndarray | None = None
     increment: Model | list | tuple | None = None
+    increment_size: float | None = parameter(POSITIVE, None)
     vertex_flip: float = parameter(PROBABILITY, 0.0)
 
     def __post_init__(self) -> None:
@@ -80,7 +83,13 @@ class Levy(PairwiseLaw):
 
     def graph_map(self, vertices: Vertices) -> Jump:
         laws = self._increment_laws
-        return lambda _, rng: graph_keys(laws[rng.integers(len(laws))], vertices, self.directed, rng)
+
+        def jump(_: object, rng: np.random.Generator) -> np.ndarray:
+            return graph_keys(
+                laws[rng.integers(len(laws))], vertices, self.directed, rng, self.increment_size
+            )
+
+        return jump
 
     @classmethod
     def estimate(
@@ -94,7 +103,7 @@ class Levy(PairwiseLaw):
         seed: int | None = None,
         **options: Any,
     ) -> Fit:
-        """The chance or rate of a flip, overall or by `blocks`, and the increments' own law (eq. 11.19, 11.20).
+        """The chance or rate of a flip, overall or by `blocks`, and the increments' own law.
 
         `increment` chooses the fitted law's increments: "empirical" (eq. 11.19), "exchangeable" (eq. 11.20),
         or the name of a graph model, which is fitted to each increment with the remaining options.

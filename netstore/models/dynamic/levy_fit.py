@@ -120,12 +120,10 @@ def _flips(law: type[Levy], data: Observed, level: float) -> LevyFit:
 def _modelled(
     fit: LevyFit, law: type[Levy], name: str, graphs: list[Graph], seed: int | None, options: dict[str, Any]
 ) -> LevyFit:
-    """Fit a graph model to each increment. The process draws from one of the fitted laws at each step."""
+    """Fit a graph model to each increment. Each step of the process draws from one of the fits."""
     family = model_class(name)
-    if family.value is not Graph or family.unit != "vertex":
-        raise InputError(
-            f"The increment is {name}; give empirical, exchangeable or a model for simple graphs."
-        )
+    if family.value is not Graph:
+        raise InputError(f"The increment is {name}; give empirical, exchangeable or a model for graphs.")
     seed, fits = settle_seed(seed), []
     for graph, own in zip(
         graphs, np.random.default_rng(seed).integers(2**32, size=len(graphs)).tolist(), strict=True
@@ -148,7 +146,11 @@ def _modelled(
         parameters={**fit.parameters, **averages},
         log_likelihood=None,
         notes=(note, *fit.notes),
-        model=law(increment=[each.model for each in fits], directed=graphs[0].directed),
+        model=law(
+            increment=[each.model for each in fits],
+            increment_size=None if family.unit == Graph.unit else float(fits[0].size),
+            directed=graphs[0].directed,
+        ),
         increment_fits=tuple(fits),
         seed=seed,
     )

@@ -96,7 +96,7 @@ class PairwiseLaw(RewiringLaw):
         cells = Cells.of(vertices, self.blocks, self.directed, labels)
         if len(cells.labels) != count:
             raise InputError(
-                f"The vertex attribute {self.blocks!r} has {len(cells.labels)} values, and the {self.name} law "
+                f"The attribute {self.blocks!r} has {len(cells.labels)} values, and the {self.name} law "
                 f"has {count} blocks. Say which value each row stands for with the parameter labels."
             )
         return cells

@@ -33,7 +33,7 @@ class Cells:
     def of(
         cls, vertices: Vertices, attribute: Any, directed: bool, labels: Sequence[Any] | None = None
     ) -> Cells:
-        """Blocks from a vertex attribute, or one block for None. Unless given, labels are its sorted values."""
+        """Blocks from a vertex attribute, or one for None. Unless given, labels are its sorted values."""
         if attribute is None:
             return cls(np.zeros(len(vertices), np.int32), (None,), directed)
         if not isinstance(attribute, str):
@@ -204,7 +204,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Exposure:
-    """For each cell of an unbroken record: the time that pairs spent absent and present, and their changes."""
+    """For each cell of an unbroken record: the time its pairs were absent and present, and their changes."""
 
     absent: np.ndarray
     present: np.ndarray

@@ -1,5 +1,7 @@
 """Streams keep a true state, do not depend on how they are cut, and refuse what they cannot do."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -40,7 +42,7 @@ def drained(stream, stops, limit):
             blocks.append(stream.advance(stop, limit))
             assert (blocks[-1].time <= stream.now).all()
     times = [block.time for block in blocks if len(block.time)]
-    assert all(a[-1] < b[0] for a, b in zip(times, times[1:], strict=False)), "a time was split"
+    assert all(a[-1] < b[0] for a, b in pairwise(times)), "a time was split"
     return TieChanges.joined(blocks)
 
 

@@ -8,7 +8,16 @@ import polars as pl
 import pytest
 from scipy.linalg import expm
 
-from netstore.models import ErdosRenyi, Levy, MarkovGraphon, Rewiring, RewiringMaps
+from netstore.models import (
+    MODELS,
+    ErdosRenyi,
+    Levy,
+    MarkovGraphon,
+    Rewiring,
+    RewiringMaps,
+    build,
+    model_class,
+)
 from netstore.networks import Graph, Vertices
 from tests.laws import assert_frequencies, assert_mean
 
@@ -145,6 +154,19 @@ def test_relabelled_maps_are_exchangeable():
     law = RewiringMaps([{"form": [[0, 1]], "dissolve": [[1, 2]]}], relabel=True)
     moved = [mapped([tuple(sorted((i, j)))], [tuple(sorted((j, k)))]) for i, j, k in permutations(range(3))]
     assert_transitions(states(law, 3, 1500), np.mean(moved, axis=0))
+
+
+def test_a_small_increment_falls_on_uniform_vertices():
+    one_pair = [mapped([pair], [pair]) for pair in PAIRS[False]]
+    law = Levy(increment=ErdosRenyi(p=1.0), increment_size=2)
+    assert_transitions(states(law, 3, 1000), np.mean(one_pair, axis=0))
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if model_class(name).value is Graph])
+def test_every_graph_model_can_give_the_increments(name):
+    law = model_class(name).example()
+    process = Levy(increment=law, increment_size=None if law.unit == "vertex" else 20)
+    assert build(process.to_dict()).simulate(12, until=3, seed=1).rows
 
 
 def densities(law, times, **options):
