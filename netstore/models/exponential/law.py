@@ -15,6 +15,7 @@ from netstore.models.exponential import dyads, mixing
 from netstore.models.exponential.newton import Choices
 from netstore.models.exponential.space import FEW_PAIRS, Space, subset
 from netstore.networks import Graph, columns
+from netstore.progress import progress
 
 if TYPE_CHECKING:
     from netstore.models.exponential.chain import Chain
@@ -22,11 +23,12 @@ if TYPE_CHECKING:
 #: The most ties in a chain, and where triads count, the most two-paths: a step costs about their ratio.
 MAX_CHAIN_TIES = 5_000_000
 MAX_TWO_PATHS = 200_000_000
-#: A chain that has not settled after this many sweeps is given up.
+#: A chain is given up after this many sweeps or, if it has had a thousand sweeps, this many steps.
 MAX_SWEEPS = 1 << 15
+PATIENCE = 100_000_000
 
 _FILLS = (
-    "Under these coefficients the graph keeps filling with ties, past what a Markov chain can handle. "
+    "Under these coefficients the graph keeps filling with ties, and the Markov chain finds no balance. "
     "The model is probably degenerate: lower the coefficient of triangles or stars, or use gwesp and gwdegree."
 )
 
@@ -92,7 +94,8 @@ class Law:
     @cached_property
     def _burn_in(self) -> int:
         # The pilot has a seed of its own, so a draw does not depend on which draws came before it.
-        return self.settle(self.space.chain(), np.random.default_rng(0), least=500_000)
+        with progress("Finding how long the Markov chain must run"):
+            return self.settle(self.space.chain(), np.random.default_rng(0), least=500_000)
 
     def _independent_draw(self, rng: np.random.Generator) -> np.ndarray:
         space, design = self.space, self.space.design
@@ -134,7 +137,8 @@ class Law:
         """
         rows: list[np.ndarray] = []
         lengths: list[int] = []
-        while len(rows) < MAX_SWEEPS:
+        while len(rows) < MAX_SWEEPS and (len(rows) < 1024 or sum(lengths) < PATIENCE):
+            ties = chain.ties
             for _ in range(max(64, len(rows)) // 8):
                 lengths += [chain.sweep] * 8
                 rows.extend(self._run(chain, 8, lengths[-1], rng))
@@ -145,8 +149,10 @@ class Law:
                 sides = np.sign(trace - later.mean(axis=0))
                 arrival = (sides * sides[0] <= 0).argmax(axis=0).max()
                 return int(2 * steps[arrival] + max(6 * len(later) / times, 20) * lengths[-1])
+            if len(rows) >= 256 and steps[-1] > PATIENCE / 10 and chain.ties > 1.25 * ties + 1000:
+                raise InputError(_FILLS)
         raise InputError(
-            f"The Markov chain did not settle in {MAX_SWEEPS:,} sweeps, so no draw would follow the law. "
+            f"The Markov chain did not settle in {len(rows):,} sweeps, so no draw would follow the law. "
             "These coefficients are at or near degeneracy: weaken the dyad-dependent ones."
         )
 

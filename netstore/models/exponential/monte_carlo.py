@@ -127,7 +127,7 @@ class MonteCarlo:
                     slope is not None and (slope + gradient) @ (point - anchor)[self.free] < -2 - distance
                 )
                 size = mixing.effective_sizes(trace).min()
-                if not overshot and size >= enough and distance**2 < 0.5 + 3 * len(step) / size:
+                if not overshot and size >= enough / 2 and distance**2 < 0.5 + 3 * len(step) / size:
                     point = self._moved(point, self._bounded(step))
                     wanted = effective_size or self._affordable(size)
                     trace = self._long_run(point, wanted, size)
@@ -171,7 +171,7 @@ class MonteCarlo:
     def _affordable(self, size: float) -> int:
         """How many effective draws to ask for, given how many the last round bought: more if they are cheap."""
         steps = CHAINS * _SEARCH_DRAWS * self.spacing * self.sweep / size
-        return int(np.clip(5e6 / steps, np.clip(1e8 / steps, 100, 400), 2000))
+        return int(np.clip(5e6 / steps, np.clip(3e7 / steps, 100, 400), 2000))
 
     def _long_run(self, point: np.ndarray, wanted: int, size: float) -> np.ndarray:
         draws = math.ceil(_SEARCH_DRAWS * max(1, 1.1 * wanted / size))

@@ -107,9 +107,10 @@ class P1(Model):
         )
         name = network.vertices.names[found.base]
         notes = [f"Effects are relative to vertex {name!r}, whose own are 0."]
-        if network.directed:
+        if found.corrected_rho is not None:
             notes.append(
-                "With two effects for each vertex, rho is biased upwards in small or sparse graphs: see docs/ergm.md."
+                "Estimating two effects for each vertex biases rho. Less its first-order bias it is "
+                f"{found.corrected_rho:.4g}, and its interval is centred there."
             )
         return ExponentialFit(
             name=cls.name,

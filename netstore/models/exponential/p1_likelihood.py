@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ class Effects(NamedTuple):
     values: dict[str, Any]
     parameters: dict[str, Estimate]
     log_likelihood: float
+    #: The estimate of rho less its bias.
+    corrected_rho: float | None
 
 
 class _Likelihood:
@@ -84,25 +87,43 @@ class _Likelihood:
             information = np.block([[np.array(corner), shared], [shared.T, effects]])
         return float(self.observed @ point - normaliser), self.observed - expected, information
 
-    def within_classes(self, point: np.ndarray) -> np.ndarray:
-        """What a vertex's effects vary by, beyond their mean over its class."""
+    def within_classes(self, point: np.ndarray) -> tuple[np.ndarray, float]:
+        """The information on how effects differ within a class: the variance that this adds to each effect,
+        and the log of its determinant. An infinite effect, which has none, is left out."""
         _, tie, absent, both = self.moments(point)
         spread, together = tie * absent, both - tie * tie.T
-        share = 1 - 1 / self.sizes
-        with np.errstate(divide="ignore", invalid="ignore"):
-            if not self.directed:
-                return np.where(share > 0, share / ((self.others * spread).sum(axis=1) - np.diag(spread)), 0)
-            sent, received = ((self.others * s).sum(axis=1) - np.diag(together) for s in (spread, spread.T))
+        if self.directed:
+            own = np.stack([(self.others * s).sum(axis=1) - np.diag(together) for s in (spread, spread.T)])
             across = (self.others * together).sum(axis=1) - np.diag(spread)
-            variances = share * np.stack([received, sent]) / (sent * received - across**2)
-            return np.where(share > 0, variances, 0).ravel()
+        else:
+            own, across = ((self.others * spread).sum(axis=1) - np.diag(spread))[None], np.zeros(self.count)
+        own = np.where((own > 1e-6) & (self.sizes > 1), own, 1.0)
+        determinants = own.prod(axis=0) - across**2 * (self.sizes > 1)
+        determinants = np.where(determinants > 1e-6 * own.prod(axis=0), determinants, 1.0)
+        variances = (1 - 1 / self.sizes) * own.prod(axis=0) / own / determinants
+        return variances.ravel(), float((self.sizes - 1) @ np.log(determinants))
+
+    def bias(self, point: np.ndarray, finite: np.ndarray, covariance: np.ndarray) -> float:
+        """The first-order bias of the estimate whose covariances with the `finite` coordinates are given.
+
+        In an exponential family it is minus half the slope of the log-determinant of the information, in the
+        direction of those covariances (Firth 1993).
+        """
+        shift = 1e-3 / np.abs(covariance).max()
+
+        def log_determinant(amount: float) -> float:
+            moved = point.copy()
+            moved[finite] += amount * covariance
+            return np.linalg.slogdet(self(moved)[2][np.ix_(finite, finite)])[1] + self.within_classes(moved)[1]
+
+        return float(log_determinant(-shift) - log_determinant(shift)) / (4 * shift)
 
 
 def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
     """Fit p1, with the effects of the vertex `base` at zero."""
     n = graph.size
-    ends = [np.bincount(end, minlength=n) for end in (graph.source, graph.target)]
-    degrees = np.stack(ends) if graph.directed else graph.degrees[None]
+    counts = [np.bincount(end, minlength=n) for end in (graph.source, graph.target)]
+    degrees = np.stack(counts) if graph.directed else graph.degrees[None]
     extreme = ((degrees == 0) | (degrees == n - 1)).any(axis=0)
     if base is not None and extreme[base]:
         raise InputError(
@@ -133,9 +154,16 @@ def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
 
     maximum = maximise(derivatives, point[free], np.ones(free.sum()))
     point[free], limits[free] = maximum.point, maximum.limits
-    variances = np.append(np.zeros(shared), likelihood.within_classes(point))
+    variances = np.append(np.zeros(shared), likelihood.within_classes(point)[0])
     variances[free] += np.diag(maximum.covariance)
     found = estimates(point, variances, limits, level)
+    corrected = None
+    if graph.directed and limits[1] == 0:
+        covariance = maximum.covariance[1, maximum.finite]
+        corrected = point[1] - likelihood.bias(point, free & (limits == 0), covariance)
+        around = Estimate.wald(corrected, math.sqrt(variances[1]), level)
+        ends = [float(point[1]), around.low or 0.0, around.high or 0.0]
+        found[1] = replace(found[1], low=min(ends), high=max(ends))
     values: dict[str, Any] = dict(zip(("theta", "rho"), point[:shared].tolist(), strict=False))
     parameters = dict(zip(values, found, strict=False))
     names = graph.vertices.names.to_list()
@@ -145,7 +173,7 @@ def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
         parameters |= {
             f"{effect}.{names[v]}": found[place] for v, place in enumerate(places.tolist()) if v != base
         }
-    return Effects(base, values, parameters, maximum.log_likelihood)
+    return Effects(base, values, parameters, maximum.log_likelihood, corrected)
 
 
 def _logit(degrees: np.ndarray, size: int) -> np.ndarray:
