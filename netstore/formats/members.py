@@ -79,7 +79,7 @@ def _written_lists(text: pl.Series) -> pl.Series:
 def _bracketed(text: pl.Series) -> pl.Series:
     """Which cells are such lists: those with quoted names, or all if every cell is in brackets."""
     whole = text.str.starts_with("[") & text.str.ends_with("]")
-    return (whole if whole.all() else whole & text.str.contains("^.[\"']")).fill_null(False)
+    return (whole if whole.all() else whole & text.str.contains("^.(?:[\"']|[0-9]+,)")).fill_null(False)
 
 
 def as_lists(column: pl.Series, table: Table, options: Options) -> pl.Series:
