@@ -16,6 +16,8 @@ warnings.simplefilter("ignore")
 matrix, blocks = load_npz(sys.argv[1]).astype(float), int(sys.argv[2])
 for line in sys.stdin:
     start = time.perf_counter()
-    points = AdjacencySpectralEmbed(blocks, check_lcc=False, svd_seed=int(line)).fit_transform(matrix)
+    points = AdjacencySpectralEmbed(
+        blocks, algorithm="eigsh", check_lcc=False, svd_seed=int(line)
+    ).fit_transform(matrix)
     labels = KMeans(blocks, n_init=1, random_state=int(line)).fit_predict(points)
     print(json.dumps({"seconds": time.perf_counter() - start, "labels": labels.tolist()}), flush=True)

@@ -13,7 +13,7 @@ from netstore.errors import FitError, InputError
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
 from netstore.models.growth.attachment_likelihood import Choices, in_arrival_order, in_peeling_order
-from netstore.models.growth.base import GrowthModel, interval, profile_ends, with_room
+from netstore.models.growth.base import GrowthModel, grown, interval, profile_ends, with_room
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.pairs import check_ties
 from netstore.models.parameters import REAL, Domain, parameter
@@ -61,9 +61,7 @@ class PreferentialAttachment(GrowthModel):
         source, target = self.evolve(start, rng).grow(size - start.size)
         if start.rows:
             source, target = np.append(start.source, source), np.append(start.target, target)
-        return Graph(
-            start.vertices.grown(size), source, target, directed=self.directed, ordered=start.ordered
-        )
+        return Graph(grown(start, size), source, target, directed=self.directed, ordered=start.ordered)
 
     def evolve(self, initial: Graph, rng: np.random.Generator) -> AttachmentStream:
         return AttachmentStream(self, initial, rng)

@@ -16,25 +16,40 @@ def attach(
     own: int,
     flat: float,
     rng: np.random.Generator,
-) -> None:
+) -> int:
     """Add `steps` vertices to `count`. Each appends its `m` targets to the pool, then itself `own` times.
 
-    A vertex's weight is `flat` plus its number of places in the pool, so a draw takes constant time.
+    A vertex's weight is `flat` plus its number of places in the pool, so a draw takes constant time. Darts
+    come in batches, and the places that they will hit are read ahead, together, which hides the wait for
+    memory. The sum of those reads is returned only so that the compiler keeps them.
     """
-    per_flat = 1 / flat if flat else 0.0
-    for vertex in range(count, count + steps):
-        total, chosen = used + flat * vertex, used
-        while chosen < used + m:
-            dart = rng.random() * total
-            target = pool[int(dart)] if dart < used else min(int((dart - used) * per_flat), vertex - 1)
-            repeated = False
-            for place in range(used, chosen):
-                repeated |= pool[place] == target
-            pool[chosen] = target
-            chosen += not repeated
-        for place in range(chosen, chosen + own):
-            pool[place] = vertex
-        used = chosen + own
+    per_flat, growth = 1 / flat if flat else 0.0, m + own + flat
+    darts, places = np.empty(500), np.empty(500, np.uint64)
+    vertex, chosen, read_ahead = count, used, 0
+    while vertex < count + steps:
+        batch = min(len(darts), (count + steps - vertex) * m - (chosen - used))
+        for number in range(batch):
+            darts[number] = rng.random()
+        for number in range(batch):
+            total = used + flat * vertex + np.floor((number + chosen - used + 0.5) / m) * growth
+            places[number] = int(min(darts[number] * total, used))
+        for number in range(batch):
+            read_ahead += pool[places[number]]
+        for number in range(batch):
+            dart = darts[number] * (used + flat * vertex)
+            target = pool[np.uint64(dart)] if dart < used else min(int((dart - used) * per_flat), vertex - 1)
+            for earlier in range(np.uint64(used), np.uint64(chosen)):
+                if pool[earlier] == target:
+                    break
+            else:
+                pool[np.uint64(chosen)] = target
+                chosen += 1
+            if chosen == used + m:
+                for place in range(chosen, chosen + own):
+                    pool[place] = vertex
+                used = chosen = chosen + own
+                vertex += 1
+    return read_ahead
 
 
 @numba.njit(cache=True, nogil=True)

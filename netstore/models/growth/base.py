@@ -40,6 +40,11 @@ class GrowthModel(Model):
         return past
 
 
+def grown(start: Graph, size: int) -> Vertices:
+    """The vertex table of a graph that has grown to this size."""
+    return start.vertices.grown(size) if start.size else Vertices.numbered(size)
+
+
 class Arrivals(NamedTuple):
     """Distinct undirected ties in the order of their forming. The first `given` were there at the start."""
 

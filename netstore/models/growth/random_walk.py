@@ -12,7 +12,15 @@ import polars as pl
 from netstore.errors import FitError, InputError, choose
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
-from netstore.models.growth.base import Arrivals, GrowthModel, interval, profile_ends, tie_arrivals, with_room
+from netstore.models.growth.base import (
+    Arrivals,
+    GrowthModel,
+    grown,
+    interval,
+    profile_ends,
+    tie_arrivals,
+    with_room,
+)
 from netstore.models.growth.walk_likelihood import Steps, graph_chance, hops_needed
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.pairs import check_ties
@@ -65,7 +73,7 @@ class RandomWalk(GrowthModel):
         known = tie_arrivals(first, None) is not None
         steps = np.arange(1, len(stream.ties) + 1)
         attributes = pl.DataFrame({"step": steps} if known or not first.rows else None)
-        return Graph(first.vertices.grown(size), *stream.ties.T, ordered=first.ordered, attributes=attributes)
+        return Graph(grown(first, size), *stream.ties.T, ordered=first.ordered, attributes=attributes)
 
     def evolve(self, initial: Graph, rng: np.random.Generator) -> WalkStream:
         check_direction(False, initial, self.name)

@@ -36,7 +36,9 @@ class VertexLaw(Model):
 
     def vertices(self, size: int, **attributes: np.ndarray) -> Vertices:
         """The first vertices, with their latent values as attributes."""
-        names = self._named.names.head(size) if size <= len(self._named) else self._named.grown(size).names
+        if self.names is None:
+            return Vertices.numbered(size, pl.DataFrame(attributes))
+        names = self._named.grown(max(size, len(self._named))).names.head(size)
         return Vertices.unchecked(names, pl.DataFrame(attributes))
 
     def graph(self, size: int, keys: np.ndarray, **attributes: np.ndarray) -> Graph:

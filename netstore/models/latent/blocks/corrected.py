@@ -79,7 +79,7 @@ class CorrectedLaw(BlockLaw):
         """
         observed = Observed(network, True)
         found = Blocks.of(observed, blocks, seed, starts, sweeps)
-        tally = observed.tally(found.numbers, found.count)
+        tally = found.tally
         means, information = match_counts(observed, found.numbers, tally), tally.counts
         rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, drawn.pairs))
         if isinstance(network, Graph):

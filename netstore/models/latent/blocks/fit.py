@@ -55,7 +55,7 @@ class BlockFit(Fit):
 
 @dataclass(frozen=True)
 class Blocks:
-    """Each vertex's block by number, and the tallies of partitions drawn around it: one, if it was given."""
+    """Each vertex's block by number, and the tallies of any partitions drawn around it, then its own."""
 
     observed: Observed
     numbers: np.ndarray
@@ -122,6 +122,11 @@ class Blocks:
     @property
     def count(self) -> int:
         return len(self.labels)
+
+    @property
+    def tally(self) -> Tally:
+        """The tally of the partition itself."""
+        return self.tallies[-1]
 
     @property
     def method(self) -> str:
@@ -208,6 +213,5 @@ class Blocks:
         if self.chances is not None and self.count > 1:
             sure = self.chances[np.arange(len(self.numbers)), self.numbers].mean()
             yield f"By the model, {sure:.1%} of the vertices are in their right block (seed {self.seed})."
-            alone = self.observed.tally(np.zeros_like(self.numbers), 1)
-            if self.observed.tally(self.numbers, self.count).evidence() < alone.evidence():
+            if self.tally.evidence() < self.tally.regrouped(np.zeros(self.count, int)).evidence():
                 yield "One block has more evidence than this partition, which may be no more than noise."

@@ -5,7 +5,6 @@ Import it late: it loads SciPy.
 
 import itertools
 from collections.abc import Iterator
-from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -19,18 +18,23 @@ from netstore.progress import progress
 
 #: The choice of the number of blocks ends after this many in a row fail to improve on the best.
 PATIENCE = 2
-#: Networks up to this size have their partition taken on to a maximum of the likelihood.
-CLIMBED = 200
-#: The sweeps that are kept from each run of the sampler.
+#: The most vertices in a network that counts as small.
+SMALL = 200
+#: The sweeps that are kept from each run of the sampler in a small network.
 _RUN = 20
 
 
 class Candidate(NamedTuple):
-    """A partition, its `Tally.evidence` and its `Tally.profile`."""
+    """A partition, its tally and that tally's evidence."""
 
-    evidence: float
-    profile: float
     labels: np.ndarray
+    tally: Tally
+    evidence: float
+
+    @classmethod
+    def of(cls, chain: Chain) -> "Candidate":
+        """A copy of a chain's state."""
+        return cls(chain.labels.copy(), chain.tally.regrouped(np.arange(chain.count)), chain.tally.evidence())
 
 
 class Search:
@@ -50,13 +54,7 @@ class Search:
         for draws in (0, self._affordable(count, 1e6, 3, 12)):
             for rng in [*[self.rng] * draws, *[None] * self._affordable(count, 1e6, 1, 2)]:
                 chain.step(rng)
-            yield Candidate(chain.tally.evidence(), chain.tally.profile(), chain.labels.copy())
-
-    @cached_property
-    def _one_block(self) -> Candidate:
-        labels = np.zeros(self.observed.size, np.uint8)
-        tally = self.observed.tally(labels, 1)
-        return Candidate(tally.evidence(), tally.profile(), labels)
+            yield Candidate.of(chain)
 
     def _merged(self, labels: np.ndarray, count: int) -> np.ndarray:
         """Join the two blocks that lose least by it, until `count` are left."""
@@ -96,13 +94,14 @@ class Search:
         partition is taken instead.
         """
         if count == 1:
-            return self._one_block
+            return Candidate.of(Chain(self.observed, np.zeros(self.observed.size), 1, self.prior))
         starts = starts or self._affordable(count, 1e6, 1 if count <= 4 else 2, most)
         found = [
             each for number in range(starts) for each in self._settled(self._start(number, count), count)
         ]
         best = max(found, key=attrgetter("evidence"))
-        return best if best.evidence > self._one_block.evidence else max(found, key=attrgetter("profile"))
+        alone = best.tally.regrouped(np.zeros(count, int)).evidence()
+        return best if best.evidence > alone else max(found, key=lambda each: each.tally.profile())
 
     def scan(self, most: int, starts: int | None) -> list[Candidate]:
         """The best partition into 1, 2 and more blocks, until the evidence stops rising."""
@@ -118,15 +117,16 @@ class Search:
     def posterior(self, labels: np.ndarray, count: int, sweeps: int | None) -> tuple[np.ndarray, list[Tally]]:
         """Each vertex's chance of each block, and the tally at each sweep, with blocks matched to `labels`.
 
-        Short runs each begin at `labels`, so the answer describes that partition and not a blend of rivals.
+        In a small network a chain can wander to a rival partition, so short runs each begin at `labels`.
         """
         total, tallies = np.zeros((len(labels), count)), []
-        sweeps = sweeps or self._affordable(count, 1e7, 16, 300)
+        sweeps = sweeps or self._affordable(count, 1e7, 12, 300)
+        run, settling = (_RUN, 4) if len(labels) <= SMALL else (sweeps, sweeps // 4)
         reference = labels.astype(np.intp) * count
         for sweep in range(sweeps):
-            if sweep % _RUN == 0:
+            if sweep % run == 0:
                 chain = Chain(self.observed, labels, count, self.prior)
-                for _ in range(4):
+                for _ in range(settling):
                     chain.step(self.rng)
             chain.step(self.rng)
             order = _matching(np.bincount(reference + chain.labels, minlength=count**2).reshape(count, -1))
@@ -141,7 +141,7 @@ class Search:
         labels = filled(chances.argmax(axis=1), count, chances)
         plausible = chances >= 0.1
         moves = np.argwhere(plausible & (plausible.sum(axis=1, keepdims=True) > 1))
-        if not climb or len(labels) > CLIMBED:
+        if not climb or len(labels) > SMALL:
             return labels
         best, idle = self.observed.tally(labels, count).profile(), 0
         for vertex, block in itertools.cycle(moves):

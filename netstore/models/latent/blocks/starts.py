@@ -9,8 +9,8 @@ from netstore.models.latent.blocks.tally import Observed
 
 #: Matrices up to this order are decomposed whole.
 _DENSE = 200
-#: Larger ones are applied about this many times.
-_PRODUCTS = 16
+#: Larger ones are applied until the wanted eigenvalues stand clear of the next, between these many times.
+_PRODUCTS = (12, 60)
 #: k-means finds its centres on this many points.
 _SAMPLE = 2000
 
@@ -53,11 +53,11 @@ class Spectrum:
             return np.zeros((size, number, sides), np.float32)
         if size <= max(_DENSE, 2 * number):
             basis = np.eye(size * sides, size, dtype=np.float32)
+            image = self._operator @ basis
         else:
-            basis = np.zeros((size * sides, number + 2), np.float32)
-            basis[:size] = self._rng.random((size, number + 2), np.float32) - 0.5
-            basis = _filtered(self._operator, basis)
-        image = self._operator @ basis
+            basis = np.zeros((size * sides, number + 1), np.float32)
+            basis[:size] = self._rng.random((size, number + 1), np.float32) - 0.5
+            basis, image = _filtered(self._operator, basis)
         values, axes = _singular(image)
         vectors = image @ axes[:, :number]
         if sides == 2:
@@ -73,20 +73,21 @@ def _singular(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values[::-1].astype(np.float32), axes[:, ::-1].astype(np.float32)
 
 
-def _filtered(operator: csr_array, basis: np.ndarray) -> np.ndarray:
-    """An orthonormal basis near the leading eigenvectors, by Chebyshev filtering (Zhou and Saad 2007).
+def _filtered(operator: csr_array, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An orthonormal basis near the leading eigenvectors, and its image, by Chebyshev filtering.
 
-    Equal blocks have equal eigenvalues, of which Lanczos's method would find one. Every polynomial has an
-    even degree, so that a directed network's vectors stay on their own side.
+    Equal blocks have equal eigenvalues, of which Lanczos's method would find one; filtering a whole
+    subspace finds all (Zhou and Saad 2007). Every polynomial has an even degree, so that a directed
+    network's vectors stay on their own side.
     """
     basis, products = operator @ (operator @ basis), 0
     while True:
         values, axes = _singular(basis)
         basis = basis @ (axes / values)
-        if products >= _PRODUCTS:
-            return basis
         image = operator @ basis
         values, _ = _singular(image)
+        if products >= _PRODUCTS[1] or (products >= _PRODUCTS[0] and values[-2] > 1.12 * values[-1]):
+            return basis, image
         # The polynomial stays within 1 below `cut`, and may lift nothing above what single precision holds.
         cut = max(float(values[-1]), 0.03)
         degree = 2 * int(np.clip(4.5 / np.arccosh(max(0.7 / cut, 1.1)), 1, 3))
