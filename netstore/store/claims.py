@@ -153,15 +153,21 @@ class Claim:
     def commit(self, cypher: str, parameters: Mapping[str, Any]) -> neo4j.SummaryCounters:
         """Run a statement, and commit it only if the claim still holds."""
         while True:
-            with (
-                suppress(DeadlockError),
-                self.connection.session() as session,
-                session.begin_transaction() as transaction,
-            ):
-                counters = transaction.run(cypher, dict(parameters), network=self.name).consume().counters
-                guard = transaction.run(f"{_IF_TOKEN} RETURN 1", network=self.name, token=self._token)
-                self._require(list(guard))
-                return counters
+            try:
+                with self.connection.session() as session, session.begin_transaction() as transaction:
+                    # The plans are fixed by hints, so planning again as the store grows would be wasted.
+                    result = transaction.run(
+                        f"CYPHER replan=skip {cypher}", {**parameters}, network=self.name
+                    )
+                    counters = result.consume().counters
+                    guard = transaction.run(f"{_IF_TOKEN} RETURN 1", network=self.name, token=self._token)
+                    self._require(list(guard))
+                    return counters
+            except DeadlockError:
+                continue
+            except InputError:
+                self._update("")  # A clash with stored rows may only show that the claim has been lost.
+                raise
 
     def _update(self, clause: str, **parameters: Any) -> None:
         cypher = f"{_IF_TOKEN} {clause} RETURN 1"
@@ -178,9 +184,9 @@ class Claim:
         values = {"size": header.rows, "directed": header.directed} if header else {"size": 0}
         self._update("SET n += $values", values={**values, "header": header and header.to_json()})
 
-    def mark_checked(self) -> None:
-        """Record that the header agrees with the rows again, after a user's query that wrote."""
-        self._update("REMOVE n.unchecked")
+    def mark_checked(self, mark: str) -> None:
+        """Clear the mark that a user's writing query left, unless another query has written since."""
+        self._update("SET n.unchecked = nullIf(n.unchecked, $mark)", mark=mark)
 
     def release(self) -> None:
         """Give up a network that has no unpublished rows. One that was never published goes altogether."""

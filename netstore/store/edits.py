@@ -15,7 +15,7 @@ from netstore.store.reading import ChangedError, StoredNetwork, value_of
 from netstore.store.rows import Rows
 from netstore.store.writer import extended
 
-MARK_UNCHECKED = "MATCH (n:Network) WHERE n.header IS NOT NULL AND n.unchecked IS NULL SET n.unchecked = true"
+MARK_UNCHECKED = "MATCH (n:Network) WHERE n.header IS NOT NULL SET n.unchecked = randomUUID()"
 
 _EVERY_ROW = {
     schema.EDGE: "MATCH (:Vertex {network: $network})-[r:EDGE]->() RETURN count(r)",
@@ -24,7 +24,7 @@ _EVERY_ROW = {
 }
 
 
-def recheck(connection: Connection, name: str) -> Header:
+def recheck(connection: Connection, name: str, mark: str) -> Header:
     """Read a network that a query may have changed, and bring its header up to date.
 
     Changed names, times, counts and attributes are taken as they now are. Added or deleted rows and
@@ -35,7 +35,7 @@ def recheck(connection: Connection, name: str) -> Header:
         try:
             header = _recounted(connection, Header.from_json(name, text or ""))
             claim.publish(header)
-            claim.mark_checked()
+            claim.mark_checked(mark)
         finally:
             claim.release()
     return header

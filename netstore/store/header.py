@@ -125,7 +125,7 @@ class Header:
         return attribute_properties(self.vertex_attributes, schema.VERTEX.own)
 
     def observed_at(self, added: pl.Series) -> pl.Series:
-        """A history's times with more added, in their type. A continuous one needs only its first and last."""
+        """A history's times with more added, in their type. A continuous one keeps its first and last."""
         times = pl.concat([pl.Series("time", self.times).cast(added.dtype), added]).unique().sort()
         return times.gather([0, -1]) if self.continuous and len(times) > 2 else times
 

@@ -13,7 +13,12 @@ from netstore.store.installation import Release
 
 LOOPBACK = "127.0.0.1"
 
-#: Nothing leaves the machine. The transaction log is kept short, since no online backup reads it.
+NO_REPORTING = ("dbms.usage_report.enabled", "client.allow_telemetry", "server.bolt.telemetry.enabled")
+
+#: Unless these are off, the newer releases announce themselves on the local network.
+NO_ANNOUNCING = ("dbms.fleet_manager.enabled", "server.fleet_discovery.enabled")
+
+#: The transaction log is kept short, since no online backup reads it.
 _SETTINGS = {
     "server.default_listen_address": LOOPBACK,
     "server.bolt.enabled": "true",
@@ -21,18 +26,12 @@ _SETTINGS = {
     "server.https.enabled": "false",
     "dbms.security.auth_enabled": "true",
     "dbms.security.allow_csv_import_from_file_urls": "false",
-    "dbms.usage_report.enabled": "false",
-    "client.allow_telemetry": "false",
-    "server.bolt.telemetry.enabled": "false",
     "db.tx_log.preallocate": "false",
     "db.tx_log.rotation.size": "64M",
     "db.tx_log.rotation.retention_policy": "keep_none",
     "db.checkpoint": "VOLUME",
     "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
 }
-
-#: Without these, the newer releases announce themselves on the local network.
-_CALENDAR_SETTINGS = {"dbms.fleet_manager.enabled": "false", "server.fleet_discovery.enabled": "false"}
 
 _OPENED_PACKAGES = ("java.nio", "java.io", "sun.nio.ch", "java.util.concurrent")
 
@@ -45,7 +44,7 @@ def configure(home: Path, release: Release, port: int) -> None:
     """Write the settings. This must come before any run, since Neo4j's defaults report usage."""
     settings = {
         **_SETTINGS,
-        **(_CALENDAR_SETTINGS if release.calendar else {}),
+        **dict.fromkeys(NO_REPORTING + (NO_ANNOUNCING if release.calendar else ()), "false"),
         "server.bolt.listen_address": f"{LOOPBACK}:{port}",
         "server.bolt.advertised_address": f"{LOOPBACK}:{port}",
         "server.memory.pagecache.size": _quarter_of_memory(most=8192),

@@ -46,11 +46,7 @@ def run(
         if write and _BATCHED.search(cypher):
             return _frame(_started(session, cypher, parameters), max_rows)
         with session.begin_transaction() as transaction:
-            try:
-                return _frame(_started(transaction, cypher, parameters), max_rows)
-            except StoreError:
-                transaction.cancel()  # A rollback would first wait for the rest of the result.
-                raise
+            return _frame(_started(transaction, cypher, parameters), max_rows)
 
 
 def _started(runner: neo4j.Session | neo4j.Transaction, cypher: str, parameters: dict) -> neo4j.Result:

@@ -194,7 +194,7 @@ class Store:
     def _checked(self, node: Mapping[str, Any]) -> Header:
         if node["unchecked"]:
             with suppress(BusyError):
-                return edits.recheck(self._connection, node["name"])
+                return edits.recheck(self._connection, node["name"], node["unchecked"])
         return Header.from_json(node["name"], node["header"])
 
 

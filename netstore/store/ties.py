@@ -1,22 +1,34 @@
-"""The spells of a stored history that have not ended, so that a dissolving tie can be found by its pair."""
+"""From changes of ties to the spells that they open and the stored spells that they close."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.networks import columns
+from netstore.networks import History, TieChanges, Vertices, columns
 from netstore.store import schema
 from netstore.store.reading import PAIR_KEY, StoredNetwork
 from netstore.store.rows import Rows
 
 
+def spells_and_closings(
+    changes: TieChanges, when: pl.Series, vertices: int, directed: bool
+) -> tuple[Rows, pl.DataFrame]:
+    """The spells that begin among the changes, and the pair `key` and `end` of earlier ones that end."""
+    changes = changes._replace(time=when.to_physical().to_numpy())
+    rows = Rows.of(History.from_changes(Vertices.numbered(vertices), changes, times=[0], directed=directed))
+    keys = columns.pair_keys(changes.source, changes.target, directed)
+    firsts = pl.DataFrame({"key": keys, "end": when, "formed": changes.formed.astype(bool)})
+    closings = firsts.unique("key", keep="first").filter(~pl.col("formed")).drop("formed")
+    return replace(rows, own=rows.own.cast(when.dtype)), closings
+
+
 @dataclass(frozen=True)
 class OpenTies:
-    """Sorted pair keys, and the `number` of each one's TIE."""
+    """The stored spells with no end: their sorted pair keys, and the `number` of each one's TIE."""
 
     keys: np.ndarray
     numbers: np.ndarray

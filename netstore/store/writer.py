@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError, NetstoreError, StoreError
-from netstore.networks import History, Provenance, TieChanges, Vertices, columns
+from netstore.networks import Provenance, TieChanges, Vertices, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
 from netstore.progress import progress
 from netstore.store import schema, writing
@@ -29,7 +29,7 @@ from netstore.store.installation import ANOTHER_NEO4J
 from netstore.store.names import check_vertex_names
 from netstore.store.reading import ChangedError, StoredNetwork
 from netstore.store.rows import Rows
-from netstore.store.ties import OpenTies
+from netstore.store.ties import OpenTies, spells_and_closings
 
 #: A generous figure for the disk that one member or vertex takes, with its indexes and its log.
 _BYTES_EACH = 300
@@ -145,20 +145,8 @@ class Writer:
                 f"A change at {when.min()!s} is not later than what {header.name!r} already holds."
             )
         observed = header.observed_at(columns.time_column(times).cast(header.times.dtype))
-        table = Vertices.numbered(header.vertices + len(newcomers or _NO_VERTICES))
-        spells = History.from_changes(
-            table, changes._replace(time=when.to_physical().to_numpy()), times=[0], directed=header.directed
-        )
-        rows = Rows.of(spells)
-        rows = replace(rows, own=rows.own.cast(header.times.dtype))
-        first_changes = pl.DataFrame(
-            {
-                "key": columns.pair_keys(changes.source, changes.target, header.directed),
-                "end": when,
-                "formed": changes.formed.astype(bool),
-            }
-        ).unique("key", keep="first")
-        closings = first_changes.filter(~pl.col("formed")).drop("formed")
+        vertices = header.vertices + len(newcomers or _NO_VERTICES)
+        rows, closings = spells_and_closings(changes, when, vertices, header.directed)
         self.add(rows, newcomers, record, closings=closings, times=observed)
 
     def note(self, record: dict[str, Any], provenance: Provenance | None = None) -> None:
@@ -211,13 +199,9 @@ class Writer:
             phases.append(writing.closing_batches(after, closed))
             after = replace(after, horizon=pl.concat([after.horizon, closed["end"].alias("time")]).top_k(1))
         self._pending = after.revision
+        bar = progress(f"Storing {after.name}", sum(map(len, phases)))
         # A session shows its own progress.
-        total = 0 if self._patience else sum(map(len, phases))
-        with (
-            progress(f"Storing {after.name}", total)
-            if total > 2
-            else nullcontext(lambda amount: None) as advance
-        ):
+        with bar if after.record is None else nullcontext(lambda amount: None) as advance:
             for phase in phases:
                 for _ in overlapped(self._commit, phase):
                     advance(1)
@@ -225,11 +209,8 @@ class Writer:
         self.header, self._seen, self._open_ties, self._pending = after, seen, ties, None
 
     def _commit(self, batch: writing.Batch) -> None:
-        statement = batch()
-        if (
-            getattr(self._claim.commit(statement.cypher, statement.parameters), statement.counter)
-            != statement.expected
-        ):
+        cypher, parameters, counter, expected = batch()
+        if getattr(self._claim.commit(cypher, parameters), counter) != expected:
             raise ChangedError(self.header.name, "a vertex or tie that this write needs is missing")
 
     def open_ties(self) -> OpenTies:

@@ -1,0 +1,97 @@
+from datetime import UTC, date, datetime, timedelta
+
+import polars as pl
+import pytest
+
+from netstore.errors import InputError, StoreError
+from netstore.networks import Interactions
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "expected"),
+    [
+        ("[1, null]", pl.Int64, [1, None]),
+        ("[1, 2.5]", pl.Float64, [1.0, 2.5]),
+        ("[9007199254740993, 0.5]", pl.String, ["9007199254740993", "0.5"]),
+        ("[1, 'a', [true]]", pl.String, ["1", "a", "[true]"]),
+        ("[[], null, [1, null]]", pl.List(pl.Int64), [[], None, [1, None]]),
+        ("[{}]", pl.String, ["{}"]),
+        (
+            "[{a: 1}, null, {b: ['x']}]",
+            pl.Struct({"a": pl.Int64, "b": pl.List(pl.String)}),
+            [{"a": 1, "b": None}, None, {"a": None, "b": ["x"]}],
+        ),
+        (
+            "[datetime('2020-01-01T10:00+01:00')]",
+            pl.Datetime("us", "UTC"),
+            [datetime(2020, 1, 1, 9, tzinfo=UTC)],
+        ),
+        ("[localdatetime('2020-01-01T10:00')]", pl.Datetime("us"), [datetime(2020, 1, 1, 10)]),
+        ("[[date('2020-02-29')]]", pl.List(pl.Date), [[date(2020, 2, 29)]]),
+        ("[duration('P1DT0.5S')]", pl.Duration("us"), [timedelta(1, 0.5)]),
+        ("[duration('P1M')]", pl.String, ["P1M"]),
+        ("[point({x: 1, y: 2})]", pl.Struct, [{"srid": 7203, "x": 1.0, "y": 2.0}]),
+        ("[]", pl.Null, []),
+    ],
+)
+def test_values_become_columns(store, values, dtype, expected):
+    column = store.query(f"UNWIND {values} AS x RETURN x")["x"]
+    assert column.dtype == dtype
+    assert column.to_list() == expected
+
+
+def test_nodes_relationships_and_paths(store, network_name):
+    store.save(network_name, Interactions.from_lists(["ab"], time=[5]))
+    node, edge, path = store.query(
+        "MATCH p = (a:Vertex {network: $name})-[e]->() RETURN a, e, p", {"name": network_name}
+    ).row(0)
+    assert node == {"name": "a", "network": network_name, "number": 0, "_labels": ["Vertex"]}
+    assert edge == {"network": network_name, "number": 0, "time": 5, "_type": "EDGE"}
+    assert ([step["name"] for step in path["nodes"]], path["relationships"]) == (["a", "b"], [edge])
+
+
+def test_parameters_may_be_columns(store):
+    numbers = pl.Series([1, None])
+    frame = store.query("RETURN $a AS a, $b AS b", {"a": numbers, "b": numbers.drop_nulls().to_numpy()})
+    assert frame.row(0) == ([1, None], [1])
+
+
+@pytest.mark.parametrize(
+    ("cypher", "parameters", "message"),
+    [
+        ("CREATE (:Note)", {}, "--write"),
+        ("CREATE INDEX FOR (n:Note) ON (n.x)", {}, "--write"),
+        ("MATCH (n RETURN n", {}, "Invalid input"),
+        ("RETURN $x", {}, "parameter.*x"),
+        ("RETURN $x", {"x": object()}, "cannot be sent"),
+        (" ", {}, "empty"),
+    ],
+)
+def test_a_wrong_query_is_explained(store, cypher, parameters, message):
+    with pytest.raises(InputError, match=message):
+        store.query(cypher, parameters)
+    assert store.query("RETURN 1").item() == 1
+
+
+def test_far_too_many_rows_are_refused_at_once(store):
+    with pytest.raises(StoreError, match="more than 100 rows"):
+        store.query("UNWIND range(1, 2000000000) AS k RETURN k", max_rows=100)
+
+
+def test_a_write_that_returns_too_much_is_undone(store, network_name):
+    cypher = "CREATE (n:Note {of: $name}) WITH n UNWIND range(1, 5000) AS k RETURN k"
+    with pytest.raises(StoreError, match=r"more than 100 rows.*--max-rows"):
+        store.query(cypher, {"name": network_name}, write=True, max_rows=100)
+    assert store.query("MATCH (n:Note {of: $name}) RETURN n", {"name": network_name}).is_empty()
+
+
+def test_a_query_that_outgrows_the_server(store):
+    with pytest.raises(StoreError, match="more memory than Neo4j has"):
+        store.query("UNWIND range(1, 100000000) AS k RETURN size(collect($text))", {"text": "x" * 100_000})
+    assert store.query("RETURN 1").item() == 1
+
+
+def test_a_write_in_batches(store, network_name):
+    cypher = "UNWIND [1, 2] AS k CALL (k) { CREATE (:Note {of: $name}) } IN TRANSACTIONS OF 1 ROW"
+    store.query(cypher, {"name": network_name}, write=True)
+    assert store.query("MATCH (n:Note {of: $name}) RETURN count(n)", {"name": network_name}).item() == 2
