@@ -51,8 +51,8 @@ class Chain:
     """Memory is linear in the vertices and ties, and a step costs about the degrees of its two ends.
 
     A step makes one of four Metropolis-Hastings moves: toggle a uniform pair or drop a uniform tie; toggle
-    the reverse of a tie; toggle the pair that closes a two-path; toggle a pair that a covariate lists. The last
-    three reach the few pairs that matter in a large sparse graph. The chain starts at the ties `locked`,
+    the reverse of a tie; toggle the pair that closes a two-path; toggle a pair that a covariate lists. The
+    last three reach the few pairs that matter in a large sparse graph. The chain starts at the ties `locked`,
     which stay, and `start`. If `within` is given, only those pairs are ever toggled.
     """
 
@@ -146,7 +146,7 @@ class Chain:
     ) -> np.ndarray:
         out, done = np.empty((steps // interval, len(self.design.labels))), 0
         task = (
-            np.require(pairs, np.int64, "CW"),
+            np.require(pairs, np.int64, ["C", "W"]),
             self._moves,
             np.empty(0) if weights is None else weights,
             out,

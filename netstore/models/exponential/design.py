@@ -112,7 +112,7 @@ class Design:
         return (self.table if table is None else table)[SINGLE, MUTUAL]
 
     def bounds(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For a table of log-odds: a value for each source and each target, whose sum no unlisted tie passes."""
+        """From a table of log-odds, values of sources and targets whose sum no unlisted tie passes."""
         send, receive, *matches = table[[SEND, RECEIVE, *range(MATCH, len(table))], : self.size, 0]
         gaps = zip(self.gaps, table[SINGLE, COVARIATE:, 0], strict=False)
         widest = sum(max(weight, 0) * np.ptp(x) ** power for (x, power), weight in gaps) if self.size else 0

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from netstore.errors import InputError
-from netstore.models.contract import Model
 from netstore.models.exponential import dyads
 from netstore.models.exponential.newton import Choices, estimates, likelihood, maximise
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.exponential.specification import OnVertices
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import REAL, parameter
 from netstore.networks import Graph, Vertices
 
 
 @dataclass(frozen=True, eq=False)
-class DyadIndependence(Model):
-    """Dyads are independent. A tie i, j has the log-odds `theta[i, j]`, and `rho[i, j]` more if it is returned.
+class DyadIndependence(OnVertices):
+    """Dyads are independent. A tie i, j has the log-odds `theta[i, j]`, and `rho[i, j]` more if returned.
 
     Each is one number for all dyads, or a square matrix, whose rows and columns a larger graph repeats.
-    `rho` is symmetric, and so is `theta` if the graph is undirected.
+    `rho` is symmetric, and so is `theta` if the graph is undirected. `vertices` is as in `ERGM`.
     """
 
     name: ClassVar[str] = "dyad-independence"
@@ -33,6 +34,7 @@ class DyadIndependence(Model):
     theta: float | np.ndarray = parameter(REAL)
     rho: float | np.ndarray = parameter(REAL, 0.0)
     directed: bool = True
+    vertices: Mapping[str, Any] | Vertices | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -43,6 +45,7 @@ class DyadIndependence(Model):
                 raise InputError(f"The {self.name} parameter {name} must be symmetric: it belongs to a dyad.")
         if not self.directed and np.any(self.rho):
             raise InputError("An undirected dyad has one tie, so there is no reciprocity. Leave rho out.")
+        self._settle_setting()
 
     @classmethod
     def example(cls) -> Self:
@@ -63,7 +66,7 @@ class DyadIndependence(Model):
         theta, rho = self._matrices
         send = np.resize(theta.max(axis=1), size)
         keys = dyads.draw(self._odds, send, np.zeros(size), rho.max() if self.directed else None, rng)
-        return Graph.from_keys(Vertices.numbered(size), keys, directed=self.directed)
+        return Graph.from_keys(self._setting.resized(size).vertices, keys, directed=self.directed)
 
     def log_prob(self, network: Graph) -> float:
         check_direction(self.directed, network, self.name)
@@ -78,7 +81,7 @@ class DyadIndependence(Model):
 
     @classmethod
     def estimate(cls, network: Graph, *, level: float = 0.95) -> ExponentialFit:
-        """Exact maximum likelihood with one `theta` and one `rho`: one graph cannot estimate one for each dyad."""
+        """Exact maximum likelihood for one `theta` and one `rho`, since a graph shows each dyad once."""
         names = ["theta", "rho"][: 1 + network.directed]
         observed = np.array([network.rows, dyads.mutual_count(network)][: len(names)], float)
         states = np.array([[[1.0, 0]], [[1, 0]], [[2, 1]]] if network.directed else [[[1.0]]])
@@ -87,6 +90,7 @@ class DyadIndependence(Model):
         parameters = dict(
             zip(names, estimates(found.point, np.diag(found.covariance), found.limits, level), strict=True)
         )
+        values = dict(zip(names, found.point.tolist(), strict=True))
         return ExponentialFit(
             name=cls.name,
             unit=cls.unit,
@@ -95,6 +99,6 @@ class DyadIndependence(Model):
             level=level,
             statistics=dict(zip(("edges", "mutual"), observed.tolist(), strict=False)),
             covariance=found.covariance,
-            model=cls(*found.point.tolist(), directed=network.directed),
+            model=cls(**values, directed=network.directed, vertices=network.vertices),
             **fit_fields(parameters, found.log_likelihood, network.pairs),
         )

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.models.contract import Model, require
+from netstore.models.contract import require
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.estimation import check_effort, solve
 from netstore.models.exponential.exact import Observation
@@ -18,10 +18,10 @@ from netstore.models.exponential.law import Law
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import ExponentialFit, reported
 from netstore.models.exponential.space import Space
-from netstore.models.exponential.specification import Coefficients, fitted_setting, labelled, settle_setting
+from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
 from netstore.models.exponential.terms import independent, statistics
 from netstore.models.latent.bernoulli import check_direction
-from netstore.networks import Graph, Vertices, columns
+from netstore.networks import Graph, Vertices
 from netstore.seeds import settle_seed
 
 
@@ -30,7 +30,7 @@ def _space(terms: str, setting: Setting) -> Space:
 
 
 @dataclass(frozen=True, eq=False)
-class ERGM(Model):
+class ERGM(OnVertices):
     """A graph's probability is proportional to exp(coefficients . statistics).
 
     `terms` is a formula in statnet's notation. `vertices` is a table of columns for terms that use
@@ -57,9 +57,8 @@ class ERGM(Model):
 
     def __post_init__(self) -> None:
         terms = parse(self.terms)
-        setting = settle_setting(self, terms)
-        labels = [statistic.label for statistic in statistics(terms, setting)]
-        columns.settle(self, coefficients=labelled(self.coefficients, labels, self.name), _setting=setting)
+        self._settle_setting(terms)
+        self._settle_coefficients([statistic.label for statistic in statistics(terms, self._setting)])
 
     @classmethod
     def example(cls) -> Self:
@@ -70,16 +69,24 @@ class ERGM(Model):
         projective = options.get("terms") and independent(parse(options["terms"]))
         return super().contexts(options) if projective else frozenset()
 
-    @lru_cache(maxsize=8)  # noqa: B019
+    @cached_property
+    def _laws(self) -> dict[int, Law]:
+        return {}
+
     def _sized(self, size: int) -> Law:
-        return self._law(vars(self)["_setting"].resized(size))
+        """The law at one size. The last few are kept, with their normalisers and lengths of chain."""
+        if size not in self._laws:
+            if len(self._laws) >= 4:
+                self._laws.clear()
+            self._laws[size] = self._law(self._setting.resized(size))
+        return self._laws[size]
 
     def _law(self, setting: Setting) -> Law:
-        return Law(_space(self.terms, setting), np.array(list(vars(self)["coefficients"].values())))
+        return Law(_space(self.terms, setting), self._point)
 
     def _on(self, graph: Graph) -> Law:
         check_direction(bool(self.directed), graph, self.name)
-        setting = vars(self)["_setting"]
+        setting = self._setting
         return (
             self._sized(graph.size)
             if setting.in_order(graph.vertices)
@@ -91,7 +98,7 @@ class ERGM(Model):
         return law.space.design.graph(law.draw(rng))
 
     def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Graph]:
-        """Many draws on a graph's vertices, which is quicker than drawing each: one chain starts at the graph."""
+        """Many draws on a graph's vertices, from one chain that starts at the graph."""
         law = self._on(graph)
         return (
             Graph.from_keys(graph.vertices, keys, directed=graph.directed)

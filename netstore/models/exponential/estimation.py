@@ -1,4 +1,4 @@
-"""Maximum likelihood for ERGM terms on one or more graphs: the choice of method, and what it may hold fixed."""
+"""Maximum likelihood for ERGM terms on one or more graphs: the choice of method, and what is held fixed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from netstore.errors import FitError, InputError
 from netstore.models.exponential.exact import Observation, enumerated_maximum, independent_maximum
 from netstore.models.exponential.newton import ENDLESS, Maximum
-from netstore.models.exponential.solution import Solution
+from netstore.models.exponential.solution import Solution, undecided
 from netstore.models.exponential.space import FEW_PAIRS
 
 
@@ -52,10 +52,7 @@ def _named(labels: Sequence[str], which: np.ndarray) -> str:
 
 def _require_identified(labels: Sequence[str], maximum: Maximum) -> None:
     if np.isnan(maximum.limits).any() and not np.isinf(maximum.limits).any():
-        raise FitError(
-            f"The data cannot decide the coefficients of {_named(labels, ~maximum.finite)}: on these vertices a "
-            "statistic is constant, or is a combination of the others. Drop a term."
-        )
+        raise undecided(_named(labels, ~maximum.finite))
 
 
 def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
@@ -79,8 +76,8 @@ def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
         log_likelihood = dyadic.log_likelihood
         if not (dyadic.finite.any() and (dyadic.limits <= 0).all()):
             raise FitError(
-                f"No finite estimate exists for {_named(design.labels, limits != 0)}: the observed graph is at an "
-                "extreme of these statistics. Drop them, or fit the dyad-independent terms alone to see the limits."
+                f"No finite estimate exists for {_named(design.labels, limits != 0)}: the observed graph is "
+                "at an extreme of these statistics. Fit the dyad-independent terms alone to see the limits."
             )
     absent = ~design.dyadic & (np.abs(observed) < 1e-9)
     if (stuck := absent & [not statistic.avoidable for statistic in design.statistics]).any():

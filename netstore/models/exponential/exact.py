@@ -36,8 +36,8 @@ def independent_maximum(observations: Sequence[Observation]) -> Maximum:
     rows = sum(count**2 // 2 for count in classes) + sum(len(space.special) for space in spaces)
     if rows > MAX_ROWS:
         raise InputError(
-            f"The attributes make {max(classes):,} kinds of vertex, and so {rows:,} kinds of dyad, past the limit "
-            f"of {MAX_ROWS:,} for an exact likelihood. Round the numeric attributes to fewer distinct values."
+            f"The attributes make {max(classes):,} kinds of vertex, and so {rows:,} kinds of dyad, past "
+            f"the limit of {MAX_ROWS:,} for an exact likelihood. Round the numeric attributes."
         )
 
     def tables() -> Iterator[Choices]:

@@ -3,7 +3,7 @@
 It knows the events of `design`, and no term. It allocates nothing, so it runs without reference counting.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -66,9 +66,9 @@ class State(NamedTuple):
     events: np.ndarray
 
 
-_inlined = njit(
-    _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy"
-)
+#: Options that numba takes and its type stubs do not list.
+_BARE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_inlined = njit(forceinline=True, **_BARE | {"no_cpython_wrapper": True})
 
 
 @_inlined
@@ -227,7 +227,7 @@ def _toggle(state: State, i: int, j: int, tie: int, partners: int) -> None:
             state.pool[place].tie = tie
 
 
-@njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True, error_model="numpy")
+@njit(cache=True, nogil=True, **_BARE)
 def advance(
     terms: Terms,
     state: State,

@@ -29,7 +29,7 @@ PATIENCE = 100_000_000
 
 _FILLS = (
     "Under these coefficients the graph keeps filling with ties, and the Markov chain finds no balance. "
-    "The model is probably degenerate: lower the coefficient of triangles or stars, or use gwesp and gwdegree."
+    "The model is probably degenerate: lower the coefficients of triangles, stars or shared partners."
 )
 
 

@@ -14,7 +14,7 @@ from netstore.models.exponential import mixing
 from netstore.models.exponential.chain import Chain, Runaway
 from netstore.models.exponential.exact import Observation, enumerated_maximum, pseudo_maximum
 from netstore.models.exponential.newton import Maximum
-from netstore.models.exponential.solution import Solution
+from netstore.models.exponential.solution import Solution, undecided
 from netstore.progress import progress
 
 CHAINS = 2
@@ -109,10 +109,7 @@ class MonteCarlo:
         """A point within half a standard error of the maximum, and a long run at it."""
         rough = pseudo_maximum(self.observations, self.rng)
         if np.isnan(rough.limits[self.free]).any() and not np.isinf(rough.limits).any():
-            raise FitError(
-                f"The data cannot decide the coefficients of {self._named(~rough.finite[self.free])}: near the "
-                "observed graph a statistic is constant, or is a combination of the others. Drop a term."
-            )
+            raise undecided(self._named(~rough.finite[self.free]))
         anchor, slope = self.base.point, None
         point = np.where(self.free & rough.finite[self.free].all(), rough.point, anchor)
         radius, runaways, stalls = 3.0, 0, 0
@@ -140,8 +137,8 @@ class MonteCarlo:
                 runaways, overshot = runaways + 1, True
             if runaways > 6:
                 raise FitError(
-                    "The model is degenerate on these data: as the coefficients approach values that could match "
-                    f"the observed statistics, simulated graphs fill with ties. {_ADVICE}"
+                    "The model is degenerate on these data: as the coefficients approach values that could "
+                    f"match the observed statistics, simulated graphs fill with ties. {_ADVICE}"
                 )
             if overshot:
                 point, radius = (anchor + point) / 2, max(radius / 2, 0.5)
@@ -169,7 +166,7 @@ class MonteCarlo:
         return step / max(1, np.abs(step * self.units).max() / 3)
 
     def _affordable(self, size: float) -> int:
-        """How many effective draws to ask for, given how many the last round bought: more if they are cheap."""
+        """How many effective draws to ask for: more if the last round's were cheap."""
         steps = CHAINS * _SEARCH_DRAWS * self.spacing * self.sweep / size
         return int(np.clip(5e6 / steps, np.clip(3e7 / steps, 100, 400), 2000))
 
@@ -214,7 +211,7 @@ class MonteCarlo:
         return float(value), math.sqrt(variance)
 
     def _check_complete_graph(self, point: np.ndarray, log_likelihood: float) -> None:
-        """A chain can stay for ages near the data while the law has nearly all its mass on the complete graph."""
+        """A chain can linger near the data while the law has nearly all its mass on the complete graph."""
         if self.observations[0].space.within is not None:
             return
         complete = np.zeros(len(point))
@@ -226,7 +223,7 @@ class MonteCarlo:
                 complete[self.design.dyadic] += dyadic.design.constants + full
         if log_likelihood + point @ (complete - self.observed) > 0:
             raise FitError(
-                "The model is degenerate on these data: a chain that starts at the observed graph can match its "
-                "statistics, but those coefficients put nearly all the probability on the complete graph. "
-                f"{_ADVICE}"
+                "The model is degenerate on these data: a chain that starts at the observed graph can "
+                "match its statistics, but those coefficients put nearly all the probability on the complete "
+                f"graph. {_ADVICE}"
             )

@@ -10,11 +10,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from netstore.errors import InputError
-from netstore.models.contract import Model
 from netstore.models.exponential import dyads
 from netstore.models.exponential.p1_likelihood import fit_effects
-from netstore.models.exponential.setting import Setting, vertex_table
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.exponential.specification import OnVertices
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import REAL, parameter
 from netstore.networks import Graph, Vertices, columns
@@ -23,7 +22,7 @@ Effects = Sequence[float] | np.ndarray | float
 
 
 @dataclass(frozen=True, eq=False)
-class P1(Model):
+class P1(OnVertices):
     """Dyads are independent. A tie i, j has the log-odds `theta + alpha[i] + beta[j]`, and `rho` more if it
     is returned. Undirected, it has `theta + alpha[i] + alpha[j]`.
 
@@ -50,9 +49,8 @@ class P1(Model):
             raise InputError("The p1 parameters alpha and beta must each be a number or a list of numbers.")
         if not self.directed and (self.rho or beta.any()):
             raise InputError("An undirected p1 model has only theta and alpha. Leave rho and beta out.")
-        vertices = vertex_table(self.vertices)
-        setting = Setting.described(vertices, self.directed)
-        columns.settle(self, alpha=alpha, beta=beta, vertices=vertices, _setting=setting)
+        columns.settle(self, alpha=alpha, beta=beta)
+        self._settle_setting()
 
     @classmethod
     def example(cls) -> Self:
@@ -65,7 +63,7 @@ class P1(Model):
 
     def _on(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         check_direction(self.directed, graph, self.name)
-        return self._effects(vars(self)["_setting"].places(graph.vertices))
+        return self._effects(self._setting.places(graph.vertices))
 
     def _odds(
         self, send: np.ndarray, receive: np.ndarray, first: np.ndarray, second: np.ndarray
@@ -78,7 +76,7 @@ class P1(Model):
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         effects = self._effects(np.arange(size))
         keys = dyads.draw(partial(self._odds, *effects), *effects, self.rho if self.directed else None, rng)
-        return Graph.from_keys(vars(self)["_setting"].resized(size).vertices, keys, directed=self.directed)
+        return Graph.from_keys(self._setting.resized(size).vertices, keys, directed=self.directed)
 
     def log_prob(self, network: Graph) -> float:
         send, receive = self._on(network)
@@ -96,7 +94,7 @@ class P1(Model):
 
     @classmethod
     def estimate(cls, network: Graph, *, base: str | None = None, level: float = 0.95) -> ExponentialFit:
-        """Exact maximum likelihood. The effects of the vertex named `base` are 0, and the others are relative.
+        """Exact maximum likelihood. Effects are relative to those of the vertex named `base`.
 
         Unless given, it is the first vertex whose degrees are not at an extreme.
         """

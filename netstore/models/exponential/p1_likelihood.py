@@ -30,7 +30,7 @@ class Effects(NamedTuple):
 
 
 class _Likelihood:
-    """Its coordinates are theta, rho, each class's alpha, and each class's beta. Undirected: theta, alphas."""
+    """Its coordinates are theta, rho, and the classes' alphas and betas. Undirected: theta and alphas."""
 
     def __init__(self, graph: Graph, degrees: np.ndarray, sizes: np.ndarray) -> None:
         self.directed, self.sizes, self.count = graph.directed, sizes, len(sizes)
@@ -40,7 +40,7 @@ class _Likelihood:
         self.observed = np.concatenate([self.shared, (degrees * sizes).ravel()])
 
     def moments(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        """Between classes: the log normaliser, and the chances of a tie, of its absence and of a mutual dyad."""
+        """The log normaliser and, between classes, the chances of a tie, of none and of a mutual dyad."""
         alpha, beta = point[len(self.shared) :][: self.count], point[-self.count :]
         forward = point[0] + alpha[:, None] + beta
         odds = dyads.states(forward, forward.T, point[1]) if self.directed else forward[None]
@@ -114,7 +114,8 @@ class _Likelihood:
         def log_determinant(amount: float) -> float:
             moved = point.copy()
             moved[finite] += amount * covariance
-            return np.linalg.slogdet(self(moved)[2][np.ix_(finite, finite)])[1] + self.within_classes(moved)[1]
+            between = self(moved)[2][np.ix_(finite, finite)]
+            return np.linalg.slogdet(between)[1] + self.within_classes(moved)[1]
 
         return float(log_determinant(-shift) - log_determinant(shift)) / (4 * shift)
 
@@ -127,15 +128,15 @@ def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
     extreme = ((degrees == 0) | (degrees == n - 1)).any(axis=0)
     if base is not None and extreme[base]:
         raise InputError(
-            f"The base {graph.vertices.names[base]!r} has a degree of 0 or {n - 1:,}, and so an infinite effect. "
-            "Choose another vertex."
+            f"The base {graph.vertices.names[base]!r} has a degree of 0 or {n - 1:,}, and so an "
+            "infinite effect. Choose another vertex."
         )
     base = int(extreme.argmin()) if base is None else base
     kinds = np.where(np.arange(n) == base, -1, degrees[0] * n + degrees[-1])
     _, example, classes, sizes = np.unique(kinds, return_index=True, return_inverse=True, return_counts=True)
     if len(sizes) > MAX_CLASSES:
         raise InputError(
-            f"The vertices have {len(sizes):,} different pairs of out-degree and in-degree, past the limit of "
+            f"The vertices have {len(sizes):,} different pairs of degrees, past the limit of "
             f"{MAX_CLASSES:,} for a p1 fit. Fit a sample of the vertices: p1 is consistent under selection."
         )
     likelihood = _Likelihood(graph, degrees[:, example], sizes)

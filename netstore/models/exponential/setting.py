@@ -134,6 +134,11 @@ class Setting:
         return Vertices.numbered(self.size, columns.take(self.table.attributes, self.rows))
 
     def _complete(self, name: str) -> pl.Series:
+        if not len(self.table):
+            raise InputError(
+                f"A term needs the vertex attribute {name!r}. Give the model its values, as in "
+                f"--param 'vertices={{\"{name}\": [1, 2]}}'; a larger graph repeats them."
+            )
         values = self.table.attribute(str(name))
         missing = values.is_null() | values.is_nan() if values.dtype.is_float() else values.is_null()
         if missing.any():

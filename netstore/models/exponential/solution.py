@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netstore.errors import FitError
 from netstore.models.contract import Fit
 from netstore.models.exponential import mixing
 from netstore.models.exponential.newton import Maximum, estimates
@@ -51,6 +52,14 @@ _LIMITS = {
     "infinity": "No finite estimate exists for {}: the likelihood keeps rising towards infinity.",
     "-infinity": "No finite estimate exists for {}: the likelihood keeps rising towards minus infinity.",
 }
+
+
+def undecided(labels: str) -> FitError:
+    """The failure of a fit whose statistics are not all free to vary."""
+    return FitError(
+        f"The data cannot decide the coefficients of {labels}: here a statistic is constant, or is a "
+        "combination of the others. Drop a term."
+    )
 
 
 def fit_fields(
@@ -117,8 +126,8 @@ def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float)
     size = table["effective_size"].to_numpy().min()
     note = (
         f"The chains converged (seed {seed}): at least {size:,.0f} effective draws, R-hat at most "
-        f"{table['r_hat'].to_numpy().max():.3f}. Monte Carlo error is about {100 / math.sqrt(size):.0f}% of a "
-        "standard error" + ("." if math.isnan(total) else f", and {error:.2g} in the log-likelihood.")
+        f"{table['r_hat'].to_numpy().max():.3f}. Monte Carlo error is about {100 / math.sqrt(size):.0f}% "
+        "of a standard error" + ("." if math.isnan(total) else f", and {error:.2g} in the log-likelihood.")
     )
     return fields | {
         "method": "Monte Carlo maximum likelihood",

@@ -91,8 +91,9 @@ class Space:
         """The statistics of every graph. Row k is the one with the ties `subset(free_pairs(), k)`."""
         if self.freedom > MAX_PAIRS:
             raise InputError(
-                f"An exact probability under dyad-dependent terms sums over all 2^{self.freedom:,} graphs, and the "
-                f"limit is 2^{MAX_PAIRS} (7 vertices, or 5 if directed). A fit gives a Monte Carlo log-likelihood."
+                f"An exact probability under dyad-dependent terms sums over all 2^{self.freedom:,} graphs, "
+                f"and the limit is 2^{MAX_PAIRS} (7 vertices, or 5 if directed). A fit gives a Monte Carlo "
+                "log-likelihood."
             )
         chain, counter = self.chain(), np.arange(1, 2**self.freedom)
         statistics = np.tile(chain.totals, (2**self.freedom, 1))
@@ -142,7 +143,8 @@ class Space:
         if self.within is not None or self.design.size < 2:
             return
         classes = self.design.classes
-        taken = np.sort(columns.pair_keys(*(classes[end] for end in columns.key_pairs(self.special)), False))
+        first, second = columns.key_pairs(self.special)
+        taken = np.sort(columns.pair_keys(classes[first], classes[second], False))
         for first, second, number in dyads.class_pairs(classes):
             if len(taken):
                 cells = columns.pair_keys(classes[first], classes[second], False)

@@ -1,4 +1,4 @@
-"""The parameters that every model with ERGM terms has."""
+"""What the models of this family share: a vertex table of their own, and coefficients with labels."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from netstore.errors import InputError, choose
+from netstore.models.contract import Model
 from netstore.models.exponential.formula import Term
 from netstore.models.exponential.setting import Setting, vertex_table
 from netstore.models.exponential.terms import needs_direction
@@ -18,30 +19,45 @@ from netstore.networks import columns
 Coefficients = Sequence[float] | Mapping[str, float] | np.ndarray | float
 
 
-def settle_setting(model: Any, terms: Sequence[Term]) -> Setting:
-    """Put a new model's `directed`, `vertices` and `covariates` in the form that JSON keeps."""
-    directed = needs_direction(terms) if model.directed is None else model.directed
-    vertices = vertex_table(model.vertices)
-    setting = Setting.described(vertices, directed, model.covariates)
-    columns.settle(model, directed=directed, vertices=vertices, covariates=setting.covariates or None)
-    return setting
+class OnVertices(Model):
+    """A model with the parameters `directed` and `vertices`, and perhaps `covariates` and `coefficients`."""
 
+    _setting: Setting
+    _point: np.ndarray
 
-def labelled(coefficients: Coefficients, labels: Sequence[str], model: str) -> dict[str, float]:
-    """The coefficients by label, in the order of the statistics."""
-    if isinstance(coefficients, Mapping):
-        for label in coefficients:
-            choose(dict.fromkeys(labels), label, "statistic")
-        coefficients = [coefficients[label] for label in labels if label in coefficients]
-    REAL.check(coefficients, f"A coefficient of {model}")
-    values = np.atleast_1d(np.asarray(coefficients, float))
-    if values.shape != (len(labels),):
-        raise InputError(
-            f"The terms need one coefficient for each of {', '.join(labels)}; that is {len(labels)}, not {values.size}."
-        )
-    return dict(zip(labels, values.tolist(), strict=True))
+    def _settle_setting(self, terms: Sequence[Term] = ()) -> None:
+        """Put the first three in the form that JSON keeps. Terms decide `directed` if it is None."""
+        given = self.parameters
+        directed = needs_direction(terms) if given["directed"] is None else given["directed"]
+        vertices = vertex_table(given["vertices"])
+        setting = Setting.described(vertices, directed, given.get("covariates"))
+        columns.settle(self, directed=directed, vertices=vertices, _setting=setting)
+        if setting.covariates:
+            columns.settle(self, covariates=setting.covariates)
+
+    def _settle_coefficients(self, labels: Sequence[str]) -> None:
+        """Put the coefficients under their labels, and in `_point` in the order of the statistics."""
+        given = self.parameters["coefficients"]
+        if isinstance(given, Mapping):
+            for label in given:
+                choose(dict.fromkeys(labels), label, "statistic")
+            given = [given[label] for label in labels if label in given]
+        REAL.check(given, f"A coefficient of {self.name}")
+        point = np.array(given, float, ndmin=1)
+        if point.shape != (len(labels),):
+            raise InputError(
+                f"The terms need one coefficient for each of {', '.join(labels)}; that is {len(labels)}, "
+                f"not {point.size}."
+            )
+        columns.settle(self, coefficients=dict(zip(labels, point.tolist(), strict=True)), _point=point)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 def fitted_setting(setting: Setting) -> dict[str, Any]:
     """The parameters that put a fitted model on the observed vertices."""
-    return {"directed": setting.directed, "vertices": setting.table, "covariates": setting.covariates}
+    return {"directed": setting.directed, "vertices": setting.table, "covariates": setting.covariates or None}

@@ -18,7 +18,7 @@ from netstore.models.exponential.estimation import check_effort
 from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import ExponentialFit, reported
-from netstore.models.exponential.specification import Coefficients, fitted_setting, labelled, settle_setting
+from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
 from netstore.models.exponential.terms import independent
 from netstore.models.exponential.transitions import TermTransition, Transition
 from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
@@ -45,7 +45,7 @@ def _steps(history: History) -> list[tuple[Graph, Graph]]:
 
 
 @dataclass(frozen=True, eq=False)
-class TERGM(DynamicModel):
+class TERGM(OnVertices, DynamicModel):
     """A Markov chain of graphs, in which each step is an exponential family given the graph before it.
 
     `Form(~terms) + Persist(~terms)` is the separable model of Krivitsky and Handcock: the union of the two
@@ -68,9 +68,8 @@ class TERGM(DynamicModel):
     statistic: JointStatistic | None = None
 
     def __post_init__(self) -> None:
-        setting = settle_setting(self, () if self.terms is None else parse(self.terms))
-        labels = _transition(self.terms, self.statistic, setting).labels
-        columns.settle(self, coefficients=labelled(self.coefficients, labels, self.name), _setting=setting)
+        self._settle_setting(() if self.terms is None else parse(self.terms))
+        self._settle_coefficients(_transition(self.terms, self.statistic, self._setting).labels)
 
     @classmethod
     def example(cls) -> Self:
@@ -81,32 +80,28 @@ class TERGM(DynamicModel):
         projective = not options.get("statistic") and independent(parse(options.get("terms") or "edges"))
         return super().contexts(options) if projective else frozenset({WINDOW})
 
-    def _on(self, network: Graph | History) -> tuple[Transition, np.ndarray]:
-        check_direction(bool(self.directed), network, self.name)
-        setting: Setting = vars(self)["_setting"]
-        if self.vertices is None and not self.covariates:
-            setting = Setting.observed(network)
-        transition = _transition(self.terms, self.statistic, setting.over(network.vertices))
-        return transition, np.array(list(labelled(self.coefficients, transition.labels, self.name).values()))
+    def _on(self, graph: Graph) -> Transition:
+        check_direction(bool(self.directed), graph, self.name)
+        return _transition(self.terms, self.statistic, self._setting.over(graph.vertices))
 
     def vertex_table(self, size: int, rng: np.random.Generator) -> Vertices:
-        return vars(self)["_setting"].resized(size).vertices
+        return self._setting.resized(size).vertices
 
     def evolve(self, initial: Graph, rng: np.random.Generator) -> StepStream:
         return _Steps(self, self.accepted(initial), rng)
 
     def log_prob(self, network: History) -> float:
         """The log-probability of the later waves, given the first."""
-        transition, coefficients = self._on(network)
-        return float(sum(transition.log_prob(coefficients, *step) for step in _steps(network)))
+        steps = _steps(network)
+        transition = self._on(steps[0][0] if steps else network.waves()[0])
+        return float(sum(transition.log_prob(self._point, *step) for step in steps))
 
     def transition_probability(self, before: Graph, after: Graph) -> float:
         """The chance of one step."""
         return float(np.exp(self.log_prob(History.from_graphs([before, after]))))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        transition, coefficients = self._on(graph)
-        return transition.marginal(coefficients, graph, np.asarray(source), np.asarray(target))
+        return self._on(graph).marginal(self._point, graph, np.asarray(source), np.asarray(target))
 
     @classmethod
     def estimate(
@@ -120,7 +115,7 @@ class TERGM(DynamicModel):
         level: float = 0.95,
         seed: int | None = None,
     ) -> ExponentialFit:
-        """Maximum likelihood given the first wave. The terms are edges, and mutual if directed, unless given."""
+        """Maximum likelihood given the first wave. The default terms are edges and, if directed, mutual."""
         check_effort(effective_size)
         steps = _steps(network)
         if not steps:
@@ -159,7 +154,7 @@ class _Steps(StepStream):
 
     def change(self, model: Model) -> None:
         assert isinstance(model, TERGM)
-        self.transition, self.coefficients = model._on(self.graph())
+        self.transition, self.coefficients = model._on(self.graph()), model._point
 
     def steps(self, most: int, limit: int) -> tuple[int, TieChanges]:
         return self.moved_to(self.transition.draw(self.coefficients, self.graph(), self.rng))

@@ -87,8 +87,8 @@ def _split(terms: Sequence[Term]) -> dict[str, list[tuple[str, Term]]]:
     separable = names & {"Form", "Persist", "Diss"}
     if separable and names not in ({"Form", "Persist"}, {"Form", "Diss"}):
         raise InputError(
-            f"The terms of this tergm have {', '.join(sorted(names))} at the top level. A separable model has "
-            "Form(~...) and one of Persist(~...) and Diss(~...), and nothing else."
+            f"The terms of this tergm have {', '.join(sorted(names))} at the top level. A separable model "
+            "has Form(~...) and one of Persist(~...) and Diss(~...), and nothing else."
         )
     parts: dict[str, list[tuple[str, Term]]] = {}
     for term in terms:
@@ -131,7 +131,7 @@ class TermTransition:
     ) -> np.ndarray:
         chances, present = np.empty(len(source)), before.has_ties(source, target)
         for part, law in self._laws(coefficients, before):
-            governed = {"Cross": slice(None), "Form": ~present}.get(part.operator, present)
+            governed = (present != (part.operator == "Form")) | (part.operator == "Cross")
             chances[governed] = law.marginal(before, source[governed], target[governed])
         return chances
 

@@ -30,8 +30,8 @@ class UserTransition:
         self.statistic, self.size, self.directed = statistic, setting.size, setting.directed
         if self.size * (self.size - 1) // (2 - self.directed) > FEW_PAIRS:
             raise InputError(
-                f"A statistic of your own needs every graph enumerated, which allows 6 vertices (4 if directed), "
-                f"not {self.size:,}. Use terms for larger graphs."
+                "A statistic of your own needs every graph enumerated, which allows 6 vertices "
+                f"(4 if directed), not {self.size:,}. Use terms for larger graphs."
             )
         self.pairs = all_pairs(self.size, self.directed)
         empty = np.zeros((self.size or 3,) * 2, int)

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.models.contract import Fit, Model
+from netstore.models.contract import Fit
 from netstore.models.exponential import dyads, mixing
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.estimation import check_effort
 from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
-from netstore.models.exponential.specification import Coefficients, fitted_setting, labelled, settle_setting
+from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
 from netstore.models.exponential.terms import statistics
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.pairs import check_ties, joined, pair_count, uniform_batches
@@ -49,8 +49,8 @@ def _design(terms: str, setting: Setting) -> Design:
     for statistic in design.statistics:
         if statistic.mutual or not statistic.independent:
             raise InputError(
-                f"In latent-space ties are independent given the positions, so {statistic.label} cannot be a term. "
-                "Use edges, nodematch, nodefactor, nodecov, absdiff, edgecov and their directed forms."
+                f"In latent-space ties are independent given the positions, so {statistic.label} cannot be "
+                "a term. Use nodematch, nodefactor, nodecov, absdiff, edgecov and their directed forms."
             )
     return design
 
@@ -64,12 +64,12 @@ def _coordinates(positions: np.ndarray) -> dict[str, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class LatentSpace(Model):
+class LatentSpace(OnVertices):
     """Given positions, ties are independent with log-odds `coefficients . covariates - distance`.
 
     The covariates are dyad-independent ERGM `terms`, where `edges` is the intercept; `vertices` and
-    `covariates` are as in `ERGM`. `positions` has a row for each vertex. Vertices past its end, or all if it is
-    not given, are placed independently, normal with this `variance` on each axis. A drawn graph has its
+    `covariates` are as in `ERGM`. `positions` has a row for each vertex. Vertices past its end, or all if
+    it is not given, are placed independently, normal with this `variance` on each axis. A drawn graph has its
     positions as the vertex attributes `z1`, `z2` and so on. The model is consistent under selection.
     """
 
@@ -89,15 +89,15 @@ class LatentSpace(Model):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        setting = settle_setting(self, parse(self.terms))
-        coefficients = labelled(self.coefficients, _design(self.terms, setting).labels, self.name)
+        self._settle_setting(parse(self.terms))
+        self._settle_coefficients(_design(self.terms, self._setting).labels)
         positions = None if self.positions is None else np.asarray(self.positions, float)
         if positions is not None and positions.shape[1:] != (self.dimensions,):
             raise InputError(
-                f"The positions have the shape {positions.shape}; give a row of {self.dimensions} for each vertex, "
-                "or set dimensions."
+                f"The positions have the shape {positions.shape}; give a row of {self.dimensions} for each "
+                "vertex, or set dimensions."
             )
-        columns.settle(self, coefficients=coefficients, positions=positions, _setting=setting)
+        columns.settle(self, positions=positions)
 
     @classmethod
     def example(cls) -> Self:
@@ -105,7 +105,7 @@ class LatentSpace(Model):
 
     def _odds(self, setting: Setting, positions: np.ndarray) -> dyads.Odds:
         design = _design(self.terms, setting)
-        table = design.table @ np.array(list(vars(self)["coefficients"].values()))[:, None]
+        table = design.table @ self._point[:, None]
         axes = np.ascontiguousarray(positions.T)
         return lambda i, j: (
             design.pair_values(i, j, table)[:, 0] - np.sqrt(sum((z[i] - z[j]) ** 2 for z in axes))
@@ -114,13 +114,13 @@ class LatentSpace(Model):
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         if size > MAX_DRAW_VERTICES:
             raise InputError(
-                f"A draw from latent-space looks at every pair, and is limited to {MAX_DRAW_VERTICES:,} vertices."
+                f"A latent-space draw looks at every pair, so it stops at {MAX_DRAW_VERTICES:,} vertices."
             )
         known = np.empty((0, self.dimensions)) if self.positions is None else self.positions[:size]
         positions = np.vstack(
             [known, rng.normal(0, self.variance**0.5, (size - len(known), self.dimensions))]
         )
-        setting, directed = vars(self)["_setting"].resized(size), bool(self.directed)
+        setting, directed = self._setting.resized(size), bool(self.directed)
         odds = self._odds(setting, positions)
         if size > 5000:
             check_ties(
@@ -138,7 +138,7 @@ class LatentSpace(Model):
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Given the model's positions or, if it has none, the graph's attributes `z1`, `z2` and so on."""
         check_direction(bool(self.directed), graph, self.name)
-        setting = vars(self)["_setting"]
+        setting = self._setting
         if self.positions is not None and graph.size <= len(self.positions):
             positions = self.positions[setting.places(graph.vertices)]
         else:

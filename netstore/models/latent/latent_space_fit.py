@@ -52,8 +52,8 @@ def sample(
                 return trace, np.concatenate(points)
             draws = math.ceil(trace.shape[1] * np.clip(1.1 * effective_size / size - 1, 0.25, 2))
     raise FitError(
-        f"The fit did not converge: after {trace.shape[1]:,} draws a chain there are {size:,.0f} effective draws, "
-        f"and R-hat is {r_hat:.2f}. The chains have probably found different maps. Try one more dimension."
+        f"The fit did not converge: after {trace.shape[1]:,} draws a chain there are {size:,.0f} effective "
+        f"draws, and R-hat is {r_hat:.2f}. The chains may have found different maps. Try one more dimension."
     )
 
 

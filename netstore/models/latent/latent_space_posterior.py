@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.errors import FitError
 from netstore.models.exponential.design import Design
+from netstore.models.exponential.solution import undecided
 from netstore.models.latent.latent_space_kernel import leapfrog
 from netstore.networks import Graph
 
@@ -27,7 +27,7 @@ class Draws(NamedTuple):
 
 
 class Posterior:
-    """A point is the coefficients, rotated and scaled to be about uncorrelated, and then the positions by axis.
+    """A point is the coefficients, in a basis that about decorrelates them, then the positions by axis.
 
     The priors are those of Krivitsky and Handcock's latentnet. A coefficient is normal with variance 9 over
     its covariate's mean square. Positions are normal around 0, with a variance that is scaled inverse
@@ -49,10 +49,7 @@ class Posterior:
         moments = np.mean([layer @ layer.T for layer in values], axis=0) / len(first)
         scale = np.sqrt(np.diag(moments))
         if not scale.all() or np.linalg.eigvalsh(moments / np.outer(scale, scale))[0] < 1e-10:
-            raise FitError(
-                f"The data cannot decide the coefficients of {', '.join(design.labels)}: on these vertices a "
-                "covariate is always 0, or is a combination of the others. Drop a term."
-            )
+            raise undecided(", ".join(design.labels))
         #: The coefficients are this matrix times the first entries of a point.
         self.basis = np.linalg.inv(np.linalg.cholesky(moments)).T
         self.width, self.ties = len(moments), ties
@@ -118,14 +115,16 @@ class Sampler:
         """One trajectory. Returns the chance that it had of being accepted."""
         p, point = self.posterior, self.point.copy()
         momentum = self.rng.standard_normal(len(point))
-        energy, (jitter, extent, coin) = momentum @ momentum / 2 - self.density, self.rng.random(3)
+        energy, (jitter, extent, coin) = float(momentum @ momentum) / 2 - self.density, self.rng.random(3)
         steps = min(_MAX_STEPS, math.ceil((0.5 + extent) * self.length / self.stride))
         data = p.ties, p.covariates, p.trials, p.precision, p.spread, p.power
         strides = self.scales * (self.stride * (0.7 + 0.6 * jitter))
         leapfrog(steps, strides, point, momentum, np.empty_like(point), *data, *self.scratch)
         density = p.log_density(point, self.distances)
         chance = (
-            math.exp(min(0.0, energy - momentum @ momentum / 2 + density)) if math.isfinite(density) else 0.0
+            math.exp(min(0.0, energy - float(momentum @ momentum) / 2 + density))
+            if math.isfinite(density)
+            else 0.0
         )
         if coin < chance:
             self.point, self.density = point, density

@@ -88,6 +88,12 @@ def test_the_fit_by_classes_equals_a_fit_with_a_term_for_each_vertex(directed):
     assert fit.model.log_prob(shuffled) == pytest.approx(fit.log_likelihood)
 
 
+def test_the_interval_for_rho_is_centred_on_the_truth_though_the_estimate_is_not():
+    found = [P1.fit(P1(-3, 2.5).simulate(60, seed=seed)).parameters["rho"] for seed in range(150)]
+    assert_mean([(each.low + each.high) / 2 for each in found], 2.5)
+    assert np.mean([each.estimate for each in found]) > 2.5 + 4 * found[0].se / math.sqrt(len(found))
+
+
 def test_intervals_cover_simulated_parameters():
     model = P1(-1.5, 1.0, [0, 0.5, -0.5], [0, -0.5])
     fits = [P1.fit(model.simulate(100, seed=seed)) for seed in range(60)]

@@ -201,7 +201,7 @@ def test_a_tiny_graph_is_an_answer(size):
 def test_a_fitted_law_with_covariates_survives_json():
     fit = ERGM.fit(ring(8), terms="edges + nodecov(age) + edgecov(x)", covariates={"x": COVARIATE})
     again = build(json.loads(json.dumps(fit.model.to_dict())))
-    assert again.simulate(8, seed=1) == fit.model.simulate(8, seed=1)
+    assert again == fit.model and again.simulate(8, seed=1) == fit.model.simulate(8, seed=1)
     with pytest.raises(InputError, match="covers 8 vertices, not 9"):
         again.simulate(9)
 
@@ -220,7 +220,11 @@ def test_the_effective_size_of_an_autoregression_is_its_closed_form():
 
     trace = lfilter([1], [1, -0.8], np.random.default_rng(1).normal(size=(2, 20_000, 30)), axis=1)
     assert np.median(mixing.effective_sizes(trace)) == pytest.approx(40_000 / 9, rel=0.05)
-    assert mixing.scale_reductions(trace).max() < 1.01 < mixing.scale_reductions(trace + [[[0]], [[1]]]).min()
+    assert (
+        mixing.scale_reductions(trace).max()
+        < 1.01
+        < mixing.scale_reductions(trace + np.arange(2)[:, None, None]).min()
+    )
 
 
 def test_the_command_line_simulates_and_fits(cli, tmp_path):

@@ -68,7 +68,7 @@ def test_a_step_follows_the_enumerated_law(directed, step, monkeypatch):
     chances = sum(exact[outcome(after)] * after.has_ties(source, target) for after in graphs)
     assert model.tie_probability(before, source, target) == pytest.approx(chances)
 
-    transition, point = model._on(before)
+    transition, point = model._on(before), np.array(coefficients)
     assert_frequencies((transition.draw(point, before, rng).tobytes() for _ in range(600)), exact)
     monkeypatch.setattr(law, "FEW_PAIRS", 0)
     assert model.tie_probability(before, source, target) == pytest.approx(chances, abs=0.08)
@@ -77,8 +77,8 @@ def test_a_step_follows_the_enumerated_law(directed, step, monkeypatch):
 @pytest.mark.parametrize(("directed", "step"), STEPS)
 def test_the_constrained_chains_follow_the_enumerated_law(directed, step):
     (terms, coefficients, log_weight), before, rng = step, first_wave(directed), np.random.default_rng(1)
-    transition, point = TERGM(terms, coefficients, directed, before.vertices)._on(before)
-    for part, step_law in transition._laws(point, before):
+    transition = TERGM(terms, coefficients, directed, before.vertices)._on(before)
+    for part, step_law in transition._laws(np.array(coefficients), before):
         graphs = {
             outcome(g): g
             for after in every_graph(before.size, directed)
