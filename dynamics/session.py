@@ -31,7 +31,7 @@ P = TypeVar("P", bound=Process)
 M = TypeVar("M", bound=Monitor)
 
 #: Batches start small, so that readers see something soon, and double up to the larger size.
-FIRST_BATCH, FULL_BATCH = 8_192, 131_072
+FIRST_BATCH, FULL_BATCH = 20_000, 160_000
 #: The longest that drawn events wait for the sinks, in seconds.
 LINGER = 0.2
 
@@ -152,8 +152,8 @@ class Session:
         """Schedule new values of a process's parameters, `rate` or `clock`, for the events after `at`."""
         moment = span(at, "The time of a change")
         process = choose(self.processes, network, "network")
-        if moment < self.env.now:
-            raise InputError(f"The change at {figure(moment)} is past: the time is {figure(self.env.now)}.")
+        if moment < (now := max(self.env.now, process.now)):
+            raise InputError(f"The change at {figure(moment)} is past: the time is {figure(now)}.")
         planned = sorted([*self._planned.get(network, []), (moment, values)], key=lambda change: change[0])
 
         def refused(error: InputError) -> InputError:

@@ -49,14 +49,16 @@ def bare_timeouts(events: int) -> None:
 
 def memory_rows() -> Iterator[Row]:
     quiet = {"rate": 2000.0, "monitors": []}
-    for job, process, target in [
+    cases = [
         ("2M edges", {**EDGES, **quiet}, 4),
         ("2M hyperedges", {**EDGES, **quiet, "sizes": {2: 0.8, 3: 0.2}}, 4),
         ("2M edges on a bursty clock", {**EDGES, **quiet, "clock": "bursts"}, None),
         ("2M edges with estimates and the alarm", {**EDGES, "rate": 2000.0}, None),
         ("2M tie changes among 1,000 vertices", {**TIES, "size": 1000, "form": 0.002}, None),
-    ]:
-        ours, theirs = race(partial(in_memory, scenario(process)), partial(bare_timeouts, 2_000_000))
+    ]
+    sessions = [partial(in_memory, scenario(process)) for _, process, _ in cases]
+    theirs, *times = race(partial(bare_timeouts, 2_000_000), *sessions)
+    for (job, _, target), ours in zip(cases, times, strict=True):
         yield Row(f"Session into memory: {job}", "SimPy, a bare timeout for each", ours, theirs, target)
 
 

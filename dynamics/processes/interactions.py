@@ -17,7 +17,7 @@ from dynamics.processes.process import Process
 from dynamics.timeline import Timeline
 from netstore.errors import InputError
 from netstore.models.contract import Model
-from netstore.models.streams import Block
+from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions, Provenance, Vertices
 
 
@@ -166,7 +166,8 @@ class Arrivals(InteractionProcess):
         super().__init__(network, ticker, timeline, size)
         self.model = model
         self._stream = model.arrivals(rng, past)
-        self._roster = Roster(Vertices.numbered(0) if past is None else past.vertices)
+        self._past, self._table = past, self._stream.vertex_table(past)
+        self._roster = Roster(self._table)
         self.vertex_count = self._stream.vertex_count
         self._degrees = np.zeros(self.vertex_count, np.int64)
         if past is not None:
@@ -181,11 +182,19 @@ class Arrivals(InteractionProcess):
         self.vertex_count = self._stream.vertex_count
         return self._blocks[-1].members, 1
 
+    def _vertices(self) -> Vertices:
+        """The table so far. Only a law with names of its own is asked, as that makes the table anew."""
+        if type(self._stream).vertex_table is InteractionStream.vertex_table:
+            return self._roster.first(self.vertex_count)
+        if len(self._table) < self.vertex_count:
+            self._table = self._stream.vertex_table(self._past)
+        return self._table
+
     def _rows(self, at: np.ndarray) -> Interactions:
         members, offsets, attributes = _joined(self._blocks)
         self._blocks = [self._blank]
         return Interactions(
-            self._roster.first(self.vertex_count),
+            self._vertices(),
             members,
             offsets,
             kind=self._stream.kind,

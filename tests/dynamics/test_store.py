@@ -20,7 +20,7 @@ TIES = {"model": "rewiring", "size": 60, "form": 0.02, "dissolve": 0.4, "initial
 FILE = """
 name = "{name}"
 seed = 7
-until = {until}
+until = 600
 
 [[process]]
 network = "{name}-calls"
@@ -55,9 +55,9 @@ def scenario(name, process, **keys):
     return Scenario.of({"name": name, "seed": 7, "until": 10, "process": [process], **keys})
 
 
-def written(tmp_path, name, until):
+def written(tmp_path, name):
     path = tmp_path / "scenario.toml"
-    path.write_text(FILE.format(name=name, until=until))
+    path.write_text(FILE.format(name=name))
     return path
 
 
@@ -88,7 +88,7 @@ def wait_for_events(store, name, more_than, child):
         for status in dynamics.sessions(store).iter_rows(named=True):
             if status["name"] == name and status["status"] == "running" and status["events"] > more_than:
                 return status["events"]
-        time.sleep(0.1)
+        time.sleep(0.25)
     pytest.fail(f"the session ended too soon: {child.communicate()}")
 
 
@@ -113,12 +113,12 @@ def test_a_session_that_is_extended_stores_what_one_run_in_memory_makes(store, n
 
 
 def test_a_reader_sees_only_whole_interactions_in_an_unbroken_prefix(store, network_name, spawn, tmp_path):
-    path = written(tmp_path, network_name, 60)
+    path = written(tmp_path, network_name)
     log, history = unbroken(path).values()
-    child = spawn("stream", "run", path, "--pace", 20, "--json")
+    child = spawn("stream", "run", path, "--pace", 3, "--json")
     wait_for_events(store, network_name, 0, child)
     seen = set()
-    while child.poll() is None:
+    while len(seen) < 5 and child.poll() is None:
         part = store.load(f"{network_name}-calls")
         assert part == log.take(np.arange(part.rows)).without_isolates()
         size, rows, members = store.query(
@@ -131,40 +131,39 @@ def test_a_reader_sees_only_whole_interactions_in_an_unbroken_prefix(store, netw
         ties = store.load(f"{network_name}-ties")
         assert ties.snapshot(ties.times[-1]) == history.snapshot(ties.times[-1])
         seen.add(part.rows)
-        time.sleep(0.1)
-    assert json.loads(child.communicate()[0])["status"] == "finished"
-    assert len(seen) > 2
+    child.terminate()
+    assert json.loads(child.communicate()[0])["status"] == "stopped"
 
 
 def test_kills_of_the_writer_and_the_server_lose_and_repeat_nothing(
     store, network_name, spawn, crash_server, tmp_path, cli
 ):
-    path, rng, events = written(tmp_path, network_name, 150), random.Random(1), 0
-    words = ["run", path]
-    for ending in (signal.SIGKILL, signal.SIGKILL, signal.SIGINT):
-        child = spawn("stream", *words, "--pace", 10, "--batch-size", 100, "--json")
-        events = wait_for_events(store, network_name, events, child)
+    path, rng, events = written(tmp_path, network_name), random.Random(1), 0
+    for words in (["run", path], ["resume", network_name]):
+        child = spawn("stream", *words, "--pace", 3, "--batch-size", 50)
+        wait_for_events(store, network_name, events, child)
         time.sleep(rng.random() * 0.3)
-        child.send_signal(ending)
-        out, err = child.communicate()
-        words = ["resume", network_name]
-        if ending == signal.SIGINT:
-            assert (child.returncode, json.loads(out)["status"], err) == (0, "stopped", "")
-        expected = "stopped" if ending == signal.SIGINT else "interrupted"
+        child.kill()
+        child.communicate()
         *_, status = dynamics.watch(network_name, store=store, every=0.1)
-        assert status.status == expected
+        assert status.status == "interrupted"
         events = status.events
 
-    child = spawn("stream", "resume", network_name, "--pace", 30, "--json")
+    child = spawn("stream", "resume", network_name, "--pace", 1, "--json")
     wait_for_events(store, network_name, events, child)
-    assert network_name in cli("stream", "resume", network_name, fails=True)
+    assert "is being written" in cli("stream", "resume", network_name, fails=True)
     crash_server()
+    wait_for_events(store, network_name, next(dynamics.watch(network_name, store=store)).events, child)
+    child.send_signal(signal.SIGINT)
     out, err = child.communicate()
-    assert json.loads(out)["status"] == "finished", err
-    assert_stored(store, unbroken(path))
+    assert (child.returncode, json.loads(out)["status"], err) == (0, "stopped", "")
+
+    until = json.loads(out)["time"] + 40
+    final = cli("stream", "resume", network_name, "--until", until, "--json")
+    assert_stored(store, unbroken(Scenario.read(path).changed(until=until)))
     listed = [row for row in cli("stream", "list", "--json") if row["name"] == network_name]
-    assert [(row["status"], row["events"]) for row in listed] == [("finished", json.loads(out)["events"])]
-    assert cli("stream", "watch", network_name, "--json")["networks"][0]["readings"]["alpha"] > 0
+    assert [(row["status"], row["events"]) for row in listed] == [("finished", final["events"])]
+    assert cli("stream", "watch", network_name, "--json")["networks"] == final["networks"]
 
 
 def test_a_stored_network_is_continued_in_place_from_its_fit(store, network_name):
