@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import netstore
-from netstore.models import Components, Hollywood, Markov, RelativePropensity, StickBreaking
+from netstore.models import Components, Hollywood, Markov, Propensity, RelativePropensity, StickBreaking
 from netstore.models.relational.ordering import as_sequence
 from netstore.models.relational.sized import follows_another
 from tests.forecasts import oriented_at_random, timed_logs
@@ -20,10 +20,16 @@ SOURCES = {
     "hollywood": [Hollywood(0.6, 50), Hollywood(-0.5, 100), Hollywood(0.3, 20, {2: 0.5, 4: 0.5})],
     "markov": [
         Markov(0.5, 30),
+        Markov.example(),
         Markov(0.5, 30, concentration=50, discount=0.8),
         Markov(0.3, 50, recency=0.2, burst=0.3, sizes={3: 1.0}, kind="path"),
     ],
-    "components": [Components(_RANKS, _RANKS[::-1]), StickBreaking(0.5, 20, 0.5, concentration=100)],
+    "components": [
+        Components.example(),
+        Components(_RANKS, _RANKS[::-1]),
+        StickBreaking(0.5, 20, 0.5, concentration=100),
+    ],
+    "propensity": [Propensity({"1,2,3": 0.4, "4,2,1": 0.3, "1,0": 0.2, "3,1": 0.1}), Propensity.example()],
     "relative-propensity": [
         RelativePropensity({"a": {"1,2": 0.5, "2,1": 0.3, "3,4": 0.2}, "b": {"1,2": 0.2, "3,4": 0.8}})
     ],

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from scipy.special import gammaln
 
 from netstore.errors import InputError, choose
+from netstore.inference.orders import log_orders
 from netstore.inference.ranking import Comparison
+from netstore.inference.rivals import rivals
 from netstore.models.context import require_coherent
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.hollywood_likelihood import maximise
-from netstore.models.relational.markov import fit_rule
-from netstore.models.relational.markov_evidence import Evidence, Past
-from netstore.models.relational.ordering import as_sequence, drawn_rows, has_order, reversed_places
-from netstore.models.relational.relative import label_column
-from netstore.models.relational.sequential import SequentialFit, fit_sequence
+from netstore.models.relational.ordering import as_sequence, drawn_rows, has_order
 from netstore.models.relational.sized import follows_another
-from netstore.models.relational.tallies import Tally, UrnCounts, Urns
 from netstore.networks import Interactions, Network
-from netstore.networks.columns import pair_keys
 from netstore.results import counted
 from netstore.seeds import settle_seed
 from netstore.stats.degrees import DegreeCounts
@@ -48,7 +42,7 @@ def compare(
     Interactions are split by time, or at random if their order is not known. Each model is fitted on the
     first part. It then predicts each held-out interaction's members, given its size and all earlier
     interactions, and a vertex not seen before counts as "a newcomer". The models are `hollywood`, `markov`,
-    `components` for directed data, and `relative-propensity` for an attribute named by `label`.
+    `propensity`, `components` for directed data, and `relative-propensity` for an attribute named by `label`.
     `models` keeps only those that it names.
 
     >>> compare(Hollywood(alpha=0.5, theta=20).simulate(2000, seed=1), seed=1).models[0].name
@@ -66,22 +60,7 @@ def compare(
         require_coherent(Hollywood, network)
     seed = settle_seed(seed)
     split = _Split.of(network, np.random.default_rng(seed))
-    hollywood, notes = _hollywood(split)
-    baseline = hollywood.score(split.sequence, split.tuned)
-    cut = split.sequence.offsets[split.held] - split.sequence.offsets[split.tuned]
-    scores, plain = {"hollywood": [baseline[cut:]]}, []
-    for name, (fit, held_out) in _rivals(split, label).items():
-        # Schwarz's criterion, on the data that the fit saw.
-        if fit.log_likelihood - baseline[:cut].sum() > len(fit.values) / 2 * np.log(cut + 1):
-            scores[name] = [np.log(chances(**fit.values)) for chances in held_out]
-        else:
-            scores[name] = scores["hollywood"]
-            plain.append(name)
-    if plain := [name for name in plain if name in (models or plain)]:
-        notes.append(
-            f"The training data do not support what {' or '.join(plain)} adds to hollywood, so that was "
-            "switched off and the scores are equal."
-        )
+    scores, notes = _scores(split, label)
     scores = {name: choose(scores, name, "model for these interactions") for name in models or scores}
     rows = split.sequence.rows - split.held
     return Comparison.of(
@@ -90,7 +69,7 @@ def compare(
         method=split.method,
         groups=np.arange(rows) * STRETCHES // rows if split.ordered and rows > STRETCHES else None,
         parts={name: split.parts(orders[0]) for name, orders in scores.items()},
-        notes=(*notes, *split.notes),
+        notes=(*(notes[name] for name in scores if name in notes), *split.notes),
         seed=seed,
     )
 
@@ -136,21 +115,9 @@ class _Split:
     def losses(self, orders: list[np.ndarray]) -> np.ndarray:
         """Each held-out row's loss, from its members' scores in one or two orders."""
         rows = [np.add.reduceat(scores, self.offsets[:-1]) for scores in orders]
-        return -(np.logaddexp.reduce(rows) - np.log(len(rows)) + self._log_orders()) / np.log(2)
-
-    def _log_orders(self) -> np.ndarray:
-        """The log of the number of ordered rows that each held-out row stands for."""
-        sequence, starts, sizes = self.sequence, self.offsets[:-1], np.diff(self.offsets)
-        members = sequence.members[sequence.offsets[self.held] :]
-        if sequence.directed:
-            return np.zeros(len(starts))
-        if sequence.kind == "path":
-            return np.log(2) * np.logical_or.reduceat(
-                members != members[reversed_places(self.offsets)], starts
-            )
-        keys = pair_keys(np.repeat(starts, sizes), members, True)
-        first, here = Tally(keys).span(keys, np.arange(len(keys)))
-        return gammaln(sizes + 1) - np.add.reduceat(np.log1p(here - first), starts)
+        return -(
+            np.logaddexp.reduce(rows) - np.log(len(rows)) + log_orders(self.sequence, self.held)
+        ) / np.log(2)
 
     def parts(self, scores: np.ndarray) -> dict[str, float]:
         """The mean loss for a first member and for a later one, where members have an order."""
@@ -161,7 +128,26 @@ class _Split:
         return {"first_member": float(bits[~later].mean()), "later_member": float(bits[later].mean())}
 
 
-def _hollywood(split: _Split) -> tuple[Hollywood, list[str]]:
+def _scores(split: _Split, label: str | None) -> tuple[dict[str, list[np.ndarray]], dict[str, str]]:
+    """Each model's scores for the held-out members, and a note on some.
+
+    Where Schwarz's criterion on the training rows prefers a special case of a model, that case is its fit.
+    """
+    sequence = split.sequence
+    hollywood, notes = _hollywood(split)
+    cut = sequence.offsets[split.held] - sequence.offsets[split.tuned]
+    tuning, held_out = np.split(hollywood.score(sequence, split.tuned), [cut])
+    scores, support = {"hollywood": [held_out]}, {"hollywood": tuning.sum()}
+    for name, rival in rivals(sequence, split.tuned, split.held, split.ordered, label).items():
+        support[name] = rival.fit.log_likelihood - len(rival.fit.values) / 2 * np.log(cut + 1)
+        scores[name] = rival.scores
+        if (best := max(*rival.special_cases, name, key=support.__getitem__)) != name:
+            scores[name] = scores[best]
+            notes[name] = f"On the training data {name} reduces to {best}, so their scores are equal."
+    return scores, notes
+
+
+def _hollywood(split: _Split) -> tuple[Hollywood, dict[str, str]]:
     """The fit to the training rows, made able to explain the held-out ones."""
     sequence = split.sequence
     end = sequence.offsets[split.held]
@@ -170,54 +156,10 @@ def _hollywood(split: _Split) -> tuple[Hollywood, list[str]]:
     )
     best, vertices = maximise(counts), int(np.count_nonzero(sequence.degrees))
     if best.k is None:
-        return (Hollywood(best.alpha, best.theta) if best.exists else Hollywood(0.5, float(counts.total))), []
+        return (Hollywood(best.alpha, best.theta) if best.exists else Hollywood(0.5, float(counts.total))), {}
     alpha, k = max(best.alpha, -1e4), max(best.k, vertices)
     note = (
         f"The hollywood fit has a population of {best.k:,}, under which the held-out data are impossible. "
         f"It was scored with the {k:,} that appear."
     )
-    return Hollywood(alpha, -k * alpha), [note] if k > best.k else []
-
-
-_Rival = tuple[SequentialFit, list[Callable[..., np.ndarray]]]
-
-
-def _rivals(split: _Split, label: str | None) -> dict[str, _Rival]:
-    """Each richer model's fit, and its chances for the held-out members in one or two orders."""
-    sequence, past = split.sequence, Past(split.sequence)
-    members, offsets, known = past.own_rows(split.held, sequence.rows)
-    orders = [members] if sequence.directed else [members, members[reversed_places(offsets)]]
-    tuning = past.evidence(*past.own_rows(split.tuned, split.held))
-    held_out = [past.evidence(order, offsets, known) for order in orders]
-    roles = follows_another(sequence.offsets) & sequence.directed
-    rivals = {}
-    if roles.any():
-        rivals["components"] = _by_context(split, roles.astype(np.int32), tuning, held_out[0])
-    if label is not None:
-        labels = label_column(sequence, label).rank("dense").fill_null(0).to_numpy().astype(np.int32)
-        rivals["relative-propensity"] = _by_context(
-            split, 2 * labels[sequence.member_rows] + roles, tuning, held_out[0]
-        )
-    rivals["markov"] = fit_rule(tuning, sequence.directed, split.ordered), [e.chances for e in held_out]
-    return rivals
-
-
-def _by_context(split: _Split, contexts: np.ndarray, tuning: Evidence, held_out: Evidence) -> _Rival:
-    """Weights of its own for each role or label, learnt as the data come and shrunk toward Hollywood's."""
-    sequence = split.sequence
-    start, rows = sequence.offsets[split.tuned], sequence.member_rows
-    urns = Urns(contexts, sequence.members, sequence.weights[rows])
-    counts = urns.counts(contexts[start:], sequence.members[start:], sequence.offsets[rows[start:]])
-    before, after = (UrnCounts(*part) for part in np.split(np.array(counts), [len(tuning.later)], axis=1))
-
-    def chances(
-        shared: UrnCounts, own: UrnCounts, alpha: float, theta: float, concentration: float, discount: float
-    ) -> np.ndarray:
-        return own.weight(concentration, discount, shared.hollywood(alpha, theta)) / (
-            own.total + concentration
-        )
-
-    guess = {"alpha": 0.3, "theta": 1 + tuning.shared.distinct.max(), "concentration": 100, "discount": 0.5}
-    return fit_sequence(partial(chances, tuning.shared, before), guess), [
-        partial(chances, held_out.shared, after)
-    ]
+    return Hollywood(alpha, -k * alpha), {"hollywood": note} if k > best.k else {}

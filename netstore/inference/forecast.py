@@ -103,7 +103,7 @@ def forecast(
         reason=laws.reason,
         interactions=Estimate(count, None, fewest, most),
         new_vertices=path[-1],
-        new_ties=new_items(laws.ties, ties, ahead, level, rng)[0],
+        new_ties=path[-1] if vertices.widest == 1 else new_items(laws.ties, ties, ahead, level, rng)[0],
         newcomer_chance=Estimate(chance, None, low, high),
         hollywood=textbook,
         notes=(*notes, *_cautions(network, count, length)),

@@ -40,7 +40,12 @@ def label_test(
     part = units.take(drawn_rows(units, most, rng), time=None, count=None)
     labels = _dense(part.attributes[column.name])
     roles = 2 * part.members.astype(np.int64) + (follows_another(part.offsets) & part.directed)
-    features = [(_dense(roles), part.member_rows), (tie_numbers(part), ...), (_dense(part.sizes), ...)]
+    each_row = np.arange(part.rows)
+    features = [
+        (_dense(roles), part.member_rows),
+        (tie_numbers(part), each_row),
+        (_dense(part.sizes), each_row),
+    ]
     shuffles = (rng.permutation(labels) if trial else labels for trial in range(permutations + 1))
     values = np.array([[_information(kinds, row[rows]) for kinds, rows in features] for row in shuffles])
 
@@ -78,4 +83,4 @@ def _entropy(values: np.ndarray) -> float:
 
 def _information(kinds: np.ndarray, labels: np.ndarray) -> float:
     """The mutual information of two columns of small whole numbers."""
-    return _entropy(kinds) + _entropy(labels) - _entropy(kinds * (labels.max() + 1) + labels)
+    return abs(round(_entropy(kinds) + _entropy(labels) - _entropy(kinds * (labels.max() + 1) + labels), 12))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from netstore import InputError, Interactions, compare
 from netstore.inference import comparison
 from netstore.inference.ranking import Comparison
-from netstore.models import Components, Hollywood, Markov, RelativePropensity
+from netstore.models import Components, Hollywood, Markov, Propensity, RelativePropensity
 from tests import strategies
 from tests.laws import assert_rate
 
@@ -19,6 +19,7 @@ SOURCES = [
     Hollywood(0.6, 30),
     Markov(0.5, 30, concentration=10),
     Components(RANKS, RANKS[::-1]),
+    Propensity.example(),
     RelativePropensity.example(),
 ]
 
@@ -59,8 +60,7 @@ def test_nothing_is_learnt_from_the_way_a_file_is_sorted():
 def test_counted_rows_are_held_out_by_the_interaction():
     log = Interactions.from_lists(["ab", "cd"], count=pl.Series([10**12, 10**12]))
     best = compare(log, seed=1).models[0]
-    # Markov still draws the first member from all four, and then knows the second.
-    assert best.log_loss == pytest.approx(2, abs=0.01) and best.name != "hollywood"
+    assert best.log_loss == pytest.approx(1, abs=0.01) and best.name == "propensity"
 
 
 def test_a_late_newcomer_to_a_closed_population_has_a_finite_loss():

@@ -117,6 +117,11 @@ def test_the_method_follows_the_data():
     assert misfit.newcomer_chance.covers(0.1)
 
 
+def test_the_chance_of_a_newcomer_is_checked_too():
+    made = forecast(Propensity({"hub,0": 1.0}).simulate(500, seed=1), seed=1)
+    assert made.method == "good-toulmin" and made.newcomer_chance.low > 0.99 and made.new_vertices.covers(500)
+
+
 def test_a_closed_population_brings_no_one():
     made = forecast(Components([1] * 20).simulate(3000, seed=1), seed=1)
     assert made.new_vertices.estimate == made.new_vertices.high == 0

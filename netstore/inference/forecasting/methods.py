@@ -27,6 +27,8 @@ METHODS = {
 DRAWS = 4000
 #: The order drifts if it is more extreme than all of this many shuffles.
 SHUFFLES = 199
+#: A long log is first tested on about this many rows, evenly spaced.
+GLANCE = 4000
 #: The horizons, as multiples of the data, at which the Good-Toulmin series is precise enough to check by.
 SERIES_RATIOS = (0.1, 0.5)
 #: Hollywood does not fit if it is more than this many standard errors from a nonparametric estimate.
@@ -67,8 +69,13 @@ def order_matters(network: Interactions, seed: int) -> tuple[bool, str]:
         return True, "Counted rows bring their interactions in bursts"
     from netstore.inference.exchangeability import order_test
 
-    p_value = order_test(network, permutations=SHUFFLES, seed=seed).p_value
-    if p_value is not None and p_value <= 1 / (SHUFFLES + 1):
+    def extreme(log: Interactions, shuffles: int) -> bool:
+        return (order_test(log, permutations=shuffles, seed=seed).p_value or 1) <= 1 / (shuffles + 1)
+
+    # Most drift shows in a thinned log, and its absence in a few shuffles, so the full test is seldom run.
+    step = network.rows // GLANCE
+    plain = step > 1 and extreme(network.take(np.arange(0, network.rows, step)), SHUFFLES)
+    if plain or (extreme(network, 19) and extreme(network, SHUFFLES)):
         return True, "The order of the interactions is not exchangeable"
     return False, "The order shows no clear drift"
 
@@ -114,16 +121,15 @@ def exchangeable_laws(
         return GoodToulmin.fit(Frequencies.of(log), DRAWS, rng)
 
     rare, new_ties = good_toulmin(vertices), good_toulmin(ties)
+    modelled, turing = hollywood.newcomer_chances(rng), rare.frequencies.newcomer_chances(DRAWS, rng)
     if method == "auto":
-        gap = _misfit(hollywood, rare, horizon)
+        gap = max(_misfit(hollywood, rare, horizon), abs(modelled.mean() - turing.mean()) / turing.std())
         method = "hollywood" if gap <= MISFIT else "good-toulmin"
         check = "agrees with" if gap <= MISFIT else f"is {gap:.1f} standard errors from"
         findings = [*findings, f"the Hollywood model {check} a nonparametric estimate"]
     if method == "hollywood":
-        return Laws(
-            method, findings, hollywood, new_ties, hollywood.newcomer_chances(rng), lambda _, law: law
-        )
-    return Laws(method, findings, rare, new_ties, rare.frequencies.newcomer_chances(DRAWS, rng), good_toulmin)
+        return Laws(method, findings, hollywood, new_ties, modelled, lambda _, law: law)
+    return Laws(method, findings, rare, new_ties, turing, good_toulmin)
 
 
 def _misfit(hollywood: HollywoodPosterior, rare: GoodToulmin, horizon: int) -> float:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from scipy.special import gammaln, xlogy
 
 from netstore.inference.forecasting.grid import grid_draws
 from netstore.inference.forecasting.sightings import Sightings
+from netstore.networks.columns import distinct, key_pairs, pair_keys
 
 #: The frequencies up to which a curve is tried. Through three, it fits any counts.
 REACHES = (10, 6, 4, 3)
@@ -34,8 +34,7 @@ class Frequencies:
         rare = log.counts[log.items] <= max(REACHES) * min(log.widest, 5)
         items, rows = log.items[rare], log.rows[rare]
         if log.widest > 1:
-            distinct = pl.Series(rows.astype(np.int64) << 32 | items).is_first_distinct().to_numpy()
-            items, rows = items[distinct], rows[distinct]
+            rows, items = key_pairs(distinct(pair_keys(rows, items, True)))
         times = np.bincount(items, log.clock[rows + 1] - log.clock[rows]).astype(np.int64)
         seen = np.bincount(times, minlength=max(REACHES) + 1)[1 : max(REACHES) + 1]
         alone = np.bincount(rows[times[items] == 1])
@@ -54,7 +53,7 @@ class Frequencies:
     def newcomer_chances(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """Draws around Turing's estimate: the share of interactions that hold an item of their own."""
         chance = (self.lonely + 0.5) / (self.size + 1)
-        variance = (chance * (1 - chance) + 2 * self.seen[1] / self.size) / (self.size + 2)
+        variance = (1 - chance) * (chance + 2 * self.seen[1] / self.size) / (self.size + 2)
         strength = max(chance * (1 - chance) / variance - 1, 1)
         return rng.beta(chance * strength, (1 - chance) * strength, draws)
 

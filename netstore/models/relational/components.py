@@ -94,7 +94,8 @@ class Components(SizedModel):
             if network.directed and received.any()
             else {"weight": sent + received}
         )
-        names, parameters, weights = network.vertices.names.to_list(), {}, []
+        names, weights = network.vertices.names.to_list(), []
+        parameters: dict[str, Estimate] = {}
         for role, counts in roles.items():
             total = counts.sum()
             weights.append(
@@ -103,7 +104,7 @@ class Components(SizedModel):
             parameters |= {
                 f"{role}[{name}]": _share(share, total, level) for name, share in weights[-1].items()
             }
-        model = cls(*weights, **cls.shape_of(network))
+        model = cls(weights[0], weights[1] if len(weights) > 1 else None, **cls.shape_of(network))
         return Fit(
             name=cls.name,
             unit=cls.unit,

@@ -161,7 +161,7 @@ def _run(
             latest[shared[ENTRIES] % len(latest)] = members[place]
             shared[ENTRIES] += 1
             for back in range(2 if place > start else 0):
-                owner, vertex = members[place - 1 + back], np.int64(members[place - back])
+                owner, vertex = members[place - 1 + back], members[place - back]
                 urn = urns[1 + 2 * owner + (back if directed else 0)]
                 urn[RING + urn[ENTRIES] % PARTNER_WINDOWS[-1]] = vertex
                 urn[ENTRIES] += 1

@@ -1,0 +1,90 @@
+"""The laws that a comparison sets against Hollywood, each of which adds some dependence to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from netstore.models.relational.markov import fit_rule
+from netstore.models.relational.markov_evidence import Past
+from netstore.models.relational.ordering import reversed_places
+from netstore.models.relational.relative import label_column
+from netstore.models.relational.sequential import SequentialFit, fit_sequence
+from netstore.models.relational.sized import follows_another
+from netstore.models.relational.tallies import UrnCounts, Urns
+from netstore.networks import Interactions
+from netstore.networks.columns import pair_keys
+
+#: Rows as `Past.evidence` takes them: their members, their offsets and their numbers in the sequence.
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """A fit, its scores for the held-out members in one or two orders, and the models that it holds."""
+
+    fit: SequentialFit
+    scores: list[np.ndarray]
+    special_cases: tuple[str, ...]
+
+
+def rivals(
+    sequence: Interactions, tuned: int, held: int, recency: bool, label: str | None
+) -> dict[str, Rival]:
+    """Each law that applies, simplest first: fitted on the rows from `tuned`, and scored from `held`."""
+    past = Past(sequence)
+    members, offsets, numbers = past.own_rows(held, sequence.rows)
+    parts = [past.own_rows(tuned, held), (members, offsets, numbers)]
+    parts += [] if sequence.directed else [(members[reversed_places(offsets)], offsets, numbers)]
+    evidence = [past.evidence(*rows) for rows in parts]
+    found: dict[str, Rival] = {}
+
+    def by_context(contexts: Callable[[Rows], np.ndarray]) -> Rival:
+        """Weights of its own for each context, learnt as the data come and shrunk toward Hollywood's."""
+        weights = np.repeat(sequence.weights, sequence.sizes)
+        urns = Urns(contexts(past.own_rows(0, sequence.rows)), sequence.members, weights)
+        ends = [np.repeat(sequence.offsets[rows[2]], np.diff(rows[1])) for rows in parts]
+        tuning, *held_out = (
+            partial(_chances, known.shared, urns.counts(contexts(rows), rows[0], end))
+            for rows, known, end in zip(parts, evidence, ends, strict=True)
+        )
+        theta = 1 + evidence[0].shared.distinct.max()
+        fit = fit_sequence(tuning, {"alpha": 0.3, "theta": theta, "concentration": 30, "discount": 0.5})
+        simpler = ("hollywood", *(name for name in found if name != "markov"))
+        return Rival(fit, [np.log(chances(**fit.values)) for chances in held_out], simpler)
+
+    if sequence.directed and sequence.rows < len(sequence.members):
+        found["components"] = by_context(lambda rows: follows_another(rows[1]).astype(np.int32))
+    fit = fit_rule(evidence[0], sequence.directed, recency)
+    found["markov"] = Rival(
+        fit, [np.log(known.chances(**fit.values)) for known in evidence[1:]], ("hollywood",)
+    )
+    found["propensity"] = by_context(partial(_beginnings, np.zeros(sequence.rows, np.int32)))
+    if label is not None:
+        labels = label_column(sequence, label).rank("dense").fill_null(0).to_numpy()
+        found["relative-propensity"] = by_context(partial(_beginnings, labels))
+    return found
+
+
+def _chances(
+    shared: UrnCounts, own: UrnCounts, alpha: float, theta: float, concentration: float, discount: float
+) -> np.ndarray:
+    return own.weight(concentration, discount, shared.hollywood(alpha, theta)) / (own.total + concentration)
+
+
+def _beginnings(labels: np.ndarray, rows: Rows) -> np.ndarray:
+    """For each member, a hash of its row's label, size and earlier members.
+
+    To learn which member follows each beginning is to learn a table of whole interactions.
+    """
+    members, offsets, numbers = rows
+    sizes = np.diff(offsets)
+    starts = np.repeat(offsets[:-1], sizes)
+    hashes = pl.Series(pair_keys(np.arange(len(members)) - starts, members, True)).hash().to_numpy()
+    before = np.cumsum(hashes) - hashes
+    kinds = pl.Series(pair_keys(labels[numbers], sizes, True)).hash(1).to_numpy()
+    return ((before - before[starts] + np.repeat(kinds, sizes)) >> 34).astype(np.int32)
