@@ -72,6 +72,8 @@ class Connection:
 
     def _new_driver(self) -> neo4j.Driver:
         try:
+            if not self.uri.startswith(("bolt", "neo4j")):
+                raise ValueError("netstore needs the Bolt protocol")
             return neo4j.GraphDatabase.driver(
                 self.uri,
                 auth=(self._user, self._password) if self._password else None,
