@@ -217,7 +217,10 @@ def _without_header(table: Table, options: Options, request: Request) -> list[st
         return ["members"]
     if table.width != 1 and not table.longer_than(2):
         return ["source", "target"]
-    lines = "If each line lists one interaction's members, pass --kind hyperedge or --kind path."
+    lines = (
+        "If each line lists one interaction's members, pass --kind hyperedge or --kind path "
+        "(with --columns _,members if a title comes first)."
+    )
     if table.width == 1:
         raise InputError(f"{table.name} has one column. Name its separator with --separator. {lines}")
     row = table.beyond(2).is_not_null().arg_max() or 0

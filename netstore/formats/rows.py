@@ -198,8 +198,7 @@ def restore_records(
 ) -> Restored | None:
     """A network from a document that netstore wrote, or None if another tool has since changed its shape."""
     schema, declared = manifest.schema(record), manifest.vertex_frame(record)
-    assert declared is not None
-    if found.height != record["rows"] or set(vertices.columns) - set(declared.columns):
+    if declared is None or found.height != record["rows"] or set(vertices.columns) - set(declared.columns):
         return None
     if set(found.columns) - {*schema.names(), "interaction"}:
         return None
