@@ -71,8 +71,9 @@ def correction(replicates: int = 8) -> None:
         errors = np.array([fit.parameters["alpha"].estimate for fit in fits]) - alpha
         covered = sum(fit.parameters["alpha"].covers(alpha) for fit in fits)
         print(
-            f"{alpha:5}  {naive.mean():10.3f}  {errors.mean():14.4f}  {errors.std(ddof=1) / replicates**0.5:8.4f}"
-            f"  {np.mean(naive**2) ** 0.5:10.3f}  {np.mean(errors**2) ** 0.5:14.4f}  {covered} of {replicates}",
+            f"{alpha:5}  {naive.mean():10.3f}  {errors.mean():14.4f}  "
+            f"{errors.std(ddof=1) / replicates**0.5:8.4f}  {np.mean(naive**2) ** 0.5:10.3f}  "
+            f"{np.mean(errors**2) ** 0.5:14.4f}  {covered} of {replicates}",
             flush=True,
         )
 

@@ -123,42 +123,67 @@ class Population(ABC):
 _SCANS = 8
 
 
+class _Incidence:
+    """Finds the rows at some vertices. It stays with its network, so later samples share the index."""
+
+    def __init__(self, network: Network) -> None:
+        self.members = network.members if isinstance(network, Interactions) else Rows.of(network).members
+        #: Where each row starts, unless every row is a pair.
+        self.offsets = network.offsets if network.kind in ("hyperedge", "path") else None  # type: ignore[union-attr]
+        self._vertices, self._scans = len(network.vertices), 0
+
+    @cached_property
+    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows at each vertex, as a ragged array."""
+        sizes = np.full(len(self.members) // 2, 2) if self.offsets is None else np.diff(self.offsets)
+        keys = columns.pair_keys(self.members, np.repeat(np.arange(len(sizes)), sizes), True)
+        vertex, row = columns.key_pairs(columns.distinct(keys))
+        return row, columns.offsets_of(np.bincount(vertex, minlength=self._vertices))
+
+    def layout(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The members and offsets of some rows."""
+        if self.offsets is None:
+            return self.members.view(np.int64).take(rows).view(np.int32), np.arange(0, 2 * len(rows) + 1, 2)
+        positions, offsets = columns.spans(self.offsets, rows)
+        return self.members[positions], offsets
+
+    def _looked_up(self, vertices: np.ndarray) -> np.ndarray | None:
+        """The rows that touch some vertices, or None if a pass over all rows is quicker."""
+        self._scans += 1
+        if self._scans <= _SCANS:
+            return None
+        rows, offsets = self._index
+        if len(vertices) == 1:
+            return rows[offsets[vertices[0]] : offsets[vertices[0] + 1]].astype(np.int64)
+        if 8 * (offsets[vertices + 1] - offsets[vertices]).sum() > len(rows):
+            return None
+        return columns.distinct(rows[columns.spans(offsets, vertices)[0]]).astype(np.int64)
+
+    def rows_at(self, vertices: np.ndarray, *, every: bool) -> np.ndarray:
+        """The rows with any, or `every`, member among some vertices."""
+        near = self._looked_up(vertices)
+        if near is not None and not every:
+            return near
+        members, offsets = (self.members, self.offsets) if near is None else self.layout(near)
+        chosen = np.zeros(self._vertices, bool)
+        chosen[vertices] = True
+        hits = chosen.take(members)
+        if self.offsets is None or offsets is None:
+            kept = hits.view(np.uint16) == 0x0101 if every else hits.view(np.uint16) != 0
+        else:
+            kept = (np.logical_and if every else np.logical_or).reduceat(hits, offsets[:-1])
+        return np.flatnonzero(kept) if near is None else near[kept]
+
+
 class InMemory(Population):
-    """A network held in columns. Keep one of these to draw many samples."""
+    """A network held in columns."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
         self.summary = describe(network)
-        self._scans = 0
-
-    @cached_property
-    def _members(self) -> np.ndarray:
-        network = self.network
-        return network.members if isinstance(network, Interactions) else Rows.of(network).members
-
-    @property
-    def _ragged(self) -> Interactions | None:
-        network = self.network
-        return network if isinstance(network, Interactions) and network.kind != "edge" else None
-
-    @cached_property
-    def _incidence(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows at each vertex, as a ragged array."""
-        vertex, row = columns.key_pairs(
-            columns.distinct(columns.pair_keys(self._members, Rows.of(self.network).member_rows, True))
-        )
-        return row, columns.offsets_of(np.bincount(vertex, minlength=self.vertex_count))
-
-    def _scan(self, vertices: np.ndarray, *, every: bool) -> np.ndarray:
-        chosen = np.zeros(self.vertex_count, bool)
-        chosen[vertices] = True
-        hits = chosen.take(self._members)
-        if self._ragged is None:
-            both = hits.view(np.uint16)
-            return np.flatnonzero(both == 0x0101 if every else both != 0)
-        return np.flatnonzero(
-            (np.logical_and if every else np.logical_or).reduceat(hits, self._ragged.offsets[:-1])
-        )
+        if "_incidence" not in vars(network):
+            columns.settle(network, _incidence=_Incidence(network))
+        self._incidence: _Incidence = vars(network)["_incidence"]
 
     @property
     def counts(self) -> np.ndarray:
@@ -173,31 +198,20 @@ class InMemory(Population):
         return self.degrees[vertices]
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
-        return self.network.vertices.numbers(names)
-
-    def _layout(self, numbers: np.ndarray) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
-        """The positions (if rows are ragged), members and offsets of some rows."""
-        if self._ragged is None:
-            members = self._members.view(np.int64).take(numbers).view(np.int32)
-            return None, members, np.arange(0, len(members) + 1, 2)
-        positions, offsets = columns.spans(self._ragged.offsets, numbers)
-        return positions, self._members[positions], offsets
+        # Looking among only the vertices that have these names avoids indexing all the others.
+        table = self.network.vertices
+        named = table.names.is_in(names).arg_true().to_numpy().astype(np.int64)
+        return named[table.take(named).numbers(names)]
 
     def rows(self, numbers: np.ndarray) -> Rows:
         weights = self.counts[numbers] if self.counted else np.ones(len(numbers), np.int64)
-        return Rows(numbers, *self._layout(numbers)[1:], weights)
+        return Rows(numbers, *self._incidence.layout(numbers), weights)
 
     def touching(self, vertices: np.ndarray) -> Rows:
-        self._scans += 1
-        if self._scans <= _SCANS:
-            return self.rows(self._scan(vertices, every=False))
-        rows, offsets = self._incidence
-        if len(vertices) == 1:
-            return self.rows(rows[offsets[vertices[0]] : offsets[vertices[0] + 1]].astype(np.int64))
-        return self.rows(columns.distinct(rows[columns.spans(offsets, vertices)[0]]).astype(np.int64))
+        return self.rows(self._incidence.rows_at(vertices, every=False))
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
-        return self._scan(vertices, every=True)
+        return self._incidence.rows_at(vertices, every=True)
 
     def during(self, start: Any, end: Any) -> np.ndarray:
         network = self.network
@@ -211,7 +225,7 @@ class InMemory(Population):
 
     def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
         network = self.network
-        positions, members, offsets = self._layout(rows)
+        members, offsets = self._incidence.layout(rows)
         if vertices is None:
             vertices = columns.distinct(members)
         place = np.empty(self.vertex_count, np.int32)
@@ -223,8 +237,7 @@ class InMemory(Population):
             return network.take(rows, **ends), vertices
         if isinstance(network, Graph):
             return replace(network, **ends, attributes=attributes), vertices
-        if positions is None and network.member_attributes.width:
-            positions = columns.spans(network.offsets, rows)[0]
+        positions = columns.spans(network.offsets, rows)[0] if network.member_attributes.width else rows
         taken = replace(
             network,
             vertices=table,
@@ -233,8 +246,6 @@ class InMemory(Population):
             time=None if network.time is None else network.time.gather(rows),
             count=None if network.count is None else network.count.gather(rows),
             attributes=attributes,
-            member_attributes=columns.take(
-                network.member_attributes, rows if positions is None else positions
-            ),
+            member_attributes=columns.take(network.member_attributes, positions),
         )
         return taken, vertices

@@ -149,7 +149,7 @@ def test_two_uniform_steps_speak_for_the_first_population_and_others_are_refused
     twice = sample("vertices", sample("vertices", network, 100, seed=1), 50, seed=2)
     assert estimate(twice).estimates["vertices"].estimate == len(network.vertices)
     ball = sample("snowball", network, 3, seed=1)
-    with pytest.raises(InputError, match="edges sample of a snowball sample.*--parent"):
+    with pytest.raises(InputError, match=r"edges sample of a snowball sample.*--parent"):
         estimate(sample("edges", ball, 50))
     assert estimate(sample("edges", ball, 50), parent=True).estimates["interactions"].estimate == ball.size
 

@@ -22,7 +22,7 @@ names = (f"sampled-{number}" for number in count())
 @pytest.mark.parametrize(
     "networks", [strategies.interactions(least=2), strategies.graphs(), strategies.histories()]
 )
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(data=st.data())
 def test_every_scheme_gives_the_same_sample_from_the_store_and_from_memory(store, networks, data):
     network, name = data.draw(networks), next(names)

@@ -15,9 +15,8 @@ from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
 from netstore.models.contract import Model
 from netstore.networks import History
-from netstore.results import Result, counted, figure
+from netstore.results import Result, checked_replicates, counted, figure
 from netstore.sampling import SCHEMES, Scheme, build_scheme
-from netstore.sampling.thinning import PSampling
 from netstore.sampling.times import HistoryWindow
 from netstore.seeds import settle_seed
 
@@ -91,7 +90,7 @@ class _Question:
         large = counted(self.from_size, self.law.unit)  # type: ignore[arg-type]
         if self.name == GROWTH:
             return f"growing {figure(self.size)} to {large}"
-        return f"{self.name} sampling of size {figure(self.size)} from {large}"
+        return f"sampling by {self.name} at size {figure(self.size)} from {large}"
 
     def enumerate(self) -> Coherence | None:
         found = exact.enumerated(self.law, self.scheme, int(self.from_size))
@@ -171,8 +170,6 @@ def _sizes(
 
 
 def _units_differ(law: Model, scheme: Scheme) -> bool:
-    if isinstance(scheme, PSampling):
-        return law.unit == "interaction"
     return scheme.unit != law.unit and (scheme.unit not in _DERIVED or law.unit == "time")
 
 
@@ -198,8 +195,7 @@ def coherence(
     5.4.2. A model given by name takes from its example whatever `parameters` leave out.
     """
     choose({**SCHEMES, GROWTH: None}, scheme, "sampling scheme")
-    if replicates < 20:
-        raise InputError(f"The number of replicates is {replicates}; a test needs at least 20.")
+    checked_replicates(replicates)
     chosen, seed = with_example(model, parameters or {}), settle_seed(seed)
     law = chosen.law
     if scheme == GROWTH and "past" not in inspect.signature(law.draw).parameters:
@@ -216,7 +212,7 @@ def coherence(
             verdict="units_differ",
             method="units",
             finding=f"The units differ. The {law.name} model counts in the {law.unit} and draws "
-            f"{law.value.__name__}, while {scheme} sampling counts in the {probe.unit}: no size of the one "
+            f"{law.value.__name__}, while the {scheme} scheme counts in the {probe.unit}: no size of the one "
             "corresponds to a size of the other (section 5.6.3).",
         )
     else:
