@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from netstore.errors import FitError, InputError
+from netstore.errors import FitError
 from netstore.models.growth.base import ranking
 from netstore.models.latent.caron_fox import CaronFox
 from netstore.models.latent.smoothing import smoother
 from netstore.networks import Graph
-from netstore.results import TestResult, estimates_frame, figure, sampled_p_value
+from netstore.results import TestResult, checked_replicates, estimates_frame, figure, sampled_p_value
 from netstore.seeds import settle_seed
 
 BANDWIDTHS = (0.03, 0.1, 0.3)
@@ -27,8 +27,7 @@ def exchangeability_test(
     and the largest of those. Relabelling calibrates it exactly. `order` names a vertex attribute.
     """
     hypothesis, method = "exchangeability", "relabelling the smoothed empirical graphon"
-    if not (isinstance(replicates, int) and 19 <= replicates <= 10**6):
-        raise InputError(f"The number of replicates is {replicates!r}; it must be from 19 to 1,000,000.")
+    checked_replicates(replicates)
     if order is None and not network.ordered:
         reason = "the order of the vertices is unknown. Give --ordered, or --option order=ATTRIBUTE."
         return TestResult(hypothesis, None, f"The test does not apply: {reason}", method)

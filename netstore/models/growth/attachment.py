@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from netstore.errors import FitError, InputError
+from netstore.models.context import FIRST_VERTICES
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
 from netstore.models.growth.attachment_likelihood import Choices, in_arrival_order, in_peeling_order
@@ -53,6 +55,10 @@ class PreferentialAttachment(GrowthModel):
     @classmethod
     def example(cls) -> Self:
         return cls(m=2, delta=0.5)
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        return frozenset({FIRST_VERTICES})
 
     def draw(self, size: int, rng: np.random.Generator, *, past: Graph | None = None) -> Graph:
         """A graph of `size` vertices, from nothing or grown from `past`."""

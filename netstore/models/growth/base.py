@@ -1,13 +1,12 @@
-"""What the growth laws share: their context, their start, and reading the order in which a graph grew."""
+"""What the growth laws share: their start, and reading the order in which a graph grew."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from netstore.errors import InputError, choose
-from netstore.models.context import FIRST_VERTICES
 from netstore.models.contract import Model, require
 from netstore.networks import Graph, History, Vertices, columns
 from netstore.results import Estimate
@@ -23,10 +22,6 @@ class GrowthModel(Model):
     unit: ClassVar[str] = "vertex"
     value: ClassVar[type] = Graph
     also_fits: ClassVar[tuple[type, ...]] = (History,)
-
-    @classmethod
-    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
-        return frozenset({FIRST_VERTICES})
 
     def seed_graph(self, past: Graph | None, size: int, directed: bool) -> Graph:
         """The graph to grow to `size` vertices."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,11 @@ class RandomWalk(GrowthModel):
     @classmethod
     def example(cls) -> Self:
         return cls(alpha=0.2, length=1.5)
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        """None: early vertices go on gaining ties among themselves, so selecting them shows too many."""
+        return frozenset()
 
     def draw(self, size: int, rng: np.random.Generator, *, past: Graph | None = None) -> Graph:
         """A graph of `size` vertices, from nothing or grown from `past`."""

@@ -56,7 +56,7 @@ class VertexLaw(Model):
             )
 
 
-def listed(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
+def number_list(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
     """A checked list of numbers that is not empty."""
     domain.check(values, what)
     array = np.asarray(values, float)
@@ -67,7 +67,7 @@ def listed(values: Any, what: str, domain: Domain, length: int | None = None) ->
 
 def normalised(values: Any, what: str, length: int) -> np.ndarray:
     """Chances in proportion to some weights, or equal ones if there are none."""
-    weights = np.ones(length) if values is None else listed(values, what, NON_NEGATIVE, length)
+    weights = np.ones(length) if values is None else number_list(values, what, NON_NEGATIVE, length)
     if not weights.sum():
         raise InputError(f"{what} is all zeros; at least one must be positive.")
     return weights / weights.sum()

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from netstore.errors import FitError, choose
 from netstore.models.contract import Fit
 from netstore.models.latent import bernoulli
-from netstore.models.latent.base import VertexLaw, listed, repeated, summed_out
+from netstore.models.latent.base import VertexLaw, number_list, repeated, summed_out
 from netstore.models.latent.blocks.plain import SBM
 from netstore.models.latent.blocks.tally import Observed, cells
 from netstore.models.latent.densities import equal_cells, subgraph_densities
@@ -52,6 +52,8 @@ class Graphon(VertexLaw):
     """
 
     name: ClassVar[str] = "graphon"
+    #: In a comparison the block estimate would repeat the blockmodel.
+    prediction_options: ClassVar[dict[str, Any]] = {"method": "smoothed"}
 
     w: KernelLike
     widths: ArrayLike | None = field(default=None, kw_only=True)
@@ -73,7 +75,7 @@ class Graphon(VertexLaw):
     @cached_property
     def _fixed(self) -> np.ndarray | None:
         what = f"The {self.name} parameter positions"
-        return None if self.positions is None else listed(self.positions, what, PROBABILITY)
+        return None if self.positions is None else number_list(self.positions, what, PROBABILITY)
 
     def factor(self, size: int) -> float:
         """What `w` is multiplied by among this many vertices."""

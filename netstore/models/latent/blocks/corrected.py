@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.errors import InputError
-from netstore.models.latent.base import listed, repeated, summed_out
+from netstore.models.latent.base import number_list, repeated, summed_out
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
@@ -50,7 +50,9 @@ class CorrectedLaw(BlockLaw):
         given = {"weights": [1] if self.weights is None else self.weights, "in_weights": self.in_weights}
         what = f"The {self.name} parameter "
         return [
-            listed(values, what + name, NON_NEGATIVE) for name, values in given.items() if values is not None
+            number_list(values, what + name, NON_NEGATIVE)
+            for name, values in given.items()
+            if values is not None
         ]
 
     @property
@@ -121,14 +123,19 @@ def _rate(rate: float, exposure: float, level: float) -> Estimate:
 
 @dataclass(frozen=True)
 class PoissonSBM(CorrectedLaw):
-    """Counts of edges and loops (Karrer and Newman 2011). A draw has a counted row for each pair that met."""
+    """The degree-corrected blockmodel for counts of edges and loops (Karrer and Newman 2011).
+
+    A pair's count is Poisson. Its mean is its blocks' entry of `rates` times its two vertices' `weights`, or
+    for a directed pair's target `in_weights`. `blocks` and `shares` are as for sbm. A draw has a counted row
+    for each pair that met.
+    """
 
     name: ClassVar[str] = "poisson-sbm"
     value: ClassVar[type] = Interactions
 
     @classmethod
     def example(cls) -> Self:
-        return cls([[1.5, 0.1], [0.1, 1.0]], weights=[0.5, 0.5, 2.0])
+        return cls([[1.5, 0.1], [0.1, 1.0]], weights=[0.5, 0.5, 2.0], blocks=[0, 1])
 
     def draw(self, size: int, rng: np.random.Generator) -> Interactions:
         means = self.means(self.draw_blocks(size, rng))
@@ -157,7 +164,11 @@ class PoissonSBM(CorrectedLaw):
 
 @dataclass(frozen=True)
 class DegreeCorrectedSBM(CorrectedLaw):
-    """The graph of the pairs whose count is positive: a tie has the chance 1 - exp(-mean)."""
+    """The degree-corrected blockmodel for simple graphs: a tie has the chance 1 - exp(-mean).
+
+    The mean is the blocks' entry of `rates` times the two vertices' `weights`, or for a directed tie's target
+    `in_weights`. `blocks` and `shares` are as for sbm.
+    """
 
     name: ClassVar[str] = "degree-corrected-sbm"
     also_fits: ClassVar[tuple[type, ...]] = (Interactions,)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.errors import InputError
-from netstore.models.latent.base import listed, repeated, summed_out
+from netstore.models.latent.base import number_list, repeated, summed_out
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
 from netstore.models.latent.blocks.tally import Observed, Tally, table_of
@@ -31,8 +31,8 @@ class GeneralisedSBM(BlockLaw):
     """Each vertex has a block and a uniform position. `graphons[r][s]` gives the chance of a tie from
     position u of block r to position v of block s, as a number, a grid, a formula or a function.
 
-    In an undirected graph `graphons[s][r]` is the same with u and v exchanged. `positions` fixes the
-    positions, as in a fitted law.
+    In an undirected graph `graphons[s][r]` is the same with u and v exchanged. `blocks` and `shares` are
+    as for sbm, and `positions` fixes the positions, as in a fitted law.
     """
 
     name: ClassVar[str] = "generalised-sbm"
@@ -97,7 +97,9 @@ class GeneralisedSBM(BlockLaw):
     def _fixed(self) -> np.ndarray | None:
         what = f"The {self.name} parameter positions"
         return (
-            None if self.positions is None else listed(self.positions, what, PROBABILITY).clip(1e-9, 1 - 1e-9)
+            None
+            if self.positions is None
+            else number_list(self.positions, what, PROBABILITY).clip(1e-9, 1 - 1e-9)
         )
 
     @cached_property
@@ -140,7 +142,14 @@ class GeneralisedSBM(BlockLaw):
 
     @classmethod
     def estimate(
-        cls, network: Graph, *, blocks: int | str | None = None, level: float = 0.95, seed: int | None = None
+        cls,
+        network: Graph,
+        *,
+        blocks: int | str | None = None,
+        starts: int | None = None,
+        sweeps: int | None = None,
+        level: float = 0.95,
+        seed: int | None = None,
     ) -> BlockFit:
         """The mean chance for each pair of blocks, and a grid for each, on cells of similar degree.
 
@@ -148,7 +157,10 @@ class GeneralisedSBM(BlockLaw):
         of cells is chosen by the evidence.
         """
         seed = settle_seed(seed)
-        found, plain = Blocks.of(Observed(network, True), blocks, seed), Observed(network, False)
+        found, plain = (
+            Blocks.of(Observed(network, True), blocks, seed, starts, sweeps),
+            Observed(network, False),
+        )
         members, count = found.numbers, found.count
         most = max(1, min(_MOST_CELLS, MAX_BLOCKS // count, np.bincount(members).min() // 2))
 

@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.errors import InputError
-from netstore.models.latent.base import VertexLaw, listed, normalised, repeated
+from netstore.models.latent.base import VertexLaw, normalised, number_list, repeated
 from netstore.models.parameters import Domain
 
 
@@ -19,6 +20,9 @@ class BlockLaw(VertexLaw):
     Without it, blocks are drawn independently in proportion to `shares`, or equally (eq. 8.7). A draw has
     them as the vertex attribute `block`.
     """
+
+    #: A comparison fits several times, and gains little from more effort than this.
+    prediction_options: ClassVar[dict[str, Any]] = {"sweeps": 40}
 
     blocks: ArrayLike | None = field(default=None, repr=False)
     shares: ArrayLike | None = None
@@ -40,7 +44,7 @@ class BlockLaw(VertexLaw):
         if self.blocks is None:
             return None
         what = f"The {self.name} parameter blocks (each vertex's block, from 0)"
-        blocks = listed(self.blocks, what, Domain(0, self.count - 1))
+        blocks = number_list(self.blocks, what, Domain(0, self.count - 1))
         if (blocks % 1).any():
             raise InputError(f"{what} must hold whole numbers.")
         return blocks.astype(np.int64)

@@ -24,7 +24,8 @@ from netstore.networks import Graph, Interactions
 class SBM(BlockLaw):
     """Each pair is a tie independently, with the entry of `probabilities` for its two blocks.
 
-    A draw takes time linear in the vertices and ties.
+    `blocks` lists each vertex's block, from 0. Without it, blocks are drawn in proportion to `shares`, or
+    equally. A draw has the vertex attribute `block`, and takes time linear in the vertices and ties.
     """
 
     name: ClassVar[str] = "sbm"
