@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from netstore.errors import InputError
 from netstore.models.context import require_coherent
 from netstore.models.contract import require
 from netstore.models.relational.hollywood import Hollywood
-from netstore.models.relational.markov import Markov, fit_markov
+from netstore.models.relational.markov import Markov, fit_markov, fitted_rows
 from netstore.models.relational.markov_evidence import Past
+from netstore.models.relational.sequential import fit_sequence
+from netstore.models.relational.tallies import Urns, beginnings
 from netstore.networks import Interactions, Network, columns
 from netstore.results import Result
 from netstore.seeds import settle_seed
@@ -65,7 +68,8 @@ def predict(
     """Rank the next member of an interaction that begins with the `given` vertices, by the Markov model.
 
     An edge or a path goes on from its last member. A hyperedge has no chain, so the chances after each of
-    its members are averaged. If no interaction in the data repeats a member, nor does this one.
+    its members are averaged. Where members have an order, what followed the same beginning counts too.
+    If no interaction in the data repeats a member, nor does this one.
 
     >>> calls = Interactions.from_lists([("ann", "bo")] * 5 + [("ann", "cy"), ("cy", "bo")])
     >>> predict(calls, "ann", seed=1).predictions["vertex"][0]
@@ -88,6 +92,8 @@ def predict(
     candidates = np.append(np.flatnonzero(network.degrees), len(network.vertices)).astype(np.int32)
     anchors = [[member] for member in (members if network.kind == "hyperedge" else members[-1:])] or [[]]
     chance = np.mean([_chances(fit.model, past, anchor, candidates) for anchor in anchors], axis=0)
+    if len(members) > 1 and (network.directed or network.kind == "path"):
+        chance = _after_beginning(fit.model, past, members, candidates, chance)
     appearances = columns.pair_keys(network.member_rows, network.members, True)
     if len(columns.distinct(appearances)) == len(appearances):
         chance[np.isin(candidates, members)] = 0
@@ -115,3 +121,21 @@ def _chances(model: Markov, past: Past, before: list[int], candidates: np.ndarra
     known = np.full(len(candidates), past.network.rows)
     evidence = past.evidence(members, np.arange(0, len(members) + 1, width), known)
     return evidence.chances(**model.rule)[width - 1 :: width]
+
+
+def _after_beginning(
+    model: Markov, past: Past, given: np.ndarray, candidates: np.ndarray, otherwise: np.ndarray
+) -> np.ndarray:
+    """The chances from an urn of what followed the whole beginning, which falls back on the Markov rule."""
+    log = past.network
+    contexts = beginnings(log.members, log.offsets, np.zeros(log.rows))
+    urns, rows = Urns(contexts, log.members, np.repeat(log.weights, log.sizes)), log.member_rows
+    first = max(log.rows - fitted_rows(log), 0)
+    places = np.arange(log.offsets[first], len(rows))
+    deep = places - log.offsets[rows[places]] > 1
+    places, chain = places[deep], past.evidence(*past.own_rows(first, log.rows)).chances(**model.rule)[deep]
+    seen = urns.counts(contexts[places], log.members[places], log.offsets[rows[places]])
+    fit = fit_sequence(partial(seen.chance, otherwise=chain), {"concentration": 3, "discount": 0.5})
+    context = beginnings(np.append(given, 0), np.array([0, len(given) + 1]), np.zeros(1))[-1]
+    now = urns.counts(np.full(len(candidates), context), candidates, np.full(len(candidates), len(rows)))
+    return now.chance(**fit.values, otherwise=otherwise)

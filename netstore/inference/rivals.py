@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import polars as pl
 
 from netstore.models.relational.markov import fit_rule
 from netstore.models.relational.markov_evidence import Past
@@ -15,7 +14,7 @@ from netstore.models.relational.ordering import reversed_places
 from netstore.models.relational.relative import label_column
 from netstore.models.relational.sequential import SequentialFit, fit_sequence
 from netstore.models.relational.sized import follows_another
-from netstore.models.relational.tallies import UrnCounts, Urns
+from netstore.models.relational.tallies import UrnCounts, Urns, beginnings
 from netstore.networks import Interactions
 from netstore.networks.columns import pair_keys
 
@@ -73,7 +72,7 @@ def rivals(
 def _chances(
     shared: UrnCounts, own: UrnCounts, alpha: float, theta: float, concentration: float, discount: float
 ) -> np.ndarray:
-    return own.weight(concentration, discount, shared.hollywood(alpha, theta)) / (own.total + concentration)
+    return own.chance(concentration, discount, shared.hollywood(alpha, theta))
 
 
 def _beginnings(labels: np.ndarray, rows: Rows) -> np.ndarray:
@@ -82,9 +81,4 @@ def _beginnings(labels: np.ndarray, rows: Rows) -> np.ndarray:
     To learn which member follows each beginning is to learn a table of whole interactions.
     """
     members, offsets, numbers = rows
-    sizes = np.diff(offsets)
-    starts = np.repeat(offsets[:-1], sizes)
-    hashes = pl.Series(pair_keys(np.arange(len(members)) - starts, members, True)).hash().to_numpy()
-    before = np.cumsum(hashes) - hashes
-    kinds = pl.Series(pair_keys(labels[numbers], sizes, True)).hash(1).to_numpy()
-    return ((before - before[starts] + np.repeat(kinds, sizes)) >> 34).astype(np.int32)
+    return beginnings(members, offsets, pair_keys(labels[numbers], np.diff(offsets), True))

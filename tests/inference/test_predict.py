@@ -23,6 +23,12 @@ def test_a_path_goes_on_from_its_last_member():
     ]
 
 
+def test_a_round_trip_ends_where_it_began():
+    log = Interactions.from_lists([(city, "hub", city) for city in "abcdef"] * 10, kind="path")
+    name, chance = predict(log, ["c", "hub"], seed=1).predictions.row(0)
+    assert name == "c" and chance > 0.9
+
+
 def test_a_hyperedge_draws_on_all_its_members_and_repeats_none():
     log = Interactions.from_lists(["abc", "adc", "bec", "ad", "be", "xyz"] * 10, directed=False)
     ranked = predict(log, ["a", "b"], seed=1).predictions["vertex"].to_list()

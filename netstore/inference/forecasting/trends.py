@@ -15,7 +15,7 @@ _EDGES = np.arange(1, BINS + 1) / BINS
 _CENTRES = (_EDGES[1:] + _EDGES[:-1]) / 2
 
 #: How fast the past is forgotten: what happened a share `u` of the way through counts `u ** memory`.
-LONG, SHORT = 1, 4
+LONG, SHORT, BRIEF = 1, 4, 8
 
 
 def _integral(exponent: np.ndarray, ratio: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ def novelty_trends(log: Sightings, origin: float) -> Trends:
     recent = (counts + 1 / BINS) * _CENTRES**2
     fitted = recent.sum() / (recent @ -np.log(_CENTRES)) - 2
     exponents = np.clip([far, far, near, fitted], -1, 1)
-    return Trends.fit(origin, counts, exponents, np.array([LONG, SHORT, LONG, LONG]))
+    return Trends.fit(origin, counts, exponents, np.array([LONG, SHORT, LONG, BRIEF]))
 
 
 def pace_trends(events_by: Callable[[np.ndarray], np.ndarray], origin: float) -> Trends:

@@ -132,6 +132,11 @@ def fit_rule(evidence: Evidence, directed: bool, recency: bool) -> SequentialFit
     return fit_sequence(evidence.chances, start)
 
 
+def fitted_rows(network: Interactions) -> int:
+    """The most rows that a fit scores."""
+    return max(MAX_FITTED * network.rows // len(network.members), 1)
+
+
 def fit_markov(
     network: Interactions, recency: bool | None, level: float, seed: int
 ) -> tuple[MarkovFit, Past]:
@@ -143,7 +148,7 @@ def fit_markov(
     if recency and not has_order(network):
         raise InputError("Recency needs the order of events: give times, or pass --ordered.")
     recency = has_order(network) if recency is None else recency
-    singles = max(MAX_FITTED * network.rows // len(network.members), 1)
+    singles = fitted_rows(network)
     past = Past(as_sequence(network, singles, np.random.default_rng(seed)))
     rows = past.network.rows
     first = max(rows - singles, 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of, pair_keys
@@ -60,6 +61,10 @@ class UrnCounts(NamedTuple):
     def weight(self, concentration: float, discount: float, otherwise: np.ndarray) -> np.ndarray:
         """The member's weight, out of `total + concentration`, in an urn that falls back on another law."""
         return np.maximum(self.same - discount, 0) + (concentration + discount * self.distinct) * otherwise
+
+    def chance(self, concentration: float, discount: float, otherwise: np.ndarray) -> np.ndarray:
+        """The member's chance in such an urn."""
+        return self.weight(concentration, discount, otherwise) / (self.total + concentration)
 
 
 class Urns:
@@ -118,3 +123,14 @@ class Appearances:
         _, stop, *starts = self._tally.span(members, ends, *(np.maximum(ends - w, 0) for w in windows))
         shares = [(stop - start) / np.clip(ends, 1, w) for start, w in zip(starts, windows, strict=True)]
         return np.mean(shares, axis=0)
+
+
+def beginnings(members: np.ndarray, offsets: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """A context for each member: a hash of the members before it in its row, and of that row's kind."""
+    sizes = np.diff(offsets)
+    starts = np.repeat(offsets[:-1], sizes)
+    hashes = pl.Series(pair_keys(np.arange(len(members)) - starts, members, True)).hash().to_numpy()
+    before = np.cumsum(hashes) - hashes
+    return ((before - before[starts] + np.repeat(pl.Series(kinds).hash(1).to_numpy(), sizes)) >> 34).astype(
+        np.int32
+    )
