@@ -1,9 +1,12 @@
 """Timing both sides of a comparison in one run."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,27 @@ def race(*jobs: Callable[[], object], rounds: int = 3, warm: bool = True) -> lis
         job()
     readings = [[seconds(job) for job in jobs] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*readings, strict=True)]
+
+
+# A process starts with its parent's peak memory as its own, so a small parent is put in between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(time.perf_counter() - start, peak / 1e9)
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def python(*arguments: object) -> Run:
+    """The wall-clock time, peak memory and output of a Python process of its own."""
+    command = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
+    *output, costs = subprocess.check_output(command, text=True).splitlines()
+    duration, peak = map(float, costs.split())
+    return Run(duration, peak, "\n".join(output))

@@ -24,6 +24,8 @@ EVIDENCE = MappingProxyType({"evidence": True})
 def plain(value: Any) -> Any:
     """Turn a value into what strict JSON can hold. Infinite and undefined numbers become null."""
     if isinstance(value, np.generic | np.ndarray):
+        if value.dtype.kind in "biuf" and np.isfinite(value).all():
+            return value.tolist()
         value = value.tolist()
     if value is None or isinstance(value, str | int):
         return value

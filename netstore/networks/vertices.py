@@ -21,9 +21,7 @@ class Vertices:
     attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __post_init__(self) -> None:
-        names = pl.Series("vertex", self.names).cast(pl.String)
-        if names.has_nulls() or (names == "").any():
-            raise InputError("A vertex has no name. An empty cell is never a vertex.")
+        names = _named(pl.Series("vertex", self.names).cast(pl.String))
         if names.n_unique() < len(names):
             raise InputError(f"Two vertices are named {names.filter(names.is_duplicated())[0]!r}.")
         check_height(self.attributes, len(names), "rows of vertex attributes")
@@ -45,9 +43,9 @@ class Vertices:
     @classmethod
     def encode(cls, names: pl.Series) -> tuple[Vertices, np.ndarray]:
         """Number names by first appearance. Returns the table, and the number of each name given."""
-        names = names.cast(pl.String)
-        table = cls(names.unique(maintain_order=True))
-        return table, table.numbers(names)
+        names = names.cast(pl.String).rechunk()
+        first, numbers = _by_first_appearance(names)
+        return cls.unchecked(_named(names.gather(first))), numbers
 
     def numbers(self, names: Iterable[Any]) -> np.ndarray:
         """The numbers of named vertices."""
@@ -97,3 +95,43 @@ class Vertices:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Vertices) and self.matching(other) is not None
+
+
+def _named(names: pl.Series) -> pl.Series:
+    if names.has_nulls() or (names == "").any():
+        raise InputError("A vertex has no name. An empty cell is never a vertex.")
+    return names
+
+
+def _by_first_appearance(names: pl.Series, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct name first appears, in order, and each entry's number among those.
+
+    Sorting hashes, each with its place in the low bits, stays in the cache where a table of text does not,
+    and takes a third of the time. The few names that share a hash with another are then numbered afresh.
+    """
+    size, bits = len(names), len(names).bit_length()
+    keys = names.hash(seed).to_numpy() << bits
+    keys |= np.arange(size, dtype=np.uint32)
+    keys.sort()
+    places = keys.astype(np.uint32) & (2**bits - 1)
+    keys >>= bits
+    starts = np.flatnonzero(np.concatenate(([size > 0], keys[1:] != keys[:-1])))
+    del keys
+    first, ranks = _ranked(places[starts])
+    numbers = np.empty(size, np.int32)
+    numbers[places] = np.repeat(ranks, np.diff(starts, append=size))
+    clashes = names.gather(first).gather(numbers).ne_missing(names).arg_true().to_numpy()
+    if len(clashes):
+        late, late_numbers = _by_first_appearance(names.gather(clashes), seed + 1)
+        numbers[clashes] = len(first) + late_numbers
+        first, ranks = _ranked(np.append(first, clashes[late]))
+        numbers = ranks[numbers]
+    return first, numbers
+
+
+def _ranked(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct places in ascending order, and each one's rank."""
+    order = np.argsort(places)
+    ranks = np.empty(len(places), np.int32)
+    ranks[order] = np.arange(len(places))
+    return places[order], ranks

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from netstore import Graph, History, InputError, Interactions, Vertices
-from netstore.models import MODELS, Fit, build, model_class
+from netstore.models import MODELS, Fit, build, model_class, registry
 from netstore.networks import TieChanges
 
 SIZE = 30
@@ -17,6 +17,12 @@ SIZE = 30
 def models(ability=None):
     able = [name for name in MODELS if ability is None or model_class(name).can(ability)]
     return pytest.mark.parametrize("model", [model_class(name).example() for name in able], ids=able)
+
+
+def test_no_two_families_share_a_name_or_a_class_name():
+    families = (registry.relational, registry.exponential, registry.growth, registry.latent, registry.dynamic)
+    classes = {where.split(":")[1] for where in MODELS.values()}
+    assert sum(len(family.MODELS) for family in families) == len(MODELS) == len(classes)
 
 
 @models()

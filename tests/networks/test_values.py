@@ -70,6 +70,16 @@ def test_bad_interactions_are_refused_with_the_cause(rows, fields, cause):
         Interactions.from_lists(rows, **fields)
 
 
+@pytest.mark.parametrize("hashes", [2**40, 7])
+def test_names_are_numbered_by_first_appearance_even_if_their_hashes_clash(hashes, monkeypatch):
+    true_hash = pl.Series.hash
+    monkeypatch.setattr(pl.Series, "hash", lambda names, seed: true_hash(names, seed) % hashes)
+    names = [f"v{number}" for number in np.random.default_rng(1).integers(0, 60, 500)]
+    table, numbers = Vertices.encode(pl.Series(names))
+    assert table.names.to_list() == list(dict.fromkeys(names))
+    assert table.names.gather(numbers).to_list() == names
+
+
 def test_columns_cannot_be_changed():
     with pytest.raises(ValueError, match="read-only"):
         Interactions.from_lists([["a", "b"]]).members[0] = 1

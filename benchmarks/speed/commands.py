@@ -1,0 +1,64 @@
+"""Whole commands, start-up included, and how their time and memory grow from 1M to 10M interactions."""
+
+import os
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import Row, Run, python
+from netstore.models import Hollywood
+
+EXAMPLE = Path(__file__).parents[2] / "examples/simulated-mail.csv"
+
+#: Each public log that has a limit, with the words that read it. They are found through NETSTORE_TEST_DATA.
+PUBLIC = [
+    ("analyze, CollegeMsg", "CollegeMsg.txt.gz", False, 2),
+    ("analyze --report, email-W3C", "email-W3C.txt.gz", True, 10),
+]
+
+
+def netstore(*words: object) -> Run:
+    return python("-m", "cli", *words)
+
+
+def warm(*words: object) -> float:
+    netstore(*words)
+    return statistics.median(netstore(*words).seconds for _ in range(3))
+
+
+def write_log(path: Path, size: int) -> None:
+    """A timed log with heavy hubs and text ids."""
+    edges = Hollywood(0.65, 80).simulate(size, seed=1).to_frame()
+    gaps = np.random.default_rng(1).integers(0, 20, size)
+    time = pl.Series("time", (1_600_000_000 + np.cumsum(gaps)) * 1000).cast(pl.Datetime("ms"))
+    edges.with_columns(pl.all() + "@example.org", time).write_csv(path, datetime_format="%FT%TZ")
+
+
+def rows() -> Iterator[Row]:
+    yield Row("netstore --help", "a limit", warm("--help"), 0.3, 1)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        again = warm("analyze", EXAMPLE)
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "compiled")):
+            first = netstore("analyze", EXAMPLE).seconds
+        yield Row("analyze, the example log, first run (it compiles)", "a later run", first, again, None)
+        for job, file, report, limit in PUBLIC if "NETSTORE_TEST_DATA" in os.environ else []:
+            words = [Path(os.environ["NETSTORE_TEST_DATA"], "edges", file), "--columns", "source,target,time"]
+            extra = ["--report", folder / "report.html"] if report else []
+            yield Row(job, "a limit", warm("analyze", *words, *extra), limit, 1)
+
+        logs = [folder / "1M.csv", folder / "10M.csv"]
+        for log, size in zip(logs, (10**6, 10**7), strict=True):
+            write_log(log, size)
+        for words in (["describe"], ["fit", "hollywood"], ["analyze"]):
+            small, large = (netstore(*words, log) for log in logs)
+            job, against = f"{' '.join(words)}, 10M edges from a file", "12 times that of 1M"
+            yield Row(job, against, large.seconds, 12 * small.seconds, 1, note=f"1M: {small.seconds:.2f} s")
+            note = f"1M: {small.gigabytes:.2f} GB"
+            yield Row(f"{job}, peak memory", against, large.gigabytes, 12 * small.gigabytes, 1, "GB", note)
+        yield Row("analyze, 10M edges, peak memory", "a limit", large.gigabytes, 3, 1, "GB")
