@@ -18,7 +18,7 @@ from dynamics.timeline import Timeline
 from netstore.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.streams import Block, InteractionStream
-from netstore.networks import Interactions, Provenance, Vertices
+from netstore.networks import Interactions, Provenance, Vertices, columns
 
 
 class InteractionProcess(Process):
@@ -95,17 +95,19 @@ class InteractionProcess(Process):
     def joined(self, batches: Sequence[Arrived]) -> Interactions:
         parts = [self.beginning, *(batch.rows for batch in batches if len(batch))]
         members, offsets, attributes = _joined([Block(p.members, p.offsets, p.attributes) for p in parts])
-        return replace(
-            self.beginning,
-            vertices=batches[-1].vertices if batches else self.beginning.vertices,
-            members=members,
-            offsets=offsets,
+        # Every part has been checked, so the whole is not checked again.
+        whole = replace(self.beginning, provenance=self.provenance)
+        columns.settle(
+            whole,
+            vertices=batches[-1].vertices if batches else whole.vertices,
+            members=columns.frozen(members, np.int32),
+            offsets=columns.frozen(offsets, np.int64),
             time=_chained([part.time for part in parts]),
             count=_chained([part.count for part in parts]),
             attributes=attributes,
             member_attributes=_stacked([part.member_attributes for part in parts]),
-            provenance=self.provenance,
         )
+        return whole
 
     def _retimed(self, clock: Clock | None, values: dict[str, Any]) -> Clock | None:
         """Take a change's `rate` and `clock` out of `values`, and return the clock that they make."""
