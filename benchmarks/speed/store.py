@@ -20,9 +20,11 @@ USUAL_SAVE = {
     "edge": """UNWIND $rows AS row
         MERGE (a:Vertex {network: $network, name: row.source})
         MERGE (b:Vertex {network: $network, name: row.target})
-        CREATE (a)-[:EDGE {network: $network, number: row.number, time: datetime({epochMillis: row.time})}]->(b)""",
+        CREATE (a)-[:EDGE {network: $network, number: row.number,
+            time: datetime({epochMillis: row.time})}]->(b)""",
     "hyperedge": """UNWIND $rows AS row
-        CREATE (i:Interaction {network: $network, number: row.number, time: datetime({epochMillis: row.time})})
+        CREATE (i:Interaction {network: $network, number: row.number,
+            time: datetime({epochMillis: row.time})})
         WITH i, row UNWIND range(0, size(row.members) - 1) AS position
         MERGE (v:Vertex {network: $network, name: row.members[position]})
         CREATE (i)-[:MEMBER {position: position}]->(v)""",

@@ -60,7 +60,11 @@ def _recounted(connection: Connection, header: Header) -> Header:
     loaded = Rows.of(stored.whole(rows))
     blank = replace(
         stored.header,
-        **dict.fromkeys(("rows", "members", "observed", "interactions", "total_degree"), 0),
+        rows=0,
+        members=0,
+        observed=0,
+        interactions=0,
+        total_degree=0,
         times=header.times.clear() if header.relational and header.times is not None else header.times,
         in_order=np.array_equal(rows.members, loaded.members) and rows.own.equals(loaded.own),
     )

@@ -65,7 +65,7 @@ class Header:
     @classmethod
     def before(cls, name: str, network: Network) -> Header:
         """The header of a network's shape, before any of its rows and vertices are written."""
-        relational, history = isinstance(network, Interactions), isinstance(network, History)
+        interactions = network if isinstance(network, Interactions) else None
         time = getattr(network, "time", None)
         header = cls(
             name=name,
@@ -73,12 +73,12 @@ class Header:
             directed=network.directed,
             ordered=getattr(network, "ordered", True),
             continuous=getattr(network, "continuous", False),
-            counted=relational and network.count is not None,
+            counted=interactions is not None and interactions.count is not None,
             attributes=network.attributes.schema,
-            member_attributes=network.member_attributes.schema if relational else {},
+            member_attributes=interactions.member_attributes.schema if interactions else {},
             vertex_attributes=network.vertices.attributes.schema,
             provenance=network.provenance,
-            times=network.times if history else None if time is None else time.clear(),
+            times=getattr(network, "times", None if time is None else time.clear()),
         )
         header.check_types()
         return header
@@ -104,7 +104,7 @@ class Header:
     @cached_property
     def own_properties(self) -> list[Property]:
         """Those of `time`, `count`, `start` and `end` that the rows have."""
-        types = {"count": pl.Int64()} if self.counted else {}
+        types: dict[str, pl.DataType] = {"count": pl.Int64()} if self.counted else {}
         if self.times is not None:
             types |= dict.fromkeys(["time"] if self.relational else ["start", "end"], self.times.dtype)
         return [Property(key, key, codec(dtype), key in ("time", "start")) for key, dtype in types.items()]

@@ -13,6 +13,9 @@ from netstore.store.installation import Release
 
 LOOPBACK = "127.0.0.1"
 
+#: The file that lists the jars. It also marks a folder as a home of netstore's.
+CLASS_PATH = "classpath"
+
 NO_REPORTING = ("dbms.usage_report.enabled", "client.allow_telemetry", "server.bolt.telemetry.enabled")
 
 #: Unless these are off, the newer releases announce themselves on the local network.
@@ -56,7 +59,7 @@ def configure(home: Path, release: Release, port: int) -> None:
 
 def java_command(home: Path, release: Release) -> list[str]:
     """Java with Neo4j's verified jars, and no others, on its class path. Installs what is missing."""
-    class_path = home / "classpath"
+    class_path = home / CLASS_PATH
     class_path.write_bytes(_argument_file("-cp", os.pathsep.join(map(str, release.jars()))))
     return [
         str(release.java()),

@@ -57,7 +57,8 @@ def _started(runner: neo4j.Session | neo4j.Transaction, cypher: str, parameters:
 
 
 def _frame(result: neo4j.Result, max_rows: int) -> pl.DataFrame:
-    names, records = result.keys(), []
+    names = result.keys()
+    records: list[neo4j.Record] = []
     stream, spare = iter(result), psutil.virtual_memory().available // 2
     # The pieces grow, so that memory is watched closely even when each row is huge.
     while piece := list(islice(stream, min(len(records) + 1, 10_000))):

@@ -31,6 +31,8 @@ USER = "neo4j"
 _START_SECONDS = 600
 _STOP_SECONDS = 120
 
+_OWN_FILES = ("data", "conf", "logs", "password", "port", "version", "stopped")
+
 
 @dataclass(frozen=True)
 class ServerStatus(Result):
@@ -188,8 +190,16 @@ class PrivateServer:
 
     @cached_property
     def _lock(self) -> FileLock:
+        marker = self.home / launch.CLASS_PATH
+        taken = [name for name in _OWN_FILES if (self.home / name).exists()]
+        if taken and not marker.exists():
+            raise InputError(
+                f"{self.home} already holds {taken[0]!r}, which is not netstore's and would be overwritten. "
+                "Set NETSTORE_HOME to a new or empty folder."
+            )
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            marker.touch()
         except OSError as error:
             raise StoreError(
                 f"The private Neo4j cannot keep its data in {self.home}: {error.strerror}. "

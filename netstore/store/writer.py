@@ -50,7 +50,7 @@ def extended(header: Header, rows: Rows, newcomers: int, observed: int) -> Heade
     if times is not None and header.relational and len(rows):
         together = pl.concat([times, rows.own["time"]])
         in_order = in_order and together.is_sorted()
-        times = together.gather([together.arg_min(), together.arg_max()])
+        times = pl.concat([together.bottom_k(1), together.top_k(1)])
     elif times is not None and not header.relational:
         parts = [times, *rows.own, *([] if horizon is None else [horizon])]
         horizon = pl.concat([part.alias("time") for part in parts]).drop_nulls().top_k(1)

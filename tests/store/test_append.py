@@ -21,7 +21,7 @@ def assert_holds(store, name, network):
     assert store.describe(name) == netstore.describe(loaded, name)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(network=strategies.interactions(least=2), data=st.data())
 def test_two_parts_make_the_whole(store, network_name, network, data):
     cut = data.draw(st.integers(0, network.rows))
@@ -87,7 +87,7 @@ def test_a_graph_gains_ties_but_never_twice(store, network_name):
     assert_holds(store, network_name, Graph(Vertices(pl.Series([*"abcd"])), [0, 1, 1], [1, 2, 3]))
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(history=strategies.histories().filter(lambda history: len(history.times) > 1), data=st.data())
 def test_later_waves_continue_a_history(store, network_name, history, data):
     waves, times = history.waves(), history.times

@@ -80,6 +80,13 @@ def test_a_home_that_cannot_be_made(tmp_path):
         PrivateServer(tmp_path / "file" / "home").start()
 
 
+def test_a_folder_with_other_files_of_our_names_is_not_made_a_home(tmp_path):
+    (tmp_path / "data").mkdir()
+    with pytest.raises(InputError, match="already holds 'data'"):
+        PrivateServer(tmp_path).start()
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
 def test_only_packaged_releases_can_be_chosen():
     assert (
         f"org/neo4j/neo4j/{DEFAULT_VERSION}/neo4j-{DEFAULT_VERSION}.jar"

@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from polars.testing import assert_frame_equal
 
 import netstore
@@ -54,7 +54,6 @@ def assert_same(loaded, network):
     assert_frame_equal(loaded.vertices.attributes, network.vertices.attributes)
 
 
-@settings(max_examples=60)
 @given(network=strategies.networks)
 def test_every_value_comes_back_equal(store, network_name, network):
     summary = store.save(network_name, network)
