@@ -85,7 +85,7 @@ def _libraries(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
         "Read it with day-first dates",
         "polars.read_csv",
         "local.csv",
-        lambda p: pl.read_csv(p, try_parse_dates=True),
+        lambda p: pl.read_csv(p).with_columns(pl.col("time").str.to_datetime("%d/%m/%Y %H:%M")),
     )
     log.write_ndjson(folder / "log.jsonl")
     yield row(
@@ -102,8 +102,10 @@ def _libraries(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
         "log.xlsx",
         lambda p: fastexcel.read_excel(p).load_sheet(0).to_polars(),
     )
-    incidences = small.select(edge=pl.int_range(SMALL) // 3, node="target").to_dicts()
-    (folder / "x.hif").write_text(json.dumps({"incidences": incidences * 5}))
+    incidences = (
+        _edges(rng, 5 * SMALL).select(edge=pl.int_range(pl.len()) // 3, node="target", weight=0.5).to_dicts()
+    )
+    (folder / "x.hif").write_text(json.dumps({"incidences": incidences}))
     yield row("Read HIF", "json.loads", "x.hif", lambda p: json.loads(p.read_bytes()))
 
     graph = nx.Graph(small.rows())

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import repeat
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -46,16 +45,25 @@ def _faults(document: Any) -> Iterator[str]:
         if not isinstance(document.get(part, []), list):
             yield f"its {part!r} is not a list"
         records = document.get(part, [])
-        for number, record in enumerate([] if _plainly_valid(records, needed) else records, 1):
+        for number, record in enumerate([] if _plainly_valid(records, needed, allowed) else records, 1):
             if fault := _fault(record, needed, allowed):
                 yield f"entry {number:,} of {part!r} {fault}"
 
 
-def _plainly_valid(records: list[Any], needed: set[str]) -> bool:
-    """Whether records hold ids and nothing else, which can be seen without a loop in Python."""
-    if set(map(type, records)) != {dict} or set(map(len, records)) != {len(needed)}:
+def _field(records: list[Record], name: str, default: Any = None) -> Iterator[Any]:
+    return map(dict.get, records, repeat(name), repeat(default))
+
+
+def _plainly_valid(records: list[Any], needed: set[str], allowed: set[str]) -> bool:
+    """Whether all records are valid, as far as can be seen without a loop in Python."""
+    if set(map(type, records)) != {dict} or not (present := set().union(*records)) <= allowed:
         return False
-    return all(set(map(type, map(dict.get, records, repeat(name)))) <= {str, int} for name in needed)
+    usual = {"weight": (1, {int, float}), "attrs": ({}, {dict}), "direction": ("head", {str})}
+    for name in needed | present:
+        default, types = usual.get(name, (None, {str, int}))
+        if not set(map(type, _field(records, name, default))) <= types:
+            return False
+    return "direction" not in present or set(_field(records, "direction", "head")) <= {"head", "tail"}
 
 
 def _fault(record: Any, needed: set[str], allowed: set[str]) -> str | None:
@@ -72,8 +80,6 @@ def _fault(record: Any, needed: set[str], allowed: set[str]) -> str | None:
         value = record[name]
         if type(value) not in (str, int) and not (type(value) is float and value.is_integer()):
             return f"has the {name} {value!r}, which is neither text nor a whole number"
-    if len(record) == len(needed):
-        return None
     if type(record.get("weight", 1)) not in (int, float):
         return f"has the weight {record['weight']!r}, which is not a number"
     if record.get("direction", "head") not in ("head", "tail"):
@@ -90,6 +96,15 @@ def _described(record: Record) -> Record:
     return values
 
 
+def _incidence_data(records: list[Record]) -> pl.DataFrame:
+    present = set().union(*records)
+    if "attrs" in present and any(_field(records, "attrs")):
+        return frame_of([_described(record) for record in records])
+    return pl.DataFrame(
+        [column_of(name, list(_field(records, name))) for name in ("weight", "direction") if name in present]
+    )
+
+
 def _merged(records: list[Record], key: str) -> dict[str, Record]:
     merged: dict[str, Record] = {}
     for record in records:
@@ -103,9 +118,8 @@ def from_hif(document: Any, name: str, options: Options) -> Network | rows.Resto
         raise InputError(f"{name} is not valid HIF: {fault}.")
     nodes, edges = _merged(document.get("nodes", []), "node"), _merged(document.get("edges", []), "edge")
     metadata, incidences = dict(document.get("metadata", {})), document["incidences"]
-    links = pl.DataFrame({key: graphs.names_of(map(itemgetter(key), incidences)) for key in ("edge", "node")})
-    described = max(map(len, incidences), default=0) > 2
-    facts = frame_of([_described(record) for record in incidences]) if described else pl.DataFrame()
+    links = pl.DataFrame({key: graphs.names_of(_field(incidences, key)) for key in ("edge", "node")})
+    facts = _incidence_data(incidences)
     embedded = metadata.pop(manifest.KEY, None)
     if embedded and not options.columns:
         with blaming(name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
@@ -114,8 +128,10 @@ def from_hif(document: Any, name: str, options: Options) -> Network | rows.Resto
             ):
                 return own
     # An incidence that is listed twice, with nothing to tell the two apart, is one incidence.
-    once = columns.beside(links, facts).select(pl.struct(pl.all()).is_first_distinct()).to_series().arg_true()
-    network = _hypergraph(nodes, edges, links[once], columns.take(facts, once.to_numpy()), name)
+    if links.hash_rows().n_unique() < links.height:
+        once = columns.beside(links, facts).select(pl.struct(pl.all()).is_first_distinct()).to_series()
+        links, facts = links.filter(once), columns.take(facts, once.arg_true().to_numpy())
+    network = _hypergraph(nodes, edges, links, facts, name)
     kind = document.get("network-type", "undirected")
     details = {**network.provenance.details, "metadata": metadata, "network_type": kind}
     network = replace(network, directed=kind == "directed", provenance=Provenance(details=details))
@@ -149,6 +165,10 @@ def _grouped(edges: Mapping[str, Record], links: pl.DataFrame) -> tuple[pl.Serie
     return ids, Vertices.unchecked(ids).numbers(links["edge"])
 
 
+def _attributes(records: Mapping[str, Record], ids: pl.Series) -> pl.DataFrame:
+    return frame_of([records.get(id_, {}) for id_ in ids.to_list()] if any(records.values()) else [])
+
+
 def _hypergraph(
     nodes: Mapping[str, Record],
     edges: Mapping[str, Record],
@@ -165,16 +185,16 @@ def _hypergraph(
         heads = facts["direction"].ne_missing("tail").to_numpy()
     order = np.lexsort((heads, edge))
     names = pl.concat([graphs.names_of(nodes), links["node"].alias("vertex")]).unique(maintain_order=True)
-    vertices = Vertices(names, frame_of([nodes.get(node, {}) for node in names.to_list()]))
-    kept = ids.to_list()
-    empty = {id_: edges[id_] for id_ in sorted(edges.keys() - set(kept))}
+    vertices = Vertices(names, _attributes(nodes, names))
+    declared = graphs.names_of(edges)
+    empty = {id_: edges[id_] for id_ in declared.filter(~declared.is_in(ids.implode()))}
     return Interactions(
         vertices,
         vertices.numbers(links["node"])[order],
         columns.offsets_of(sizes),
         kind="hyperedge",
         directed=False,
-        attributes=columns.beside([ids.alias(_ID)], frame_of([edges.get(id_, {}) for id_ in kept])),
+        attributes=columns.beside([ids.alias(_ID)], _attributes(edges, ids)),
         member_attributes=columns.take(facts, order),
         provenance=Provenance(details={"empty_edges": empty} if empty else {}),
     )
