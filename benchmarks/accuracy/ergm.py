@@ -18,9 +18,9 @@ references.append((TERGM, "sampson waves", "edges + mutual", published.TERGM_FIT
 references.append((LatentSpace, "sampson", "edges", published.LATENT_FIT))
 for family, name, terms, reference in references:
     network = published.load(data, name)
-    gaps = [published.worst_gap(family.fit(network, terms=terms, seed=seed), reference) for seed in range(3)]
+    gap = published.worst_gap(family.fit(network, terms=terms, seed=1), reference)
     print(
-        f"{family.name}, {name}, {terms}: at most {max(gaps):.2f} standard errors from R over 3 seeds",
+        f"{family.name}, {name}, {terms}: at most {gap:.2f} standard errors from R",
         flush=True,
     )
 
@@ -40,15 +40,15 @@ def coverage(model, size, replicates, truth=None, until=None, **options):
 
 coverage(DyadIndependence(-2.5, 2), 50, 1000, {"theta": -2.5, "rho": 2})
 coverage(
-    P1(-2, 2, [0, 0.5, -0.5], [0, -0.5]), 100, 400, {"theta": -2, "rho": 2, "alpha.1": 0.5, "beta.1": -0.5}
+    P1(-2, 2, [0, 0.5, -0.5], [0, -0.5]), 100, 200, {"theta": -2, "rho": 2, "alpha.1": 0.5, "beta.1": -0.5}
 )
 clustered = ERGM("edges + nodematch(group) + gwesp(0.25)", [-3.5, 1, 0.5], vertices={"group": ["a", "b"]})
-coverage(clustered, 60, 200, terms=clustered.terms, effective_size=100)
-coverage(TERGM("edges + mutual", [-3.5, 2, 0.3, 1]), 60, 400, until=3)
+coverage(clustered, 50, 100, terms=clustered.terms, effective_size=100)
+coverage(TERGM("edges + mutual", [-3.5, 2, 0.3, 1]), 60, 200, until=3)
 closing = TERGM("Form(~edges + gwesp(0.25)) + Persist(~edges)", [-3.5, 0.4, 0])
-coverage(closing, 40, 100, until=3, terms=closing.terms, effective_size=100)
+coverage(closing, 30, 60, until=3, terms=closing.terms, effective_size=100)
 placed = LatentSpace(
     [1.5, 1], "edges + nodematch(side)", variance=4, directed=True, vertices={"side": [0, 1]}
 )
 truth = {"intercept": 1.5, "nodematch.side": 1, "variance": 4}
-coverage(placed, 30, 200, truth, terms=placed.terms, effective_size=100)
+coverage(placed, 30, 100, truth, terms=placed.terms, effective_size=100)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,22 @@ _ADVICE = (
     "No estimate is reported. Replace triangles and stars with gwesp and gwdegree, lower a decay, or add "
     "terms for the vertex attributes that explain the clustering."
 )
+
+
+class _Round(NamedTuple):
+    """A run at one point: the gradient there, Newton's step, its length in standard errors, and the least
+    effective sample size."""
+
+    point: np.ndarray
+    trace: np.ndarray
+    gradient: np.ndarray
+    step: np.ndarray
+    distance: float
+    size: float
+
+    def within(self, distance: float) -> bool:
+        """Whether the maximum is this near, allowing for the noise of the run."""
+        return self.distance**2 < distance**2 + 2.5 * len(self.step) / self.size
 
 
 class MonteCarlo:
@@ -71,13 +88,15 @@ class MonteCarlo:
     def _named(self, which: np.ndarray) -> str:
         return ", ".join(np.array(self.design.labels)[self.free][which])
 
-    def _newton(self, trace: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """The gradient, Newton's step, and the step's length in standard errors."""
-        draws = trace.reshape(-1, trace.shape[2])
-        gradient = -draws.mean(axis=0)
-        information = np.cov(draws.T) + np.diag(self.units**2 * 1e-3 / len(draws))
-        step = np.linalg.solve(information, gradient)
-        return gradient, step, math.sqrt(gradient @ step)
+    def _round(self, point: np.ndarray, draws: int, burn_in: int, earlier: _Round | None = None) -> _Round:
+        trace = self._sample(point, draws, burn_in)
+        trace = trace if earlier is None else np.concatenate([earlier.trace, trace], axis=1)
+        pooled = trace.reshape(-1, trace.shape[2])
+        gradient = -pooled.mean(axis=0)
+        step = np.linalg.solve(np.cov(pooled.T) + np.diag(self.units**2 * 1e-3 / len(pooled)), gradient)
+        return _Round(
+            point, trace, gradient, step, math.sqrt(gradient @ step), mixing.effective_sizes(trace).min()
+        )
 
     def solve(self, effective_size: int | None) -> Solution:
         """The estimate, or a FitError that says why there is none."""
@@ -105,61 +124,64 @@ class MonteCarlo:
         maximum = Maximum(point, covariance, value, self.base.limits)
         return Solution(self.design.labels, self.observed, maximum, whole, errors, error)
 
-    def _search(self, effective_size: int | None) -> tuple[np.ndarray, np.ndarray]:
-        """A point within half a standard error of the maximum, and a long run at it."""
+    def _start(self) -> np.ndarray:
+        """The pseudo-likelihood estimate, if it is finite."""
         rough = pseudo_maximum(self.observations, self.rng)
         if np.isnan(rough.limits[self.free]).any() and not np.isinf(rough.limits).any():
             raise undecided(self._named(~rough.finite[self.free]))
-        anchor, slope = self.base.point, None
-        point = np.where(self.free & rough.finite[self.free].all(), rough.point, anchor)
-        radius, runaways, stalls = 3.0, 0, 0
+        return np.where(self.free & rough.finite[self.free].all(), rough.point, self.base.point)
+
+    def _search(self, effective_size: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """A point within about a third of a standard error of the maximum, and a long run at it.
+
+        `anchor` is the last good round. A step from it that goes wrong is halved.
+        """
+        point = self._start()
+        anchor = self._round(self.base.point, 64, 32)
+        self._restart()
+        radius, collapses, stalls = 3.0, 0, 0
         enough = min(30 + 2 * len(self.units), 100)
         widest = np.clip(1e6 / self.sweep, 16, 64)
         for _ in range(MAX_ROUNDS):
             try:
-                trace = self._sample(point, _SEARCH_DRAWS, _SEARCH_DRAWS // 4)
-                gradient, step, distance = self._newton(trace)
-                # The trapezoid rule on the two gradients gives the gain since the last point.
-                overshot = (
-                    slope is not None and (slope + gradient) @ (point - anchor)[self.free] < -2 - distance
-                )
-                size = mixing.effective_sizes(trace).min()
-                if not overshot and size >= enough / 2 and distance**2 < 0.5 + 3 * len(step) / size:
-                    point = self._moved(point, self._bounded(step))
-                    wanted = effective_size or self._affordable(size)
-                    trace = self._long_run(point, wanted, size)
-                    gradient, step, distance = self._newton(trace)
-                    size = mixing.effective_sizes(trace).min()
-                    if size >= 0.8 * wanted and distance**2 < 0.1 + 2 * len(step) / size:
-                        return point, trace
+                found = self._round(point, _SEARCH_DRAWS, _SEARCH_DRAWS // 4)
+                if found.distance > 100 * (1 + anchor.distance):
+                    raise Runaway
+                if found.size >= enough / 2 and found.within(0.7):
+                    wanted = effective_size or self._affordable(found.size)
+                    found = self._long_run(self._moved(point, self._bounded(found.step)), wanted, found.size)
+                    if found.size >= 0.8 * wanted and found.within(0.3):
+                        return found.point, found.trace
                     stalls += 1
+                worse = self._worse(anchor, found)
             except Runaway:
-                runaways, overshot = runaways + 1, True
-            if runaways > 6:
+                collapses, worse = collapses + 1, True
+            if collapses > 10:
                 raise FitError(
                     "The model is degenerate on these data: as the coefficients approach values that could "
-                    f"match the observed statistics, simulated graphs fill with ties. {_ADVICE}"
+                    f"match the observed statistics, simulated graphs fill with ties or empty. {_ADVICE}"
                 )
-            if overshot:
-                point, radius = (anchor + point) / 2, max(radius / 2, 0.5)
+            if worse:
+                point, radius = (anchor.point + point) / 2, max(radius / 2, 0.5)
                 self._restart()
                 continue
-            if size < enough and distance < 2 * radius:
+            if found.size < enough and found.distance < 2 * radius:
                 stalls += self.spacing >= widest
                 self.spacing = min(2 * self.spacing, widest)
             if stalls > 4:
                 break
-            anchor, slope = point, gradient
-            point = self._moved(point, self._bounded(step * min(1, radius / max(distance, 1e-9))))
-            radius *= 2 if distance > radius else 1
+            anchor = found
+            point = self._moved(found.point, self._bounded(found.step / max(1, found.distance / radius)))
+            radius *= 2 if found.distance > radius else 1
         cause = (
-            "the chains did not mix"
-            if stalls > 4
-            else f"{MAX_ROUNDS} rounds did not match the observed statistics"
+            "did not mix" if stalls > 4 else f"did not match the observed statistics in {MAX_ROUNDS} rounds"
         )
-        raise FitError(
-            f"The fit did not converge: {cause}, which is a sign of a model near degeneracy. {_ADVICE}"
-        )
+        raise FitError(f"The fit did not converge: the chains {cause}, a sign of near degeneracy. {_ADVICE}")
+
+    def _worse(self, start: _Round, end: _Round) -> bool:
+        """Whether the likelihood fell, by the trapezoid rule, or the data were left much further behind."""
+        gain = (start.gradient + end.gradient) @ (end.point - start.point)[self.free] / 2
+        return gain < -1 - min(start.distance, end.distance) / 2 or end.distance > 3 * start.distance + 5
 
     def _bounded(self, step: np.ndarray) -> np.ndarray:
         """A statistic that hardly varied would call for an endless step."""
@@ -170,14 +192,14 @@ class MonteCarlo:
         steps = CHAINS * _SEARCH_DRAWS * self.spacing * self.sweep / size
         return int(np.clip(5e6 / steps, np.clip(3e7 / steps, 100, 400), 2000))
 
-    def _long_run(self, point: np.ndarray, wanted: int, size: float) -> np.ndarray:
+    def _long_run(self, point: np.ndarray, wanted: int, size: float) -> _Round:
         draws = math.ceil(_SEARCH_DRAWS * max(1, 1.1 * wanted / size))
-        trace = self._sample(point, draws, _SEARCH_DRAWS // 8)
-        size = mixing.effective_sizes(trace).min()
-        if size < wanted and self._newton(trace)[2] < 1:
-            more = math.ceil(draws * min(1.1 * wanted / size - 1, 3))
-            trace = np.concatenate([trace, self._sample(point, more)], axis=1)
-        return trace
+        found = self._round(point, draws, _SEARCH_DRAWS // 8)
+        for _ in range(2):
+            if found.size < wanted and found.distance < 1:
+                more = math.ceil(found.trace.shape[1] * min(1.1 * wanted / found.size - 1, 2))
+                found = self._round(point, more, 0, found)
+        return found
 
     def _check(self, trace: np.ndarray, final: Maximum) -> None:
         if not final.finite.all():
