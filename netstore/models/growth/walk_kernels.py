@@ -40,7 +40,7 @@ def grow(
     while count < stops[0] and made < stops[1]:
         if by_degree and made:
             end = int(rng.random() * 2 * made)
-            origin = np.int64(ties[end >> 1, end & 1])
+            origin = int(ties[end >> 1, end & 1])
         else:
             origin = int(rng.random() * count)
         here = origin

@@ -109,8 +109,8 @@ class Graphex(TimedLaw):
         what = f"The {self.name} parameter stars"
         if not (isinstance(self.stars, str | int | float) or callable(self.stars)):
             raise InputError(f"{what} is {self.stars!r}; give a number or a formula in u.")
-        number = isinstance(self.stars, int | float)
-        function = function_of(f"{self.stars} * (u <= 1)" if number else self.stars, ("u",), what)
+        given = f"{self.stars} * (u <= 1)" if isinstance(self.stars, int | float) else self.stars
+        function = function_of(given, ("u",), what)
         values = function(_PROBES)
         NON_NEGATIVE.check(values, what)
         return Bounded(function, _MARGIN * values.max(axis=1), what)
@@ -125,7 +125,7 @@ class Graphex(TimedLaw):
     def _bands(self, measure: float) -> int:
         """How many bands to use: enough to lose a billionth of a tie, if their points can be numbered."""
         enough = np.count_nonzero(measure**2 * self._tails > 1e-9)
-        return min(enough, np.count_nonzero(measure * _EDGES[1:-8] <= _MOST_POINTS))
+        return int(min(enough, np.count_nonzero(measure * _EDGES[1:-8] <= _MOST_POINTS)))
 
     def truncation_error(self, size: float) -> float:
         """A bound on the expected ties that a draw leaves out, and so on the chance that it lacks any."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -65,8 +65,8 @@ class Relative(VertexLaw):
 
     @cached_property
     def _kernels(self) -> list[Kernel]:
-        values = [self.untied, self.tied, self.reversed, self.mutual]
-        values = [values[number - 2] if value is None else value for number, value in enumerate(values)]
+        backward = self.untied if self.reversed is None else self.reversed
+        values = [self.untied, self.tied, backward, self.tied if self.mutual is None else self.mutual]
         what = f"The {self.name} parameter "
         return [
             Kernel(value, what + name, self.directed) for name, value in zip(CLASSES, values, strict=True)
@@ -154,7 +154,7 @@ class Relative(VertexLaw):
         }
         density = network.rows / max(network.pairs, 1)
         chances = {name: density if each.estimate is None else each.estimate for name, each in found.items()}
-        model = replace(blank, **chances)
+        model = blank.changed(**chances)
         found["log_odds_ratio"] = _log_odds_ratio(ties, pairs, level)
         notes = []
         if (ratio := found["log_odds_ratio"].estimate) is not None:

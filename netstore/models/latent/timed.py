@@ -16,9 +16,9 @@ from netstore.networks import Graph, Vertices, columns
 
 
 class Atoms(NamedTuple):
-    """Pairs, with repeats and loops allowed, among `count` potential vertices that have some attributes."""
+    """Pairs, with repeats and loops allowed, among `size` potential vertices that have some attributes."""
 
-    count: int
+    size: int
     source: np.ndarray
     target: np.ndarray
     attributes: dict[str, np.ndarray]
@@ -68,10 +68,10 @@ class TimedLaw(Model):
         atoms = self.atoms(measure, rng)
         apart = atoms.source != atoms.target
         source, target = atoms.source[apart], atoms.target[apart]
-        seen = np.zeros(atoms.count, bool)
+        seen = np.zeros(atoms.size, bool)
         seen[source] = seen[target] = True
         born = rng.permutation(np.flatnonzero(seen))
-        number = np.zeros(atoms.count, np.int32)
+        number = np.zeros(atoms.size, np.int32)
         number[born] = np.arange(len(born))
         keys = columns.distinct(columns.pair_keys(number[source], number[target], atoms.directed))
         times = self._unwarped(np.sort(rng.random(len(born))) * measure, size)

@@ -94,7 +94,7 @@ class CorrectedLaw(BlockLaw):
         exposures = np.divide(information, rates, out=pairs, where=information > 0)
         exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
         table = table_of(rates, found.count, network.directed)
-        law = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
+        law: type[CorrectedLaw] = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
         model = law(table.tolist(), *means.weights.tolist(), **found.law())
         return found.answer(
             model,

@@ -112,7 +112,8 @@ def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Each point's cluster, none of them empty. Each first centre is the best of a few far points."""
     sample = points if len(points) <= _SAMPLE else points[rng.choice(len(points), _SAMPLE, replace=False)]
-    sample, chosen = sample.astype(float), []
+    sample = sample.astype(float)
+    chosen: list[int] = []
     lengths = (sample**2).sum(axis=1)
     gaps = np.full(len(sample), 4 * lengths.max() + 1)
     for _ in range(count):
