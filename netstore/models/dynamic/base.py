@@ -18,7 +18,7 @@ from netstore.networks.columns import pair_keys
 from netstore.networks.conversions import MAX_WAVES
 
 #: The most changes that are held in memory as one history. A session has no such limit.
-MAX_CHANGES = 100_000_000
+MAX_CHANGES = 50_000_000
 #: Changes are asked for in blocks of about this many, which bounds the wait for Ctrl-C.
 BLOCK = 1_000_000
 
@@ -187,10 +187,9 @@ def record(stream: TieStream, until: float, times: np.ndarray | None = None) -> 
         held += len(blocks[-1].time)
         require_room(held)
     vertices = stream.graph().vertices if stream.vertex_count > first.size else first.vertices
-    changes = TieChanges.joined(blocks)
-    blocks.clear()
-    if stream.continuous:
-        span = np.array([0.0, until])
-        return History.from_changes(vertices, changes, times=span, continuous=True, directed=stream.directed)
-    changes = changes._replace(time=changes.time.astype(np.int64))
-    return History.from_changes(vertices, changes, times=np.arange(int(until) + 1), directed=stream.directed)
+    changes, continuous, directed = TieChanges.joined(blocks), stream.continuous, stream.directed
+    del stream, blocks, first  # Building the history is the peak of memory.
+    if not continuous:
+        changes = changes._replace(time=changes.time.astype(np.int64))
+    times = np.array([0.0, until]) if continuous else np.arange(int(until) + 1)
+    return History.from_changes(vertices, changes, times=times, continuous=continuous, directed=directed)

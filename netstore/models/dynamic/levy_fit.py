@@ -137,7 +137,7 @@ def _modelled(
     shared = [key for key in fits[0].parameters if all(key in each.parameters for each in fits)]
     averages = {key: _average([each.parameters[key] for each in fits], fit.level) for key in shared}
     note = (
-        f"{name} was fitted to each of {counted(len(fits), 'increment')}, and each step of the fitted process "
+        f"{name} was fitted to each of {counted(len(fits), 'increment')}, and each step of the process "
         "draws from one of those laws. Its parameters are averages, which mean little for latent labels."
     )
     return replace(

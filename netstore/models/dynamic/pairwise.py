@@ -17,6 +17,9 @@ from netstore.models.latent.pairs import block_pairs
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, History, Vertices
 
+#: The most formations that one recorded run may try. In a nearly complete graph few of them change anything.
+MAX_OFFERS = 2_000_000_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class PairwiseLaw(RewiringLaw):
@@ -135,6 +138,11 @@ class PairwiseLaw(RewiringLaw):
     def expected_changes(self, initial: Graph, until: float) -> float:
         form, dissolve = (table.ravel() for table in self._marginal_tables())
         cells, speed = self.cells(initial.vertices), form + dissolve
+        if (offers := form @ cells.pairs * until) > MAX_OFFERS:
+            raise InputError(
+                f"This run would try to form {offers:.2g} ties, past the limit of {MAX_OFFERS:,}. Shorten it, "
+                "or scale the chance of forming like 1/vertices."
+            )
         live = np.bincount(cells.of_pairs(initial.source, initial.target), minlength=len(form))
         settled = cells.pairs * np.divide(form, speed, out=np.zeros(len(form)), where=speed > 0)
         left = np.exp(-speed * until) if self.continuous else (1 - speed) ** int(until)

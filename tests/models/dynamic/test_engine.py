@@ -163,6 +163,7 @@ TWO = [[0.1, 0.2], [0.2, 0.1]]
         (lambda: Rewiring().simulate(5, times=[2, 1]), "increasing"),
         (lambda: Rewiring().simulate(5, initial="full"), "'stationary'"),
         (lambda: Rewiring().simulate(200_000), "past the limit"),
+        (lambda: Rewiring(1e300, continuous=True).simulate(5), "past the limit"),
         (lambda: Rewiring(0, 0).simulate(5, initial="stationary"), "never change"),
         (lambda: MarkovGraphon.example().simulate(5, initial="stationary"), "No stationary graph"),
         (
