@@ -51,7 +51,7 @@ class Search:
     def _settled(self, labels: np.ndarray, count: int) -> Iterator[Candidate]:
         """The partitions reached by climbing at once, and by climbing after some draws."""
         chain = Chain(self.observed, labels, count, self.prior)
-        for draws in (0, self._affordable(count, 1e6, 3, 12)):
+        for draws in (0, self._affordable(count, 1e6, 2, 12)):
             for rng in [*[self.rng] * draws, *[None] * self._affordable(count, 1e6, 1, 2)]:
                 chain.step(rng)
             yield Candidate.of(chain)
@@ -120,7 +120,7 @@ class Search:
         In a small network a chain can wander to a rival partition, so short runs each begin at `labels`.
         """
         total, tallies = np.zeros((len(labels), count)), []
-        sweeps = sweeps or self._affordable(count, 1e7, 12, 300)
+        sweeps = sweeps or self._affordable(count, 7e6, 8, 300)
         run, settling = (_RUN, 4) if len(labels) <= SMALL else (sweeps, sweeps // 4)
         reference = labels.astype(np.intp) * count
         for sweep in range(sweeps):
