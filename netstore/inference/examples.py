@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -32,15 +32,22 @@ class ChosenLaw:
         return f"{self.law.name} ({listed}{supplied})"
 
 
-def with_example(model: Model | str, parameters: Mapping[str, Any]) -> ChosenLaw:
-    """The named model with these parameters. The example is used only if they do not make a law alone."""
+def with_example(
+    model: Model | str, parameters: Mapping[str, Any], schemes: Collection[str] = ()
+) -> ChosenLaw:
+    """The named model with these parameters. The example is used only if they do not make a law alone.
+
+    A model whose kind of interaction is left open draws the kind that one of the `schemes` is named for.
+    """
     if isinstance(model, Model):
         return ChosenLaw(model.changed(**parameters) if parameters else model)
     family = model_class(model)
+    example = family.example()
+    kinds = [kind for kind in ("path", "hyperedge") if f"{kind}s" in schemes and "kind" in example.parameters]
+    values = {"kind": kinds[0], **parameters} if kinds else parameters
     if parameters:
         with suppress(InputError):
-            return ChosenLaw(family.from_parameters(parameters))
-    law = family.example().changed(**parameters)
-    return ChosenLaw(
-        law, tuple(k for k, value in law.parameters.items() if k not in parameters and value is not None)
-    )
+            return ChosenLaw(family.from_parameters(values))
+    law = example.changed(**values)
+    supplied = (name for name, value in law.parameters.items() if name not in values and value is not None)
+    return ChosenLaw(law, tuple(supplied))

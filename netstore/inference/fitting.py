@@ -14,6 +14,9 @@ from netstore.networks import Network, Provenance
 #: The models that can be fitted through a scheme, by simulating it.
 CORRECTIONS = {"hollywood": "netstore.inference.fitting_hollywood:corrected_fit"}
 
+#: A correction simulates the population a few hundred times, so a larger one is refused.
+MAX_TOTAL_DEGREE = 20_000_000
+
 
 def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = False, **options: Any) -> Fit:
     """Estimate a model's parameters for the population that a network came from.
@@ -45,6 +48,10 @@ def _obstacle(law: type[Model], steps: list[Provenance]) -> str | None:
     """Why these steps cannot be repeated on simulated populations, or None if they can."""
     if law.name not in CORRECTIONS:
         return f"only {' and '.join(CORRECTIONS)} has such a correction"
+    if steps[0].details.get("parent", {}).get("total_degree", 0) > MAX_TOTAL_DEGREE:
+        return (
+            f"the population's total degree is past the limit of {MAX_TOTAL_DEGREE:,} (sample by edges first)"
+        )
     for step in steps:
         if step.origin != "sample":
             return f"it was converted ({step.name}) after it was sampled"

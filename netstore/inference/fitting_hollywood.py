@@ -23,9 +23,6 @@ from netstore.sampling import Design, Scheme, build_scheme
 from netstore.seeds import settle_seed
 from netstore.stats.solve import crossing
 
-#: The correction simulates the population a few hundred times, so a larger one is refused.
-MAX_TOTAL_DEGREE = 20_000_000
-
 
 @dataclass(frozen=True, kw_only=True)
 class CorrectedFit(Fit):
@@ -139,11 +136,6 @@ def corrected_fit(
     parent, seed = designs[0].parent, settle_seed(seed)
     if not isinstance(simulations, int) or simulations < 40:
         raise InputError(f"The number of simulations is {simulations!r}; it must be a whole number from 40.")
-    if parent.total_degree > MAX_TOTAL_DEGREE:
-        raise InputError(
-            f"The population has {counted(parent.total_degree, 'appearance')}, past the limit of "
-            f"{MAX_TOTAL_DEGREE:,} for a correction by simulation. Fit it whole, or sample it by edges first."
-        )
     naive = Hollywood.fit(sample, ignore_scheme=True, level=level)
     sizes = _population_sizes(sample, parent.total_degree / parent.interactions)
     shape = {"sizes": sizes, "kind": sample.kind, "directed": sample.directed}

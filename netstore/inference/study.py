@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ from netstore.seeds import settle_seed
 #: The name that asks for every class of the degree distribution.
 DISTRIBUTION = "degree_distribution"
 
-_READING = {"statistic": pl.String, **dict.fromkeys(("naive", "estimate", "se", "low", "high"), pl.Float64)}
+_CLASS = r"^(degree|neighbours|memberships) "
+_FIGURES = ("naive", "estimate", "se", "low", "high")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +49,7 @@ class Study(Result):
     #: The law that the population was drawn from, if it was, and the parameters that its example supplied.
     model: Mapping[str, Any] | None = None
     from_example: tuple[str, ...] = ()
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     def sentences(self) -> list[str]:
         said = [
@@ -157,40 +159,59 @@ def _truth(network: Network, isolates: bool) -> dict[str, float]:
     return found
 
 
-def _summarise(trials: Sequence[tuple[bool, list[tuple]]], truth: Mapping[str, float]) -> pl.DataFrame:
-    readings = pl.DataFrame([row for _, rows in trials for row in rows], _READING, orient="row").fill_nan(
-        None
+def _with_empty_classes(readings: pl.DataFrame) -> pl.DataFrame:
+    """A sample that has a distribution, and shows no vertex in some class of it, puts that share at 0."""
+    shares = readings.filter(pl.col("statistic").str.contains(_CLASS)).select(
+        "trial", "statistic", measure=pl.col("statistic").str.extract(_CLASS)
     )
-    rows = []
-    for (name,), part in readings.group_by("statistic", maintain_order=True):
-        if name not in truth:
-            continue
-        true, answered = truth[name], part.drop_nulls("estimate")
-        rows.append(
-            part.select(
-                statistic=pl.lit(name),
-                truth=pl.lit(true, pl.Float64),
-                naive=pl.col("naive").mean(),
-                naive_sd=pl.col("naive").std(),
-            )
-            .hstack(
-                answered.select(
-                    estimate=pl.col("estimate").mean(),
-                    sd=pl.col("estimate").std(),
-                    mean_se=pl.col("se").mean(),
-                    rmse=((pl.col("estimate") - true) ** 2).mean().sqrt(),
-                    coverage=pl.lit(true)
-                    .is_between(pl.col("low") - 1e-9 * abs(true), pl.col("high") + 1e-9 * abs(true))
-                    .mean(),
-                    answered=pl.len() / len(trials),
-                )
-            )
-            .with_columns(naive_rmse=pl.lit(((part["naive"] - true) ** 2).mean(), pl.Float64).sqrt())
+    trials, classes = (
+        shares.select(name, "measure").unique(maintain_order=True) for name in ("trial", "statistic")
+    )
+    every = trials.join(classes, on="measure", maintain_order="left_right")
+    missing = every.join(shares, on=["trial", "statistic"], how="anti", maintain_order="left").drop("measure")
+    return pl.concat([readings, missing.with_columns(pl.lit(0.0).alias(name) for name in _FIGURES)])
+
+
+def _summarise(trials: Sequence[list[tuple]], truth: Mapping[str, float]) -> pl.DataFrame:
+    schema = {"trial": pl.Int64, "statistic": pl.String, **dict.fromkeys(_FIGURES, pl.Float64)}
+    rows = [(turn, *row) for turn, readings in enumerate(trials) for row in readings if row[0] in truth]
+    readings = _with_empty_classes(pl.DataFrame(rows, schema, orient="row").fill_nan(None))
+    true, naive, found = pl.col("truth"), pl.col("naive"), pl.col("estimate")
+    rounding = 1e-9 * true.abs()
+    figures = {
+        "truth": true.first(),
+        "naive": naive.mean(),
+        "naive_bias": (naive - true).mean(),
+        "naive_sd": naive.std(),
+        "naive_rmse": ((naive - true) ** 2).mean().sqrt(),
+        "estimate": found.mean(),
+        "bias": (found - true).mean(),
+        "bias_se": found.std() / found.count().sqrt(),
+        "sd": found.std(),
+        "rmse": ((found - true) ** 2).mean().sqrt(),
+        "mean_se": pl.col("se").mean(),
+        "coverage": true.is_between(pl.col("low") - rounding, pl.col("high") + rounding).mean(),
+        "answered": found.count() / len(trials),
+    }
+    # One statistic at a time, so that sums are taken in one order and a seed gives one result exactly.
+    return pl.concat(
+        part.with_columns(truth=pl.lit(truth[name], pl.Float64)).select(
+            pl.col("statistic").first(), **figures
         )
-    return pl.concat(rows).with_columns(
-        naive_bias=pl.col("naive") - pl.col("truth"),
-        bias=pl.col("estimate") - pl.col("truth"),
-        bias_se=pl.col("sd") / (pl.col("answered") * len(trials)).sqrt(),
+        for (name,), part in readings.group_by("statistic", maintain_order=True)
+    )
+
+
+def _usual(name: str, settings: Mapping[str, Any], population: InMemory) -> Scheme:
+    """A scheme at its default size, unless its settings decide that."""
+    unit = scheme_class(name)().suited(type(population.network)).unit
+    if unit == "time":
+        return build_scheme(name, **{"p": 0.1, **settings} if name == "p-sampling" else settings)
+    if "end" in settings or ("names" in settings and unit != "step"):
+        return build_scheme(name, **settings)
+    units = population.summary.interactions if unit in ("interaction", "step") else population.vertex_count
+    return build_scheme(
+        name, size=max(units // (100 if unit in ("seed", "path") else 10), min(units, 3)), **settings
     )
 
 
@@ -206,13 +227,7 @@ def _designs(
     designs = []
     for name in schemes:
         own = {key: settings[key] for key in taken[name]}
-        unit = scheme_class(name)().suited(type(population.network)).unit
-        units = (
-            population.summary.interactions if unit in ("interaction", "step") else population.vertex_count
-        )
-        usual = max(units // (100 if unit in ("seed", "path") else 10), min(units, 3))
-        unsized = own.keys() & {"p", "end", "names"} and name != "random-walk"
-        designs += [build_scheme(name, size=size, **own) for size in sizes or [None if unsized else usual]]
+        designs += [build_scheme(name, size=size, **own) for size in sizes] or [_usual(name, own, population)]
     return designs
 
 
@@ -243,8 +258,9 @@ def study(
     each. `settings` go to the schemes that take them.
     """
     seed, chosen, notes = settle_seed(seed), None, []
+    names = [schemes] if isinstance(schemes, str) else schemes
     if isinstance(source, Model | str):
-        chosen = with_example(source, parameters or {})
+        chosen = with_example(source, parameters or {}, names)
         if from_size is None:
             raise InputError(
                 f"To study samples of a {chosen.law.name} network, give its size: --from-size N."
@@ -287,7 +303,9 @@ def study(
             "unit": pl.lit(scheme.suited(type(source)).unit),
         }
         tables.append(
-            _summarise(trials, truths[isolates]).select(*(v.alias(k) for k, v in labels.items()), pl.all())
+            _summarise([readings for _, readings in trials], truths[isolates]).select(
+                *(v.alias(k) for k, v in labels.items()), pl.all()
+            )
         )
     table = pl.concat(tables)
     wanted = [
@@ -306,4 +324,4 @@ def study(
 
 
 def _is_class(name: str) -> bool:
-    return name.startswith(("degree ", "neighbours ", "memberships "))
+    return re.match(_CLASS, name) is not None

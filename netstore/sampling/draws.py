@@ -47,7 +47,7 @@ def by_degree(population: Population, size: int, rng: np.random.Generator) -> np
     if not summary.total_degree:
         raise InputError("Every vertex of this network has degree 0, so none can be drawn by degree.")
     appearances = rng.integers(summary.total_degree, size=size)
-    if population.counted or summary.kind in ("hyperedge", "path"):
+    if population.counted or not population.pairwise:
         return rows_of(population.degrees, appearances)
     ends = population.rows(appearances // 2).members
     return ends[2 * np.arange(size) + appearances % 2].astype(np.int64)

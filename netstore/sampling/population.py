@@ -70,6 +70,11 @@ class Population(ABC):
         return self.summary.interactions != self.summary.rows
 
     @property
+    def pairwise(self) -> bool:
+        """Whether every row is a pair. If not, the rows within some vertices miss some of their ties."""
+        return self.summary.kind not in ("hyperedge", "path")
+
+    @property
     def relational(self) -> bool:
         """Whether the network is a sequence of interactions."""
         return self.summary.unit == Interactions.unit

@@ -27,7 +27,7 @@ class PSampling(Scheme):
     p: float | None = parameter(PROBABILITY, None)
 
     def context(self, population: Population) -> str | None:
-        return context.THINNING
+        return context.THINNING if population.pairwise else None
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         made = population.summary.provenance.details
@@ -60,7 +60,7 @@ class TSelection(Scheme):
     label: str = "time"
 
     def context(self, population: Population) -> str | None:
-        return context.THINNING
+        return context.THINNING if population.pairwise else None
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         table = population.part(np.arange(0), np.arange(population.vertex_count))[0].vertices

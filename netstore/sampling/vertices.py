@@ -45,7 +45,7 @@ class UniformVertices(Scheme):
     incident: bool = False
 
     def context(self, population: Population) -> str | None:
-        return None if self.incident else context.VERTICES
+        return context.VERTICES if population.pairwise and not self.incident else None
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         total = population.vertex_count
@@ -64,8 +64,10 @@ class UniformVertices(Scheme):
 
     def outcomes(self, population: Population) -> Iterator[Drawn] | None:
         total = population.vertex_count
-        chosen = draws.subsets(total, self.sized(total)) if not self.replace else None
-        return chosen and (around(population, vertices, incident=self.incident) for vertices in chosen)
+        if self.replace:
+            return None
+        subsets = draws.subsets(total, self.sized(total))
+        return (around(population, vertices, incident=self.incident) for vertices in subsets)
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class PsiSelection(Scheme):
     names: Sequence[str] = ()
 
     def context(self, population: Population) -> str | None:
-        return context.VERTICES
+        return context.VERTICES if population.pairwise else None
 
     def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:
         if not len(self.names):

@@ -22,6 +22,7 @@ TINY = {"size": 2, "from_size": 3}
         ("sbm", "selection", {"size": 3}, EXACT),
         ("hollywood", "edge-selection", TINY, EXACT),
         ("hollywood", "edges", TINY, EXACT),
+        ("hollywood", "paths", TINY, EXACT),
         ("hollywood", "hyperedges", {**TINY, "parameters": {"sizes": {1: 0.5, 2: 0.5}}}, EXACT),
         ("propensity", "edge-selection", {"size": 30}, SIMULATED),
         ("propensity", "edges", {"size": 30}, SIMULATED),

@@ -1,5 +1,7 @@
 """Fits respect the scheme."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from netstore.models import ErdosRenyi, Hollywood
 from tests.laws import assert_mean, assert_rate
 
 CALLS = Hollywood(0.6, 20).simulate(5000, seed=1)
+TRIOS = Hollywood(0.2, 20, {3: 1.0}).simulate(500, seed=1)
 
 
 def test_matching_is_unbiased_and_covers_where_the_answer_is_known():
@@ -77,6 +80,8 @@ def test_a_biased_step_is_remembered_through_later_ones():
         ("erdos-renyi", lambda: sample("edges", netstore.threshold(CALLS), 50), "unit is the interaction"),
         ("erdos-renyi", lambda: netstore.threshold(sample("snowball", CALLS, 5)), "sampled by snowball"),
         ("hollywood", lambda: sample("snowball", CALLS, names=["7"]), "were named"),
+        ("erdos-renyi", lambda: netstore.threshold(sample("vertices", TRIOS, 40)), "sampled by vertices"),
+        ("hollywood", lambda: sample("snowball", replace(CALLS, count=[10**6] * 5000), 5), "past the limit"),
         ("hollywood", lambda: sample("traceroute", CALLS, 5), "its paths"),
     ],
 )

@@ -32,6 +32,11 @@ def test_a_study_reports_what_its_samples_give():
     assert row["coverage"] == pytest.approx(np.mean([total.covers(truth) for total in totals]))
 
 
+def test_the_shares_of_a_degree_distribution_add_up_over_samples():
+    table = study("snowball", TRIPS, 5, statistics=["degree_distribution"], replicates=20, seed=1).bias
+    assert table["estimate"].sum() == pytest.approx(1)
+
+
 def test_the_command_studies_several_schemes_and_a_fit_on_a_models_draw(cli):
     words = [
         "study",

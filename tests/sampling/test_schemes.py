@@ -156,6 +156,13 @@ def test_a_snowball_ends_with_its_component_or_its_limit_and_says_so():
     assert len(drawn.vertices) == 3 and "cut short" in Design.of(drawn.provenance).notes[0]
 
 
+@pytest.mark.parametrize("sizes", [{2: 1.0}, {1: 0.2, 3: 0.8}])
+def test_a_network_that_has_been_indexed_gives_the_samples_of_a_fresh_one(sizes):
+    network = Hollywood(0.7, 200, sizes).simulate(1000, seed=1)
+    for seed in range(15):
+        assert sample("snowball", network, 2, seed=seed) == sample("snowball", replace(network), 2, seed=seed)
+
+
 def test_ego_networks_leave_out_ties_between_different_circles():
     chain = Interactions.from_lists(["ab", "bc", "cd", "ae", "be"])
     assert rows(sample("snowball", chain, names=["a", "d"])) == rows(chain)

@@ -47,7 +47,7 @@ def _of_graph(graph: Graph, labelled: bool) -> dict[str, float]:
     from netstore.stats.subgraphs import triangles
 
     degrees = graph.degrees
-    found: dict[str, float] = {
+    found: dict[str, Any] = {
         "vertices": graph.size,
         "ties": graph.rows,
         "isolates": np.count_nonzero(degrees == 0),

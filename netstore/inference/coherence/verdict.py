@@ -196,7 +196,7 @@ def coherence(
     """
     choose({**SCHEMES, GROWTH: None}, scheme, "sampling scheme")
     checked_replicates(replicates)
-    chosen, seed = with_example(model, parameters or {}), settle_seed(seed)
+    chosen, seed = with_example(model, parameters or {}, [scheme]), settle_seed(seed)
     law = chosen.law
     if scheme == GROWTH and "past" not in inspect.signature(law.draw).parameters:
         raise InputError(f"The {law.name} model has no rule for growing a smaller draw. Try selection.")

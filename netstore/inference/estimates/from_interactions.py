@@ -96,21 +96,17 @@ class FromInteractions:
         with np.errstate(over="ignore", invalid="ignore"):
             return 1 - np.power(1 - 1 / self.p, seen)
 
-    def _stable(self, classes: Classes, total: float, each: float = 1.0) -> bool:
-        """Whether Goodman's weights suit a total, of which one thing accounts for `each` when seen."""
-        if self.replace:
-            return False
-        return (
-            self.p >= 0.5
-            or abs(self._goodman(classes.held.max(initial=1) + 1)) * each <= _STABLE * total < math.inf
-        )
+    def _stable(self, classes: Classes) -> bool:
+        """Whether Goodman's weights are of use for these things."""
+        swing = abs(float(self._goodman(classes.held.max(initial=1) + 1)))
+        return not self.replace and (self.p >= 0.5 or swing <= _STABLE * len(classes.held) / self.p)
 
     def _distinct(self, classes: Classes, fitted: Unthinned | None = None) -> tuple[Estimate, str]:
         """The number of different things in the population."""
         seen, z = classes.held, quantile(self.findings.level)
         if not len(seen):
             return skewed(0.0, 0.0, self.keep / self.p, z), methods.HORVITZ_THOMPSON
-        if not self._stable(classes, len(seen) / self.p):
+        if not self._stable(classes):
             return (fitted or self._unthinned(classes)).things(), methods.SMOOTHED
         weight = self._goodman(seen)
         # What each row adds to the total, for the covariance of things that share rows.
@@ -137,7 +133,7 @@ class FromInteractions:
             links, weight, weight * (weight - self.keep / self.p), self.keep * weight
         )
         findings.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
-        if not simple and self._stable(links, len(links.held) / self.p):
+        if not simple and self._stable(links):
             weight = self._goodman(links.held)
             found = self._triangle_total(links, weight, weight, links.held * (weight - 1))
             findings.add("triangles", found, methods.GOODMAN)
@@ -164,7 +160,8 @@ class FromInteractions:
             variance -= (others @ covariance) ** 2 / (self.n * self.keep)
         # Three given interactions are drawn together a little less often than three coins would have it.
         together = self.p**3 * (self.n - 1) * (self.n - 2) / self.n**2
-        together = together if self.replace else all_drawn(self.total, self.n, np.array(3))
+        if not self.replace:
+            together = all_drawn(self.total, self.n, np.array(3)).item()
         value = weight @ others / 3 * (self.p**3 / together if self.keep else 1)
         each = weight * others / np.maximum(links.held, 1)
         slope = max(

@@ -11,8 +11,8 @@ from netstore.inference.estimates.findings import Findings
 from netstore.inference.estimates.intervals import Weighted, exact, scaled
 from netstore.sampling import Design
 
-#: A walk is cut into about this many batches, each long enough to forget the one before.
-_BATCHES = 20
+#: A walk is cut into batches of at least so many steps, so that each forgets the one before.
+_LENGTH, _FEWEST, _MOST = 100, 4, 20
 
 
 def _degrees(findings: Findings, units: Weighted, chosen: np.ndarray, degrees: np.ndarray) -> None:
@@ -62,7 +62,7 @@ def from_degree_biased(findings: Findings, design: Design) -> None:
         visits = places.drop_nulls().explode("place").sort(pl.col("place").cast(pl.Float64))
         chosen = visits["index"].to_numpy().astype(np.int64)
         n, walks = len(chosen), design.settings.get("walks", 1)
-        batches = min(walks if walks >= _BATCHES / 4 else _BATCHES, n)
+        batches = min(walks if walks >= _FEWEST else np.clip(n // _LENGTH, _FEWEST, _MOST), n)
         units = Weighted(total_degree / (n * degrees[chosen]), level, batches=np.arange(n) * batches // n)
         if walks == 1:
             findings.notes.append(

@@ -54,6 +54,8 @@ def estimate(sample: Network, *, level: float = 0.95, parent: bool = False) -> E
     elif isolates:
         _from_uniform_vertices(findings, design)
     findings.rule_out(f"the {design.scheme} scheme gives the units no known chance of inclusion")
+    if not findings.figures.pairwise:
+        findings.unidentified["triangles"] = "they are counted among pairs, so use --project before sampling"
     order = [*findings.naive]
     return Estimates(
         scheme=design.scheme,
