@@ -253,7 +253,8 @@ def lines_of(data: bytes) -> pl.Series:
 def tidy(frame: pl.DataFrame, padded: bool = True, keep_blank_rows: bool = False) -> pl.DataFrame:
     """Text cells stripped, blank ones null, and blank rows gone."""
     if padded:
-        frame = frame.select(pl.all().str.strip_chars()).select(pl.when(pl.all() != "").then(pl.all()))
+        stripped = (column.str.strip_chars() for column in frame)
+        frame = pl.DataFrame([c.replace("", None) if (c == "").any() else c for c in stripped])
     if not keep_blank_rows and all(column.has_nulls() for column in frame):
         return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     return frame

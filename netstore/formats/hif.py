@@ -58,7 +58,11 @@ def _plainly_valid(records: list[Any], needed: set[str], allowed: set[str]) -> b
     """Whether all records are valid, as far as can be seen without a loop in Python."""
     if set(map(type, records)) != {dict} or not (present := set().union(*records)) <= allowed:
         return False
-    usual = {"weight": (1, {int, float}), "attrs": ({}, {dict}), "direction": ("head", {str})}
+    usual: dict[str, tuple[object, set[type]]] = {
+        "weight": (1, {int, float}),
+        "attrs": ({}, {dict}),
+        "direction": ("head", {str}),
+    }
     for name in needed | present:
         default, types = usual.get(name, (None, {str, int}))
         if not set(map(type, _field(records, name, default))) <= types:

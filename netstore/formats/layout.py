@@ -34,7 +34,9 @@ def names_roles(row: Sequence[str], options: Options) -> bool:
     wanted = roles.requested(options.columns).by_header
     if wanted:
         return all(roles.find(row, name) is not None for _, name in wanted)
-    return len(row) < 1000 and roles.complete(list(roles.usual(row).values()))
+    if len(row) > 1000 or roles.ROLE_WORDS.isdisjoint(map(roles.word, row)):
+        return False
+    return roles.complete(list(roles.usual(row).values()))
 
 
 def _shape(cell: str) -> str:

@@ -72,7 +72,7 @@ def spelled(column: pl.Series) -> pl.Series:
     )
 
 
-def typed(column: pl.Series, dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
+def typed(column: pl.Series, dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.Series:
     """The inverse of `spelled`, also from the text of the spelled value."""
     if column.dtype == dtype or not column.count():
         return column if column.dtype == dtype else pl.Series(column.name, dtype=dtype).clear(len(column))
