@@ -14,7 +14,6 @@ from netstore.models.exponential import dyads
 from netstore.models.exponential.newton import Choices, estimates, likelihood, maximise
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
 from netstore.models.exponential.specification import OnVertices
-from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import REAL, parameter
 from netstore.networks import Graph, Vertices
 
@@ -69,7 +68,7 @@ class DyadIndependence(OnVertices):
         return Graph.from_keys(self._setting.resized(size).vertices, keys, directed=self.directed)
 
     def log_prob(self, network: Graph) -> float:
-        check_direction(self.directed, network, self.name)
+        self._require_own(network)
         theta, rho = self._at(network.source, network.target)
         weight = theta.sum() + rho @ network.has_ties(network.target, network.source) / 2
         classes = np.arange(network.size) % math.lcm(*map(len, self._matrices))

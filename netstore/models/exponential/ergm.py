@@ -20,7 +20,6 @@ from netstore.models.exponential.solution import ExponentialFit, reported
 from netstore.models.exponential.space import Space
 from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
 from netstore.models.exponential.terms import independent, statistics
-from netstore.models.latent.bernoulli import check_direction
 from netstore.networks import Graph, Vertices
 from netstore.seeds import settle_seed
 
@@ -85,7 +84,7 @@ class ERGM(OnVertices):
         return Law(_space(self.terms, setting), self._point)
 
     def _on(self, graph: Graph) -> Law:
-        check_direction(bool(self.directed), graph, self.name)
+        self._require_own(graph)
         setting = self._setting
         return (
             self._sized(graph.size)

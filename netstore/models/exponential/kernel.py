@@ -68,7 +68,8 @@ class State(NamedTuple):
 
 #: Options that numba takes and its type stubs do not list.
 _BARE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_inlined = njit(forceinline=True, **_BARE | {"no_cpython_wrapper": True})
+_INNER: dict[str, Any] = _BARE | {"no_cpython_wrapper": True, "forceinline": True}
+_inlined = njit(**_INNER)
 
 
 @_inlined
@@ -125,10 +126,11 @@ def _mark(state: State, row: int) -> int:
 
 
 @_inlined
-def _note(events: np.ndarray, found: int, row: int, amount: float) -> int:
+def _note(events: np.ndarray, found: int | np.int64, row: int | np.int64, amount: float) -> int:
+    """Add an event to the list. Constants come as int64, or numba would compile this once for each."""
     event = events[np.uint64(found)]
     event.row, event.amount = row, amount
-    return found + 1
+    return int(found) + 1
 
 
 @_inlined

@@ -14,7 +14,6 @@ from netstore.models.exponential import dyads
 from netstore.models.exponential.p1_likelihood import fit_effects
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
 from netstore.models.exponential.specification import OnVertices
-from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import REAL, parameter
 from netstore.networks import Graph, Vertices, columns
 
@@ -62,7 +61,7 @@ class P1(OnVertices):
         return self.theta + alpha, beta if self.directed else alpha
 
     def _on(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        check_direction(self.directed, graph, self.name)
+        self._require_own(graph)
         return self._effects(self._setting.places(graph.vertices))
 
     def _odds(

@@ -11,9 +11,10 @@ from netstore.errors import InputError, choose
 from netstore.models.contract import Model
 from netstore.models.exponential.formula import Term
 from netstore.models.exponential.setting import Setting, vertex_table
-from netstore.models.exponential.terms import needs_direction
+from netstore.models.exponential.terms import attributes, needs_direction
+from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import REAL
-from netstore.networks import columns
+from netstore.networks import Graph, columns
 
 #: In the order of the statistics, or by their labels.
 Coefficients = Sequence[float] | Mapping[str, float] | np.ndarray | float
@@ -24,6 +25,7 @@ class OnVertices(Model):
 
     _setting: Setting
     _point: np.ndarray
+    _attributes: set[str]
 
     def _settle_setting(self, terms: Sequence[Term] = ()) -> None:
         """Put the first three in the form that JSON keeps. Terms decide `directed` if it is None."""
@@ -32,6 +34,7 @@ class OnVertices(Model):
         vertices = vertex_table(given["vertices"])
         setting = Setting.described(vertices, directed, given.get("covariates"))
         columns.settle(self, directed=directed, vertices=vertices, _setting=setting)
+        columns.settle(self, _attributes=set(attributes(terms)))
         if setting.covariates:
             columns.settle(self, covariates=setting.covariates)
 
@@ -50,6 +53,18 @@ class OnVertices(Model):
                 f"not {point.size}."
             )
         columns.settle(self, coefficients=dict(zip(labels, point.tolist(), strict=True)), _point=point)
+
+    def _require_own(self, graph: Graph) -> None:
+        """Refuse a graph of the other directedness, or one whose attributes are not the model's."""
+        check_direction(self._setting.directed, graph, self.name)
+        table, theirs = self._setting.table, graph.vertices.attributes
+        for name in self._attributes.intersection(theirs.columns):
+            ours = table.attribute(name).gather(self._setting.places(graph.vertices) % len(table))
+            if not ours.equals(theirs[name].cast(ours.dtype, strict=False)):
+                raise InputError(
+                    f"The graph's attribute {name!r} is not that of this {self.name} law's vertices. "
+                    "Move the law to the graph with model.changed(vertices=graph.vertices)."
+                )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self.to_dict() == other.to_dict()

@@ -22,7 +22,6 @@ from netstore.models.exponential.specification import Coefficients, OnVertices, 
 from netstore.models.exponential.terms import independent
 from netstore.models.exponential.transitions import TermTransition, Transition
 from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
-from netstore.models.latent.bernoulli import check_direction
 from netstore.networks import Graph, History, TieChanges, Vertices, columns
 from netstore.seeds import settle_seed
 
@@ -81,7 +80,7 @@ class TERGM(OnVertices, DynamicModel):
         return super().contexts(options) if projective else frozenset({WINDOW})
 
     def _on(self, graph: Graph) -> Transition:
-        check_direction(bool(self.directed), graph, self.name)
+        self._require_own(graph)
         return _transition(self.terms, self.statistic, self._setting.over(graph.vertices))
 
     def vertex_table(self, size: int, rng: np.random.Generator) -> Vertices:

@@ -299,6 +299,14 @@ def needs_direction(terms: Sequence[Term]) -> bool:
     return any(term.name in _DIRECTED or needs_direction(term.inside) for term in terms)
 
 
+def attributes(terms: Sequence[Term]) -> Iterable[str]:
+    """The vertex attributes that the terms use."""
+    for term in terms:
+        yield from attributes(term.inside)
+        if term.name.startswith(("node", "absdiff")):
+            yield str(term.arguments[0] if term.arguments else term.keywords.get("attr"))
+
+
 def independent(terms: Sequence[Term]) -> bool:
     """Whether all these terms leave the dyads independent."""
     return all(

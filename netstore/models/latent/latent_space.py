@@ -18,7 +18,6 @@ from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
 from netstore.models.exponential.terms import statistics
-from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.pairs import check_ties, joined, pair_count, uniform_batches
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.networks import Graph, Vertices, columns
@@ -137,7 +136,7 @@ class LatentSpace(OnVertices):
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Given the model's positions or, if it has none, the graph's attributes `z1`, `z2` and so on."""
-        check_direction(bool(self.directed), graph, self.name)
+        self._require_own(graph)
         setting = self._setting
         if self.positions is not None and graph.size <= len(self.positions):
             positions = self.positions[setting.places(graph.vertices)]

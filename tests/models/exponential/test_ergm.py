@@ -206,6 +206,16 @@ def test_a_fitted_law_with_covariates_survives_json():
         again.simulate(9)
 
 
+def test_a_law_never_scores_a_graph_by_attributes_that_are_not_the_graphs():
+    model = ERGM("edges + nodematch(group)", [0, 1], vertices={"group": ["a", "b", "c"]})
+    with pytest.raises(InputError, match="attribute 'group' is not that of"):
+        model.log_prob(ring(8))
+    moved = model.changed(vertices=table(8))
+    assert moved.tie_probability(ring(8), np.array([1]), np.array([2])) == pytest.approx(
+        [1 / (1 + math.exp(-1))]
+    )
+
+
 def test_wrong_coefficients_and_an_impossible_sum_are_refused():
     with pytest.raises(InputError, match="each of edges, triangle; that is 2, not 1"):
         ERGM("edges + triangle", [1])

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from dynamics import Session
 from netstore import Graph, History, InputError, Vertices
 from netstore.models import TERGM
 from netstore.models.exponential import estimation, law
@@ -165,6 +166,15 @@ def test_a_stream_can_change_its_coefficients():
     stream.change(model.changed(coefficients=[-40, -40]))
     stream.advance(4, 10**6)
     assert not stream.graph().rows
+
+
+def test_it_runs_in_a_session():
+    session = Session(seed=1)
+    session.evolve("friends", TERGM("edges + gwesp(0.25)", [-3, 0.3, 0.5, 0.3]), vertices=30)
+    session.change(4.5, "friends", coefficients=[-40, 0, 40, 0])
+    session.run(8)
+    history = session.network("friends")
+    assert history.snapshot(3) != history.snapshot(4) == history.snapshot(8)
 
 
 def test_ties_that_all_persist_give_an_infinite_estimate():
