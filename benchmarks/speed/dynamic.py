@@ -1,20 +1,18 @@
 """Tie changes against ergmx, and the cost of a process on a million vertices."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.harness import Row, race
+from benchmarks.harness import Row, python, race
 from netstore.models import Rewiring
 
 SIZE, DEGREE, DISSOLVE = 1000, 4, 0.1
 FORM = DISSOLVE * DEGREE / (SIZE - 1 - DEGREE)
 
-#: Mean degree 10, so 5 million live ties, with pair and vertex jumps. It prints a count and its peak bytes.
+#: Mean degree 10, so 5 million live ties, with pair and vertex jumps. It prints how much it made.
 MILLION = """
-import resource, sys, numpy as np
+import sys, numpy as np
 from netstore.models import Rewiring
 law = Rewiring(1e-5, 1.0, continuous=True)
 rng = np.random.default_rng(1)
@@ -26,7 +24,7 @@ else:
     stream, count = jumps.evolve(first, rng), 0
     while stream.now < 1:
         count += len(stream.advance(1, 100_000).time)
-print(count, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+print(count)
 """
 
 
@@ -57,10 +55,9 @@ def _against_ergmx() -> Iterator[Row]:
 
 
 def _million(kept: str, what: str) -> Row:
-    printed = subprocess.run([sys.executable, "-c", MILLION, kept], capture_output=True, check=True).stdout
-    count, peak = map(int, printed.split())
+    run = python("-c", MILLION, kept)
     job = f"Continuous time, 1M vertices, 5M live ties, as a {kept}"
-    return Row(job, "a limit", peak / 1e9, 2.0, 1, unit="GB", note=f"{count:,} {what}")
+    return Row(job, "a limit", run.gigabytes, 2.0, 1, unit="GB", note=f"{int(run.output):,} {what}")
 
 
 def rows() -> Iterator[Row]:

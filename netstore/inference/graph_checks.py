@@ -47,7 +47,8 @@ def check_graph_fit(
     if fit.model is None:
         raise FitError(f"The {fit.name} fit has no fitted law here, so there is nothing to check.")
     seed = settle_seed(seed)
-    rng, notes = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    notes: list[str] = []
     if fit.model.value is History:
         require(network, (History,), f"Checking {fit.name}")
         assert isinstance(network, History)

@@ -173,7 +173,7 @@ def _hidden_ties(graph: Graph, rng: np.random.Generator) -> tuple[list[_Split], 
     for number in range(count):
         training = Graph.from_keys(graph.vertices, graph.keys[lots != number], directed=graph.directed)
         absent = (lot == number) | (lot < 0)
-        pooled = float(min(0.5, corrected(np.array((training.rows + 0.5) / (graph.pairs + 1)))))
+        pooled = min(0.5, float(corrected(np.array((training.rows + 0.5) / (graph.pairs + 1)))))
         splits.append(
             _Split(
                 training, training, keys[absent], lot[absent] == number, weights[absent], corrected, pooled

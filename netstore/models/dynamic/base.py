@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -47,9 +46,9 @@ class DynamicModel(Model):
         """
         observed = None if times is None else _observation_times(times, until)
         end = observed[-1].item() if observed is not None else 10 if until is None else until
-        if not isinstance(end, Real) or not 0 <= float(end) < math.inf:
+        if not isinstance(end, int | float | np.number) or not 0 <= end < math.inf:
             raise InputError(f"The run lasts until {end!r}; give a finite time that is not negative.")
-        first = self.start(size, rng, initial)
+        first, end = self.start(size, rng, initial), float(end)
         if observed is None:
             require_room(first.rows + self.expected_changes(first, end))
         return record(self.evolve(first, rng), end, observed)

@@ -53,7 +53,8 @@ class IncrementLaw:
         orders = np.array(
             list(permutations(range(len(touched)))) if every else [range(len(touched))], np.int64
         )
-        source, target = key_pairs(pair_keys(*orders[:, ends.reshape(2, -1)].swapaxes(0, 1), self.directed))
+        first, second = ends.reshape(2, -1)
+        source, target = key_pairs(pair_keys(orders[:, first], orders[:, second], self.directed))
         return len(touched), np.unique((np.int64(1) << source * MAX_TOUCHED + target).sum(axis=1))
 
     @cached_property

@@ -3,7 +3,8 @@
 A cell is an ordered pair of blocks, numbered row by row. Every operation on one tie takes constant time.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 from numba import njit
@@ -18,6 +19,8 @@ MAX_MOVES = 5_000_000
 
 #: The inner functions allocate nothing, so they go without the reference counts that would triple their cost.
 inner = register_jitable(_nrt=False)
+#: Widens a narrow integer or a literal, so that each inner function is compiled for one type only.
+int64 = cast(Callable[[int], int], np.int64)
 
 
 class Table(NamedTuple):
@@ -116,7 +119,7 @@ def _flip(table: Table, key: int) -> int:
     """Flip one pair and return its cell, or -1 and do nothing if the tie is new and its cell is full."""
     source, target = key >> 32, key & 0xFFFFFFFF
     cell = table.block[source] * table.blocks + table.block[target] if table.blocks > 1 else 0
-    slot, end = np.int64(_find(table, source, target)), table.starts[cell] + table.counts[cell]
+    slot, end = int64(_find(table, source, target)), table.starts[cell] + table.counts[cell]
     if slot >= 0:
         _leave(table, slot, key)
         if slot != end - 1:
@@ -176,7 +179,7 @@ def _offer_place(table: Table, rates: Rates, cell: int, place: int, moves: np.nd
     width = rates.shapes[cell, WIDTH]
     source = rates.members[rates.shapes[cell, ROW] + place // width]
     target = rates.members[rates.shapes[cell, COLUMN] + place % width]
-    return _offer(table, rates, np.int64(source), np.int64(target), moves, made)
+    return _offer(table, rates, int64(source), int64(target), moves, made)
 
 
 @inner
@@ -184,7 +187,7 @@ def _step(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarra
     """Toss a coin for every pair, by skipping from one that comes up to the next."""
     for cell in range(len(table.counts)):
         area, live = rates.shapes[cell, AREA], table.counts[cell]
-        place = _next_hit(rng, rates.form[cell], np.int64(0), area)
+        place = _next_hit(rng, rates.form[cell], int64(0), area)
         while place < area:
             made = _offer_place(table, rates, cell, place, moves, made)
             place = _next_hit(rng, rates.form[cell], place + 1, area)
@@ -201,7 +204,7 @@ def _vertex_jump(table: Table, rates: Rates, rng: np.random.Generator, moves: np
     """Toss a coin for every pair at one uniform vertex: first with it as the source, then as the target."""
     size = len(table.block)
     vertex = int(rng.random() * size)
-    place = _next_hit(rng, rates.vertex_form, np.int64(0), 2 * size)
+    place = _next_hit(rng, rates.vertex_form, int64(0), 2 * size)
     while place < 2 * size:
         source, target = (vertex, place) if place < size else (place - size, vertex)
         made = _offer(table, rates, source, target, moves, made)
@@ -267,7 +270,7 @@ def run(
             _weigh(tree, cells + cell, rates.dissolve[cell] * table.counts[cell])
         _weigh(tree, 2 * cells, rates.vertex_rate * len(table.block))
     last, due = clock[0], clock[1]
-    made = taken = np.int64(0)
+    made = taken = int64(0)
     for _ in range(MAX_MOVES):
         if due < 0 and not rates.continuous:
             due = int(last) + 1.0

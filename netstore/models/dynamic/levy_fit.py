@@ -159,7 +159,7 @@ def _modelled(
 def _average(estimates: list[Estimate], level: float) -> Estimate:
     """The mean of independent estimates. Its variance is the larger of their own and that between them."""
     values = np.array([each.estimate for each in estimates], float)
-    if len(values) == 1:
+    if all(each == estimates[0] for each in estimates):  # Such as shares of known blocks: one observation.
         return estimates[0]
     if not np.isfinite(values).all():
         return Estimate(None)

@@ -140,7 +140,7 @@ class PairwiseLaw(RewiringLaw):
         cells, speed = self.cells(initial.vertices), form + dissolve
         if (offers := form @ cells.pairs * until) > MAX_OFFERS:
             raise InputError(
-                f"This run would try to form {offers:.2g} ties, past the limit of {MAX_OFFERS:,}. Shorten it, "
+                f"This run tries to form {offers:.2g} ties, past the limit of {MAX_OFFERS:,}. Shorten it, "
                 "or scale the chance of forming like 1/vertices."
             )
         live = np.bincount(cells.of_pairs(initial.source, initial.target), minlength=len(form))
