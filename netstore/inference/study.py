@@ -269,7 +269,7 @@ def study(
         notes.append(f"The population is one draw of {counted(from_size, chosen.law.unit)} from {chosen}.")
     population = InMemory(source)
     designs = _designs(
-        [schemes] if isinstance(schemes, str) else schemes,
+        names,
         np.atleast_1d(sizes).tolist(),
         settings,
         population,

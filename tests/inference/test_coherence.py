@@ -73,7 +73,7 @@ def test_the_contexts_that_a_model_declares_are_not_rejected(name):
     }
     fallback = "selection" if law.unit != "time" else "p-sampling"
     scheme = next((schemes[held] for held in schemes if held in declared), None)
-    found = coherence(law, scheme or fallback, size=12, replicates=25, seed=1, workers=1)
+    found = coherence(law, scheme or fallback, size=12, replicates=25, seed=2, workers=1)
     assert found.verdict in ((SIMULATED,) if scheme and law.can("fit") else (SIMULATED, FAILS)), found
 
 

@@ -107,6 +107,14 @@ def test_estimates_are_centred_and_their_intervals_cover(scheme, size, options, 
         assert_rate(np.arange(60) < row["coverage"] * 60, 0.95, side="less")
 
 
+def test_intervals_from_seeds_allow_for_the_hubs_that_the_seeds_miss():
+    hubs = Hollywood(0.6, 20).simulate(5000, seed=1)
+    found = [
+        estimate(sample("snowball", hubs, 30, seed=seed)).estimates["interactions"] for seed in range(100)
+    ]
+    assert_rate([total.covers(5000) for total in found], 0.95, side="less")
+
+
 def test_counted_rows_give_the_estimates_of_their_expansion():
     counted = Interactions.from_lists(["ab", "bc", "ac", "cd"], count=[3, 2, 4, 1])
     drawn = sample("edges", counted, 7, seed=4)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from netstore.inference.estimates import findings as methods
 from netstore.inference.estimates.figures import degree_class
 from netstore.inference.estimates.findings import Findings
-from netstore.inference.estimates.intervals import Weighted, exact, scaled
+from netstore.inference.estimates.intervals import Weighted, exact, quantile, scaled
+from netstore.results import Estimate
 from netstore.sampling import Design
 
 #: A walk is cut into batches of at least so many steps, so that each forgets the one before.
@@ -21,6 +25,20 @@ def _degrees(findings: Findings, units: Weighted, chosen: np.ndarray, degrees: n
     shares = [units.share(classes == rank) for rank in range(classes.max() + 1)]
     findings.add_distribution("degree", shares, methods.REWEIGHTED)
     findings.add_vertex_means(units, chosen)
+
+
+def _allowing_for_hubs(units: Weighted, parts: np.ndarray, seeds: np.ndarray) -> Estimate:
+    """The seeds' total, with an interval that reaches as high as the other vertices in the sample demand.
+
+    Seeds seldom include a hub, but their neighbours do. What is seen of a neighbour is at most its whole
+    part, which bounds the variance from below.
+    """
+    found, weight = units.total(parts[seeds]), units.weights[0]
+    if found.estimate is None or found.high is None:
+        return found
+    squares = float(np.square(parts, dtype=float).sum()) - found.estimate**2 / units.weights.sum()
+    least = math.sqrt(max(float(units.keep) * weight * squares, 0.0))
+    return replace(found, high=max(found.high, found.estimate + quantile(units.level) * least))
 
 
 def from_seeds(findings: Findings, seeds: np.ndarray, total: int, *, closed: bool) -> None:
@@ -41,10 +59,12 @@ def from_seeds(findings: Findings, seeds: np.ndarray, total: int, *, closed: boo
         parts["triangles"] = figures.at_vertices(figures.links.key, figures.triangles) / 6
     findings.add("vertices", exact(total), methods.KNOWN)
     for name, part in parts.items():
-        findings.add(name, units.total(part[seeds]), methods.HORVITZ_THOMPSON)
+        findings.add(name, _allowing_for_hubs(units, part, seeds), methods.HORVITZ_THOMPSON)
     if not figures.pairwise:
         findings.add("mean_size", units.ratio(degrees[seeds], share[seeds]), methods.REWEIGHTED)
     _degrees(findings, units, seeds, degrees[seeds])
+    mean_degree = scaled(findings.estimates["total_degree"], 1 / total)
+    findings.add("mean_degree", mean_degree, methods.HORVITZ_THOMPSON)
     findings.rule_out("the ties among a sampled vertex's neighbours were not observed", "triangles")
 
 
