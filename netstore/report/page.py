@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -75,12 +75,12 @@ def render(analysis: Analysis, command: str | None = None) -> str:
     pages.filters |= {"figure": figure, "printable": printable}
     origin = list(analysis.summary.provenance.steps())[-1]
     return pages.get_template("page.html").render(
-        title=analysis.summary.name or PurePath(origin.name).name or "A network",
+        title=analysis.summary.name or origin.name or "A network",
         tiles=_tiles(analysis),
         findings=_findings(analysis),
         sections=_sections(analysis),
         command=command or f"netstore.analyze(network, checks=True, seed={analysis.seed})",
-        provenance=str(analysis.summary.provenance).replace(origin.name, PurePath(origin.name).name),
+        provenance=str(analysis.summary.provenance),
         version=version("netstore"),
         max_rows=MAX_ROWS,
     )

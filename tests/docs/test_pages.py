@@ -17,6 +17,8 @@ RUN = {
     "tutorials/flights.md": ["Horvitz-Thompson", "coverage", "best model is markov"],
     "tutorials/school.md": ["360 waves", "form_probability[1A, 1B]", "finished"],
     "networks.md": [],
+    "models.md": [],
+    "architecture.md": ["5 vertices, 4 ties"],
     "hollywood.md": ["100,000 undirected hyperedges", "power law"],
 }
 
