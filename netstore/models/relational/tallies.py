@@ -15,7 +15,11 @@ class Tally:
     """Events in order, each with a key, grouped by key. `order` lists the events group by group."""
 
     def __init__(self, keys: np.ndarray) -> None:
-        self.order = np.argsort(keys, kind="stable")
+        if keys.dtype == np.int32:
+            # Sorting each key with its place is several times faster than a stable argsort.
+            self.order = np.sort(pair_keys(keys, np.arange(len(keys)), True)) & 0xFFFFFFFF
+        else:
+            self.order = np.argsort(keys, kind="stable")
         ordered = keys[self.order]
         opens = np.ones(len(keys), bool)
         opens[1:] = ordered[1:] != ordered[:-1]
