@@ -22,6 +22,8 @@ class Pace:
         if speed is not None and not speed > 0:
             raise InputError(f"The pace is {speed}; give the units of time for each second, above 0.")
         self.speed = speed or math.inf
+        #: The longest that drawn events wait for the sinks, in seconds. Fuller batches are cheaper to write.
+        self.linger = 0.2 if self.speed < math.inf else 1.0
         self.start = 0.0
         self._began: float | None = None
 

@@ -32,8 +32,6 @@ M = TypeVar("M", bound=Monitor)
 
 #: Batches start small, so that readers see something soon, and double up to the larger size.
 FIRST_BATCH, FULL_BATCH = 20_000, 160_000
-#: The longest that drawn events wait for the sinks, in seconds.
-LINGER = 0.2
 
 
 class _Environment(simpy.Environment):
@@ -349,12 +347,12 @@ class Session:
             goal = self._pace.allow(self.now, wanted)
             while (process := self._behind(goal)) and process.pending < size and not self._stopping:
                 self._draw(process, goal, size - process.pending)
-                if time.monotonic() - delivered > LINGER:
+                if time.monotonic() - delivered > self._pace.linger:
                     break
             if goal == self.env.peek() < math.inf and not self._behind(goal) and not self._over():
                 self.env.step()
             full = any(process.pending >= size for process in self.processes.values())
-            if full or time.monotonic() - delivered > LINGER:
+            if full or time.monotonic() - delivered > self._pace.linger:
                 self._flush()
                 yield
                 size = batch_size or min(size * (1 + full), FULL_BATCH)
