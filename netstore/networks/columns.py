@@ -107,17 +107,33 @@ def offsets_of(sizes: np.ndarray) -> np.ndarray:
 
 def pair_keys(source: np.ndarray, target: np.ndarray, directed: bool) -> np.ndarray:
     """One sortable number for each pair. An undirected pair has its smaller end first."""
-    if not directed:
-        source, target = np.minimum(source, target), np.maximum(source, target)
-    keys = source.astype(np.int64)
-    keys <<= 32
-    keys |= target
-    return keys
+    # The ends are written straight into the two halves of the keys.
+    halves = np.empty((*np.broadcast_shapes(np.shape(source), np.shape(target)), 2), "<i4")
+    if directed:
+        halves[..., 1], halves[..., 0] = source, target
+    else:
+        np.minimum(source, target, out=halves[..., 1], casting="unsafe")
+        np.maximum(source, target, out=halves[..., 0], casting="unsafe")
+    return halves.view("<i8")[..., 0]
 
 
 def key_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The inverse of `pair_keys`."""
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+    source = np.right_shift(keys, 32, out=np.empty(keys.shape, np.int32), casting="unsafe")
+    return source, keys.astype(np.int32)
+
+
+def stable_order(values: np.ndarray) -> np.ndarray:
+    """The stable sorting order. Whole numbers are sorted with their places in the low bits, if those fit."""
+    bits = len(values).bit_length()
+    if values.dtype.kind != "i" or not len(values) or int(values.max()) - int(values.min()) >> (63 - bits):
+        return np.argsort(values, kind="stable")
+    packed = np.subtract(values, values.min(), dtype=np.int64)
+    packed <<= bits
+    packed |= np.arange(len(values))
+    packed.sort()
+    packed &= 2**bits - 1
+    return packed
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ class Graph:
         columns.check_height(self.attributes, len(keys), "rows of tie attributes")
         if not (keys[1:] > keys[:-1]).all():
             if self.attributes.width:
-                columns.settle(self, attributes=self.attributes[np.argsort(keys)])
+                columns.settle(self, attributes=self.attributes[columns.stable_order(keys)])
             keys.sort()
             repeats = keys[1:][keys[1:] == keys[:-1]]
             if len(repeats):

@@ -69,7 +69,7 @@ class History:
         columns.check_height(end, len(keys), "ends")
         columns.check_height(self.attributes, len(keys), "rows of attributes")
         if not start.is_sorted():
-            order = np.argsort(start.to_physical().to_numpy(), kind="stable")
+            order = columns.stable_order(start.to_physical().to_numpy())
             keys, start, end = keys[order], start.gather(order), end.gather(order)
             columns.settle(self, attributes=columns.take(self.attributes, order))
         source, target = (columns.frozen(ends, np.int32) for ends in columns.key_pairs(keys))
@@ -77,12 +77,12 @@ class History:
         self._check_spells(keys)
 
     def _check_spells(self, keys: np.ndarray) -> None:
-        spells = pl.DataFrame({"key": keys, "start": self.start, "end": self.end}).with_row_index()
-        key, start, end = pl.col("key"), pl.col("start"), pl.col("end")
-        overlaps = (key == key.shift()) & (start < end.shift()).fill_null(True)
-        wrong = spells.sort("key", maintain_order=True).filter((end <= start) | overlaps)
-        if wrong.height:
-            source, target, first, last = self.to_frame().row(wrong["index"][0])[:4]
+        following = _following(keys, self.size)
+        again = np.flatnonzero(following >= 0)
+        overlaps = (self.start.gather(following[again]) < self.end.gather(again)).fill_null(True)
+        wrong = np.append((self.end <= self.start).arg_true(), following[again[overlaps.to_numpy()]])
+        if len(wrong):
+            source, target, first, last = self.to_frame().row(int(wrong[0]))[:4]
             backward = last is not None and last <= first
             fault = f"ends at {last}, which is not later" if backward else "overlaps the one before"
             raise InputError(f"The spell of {source!r} and {target!r} that starts at {first} {fault}.")
@@ -94,10 +94,7 @@ class History:
         Spells keep the order in which they formed. One that dissolves as it forms is no spell.
         """
         keys = columns.pair_keys(changes.source, changes.target, fields.get("directed", False))
-        by_pair = pl.DataFrame({"key": keys}).with_row_index().sort("key", maintain_order=True)
-        order = by_pair["index"].to_numpy().astype(np.int64)
-        following = np.full(len(keys), -1)
-        following[order[:-1]] = np.where(keys[order[1:]] == keys[order[:-1]], order[1:], -1)
+        following = _following(keys, len(vertices))
         lasts = (following < 0) | (changes.time[following] != changes.time)
         formed = np.flatnonzero(changes.formed.astype(bool) & lasts)
         time = pl.Series(changes.time)
@@ -210,6 +207,16 @@ class History:
 
     def __repr__(self) -> str:
         return f"<History: {counted(self.size, 'vertex')}, {counted(self.rows, 'spell')}>"
+
+
+def _following(keys: np.ndarray, vertices: int) -> np.ndarray:
+    """For each row, the next row of the same pair, or -1."""
+    order = columns.stable_order(keys - (keys >> 32) * (2**32 - vertices))
+    ordered = keys[order]
+    again = np.flatnonzero(ordered[1:] == ordered[:-1])
+    following = np.full(len(keys), -1)
+    following[order[again]] = order[again + 1]
+    return following
 
 
 def _one_type(*series: pl.Series) -> list[pl.Series]:

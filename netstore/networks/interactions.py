@@ -64,8 +64,7 @@ class Interactions:
             columns.check_height(time, self.rows, "times")
             columns.settle(self, time=time, ordered=True)
             if not time.is_sorted():
-                order = time.to_frame().with_row_index().sort("time", maintain_order=True)["index"]
-                columns.settle(self, **self._gather(order.to_numpy().astype(np.int64)))
+                columns.settle(self, **self._gather(columns.stable_order(time.to_physical().to_numpy())))
 
     def _check_sizes(self) -> None:
         if not len(self.offsets) or self.offsets[0] != 0 or self.offsets[-1] != len(self.members):

@@ -5,9 +5,11 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from netstore import Graph, History, InputError, Interactions, Vertices
 from netstore.networks import Provenance, TieChanges
+from netstore.networks.columns import stable_order
 from tests import strategies
 
 
@@ -78,6 +80,13 @@ def test_names_are_numbered_by_first_appearance_even_if_their_hashes_clash(hashe
     table, numbers = Vertices.encode(pl.Series(names))
     assert table.names.to_list() == list(dict.fromkeys(names))
     assert table.names.gather(numbers).to_list() == names
+
+
+@given(st.lists(st.integers(-3, 3) | st.integers(-(2**63), 2**63 - 1) | st.integers(0, 2**59)))
+def test_the_packed_sort_is_stable(values):
+    assert stable_order(np.array(values, np.int64)).tolist() == sorted(
+        range(len(values)), key=values.__getitem__
+    )
 
 
 def test_columns_cannot_be_changed():
