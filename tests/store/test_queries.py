@@ -87,7 +87,7 @@ def test_a_write_that_returns_too_much_is_undone(store, network_name):
 
 def test_a_query_that_outgrows_the_server(store):
     with pytest.raises(StoreError, match="more memory than Neo4j has"):
-        store.query("UNWIND range(1, 100000000) AS k RETURN size(collect($text))", {"text": "x" * 100_000})
+        store.query("UNWIND range(1, 1000000) AS k RETURN size(collect($text + k))", {"text": "x" * 100_000})
     assert store.query("RETURN 1").item() == 1
 
 
