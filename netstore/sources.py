@@ -45,14 +45,13 @@ def load(
         with nullcontext(store) if store else netstore.Store() as opened:
             network = opened.load(source)
     if project or threshold is not None or bin is not None:
-        require(network, (Interactions,), "--project, --threshold or --bin")
-        network = conversions.project(network)
-    if bin is not None:
-        width = parse_duration(bin) if isinstance(bin, str) else bin
-        network = conversions.bin_waves(network, width, 1 if threshold is None else threshold)
-    elif threshold is not None:
-        network = conversions.threshold(network, threshold)
+        network = conversions.project(require(network, (Interactions,), "--project, --threshold or --bin"))
+        if bin is not None:
+            width = parse_duration(bin) if isinstance(bin, str) else bin
+            network = conversions.bin_waves(network, width, 1 if threshold is None else threshold)
+        elif threshold is not None:
+            network = conversions.threshold(network, threshold)
     if snapshot is not None:
-        require(network, (History,), "--snapshot")
-        network = network.snapshot(parse_time(snapshot) if isinstance(snapshot, str) else snapshot)
+        history = require(network, (History,), "--snapshot")
+        network = history.snapshot(parse_time(snapshot) if isinstance(snapshot, str) else snapshot)
     return network

@@ -128,8 +128,13 @@ def _steps(
         model = "hollywood" if isinstance(network, Interactions) else earlier("comparison").models[0].name
         return netstore.fit(model, network, seed=seed)
 
-    steps = {"comparison": lambda: netstore.compare(network, seed=seed), "fit": fit}
-    slower = {"check": lambda: netstore.check(earlier("fit"), network, seed=seed)}
+    steps: dict[str, Callable[[], Result]] = {
+        "comparison": lambda: netstore.compare(network, seed=seed),
+        "fit": fit,
+    }
+    slower: dict[str, Callable[[], Result]] = {
+        "check": lambda: netstore.check(earlier("fit"), network, seed=seed)
+    }
     if isinstance(network, Interactions) or horizon is not None:
         steps["forecast"] = lambda: netstore.forecast(network, horizon, seed=seed)
     if isinstance(network, History):

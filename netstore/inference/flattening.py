@@ -6,7 +6,7 @@ import polars as pl
 
 from netstore.models.contract import require
 from netstore.models.relational.hollywood_likelihood import maximise
-from netstore.networks import Interactions
+from netstore.networks import Interactions, Network
 from netstore.networks.conversions import as_edges, project, threshold
 from netstore.results import Result, counted, figure
 from netstore.stats.degrees import degree_distribution
@@ -67,9 +67,9 @@ def _figures(network: Interactions) -> dict[str, float | None]:
     return found
 
 
-def flattening(network: Interactions, at_least: int = 1) -> Flattening:
+def flattening(network: Network, at_least: int = 1) -> Flattening:
     """Degrees and the Hollywood fit, side by side for the three versions (sections 9.10 and 10.2)."""
-    require(network, (Interactions,), "Showing the cost of flattening")
+    network = require(network, (Interactions,), "Showing the cost of flattening")
     pairs = project(network)
     graph = as_edges(threshold(pairs, at_least))
     return Flattening(at_least, _figures(network), _figures(pairs), _figures(graph))

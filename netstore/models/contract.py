@@ -7,7 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ from netstore.models.streams import InteractionStream, TieStream
 from netstore.networks import Graph, History, Interactions, Network, Provenance
 from netstore.results import EVIDENCE, Estimate, Result, counted, estimates_frame, figure, plain
 from netstore.seeds import settle_seed
+
+V = TypeVar("V")
 
 #: The most units that `simulate` draws at once: vertex numbers are 32-bit, and memory ends sooner.
 MAX_SIZE = 1_000_000_000
@@ -45,12 +47,13 @@ _STEPS = {
 }
 
 
-def require(network: Network, values: tuple[type, ...], who: str) -> None:
+def require(network: Network, values: tuple[type[V], ...], who: str) -> V:
     """Refuse a value of the wrong kind, and name the explicit step that would convert it."""
     if not isinstance(network, values):
         wanted = " or ".join(value.__name__ for value in values)
         step = _STEPS.get((type(network), values[0]), "")
         raise InputError(f"{who} needs {wanted}, and this is {type(network).__name__}. {step}".strip())
+    return network
 
 
 def check_options(function: Callable[..., Any], options: Mapping[str, Any], who: str) -> None:

@@ -1,0 +1,40 @@
+from .errors import (
+    FitError as FitError,
+    InputError as InputError,
+    NetstoreError as NetstoreError,
+    StoreError as StoreError,
+)
+from .formats import (
+    read as read,
+    to_igraph as to_igraph,
+    to_networkx as to_networkx,
+    to_pandas as to_pandas,
+    to_polars as to_polars,
+    to_scipy as to_scipy,
+    to_xgi as to_xgi,
+    write as write,
+)
+from .inference.analysis import analyze as analyze
+from .inference.checks import check as check
+from .inference.coherence import coherence as coherence
+from .inference.comparison import compare as compare
+from .inference.estimates import estimate as estimate
+from .inference.fitting import fit as fit
+from .inference.flattening import flattening as flattening
+from .inference.forecast import forecast as forecast
+from .inference.hypotheses import test as test
+from .inference.predict import predict as predict
+from .inference.study import study as study
+from .networks import Graph as Graph, History as History, Interactions as Interactions, Vertices as Vertices
+from .networks.conversions import (
+    as_edges as as_edges,
+    bin_waves as bin_waves,
+    project as project,
+    threshold as threshold,
+)
+from .report.page import write_report as write_report
+from .report.plots import plot as plot
+from .sampling import sample as sample
+from .stats.degrees import degree_distribution as degree_distribution
+from .stats.summary import describe as describe
+from .store import Store as Store
