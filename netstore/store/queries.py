@@ -10,8 +10,7 @@ from typing import Any
 import neo4j
 import polars as pl
 import psutil
-from neo4j import graph, spatial
-from neo4j import time as temporal
+from neo4j import graph, spatial, time as temporal
 
 from netstore.errors import InputError, StoreError
 from netstore.networks.columns import INSTANT
