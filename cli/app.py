@@ -1,5 +1,7 @@
 """The `netstore` command."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -23,6 +25,9 @@ app.add_typer(server.app, name="server")
 
 def main() -> None:
     """Run the command line. A mistake gives one message and exit status 1."""
+    # Importing the libraries makes a million objects that all live to the end, so collecting is wasted.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="netstore")
     except BrokenPipeError:

@@ -59,6 +59,7 @@ def order_test(network: Interactions, *, permutations: int = 999, seed: int | No
         signs = zip(_MEANINGS.values(), z[0], each, strict=True)
         how = " and ".join(words[int(score > 0)] for words, score, p in signs if p <= max(0.05, min(each)))
         finding = f"The order is not exchangeable (p = {figure(p_value)}): {how} than in a shuffled log."
+        finding += " An exchangeable model may describe its degrees, but not its future."
     method = f"{METHOD} of {part.rows:,} rows, with {permutations:,} permutations"
     return TestResult(HYPOTHESIS, p_value, finding, method, pl.DataFrame(table), seed, distance[1:])
 
