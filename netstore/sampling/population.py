@@ -153,22 +153,22 @@ class _Incidence:
         return self.members[positions], offsets
 
     def _looked_up(self, vertices: np.ndarray) -> np.ndarray | None:
-        """The rows that touch some vertices, or None if a pass over all rows is quicker."""
+        """The rows at each of some vertices in turn, or None if a pass over all rows is quicker."""
         self._scans += 1
         if self._scans <= _SCANS:
             return None
         rows, offsets = self._index
         if len(vertices) == 1:
-            return rows[offsets[vertices[0]] : offsets[vertices[0] + 1]].astype(np.int64)
+            return rows[offsets[vertices[0]] : offsets[vertices[0] + 1]]
         if 8 * (offsets[vertices + 1] - offsets[vertices]).sum() > len(rows):
             return None
-        return columns.distinct(rows[columns.spans(offsets, vertices)[0]]).astype(np.int64)
+        return rows.take(columns.spans(offsets, vertices)[0])
 
     def rows_at(self, vertices: np.ndarray, *, every: bool) -> np.ndarray:
         """The rows with any, or `every`, member among some vertices."""
         near = self._looked_up(vertices)
         if near is not None and not every:
-            return near
+            return (near if len(vertices) == 1 else columns.distinct(near)).astype(np.int64)
         members, offsets = (self.members, self.offsets) if near is None else self.layout(near)
         chosen = np.zeros(self._vertices, bool)
         chosen[vertices] = True
@@ -177,7 +177,7 @@ class _Incidence:
             kept = hits.view(np.uint16) == 0x0101 if every else hits.view(np.uint16) != 0
         else:
             kept = (np.logical_and if every else np.logical_or).reduceat(hits, offsets[:-1])
-        return np.flatnonzero(kept) if near is None else near[kept]
+        return np.flatnonzero(kept) if near is None else columns.distinct(near[kept]).astype(np.int64)
 
 
 class InMemory(Population):
@@ -205,6 +205,8 @@ class InMemory(Population):
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         # Looking among only the vertices that have these names avoids indexing all the others.
         table = self.network.vertices
+        if len(names) == 1 and (number := table.names.index_of(names[0])) is not None:
+            return np.array([number])
         named = table.names.is_in(names).arg_true().to_numpy().astype(np.int64)
         return named[table.take(named).numbers(names)]
 

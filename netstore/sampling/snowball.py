@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from netstore.errors import InputError
 from netstore.models.parameters import NON_NEGATIVE, Domain, parameter
@@ -78,14 +79,15 @@ class Snowball(Seeded):
         if len(seeds) > most:
             raise InputError(f"There are {len(seeds):,} seeds, and --max-vertices is only {most:,}.")
         waves, total, notes = [seeds], len(seeds), []
-        reached = np.zeros(population.vertex_count, bool)
-        reached[seeds] = True
+        # One more than the wave in which each vertex was reached, or 0.
+        wave_of = np.zeros(population.vertex_count, np.int32)
+        wave_of[seeds] = 1
         first: Rows | None = None
         cut_at = None
         while len(waves) <= self.waves and cut_at is None:
             rows = population.touching(waves[-1])
             first = first or rows
-            new = columns.distinct(rows.members[~reached.take(rows.members)])
+            new = columns.distinct(rows.members[wave_of.take(rows.members) == 0])
             if not len(new):
                 notes.append(
                     f"The snowball ended after {counted(len(waves) - 1, 'wave')} with "
@@ -95,13 +97,14 @@ class Snowball(Seeded):
             if total + len(new) > most:
                 cut_at, new = len(waves), new[draws.subset(len(new), most - total, rng)]
                 notes.append(f"Wave {cut_at} was cut short at the limit of {counted(most, 'vertex')}.")
-            reached[new] = True
+            wave_of[new] = len(waves) + 1
             waves.append(new)
             total += len(new)
         if self.max_vertices and total < most and not notes:
             notes.append(f"The waves ran out at {figure(total)} of {counted(most, 'vertex')}; raise --waves.")
-        drawn = around(population, np.flatnonzero(reached), incident=self.incident)
-        drawn.mark("wave", np.concatenate(waves), np.repeat(np.arange(len(waves)), [len(w) for w in waves]))
+        drawn = around(population, np.sort(np.concatenate(waves)), incident=self.incident)
+        wave = wave_of[drawn.numbers] - 1
+        drawn.vertex_columns["wave"] = pl.Series(wave, dtype=pl.Int64).scatter(np.flatnonzero(wave < 0), None)
         if first and self.waves == 1 and cut_at is None:
             self.record_first_wave(drawn, population, seeds, first)
         drawn.notes, drawn.cut, drawn.size = notes, cut_at == 1, len(self.names) or None
