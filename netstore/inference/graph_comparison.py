@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,13 +13,13 @@ from netstore.errors import FitError, InputError, NetstoreError
 from netstore.inference.ranking import Comparison
 from netstore.models import MODELS, model_class
 from netstore.models.context import mismatch
-from netstore.models.contract import Model, require
+from netstore.models.contract import Fit, Model, require
 from netstore.models.dynamic.transitions import Transitions, evenly_spaced
 from netstore.models.latent.pairs import uniform_pairs
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.columns import key_pairs, pair_keys, seconds
 from netstore.progress import progress
-from netstore.results import counted, listed
+from netstore.results import listed
 from netstore.seeds import settle_seed
 
 #: The share of a graph's ties that one split hides.
@@ -31,8 +31,8 @@ MAX_SPLITS = 3
 MAX_PAIRS = 200_000
 #: The share of each prediction that is given to the pooled chance, so that no loss is infinite.
 HEDGE = 0.01
-#: Unless it is asked for by name, a model that searches or samples is left out above this many vertices.
-QUICK_SIZE = 20_000
+#: A fit that searches or samples counts as slow above this many vertices and ties, unless its model says.
+QUICK_WORK = 500_000
 
 #: Model names, or labels for tables of a `model` and the options of its fit.
 Candidates: TypeAlias = Sequence[str] | Mapping[str, Mapping[str, Any]]
@@ -110,6 +110,27 @@ def compare_graphs(
     )
 
 
+def fit_best(comparison: Comparison, network: Graph | History, *, seed: int | None = None) -> Fit:
+    """Fit the best model of a default comparison to all the data.
+
+    A model can predict well and yet have a full fit that is slow or fails, as a degenerate ERGM does. The
+    next is then taken, and the notes say why.
+    """
+    passed = []
+    for score in comparison.models:
+        family = model_class(score.name)
+        if not _quick(family, network, {}):
+            passed.append(f"{score.name} predicts better, but its full fit is slow here: ask for it by name.")
+            continue
+        try:
+            fit = family.fit(network, seed=seed)
+        except FitError as error:
+            passed.append(f"{score.name} predicts better, but its full fit fails. {error}")
+        else:
+            return replace(fit, notes=(*passed, *fit.notes))
+    raise FitError(" ".join(passed))
+
+
 def _candidates(
     network: Graph | History, models: Candidates | None, ignore_scheme: bool
 ) -> tuple[dict[str, tuple[type[Model], dict[str, Any]]], dict[str, str]]:
@@ -120,30 +141,41 @@ def _candidates(
         options = dict(models[label]) if isinstance(models, Mapping) else {}
         family = model_class(options.pop("model", label))
         suits = family.value is type(network) and family.can("fit")
-        if models is None and not suits:
+        if models is None and not (suits and _offered(family, network)):
             continue
         accepted = inspect.signature(family.estimate).parameters
-        options = {**getattr(family, "prediction_options", {}), **options}
+        if suits and hasattr(family, "prediction_options"):
+            options = family.prediction_options(network) | options
         if isinstance(network, History) and "continuous" in accepted:
             # The waves that are left for the fit may be even although the held-out gap differs.
             options.setdefault(
                 "continuous", not evenly_spaced(np.diff(seconds(network.times))) or network.continuous
             )
-        searches = "seed" in accepted and family.value is Graph
-        quick = getattr(family, "quick_size", QUICK_SIZE if searches else np.inf)
         if not suits:
             left_out[label] = f"Only a law for a {network.kind} that can be fitted is compared."
         elif not family.can("tie_probability"):
             left_out[label] = "The score needs the chance of a single tie, which is not given."
-        elif models is None and network.size > quick:
-            left_out[label] = (
-                f"The fit is slow above {counted(int(quick), 'vertex')}, so it must be asked for."
-            )
+        elif models is None and not _quick(family, network, options):
+            left_out[label] = "The fit is slow at this size, so it must be asked for by name."
         elif not ignore_scheme and (reason := mismatch(family, network, options)):
             left_out[label] = reason
         else:
             kept[label] = family, options
     return kept, left_out
+
+
+def _offered(family: type[Model], network: Graph | History) -> bool:
+    """Whether a model belongs in the default comparison."""
+    declared = getattr(family, "compared_by_default", None)
+    return family.can("tie_probability") and (declared is None or declared(network))
+
+
+def _quick(family: type[Model], network: Graph | History, options: Mapping[str, Any]) -> bool:
+    """Whether a fit with these options takes a few seconds at most."""
+    if hasattr(family, "quick"):
+        return family.quick(network, options)
+    searches = "seed" in inspect.signature(family.estimate).parameters and family.value is Graph
+    return not searches or network.size + network.rows <= QUICK_WORK
 
 
 def _scored_pairs(

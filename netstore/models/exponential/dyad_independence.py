@@ -50,6 +50,11 @@ class DyadIndependence(OnVertices):
     def example(cls) -> Self:
         return cls(theta=-2.5, rho=2.5)
 
+    @classmethod
+    def compared_by_default(cls, network: Graph) -> bool:
+        """On an undirected graph the fit is that of erdos-renyi."""
+        return network.directed
+
     @property
     def _matrices(self) -> tuple[np.ndarray, np.ndarray]:
         return np.atleast_2d(np.asarray(self.theta, float)), np.atleast_2d(np.asarray(self.rho, float))

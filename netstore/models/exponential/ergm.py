@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from netstore.errors import choose
 from netstore.models.contract import require
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.estimation import check_effort, solve
@@ -46,7 +47,6 @@ class ERGM(OnVertices):
     name: ClassVar[str] = "ergm"
     unit: ClassVar[str] = "vertex"
     value: ClassVar[type] = Graph
-    quick_size: ClassVar[int] = 300
 
     terms: str
     coefficients: Coefficients
@@ -67,6 +67,17 @@ class ERGM(OnVertices):
     def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
         projective = options.get("terms") and independent(parse(options["terms"]))
         return super().contexts(options) if projective else frozenset()
+
+    @classmethod
+    def prediction_options(cls, network: Graph) -> dict[str, Any]:
+        """A comparison scores each tie given the rest, which is what the pseudo-likelihood fits."""
+        return {"method": "pseudo"}
+
+    @classmethod
+    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
+        """Whether a fit takes a few seconds. A change statistic costs about the degrees of its two ends."""
+        work = network.size + np.square(network.degrees, dtype=float).sum()
+        return work <= (1e9 if options.get("method") == "pseudo" else 20_000)
 
     @cached_property
     def _laws(self) -> dict[int, Law]:
@@ -124,6 +135,7 @@ class ERGM(OnVertices):
         *,
         terms: str | None = None,
         covariates: Mapping[str, Any] | None = None,
+        method: str = "likelihood",
         effective_size: int | None = None,
         level: float = 0.95,
         seed: int | None = None,
@@ -131,13 +143,15 @@ class ERGM(OnVertices):
         """Maximum likelihood. The terms are edges, mutual if directed, and gwesp(0.25) unless given.
 
         A Monte Carlo fit goes on until it has `effective_size` effective draws: by default from 2,000,
-        where they are cheap, down to 100. Degeneracy and non-convergence raise a FitError.
+        where they are cheap, down to 100. Degeneracy and non-convergence raise a FitError. The `method`
+        "pseudo" maximises the pseudo-likelihood instead, which is quick and has no valid intervals.
         """
+        pseudo = choose({"likelihood": False, "pseudo": True}, str(method), "method")
         check_effort(effective_size)
         terms = f"edges{' + mutual' * network.directed} + gwesp(0.25)" if terms is None else terms
         setting, seed = Setting.observed(network, covariates), settle_seed(seed)
         observation = Observation(_space(terms, setting), network)
-        solution = solve([observation], np.random.default_rng(seed), effective_size)
+        solution = solve([observation], np.random.default_rng(seed), effective_size, pseudo=pseudo)
         return ExponentialFit(
             name=cls.name,
             unit=cls.unit,

@@ -9,7 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from netstore.errors import FitError, InputError
-from netstore.models.exponential.exact import Observation, enumerated_maximum, independent_maximum
+from netstore.models.exponential.exact import (
+    Observation,
+    enumerated_maximum,
+    independent_maximum,
+    pseudo_maximum,
+)
 from netstore.models.exponential.newton import ENDLESS, Maximum
 from netstore.models.exponential.solution import Solution, undecided
 from netstore.models.exponential.space import FEW_PAIRS
@@ -26,9 +31,13 @@ def check_effort(effective_size: int | None) -> None:
 
 
 def solve(
-    observations: Sequence[Observation], rng: np.random.Generator, effective_size: int | None
+    observations: Sequence[Observation],
+    rng: np.random.Generator,
+    effective_size: int | None,
+    *,
+    pseudo: bool = False,
 ) -> Solution:
-    """Exact where the dyads are independent or the graphs are few, and by Monte Carlo otherwise."""
+    """Exact where the dyads are independent or the graphs are few, and else by Monte Carlo or `pseudo`."""
     design = observations[0].space.design
     totals = [space.totals(graph) for space, graph in observations]
     observed = np.sum(totals, axis=0)
@@ -36,6 +45,10 @@ def solve(
         maximum = independent_maximum(observations)
     elif all(space.freedom <= FEW_PAIRS for space, _ in observations):
         maximum = enumerated_maximum([space.enumerated for space, _ in observations], totals, design.units)
+    elif pseudo:
+        maximum = pseudo_maximum(observations, rng)
+        _require_identified(design.labels, maximum)
+        return Solution(design.labels, observed, replace(maximum, log_likelihood=math.nan), pseudo=True)
     else:
         from netstore.models.exponential.monte_carlo import MonteCarlo
 

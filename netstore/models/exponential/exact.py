@@ -60,7 +60,7 @@ def enumerated_maximum(
 
 
 def pseudo_maximum(observations: Sequence[Observation], rng: np.random.Generator) -> Maximum:
-    """The logistic regression of ties on their change statistics, as a place to start from.
+    """The logistic regression of ties on their change statistics.
 
     In a large graph, a weighted sample stands for the pairs that are not ties.
     """

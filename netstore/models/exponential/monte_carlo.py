@@ -113,7 +113,7 @@ class MonteCarlo:
             point = self._moved(point, final.point)
             value, error = math.nan, 0.0
             if not math.isnan(self.base.log_likelihood):
-                value, error = self._log_likelihood(point, max(64, trace.shape[1] // 4))
+                value, error = self._log_likelihood(point, max(64, trace.shape[1] // 8))
                 self._check_complete_graph(point, value - 4 * error)
         covariance = np.zeros((len(point), len(point)))
         covariance[np.ix_(self.free, self.free)] = final.covariance

@@ -32,7 +32,6 @@ class P1(OnVertices):
     name: ClassVar[str] = "p1"
     unit: ClassVar[str] = "vertex"
     value: ClassVar[type] = Graph
-    quick_size: ClassVar[int] = 2000
 
     theta: float = parameter(REAL)
     rho: float = parameter(REAL, 0.0)
@@ -54,6 +53,12 @@ class P1(OnVertices):
     @classmethod
     def example(cls) -> Self:
         return cls(theta=-2.0, rho=2.0, alpha=[0.5, 0.0, -0.5], beta=[1.0, -0.5, 0.0, -0.5])
+
+    @classmethod
+    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
+        """Whether a fit takes a few seconds. Its cost is the cube of the number of different degrees."""
+        sent = np.bincount(network.source, minlength=network.size) * network.directed
+        return len(columns.distinct(sent * 2 * network.size + network.degrees)) <= 700
 
     def _effects(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds that each vertex adds as a source, and as a target."""

@@ -17,6 +17,10 @@ from netstore.models.exponential.newton import Maximum, estimates
 from netstore.results import EVIDENCE, Estimate, figure
 
 EXACT = "exact maximum likelihood"
+_PSEUDO = (
+    "The standard errors take the ties as independent, so they are usually too small, and nothing has "
+    "checked these coefficients for degeneracy."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +84,7 @@ def fit_fields(
 
 @dataclass(frozen=True)
 class Solution:
-    """The estimate of one exponential family. The last three fields belong to a Monte Carlo estimate.
+    """The estimate of one exponential family. A Monte Carlo one has a `trace` and its errors.
 
     Its log-likelihood is NaN if it was not worked out.
     """
@@ -91,6 +95,8 @@ class Solution:
     trace: np.ndarray | None = None
     errors: np.ndarray | None = None
     log_likelihood_se: float = 0.0
+    #: Whether it maximises only the pseudo-likelihood.
+    pseudo: bool = False
 
 
 def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float) -> dict[str, Any]:
@@ -113,6 +119,8 @@ def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float)
         "statistics": dict(zip(labels, observed.tolist(), strict=True)),
         "covariance": covariance,
     }
+    if any(solution.pseudo for solution in solutions):
+        return fields | {"method": "maximum pseudo-likelihood", "notes": (_PSEUDO,), "seed": seed}
     sampled = [
         (s.labels, s.trace, s.errors) for s in solutions if s.trace is not None and s.errors is not None
     ]

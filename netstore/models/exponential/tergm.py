@@ -57,7 +57,6 @@ class TERGM(OnVertices, DynamicModel):
     """
 
     name: ClassVar[str] = "tergm"
-    quick_size: ClassVar[int] = 100_000
 
     terms: str | None = None
     coefficients: Coefficients = ()
@@ -78,6 +77,11 @@ class TERGM(OnVertices, DynamicModel):
     def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
         projective = not options.get("statistic") and independent(parse(options.get("terms") or "edges"))
         return super().contexts(options) if projective else frozenset({WINDOW})
+
+    @classmethod
+    def quick(cls, network: History, options: Mapping[str, Any]) -> bool:
+        """Whether a fit takes a few seconds. It builds every wave."""
+        return len(network.times) * (network.size + 2000) + network.rows <= 2_000_000
 
     def _on(self, graph: Graph) -> Transition:
         self._require_own(graph)

@@ -52,8 +52,6 @@ class Graphon(VertexLaw):
     """
 
     name: ClassVar[str] = "graphon"
-    #: In a comparison the block estimate would repeat the blockmodel.
-    prediction_options: ClassVar[dict[str, Any]] = {"method": "smoothed"}
 
     w: KernelLike
     widths: ArrayLike | None = field(default=None, kw_only=True)
@@ -66,6 +64,11 @@ class Graphon(VertexLaw):
     @classmethod
     def example(cls) -> Self:
         return cls("0.8 * u * v")
+
+    @classmethod
+    def prediction_options(cls, network: Graph) -> dict[str, Any]:
+        """In a comparison the block estimate would repeat the blockmodel."""
+        return {"method": "smoothed", **SBM.prediction_options(network)}
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -124,6 +127,8 @@ class Graphon(VertexLaw):
         *,
         method: str = "blocks",
         blocks: int | str | None = None,
+        starts: int | None = None,
+        sweeps: int | None = None,
         bandwidth: float | None = None,
         level: float = 0.95,
         seed: int | None = None,
@@ -140,7 +145,7 @@ class Graphon(VertexLaw):
         if network.size < 2:
             raise FitError("There are no pairs of vertices, so there is no graphon to estimate.")
         seed = settle_seed(seed)
-        found = SBM.estimate(network, blocks=blocks, seed=seed)
+        found = SBM.estimate(network, blocks=blocks, starts=starts, sweeps=sweeps, seed=seed)
         assert isinstance(found.model, SBM)
         members, table, score = _sorted(network, found.model.known_blocks(network.size), found.matrix)
         widths = np.bincount(members) / network.size
@@ -209,6 +214,11 @@ class SparseGraphon(Graphon):
     @classmethod
     def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
         return frozenset()
+
+    @classmethod
+    def compared_by_default(cls, network: Graph) -> bool:
+        """At one size the fit is that of graphon."""
+        return False
 
     def factor(self, size: int) -> float:
         return self.scale * max(size, 1) ** -self.sparsity

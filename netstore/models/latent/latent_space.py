@@ -75,7 +75,6 @@ class LatentSpace(OnVertices):
     name: ClassVar[str] = "latent-space"
     unit: ClassVar[str] = "vertex"
     value: ClassVar[type] = Graph
-    quick_size: ClassVar[int] = 150
 
     coefficients: Coefficients
     terms: str = "edges"
@@ -101,6 +100,16 @@ class LatentSpace(OnVertices):
     @classmethod
     def example(cls) -> Self:
         return cls(coefficients=1.5, variance=4.0)
+
+    @classmethod
+    def prediction_options(cls, network: Graph) -> dict[str, Any]:
+        """Predictions need the mean map, which settles long before the intervals do."""
+        return {"effective_size": 100}
+
+    @classmethod
+    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
+        """Whether a fit takes a few seconds."""
+        return network.size <= 150
 
     def _odds(self, setting: Setting, positions: np.ndarray) -> dyads.Odds:
         design = _design(self.terms, setting)

@@ -63,6 +63,11 @@ class Relative(VertexLaw):
             values["reference"] = _only(values.pop("covariates"))
         return super().from_parameters(values)
 
+    @classmethod
+    def compared_by_default(cls, network: Graph) -> bool:
+        """The fit needs a reference network."""
+        return False
+
     @cached_property
     def _kernels(self) -> list[Kernel]:
         backward = self.untied if self.reversed is None else self.reversed

@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from netstore.errors import InputError
 from netstore.models import ErdosRenyi, Levy, MarkovGraphon, Rewiring, RewiringMaps, build

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from netstore.errors import InputError
 from netstore.models.latent.base import VertexLaw, normalised, number_list, repeated
 from netstore.models.parameters import Domain
+from netstore.networks import Graph
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +22,6 @@ class BlockLaw(VertexLaw):
     them as the vertex attribute `block`.
     """
 
-    #: A comparison fits several times, and gains little from more effort than this.
-    prediction_options: ClassVar[dict[str, Any]] = {"sweeps": 40}
-
     blocks: ArrayLike | None = field(default=None, repr=False)
     shares: ArrayLike | None = None
 
@@ -32,6 +30,11 @@ class BlockLaw(VertexLaw):
         if self.fixed is not None and self.shares is not None:
             raise InputError(f"Give {self.name} the vertices' blocks or the blocks' shares, not both.")
         _ = self.block_chances
+
+    @classmethod
+    def prediction_options(cls, network: Graph) -> dict[str, Any]:
+        """A comparison fits several times, and gains little from more effort than this."""
+        return {"starts": 2, "sweeps": 40} if network.size + network.rows < 100_000 else {"sweeps": 4}
 
     @property
     @abstractmethod
