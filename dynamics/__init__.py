@@ -1,25 +1,6 @@
 """Networks in motion: simulation sessions on SimPy, with their clocks, sinks, monitors and scenarios."""
 
-from netstore.lazy import exports
+import lazy_loader
 
-_EXPORTS = {
-    name: f"dynamics.{module}"
-    for module, names in {
-        "session": ("Session",),
-        "status": ("SessionStatus",),
-        "clocks": ("Bursts", "Cycle", "Poisson", "Profile", "Varying"),
-        "monitors": ("Density", "HollywoodAlarm", "HollywoodEstimates", "Monitor", "TieAlarm", "TieRates"),
-        "scenario": ("Scenario",),
-        "runs": ("prepare", "resume", "run"),
-        "catalogue": ("sessions", "watch"),
-        "sinks.sink": ("Sink",),
-        "sinks.memory": ("Memory",),
-        "sinks.lines": ("JsonLines",),
-        "sinks.files": ("FileSink",),
-        "sinks.store": ("StoreSink",),
-    }.items()
-    for name in names
-}
-
-__all__ = list(_EXPORTS)
-__getattr__ = exports(__name__, _EXPORTS)
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,8 +1,6 @@
 """Sessions: into memory against bare SimPy, into Neo4j against an import, and their memory at scale."""
 
 import itertools
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +8,7 @@ from pathlib import Path
 import simpy
 
 import dynamics
-from benchmarks.harness import Row, race
+from benchmarks.harness import Row, python, race
 from benchmarks.speed.store import empty_store
 from netstore.store import Store
 
@@ -19,10 +17,10 @@ EDGES = {"network": "calls", "model": "hollywood", "alpha": 0.6, "theta": 50.0}
 TIES = {"network": "calls", "model": "rewiring", "continuous": True, "initial": "stationary", "dissolve": 1.0}
 
 PEAK = """
-import dynamics, resource
+import dynamics
 process = {process!r}
 status = dynamics.run({{"seed": 1, "until": 2, "store": False, "process": [process]}})
-print(status.events, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(status.events)
 """
 
 
@@ -87,10 +85,9 @@ def store_rows() -> Iterator[Row]:
 
 def peak_row() -> Row:
     script = PEAK.format(process={**TIES, "size": 1_000_000, "form": 5e-6})
-    events, peak = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
-    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e6)
+    run = python("-c", script)
     job = "Session in continuous time on 1M vertices, mean degree 5"
-    return Row(job, "the limit", gigabytes, 2.0, 1, "GB", f"{events:,} changes")
+    return Row(job, "the limit", run.gigabytes, 2.0, 1, "GB", f"{int(run.output):,} changes")
 
 
 def rows() -> Iterator[Row]:

@@ -1,0 +1,25 @@
+from .catalogue import sessions as sessions, watch as watch
+from .clocks import (
+    Bursts as Bursts,
+    Cycle as Cycle,
+    Poisson as Poisson,
+    Profile as Profile,
+    Varying as Varying,
+)
+from .monitors import (
+    Density as Density,
+    HollywoodAlarm as HollywoodAlarm,
+    HollywoodEstimates as HollywoodEstimates,
+    Monitor as Monitor,
+    TieAlarm as TieAlarm,
+    TieRates as TieRates,
+)
+from .runs import prepare as prepare, resume as resume, run as run
+from .scenario import Scenario as Scenario
+from .session import Session as Session
+from .sinks.files import FileSink as FileSink
+from .sinks.lines import JsonLines as JsonLines
+from .sinks.memory import Memory as Memory
+from .sinks.sink import Sink as Sink
+from .sinks.store import StoreSink as StoreSink
+from .status import SessionStatus as SessionStatus
