@@ -33,6 +33,8 @@ def analyze(
 ) -> "Result":
     """Describe a network, fit it, check it, compare models and forecast."""
     import netstore
+    from netstore.inference.forecasting.horizon import read_horizon
+    from netstore.models.contract import require
 
     if report is not None:
         from netstore.report.page import check_destination
@@ -40,6 +42,8 @@ def analyze(
         check_destination(report)
     network = source.load()
     if save is not None:
+        if horizon is not None:  # A mistake found after saving would leave the name in use.
+            read_horizon(require(network, (netstore.Interactions,), "A forecast"), horizon, None)
         with netstore.Store() as store:
             store.save(save, network)
             network = store.load(save)

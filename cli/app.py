@@ -28,6 +28,8 @@ def main() -> None:
     # Importing the libraries makes a million objects that all live to the end, so collecting is wasted.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # The matrices here are small, and idle BLAS threads spin on the cores that Polars and Neo4j need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="netstore")
     except BrokenPipeError:

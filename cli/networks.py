@@ -22,6 +22,14 @@ def _checked_name(name: str | None) -> str | None:
     return name
 
 
+def _checked_file(file: str | None) -> str | None:
+    if file is not None:
+        from netstore.formats import check_destination
+
+        check_destination(file)
+    return file
+
+
 Save = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Store the network under this name.", callback=_checked_name),
@@ -38,7 +46,8 @@ class Conversion:
 
     project: Annotated[bool, _step("Break hyperedges and paths into edges.", "--project")] = False
     threshold: Annotated[
-        int | None, _step("Keep a simple graph of the pairs with at least N interactions.", metavar="N")
+        int | None,
+        _step("Keep a simple graph of the pairs with at least N interactions or waves.", metavar="N"),
     ] = None
     bin: Annotated[str | None, _step("Cut a timed log into waves, such as 3600 or 1d.", metavar="WIDTH")] = (
         None
@@ -78,7 +87,10 @@ class Destination:
     """A file, a stored name, both or neither."""
 
     output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the network to this file.")
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write the network to this file.", callback=_checked_file
+        ),
     ] = None
     save: Save = None
 

@@ -74,8 +74,9 @@ def figure(value: Any) -> str:
 
 def counted(number: float, noun: str) -> str:
     """`counted(3, "vertex")` is "3 vertices"."""
-    plural = "units of time" if noun == "time" else (noun + "s").replace("vertexs", "vertices")
-    return f"{figure(number)} {noun if number == 1 else plural}"
+    if noun == "time":
+        return f"{counted(number, 'unit')} of time"
+    return f"{figure(number)} {noun if number == 1 else (noun + 's').replace('vertexs', 'vertices')}"
 
 
 def listed(words: Sequence[str]) -> str:

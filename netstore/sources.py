@@ -44,13 +44,15 @@ def load(
     else:
         with nullcontext(store) if store else netstore.Store() as opened:
             network = opened.load(source)
-    if project or threshold is not None or bin is not None:
-        network = conversions.project(require(network, (Interactions,), "--project, --threshold or --bin"))
-        if bin is not None:
-            width = parse_duration(bin) if isinstance(bin, str) else bin
-            network = conversions.bin_waves(network, width, 1 if threshold is None else threshold)
-        elif threshold is not None:
-            network = conversions.threshold(network, threshold)
+    if project:
+        network = conversions.project(require(network, (Interactions,), "--project"))
+    if bin is not None:
+        log = require(network, (Interactions,), "--bin")
+        width = parse_duration(bin) if isinstance(bin, str) else bin
+        network = conversions.bin_waves(log, width, 1 if threshold is None else threshold)
+    elif threshold is not None:
+        repeated: Interactions | History = require(network, (Interactions, History), "--threshold")
+        network = conversions.threshold(repeated, threshold)
     if snapshot is not None:
         history = require(network, (History,), "--snapshot")
         network = history.snapshot(parse_time(snapshot) if isinstance(snapshot, str) else snapshot)

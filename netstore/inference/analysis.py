@@ -125,8 +125,11 @@ def _steps(
         return found[part]
 
     def fit() -> Fit:
-        model = "hollywood" if isinstance(network, Interactions) else earlier("comparison").models[0].name
-        return netstore.fit(model, network, seed=seed)
+        if isinstance(network, Interactions):
+            return netstore.fit("hollywood", network, seed=seed)
+        from netstore.inference.graph_comparison import fit_best
+
+        return fit_best(earlier("comparison"), network, seed=seed)
 
     steps: dict[str, Callable[[], Result]] = {
         "comparison": lambda: netstore.compare(network, seed=seed),

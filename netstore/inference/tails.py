@@ -72,9 +72,8 @@ def power_law_test(
         f"From degree {law.tail_from:,} on ({law.vertices:,} vertices), the best power law has exponent "
         f"{exponent}. It is {'plausible' if p_value > 0.05 else 'rejected'} (p = {figure(p_value)})"
     )
-    finding += (
-        f", and a {' or a '.join(rivals)} fits better." if len(rivals) else ", and no rival fits better."
-    )
+    better = f"a {' or a '.join(rivals)}" if len(rivals) else "no rival"
+    finding += f", {'but' if (p_value > 0.05) == (len(rivals) > 0) else 'and'} {better} fits better."
     return PowerLawTest(
         "the tail of the degrees follows a power law",
         p_value,

@@ -42,7 +42,10 @@ _STEPS = {
     ): "Flatten it on purpose with --threshold 1 (netstore.threshold), or read a file that "
     "is a simple graph with --kind graph.",
     (Interactions, History): "Cut it into waves with --bin WIDTH (netstore.bin_waves).",
-    (History, Graph): "Take one time with --snapshot TIME (History.snapshot).",
+    (
+        History,
+        Graph,
+    ): "Take one time with --snapshot TIME (History.snapshot), or every tie with --threshold 1.",
     (Graph, Interactions): "Read its ties as edges with --kind edge (netstore.as_edges).",
 }
 

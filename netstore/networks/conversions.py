@@ -57,20 +57,34 @@ def project(network: Interactions) -> Interactions:
     )
 
 
-def _reaching(edges: Interactions, at_least: int, **groups: np.ndarray) -> pl.DataFrame:
+def _reaching(
+    pairs: Interactions | History, weights: np.ndarray, at_least: int, **groups: np.ndarray
+) -> pl.DataFrame:
     if at_least < 1:
         raise InputError(f"The threshold is {at_least}; it must be at least 1.")
-    keys = columns.pair_keys(edges.source, edges.target, edges.directed)
-    pairs = pl.DataFrame({"key": keys, **groups, "count": edges.weights}).filter(edges.source != edges.target)
-    return pairs.group_by("key", *groups).agg(pl.col("count").sum()).filter(pl.col("count") >= at_least)
+    keys = columns.pair_keys(pairs.source, pairs.target, pairs.directed)
+    table = pl.DataFrame({"key": keys, **groups, "count": weights}).filter(pairs.source != pairs.target)
+    return table.group_by("key", *groups).agg(pl.col("count").sum()).filter(pl.col("count") >= at_least)
 
 
-def threshold(network: Interactions, at_least: int = 1) -> Graph:
-    """The simple graph of the pairs that share at least this many interactions. Loops are dropped."""
-    edges = project(network)
-    provenance = edges.provenance.converted("threshold", at_least=at_least)
-    keys = _reaching(edges, at_least)["key"].to_numpy()
-    return Graph.from_keys(edges.vertices, keys, directed=edges.directed, provenance=provenance)
+def _sightings(history: History) -> np.ndarray:
+    """The number of waves in each spell. Under continuous observation a spell counts once."""
+    if history.continuous:
+        return np.ones(history.rows, np.int64)
+    times = history.times.to_physical().to_numpy()
+    start, end = (
+        np.searchsorted(times, ends.to_physical().fill_null(0)) for ends in (history.start, history.end)
+    )
+    return np.where(history.end.is_null(), len(times), end) - start
+
+
+def threshold(network: Interactions | History, at_least: int = 1) -> Graph:
+    """The simple graph of the pairs that share at least this many interactions or waves, without loops."""
+    pairs = network if isinstance(network, History) else project(network)
+    weights = _sightings(pairs) if isinstance(pairs, History) else pairs.weights
+    provenance = pairs.provenance.converted("threshold", at_least=at_least)
+    keys = _reaching(pairs, weights, at_least)["key"].to_numpy()
+    return Graph.from_keys(pairs.vertices, keys, directed=pairs.directed, provenance=provenance)
 
 
 def bin_waves(network: Interactions, width: float | timedelta, at_least: int = 1) -> History:
@@ -93,7 +107,7 @@ def bin_waves(network: Interactions, width: float | timedelta, at_least: int = 1
         raise InputError(f"Bins of {figure(width)} make {waves:,} waves, past the limit of {MAX_WAVES:,}.")
     times = pl.Series(clock[0] + step * np.arange(waves))
     times = times.cast(columns.INSTANT) if edges.time.dtype == columns.INSTANT else times
-    ties = _reaching(edges, at_least, bin=((clock - clock[0]) // step).astype(np.int64))
+    ties = _reaching(edges, edges.weights, at_least, bin=((clock - clock[0]) // step).astype(np.int64))
     return History.from_waves(
         edges.vertices,
         *columns.key_pairs(ties["key"].to_numpy()),

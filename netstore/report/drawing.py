@@ -65,9 +65,9 @@ def draw_busiest(network: Network, axes: Axes) -> None:
         if not weighted or min(shown[a], shown[b]) < TIES_EACH:
             graph.add_edge(int(a), int(b), strength=weight / ties["weight"][0])
         shown[[a, b]] += 1
-    # Parts that are not joined are laid out as though they were a little farther apart than any others.
+    # Parts that are not joined are laid out as though they were a usual distance apart, and one step more.
     steps = nx.floyd_warshall_numpy(graph, weight=None)
-    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1
+    steps[np.isinf(steps)] = np.median(steps[np.isfinite(steps)]) + 1
     distances = {a: dict(enumerate(row**0.8)) for a, row in enumerate(steps)}
     layout = nx.kamada_kawai_layout(graph, dist=distances) if len(chosen) > 1 else {0: (0, 0)}
     points = np.array([layout[vertex] for vertex in graph])

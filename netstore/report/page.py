@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from netstore.errors import InputError
 from netstore.formats.files import replacing
 from netstore.inference.analysis import Analysis
+from netstore.inference.bands import FitCheck
 from netstore.inference.forecast_result import Forecast
 from netstore.inference.ranking import Comparison
 from netstore.models.contract import Fit
@@ -103,7 +104,7 @@ def _split(result: Result) -> tuple[list[str], list[str]]:
     said = result.sentences()
     if isinstance(result, Fit):
         return (said[1:], said[:1]) if len(said) > 1 else (said, [])
-    return (said[:1], said[1:]) if isinstance(result, Comparison | Forecast) else (said, [])
+    return (said[:1], said[1:]) if isinstance(result, Comparison | FitCheck | Forecast) else (said, [])
 
 
 def _findings(analysis: Analysis) -> dict[str, list[str]]:
@@ -129,6 +130,7 @@ def _sections(analysis: Analysis) -> list[Section]:
     guide = "A degree counts a vertex's appearances."
     if check:
         guide += " Where the points leave the band, the fitted model does not reproduce the data."
+        guide = " ".join([guide, *check.notes])
     tail = panels(analysis.power_law) if analysis.power_law else []
     sections = [
         Section("Degrees and the fit", _guide(guide, analysis.fit), degrees + tail, _tables(analysis.fit))

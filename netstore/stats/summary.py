@@ -46,7 +46,8 @@ class Summary(Result):
         ]
         if self.first_time is not None:
             waves = f", in {counted(self.waves, 'wave')}" if self.waves else ""
-            said.append(f"Times run from {self.first_time} to {self.last_time}{waves}.")
+            first, last = (str(time).removesuffix(".0") for time in (self.first_time, self.last_time))
+            said.append(f"Times run from {first} to {last}{waves}.")
         if self.provenance.origin not in ("python", "file"):
             said.append(f"It comes from the {self.provenance}.")
         if self.name:

@@ -31,6 +31,13 @@ def test_empty_bins_are_waves_too(clock):
     assert history.rows == 3
 
 
+def test_a_threshold_on_a_history_counts_waves():
+    history = bin_waves(
+        Interactions.from_lists(["ab", "ab", "bc", "cd", "ab", "cd"], time=[0, 1, 1, 2, 3, 3]), 1
+    )
+    assert [threshold(history, waves).rows for waves in (1, 2, 3, 4)] == [3, 2, 1, 0]
+
+
 def test_durations():
     assert [parse_duration(text) for text in ("90", "90s", "2 hours")] == [
         90,
