@@ -51,8 +51,8 @@ def load(
         width = parse_duration(bin) if isinstance(bin, str) else bin
         network = conversions.bin_waves(log, width, 1 if threshold is None else threshold)
     elif threshold is not None:
-        repeated: Interactions | History = require(network, (Interactions, History), "--threshold")
-        network = conversions.threshold(repeated, threshold)
+        repeating: tuple[type[Interactions | History], ...] = (Interactions, History)
+        network = conversions.threshold(require(network, repeating, "--threshold"), threshold)
     if snapshot is not None:
         history = require(network, (History,), "--snapshot")
         network = history.snapshot(parse_time(snapshot) if isinstance(snapshot, str) else snapshot)

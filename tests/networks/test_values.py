@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from netstore import Graph, History, InputError, Interactions, Vertices
 from netstore.networks import Provenance, TieChanges
