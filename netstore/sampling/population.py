@@ -5,13 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from netstore.networks import Graph, History, Interactions, Network, columns
+from netstore.sampling.incidence import Incidence
 from netstore.stats.summary import Summary, describe
 
 
@@ -105,6 +105,10 @@ class Population(ABC):
     def touching(self, vertices: np.ndarray) -> Rows:
         """The rows with a member among these vertices."""
 
+    def neighbours(self, vertices: np.ndarray) -> np.ndarray:
+        """The vertices that share a row with these, with repeats. These may be among them."""
+        return self.touching(vertices).members
+
     @abstractmethod
     def within(self, vertices: np.ndarray) -> np.ndarray:
         """The rows with every member among these vertices."""
@@ -124,71 +128,13 @@ class Population(ABC):
         """
 
 
-#: A pass over every member answers one question fastest. After this many, an index pays for itself.
-_SCANS = 8
-
-
-class _Incidence:
-    """Finds the rows at some vertices. It stays with its network, so later samples share the index."""
-
-    def __init__(self, network: Network) -> None:
-        self.members = network.members if isinstance(network, Interactions) else Rows.of(network).members
-        #: Where each row starts, unless every row is a pair.
-        self.offsets = network.offsets if network.kind in ("hyperedge", "path") else None  # type: ignore[union-attr]
-        self._vertices, self._scans = len(network.vertices), 0
-
-    @cached_property
-    def _index(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows at each vertex, as a ragged array."""
-        sizes = np.full(len(self.members) // 2, 2) if self.offsets is None else np.diff(self.offsets)
-        keys = columns.pair_keys(self.members, np.repeat(np.arange(len(sizes)), sizes), True)
-        vertex, row = columns.key_pairs(columns.distinct(keys))
-        return row, columns.offsets_of(np.bincount(vertex, minlength=self._vertices))
-
-    def layout(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The members and offsets of some rows."""
-        if self.offsets is None:
-            return self.members.view(np.int64).take(rows).view(np.int32), np.arange(0, 2 * len(rows) + 1, 2)
-        positions, offsets = columns.spans(self.offsets, rows)
-        return self.members[positions], offsets
-
-    def _looked_up(self, vertices: np.ndarray) -> np.ndarray | None:
-        """The rows at each of some vertices in turn, or None if a pass over all rows is quicker."""
-        self._scans += 1
-        if self._scans <= _SCANS:
-            return None
-        rows, offsets = self._index
-        if len(vertices) == 1:
-            return rows[offsets[vertices[0]] : offsets[vertices[0] + 1]]
-        if 8 * (offsets[vertices + 1] - offsets[vertices]).sum() > len(rows):
-            return None
-        return rows.take(columns.spans(offsets, vertices)[0])
-
-    def rows_at(self, vertices: np.ndarray, *, every: bool) -> np.ndarray:
-        """The rows with any, or `every`, member among some vertices."""
-        near = self._looked_up(vertices)
-        if near is not None and not every:
-            return (near if len(vertices) == 1 else columns.distinct(near)).astype(np.int64)
-        members, offsets = (self.members, self.offsets) if near is None else self.layout(near)
-        chosen = np.zeros(self._vertices, bool)
-        chosen[vertices] = True
-        hits = chosen.take(members)
-        if self.offsets is None or offsets is None:
-            kept = hits.view(np.uint16) == 0x0101 if every else hits.view(np.uint16) != 0
-        else:
-            kept = (np.logical_and if every else np.logical_or).reduceat(hits, offsets[:-1])
-        return np.flatnonzero(kept) if near is None else columns.distinct(near[kept]).astype(np.int64)
-
-
 class InMemory(Population):
     """A network held in columns."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
         self.summary = describe(network)
-        if "_incidence" not in vars(network):
-            columns.settle(network, _incidence=_Incidence(network))
-        self._incidence: _Incidence = vars(network)["_incidence"]
+        self._incidence = Incidence.of(network)
 
     @property
     def counts(self) -> np.ndarray:
@@ -215,10 +161,13 @@ class InMemory(Population):
         return Rows(numbers, *self._incidence.layout(numbers), weights)
 
     def touching(self, vertices: np.ndarray) -> Rows:
-        return self.rows(self._incidence.rows_at(vertices, every=False))
+        return self.rows(self._incidence.touching(vertices))
+
+    def neighbours(self, vertices: np.ndarray) -> np.ndarray:
+        return self._incidence.neighbours(vertices)
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
-        return self._incidence.rows_at(vertices, every=True)
+        return self._incidence.within(vertices)
 
     def during(self, start: Any, end: Any) -> np.ndarray:
         network = self.network

@@ -82,12 +82,11 @@ class Snowball(Seeded):
         # One more than the wave in which each vertex was reached, or 0.
         wave_of = np.zeros(population.vertex_count, np.int32)
         wave_of[seeds] = 1
-        first: Rows | None = None
+        first = population.touching(seeds) if self.waves == 1 else None
         cut_at = None
         while len(waves) <= self.waves and cut_at is None:
-            rows = population.touching(waves[-1])
-            first = first or rows
-            new = columns.distinct(rows.members[wave_of.take(rows.members) == 0])
+            near = first.members if first else population.neighbours(waves[-1])
+            new = columns.distinct(near.compress(wave_of.take(near) == 0))
             if not len(new):
                 notes.append(
                     f"The snowball ended after {counted(len(waves) - 1, 'wave')} with "
@@ -105,7 +104,7 @@ class Snowball(Seeded):
         drawn = around(population, np.sort(np.concatenate(waves)), incident=self.incident)
         wave = wave_of[drawn.numbers] - 1
         drawn.vertex_columns["wave"] = pl.Series(wave, dtype=pl.Int64).scatter(np.flatnonzero(wave < 0), None)
-        if first and self.waves == 1 and cut_at is None:
+        if first and cut_at is None:
             self.record_first_wave(drawn, population, seeds, first)
         drawn.notes, drawn.cut, drawn.size = notes, cut_at == 1, len(self.names) or None
         return drawn
