@@ -24,6 +24,9 @@ class Reading:
     undirected: Annotated[bool, _option("The order of members means nothing.", "--undirected")] = False
     ordered: Annotated[bool, _option("The rows are in the order of events.", "--ordered")] = False
     messages: Annotated[bool, _option("Join the rows that share a sender and a time.", "--messages")] = False
+    drop_incomplete: Annotated[
+        bool, _option("Leave out the rows that lack a name, a time or a count.", "--drop-incomplete")
+    ] = False
     vertices: Annotated[str | None, _option("A table of vertices and attributes.", metavar="FILE")] = None
     encoding: Annotated[str | None, _option("The text's encoding, if it is not UTF-8.")] = None
     separator: Annotated[str | None, _doubt("What divides cells: a character, tab or space.")] = None

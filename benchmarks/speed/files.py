@@ -1,6 +1,5 @@
 """From a file to degrees, against the fastest peers, and each text format against the library beneath it."""
 
-import email.utils
 import json
 import mailbox
 import tempfile
@@ -26,16 +25,6 @@ def _names(rng: np.random.Generator, size: int, vertices: int) -> pl.Series:
 
 def _edges(rng: np.random.Generator, size: int) -> pl.DataFrame:
     return pl.DataFrame({end: _names(rng, size, size // 5) for end in ("source", "target")})
-
-
-def _mail(path: Path) -> list[object]:
-    return [
-        (
-            email.utils.getaddresses([mail["from"], mail["to"]]),
-            email.utils.parsedate_to_datetime(mail["date"]),
-        )
-        for mail in mailbox.mbox(path)
-    ]
 
 
 def _peers(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
@@ -89,8 +78,8 @@ def _libraries(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
     )
     log.write_ndjson(folder / "log.jsonl")
     yield row(
-        "Read JSON lines", "polars.read_ndjson, types from every row", "log.jsonl",
-        lambda p: pl.read_ndjson(p, infer_schema_length=None).with_columns(pl.col("time").str.to_datetime()),
+        "Read JSON lines", "polars.read_ndjson", "log.jsonl",
+        lambda p: pl.read_ndjson(p).with_columns(pl.col("time").str.to_datetime()),
     )  # fmt: skip
 
     small = _edges(rng, SMALL)
@@ -120,7 +109,7 @@ def _libraries(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
         "From x Fri Mar  1 09:30:00 2024\nFrom: {}@x.org\nTo: {}@x.org\nDate: 1 Mar 2024 09:30 +0000\n\n"
     )
     (folder / "x.mbox").write_text("".join(message.format(*ends) for ends in small.head(3000).rows()))
-    yield row("Read a mailbox", "mailbox and email.utils", "x.mbox", _mail)
+    yield row("Read a mailbox", "mailbox.mbox", "x.mbox", lambda p: list(mailbox.mbox(p)))
 
 
 def rows() -> Iterator[Row]:

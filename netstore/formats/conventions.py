@@ -1,5 +1,6 @@
 """The conventions of public collections: SNAP, KONECT, Benson's folders, and tables of frequencies."""
 
+import ast
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,16 +9,18 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import adjusting, cells, delimited, graphs, limits, members, roles, shapes
-from netstore.formats.files import File
+from netstore.formats import adjusting, cells, delimited, graphs, headers, limits, members, roles, shapes
+from netstore.formats.documents import frame_of
+from netstore.formats.files import File, blaming
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.formats.times import times
 from netstore.networks import Interactions, Network, Vertices
-from netstore.networks.columns import offsets_of
+from netstore.networks.columns import beside, offsets_of, take
 
-KONECT = re.compile(r"% *(sym|asym|bip)\b[ \t]*(\w*)")
+_KONECT = re.compile(r"% *(sym|asym|bip)\b[ \t]*(\w*)")
 BENSON = re.compile(r"(.*?)-?(nverts|simplices|times|node-labels|simplex-labels)\.txt(\.gz)?")
+_EDGE_WITH_DATA = re.compile(rb"[^\s,;]+ \S+ \{('.*)?\}\n")
 
 #: What KONECT's third column is, by the second word of its first line. Any other is a weight.
 _KONECT_THIRD = {"unweighted": "count", "positive": "count", "dynamic": "formed"}
@@ -38,7 +41,7 @@ _NUMBER_HEADERS = (
 
 def read_konect(file: File, options: Options) -> Network:
     """KONECT's `out.` files: source, target, then a count or weight, then a time."""
-    declared = KONECT.match(next(iter(delimited.leading_comments(file)), ""))
+    declared = _KONECT.match(next(iter(delimited.leading_comments(file)), ""))
     structure, weights = declared.groups() if declared else ("asym", "")
     table = delimited.read_table(file, replace(options, separator=options.separator or " ", header=False))
     if structure == "bip":  # The two sides are numbered apart, each from 1.
@@ -63,16 +66,34 @@ def read_delimited(file: File, options: Options) -> Network:
         re.match(r"#\s*undirected graph", line, re.I) for line in delimited.leading_comments(file)
     )
     options = replace(options, undirected=options.undirected or undirected)
-    network = from_any_table(delimited.read_table(file, options), options)
+    with_data = _EDGE_WITH_DATA.match(file.utf8) and not (
+        roles.requested(options.columns).in_order or options.many_members
+    )
+    table = _networkx_edges(file) if with_data else delimited.read_table(file, options)
+    network = from_any_table(table, options)
     return adjusting.adjusted(
         network, Options(kind="path" if options.kind == "path" else None, undirected=undirected)
     )
 
 
+def _networkx_edges(file: File) -> Table:
+    """What NetworkX's `write_edgelist` writes: two names and a dict of attributes."""
+    lines = _lines(file)
+    text = lines.column(0)
+    parts = text.str.extract_groups(r"^(?<source>\S+) (?<target>\S+) (?<data>\{.*\})$").struct.unnest()
+    lines.refuse(parts["data"].is_null(), text, "is {}, not two names without spaces and then a dict.")
+    written, which = Vertices.encode(parts["data"])
+    with blaming(
+        file.name, "a NetworkX edge list", ValueError, SyntaxError, TypeError, MemoryError, RecursionError
+    ):
+        data = frame_of([dict(ast.literal_eval(record)) for record in written.names])
+    return Table.of(beside(parts.drop("data"), take(data, which)), file.name)
+
+
 def from_any_table(table: Table, options: Options) -> Network:
     """A table of interactions or ties, a table of frequencies, or a labelled adjacency matrix."""
     header = table.header or []
-    words = [roles.word(name) for name in header]
+    words = [headers.word(name) for name in header]
     if options.format == "frequencies":
         return _frequencies(
             table,
@@ -95,8 +116,8 @@ def from_any_table(table: Table, options: Options) -> Network:
         len(header) > 2
         and len(header) == len(table.cells) + 1
         and cells.names(table.column(0), table).to_list() == header[1:]
-    ):
-        return _adjacency(table, header[1:], options)
+    ) or (options.kind == "hyperedge" and not options.columns and _is_incidence(table)):
+        return _matrix(table, options)
     if "type" in words and table.column(words.index("type")).dtype == pl.String:  # As Gephi saves edges.
         kinds = table.column(words.index("type")).unique().str.to_lowercase().to_list()
         if kinds == ["undirected"]:
@@ -120,21 +141,30 @@ def _frequencies(table: Table, options: Options, at: int) -> Interactions:
     return shapes.timed(species, None, pl.Series(np.repeat(frequency, number)))
 
 
-def _adjacency(table: Table, names: list[str], options: Options) -> Network:
+def _is_incidence(table: Table) -> bool:
+    """Whether a table is all noughts and ones, under a header and beside a column of names."""
+    marks = (cells.names(table.column(index), table) for index in range(1, table.width))
+    plain = table.text and table.header is not None and table.width > 2
+    return (
+        plain
+        and all(column.is_in(["0", "1"]).all() for column in marks)
+        and table.column(0).is_unique().all()
+    )
+
+
+def _matrix(table: Table, options: Options) -> Network:
+    """An adjacency or incidence matrix, whose first column names the vertices."""
     found = []
-    for column in map(table.column, range(1, len(names) + 1)):
+    for column in map(table.column, range(1, len(table.header or ()))):
         text = cells.names(column, table).replace(["-", "NA"], None).fill_null("0")
         values = cells.numbers(text, table, options)
         if values is None:
-            raise InputError(
-                f"{table.name} looks like an adjacency matrix, but {column.name!r} is not all numbers."
-            )
+            raise InputError(f"{table.name} looks like a matrix, but {column.name!r} is not all numbers.")
         found.append(values.to_numpy())
     matrix = np.column_stack(found)
-    network = graphs.from_matrix(
-        matrix, table.name, options, first=0, directed=bool((matrix != matrix.T).any())
-    )
-    return replace(network, vertices=Vertices(pl.Series(names)))
+    directed = not np.array_equal(matrix, matrix.T)
+    network = graphs.from_matrix(matrix, table.name, options, first=0, directed=directed)
+    return replace(network, vertices=Vertices(members.required(table.column(0), table, "name")))
 
 
 def read_benson(file: File, options: Options) -> Network:

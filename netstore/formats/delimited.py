@@ -10,7 +10,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -78,7 +78,8 @@ def read_table(file: File, options: Options) -> Table:
     """Find the separator, the comments, the titles and the header, and parse the rest."""
     file.check_lines()
     data, separator, comments = file.utf8, options.separator, leading_comments(file)
-    if not data.isascii():  # An accent may be typed as part of its letter or after it.
+    if not (data.isascii() or unicodedata.is_normalized("NFC", data.decode())):
+        # An accent may be typed as part of its letter or after it.
         data = unicodedata.normalize("NFC", data.decode()).encode()
     if hint := re.match(rb'"?sep=([ -~\t])"?\n', data):  # Excel's own way to name the separator.
         data, separator = data[hint.end() - 1 :], separator or hint[1].decode()
@@ -96,13 +97,15 @@ def read_table(file: File, options: Options) -> Table:
         skip, header = Layout(0, named)
     else:
         skip, header = find_layout(rows, options)
-    body = _Text(file.name, data[head[skip][1] :] if skip < len(head) else b"", text.separator, marks)
+    start = head[skip][1] if skip < len(head) else len(data)
+    if header and data.startswith(b'"1"', start) and len(rows[skip]) == len(header) + 1:
+        header = ["", *header]  # R's write.table gives its row names no header.
     by_line = header is None and (
         "members" in roles.requested(options.columns).in_order
         or (options.many_members and not options.columns)
     )
     even = not by_line and all(len(row) <= min(len(rows[skip]), limits.COLUMNS) for row in rows[skip:])
-    cells = _cells(body, even)
+    cells = _cells(text, start, even)
     if options.comments is None:
         _check_comments(text, cells)
 
@@ -156,13 +159,20 @@ def _separator(name: str, data: bytes, marks: tuple[str, ...], options: Options)
     present = [mark for mark in _SEPARATORS if mark.encode() in sample]
     fits = {mark: _fit(_Text(name, sample, mark, marks), options) for mark in present}
     spaces = fits.pop(" ", None)
+    if lines and lines[0].strip(b'"').isalpha() and names_roles([lines[0].decode()], options):
+        if b'\n"[' in sample:
+            return ","  # One column of written lists.
+        spaces = None  # One column of members, in which a space may be part of a name.
     if not fits and sum(b"->" in line for line in lines) > len(lines) / 2:
         return ","  # Each line is one cell, whose arrows divide its members.
     best = max(
         fits, key=lambda mark: (fits[mark], mark == "\t", mark == usual and fits[mark].even), default=","
     )
     fit = fits.get(best, _Fit(False, False, 0, False))
-    if best == "," and fits.get(";") == fit and not re.search(rb",[^\s\d]", sample_text):
+    bylines = (
+        options.many_members and ";" in fits and not (fit.gives_header or re.search(rb",\S", sample_text))
+    )
+    if best == "," and (bylines or (fits.get(";") == fit and not re.search(rb",[^\s\d]", sample_text))):
         return ";"  # The commas are decimal marks, or are within names such as "Lee, Ann".
     if spaces and spaces.rows_split and not fit.gives_header:
         # Spaces are within names wherever something else divides the lines, unless that is plainly not so.
@@ -190,54 +200,44 @@ def _separator(name: str, data: bytes, marks: tuple[str, ...], options: Options)
     return best if fit.rows_split else usual or ","
 
 
-def _cells(body: _Text, even: bool) -> pl.DataFrame | pl.Series:
-    data, spaced = body.data, body.separator == " "
-    # Most large files have no padding, quotation or comments, and a byte search is cheaper than a pass.
-    padded = not data.isascii() or any(
-        mark in data for mark in {b" ", b"\t", b'"'} - {body.separator.encode()}
-    )
-    cell = pl.element().str.strip_chars() if padded else pl.element()
-    cell = unguarded(cell) if b"'" in data else cell
-    loose_quotes = b'"' in data and (b' "' in data or spaced)
-    if (
-        even
-        and data
-        and not loose_quotes
-        and not (spaced and b"\t" in data)
-        and not _comment_lines(body, "%")
-    ):
+def _cells(text: _Text, start: int, even: bool) -> pl.DataFrame | pl.Series:
+    """The rows from an offset on. The text is copied only if they are not a plain table."""
+    data, spaced = text.data, text.separator == " "
+
+    def holds(*marks: bytes) -> bool:
+        # Most large files have no padding, quotation or comments, and a byte search is cheaper than a pass.
+        return any(data.find(mark, start) >= 0 for mark in marks)
+
+    padded = not data.isascii() or holds(*{b" ", b"\t", b'"'} - {text.separator.encode()})
+    quoted, guarded = holds(b'"'), holds(b"'")
+    loose = (quoted and (spaced or holds(b' "'))) or (spaced and holds(b"\t"))
+    if even and start < len(data) and not loose and not (text.marks and holds(b"%") and holds(b"\n%")):
         with suppress(*POLARS_ERRORS):
             frame = pl.read_csv(
                 data,
+                skip_lines=data.count(b"\n", 0, start),
                 has_header=False,
                 infer_schema=False,
-                separator=body.separator,
-                comment_prefix="#" if body.marks else None,
+                separator=text.separator,
+                comment_prefix="#" if text.marks else None,
             )
             frame = tidy(frame, padded)
-            if b"'" in data:
-                frame = frame.select(unguarded(pl.all()))
             if not (spaced and any(column.has_nulls() for column in frame)):
-                return frame
-    if b'"' in data:
-        rows = pl.Series(["\0".join(cells) for _, _, cells in body.records()], dtype=pl.String).str.split(
-            "\0"
-        )
+                return frame.select(unguarded(pl.all())) if guarded else frame
+    body = data[start:]
+    if quoted:
+        records = replace(text, data=body).records()
+        rows = pl.Series(["\0".join(cells) for _, _, cells in records], dtype=pl.String).str.split("\0")
     else:
-        lines = lines_of(data)
-        for mark in body.marks:
-            lines = lines.filter(~lines.str.starts_with(mark)) if mark[0].encode() in data else lines
-        if spaced and (
-            b"\t" in data
-            or b"  " in data
-            or b" \n" in data
-            or b"\n " in data
-            or b" " in (data[:1], data[-1:])
-        ):
+        lines = lines_of(body)
+        for mark in text.marks:
+            lines = lines.filter(~lines.str.starts_with(mark)) if holds(mark[0].encode()) else lines
+        if spaced and (holds(b"\t", b"  ", b" \n", b"\n ") or b" " in (body[:1], body[-1:])):
             lines = lines.str.strip_chars().str.replace_all(r"[ \t]+", " ")
-        rows = lines.str.split(body.separator)
-    if padded or b"'" in data:
-        rows = rows.list.eval(cell)
+        rows = lines.str.split(text.separator)
+    if padded or guarded:
+        cell = pl.element().str.strip_chars()
+        rows = rows.list.eval(unguarded(cell) if guarded else cell)
     if rows.list.contains("").any():
         rows = rows.list.eval(pl.when(pl.element() != "").then(pl.element()))
         rows = rows.filter(rows.list.drop_nulls().list.len() > 0)
@@ -258,10 +258,6 @@ def tidy(frame: pl.DataFrame, padded: bool = True, keep_blank_rows: bool = False
     if not keep_blank_rows and all(column.has_nulls() for column in frame):
         return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     return frame
-
-
-def _comment_lines(text: _Text, mark: str) -> bool:
-    return bool(text.marks) and mark.encode() in text.data and b"\n" + mark.encode() in text.data
 
 
 def _check_comments(text: _Text, cells: pl.DataFrame | pl.Series) -> None:

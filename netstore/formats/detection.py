@@ -28,6 +28,13 @@ _OPENINGS = {
     r"^ *[0-9]{1,2} +(\* +\* +\*|[^,;\t\n]{0,300}[0-9] ms\b)",
 }
 _OPENING_BYTES = 2**13
+#: Files that would pass for delimited text, or be refused for the wrong reason.
+_FOREIGN = {
+    r"(?i)<(\?xml|!doctype|html)": "a web page or XML, but neither GraphML nor GEXF",
+    r"version \S+git-lfs": "only a Git LFS pointer. Fetch the file itself with git lfs pull",
+    r"(?i)(strict )?(di)?graph\b[^\n,;]*\{|nodedef>|dl\s+n *=": "DOT, GDF or DL. Save it as GraphML or CSV",
+}
+_FOREIGN_SUFFIXES = (".tgf", ".eml", ".msg", ".pst", ".rds", ".rda", ".rdata", ".dta", ".sav", ".mat", ".pkl")
 
 
 def detect(file: File) -> str:
@@ -43,8 +50,11 @@ def detect(file: File) -> str:
     for name, pattern in _OPENINGS.items():
         if re.search(pattern, opening) and not (name == "traceroute" and named):
             return name
-    if named is None and re.match(r"(?i)<(\?xml|!doctype|html)", opening):
-        raise InputError(f"{file.name} is a web page or XML, but neither GraphML nor GEXF.")
+    for pattern, what in _FOREIGN.items():
+        if re.match(pattern, opening):
+            raise InputError(f"{file.name} is {what}.")
+    if suffix_of(file.name) in _FOREIGN_SUFFIXES:
+        raise InputError(f"{file.name} is in a format that is not read. Save it as CSV, Parquet or GraphML.")
     return named or "csv"
 
 

@@ -82,9 +82,11 @@ class File:
     @cached_property
     def utf8(self) -> bytes:
         """The text as UTF-8, with no byte-order mark and with every line ended by a line feed."""
-        plain = not self.encoding and self.data.isascii() and b"\0" not in self.data
-        data = self.data if plain else self._text().removeprefix("\ufeff").encode(errors="replace")
-        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        data = self.data
+        if self.encoding or not data.isascii() or b"\0" in data:
+            data = self._text().removeprefix("\ufeff").encode(errors="replace")
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        return self.data if data == self.data else data  # A large file is not held twice.
 
     def _text(self) -> str:
         try:

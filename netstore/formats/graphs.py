@@ -38,9 +38,11 @@ def require_pairs(network: Network, holder: str) -> None:
 def names_of(ids: Iterable[Any]) -> pl.Series:
     """Any ids as names."""
     ids = list(ids)
-    if set(map(type, ids)) not in ({str}, {int}):
-        ids = [None if id_ is None else text_of(id_) for id_ in ids]
-    return column_of("vertex", ids).cast(pl.String)
+    types = set(map(type, ids))
+    if types == {int}:
+        return column_of("vertex", ids).cast(pl.String)
+    texts = ids if types == {str} else [None if id_ is None else text_of(id_) for id_ in ids]
+    return pl.Series("vertex", texts, pl.String)
 
 
 def labelled(vertices: Vertices, *labels: str) -> Vertices:

@@ -164,9 +164,14 @@ def from_xgi_json(document: Record, name: str, options: Options) -> Network:
 def _grouped(edges: Mapping[str, Record], links: pl.DataFrame) -> tuple[pl.Series, np.ndarray]:
     """The ids of the edges that have members, declared ones first, and each incidence's edge by number."""
     declared = graphs.names_of(edges)
-    ids = pl.concat([declared.filter(declared.is_in(links["edge"].implode())), links["edge"].alias("vertex")])
-    ids = ids.unique(maintain_order=True)
-    return ids, Vertices.unchecked(ids).numbers(links["edge"])
+    ids, numbers = _numbered(declared.filter(declared.is_in(links["edge"].implode())), links["edge"])
+    return ids.names, numbers
+
+
+def _numbered(declared: pl.Series, used: pl.Series) -> tuple[Vertices, np.ndarray]:
+    """The declared ids and then any others, and the number of each one that is used."""
+    table, numbers = Vertices.encode(pl.concat([declared, used.alias(declared.name)]))
+    return table, numbers[len(declared) :]
 
 
 def _attributes(records: Mapping[str, Record], ids: pl.Series) -> pl.DataFrame:
@@ -188,13 +193,12 @@ def _hypergraph(
     if facts.schema.get("direction") == pl.String:
         heads = facts["direction"].ne_missing("tail").to_numpy()
     order = np.lexsort((heads, edge))
-    names = pl.concat([graphs.names_of(nodes), links["node"].alias("vertex")]).unique(maintain_order=True)
-    vertices = Vertices(names, _attributes(nodes, names))
+    vertices, members = _numbered(graphs.names_of(nodes), links["node"])
     declared = graphs.names_of(edges)
     empty = {id_: edges[id_] for id_ in declared.filter(~declared.is_in(ids.implode()))}
     return Interactions(
-        vertices,
-        vertices.numbers(links["node"])[order],
+        Vertices.unchecked(vertices.names, _attributes(nodes, vertices.names)),
+        members[order],
         columns.offsets_of(sizes),
         kind="hyperedge",
         directed=False,

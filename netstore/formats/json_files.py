@@ -46,6 +46,12 @@ def read_json(file: File, options: Options) -> Network | Table | Restored:
         list(keys), options
     ):  # Rows under one key, as web services send them.
         return documents.records_table(wrapped[0], file.name)
+    if names_roles(list(keys), options) and all(isinstance(cells, dict) for cells in document.values()):
+        by_row: dict[str, dict[str, Any]] = {}  # Column by column, as pandas writes by default.
+        for name, cells in document.items():
+            for row, cell in cells.items():
+                by_row.setdefault(row, {})[name] = cell
+        return documents.records_table(list(by_row.values()), file.name)
     return documents.records_table([document], file.name)
 
 

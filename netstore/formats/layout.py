@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from netstore.formats import roles
+from netstore.formats import headers, roles
 from netstore.formats.options import Options
+from netstore.formats.table import Table
+from netstore.networks import Interactions
 
 Rows = Sequence[Sequence[str]]
 
@@ -34,9 +36,9 @@ def names_roles(row: Sequence[str], options: Options) -> bool:
     wanted = roles.requested(options.columns).by_header
     if wanted:
         return all(roles.find(row, name) is not None for _, name in wanted)
-    if len(row) > 1000 or roles.ROLE_WORDS.isdisjoint(map(roles.word, row)):
+    if len(row) > 1000 or sum(_shape(cell) in ("number", "address") for cell in row) > len(row) / 2:
         return False
-    return roles.complete(list(roles.usual(row).values()))
+    return headers.complete(list(headers.usual(row).values()))
 
 
 def _shape(cell: str) -> str:
@@ -48,22 +50,26 @@ def _shape(cell: str) -> str:
 def stands_out(first: Sequence[str], rest: Rows, used: Sequence[int]) -> bool:
     """Whether a row is a header by contrast: words above numbers, dates or addresses, never seen again."""
     cells = {i: first[i] for i in used if i < len(first) and first[i]}
-    if any(_shape(cell) in ("number", "address") for cell in cells.values()):
+    unnamed = re.fullmatch(r"0,1(,[0-9]+)*|V1,V2(,V[0-9]+)*|X1,X2(,X[0-9]+)*", ",".join(cells.values()))
+    if not unnamed and any(_shape(cell) in ("number", "address") for cell in cells.values()):
         return False
     if not set(cells.values()).isdisjoint(cell for row in rest for cell in row):
         return False
     below = {i: {_shape(row[i]) for row in rest if i < len(row) and row[i]} for i in cells}
+    if unnamed and first[0] in ("", "0") and "0" in cells.values():  # As pandas heads columns with no names.
+        return all(shapes in ({"word"}, {"address"}) for shapes in below.values())
     if any(shapes in ({"number"}, {"address"}) for shapes in below.values()):
         return True
-    words = [roles.word(cell) for cell in cells.values()]
-    if roles.numbered(words) and rest and all(shapes <= {"word"} for shapes in below.values()):
+    words = [headers.word(cell) for cell in cells.values()]
+    if (unnamed or headers.numbered(words)) and rest and all(shapes <= {"word"} for shapes in below.values()):
         return True
     coded = len(rest) >= 5 and all(_shape(cells[i]) == "word" and below[i] == {"code"} for i in cells)
-    return bool(cells) and (coded or sum(text in roles.ROLE_WORDS for text in words) >= 2)
+    nouns = len(words) > 1 and headers.NOUNS.issuperset(words)
+    return bool(cells) and (coded or nouns or sum(text in headers.ROLE_WORDS for text in words) >= 2)
 
 
 def _recurs(row: Sequence[str], others: Rows) -> bool:
-    used = roles.usual(row)
+    used = headers.usual(row)
     return "source" not in used.values() and any(cell and cell in other for other in others for cell in row)
 
 
@@ -99,3 +105,28 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     if options.header or request.by_header or (timeless and rest) or stands_out(first, rest, used):
         return Layout(titles + 1, list(first))
     return Layout(0, None)
+
+
+def check_first_edge(edges: Interactions, table: Table) -> None:
+    """Ask about a first row that was read as an edge and is unlike the rest."""
+    if edges.kind != "edge" or edges.rows < 2 or len(edges.vertices) < 2:
+        return
+    first = edges.vertices.names.gather(edges.members[:2]).to_list()
+    sizes = edges.rows > 10 and first[1] == str(edges.rows - 1) and first[0].isdigit()
+    if sizes or _unlike_the_rest(first, edges):
+        doubt = "the numbers of vertices and edges" if sizes else "a header"
+        raise table.fault(0, f"({', '.join(first)}) may be {doubt} or an edge. Pass --header or --no-header.")
+
+
+def _unlike_the_rest(first: list[str], edges: Interactions) -> bool:
+    """Whether two words are never seen again, and something else suggests a header."""
+    if not all(re.fullmatch(r"[^\W\d][^\d#@]{2,}", name) for name in first) or (edges.members[2:] < 2).any():
+        return False
+    if not headers.NOUNS.isdisjoint(map(headers.word, first)):
+        return True
+    others = edges.vertices.names.slice(2, SAMPLE_ROWS)
+    cases = [{name.islower() for name in names} for names in (first, others)]
+    if edges.rows > 2 and cases[0].isdisjoint(cases[1]):
+        return True
+    once = edges.degrees == 1
+    return edges.rows >= 10 and (once[edges.source] & once[edges.target])[1:].mean() < 0.1

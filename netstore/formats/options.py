@@ -32,6 +32,7 @@ class Options:
     timezone: str | None = None
     sheet: str | None = None
     messages: bool = False
+    drop_incomplete: bool = False
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Options":

@@ -59,6 +59,7 @@ def read(source: Any, **given: Any) -> Network:
         ordered: The rows are in the order of events.
         vertices: A file or frame of vertices and their attributes.
         messages: Join the rows that share a sender and a time.
+        drop_incomplete: Leave out the rows of a table that lack a name, a time or a count.
         encoding, separator, member_separator, header, comments, sheet: How the file is laid out.
         decimal: `point` or `comma`.
         dates: `day-first` or `month-first`.

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import polars as pl
 
 from netstore.errors import InputError, choose
+from netstore.formats.headers import HEADERS, THINGS, complete, numbered, usual, word
 from netstore.formats.options import Columns, Options
 from netstore.formats.table import Table
 
@@ -14,54 +17,10 @@ SKIP = "_"
 #: `+rating` keeps a column as the attribute `rating`.
 KEEP = "+"
 
-#: Headers for a source, and those for the target that go with it.
-_PAIRS = {
-    "source": "target targets destination dest sink",
-    "src": "dst tgt dest",
-    "from": "to",
-    "sender": "recipient recipients receiver receivers",
-    "caller": "callee",
-    "origin": "destination dest",
-    "orig": "dest",
-    "tail": "head",
-    "fromnode": "tonode",
-    "sourcenode": "targetnode",
-    "startnode": "endnode",
-    "startstation": "endstation",
-    "ego": "alter",
-    "citing": "cited",
-    "follower": "followee followed",
-    "nominator": "nominee",
-    "lender": "borrower",
-    "payer": "payee",
-    "buyer": "seller",
-    "exporter": "importer",
-    "parent": "child",
-    "winner": "loser",
-    "predator": "prey",
-}
-#: Headers for each role, as `word` spells them. Where two columns could have a role, the earlier word wins.
-_HEADERS = {
-    "source": " ".join(_PAIRS),
-    "target": " ".join(_PAIRS.values()),
-    "members": "members participants authors nodes vertices hyperedge path hops route itinerary attendees "
-    "actors cast items people coauthors",
-    "interaction": "interaction hyperedge edge group event message paper meeting thread path movie film "
-    "publication article basket order transaction session team project trip",
-    "vertex": "vertex node member participant author actor person user attendee item product species hop",
-    "time": "time timestamp datetime sentat createdat ts unixtime unixts epoch sent when t date day datum "
-    "zeit year",
-    "count": "count counts multiplicity frequency freq abundance n",
-    "wave": "wave snapshot",
-    "start": "start onset starttime startdate begin since",
-    "end": "end terminus endtime enddate until stop",
-    "formed": "formed",
-    "position": "position",
-}
-HEADERS = {role: words.split() for role, words in _HEADERS.items()}
-ROLE_WORDS = frozenset(word for words in HEADERS.values() for word in words) | {"weight"}
 #: Roles that several columns may share: recipients in To and Cc, or a date and a time of day.
 _SHARED = ("target", "members", "time", SKIP)
+#: What R and pandas put above their row numbers.
+_ROW_NAMES = re.compile(r"|Unnamed: 0|\.\.\.1")
 
 
 class Request(NamedTuple):
@@ -69,12 +28,6 @@ class Request(NamedTuple):
 
     in_order: list[str]
     by_header: list[tuple[str, str]]
-
-
-def word(header: str) -> str:
-    """A header without its case, punctuation, bracketed unit or a suffix such as `id`."""
-    plain = re.sub(r"[\W_]+", "", re.sub(r"\(.*\)|\[.*\]", "", header[:200].casefold()))
-    return re.sub(r"(?<=..)(ids?|name|address|email|utc)$", "", plain)
 
 
 def requested(columns: Columns | None) -> Request:
@@ -105,72 +58,6 @@ def find(header: Sequence[str], name: str) -> int | None:
     if name in header:
         return header.index(name)
     return folded.index(name.casefold()) if name.casefold() in folded else None
-
-
-def complete(roles: Sequence[str | None]) -> bool:
-    """Whether these roles say who took part."""
-    held = set(roles)
-    shapes = ({"source", "target"}, {"members"}, {"interaction", "vertex"}, {"vertex", "count"})
-    return any(shape <= held for shape in shapes)
-
-
-def numbered(words: Sequence[str]) -> list[int]:
-    """The first run of columns such as `node1, node2` or `author_a, author_b, author_c`."""
-    for first, text in enumerate(words):
-        for marks in ("123456789", "0123456789", "abcdefgh", "ij", "uv"):
-            run = [f"{text[:-1]}{mark}" for mark in marks]
-            if len(text) > 2 and text == run[0] and run[1] in words:
-                stem = re.escape(text[:-1]) + (r"\d+" if marks[0].isdigit() else f"[{marks}]")
-                return [i for i in range(first, len(words)) if re.fullmatch(stem, words[i])]
-    return []
-
-
-def usual(header: Sequence[str], given: Mapping[int, str] | None = None) -> dict[int, str]:
-    """The roles that headers imply, by column, around those already given."""
-    roles, words = dict(given or {}), [word(cell) for cell in header]
-
-    def free(role: str) -> int | None:
-        found = (
-            i for name in HEADERS[role] for i, text in enumerate(words) if text == name and i not in roles
-        )
-        return next(found, None)
-
-    def claim(*together: str) -> bool:
-        places = {free(role): role for role in together if role not in roles.values()}
-        if None not in places:
-            roles.update({i: role for i, role in places.items() if i is not None})
-        return None not in places
-
-    # In `from, to, source`, the source of the data is not the source of the edge.
-    matched = (
-        (words.index(first), words.index(second))
-        for first, seconds in _PAIRS.items()
-        for second in seconds.split()
-        if first in words and second in words
-    )
-    pair = next((ends for ends in matched if roles.keys().isdisjoint(ends)), None)
-    if pair and not {"source", "target", "members", "vertex"} & set(roles.values()):
-        roles |= dict(zip(pair, ("source", "target"), strict=True))
-    for shape in (("source", "target"), ("interaction", "vertex"), ("members",), ("vertex", "count")):
-        if not complete(list(roles.values())) and claim(*shape):
-            break
-    if "members" in roles.values() and "sender" in words and not given:
-        claim("source")
-    if "target" in roles.values() and not given:
-        roles |= {i: "target" for i, text in enumerate(words) if text in ("cc", "bcc")}
-    if "interaction" in roles.values():
-        claim("position")
-    if "time" not in roles.values() and "source" in roles.values() and not claim("wave"):
-        claim("start", "end")
-    if not {"wave", "start", "time"} & set(roles.values()):
-        if claim("time") and {"date", "time"} <= set(words):
-            roles.setdefault(words.index("date"), "time")
-        elif "time" not in roles.values() and (start := free("start")) is not None:
-            roles[start] = "time"
-    if {"source", "time"} <= set(roles.values()):
-        claim("formed")
-    claim("count")
-    return roles
 
 
 def assign(table: Table, options: Options) -> list[str]:
@@ -215,6 +102,8 @@ def _without_header(table: Table, options: Options, request: Request) -> list[st
     ragged = not table.text and isinstance(table.cells, pl.Series) and table.cells.list.len().n_unique() > 1
     if options.many_members or ragged:
         return ["members"]
+    if table.text and table.width == 3 and table.column(2).is_in(["1", "1.0"]).fill_null(False).all():
+        return ["source", "target", "count"]  # As a count or as a weight, it changes nothing.
     if table.width != 1 and not table.longer_than(2):
         return ["source", "target"]
     lines = (
@@ -224,13 +113,40 @@ def _without_header(table: Table, options: Options, request: Request) -> list[st
     if table.width == 1:
         raise InputError(f"{table.name} has one column. Name its separator with --separator. {lines}")
     row = table.beyond(2).is_not_null().arg_max() or 0
-    rest = ",_" * min(table.width - 3, 5)
+    examples = dict.fromkeys(f"--columns {_example(table, role)}" for role in ("time", "count"))
     raise table.fault(
         row,
-        f"has more than two cells, and there is no header that says what they are. Give their roles in "
-        f"order, such as --columns source,target,time{rest} or --columns source,target,count{rest} "
-        f"(_ skips a column). {lines}",
+        "has more than two cells, and there is no header that says what they are. Give their roles in "
+        f"order, such as {' or '.join(examples)} (_ skips a column). {lines}",
     )
+
+
+def _sample(table: Table, index: int) -> set[str]:
+    """The distinct values in a column, from rows spread over the table."""
+    spread = replace(table, cells=table.cells.gather_every(len(table.cells) // 5000 + 1))
+    return set(map(str, spread.column(index).drop_nulls().to_list()))
+
+
+def _likely_ends(table: Table, among: Sequence[int]) -> tuple[int, int]:
+    """For a message, the two columns that share most values. Failing that, the first two."""
+    values = {index: _sample(table, index) for index in among[:20]}
+
+    def shared(pair: tuple[int, int]) -> float:
+        first, second = values[pair[0]], values[pair[1]]
+        return len(first & second) ** 2 / max(len(first | second), 1)
+
+    return max(combinations(values, 2), key=shared)
+
+
+def _example(table: Table, role: str) -> str:
+    """Roles in order that suit a table, with `role` on the other column that varies most."""
+    places = range(min(table.width, 8))
+    roles = dict(zip(_likely_ends(table, places), ("source", "target"), strict=True))
+    others = {index: _sample(table, index) for index in places if index not in roles}
+    numeric = [index for index, values in others.items() if all(text[:1].isdigit() for text in values)]
+    if numeric:
+        roles[max(numeric, key=lambda index: len(others[index]))] = role
+    return ",".join(roles.get(index, SKIP) for index in places)
 
 
 def _by_header(table: Table, header: list[str], options: Options, request: Request) -> list[str]:
@@ -240,30 +156,11 @@ def _by_header(table: Table, header: list[str], options: Options, request: Reque
         if index is None:
             raise InputError(f"{table.name} has no column {name!r}. Its columns are: {', '.join(header)}.")
         given[index] = role
-    roles, words = usual(header, given), [word(cell) for cell in header]
+    roles = usual(header, given)
+    if not given and (listing := _listing(table, header, roles)) is not None:
+        roles = usual(header, {listing: "members"})
     if not complete(list(roles.values())) and "vertex" not in given.values():
-        rest = [i for i in range(len(header)) if i not in roles]
-        ends = [i for i in numbered(words) if i in rest] or rest
-        alike = bool(numbered(words)) or all(len(words[i]) == 1 for i in ends)
-        if (
-            len(ends) == 2
-            and not given
-            and (alike or (len(header) == 2 and words[0] not in HEADERS["target"]))
-        ):
-            roles = usual(header, dict(zip(ends, ("source", "target"), strict=True)))
-        elif (
-            ends
-            and (numbered(words) or len(ends) == 1)
-            and (options.many_members or words[ends[0]][:-1] in HEADERS["vertex"])
-        ):
-            roles |= dict.fromkeys(ends, "members")
-        else:
-            first, second = [*(header[i] for i in rest), "A", "B"][:2]
-            raise InputError(
-                f"The columns of {table.name} are {', '.join(header[:30])}, which does not say who took "
-                f"part. Name them, as in --columns 'source={first},target={second}', or give the role "
-                "members, or the roles interaction and vertex."
-            )
+        roles = _by_position(table, header, roles, options)
     for index, role in roles.items():
         twins = [i for i, cell in enumerate(header) if cell.casefold() == header[index].casefold()]
         if table.text and any(i not in roles for i in twins):
@@ -272,3 +169,62 @@ def _by_header(table: Table, header: list[str], options: Options, request: Reque
                 "--columns in order, with _ for the other."
             )
     return [roles.get(i, KEEP + name) for i, name in enumerate(header)]
+
+
+def _listing(table: Table, header: list[str], roles: Mapping[int, str]) -> int | None:
+    """A column such as `Author` that lists several, as reference managers write it."""
+    if {"source", "members"} & set(roles.values()):
+        return None
+    for index, name in enumerate(header):
+        column = table.column(index)
+        if (
+            word(name) in ("author", "actor", "attendee", "member", "participant")
+            and column.dtype == pl.String
+        ):
+            marks = "[;|]| and " if word(name) == "author" else "[;|]"
+            if column.str.contains(marks).sum() > 0.1 * len(column):
+                return index
+    return None
+
+
+def _by_position(table: Table, header: list[str], roles: dict[int, str], options: Options) -> dict[int, str]:
+    """Roles where the words are unfamiliar: two columns are an edge, and numbered ones are members."""
+    words = [word(cell) for cell in header]
+    named = [i for i, cell in enumerate(header) if not _ROW_NAMES.fullmatch(cell)]
+    rest = [i for i in named if i not in roles]
+    ends = [i for i in numbered(words) if i in rest] or rest
+    alike = bool(numbered(words)) or all(len(words[i]) == 1 for i in ends)
+    pair = len(ends) == 2 and not requested(options.columns).by_header
+    if pair and (alike or (len(named) == 2 and words[ends[0]] not in HEADERS["target"])):
+        _check_sides(table, *map(table.column, ends))
+        return usual(header, dict(zip(ends, ("source", "target"), strict=True)))
+    lists = ends and (numbered(words) or len(ends) == 1)
+    if lists and (options.many_members or words[ends[0]][:-1] in HEADERS["vertex"]):
+        return roles | dict.fromkeys(ends, "members")
+    if len(header) < 2:
+        advice = "If it lists each interaction's members, pass --kind hyperedge or --kind path."
+    else:
+        first, second = (
+            header[i] for i in _likely_ends(table, rest if len(rest) > 1 else range(len(header)))
+        )
+        advice = (
+            f"Name them, as in --columns 'source={first},target={second}'. For a list of members in each row "
+            "it is members=NAME, and for one membership in each row, interaction=NAME,vertex=NAME."
+        )
+        advice += " A table of vertices goes with --vertices." * (words[0] in ("id", "vertex", "node"))
+    listed = ", ".join(header[i] for i in named[:30])
+    raise InputError(f"The columns of {table.name} are {listed}, which does not say who took part. {advice}")
+
+
+def _check_sides(table: Table, first: pl.Series, second: pl.Series) -> None:
+    """Users and items are often numbered apart, and then user 1 is not item 1."""
+    kinds = {word(first.name), word(second.name)}
+    if len(kinds & THINGS) == 2 and not (first.dtype.is_nested() or second.dtype.is_nested()):
+        one, other = first.cast(pl.String), second.cast(pl.String)
+        table.refuse(
+            one.is_in(other.implode()) & one.str.contains("^[0-9]+$"),
+            one,
+            f"has the {first.name} {{}}, and there is also a {second.name} of that number. If they differ, "
+            f"pass --columns 'interaction={second.name},vertex={first.name}' or the reverse. If they are one "
+            f"vertex, pass --columns 'source={first.name},target={second.name}'.",
+        )

@@ -106,8 +106,8 @@ def _members_cell(lists: pl.Series) -> pl.Series:
     return joined if plain.all() else joined.zip_with(plain, _as_json(lists))
 
 
-def encode(frame: pl.DataFrame, format: str, header: bool = True) -> bytes:
-    """Rows as text."""
+def encode(frame: pl.DataFrame, format: str, header: bool = True, paths: bool = False) -> bytes:
+    """Rows as text. In CSV and TSV the members of `paths` are headed `path`, so that the file says so."""
     buffer = io.BytesIO()
     if format == "jsonl":
         pl.DataFrame([spelled(column) for column in frame]).write_ndjson(buffer)
@@ -118,7 +118,8 @@ def encode(frame: pl.DataFrame, format: str, header: bool = True) -> bytes:
         )
         text = [name for name, dtype in frame.schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)]
         cells = cells.with_columns(guarded(pl.nth(frame.get_column_index(name))).alias(name) for name in text)
-        cells.columns = pl.select(guarded(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
+        names = ["path", *frame.columns[1:]] if paths and "path" not in frame.columns else frame.columns
+        cells.columns = pl.select(guarded(pl.lit(pl.Series(names)))).to_series().to_list()
         first = cells.to_series()
         commentlike = first.dtype == pl.String and first.str.contains("^[#%]").any()
         cells.write_csv(

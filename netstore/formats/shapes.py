@@ -2,20 +2,28 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_, or_
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import cells, members, roles, ties
+from netstore.formats import cells, headers, layout, members, name_lists, roles, ties
 from netstore.formats.options import Options
-from netstore.formats.table import Table, inner, literal
+from netstore.formats.table import DROP, Table, inner, literal
 from netstore.formats.times import times
-from netstore.networks import Interactions, Network, Vertices
+from netstore.networks import Interactions, Network, Provenance, Vertices
 from netstore.networks.columns import beside, offsets_of
 
 _PATH_HEADERS = ("path", "hops", "hop", "route", "itinerary", "trip")
+_LONG_ROW = (
+    "has more cells than the header, from {} on. Put a name that holds the separator in quotation marks. If "
+    "every row begins with its number, give the roles in order, as in --columns _,source,target."
+)
+#: Sources whose rows are events, even if they have a start and an end.
+_EVENT_HEADERS = ("caller", "calling", "callingnumber", "anumber", "sender", "payer", "startstation")
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,11 @@ class _Columns:
         if role not in self:
             return None
         column, *more = self.by_role[role]
-        if more:
+        words = {headers.word(part.name): part for part in (column, *more)}
+        if more and words.keys() <= set(headers.CALENDAR):
+            parts = [cells.names(words[name], self.table) for name in headers.CALENDAR if name in words]
+            column = pl.select(pl.concat_str(parts, separator="-")).to_series()
+        elif more:
             parts = [cells.names(part, self.table) for part in (column, *more)]
             day, *clock = sorted(parts, key=lambda part: bool(part.str.contains(r"^\d+:").any()))
             # A workbook gives a date its midnight, and a time of day its day zero.
@@ -52,7 +64,16 @@ class _Columns:
 def from_table(table: Table, options: Options) -> Network:
     """The network that a table holds, in whichever shape its roles give."""
     table = _without_repeated_headers(table)
-    columns = _by_role(table, roles.assign(table, options), options)
+    assigned = roles.assign(table, options)
+    complete = _complete_rows(table, assigned) if options.drop_incomplete else table
+    network = _from_columns(_by_role(complete, assigned, options))
+    if dropped := len(table.cells) - len(complete.cells):
+        return replace(network, provenance=Provenance(details={"incomplete_rows": dropped}))
+    return network
+
+
+def _from_columns(columns: _Columns) -> Network:
+    table, options = columns.table, columns.options
     over_time = {"wave", "start", "end", "formed"} & columns.by_role.keys()
     if over_time or (options.kind == "history" and "time" in columns):
         return _history(columns)
@@ -60,22 +81,24 @@ def from_table(table: Table, options: Options) -> Network:
     by_member = "interaction" in columns and "vertex" in columns
     network = _memberships(columns) if by_member else _rows(columns, columns.times("time"))
     if table.text and table.header is None and options.header is None and network.time is None:
-        _check_first_row(network, table)
+        layout.check_first_edge(network, table)
     return members.as_typed(network, table) if table.text else network
 
 
-def _check_first_row(network: Interactions, table: Table) -> None:
-    """Two words that are never seen again, above rows that nearly all connect, may be a header."""
-    names = network.vertices.names.head(2)
-    if network.kind != "edge" or network.rows < 10 or not names.str.contains(r"^[\pL_ ]{3,}$").all():
-        return
-    if not (network.members[2:] < 2).any():
-        once = network.degrees == 1
-        apart = once[network.source] & once[network.target]
-        if apart[0] and apart[1:].mean() < 0.01:
-            raise table.fault(
-                0, f"({', '.join(names)}) may be a header or an edge. Pass --header or --no-header."
-            )
+def _complete_rows(table: Table, assigned: list[str]) -> Table:
+    """The rows that have a cell for each role. One recipient or member is enough, and an end may be open."""
+    needed = {role for role in assigned if role in headers.HEADERS} - {"end"}
+    kept = pl.repeat(True, len(table.cells), eager=True)
+    for role in needed:
+        filled = [_filled(table.column(index), table) for index, its in enumerate(assigned) if its == role]
+        kept &= reduce(and_ if role == "time" else or_, filled)
+    return table.take(kept.arg_true())
+
+
+def _filled(column: pl.Series, table: Table) -> pl.Series:
+    if column.dtype == pl.List:
+        return (column.list.len() > 0).fill_null(False)
+    return (~cells.names(column, table).str.contains(name_lists.UNDISCLOSED)).fill_null(False)
 
 
 def _without_repeated_headers(table: Table) -> Table:
@@ -101,7 +124,7 @@ def _by_role(table: Table, assigned: list[str], options: Options) -> _Columns:
             members.check_uncounted(lists, table)
     elif longer and table.header is not None:
         beyond = table.beyond(len(assigned))
-        table.refuse(beyond.is_not_null(), beyond, "has more cells than the header, from {} on.")
+        table.refuse(beyond.is_not_null(), beyond, _LONG_ROW)
     by_role, kept = defaultdict(list), []
     for role, column in zip(assigned, found, strict=True):
         if not role.startswith(roles.KEEP):
@@ -122,7 +145,7 @@ def _check_weight(columns: _Columns) -> None:
         return
     for column in columns.attributes:
         whole = column.dtype.is_numeric() and ((column >= 1) & (column == column.floor())).all()
-        if roles.word(column.name) in ("weight", "weights") and whole and (column > 1).any():
+        if headers.word(column.name) in ("weight", "weights") and whole and (column > 1).any():
             raise InputError(
                 f"The column {column.name!r} of {columns.table.name} may count interactions, or only "
                 f"describe them. Pass --columns count={column.name} or --columns +{column.name}."
@@ -133,12 +156,12 @@ def _who(columns: _Columns) -> tuple[members.Members, str, bool]:
     """The members of each row, the kind of interaction that they suggest, and whether order matters."""
     table, options = columns.table, columns.options
     lists = columns.by_role.get("members", [])
-    path = options.kind == "path" or any(roles.word(column.name) in _PATH_HEADERS for column in lists)
+    path = options.kind == "path" or any(headers.word(column.name) in _PATH_HEADERS for column in lists)
     kind = "path" if path else "hyperedge"
     if len(lists) == 1 and (
         table.header or options.member_separator or not options.separator or table.longer_than(1)
     ):
-        lists = [members.as_lists(lists[0], table, options)]
+        lists = [name_lists.as_lists(lists[0], table, options)]
     if "source" not in columns:
         if "target" in columns:
             raise InputError(f"The columns of {table.name} have a target and no source. Add it to --columns.")
@@ -146,12 +169,13 @@ def _who(columns: _Columns) -> tuple[members.Members, str, bool]:
         return members.listed(_joined(lists, table), table, gaps=len(lists) > 1 and not path), kind, path
     source = members.required(columns["source"], table, "source")
     lists += [
-        members.recipients(column, source, table, options) for column in columns.by_role.get("target", [])
+        name_lists.recipients(column, source, table, options) for column in columns.by_role.get("target", [])
     ]
     if not lists:
         raise InputError(f"The columns of {table.name} have a source and no target. Add it to --columns.")
     if len(lists) == 1 and lists[0].dtype == pl.String:
-        return members.pairs(source, members.required(lists[0], table, "target")), "edge", True
+        ends = source, members.required(lists[0], table, "target")
+        return members.pairs(*(members.spelled_alike(*ends) if table.header else ends)), "edge", True
     found = members.listed(_joined([source, *lists], table), table, least=2, gaps=not path)
     return found, "edge" if not path and (np.diff(found[2]) == 2).all() else kind, True
 
@@ -176,6 +200,7 @@ def _rows(columns: _Columns, time: pl.Series | None) -> Interactions:
 
 def timed(network: Interactions, time: pl.Series | None, count: pl.Series | None) -> Interactions:
     """Add the times and counts. A row that was seen zero times only declares its vertices."""
+    count = None if count is None or (count == 1).all() else count
     if count is not None and (count == 0).any():
         seen = (count > 0).arg_true()
         return network.take(seen, time=None if time is None else time[seen], count=count[seen])
@@ -186,7 +211,7 @@ def _memberships(columns: _Columns) -> Interactions:
     """One membership a row. A column that varies within an interaction describes its members."""
     table = columns.table
     key = cells.names(columns["interaction"], table)
-    table.refuse(key.is_null(), key, "does not say which interaction it belongs to.")
+    table.refuse(key.is_null(), key, f"does not say which interaction it belongs to. {DROP}")
     vertices, numbers = Vertices.encode(members.required(columns["vertex"], table, "vertex"))
     groups, group = Vertices.encode(key)
     position = columns.times("position")
@@ -194,7 +219,7 @@ def _memberships(columns: _Columns) -> Interactions:
     offsets = offsets_of(np.bincount(group, minlength=len(groups)))
     first = order[offsets[:-1]]
     path = columns.options.kind == "path" or any(
-        roles.word(columns[role].name) in _PATH_HEADERS for role in ("interaction", "vertex")
+        headers.word(columns[role].name) in _PATH_HEADERS for role in ("interaction", "vertex")
     )
 
     def shared(column: pl.Series) -> pl.Series:
@@ -236,9 +261,13 @@ def _history(columns: _Columns) -> Network:
         columns.by_role[role][0] = columns[role].str.replace(r"^(?i)(?:wave|w|t)[ _]?([0-9]+)$", "$1")
     when, end = columns.times(role), columns.times("end")
     assert when is not None
-    if options.kind in ("edge", "hyperedge", "path"):
+    events = (
+        role == "start" and "source" in columns and headers.word(columns["source"].name) in _EVENT_HEADERS
+    )
+    if options.kind in ("edge", "hyperedge", "path") or (events and options.kind is None):
         rest = [column for column in (end, *columns.by_role.get("formed", ())) if column is not None]
-        return _rows(replace(columns, attributes=beside(rest, columns.attributes)), when)
+        log = _rows(replace(columns, attributes=beside(rest, columns.attributes)), when)
+        return members.as_typed(log, table) if table.text else log
     if not {"source", "target"} <= columns.by_role.keys():
         raise InputError(f"Waves and spells need a source and a target, and {table.name} has neither role.")
     source, target = (members.required(columns[end], table, end) for end in ("source", "target"))
@@ -252,7 +281,8 @@ def _history(columns: _Columns) -> Network:
         return ties.from_changes(*pairs, when, formed.is_in(["true", "1", "+1"]), directed=directed)
     count = columns.counts()
     if role != "start":
-        return ties.from_waves(*pairs, when, None if count is None else count > 0, directed=directed)
+        present = None if count is None else count > 0
+        return ties.from_waves(*pairs, when, present, columns.attributes, directed=directed)
     end = when.clear(len(when)) if end is None or not end.count() else end
     if end.dtype.is_temporal() != when.dtype.is_temporal():
         raise InputError(f"The starts and ends in {table.name} must be all numbers or all dates.")

@@ -7,6 +7,9 @@ import polars as pl
 
 from netstore.errors import InputError
 
+#: Ends a message about a blank cell.
+DROP = "To leave out such rows, pass --drop-incomplete."
+
 
 @dataclass(frozen=True)
 class Table:

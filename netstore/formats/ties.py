@@ -48,11 +48,34 @@ def from_waves(
     target: np.ndarray,
     wave: pl.Series,
     present: pl.Series | None,
+    attributes: pl.DataFrame,
     **fields: Any,
 ) -> History:
-    """A history from waves. A row that is not `present` only shows that its wave was observed."""
-    rows = slice(None) if present is None else present.arg_true().to_numpy()
-    return History.from_waves(vertices, source[rows], target[rows], wave[rows], times=wave, **fields)
+    """A history from waves. A row that is not `present` only shows that its wave was observed.
+
+    An attribute that changes within some spell is kept as text, wave by wave, as in `3;2;2`.
+    """
+    rows = np.arange(len(source)) if present is None else present.arg_true().to_numpy()
+    history = History.from_waves(vertices, source[rows], target[rows], wave[rows], times=wave, **fields)
+    if not (attributes.width and len(rows)):
+        return history
+    keys = columns.pair_keys(source[rows], target[rows], history.directed)
+    seen = pl.DataFrame({"key": keys, "at": wave[rows].cast(history.start.dtype), "row": rows})
+    spells = pl.DataFrame({
+        "key": columns.pair_keys(history.source, history.target, history.directed), "at": history.start
+    }).with_row_index("spell")  # fmt: skip
+    seen = seen.sort("at", "row").join_asof(spells.sort("at"), on="at", by="key", check_sortedness=False)
+    grouped = attributes[seen["row"]].group_by(seen["spell"].alias("\0")).agg(pl.all()).sort("\0")
+    return replace(history, attributes=pl.DataFrame([_by_wave(lists) for lists in grouped.drop("\0")]))
+
+
+def _by_wave(lists: pl.Series) -> pl.Series:
+    first = lists.list.first()
+    if first.dtype.is_nested():
+        return lists
+    if (lists.list.n_unique() == 1).all():
+        return first
+    return lists.list.eval(pl.element().cast(pl.String).fill_null("")).list.join(";")
 
 
 def from_spells(

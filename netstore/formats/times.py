@@ -8,12 +8,14 @@ import polars as pl
 from netstore.errors import InputError
 from netstore.formats import cells
 from netstore.formats.options import Options
-from netstore.formats.table import Table
+from netstore.formats.table import DROP, Table
 from netstore.networks.columns import INSTANT
 
 #: The commonest spellings, which Polars' own parser takes in one pass. Others go through the patterns below.
-_CLOCKS = ("", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p")
-_ISO_CLOCKS = ("T%H:%M:%S%.f%#z", "T%H:%M:%S%.f", " %H:%M:%S%.f%#z", *_CLOCKS)
+#: Those of a fixed length come first, since it takes them several times faster.
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p")
+_ISO_CLOCKS = ("T%H:%M:%SZ", "T%H:%M:%S", *_CLOCKS, "T%H:%M:%S%.f%#z", "T%H:%M:%S%.f", " %H:%M:%S%.f%#z")
+_YEAR_1000 = -970 * 365 * 86_400 * 10**6
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -32,7 +34,7 @@ _DATES = (
     r"(?<year>[0-9]{4})[-/.](?<month>[0-9]{1,2})(?:[-/.](?<day>[0-9]{1,2}))?",
     rf"{_DAY}[-/. ]*(?<month>{_MONTH})[-/., ]*{_YEAR}",
     rf"(?<month>{_MONTH})[-/. ]*{_DAY}[-/, ]+{_YEAR}",
-    rf"(?<year>[0-9]{{4}})[-/ ](?<month>{_MONTH})[-/ ]{_DAY}",
+    rf"(?<year>[0-9]{{4}})[-/ ](?<month>{_MONTH})(?:[-/ ]{_DAY})?",
 )
 _EITHER_ORDER = rf"^(?<first>[0-9]{{1,2}})[-/.] ?(?<second>[0-9]{{1,2}})[-/.] ?{_YEAR}$"
 _BASIC = r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2})([0-9]{2})([0-9]{2})"
@@ -45,7 +47,7 @@ def times(column: pl.Series, table: Table, options: Options, what: str = "time")
     elif not (column.dtype.is_numeric() or column.dtype.is_temporal()) or column.dtype == pl.Time:
         column = cells.names(column, table)
     if what != "end":
-        table.refuse(column.is_null(), column, f"has no {what}.")
+        table.refuse(column.is_null(), column, f"has no {what}. {DROP} {_as_text(column)}")
     elif column.dtype == pl.String:
         column = column.replace(["NA", "Inf", "inf", "Infinity"], None)
     if column.dtype == pl.Duration:
@@ -61,6 +63,10 @@ def times(column: pl.Series, table: Table, options: Options, what: str = "time")
         values = values.replace(float("inf"), None)
     table.refuse(~values.cast(pl.Float64).is_finite(), column, f"has the {what} {{}}, which is not finite.")
     return values
+
+
+def _as_text(column: pl.Series) -> str:
+    return f"To keep the column as an attribute, call it +{column.name} in --columns."
 
 
 def _in_utc(local: pl.Series, table: Table, options: Options) -> pl.Series:
@@ -87,23 +93,22 @@ def _parsed(text: pl.Series, day: str, clocks: tuple[str, ...]) -> pl.Series | N
             if parsed.null_count() > part.null_count():
                 break
         else:
-            return parsed
+            if (parsed.to_physical() < _YEAR_1000).any():  # Polars takes a year of two digits as it stands.
+                return None
+            return parsed.cast(INSTANT) if clock.endswith("Z") else parsed
     return None
 
 
 def _common(text: pl.Series, options: Options) -> pl.Series | None:
-    for mark in "-/.":
-        escaped = re.escape(mark)
-        if text.str.contains(f"^[0-9]{{4}}{escaped}").all():
-            return _parsed(text, mark.join(("%Y", "%m", "%d")), _ISO_CLOCKS)
-        if text.str.contains(f"^[0-9][0-9]?{escaped}[0-9][0-9]?{escaped}[0-9]{{4}}").all():
-            orders = {"day-first": ("%d", "%m", "%Y"), "month-first": ("%m", "%d", "%Y")}
-            tried = (
-                _parsed(text, mark.join(orders[name]), _CLOCKS)
-                for name in ([options.dates] if options.dates else orders)
-            )
-            found = [parsed for parsed in tried if parsed is not None]
-            return found[0] if len(found) == 1 else None
+    first = text.drop_nulls().first()
+    if shape := re.match(r"[0-9]{4}([-/.])", str(first)):
+        return _parsed(text, shape[1].join(("%Y", "%m", "%d")), _ISO_CLOCKS)
+    if shape := re.match(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{4}", str(first)):
+        orders = {"day-first": ("%d", "%m", "%Y"), "month-first": ("%m", "%d", "%Y")}
+        names = [options.dates] if options.dates else orders
+        tried = (_parsed(text, shape[1].join(orders[name]), _CLOCKS) for name in names)
+        found = [parsed for parsed in tried if parsed is not None]
+        return found[0] if len(found) == 1 else None
     return None
 
 
@@ -119,7 +124,7 @@ def _instants(text: pl.Series, table: Table, options: Options, what: str) -> pl.
         wrong,
         text,
         f"has the {what} {{}}. Times must be all numbers, or all dates such as 2024-03-01 09:30, "
-        "2024-03-01T09:30+01:00 or 1 Mar 2024. To keep the column as text, call it +NAME in --columns.",
+        f"2024-03-01T09:30+01:00 or 1 Mar 2024, with any zone as an offset. {_as_text(text)}",
     )
     unzoned = offset.is_null() & local.is_not_null()
     if not options.timezone and (offset != 0).any():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import cells, layout, members, roles
+from netstore.formats import cells, headers, layout, members
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.networks import Vertices
@@ -18,7 +18,7 @@ def vertex_table(table: Table, used: pl.Series, options: Options) -> Vertices:
     """Vertices from a table. They are named by the likely column that holds most of the names in use."""
     table = _headed(table, used) if table.text else table
     found = [table.column(index) for index in range(max(table.width, len(table.header or ()), 1))]
-    words = [roles.word(column.name) for column in found]
+    words = [headers.word(column.name) for column in found]
     matches = [
         0 if column.dtype.is_nested() else used.is_in(cells.names(column, table).implode()).sum()
         for column in found
@@ -46,7 +46,7 @@ def _headed(table: Table, used: pl.Series) -> Table:
     for index, row in enumerate(rows[: layout.TITLE_ROWS]):
         if known.intersection(row):
             break
-        by_word = any(roles.word(cell) in (*_KEY_HEADERS, *roles.HEADERS["vertex"]) for cell in row)
+        by_word = any(headers.word(cell) in (*_KEY_HEADERS, *headers.HEADERS["vertex"]) for cell in row)
         full = len(row) > 1 and len(row) == max(map(len, rows))
         by_contrast = (full or table.width == 1) and layout.stands_out(
             row, rows[index + 1 :], range(len(row))

@@ -107,7 +107,7 @@ def _contents(network: Network, format: str, path: Path) -> dict[Path, bytes]:
     record = manifest.describe(network, frame)
     if format == "parquet":
         return {path: compressed(rows.parquet(frame, {manifest.KEY: json.dumps(record)}), path)}
-    data = rows.encode(frame, format)
+    data = rows.encode(frame, format, paths=network.kind == "path")
     return {
         path: compressed(data, path),
         rows.sidecar(path): rows.sidecar_text(record, format, rows.checksum(data)),

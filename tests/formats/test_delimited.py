@@ -9,8 +9,7 @@ import zipfile
 
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import netstore
 from netstore.errors import InputError
@@ -154,7 +153,7 @@ def test_rows(read, text, options, expected):
         ("target,count,score\na,1,2\n", {}, "does not say who took part"),
         ("a,b\n#N/A,c\n", {}, "Line 2 .* '#N/A'"),
         ("a,#REF!\n", {}, "formula failed"),
-        ("boss,worker\n" + "Ann,Bo\n" * 10, {}, "--header or --no-header"),
+        ("Vorgesetzte,Team Mitglied\n" + "Ann,Bo\n" * 10, {}, "--header or --no-header"),
         ("1,2,3\n", {}, "--columns source,target,time"),
         ("1,2\n" * 300 + "1,2,3\n", {}, "Line 301 .* more than two cells"),
         ("source,target\na,b\nLee, Ann,b\n", {}, "Line 3 .* more cells than the header"),

@@ -1,0 +1,134 @@
+"""Several names in one cell: recipients, bylines, and lists as programs print them."""
+
+import polars as pl
+
+from netstore.formats import cells, headers
+from netstore.formats.options import Options
+from netstore.formats.table import Table
+
+_LIST_HEADERS = ("to", "cc", "bcc", "recipient", "recipients", "receiver", "receivers", "targets")
+ADDRESS = r"[^\s<>,;|\"]+@[^\s<>,;|\"]+"
+#: What mail programs put where every recipient is hidden.
+UNDISCLOSED = r"(?i)^.?undisclosed.recipients.?: *;?$"
+_BYLINE_HEADERS = ("author", "authors", "coauthors", "au")
+#: A surname and initials, as in `Lee, A. B.`
+_CITED = r"[^,&\s][^,&]*, (?:[- ]?\p{Lu}\.)+"
+#: What may divide the names in a cell. The first that the column holds is the one, and failing all, a space.
+_MARKS = (";", "|", "->", "→", " > ", "\n", ",", " and ")
+
+
+def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
+    advice = f"Pass --member-separator '{mark}' or --member-separator none."
+    table.refuse(doubtful, text, f"has {{}}, which may be one name or several. {advice}")
+
+
+def _split(text: pl.Series, separator: str) -> pl.Series:
+    if separator == " ":
+        return text.str.extract_all(r"\S+")
+    piece = pl.element().str.strip_chars()
+    return text.str.split(separator).list.eval(pl.when(piece != "").then(piece))
+
+
+def _written_lists(text: pl.Series) -> pl.Series:
+    """Lists as JSON or Python prints them, which is how pandas saves a column of lists."""
+    item = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s\[\]][^,\[\]]*)"""
+    found = pl.element().str.strip_chars()
+    decoded = pl.concat_str(pl.lit("["), found, pl.lit("]")).str.json_path_match("$[0]")
+    bare = found.str.replace(r"^'(.*)'$", "$1").str.replace_all(r"\\(['\\])", "$1")
+    name = pl.when(found.str.starts_with('"')).then(decoded).otherwise(bare)
+    return text.str.extract_all(item).list.eval(pl.when(name != "").then(name))
+
+
+def _in_brackets(text: pl.Series) -> pl.Series:
+    """Python's sets and tuples of names, and R's vectors, as lists."""
+    return text.str.replace(r"""^(?:\{|c?\()(['"].*['"]),?[})]$""", "[$1]")
+
+
+def bare_addresses(text: pl.Series) -> pl.Series:
+    """`Ann Lee <ann@example.org>` as the address alone, wherever it stands in a list."""
+    shown = rf'"[^"]*"|[^<>;@"]*|{ADDRESS}'
+    return text.str.replace_all(rf"(^|[;,])\s*(?:{shown})\s*<({ADDRESS})>", "$1$2")
+
+
+def _bylines(text: pl.Series, table: Table) -> pl.Series:
+    """Authors as BibTeX, a list of references or a sentence gives them."""
+    text = text.str.replace_all(r",? (?:and|&) ", " & ")
+    if (text.str.replace_all(_CITED, "").str.strip_chars(", &") == "").all():
+        return text.str.extract_all(_CITED)
+    if text.str.contains(" & [^&]*,[^&]*$").any():  # In a sentence, no comma follows the last "and".
+        return _split(text, " & ")
+    parts = text.str.extract_groups(r"^(?<last>[^,&]+), (?<first>[^,&]+)$").struct.unnest()
+    surnames = (~parts["last"].str.contains(" ")).sum() > len(text) / 2
+    if surnames and not parts["last"].has_nulls() and not parts["last"].is_in(parts["first"].implode()).any():
+        _ask(text.is_not_null(), text, ",", table)
+    return _split(text.str.replace_all(" & ", ","), ",")
+
+
+def _bracketed(text: pl.Series) -> pl.Series:
+    """Which cells are such lists: those with quoted names, or all if every cell is in brackets."""
+    whole = text.str.starts_with("[") & text.str.ends_with("]")
+    return (whole if whole.all() else whole & text.str.contains("^.(?:[\"']|[0-9]+,)")).fill_null(False)
+
+
+def as_lists(column: pl.Series, table: Table, options: Options) -> pl.Series:
+    """A column that holds all of a row's members, split at the mark that it uses."""
+    if column.dtype in (pl.List, pl.Array):
+        return column.arr.to_list() if column.dtype == pl.Array else column
+    text, separator = cells.names(column, table), options.member_separator
+    if separator is not None:
+        return _split(text, "\0" if separator == "none" else separator)
+    text = _in_brackets(text)
+    text = bare_addresses(text) if table.text else text
+    bracketed = _bracketed(text)
+    plain = text.filter(~bracketed)
+    separator = next((mark for mark in _MARKS if plain.str.contains(mark, literal=True).any()), " ")
+    if not bracketed.any():
+        byline = headers.word(column.name) in _BYLINE_HEADERS and plain.str.contains(r"\p{Lu}").any()
+        if byline and separator in (",", " and "):
+            return _bylines(text, table)
+        if byline and separator == " ":
+            _ask(text.str.contains(" "), text, " ", table)
+        if separator == " " and not text.str.contains(" ").any():
+            for mark in "->/:+":  # Each row would have one member, which is seldom what such a column means.
+                if (joined := text.str.contains(mark, literal=True)).sum() > len(text) / 2:
+                    _ask(joined, text, mark, table)
+    lists = _split(text, separator)
+    return _written_lists(text).zip_with(bracketed, lists) if bracketed.any() else lists
+
+
+def recipients(column: pl.Series, source: pl.Series, table: Table, options: Options) -> pl.Series:
+    """A column of targets: lists if its cells hold several, and names if not.
+
+    A mark that is also in the senders' names is part of a name. Otherwise it divides recipients if the
+    header, the addresses or the user says so, and if it only seems to, the user is asked.
+    """
+    if column.dtype in (pl.List, pl.Array) or options.member_separator not in (None, "none"):
+        return as_lists(column, table, options)
+    text = cells.names(column, table)
+    if options.member_separator or column.dtype != pl.String or options.kind in ("graph", "history"):
+        return text
+    if not text.str.contains(r"[;|,\[]").any():
+        return text
+    text = _in_brackets(text.set(text.str.contains(UNDISCLOSED).fill_null(False), None))
+    if table.text:
+        text, source = bare_addresses(text), bare_addresses(source)
+    bracketed = _bracketed(text)
+    if bracketed.any() and not source.str.starts_with("[").any():
+        return _written_lists(text).zip_with(bracketed, _split(text, "\0"))
+    header = headers.word(column.name)
+    for mark in ";|,":
+        several = text.filter(text.str.contains(mark, literal=True))
+        if not len(several) or source.str.contains(mark, literal=True).any():
+            continue
+        pieces = _split(several, mark).explode().drop_nulls()
+        addresses = pieces.str.contains(ADDRESS).all()
+        known = (pieces.is_in(source.implode()) | pieces.is_in(text.implode())).sum() * 2 >= max(
+            len(pieces), 1
+        )
+        like_a_name = mark == "," and several.str.contains("^[^,]*, [^,]*$").all() and not known
+        said = options.many_members or header in _LIST_HEADERS
+        if addresses or (said and not like_a_name):
+            return _split(text, mark)
+        if said or known:
+            _ask(text == several[0], text, mark, table)
+    return text

@@ -1,0 +1,139 @@
+"""Tables as mail programs, reference managers, R, pandas and NetworkX write them."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import netstore
+from netstore.errors import InputError
+from netstore.formats import members
+
+EDGES = [["Ann", "Bo"], ["Bo", "Cy"]]
+MAIL = [["ann@x.org", "bo@x.org", "cy@x.org"], ["bo@x.org", "ann@x.org"]]
+
+
+def who(network):
+    names = network.vertices.names.gather(network.members).to_numpy()
+    return [list(row) for row in np.split(names, network.offsets[1:-1])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"from" "to"\n"1" "Ann" "Bo"\n"2" "Bo" "Cy"\n',
+        '"","V1","V2"\n"1","Ann","Bo"\n"2","Bo","Cy"\n',
+        "0,1\nAnn,Bo\nBo,Cy\n",
+        "Name,Friend\nAnn,Bo\nBo,Cy\n",
+        "amount,to_account,from_account\n5,Bo,Ann\n6,Cy,Bo\n",
+        "source_name,source_id,target_id,target_name\nx,Ann,Bo,y\ny,Bo,Cy,z\n",
+        ":START_ID,:END_ID,:TYPE\nAnn,Bo,KNOWS\nBo,Cy,KNOWS\n",
+        "Ann Bo 1\nBo Cy 1\n",
+        "Ann Bo {}\nBo Cy {'kind': 'a b', 'strength': 0.5}\n",
+        '{"source": {"0": "Ann", "1": "Bo"}, "target": {"0": "Bo", "1": "Cy"}}',
+        "from,to,Year,Month,Day\nBo,Cy,2024,3,1\nAnn,Bo,2024,1,5\n",
+        "from,to,Year,Month\nBo,Cy,2024,April\nAnn,Bo,2024,March\n",
+        "Calling Number,Called Number,Call Date,Call Time\nBo,Cy,13/1/2024,10:00\nAnn,Bo,13/1/2024,9:00\n",
+        "caller,callee,start,end\nBo,Cy,5,5\nAnn,Bo,1,2\n",
+    ],
+)
+def test_edges(read, text):
+    network = read(text, "data.txt")
+    assert (who(network), network.count) == (EDGES, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        (
+            'From,To\n"Lee, Ann <ann@x.org>","bo@x.org, ""Wu, Cy"" <cy@x.org>"\nbo@x.org,Ann <ANN@x.org>\n',
+            {},
+            MAIL,
+        ),
+        (
+            "From: (Name),From: (Address),To: (Name),To: (Address),CC: (Name),CC: (Address),CC: (Type)\n"
+            "Ann,ann@x.org,Bo,bo@x.org,Cy,cy@x.org,SMTP\nBo,bo@x.org,Ann,ann@x.org,,,\n",
+            {},
+            MAIL,
+        ),
+        ('authors\n"Ann Lee, Bo, and Cy"\nBo & Cy\n', {}, [["Ann Lee", "Bo", "Cy"], ["Bo", "Cy"]]),
+        ('authors\n"Ann, Bo"\n"Bo, Cy"\n', {}, EDGES),
+        ('title,author\nx,"Lee, Ann and Ng, Bo"\ny,"Ng, Bo"\n', {}, [["Lee, Ann", "Ng, Bo"], ["Ng, Bo"]]),
+        ('paper,author\n1,"Lee, Ann; Ng, Bo"\n2,"Ng, Bo"\n', {}, [["Lee, Ann", "Ng, Bo"], ["Ng, Bo"]]),
+        ("Lee, Ann; Ng, Bo\nNg, Bo\n", {"kind": "hyperedge"}, [["Lee, Ann", "Ng, Bo"], ["Ng, Bo"]]),
+        ('authors\n"Lee, A. B., Ng, B., & Wu, C."\n', {}, [["Lee, A. B.", "Ng, B.", "Wu, C."]]),
+        ('members\n"c(""Ann"", ""Bo"")"\n"{\'Bo\', \'Cy\'}"\n', {}, EDGES),
+        (",E1,E2\nAnn,1,0\nBo,1,1\nCy,0,1\n", {"kind": "hyperedge"}, EDGES),
+        ("source,target\n1.0,2\n2.0,3\n", {}, [["1", "2"], ["2", "3"]]),
+        ("species,count\na;b,2\n", {}, [["a;b"]]),
+    ],
+)
+def test_members(read, text, options, expected):
+    assert who(read(text, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "rows"),
+    [
+        ("docent,pupil\nAnn,Bo\nCy,Di\n", "--header", {"header": True}, 2),
+        ("Manager,Underling\nAnn,Bo\n", "--header", {"header": True}, 1),
+        ("3 12\n" + "1 2\n" * 12, "numbers of vertices and edges.*--header", {"header": True}, 12),
+        (
+            "user,item\n1,1\n2,1\n",
+            "interaction=item,vertex=user",
+            {"columns": "interaction=item,vertex=user"},
+            1,
+        ),
+        ("route\nJFK-ORD-SFO\nJFK-SFO\n", "--member-separator '-'", {"member_separator": "-"}, 2),
+        ('authors\n"Lee, Ann"\n"Ng, Bo"\n', "--member-separator none", {"member_separator": "none"}, 2),
+        ("20 7 8 A\n40 8 9 A\n", "--columns time,source,target,_", {"columns": "time,source,target,_"}, 2),
+        ("k,p,q\n1,a,b\n2,b,a\n", "'source=p,target=q'", {"columns": "source=p,target=q"}, 2),
+        ("from\tto\n1\ta\tb\n", "--columns _,source,target", {"columns": "_,source,target"}, 1),
+        ("from,to\na,undisclosed-recipients:;\na,b\n", "--drop-incomplete", {"drop_incomplete": True}, 1),
+    ],
+)
+def test_the_option_that_a_message_names_settles_it(read, text, message, options, rows):
+    with pytest.raises(InputError, match=message):
+        read(text)
+    assert read(text, **options).rows == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "from,to\n4.47701E+11,4.47701E+11\n", "rounded"),
+        ("a.csv", "version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull"),
+        ("a.gdf", "nodedef>name VARCHAR,label VARCHAR\na,Ann\n", "GDF"),
+        ("a.tgf", "1 Ann\n#\n1 1\n", "not read"),
+    ],
+)
+def test_what_would_pass_for_an_edge_list(read, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text, name)
+
+
+def test_incomplete_rows_are_counted(read):
+    network = read("from,to,cc,time\na,,b,1\na,,,2\n,b,,3\nb,a,,\nTotal,,,\n", drop_incomplete=True)
+    assert (who(network), network.provenance.details["incomplete_rows"]) == ([["a", "b"]], 4)
+
+
+def test_waves_keep_their_attributes(read):
+    history = read("wave,from,to,strength,kin\n2,a,b,1,yes\n1,a,b,3,yes\n3,b,c,2,no\n4,a,b,5,no\n")
+    assert history.to_frame().rows() == [
+        ("a", "b", 1, 3, "3;1", "yes"),
+        ("b", "c", 3, 4, "2", "no"),
+        ("a", "b", 4, None, "5", "no"),
+    ]
+
+
+def test_paths_in_a_file_that_has_lost_its_description(read, tmp_path):
+    paths = netstore.read([["a", "b", "a"], ["Ann Lee"]], kind="path")
+    netstore.write(paths, tmp_path / "paths.csv")
+    assert read((tmp_path / "paths.csv").read_text()) == paths
+
+
+def test_edges_are_numbered_alike_in_blocks(monkeypatch):
+    frame = pl.DataFrame(np.random.default_rng(1).integers(0, 30, (50, 2)), ["source", "target"])
+    whole = netstore.read(frame)
+    monkeypatch.setattr(members, "_BLOCK_ROWS", 7)
+    assert np.array_equal(netstore.read(frame).members, whole.members)
+    assert netstore.read(frame) == whole
