@@ -10,7 +10,7 @@ import numpy as np
 from netstore.errors import FitError, InputError
 from netstore.inference.bands import FitCheck
 from netstore.models.contract import Fit, Model, require
-from netstore.models.dynamic.base import BLOCK, drawn_on
+from netstore.models.dynamic.base import graph_at
 from netstore.models.dynamic.transitions import Transitions
 from netstore.networks import Graph, History, Interactions
 from netstore.networks.columns import seconds
@@ -50,9 +50,7 @@ def check_graph_fit(
     rng = np.random.default_rng(seed)
     notes: list[str] = []
     if fit.model.value is History:
-        require(network, (History,), f"Checking {fit.name}")
-        assert isinstance(network, History)
-        waves, gaps = _transitions(network, notes)
+        waves, gaps = _transitions(require(network, (History,), f"Checking {fit.name}"), notes)
         count = _count(replicates, [before for before, _ in waves])
         curves = _stepped(fit.model, waves, gaps / getattr(fit, "time_unit", 1.0), count, rng)
     else:
@@ -112,10 +110,9 @@ def _drawn(fit: Fit, graph: Graph, count: int, rng: np.random.Generator) -> Iter
     draws: Iterable
     if hasattr(law, "replicates"):
         draws = law.replicates(graph, count, rng)
-    elif law.unit == graph.unit and law.value is Graph:
-        draws = (drawn_on(law, graph.vertices, rng) for _ in range(count))
     else:
-        draws = (law.draw(fit.size, rng) for _ in range(count))
+        size = graph.size if law.unit == graph.unit else fit.size
+        draws = (law.draw(size, rng) for _ in range(count))
     graphs = (threshold(draw) if isinstance(draw, Interactions) else draw for draw in draws)
     first = next(graphs)
     for each in chain([graph, first], graphs):
@@ -148,10 +145,7 @@ def _stepped(
 
     def simulated(before: Graph, gap: float) -> Graph:
         stream = law.evolve(before, rng)
-        until = gap if stream.continuous else 1.0
-        while stream.now < until:
-            stream.advance(until, BLOCK)
-        return stream.graph()
+        return graph_at(stream, gap if stream.continuous else 1.0)
 
     def summed(pairs: Iterable[tuple[Graph, Graph]]) -> Histograms:
         parts = [_histograms(after, rng) | _turnover(before, after) for before, after in pairs]

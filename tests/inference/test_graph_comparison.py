@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from netstore.errors import FitError, InputError
-from netstore.inference.graph_comparison import HIDDEN, compare_graphs
+from netstore.inference.graph_comparison import HIDDEN, compare_graphs, fit_best
+from netstore.inference.ranking import Comparison
 from netstore.models import SBM, ErdosRenyi, Levy, Rewiring
 
 BLOCKS = np.array([[0.3, 0.02], [0.02, 0.3]])
@@ -57,3 +58,17 @@ def test_a_model_that_fails_or_does_not_apply_is_listed_with_its_reason():
         compare_graphs(graph, ["levy"])
     with pytest.raises(InputError, match="needs ties"):
         compare_graphs(ErdosRenyi(p=0.0).simulate(5, seed=1))
+
+
+def test_the_default_comparison_of_a_graph_repeats_no_law_and_leaves_none_out():
+    comparison = compare_graphs(SBM(BLOCKS).simulate(20, seed=1), seed=1)
+    names = {score.name for score in comparison.models}
+    assert {"erdos-renyi", "graphon", "ergm"} <= names and not comparison.notes
+    assert not names & {"dyad-independence", "sparse-graphon"}
+
+
+@pytest.mark.parametrize(("size", "p", "why"), [(8, 1.0, "fails"), (200, 0.2, "is slow")])
+def test_the_best_model_gives_way_if_its_full_fit_fails_or_is_slow(size, p, why):
+    ranked = Comparison.of({"ergm": np.zeros(2), "erdos-renyi": np.ones(2)}, unit="pair", method="")
+    fit = fit_best(ranked, ErdosRenyi(p=p).simulate(size, seed=1), seed=1)
+    assert fit.name == "erdos-renyi" and f"ergm predicts better, but its full fit {why}" in fit.notes[0]

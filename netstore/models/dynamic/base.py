@@ -1,6 +1,5 @@
 """What every law for a graph over time shares: its first graph, and a run recorded as a history."""
 
-import inspect
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -133,14 +132,6 @@ def graph_law(law: Any, what: str) -> Model:
     return law
 
 
-def drawn_on(law: Model, vertices: Vertices, rng: np.random.Generator) -> Graph:
-    """A draw from a graph law, which is shown the vertices if it has a use for their attributes."""
-    options = {"vertices": vertices} if "vertices" in inspect.signature(law.draw).parameters else {}
-    graph = law.draw(len(vertices), rng, **options)
-    assert isinstance(graph, Graph)
-    return graph
-
-
 def graph_keys(
     law: Model, vertices: Vertices, directed: bool, rng: np.random.Generator, size: float | None = None
 ) -> np.ndarray:
@@ -150,11 +141,9 @@ def graph_keys(
     and loses any that there is no room for.
     """
     placed = size is not None or law.unit != Graph.unit
-    if placed:
-        graph = law.draw(math.ceil(size or 1) if law.unit == Graph.unit else size or 1.0, rng)
-        assert isinstance(graph, Graph)
-    else:
-        graph = drawn_on(law, vertices, rng)
+    size = (size or 1.0) if placed else len(vertices)
+    graph = law.draw(math.ceil(size) if law.unit == Graph.unit else size, rng)
+    assert isinstance(graph, Graph)
     if graph.directed != directed:
         raise InputError(
             f"The {law.name} law draws {_direction(graph.directed)} graphs and the process is "
@@ -167,14 +156,17 @@ def graph_keys(
     return pair_keys(source, target, directed)[np.maximum(source, target) < len(vertices)]
 
 
+def graph_at(stream: TieStream, time: float) -> Graph:
+    """Run a stream to a time, and keep only the graph that it reaches."""
+    while stream.now < time:
+        stream.advance(time, BLOCK)
+    return stream.graph()
+
+
 def record(stream: TieStream, until: float, times: np.ndarray | None = None) -> History:
     """Run a new stream, and keep every change up to `until` or only the graphs at `times`."""
     if times is not None:
-        waves = []
-        for time in times.tolist():
-            while stream.now < time:
-                stream.advance(time, BLOCK)
-            waves.append(stream.graph())
+        waves = [graph_at(stream, time) for time in times.tolist()]
         return History.from_graphs([replace(wave, vertices=waves[-1].vertices) for wave in waves], times)
     if not stream.continuous and until >= MAX_WAVES:
         raise InputError(f"A history holds at most {MAX_WAVES:,} waves, and this run has {until:,.0f} steps.")

@@ -13,10 +13,10 @@ from netstore.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.transitions import Cells, Exposure, Tally, Transitions, evenly_spaced
-from netstore.models.latent.bernoulli import proportion
 from netstore.networks import History
 from netstore.networks.columns import INSTANT, seconds
 from netstore.results import Estimate, counted, figure
+from netstore.stats.intervals import log_odds, poisson_rate, proportion
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.rewiring import Rewiring
@@ -150,29 +150,6 @@ def _overdispersion(tally: Tally) -> float | None:
     spread = 2 / (9 * freedom)
     ratio = float(statistic / freedom)
     return ratio if ratio > 1.5 and (ratio ** (1 / 3) - 1 + spread) / math.sqrt(spread) > 3.09 else None
-
-
-def _logit(chance: float | None) -> float | None:
-    if chance is None:
-        return None
-    return math.copysign(math.inf, chance - 0.5) if chance in (0, 1) else math.log(chance / (1 - chance))
-
-
-def log_odds(count: float, risk: float, level: float) -> Estimate:
-    """The log-odds of a share, with its standard error and the image of Wilson's interval."""
-    share = proportion(count, risk, level)
-    se = math.sqrt(1 / count + 1 / (risk - count)) if 0 < count < risk else None
-    return Estimate(_logit(share.estimate), se, _logit(share.low), _logit(share.high))
-
-
-def poisson_rate(count: float, exposure: float, level: float) -> Estimate:
-    """Events for each unit of exposure, with the score interval."""
-    if exposure <= 0:
-        return Estimate(None, None, 0.0, math.inf)
-    z = Estimate.wald(0, 1, level).high or 0.0
-    centre, half = count + z * z / 2, z * math.sqrt(count + z * z / 4)
-    low = centre - half if count else 0.0
-    return Estimate(*(float(part / exposure) for part in (count, math.sqrt(count), low, centre + half)))
 
 
 def _rewiring_cell(data: Observed, cell: int, level: float) -> dict[str, Estimate]:

@@ -13,13 +13,13 @@ from netstore.errors import FitError, InputError, NetstoreError
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.empirical import IncrementLaw
-from netstore.models.dynamic.estimation import DynamicFit, Observed, poisson_rate
+from netstore.models.dynamic.estimation import DynamicFit, Observed
 from netstore.models.dynamic.transitions import Exposure
-from netstore.models.latent.bernoulli import proportion
 from netstore.models.registry import model_class
 from netstore.networks import Graph, History
 from netstore.results import EVIDENCE, Estimate, counted, figure
 from netstore.seeds import settle_seed
+from netstore.stats.intervals import poisson_rate, proportion
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.levy import Levy

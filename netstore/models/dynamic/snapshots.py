@@ -11,7 +11,8 @@ import numpy as np
 
 from netstore.models.dynamic.transitions import Tally
 from netstore.results import Estimate
-from netstore.stats.solve import crossing, peak
+from netstore.stats.intervals import profile_ends
+from netstore.stats.solve import peak
 
 FORGETFUL = (
     "A wave says nothing of the next beyond its density, so only a lower bound on the rates is known. "
@@ -51,8 +52,7 @@ class _Likelihood:
         )
         if at_zero and at_infinity:
             return Estimate(None, None, 0.0, math.inf)
-        floor = top - (Estimate.wald(0, 1, level).high or 0.0) ** 2 / 2
-        lower, upper = (crossing(lambda x: profile(x) - floor, at, end, 0.1) for end in (self.low, self.high))
+        lower, upper = profile_ends(profile, at, (self.low, self.high), level, 0.1)
         ends = 0.0 if lower is None else math.exp(lower), math.inf if upper is None else math.exp(upper)
         if at_zero or at_infinity:
             return Estimate(0.0 if at_zero else math.inf, None, *ends)

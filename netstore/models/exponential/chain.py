@@ -6,6 +6,7 @@ import numpy as np
 
 from netstore.models.exponential import kernel
 from netstore.models.exponential.design import INTO, OUT, SINGLE, TIED, Design
+from netstore.models.latent.pairs import joined
 from netstore.networks import columns
 
 _NONE = np.empty(0, np.int64)
@@ -60,7 +61,7 @@ class Chain:
         self, design: Design, start: np.ndarray, locked: np.ndarray = _NONE, within: np.ndarray | None = None
     ) -> None:
         self.design, n = design, design.size
-        listed = np.concatenate([_NONE, *(pairs.keys for pairs in design.lists)])
+        listed = joined(pairs.keys for pairs in design.lists)
         self._terms, self._confined = _flattened(design, listed), within is not None
         self._pairs = listed if within is None else within.copy()
         self._moves = np.full(kernel.CYCLE_LENGTH, kernel.LISTED) if self._confined else _moves(design)
@@ -76,7 +77,7 @@ class Chain:
             totals=design.constants.copy(),
             marks=np.zeros(n, kernel.MARK),
             touched=np.zeros(2 * n + 2, np.uint32),
-            events=np.zeros(2 * n + 8 + len(design.labels), kernel.EVENT),
+            events=np.zeros(2 * n + 8 + len(design.labels) + len(design.factors), kernel.EVENT),
         )
         self._advance(kernel.TOGGLE, len(first), len(first) + 1, first)
         self._counts["locked"] = len(locked)

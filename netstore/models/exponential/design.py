@@ -11,7 +11,7 @@ import polars as pl
 from netstore.models.exponential.dyads import mutual_count
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.terms import Statistic
-from netstore.networks import Graph, columns
+from netstore.networks import Graph
 
 #: The blocks of `Design.table`. The rows of SEND, RECEIVE and each block from MATCH on are vertices, those
 #: of OUT and INTO degrees, and those of PARTNERS (a tie's own) and RISE (one more) numbers of partners.
@@ -34,7 +34,7 @@ class Design:
         #: Which statistics are sums over dyads.
         self.dyadic = np.array([statistic.independent for statistic in statistics], bool)
         self.independent = bool(self.dyadic.all())
-        factors = {id(s.match[0]): s.match[0] for s in statistics if s.match}
+        factors = {id(codes): codes for s in statistics for codes, _ in s.matches}
         self.factors = list(factors.values())
         self.gaps = [s.gap for s in statistics if s.gap]
         self.lists = [s.listed for s in statistics if s.listed]
@@ -44,8 +44,7 @@ class Design:
         for column, s in zip(self.table.transpose(2, 0, 1), statistics, strict=True):
             column[SINGLE, :COVARIATE] = s.mutual, s.cycle, s.tied
             parts = {SEND: s.send, RECEIVE: s.receive, OUT: s.out, INTO: s.into, PARTNERS: s.partners}
-            if s.match:
-                parts[MATCH + list(factors).index(id(s.match[0]))] = s.match[1]
+            parts |= {MATCH + list(factors).index(id(codes)): values for codes, values in s.matches}
             for block, values in parts.items():
                 column[block, : self.size] = 0.0 if values is None else values
             column[RISE, :-1] = np.diff(column[PARTNERS])
@@ -137,4 +136,4 @@ class Design:
 
     def graph(self, keys: np.ndarray) -> Graph:
         """The graph of these ties on the design's vertices."""
-        return Graph(self.setting.vertices, *columns.key_pairs(keys), directed=self.directed)
+        return Graph.from_keys(self.setting.vertices, keys, directed=self.directed)

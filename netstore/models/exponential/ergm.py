@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import choose
+from netstore.errors import FitError, choose
 from netstore.models.contract import require
 from netstore.models.exponential.design import Design
+from netstore.models.exponential.dyads import mutual_count
 from netstore.models.exponential.estimation import check_effort, solve
 from netstore.models.exponential.exact import Observation
 from netstore.models.exponential.formula import parse
@@ -27,6 +28,13 @@ from netstore.seeds import settle_seed
 
 def _space(terms: str, setting: Setting) -> Space:
     return Space(Design(statistics(parse(terms), setting), setting))
+
+
+def _direction_hints(graph: Graph) -> list[str]:
+    """An undirected edge list that is read as directed gives other estimates, or a degenerate model."""
+    if graph.directed and graph.rows and graph.provenance.origin == "file" and not mutual_count(graph):
+        return ["The graph was read as directed, yet no tie is returned. Did you mean --undirected?"]
+    return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,11 +159,16 @@ class ERGM(OnVertices):
         terms = f"edges{' + mutual' * network.directed} + gwesp(0.25)" if terms is None else terms
         setting, seed = Setting.observed(network, covariates), settle_seed(seed)
         observation = Observation(_space(terms, setting), network)
-        solution = solve([observation], np.random.default_rng(seed), effective_size, pseudo=pseudo)
-        return ExponentialFit(
+        hints = _direction_hints(network)
+        try:
+            solution = solve([observation], np.random.default_rng(seed), effective_size, pseudo=pseudo)
+        except FitError as error:
+            raise FitError(" ".join([str(error), *hints])) from None
+        fit = ExponentialFit(
             name=cls.name,
             unit=cls.unit,
             size=network.size,
             model=cls(terms, solution.maximum.point, **fitted_setting(setting)),
             **reported([solution], network.pairs, seed, level),
         )
+        return replace(fit, notes=(*hints, *fit.notes))

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netstore.errors import InputError
-from netstore.models.exponential import dyads, mixing
+from netstore.models.exponential import dyads
 from netstore.models.exponential.newton import Choices
 from netstore.models.exponential.space import FEW_PAIRS, Space, subset
+from netstore.models.latent.pairs import joined
 from netstore.networks import Graph, columns
 from netstore.progress import progress
+from netstore.stats import mixing
 
 if TYPE_CHECKING:
     from netstore.models.exponential.chain import Chain
@@ -116,7 +118,7 @@ class Law:
                 dyad = columns.pair_keys(*columns.key_pairs(plain), False)
                 plain = plain[space.special.take(space.special.searchsorted(dyad), mode="clip") != dyad]
             keys.append(plain)
-        return np.concatenate([np.empty(0, np.int64), *keys])
+        return joined(keys)
 
     def _run(self, chain: Chain, draws: int, interval: int, rng: np.random.Generator) -> np.ndarray:
         from netstore.models.exponential.chain import Runaway

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from netstore.errors import FitError
-from netstore.models.exponential import mixing
 from netstore.models.exponential.chain import Chain, Runaway
 from netstore.models.exponential.exact import Observation, enumerated_maximum, pseudo_maximum
 from netstore.models.exponential.newton import Maximum
 from netstore.models.exponential.solution import Solution, undecided
 from netstore.progress import progress
+from netstore.stats import mixing
 
 CHAINS = 2
 MAX_ROUNDS = 60

@@ -11,6 +11,7 @@ import numpy as np
 
 from netstore.errors import FitError
 from netstore.results import Estimate
+from netstore.stats.intervals import normal_reach
 
 #: A log-likelihood, its gradient and the information.
 Derivatives = tuple[float, np.ndarray, np.ndarray]
@@ -96,7 +97,7 @@ class Maximum:
 
 def estimates(point: np.ndarray, variances: np.ndarray, limits: np.ndarray, level: float) -> list[Estimate]:
     """Wald intervals for the finite estimates, and none for the others."""
-    z = Estimate.wald(0, 1, level).high or 0.0
+    z = normal_reach(level)
     rows = zip(point.tolist(), np.sqrt(np.abs(variances)).tolist(), limits.tolist(), strict=True)
     return [
         Estimate(value, se, value - z * se, value + z * se)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError, choose
+from netstore.models.latent.base import matched
 from netstore.networks import Graph, History, Vertices, columns
 
 
@@ -203,12 +204,8 @@ def _covariates(given: Any, table: Vertices) -> dict[str, dict[str, np.ndarray]]
 def _pairs(name: str, given: Any, table: Vertices) -> dict[str, np.ndarray]:
     """A graph (matched by name), a matrix or columns, as `source`, `target` and `value` of ordered pairs."""
     if isinstance(given, Graph):
-        shared = given.vertices.names.is_in(table.names.implode()).arg_true().to_numpy()
-        if given.size and not len(shared):
-            raise InputError(f"The covariate {name!r} shares no vertex name with the network.")
-        graph = given.induced(shared)
-        numbers = table.numbers(graph.vertices.names)
-        ends = numbers[graph.source], numbers[graph.target]
+        graph = matched(given, table, f"The covariate {name!r}")
+        ends = graph.source, graph.target
         values = {"value": np.ones(graph.rows)} | {
             column.name: column.cast(pl.Float64).to_numpy()
             for column in graph.attributes

@@ -12,9 +12,9 @@ import polars as pl
 
 from netstore.errors import FitError
 from netstore.models.contract import Fit
-from netstore.models.exponential import mixing
 from netstore.models.exponential.newton import Maximum, estimates
 from netstore.results import EVIDENCE, Estimate, figure
+from netstore.stats import mixing
 
 EXACT = "exact maximum likelihood"
 _PSEUDO = (

@@ -14,6 +14,7 @@ from netstore.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.newton import Choices
+from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph, columns
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Space:
         """The number of pairs that may or may not be ties."""
         if self.within is not None:
             return self.within.rows
-        return math.comb(self.design.size, 2) * (1 + self.design.directed) - len(self.kept)
+        return pair_count(self.design.size, self.design.directed) - len(self.kept)
 
     def free_pairs(self) -> np.ndarray:
         """Those pairs, as sorted keys."""

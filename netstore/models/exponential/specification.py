@@ -45,6 +45,8 @@ class OnVertices(Model):
             for label in given:
                 choose(dict.fromkeys(labels), label, "statistic")
             given = [given[label] for label in labels if label in given]
+        if isinstance(given, str):
+            raise InputError(f"The coefficients are {given!r}; give a list of numbers, such as [-3, 0.5].")
         REAL.check(given, f"A coefficient of {self.name}")
         point = np.array(given, float, ndmin=1)
         if point.shape != (len(labels),):

@@ -14,6 +14,7 @@ from netstore.models.context import WINDOW
 from netstore.models.contract import Model
 from netstore.models.dynamic.base import DynamicModel
 from netstore.models.dynamic.steps import StepStream
+from netstore.models.dynamic.transitions import evenly_spaced
 from netstore.models.exponential.estimation import check_effort
 from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
@@ -139,12 +140,8 @@ class TERGM(OnVertices, DynamicModel):
             model=cls(terms, point, statistic=statistic, **fitted_setting(setting)),
             **reported(solutions, len(steps) * steps[0][0].pairs, seed, level),
         )
-        gaps = np.diff(columns.seconds(network.times))
-        uneven = (
-            ""
-            if np.allclose(gaps, gaps[0])
-            else " The waves are unevenly spaced, yet each gap counts as one step."
-        )
+        even = evenly_spaced(np.diff(columns.seconds(network.times)))
+        uneven = "" if even else " The waves are unevenly spaced, yet each gap counts as one step."
         given = f"The likelihood is that of the {len(steps) + 1:,} waves given the first.{uneven}"
         return replace(fit, notes=(given, *fit.notes))
 

@@ -11,7 +11,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ from netstore.networks import Graph
 
 #: The most statistics in one model. Memory and time grow with their number, and its square.
 MAX_STATISTICS = 500
+#: The table of a nodemix term grows with the vertices times the fourth power of its levels, up to this.
+MAX_MIXING = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +37,8 @@ class Statistic:
     #: For each tie, a value of its source and a value of its target.
     send: np.ndarray | float = 0.0
     receive: np.ndarray | float = 0.0
-    #: Levels and values of the vertices: for each tie within a level, the value of its source.
-    match: tuple[np.ndarray, np.ndarray] | None = None
+    #: Each has levels and values of the vertices: for each tie within a level, the value of its source.
+    matches: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
     #: Values of the vertices and a power: for each tie, that power of the gap between its ends.
     gap: tuple[np.ndarray, float] | None = None
     #: For each tie, the value of its pair.
@@ -117,11 +119,29 @@ def _nodematch(setting: Setting, attr: str, diff: Any = False, levels: Any = Tru
     codes, labels = setting.factor(attr)
     chosen = _levels(labels, levels, attr)
     if not _truth(diff, "The diff of nodematch"):
-        yield Statistic(f"nodematch.{attr}", match=(codes, np.isin(codes, chosen)))
+        yield Statistic(f"nodematch.{attr}", matches=((codes, np.isin(codes, chosen)),))
         return
     _check_number_of(len(chosen), f"nodematch({attr}, diff=TRUE)")
     for level in chosen:
-        yield Statistic(f"nodematch.{attr}.{labels[level]}", match=(codes, codes == level))
+        yield Statistic(f"nodematch.{attr}.{labels[level]}", matches=((codes, codes == level),))
+
+
+def _nodemix(setting: Setting, attr: str, levels2: Any = -1) -> Iterable[Statistic]:
+    """Ties between two levels are those within their union, less those within each."""
+    codes, labels = setting.factor(attr)
+    if len(labels) ** 4 * setting.size > MAX_MIXING:
+        raise InputError(
+            f"nodemix({attr}) has {len(labels):,} levels, too many for {setting.size:,} vertices. "
+            f"Merge some, or fit sbm with --blocks {attr}."
+        )
+    cells = [(a, b) for b in range(len(labels)) for a in range(len(labels) if setting.directed else b + 1)]
+    names = [f"{labels[a]}.{labels[b]}" for a, b in cells]
+    union = cache(lambda low, high: np.where(codes == high, low, codes))
+    for cell in _levels(names, levels2, attr):
+        a, b = cells[cell]
+        sources = 1.0 * np.isin(codes, [a] if setting.directed else [a, b])
+        matches = ((codes, sources),) if a == b else ((union(*sorted((a, b))), sources), (codes, -sources))
+        yield Statistic(f"mix.{attr}.{names[cell]}", matches=matches)
 
 
 def _at_ends(label: str, ends: str, values: np.ndarray) -> Statistic:
@@ -158,6 +178,10 @@ def _triangle(setting: Setting) -> Iterable[Statistic]:
 
 def _ttriple(setting: Setting) -> Iterable[Statistic]:
     yield Statistic("ttriple", partners=np.arange(setting.size), avoidable=True)
+
+
+def _transitiveties(setting: Setting) -> Iterable[Statistic]:
+    yield Statistic("transitiveties", partners=1.0 * (np.arange(setting.size) > 0), avoidable=True)
 
 
 def _ctriple(setting: Setting) -> Iterable[Statistic]:
@@ -200,7 +224,9 @@ def _geometric(term: str, decay: Any, fixed: Any, size: int) -> tuple[str, np.nd
     return f"fixed.{decay:.15g}", (-math.expm1(-decay)) ** np.arange(size)
 
 
-def _gwdegree(ends: str, setting: Setting, decay: Any, fixed: Any = True) -> Iterable[Statistic]:
+def _gwdegree(
+    ends: str, setting: Setting, decay: Any, fixed: Any = True, cutoff: Any = None
+) -> Iterable[Statistic]:
     ending, weights = _geometric(f"gw{ends}degree", decay, fixed, setting.size)
     yield _of_degrees(f"gw{ends}deg.{ending}", ends, weights)
 
@@ -211,7 +237,10 @@ def _partner_type(setting: Setting, kind: str) -> str:
     return ".OTP" if setting.directed else ""
 
 
-def _gwesp(setting: Setting, decay: Any, fixed: Any = True, type: str = "OTP") -> Iterable[Statistic]:
+def _gwesp(
+    setting: Setting, decay: Any, fixed: Any = True, cutoff: Any = None, type: str = "OTP"
+) -> Iterable[Statistic]:
+    """As in statnet, `cutoff` has no effect on a fixed decay."""
     ending, weights = _geometric("gwesp", decay, fixed, setting.size)
     label = f"gwesp{_partner_type(setting, type)}.{ending}"
     yield Statistic(label, partners=np.cumsum(weights) - weights, avoidable=True)
@@ -254,11 +283,13 @@ Builder = Callable[..., Iterable[Statistic]]
 _EITHER: dict[str, Builder] = {
     "edges": _edges,
     "nodematch": _nodematch,
+    "nodemix": _nodemix,
     "nodefactor": partial(_nodefactor, ""),
     "nodecov": partial(_nodecov, ""),
     "absdiff": _absdiff,
     "edgecov": _edgecov,
     "triangle": _triangle,
+    "transitiveties": _transitiveties,
     "isolates": _isolates,
     "gwesp": _gwesp,
     "esp": _esp,
@@ -342,5 +373,6 @@ def _expand(term: Term, setting: Setting) -> Iterable[Statistic]:
         signature.bind(setting, *term.arguments, **term.keywords)
     except TypeError as error:
         takes = ", ".join(list(signature.parameters)[1:]) or "no arguments"
+        takes += f", as in {name}(0.5, fixed=TRUE)" * ("decay" in signature.parameters)
         raise InputError(f"In the term {name}: {error}. It takes {takes}.") from None
     return builder(setting, *term.arguments, **term.keywords)

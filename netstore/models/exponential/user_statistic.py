@@ -13,6 +13,7 @@ from netstore.models.exponential.newton import Choices
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import Solution
 from netstore.models.exponential.space import FEW_PAIRS, all_pairs, subset
+from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph, columns
 
 #: A number, or a vector of one length, for two adjacency matrices: before and after.
@@ -28,7 +29,7 @@ class UserTransition:
                 f"The statistic of tergm is {statistic!r}; it must be a function f(before, after)."
             )
         self.statistic, self.size, self.directed = statistic, setting.size, setting.directed
-        if self.size * (self.size - 1) // (2 - self.directed) > FEW_PAIRS:
+        if pair_count(self.size, self.directed) > FEW_PAIRS:
             raise InputError(
                 "A statistic of your own needs every graph enumerated, which allows 6 vertices "
                 f"(4 if directed), not {self.size:,}. Use terms for larger graphs."

@@ -15,13 +15,14 @@ from netstore.models.context import FIRST_VERTICES
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
 from netstore.models.growth.attachment_likelihood import Choices, in_arrival_order, in_peeling_order
-from netstore.models.growth.base import GrowthModel, grown, interval, profile_ends, with_room
+from netstore.models.growth.base import GrowthModel, grown, interval, with_room
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.pairs import check_ties
 from netstore.models.parameters import REAL, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.conversions import undirected
 from netstore.results import Estimate, figure
+from netstore.stats.intervals import profile_ends
 from netstore.stats.solve import peak
 
 #: The range searched for the log of the least weight. At its top, attachment is uniform in all but name.

@@ -1,6 +1,5 @@
 """What the growth laws share: their start, and reading the order in which a graph grew."""
 
-from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from netstore.errors import InputError, choose
 from netstore.models.contract import Model, require
 from netstore.networks import Graph, History, Vertices, columns
 from netstore.results import Estimate
-from netstore.stats.solve import crossing
+from netstore.stats.intervals import normal_reach
 
 #: Attributes that give the order of arrival without being asked for.
 ORDER_ATTRIBUTES = ("step", "time")
@@ -81,20 +80,9 @@ def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None
     return Arrivals(*columns.key_pairs(keys[first]), int(first[:initial].sum()))
 
 
-def profile_ends(
-    profile: Callable[[float], float], best: float, limits: tuple[float, float], level: float
-) -> list[float | None]:
-    """Where a profile log-likelihood falls to the likelihood-ratio bound on each side, if it does."""
-    floor = profile(best) - (Estimate.wald(0, 1, level).high or 0.0) ** 2 / 2
-    return [
-        None if limit == best else crossing(lambda x: profile(x) - floor, best, limit, 0.02)
-        for limit in limits
-    ]
-
-
 def interval(estimate: float, low: float, high: float, level: float) -> Estimate:
     """An estimate with a profile interval, and the standard error that the interval's width implies."""
-    se = (high - low) / (2 * (Estimate.wald(0, 1, level).high or 0.0))
+    se = (high - low) / (2 * normal_reach(level))
     return Estimate(estimate, se if np.isfinite(se) else None, low, high)
 
 

@@ -13,21 +13,14 @@ import polars as pl
 from netstore.errors import FitError, InputError, choose
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
-from netstore.models.growth.base import (
-    Arrivals,
-    GrowthModel,
-    grown,
-    interval,
-    profile_ends,
-    tie_arrivals,
-    with_room,
-)
+from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals, with_room
 from netstore.models.growth.walk_likelihood import Steps, graph_chance, hops_needed
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.pairs import check_ties
 from netstore.models.parameters import PROBABILITY, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
 from netstore.results import Estimate
+from netstore.stats.intervals import profile_ends
 from netstore.stats.solve import peak
 
 STARTS = dict.fromkeys(("uniform", "degree"))

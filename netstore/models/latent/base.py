@@ -56,6 +56,16 @@ class VertexLaw(Model):
             )
 
 
+def matched(graph: Graph, vertices: Vertices, what: str) -> Graph:
+    """Another graph's ties among these vertices, which are matched by name."""
+    shared = graph.induced(graph.vertices.names.is_in(vertices.names.implode()).arg_true().to_numpy())
+    if graph.size and len(vertices) and not shared.size:
+        raise InputError(f"{what} shares no vertex name with the network.")
+    numbers = vertices.numbers(shared.vertices.names)
+    ends = numbers[shared.source], numbers[shared.target]
+    return Graph(vertices, *ends, directed=graph.directed, attributes=shared.attributes)
+
+
 def number_list(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
     """A checked list of numbers that is not empty."""
     domain.check(values, what)
@@ -78,12 +88,6 @@ def repeated(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return values[numbers % len(values)]
 
 
-def log_sum(logs: np.ndarray) -> float:
-    """The log of the sum of exponentials."""
-    top = float(logs.max())
-    return top + math.log(np.exp(logs - top).sum()) if top > -math.inf else top
-
-
 def summed_out(graph: Graph, weights: np.ndarray, chances: Any) -> float:
     """The log-probability of a small graph whose vertices have independent hidden classes (eq. 6.14).
 
@@ -104,4 +108,4 @@ def summed_out(graph: Graph, weights: np.ndarray, chances: Any) -> float:
                 both = term(i, j) + term(j, i).T if graph.directed else term(i, j)
                 newcomer = (newcomer[:, None] + both).reshape(-1, classes)
             logs = (logs[:, None] + newcomer).ravel()
-    return log_sum(logs)
+    return float(np.logaddexp.reduce(logs))

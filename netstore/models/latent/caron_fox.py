@@ -11,13 +11,14 @@ import polars as pl
 
 from netstore.errors import FitError, InputError
 from netstore.models.contract import Fit
-from netstore.models.exponential.mixing import diagnostics
 from netstore.models.latent.generalised_gamma import paired_draws
 from netstore.models.latent.timed import Atoms, TimedLaw
 from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
-from netstore.results import EVIDENCE, Estimate, counted, figure
+from netstore.results import EVIDENCE, counted, figure
 from netstore.seeds import settle_seed
+from netstore.stats.intervals import from_draws
+from netstore.stats.mixing import diagnostics
 
 #: The fewest ties for which the approximations of the posterior hold.
 MIN_TIES = 10
@@ -95,8 +96,6 @@ class CaronFox(TimedLaw):
         # Unlike alpha, alpha * tau ** sigma is steady, so its median keeps the three in step.
         sigma, tau, _ = np.median(trace, axis=0)
         alpha = math.exp(np.median(logs[:, 2] + logs[:, 0] * logs[:, 1]) - sigma * math.log(tau))
-        ends = np.quantile(trace, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        rows = np.vstack([[sigma, tau, alpha], trace.std(axis=0), ends]).T.tolist()
         mixing, size = diagnostics(names, logs[None]), _observed_time(network)
         notes = ["alpha is the rate times the warped time; one graph cannot tell them apart."]
         if size is None:
@@ -111,7 +110,7 @@ class CaronFox(TimedLaw):
             unit=cls.unit,
             size=size or 1,
             method="the posterior from Gibbs sampling",
-            parameters={name: Estimate(*row) for name, row in zip(names, rows, strict=True)},
+            parameters=dict(zip(names, from_draws(np.array([sigma, tau, alpha]), trace, level), strict=True)),
             level=level,
             notes=tuple(notes),
             model=cls(float(sigma), float(tau), float(alpha / (size or 1)), network.directed),

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from netstore.models.latent import bernoulli
 from netstore.models.latent.blocks.tally import Observed, cells
 from netstore.networks import Graph
 from netstore.results import Estimate
+from netstore.stats.intervals import proportion
 from netstore.stats.subgraphs import vertex_triads
 
 #: The shapes of three vertices, by their number of ties.
@@ -17,7 +17,7 @@ def _proportion(share: float, variance: float, trials: float, level: float) -> E
     """Wilson's interval at the number of independent trials that has this variance, if that is fewer."""
     if variance > 0 and 0 < share < 1:
         trials = min(trials, share * (1 - share) / variance)
-    return bernoulli.proportion(share * trials, trials, level)
+    return proportion(share * trials, trials, level)
 
 
 def block_densities(graph: Graph, blocks: np.ndarray, count: int, level: float) -> list[Estimate]:

@@ -15,6 +15,7 @@ from netstore.models.latent.pairs import uniform_pairs
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Vertices
 from netstore.results import Estimate
+from netstore.stats.intervals import proportion
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class ErdosRenyi(Model):
     @classmethod
     def estimate(cls, network: Graph, *, sparse: bool = False, level: float = 0.95) -> Fit:
         """The density, with Wilson's interval. With `sparse`, the same on the scale of theta = n p."""
-        found = bernoulli.proportion(network.rows, network.pairs, level)
+        found = proportion(network.rows, network.pairs, level)
         name, model, notes = "theta" if sparse else "p", None, ("There are no pairs, so no estimate.",)
         if sparse:
             found = Estimate(*(None if part is None else part * network.size for part in astuple(found)))

@@ -16,7 +16,7 @@ from netstore.models.contract import Fit
 from netstore.models.latent import bernoulli
 from netstore.models.latent.base import VertexLaw, number_list, repeated, summed_out
 from netstore.models.latent.blocks.plain import SBM
-from netstore.models.latent.blocks.tally import Observed, cells
+from netstore.models.latent.blocks.tally import Observed
 from netstore.models.latent.densities import equal_cells, subgraph_densities
 from netstore.models.latent.kernel import NODES, Kernel, KernelLike
 from netstore.models.latent.smoothing import RESOLUTION, smoothed
@@ -104,9 +104,7 @@ class Graphon(VertexLaw):
             chances = np.minimum(1, self.factor(size) * self.kernel(positions[:, None], positions))
             terms = bernoulli.log_likelihood(network.adjacency().toarray(), 1, chances)
             return float(terms[~np.eye(size, dtype=bool)].sum()) / (1 if self.directed else 2)
-        tally = Observed(network, False).tally(self.kernel.cells(positions), len(table))
-        chances = table[cells(len(table), self.directed)]
-        return float(bernoulli.log_likelihood(tally.counts, tally.pairs, chances).sum())
+        return Observed(network, False).tally(self.kernel.cells(positions), len(table)).log_likelihood(table)
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         if self._fixed is None:

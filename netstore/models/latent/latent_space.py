@@ -11,7 +11,7 @@ import polars as pl
 
 from netstore.errors import InputError
 from netstore.models.contract import Fit
-from netstore.models.exponential import dyads, mixing
+from netstore.models.exponential import dyads
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.estimation import check_effort
 from netstore.models.exponential.formula import parse
@@ -21,8 +21,10 @@ from netstore.models.exponential.terms import statistics
 from netstore.models.latent.pairs import check_ties, joined, pair_count, uniform_batches
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.networks import Graph, Vertices, columns
-from netstore.results import EVIDENCE, Estimate
+from netstore.results import EVIDENCE
 from netstore.seeds import settle_seed
+from netstore.stats import mixing
+from netstore.stats.intervals import from_draws
 
 #: Both a fit and a draw look at every pair.
 MAX_FIT_VERTICES = 2000
@@ -197,14 +199,7 @@ class LatentSpace(OnVertices):
         found = mean_map(posterior, points)
         labels = ["intercept" if label == "edges" else label for label in design.labels] + ["variance"]
         draws = trace.reshape(-1, len(labels))
-        summary = [
-            draws.mean(axis=0),
-            draws.std(axis=0),
-            *np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0),
-        ]
-        parameters = {
-            label: Estimate(*row) for label, row in zip(labels, np.transpose(summary).tolist(), strict=True)
-        }
+        parameters = dict(zip(labels, from_draws(draws.mean(axis=0), draws, level), strict=True))
         sizes = mixing.effective_sizes(trace)
         variance = float(draws[:, -1].mean())
         return LatentSpaceFit(

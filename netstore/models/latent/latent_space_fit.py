@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from netstore.errors import FitError
-from netstore.models.exponential import mixing
 from netstore.models.exponential.newton import Choices, likelihood, maximise
 from netstore.models.latent.latent_space_posterior import WARM_UP, Posterior, Sampler
 from netstore.progress import progress
+from netstore.stats import mixing
 
 CHAINS = 2
 MAX_R_HAT = 1.05

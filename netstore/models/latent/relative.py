@@ -13,12 +13,13 @@ import numpy as np
 from netstore.errors import InputError
 from netstore.models.contract import Fit, require
 from netstore.models.latent import bernoulli
-from netstore.models.latent.base import VertexLaw, summed_out
+from netstore.models.latent.base import VertexLaw, matched, summed_out
 from netstore.models.latent.finite import tie_list
 from netstore.models.latent.kernel import Kernel, KernelLike, quadrature
 from netstore.models.registry import build
 from netstore.networks import Graph, columns
 from netstore.results import Estimate, counted, figure
+from netstore.stats.intervals import proportion
 
 #: What the reference holds for a pair from i to j: nothing, i to j only, j to i only, or both.
 CLASSES = ("untied", "tied", "reversed", "mutual")
@@ -140,23 +141,12 @@ class Relative(VertexLaw):
         """
         given = _only(covariates) if covariates else reference or _remembered(network)
         require(given, (Graph,), f"The reference of {cls.name}")
-        names = network.vertices.names
-        shared = given.induced(given.vertices.names.is_in(names.implode()).arg_true().to_numpy())
-        if network.size and not shared.size:
-            raise InputError("The reference shares no vertex name with the network.")
-        numbers = network.vertices.numbers(shared.vertices.names)
-        aligned = Graph(
-            network.vertices, numbers[shared.source], numbers[shared.target], directed=given.directed
-        )
-        blank = cls(aligned, 0.0, 0.0, directed=network.directed)
+        blank = cls(matched(given, network.vertices, "The reference"), 0.0, 0.0, directed=network.directed)
         ties, pairs = blank._tally(network)
         if not given.directed:
             ties, pairs = (np.array([values[0], values[1:].sum()]) for values in (ties, pairs))
         names_used = CLASSES[: 4 if network.directed and given.directed else 2]
-        found = {
-            name: bernoulli.proportion(t, p, level)
-            for name, t, p in zip(names_used, ties, pairs, strict=False)
-        }
+        found = {name: proportion(t, p, level) for name, t, p in zip(names_used, ties, pairs, strict=False)}
         density = network.rows / max(network.pairs, 1)
         chances = {name: density if each.estimate is None else each.estimate for name, each in found.items()}
         model = blank.changed(**chances)
@@ -166,7 +156,7 @@ class Relative(VertexLaw):
             notes.append(
                 f"A pair that the reference ties has {figure(math.exp(ratio))} times the odds of a tie."
             )
-        if missing := network.size - shared.size:
+        if missing := (~network.vertices.names.is_in(given.vertices.names.implode())).sum():
             notes.append(f"The reference lacks {counted(missing, 'vertex')}, taken to have no ties there.")
         return Fit(
             name=cls.name,

@@ -38,6 +38,10 @@ def recount(y, directed):
         "nodematch(group)": sum(GROUP[i] == GROUP[j] for i, j in pairs),
         "nodematch(group, diff=TRUE, levels='b')": sum(GROUP[i] == GROUP[j] == "b" for i, j in pairs),
         "nodefactor(group, levels=2)": (out + into * directed) @ (GROUP[:n] == "b"),
+        "nodemix(group, levels2='a.b')": sum(
+            GROUP[i] + GROUP[j] in (["ab"] if directed else ["ab", "ba"]) for i, j in pairs
+        ),
+        "transitiveties": np.count_nonzero(partners),
         "nodecov(age)": sum(AGE[i] + AGE[j] for i, j in pairs),
         "absdiff(age)": sum(abs(AGE[i] - AGE[j]) for i, j in pairs),
         "absdiff(age, pow=2)": sum((AGE[i] - AGE[j]) ** 2 for i, j in pairs),

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from netstore import FitError, Graph, InputError, Vertices
+from netstore import FitError, Graph, InputError, Vertices, read
 from netstore.models import ERGM, build
-from netstore.models.exponential import estimation, mixing
+from netstore.models.exponential import estimation
 from netstore.models.exponential.space import all_pairs
 from netstore.networks.columns import key_pairs
+from netstore.stats import mixing
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 from tests.models.exponential import published
 from tests.models.exponential.recount import (
@@ -255,3 +256,20 @@ def test_the_command_line_simulates_and_fits(cli, tmp_path):
     )
     found = cli("fit", "ergm", file, "--terms", terms, "--json")["parameters"]["mutual"]
     assert abs(found["estimate"] - 2) < 4 * found["se"]
+
+
+def test_the_pseudo_likelihood_estimate_solves_the_logistic_equations():
+    graph = ERGM("edges + triangle", [-1.5, 0.1]).simulate(20, seed=1)
+    fit = ERGM.fit(graph, terms="edges + triangle", method="pseudo")
+    ties, pairs = graph.adjacency().toarray(), np.triu_indices(20, 1)
+    residuals = ties[pairs] - fit.model.tie_probability(graph, *pairs)
+    assert [residuals.sum(), residuals @ (ties @ ties)[pairs]] == pytest.approx([0, 0], abs=1e-6)
+    assert fit.method == "maximum pseudo-likelihood" and fit.log_likelihood is None
+
+
+def test_an_edge_list_with_no_returned_tie_is_asked_about_its_direction(tmp_path):
+    (path := tmp_path / "ties.csv").write_text("source,target\na,b\nb,c\na,d\n")
+    notes = [
+        ERGM.fit(read(path, kind="graph", undirected=flag), terms="edges").notes for flag in (False, True)
+    ]
+    assert "--undirected" in notes[0][0] and not notes[1]

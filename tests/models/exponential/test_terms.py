@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from netstore import Graph, InputError, Vertices
-from netstore.models import ERGM
+from netstore.models import ERGM, SBM
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
@@ -138,3 +138,13 @@ def test_any_text_gives_statistics_or_an_input_error(tokens):
         assert ERGM.statistics(Graph(table(4), [0], [1]), " ".join(tokens))
     except InputError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_nodemix_with_every_cell_is_the_blockmodel(directed):
+    graph = SBM(np.full((3, 3), 0.2) + 0.3 * np.eye(3), directed=directed).simulate(40, seed=1)
+    mixed, blocks = ERGM.fit(graph, terms="nodemix(block, levels2=TRUE)"), SBM.fit(graph, blocks="block")
+    assert mixed.log_likelihood == pytest.approx(blocks.log_likelihood)
+    for label, found in mixed.parameters.items():
+        chance = blocks.parameters["p[{},{}]".format(*label.split(".")[2:])].estimate
+        assert found.estimate == pytest.approx(np.log(chance / (1 - chance)), abs=1e-6)

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.errors import InputError
-from netstore.models.latent.base import log_sum
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
@@ -88,7 +87,7 @@ class BayesianSBM(BlockLaw):
         if not known:
             logs += (gammaln(shapes + sizes) - gammaln(shapes)).sum(axis=1)
             logs += gammaln(shapes.sum()) - gammaln(shapes.sum() + network.size)
-        return log_sum(logs)
+        return float(np.logaddexp.reduce(logs))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         a, b = self._shapes

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -20,7 +19,7 @@ from netstore.models.latent.blocks.weighted import Means, match_counts, match_de
 from netstore.models.latent.kernel import square
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.networks import Graph, Interactions, columns
-from netstore.results import Estimate
+from netstore.stats.intervals import poisson_rate
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,10 @@ class CorrectedLaw(BlockLaw):
         return found.answer(
             model,
             "rate",
-            [_rate(*cell, level) for cell in zip(rates.tolist(), exposures.tolist(), strict=True)],
+            [
+                poisson_rate(count, exposure, level)
+                for count, exposure in zip(rates * exposures, exposures, strict=True)
+            ],
             table,
             level=level,
             method=found.method if law is PoissonSBM else "matching degrees and the blocks' ties",
@@ -110,15 +112,6 @@ class CorrectedLaw(BlockLaw):
 
 def _attributes(means: Means) -> dict[str, Any]:
     return dict(zip(("weight", "in_weight"), means.weights, strict=False))
-
-
-def _rate(rate: float, exposure: float, level: float) -> Estimate:
-    """A Poisson rate and its score interval."""
-    reach = (Estimate.wald(0, 1, level).high or 0.0) ** 2 / exposure
-    half = math.sqrt(reach * (rate + reach / 4))
-    return Estimate(
-        rate, math.sqrt(rate / exposure), max(0.0, rate + reach / 2 - half), rate + reach / 2 + half
-    )
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ import polars as pl
 
 from netstore.errors import FitError, InputError
 from netstore.models.contract import Fit, Model
-from netstore.models.latent import bernoulli
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.tally import Observed, Tally, cells
 from netstore.results import EVIDENCE, Estimate, counted
 from netstore.seeds import settle_seed
+from netstore.stats.intervals import proportion
 
 MAX_BLOCKS = 200
 #: The most blocks that are tried when their number is not given.
@@ -159,7 +159,7 @@ class Blocks:
         """Wilson's intervals, with the trials cut to add the variance that doubt about the blocks brings."""
         mean, trials, between = self.averaged(parts)
         trials = trials / (1 + between * trials / np.maximum(mean * (1 - mean), 1e-300))
-        return [bernoulli.proportion(p * n, n, level) for p, n in zip(mean, trials, strict=True)]
+        return [proportion(p * n, n, level) for p, n in zip(mean, trials, strict=True)]
 
     def answer(
         self,

@@ -46,7 +46,7 @@ class BlockLaw(VertexLaw):
         """The checked `blocks`."""
         if self.blocks is None:
             return None
-        what = f"The {self.name} parameter blocks (each vertex's block, from 0)"
+        what = f"The {self.name} parameter blocks (each vertex's block, from 0; for their sizes, give shares)"
         blocks = number_list(self.blocks, what, Domain(0, self.count - 1))
         if (blocks % 1).any():
             raise InputError(f"{what} must hold whole numbers.")

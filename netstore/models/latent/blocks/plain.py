@@ -9,12 +9,11 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netstore.models.latent import bernoulli
 from netstore.models.latent.base import summed_out
 from netstore.models.latent.blocks.corrected import PoissonSBM
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
-from netstore.models.latent.blocks.tally import Observed, cells, table_of
+from netstore.models.latent.blocks.tally import Observed, table_of
 from netstore.models.latent.kernel import square
 from netstore.models.latent.pairs import block_pairs
 from netstore.networks import Graph, Interactions
@@ -56,9 +55,11 @@ class SBM(BlockLaw):
         self.check_summable(network, 1 if known else self.count)
         if not known:
             return summed_out(network, self.memberships(np.arange(network.size)), lambda i, j: self.table)
-        tally = Observed(network, False).tally(self.known_blocks(network.size), self.count)
-        chances = self.table[cells(self.count, self.directed)]
-        return float(bernoulli.log_likelihood(tally.counts, tally.pairs, chances).sum())
+        return (
+            Observed(network, False)
+            .tally(self.known_blocks(network.size), self.count)
+            .log_likelihood(self.table)
+        )
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return self.between(self.table, source, target)
@@ -106,8 +107,8 @@ def _degree_note(found: Blocks) -> list[str]:
     degrees = found.observed.network.degrees
     means = (np.bincount(found.numbers, degrees) / np.bincount(found.numbers))[found.numbers]
     sorted_by_degree = found.chances is not None and means.var() > 0.5 * degrees.var() > degrees.mean()
-    if sorted_by_degree or (degrees - means).var() > 2 * degrees.mean():
-        return [
-            "Degrees vary widely, and plain blocks follow degree. For communities, fit degree-corrected-sbm."
-        ]
+    if sorted_by_degree:
+        return ["These blocks mostly follow degree. For communities, fit degree-corrected-sbm."]
+    if (degrees - means).var() > 2 * degrees.mean():
+        return ["Degrees vary more within blocks than this model allows: consider degree-corrected-sbm."]
     return []

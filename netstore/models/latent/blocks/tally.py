@@ -71,6 +71,11 @@ class Tally(NamedTuple):
         into = np.eye(groups.max() + 1)[groups]
         return Tally(into.T @ self.ties @ into, self.masses @ into, self.sizes @ into, self.corrected)
 
+    def log_likelihood(self, table: np.ndarray) -> float:
+        """The log-probability of a graph whose ties have these chances, by their two blocks."""
+        chances = table[cells(len(table), self.directed)]
+        return float(bernoulli.log_likelihood(self.counts, self.pairs, chances).sum())
+
     def profile(self) -> float:
         """The log-likelihood at its maximum given the partition, up to a constant if `corrected`."""
         counts, exposures = self.counts, self.exposures
