@@ -68,6 +68,11 @@ class Design:
         """The design of the last sampling step, if there was one."""
         return next((cls.of(step) for step in provenance.steps() if step.origin == "sample"), None)
 
+    @property
+    def columns(self) -> set[str]:
+        """The attributes that belong to the design, and not to the user's data."""
+        return {*self.row_columns.values(), *self.vertex_columns.values()}
+
     def row_column(self, sample: Network, role: str) -> pl.Series:
         """One of the design's row attributes."""
         return self._column(sample.attributes, self.row_columns[role])

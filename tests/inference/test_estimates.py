@@ -198,3 +198,28 @@ def test_a_sample_in_a_file_gives_the_same_estimates(cli, tmp_path, scheme, suff
     found = cli("estimate", file, "--json")["estimates"]
     assert found.keys() == expected.keys()
     assert all(found[name] == pytest.approx(expected[name]) for name in found)
+
+
+def test_intervals_for_ties_allow_for_pairs_that_come_in_one_hyperedge():
+    network = Hollywood(0.5, 20, {2: 0.7, 3: 0.25, 15: 0.05}).simulate(4000, seed=1)
+    truth = netstore.threshold(network).rows
+    found = [estimate(sample("edges", network, 400, seed=seed)).estimates["ties"] for seed in range(40)]
+    assert sum(ties.covers(truth) for ties in found) >= 35
+
+
+@pytest.mark.parametrize("scheme", ["snowball", "vertices"])
+def test_an_interval_starts_no_lower_than_what_the_sample_holds(scheme):
+    network = Hollywood(0.6, 10).simulate(3000, seed=1)
+    for seed in range(10):
+        found = estimate(sample(scheme, network, 30, seed=seed))
+        for name in ("interactions", "ties", "triangles"):
+            total = found.estimates[name]
+            assert min(total.naive, total.estimate) <= total.low <= total.estimate <= total.high
+            assert total.naive <= total.high
+            assert (total.estimate < total.naive - 0.5) == any(f"of {name} is" in n for n in found.notes)
+
+
+def test_a_count_that_a_thin_sample_cannot_bound_is_not_given(data):
+    passengers = netstore.read(data / "edges/USairport_2010.txt", columns="source,target,count")
+    found = estimate(sample("edges", passengers, 2000, seed=1))
+    assert "ties" not in found.estimates and "too thin" in found.unidentified["ties"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -47,7 +47,7 @@ class Estimates(Result):
 
     def sentences(self) -> list[str]:
         said = [
-            f"Estimates from {counted(self.size, self.unit)} sampled by {self.scheme}, with "  # type: ignore[arg-type]
+            f"Estimates from {counted(self.size, self.unit)} sampled by {self.scheme}, with "
             f"{figure(100 * self.level)}% intervals. The naive figure is the sample's own.",
             *self.notes,
         ]
@@ -91,7 +91,16 @@ class Findings:
 
     def add(self, name: str, found: Estimate, method: str) -> None:
         if found.estimate is not None:
-            self.estimates[name] = PopulationFigure(*astuple(found), self.naive[name], method)  # type: ignore[call-arg]
+            self.estimates[name] = PopulationFigure(**vars(found), naive=self.naive[name], method=method)
+
+    def add_total(self, name: str, found: Estimate) -> None:
+        """A Horvitz-Thompson total. The population holds at least what the sample does."""
+        if found.estimate is not None and found.low is not None and found.high is not None:
+            held = self.naive[name]
+            if found.estimate < held - 0.5:
+                self.notes.append(f"The unbiased estimate of {name} is below what the sample itself holds.")
+            found = replace(found, low=min(max(found.low, held), found.estimate), high=max(found.high, held))
+        self.add(name, found, HORVITZ_THOMPSON)
 
     def add_means(
         self, units: Weighted, values: Mapping[str, np.ndarray], chosen: np.ndarray, counts: np.ndarray
@@ -110,7 +119,9 @@ class Findings:
         naive = self.figures.shares(measure)
         for rank, share in list(enumerate(shares))[not self.figures.isolates :]:
             name = class_name(measure, rank)
-            self.distribution[name] = PopulationFigure(*astuple(share), naive.get(name, 0.0), method)  # type: ignore[call-arg]
+            self.distribution[name] = PopulationFigure(
+                **vars(share), naive=naive.get(name, 0.0), method=method
+            )
 
     def rule_out(self, reason: str, *names: str) -> None:
         """Say why some figures have no estimate, or by default all that have none so far."""

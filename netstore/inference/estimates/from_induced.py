@@ -17,7 +17,7 @@ from netstore.inference.estimates.figures import degree_class
 from netstore.inference.estimates.findings import Findings
 from netstore.inference.estimates.intervals import Weighted, exact, quantile, scaled, skew_slope, skewed
 from netstore.inference.estimates.unthinning import Unthinned
-from netstore.networks import Graph
+from netstore.networks import Graph, columns
 from netstore.results import Estimate
 from netstore.sampling.draws import all_drawn
 
@@ -90,9 +90,10 @@ class FromInduced:
         row, vertex = rows.memberships()
         count, count_parts = self._of_sets(row, vertex, rows.weights)
         degree, degree_parts = self._of_sets(row, vertex, rows.weights * rows.sizes)
-        findings.add(figures.noun, count, methods.HORVITZ_THOMPSON)
-        findings.add("total_degree", degree, methods.HORVITZ_THOMPSON)
-        findings.add("mean_degree", scaled(degree, 1 / self.total), methods.HORVITZ_THOMPSON)
+        findings.add_total(figures.noun, count)
+        findings.add_total("total_degree", degree)
+        mean_degree = scaled(findings.estimates["total_degree"], 1 / self.total)
+        findings.add("mean_degree", mean_degree, methods.HORVITZ_THOMPSON)
         if figures.pairwise:
             self._pairs()
             return
@@ -111,11 +112,11 @@ class FromInduced:
         findings, figures = self.findings, self.findings.figures
         if figures.has_ties:
             keys = figures.ties.key
-            ends = np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).reshape(-1)
+            ends = np.column_stack(columns.key_pairs(keys)).reshape(-1)
             ties, _ = self._of_sets(np.arange(len(ends)) // 2, ends, np.ones(len(keys)))
-            findings.add("ties", ties, methods.HORVITZ_THOMPSON)
+            findings.add_total("ties", ties)
         if self._inclusion(3):
-            findings.add("triangles", self._triangles(), methods.HORVITZ_THOMPSON)
+            findings.add_total("triangles", self._triangles())
         findings.rule_out("a triangle takes three vertices", "triangles")
         if self.chance is not None:
             findings.rule_out("the vertices left without a tie were dropped from the sample")

@@ -7,7 +7,7 @@ here is fixed.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -19,9 +19,12 @@ from netstore.inference.estimates.unthinning import Unthinned
 from netstore.networks import Graph
 from netstore.results import Estimate
 from netstore.sampling.draws import all_drawn
+from netstore.stats.clumping import clumping
 
 #: Goodman's estimator is used while one more sighting of one thing could move it by no more than this share.
 _STABLE = 0.05
+#: An extrapolation whose interval spans more than this factor is no estimate.
+_VAGUE = 1000
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,9 @@ class FromInteractions:
             findings.add("mean_size", units.mean(figures.rows.sizes), methods.REWEIGHTED)
         self._vertices()
         if figures.has_ties:
-            findings.add("ties", *self._distinct(self._redrawn(figures.ties)))
+            ties, method = self._distinct(self._redrawn(figures.ties))
+            if self._telling(ties, "ties"):
+                findings.add("ties", ties, method)
         if figures.pairwise:
             self._triangles()
         values = attribute_values(figures.network.attributes, findings.skip, of="row ")
@@ -70,6 +75,7 @@ class FromInteractions:
         findings, figures = self.findings, self.findings.figures
         members = self._redrawn(figures.members)
         measure = "degree" if figures.pairwise else "memberships"
+        findings.naive["unseen_vertices"] = 0
         if not self.keep:
             vertices, method = exact(len(members.held)), methods.KNOWN
             counts = np.bincount(degree_class(figures.measured(measure)[figures.counted_vertices]))
@@ -77,16 +83,33 @@ class FromInteractions:
         else:
             fitted = self._unthinned(members)
             vertices, method = self._distinct(members, fitted)
+            if not self._telling(
+                vertices, "vertices", "unseen_vertices", "mean_degree", "degree_distribution"
+            ):
+                return
             if figures.pairwise and (figures.network.source == figures.network.target).any():
                 measure = "memberships"
             findings.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
         findings.add("vertices", vertices, method)
-        findings.naive["unseen_vertices"] = 0
         findings.add("unseen_vertices", scaled(vertices, 1, -len(members.held)), method)
         findings.add("mean_degree", _quotient(findings.estimates["total_degree"], vertices), method)
 
+    def _telling(self, found: Estimate, *names: str) -> bool:
+        """Whether a count is worth giving. If not, these figures, which rest on it, are ruled out."""
+        if not found.low or not found.high or found.high <= _VAGUE * found.low:
+            return True
+        self.findings.rule_out(
+            f"the sample is too thin to show the rare {names[0]}: there could be anything from "
+            f"{found.low:,.0f} to {found.high:,.0f} in all",
+            *names,
+        )
+        return False
+
     def _unthinned(self, classes: Classes) -> Unthinned:
-        return Unthinned(classes.held, self.p, self.findings.level, zeros=False, replace=self.replace)
+        together = clumping(classes.row[classes.held[classes.thing] == 1])
+        return Unthinned(
+            classes.held, self.p, self.findings.level, zeros=False, replace=self.replace, clumping=together
+        )
 
     def _goodman(self, seen: np.ndarray | float) -> np.ndarray:
         """The weight of a thing seen so often, whose mean is 1 for anything that exists (Goodman 1949).
@@ -174,11 +197,9 @@ class FromInteractions:
 
 def _quotient(top: Estimate, bottom: Estimate) -> Estimate:
     """One positive estimate over another, taken as independent, with their errors added on the log scale."""
-    if None in (top.low, bottom.low) or not top.low or not bottom.low:
-        return Estimate(top.estimate / bottom.estimate)  # type: ignore[operator]
-    a, a_se, a_low, a_high, b, b_se, b_low, b_high = (
-        float(getattr(x, name)) for x in (top, bottom) for name in ("estimate", "se", "low", "high")
-    )
+    a, a_se, a_low, a_high, b, b_se, b_low, b_high = (x or 0.0 for x in (*astuple(top)[:4], *astuple(bottom)))
+    if not a_low or not b_low:
+        return Estimate(a / b)
     down = math.hypot(math.log(a / a_low), math.log(b_high / b))
     up = math.hypot(math.log(a_high / a), math.log(b / b_low))
     return Estimate(

@@ -31,14 +31,15 @@ def _allowing_for_hubs(units: Weighted, parts: np.ndarray, seeds: np.ndarray) ->
     """The seeds' total, with an interval that reaches as high as the other vertices in the sample demand.
 
     Seeds seldom include a hub, but their neighbours do. What is seen of a neighbour is at most its whole
-    part, which bounds the variance from below.
+    part, which bounds both the total and the variance from below.
     """
     found, weight = units.total(parts[seeds]), units.weights[0]
     if found.estimate is None or found.high is None:
         return found
     squares = float(np.square(parts, dtype=float).sum()) - found.estimate**2 / units.weights.sum()
     least = math.sqrt(max(float(units.keep) * weight * squares, 0.0))
-    return replace(found, high=max(found.high, found.estimate + quantile(units.level) * least))
+    centre = max(found.estimate, float(parts.sum()))
+    return replace(found, high=max(found.high, centre + quantile(units.level) * least))
 
 
 def from_seeds(findings: Findings, seeds: np.ndarray, total: int, *, closed: bool) -> None:
@@ -59,7 +60,7 @@ def from_seeds(findings: Findings, seeds: np.ndarray, total: int, *, closed: boo
         parts["triangles"] = figures.at_vertices(figures.links.key, figures.triangles) / 6
     findings.add("vertices", exact(total), methods.KNOWN)
     for name, part in parts.items():
-        findings.add(name, _allowing_for_hubs(units, part, seeds), methods.HORVITZ_THOMPSON)
+        findings.add_total(name, _allowing_for_hubs(units, part, seeds))
     if not figures.pairwise:
         findings.add("mean_size", units.ratio(degrees[seeds], share[seeds]), methods.REWEIGHTED)
     _degrees(findings, units, seeds, degrees[seeds])

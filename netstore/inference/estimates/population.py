@@ -35,8 +35,7 @@ def estimate(sample: Network, *, level: float = 0.95, parent: bool = False) -> E
     design = _overall_design(sample, parent)
     scheme, settings = scheme_class(design.scheme), design.settings
     isolates = issubclass(scheme, UniformVertices | Seeded | PSampling)
-    skip = {*design.row_columns.values(), *design.vertex_columns.values()}
-    findings = Findings(Figures(sample, isolates=isolates), level, skip)
+    findings = Findings(Figures(sample, isolates=isolates), level, design.columns)
     if not (design.chance or design.size):
         findings.rule_out("the sample is empty")
     elif settings.get("names") and scheme is not RandomWalk:

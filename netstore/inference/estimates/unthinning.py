@@ -36,14 +36,22 @@ def _edges(top: float, ratio: float, first: int) -> np.ndarray:
 class Unthinned:
     """The fitted frequencies of whole counts, given how often each thing was `seen` at the rate `p`.
 
-    With `zeros`, the things that were never seen are in `seen` too, and a whole count may be 0.
+    With `zeros`, the things that were never seen are in `seen` too, and a whole count may be 0. Where things
+    come together, as a hyperedge's pairs do, their numbers vary `clumping` times as much as Poisson counts.
     """
 
     def __init__(
-        self, seen: np.ndarray, p: float, level: float, *, zeros: bool, replace: bool = False
+        self,
+        seen: np.ndarray,
+        p: float,
+        level: float,
+        *,
+        zeros: bool,
+        replace: bool = False,
+        clumping: float = 1.0,
     ) -> None:
         first, most = int(not zeros), float(seen.max())
-        self._z, self._seen = quantile(level), len(seen)
+        self._z, self._seen, self._clumping = quantile(level), len(seen), clumping
         cells = _edges((most + 4 * math.sqrt(most) + 4) / p, 1.06, first)
         self._whole, self._log_width = (cells[:-1] + cells[1:] - 1) / 2, np.log(np.diff(cells))
         bins = _edges(most + 8 * math.sqrt(most) + 12, 1.3, first)
@@ -78,28 +86,31 @@ class Unthinned:
         self._directions = (vectors / np.sqrt(np.maximum(values, 1e-8))).T
         #: Each thing seen once stands for at most so many unseen ones, whatever the distribution.
         ones = np.count_nonzero(seen == 1)
-        self._most_unseen = (ones + self._z * math.sqrt(ones) + self._z**2) * (1 if replace else 1 - p) / p
+        most_ones = ones + self._z * math.sqrt(clumping * ones) + clumping * self._z**2
+        self._most_unseen = most_ones * (1 if replace else 1 - p) / p
 
     def _frequencies(self, curve: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(self._basis @ curve + self._log_width, -200, 80))
 
     def _fit(self, curve: np.ndarray, bend: float) -> tuple[float, np.ndarray, np.ndarray]:
-        """Fisher scoring on Poisson bin counts. Returns the log evidence, the curve and its information."""
+        """Fisher scoring on the bins' counts. Returns the log evidence, the curve and its information."""
         bends = np.diff(np.eye(self._knots), 2, axis=0) / bend
         prior = np.diag(np.append(np.full(self._knots, 1e-6), [_AT_ZERO**-2, _AT_ONE**-2]))
         prior[:-2, :-2] += bends.T @ bends
 
         def height(curve: np.ndarray) -> float:
             expected = self._kernel @ self._frequencies(curve) + 1e-100
-            return float(self._observed @ np.log(expected) - expected.sum() - curve @ prior @ curve / 2)
+            likelihood = (self._observed @ np.log(expected) - expected.sum()) / self._clumping
+            return float(likelihood - curve @ prior @ curve / 2)
 
         best = height(curve)
         for _ in range(100):
             frequencies = self._frequencies(curve)
             expected = self._kernel @ frequencies + 1e-100
             slopes = (self._kernel * frequencies) @ self._basis
-            information = slopes.T @ (slopes / expected[:, None]) + prior
-            step = np.linalg.lstsq(information, slopes.T @ (self._observed / expected - 1) - prior @ curve)[0]
+            information = slopes.T @ (slopes / expected[:, None]) / self._clumping + prior
+            score = slopes.T @ (self._observed / expected - 1) / self._clumping - prior @ curve
+            step = np.linalg.lstsq(information, score)[0]
             step *= min(1.0, 5 / max(abs(step).max(), 1e-12))
             while (new := height(curve + step)) < best and abs(step).max() > 1e-6:
                 step /= 2
@@ -111,13 +122,14 @@ class Unthinned:
 
     def _variance(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """The posterior variance of a function of the curve, by the delta method."""
-        centre = function(self._curve)
-        return sum(((function(self._curve + 1e-4 * way) - centre) / 1e-4) ** 2 for way in self._directions)  # type: ignore[return-value]
+        moved = np.array([function(self._curve + 1e-4 * way) for way in self._directions])
+        return np.square((moved - function(self._curve)) / 1e-4).sum(axis=0)
 
     def things(self) -> Estimate:
         """The number of things, seen or not."""
         unseen = float(self._missed @ self._frequencies(self._curve))
-        variance = float(self._variance(lambda curve: self._missed @ self._frequencies(curve))) + unseen
+        variance = float(self._variance(lambda curve: self._missed @ self._frequencies(curve)))
+        variance += self._clumping * unseen
         reach = math.exp(min(self._z * math.sqrt(variance) / max(unseen, 1e-9), 50))
         high = min(max(unseen, 1e-9) * reach, self._most_unseen)
         unseen = min(unseen, high)
@@ -141,7 +153,7 @@ class Unthinned:
 
         value, (chances, unseen) = share(self._curve), split(self._curve)
         total = self._seen + unseen.sum()
-        noise = (self._observed @ (chances * (1 - chances)) + unseen) / total**2
+        noise = self._clumping * (self._observed @ (chances * (1 - chances)) + unseen) / total**2
         se = np.sqrt(self._variance(share) + noise + (1 - sampled) * value * (1 - value) / total)
         inner = value.clip(1e-9, 1 - 1e-9)
         reach = self._z * se / (inner * (1 - inner))

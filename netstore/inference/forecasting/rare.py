@@ -10,6 +10,7 @@ from scipy.special import gammaln, xlogy
 from netstore.inference.forecasting.grid import grid_draws
 from netstore.inference.forecasting.sightings import Sightings
 from netstore.networks.columns import distinct, key_pairs, pair_keys
+from netstore.stats.clumping import clumping
 
 #: The frequencies up to which a curve is tried. Through three, it fits any counts.
 REACHES = (10, 6, 4, 3)
@@ -37,10 +38,8 @@ class Frequencies:
             rows, items = key_pairs(distinct(pair_keys(rows, items, True)))
         times = np.bincount(items, log.clock[rows + 1] - log.clock[rows]).astype(np.int64)
         seen = np.bincount(times, minlength=max(REACHES) + 1)[1 : max(REACHES) + 1]
-        alone = np.bincount(rows[times[items] == 1])
-        return cls(
-            seen, log.size, int(np.count_nonzero(alone)), float((alone @ alone + 1) / (alone.sum() + 1))
-        )
+        alone = rows[times[items] == 1]
+        return cls(seen, log.size, len(distinct(alone)), clumping(alone))
 
     def good_toulmin(self, ratio: float) -> tuple[float, float]:
         """The unbiased estimate of the new items in `ratio` times as many interactions, and its error.
