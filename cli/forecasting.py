@@ -1,11 +1,15 @@
 """Commands that forecast, predict and compare."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cli.commands import Seed, command
 from cli.networks import Source
+from cli.sampling import Level
+
+if TYPE_CHECKING:
+    from netstore.results import Result
 
 app = typer.Typer()
 PANEL = "Analysis"
@@ -29,15 +33,15 @@ def forecast(
     duration: Annotated[
         str | None, typer.Option(metavar="T", help="The horizon as a length in the log's own units of time.")
     ] = None,
-    level: Annotated[float, typer.Option(help="The intervals' level.")] = 0.9,
+    level: Level = 0.9,
     method: Annotated[str, typer.Option(help="auto, drift, hollywood or good-toulmin.")] = "auto",
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
-) -> Any:
+) -> "Result":
     """Forecast the new vertices and ties that the next interactions will bring."""
-    from netstore.inference.forecast import forecast
+    import netstore
 
-    return forecast(
+    return netstore.forecast(
         source.load(),
         horizon,
         duration=duration,
@@ -63,11 +67,11 @@ def predict(
     ] = None,
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
-) -> Any:
+) -> "Result":
     """Rank the likely next members of an interaction, given its first ones."""
-    from netstore.inference.predict import predict
+    import netstore
 
-    return predict(
+    return netstore.predict(
         source.load(), given or (), top=top, recency=recency, seed=seed, ignore_scheme=ignore_scheme
     )
 
@@ -83,8 +87,8 @@ def compare(
     ] = None,
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
-) -> Any:
+) -> "Result":
     """Rank the models that apply by how well they predict held-out data."""
-    from netstore.inference.comparison import compare
+    import netstore
 
-    return compare(source.load(), model, label=label, seed=seed, ignore_scheme=ignore_scheme)
+    return netstore.compare(source.load(), model, label=label, seed=seed, ignore_scheme=ignore_scheme)

@@ -11,6 +11,7 @@ from netstore.errors import InputError, choose
 from netstore.inference.orders import log_orders
 from netstore.inference.ranking import Comparison
 from netstore.inference.rivals import rivals
+from netstore.models import model_class
 from netstore.models.context import require_coherent
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.hollywood_likelihood import maximise
@@ -48,6 +49,11 @@ def compare(
     >>> compare(Hollywood(alpha=0.5, theta=20).simulate(2000, seed=1), seed=1).models[0].name
     'hollywood'
     """
+    if not ignore_scheme:
+        # No model of a value suits a scheme that its simplest model does not.
+        require_coherent(
+            model_class("hollywood" if isinstance(network, Interactions) else "erdos-renyi"), network
+        )
     if not isinstance(network, Interactions):
         from netstore.inference.graph_comparison import compare_graphs
 
@@ -56,8 +62,6 @@ def compare(
         return compare_graphs(network, models, seed=seed, ignore_scheme=ignore_scheme)
     if network.size < 2 or (has_order(network) and network.rows < 2):
         raise InputError("Comparing models needs at least 2 interactions: one to fit, and one to hold out.")
-    if not ignore_scheme:
-        require_coherent(Hollywood, network)
     seed = settle_seed(seed)
     split = _Split.of(network, np.random.default_rng(seed))
     scores, notes = _scores(split, label)

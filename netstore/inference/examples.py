@@ -6,13 +6,13 @@ import json
 import textwrap
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from netstore.errors import InputError
 from netstore.models import model_class
 from netstore.models.contract import Model
-from netstore.results import plain
+from netstore.results import listed, plain
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class ChosenLaw:
 
     def __str__(self) -> str:
         values = {name: value for name, value in plain(self.law.parameters).items() if value is not None}
-        listed = ", ".join(
+        pairs = ", ".join(
             f"{name}={textwrap.shorten(json.dumps(value), 60, placeholder=' ...')}"
             for name, value in values.items()
         )
         supplied = f"; its example supplied {', '.join(self.from_example)}" if self.from_example else ""
-        return f"{self.law.name} ({listed}{supplied})"
+        return f"{self.law.name} ({pairs}{supplied})"
 
 
 def with_example(
@@ -48,6 +48,15 @@ def with_example(
     if parameters:
         with suppress(InputError):
             return ChosenLaw(family.from_parameters(values))
-    law = example.changed(**values)
-    supplied = (name for name, value in law.parameters.items() if name not in values and value is not None)
-    return ChosenLaw(law, tuple(supplied))
+    supplied = [
+        name for name, value in example.parameters.items() if name not in values and value is not None
+    ]
+    try:
+        return ChosenLaw(example.changed(**values), tuple(supplied))
+    except InputError as error:
+        required = [field.name for field in fields(example) if field.default is field.default_factory]
+        if not (missing := [name for name in supplied if name in required]):
+            raise
+        raise InputError(
+            f"{error} The {example.name} example supplied {listed(missing)}; give your own with --param."
+        ) from None

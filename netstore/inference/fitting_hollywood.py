@@ -194,5 +194,7 @@ def _parameters(
         value = getattr(model, name)
         reached = [value, *(math.inf if getattr(law, name) is None else getattr(law, name) for law in laws)]
         low, high = min(reached), max(reached)
+        if name == "k":
+            low = min(max(low, replay.design.parent.vertices), value)
         found[name] = Estimate(value, None if name == "k" else (high - low) / (2 * z), low, high)
     return found

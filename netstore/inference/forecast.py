@@ -61,8 +61,7 @@ def forecast(
     >>> forecast(calls, 1000, seed=1).method
     'hollywood'
     """
-    require(network, (Interactions,), "A forecast")
-    assert isinstance(network, Interactions)
+    network = require(network, (Interactions,), "A forecast")
     _check(network, level, method)
     if not ignore_scheme:
         require_coherent(Hollywood, network)

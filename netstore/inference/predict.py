@@ -75,10 +75,11 @@ def predict(
     >>> predict(calls, "ann", seed=1).predictions["vertex"][0]
     'bo'
     """
-    require(network, (Interactions,), "A prediction")
-    assert isinstance(network, Interactions)
+    network = require(network, (Interactions,), "A prediction")
     names = tuple(map(str, [given] if isinstance(given, str | int) else given))
     members = network.vertices.numbers(names)
+    if not network.rows:
+        raise InputError("The network has no interactions, so there is nothing to predict from.")
     if top < 1:
         raise InputError(f"The number of vertices to list is {top}; it must be at least 1.")
     if network.kind == "edge" and len(members) > 1:
@@ -115,9 +116,7 @@ def predict(
 def _chances(model: Markov, past: Past, before: list[int], candidates: np.ndarray) -> np.ndarray:
     """Each candidate's chance of coming after these members, in the interaction that follows the past."""
     width = len(before) + 1
-    members = np.column_stack([*(np.full_like(candidates, member) for member in before), candidates]).reshape(
-        -1
-    )
+    members = np.column_stack(np.broadcast_arrays(*before, candidates)).astype(np.int32).reshape(-1)
     known = np.full(len(candidates), past.network.rows)
     evidence = past.evidence(members, np.arange(0, len(members) + 1, width), known)
     return evidence.chances(**model.rule)[width - 1 :: width]

@@ -31,6 +31,7 @@ DISTRIBUTION = "degree_distribution"
 
 _CLASS = r"^(degree|neighbours|memberships) "
 _FIGURES = ("naive", "estimate", "se", "low", "high")
+_SHOWN = ("naive", "estimate", "bias", "bias_se", "sd", "coverage")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,19 +70,7 @@ class Study(Result):
         return said
 
     def to_frame(self) -> pl.DataFrame:
-        shown = (
-            "scheme",
-            "size",
-            "statistic",
-            "truth",
-            "naive",
-            "estimate",
-            "bias",
-            "bias_se",
-            "sd",
-            "coverage",
-        )
-        return self.bias.select(shown)
+        return self.bias.select("scheme", "size", "statistic", "truth", *_SHOWN)
 
 
 def _shape(figures: Figures, totals: Mapping[str, float]) -> dict[str, float]:
@@ -146,7 +135,7 @@ def _truth(network: Network, isolates: bool) -> dict[str, float]:
     if figures.pairwise:
         found["interaction_triangles"] = figures.interaction_triangles
     design = Design.latest(network.provenance)
-    skip = {*design.row_columns.values(), *design.vertex_columns.values()} if design else set()
+    skip = design.columns if design else set()
     for attributes, of, weights in (
         (network.vertices.attributes, "", figures.counted_vertices),
         (network.attributes, "row ", figures.rows.weights),
@@ -209,10 +198,10 @@ def _usual(name: str, settings: Mapping[str, Any], population: InMemory) -> Sche
         return build_scheme(name, **{"p": 0.1, **settings} if name == "p-sampling" else settings)
     if "end" in settings or ("names" in settings and unit != "step"):
         return build_scheme(name, **settings)
-    units = population.summary.interactions if unit in ("interaction", "step") else population.vertex_count
-    return build_scheme(
-        name, size=max(units // (100 if unit in ("seed", "path") else 10), min(units, 3)), **settings
-    )
+    summary = population.summary
+    units = {"interaction": summary.interactions, "step": summary.rows}.get(unit, population.vertex_count)
+    size = max(units // (100 if unit in ("seed", "path") else 10), min(units, 3))
+    return build_scheme(name, size=size, **settings)
 
 
 def _designs(
@@ -268,12 +257,7 @@ def study(
         source = chosen.law.simulate(from_size, seed=seed)
         notes.append(f"The population is one draw of {counted(from_size, chosen.law.unit)} from {chosen}.")
     population = InMemory(source)
-    designs = _designs(
-        names,
-        np.atleast_1d(sizes).tolist(),
-        settings,
-        population,
-    )
+    designs = _designs(names, np.atleast_1d(sizes).tolist(), settings, population)
     fitter = None if fit is None else _Fitting(model_class(fit), {**(fit_options or {})}, correct)
     fitted = {name: found.estimate for name, found in fitter.direct(source, seed).items()} if fitter else {}
     truths: dict[bool, dict[str, float]] = {}
@@ -283,28 +267,17 @@ def study(
         isolates, _ = trial(seed)
         if isolates not in truths:
             truths[isolates] = _truth(source, isolates) | {k: v for k, v in fitted.items() if v is not None}
+        known = dict.fromkeys(name for name in (*truths[isolates], DISTRIBUTION) if not _is_class(name))
         for name in statistics:
-            choose(
-                {name: None for name in (*truths[isolates], DISTRIBUTION) if not _is_class(name)},
-                name,
-                "statistic",
-            )
-        trials = replicate(
-            trial,
-            replicates,
-            seed,
-            description=f"Sampling by {scheme.name}",
-            workers=workers,
-            cluster=cluster,
-        )
-        labels = {
-            "scheme": pl.lit(scheme.name),
-            "size": pl.lit(scheme.size, pl.Float64),
-            "unit": pl.lit(scheme.suited(type(source)).unit),
-        }
+            choose(known, name, "statistic")
+        task = f"Sampling by {scheme.name}"
+        trials = replicate(trial, replicates, seed, description=task, workers=workers, cluster=cluster)
         tables.append(
             _summarise([readings for _, readings in trials], truths[isolates]).select(
-                *(v.alias(k) for k, v in labels.items()), pl.all()
+                pl.lit(scheme.name).alias("scheme"),
+                pl.lit(scheme.size, pl.Float64).alias("size"),
+                pl.lit(scheme.suited(type(source)).unit).alias("unit"),
+                pl.all(),
             )
         )
     table = pl.concat(tables)

@@ -61,13 +61,13 @@ def mismatch(model: type[Model], network: Network, options: Mapping[str, Any] | 
         if unit == model.unit
         else f"that scheme's unit is the {unit} while the {model.name} model's is the {model.unit}"
     )
-    return f"This network was sampled by {scheme}, and {reason}: a direct fit would misstate the population."
+    return f"This network was sampled by {scheme}, and {reason}: taken as a direct draw, it would mislead."
 
 
 def require_coherent(model: type[Model], network: Network, options: Mapping[str, Any] | None = None) -> None:
     """Refuse a sample whose scheme would bias a direct fit."""
     if reason := mismatch(model, network, options):
         raise InputError(
-            f"{reason} `netstore fit` (netstore.fit) corrects for the scheme where it can. To describe the "
-            "sample itself, pass --ignore-scheme."
+            f"{reason} `netstore estimate` allows for the scheme, and so does `netstore fit` where it can. "
+            "To take the sample as it is, pass --ignore-scheme."
         )

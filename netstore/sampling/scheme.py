@@ -81,7 +81,8 @@ class Scheme(ABC):
         """The scheme that this one stands for on a kind of value."""
         if not issubclass(value, self.values):
             wanted = " or ".join(kind.__name__ for kind in self.values)
-            raise InputError(f"The {self.name} scheme samples {wanted}, and this is {value.__name__}.")
+            step = " Take one time with --snapshot TIME." if value is History and Graph in self.values else ""
+            raise InputError(f"The {self.name} scheme samples {wanted}, and this is {value.__name__}.{step}")
         return self
 
     @property

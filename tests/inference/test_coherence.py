@@ -103,3 +103,8 @@ def test_mistakes_are_named():
         coherence("erdos-renyi", "selection", size=9, from_size=5)
     with pytest.raises(InputError, match="no rule for growing"):
         coherence("erdos-renyi", "growth")
+
+
+def test_a_parameter_of_the_example_that_does_not_suit_is_named():
+    with pytest.raises(InputError, match="example supplied coefficients"):
+        coherence("ergm", "selection", parameters={"terms": "edges + mutual"})

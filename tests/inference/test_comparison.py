@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 
+import netstore
 from netstore import InputError, Interactions, compare
 from netstore.inference import comparison
 from netstore.inference.ranking import Comparison
@@ -99,3 +100,10 @@ def test_any_tiny_log_gets_finite_losses(network):
 def test_a_model_that_does_not_apply_is_named():
     with pytest.raises(InputError, match=r"no model for these interactions 'ergm'.*hollywood"):
         compare(SOURCES[0].simulate(20, seed=1), ["ergm"])
+
+
+def test_a_biased_sample_of_a_graph_is_refused_once():
+    ball = netstore.sample("snowball", netstore.models.ErdosRenyi(0.1).simulate(60, seed=1), 3, seed=1)
+    with pytest.raises(InputError, match="--ignore-scheme") as refusal:
+        netstore.compare(ball)
+    assert str(refusal.value).count("sampled by snowball") == 1

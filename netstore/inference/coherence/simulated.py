@@ -107,9 +107,8 @@ class GrowthTrial:
         if isinstance(small, Interactions):
             rest = law.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)
             return _of_interactions([small, rest]), _statistics(law, direct)
-        return _statistics(law, law.simulate(self.from_size, seed=seed ^ 1, past=small)), _statistics(
-            law, direct
-        )
+        grown = law.simulate(self.from_size, seed=seed ^ 1, past=small)
+        return _statistics(law, grown), _statistics(law, direct)
 
 
 def compare(pairs: Sequence[Pair], seed: int) -> pl.DataFrame:

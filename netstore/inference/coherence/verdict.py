@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -87,7 +88,7 @@ class _Question:
         return Coherence(**found, size=self.size, from_size=self.from_size)
 
     def __str__(self) -> str:
-        large = counted(self.from_size, self.law.unit)  # type: ignore[arg-type]
+        large = counted(self.from_size, self.law.unit)
         if self.name == GROWTH:
             return f"growing {figure(self.size)} to {large}"
         return f"sampling by {self.name} at size {figure(self.size)} from {large}"
@@ -220,17 +221,11 @@ def coherence(
         options = {} if until is None else {"until": until}
         if options and law.value is not History:
             raise InputError(f"--until is for a dynamic model, and {law.name} is not one.")
-        run = {
-            "options": options,
-            "replicates": replicates,
-            "seed": seed,
-            "workers": workers,
-            "cluster": cluster,
-        }
+        simulate = partial(question.simulate, options, replicates, seed, workers=workers, cluster=cluster)
         if size is from_size is None and not settings and probe.unit == law.unit:
-            found = _at_tiny_sizes_first(question, run)
+            found = _at_tiny_sizes_first(question, simulate)
         else:
-            found = question.enumerate() or question.simulate(**run)  # type: ignore[arg-type]
+            found = question.enumerate() or simulate()
     return replace(
         found,
         model=law.to_dict(),
@@ -241,7 +236,7 @@ def coherence(
     )
 
 
-def _at_tiny_sizes_first(question: _Question, run: Mapping[str, Any]) -> Coherence:
+def _at_tiny_sizes_first(question: _Question, simulate: Callable[[], Coherence]) -> Coherence:
     """An exact answer if there is one. Dependence that tiny networks have no room for is then looked for."""
     tiny = (
         replace(question, size=small, from_size=large).enumerate()
@@ -249,7 +244,7 @@ def _at_tiny_sizes_first(question: _Question, run: Mapping[str, Any]) -> Coheren
     )
     found = next(filter(None, tiny), None)
     if found is None:
-        return question.simulate(**run)
+        return simulate()
     if found.verdict != "consistent":
         return found
     try:
@@ -257,7 +252,7 @@ def _at_tiny_sizes_first(question: _Question, run: Mapping[str, Any]) -> Coheren
     except InputError:
         # This law is defined only on a few vertices.
         return found
-    larger = question.simulate(**run)
+    larger = simulate()
     if larger.verdict == "not_consistent":
         return larger
     return replace(

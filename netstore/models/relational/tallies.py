@@ -8,18 +8,14 @@ import numpy as np
 import polars as pl
 
 from netstore.networks import Interactions
-from netstore.networks.columns import offsets_of, pair_keys
+from netstore.networks.columns import offsets_of, pair_keys, stable_order
 
 
 class Tally:
     """Events in order, each with a key, grouped by key. `order` lists the events group by group."""
 
     def __init__(self, keys: np.ndarray) -> None:
-        if keys.dtype == np.int32:
-            # Sorting each key with its place is several times faster than a stable argsort.
-            self.order = np.sort(pair_keys(keys, np.arange(len(keys)), True)) & 0xFFFFFFFF
-        else:
-            self.order = np.argsort(keys, kind="stable")
+        self.order = stable_order(keys)
         ordered = keys[self.order]
         opens = np.ones(len(keys), bool)
         opens[1:] = ordered[1:] != ordered[:-1]
@@ -135,6 +131,5 @@ def beginnings(members: np.ndarray, offsets: np.ndarray, kinds: np.ndarray) -> n
     starts = np.repeat(offsets[:-1], sizes)
     hashes = pl.Series(pair_keys(np.arange(len(members)) - starts, members, True)).hash().to_numpy()
     before = np.cumsum(hashes) - hashes
-    return ((before - before[starts] + np.repeat(pl.Series(kinds).hash(1).to_numpy(), sizes)) >> 34).astype(
-        np.int32
-    )
+    salts = np.repeat(pl.Series(kinds).hash(1).to_numpy(), sizes)
+    return ((before - before[starts] + salts) >> 34).astype(np.int32)
