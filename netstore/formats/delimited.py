@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
@@ -208,7 +209,8 @@ def _cells(text: _Text, start: int, even: bool) -> pl.DataFrame | pl.Series:
         # Most large files have no padding, quotation or comments, and a byte search is cheaper than a pass.
         return any(data.find(mark, start) >= 0 for mark in marks)
 
-    padded = not data.isascii() or holds(*{b" ", b"\t", b'"'} - {text.separator.encode()})
+    padded = not data.isascii() or holds(*{b"\t", b'"'} - {text.separator.encode()})
+    padded = padded or (not spaced and holds(b" ") and _space_at_an_edge(text))
     quoted, guarded = holds(b'"'), holds(b"'")
     loose = (quoted and (spaced or holds(b' "'))) or (spaced and holds(b"\t"))
     if even and start < len(data) and not loose and not (text.marks and holds(b"%") and holds(b"\n%")):
@@ -219,7 +221,7 @@ def _cells(text: _Text, start: int, even: bool) -> pl.DataFrame | pl.Series:
                 has_header=False,
                 infer_schema=False,
                 separator=text.separator,
-                comment_prefix="#" if text.marks else None,
+                comment_prefix="#" if text.marks and holds(b"#") else None,
             )
             frame = tidy(frame, padded)
             if not (spaced and any(column.has_nulls() for column in frame)):
@@ -242,6 +244,14 @@ def _cells(text: _Text, start: int, even: bool) -> pl.DataFrame | pl.Series:
         rows = rows.list.eval(pl.when(pl.element() != "").then(pl.element()))
         rows = rows.filter(rows.list.drop_nulls().list.len() > 0)
     return rows
+
+
+def _space_at_an_edge(text: _Text) -> bool:
+    """Whether a space begins or ends some cell. Looking costs a third as much as stripping."""
+    data = np.frombuffer(text.data, np.uint8)
+    spaces = np.flatnonzero(data == ord(" "))
+    beside = (data.take(spaces + step, mode="clip") for step in (-1, 1))
+    return any(((near == ord(text.separator)) | (near <= ord(" "))).any() for near in beside)
 
 
 def lines_of(data: bytes) -> pl.Series:

@@ -36,6 +36,11 @@ _PAIRS = {
     "von": "nach",
     "absender": "empfänger",
 }
+#: Pairs whose words imply nothing apart.
+_COMPANIONS = {
+    **dict.fromkeys(("person", "user", "name"), "friend colleague contact partner"),
+    "author": "coauthor",
+}
 #: Words for a time that are put together, as in `sent_date` and `created_on`.
 _EVENTS = (
     "sent send received created creation posted call message transaction payment trade order block event "
@@ -53,8 +58,8 @@ _HEADERS = {
     "interaction": "interaction hyperedge edge group event message paper meeting thread path movie film "
     "publication article basket order transaction session team project trip",
     "vertex": "vertex node member participant author actor person user attendee item product species hop",
-    "time": "time timestamp datetime sentat createdat ts unixtime unixts epoch sent when t date day datum "
-    f"zeit {_DATED} senttime eventtime transactiontime year",
+    "time": "time timestamp datetime sentat createdat ts unixtime unixts epoch sent when t date datum "
+    f"zeit {_DATED} senttime eventtime transactiontime year day",
     "count": "count counts multiplicity frequency freq abundance n",
     "wave": "wave snapshot",
     "start": "start onset starttime startdate callstart begin since",
@@ -123,7 +128,7 @@ def _distinct_words(header: Sequence[str]) -> list[str]:
 
 def _pairs(words: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Columns that go together. In `from, to, source`, the source of the data is not that of the edge."""
-    for first, seconds in _PAIRS.items():
+    for first, seconds in (_PAIRS | _COMPANIONS).items():
         for second in seconds.split() if first in words else ():
             if second in words:
                 yield words.index(first), words.index(second)

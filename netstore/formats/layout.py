@@ -97,6 +97,8 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     titles = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if len(row) != 1 or " " not in row[0]), 0)
     first, rest = rows[titles], rows[titles + 1 :]
     used = [i for i, role in enumerate(request.in_order) if role != roles.SKIP] or range(len(first))
+    if "members" in request.in_order:  # They push the other cells along, so a column has no one role.
+        used = range(len(first))
     timeless = any(
         role in ("time", "count", "wave", "start") and cell.isalpha()
         for role, cell in zip(request.in_order, first, strict=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from netstore.errors import InputError, choose
-from netstore.formats.headers import HEADERS, THINGS, complete, numbered, usual, word
+from netstore.formats.headers import CALENDAR, HEADERS, THINGS, complete, numbered, usual, word
 from netstore.formats.options import Columns, Options
 from netstore.formats.table import Table
 
@@ -21,6 +21,8 @@ KEEP = "+"
 _SHARED = ("target", "members", "time", SKIP)
 #: What R and pandas put above their row numbers.
 _ROW_NAMES = re.compile(r"|Unnamed: 0|\.\.\.1")
+#: The most columns for which a message shows their roles.
+_EXAMPLE_COLUMNS = 12
 
 
 class Request(NamedTuple):
@@ -113,6 +115,11 @@ def _without_header(table: Table, options: Options, request: Request) -> list[st
     if table.width == 1:
         raise InputError(f"{table.name} has one column. Name its separator with --separator. {lines}")
     row = table.beyond(2).is_not_null().arg_max() or 0
+    if table.width > _EXAMPLE_COLUMNS:
+        raise InputError(
+            f"{table.name} has up to {table.width:,} cells in a line, and no header. "
+            f"{lines} Otherwise give each column its role with --columns."
+        )
     examples = dict.fromkeys(f"--columns {_example(table, role)}" for role in ("time", "count"))
     raise table.fault(
         row,
@@ -129,7 +136,7 @@ def _sample(table: Table, index: int) -> set[str]:
 
 def _likely_ends(table: Table, among: Sequence[int]) -> tuple[int, int]:
     """For a message, the two columns that share most values. Failing that, the first two."""
-    values = {index: _sample(table, index) for index in among[:20]}
+    values = {index: _sample(table, index) for index in among[:_EXAMPLE_COLUMNS]}
 
     def shared(pair: tuple[int, int]) -> float:
         first, second = values[pair[0]], values[pair[1]]
@@ -140,7 +147,7 @@ def _likely_ends(table: Table, among: Sequence[int]) -> tuple[int, int]:
 
 def _example(table: Table, role: str) -> str:
     """Roles in order that suit a table, with `role` on the other column that varies most."""
-    places = range(min(table.width, 8))
+    places = range(table.width)
     roles = dict(zip(_likely_ends(table, places), ("source", "target"), strict=True))
     others = {index: _sample(table, index) for index in places if index not in roles}
     numeric = [index for index, values in others.items() if all(text[:1].isdigit() for text in values)]
@@ -161,6 +168,8 @@ def _by_header(table: Table, header: list[str], options: Options, request: Reque
         roles = usual(header, {listing: "members"})
     if not complete(list(roles.values())) and "vertex" not in given.values():
         roles = _by_position(table, header, roles, options)
+    if "time" not in given.values():
+        roles |= dict.fromkeys(_days_of_clock(table, header, roles), "time")
     for index, role in roles.items():
         twins = [i for i, cell in enumerate(header) if cell.casefold() == header[index].casefold()]
         if table.text and any(i not in roles for i in twins):
@@ -169,6 +178,18 @@ def _by_header(table: Table, header: list[str], options: Options, request: Reque
                 "--columns in order, with _ for the other."
             )
     return [roles.get(i, KEEP + name) for i, name in enumerate(header)]
+
+
+def _days_of_clock(table: Table, header: list[str], roles: Mapping[int, str]) -> list[int]:
+    """The columns that give the date, where the time is only a time of day."""
+    clocks = [table.column(index) for index, role in roles.items() if role == "time"]
+    if len(clocks) != 1 or not re.match(r"[0-9]{1,2}:[0-9]{2}", str(next(iter(clocks[0].head(1)), ""))):
+        return []
+    words = {word(cell): index for index, cell in enumerate(header) if index not in roles}
+    if words.keys() >= set(CALENDAR):
+        return [words[name] for name in CALENDAR]
+    dates = [index for text, index in words.items() if text.endswith("date") or text == "datum"]
+    return dates if len(dates) == 1 else []
 
 
 def _listing(table: Table, header: list[str], roles: Mapping[int, str]) -> int | None:

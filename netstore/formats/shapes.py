@@ -44,13 +44,14 @@ class _Columns:
     def times(self, role: str) -> pl.Series | None:
         if role not in self:
             return None
-        column, *more = self.by_role[role]
-        words = {headers.word(part.name): part for part in (column, *more)}
-        if more and words.keys() <= set(headers.CALENDAR):
-            parts = [cells.names(words[name], self.table) for name in headers.CALENDAR if name in words]
-            column = pl.select(pl.concat_str(parts, separator="-")).to_series()
-        elif more:
-            parts = [cells.names(part, self.table) for part in (column, *more)]
+        found = self.by_role[role]
+        words = {headers.word(part.name): part for part in found}
+        if {"year", "month"} <= words.keys():
+            parts = [cells.names(words.pop(name), self.table) for name in headers.CALENDAR if name in words]
+            found = [pl.select(pl.concat_str(parts, separator="-")).to_series(), *words.values()]
+        column, *more = found
+        if more:
+            parts = [cells.names(part, self.table) for part in found]
             day, *clock = sorted(parts, key=lambda part: bool(part.str.contains(r"^\d+:").any()))
             # A workbook gives a date its midnight, and a time of day its day zero.
             day = day.str.replace(r" 00:00:00(\.0+)?$", "")

@@ -33,6 +33,9 @@ def who(network):
         "from,to,Year,Month,Day\nBo,Cy,2024,3,1\nAnn,Bo,2024,1,5\n",
         "from,to,Year,Month\nBo,Cy,2024,April\nAnn,Bo,2024,March\n",
         "Calling Number,Called Number,Call Date,Call Time\nBo,Cy,13/1/2024,10:00\nAnn,Bo,13/1/2024,9:00\n",
+        "from,to,time,Year,Month,Day\nBo,Cy,9:00,2024,2,1\nAnn,Bo,11:00,2024,1,1\n",
+        "from,to,visit_date,time\nBo,Cy,2024-02-01,9:00\nAnn,Bo,2024-01-01,11:00\n",
+        "person,colleague,project\nAnn,Bo,x\nBo,Cy,x\n",
         "caller,callee,start,end\nBo,Cy,5,5\nAnn,Bo,1,2\n",
     ],
 )
@@ -64,6 +67,7 @@ def test_edges(read, text):
         ('members\n"c(""Ann"", ""Bo"")"\n"{\'Bo\', \'Cy\'}"\n', {}, EDGES),
         (",E1,E2\nAnn,1,0\nBo,1,1\nCy,0,1\n", {"kind": "hyperedge"}, EDGES),
         ("source,target\n1.0,2\n2.0,3\n", {}, [["1", "2"], ["2", "3"]]),
+        ("a,b,c,2\nd,1\n", {"columns": "members,count"}, [["a", "b", "c"], ["d"]]),
         ("species,count\na;b,2\n", {}, [["a;b"]]),
     ],
 )
