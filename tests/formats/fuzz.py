@@ -34,7 +34,7 @@ OPTIONS = [
         {"columns": roles}
         for roles in ("source,target,time", "_,members,count", "count=weight", "vertex,count")
     ),
-    *({name: True} for name in ("undirected", "messages", "header")),
+    *({name: True} for name in ("undirected", "messages", "header", "drop_incomplete")),
     {"header": False},
     {"comments": False},
     {"separator": "space"},

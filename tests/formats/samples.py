@@ -124,9 +124,12 @@ BY_PARSER = {
         "members.csv": "members;date\n['a', 'b'];1.3.2024\nb|c;13.3.2024\n",
         "long.csv": "interaction,vertex,position,time,role\n1,a,2,5,x\n1,b,1,4,y\n2,a,1,3,x\n",
         "spells.csv": "source,target,start,end\na,b,1,3\na,b,2,\nb,c,0.5,1\n",
-        "waves.tsv": "wave\tsource\ttarget\nw1\ta\tb\nw2\tb\tc\n",
+        "waves.tsv": "wave\tsource\ttarget\tx\nw1\ta\tb\t1\nw2\ta\tb\t2\n",
         "paths.ngram": "a,b,c\nb\nc,a\n",
         "seen.csv": "frequency,species\n1,3\n2,1\n",
+        "papers.csv": 'title,author,Year,Month\nx,"Lee, A. and Ng, B.",2024,3\ny,"Ng, B.",2023,May\n',
+        "mail.csv": 'from_email,to_email\n"Lee, Ann <a@x.org>","b@x.org, Cy <c@x.org>"\n',
+        "data.edgelist": "a b {}\nb c {'weight': 0.5}\n",
         "matrix.csv": ",a,b\na,0,1\nb,1,0\n",
     },
     "times": {
