@@ -2,9 +2,9 @@
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from netstore.networks import Interactions
+from netstore.networks.columns import offsets_of
 from netstore.results import TestResult, checked_replicates, figure, sampled_p_value
 from netstore.seeds import settle_seed
 from netstore.stats.growth import event_order
@@ -41,7 +41,7 @@ def order_test(network: Interactions, *, permutations: int = 999, seed: int | No
         starts = np.linspace(0, len(rows) - width, WINDOWS).astype(int)
         rows = rows[(starts[:, None] + np.arange(width)).reshape(-1)]
     part = network.take(rows, time=None).without_isolates()
-    values = _statistics(part.members, part.offsets, len(part.vertices), permutations, rng)
+    values = _statistics(part, permutations, rng)
     centre, spread = values.mean(axis=0), values.std(axis=0)
     z = (values - centre) / np.where(spread > 1e-9, spread, np.inf)
     distance = np.abs(z).max(axis=1)
@@ -74,32 +74,23 @@ def _obstacle(network: Interactions) -> str | None:
     return None
 
 
-@njit(cache=True, nogil=True)
-def _statistics(
-    members: np.ndarray, offsets: np.ndarray, vertices: int, permutations: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Both statistics for the given order, and then for each random one."""
-    rows = len(offsets) - 1
-    order = np.empty(rows, np.int32)
-    log_gap = np.empty(rows)
-    for row in range(rows):
-        order[row], log_gap[row] = row, np.log1p(row)
-    last = np.empty(vertices, np.int32)
+def _statistics(log: Interactions, permutations: int, rng: np.random.Generator) -> np.ndarray:
+    """Both statistics for the given order, and then for each random one.
+
+    Each vertex has a range of numbers to itself, so one sort puts every vertex's appearances in order.
+    """
+    rows, vertices, member_rows = log.rows, len(log.vertices), log.member_rows
+    number = np.int32 if 2 * rows * vertices < 2**31 else np.int64
+    ranges = 2 * rows * log.members.astype(number)
+    firsts = offsets_of(np.bincount(log.members))[:-1]
+    # A step from one vertex's range to the next is longer than any gap, and counts for nothing.
+    log_gap = np.append(np.log1p(np.arange(rows)), 0)
+    places = np.arange(rows)
     values = np.empty((permutations + 1, 2))
-    for trial in range(permutations + 1):
-        last[:] = -1
-        area, gaps = 0.0, 0.0
-        for place in range(rows):
-            for position in range(offsets[order[place]], offsets[order[place] + 1]):
-                vertex = members[position]
-                if last[vertex] < 0:
-                    area += rows - place
-                else:
-                    gaps += log_gap[place - last[vertex]]
-                last[vertex] = place
-        values[trial, 0] = area / rows / vertices
-        values[trial, 1] = gaps / max(len(members) - vertices, 1)
-        for place in range(rows - 1, 0, -1):
-            other = int(rng.random() * (place + 1))
-            order[place], order[other] = order[other], order[place]
+    for trial in values:
+        keys = ranges + places.astype(number).take(member_rows)
+        keys.sort()
+        trial[0] = 1 - (keys[firsts] % (2 * rows)).mean() / rows
+        trial[1] = log_gap.take(np.diff(keys), mode="clip").sum() / max(len(keys) - vertices, 1)
+        rng.shuffle(places)
     return values

@@ -1,6 +1,7 @@
 """Parameters: their declared domains, and reading them from text-like values."""
 
 import dataclasses
+import functools
 import math
 import typing
 from collections.abc import Mapping
@@ -57,6 +58,9 @@ def check_domains(owner: Any) -> None:
             field.metadata["domain"].check(value, f"The {owner.name} parameter {field.name}")
 
 
+_hints = functools.cache(typing.get_type_hints)
+
+
 def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = False) -> dict[str, Any]:
     """Check values against a dataclass's fields and annotations.
 
@@ -74,7 +78,7 @@ def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = Fa
         raise InputError(
             f"{who} needs a value for {' and '.join(missing)}."
         )
-    hints = typing.get_type_hints(cls)
+    hints = _hints(cls)
     return {
         name: _convert(value, hints[name], f"The {who} parameter {name}") for name, value in values.items()
     }

@@ -6,7 +6,6 @@ of at least `v`, which joins the two regimes smoothly at `alpha = 0`; the estima
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from scipy.special import betaln, gammaln, polygamma
 from netstore.errors import InputError
 from netstore.results import Estimate
 from netstore.stats.degrees import DegreeCounts
+from netstore.stats.intervals import normal_reach
 from netstore.stats.solve import crossing, peak
 
 #: Searches run over log(1 - alpha), and stop here, where alpha is 1 to within 1e-9.
@@ -143,7 +143,7 @@ class Likelihood:
         if self.v == self.m or self.v == 1:
             unknown = {"alpha": Estimate(None), "theta": Estimate(None)}
             return unknown if best.k is None else {**unknown, "k": Estimate(1, None, 1, math.inf)}
-        cut = best.log_likelihood - self.constant - NormalDist().inv_cdf((1 + level) / 2) ** 2 / 2
+        cut = best.log_likelihood - self.constant - normal_reach(level) ** 2 / 2
         start = min(math.log1p(-best.alpha), self._even)
         step = 2 / math.sqrt(self.v)
 
