@@ -1,17 +1,6 @@
 """Files and other libraries' objects, to and from the three values."""
 
-from netstore.lazy import exports
+import lazy_loader
 
-_EXPORTS = {
-    name: f"netstore.formats.{module}"
-    for module, names in {
-        "reading": ("read",),
-        "writing": ("check_destination", "write"),
-        "appending": ("Appender",),
-        "objects": ("to_igraph", "to_networkx", "to_pandas", "to_polars", "to_scipy", "to_xgi"),
-    }.items()
-    for name in names
-}
-
-__all__ = list(_EXPORTS)
-__getattr__ = exports(__name__, _EXPORTS)
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
