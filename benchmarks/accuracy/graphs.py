@@ -1,4 +1,4 @@
-"""Coverage of the vertex-centred fits' 95% intervals: `python -m benchmarks.accuracy.graphs [WORD]`."""
+"""Coverage of vertex-centred fits' 95% intervals: `python -m benchmarks.accuracy.graphs [WORD [RUNS]]`."""
 
 import sys
 from collections import defaultdict
@@ -10,7 +10,6 @@ from netstore import models
 from netstore.models import Model
 from netstore.networks import Network
 
-RUNS = 200
 TABLE = np.array([[0.16, 0.04], [0.04, 0.12]])
 WEIGHTS = [0.4, 1.0, 1.6]
 
@@ -54,6 +53,12 @@ CASES = {
     "poisson-sbm, blocks found": case(
         models.PoissonSBM(2 * TABLE, WEIGHTS, blocks=[0, 1]), 162, by_blocks("rate", 2 * TABLE), **FOUND
     ),
+    "degree-corrected-sbm, blocks given": case(
+        models.DegreeCorrectedSBM(2 * TABLE, WEIGHTS, blocks=[0, 1]),
+        162,
+        by_blocks("rate", 2 * TABLE),
+        blocks="block",
+    ),
     "degree-corrected-sbm, blocks found": case(
         models.DegreeCorrectedSBM(2 * TABLE, WEIGHTS, blocks=[0, 1]),
         162,
@@ -69,14 +74,15 @@ CASES = {
 }
 
 
-def main(word: str = "") -> None:
-    print(f"| Model | Coverage in {RUNS} runs |\n|---|---|")
+def main(word: str = "", count: str = "200") -> None:
+    runs = int(count)
+    print(f"| Model | Coverage in {runs} runs |\n|---|---|")
     for name, (law, size, truth, fitted, options) in CASES.items():
         if word in name:
             covered = defaultdict(list)
-            for seed in range(RUNS):
+            for seed in range(runs):
                 network = law.simulate(size, seed=seed)
-                fit = fitted.fit(network, seed=RUNS + seed, **options)
+                fit = fitted.fit(network, seed=runs + seed, **options)
                 for parameter, value in truth(fit, network).items():
                     covered[parameter].append(fit.parameters[parameter].covers(value))
             shares = ", ".join(f"{parameter} {np.mean(hits):.1%}" for parameter, hits in covered.items())

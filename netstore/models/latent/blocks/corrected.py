@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -19,6 +19,7 @@ from netstore.models.latent.blocks.weighted import Means, match_counts, match_de
 from netstore.models.latent.kernel import square
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.networks import Graph, Interactions, columns
+from netstore.results import Estimate
 from netstore.stats.intervals import poisson_rate
 
 
@@ -83,9 +84,10 @@ class CorrectedLaw(BlockLaw):
         tally = found.tally
         means, information = match_counts(observed, found.numbers, tally), tally.counts
         rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, drawn.pairs))
+        bias = np.zeros(len(rates))
         if isinstance(network, Graph):
             raw = means.rates[cells(found.count, network.directed)]
-            means, information = match_degrees(observed, means, tally)
+            means, information, bias = match_degrees(observed, means, tally)
             lift = np.divide(
                 means.rates[cells(found.count, network.directed)], raw, np.ones_like(raw), where=raw > 0
             )
@@ -98,10 +100,7 @@ class CorrectedLaw(BlockLaw):
         return found.answer(
             model,
             "rate",
-            [
-                poisson_rate(count, exposure, level)
-                for count, exposure in zip(rates * exposures, exposures, strict=True)
-            ],
+            [_rate(*cell, level) for cell in zip(rates, exposures, bias, strict=True)],
             table,
             level=level,
             method=found.method if law is PoissonSBM else "matching degrees and the blocks' ties",
@@ -112,6 +111,12 @@ class CorrectedLaw(BlockLaw):
 
 def _attributes(means: Means) -> dict[str, Any]:
     return dict(zip(("weight", "in_weight"), means.weights, strict=False))
+
+
+def _rate(rate: float, exposure: float, bias: float, level: float) -> Estimate:
+    """A rate, whose interval is that of the rate less its bias, stretched if need be to hold the estimate."""
+    found = poisson_rate(rate * exposure, exposure * (1 + bias), level)
+    return replace(found, estimate=float(rate), high=max(float(rate), found.high or 0.0))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.models.latent.blocks.tally import Observed, Tally
+from netstore.models.latent.blocks.tally import Observed, Tally, cells
 from netstore.models.latent.pairs import (
     cell_batches,
     check_ties,
@@ -18,6 +18,8 @@ from netstore.networks import columns
 
 #: The most classes of vertices, by block and degree, on each side of the equations of `match_degrees`.
 _CLASSES = 1000
+#: The bias of a rate is worked out to first order, which says little past this share.
+_MOST_BIAS = 0.25
 
 
 class Means(NamedTuple):
@@ -92,9 +94,10 @@ def _classes(blocks: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     return classes
 
 
-def match_degrees(observed: Observed, start: Means, tally: Tally) -> tuple[Means, np.ndarray]:
+def match_degrees(observed: Observed, start: Means, tally: Tally) -> tuple[Means, np.ndarray, np.ndarray]:
     """For a graph that shows only which counts are positive: the weights and rates at which each vertex and
-    each pair of blocks expects its own number of ties. Also each cell's information on the log of its rate.
+    each pair of blocks expects its own number of ties. Also each cell's information on the log of its rate,
+    and the share by which noise in the weights raises that rate.
 
     Vertices of one block and degree share a weight, so the equations are solved on classes, by scaling.
     """
@@ -114,18 +117,29 @@ def match_degrees(observed: Observed, start: Means, tally: Tally) -> tuple[Means
     def means() -> np.ndarray:
         return np.outer(*scales) * rates[np.ix_(*homes)]
 
+    def by_blocks(values: np.ndarray) -> np.ndarray:
+        return senders.T @ (pairs * values) @ receivers
+
     def ratio(target: np.ndarray, expected: np.ndarray) -> np.ndarray:
         return np.divide(target, expected, out=np.ones_like(expected), where=expected > 0)
 
     for _ in range(int(np.clip(2e7 / pairs.size, 20, 200))):
         for side in (0, 1):
             scales[side] *= ratio(wanted[side], (pairs * -np.expm1(-means())).sum(axis=1 - side))
-        factors = ratio(tally.ties, senders.T @ (pairs * -np.expm1(-means())) @ receivers)
+        factors = ratio(tally.ties, by_blocks(-np.expm1(-means())))
         rates *= factors
         if np.abs(factors - 1).max() < 1e-7:
             break
     absent = np.exp(-means())
-    slope, variance = (senders.T @ (pairs * absent * part) @ receivers for part in (means(), 1 - absent))
+    slopes, variances = absent * means(), absent * (1 - absent)
+    # A tie's chance is concave in its mean, so noisy weights need higher means to give the same ties.
+    sending, receiving = (
+        ratio(sizes[side] * (pairs * variances).sum(1 - side), (pairs * slopes).sum(1 - side) ** 2).clip(
+            max=1
+        )
+        for side in (0, 1)
+    )
+    bias = ratio(by_blocks(means() ** 2 * (sending[:, None] + receiving) / 2), by_blocks(means()))
     weights = np.array(
         [scales[i][classes[i]] * ratio(degrees[i], (wanted[i] / sizes[i])[classes[i]]) for i in (0, 1)]
     )
@@ -133,5 +147,6 @@ def match_degrees(observed: Observed, start: Means, tally: Tally) -> tuple[Means
     weights, rates = weights / centres[:, blocks], rates * np.outer(*centres)
     if not start.directed:
         weights, rates = np.sqrt(weights.prod(axis=0, keepdims=True)), np.sqrt(rates * rates.T)
-    information = tally.by_cell(slope**2 / np.maximum(variance, 1e-300))
-    return Means(blocks, weights, rates, start.directed), information
+    information = tally.by_cell(by_blocks(slopes) ** 2 / np.maximum(by_blocks(variances), 1e-300))
+    bias = np.where(tally.ties > 0, bias, 0)[cells(len(rates), start.directed)]
+    return Means(blocks, weights, rates, start.directed), information, bias.clip(max=_MOST_BIAS)
