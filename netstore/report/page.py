@@ -17,8 +17,7 @@ from netstore.inference.bands import FitCheck
 from netstore.inference.forecast_result import Forecast
 from netstore.inference.ranking import Comparison
 from netstore.models.contract import Fit
-from netstore.networks import History
-from netstore.report.plots import band, panels
+from netstore.report.plots import DRAWING_HEIGHT, band, panels
 from netstore.report.style import Panel, arrange
 from netstore.results import Result, figure
 from netstore.text import printable
@@ -36,12 +35,13 @@ class Section:
     panels: list[Panel] = field(default_factory=list)
     tables: list[pl.DataFrame] = field(default_factory=list)
     height: float = 3.5
+    stacked: bool = False
 
     @property
     def picture(self) -> str:
         """The panels as an image address. As an image, an SVG can hold nothing active."""
         svg = (
-            arrange(self.panels, self.height)
+            arrange(self.panels, self.height, stacked=self.stacked)
             ._repr_svg_()
             .replace("'DejaVu Sans'", "'Helvetica Neue', 'Arial'")
         )
@@ -168,6 +168,5 @@ def _sections(analysis: Analysis) -> list[Section]:
         guide = "The same figures for the whole data, its pairs, and the simple graph that most tools keep."
         sections.append(Section("What flattening would cost", guide, tables=_tables(analysis.flattening)))
     guide = "Larger points have higher degrees, and thicker lines more meetings. Weak ties are left out."
-    height = 4.5 if isinstance(analysis.network, History) else 6.0
-    busiest = Section("The busiest part", guide, panels(analysis.network), [analysis.degrees.busiest], height)
-    return [*sections, busiest]
+    drawing, busiest = panels(analysis.network), [analysis.degrees.busiest]
+    return [*sections, Section("The busiest part", guide, drawing, busiest, DRAWING_HEIGHT, stacked=True)]

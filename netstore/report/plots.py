@@ -22,6 +22,7 @@ from netstore.report.style import FAINT, INK, MODEL, OTHER, Panel, Plot, arrange
 from netstore.results import TestResult
 from netstore.stats.degrees import DegreeCounts, DegreeDistribution
 
+DRAWING_HEIGHT = 5.5
 FORMATS = (".png", ".svg", ".pdf")
 
 #: For each curve of a check: what its values are, what it counts, and whether both axes are logarithmic.
@@ -40,8 +41,8 @@ def plot(result: object, file: str | PathLike[str] | None = None) -> Plot:
     """Draw a network, fit, check, test, comparison, forecast or analysis. Returns a Matplotlib figure."""
     if file is not None and Path(file).suffix.lower() not in FORMATS:
         raise InputError(f"A plot cannot be saved as {str(file)!r}. Use one of: {', '.join(FORMATS)}.")
-    drawn = panels(result)
-    figure = arrange(drawn, height=6 if isinstance(result, Interactions | Graph) else 3.5)
+    drawing = isinstance(result, Interactions | Graph | History)
+    figure = arrange(panels(result), DRAWING_HEIGHT if drawing else 3.5, stacked=drawing)
     if file is not None:
         with styled():
             figure.savefig(file, dpi=130)
@@ -200,5 +201,4 @@ def _ties_over_time(history: History, axes: Axes) -> None:
     live = history.start.search_sorted(times, "right") - ended
     axes.plot(times, live, color=MODEL, marker="o" if len(times) < 40 else None)
     axes.set(title="Ties over time", xlabel="time", ylabel="ties", ylim=(0, None))
-    axes.tick_params("x", labelrotation=30 if times.dtype.is_temporal() else 0)
     plain_ticks(axes, "y")

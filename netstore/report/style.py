@@ -27,6 +27,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
     "axes.titleweight": "bold",
+    "date.converter": "concise",
     "font.size": 9.5,
     "grid.color": "#e9ecf0",
     "legend.frameon": False,
@@ -64,12 +65,12 @@ class Plot(Figure):
         return text.getvalue()
 
 
-def arrange(panels: Sequence[Panel], height: float = 3.5, width: float = 9.0) -> Plot:
-    """Panels in rows of two, or of three if that leaves no gap."""
-    across = min(len(panels), 3 if len(panels) % 3 == 0 else 2)
+def arrange(panels: Sequence[Panel], height: float = 3.5, *, stacked: bool = False) -> Plot:
+    """Panels in rows of two, or of three if that leaves no gap. Each row has this height, in inches."""
+    across = 1 if stacked else min(len(panels), 3 if len(panels) % 3 == 0 else 2)
     down = -(-len(panels) // across)
     with styled():
-        plot = Plot(figsize=(width, height * down), layout="constrained")
+        plot = Plot(figsize=(9, height * down), layout="constrained")
         for place, panel in enumerate(panels, 1):
             panel(plot.add_subplot(down, across, place))
     return plot
