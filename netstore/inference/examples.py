@@ -6,13 +6,13 @@ import json
 import textwrap
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from netstore.errors import InputError
 from netstore.models import model_class
 from netstore.models.contract import Model
-from netstore.results import listed, plain
+from netstore.results import plain
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,10 @@ def with_example(
     if parameters:
         with suppress(InputError):
             return ChosenLaw(family.from_parameters(values))
-    supplied = [
+    supplied = (
         name for name, value in example.parameters.items() if name not in values and value is not None
-    ]
-    try:
+    )
+    with suppress(InputError):
         return ChosenLaw(example.changed(**values), tuple(supplied))
-    except InputError as error:
-        required = [field.name for field in fields(example) if field.default is field.default_factory]
-        if not (missing := [name for name in supplied if name in required]):
-            raise
-        raise InputError(
-            f"{error} The {example.name} example supplied {listed(missing)}; give your own with --param."
-        ) from None
+    # The example's values do not suit these, so the refusal is of what the user gave or left out.
+    return ChosenLaw(family.from_parameters(values))

@@ -8,7 +8,7 @@ larger regression is quadratic, so that curvature does not bias the answer.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,10 @@ from netstore.results import sampled_p_value
 Simulator = Callable[[np.ndarray, int], np.ndarray | None]
 
 _SEARCH_DRAWS = 40
-_ROUNDS = 10
+#: The most rounds of search, and the most times that the last regression is moved to where it points.
+_ROUNDS, _LAST_TRIES = 10, 3
+#: How many boxes are tried in a round before it is given up.
+_RETREATS = 3
 #: Points are scattered this many standard errors about the estimate.
 _REACH = 3.0
 
@@ -46,6 +49,37 @@ class _Scatter:
         return point, self.simulate(point, seed)
 
 
+@dataclass
+class _Search:
+    """A box of points about an estimate. `last` is the centre of the latest box that could be simulated."""
+
+    simulate: Simulator
+    observed: np.ndarray
+    bounds: tuple[np.ndarray, np.ndarray]
+    seed: int
+    point: np.ndarray
+    reach: np.ndarray
+    last: np.ndarray
+    used: int = 0
+
+    def look(self, count: int, turn: int) -> Match:
+        """The match within the box, which retreats if too few of its points give a sample."""
+        for _ in range(_RETREATS):
+            ends = (np.clip(self.point + side * self.reach, *self.bounds) for side in (-1, 1))
+            scatter = _Scatter(self.simulate, *ends)
+            draws = replicate(scatter, count, [self.seed, turn], description="Simulating the scheme")
+            self.used += count
+            kept = [(point, values) for point, values in draws if values is not None]
+            if len(kept) >= len(self.observed) + 12:
+                self.last, found = self.point, _regress(kept, self.observed, turn >= _ROUNDS)
+                return replace(found, point=np.clip(found.point, *self.bounds), simulations=self.used)
+            self.point, self.reach = (self.point + self.last) / 2, self.reach / 2
+        raise FitError("Too few simulated populations were large enough to be sampled as this one was.")
+
+    def move(self, step: np.ndarray) -> None:
+        self.point = self.point + step.clip(-1.5 * self.reach, 1.5 * self.reach)
+
+
 def match(
     simulate: Simulator,
     observed: np.ndarray,
@@ -57,30 +91,25 @@ def match(
     seed: int,
 ) -> Match:
     """Search from within `reach` of `start`, and then spend `simulations` on the answer."""
-    point, used = np.clip(start, *bounds), 0
-
-    def fitted(count: int, turn: int) -> Match:
-        scatter = _Scatter(simulate, *(np.clip(point + side * reach, *bounds) for side in (-1, 1)))
-        return _regress(
-            replicate(scatter, count, [seed, turn], description="Simulating the scheme"),
-            observed,
-            turn == _ROUNDS,
-        )
-
+    start = np.clip(start, *bounds)
+    search = _Search(simulate, observed, bounds, seed, start, reach, start)
     for turn in range(_ROUNDS):
-        found, used = fitted(_SEARCH_DRAWS, turn), used + _SEARCH_DRAWS
-        step = np.clip(found.point, *bounds) - point
-        wanted = _REACH * np.sqrt(np.diag(found.covariance))
-        settled = (abs(step) < reach).all() and (wanted > reach / 3).all()
-        point = point + step.clip(-1.5 * reach, 1.5 * reach)
-        reach = np.maximum(wanted, abs(step) / 3).clip(reach / 4, 1.5 * reach)
-        if settled:
+        found = search.look(_SEARCH_DRAWS, turn)
+        step, reach, wanted = (
+            found.point - search.point,
+            search.reach,
+            _REACH * np.diag(found.covariance) ** 0.5,
+        )
+        search.move(step)
+        search.reach = np.maximum(wanted, abs(step) / 3).clip(reach / 4, 1.5 * reach)
+        if (abs(step) < reach).all() and (wanted > reach / 3).all():
             break
-    found = fitted(simulations, _ROUNDS)
-    answer = np.clip(found.point, *bounds)
-    if (abs(answer - point) > 2 * reach).any():
-        raise FitError("The search by simulation did not settle: no parameters give samples like this one.")
-    return Match(answer, found.covariance, found.p_value, used + simulations)
+    for turn in range(_ROUNDS, _ROUNDS + _LAST_TRIES):
+        found = search.look(simulations, turn)
+        if (abs(found.point - search.point) <= 2 * search.reach).all():
+            return found
+        search.move(found.point - search.point)
+    raise FitError("The search by simulation did not settle: no parameters give samples like this one.")
 
 
 def _terms(offsets: np.ndarray, curved: bool) -> np.ndarray:
@@ -90,10 +119,7 @@ def _terms(offsets: np.ndarray, curved: bool) -> np.ndarray:
     return np.hstack([np.ones((len(offsets), 1)), offsets, *products])
 
 
-def _regress(draws: list[tuple[np.ndarray, np.ndarray | None]], observed: np.ndarray, curved: bool) -> Match:
-    kept = [(point, values) for point, values in draws if values is not None]
-    if len(kept) < len(observed) + 12:
-        raise FitError("Too few simulated populations were large enough to be sampled as this one was.")
+def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, curved: bool) -> Match:
     points, values = map(np.array, zip(*kept, strict=True))
     varied, centre, unknowns = values.std(axis=0) > 1e-9, points.mean(axis=0), points.shape[1]
     scale = values[:, varied].std(axis=0)

@@ -105,6 +105,6 @@ def test_mistakes_are_named():
         coherence("erdos-renyi", "growth")
 
 
-def test_a_parameter_of_the_example_that_does_not_suit_is_named():
-    with pytest.raises(InputError, match="example supplied coefficients"):
+def test_a_parameter_that_the_example_cannot_supply_is_asked_for():
+    with pytest.raises(InputError, match="needs a value for coefficients"):
         coherence("ergm", "selection", parameters={"terms": "edges + mutual"})

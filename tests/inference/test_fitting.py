@@ -90,3 +90,8 @@ def test_what_cannot_be_corrected_is_refused_by_name(model, drawn, words):
     with pytest.raises(InputError, match=f"{words}.*--ignore-scheme"):
         fit(model, network)
     assert fit(model, network, ignore_scheme=True).parameters
+
+
+def test_a_search_that_strays_among_populations_too_small_to_sample_turns_back():
+    few = netstore.sample("vertices", Hollywood(0.6, 20).simulate(10_000, seed=0), 80, seed=0)
+    assert netstore.fit("hollywood", few, seed=0).parameters["alpha"].covers(0.6)
