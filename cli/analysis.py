@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import Options, Seed, command, given, pairs
+from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
 from cli.models import Plot, drawn
 from cli.networks import Save, Source
 from netstore.sources import is_stored
@@ -29,6 +29,7 @@ def analyze(
     horizon: Annotated[
         str | None, typer.Option(help="How far to forecast: interactions, or a duration such as 30d.")
     ] = None,
+    ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
 ) -> "Result":
     """Describe a network, fit it, check it, compare models and forecast."""
@@ -48,11 +49,10 @@ def analyze(
             store.save(save, network)
             network = store.load(save)
     name = source.source if save is None and source.stored_as_is else save
-    analysis = netstore.analyze(network, horizon=horizon, checks=report is not None, seed=seed, name=name)
+    options = given(horizon=horizon, ignore_scheme=ignore_scheme, seed=seed)
+    analysis = netstore.analyze(network, checks=report is not None, name=name, **options)
     if report is not None:
-        netstore.write_report(
-            analysis, report, command=_again(source, given(horizon=horizon, seed=analysis.seed))
-        )
+        netstore.write_report(analysis, report, command=_again(source, options | {"seed": analysis.seed}))
         print(f"Wrote the report to {report}.", file=sys.stderr)
     return analysis
 

@@ -25,6 +25,9 @@ Params = Annotated[
 Options = Annotated[
     list[str] | None, typer.Option(metavar="K=V", help="A further option of this method. Repeatable.")
 ]
+IgnoreScheme = Annotated[
+    bool, typer.Option("--ignore-scheme", help="Take a sample as though it were a direct draw.")
+]
 _Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.commands import Seed, command
+from cli.commands import IgnoreScheme, Seed, command
 from cli.networks import Source
 from cli.sampling import Level
 
@@ -13,10 +13,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 PANEL = "Analysis"
-
-IgnoreScheme = Annotated[
-    bool, typer.Option("--ignore-scheme", help="Take a sample as though it were a direct draw.")
-]
 
 
 @command(app, rich_help_panel=PANEL)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import Options, Params, Seed, command, given, pairs
+from cli.commands import IgnoreScheme, Options, Params, Seed, command, given, pairs
 from cli.networks import Destination, Source
 from netstore import sources
 
@@ -55,9 +55,7 @@ class Fitting:
     ] = None
     option: Options = None
     level: Annotated[float | None, typer.Option(help="The intervals' level. 0.95 unless given.")] = None
-    ignore_scheme: Annotated[
-        bool, typer.Option("--ignore-scheme", help="Fit a sample as though it were a direct draw.")
-    ] = False
+    ignore_scheme: IgnoreScheme = False
     seed: Seed = None
 
     def run(self) -> tuple["Fit", "Network"]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ import polars as pl
 import netstore
 from netstore.errors import FitError, InputError
 from netstore.models.contract import Fit
-from netstore.networks import History, Interactions, Network
+from netstore.networks import History, Interactions, Network, Provenance
 from netstore.progress import progress
 from netstore.results import EVIDENCE, Estimate, Result, TestResult, estimates_frame
 from netstore.seeds import settle_seed
@@ -83,6 +83,7 @@ def analyze(
     *,
     horizon: int | str | timedelta | None = None,
     checks: bool = False,
+    ignore_scheme: bool = False,
     seed: int | None = None,
     name: str | None = None,
 ) -> Analysis:
@@ -90,14 +91,16 @@ def analyze(
 
     Interactions get the Hollywood fit, the test of their order, a comparison of models and a forecast, by
     default for as many interactions again. A graph or history gets a comparison and the best model's fit.
-    `checks` adds the slower checks that a report shows. `name` is what the network is stored as.
+    `checks` adds the slower checks that a report shows. `ignore_scheme` takes a sample as a direct draw.
+    `name` is what the network is stored as.
     """
     if isinstance(network, Interactions) and not network.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
     seed = settle_seed(seed)
     found: dict[str, Any] = {}
     left_out = {}
-    steps = _steps(network, found, horizon, checks, seed)
+    direct = replace(network, provenance=Provenance()) if ignore_scheme else network
+    steps = _steps(direct, found, horizon, checks, seed)
     with progress("Analysing", len(steps)) as advance:
         for part, step in steps.items():
             try:

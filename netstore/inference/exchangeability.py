@@ -80,7 +80,7 @@ def _statistics(log: Interactions, permutations: int, rng: np.random.Generator) 
     Each vertex has a range of numbers to itself, so one sort puts every vertex's appearances in order.
     """
     rows, vertices, member_rows = log.rows, len(log.vertices), log.member_rows
-    number = np.int32 if 2 * rows * vertices < 2**31 else np.int64
+    number: type[np.signedinteger] = np.int32 if 2 * rows * vertices < 2**31 else np.int64
     ranges = 2 * rows * log.members.astype(number)
     firsts = offsets_of(np.bincount(log.members))[:-1]
     # A step from one vertex's range to the next is longer than any gap, and counts for nothing.

@@ -66,6 +66,12 @@ def test_a_graph_and_a_history_get_the_models_that_suit_them(cli, tmp_path):
         assert found["check"]["p_value"] > 0.01 and found["forecast"] is None
 
 
+def test_a_biased_sample_is_not_forecast_unless_its_scheme_is_ignored(cli, tmp_path):
+    cli("sample", "vertices", MAIL, "--size", 60, "--seed", 1, "-o", sample := tmp_path / "sample.parquet")
+    assert "--ignore-scheme" in cli("analyze", sample, "--seed", 1, "--json")["left_out"]["forecast"]
+    assert cli("analyze", sample, "--ignore-scheme", "--json")["left_out"] == {}
+
+
 def test_simulate_then_fit(cli, tmp_path):
     file = tmp_path / "drawn.csv"
     law = ["--param", "alpha=0.6", "--param", "theta=20", "--param", "sizes={2: 0.5, 3: 0.5}"]
