@@ -23,10 +23,8 @@ from netstore.stats.subgraphs import shared_partner_counts
 
 #: Vertices and ties over all replicates, past which there are fewer than 99 of them by default.
 WORK = 3_000_000
-#: A history is checked on at most this many transitions, evenly spread.
+#: A history is checked on at most this many transitions, evenly spread, and on as few as 2 if it is large.
 MAX_TRANSITIONS = 8
-#: On a larger graph, distances are counted from a uniform sample of this many vertices.
-SOURCES = 256
 
 DISTANCES = "distances"
 
@@ -57,8 +55,8 @@ def check_graph_fit(
         graph = network.snapshot(network.times[-1]) if isinstance(network, History) else network
         count = _count(replicates, [graph])
         curves = _drawn(fit, graph, count, rng)
-    if network.size > SOURCES:
-        notes.append(f"Distances were counted from {SOURCES} vertices drawn at random.")
+    if (sources := _sources(network.size)) < network.size:
+        notes.append(f"Distances were counted from {sources} vertices drawn at random.")
     found = []
     with progress("Simulating the fit", count + 1) as advance:
         for histograms in curves:
@@ -77,12 +75,18 @@ def _count(asked: int | None, graphs: Sequence[Graph]) -> int:
     return checked_replicates(asked)
 
 
+def _sources(size: int) -> int:
+    """From how many vertices distances are counted. Each 64 of them take one search of the graph."""
+    return min(size, 256 if size <= 20_000 else 64)
+
+
 def _histograms(graph: Graph, rng: np.random.Generator) -> Histograms:
     degrees = {"degrees": graph.degrees}
     if graph.directed:
         ends = {"out-degrees": graph.source, "in-degrees": graph.target}
         degrees = {name: np.bincount(end, minlength=graph.size) for name, end in ends.items()}
-    sources = rng.choice(graph.size, SOURCES, replace=False) if graph.size > SOURCES else None
+    count = _sources(graph.size)
+    sources = rng.choice(graph.size, count, replace=False) if count < graph.size else None
     found = {name: np.bincount(each) for name, each in degrees.items()}
     return found | {
         "shared partners": shared_partner_counts(graph),
@@ -128,7 +132,8 @@ def _transitions(history: History, notes: list[str]) -> tuple[list[tuple[Graph, 
         times = np.linspace(times[0], times[-1], MAX_TRANSITIONS + 1)
         notes.append(f"The record was read at the ends of {MAX_TRANSITIONS} equal steps.")
     changes = Transitions.of(history, times)
-    steps = np.unique(np.linspace(0, changes.steps - 1, MAX_TRANSITIONS).round().astype(int))
+    most = int(np.clip(WORK // (3 * (1 + history.size + len(changes.first))), 2, MAX_TRANSITIONS))
+    steps = np.unique(np.linspace(0, changes.steps - 1, most).round().astype(int))
     if len(steps) < changes.steps:
         notes.append(f"The check used {len(steps)} of the {changes.steps:,} transitions.")
 

@@ -17,7 +17,7 @@ from netstore.models.contract import Fit, Model, require
 from netstore.models.dynamic.transitions import Transitions, evenly_spaced
 from netstore.models.latent.pairs import uniform_pairs
 from netstore.networks import Graph, History, TieChanges
-from netstore.networks.columns import key_pairs, pair_keys, seconds
+from netstore.networks.columns import distinct, key_pairs, pair_keys, seconds
 from netstore.progress import progress
 from netstore.results import listed
 from netstore.seeds import settle_seed
@@ -32,7 +32,7 @@ MAX_PAIRS = 200_000
 #: The share of each prediction that is given to the pooled chance, so that no loss is infinite.
 HEDGE = 0.01
 #: A fit that searches or samples counts as slow above this many vertices and ties, unless its model says.
-QUICK_WORK = 500_000
+QUICK_WORK = 100_000
 
 #: Model names, or labels for tables of a `model` and the options of its fit.
 Candidates: TypeAlias = Sequence[str] | Mapping[str, Mapping[str, Any]]
@@ -120,12 +120,12 @@ def fit_best(comparison: Comparison, network: Graph | History, *, seed: int | No
     for score in comparison.models:
         family = model_class(score.name)
         if not _quick(family, network, {}):
-            passed.append(f"{score.name} predicts better, but its full fit is slow here: ask for it by name.")
+            passed.append(f"{score.name} ranks higher, but its full fit is slow here: ask for it by name.")
             continue
         try:
             fit = family.fit(network, seed=seed)
         except FitError as error:
-            passed.append(f"{score.name} predicts better, but its full fit fails. {error}")
+            passed.append(f"{score.name} ranks higher, but its full fit fails. {error}")
         else:
             return replace(fit, notes=(*passed, *fit.notes))
     raise FitError(" ".join(passed))
@@ -235,7 +235,7 @@ def _last_transition(history: History, rng: np.random.Generator) -> tuple[list[_
     else:
         training = _until(history, changes, (times[:-1] - times[0]) / changes.gaps[-1])
         method = "the last tenth of the record, as one step" if history.continuous else "the last transition"
-    keys, weights = _scored_pairs(after, np.union1d(before.keys, after.keys), rng)
+    keys, weights = _scored_pairs(after, distinct(np.append(before.keys, after.keys)), rng)
     pooled = (before.rows + 0.5) / (before.pairs + 1)
     return [
         _Split(training, before, keys, after.has_ties(*key_pairs(keys)), weights, np.asarray, pooled)

@@ -71,4 +71,4 @@ def test_the_default_comparison_of_a_graph_repeats_no_law_and_leaves_none_out():
 def test_the_best_model_gives_way_if_its_full_fit_fails_or_is_slow(size, p, why):
     ranked = Comparison.of({"ergm": np.zeros(2), "erdos-renyi": np.ones(2)}, unit="pair", method="")
     fit = fit_best(ranked, ErdosRenyi(p=p).simulate(size, seed=1), seed=1)
-    assert fit.name == "erdos-renyi" and f"ergm predicts better, but its full fit {why}" in fit.notes[0]
+    assert fit.name == "erdos-renyi" and f"ergm ranks higher, but its full fit {why}" in fit.notes[0]

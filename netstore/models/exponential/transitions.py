@@ -18,7 +18,7 @@ from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import Solution
 from netstore.models.exponential.space import Space
 from netstore.models.exponential.terms import statistics
-from netstore.networks import Graph
+from netstore.networks import Graph, columns
 
 _MEMORY = {"stability", "changes", "delrecip"}
 
@@ -75,8 +75,9 @@ class _Part:
         """The graph that this part's law governs."""
         if self.operator == "Cross":
             return after
-        combine = np.union1d if self.operator == "Form" else np.intersect1d
-        return self.design.graph(combine(before.keys, after.keys))
+        if self.operator == "Form":
+            return self.design.graph(columns.distinct(np.append(before.keys, after.keys)))
+        return self.design.graph(np.intersect1d(before.keys, after.keys, assume_unique=True))
 
 
 def _split(terms: Sequence[Term]) -> dict[str, list[tuple[str, Term]]]:

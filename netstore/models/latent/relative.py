@@ -85,7 +85,7 @@ class Relative(VertexLaw):
         source, target = ties[ties[:, 0] != ties[:, 1]].T
         forward = columns.distinct(columns.pair_keys(source, target, self.directed))
         backward = columns.pair_keys(target, source, True) if self.directed else forward[:0]
-        keys = np.union1d(forward, backward)
+        keys = columns.distinct(np.append(forward, backward))
         return keys, np.isin(keys, forward) + 2 * np.isin(keys, backward)
 
     def _within(self, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -156,7 +156,7 @@ class Relative(VertexLaw):
             notes.append(
                 f"A pair that the reference ties has {figure(math.exp(ratio))} times the odds of a tie."
             )
-        if missing := (~network.vertices.names.is_in(given.vertices.names.implode())).sum():
+        if missing := int((~network.vertices.names.is_in(given.vertices.names.implode())).sum()):
             notes.append(f"The reference lacks {counted(missing, 'vertex')}, taken to have no ties there.")
         return Fit(
             name=cls.name,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +36,11 @@ class SBM(BlockLaw):
     @classmethod
     def example(cls) -> Self:
         return cls([[0.6, 0.05], [0.05, 0.4]])
+
+    @classmethod
+    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
+        """Of the models that search for blocks, this one alone is kept in the comparison of a large graph."""
+        return network.size + network.rows <= 1_000_000
 
     @cached_property
     def table(self) -> np.ndarray:
