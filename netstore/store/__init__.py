@@ -1,26 +1,6 @@
 """Networks kept in Neo4j, and the private server."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from netstore.lazy import exports
-
-if TYPE_CHECKING:
-    from netstore.store.header import Header
-    from netstore.store.names import check_name
-    from netstore.store.reading import StoredNetwork
-    from netstore.store.server import PrivateServer
-    from netstore.store.store import Store
-    from netstore.store.writer import Writer
-
-__all__ = ["Header", "PrivateServer", "Store", "StoredNetwork", "Writer", "check_name"]
-__getattr__ = exports(
-    __name__,
-    {
-        "Header": "netstore.store.header",
-        "PrivateServer": "netstore.store.server",
-        "Store": "netstore.store.store",
-        "StoredNetwork": "netstore.store.reading",
-        "Writer": "netstore.store.writer",
-        "check_name": "netstore.store.names",
-    },
-)
+# The names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

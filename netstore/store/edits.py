@@ -56,8 +56,8 @@ def _recounted(connection: Connection, header: Header) -> Header:
     ):
         if (found := stored.fetch(cypher)[0][0]) != expected:
             raise ChangedError(header.name, f"it has {counted(found, noun)} where {expected:,} were stored")
-    rows = stored.rows(range(header.rows))
-    loaded = Rows.of(stored.whole(rows))
+    vertices, rows = stored.contents()
+    loaded = Rows.of(stored.whole(vertices, rows))
     blank = replace(
         stored.header,
         rows=0,
@@ -78,7 +78,7 @@ def salvage(connection: Connection, header: Header) -> Network:
     A hyperedge or path keeps the members that it has left. Rows that were added by hand are left out.
     """
     stored = StoredNetwork(connection, header)
-    numbers, names, attributes = stored.read_vertices(range(header.vertices), " AND r.name IS NOT NULL")
+    (numbers, _), names, attributes = stored.read_vertices(range(header.vertices), " AND r.name IS NOT NULL")
     needed = [] if header.element.is_node else ["a.number IS NOT NULL", "b.number IS NOT NULL"]
     for held in header.own_properties:
         cypher_type = "ZONED DATETIME" if held.codec.dtype == INSTANT else "INTEGER | FLOAT"

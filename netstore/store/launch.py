@@ -33,6 +33,8 @@ _SETTINGS = {
     "db.tx_log.rotation.size": "64M",
     "db.tx_log.rotation.retention_policy": "keep_none",
     "db.checkpoint": "VOLUME",
+    # Sampling reads a whole index, and by default does so every few seconds of a large import.
+    "db.index_sampling.update_percentage": "50",
     "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
 }
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
@@ -169,6 +170,31 @@ class Property:
         """Cypher for the whole column as one list. A bare `collect` is faster, but drops nulls."""
         value = self.codec.read.format(f"{variable}.{self.quoted}")
         return f"collect({value})" if self.required else f"[cell IN collect([{value}]) | cell[0]]"
+
+
+class NodeIds(Codec):
+    """Vertex numbers, from the ids of their nodes."""
+
+    def __init__(self, ids: np.ndarray) -> None:
+        super().__init__(pl.Int32())
+        self._before = ids.min() - 1 if len(ids) else 0
+        # Zeros mark strangers, stand at both ends, and take no memory where they fill whole pages.
+        self._table = np.zeros(ids.max(initial=0) - self._before + 2, np.int32)
+        self._table[ids - self._before] = np.arange(1, len(ids) + 1)
+
+    def decode(self, values: list[Any]) -> pl.Series:
+        places = pl.Series(values, dtype=pl.Int64).to_numpy() - self._before
+        numbers = self._table.take(places, mode="clip") - 1
+        if (numbers < 0).any():
+            raise ValueError("a relationship leads to a node that is not one of its vertices")
+        return pl.Series(numbers)
+
+
+class NodeId(Property):
+    """A relationship's record holds the ids of its ends, so reading those visits no node."""
+
+    def collected(self, variable: str) -> str:
+        return f"collect(id({variable}))"
 
 
 def attribute_properties(

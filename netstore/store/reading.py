@@ -17,16 +17,17 @@ from netstore.results import counted
 from netstore.store import schema
 from netstore.store.connection import Connection, overlapped
 from netstore.store.header import Header
-from netstore.store.properties import Codec, Property
+from netstore.store.properties import Codec, NodeId, NodeIds, Property
 from netstore.store.rows import Rows
 
 #: About this many values travel in one record.
-_CELLS = 150_000
+_CELLS = 200_000
 
 #: Both ends of a relationship in one number, as `columns.pair_keys` packs them.
 PAIR_KEY = "a.number * 4294967296 + b.number"
 
 _NAME = Property("name", "name", Codec(pl.String()), required=True)
+_NUMBER = Property("vertex", "number", Codec(pl.Int32()), required=True)
 
 Numbers = np.ndarray | range
 
@@ -64,20 +65,28 @@ class StoredNetwork:
 
     def load(self) -> Network:
         """The whole network."""
-        return self.whole(self.rows(range(self.header.rows)))
+        return self.whole(*self.contents())
 
-    def whole(self, rows: Rows) -> Network:
-        """The whole network, given all its rows."""
+    def contents(self) -> tuple[Vertices, Rows]:
+        """Every vertex and every row, by number."""
+        vertices, rows = range(self.header.vertices), range(self.header.rows)
+        (keys, ids), names, attributes = self.read_vertices(vertices)
+        self._places(keys, vertices, "vertex")
+        keys, found = self.read_rows(rows, vertex=NodeId("vertex", "", NodeIds(ids)))
+        self._places(keys, rows, "row")
+        return Vertices.unchecked(names["name"], attributes), found
+
+    def whole(self, vertices: Vertices, rows: Rows) -> Network:
+        """The whole network, given its contents."""
         if len(rows.members) != self.header.members:
             fault = f"it has {counted(len(rows.members), 'member')} where {self.header.members:,} were stored"
             raise ChangedError(self.header.name, fault)
-        vertices = self.vertices(range(self.header.vertices))
         with self._as_stored():
             return value_of(self.header, vertices, rows)
 
     def vertices(self, numbers: Numbers) -> Vertices:
         """Distinct vertices, in the order asked."""
-        keys, names, attributes = self.read_vertices(numbers)
+        (keys, _), names, attributes = self.read_vertices(numbers)
         places = self._places(keys, numbers, "vertex")
         return Vertices.unchecked(_take(names, places)["name"], _take(attributes, places))
 
@@ -109,23 +118,28 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         return value_of(self.header, self.vertices(numbers), replace(rows, members=members), **changes)
 
     def read_vertices(self, numbers: Numbers, only: str = "") -> list[Any]:
-        """The numbers, names and attributes of whichever of these vertices exist and meet `only`."""
+        """The numbers and node ids, names and attributes of those vertices that exist and meet `only`."""
         groups = [("r", [_NAME]), ("r", self.header.vertex_properties)]
-        keys, frames = self.scan(schema.VERTEX, numbers, ["r.number"], groups, only)
-        return [keys[0], *frames]
+        keys, frames = self.scan(schema.VERTEX, numbers, ["r.number", "id(r)"], groups, only)
+        return [keys, *frames]
 
-    def read_rows(self, numbers: Numbers, only: str = "") -> tuple[np.ndarray, Rows]:
-        """Whichever of these rows exist and meet `only`, with their numbers, in ascending order."""
+    def read_rows(
+        self, numbers: Numbers, only: str = "", vertex: Property = _NUMBER
+    ) -> tuple[np.ndarray, Rows]:
+        """Whichever of these rows exist and meet `only`, with their numbers, in ascending order.
+
+        `vertex` is how a member's number is read.
+        """
         header = self.header
         groups = [("r", header.own_properties), ("r", header.row_properties)]
         if header.element.is_node:
             (keys,), (own, attributes) = self.scan(header.element, numbers, ["r.number"], groups, only)
-            members, offsets, member_attributes = self._members(numbers, keys, only)
+            members, offsets, member_attributes = self._members(numbers, keys, only, vertex)
         else:
-            groups += [("r", properties) for properties in header.member_properties]
-            wanted = ["r.number", PAIR_KEY]
-            (keys, pairs), (own, attributes, *ends) = self.scan(header.element, numbers, wanted, groups, only)
-            members = np.column_stack(columns.key_pairs(pairs)).reshape(-1)
+            groups += [("a", [vertex]), ("b", [vertex]), *(("r", end) for end in header.member_properties)]
+            (keys,), frames = self.scan(header.element, numbers, ["r.number"], groups, only)
+            own, attributes, source, target, *ends = frames
+            members = np.column_stack([source["vertex"], target["vertex"]]).reshape(-1)
             offsets = np.arange(0, len(members) + 1, 2)
             member_attributes = pl.concat(ends)
             if member_attributes.width:
@@ -136,17 +150,20 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
             own = own.with_columns(pl.when(pl.col("end") <= header.horizon).then("end"))
         return keys, Rows(members, offsets, own, attributes, member_attributes)
 
-    def _members(self, numbers: Numbers, rows: np.ndarray, only: str) -> tuple[Any, np.ndarray, pl.DataFrame]:
+    def _members(
+        self, numbers: Numbers, rows: np.ndarray, only: str, vertex: Property
+    ) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
         header = self.header
-        (keys, members), (attributes,) = self.scan(
+        (keys,), (members, attributes) = self.scan(
             header.element,
             numbers,
-            ["r.number * 4294967296 + m.position", "v.number"],
-            [("m", header.member_properties[0])],
+            ["r.number * 4294967296 + m.position"],
+            [("v", [vertex]), ("m", header.member_properties[0])],
             f"{only}\nMATCH (r)-[m:MEMBER]->(v)",
             fan_out=header.members / max(header.rows, 1),
         )
-        return members, np.append(np.searchsorted(keys, rows << 32), len(keys)), attributes
+        offsets = np.append(np.searchsorted(keys, rows << 32), len(keys))
+        return members["vertex"].to_numpy(), offsets, attributes
 
     def scan(
         self,
@@ -165,7 +182,8 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         lists += [held.collected(variable) for variable, group in groups for held in group]
         condition = schema.IN_RANGE if isinstance(numbers, range) else "r.number IN $numbers"
         returned = ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(lists))
-        cypher = f"{element.where(condition)}{more}\nRETURN {returned}"
+        # The language version is named because a later one may drop id().
+        cypher = f"CYPHER 5 {element.where(condition)}{more}\nRETURN {returned}"
 
         def read(parameters: dict[str, Any]) -> tuple[list[np.ndarray], list[pl.DataFrame]]:
             with self._as_stored():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -21,6 +21,7 @@ from netstore.store.header import Header
 from netstore.store.names import check_name, check_vertex_names
 from netstore.store.reading import StoredNetwork
 from netstore.store.rows import Rows
+from netstore.store.server import PrivateServer
 from netstore.store.writer import Writer
 
 _PUBLISHED = "WHERE n.header IS NOT NULL RETURN n.name AS name, n.header AS header, n.unchecked AS unchecked"
@@ -114,7 +115,7 @@ class Store:
         return frame
 
     def __contains__(self, name: str) -> bool:
-        return bool(self._ready().fetch(f"MATCH (n:Network {{name: $name}}) {_PUBLISHED}", name=name))
+        return not self._unused() and bool(self._named(name))
 
     def header(self, name: str) -> Header:
         """What is published about a network."""
@@ -122,7 +123,9 @@ class Store:
 
     def headers(self) -> builtins.list[Header]:
         """Every network's header. A damaged network is reported on standard error, and hides no other."""
-        headers = []
+        headers: builtins.list[Header] = []
+        if self._unused():
+            return headers
         for node in self._ready().fetch(f"MATCH (n:Network) {_PUBLISHED} ORDER BY name"):
             try:
                 headers.append(self._checked(node))
@@ -176,15 +179,25 @@ class Store:
         claims.clean_up(self._connection)
         return self._connection
 
-    def _node(self, name: str) -> Mapping[str, Any]:
+    def _unused(self) -> PrivateServer | None:
+        """The private server if it has never run. Finding nothing should not cost a download and a start."""
         server = self._connection.server
-        if server and not server.exists:
-            # A mistyped file name should not cost a download and a server.
+        return server if server and not server.exists else None
+
+    def _named(self, name: str) -> Sequence[Mapping[str, Any]]:
+        """The published node of this name, if there is one. Only printable text can be a name."""
+        connection = self._ready()
+        if not (isinstance(name, str) and name.isprintable()):
+            return []
+        return connection.fetch(f"MATCH (n:Network {{name: $name}}) {_PUBLISHED}", name=name)
+
+    def _node(self, name: str) -> Mapping[str, Any]:
+        if server := self._unused():
             raise InputError(
                 f"There is no stored network named {name!r}: nothing has been stored in {server.home}. "
                 f"For a file of that name, write ./{name}."
             )
-        for node in self._ready().fetch(f"MATCH (n:Network {{name: $name}}) {_PUBLISHED}", name=name):
+        for node in self._named(name):
             return node
         names = [node["name"] for node in self._connection.fetch(f"MATCH (n:Network) {_PUBLISHED}")]
         close = get_close_matches(str(name), names, n=1)

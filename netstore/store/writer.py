@@ -42,15 +42,15 @@ _NO_ROWS = Rows(np.zeros(0, np.int32), np.zeros(1, np.int64))
 def extended(header: Header, rows: Rows, newcomers: int, observed: int) -> Header:
     """The header after these rows, `newcomers` more vertices, and `observed` more that appear."""
     count = rows.own.get_column("count", default=None)
-    sizes = np.diff(rows.offsets)
-    total_degree = len(rows.members) if count is None else int(count.to_numpy() @ sizes)
+    total_degree = len(rows.members) if count is None else int(count.to_numpy() @ np.diff(rows.offsets))
     if header.total_degree + total_degree >= MAX_TOTAL_DEGREE:
         raise InputError(f"The counts add up to more than the limit of {MAX_TOTAL_DEGREE:,} appearances.")
     times, horizon, in_order = header.times, header.horizon, header.in_order
     if times is not None and header.relational and len(rows):
         together = pl.concat([times, rows.own["time"]])
         in_order = in_order and together.is_sorted()
-        times = pl.concat([together.bottom_k(1), together.top_k(1)])
+        ticks = together.to_physical().to_numpy()
+        times = together.gather([int(ticks.argmin()), int(ticks.argmax())])
     elif times is not None and not header.relational:
         parts = [times, *rows.own, *([] if horizon is None else [horizon])]
         horizon = pl.concat([part.alias("time") for part in parts]).drop_nulls().top_k(1)

@@ -33,12 +33,16 @@ def test_a_network_is_imported_queried_exported_and_dropped(store, network_name,
 def test_a_mistyped_name_gets_a_suggestion(store, network_name, cli):
     store.save(network_name, netstore.Interactions.from_lists(["ab"]))
     assert f"Did you mean {network_name!r}" in cli("drop", network_name[:-1], fails=True)
+    assert "\udcff" not in store
 
 
 def test_looking_at_an_unused_home_starts_nothing(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("NETSTORE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NETSTORE_URI", "")
     assert "./edges" in cli("describe", "edges", fails=True)
+    assert "No network is stored yet" in cli("list")
+    assert cli("list", "--json") == cli("stream", "list", "--json") == []
+    assert "edges" not in netstore.Store()
     assert "nothing to back up" in cli("server", "backup", tmp_path / "all.dump", fails=True)
     for word in ("status", "stop"):
         assert cli("server", word, "--json").items() >= {"running": False, "uri": None, "pid": None}.items()

@@ -64,6 +64,18 @@ def test_a_damaged_network_hides_no_other(store, network_name, edited, caplog):
     assert f"{network_name!r} was changed outside netstore" in caplog.text
 
 
+def test_an_edge_that_was_moved_to_a_stranger_is_noticed(private, raw, network_name):
+    private.save(network_name, Interactions.from_lists(["ab"]))
+    raw(
+        """MATCH (a:Vertex {network: $name})-[e:EDGE]->()
+        CREATE (a)-[:EDGE {network: $name, number: 0}]->(:Stranger {number: 1}) DELETE e""",
+        name=network_name,
+    )
+    with pytest.raises(StoreError, match="not one of its vertices"):
+        private.load(network_name)
+    private.drop(network_name)
+
+
 def test_a_deletion_by_another_client_is_noticed(private, raw, network_name):
     private.save(network_name, PATHS)
     raw(f"{VERTEX}<-[m]-() DELETE m", name=network_name)
