@@ -44,6 +44,8 @@ def stop() -> Any:
 @command(app)
 def status() -> Any:
     """Say whether the server is running, and how to connect another Cypher client."""
+    if os.environ.get("NETSTORE_URI"):
+        typer.echo("NETSTORE_URI is set, so commands use that server and not the private one.", err=True)
     return _server().status()
 
 

@@ -19,6 +19,9 @@ from netstore.store.writer import Writer
 def append(writer: Writer, network: Network) -> None:
     """Interactions and ties follow those stored. Waves continue a history from its last wave."""
     header, stored = writer.header, writer.stored
+    if isinstance(network, Interactions) and not network.rows and header.relational:
+        # A log with no rows shows no type of time.
+        network = replace(network, time=None if header.times is None else header.times.clear())
     _check_alike(header, network)
     attributes = _conformed(network.vertices.attributes, header.vertex_attributes)
     numbers, newcomers = _matched(stored, Vertices.unchecked(network.vertices.names, attributes))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -111,7 +111,7 @@ class Connection:
     def fetch(self, cypher: str, /, **parameters: Any) -> list[neo4j.Record]:
         """Run one statement in a transaction of its own."""
         with self.session() as session:
-            return list(session.run(cypher, in_utc(parameters)))
+            return list(session.run(cypher, {key: in_utc(value) for key, value in parameters.items()}))
 
     def _explained(self, error: Neo4jError | DriverError) -> NetstoreError:
         where = "The private Neo4j" if self.server else f"Neo4j at {self.uri}"
@@ -166,9 +166,7 @@ def warn(message: str) -> None:
 
 
 def in_utc(value: Any) -> Any:
-    """Parameters with their instants in UTC, as stored. Cypher tells equal instants apart by their zones."""
-    if isinstance(value, Mapping):
-        return {key: in_utc(item) for key, item in value.items()}
+    """An instant in UTC, as stored, since Cypher tells equal instants apart by their zones."""
     return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
 
 

@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -11,8 +14,9 @@ import neo4j
 import polars as pl
 import psutil
 from neo4j import graph, spatial, time as temporal
+from neo4j.exceptions import BrokenRecordError
 
-from netstore.errors import InputError, StoreError
+from netstore.errors import InputError, NetstoreError, StoreError
 from netstore.networks.columns import INSTANT
 from netstore.results import plain
 from netstore.store.connection import Connection, in_utc
@@ -38,25 +42,84 @@ def run(
     connection: Connection, cypher: str, parameters: Mapping[str, Any], write: bool, max_rows: int
 ) -> pl.DataFrame:
     """Run a query. One that fails or returns too much is rolled back."""
+    cypher = cypher.removeprefix("\N{BYTE ORDER MARK}")
     if not cypher.strip():
         raise InputError("The query is empty.")
-    parameters = in_utc({k: v.to_list() if isinstance(v, pl.Series) else v for k, v in parameters.items()})
-    with connection.session(read_only=not write) as session:
+    parameters = _sendable(parameters)
+    label = {"netstore_query": uuid.uuid4().hex}
+    with ExitStack() as opened:
+        session = opened.enter_context(connection.session(read_only=not write))
         if write and _BATCHED.search(cypher):
-            return _frame(_started(session, cypher, parameters), max_rows)
-        with session.begin_transaction() as transaction:
-            return _frame(_started(transaction, cypher, parameters), max_rows)
+            start = partial(session.run, neo4j.Query(cypher, metadata=label))
+        else:
+            start = partial(opened.enter_context(session.begin_transaction(label)).run, cypher)
+        try:
+            return _frame(_started(start, parameters), max_rows)
+        except KeyboardInterrupt as interrupt:
+            # Closing a session waits for its query, so the server must first be told to end that.
+            with suppress(NetstoreError):
+                _terminate(connection, label)
+            with suppress(NetstoreError):
+                opened.__exit__(KeyboardInterrupt, interrupt, interrupt.__traceback__)
+            raise
 
 
-def _started(runner: neo4j.Session | neo4j.Transaction, cypher: str, parameters: dict) -> neo4j.Result:
+def _terminate(connection: Connection, label: dict[str, str]) -> None:
+    running = "SHOW TRANSACTIONS YIELD transactionId, metaData WHERE metaData = $label RETURN transactionId"
+    for (transaction,) in connection.fetch(running, label=label):
+        connection.fetch("TERMINATE TRANSACTION $transaction", transaction=transaction)
+
+
+def _sendable(value: Any) -> Any:
+    """A parameter with its columns as lists, and its instants at any depth in UTC."""
+    if isinstance(value, Mapping):
+        return {key: _sendable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | pl.Series):
+        return [_sendable(item) for item in value]
+    return in_utc(value)
+
+
+def _started(start: Callable[[Any], neo4j.Result], parameters: Any) -> neo4j.Result:
     try:
-        return runner.run(cypher, parameters)
+        return start(parameters)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"A parameter of the query cannot be sent to Neo4j: {error}.") from error
 
 
 def _frame(result: neo4j.Result, max_rows: int) -> pl.DataFrame:
     names = result.keys()
+    try:
+        records = _records(result, max_rows)
+        summary = result.consume()
+        if plan := summary.profile or summary.plan:
+            return pl.DataFrame(list(_operators(plan)), infer_schema_length=None)
+        table = {}
+        columns = zip(*records, strict=True) if records else [()] * len(names)
+        for name, values in zip(names, columns, strict=True):
+            cells, dtype = _uniform(values)
+            table[name] = pl.Series(cells, dtype=dtype)
+        return pl.DataFrame(table)
+    except (BrokenRecordError, OverflowError, pl.exceptions.InvalidOperationError) as error:
+        raise InputError(
+            "The query returns a date, time or duration that Python cannot hold, such as a year past 9999. "
+            "Return it as text, with toString()."
+        ) from error
+
+
+def _operators(plan: dict[str, Any], depth: int = 0) -> Iterator[dict[str, Any]]:
+    """The steps of a plan, each before those that feed it. Only a PROFILE has counted rows and hits."""
+    yield {
+        "depth": depth,
+        "operator": plan["operatorType"].partition("@")[0],
+        "details": plan["args"].get("Details"),
+        "estimated_rows": plan["args"].get("EstimatedRows"),
+        **({"rows": plan["rows"], "db_hits": plan.get("dbHits")} if "rows" in plan else {}),
+    }
+    for child in plan.get("children", []):
+        yield from _operators(child, depth + 1)
+
+
+def _records(result: neo4j.Result, max_rows: int) -> list[neo4j.Record]:
     records: list[neo4j.Record] = []
     stream, spare = iter(result), psutil.virtual_memory().available // 2
     # The pieces grow, so that memory is watched closely even when each row is huge.
@@ -72,11 +135,7 @@ def _frame(result: neo4j.Result, max_rows: int) -> pl.DataFrame:
                 f"The query's first {len(records):,} rows took half of the free memory, so it was stopped. "
                 "Add a LIMIT, or return properties rather than whole nodes and paths."
             )
-    table = {}
-    for name, values in zip(names, zip(*records, strict=True) if records else [()] * len(names), strict=True):
-        cells, dtype = _uniform(values)
-        table[name] = pl.Series(cells, dtype=dtype)
-    return pl.DataFrame(table)
+    return records
 
 
 def _native(value: Any) -> Any:

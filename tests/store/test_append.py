@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,14 @@ def test_earlier_times_are_read_in_time_order(store, network_name):
     assert_holds(store, network_name, edges(["cd", "ab", "bc", "da"], time=[1.5, 2, 4, 4]))
     store.append(network_name, edges(["aa"], time=[9]))
     assert not store.header(network_name).in_order
+
+
+def test_a_log_with_no_rows_adds_nothing(store, network_name, tmp_path):
+    (tmp_path / "empty.csv").write_text("source,target,time\n")
+    network = Interactions.from_lists(["ab"], time=[datetime(2024, 1, 1, tzinfo=UTC)])
+    store.save(network_name, network)
+    store.append(network_name, netstore.read(tmp_path / "empty.csv"))
+    assert store.load(network_name) == network
 
 
 def test_an_append_may_bring_counts_attributes_and_an_isolate_to_life(store, network_name):

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,6 +20,7 @@ LARGE = Interactions.from_pairs(
     Vertices.numbered(300), *np.random.default_rng(1).integers(0, 300, (2, 60_000)), time=np.arange(60_000)
 )
 EDGES = "MATCH ()-[e:EDGE {network: $name}]->() WHERE e.number >= 0 RETURN count(e) AS edges"
+ENDLESS = "UNWIND range(1, 2000000000) AS endless WITH endless WHERE endless < 0 RETURN count(*)"
 
 
 @pytest.fixture
@@ -98,18 +100,36 @@ def test_of_imports_that_race_for_a_name_one_wins(store, network_name):
     assert store.load(network_name) == SMALL
 
 
+def test_ctrl_c_ends_a_query_on_the_server_too(private, raw, network_name):
+    def running():
+        return any(ENDLESS in (query or "") for (query,) in raw("SHOW TRANSACTIONS YIELD currentQuery"))
+
+    def interrupt():
+        wait_until(running)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):
+        pool.submit(interrupt)
+        private.query(
+            f"CREATE (:Own {{name: $name}}) WITH 1 AS one {ENDLESS}", {"name": network_name}, write=True
+        )
+    signal.signal(signal.SIGINT, handler)
+    assert not running()
+    assert raw("MATCH (n:Own {name: $name}) RETURN n", name=network_name) == []
+
+
 def test_the_server_is_killed_during_an_import_a_query_and_a_session(
     private, network_name, earlier, half_done, crash_server, raw, spawn
 ):
     """One crash serves for all of these, since a restart is slow."""
-    endless = "UNWIND range(1, 2000000000) AS endless WITH endless WHERE endless < 0 RETURN count(*)"
     with (
         private.create(f"{network_name} live", SMALL, patience=300) as session,
         ThreadPoolExecutor(1) as pool,
     ):
         importer = half_done(network_name)
-        query = pool.submit(private.query, endless)
-        wait_until(lambda: [endless] in raw("SHOW TRANSACTIONS YIELD currentQuery"))
+        query = pool.submit(private.query, ENDLESS)
+        wait_until(lambda: [ENDLESS] in raw("SHOW TRANSACTIONS YIELD currentQuery"))
         crash_server()
         importer.send_signal(signal.SIGCONT)
         for message in (importer.communicate()[1], str(query.exception())):

@@ -73,6 +73,29 @@ def test_a_wrong_query_is_explained(store, cypher, parameters, message):
     assert store.query("RETURN 1").item() == 1
 
 
+def test_instants_in_a_list_match_whatever_their_zone(store):
+    noon = datetime.fromisoformat("2024-01-01T12:00+02:00")
+    assert store.query("RETURN datetime('2024-01-01T10:00Z') IN $times", {"times": [noon]}).item()
+
+
+@pytest.mark.parametrize(
+    "value", ["date('+10000-01-01')", "duration({days: 200000000})", "duration({days: 2000000000})"]
+)
+def test_a_value_past_pythons_range_is_explained(store, value):
+    with pytest.raises(InputError, match="toString"):
+        store.query(f"RETURN {value}")
+
+
+def test_explain_and_profile_give_the_plan(store):
+    cypher = "UNWIND [1, 2, 3] AS x RETURN x"
+    assert store.query(f"EXPLAIN {cypher}")["operator"].to_list() == ["ProduceResults", "Unwind"]
+    assert store.query(f"PROFILE {cypher}")["rows"].to_list() == [3, 3]
+
+
+def test_a_query_file_may_begin_with_a_byte_order_mark(store):
+    assert store.query("\ufeffRETURN 1").item() == 1
+
+
 def test_far_too_many_rows_are_refused_at_once(store):
     with pytest.raises(StoreError, match="more than 100 rows"):
         store.query("UNWIND range(1, 2000000000) AS k RETURN k", max_rows=100)
