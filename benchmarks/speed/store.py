@@ -81,19 +81,22 @@ def rows() -> Iterator[Row]:
     ]
     with empty_store() as (store, driver):
         first = seconds(partial(store.save, "first", edges))
-        for label, network, save_target, load_target in jobs:
-            small = network.take(np.arange(30_000)).without_isolates()
-            store.save(f"warm {label}", small)
-            usual_save(driver, f"usual warm {label}", small)
-            ours = seconds(partial(store.save, label, network))
-            theirs = seconds(partial(usual_save, driver, f"usual {label}", network))
+        for job, (label, network, save_target, load_target) in enumerate(jobs):
+            # Every row holds its network's name, so both sides get names of one length.
+            name, usual = f"ours{job}", f"them{job}"
+            # Java needs this many rows to compile the code, or whichever side goes first pays for it.
+            small = network.take(np.arange(80_000)).without_isolates()
+            store.save(f"{name}w", small)
+            usual_save(driver, f"{usual}w", small)
+            ours = seconds(partial(store.save, name, network))
+            theirs = seconds(partial(usual_save, driver, usual, network))
             against = "UNWIND of maps, MERGE, CREATE"
             yield Row(f"Save {label}", against, ours, theirs, save_target, note=rate(network, ours))
             if network is edges:
                 yield Row("Save 1M edges, first import on a new server", f"{against}, warm", first, theirs, 1)
-            (ours,) = race(partial(store.load, label))
-            usual_load(driver, f"warm {label}", network.kind)
-            theirs = seconds(partial(usual_load, driver, label, network.kind))
+            (ours,) = race(partial(store.load, name))
+            usual_load(driver, f"{name}w", network.kind)
+            theirs = seconds(partial(usual_load, driver, name, network.kind))
             yield Row(
                 f"Load {label}", "one record a row", ours, theirs, load_target, note=rate(network, ours)
             )

@@ -1,0 +1,52 @@
+"""How the time and the client's memory of saving and loading grow from 1M to 10M edges."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import netstore
+from benchmarks.harness import Row, Run, python
+from benchmarks.speed.store import timed
+from netstore.models import Hollywood
+from netstore.store import PrivateServer
+
+SIZES = (10**6, 10**7)
+
+# Each job prints its own time, since start-up and reading the file would flatter the growth.
+_JOB = """
+import sys, time, netstore
+home, name, file = sys.argv[1:]
+with netstore.Store(home=home) as store:
+    store.list()
+    {before}
+    start = time.perf_counter()
+    {job}
+    print(time.perf_counter() - start)
+"""
+SAVE = _JOB.format(before="network = netstore.read(file)", job="store.save(name, network)")
+LOAD = _JOB.format(before="", job="store.load(name)")
+
+
+def measured(folder: Path, name: str, size: int) -> tuple[Run, Run]:
+    """Save and then load a timed log with heavy hubs, each in a process of its own."""
+    file = folder / f"{name}.parquet"
+    netstore.write(timed(Hollywood(alpha=0.6, theta=50, sizes={2: 1.0}).simulate(size, seed=1)), file)
+    save, load = (python("-c", script, folder / "home", name, file) for script in (SAVE, LOAD))
+    return save, load
+
+
+def rows() -> Iterator[Row]:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        server = PrivateServer(folder / "home")
+        server.start()
+        try:
+            measured(folder, "first", SIZES[0])  # A new server is slow, which would flatter the growth too.
+            smaller, larger = measured(folder, "small", SIZES[0]), measured(folder, "large", SIZES[1])
+        finally:
+            server.stop()
+    for verb, small, large in zip(("Save", "Load"), smaller, larger, strict=True):
+        job, against, seconds = f"{verb} 10M edges", "12 times that of 1M", float(small.output)
+        yield Row(job, against, float(large.output), 12 * seconds, 1, note=f"1M: {seconds:.2f} s")
+        job, note = f"{job}, the client's peak memory", f"1M: {small.gigabytes:.2f} GB"
+        yield Row(job, against, large.gigabytes, 12 * small.gigabytes, 1, "GB", note)
