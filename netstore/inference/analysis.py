@@ -13,6 +13,7 @@ import netstore
 from netstore.errors import FitError, InputError
 from netstore.models.contract import Fit
 from netstore.networks import History, Interactions, Network, Provenance
+from netstore.networks.conversions import projected_pairs
 from netstore.progress import progress
 from netstore.results import EVIDENCE, Estimate, Result, TestResult, estimates_frame
 from netstore.seeds import settle_seed
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from netstore.inference.flattening import Flattening
     from netstore.inference.forecast_result import Forecast
     from netstore.inference.ranking import Comparison
+
+#: A projection takes about 90 bytes a pair, so a larger one is made only on request.
+MAX_FLATTENED = 20_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,5 +153,11 @@ def _steps(
         slower["power_law"] = test("power-law")
     if isinstance(network, Interactions):
         steps["exchangeability"] = test("exchangeability", permutations=199)
-        slower |= {"sparsity": test("sparsity"), "flattening": lambda: netstore.flattening(network)}
+        slower |= {"sparsity": test("sparsity"), "flattening": lambda: _flattening(network)}
     return steps | slower if checks else steps
+
+
+def _flattening(network: Interactions) -> Flattening:
+    if (pairs := int(projected_pairs(network).sum())) > MAX_FLATTENED:
+        raise InputError(f"The projection has {pairs:,} pairs. Run `netstore flattening` if you want it.")
+    return netstore.flattening(network)
