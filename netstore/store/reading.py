@@ -180,10 +180,12 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         """
         lists = [f"collect({key})" for key in keys]
         lists += [held.collected(variable) for variable, group in groups for held in group]
-        condition = schema.IN_RANGE if isinstance(numbers, range) else "r.number IN $numbers"
+        match = element.where(schema.IN_RANGE)
+        if not isinstance(numbers, range):
+            match = f"UNWIND $numbers AS wanted {element.where('r.number = wanted')}"
         returned = ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(lists))
         # The language version is named because a later one may drop id().
-        cypher = f"CYPHER 5 {element.where(condition)}{more}\nRETURN {returned}"
+        cypher = f"CYPHER 5 {match}{more}\nRETURN {returned}"
 
         def read(parameters: dict[str, Any]) -> tuple[list[np.ndarray], list[pl.DataFrame]]:
             with self._as_stored():
