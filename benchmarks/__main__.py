@@ -16,7 +16,7 @@ for area in sys.argv[1:] or areas:
         verdict = (
             ["", ""]
             if row.target is None
-            else [f"{row.target:g}x", "yes" if row.ratio >= row.target else "no"]
+            else [f"{row.target:.3g}x", "yes" if row.ratio >= row.target else "no"]
         )
         print(
             "|",

@@ -15,6 +15,12 @@ from netstore.models import Hollywood
 
 EXAMPLE = Path(__file__).parents[2] / "examples/simulated-mail.csv"
 
+SMALL = {
+    "analyze": ["analyze", EXAMPLE],
+    "simulate hollywood": ["simulate", "hollywood", "--size=1000", "--param=alpha=0.5", "--param=theta=9"],
+    "simulate rewiring": ["simulate", "rewiring", "--size=100"],
+}
+
 #: Each public log that has a limit, with the words that read it. They are found through NETSTORE_TEST_DATA.
 PUBLIC = [
     ("analyze, CollegeMsg", "CollegeMsg.txt.gz", False, 2),
@@ -43,10 +49,10 @@ def rows() -> Iterator[Row]:
     yield Row("netstore --help", "a limit", warm("--help"), 0.3, 1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        again = warm("analyze", EXAMPLE)
-        with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "compiled")):
-            first = netstore("analyze", EXAMPLE).seconds
-        yield Row("analyze, the example log, first run (it compiles)", "a later run", first, again, None)
+        for job, words in SMALL.items():
+            with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / job)):
+                first, again = netstore(*words).seconds, netstore(*words).seconds
+            yield Row(f"{job}, a small input, with nothing compiled yet", "a later run", first, again, None)
         for job, file, report, limit in PUBLIC if "NETSTORE_TEST_DATA" in os.environ else []:
             words = [Path(os.environ["NETSTORE_TEST_DATA"], "edges", file), "--columns", "source,target,time"]
             extra = ["--report", folder / "report.html"] if report else []

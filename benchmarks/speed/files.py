@@ -102,7 +102,7 @@ def _libraries(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
         getattr(nx, f"write_{format}")(graph, folder / f"x.{suffix}")
         yield row(f"Read {format}", f"networkx.read_{format}", f"x.{suffix}", getattr(nx, f"read_{format}"))
     ends = rng.integers(0, ROWS // 5, (2, ROWS))
-    io.mmwrite(folder / "x.mtx", sparse.coo_array((rng.random(ROWS), ends)).tocsr())
+    io.mmwrite(folder / "x.mtx", sparse.coo_array((rng.random(ROWS), ends), (ROWS // 5,) * 2).tocsr())
     yield row("Read Matrix Market", "scipy.io.mmread", "x.mtx", io.mmread)
 
     message = (

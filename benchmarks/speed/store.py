@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import neo4j
 import numpy as np
@@ -69,6 +70,16 @@ def usual_load(driver: neo4j.Driver, name: str, kind: str) -> list[tuple]:
         return [tuple(record) for record in session.run(USUAL_LOAD[kind], network=name)]
 
 
+def saves(store: Store, driver: neo4j.Driver, name: str, usual: str, network: Interactions) -> list[float]:
+    """Each side's median of three, in turns. One save can be a third slower than the next."""
+    ours, theirs = count(), count()
+    return race(
+        lambda: store.save(f"{name}{next(ours)}", network),
+        lambda: usual_save(driver, f"{usual}{next(theirs)}", network),
+        warm=False,
+    )
+
+
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(1)
     edges = timed(Hollywood(alpha=0.6, theta=50, sizes={2: 1.0}).simulate(1_000_000, seed=1))
@@ -88,15 +99,14 @@ def rows() -> Iterator[Row]:
             small = network.take(np.arange(80_000)).without_isolates()
             store.save(f"{name}w", small)
             usual_save(driver, f"{usual}w", small)
-            ours = seconds(partial(store.save, name, network))
-            theirs = seconds(partial(usual_save, driver, usual, network))
+            ours, theirs = saves(store, driver, name, usual, network)
             against = "UNWIND of maps, MERGE, CREATE"
             yield Row(f"Save {label}", against, ours, theirs, save_target, note=rate(network, ours))
             if network is edges:
                 yield Row("Save 1M edges, first import on a new server", f"{against}, warm", first, theirs, 1)
-            (ours,) = race(partial(store.load, name))
+            (ours,) = race(partial(store.load, f"{name}0"))
             usual_load(driver, f"{name}w", network.kind)
-            theirs = seconds(partial(usual_load, driver, name, network.kind))
+            theirs = seconds(partial(usual_load, driver, f"{name}0", network.kind))
             yield Row(
                 f"Load {label}", "one record a row", ours, theirs, load_target, note=rate(network, ours)
             )
