@@ -75,9 +75,7 @@ def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = Fa
         if name not in values and field.default is field.default_factory is dataclasses.MISSING
     ]
     if missing and not partial:
-        raise InputError(
-            f"{who} needs a value for {' and '.join(missing)}."
-        )
+        raise InputError(f"{who} needs a value for {' and '.join(missing)}.")
     hints = _hints(cls)
     return {
         name: _convert(value, hints[name], f"The {who} parameter {name}") for name, value in values.items()

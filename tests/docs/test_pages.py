@@ -13,7 +13,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "example
 
 #: For each page that is run from top to bottom, words that its output must hold.
 RUN = {
-    "tutorials/email.md": ["not exchangeable", "best model is markov", "misses the data's", "reciprocity", "drift"],
+    "tutorials/email.md": [
+        "not exchangeable",
+        "best model is markov",
+        "misses the data's",
+        "reciprocity",
+        "drift",
+    ],
     "tutorials/flights.md": ["Horvitz-Thompson", "coverage", "best model is markov"],
     "tutorials/school.md": ["360 waves", "form_probability[1A, 1B]", "finished"],
     "networks.md": [],
@@ -48,5 +54,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_table_of_models_is_current():
     table = (ROOT / "docs/models.md").read_text()
-    rows = re.findall(r"^\| \[`([\w-]+)`\]\S+ \|[^|]*\| (\w+) \| (\w+) \| yes \| (\w*) ?\| (\w*) ?\|$", table, re.MULTILINE)
+    rows = re.findall(
+        r"^\| \[`([\w-]+)`\]\S+ \|[^|]*\| (\w+) \| (\w+) \| yes \| (\w*) ?\| (\w*) ?\|$", table, re.MULTILINE
+    )
     assert sorted(rows) == sorted(catalogue().table.rows())
