@@ -11,6 +11,7 @@ from netstore.errors import InputError
 
 #: The type of an instant. Whole times are Int64 and real ones Float64.
 INSTANT = pl.Datetime("us", "UTC")
+_YEARS_1_TO_9999 = -62_135_596_800 * 10**6, 253_402_300_800 * 10**6 - 1
 
 
 def settle(value: object, **fields: Any) -> None:
@@ -48,6 +49,10 @@ def time_column(values: Any, name: str = "time", *, open_ended: bool = False) ->
             raise InputError(f"A {name} is {times.filter(~times.is_finite())[0]}; times must be finite.")
     elif times.dtype in (pl.Datetime, pl.Date):
         times = times.cast(INSTANT)
+        outside = ~times.to_physical().is_between(*_YEARS_1_TO_9999)
+        if outside.any():
+            row = outside.arg_true()[0] + 1
+            raise InputError(f"Row {row} has a {name} outside the years 1 to 9999. Is its unit right?")
     else:
         raise InputError(f"The {name} column holds {times.dtype}; use numbers, dates or datetimes.")
     if times.has_nulls() and not open_ended:

@@ -62,6 +62,7 @@ def test_an_instant_is_the_same_in_any_unit_and_zone(unit, zone):
         ([["a", "b"]], {"count": [0.5]}, "count 0.5"),
         ([["a", "b"]], {"count": [2**53]}, "limit"),
         ([["a", "b"]], {"time": [float("nan")]}, "finite"),
+        ([["a", "b"]], {"time": pl.Series([2**62]).cast(pl.Datetime)}, "years 1 to 9999"),
         ([["a", "b"]], {"time": [None]}, "no time"),
         ([["a", "b"]], {"time": [1, 2]}, "2 times"),
     ],
