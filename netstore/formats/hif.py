@@ -222,7 +222,8 @@ def _own(
     schema, by_member = manifest.schema(record), record.get("member_attributes", [])
     flat = {"members": links["node"]}
     for label, (column, dtype) in zip(reversed(by_member), reversed(schema.items()), strict=False):
-        assert isinstance(dtype, pl.List)
+        if not isinstance(dtype, pl.List):
+            raise ValueError(f"its metadata lists the member attribute {label!r}, which has no column")
         flat[column] = rows.typed(column_of(column, [fact.get(label) for fact in facts]), dtype.inner)
     lists = pl.DataFrame(flat).group_by(pl.Series("row", edge), maintain_order=True).agg(pl.all()).drop("row")
     if schema.names()[0] == "source":
