@@ -2,7 +2,8 @@
 
     python -m tests.formats.fuzz --minutes 10 [--seed N] [PARSER ...]
 
-Each parser gets a process of its own, and all run at once. The input that broke one is left in a folder.
+The parsers run in turn, each in a process of its own and for that many minutes of CPU time.
+The input that broke one is left in a folder.
 """
 
 import argparse
@@ -104,18 +105,18 @@ def trials(parser, folder, seed):
 
 
 def run(parser, minutes, seed):
-    folder, start, outcomes = Path(tempfile.mkdtemp(prefix=f"fuzz-{parser}-")), time.monotonic(), []
+    folder, start, outcomes = Path(tempfile.mkdtemp(prefix=f"fuzz-{parser}-")), time.process_time(), []
     faulthandler.enable()
     try:
         for accepted in trials(parser, folder, seed):
             outcomes.append(accepted)
-            if time.monotonic() - start > 60 * minutes:
+            if time.process_time() - start > 60 * minutes:
                 break
     except BaseException:
         print(f"{parser}: FAILED after {len(outcomes):,} inputs; see {folder}\n{traceback.format_exc(-4)}")
         return 1
     shutil.rmtree(folder)
-    spent = f"{time.monotonic() - start:.0f} s, {time.process_time():.0f} s of CPU"
+    spent = f"{time.process_time() - start:.0f} s of CPU"
     print(f"{parser}: {len(outcomes):,} inputs, {sum(outcomes):,} accepted, no crash ({spent})")
     return 0
 
@@ -123,14 +124,14 @@ def run(parser, minutes, seed):
 def main():
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("parsers", nargs="*", default=PARSERS)
-    arguments.add_argument("--minutes", type=float, default=10)
+    arguments.add_argument("--minutes", type=float, default=10, help="CPU time for each parser")
     arguments.add_argument("--seed", type=int, default=0)
     given = arguments.parse_args()
     if len(given.parsers) == 1:
         return run(given.parsers[0], given.minutes, given.seed)
     command = [sys.executable, "-m", __spec__.name, f"--minutes={given.minutes}", f"--seed={given.seed}"]
-    children = [subprocess.Popen([*command, parser]) for parser in given.parsers]
-    return max(bool(child.wait()) for child in children)
+    failed = [parser for parser in given.parsers if subprocess.call([*command, parser])]
+    return f"Failed: {', '.join(failed)}" if failed else 0
 
 
 if __name__ == "__main__":
