@@ -83,7 +83,6 @@ class Moves:
             ),
             tree=np.zeros(2 << (2 * self.form.size).bit_length()),
             directed=bool(directed),
-            continuous=bool(self.continuous),
         )
 
 
@@ -182,8 +181,9 @@ class Engine(TieStream):
         return blocks[1] if len(blocks) == 2 else TieChanges.joined(blocks)
 
     def _run(self, until: float, limit: int) -> TieChanges:
-        from netstore.models.dynamic.kernels import run
+        from netstore.models.dynamic.kernels import run_events, run_steps
 
+        run = run_events if self.continuous else run_steps
         limit, table, mean = int(min(limit, _BATCH)), self._ties.table, self._moves.most_formed
         # One move forms more than this with a chance below 1e-30. Memory that is not written costs nothing.
         room = limit + len(table.ties) + int(mean + 12 * math.sqrt(mean)) + 100

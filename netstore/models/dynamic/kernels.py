@@ -17,8 +17,10 @@ ROW, COLUMN, WIDTH, AREA = range(4)
 #: A run returns to Python after this many moves, even if they changed nothing, so that it can be interrupted.
 MAX_MOVES = 5_000_000
 
-#: The inner functions allocate nothing, so they go without the reference counts that would triple their cost.
-inner = register_jitable(_nrt=False)
+# Nothing here allocates or divides by zero. Reference counts would triple the cost, and so would calls that
+# copy a table's fields.
+inner = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+compiled = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
 #: Widens a narrow integer or a literal, so that each inner function is compiled for one type only.
 int64 = cast(Callable[[int], int], np.int64)
 
@@ -54,7 +56,6 @@ class Rates(NamedTuple):
     #: Room for the rates of forming in each cell, of dissolving in each, and of vertex jumps, and their sums.
     tree: np.ndarray
     directed: bool
-    continuous: bool
 
 
 @inner
@@ -135,7 +136,7 @@ def _flip(table: Table, key: int) -> int:
     return cell
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def flip(table: Table, keys: np.ndarray) -> int:
     """Flip these pairs until one finds no room. Returns how many were flipped."""
     for done in range(len(keys)):
@@ -144,7 +145,7 @@ def flip(table: Table, keys: np.ndarray) -> int:
     return len(keys)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def present(table: Table, keys: np.ndarray, found: np.ndarray) -> None:
     """Mark the pairs that are ties."""
     for k in range(len(keys)):
@@ -164,6 +165,12 @@ def _note(moves: np.ndarray, made: int, move: int) -> int:
         return made
     moves[made] = move
     return made + 1
+
+
+@inner
+def _moved(move: int) -> int:
+    """The pair key of a move."""
+    return move if move >= 0 else ~move
 
 
 @inner
@@ -246,8 +253,8 @@ def _event(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarr
     return _vertex_jump(table, rates, rng, moves, made)
 
 
-@njit(cache=True, nogil=True)
-def run(
+@compiled
+def run_events(
     table: Table,
     rates: Rates,
     rng: np.random.Generator,
@@ -257,43 +264,64 @@ def run(
     times: np.ndarray,
     moves: np.ndarray,
 ) -> tuple[int, int]:
-    """Make moves up to `until`, stopping early at `limit` changes or when a cell is full.
+    """Make moves in continuous time up to `until`, stopping early at `limit` changes or when a cell is full.
 
     `clock` holds the time of the last move, and that of the next or -1 if it has not been drawn. Changes go
     into `times` and `moves` (pair keys, inverted where a tie dissolves), which have room for one move past
     the limit. Returns how many there are, and how many of them the table has taken.
     """
     cells, tree = len(table.counts), rates.tree
-    if rates.continuous:
-        for cell in range(cells):
-            _weigh(tree, cell, rates.form[cell] * rates.shapes[cell, AREA])
-            _weigh(tree, cells + cell, rates.dissolve[cell] * table.counts[cell])
-        _weigh(tree, 2 * cells, rates.vertex_rate * len(table.block))
+    for cell in range(cells):
+        _weigh(tree, cell, rates.form[cell] * rates.shapes[cell, AREA])
+        _weigh(tree, cells + cell, rates.dissolve[cell] * table.counts[cell])
+    _weigh(tree, 2 * cells, rates.vertex_rate * len(table.block))
     last, due = clock[0], clock[1]
     made = taken = int64(0)
     for _ in range(MAX_MOVES):
-        if due < 0 and not rates.continuous:
-            due = int(last) + 1.0
-        elif due < 0:
+        if due < 0:
             due = last + rng.standard_exponential() / tree[1] if tree[1] > 0 else np.inf
             due = due if due > last else last * (1 + 2.0**-52)
         if due > until:
             break
         last, due = due, -1.0
-        if rates.continuous:
-            made = _event(table, rates, rng, moves, made)
-        else:
-            made = _step(table, rates, rng, moves, made)
+        made = _event(table, rates, rng, moves, made)
         for change in range(taken, made):
             times[change] = last
         while taken < made:
-            cell = _flip(table, moves[taken] if moves[taken] >= 0 else ~moves[taken])
+            cell = _flip(table, _moved(moves[taken]))
             if cell < 0:
                 break
             taken += 1
-            if rates.continuous:
-                _weigh(tree, cells + cell, rates.dissolve[cell] * table.counts[cell])
+            _weigh(tree, cells + cell, rates.dissolve[cell] * table.counts[cell])
         if taken < made or made >= limit:
             break
     clock[0], clock[1] = last, due
+    return made, taken
+
+
+@compiled
+def run_steps(
+    table: Table,
+    rates: Rates,
+    rng: np.random.Generator,
+    clock: np.ndarray,
+    until: float,
+    limit: int,
+    times: np.ndarray,
+    moves: np.ndarray,
+) -> tuple[int, int]:
+    """As `run_events`, for a chain. It is compiled apart, so that a first run waits only for its own kind."""
+    step = int(clock[0]) + 1
+    made = taken = int64(0)
+    for _ in range(MAX_MOVES):
+        if step > until or taken < made or made >= limit:
+            break
+        made = _step(table, rates, rng, moves, made)
+        for change in range(taken, made):
+            times[change] = step
+        while taken < made and _flip(table, _moved(moves[taken])) >= 0:
+            taken += 1
+        clock[0] = step
+        step += 1
+    clock[1] = step
     return made, taken
