@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -38,7 +38,8 @@ class History:
 
     `times` are the times at which the graph was observed (its waves). If `continuous`, it was observed
     without a break from the first of them to the last. Spells are put in order of their start, stably.
-    An undirected spell has its lower-numbered vertex as the source.
+    An undirected spell has its lower-numbered vertex as the source. `disjoint` vouches that no two spells of
+    a pair overlap, which saves the sort that would check it.
     """
 
     unit: ClassVar[str] = "vertex"
@@ -55,8 +56,9 @@ class History:
     directed: bool = False
     attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     provenance: Provenance = field(default_factory=Provenance)
+    disjoint: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, disjoint: bool) -> None:
         keys = columns.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
         start, end, times = _one_type(
             columns.time_column(self.start, "start"),
@@ -74,18 +76,17 @@ class History:
             columns.settle(self, attributes=columns.take(self.attributes, order))
         source, target = (columns.frozen(ends, np.int32) for ends in columns.key_pairs(keys))
         columns.settle(self, source=source, target=target, start=start, end=end, times=times)
-        self._check_spells(keys)
+        for row in (end <= start).arg_true().head(1):
+            raise self._wrong_spell(row, f"ends at {end[row]}, which is not later")
+        if not disjoint:
+            following = _following(keys, self.size)
+            again = np.flatnonzero(following >= 0)
+            for place in (start.gather(following[again]) < end.gather(again)).fill_null(True).arg_true()[:1]:
+                raise self._wrong_spell(int(following[again[place]]), "overlaps the one before")
 
-    def _check_spells(self, keys: np.ndarray) -> None:
-        following = _following(keys, self.size)
-        again = np.flatnonzero(following >= 0)
-        overlaps = (self.start.gather(following[again]) < self.end.gather(again)).fill_null(True)
-        wrong = np.append((self.end <= self.start).arg_true(), following[again[overlaps.to_numpy()]])
-        if len(wrong):
-            source, target, first, last = self.to_frame().row(int(wrong[0]))[:4]
-            backward = last is not None and last <= first
-            fault = f"ends at {last}, which is not later" if backward else "overlaps the one before"
-            raise InputError(f"The spell of {source!r} and {target!r} that starts at {first} {fault}.")
+    def _wrong_spell(self, row: int, fault: str) -> InputError:
+        source, target = self.vertices.names.gather([self.source[row], self.target[row]])
+        return InputError(f"The spell of {source!r} and {target!r} that starts at {self.start[row]} {fault}.")
 
     @classmethod
     def from_changes(cls, vertices: Vertices, changes: TieChanges, **fields: Any) -> History:
@@ -93,15 +94,17 @@ class History:
 
         Spells keep the order in which they formed. One that dissolves as it forms is no spell.
         """
+        time = changes.time
+        if (time[1:] < time[:-1]).any():
+            raise InputError("The changes of a history must be in time order.")
         keys = columns.pair_keys(changes.source, changes.target, fields.get("directed", False))
-        following = _following(keys, len(vertices))
-        lasts = (following < 0) | (changes.time[following] != changes.time)
-        formed = np.flatnonzero(changes.formed.astype(bool) & lasts)
-        time = pl.Series(changes.time)
-        ends = pl.Series(following[formed])
-        end = time.gather(ends.set(ends < 0, None))
-        source, target = changes.source[formed], changes.target[formed]
-        return cls(vertices, source, target, time.gather(formed), end, **fields)
+        formed = np.flatnonzero(changes.formed)
+        ended = _following(keys, len(vertices))[formed]
+        start, end, endless = time[formed], time[ended], ended < 0
+        if not (lasts := endless | (start != end)).all():
+            formed, start, end, endless = formed[lasts], start[lasts], end[lasts], endless[lasts]
+        spells = pl.Series(start), pl.Series(end).scatter(np.flatnonzero(endless), None)
+        return cls(vertices, *columns.key_pairs(keys[formed]), *spells, disjoint=True, **fields)
 
     @classmethod
     def from_waves(
@@ -113,17 +116,16 @@ class History:
         """
         wave = columns.time_column(wave, "wave")
         wave, times = _one_type(wave, columns.time_column(wave if times is None else times).unique().sort())
-        if not wave.is_in(times.implode()).all():
-            raise InputError("Some ties belong to a wave that is not among the times of observation.")
         keys = columns.pair_keys(*checked_ends(vertices, source, target), fields.get("directed", False))
-        ties = pl.DataFrame({"key": keys, "step": times.search_sorted(wave).cast(pl.Int64)})
-        ties = ties.unique().sort("key", "step")
-        keys, step = ties["key"].to_numpy(), ties["step"].to_numpy()
+        step = _places(times, wave)
+        order = columns.stable_order(step)
+        order = order[_by_pair(keys[order], len(vertices))]
+        keys, step = keys[order], step[order]
         breaks = np.ones(len(keys) + 1, bool)
-        breaks[1:-1] = (keys[1:] != keys[:-1]) | (step[1:] != step[:-1] + 1)
+        breaks[1:-1] = (keys[1:] != keys[:-1]) | (step[1:] > step[:-1] + 1)
         first, last = breaks[:-1], breaks[1:]
-        start, end = times.gather(step[first]), times.shift(-1).gather(step[last])
-        return cls(vertices, *columns.key_pairs(keys[first]), start, end, times=times, **fields)
+        spells = times.gather(step[first]), times.shift(-1).gather(step[last])
+        return cls(vertices, *columns.key_pairs(keys[first]), *spells, times=times, disjoint=True, **fields)
 
     @classmethod
     def from_graphs(cls, graphs: Sequence[Graph], times: Any = None, **fields: Any) -> History:
@@ -197,11 +199,11 @@ class History:
         numbers = self.vertices.matching(other.vertices)
         if numbers is None or (self.directed, self.continuous) != (other.directed, other.continuous):
             return False
-        mine = self._by_pair(self.source, self.target)
-        theirs = other._by_pair(numbers[other.source], numbers[other.target])
+        mine = self._spells(self.source, self.target)
+        theirs = other._spells(numbers[other.source], numbers[other.target])
         return self.times.equals(other.times, check_dtypes=True) and columns.same_attributes(mine, theirs)
 
-    def _by_pair(self, source: np.ndarray, target: np.ndarray) -> pl.DataFrame:
+    def _spells(self, source: np.ndarray, target: np.ndarray) -> pl.DataFrame:
         keys = pl.Series("key", columns.pair_keys(source, target, self.directed))
         return columns.beside([keys, self.start, self.end], self.attributes).sort("key", "start")
 
@@ -209,14 +211,29 @@ class History:
         return f"<History: {counted(self.size, 'vertex')}, {counted(self.rows, 'spell')}>"
 
 
+def _by_pair(keys: np.ndarray, vertices: int) -> np.ndarray:
+    """The stable order of some pair keys. Narrowed to `source * vertices + target`, they sort faster."""
+    narrow = keys >> 32
+    narrow *= vertices - 2**32
+    narrow += keys
+    return columns.stable_order(narrow)
+
+
 def _following(keys: np.ndarray, vertices: int) -> np.ndarray:
     """For each row, the next row of the same pair, or -1."""
-    order = columns.stable_order(keys - (keys >> 32) * (2**32 - vertices))
+    order = _by_pair(keys, vertices)
     ordered = keys[order]
-    again = np.flatnonzero(ordered[1:] == ordered[:-1])
-    following = np.full(len(keys), -1)
-    following[order[again]] = order[again + 1]
+    following = np.full(len(keys), -1, np.int32)
+    following[order[:-1]] = np.where(ordered[1:] == ordered[:-1], order[1:], -1)
     return following
+
+
+def _places(times: pl.Series, wave: pl.Series) -> np.ndarray:
+    """The number of each wave among the times of observation."""
+    places = wave.replace_strict(times, np.arange(len(times)), default=None, return_dtype=pl.Int32)
+    if places.has_nulls():
+        raise InputError("Some ties belong to a wave that is not among the times of observation.")
+    return places.to_numpy()
 
 
 def _one_type(*series: pl.Series) -> list[pl.Series]:
