@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
+from dynamics.monitors.change_points import log_prior, log_sum
 from dynamics.monitors.monitor import Monitor
 from dynamics.processes import Arrivals, Evolution, InteractionProcess, Process
 from dynamics.timeline import Span
@@ -24,19 +25,6 @@ if TYPE_CHECKING:
     from dynamics.session import Session
 
 P = TypeVar("P", bound=Process)
-
-#: Half of the prior on the time of the change lies within this many looks.
-_MEDIAN_LOOK = 100
-
-
-def _log_prior(look: Any) -> Any:
-    """The prior that the change comes straight after a look. Over all looks it adds up to 1."""
-    return np.log(_MEDIAN_LOOK / ((look + _MEDIAN_LOOK) * (look + _MEDIAN_LOOK + 1)))
-
-
-def _log_sum(values: np.ndarray) -> float:
-    top = float(values.max())
-    return top + math.log(np.exp(values - top).sum()) if math.isfinite(top) else top
 
 
 class Alarm(Monitor[P]):
@@ -79,23 +67,10 @@ class Alarm(Monitor[P]):
         }
 
 
-def _grid() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Hollywood parameters in both regimes, and a prior that gives the finite one a tenth."""
-    unbounded, finite = np.arange(0, 1, 0.02)[:, None], -np.geomspace(0.02, 50, 8)[:, None]
-    scales = 2.0 ** np.arange(-2, 26)
-    populations = np.ceil(np.geomspace(2, 1e7, len(scales)))
-    theta = np.vstack([np.broadcast_to(scales, (len(unbounded), len(scales))), -finite * populations])
-    alpha = np.vstack([unbounded, finite])
-    prior = np.where(alpha < 0, 0.1 / len(finite), 0.9 / len(unbounded)) / len(scales)
-    return alpha, theta, np.broadcast_to(np.log(prior), theta.shape)
-
-
 class HollywoodAlarm(Alarm[InteractionProcess]):
     """Watches for a change in `alpha` or `theta`. With no change, the stream follows one Hollywood law.
 
-    Sizes and times play no part. Before the change, the mixture predicts each stretch from a grid of
-    parameters and the latest fit; after it, from the grid. A look costs time in the number of vertices.
-    Below the threshold the evidence shown is a close upper bound, which spares most looks a fit.
+    Sizes and times play no part. A look costs time in the number of vertices.
 
     A past need not follow any Hollywood law, so a process that continues one is held against the
     parameters that it started with.
@@ -104,64 +79,23 @@ class HollywoodAlarm(Alarm[InteractionProcess]):
     reads = InteractionProcess
 
     def __init__(self, process: InteractionProcess, every: Span | None = None, *, threshold: float = 20.0):
-        from netstore.models.relational.hollywood import Hollywood
-        from netstore.models.relational.hollywood_likelihood import Likelihood
-
         super().__init__(process, every, threshold=threshold)
-        self._likelihood = Likelihood
-        self._alpha, self._theta, self._prior = _grid()
-        before = Likelihood(DegreeCounts.of(process.degrees))
-        self._known = before.m > 0
-        self._fit = (0.5, 1.0)
-        if self._known:
-            if (
-                not isinstance(process, Arrivals)
-                or not isinstance(process.model, Hollywood)
-                or process.events
-            ):
+        from dynamics.monitors.hollywood_evidence import HollywoodEvidence
+        from netstore.models.relational.hollywood import Hollywood
+
+        past, known = DegreeCounts.of(process.degrees), None
+        if past.total:
+            law = process.model if isinstance(process, Arrivals) else None
+            if not isinstance(law, Hollywood) or process.events:
                 raise InputError(
                     f"An alarm on {process.network!r} must watch it from nothing, or from the start of a "
                     "Hollywood continuation."
                 )
-            self._fit = (process.model.alpha, process.model.theta)
-        self._looks, self._looked_at, self._appearances, self._fitted_at = 0, 0.0, before.m, 256
-        self._grid_before, self._fit_before = before(self._alpha, self._theta), float(before(*self._fit))
-        # Logs of the stream's probability so far: with no change, by grid point and by the fit; and with one.
-        self._steady = self._prior - (math.inf if self._known else 0.0)
-        self._by_fit = 0.0 if self._known else -math.inf
-        self._changed = np.full(self._theta.shape, -math.inf)
-        self._change_time = np.zeros(self._theta.shape)
+            known = law.alpha, law.theta
+        self._evidence = HollywoodEvidence(past, known, math.log(threshold))
 
     def _look(self) -> tuple[float, float] | None:
-        now = self._likelihood(DegreeCounts.of(self.process.degrees))
-        if now.m < self._appearances + 100:
-            return None
-        grid, fit = now(self._alpha, self._theta), float(now(*self._fit))
-        step = np.subtract(
-            grid, self._grid_before, out=np.full(grid.shape, -math.inf), where=grid > -math.inf
-        )
-
-        steady = _log_sum(self._steady)
-        entering = np.logaddexp(steady, self._by_fit) + _log_prior(self._looks) + self._prior
-        self._change_time[entering > self._changed] = self._looked_at
-        self._changed = np.logaddexp(self._changed, entering) + step
-        # A dwindling share of the grid's weight moves to the fit, which is finer but may prove impossible.
-        share = 1 / (self._looks + 2)
-        self._by_fit = np.logaddexp(self._by_fit, steady + math.log(share)) + fit - self._fit_before
-        self._steady = self._steady + math.log1p(-share) + step
-
-        above = _log_sum(self._changed)
-        below = self._by_fit if self._known else max(fit, float(grid.max()))
-        if not self._known and (now.m >= 2 * self._fitted_at or above - below >= math.log(self.threshold)):
-            best = now.maximum()
-            below, self._fitted_at = max(below, best.log_likelihood), now.m
-            if best.exists:
-                self._fit, fit = (best.alpha, best.theta), best.log_likelihood
-        if fit == -math.inf and not self._known:
-            self._fit, fit = (0.5, 1.0), float(now(0.5, 1.0))
-        self._grid_before, self._fit_before = grid, fit
-        self._looks, self._looked_at, self._appearances = self._looks + 1, self.process.now, now.m
-        return float(above - below), float(self._change_time.flat[self._changed.argmax()])
+        return self._evidence.look(DegreeCounts.of(self.process.degrees), self.process.now)
 
 
 class TieAlarm(Alarm[Evolution]):
@@ -208,7 +142,7 @@ class TieAlarm(Alarm[Evolution]):
         if now[0].sum() == earlier[-1, 0].sum() and len(earlier) == 1:
             return None
         splits = (
-            _log_prior(np.arange(len(earlier)))
+            log_prior(np.arange(len(earlier)))
             + self._mixed(earlier - earlier[0])
             + self._mixed(now - earlier)
         )
@@ -217,4 +151,4 @@ class TieAlarm(Alarm[Evolution]):
         if self.process.now >= 1.002 * self._times[-1]:
             self._totals.append(now)
             self._times.append(self.process.now)
-        return _log_sum(splits) - self._highest(now - earlier[0]), change
+        return log_sum(splits) - self._highest(now - earlier[0]), change

@@ -18,12 +18,14 @@ class HollywoodEstimates(Monitor[InteractionProcess]):
     looks = 20
 
     def read(self) -> dict[str, Any]:
-        from netstore.models.relational.hollywood_likelihood import maximise
+        from dynamics.monitors.refitting import NEUTRAL, refit
+        from netstore.models.relational.hollywood_likelihood import Likelihood
 
         counts = DegreeCounts.of(self.process.degrees)
         if counts.vertices < 2:
             return {}
-        best = maximise(counts)
+        earlier = (self.latest["alpha"], self.latest["theta"]) if self.latest else NEUTRAL
+        best = refit(Likelihood(counts), *earlier)
         return {"alpha": best.alpha, "theta": best.theta, "k": best.k} if best.exists else {}
 
 

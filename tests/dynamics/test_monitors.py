@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 from dynamics import Density, HollywoodAlarm, HollywoodEstimates, Session, TieAlarm, TieRates
+from dynamics.monitors import grid
+from dynamics.monitors.refitting import refit
 from dynamics.sinks.memory import Discard
 from netstore import InputError
 from netstore.models import Hollywood, Rewiring
+from netstore.models.relational.hollywood_likelihood import Likelihood
+from netstore.stats.degrees import DegreeCounts
 from tests.laws import assert_mean, assert_rate
 
 CALLS = Hollywood(alpha=0.4, theta=50, sizes={2: 0.8, 3: 0.2})
@@ -44,7 +48,20 @@ def test_running_estimates_are_the_fit_to_what_has_come():
     assert readings["time"].to_list() == [10, 20, 25]
     for row in readings.iter_rows(named=True):
         fit = Hollywood.fit(log.take(np.arange(row["events"])))
-        assert (row["alpha"], row["theta"]) == pytest.approx((fit.model.alpha, fit.model.theta))
+        assert (row["alpha"], row["theta"]) == pytest.approx((fit.model.alpha, fit.model.theta), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("alpha", "theta"), [(0.4, 50), (0.95, -0.9), (0.01, 3), (0.0, 500), (-0.5, 40), (0.3, 1e6)]
+)
+@pytest.mark.parametrize("size", [1, 3, 50, 50_000])
+def test_the_quick_likelihoods_and_refits_are_the_plain_ones(alpha, theta, size):
+    counts = DegreeCounts.of(Hollywood(alpha=alpha, theta=theta).simulate(size, seed=1).degrees)
+    likelihood = Likelihood(counts)
+    assert grid.log_likelihoods(counts) == pytest.approx(likelihood(grid.ALPHA, grid.THETA), abs=1e-6)
+    highest = likelihood.maximum().log_likelihood
+    for earlier in (0.5, 1.0), (min(max(alpha, 0.02), 0.9), abs(theta)):
+        assert refit(likelihood, *earlier).log_likelihood == pytest.approx(highest, abs=1e-4)
 
 
 def test_density_follows_its_closed_form():
