@@ -18,9 +18,11 @@ class Appender:
 
     A block is `Interactions.to_frame()`, or changes to ties as `time, source, target, formed`. A file that
     is already there is untouched until the first block of text, or until Parquet is closed.
+    With a network `like` the one to come, text states its kind and direction in the rows, as `write` does.
     """
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, like: Network | None = None) -> None:
+        self._like = like
         self._format, self._path = check_destination(path), Path(path).expanduser()
         if self._format not in (*rows.TEXT_FORMATS, "parquet"):
             raise InputError(f"{path} cannot be written block by block. Use .csv, .tsv, .jsonl or .parquet.")
@@ -43,7 +45,7 @@ class Appender:
             )
             block.write_ipc(Path(self._spool.name, f"{self._rows:020}.arrow"), compression="lz4")
         else:
-            data = rows.encode(block, self._format, header=first)
+            data = rows.encode(block, self._format, first, self._like)
             self._checksum = rows.checksum(data, self._checksum)
             if first:
                 rows.sidecar(self._path).unlink(missing_ok=True)

@@ -1,8 +1,10 @@
 """JSON and XML, parsed within limits, and attribute tables from their loose records."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +36,8 @@ def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
     """One JSON value."""
     try:
         value = json.loads(text.decode())
-        if b"\\ud" in text or b"\\uD" in text:  # Half of a surrogate pair, as in a post that was cut short.
+        # Half of a surrogate pair, as in a post that was cut short.
+        if b"\\" in text and re.search(rb"\\u[dD]", text):
             return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         return value
     except json.JSONDecodeError as error:
@@ -67,11 +70,30 @@ def json_table(file: File) -> Table:
         check_depth(file)
         # Polars gives no line for a fault, so the standard parser has the last word.
         with suppress(*POLARS_ERRORS):
-            frame = pl.read_ndjson(file.utf8, infer_schema_length=None)
+            frame = _flat_lines(file.utf8)
+            frame = pl.read_ndjson(file.utf8, infer_schema_length=None) if frame is None else frame
             rounded = any(column.dtype.is_float() and (column.abs() >= 2**53).any() for column in frame)
             if not rounded and all(_storable(dtype) for dtype in frame.dtypes):
                 return Table.of(frame, file.name)
     return records_table(json_values(file), file.name)
+
+
+def _flat_lines(data: bytes) -> pl.DataFrame | None:
+    """JSON lines with the keys and types of the first few. Finding those from all lines takes thrice as long.
+
+    Polars refuses a value of another type, but drops a key that is new, so the keys are counted. It also
+    drops the items of a list that was empty at first.
+    """
+    if re.search(rb'"\s+:|[:\[]\s*\{', data[: 2**16]):  # The count would miss keys, or take in inner ones.
+        return None
+    with suppress(*POLARS_ERRORS):
+        frame = pl.read_ndjson(data)
+        values = sum(column.count() for column in frame)
+        if values < frame.height * frame.width:
+            values += data.count(b'":null') + data.count(b'": null')
+        if values == data.count(b'":') and "List(Null)" not in str(frame.dtypes):
+            return frame
+    return None
 
 
 def records_table(values: Sequence[Any], name: str) -> Table:
@@ -115,7 +137,7 @@ def column_of(name: str, values: list[Any]) -> pl.Series:
 
 def frame_of(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
     """A column for each key that any record has."""
-    keys = dict.fromkeys(key for record in records for key in record)
+    keys = dict.fromkeys(chain.from_iterable(records))
     if len(keys) > limits.COLUMNS:
         raise InputError(f"The records have {len(keys):,} different keys; the limit is {limits.COLUMNS:,}.")
     return pl.DataFrame(

@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -85,8 +86,13 @@ class File:
         data = self.data
         if self.encoding or not data.isascii() or b"\0" in data:
             data = self._text().removeprefix("\ufeff").encode(errors="replace")
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-        return self.data if data == self.data else data  # A large file is not held twice.
+        if b"\r" in data:
+            data = re.sub(rb"\r(?!\n)", b"\n", data).replace(b"\r", b"")
+        return self.data if data == self.data else data
+
+    def as_text(self) -> "File":
+        """The file with `utf8` as its content, so that a large one is not held twice."""
+        return self if self.utf8 is self.data else File(self.name, self.utf8, path=self.path)
 
     def _text(self) -> str:
         try:

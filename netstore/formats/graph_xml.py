@@ -1,17 +1,13 @@
-"""GraphML and GEXF, in and out. Each row is one edge, in the network's own order.
+"""GraphML and GEXF files to a network. Each edge is one row, in the file's own order.
 
 The documents are walked here, not by NetworkX, which would lose the order of the edges and of their ends.
 """
 
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
-from xml.sax.saxutils import escape, quoteattr
-
-import polars as pl
 
 from netstore.errors import InputError
 from netstore.formats import graphs, manifest, rows
@@ -19,8 +15,7 @@ from netstore.formats.documents import frame_of, parse_xml
 from netstore.formats.files import POLARS_ERRORS, File, blaming
 from netstore.formats.graphs import Edge
 from netstore.formats.options import Options
-from netstore.networks import History, Interactions, Network
-from netstore.networks.columns import INSTANT
+from netstore.networks import Network
 
 #: An attribute's name, how to read its text, and its default.
 _Key = tuple[str, Callable[[str], Any], str | None]
@@ -30,9 +25,6 @@ _READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("float", "double"), float),
     "boolean": lambda text: text.strip().lower() in ("true", "1"),
 }
-_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
-_NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
-_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
 def _key(element: Element, name: str, kind: str, space: str) -> _Key:
@@ -164,119 +156,3 @@ def _own(
         edges = [{**values, "source": source, "target": target} for (source, target, values), _ in found]
         vertices = [{**values, "vertex": name} for name, values in nodes.items()]
         return rows.restore_records(frame_of(edges), frame_of(vertices), record, file.name)
-
-
-def _escaped(column: pl.Series) -> pl.Expr:
-    text = rows.flattened(column).cast(pl.String)
-    if text.str.contains(_NOT_XML).any() or re.search(_NOT_XML, column.name):
-        raise InputError(
-            f"The column {column.name!r} has control characters, which XML cannot hold. Write Parquet."
-        )
-    return pl.lit(text.str.replace_many(_ESCAPES))
-
-
-def _type(column: pl.Series) -> str:
-    dtype = rows.flattened(column.clear()).dtype
-    return (
-        "long"
-        if dtype.is_integer()
-        else "double"
-        if dtype.is_float()
-        else "boolean"
-        if dtype == pl.Boolean
-        else "string"
-    )
-
-
-def _lines(*parts: str | pl.Expr) -> str:
-    pieces = [pl.lit(part) if isinstance(part, str) else part for part in (*parts, "\n")]
-    return str(pl.select(pl.concat_str(pieces, ignore_nulls=True).str.join("")).item())
-
-
-def _tables(network: Network, format: str) -> tuple[pl.DataFrame, pl.DataFrame, str]:
-    """The vertices, the edges and the manifest."""
-    graphs.require_pairs(network, format)
-    edges = manifest.rows_of(network)
-    record = manifest.describe(network, edges, vertices_in_file=True)
-    record["checksum"] = rows.pairs_checksum(edges["source"], edges["target"])
-    return network.vertices.to_frame(), edges, escape(json.dumps(record))
-
-
-def graphml(network: Network) -> bytes:
-    """A network as GraphML."""
-    nodes, edges, record = _tables(network, "GraphML")
-    owned = {"node": nodes.get_columns()[1:], "edge": edges.get_columns()[2:]}
-
-    def data(owner: str) -> list[pl.Expr]:
-        return [
-            f'<data key="{owner}{i}">' + _escaped(column) + "</data>" for i, column in enumerate(owned[owner])
-        ]
-
-    keys = "".join(
-        f'<key id="{owner}{i}" for="{owner}" attr.name={quoteattr(column.name)} '
-        f'attr.type="{_type(column)}"/>\n'
-        for owner, columns in owned.items()
-        for i, column in enumerate(columns)
-    )
-    source, target = (_escaped(edges[end]) for end in ("source", "target"))
-    return "".join([
-        f'{_DECLARATION}<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n{keys}',
-        f'<key id="{manifest.KEY}" for="graph" attr.name="{manifest.KEY}" attr.type="string"/>\n',
-        f'<graph edgedefault="{_direction(network)}">\n<data key="{manifest.KEY}">{record}</data>\n',
-        _lines('<node id="', _escaped(nodes["vertex"]), '">', *data("node"), "</node>"),
-        _lines('<edge source="', source, '" target="', target, '">', *data("edge"), "</edge>"),
-        "</graph>\n</graphml>\n",
-    ]).encode()  # fmt: skip
-
-
-def gexf(network: Network) -> bytes:
-    """A network as GEXF, with times for Gephi's timeline and counts as weights."""
-    nodes, edges, record = _tables(network, "GEXF")
-    owned = {"node": nodes.get_columns()[1:], "edge": edges.get_columns()[2:]}
-
-    def values(owner: str) -> list[str | pl.Expr]:
-        cells = [
-            f'<attvalue for="{owner}{i}" value="' + _escaped(c) + '"/>' for i, c in enumerate(owned[owner])
-        ]
-        return ["<attvalues>", *cells, "</attvalues>"] if cells else []
-
-    keys = "".join(
-        f'<attributes class="{owner}" mode="static">\n'
-        + "".join(
-            f'<attribute id="{owner}{i}" title={quoteattr(column.name)} type="{_type(column)}"/>\n'
-            for i, column in enumerate(columns)
-        )
-        + "</attributes>\n"
-        for owner, columns in owned.items()
-        if columns
-    )
-    drawn = {
-        "source": edges["source"],
-        "target": edges["target"],
-        "id": pl.int_range(edges.height, eager=True),
-    }
-    if isinstance(network, History):
-        drawn |= {"start": network.start, "end": network.end}
-    elif isinstance(network, Interactions):
-        own = {"start": network.time, "end": network.time, "weight": network.count}
-        drawn |= {name: column for name, column in own.items() if column is not None}
-    if "weight" in edges.columns and edges["weight"].dtype.is_numeric():
-        drawn.setdefault("weight", edges["weight"])
-    mode = 'mode="static"'
-    if "start" in drawn:
-        mode = f'mode="dynamic" timeformat="{"date" if drawn["start"].dtype == INSTANT else "double"}"'
-    name = _escaped(nodes["vertex"])
-    settings = [f' {label}="' + _escaped(column) + '"' for label, column in drawn.items()]
-    return "".join([
-        f'{_DECLARATION}<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">\n',
-        f"<meta><creator>netstore</creator><description>{record}</description></meta>\n",
-        f'<graph defaultedgetype="{_direction(network)}" {mode}>\n{keys}<nodes>\n',
-        _lines('<node id="', name, '" label="', name, '">', *values("node"), "</node>"),
-        "</nodes>\n<edges>\n",
-        _lines("<edge", *settings, ">", *values("edge"), "</edge>"),
-        "</edges>\n</graph>\n</gexf>\n",
-    ]).encode()  # fmt: skip
-
-
-def _direction(network: Network) -> str:
-    return "directed" if network.directed else "undirected"

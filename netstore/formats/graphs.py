@@ -10,7 +10,7 @@ import polars as pl
 
 from netstore.errors import InputError
 from netstore.formats import adjusting, cells, limits, roles, shapes, ties
-from netstore.formats.documents import column_of, frame_of, text_of
+from netstore.formats.documents import frame_of, text_of
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.formats.times import times
@@ -37,10 +37,11 @@ def require_pairs(network: Network, holder: str) -> None:
 
 def names_of(ids: Iterable[Any]) -> pl.Series:
     """Any ids as names."""
-    ids = list(ids)
+    ids = ids if isinstance(ids, list) else list(ids)
     types = set(map(type, ids))
     if types == {int}:
-        return column_of("vertex", ids).cast(pl.String)
+        with suppress(OverflowError, TypeError):
+            return pl.Series("vertex", ids, pl.Int64).cast(pl.String)
     texts = ids if types == {str} else [None if id_ is None else text_of(id_) for id_ in ids]
     return pl.Series("vertex", texts, pl.String)
 

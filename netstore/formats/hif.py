@@ -1,9 +1,7 @@
-"""The Hypergraph Interchange Format, in and out, and XGI's own JSON."""
+"""The Hypergraph Interchange Format, and XGI's own JSON, to a network."""
 
-import json
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -11,288 +9,151 @@ import polars as pl
 
 from netstore.errors import InputError
 from netstore.formats import graphs, limits, manifest, rows
-from netstore.formats.documents import column_of, frame_of, text_of
+from netstore.formats.documents import column_of, frame_of
 from netstore.formats.files import POLARS_ERRORS, blaming
+from netstore.formats.hif_schema import Fields, checked_fields
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Network, Provenance, Vertices, columns
 
-Record = dict[str, Any]
-
-#: For each list in a document, the fields that its records need and those that they may have.
-_FIELDS = {
-    "incidences": ({"edge", "node"}, {"edge", "node", "weight", "attrs", "direction"}),
-    "nodes": ({"node"}, {"node", "weight", "attrs"}),
-    "edges": ({"edge"}, {"edge", "weight", "attrs"}),
-}
-_TYPES = ("undirected", "directed", "asc")
 #: The attribute that keeps an edge's id.
-_ID = "interaction"
-
-
-def _faults(document: Any) -> Iterator[str]:
-    """How a document breaks the HIF schema. A general validator would take far longer than the reading."""
-    if not isinstance(document, dict):
-        yield "it is not a JSON object"
-    for name in document.keys() - {*_FIELDS, "network-type", "metadata"}:
-        yield f"it has the unknown field {name!r}"
-    if "incidences" not in document:
-        yield "it has no 'incidences'"
-    if document.get("network-type", "asc") not in _TYPES:
-        yield f"its 'network-type' is {document['network-type']!r}, not one of {', '.join(_TYPES)}"
-    if not isinstance(document.get("metadata", {}), dict):
-        yield "its 'metadata' is not an object"
-    for part, (needed, allowed) in _FIELDS.items():
-        if not isinstance(document.get(part, []), list):
-            yield f"its {part!r} is not a list"
-        records = document.get(part, [])
-        for number, record in enumerate([] if _plainly_valid(records, needed, allowed) else records, 1):
-            if fault := _fault(record, needed, allowed):
-                yield f"entry {number:,} of {part!r} {fault}"
-
-
-def _field(records: list[Record], name: str, default: Any = None) -> Iterator[Any]:
-    return map(dict.get, records, repeat(name), repeat(default))
-
-
-def _plainly_valid(records: list[Any], needed: set[str], allowed: set[str]) -> bool:
-    """Whether all records are valid, as far as can be seen without a loop in Python."""
-    if set(map(type, records)) != {dict} or not (present := set().union(*records)) <= allowed:
-        return False
-    usual: dict[str, tuple[object, set[type]]] = {
-        "weight": (1, {int, float}),
-        "attrs": ({}, {dict}),
-        "direction": ("head", {str}),
-    }
-    for name in needed | present:
-        default, types = usual.get(name, (None, {str, int}))
-        if not set(map(type, _field(records, name, default))) <= types:
-            return False
-    return "direction" not in present or set(_field(records, "direction", "head")) <= {"head", "tail"}
-
-
-def _fault(record: Any, needed: set[str], allowed: set[str]) -> str | None:
-    if not isinstance(record, dict):
-        return "is not an object"
-    if not needed <= record.keys() <= allowed:
-        unknown = record.keys() - allowed
-        return (
-            f"has the unknown field {min(unknown)!r}"
-            if unknown
-            else f"has no {min(needed - record.keys())!r}"
-        )
-    for name in needed:
-        value = record[name]
-        if type(value) not in (str, int) and not (type(value) is float and value.is_integer()):
-            return f"has the {name} {value!r}, which is neither text nor a whole number"
-    if type(record.get("weight", 1)) not in (int, float):
-        return f"has the weight {record['weight']!r}, which is not a number"
-    if record.get("direction", "head") not in ("head", "tail"):
-        return f"has the direction {record['direction']!r}, which is neither head nor tail"
-    return None if isinstance(record.get("attrs", {}), dict) else "has 'attrs' that are not an object"
-
-
-def _described(record: Record) -> Record:
-    """A record's attributes, with its weight and direction among them."""
-    values = dict(record.get("attrs", ()))
-    for name in ("weight", "direction"):
-        if name in record and values.setdefault(name, record[name]) != record[name]:
-            values[f"{name}_"] = record[name]
-    return values
-
-
-def _incidence_data(records: list[Record]) -> pl.DataFrame:
-    present = set().union(*records)
-    if "attrs" in present and any(_field(records, "attrs")):
-        return frame_of([_described(record) for record in records])
-    return pl.DataFrame(
-        [column_of(name, list(_field(records, name))) for name in ("weight", "direction") if name in present]
-    )
-
-
-def _merged(records: list[Record], key: str) -> dict[str, Record]:
-    merged: dict[str, Record] = {}
-    for record in records:
-        merged.setdefault(text_of(record[key]), {}).update(_described(record))
-    return merged
+EDGE_ID = "interaction"
 
 
 def from_hif(document: Any, name: str, options: Options) -> Network | rows.Restored:
     """A HIF document. Its metadata, and its edges without members, are kept in the provenance."""
-    if fault := next(_faults(document), None):
-        raise InputError(f"{name} is not valid HIF: {fault}.")
-    nodes, edges = _merged(document.get("nodes", []), "node"), _merged(document.get("edges", []), "edge")
-    metadata, incidences = dict(document.get("metadata", {})), document["incidences"]
-    links = pl.DataFrame({key: graphs.names_of(_field(incidences, key)) for key in ("edge", "node")})
-    facts = _incidence_data(incidences)
+    nodes, edges, incidences = checked_fields(document, name)
+    metadata = dict(document.get("metadata", {}))
     embedded = metadata.pop(manifest.KEY, None)
     if embedded and not options.columns:
         with blaming(name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
-            if own := _own(
-                embedded, nodes, edges, links, [record.get("attrs", {}) for record in incidences], name
-            ):
+            if own := _own(embedded, nodes, edges, incidences, name):
                 return own
-    # An incidence that is listed twice, with nothing to tell the two apart, is one incidence.
-    if links.hash_rows().n_unique() < links.height:
-        once = columns.beside(links, facts).select(pl.struct(pl.all()).is_first_distinct()).to_series()
-        links, facts = links.filter(once), columns.take(facts, once.arg_true().to_numpy())
-    network = _hypergraph(nodes, edges, links, facts, name)
     kind = document.get("network-type", "undirected")
-    details = {**network.provenance.details, "metadata": metadata, "network_type": kind}
-    network = replace(network, directed=kind == "directed", provenance=Provenance(details=details))
-    return graphs.promoted(network, name, options)
+    details = {"metadata": metadata, "network_type": kind}
+    network = _hypergraph(nodes, edges, incidences, name, details, repeats=False)
+    return graphs.promoted(replace(network, directed=kind == "directed"), name, options)
 
 
-def from_xgi_json(document: Record, name: str, options: Options) -> Network:
+def from_xgi_json(document: dict[str, Any], name: str, options: Options) -> Network:
     """The JSON of XGI's `write_json` and of its collection of data sets."""
     with blaming(name, "XGI JSON", TypeError, AttributeError, KeyError, ValueError):
         members = document["edge-dict"]
         if not all(isinstance(listed, list) for listed in members.values()):
             raise InputError(f"Each entry of 'edge-dict' in {name} must be a list of vertices.")
-        nodes, described = (
-            {k: dict(v) for k, v in document.get(part, {}).items()} for part in ("node-data", "edge-data")
+        described = dict.fromkeys(members, ()) | document.get("edge-data", {})
+        nodes, edges = (
+            {key: list(part), "attrs": [dict(attrs) for attrs in part.values()]}
+            for key, part in (("node", document.get("node-data", {})), ("edge", described))
         )
-        links = pl.DataFrame({
-            "edge": graphs.names_of(edge for edge, listed in members.items() for _ in listed),
-            "node": graphs.names_of(node for listed in members.values() for node in listed),
-        })  # fmt: skip
-        metadata = dict(document.get("hypergraph-data", {}))
-    network = _hypergraph(nodes, {edge: {} for edge in members} | described, links, pl.DataFrame(), name)
-    provenance = Provenance(details={**network.provenance.details, "metadata": metadata})
-    return graphs.promoted(replace(network, provenance=provenance), name, options)
-
-
-def _grouped(edges: Mapping[str, Record], links: pl.DataFrame) -> tuple[pl.Series, np.ndarray]:
-    """The ids of the edges that have members, declared ones first, and each incidence's edge by number."""
-    declared = graphs.names_of(edges)
-    ids, numbers = _numbered(declared.filter(declared.is_in(links["edge"].implode())), links["edge"])
-    return ids.names, numbers
-
-
-def _numbered(declared: pl.Series, used: pl.Series) -> tuple[Vertices, np.ndarray]:
-    """The declared ids and then any others, and the number of each one that is used."""
-    table, numbers = Vertices.encode(pl.concat([declared, used.alias(declared.name)]))
-    return table, numbers[len(declared) :]
-
-
-def _attributes(records: Mapping[str, Record], ids: pl.Series) -> pl.DataFrame:
-    return frame_of([records.get(id_, {}) for id_ in ids.to_list()] if any(records.values()) else [])
+        incidences = {
+            "edge": [edge for edge, listed in members.items() for _ in listed],
+            "node": [node for listed in members.values() for node in listed],
+        }
+        details = {"metadata": dict(document.get("hypergraph-data", {}))}
+    return graphs.promoted(_hypergraph(nodes, edges, incidences, name, details, repeats=True), name, options)
 
 
 def _hypergraph(
-    nodes: Mapping[str, Record],
-    edges: Mapping[str, Record],
-    links: pl.DataFrame,
-    facts: pl.DataFrame,
-    name: str,
+    nodes: Fields, edges: Fields, incidences: Fields, name: str, details: dict[str, Any], repeats: bool
 ) -> Interactions:
-    ids, edge = _grouped(edges, links)
-    sizes = np.bincount(edge, minlength=len(ids))
+    """Without `repeats`, an incidence that is listed twice, with nothing to tell the two apart, is one."""
+    used = graphs.names_of(incidences["edge"])
+    edges, empty = _with_members(edges, used)
+    ids, edge = _numbered(edges, "edge", used)
+    vertices, members = _numbered(nodes, "node", graphs.names_of(incidences["node"]))
+    facts, order = _attributes(incidences), np.arange(len(edge))
+    if not repeats:
+        keys = pl.Series("key", columns.pair_keys(edge, members, directed=True))
+        twice = keys.is_duplicated().arg_true()
+        first = columns.beside([keys], facts)[twice].to_struct().is_first_distinct()
+        order = np.delete(order, twice.filter(~first).to_numpy())
+    place = 2 * edge.astype(np.int64)
+    if facts.schema.get("direction") == pl.String:
+        place += facts["direction"].ne_missing("tail").to_numpy()  # The tails come first.
+    order = order[columns.stable_order(place[order])]
+    sizes = np.bincount(edge[order], minlength=len(ids))
     if sizes.max(initial=0) > limits.MEMBERS:
         raise InputError(f"An edge of {name} has more than the limit of {limits.MEMBERS:,} members.")
-    heads = np.zeros(len(edge), bool)
-    if facts.schema.get("direction") == pl.String:
-        heads = facts["direction"].ne_missing("tail").to_numpy()
-    order = np.lexsort((heads, edge))
-    vertices, members = _numbered(graphs.names_of(nodes), links["node"])
-    declared = graphs.names_of(edges)
-    empty = {id_: edges[id_] for id_ in declared.filter(~declared.is_in(ids.implode()))}
     return Interactions(
-        Vertices.unchecked(vertices.names, _attributes(nodes, vertices.names)),
+        vertices,
         members[order],
         columns.offsets_of(sizes),
         kind="hyperedge",
         directed=False,
-        attributes=columns.beside([ids.alias(_ID)], _attributes(edges, ids)),
+        attributes=columns.beside([ids.names.alias(EDGE_ID)], ids.attributes),
         member_attributes=columns.take(facts, order),
-        provenance=Provenance(details={"empty_edges": empty} if empty else {}),
+        provenance=Provenance(details={"empty_edges": empty, **details} if empty else details),
     )
+
+
+def _with_members(edges: Fields, used: pl.Series) -> tuple[Fields, dict[str, dict[str, Any]]]:
+    """The declared edges that have members, and the attributes of each that has none."""
+    ids = graphs.names_of(edges["edge"])
+    kept = ids.is_in(used.implode()) if len(ids) else ids.is_null()
+    if kept.all():
+        return edges, {}
+    empty: dict[str, dict[str, Any]] = {}
+    for row in (~kept).arg_true():
+        record = {field: values[row] for field, values in edges.items() if values[row] is not None}
+        weight = {"weight": record["weight"]} if "weight" in record else {}
+        empty.setdefault(ids[row], {}).update(weight | record.get("attrs", {}))
+    return {field: list(compress(values, kept)) for field, values in edges.items()}, empty
+
+
+def _numbered(declared: Fields, key: str, used: pl.Series) -> tuple[Vertices, np.ndarray]:
+    """The declared ids with their attributes and then any others, and the number of each one that is used."""
+    ids, attributes = graphs.names_of(declared[key]), _attributes(declared)
+    table, numbers = Vertices.encode(pl.concat([ids, used]))
+    own, numbers = np.split(numbers, [len(ids)])
+    if attributes.width and own.max() + 1 < len(own):  # What is declared twice has the attributes of both.
+        merged = attributes.group_by(pl.Series("\0", own), maintain_order=True)
+        attributes = merged.agg(pl.all().last(ignore_nulls=True)).drop("\0")
+    filled = [column.extend_constant(None, len(table) - len(column)) for column in attributes]
+    return Vertices.unchecked(table.names, pl.DataFrame(filled)), numbers
+
+
+def _attrs(fields: Fields) -> list[dict[str, Any]]:
+    return [attrs or {} for attrs in fields.get("attrs", ())]
+
+
+def _attributes(fields: Fields) -> pl.DataFrame:
+    """The records' `attrs`, with their weight and direction among them."""
+    attrs = _attrs(fields)
+    found = frame_of(attrs).to_dict()
+    for name in ("weight", "direction"):
+        if any(value is not None for value in fields.get(name, ())):
+            values = fields[name]
+            if name in found:
+                both = list(zip(map(dict.get, attrs, repeat(name)), values, strict=True))
+                if any(None not in pair and pair[0] != pair[1] for pair in both):
+                    name += "_"
+                else:
+                    values = [outer if inner is None else inner for inner, outer in both]
+            found[name] = column_of(name, values)
+    return pl.DataFrame(found)
 
 
 def _own(
-    record: manifest.Manifest,
-    nodes: dict[str, Record],
-    edges: dict[str, Record],
-    links: pl.DataFrame,
-    facts: list[Record],
-    name: str,
+    record: manifest.Manifest, nodes: Fields, edges: Fields, incidences: Fields, name: str
 ) -> rows.Restored | None:
-    if record["checksum"] != rows.pairs_checksum(links["edge"], links["node"]):
+    used, members = (graphs.names_of(incidences[key]) for key in ("edge", "node"))
+    if record["checksum"] != rows.pairs_checksum(used, members):
         return None  # Another tool has changed the edges, and kept the metadata.
-    ids, edge = _grouped(edges, links)
+    ids, edge = _numbered(_with_members(edges, used)[0], "edge", used)
     schema, by_member = manifest.schema(record), record.get("member_attributes", [])
-    flat = {"members": links["node"]}
+    flat, facts = {"members": members}, frame_of(_attrs(incidences) if by_member else [])
     for label, (column, dtype) in zip(reversed(by_member), reversed(schema.items()), strict=False):
         if not isinstance(dtype, pl.List):
             raise ValueError(f"its metadata lists the member attribute {label!r}, which has no column")
-        flat[column] = rows.typed(column_of(column, [fact.get(label) for fact in facts]), dtype.inner)
+        if label in facts.columns:
+            flat[column] = manifest.conformed(facts, pl.Schema({label: dtype.inner}), record).to_series()
+        else:
+            flat[column] = pl.Series(dtype=dtype.inner).clear(len(members))
     lists = pl.DataFrame(flat).group_by(pl.Series("row", edge), maintain_order=True).agg(pl.all()).drop("row")
     if schema.names()[0] == "source":
-        members = lists.drop_in_place("members")
-        lists = pl.DataFrame(
-            [*lists, members.list.first().alias("source"), members.list.last().alias("target")]
-        )
-    table = pl.DataFrame([*lists, *frame_of([{_ID: id_, **edges[id_]} for id_ in ids.to_list()])])
-    vertices = frame_of([{**values, "vertex": node} for node, values in nodes.items()])
-    return rows.restore_records(table, vertices, record, name)
-
-
-def _records(ids: dict[str, pl.Series], values: pl.DataFrame) -> list[Record]:
-    records = pl.DataFrame(ids).to_dicts()
-    spelled = pl.DataFrame([rows.spelled(column) for column in values])
-    for record, row in zip(records, spelled.iter_rows(named=True), strict=False):
-        attrs = {key: value for key, value in row.items() if value is not None}
-        if type(attrs.get("weight")) in (int, float):
-            record["weight"] = attrs["weight"]
-        if attrs:
-            record["attrs"] = attrs
-    return records
-
-
-def to_hif(network: Network) -> Record:
-    """A network as a HIF document. Where order or repeats matter, each incidence has its `position`."""
-    table = manifest.rows_of(network)
-    if isinstance(network, Interactions):
-        members, offsets, facts = network.members, network.offsets, network.member_attributes
-    else:
-        members = np.column_stack([network.source, network.target]).ravel()
-        offsets, facts = np.arange(0, len(members) + 1, 2), pl.DataFrame()
-    kept = next((step.details for step in network.provenance.steps() if step.origin == "file"), {})
-    empty = kept.get("empty_edges", {}) if network.provenance.origin == "file" else {}
-    values = table.select(
-        table.columns[1 if table.columns[0] == "members" else 2 : table.width - facts.width]
-    )
-    ids = pl.int_range(table.height, eager=True).cast(pl.String)
-    if values.schema.get(_ID) == pl.String and values[_ID].is_unique().all() and not values[_ID].has_nulls():
-        ids, values = values[_ID], values.drop(_ID)
-    row = np.repeat(np.arange(table.height), np.diff(offsets))
-    position = pl.Series("position", np.arange(len(row)) - offsets[row])
-    links = {"edge": ids.gather(row), "node": network.vertices.names.gather(members)}
-    if network.kind == "path" or pl.DataFrame(links).is_duplicated().any():
-        facts = columns.beside(facts, position.to_frame())
-    directed = network.directed and network.kind != "path"
-    if directed:
-        links["direction"] = (position > 0).replace_strict(
-            {False: "tail", True: "head"}, return_dtype=pl.String
-        )
-        if facts.schema.get("direction") == pl.String and facts["direction"].is_in(["head", "tail"]).all():
-            links["direction"] = facts["direction"].fill_null(links["direction"])
-    record = manifest.describe(network, table, vertices_in_file=True)
-    record["checksum"] = rows.pairs_checksum(links["edge"], links["node"])
-    vertices = network.vertices.to_frame()
-    return {
-        "network-type": "directed"
-        if directed
-        else "asc"
-        if kept.get("network_type") == "asc"
-        else "undirected",
-        "metadata": {**kept.get("metadata", {}), manifest.KEY: record},
-        "nodes": _records({"node": vertices["vertex"]}, vertices.drop("vertex")),
-        "edges": _records({"edge": ids}, values)
-        + [{"edge": id_, "attrs": attrs} for id_, attrs in empty.items()],
-        "incidences": _records(links, facts),
-    }
-
-
-def hif(network: Network) -> bytes:
-    """A network as the text of a HIF file."""
-    return json.dumps(to_hif(network), default=str).encode()
+        ends = lists.drop_in_place("members").list
+        lists = pl.DataFrame([*lists, ends.first().alias("source"), ends.last().alias("target")])
+    table = pl.DataFrame({EDGE_ID: ids.names} | lists.to_dict() | ids.attributes.to_dict())
+    vertices = _numbered(nodes, "node", members.clear())[0]
+    listed = pl.DataFrame(vertices.attributes.to_dict() | {"vertex": vertices.names})
+    return rows.restore_records(table, listed, record, name)

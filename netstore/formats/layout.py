@@ -28,7 +28,10 @@ class Layout(NamedTuple):
 
 def trimmed(row: Sequence[str]) -> list[str]:
     """A row without the blank cells at its end."""
-    return list(row[: max((i + 1 for i, cell in enumerate(row) if cell), default=0)])
+    cells = list(row)
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def names_roles(row: Sequence[str], options: Options) -> bool:
@@ -73,36 +76,39 @@ def _recurs(row: Sequence[str], others: Rows) -> bool:
     return "source" not in used.values() and any(cell and cell in other for other in others for cell in row)
 
 
+def _by_words(rows: list[list[str]], options: Options) -> int | None:
+    """The first row whose words name roles, if only titles are above it."""
+    by_line = options.many_members and not options.columns
+    for index, row in enumerate(rows[:TITLE_ROWS]):
+        # A line of members may well hold a word such as `items` or `home`.
+        if not names_roles(row, options) or (by_line and _recurs(row, rows[:index] + rows[index + 1 :])):
+            continue
+        above = {cell for title in rows[:index] for cell in title if cell}
+        narrow = all(sum(map(bool, title)) < len(row) for title in rows[:index])
+        if narrow or (len(row) > 1 and above.isdisjoint(cell for data in rows[index:] for cell in data)):
+            return index
+    return None
+
+
 def find_layout(rows: Rows, options: Options) -> Layout:
     """Look past titles and notes for a header. `rows` are the first rows that are not blank."""
     rows = [trimmed(row) for row in rows]
     if options.header is False or not rows:
         return Layout(0, None)
-    for index, row in enumerate(rows[:TITLE_ROWS]):
-        if names_roles(row, options):
-            if (
-                options.many_members
-                and not options.columns
-                and _recurs(row, [*rows[:index], *rows[index + 1 :]])
-            ):
-                continue  # A line of members may well hold a word such as `items` or `home`.
-            above = {cell for title in rows[:index] for cell in title if cell}
-            narrow = all(sum(map(bool, title)) < len(row) for title in rows[:index])
-            if narrow or (len(row) > 1 and above.isdisjoint(cell for data in rows[index:] for cell in data)):
-                return Layout(index + 1, list(row))
+    if (index := _by_words(rows, options)) is not None:
+        return Layout(index + 1, rows[index])
     labels = [row[0] if row else "" for row in rows[1:]]
     if len(rows[0]) > 2 and not rows[0][0] and list(rows[0][1:SAMPLE_ROWS]) == labels:
         return Layout(1, list(rows[0]))  # A matrix, labelled alike along its top and its side.
     request = roles.requested(options.columns)
     titles = next((i for i, row in enumerate(rows[:TITLE_ROWS]) if len(row) != 1 or " " not in row[0]), 0)
     first, rest = rows[titles], rows[titles + 1 :]
-    used = [i for i, role in enumerate(request.in_order) if role != roles.SKIP] or range(len(first))
-    if "members" in request.in_order:  # They push the other cells along, so a column has no one role.
-        used = range(len(first))
+    # Members push the other cells along, so that a column has no one role.
+    in_order = [] if "members" in request.in_order else request.in_order
+    used = [i for i, role in enumerate(in_order) if role != roles.SKIP] or range(len(first))
     timeless = any(
         role in ("time", "count", "wave", "start") and cell.isalpha()
-        for role, cell in zip(request.in_order, first, strict=False)
-        if "members" not in request.in_order
+        for role, cell in zip(in_order, first, strict=False)
     )
     if options.header or request.by_header or (timeless and rest) or stands_out(first, rest, used):
         return Layout(titles + 1, list(first))
@@ -126,9 +132,12 @@ def _unlike_the_rest(first: list[str], edges: Interactions) -> bool:
         return False
     if not headers.NOUNS.isdisjoint(map(headers.word, first)):
         return True
+    if edges.rows == 2:
+        return False
     others = edges.vertices.names.slice(2, SAMPLE_ROWS)
     cases = [{name.islower() for name in names} for names in (first, others)]
-    if edges.rows > 2 and cases[0].isdisjoint(cases[1]):
-        return True
+    # Words such as Inviter and Invitee, or Home Team and Away Team.
+    akin = first[0][:5] == first[1][:5] or first[0][-5:] == first[1][-5:]
     once = edges.degrees == 1
-    return edges.rows >= 10 and (once[edges.source] & once[edges.target])[1:].mean() < 0.1
+    apart = (once[edges.source] & once[edges.target])[1:]
+    return cases[0].isdisjoint(cases[1]) or akin or apart.mean() < 0.5

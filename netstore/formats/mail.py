@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from email.message import Message
 from email.parser import HeaderParser
 from email.utils import getaddresses, parsedate_to_datetime
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,6 @@ from netstore.networks.columns import INSTANT, offsets_of
 ENVELOPE = re.compile(rb"(?m)^From [^\n]*[0-9]:[0-9][^\n]*\n(?=[!-9;-~]+:)")
 
 _END_OF_HEADERS = re.compile(rb"\n\r?\n|\Z")
-_FIELDS = ("from", "to", "cc", "bcc")
 
 
 def read_mbox(file: File, options: Options) -> Interactions:
@@ -70,18 +70,26 @@ def read_mbox(file: File, options: Options) -> Interactions:
 
 def _people(headers: Message) -> list[tuple[str, str]]:
     """Addresses in lower case, with their fields. A recipient who is named twice got one message."""
-    sender: dict[str, str] = {}
+    found = {
+        field: [address for line in headers.get_all(field, []) for address in _addresses(line)]
+        for field in ("from", "to", "cc", "bcc")
+    }
+    sender = [(address, "from") for address in found.pop("from")[:1]]
     recipients: dict[str, str] = {}
-    for field in _FIELDS:
-        # List archives write "ann at example.org", and Outlook separates with semicolons.
-        texts = [re.sub(r"^(\S+) at (\S+\.\S+)", r"\1@\2", text) for text in headers.get_all(field, [])]
-        texts = [
-            re.sub(r"\s+", " ", text if ":" in text else text.replace(";", ",")).strip(" ,") for text in texts
-        ]
-        for _, address in getaddresses(texts):
-            if "@" in address or (address and "@" not in "".join(texts)):
-                (sender if field == "from" else recipients).setdefault(address.lower(), field)
-    return [*list(sender.items())[:1], *recipients.items()]
+    for field, addresses in found.items():
+        for address in addresses:
+            recipients.setdefault(address, field)
+    return [*sender, *recipients.items()]
+
+
+@lru_cache(2**16)
+def _addresses(line: str) -> list[str]:
+    """The addresses in one header. The same few headers make up most of a mailbox."""
+    # List archives write "ann at example.org", and Outlook separates with semicolons.
+    text = re.sub(r"^(\S+) at (\S+\.\S+)", r"\1@\2", line)
+    text = " ".join((text if ":" in text else text.replace(";", ",")).split()).strip(" ,")
+    found = (address.lower() for _, address in getaddresses([text]))
+    return [address for address in found if "@" in address or (address and "@" not in text)]
 
 
 def _instant(text: str | None) -> datetime | None:

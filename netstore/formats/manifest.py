@@ -12,14 +12,15 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import members, ties
+from netstore.formats import members, ties, values
 from netstore.formats.table import Table
 from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, columns
 
 Manifest = dict[str, Any]
 
 KEY = "netstore"
-VERSION = 1
+#: Version 2 gives durations in seconds, and may end the rows with a `type` column.
+VERSION = 2
 
 #: What a damaged manifest raises, besides Polars' own errors.
 DAMAGE = (ValueError, KeyError, IndexError, TypeError, AttributeError, OSError)
@@ -88,6 +89,17 @@ def schema(manifest: Manifest) -> pl.Schema:
     if manifest[KEY] > VERSION:
         raise InputError(f"The file is in version {manifest[KEY]} of netstore's layout. Upgrade netstore.")
     return _unpacked(manifest["columns"]).schema
+
+
+def conformed(frame: pl.DataFrame, types: pl.Schema, manifest: Manifest) -> pl.DataFrame:
+    """The columns of a text file or a document, in the types that they had. One that is absent is null."""
+    blank = pl.Series(dtype=pl.Null).clear(frame.height)
+    found = {}
+    for name, dtype in types.items():
+        column = frame.get_column(name, default=blank)
+        in_ticks = manifest[KEY] == 1 and dtype == pl.Duration
+        found[name] = column.cast(pl.Int64).cast(dtype) if in_ticks else values.typed(column, dtype)
+    return pl.DataFrame(found)
 
 
 def vertex_frame(manifest: Manifest) -> pl.DataFrame | None:

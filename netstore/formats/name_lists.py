@@ -15,6 +15,9 @@ _BYLINE_HEADERS = ("author", "authors", "coauthors", "au")
 _CITED = r"[^,&\s][^,&]*, (?:[- ]?\p{Lu}\.)+"
 #: What may divide the names in a cell. The first that the column holds is the one, and failing all, a space.
 _MARKS = (";", "|", "->", "→", " > ", "\n", ",", " and ")
+#: A separator that no text holds.
+_NONE = "\0"
+_QUOTED = r"\x22(?:[^\x22\\]|\\.)*\x22|'(?:[^'\\]|\\.)*'"
 
 
 def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
@@ -29,23 +32,44 @@ def _split(text: pl.Series, separator: str) -> pl.Series:
     return text.str.split(separator).list.eval(pl.when(piece != "").then(piece))
 
 
-def _written_lists(text: pl.Series) -> pl.Series:
-    """Lists as JSON or Python prints them, which is how pandas saves a column of lists."""
-    item = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s\[\]][^,\[\]]*)"""
-    found = pl.element().str.strip_chars()
-    decoded = pl.concat_str(pl.lit("["), found, pl.lit("]")).str.json_path_match("$[0]")
-    bare = found.str.replace(r"^'(.*)'$", "$1").str.replace_all(r"\\(['\\])", "$1")
-    name = pl.when(found.str.starts_with('"')).then(decoded).otherwise(bare)
-    return text.str.extract_all(item).list.eval(pl.when(name != "").then(name))
+def without_numpy(text: pl.Series) -> pl.Series:
+    """Printed values, with `np.int64(1)` as `1` and `np.str_('a')` as `'a'`."""
+    return text.str.replace_all(rf"\bnp\.\w+\(({_QUOTED}|[^()]*)\)", "$1")
 
 
-def _in_brackets(text: pl.Series) -> pl.Series:
-    """Python's sets and tuples of names, and R's vectors, as lists."""
-    return text.str.replace(r"""^(?:\{|c?\()(['"].*['"]),?[})]$""", "[$1]")
+def _in_square_brackets(text: pl.Series) -> pl.Series:
+    """The sets, tuples, arrays and vectors of Python, R and SQL, printed as lists are."""
+    text = without_numpy(text).str.replace(r"^(?:set\(\)|frozenset\(\)|character\(0\))$", "[]")
+    text = text.str.replace(r"(?s)^(?:frozenset|array)\(([\[{].*[\]}])(?:,\s*dtype=.*)?\)$", "$1")
+    if text.str.contains("[,'\"]").any():  # Otherwise the brackets may be part of a name, as in a GUID.
+        text = text.str.replace(r"""(?s)^(?:\{|(?:c|list)?\()(['"].*|[^(){}]*)[})]$""", "[$1]")
+    spaced = text.str.contains(r"^\[[-0-9.\s]*\]$").fill_null(False)  # NumPy's numbers have no commas.
+    return text.str.replace_all(r"\s+", ",").zip_with(spaced, text) if spaced.any() else text
+
+
+def _printed_lists(text: pl.Series) -> pl.Series:
+    """The names in each cell that a program printed as a list, and null for any other cell.
+
+    A cell in brackets is such a list if it holds quoted names or numbers, or if every cell is in brackets.
+    """
+    if not text.str.contains(r"[\])}]$").any():
+        return pl.Series(text.name, dtype=pl.List(pl.String)).clear(len(text))
+    text = _in_square_brackets(text)
+    listed = text.str.starts_with("[") & text.str.ends_with("]")
+    if not listed.all():
+        listed &= text.str.contains(r"""^.(?:["']|[0-9]*,|\]$)""")
+    item = pl.element().str.strip_chars()
+    decoded = pl.concat_str(pl.lit("["), item, pl.lit("]")).str.json_path_match("$[0]")
+    bare = item.str.replace(r"^'(.*)'$", "$1").str.replace_all(r"\\(['\\])", "$1")
+    name = pl.when(item.str.starts_with('"')).then(decoded).otherwise(bare)
+    items = text.set(~listed.fill_null(False), None).str.extract_all(rf"{_QUOTED}|[^,\s\[\]][^,\[\]]*")
+    return items.list.eval(pl.when(name != "").then(name))
 
 
 def bare_addresses(text: pl.Series) -> pl.Series:
     """`Ann Lee <ann@example.org>` as the address alone, wherever it stands in a list."""
+    if not text.str.contains("<", literal=True).any():
+        return text
     shown = rf'"[^"]*"|[^<>;@"]*|{ADDRESS}'
     return text.str.replace_all(rf"(^|[;,])\s*(?:{shown})\s*<({ADDRESS})>", "$1$2")
 
@@ -64,36 +88,30 @@ def _bylines(text: pl.Series, table: Table) -> pl.Series:
     return _split(text.str.replace_all(" & ", ","), ",")
 
 
-def _bracketed(text: pl.Series) -> pl.Series:
-    """Which cells are such lists: those with quoted names, or all if every cell is in brackets."""
-    whole = text.str.starts_with("[") & text.str.ends_with("]")
-    return (whole if whole.all() else whole & text.str.contains("^.(?:[\"']|[0-9]+,)")).fill_null(False)
-
-
 def as_lists(column: pl.Series, table: Table, options: Options) -> pl.Series:
     """A column that holds all of a row's members, split at the mark that it uses."""
     if column.dtype in (pl.List, pl.Array):
         return column.arr.to_list() if column.dtype == pl.Array else column
     text, separator = cells.names(column, table), options.member_separator
     if separator is not None:
-        return _split(text, "\0" if separator == "none" else separator)
-    text = _in_brackets(text)
+        return _split(text, _NONE if separator == "none" else separator)
     text = bare_addresses(text) if table.text else text
-    bracketed = _bracketed(text)
-    plain = text.filter(~bracketed)
+    printed = _printed_lists(text)
+    plain = text.filter(printed.is_null())
     separator = next((mark for mark in _MARKS if plain.str.contains(mark, literal=True).any()), " ")
-    if not bracketed.any():
-        byline = headers.word(column.name) in _BYLINE_HEADERS and plain.str.contains(r"\p{Lu}").any()
-        if byline and separator in (",", " and "):
-            return _bylines(text, table)
-        if byline and separator == " ":
-            _ask(text.str.contains(" "), text, " ", table)
-        if separator == " " and not text.str.contains(" ").any():
-            for mark in "->/:+":  # Each row would have one member, which is seldom what such a column means.
-                if (joined := text.str.contains(mark, literal=True)).sum() > len(text) / 2:
-                    _ask(joined, text, mark, table)
-    lists = _split(text, separator)
-    return _written_lists(text).zip_with(bracketed, lists) if bracketed.any() else lists
+    if printed.count():
+        # Beside printed lists, a cell with spaces is one name, as R prints a vector of one.
+        return printed.zip_with(printed.is_not_null(), _split(text, _NONE if separator == " " else separator))
+    byline = headers.word(column.name) in _BYLINE_HEADERS and text.str.contains(r"\p{Lu}").any()
+    if byline and separator in (",", " and "):
+        return _bylines(text, table)
+    if byline and separator == " ":
+        _ask(text.str.contains(" "), text, " ", table)
+    if separator == " " and not text.str.contains(" ").any():
+        for mark in "->/:+":  # Each row would have one member, which is seldom what such a column means.
+            if (joined := text.str.contains(mark, literal=True)).sum() > len(text) / 2:
+                _ask(joined, text, mark, table)
+    return _split(text, separator)
 
 
 def recipients(column: pl.Series, source: pl.Series, table: Table, options: Options) -> pl.Series:
@@ -107,14 +125,16 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
     text = cells.names(column, table)
     if options.member_separator or column.dtype != pl.String or options.kind in ("graph", "history"):
         return text
-    if not text.str.contains(r"[;|,\[]").any():
+    if not text.str.contains(r"[;|,\[{(]").any():
         return text
-    text = _in_brackets(text.set(text.str.contains(UNDISCLOSED).fill_null(False), None))
+    text = text.set(text.str.contains(UNDISCLOSED).fill_null(False), None)
     if table.text:
         text, source = bare_addresses(text), bare_addresses(source)
-    bracketed = _bracketed(text)
-    if bracketed.any() and not source.str.starts_with("[").any():
-        return _written_lists(text).zip_with(bracketed, _split(text, "\0"))
+    printed = _printed_lists(text)
+    if printed.count():
+        if source.str.starts_with("[").any() or _printed_lists(source).count():
+            return text  # The vertices are tuples, as those of a grid are.
+        return printed.zip_with(printed.is_not_null(), _split(text, _NONE))
     header = headers.word(column.name)
     for mark in ";|,":
         several = text.filter(text.str.contains(mark, literal=True))

@@ -1,5 +1,6 @@
 """Other libraries' objects, in and out. None of those libraries is imported until it is asked for."""
 
+import json
 from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import graphs, hif, manifest
+from netstore.formats import graphs, hif, hif_writing, manifest
 from netstore.formats.documents import column_of, records_table
 from netstore.formats.options import Options
 from netstore.formats.rows import Restored
@@ -160,7 +161,7 @@ def to_xgi(network: Network, as_sets: bool = False) -> Any:
 
     XGI's edges are sets, so paths, repeated members and members' attributes are refused unless `as_sets`.
     """
-    document = hif.to_hif(network)
+    document = json.loads(b"".join(hif_writing.hif(network)))
     del document["metadata"][manifest.KEY]
     lossy = any(record.get("attrs", {}).keys() - {"direction"} for record in document["incidences"])
     if lossy and not as_sets:

@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from netstore.errors import InputError, choose
-from netstore.formats import adjusting, conventions, delimited, documents, rows
+from netstore.formats import adjusting, benson, conventions, delimited, documents, forms, rows
 from netstore.formats.detection import detect, folder_files
 from netstore.formats.files import POLARS_ERRORS, File, blaming, suffix_of
 from netstore.formats.options import Options
@@ -18,14 +18,16 @@ from netstore.formats.vertex_tables import vertex_table
 from netstore.networks import Network, Provenance, Vertices
 from netstore.networks.columns import settle
 
+_DELIMITED = ("csv", "tsv", "snap", "frequencies")
+_JSON = ("json", "jsonl", "hif", "xgi")
 #: Each format's reader, which takes a `File` and the `Options`. It is imported when it is needed.
 READERS = {
-    **dict.fromkeys(("csv", "tsv", "snap", "frequencies"), "conventions:read_delimited"),
-    **dict.fromkeys(("json", "jsonl", "hif", "xgi"), "json_files:read_json"),
+    **dict.fromkeys(_DELIMITED, "conventions:read_delimited"),
+    **dict.fromkeys(_JSON, "json_files:read_json"),
     "parquet": "rows:read_parquet",
     "excel": "workbooks:read_workbook",
     "konect": "conventions:read_konect",
-    "benson": "conventions:read_benson",
+    "benson": "benson:read_benson",
     "traceroute": "traces:read_traceroute",
     "atlas": "traces:read_atlas",
     "mbox": "mail:read_mbox",
@@ -92,17 +94,26 @@ def _load(source: Any, options: Options) -> Network:
     elif isinstance(source, str | os.PathLike) and _spans_files(path := Path(source).expanduser()):
         found = _read_folder(path, options)
     else:
-        file = File.load(source, options.encoding)
-        if own := rows.read_own(file, options):
-            return own
-        found = _late(READERS[options.format or detect(file)])(file, options)
+        found = _read_file(source, options)
     if isinstance(found, rows.Restored):
         return found.network
-    network: Network = conventions.from_any_table(found, options) if isinstance(found, Table) else found
+    network: Network = forms.from_any_table(found, options) if isinstance(found, Table) else found
     if _is_file(source):
         name = "standard input" if source == "-" else Path(str(getattr(source, "name", source))).name
         settle(network, provenance=_from_file(network.provenance, name, options))
     return network
+
+
+def _read_file(source: Any, options: Options) -> Network | Table | rows.Restored:
+    """What a file holds. Its bytes are let go before a table's names are numbered."""
+    file = File.load(source, options.encoding)
+    if own := rows.read_own(file, options):
+        return rows.Restored(own)
+    format = options.format or detect(file)
+    if format in (*_DELIMITED, *_JSON):
+        file = file.as_text()
+    found: Network | Table | rows.Restored = _late(READERS[format])(file, options)
+    return found
 
 
 def _from_file(provenance: Provenance, name: str, options: Options) -> Provenance:
@@ -123,8 +134,8 @@ def _spans_files(path: Path) -> bool:
 
 def _read_folder(path: Path, options: Options) -> Network:
     paths = folder_files(path) if path.is_dir() else [path]
-    if options.format == "benson" or any(conventions.BENSON.fullmatch(path.name) for path in paths):
-        return conventions.benson_folder(path, options)
+    if options.format == "benson" or any(benson.PART.fullmatch(path.name) for path in paths):
+        return benson.from_folder(path, options)
     konect = [path for path in paths if path.name.startswith("out.")]
     if len(konect) == 1:
         return conventions.read_konect(File.load(konect[0], options.encoding), options)

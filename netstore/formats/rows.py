@@ -3,22 +3,25 @@
 import io
 import json
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import manifest
+from netstore.formats import manifest, values
 from netstore.formats.files import POLARS_ERRORS, File, blaming
 from netstore.formats.manifest import Manifest
 from netstore.formats.options import Options
 from netstore.formats.spreadsheets import guarded, unguarded
 from netstore.formats.table import Table
 from netstore.networks import Network
+from netstore.networks.columns import beside
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 TEXT_FORMATS = (*SEPARATORS, "jsonl")
+_BLOCK_ROWS = 2**18
 
 
 class Restored(NamedTuple):
@@ -42,59 +45,18 @@ def checksum(data: bytes, running: int = 0) -> int:
     return zlib.crc32(data.replace(b"\r", b"") if b"\r" in data else data, running)
 
 
+def blocks(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """A frame in parts whose text takes little memory. There is at least one."""
+    return (frame.slice(start, _BLOCK_ROWS) for start in range(0, max(frame.height, 1), _BLOCK_ROWS))
+
+
 def pairs_checksum(first: pl.Series, second: pl.Series) -> int:
     """Ties a manifest to a document's edges, since other tools keep it when they change or reorder them."""
-    return checksum((first + "\0" + second).str.join("\0").item().encode())
-
-
-def _as_json(column: pl.Series) -> pl.Series:
-    wrapped = column.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
-    return wrapped.str.slice(5).str.strip_suffix("}").set(column.is_null(), None).alias(column.name)
-
-
-def spelled(column: pl.Series) -> pl.Series:
-    """A column with its dates and other rare types as text or numbers, which any format can hold."""
-    if column.dtype == pl.Datetime:
-        zone = "%:z" if getattr(column.dtype, "time_zone", None) not in (None, "UTC") else "Z"
-        return column.dt.to_string(
-            "%Y-%m-%dT%H:%M:%S%.f" + (zone if getattr(column.dtype, "time_zone", None) else "")
-        )
-    if column.dtype.is_float() and not column.is_finite().all():  # JSON has no infinity or NaN.
-        return column.cast(pl.String).replace({"inf": "Infinity", "-inf": "-Infinity"})
-    if column.dtype == pl.Duration:
-        return column.to_physical()
-    if column.dtype == pl.Time:
-        return column.dt.to_string("%H:%M:%S%.f")
-    if column.dtype == pl.Binary:
-        return column.bin.encode("base64")
-    return (
-        column.cast(pl.String) if column.dtype in (pl.Date, pl.Decimal, pl.Categorical, pl.Enum) else column
-    )
-
-
-def typed(column: pl.Series, dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.Series:
-    """The inverse of `spelled`, also from the text of the spelled value."""
-    if column.dtype == dtype or not column.count():
-        return column if column.dtype == dtype else pl.Series(column.name, dtype=dtype).clear(len(column))
-    if dtype.is_nested() and column.dtype == pl.String:
-        return column.str.json_decode(dtype)
-    if isinstance(dtype, pl.Datetime):
-        spelling = "%Y-%m-%dT%H:%M:%S%.f" + ("%#z" if dtype.time_zone else "")
-        return column.str.to_datetime(spelling, time_unit=dtype.time_unit, cache=False).cast(dtype)
-    if dtype == pl.Time:
-        return column.str.to_time("%H:%M:%S%.f")
-    if dtype == pl.Date:
-        return column.str.to_date("%Y-%m-%d")
-    if dtype == pl.Binary:
-        return column.str.decode("base64")
-    if dtype == pl.Boolean and column.dtype == pl.String:
-        return column == "true"
-    return (column.cast(pl.Int64) if dtype == pl.Duration else column).cast(dtype)
-
-
-def flattened(column: pl.Series) -> pl.Series:
-    """`spelled`, and lists and records as JSON."""
-    return _as_json(column) if column.dtype.is_nested() else spelled(column)
+    running = 0
+    for index, block in enumerate(blocks(pl.DataFrame({"first": first, "second": second}))):
+        text = (block["first"] + "\0" + block["second"]).str.join("\0").cast(pl.Binary).item()
+        running = checksum(b"\0" + text if index else text, running)
+    return running
 
 
 def _members_cell(lists: pl.Series) -> pl.Series:
@@ -103,23 +65,21 @@ def _members_cell(lists: pl.Series) -> pl.Series:
     plain = ~lists.list.eval(awkward).list.any()
     joined = lists.list.join(";")
     plain &= (lists.list.len() > 1) | ~joined.str.contains(r"\s")
-    return joined if plain.all() else joined.zip_with(plain, _as_json(lists))
+    return joined if plain.all() else joined.zip_with(plain, values.as_json(lists))
 
 
-def encode(frame: pl.DataFrame, format: str, header: bool = True, paths: bool = False) -> bytes:
-    """Rows as text. In CSV and TSV the members of `paths` are headed `path`, so that the file says so."""
+def encode(frame: pl.DataFrame, format: str, header: bool = True, like: Network | None = None) -> bytes:
+    """Rows as text. Those of a network `like` this one say its kind and direction, if they are not usual."""
+    paths = like is not None and like.kind == "path"
+    if like is not None and (stated := _stated_type(like, format)):
+        frame = beside(frame, pl.select(type=pl.repeat(stated, frame.height)))
     buffer = io.BytesIO()
     if format == "jsonl":
-        pl.DataFrame([spelled(column) for column in frame]).write_ndjson(buffer)
+        pl.DataFrame([values.spelled(column) for column in frame]).write_ndjson(buffer)
     elif frame.width:
-        lists = frame.schema.get("members") == pl.List(pl.String)
-        cells = pl.DataFrame(
-            [_members_cell(c) if lists and c.name == "members" else flattened(c) for c in frame]
-        )
-        text = [name for name, dtype in frame.schema.items() if dtype in (pl.String, pl.Categorical, pl.Enum)]
-        cells = cells.with_columns(guarded(pl.nth(frame.get_column_index(name))).alias(name) for name in text)
+        cells = pl.DataFrame([_cells(column) for column in frame])
         names = ["path", *frame.columns[1:]] if paths and "path" not in frame.columns else frame.columns
-        cells.columns = pl.select(guarded(pl.lit(pl.Series(names)))).to_series().to_list()
+        cells.columns = guarded(pl.Series(names)).to_list()
         first = cells.to_series()
         commentlike = first.dtype == pl.String and first.str.contains("^[#%]").any()
         cells.write_csv(
@@ -131,21 +91,38 @@ def encode(frame: pl.DataFrame, format: str, header: bool = True, paths: bool = 
     return buffer.getvalue()
 
 
-def _decode(data: bytes, format: str, schema: pl.Schema) -> pl.DataFrame:
-    if format == "jsonl":
-        written = {column.name: spelled(column).dtype for column in pl.DataFrame(schema=schema)}
-        if b'Infinity"' in data or b'"NaN"' in data:
-            written = {name: pl.String() if dtype.is_float() else dtype for name, dtype in written.items()}
+def _stated_type(network: Network, format: str) -> str | None:
+    """What the `type` column says, where the headers alone would give another kind or direction."""
+    direction = "directed" if network.directed else "undirected"
+    if network.kind == "path":
+        headed = format in SEPARATORS and "path" not in network.attributes.columns
+        return None if headed and network.directed else f"{direction} path"
+    return direction if network.directed == (network.kind == "hyperedge") else None
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    if column.name == "members" and column.dtype == pl.List(pl.String):
+        return _members_cell(column)
+    text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return guarded(column.cast(pl.String)) if text else values.flattened(column)
+
+
+def _decode(data: bytes, record: Manifest) -> pl.DataFrame:
+    schema = manifest.schema(record)
+    if record["format"] == "jsonl":
+        written = {name: values.as_read(dtype) for name, dtype in schema.items()}
         cells = pl.read_ndjson(data, schema=written) if data else pl.DataFrame(schema=written)
     else:
-        cells = pl.read_csv(data, separator=SEPARATORS[format], infer_schema=False)
+        cells = pl.read_csv(data, separator=SEPARATORS[record["format"]], infer_schema=False)[
+            :, : len(schema)
+        ]
         cells.columns = schema.names()
         cells = cells.select(unguarded(pl.all())) if b"'" in data else cells
         if cells.columns[0] == "members":
             cell = pl.col("members")
             listed = pl.when(cell.str.starts_with("[")).then(cell).str.json_decode(pl.List(pl.String))
             cells = cells.with_columns(pl.coalesce(listed, cell.str.split(";")))
-    return pl.DataFrame([typed(column, schema[column.name]) for column in cells])
+    return manifest.conformed(cells, schema, record)
 
 
 def _loses_meaning(record: Manifest) -> bool:
@@ -158,16 +135,14 @@ def read_own(file: File, options: Options) -> Network | None:
     """A text file that netstore wrote, or None if it has no manifest that still describes it."""
     if file.path is None or options.columns or not sidecar(file.path).is_file():
         return None
-    beside = sidecar(file.path)
-    with blaming(str(beside), f"the description of {file.name}", *manifest.DAMAGE, *POLARS_ERRORS):
-        record = json.loads(beside.read_bytes())
+    path = sidecar(file.path)
+    with blaming(str(path), f"the description of {file.name}", *manifest.DAMAGE, *POLARS_ERRORS):
+        record = json.loads(path.read_bytes())
         if record["checksum"] == checksum(file.data):
-            return manifest.restore(
-                _decode(file.data, record["format"], manifest.schema(record)), record, file.name
-            )
+            return manifest.restore(_decode(file.data, record), record, file.name)
         if _loses_meaning(record) and not options.kind:
             raise InputError(
-                f"{file.name} has changed since netstore wrote it, so {beside.name} (its kind, direction and "
+                f"{file.name} has changed since netstore wrote it, so {path.name} (its kind, direction and "
                 f"vertex table) no longer applies. To read the rows alone, pass --kind {record['kind']}"
                 f"{'' if record['directed'] else ' --undirected'} or delete that file."
             )
@@ -203,13 +178,5 @@ def restore_records(
         return None
     if set(found.columns) - {*schema.names(), "interaction"}:
         return None
-
-    def conformed(frame: pl.DataFrame, types: pl.Schema) -> pl.DataFrame:
-        blank = pl.Series(dtype=pl.Null).clear(frame.height)
-        return pl.DataFrame(
-            {name: typed(frame.get_column(name, default=blank), dtype) for name, dtype in types.items()}
-        )
-
-    return Restored(
-        manifest.restore(conformed(found, schema), record, name, conformed(vertices, declared.schema))
-    )
+    listed = manifest.conformed(vertices, declared.schema, record)
+    return Restored(manifest.restore(manifest.conformed(found, schema, record), record, name, listed))

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import cells, headers, layout, members, name_lists, roles, ties
+from netstore.formats import cells, headers, layout, members, name_lists, roles, spellings, ties
 from netstore.formats.options import Options
 from netstore.formats.table import DROP, Table, inner, literal
 from netstore.formats.times import times
@@ -83,7 +83,7 @@ def _from_columns(columns: _Columns) -> Network:
     network = _memberships(columns) if by_member else _rows(columns, columns.times("time"))
     if table.text and table.header is None and options.header is None and network.time is None:
         layout.check_first_edge(network, table)
-    return members.as_typed(network, table) if table.text else network
+    return network
 
 
 def _complete_rows(table: Table, assigned: list[str]) -> Table:
@@ -175,8 +175,7 @@ def _who(columns: _Columns) -> tuple[members.Members, str, bool]:
     if not lists:
         raise InputError(f"The columns of {table.name} have a source and no target. Add it to --columns.")
     if len(lists) == 1 and lists[0].dtype == pl.String:
-        ends = source, members.required(lists[0], table, "target")
-        return members.pairs(*(members.spelled_alike(*ends) if table.header else ends)), "edge", True
+        return members.pairs(source, members.required(lists[0], table, "target")), "edge", True
     found = members.listed(_joined([source, *lists], table), table, least=2, gaps=not path)
     return found, "edge" if not path and (np.diff(found[2]) == 2).all() else kind, True
 
@@ -194,8 +193,11 @@ def _joined(columns: list[pl.Series], table: Table) -> pl.Series:
 
 
 def _rows(columns: _Columns, time: pl.Series | None) -> Interactions:
-    found, kind, directed = _who(columns)
-    network = Interactions(*found, kind=kind, directed=directed, attributes=columns.attributes)
+    (vertices, numbers, offsets), kind, directed = _who(columns)
+    vertices, numbers = spellings.merged(vertices, numbers, columns.table)
+    network = Interactions(
+        vertices, numbers, offsets, kind=kind, directed=directed, attributes=columns.attributes
+    )
     return timed(network, time, columns.counts())
 
 
@@ -213,7 +215,8 @@ def _memberships(columns: _Columns) -> Interactions:
     table = columns.table
     key = cells.names(columns["interaction"], table)
     table.refuse(key.is_null(), key, f"does not say which interaction it belongs to. {DROP}")
-    vertices, numbers = Vertices.encode(members.required(columns["vertex"], table, "vertex"))
+    names = members.required(columns["vertex"], table, "vertex")
+    vertices, numbers = spellings.merged(*Vertices.encode(names), table)
     groups, group = Vertices.encode(key)
     position = columns.times("position")
     order = np.lexsort((group,) if position is None else (position.to_physical().to_numpy(), group))
@@ -267,13 +270,13 @@ def _history(columns: _Columns) -> Network:
     )
     if options.kind in ("edge", "hyperedge", "path") or (events and options.kind is None):
         rest = [column for column in (end, *columns.by_role.get("formed", ())) if column is not None]
-        log = _rows(replace(columns, attributes=beside(rest, columns.attributes)), when)
-        return members.as_typed(log, table) if table.text else log
+        return _rows(replace(columns, attributes=beside(rest, columns.attributes)), when)
     if not {"source", "target"} <= columns.by_role.keys():
         raise InputError(f"Waves and spells need a source and a target, and {table.name} has neither role.")
     source, target = (members.required(columns[end], table, end) for end in ("source", "target"))
-    table.refuse(source == target, source, "ties {} to itself. To read the rows as a log, pass --kind edge.")
-    vertices, ends, _ = members.pairs(source, target)
+    vertices, ends = spellings.merged(*Vertices.encode(source, target), table)
+    loops = pl.Series(ends[::2] == ends[1::2])
+    table.refuse(loops, source, "ties {} to itself. To read the rows as a log, pass --kind edge.")
     pairs, directed = (vertices, ends[::2], ends[1::2]), not options.undirected
     if "formed" in columns:
         formed = cells.names(columns["formed"], table).str.to_lowercase()

@@ -17,6 +17,7 @@ class Table:
 
     If `text`, the cells were typed by someone: they are stripped, a blank is null, and their types are yet
     to be found. `line` gives a row's line in the file, and is called only to write a message.
+    `kind` and `directed` are what the source itself states, if it does.
     """
 
     name: str
@@ -25,6 +26,8 @@ class Table:
     text: bool = False
     separator: str | None = None
     line: Callable[[int], int] | None = None
+    kind: str | None = None
+    directed: bool | None = None
 
     @classmethod
     def of(cls, frame: pl.DataFrame, name: str) -> "Table":

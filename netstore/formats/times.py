@@ -12,9 +12,10 @@ from netstore.formats.table import DROP, Table
 from netstore.networks.columns import INSTANT
 
 #: The commonest spellings, which Polars' own parser takes in one pass. Others go through the patterns below.
-#: Those of a fixed length come first, since it takes them several times faster.
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p")
-_ISO_CLOCKS = ("T%H:%M:%SZ", "T%H:%M:%S", *_CLOCKS, "T%H:%M:%S%.f%#z", "T%H:%M:%S%.f", " %H:%M:%S%.f%#z")
+_ISO_CLOCKS = (*_CLOCKS, "T%H:%M:%S%.f%#z", "T%H:%M:%S%.f", " %H:%M:%S%.f%#z")
+#: A clock of one length throughout, with no zone or in UTC. Polars takes that several times faster.
+_FIXED_CLOCK = re.compile(r"([T ])[0-9:]{8}(?:\.([0-9]{3}|[0-9]{6}|[0-9]{9}))?(Z|\+00:00|\+00| UTC|)$")
 _YEAR_1000 = -970 * 365 * 86_400 * 10**6
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -95,15 +96,23 @@ def _parsed(text: pl.Series, day: str, clocks: tuple[str, ...]) -> pl.Series | N
         else:
             if (parsed.to_physical() < _YEAR_1000).any():  # Polars takes a year of two digits as it stands.
                 return None
-            return parsed.cast(INSTANT) if clock.endswith("Z") else parsed
+            return parsed.cast(INSTANT) if clock.endswith(("Z", "00", "UTC")) else parsed
     return None
 
 
+def fixed_clock(time: str) -> list[str]:
+    """The quick spelling of an ISO time's clock, if it has one."""
+    if found := _FIXED_CLOCK.search(time):
+        between, fraction, zone = found.groups()
+        return [f"{between}%H:%M:%S" + (f".%{len(fraction)}f" if fraction else "") + zone]
+    return []
+
+
 def _common(text: pl.Series, options: Options) -> pl.Series | None:
-    first = text.drop_nulls().first()
-    if shape := re.match(r"[0-9]{4}([-/.])", str(first)):
-        return _parsed(text, shape[1].join(("%Y", "%m", "%d")), _ISO_CLOCKS)
-    if shape := re.match(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{4}", str(first)):
+    first = str(text.first(ignore_nulls=True))
+    if shape := re.match(r"[0-9]{4}([-/.])", first):
+        return _parsed(text, shape[1].join(("%Y", "%m", "%d")), (*fixed_clock(first), *_ISO_CLOCKS))
+    if shape := re.match(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{4}", first):
         orders = {"day-first": ("%d", "%m", "%Y"), "month-first": ("%m", "%d", "%Y")}
         names = [options.dates] if options.dates else orders
         tried = (_parsed(text, shape[1].join(orders[name]), _CLOCKS) for name in names)

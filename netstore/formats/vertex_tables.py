@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import cells, headers, layout, members
+from netstore.formats import cells, headers, layout, members, spellings
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.networks import Vertices
@@ -19,10 +19,7 @@ def vertex_table(table: Table, used: pl.Series, options: Options) -> Vertices:
     table = _headed(table, used) if table.text else table
     found = [table.column(index) for index in range(max(table.width, len(table.header or ()), 1))]
     words = [headers.word(column.name) for column in found]
-    matches = [
-        0 if column.dtype.is_nested() else used.is_in(cells.names(column, table).implode()).sum()
-        for column in found
-    ]
+    matches = [used.is_in(_as_names(column, used, table).implode()).sum() for column in found]
     likely = [words.index(name) for name in _KEY_HEADERS if name in words] or [0]
     key = max(likely, key=matches.__getitem__)
     if not matches[key] and len(used):
@@ -31,18 +28,26 @@ def vertex_table(table: Table, used: pl.Series, options: Options) -> Vertices:
             raise InputError(
                 f"No column of {table.name} holds any of the network's vertices, such as {used[0]!r}."
             )
-    names = members.required(found.pop(key), table, "name for its vertex")
+    names = _as_names(members.required(found.pop(key), table, "name for its vertex"), used, table)
     table.refuse(~names.is_first_distinct(), names, "lists the vertex {} a second time.")
     if table.text:
         found = [cells.attribute(column, table, options) for column in found if column.count()]
     return Vertices.unchecked(names, cells.side_by_side(found))
 
 
+def _as_names(column: pl.Series, used: pl.Series, table: Table) -> pl.Series:
+    """A column's cells, spelled as the network's names are."""
+    if column.dtype.is_nested() or column.dtype == pl.Duration:
+        return used.clear()
+    return spellings.as_in(used, cells.names(column, table))
+
+
 def _headed(table: Table, used: pl.Series) -> Table:
     """Find the header of a table that was read without one. It is above every row that names a vertex."""
     head = replace(table, cells=table.cells.head(layout.SAMPLE_ROWS))
     rows = [[cell or "" for cell in row] for row in head.lists().to_list()] if len(table.cells) else []
-    known = set(used.filter(used.is_in([cell for row in rows for cell in row])))
+    seen = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
+    known = set(seen.filter(spellings.as_in(used, seen).is_in(used.implode())))
     for index, row in enumerate(rows[: layout.TITLE_ROWS]):
         if known.intersection(row):
             break

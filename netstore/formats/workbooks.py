@@ -4,9 +4,9 @@ import polars as pl
 
 from netstore.errors import InputError, choose
 from netstore.formats.adjusting import on_vertices
-from netstore.formats.conventions import from_any_table
 from netstore.formats.delimited import tidy
 from netstore.formats.files import POLARS_ERRORS, File, blaming
+from netstore.formats.forms import from_any_table
 from netstore.formats.layout import SAMPLE_ROWS, find_layout, names_roles
 from netstore.formats.options import Options
 from netstore.formats.spreadsheets import unguarded

@@ -5,7 +5,7 @@ import gzip
 import json
 import lzma
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -19,7 +19,7 @@ from netstore.networks import Network
 FilePath = str | os.PathLike[str]
 
 #: The formats that hold a network as one document, and what writes each.
-_DOCUMENTS = {"hif": "hif:hif", "graphml": "graph_xml:graphml", "gexf": "graph_xml:gexf"}
+_DOCUMENTS = {"hif": "hif_writing:hif", "graphml": "xml_writing:graphml", "gexf": "xml_writing:gexf"}
 FORMATS = (*rows.TEXT_FORMATS, "parquet", *_DOCUMENTS)
 _SUFFIXES = {f".{name}": name for name in FORMATS} | {
     ".json": "hif",
@@ -69,46 +69,61 @@ def write(
     to read the vertex table from. On any failure, a file that was already there is left as it was.
     """
     format, path = check_destination(path, format), Path(path).expanduser()
+    if not isinstance(network, Network | pl.DataFrame):
+        raise InputError(f"A {type(network).__name__} cannot be written. Pass it to netstore.read first.")
+    described = isinstance(network, Network) and format in rows.TEXT_FORMATS
+    paths = [path, rows.sidecar(path)] if described else [path]
+    if vertices is not None and isinstance(network, Network):
+        paths.append(Path(vertices).expanduser())
+        check_destination(vertices)
+        if paths[-1].resolve() == path.resolve():
+            raise InputError(f"The rows and the vertices cannot both go to {path}.")
     try:
-        if isinstance(network, pl.DataFrame):
-            contents = {path: compressed(_table(network, format, path), path)}
-        elif isinstance(network, Network):
-            contents = _contents(network, format, path)
-            if vertices is not None:
-                second = Path(vertices).expanduser()
-                if second.resolve() == path.resolve():
-                    raise InputError(f"The rows and the vertices cannot both go to {path}.")
-                contents[second] = compressed(
-                    _table(network.vertices.to_frame(), check_destination(second), second), second
-                )
-        else:
-            raise InputError(f"A {type(network).__name__} cannot be written. Pass it to netstore.read first.")
+        with replacing(*paths) as drafts:
+            if isinstance(network, pl.DataFrame):
+                _save(_table(network, format, path), path, drafts[0])
+            else:
+                _save_network(network, format, path, drafts)
+                if vertices is not None:
+                    listing = _table(network.vertices.to_frame(), check_destination(vertices), paths[-1])
+                    _save(listing, paths[-1], drafts[-1])
     except POLARS_ERRORS as error:
         raise InputError(f"{path} cannot hold these columns: {str(error).splitlines()[0]}") from error
-    with replacing(*contents) as drafts:
-        for draft, data in zip(drafts, contents.values(), strict=True):
-            draft.write_bytes(data)
-    if rows.sidecar(path) not in contents:
+    if not described:
         rows.sidecar(path).unlink(missing_ok=True)
 
 
-def _table(frame: pl.DataFrame, format: str, path: Path) -> bytes:
-    if suffix_of(path) == ".json":
-        return b"[" + rows.encode(frame, "jsonl").rstrip().replace(b"\n", b",\n") + b"]\n"
-    if format in _DOCUMENTS:
-        raise InputError(f"{format} holds a network, and this is a table. Write CSV, JSON or Parquet.")
-    return rows.parquet(frame) if format == "parquet" else rows.encode(frame, format)
+def _save(blocks: Iterable[bytes], path: Path, draft: Path) -> int:
+    """Write the draft of a path, and return the checksum of its content."""
+    checksum = 0
+    with draft.open("wb") as file:
+        for block in blocks:
+            checksum = rows.checksum(block, checksum)
+            file.write(compressed(block, path))
+    return checksum
 
 
-def _contents(network: Network, format: str, path: Path) -> dict[Path, bytes]:
+def _save_network(network: Network, format: str, path: Path, drafts: list[Path]) -> None:
+    """Write the first draft and, for a text format, its manifest as the second."""
     if format in _DOCUMENTS:
-        return {path: compressed(resolve_name(f"netstore.formats.{_DOCUMENTS[format]}")(network), path)}
+        _save(resolve_name(f"netstore.formats.{_DOCUMENTS[format]}")(network), path, drafts[0])
+        return
     frame = manifest.rows_of(network)
     record = manifest.describe(network, frame)
     if format == "parquet":
-        return {path: compressed(rows.parquet(frame, {manifest.KEY: json.dumps(record)}), path)}
-    data = rows.encode(frame, format, paths=network.kind == "path")
-    return {
-        path: compressed(data, path),
-        rows.sidecar(path): rows.sidecar_text(record, format, rows.checksum(data)),
-    }
+        _save([rows.parquet(frame, {manifest.KEY: json.dumps(record)})], path, drafts[0])
+    else:
+        checksum = _save(_text(frame, format, network), path, drafts[0])
+        drafts[1].write_bytes(rows.sidecar_text(record, format, checksum))
+
+
+def _table(frame: pl.DataFrame, format: str, path: Path) -> Iterable[bytes]:
+    if suffix_of(path) == ".json":
+        return [b"[" + rows.encode(frame, "jsonl").rstrip().replace(b"\n", b",\n") + b"]\n"]
+    if format in _DOCUMENTS:
+        raise InputError(f"{format} holds a network, and this is a table. Write CSV, JSON or Parquet.")
+    return [rows.parquet(frame)] if format == "parquet" else _text(frame, format)
+
+
+def _text(frame: pl.DataFrame, format: str, like: Network | None = None) -> Iterable[bytes]:
+    return (rows.encode(block, format, not index, like) for index, block in enumerate(rows.blocks(frame)))

@@ -10,7 +10,10 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError, choose
-from netstore.networks.columns import beside, check_height, same_attributes, settle, take
+from netstore.networks.columns import beside, check_height, same_attributes, settle, stable_order, take
+
+#: Names are compared so many at a time, which bounds the memory that it takes.
+_BLOCK_ROWS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +44,14 @@ class Vertices:
         return cls.unchecked(pl.Series(np.arange(size)).cast(pl.String), attributes)
 
     @classmethod
-    def encode(cls, names: pl.Series) -> tuple[Vertices, np.ndarray]:
-        """Number names by first appearance. Returns the table, and the number of each name given."""
-        names = names.cast(pl.String).rechunk()
-        first, numbers = _by_first_appearance(names)
-        return cls.unchecked(_named(names.gather(first))), numbers
+    def encode(cls, *columns: pl.Series) -> tuple[Vertices, np.ndarray]:
+        """Number names by first appearance. Returns the table, and the number of each name given.
+
+        Several columns, of one length, are read row by row.
+        """
+        texts = [column.cast(pl.String) for column in columns]
+        _, names, numbers = _by_first_appearance(texts)
+        return cls.unchecked(_named(names)), numbers
 
     def numbers(self, names: Iterable[Any]) -> np.ndarray:
         """The numbers of named vertices."""
@@ -103,35 +109,68 @@ def _named(names: pl.Series) -> pl.Series:
     return names
 
 
-def _by_first_appearance(names: pl.Series, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Where each distinct name first appears, in order, and each entry's number among those.
+def _by_first_appearance(columns: list[pl.Series], seed: int = 0) -> tuple[np.ndarray, pl.Series, np.ndarray]:
+    """Where each distinct name first appears, those names in order, and each entry's number among them.
+
+    Names are numbered by their hashes. The few that share a hash with another are then numbered afresh.
+    """
+    first, numbers = _by_hash(columns, seed)
+    names = _entries(columns, first)
+    clashes = _mismatches(columns, names, numbers)
+    if len(clashes):
+        late, late_names, late_numbers = _by_first_appearance([_entries(columns, clashes)], seed + 1)
+        numbers[clashes] = len(first) + late_numbers
+        first = np.append(first, clashes[late])
+        order, ranks = _ranked(first)
+        first, names, numbers = first[order], pl.concat([names, late_names]).gather(order), ranks[numbers]
+    return first, names, numbers
+
+
+def _by_hash(columns: list[pl.Series], seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct hash first appears, in order, and each entry's number among those.
 
     Sorting hashes, each with its place in the low bits, stays in the cache where a table of text does not,
-    and takes a third of the time. The few names that share a hash with another are then numbered afresh.
+    and takes a third of the time.
     """
-    size, bits = len(names), len(names).bit_length()
-    keys = names.hash(seed).to_numpy() << bits
+    size = len(columns) * len(columns[0])
+    bits = size.bit_length()
+    keys = np.empty(size, np.uint64)
+    for index, column in enumerate(columns):
+        np.left_shift(column.hash(seed).to_numpy(), bits, out=keys[index :: len(columns)])
     keys |= np.arange(size, dtype=np.uint32)
     keys.sort()
-    places = keys.astype(np.uint32) & (2**bits - 1)
+    places = keys.astype(np.uint32)
+    places &= 2**bits - 1
     keys >>= bits
     starts = np.flatnonzero(np.concatenate(([size > 0], keys[1:] != keys[:-1])))
     del keys
-    first, ranks = _ranked(places[starts])
+    first = places[starts].astype(np.int64)
+    order, ranks = _ranked(first)
     numbers = np.empty(size, np.int32)
     numbers[places] = np.repeat(ranks, np.diff(starts, append=size))
-    clashes = names.gather(first).gather(numbers).ne_missing(names).arg_true().to_numpy()
-    if len(clashes):
-        late, late_numbers = _by_first_appearance(names.gather(clashes), seed + 1)
-        numbers[clashes] = len(first) + late_numbers
-        first, ranks = _ranked(np.append(first, clashes[late]))
-        numbers = ranks[numbers]
-    return first, numbers
+    return first[order], numbers
+
+
+def _entries(columns: list[pl.Series], places: np.ndarray) -> pl.Series:
+    """The names at some places, which count row by row."""
+    row, column = np.divmod(places, len(columns))
+    return pl.concat(columns).gather(column * len(columns[0]) + row).rechunk().alias("vertex")
+
+
+def _mismatches(columns: list[pl.Series], names: pl.Series, numbers: np.ndarray) -> np.ndarray:
+    """The places, in order, whose entry is not the name that its number stands for."""
+    by_row = numbers.reshape(-1, len(columns))
+    wrong = np.empty(by_row.shape, bool)
+    for start in range(0, len(by_row), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        for index, column in enumerate(columns):
+            wrong[rows, index] = names.gather(by_row[rows, index]).ne_missing(column[rows]).to_numpy()
+    return np.flatnonzero(wrong)
 
 
 def _ranked(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Distinct places in ascending order, and each one's rank."""
-    order = np.argsort(places)
+    """The order that sorts distinct places, and each one's rank."""
+    order = stable_order(places)
     ranks = np.empty(len(places), np.int32)
-    ranks[order] = np.arange(len(places))
-    return places[order], ranks
+    ranks[order] = np.arange(len(places), dtype=np.int32)
+    return order, ranks

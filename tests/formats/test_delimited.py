@@ -148,6 +148,7 @@ def test_rows(read, text, options, expected):
         ("Ann,Bo\nCy,\n", {}, "Line 2 .* no target"),
         ("Cy,\nAnn,Bo\n", {}, "Line 1 .* no target"),
         ('# note\nsource,target\n\n"a\nb",c\n# more\n ,d\n', {}, "Line 7 .* no source"),
+        ("A title\n\nsource,target\na,b\nc,", {}, "Line 5 .* no target"),
         ("1 2\n3\n", {}, "Line 2 .* no target"),
         ("a,,b\n", {"kind": "path"}, "Line 1 .* blank member"),
         ("target,count,score\na,1,2\n", {}, "does not say who took part"),

@@ -6,7 +6,6 @@ import pytest
 
 import netstore
 from netstore.errors import InputError
-from netstore.formats import members
 
 EDGES = [["Ann", "Bo"], ["Bo", "Cy"]]
 MAIL = [["ann@x.org", "bo@x.org", "cy@x.org"], ["bo@x.org", "ann@x.org"]]
@@ -28,6 +27,7 @@ def who(network):
         "source_name,source_id,target_id,target_name\nx,Ann,Bo,y\ny,Bo,Cy,z\n",
         ":START_ID,:END_ID,:TYPE\nAnn,Bo,KNOWS\nBo,Cy,KNOWS\n",
         "Ann Bo 1\nBo Cy 1\n",
+        "Ann Bo {'strength': np.float64(0.5)}\nBo Cy {}\n",
         "Ann Bo {}\nBo Cy {'kind': 'a b', 'strength': 0.5}\n",
         '{"source": {"0": "Ann", "1": "Bo"}, "target": {"0": "Bo", "1": "Cy"}}',
         "from,to,Year,Month,Day\nBo,Cy,2024,3,1\nAnn,Bo,2024,1,5\n",
@@ -67,6 +67,13 @@ def test_edges(read, text):
         ('members\n"c(""Ann"", ""Bo"")"\n"{\'Bo\', \'Cy\'}"\n', {}, EDGES),
         (",E1,E2\nAnn,1,0\nBo,1,1\nCy,0,1\n", {"kind": "hyperedge"}, EDGES),
         ("source,target\n1.0,2\n2.0,3\n", {}, [["1", "2"], ["2", "3"]]),
+        ("100000,7\n1e+05,1.2e+07\n", {}, [["100000", "7"], ["100000", "12000000"]]),
+        ("101 7 8\n101.0 NA\n", {"kind": "path"}, [["101", "7", "8"], ["101", "NA"]]),
+        ("group,member\n1,1.000000e+00\n2,1\n", {}, [["1"], ["1"]]),
+        ("1.0,1\n1.1,1\n", {}, [["1.0", "1"], ["1.1", "1"]]),
+        ("2.0,2\nweb,2\n", {}, [["2.0", "2"], ["web", "2"]]),
+        ('from,to\n"(0, 1)","(1, 1)"\n', {}, [["(0, 1)", "(1, 1)"]]),
+        ("from,to\nAnn,{4F-2A}\n", {}, [["Ann", "{4F-2A}"]]),
         ("a,b,c,2\nd,1\n", {"columns": "members,count"}, [["a", "b", "c"], ["d"]]),
         ("species,count\na;b,2\n", {}, [["a;b"]]),
     ],
@@ -79,6 +86,9 @@ def test_members(read, text, options, expected):
     ("text", "message", "options", "rows"),
     [
         ("docent,pupil\nAnn,Bo\nCy,Di\n", "--header", {"header": True}, 2),
+        ("Docent,Pupil\nAnn,Bo\nBo,Cy\n", "--header", {"header": True}, 2),
+        ("Inviter,Invitee\nAnn,Bo\nCy,Di\n", "--header", {"header": True}, 2),
+        ("Dee,Eve\nAnn,Bo\nBo,Cy\n", "--no-header", {"header": False}, 3),
         ("Manager,Underling\nAnn,Bo\n", "--header", {"header": True}, 1),
         ("3 12\n" + "1 2\n" * 12, "numbers of vertices and edges.*--header", {"header": True}, 12),
         (
@@ -107,12 +117,60 @@ def test_the_option_that_a_message_names_settles_it(read, text, message, options
         ("a.csv", "from,to\n4.47701E+11,4.47701E+11\n", "rounded"),
         ("a.csv", "version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull"),
         ("a.gdf", "nodedef>name VARCHAR,label VARCHAR\na,Ann\n", "GDF"),
+        ("a.csv", "from,to\n1.23456789012346e+17,1\n", "rounded"),
+        ("a.txt", "a b {'x': 1if 1 else 2}\n", "NetworkX edge list: invalid decimal literal"),
         ("a.tgf", "1 Ann\n#\n1 1\n", "not read"),
     ],
 )
 def test_what_would_pass_for_an_edge_list(read, name, text, message):
     with pytest.raises(InputError, match=message):
         read(text, name)
+
+
+@pytest.mark.parametrize("header", ["members", "to"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("frozenset({'1', '2'})", "frozenset({'3'})"),
+        ("{1, 2}", "{3}"),
+        ("{1,2}", "{3}"),
+        ("(1, 2)", "(3,)"),
+        ("c(1, 2)", "3"),
+        ('list("1", "2")', 'list("3")'),
+        ("[ 1  2]", "[3]"),
+        ("['1' '2']", "['3']"),
+        ("[np.int64(1), np.str_('2')]", "[np.float64(3.0)]"),
+        ("array(['1', '2'], dtype=object)", "array([3])"),
+    ],
+)
+def test_collections_as_programs_print_them(read, header, cells):
+    network = read(pl.DataFrame({"sender": "0", header: cells}).write_csv())
+    assert who(network) == [["0", "1", "2"], ["0", "3"]]
+
+
+def test_a_vertex_has_one_name_in_a_history_and_in_its_table(read, tmp_path):
+    (tmp_path / "nodes.csv").write_text("id,group\n1e+05,x\n7,y\n")
+    history = read("wave,from,to\n1,1e+05,7\n2,100000,7.0\n", vertices=tmp_path / "nodes.csv")
+    assert (history.rows, history.vertices.to_frame().rows()) == (1, [("100000", "x"), ("7", "y")])
+    (tmp_path / "nodes.csv").write_text("Ann@X.org,x\nbo@x.org,y\n")
+    mail = read("ann@x.org,bo@x.org\n", vertices=tmp_path / "nodes.csv")
+    assert mail.vertices.to_frame().rows() == [("ann@x.org", "x"), ("bo@x.org", "y")]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "last"),
+    [
+        ('"x": 1', '"x": 1.5', (1.5,)),
+        ('"x": null', '"x": "a"', ("a",)),
+        ('"x": 1', '"y": 2', (None, 2)),
+        ('"x" : 1', '"x" : 1, "y" : 2', (1, 2)),
+        ('"x": []', '"x": [1]', ([1],)),
+        ('"x": {"a": 1}', '"x": {"b": 2}', ({"a": None, "b": 2},)),
+    ],
+)
+def test_json_lines_whose_keys_or_types_change_late(read, early, late, last):
+    lines = [f'{{"source": "a", "target": "b", {rest}}}\n' for rest in [early] * 500 + [late]]
+    assert read("".join(lines), "log.jsonl").attributes.row(-1) == last
 
 
 def test_incomplete_rows_are_counted(read):
@@ -135,9 +193,12 @@ def test_paths_in_a_file_that_has_lost_its_description(read, tmp_path):
     assert read((tmp_path / "paths.csv").read_text()) == paths
 
 
-def test_edges_are_numbered_alike_in_blocks(monkeypatch):
-    frame = pl.DataFrame(np.random.default_rng(1).integers(0, 30, (50, 2)), ["source", "target"])
-    whole = netstore.read(frame)
-    monkeypatch.setattr(members, "_BLOCK_ROWS", 7)
-    assert np.array_equal(netstore.read(frame).members, whole.members)
-    assert netstore.read(frame) == whole
+@pytest.mark.parametrize("hashes", [2**40, 7])
+def test_the_ends_of_edges_are_numbered_row_by_row(hashes, monkeypatch):
+    true_hash = pl.Series.hash
+    monkeypatch.setattr(pl.Series, "hash", lambda names, seed: true_hash(names, seed) % hashes)
+    monkeypatch.setattr("netstore.networks.vertices._BLOCK_ROWS", 7)
+    ends = np.random.default_rng(1).integers(0, 30, (50, 2)).astype(str)
+    edges = netstore.read(pl.DataFrame(ends, ["source", "target"]))
+    assert edges.vertices.names.to_list() == list(dict.fromkeys(ends.ravel()))
+    assert who(edges) == ends.tolist()

@@ -1,8 +1,10 @@
 """Whatever is written reads back equal, and opens in other tools."""
 
+import io
 import json
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -64,6 +66,52 @@ def test_members_read_back_without_the_manifest(folder, rows):
     assert netstore.read(folder / "bare.csv") == network
 
 
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+@pytest.mark.parametrize("kind", ["edge", "hyperedge", "path"])
+@pytest.mark.parametrize("directed", [True, False])
+def test_the_rows_alone_say_their_kind_and_direction(tmp_path, suffix, kind, directed):
+    attributes = pl.DataFrame({"type": ["call", "text"]})
+    network = Interactions.from_lists(["ab", "cb"], kind=kind, directed=directed, attributes=attributes)
+    path = tmp_path / f"rows.{suffix}"
+    netstore.write(network, path)
+    assert netstore.read(io.BytesIO(path.read_bytes())) == network
+    file = Appender(path, like=network)
+    file.append(network.to_frame())
+    assert netstore.read(path) == network
+
+
+def test_durations_are_seconds_and_times_have_one_spelling(tmp_path):
+    moments = [datetime(2024, 3, 1), datetime(2024, 3, 1, microsecond=500_000)]
+    frame = pl.DataFrame({"lasted": [timedelta(minutes=1.5), timedelta(seconds=0.25)], "at": moments})
+    netstore.write(frame, tmp_path / "calls.csv")
+    assert (tmp_path / "calls.csv").read_text().splitlines()[1:] == [
+        "90.0,2024-03-01T00:00:00.000",
+        "0.25,2024-03-01T00:00:00.500",
+    ]
+
+
+@pytest.mark.parametrize("name", ["calls.csv", "calls.jsonl", "calls.hif", "calls.graphml", "calls.parquet"])
+def test_files_of_layout_1(name):
+    calls = netstore.read(Path(__file__).with_name("layout_1") / name)
+    assert not calls.directed
+    assert calls.to_frame().rows() == [
+        ("ann", "bo", datetime(2024, 3, 1, tzinfo=UTC), timedelta(seconds=90)),
+        ("bo", "cy", datetime(2024, 3, 1, microsecond=500_000, tzinfo=UTC), None),
+    ]
+    assert calls.member_attributes["share"].to_list() == [0.5, 0.5, 1.0, None]
+
+
+@pytest.mark.parametrize("suffix", WHOLE + PAIRS)
+def test_writing_in_blocks(tmp_path, monkeypatch, suffix):
+    attributes = pl.DataFrame({"weight": [0.5, None, float("inf")]})
+    network = Interactions.from_lists(["ab", "bc", "#a"], time=[1, 2, 3], attributes=attributes)
+    with monkeypatch.context() as patch:
+        patch.setattr("netstore.formats.rows._BLOCK_ROWS", 2)
+        netstore.write(replace(network, provenance=SAMPLED), tmp_path / f"network.{suffix}")
+    back = netstore.read(tmp_path / f"network.{suffix}")
+    assert (back, back.provenance) == (network, SAMPLED)
+
+
 @pytest.mark.parametrize("suffix", WHOLE + PAIRS)
 def test_every_type_of_attribute(tmp_path, suffix):
     attributes = pl.DataFrame(
@@ -75,6 +123,12 @@ def test_every_type_of_attribute(tmp_path, suffix):
             "local": [datetime(2024, 3, 1, 9, 30), None],
             "clock": [time(9, 30), None],
             "lasted": [timedelta(seconds=-1.5), None],
+            "brief": [timedelta(microseconds=1), timedelta(days=3000, microseconds=7)],
+            "exact": pl.Series([2**62 + 1, 0], dtype=pl.Duration("ns")),
+            "stamp": pl.Series([1, 10**18], dtype=pl.Datetime("ns", "Europe/London")),
+            "bytes": [b"\xff", None],
+            "pauses": [[timedelta(seconds=2), None], None],
+            "days": [[datetime(2024, 3, 1, 9, 30, tzinfo=UTC)], []],
             "tags": [["a", 'b"'], []],
             "place": [{"x": 1, "y": "n"}, None],
             "group": pl.Series(["-a", "b"], dtype=pl.Categorical),
@@ -82,7 +136,7 @@ def test_every_type_of_attribute(tmp_path, suffix):
             "=name": [True, False],
         }
     )
-    by_member = pl.DataFrame({"role": ["a", None, "c", "d"], "share": [0.5, 1.0, None, 2.0]})
+    by_member = pl.concat([attributes, attributes.reverse()]).drop("pauses")
     vertices = Vertices(pl.Series(["a", "b"]), attributes)
     network = Interactions.from_pairs(
         vertices, [0, 1], [1, 1], attributes=attributes, member_attributes=by_member
@@ -135,6 +189,15 @@ def test_hif_is_valid_and_opens_in_xgi(data, folder, network):
     jsonschema.Draft7Validator(json.loads((data / "hif/hif_schema.json").read_text())).validate(document)
     opened = xgi.read_hif(folder / "network.json")
     assert (opened.num_nodes, opened.num_edges) == (len(network.vertices), network.rows)
+
+
+def test_hif_metadata_that_lists_a_missing_member_attribute_is_refused(tmp_path):
+    netstore.write(Interactions.from_lists(["ab", "bc"], time=[1, 2]), file := tmp_path / "x.hif")
+    document = json.loads(file.read_text())
+    document["metadata"]["netstore"]["member_attributes"] = ["role"]
+    file.write_text(json.dumps(document))
+    with pytest.raises(InputError, match="member attribute 'role'"):
+        netstore.read(file)
 
 
 def test_an_edited_file_never_keeps_its_old_provenance(tmp_path):

@@ -1,0 +1,94 @@
+"""Holding a document against the HIF schema. A general validator would take far longer than the reading."""
+
+from itertools import repeat
+from types import EllipsisType
+from typing import Any
+
+from netstore.errors import InputError
+
+#: The values of each field, over a list of records. None stands where a record lacks the field.
+Fields = dict[str, list[Any]]
+
+#: For each list in a document, the fields that its records need and those that they may have.
+_PARTS = {
+    "nodes": ({"node"}, {"node", "weight", "attrs"}),
+    "edges": ({"edge"}, {"edge", "weight", "attrs"}),
+    "incidences": ({"edge", "node"}, {"edge", "node", "weight", "attrs", "direction"}),
+}
+_NETWORK_TYPES = ("undirected", "directed", "asc")
+#: The types that are plainly right for each field. An ellipsis stands for a field that is absent.
+_USUAL: dict[str, set[type]] = {
+    **{name: {str, int} for name in ("edge", "node")},
+    "weight": {int, float, EllipsisType},
+    "attrs": {dict, EllipsisType},
+    "direction": {str, EllipsisType},
+}
+
+
+def checked_fields(document: Any, name: str) -> list[Fields]:
+    """The fields of a valid document's nodes, edges and incidences."""
+    if fault := _document_fault(document):
+        raise InputError(f"{name} is not valid HIF: {fault}.")
+    found = []
+    for part, (needed, allowed) in _PARTS.items():
+        records = document.get(part, [])
+        fields, plainly_valid = _fields(records, needed, allowed)
+        for number, record in enumerate([] if plainly_valid else records, 1):
+            if fault := _record_fault(record, needed, allowed):
+                raise InputError(f"{name} is not valid HIF: entry {number:,} of {part!r} {fault}.")
+        found.append(fields)
+    return found
+
+
+def _document_fault(document: Any) -> str | None:
+    if not isinstance(document, dict):
+        return "it is not a JSON object"
+    if unknown := document.keys() - {*_PARTS, "network-type", "metadata"}:
+        return f"it has the unknown field {min(unknown)!r}"
+    if "incidences" not in document:
+        return "it has no 'incidences'"
+    if document.get("network-type", "asc") not in _NETWORK_TYPES:
+        return f"its 'network-type' is {document['network-type']!r}, not one of {', '.join(_NETWORK_TYPES)}"
+    if not isinstance(document.get("metadata", {}), dict):
+        return "its 'metadata' is not an object"
+    odd = [part for part in _PARTS if not isinstance(document.get(part, []), list)]
+    return f"its {odd[0]!r} is not a list" if odd else None
+
+
+def _fields(records: list[Any], needed: set[str], allowed: set[str]) -> tuple[Fields, bool]:
+    """The fields, and whether all records are valid as far as can be seen without a loop in Python."""
+    objects = all(issubclass(type_, dict) for type_ in set(map(type, records)))
+    if not objects or not (present := needed.union(*records)) <= allowed:
+        return {}, False
+    fields, valid = {}, True
+    for name in present:
+        values = list(map(dict.get, records, repeat(name), repeat(...)))
+        types = set(map(type, values))
+        valid = (
+            valid and types <= _USUAL[name] and (name != "direction" or set(values) <= {"head", "tail", ...})
+        )
+        fields[name] = (
+            [None if value is ... else value for value in values] if EllipsisType in types else values
+        )
+    return fields, valid
+
+
+def _record_fault(record: Any, needed: set[str], allowed: set[str]) -> str | None:
+    if not isinstance(record, dict):
+        return "is not an object"
+    if not needed <= record.keys() <= allowed:
+        unknown = record.keys() - allowed
+        return (
+            f"has the unknown field {min(unknown)!r}"
+            if unknown
+            else f"has no {min(needed - record.keys())!r}"
+        )
+    for name in needed:
+        value = record[name]
+        if type(value) not in (str, int) and not (type(value) is float and value.is_integer()):
+            return f"has the {name} {value!r}, which is neither text nor a whole number"
+    if type(record.get("weight", 1)) not in (int, float):
+        return f"has the weight {record['weight']!r}, which is not a number"
+    if record.get("direction", "head") not in ("head", "tail"):
+        return f"has the direction {record['direction']!r}, which is neither head nor tail"
+    return None if isinstance(record.get("attrs", {}), dict) else "has 'attrs' that are not an object"
