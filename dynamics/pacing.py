@@ -18,14 +18,18 @@ TICK = 0.05
 class Pace:
     """Holds a session to `speed` units of its time a second, from session time `start` on."""
 
-    def __init__(self, speed: float | None) -> None:
+    def __init__(self, speed: float | None, start: float) -> None:
         if speed is not None and not speed > 0:
             raise InputError(f"The pace is {speed}; give the units of time for each second, above 0.")
         self.speed = speed or math.inf
         #: The longest that drawn events wait for the sinks, in seconds. Fuller batches are cheaper to write.
         self.linger = 0.2 if self.speed < math.inf else 1.0
-        self.start = 0.0
+        self.start = start
         self._began: float | None = None
+
+    def second(self, now: float) -> float:
+        """The session time that passes in a second of the wall clock. At full speed it is infinite."""
+        return self.speed if now >= self.start else math.inf
 
     def allow(self, now: float, wanted: float) -> float:
         """How far towards `wanted` the session may go from `now`. It sleeps for a tick at most."""
@@ -44,6 +48,8 @@ class Pace:
 class Stride:
     """How many events to ask a process for, so that even a slow law answers several times a second."""
 
+    LONGEST = 65_536
+
     def __init__(self) -> None:
         self.events = 256
 
@@ -52,7 +58,7 @@ class Stride:
         if seconds > 0.25:
             self.events = max(self.events // 2, 1)
         elif seconds < 0.05:
-            self.events = min(self.events * 2, 65_536)
+            self.events = min(self.events * 2, self.LONGEST)
 
 
 @contextmanager

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from typing import Any, TypeVar
-
-import simpy
 
 from dynamics import processes
 from dynamics.batches import Batch, Interleaver
 from dynamics.clocks import Clock
+from dynamics.driver import Driver
+from dynamics.environment import Environment
 from dynamics.monitors import Monitor
-from dynamics.pacing import Pace, Stride, on_interrupt
+from dynamics.pacing import on_interrupt
 from dynamics.processes import Arrivals, Evolution, Process, Replay, TieReplay
 from dynamics.sinks.memory import Memory, Queue
 from dynamics.sinks.sink import Sink
@@ -29,22 +28,6 @@ from netstore.seeds import settle_seed
 
 P = TypeVar("P", bound=Process)
 M = TypeVar("M", bound=Monitor)
-
-#: Batches start small, so that readers see something soon, and double up to the larger size.
-FIRST_BATCH, FULL_BATCH = 20_000, 160_000
-
-
-class _Environment(simpy.Environment):
-    """Brings every network up to the time of each SimPy event before that event happens."""
-
-    def __init__(self, reach: Callable[[float], None]) -> None:
-        super().__init__()
-        self._reach = reach
-
-    def step(self) -> None:
-        if self.peek() < math.inf:
-            self._reach(self.peek())
-        super().step()
 
 
 class Session:
@@ -67,20 +50,13 @@ class Session:
         self, name: str = "session", *, seed: int | None = None, start: Origin | None = None
     ) -> None:
         self.name, self.seed, self.start = name, settle_seed(seed), start
-        self.env: simpy.Environment = _Environment(self._reach)
-        self.processes: dict[str, Process] = {}
+        self.env = Environment()
+        self.processes = self.env.networks
         self.monitors: list[Monitor] = []
-        #: Where the present or latest run ends.
-        self.until = math.inf
-        self.state = "stopped"
         self._memory = Memory()
-        self._sinks: Sequence[Sink] = [self._memory]
+        #: The present or latest run.
+        self.driver = Driver(self.env, [self._memory])
         self._planned: dict[str, list[tuple[float, dict[str, Any]]]] = {}
-        self._strides: dict[str, Stride] = {}
-        self._pace = Pace(None)
-        self._stopping = False
-        self._held = math.inf
-        self._began, self._seconds, self._events_before = 0.0, 0.0, 0
 
     def arrivals(
         self,
@@ -129,7 +105,7 @@ class Session:
     def _setting(self, network: str) -> processes.Setting:
         if network in self.processes:
             raise InputError(f"Two processes make the network {network!r}. Give each its own name.")
-        if self.started:
+        if self.env.started:
             raise InputError(
                 f"The session has begun, so {network!r} cannot join it. Add it first, at rate 0."
             )
@@ -137,7 +113,6 @@ class Session:
 
     def _add(self, process: P) -> P:
         self.processes[process.network] = process
-        self._strides[process.network] = Stride()
         return process
 
     def monitor(self, monitor: M) -> M:
@@ -162,31 +137,18 @@ class Session:
         except InputError as error:
             raise refused(error) from None
 
-        def apply(_: simpy.Event) -> None:
+        def apply() -> None:
             try:
                 process.change(**values)
             except InputError as error:
                 raise refused(error) from None
 
         self._planned[network] = planned
-        self._at(moment, apply)
-
-    def _at(self, moment: float, action: Callable[[simpy.Event], None]) -> None:
-        self.env.timeout(moment - self.env.now).callbacks.append(action)
-
-    def already_held(self, moment: float) -> None:
-        """A sink holds a network up to this time: end a batch there, and apply no pace before it."""
-        self._held = min(self._held, moment)
-
-        def caught_up(_: simpy.Event) -> None:
-            self._flush()
-            self._start_stopwatch()
-
-        self._at(moment, caught_up)
+        self.env.call_at(moment, apply)
 
     def stop(self) -> None:
         """End the run at the next chance, with everything drawn so far written."""
-        self._stopping = True
+        self.driver.stopping = True
 
     def run(
         self,
@@ -227,44 +189,55 @@ class Session:
             yield from interleaver.add(batch, batch.to_frame().to_dicts())
         yield from interleaver.release()
 
+    def _drive(
+        self, until: Span | None, sinks: Sequence[Sink], pace: float | None, batch_size: int | None
+    ) -> Generator[None, None, None]:
+        if not self.processes:
+            raise InputError("The session has no processes. Add one with arrivals, evolve or replay.")
+        if self.state == "running":
+            raise InputError(f"The session {self.name!r} is already running.")
+        self.driver = Driver(self.env, sinks, until, pace, batch_size)
+        try:
+            yield from self.driver.drive(self)
+        finally:
+            # Only the session's own memory goes on taking events between runs.
+            if any(sink is not self._memory for sink in sinks):
+                self.driver.sinks = ()
+
     def network(self, name: str) -> Interactions | History:
         """A network as it stands, in a session that has run with no sinks but memory."""
         process = choose(self.processes, name, "network")
-        self._flush()
+        self.driver.flush()
         return self._memory.joined(process)
-
-    @property
-    def started(self) -> bool:
-        """Whether any process has run."""
-        return any(process.now >= 0 for process in self.processes.values())
 
     @property
     def now(self) -> float:
         """The time that every process has reached."""
-        everyone = self.processes.values()
-        going = [process.now for process in everyone if not process.exhausted]
-        reached = min(going) if going else max([self.env.now, *(process.now for process in everyone)])
-        return float(max(reached if reached < math.inf else self.env.now, 0.0))
+        return self.env.reached
 
     @property
-    def second(self) -> float:
-        """The session time that passes in a second of the wall clock. At full speed it is infinite."""
-        return self._pace.speed if self.env.now >= self._pace.start else math.inf
+    def until(self) -> float:
+        """Where the present or latest run ends."""
+        return self.driver.until
+
+    @property
+    def state(self) -> str:
+        """How the present or latest run stands, as in `SessionStatus.status`."""
+        return self.driver.state
 
     def status(self) -> SessionStatus:
         """How far the session has come, with the monitors' latest readings."""
-        events = sum(process.events for process in self.processes.values())
-        seconds = time.perf_counter() - self._began if self.state == "running" else self._seconds
+        seconds, events_per_second = self.driver.timing()
         late = [at for planned in self._planned.values() for at, _ in planned if at >= self.until]
         return SessionStatus(
             name=self.name,
             status=self.state,
-            events=events,
+            events=self.env.drawn,
             time=self.now,
             until=None if self.until == math.inf else self.until,
             seed=self.seed,
             seconds=seconds,
-            events_per_second=(events - self._events_before) / seconds if seconds else 0.0,
+            events_per_second=events_per_second,
             networks=tuple(map(self.network_status, self.processes.values())),
             notes=tuple(
                 f"The change at time {figure(at)} is not before the end, so it has no effect." for at in late
@@ -284,108 +257,3 @@ class Session:
             readings={name: value for monitor in monitors for name, value in monitor.latest.items()},
             traces={monitor.headline: monitor.trace() for monitor in monitors if monitor.headline},
         )
-
-    def _drive(
-        self, until: Span | None, sinks: Sequence[Sink], pace: float | None, batch_size: int | None
-    ) -> Generator[None, None, None]:
-        """Open the sinks, run, and close them whatever happens. It pauses after each delivery."""
-        self._prepare(until, batch_size)
-        self._pace = Pace(pace)
-        with ExitStack() as stack:
-            self.state = "failed"
-            for sink in sinks:
-                sink.open(self)
-                stack.callback(sink.close)
-            self._sinks, self.state = sinks, "running"
-            self._pace.start = self.now if self._held == math.inf else max(self._held, self.now)
-            try:
-                for process in () if self.started else self.processes.values():
-                    self._deliver(process.opening())
-                yield from self._advance(batch_size)
-                outcome = "finished" if self._over() else "stopped"
-                for monitor in self.monitors:
-                    monitor.record()
-                self._flush()
-                self.state = outcome
-            except (GeneratorExit, KeyboardInterrupt):
-                self.state = "stopped"
-                raise
-            except Exception:
-                self.state = "failed"
-                self._flush()
-                raise
-            finally:
-                self._seconds = time.perf_counter() - self._began
-                self._sinks = [] if any(sink is not self._memory for sink in sinks) else sinks
-        yield
-
-    def _prepare(self, until: Span | None, batch_size: int | None) -> None:
-        if not self.processes:
-            raise InputError("The session has no processes. Add one with arrivals, evolve or replay.")
-        if self.state == "running":
-            raise InputError(f"The session {self.name!r} is already running.")
-        if batch_size is not None and batch_size < 1:
-            raise InputError(f"The batch size is {batch_size}; it must be at least 1.")
-        end = math.inf if until is None else span(until, "The end of the run")
-        if end < self.now:
-            raise InputError(f"The run ends at {figure(end)}, and the time is already {figure(self.now)}.")
-        if end < math.inf:
-            self.env.timeout(end - self.env.now)
-            # SimPy adds the delay back, which may round.
-            end = self.env.now + (end - self.env.now)
-        self.until, self._stopping = end, False
-        self._start_stopwatch()
-
-    def _start_stopwatch(self) -> None:
-        self._began = time.perf_counter()
-        self._events_before = sum(process.events for process in self.processes.values())
-
-    def _advance(self, batch_size: int | None) -> Iterator[None]:
-        size, delivered = batch_size or FIRST_BATCH, time.monotonic()
-        while not self._stopping and not self._over():
-            wanted = min(self.env.peek(), self.until)
-            goal = self._pace.allow(self.now, wanted)
-            while (process := self._behind(goal)) and process.pending < size and not self._stopping:
-                self._draw(process, goal, size - process.pending)
-                if time.monotonic() - delivered > self._pace.linger:
-                    break
-            if goal == self.env.peek() < math.inf and not self._behind(goal) and not self._over():
-                self.env.step()
-            full = any(process.pending >= size for process in self.processes.values())
-            if full or time.monotonic() - delivered > self._pace.linger:
-                self._flush()
-                yield
-                size = batch_size or min(size * (1 + full), FULL_BATCH)
-                delivered = time.monotonic()
-
-    def _over(self) -> bool:
-        return not self._behind(self.until) and (self.until == math.inf or self.env.peek() > self.until)
-
-    def _behind(self, goal: float) -> Process | None:
-        """The process that lags most, if any has not reached the goal."""
-        going = [
-            process for process in self.processes.values() if process.now < goal and not process.exhausted
-        ]
-        return min(going, key=lambda process: process.now) if going else None
-
-    def _draw(self, process: Process, goal: float, room: int) -> None:
-        stride, began = self._strides[process.network], time.monotonic()
-        process.advance(float(goal), min(stride.events, room))
-        stride.took(time.monotonic() - began)
-
-    def _reach(self, moment: float) -> None:
-        while process := self._behind(moment):
-            self._draw(process, moment, FULL_BATCH)
-
-    def _flush(self) -> None:
-        for process in self.processes.values() if self._sinks else ():
-            if process.now >= 0:
-                self._deliver([process.collect()])
-
-    def _deliver(self, batches: Sequence[Batch]) -> None:
-        # A sink that raises is not written to again, and neither are the others, which may now have a gap.
-        sinks, self._sinks = self._sinks, ()
-        for batch in batches:
-            for sink in sinks:
-                sink.write(batch)
-        self._sinks = sinks

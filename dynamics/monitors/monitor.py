@@ -61,7 +61,8 @@ class Monitor(ABC, Generic[P]):
 
     def _wake(self, session: Session) -> Generator[simpy.Event, None, None]:
         while not self.process.exhausted:
-            longest = min(session.until / self.looks or math.inf, session.second if self.live else math.inf)
+            second = session.driver.pace.second(session.env.now) if self.live else math.inf
+            longest = min(session.until / self.looks or math.inf, second)
             yield session.env.timeout(self.every or min(max(self.growth * session.env.now, 1.0), longest))
             self.record()
 

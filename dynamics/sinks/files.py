@@ -48,7 +48,7 @@ class FileSink(Sink):
 
     def close(self) -> None:
         # A run that never began, as when another sink refused it, leaves older files as they are.
-        if not self.session.started:
+        if not self.session.env.started:
             return
         with ExitStack() as stack:
             for file in self._files.values():

@@ -31,5 +31,5 @@ class Sink(ABC):
 
 def require_unstarted(session: Session, what: str) -> None:
     """Refuse a sink that holds whole networks to a session whose first events have gone elsewhere."""
-    if session.started:
+    if session.env.started:
         raise InputError(f"{what} takes a session from its start, and {session.name!r} has already run.")

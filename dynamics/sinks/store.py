@@ -148,7 +148,7 @@ class _Network:
             )
         self.record |= {name: fresh[name] for name in ("status", "until", "scenario")}
         self.writer.note(self.record)
-        session.already_held(reached)
+        session.driver.already_held(reached)
 
     def is_new(self, batch: Batch) -> bool:
         """Add a batch to the checksums, and say whether it lies past what is stored."""
