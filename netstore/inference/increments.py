@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import polars as pl
 
+from netstore.errors import InputError
 from netstore.inference.relabelling import Panel, Shuffle, earlier_equals
 from netstore.models.contract import require
 from netstore.models.dynamic.transitions import Tally, evenly_spaced
@@ -30,28 +33,44 @@ def _within(blocks: str | None) -> str:
     return "" if blocks is None else f" within {blocks}"
 
 
-def _state_effect(shuffle: Shuffle) -> np.ndarray:
+class _StateEffect:
     """Mantel and Haenszel's z for flips on present ties, by step and cell, in each rebuilt history."""
-    panel, count = shuffle.panel, len(shuffle.order)
-    changes, cells, waves = panel.transitions, panel.cells, panel.transitions.steps + 1
-    source, target = key_pairs(changes.first)
-    first = np.tile((source.astype(np.int64) * panel.size + target) * waves, (count, 1))
-    later = shuffle.pairs(slice(None)) * waves + shuffle.order[:, changes.step] + 1
-    pair, wave = np.divmod(np.sort(np.hstack([first, later])), waves)
-    cell = cells.of_pairs(*np.divmod(pair.ravel(), panel.size)).reshape(pair.shape)
-    # A pair's entries alternate: it forms, dissolves, forms again.
-    place = ((np.arange(count)[:, None] * waves + wave) * len(cells.pairs) + cell) * 2 + earlier_equals(
-        pair
-    ) % 2
-    tally = np.bincount(place.ravel(), minlength=count * waves * len(cells.pairs) * 2).reshape(
-        count, waves, -1, 2
-    )
-    pairs = np.maximum(cells.pairs, 1)
-    density = (tally[..., 0] - tally[..., 1]).cumsum(axis=1)[:, :-1] / pairs
-    flips, dissolved = tally[:, 1:].sum(axis=3), tally[:, 1:, :, 1]
-    variance = (flips * density * (1 - density) * (pairs - flips) / np.maximum(pairs - 1, 1)).sum(axis=(1, 2))
-    excess = (dissolved - flips * density).sum(axis=(1, 2))
-    return np.divide(excess, np.sqrt(variance), out=np.zeros(count), where=variance > 0).round(9)
+
+    def __init__(self, panel: Panel) -> None:
+        changes, cells = panel.transitions, panel.cells
+        self.panel, self.shape = panel, (changes.steps + 1, len(cells.pairs))
+        # An entry is one number: a pair, and in these low bits its wave and its cell.
+        self.bits = math.prod(self.shape).bit_length()
+        if panel.size**2 << self.bits >= 2**63:
+            raise InputError(f"{panel.size:,} vertices in {len(cells.labels)} blocks are too many to test.")
+        source, target = key_pairs(changes.first)
+        self.first = (source * np.int64(panel.size) + target) << self.bits | cells.of_pairs(source, target)
+        self.cell, self.sizes = cells.of_pairs(*key_pairs(changes.keys)), np.diff(changes.offsets)
+
+    def _tally(self, shuffle: Shuffle) -> np.ndarray:
+        """The ties that form and that dissolve: (replicates, waves, cells, 2). The first wave's all form."""
+        count, places = len(shuffle.order), math.prod(self.shape)
+        later = shuffle.pairs(self.panel.ends) << self.bits
+        later += np.repeat((shuffle.order + 1) * self.shape[1], self.sizes, axis=1)
+        later += self.cell
+        entries = np.hstack([np.tile(self.first, (count, 1)), later])
+        entries.sort()
+        # A pair's entries alternate: it forms, dissolves, forms again.
+        dissolves = earlier_equals(entries >> self.bits) & 1
+        entries &= 2**self.bits - 1
+        entries += np.arange(count)[:, None] * places
+        entries *= 2
+        entries += dissolves
+        return np.bincount(entries.ravel(), minlength=2 * count * places).reshape(count, *self.shape, 2)
+
+    def __call__(self, shuffle: Shuffle) -> np.ndarray:
+        formed, dissolved = np.moveaxis(self._tally(shuffle), 3, 0)
+        pairs = np.maximum(self.panel.cells.pairs, 1)
+        density = (formed - dissolved).cumsum(axis=1)[:, :-1] / pairs
+        flips = (formed + dissolved)[:, 1:]
+        spread = flips * density * (1 - density) * (pairs - flips) / np.maximum(pairs - 1, 1)
+        variance, excess = spread.sum(axis=(1, 2)), (dissolved[:, 1:] - flips * density).sum(axis=(1, 2))
+        return np.divide(excess, np.sqrt(variance), out=np.zeros(len(excess)), where=variance > 0).round(9)
 
 
 def levy_test(
@@ -74,12 +93,13 @@ def levy_test(
         return TestResult(
             "levy", None, "No tie changes between the waves, so there is nothing to test.", method
         )
-    values = panel.null(_state_effect, panel.relabelled, count, rng)
+    state_effect = _StateEffect(panel)
+    values = panel.null(state_effect, panel.relabelled, count, rng)
     p_value = sampled_p_value(abs(values[0]), np.abs(values[1:]))
     name, joint = "excess of flips on present ties (z)", f"Levy and exchangeable{_within(blocks)}"
     rows, alone = [(joint, name, values, p_value)], None
     if changes.steps >= LEAST_STEPS_TO_REORDER and evenly_spaced(changes.gaps):
-        ordered = panel.null(_state_effect, panel.reordered, count, rng)
+        ordered = panel.null(state_effect, panel.reordered, count, rng)
         alone = min(1.0, 2 * min(sampled_p_value(side * ordered[0], side * ordered[1:]) for side in (1, -1)))
         rows.append(("Levy", name, ordered, alone))
     tally = Tally.of(changes, panel.cells)
@@ -117,23 +137,22 @@ class _Recurrence:
 
     def __init__(self, panel: Panel, *, formations: bool) -> None:
         changes, self.formations = panel.transitions, formations
-        self.chosen = changes.formed if formations else slice(None)
-        self.counts = _at_vertices(panel, self.chosen)
+        chosen = changes.formed if formations else slice(None)
+        self.ends, self.counts = panel.ends[:, chosen], _at_vertices(panel, chosen)
         self.expected_repeats = 0.0
         if formations:
             tally = Tally.of(changes, panel.cells)
             chance = tally.formed / np.maximum(tally.absent, 1)
             self.counts -= _expected_formations(panel, chance)
             self.expected_repeats = _expected_repeats(panel, chance)
+        self.squares = (self.counts**2).sum()
 
     def __call__(self, shuffle: Shuffle) -> np.ndarray:
         count, _, size = shuffle.labels.shape
         place = (np.arange(count)[:, None, None] * size + shuffle.labels).ravel()
-        vertices = np.zeros(count)
-        for counts in self.counts:
-            totals = np.bincount(place, np.tile(counts.ravel(), count)).reshape(count, size)
-            vertices += ((totals**2).sum(axis=1) - (counts**2).sum()) / 2
-        repeats = earlier_equals(np.sort(shuffle.pairs(self.chosen))).sum(axis=1)
+        totals = np.array([np.bincount(place, np.tile(side.ravel(), count)) for side in self.counts])
+        vertices = ((totals.reshape(-1, count, size) ** 2).sum(axis=(0, 2)) - self.squares) / 2
+        repeats = earlier_equals(np.sort(shuffle.pairs(self.ends))).sum(axis=1)
         return np.column_stack([vertices.round(6), repeats])
 
     def values(self, panel: Panel, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -149,19 +168,11 @@ class _Recurrence:
         return values
 
 
-def _sides(panel: Panel, keys: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Each end of some pairs, and which count it adds to: sent and received are kept apart."""
-    source, target = key_pairs(keys)
-    return [(0, source), (int(panel.cells.directed), target)]
-
-
 def _at_vertices(panel: Panel, chosen: np.ndarray | slice, weights: np.ndarray | None = None) -> np.ndarray:
-    """The chosen changes at each vertex in each step: (sides, steps, vertices)."""
-    changes = panel.transitions
-    counts = np.zeros((1 + panel.cells.directed, changes.steps * panel.size))
-    for side, end in _sides(panel, changes.keys[chosen]):
-        counts[side] += np.bincount(changes.step[chosen] * panel.size + end, weights, counts.shape[1])
-    return counts.reshape(len(counts), changes.steps, panel.size)
+    """The chosen changes at each vertex in each step: (sides, steps, vertices), two if directed."""
+    steps, ends = panel.transitions.steps, panel.ends[:, chosen]
+    counts = np.array([np.bincount(end, weights, steps * panel.size) for end in ends], float)
+    return (counts if panel.cells.directed else counts.sum(axis=0)).reshape(-1, steps, panel.size)
 
 
 def _expected_formations(panel: Panel, chance: np.ndarray) -> np.ndarray:
@@ -177,7 +188,7 @@ def _expected_formations(panel: Panel, chance: np.ndarray) -> np.ndarray:
     for one in np.flatnonzero(chance.any(axis=0)):
         net = _at_vertices(panel, cell == one, np.where(changes.formed[cell == one], 1.0, -1.0))
         ties = net.cumsum(axis=1) - net
-        for side, end in _sides(panel, changes.first[first == one]):
+        for side, end in zip((0, -1), key_pairs(changes.first[first == one]), strict=True):
             ties[side] += np.bincount(end, minlength=panel.size)
         expected -= ties * chance[:, one, None]
     return expected

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from netstore.models.dynamic.transitions import Cells, Transitions
 from netstore.networks import History
-from netstore.networks.columns import key_pairs, pair_keys, seconds
+from netstore.networks.columns import key_pairs, seconds
 from netstore.results import checked_replicates
 
 #: One replicate handles about this many vertices and changes. A longer history is cut short.
@@ -62,6 +63,11 @@ class Panel:
         changes = self.transitions
         return changes.steps * max(self.size, len(self.cells.pairs)) + len(changes.keys) + len(changes.first)
 
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """Both ends of each change, as places in a table of steps by vertices."""
+        return np.stack(key_pairs(self.transitions.keys)) + self.transitions.step * self.size
+
     def replicates(self, asked: int | None) -> int:
         """The number asked for, or as many from 99 to 999 as are quick."""
         if asked is None:
@@ -71,12 +77,12 @@ class Panel:
     def unshuffled(self) -> Shuffle:
         """The observation, as a batch of one."""
         steps = np.arange(self.transitions.steps)
-        return Shuffle(self, np.broadcast_to(np.arange(self.size), (1, len(steps), self.size)), steps[None])
+        return Shuffle(self, np.tile(np.arange(self.size, dtype=np.int32), (1, len(steps), 1)), steps[None])
 
     def relabelled(self, count: int, rng: np.random.Generator) -> Shuffle:
         """Each step's vertices under their own uniform permutation within blocks."""
         steps = self.transitions.steps
-        labels = np.empty((count, steps, self.size), np.int64)
+        labels = np.empty((count, steps, self.size), np.int32)
         for block in range(len(self.cells.labels)):
             members = np.flatnonzero(self.cells.block == block)
             labels[..., members] = rng.permuted(np.tile(members, (count, steps, 1)), axis=2)
@@ -106,12 +112,13 @@ class Shuffle(NamedTuple):
     labels: np.ndarray
     order: np.ndarray
 
-    def pairs(self, chosen: np.ndarray | slice) -> np.ndarray:
-        """Some changes' relabelled pairs as `source * size + target`, in a row for each replicate."""
-        changes, size = self.panel.transitions, self.panel.size
-        ends = (self.labels[:, changes.step[chosen], end] for end in key_pairs(changes.keys[chosen]))
-        source, target = key_pairs(pair_keys(next(ends), next(ends), self.panel.cells.directed))
-        return source.astype(np.int64) * size + target
+    def pairs(self, ends: np.ndarray) -> np.ndarray:
+        """Some of the panel's `ends`, relabelled, as `source * size + target` in a row for each replicate."""
+        labels = self.labels.reshape(len(self.labels), -1)
+        source, target = (labels.take(end, axis=1) for end in ends)
+        if not self.panel.cells.directed:
+            source, target = np.minimum(source, target), np.maximum(source, target)
+        return source * np.int64(self.panel.size) + target
 
 
 Statistic: TypeAlias = Callable[[Shuffle], np.ndarray]
@@ -120,6 +127,7 @@ Shuffler: TypeAlias = Callable[[int, np.random.Generator], Shuffle]
 
 def earlier_equals(ordered: np.ndarray) -> np.ndarray:
     """For values sorted along the last axis, how many equal ones come before each."""
-    places = np.arange(ordered.shape[-1])
-    starts = np.where(np.diff(ordered, prepend=-1) != 0, places, 0)
+    places = np.arange(ordered.shape[-1], dtype=np.int32)
+    starts = np.zeros(ordered.shape, np.int32)
+    np.multiply(ordered[..., 1:] != ordered[..., :-1], places[1:], out=starts[..., 1:])
     return places - np.maximum.accumulate(starts, axis=-1)
