@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +12,11 @@ import numpy as np
 from netstore.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
+from netstore.models.dynamic.breaks import Breaks, Length
 from netstore.models.dynamic.transitions import Cells, Exposure, Tally, Transitions, evenly_spaced
 from netstore.networks import History
 from netstore.networks.columns import INSTANT, seconds
-from netstore.results import Estimate, counted, figure
+from netstore.results import EVIDENCE, Estimate, counted, figure
 from netstore.stats.intervals import log_odds, poisson_rate, proportion
 
 if TYPE_CHECKING:
@@ -30,12 +31,14 @@ class DynamicFit(Fit):
     transitions: int | None
     changes: int
     time_unit: float
+    #: The notes that a session quotes, in place of a long table of parameters.
+    gist: str = field(default="", repr=False, metadata=EVIDENCE)
 
 
 class Observed:
-    """A history, counted as even steps, uneven snapshots or an unbroken record."""
+    """A history, counted as even steps, uneven snapshots or an unbroken record, less any long `breaks`."""
 
-    def __init__(self, history: History, blocks: Any, continuous: bool | None) -> None:
+    def __init__(self, history: History, blocks: Any, continuous: bool | None, breaks: Length | None) -> None:
         if len(history.times) < 2 or history.size < 2:
             raise InputError(
                 f"A fit needs two or more vertices and times of observation; this has {history.size:,} "
@@ -51,11 +54,28 @@ class Observed:
         uneven = history.continuous or not evenly_spaced(self.gaps)
         self.continuous = uneven if continuous is None else continuous
         self.transitions = None if history.continuous else Transitions.of(history)
-        self.counts = (
-            Exposure.of(history, self.cells)
-            if self.transitions is None
-            else Tally.of(self.transitions, self.cells)
-        )
+        self._breaks = None if breaks is None else Breaks.of(history).lasting(breaks)
+        #: The numbers of the steps that are counted.
+        self.steps = np.arange(len(self.gaps))
+        self.counts: Exposure | Tally
+        if self.transitions is None:
+            self.counts = Exposure.of(history, self.cells)
+            if self._breaks:
+                self.counts = self._breaks.taken_from(self.counts, self.cells.pairs)
+        else:
+            self.counts = Tally.of(self.transitions, self.cells)
+            if self._breaks:
+                self.steps = np.flatnonzero(~self._breaks.steps(self.counts))
+                self.counts = self.counts.take(self.steps)
+        if not (self.counts.absent.any() or self.counts.present.any()):
+            raise InputError("The history has no ties, so without its breaks there is nothing to fit.")
+
+    @property
+    def unit_name(self) -> str:
+        """What the fitted law's time counts."""
+        if not self.continuous:
+            return "steps"
+        return "seconds" if self.history.times.dtype == INSTANT else "units of time"
 
     def by_cell(self, fitted: Callable[[int], dict[str, Estimate]]) -> dict[int, dict[str, Estimate]]:
         """The estimates of each cell that has pairs."""
@@ -93,7 +113,7 @@ class Observed:
             "unit": "vertex",
             "size": self.history.size,
             "level": level,
-            "transitions": None if self.transitions is None else len(self.gaps),
+            "transitions": None if self.transitions is None else len(self.steps),
             "changes": int(self.counts.formed.sum() + self.counts.dissolved.sum()),
             "time_unit": 1.0 if self.continuous else float(self.gaps.mean()),
         }
@@ -103,7 +123,13 @@ class Observed:
         if self.transitions is None:
             return "exact maximum likelihood on an unbroken record"
         exact = "" if self.continuous else "exact "
-        return f"{exact}maximum likelihood over {counted(len(self.gaps), 'transition')}"
+        return f"{exact}maximum likelihood over {counted(len(self.steps), 'transition')}"
+
+    def note_on_breaks(self) -> str | None:
+        """What was left out, or perhaps should be."""
+        if self._breaks:
+            return self._breaks.left_out()
+        return Breaks.of(self.history).warning(self.counts.formed.sum())
 
     def cautions(self, parameters: dict[str, Estimate]) -> Iterable[str]:
         """Where the data say that the estimates or their intervals need care."""
@@ -112,12 +138,9 @@ class Observed:
             yield f"Rates are for one pair, per {unit}."
         elif not evenly_spaced(self.gaps):
             yield "The waves are unevenly spaced, and each gap was taken as one step."
-        for word, names in {
-            "infinite": [
-                k for k, e in parameters.items() if e.estimate is not None and math.isinf(e.estimate)
-            ],
-            "not determined by these data": [k for k, e in parameters.items() if e.estimate is None],
-        }.items():
+        infinite = [name for name, each in parameters.items() if each.estimate in (math.inf, -math.inf)]
+        unknown = [name for name, each in parameters.items() if each.estimate is None]
+        for word, names in (("infinite", infinite), ("not determined by these data", unknown)):
             if names:
                 more = f" and {len(names) - 6} more" if len(names) > 6 else ""
                 yield f"Estimates that are {word}: {', '.join(names[:6])}{more}."
@@ -137,17 +160,19 @@ class Observed:
 
 def _overdispersion(tally: Tally) -> float | None:
     """Pearson's ratio for each step's totals, where it is both large and beyond chance (p below 0.001)."""
-    statistic, freedom = 0.0, 0
+    statistic, freedom, noise = 0.0, 0, 0.0
     for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present)):
         chance = changed.sum(axis=0) / np.maximum(risk.sum(axis=0), 1)
         variance = risk @ (chance * (1 - chance))
-        kept = variance >= 5
+        kept = variance >= 1
         statistic += ((changed.sum(axis=1) - risk @ chance)[kept] ** 2 / variance[kept]).sum()
         freedom += max(int(kept.sum()) - 1, 0)
+        # A term varies more than a chi-square's where few changes are expected.
+        noise += (1 / variance[kept]).sum()
     if not freedom:
         return None
     # Wilson and Hilferty's normal approximation to the cube root of chi-square.
-    spread = 2 / (9 * freedom)
+    spread = (2 + noise / freedom) / (9 * freedom)
     ratio = float(statistic / freedom)
     return ratio if ratio > 1.5 and (ratio ** (1 / 3) - 1 + spread) / math.sqrt(spread) > 3.09 else None
 
@@ -174,11 +199,31 @@ def _rewiring_cell(data: Observed, cell: int, level: float) -> dict[str, Estimat
     }
 
 
+def _gist(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> str:
+    """How long ties last and the density that they tend to, within and between blocks if there are any."""
+    speed, pairs = form + dissolve, data.cells.pairs
+    ties = pairs * np.divide(form, speed, out=np.zeros(len(form)), where=speed > 0)
+    within = np.eye(len(data.cells.labels), dtype=bool).ravel()
+    parts = {"Within blocks a": within, "Between blocks a": ~within} if len(form) > 1 else {"A": within}
+    sentences = []
+    for opening, cells in parts.items():
+        if (ending := ties[cells] @ dissolve[cells]) > 0:
+            lasts = f"{figure(ties[cells].sum() / ending)} {data.unit_name}"
+            density = figure(ties[cells].sum() / pairs[cells].sum())
+            sentences.append(f"{opening} tie lasts {lasts} on average, and the density tends to {density}.")
+    return " ".join(sentences)
+
+
 def fit_rewiring(
-    law: type[Rewiring], history: History, blocks: Any, continuous: bool | None, level: float
+    law: type[Rewiring],
+    history: History,
+    blocks: Any,
+    continuous: bool | None,
+    breaks: Length | None,
+    level: float,
 ) -> Fit:
     """See `Rewiring.estimate`."""
-    data = Observed(history, blocks, continuous)
+    data = Observed(history, blocks, continuous, breaks)
     found = data.by_cell(lambda cell: _rewiring_cell(data, cell, level))
     scale = "rate" if data.continuous else "probability"
     form = data.values(found, f"form_{scale}", data.counts.absent)
@@ -186,13 +231,11 @@ def fit_rewiring(
     parameters = data.named(found)
     notes = [] if data.continuous else ["form and persist are the log-odds for one step."]
     model = log_likelihood = None
+    gist = [data.note_on_breaks()]
     if form is not None and dissolve is not None:
         model = law(data.cells.table(form), data.cells.table(dissolve), **data.law_parameters())
         log_likelihood = data.counts.log_likelihood(form, dissolve, data.continuous)
-        if len(form) == 1 and dissolve[0] > 0:
-            lasts = f"{figure(1 / dissolve[0])} {'units of time' if data.continuous else 'steps'}"
-            density = figure(form[0] / (form[0] + dissolve[0]))
-            notes.append(f"A tie lasts {lasts} on average, and the density tends to {density}.")
+        gist.insert(0, _gist(data, form, dissolve))
     elif data.continuous and any(each.estimate == math.inf for each in parameters.values()):
         notes.append(snapshots.FORGETFUL)
     return DynamicFit(
@@ -200,7 +243,8 @@ def fit_rewiring(
         method=data.method(),
         parameters=parameters,
         log_likelihood=log_likelihood,
-        notes=(*notes, *data.cautions(parameters)),
+        notes=(*notes, *filter(None, gist), *data.cautions(parameters)),
         model=model,
+        gist=" ".join(filter(None, gist)),
         **data.fields(level),
     )

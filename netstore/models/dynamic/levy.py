@@ -10,6 +10,7 @@ import numpy as np
 from netstore.errors import InputError
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import graph_keys, graph_law
+from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.engine import Jump
 from netstore.models.dynamic.pairwise import PairwiseLaw
 from netstore.models.parameters import POSITIVE, PROBABILITY, parameter
@@ -99,6 +100,7 @@ class Levy(PairwiseLaw):
         increment: str | None = None,
         blocks: str | int | None = None,
         continuous: bool | None = None,
+        breaks: Length | None = None,
         level: float = 0.95,
         seed: int | None = None,
         **options: Any,
@@ -107,7 +109,8 @@ class Levy(PairwiseLaw):
 
         `increment` chooses the fitted law's increments: "empirical" (eq. 11.19), "exchangeable" (eq. 11.20),
         or the name of a graph model, which is fitted to each increment with the remaining options.
+        `continuous` and `breaks` are as for `Rewiring`.
         """
         from netstore.models.dynamic.levy_fit import fit_levy
 
-        return fit_levy(cls, network, increment, blocks, continuous, level, seed, options)
+        return fit_levy(cls, network, increment, blocks, continuous, breaks, level, seed, options)

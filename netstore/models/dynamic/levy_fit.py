@@ -12,6 +12,7 @@ import polars as pl
 from netstore.errors import FitError, InputError, NetstoreError
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
+from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.empirical import IncrementLaw
 from netstore.models.dynamic.estimation import DynamicFit, Observed
 from netstore.models.dynamic.transitions import Exposure
@@ -46,6 +47,7 @@ def fit_levy(
     increment: str | None,
     blocks: Any,
     continuous: bool | None,
+    breaks: Length | None,
     level: float,
     seed: int | None,
     options: dict[str, Any],
@@ -55,9 +57,9 @@ def fit_levy(
     if options and not modelled:
         raise InputError(
             f"Fitting levy has no option {next(iter(options))!r}. It takes: increment, blocks, continuous, "
-            "level, seed, and the options of the increments' model."
+            "breaks, level, seed, and the options of the increments' model."
         )
-    data = Observed(history, None if modelled else blocks, continuous)
+    data = Observed(history, None if modelled else blocks, continuous, breaks)
     fit = _flips(law, data, level)
     if data.transitions is None or data.continuous:
         if increment is not None:
@@ -66,7 +68,7 @@ def fit_levy(
                 "To take each gap between waves as one step, set the option continuous=false."
             )
         return fit
-    increments = data.transitions.increments()
+    increments = data.transitions.increments(data.steps)
     seen = IncrementLaw(increments, history.vertices, history.directed)
     fit = replace(fit, law=seen, increments=seen.to_frame(_SHOWN))
     if increment is None:
@@ -95,7 +97,7 @@ def _flips(law: type[Levy], data: Observed, level: float) -> LevyFit:
 
     found = data.by_cell(lambda cell: {name: fitted(cell)})
     parameters, flip = data.named(found), data.values(found, name, risk)
-    notes = [snapshots.FORGETFUL] if flip is None else []
+    notes = list(filter(None, [snapshots.FORGETFUL if flip is None else None, data.note_on_breaks()]))
     if counts.absent.sum() and counts.present.sum():
         form, dissolve = (
             counts.formed.sum() / counts.absent.sum(),

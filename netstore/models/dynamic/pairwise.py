@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -31,6 +31,9 @@ class PairwiseLaw(RewiringLaw):
 
     In continuous time each vertex also jumps at `vertex_rate`, and the whole graph at `graph_rate`.
     """
+
+    #: The parameters that may be tables.
+    by_block: ClassVar[tuple[str, ...]] = ("form", "dissolve", "flip")
 
     directed: bool = False
     continuous: bool = False

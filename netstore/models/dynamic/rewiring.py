@@ -9,6 +9,7 @@ import numpy as np
 
 from netstore.errors import InputError
 from netstore.models.contract import Fit
+from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.engine import Jump, RewiringLaw, redrawn
 from netstore.models.dynamic.pairwise import PairwiseLaw
 from netstore.models.latent.pairs import block_pairs
@@ -97,13 +98,15 @@ class Rewiring(PairwiseLaw):
         *,
         blocks: str | None = None,
         continuous: bool | None = None,
+        breaks: Length | None = None,
         level: float = 0.95,
     ) -> Fit:
         """Maximum likelihood given the first wave, overall or for each pair of `blocks` (a vertex attribute).
 
         Evenly spaced waves give chances for one step: `form` and `persist` as log-odds, and the same as
         probabilities. Uneven waves and unbroken records give rates. `continuous` overrides that choice.
+        With `breaks`, stretches at least that long with no tie at all, such as nights, are left out.
         """
         from netstore.models.dynamic.estimation import fit_rewiring
 
-        return fit_rewiring(cls, network, blocks, continuous, level)
+        return fit_rewiring(cls, network, blocks, continuous, breaks, level)

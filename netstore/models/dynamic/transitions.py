@@ -19,6 +19,8 @@ from netstore.networks.columns import key_pairs, offsets_of, pair_keys, seconds
 MAX_BLOCKS = 100
 #: The most counts that a tally holds, one for each step and pair of blocks.
 MAX_COUNTS = 20_000_000
+#: The bits of a signed whole number, less one for whether a tie forms.
+_CODE_BITS = 62
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,30 @@ class Cells:
         return table if self.directed else np.triu(table) + np.triu(table, 1).T
 
 
+class _PairCodes:
+    """Each spell's pair as a number of few `bits`, in the order of the keys, with room for a step."""
+
+    def __init__(self, history: History, steps: int) -> None:
+        self._half = history.size.bit_length()
+        self.codes, self.bits = history.source.astype(np.int64) << self._half | history.target, 2 * self._half
+        self._distinct = None
+        if self.bits + steps.bit_length() > _CODE_BITS:
+            self._distinct, self.codes = np.unique(self.codes, return_inverse=True)
+            self.bits = len(self._distinct).bit_length()
+
+    def keys(self, codes: np.ndarray) -> np.ndarray:
+        """The pair keys that some codes stand for."""
+        codes = codes if self._distinct is None else self._distinct[codes]
+        return pair_keys(codes >> self._half, codes & 2**self._half - 1, directed=True)
+
+
+def _shared(ordered: np.ndarray) -> np.ndarray:
+    """Which of some sorted values equal a neighbour."""
+    same = np.zeros(len(ordered) + 1, bool)
+    same[1:-1] = ordered[1:] == ordered[:-1]
+    return same[1:] | same[:-1]
+
+
 @dataclass(frozen=True)
 class Transitions:
     """The ties of the first wave, and every later change in order of its step.
@@ -108,26 +134,28 @@ class Transitions:
     def of(cls, history: History, times: np.ndarray | None = None) -> Transitions:
         """The changes between a history's waves, or between other `times` (as `columns.seconds` gives)."""
         times = seconds(history.times) if times is None else times
-        keys = pair_keys(history.source, history.target, history.directed)
         begins = np.searchsorted(times, seconds(history.start))
         ends = np.searchsorted(times, seconds(history.end))
         seen = begins < ends
+        keys = pair_keys(history.source, history.target, directed=True)
         starting, ending = seen & (begins > 0), seen & (ends < len(times))
-        changes = pl.DataFrame(
-            {
-                "step": np.concatenate([begins[starting], ends[ending]]) - 1,
-                "key": np.concatenate([keys[starting], keys[ending]]),
-                "formed": np.repeat([True, False], [starting.sum(), ending.sum()]),
-            }
-        ).sort("step", "key")
-        step, changed, formed = (column.to_numpy() for column in changes)
-        # A spell that ends as the pair's next one begins is no change.
-        rejoined = np.zeros(len(step) + 1, bool)
-        rejoined[1:-1] = (step[1:] == step[:-1]) & (changed[1:] == changed[:-1])
-        real = ~(rejoined[1:] | rejoined[:-1])
-        return cls(
-            np.diff(times), np.sort(keys[seen & (begins == 0)]), step[real], changed[real], formed[real]
+        pairs = _PairCodes(history, len(times))
+        # Each change is one number, which sorts by step and then by pair.
+        changes = np.concatenate(
+            [
+                ((begins[starting] - 1) << pairs.bits | pairs.codes[starting]) << 1 | 1,
+                ((ends[ending] - 1) << pairs.bits | pairs.codes[ending]) << 1,
+            ]
         )
+        changes.sort()
+        formed = (changes.astype(np.uint8) & 1).view(bool)
+        changes >>= 1
+        # A spell that ends as the pair's next one begins is no change.
+        if (rejoined := _shared(changes)).any():
+            changes, formed = changes[~rejoined], formed[~rejoined]
+        step = changes >> pairs.bits
+        changes &= 2**pairs.bits - 1
+        return cls(np.diff(times), np.sort(keys[seen & (begins == 0)]), step, pairs.keys(changes), formed)
 
     @property
     def steps(self) -> int:
@@ -143,9 +171,11 @@ class Transitions:
         """The sorted pair keys of one wave."""
         return flipped(np.concatenate([self.first, self.keys[: self.offsets[number]]]))
 
-    def increments(self) -> list[np.ndarray]:
-        """The sorted pair keys of each step's increment (eq. 11.15)."""
-        return np.split(self.keys, self.offsets[1:-1]) if self.steps else []
+    def increments(self, steps: np.ndarray | None = None) -> list[np.ndarray]:
+        """The sorted pair keys of each step's increment (eq. 11.15), or of those of some `steps`."""
+        offsets = self.offsets.tolist()
+        chosen = range(self.steps) if steps is None else steps.tolist()
+        return [self.keys[offsets[step] : offsets[step + 1]] for step in chosen]
 
 
 def evenly_spaced(gaps: np.ndarray) -> bool:
@@ -178,19 +208,29 @@ class Tally:
                 f"{shape[0]:,} steps and {len(cells.labels)} blocks make more than {MAX_COUNTS:,} counts. "
                 "Use fewer blocks or wider waves."
             )
-        place = transitions.step * shape[1] + cells.of_pairs(*key_pairs(transitions.keys))
-        formed, dissolved = (
-            np.bincount(place[kind], minlength=shape[0] * shape[1]).reshape(shape)
-            for kind in (transitions.formed, ~transitions.formed)
-        )
+        place = transitions.step * shape[1]
+        if shape[1] > 1:
+            place += cells.of_pairs(*key_pairs(transitions.keys))
+        place *= 2
+        place += transitions.formed
+        counts = np.bincount(place, minlength=2 * shape[0] * shape[1]).reshape(*shape, 2)
+        dissolved, formed = counts[..., 0], counts[..., 1]
         net = formed - dissolved
         first = np.bincount(cells.of_pairs(*key_pairs(transitions.first)), minlength=shape[1])
         present = first + net.cumsum(axis=0) - net
         return cls(transitions.gaps, cells.pairs.astype(float) - present, present, formed, dissolved)
 
+    def take(self, steps: np.ndarray) -> Tally:
+        """The counts of some steps."""
+        return Tally(*(c[steps] for c in (self.gaps, self.absent, self.present, self.formed, self.dissolved)))
+
+    @cached_property
+    def _lengths(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self.gaps, return_inverse=True)
+
     def cell(self, cell: int) -> Tally:
         """One cell's counts, with steps of equal length added together."""
-        gaps, kind = np.unique(self.gaps, return_inverse=True)
+        gaps, kind = self._lengths
         counts = (self.absent, self.present, self.formed, self.dissolved)
         return Tally(gaps, *(np.bincount(kind, count[:, cell]) for count in counts))
 
@@ -228,13 +268,11 @@ class Exposure:
             rejoined = (np.diff(keys[order]) == 0) & (end[order[:-1]] == start[order[1:]])
             ends[order[:-1][rejoined]] = begins[order[1:][rejoined]] = False
             times = np.sort(np.concatenate([start[begins], end[ends]]))
-        shared = np.zeros(len(times) + 1, bool)
-        shared[1:-1] = times[1:] == times[:-1]
         present, formed, dissolved = (
             np.bincount(cell, each, len(cells.pairs)) for each in (lasted, begins, ends)
         )
         absent = np.maximum(cells.pairs * (last - first) - present, 0)
-        return cls(absent, present, formed, dissolved, int((shared[1:] | shared[:-1]).sum()))
+        return cls(absent, present, formed, dissolved, int(_shared(times).sum()))
 
     def log_likelihood(self, form: np.ndarray, dissolve: np.ndarray, rates: bool) -> float:
         """The log-density under independent pairs with these rates for each cell."""

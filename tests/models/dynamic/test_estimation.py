@@ -14,6 +14,7 @@ from netstore.errors import InputError
 from netstore.models import ErdosRenyi, Levy, Rewiring
 from netstore.models.dynamic.transitions import Transitions
 from netstore.networks import Graph, History, Vertices
+from netstore.results import figure
 from tests import strategies
 from tests.laws import assert_rate
 
@@ -183,3 +184,31 @@ def test_a_model_for_the_increments_recovers_its_parameter():
     history = Levy(increment=ErdosRenyi(p=0.07)).simulate(60, until=12, seed=1)
     found = Levy.fit(history, increment="erdos-renyi").parameters["p"]
     assert abs(found.estimate - 0.07) < 4 * found.se
+
+
+def test_changes_are_the_same_where_pairs_must_be_renumbered_to_be_sorted(monkeypatch):
+    history = Rewiring(0.1, 0.3, directed=True).simulate(20, initial="stationary", seed=1)
+    plain = Transitions.of(history)
+    monkeypatch.setattr("netstore.models.dynamic.transitions._CODE_BITS", 0)
+    renumbered = Transitions.of(history)
+    for column in ("first", "step", "keys", "formed"):
+        assert np.array_equal(getattr(plain, column), getattr(renumbered, column))
+
+
+def test_uneven_activity_is_seen_where_each_step_has_few_changes():
+    def cautioned(history):
+        return any("from step to step" in note for note in Rewiring.fit(history).notes)
+
+    quiet, busy = (Rewiring(form, 0.5).simulate(20, until=200, seed=1) for form in (0.002, 0.03))
+    assert cautioned(History.from_graphs(quiet.waves() + busy.waves()))
+    steady = [Rewiring(0.01, 0.5).simulate(20, until=30, seed=seed) for seed in range(100)]
+    assert_rate(list(map(cautioned, steady)), 0.001, side="greater")
+
+
+def test_a_fit_by_block_says_how_ties_differ_within_and_between():
+    fit = Rewiring.fit(Rewiring(FORM, 0.5).simulate(40, until=20, seed=1), blocks="block")
+    form, dissolve = fit.model.form[0, 1], fit.model.dissolve[0, 1]
+    lasts, density = figure(1 / dissolve), figure(form / (form + dissolve))
+    assert f"Between blocks a tie lasts {lasts} steps on average, and the density tends to {density}." in str(
+        fit
+    )
