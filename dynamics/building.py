@@ -17,8 +17,9 @@ from dynamics.session import Session
 from netstore import sources
 from netstore.errors import FitError, InputError, choose
 from netstore.models import MODELS, model_class
-from netstore.models.contract import Model
+from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import DynamicModel
+from netstore.models.dynamic.estimation import DynamicFit
 from netstore.networks import Interactions
 from netstore.results import figure
 
@@ -162,11 +163,7 @@ class _ProcessBuilder:
             raise FitError(
                 f"{law.name} has no fit to go on with for {self._network!r}. {' '.join(fit.notes)}"
             )
-        shown = [f"{name} {value}" for name, value in fit.parameters.items()]
-        more = f", and {len(shown) - 4} more" if len(shown) > 4 else ""
-        self._built.notes.append(
-            f"{self._network!r} starts from a fit of {law.name}: {', '.join(shown[:4])}{more}."
-        )
+        self._built.notes.append(f"{self._network!r} starts from a fit of {law.name}{_brief(fit)}")
         values = fit.model.changed(**self._parameters).to_dict()
         del values["model"]
         self._pinned |= {"fit": False, "parameters": values}
@@ -200,6 +197,15 @@ class _ProcessBuilder:
                 f"{where!r} had {rows:,} rows when the session began, and now has {network.rows:,}."
             )
         return network.take(np.arange(rows), vertices=network.vertices.take(np.arange(vertices)))
+
+
+def _brief(fit: Fit) -> str:
+    """The end of a sentence that says what was fitted."""
+    if isinstance(fit, DynamicFit) and fit.gist:
+        return f". {fit.gist}"
+    shown = [f"{name} {value}" for name, value in fit.parameters.items()]
+    more = f", and {len(shown) - 4} more" if len(shown) > 4 else ""
+    return f": {', '.join(shown[:4])}{more}."
 
 
 def _usual_monitors(process: Process) -> list[MonitorSpec]:

@@ -14,6 +14,7 @@ import polars as pl
 from dynamics.batches import Arrived, Roster
 from dynamics.clocks import Clock, Ticker, build_clock, take_ticks
 from dynamics.processes.process import Process
+from dynamics.processes.scaling import is_scaling, scaled
 from dynamics.timeline import Timeline
 from netstore.errors import InputError
 from netstore.models.contract import Model
@@ -33,6 +34,8 @@ class InteractionProcess(Process):
         self._timeline = timeline
         self._times: list[np.ndarray] = [np.empty(0)]
         self._degrees = np.zeros(0, np.int64)
+        #: The values at time 0, which a change may multiply.
+        self._first: dict[str, Any] = {"rate": ticker.clock.rate} if ticker else {}
 
     @property
     def clock(self) -> Clock | None:
@@ -127,7 +130,12 @@ class InteractionProcess(Process):
         del settings["kind"]
         return clock.changed(**settings)
 
+    def _absolute(self, values: dict[str, Any]) -> dict[str, Any]:
+        multiples = (name for name in values.keys() & self._first.keys() if is_scaling(values[name]))
+        return values | {name: scaled(name, values[name], self._first[name]) for name in multiples}
+
     def _change(self, values: dict[str, Any]) -> None:
+        values = self._absolute(values)
         clock = self._retimed(self.clock, values)
         if values:
             self._change_law(values)
@@ -137,7 +145,7 @@ class InteractionProcess(Process):
     def check(self, changes: Sequence[dict[str, Any]]) -> None:
         clock = self.clock
         parameters: dict[str, Any] = {}
-        for values in map(dict, changes):
+        for values in map(self._absolute, changes):
             clock = self._retimed(clock, values)
             parameters |= values
             if values:
@@ -167,6 +175,7 @@ class Arrivals(InteractionProcess):
     ) -> None:
         super().__init__(network, ticker, timeline, size)
         self.model = model
+        self._first = model.parameters | self._first
         self._stream = model.arrivals(rng, past)
         self._past, self._table = past, self._stream.vertex_table(past)
         self._roster = Roster(self._table)

@@ -59,7 +59,7 @@ class Process(ABC):
 
     def change(self, **values: Any) -> None:
         """Go on under other parameters. Events up to and including the present time keep the old ones."""
-        self._change(dict(values))
+        self._change(values)
         self.changes.append({"at": max(self.now, 0.0), **values})
 
     @abstractmethod

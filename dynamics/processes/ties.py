@@ -14,9 +14,11 @@ import polars as pl
 from dynamics.batches import Changed, Roster
 from dynamics.clocks import take_ticks
 from dynamics.processes.process import Process
+from dynamics.processes.scaling import is_scaling, scaled
 from dynamics.timeline import DistinctStamps, Timeline
 from netstore.errors import InputError
 from netstore.models.contract import Model
+from netstore.models.dynamic.pairwise import PairwiseLaw
 from netstore.models.dynamic.steps import NO_CHANGES
 from netstore.networks import Graph, History, Provenance, TieChanges
 
@@ -142,7 +144,8 @@ class Evolution(TieProcess):
         step: float | None = None,
         gap: float = 1.0,
     ) -> None:
-        self.model, self._stream = model, model.evolve(initial, rng)
+        self.model = self._first_model = model
+        self._stream = model.evolve(initial, rng)
         continuous = self._stream.continuous
         self.step = step if step is not None else 1.0 if continuous else gap
         if not 0 < self.step < math.inf:
@@ -191,14 +194,28 @@ class Evolution(TieProcess):
         return self._timeline.stamp(at), self._timeline.stamp(waves * self.step)
 
     def _change(self, values: dict[str, Any]) -> None:
-        model = self.model.changed(**values)
+        model = self._changed(self.model, values)
         self._stream.change(model)
         self.model = model
 
     def check(self, changes: Sequence[dict[str, Any]]) -> None:
         model = self.model
         for values in changes:
-            model = model.changed(**values)
+            model = self._changed(model, values)
+
+    def _changed(self, model: Model, values: dict[str, Any]) -> Model:
+        """A law under new values, of which some may be multiples of the first."""
+        first, now, absolute = self._first_model.parameters, model.parameters, dict(values)
+        for name in values.keys() & first.keys():
+            if not is_scaling(values[name]):
+                continue
+            if isinstance(model, PairwiseLaw) and name in model.by_block:
+                labels = model.cells(self.beginning.vertices).labels
+                table = scaled(name, values[name], first[name], now[name], labels)
+                absolute[name] = table if self.continuous else np.minimum(table, 1).tolist()
+            else:
+                absolute[name] = scaled(name, values[name], first[name])
+        return model.changed(**absolute)
 
 
 class TieReplay(TieProcess):

@@ -57,7 +57,7 @@ class FileSink(Sink):
 
 class _File:
     def __init__(self, path: str, process: Process) -> None:
-        self._appender, self._process = Appender(path), process
+        self._appender, self._process = Appender(path, like=process.beginning), process
         self._vertices = process.beginning.vertices
         self._observed = [process.beginning.times] if isinstance(process, TieProcess) else []
 
