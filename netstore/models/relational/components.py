@@ -14,6 +14,7 @@ from netstore.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.roster import CastStream, Roster
+from netstore.models.relational.shares import share_estimates, share_log_likelihood
 from netstore.models.relational.sized import SizedModel, SizedStream, follows_another
 from netstore.networks import Interactions
 from netstore.results import Estimate, counted
@@ -94,44 +95,32 @@ class Components(SizedModel):
             if network.directed and received.any()
             else {"weight": sent + received}
         )
-        names, weights = network.vertices.names.to_list(), []
+        weights, log_likelihood = [], 0.0
         parameters: dict[str, Estimate] = {}
-        for role, counts in roles.items():
-            total = counts.sum()
-            weights.append(
-                {names[v]: counts[v] / total for v in np.argsort(-counts, kind="stable") if counts[v]}
-            )
-            parameters |= {
-                f"{role}[{name}]": _share(share, total, level) for name, share in weights[-1].items()
-            }
-        model = cls(weights[0], weights[1] if len(weights) > 1 else None, **cls.shape_of(network))
+        for role, degrees in roles.items():
+            busiest = np.argsort(-degrees, kind="stable")[: np.count_nonzero(degrees)]
+            names, counts = network.vertices.names.gather(busiest).to_list(), degrees[busiest]
+            weights.append(dict(zip(names, (counts / counts.sum()).tolist(), strict=True)))
+            parameters |= share_estimates((f"{role}[{name}]" for name in names), counts, level)
+            log_likelihood += share_log_likelihood(counts)
+        seen = counted(np.count_nonzero(network.degrees), "vertex")
         return Fit(
             name=cls.name,
             unit=cls.unit,
             size=network.size,
             method="maximum likelihood",
             parameters=parameters,
-            log_likelihood=model.log_prob(network) - model.size_law.log_prob(network),
+            log_likelihood=log_likelihood,
             level=level,
-            notes=(
-                f"The fitted law has the {counted(model.shares.height, 'vertex')} seen, and no newcomers.",
-            ),
-            model=model,
+            notes=(f"The fitted law has the {seen} seen, and no newcomers.",),
+            model=cls(weights[0], weights[1] if len(weights) > 1 else None, **cls.shape_of(network)),
         )
-
-
-def _share(share: float, total: float, level: float) -> Estimate:
-    """A proportion with Wilson's interval."""
-    z = Estimate.wald(0, 1, level).high or 0.0
-    se, pull = np.sqrt(share * (1 - share) / total), z * z / total
-    centre, half = (share + pull / 2) / (1 + pull), np.hypot(z * se, pull / 2) / (1 + pull)
-    return Estimate(float(share), float(se), float(centre - half), float(min(centre + half, 1)))
 
 
 def _checked(weights: Any, name: str) -> dict[str, float]:
     if isinstance(weights, list | tuple | np.ndarray):
         weights = dict(enumerate(weights, 1))
-    if isinstance(weights, Mapping) and all(np.isscalar(weight) for weight in weights.values()):
+    if isinstance(weights, Mapping) and all(map(np.isscalar, weights.values())):
         NON_NEGATIVE.check(list(weights.values()), f"A weight in {name}")
         if any(weights.values()):
             return {str(vertex): float(weight) for vertex, weight in weights.items()}

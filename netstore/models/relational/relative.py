@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from netstore.models.contract import RelationalModel
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.tables import Tables, TableStream, checked_table
 from netstore.models.streams import Block
-from netstore.networks import Interactions
+from netstore.networks import Interactions, Network
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,13 @@ class RelativePropensity(RelationalModel):
     def example(cls) -> Self:
         return cls(
             {"work": {"1,2": 0.5, "2,3": 0.4, "1,0": 0.1}, "home": {"1,4": 0.6, "4,1": 0.3, "1,2": 0.1}}
+        )
+
+    @classmethod
+    def fit(cls, network: Network, *, ignore_scheme: bool = False, **options: Any) -> NoReturn:
+        raise InputError(
+            "The relative-propensity model cannot be fitted. Fit propensity to the interactions of each "
+            "label. `netstore test label` and `netstore compare --label NAME` say whether the label matters."
         )
 
     @cached_property

@@ -46,7 +46,8 @@ class Roster:
         """A table with its newcomers renamed. Blips take the next of 0, -1, -2 and so on (eq. 9.8)."""
         self.cast(self._cast)
         old = table.names.head(self._old)
-        lowest = np.min(old.cast(pl.Int64, strict=False).drop_nulls().to_numpy(), initial=1)
+        taken = pl.concat([old, pl.Series(self._cast, dtype=pl.String)])
+        lowest = np.min(taken.cast(pl.Int64, strict=False).drop_nulls().to_numpy(), initial=1)
         cast = {number - self._old: name for name, number in self._known.items() if number >= self._old}
         blip = np.ones(self.count - self._old, bool)
         blip[list(cast)] = False

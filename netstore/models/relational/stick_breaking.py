@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from netstore.models.context import FIRST_INTERACTIONS
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, parameter
 from netstore.models.relational.sized import SizedModel
 from netstore.models.streams import InteractionStream
-from netstore.networks import Interactions
+from netstore.networks import Interactions, Network
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,13 @@ class StickBreaking(SizedModel):
     @classmethod
     def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
         return frozenset({FIRST_INTERACTIONS})
+
+    @classmethod
+    def fit(cls, network: Network, *, ignore_scheme: bool = False, **options: Any) -> NoReturn:
+        raise InputError(
+            "The stick-breaking model cannot be fitted. Fit hollywood, which is its exchangeable case "
+            "(a = 1 - alpha, b = theta, step = alpha), or components for each vertex's own weights."
+        )
 
     def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> InteractionStream:
         from netstore.models.relational.stick_stream import StickStream

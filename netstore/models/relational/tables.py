@@ -21,15 +21,34 @@ from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of, spans
 
 _BLIP = re.compile(r"0|-\d+")
+#: A label and the comma after it. In double quotes it is a name whatever it holds, with `""` for a quote.
+_LABEL = re.compile(r'\s*("(?:[^"]|"")+"|[^,]*?)\s*,')
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
 def labels_of(entry: Any) -> list[str]:
     """An interaction's labels, from a sequence of them or from text with commas between them."""
-    parts = entry if isinstance(entry, list | tuple) else str(entry).split(",")
-    labels = [str(part).strip() for part in parts]
-    if not labels or not all(label and "," not in label for label in labels):
-        raise InputError(f"The interaction {entry!r} must be labels with commas between them, such as '1,2'.")
+    listed = isinstance(entry, list | tuple)
+    labels = _LABEL.findall(f"{','.join(map(str, entry)) if listed else entry},")
+    if not all(labels) or (listed and len(labels) != len(entry)):
+        raise InputError(
+            f"The interaction {entry!r} must be labels with commas between them, such as '1,2'. "
+            "Put a name that holds a comma in double quotes."
+        )
     return labels
+
+
+def label_of(name: str) -> str:
+    """A vertex's label: its name, in double quotes if it would otherwise be read as something else."""
+    plain = name == name.strip() and not _BLIP.fullmatch(name) and "," not in name and '"' not in name
+    return name if plain else '"' + name.replace('"', '""') + '"'
+
+
+def _meaning(label: str) -> str | int:
+    """The name that a label stands for, or the number of a blip."""
+    if quoted := _QUOTED.fullmatch(label):
+        return quoted[1].replace('""', '"')
+    return int(label) if _BLIP.fullmatch(label) else label
 
 
 def checked_table(table: Any, what: str) -> dict[str, float]:
@@ -40,7 +59,8 @@ def checked_table(table: Any, what: str) -> dict[str, float]:
         )
     checked: dict[str, float] = {}
     for entry, chance in table.items():
-        PROBABILITY.check(chance, f"The probability of {entry!r}")
+        if not (isinstance(chance, float) and 0 <= chance <= 1):
+            PROBABILITY.check(chance, f"The probability of {entry!r}")
         key = ",".join(labels_of(entry))
         checked[key] = checked.get(key, 0.0) + float(chance)
     if abs(sum(checked.values()) - 1) > 1e-6:
@@ -65,9 +85,14 @@ class Tables:
 
     @classmethod
     def of(cls, tables: Iterable[Iterable[tuple[Any, float]]]) -> Tables:
-        entries = [(labels_of(e), p, i) for i, table in enumerate(tables) for e, p in table if p > 0]
+        entries = [
+            (list(map(_meaning, labels_of(e))), p, i)
+            for i, table in enumerate(tables)
+            for e, p in table
+            if p > 0
+        ]
         rows, chance, table = zip(*entries, strict=True)
-        cast = list(dict.fromkeys(label for row in rows for label in row if not _BLIP.fullmatch(label)))
+        cast = list(dict.fromkeys(label for row in rows for label in row if isinstance(label, str)))
         numbers = dict(zip(cast, range(len(cast)), strict=True))
         codes = np.array([code for row in rows for code in _coded(row, numbers)])
         return cls(

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+import netstore
 from netstore import InputError, Interactions
 from netstore.models import Propensity, RelativePropensity
-from tests.laws import assert_frequencies
+from tests.laws import assert_frequencies, assert_rate
 from tests.sequences import draws
 
 PATHS = {(1, 2): 0.3, (2, 0, 2): 0.25, (0, 0): 0.15, (0, -1, 0): 0.2, (1,): 0.1}
@@ -98,3 +99,40 @@ def test_labels_follow_their_weights_and_condition_the_probability():
     assert model.log_prob(network) == pytest.approx(expected)
     with pytest.raises(InputError, match="no table for the label 'z'"):
         model.changed(labels=["z"])
+
+
+def test_a_fit_recovers_the_table_and_its_blips():
+    table = {"a,b": 0.3, "b,0,b": 0.25, "0,0": 0.15, "0,-1,0": 0.2, "a": 0.1}
+    model = Propensity(table, kind="path")
+    logs = [model.simulate(300, seed=seed) for seed in range(30)]
+    fits = [Propensity.fit(log) for log in logs]
+    assert_rate([fit.parameters[f"table[{row}]"].covers(p) for fit in fits for row, p in table.items()], 0.95)
+    assert fits[0].log_likelihood == pytest.approx(fits[0].model.log_prob(logs[0]))
+    assert fits[0].log_likelihood > model.log_prob(logs[0])
+
+
+def test_a_fit_keeps_names_that_look_like_blips_or_lists():
+    rows = [("0", "Smith, J"), ('say "hi"', " pad"), ("0", "once")]
+    log = Interactions.from_lists(rows, count=pl.Series([6, 3, 1]))
+    fit = Propensity.fit(log)
+    assert fit.model.table == {'"0","Smith, J"': 0.6, '"say ""hi"""," pad"': 0.3, '"0",0': 0.1}
+    assert fit.log_likelihood == pytest.approx(fit.model.log_prob(log))
+    drawn = Counter(fit.model.simulate(100, seed=1).to_frame().rows())
+    assert {row for row, times in drawn.items() if times > 1} == set(rows[:2]) and ("0", "0") not in drawn
+
+
+def test_an_undirected_fit_pools_the_orders():
+    fit = Propensity.fit(Interactions.from_lists(["ab", "ba", "xa", "ay"], directed=False))
+    assert fit.model.table == {"a,b": 0.5, "0,a": 0.5}
+
+
+def test_a_refused_fit_says_what_to_use(monkeypatch):
+    monkeypatch.setattr("netstore.models.relational.propensity.MAX_ENTRIES", 2)
+    log = Interactions.from_lists(["ab", "ba", "aa"])
+    for name, advice in (
+        ("propensity", "limit is 2. Fit markov"),
+        ("stick-breaking", "Fit hollywood"),
+        ("relative-propensity", "test label"),
+    ):
+        with pytest.raises(InputError, match=advice):
+            netstore.fit(name, log)
