@@ -15,7 +15,7 @@ from netstore.models import model_class
 from netstore.models.context import require_coherent
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.hollywood_likelihood import maximise
-from netstore.models.relational.ordering import as_sequence, drawn_rows, has_order
+from netstore.models.relational.ordering import as_sequence, drawn_rows, has_order, rows_holding
 from netstore.models.relational.sized import follows_another
 from netstore.networks import Interactions, Network
 from netstore.results import counted
@@ -92,10 +92,7 @@ class _Split:
     @classmethod
     def of(cls, network: Interactions, rng: np.random.Generator) -> _Split:
         ordered, notes = has_order(network), []
-        held, tuned, read = (
-            max(most * network.rows // len(network.members), 2)
-            for most in (MAX_HELD_OUT, MAX_TUNED, MAX_READ)
-        )
+        held, tuned, read = (rows_holding(network, most) for most in (MAX_HELD_OUT, MAX_TUNED, MAX_READ))
         if network.rows > read:
             rows = np.arange(network.rows - read, network.rows) if ordered else drawn_rows(network, read, rng)
             network = network.take(rows, **({} if ordered else {"count": None})).without_isolates()

@@ -1,9 +1,11 @@
 """Whether a label on the interactions matters (relative edge exchangeability, section 9.9)."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
-from netstore.models.relational.ordering import drawn_rows, has_order
+from netstore.models.relational.ordering import drawn_rows, has_order, rows_holding
 from netstore.models.relational.relative import label_column
 from netstore.models.relational.sized import follows_another
 from netstore.networks import Interactions
@@ -14,7 +16,7 @@ from netstore.stats.ties import tie_numbers
 #: A larger network is tested on a uniform sample of about this many members, which keeps the test exact.
 MAX_MEMBERS = 60_000
 
-_MEANINGS = {"vertices": "who takes part", "ties": "who meets whom", "sizes": "the number of members"}
+_MEANINGS = ("who takes part", "who meets whom", "the number of members")
 
 
 def label_test(
@@ -35,9 +37,8 @@ def label_test(
         return TestResult(hypothesis, None, finding, method)
     seed = settle_seed(seed)
     rng = np.random.default_rng(seed)
-    most = max(MAX_MEMBERS * network.rows // len(network.members), 2)
-    units = network.take(np.arange(network.rows), count=None) if has_order(network) else network
-    part = units.take(drawn_rows(units, most, rng), time=None, count=None)
+    units = replace(network, count=None) if has_order(network) else network
+    part = units.take(drawn_rows(units, rows_holding(network, MAX_MEMBERS), rng), time=None, count=None)
     labels = _dense(part.attributes[column.name])
     roles = 2 * part.members.astype(np.int64) + (follows_another(part.offsets) & part.directed)
     each_row = np.arange(part.rows)
@@ -56,12 +57,12 @@ def label_test(
     each = [sampled_p_value(scores[0], scores[1:]) for scores in z.T]
     finding = f"No sign that {column.name!r} matters (p = {figure(p_value)}): shuffled labels fit as well."
     if p_value <= 0.05:
-        what = [words for words, p in zip(_MEANINGS.values(), each, strict=True) if p <= max(0.05, min(each))]
+        what = [words for words, p in zip(_MEANINGS, each, strict=True) if p <= max(0.05, min(each))]
         finding = (
             f"The label {column.name!r} matters (p = {figure(p_value)}): it bears on {' and on '.join(what)}."
         )
     table = {
-        "statistic": list(_MEANINGS),
+        "statistic": ["vertices", "ties" if network.kind == "edge" else f"{network.kind}s", "sizes"],
         "bits": values[0],
         "shuffled": values[1:].mean(axis=0),
         "p_value": each,

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from netstore.models.relational.markov import fit_rule
-from netstore.models.relational.markov_evidence import Past
+from netstore.models.relational.markov_evidence import Past, Rows
 from netstore.models.relational.ordering import reversed_places
 from netstore.models.relational.relative import label_column
 from netstore.models.relational.sequential import SequentialFit, fit_sequence
@@ -17,9 +17,6 @@ from netstore.models.relational.sized import follows_another
 from netstore.models.relational.tallies import UrnCounts, Urns, beginnings
 from netstore.networks import Interactions
 from netstore.networks.columns import pair_keys
-
-#: Rows as `Past.evidence` takes them: their members, their offsets and their numbers in the sequence.
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +32,20 @@ def rivals(
     sequence: Interactions, tuned: int, held: int, recency: bool, label: str | None
 ) -> dict[str, Rival]:
     """Each law that applies, simplest first: fitted on the rows from `tuned`, and scored from `held`."""
-    past = Past(sequence)
-    members, offsets, numbers = past.own_rows(held, sequence.rows)
-    parts = [past.own_rows(tuned, held), (members, offsets, numbers)]
-    parts += [] if sequence.directed else [(members[reversed_places(offsets)], offsets, numbers)]
-    evidence = [past.evidence(*rows) for rows in parts]
+    past, scored = Past(sequence, tuned), Rows.of(sequence, held)
+    parts = [Rows.of(sequence, tuned, held), scored]
+    if not sequence.directed:
+        parts.append(scored._replace(members=scored.members[reversed_places(scored.offsets)]))
+    evidence = [past.evidence(rows) for rows in parts]
     found: dict[str, Rival] = {}
 
     def by_context(contexts: Callable[[Rows], np.ndarray]) -> Rival:
         """Weights of its own for each context, learnt as the data come and shrunk toward Hollywood's."""
         weights = np.repeat(sequence.weights, sequence.sizes)
-        urns = Urns(contexts(past.own_rows(0, sequence.rows)), sequence.members, weights)
-        ends = [np.repeat(sequence.offsets[rows[2]], np.diff(rows[1])) for rows in parts]
+        urns = Urns(contexts(Rows.of(sequence, 0)), sequence.members, weights)
+        ends = [np.repeat(sequence.offsets[rows.known], np.diff(rows.offsets)) for rows in parts]
         tuning, *held_out = (
-            partial(_chances, known.shared, urns.counts(contexts(rows), rows[0], end))
+            partial(_chances, known.shared, urns.counts(contexts(rows), rows.members, end))
             for rows, known, end in zip(parts, evidence, ends, strict=True)
         )
         theta = 1 + evidence[0].shared.distinct.max()
@@ -57,8 +54,8 @@ def rivals(
         return Rival(fit, [np.log(chances(**fit.values)) for chances in held_out], simpler)
 
     if sequence.directed and sequence.rows < len(sequence.members):
-        found["components"] = by_context(lambda rows: follows_another(rows[1]).astype(np.int32))
-    fit = fit_rule(evidence[0], sequence.directed, recency)
+        found["components"] = by_context(lambda rows: follows_another(rows.offsets).astype(np.int32))
+    fit = fit_rule(evidence[:1], sequence.directed, recency)
     found["markov"] = Rival(
         fit, [np.log(known.chances(**fit.values)) for known in evidence[1:]], ("hollywood",)
     )
@@ -80,5 +77,4 @@ def _beginnings(labels: np.ndarray, rows: Rows) -> np.ndarray:
 
     To learn which member follows each beginning is to learn a table of whole interactions.
     """
-    members, offsets, numbers = rows
-    return beginnings(members, offsets, pair_keys(labels[numbers], np.diff(offsets), True))
+    return beginnings(rows.members, rows.offsets, pair_keys(labels[rows.known], np.diff(rows.offsets), True))

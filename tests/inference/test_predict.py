@@ -1,9 +1,10 @@
 import numpy as np
+import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, settings, strategies as st
 
 from netstore import InputError, Interactions, predict
-from netstore.models import Markov
+from netstore.models import Components, Markov
 from tests import strategies
 from tests.laws import assert_frequencies
 
@@ -29,6 +30,33 @@ def test_a_round_trip_ends_where_it_began():
     assert name == "c" and chance > 0.9
 
 
+def test_a_round_trip_that_was_never_made_ends_where_it_began():
+    rng = np.random.default_rng(1)
+    trips = [(f"from{a}", f"via{b}", f"to{c}", f"from{a}") for a, b, c in rng.integers(30, size=(300, 3))]
+    log = Interactions.from_lists([*trips, ("from0", "elsewhere")], kind="path")
+    made = predict(log, ["from0", "elsewhere", "to1"], seed=1)
+    name, chance = made.predictions.row(0)
+    assert name == "from0" and chance > 0.9 and made.notes == ("No path in the data begins so.",)
+
+
+def test_the_last_two_members_count_under_a_new_beginning():
+    trips = [(start, a, "hub", b) for start in range(40) for a, b in ("ab", "cd")]
+    log = Interactions.from_lists([*trips, ("new", "a")], kind="path")
+    for before, after in ("ab", "cd"):
+        name, chance = predict(log, ["new", before, "hub"], seed=1).predictions.row(0)
+        assert name == after and chance > 0.9
+
+
+def test_those_who_only_receive_are_not_ranked_as_first_members():
+    log = Components([1] * 10, {"shop": 1}).simulate(500, seed=1)
+    assert dict(predict(log, top=11, seed=1).predictions.rows())["shop"] < 0.01
+
+
+def test_the_paths_that_end_at_the_beginning_are_counted():
+    log = Interactions.from_lists(["ab", "abc", "bab"], kind="path", count=pl.Series([3, 2, 9]))
+    assert "5 paths with this beginning, and 3 went no further" in str(predict(log, ["a", "b"], seed=1))
+
+
 def test_a_hyperedge_draws_on_all_its_members_and_repeats_none():
     log = Interactions.from_lists(["abc", "adc", "bec", "ad", "be", "xyz"] * 10, directed=False)
     ranked = predict(log, ["a", "b"], seed=1).predictions["vertex"].to_list()
@@ -49,15 +77,17 @@ def test_the_latest_partner_leads_only_if_the_order_is_known():
         )
 
 
-@settings(max_examples=15)
-@given(strategies.interactions(least=1))
-def test_the_chances_add_up_for_any_tiny_log(network):
-    made = predict(network, network.vertices.names[0], top=2, seed=1)
+@settings(max_examples=40)
+@given(strategies.interactions(least=1), st.integers(0, 3))
+def test_the_chances_add_up_for_any_tiny_log(network, length):
+    start = network.vertices.names.to_list()[: min(length, 1) if network.kind == "edge" else length]
+    made = predict(network, start, top=2, seed=1)
     assert made.predictions["probability"].sum() + made.newcomer + made.others == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
-    ("given", "message"), [("zed", "no vertex named 'zed'"), (["a", "b"], "at most one")]
+    ("given", "message"),
+    [("zed", "no vertex named 'zed'"), (["a", "b"], "at most one"), ("a,b", "--given A --given B")],
 )
 def test_mistakes_are_named(given, message):
     with pytest.raises(InputError, match=message):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -13,7 +13,7 @@ from netstore.models.context import FIRST_INTERACTIONS, WINDOW
 from netstore.models.contract import Fit
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, Domain, parameter
 from netstore.models.relational.markov_evidence import Evidence, Past
-from netstore.models.relational.ordering import as_sequence, has_order
+from netstore.models.relational.ordering import as_sequence, has_order, rows_holding
 from netstore.models.relational.sequential import SequentialFit, fit_sequence
 from netstore.models.relational.sized import SizedModel
 from netstore.models.streams import InteractionStream
@@ -21,8 +21,10 @@ from netstore.networks import Interactions
 from netstore.results import counted, figure
 from netstore.seeds import settle_seed
 
-#: A fit scores at most this many members, the latest, given all before them.
+#: A fit scores at most this many of the latest members, given all before them.
 MAX_FITTED = 200_000
+#: It also scores this many of the first, which say the most about newcomers and first meetings.
+MAX_OPENING = 20_000
 
 _BELOW_ONE = Domain(0, 1, "[)")
 
@@ -84,9 +86,8 @@ class Markov(SizedModel):
 
     def score(self, network: Interactions, first: int) -> np.ndarray:
         """A counted row is scored once, and then enters the urns with its whole count."""
-        past = Past(network)
         with np.errstate(divide="ignore"):
-            return np.log(past.evidence(*past.own_rows(first, network.rows)).chances(**self.rule))
+            return np.log(Past(network, first).own_evidence.chances(**self.rule))
 
     def log_prob(self, network: Interactions) -> float:
         """The probability of this sequence of ordered members, up to the vertices' names."""
@@ -117,11 +118,11 @@ class MarkovFit(Fit):
     seed: int
 
 
-def fit_rule(evidence: Evidence, directed: bool, recency: bool) -> SequentialFit:
+def fit_rule(evidence: Sequence[Evidence], directed: bool, recency: bool) -> SequentialFit:
     """The parameters that best explain some members, of those that the members can tell anything about."""
     start = {
         "alpha": 0.3,
-        "theta": 1 + evidence.shared.distinct.max() / 5,
+        "theta": 1 + evidence[-1].shared.distinct.max() / 5,
         "concentration": 3,
         "discount": 0.5,
     }
@@ -129,18 +130,13 @@ def fit_rule(evidence: Evidence, directed: bool, recency: bool) -> SequentialFit
         start["reciprocity"] = 0.3
     if recency:
         start |= dict.fromkeys(("recency", *(["reply"] if directed else []), "burst", "presence"), 0.3)
-    return fit_sequence(evidence.chances, start)
-
-
-def fitted_rows(network: Interactions) -> int:
-    """The most rows that a fit scores."""
-    return max(MAX_FITTED * network.rows // len(network.members), 1)
+    return fit_sequence(lambda **rule: np.concatenate([part.chances(**rule) for part in evidence]), start)
 
 
 def fit_markov(
-    network: Interactions, recency: bool | None, level: float, seed: int
+    network: Interactions, recency: bool | None, level: float, seed: int, also: Sequence[int] = ()
 ) -> tuple[MarkovFit, Past]:
-    """The fit, and the sequence that it was made on."""
+    """The fit, and the sequence that it was made on, of which these vertices may `also` be asked."""
     if not network.rows:
         raise InputError("The network has no interactions, so there is nothing to fit.")
     if not isinstance(recency, bool | None):
@@ -148,17 +144,21 @@ def fit_markov(
     if recency and not has_order(network):
         raise InputError("Recency needs the order of events: give times, or pass --ordered.")
     recency = has_order(network) if recency is None else recency
-    singles = fitted_rows(network)
-    past = Past(as_sequence(network, singles, np.random.default_rng(seed)))
-    rows = past.network.rows
-    first = max(rows - singles, 0)
-    best = fit_rule(past.evidence(*past.own_rows(first, rows)), network.directed, recency)
-    whole = rows - first == network.size
+    singles = rows_holding(network, MAX_FITTED)
+    sequence = as_sequence(network, singles, np.random.default_rng(seed))
+    past = Past(sequence, max(sequence.rows - singles, 0), also)
+    # Counted rows in no order stand first in the sequence as blocks, which are no draws from the law.
+    blocks = network.size > network.rows and not has_order(network)
+    opening = 0 if blocks else min(rows_holding(network, MAX_OPENING), past.first)
+    parts = [Past(sequence.take(np.arange(opening)), 0), past] if opening else [past]
+    best = fit_rule([part.own_evidence for part in parts], network.directed, recency)
+    scored = opening + sequence.rows - past.first
+    whole = scored == network.size
     fit = MarkovFit(
         name=Markov.name,
         unit=Markov.unit,
         size=network.size,
-        method="maximum likelihood" + ("" if whole else f" on {counted(rows - first, 'row')} given the rest"),
+        method="maximum likelihood" + ("" if whole else f" on {counted(scored, 'row')} given the rest"),
         parameters=best.estimates(level),
         log_likelihood=best.log_likelihood if whole else None,
         level=level,
@@ -172,8 +172,8 @@ def fit_markov(
 def _notes(network: Interactions, values: Mapping[str, float]) -> tuple[str, ...]:
     concentration, discount = values["concentration"], values["discount"]
     notes = [
-        "Recency and replies aside, a vertex with one earlier partner chooses it again from memory with "
-        f"chance {figure((1 - discount) / (1 + concentration))}."
+        f"{'Recency and replies aside, a' if 'recency' in values else 'A'} vertex with one earlier partner "
+        f"chooses it again from memory with chance {figure((1 - discount) / (1 + concentration))}."
     ]
     if "recency" in values:
         notes.append(

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from netstore.models.relational.hops import HopCounts, Hops
 from netstore.models.relational.sized import follows_another
 from netstore.models.relational.tallies import Appearances, UrnCounts, Urns
 from netstore.networks import Interactions
@@ -60,39 +64,80 @@ class Evidence:
         return chance
 
 
+class Rows(NamedTuple):
+    """Rows of members, each of which comes after its number of `known` rows of a sequence."""
+
+    members: np.ndarray
+    offsets: np.ndarray
+    known: np.ndarray
+
+    @classmethod
+    def of(cls, sequence: Interactions, first: int, last: int | None = None) -> Rows:
+        """A sequence's own rows from `first` up to `last`, or to its end."""
+        offsets = sequence.offsets[first : None if last is None else last + 1]
+        members = sequence.members[offsets[0] : offsets[-1]]
+        return cls(members, offsets - offsets[0], first + np.arange(len(offsets) - 1))
+
+
 class Past:
-    """A sequence of interactions, indexed so that any point in it can be looked back from."""
+    """A sequence of interactions, indexed so that any point from row `first` on can be looked back from.
 
-    def __init__(self, network: Interactions) -> None:
-        self.network, self.appearances = network, Appearances(network)
-        later = follows_another(network.offsets)
-        hops = np.column_stack((network.members[np.flatnonzero(later) - 1], network.members[later]))
-        weights = np.repeat(network.weights, network.sizes - 1)
-        self._before: Urns | None = None
-        if network.directed:
-            self._after = Urns(hops[:, 0], hops[:, 1], weights)
-            self._before = Urns(hops[:, 1], hops[:, 0], weights)
-        else:
-            self._after = Urns(hops.reshape(-1), hops[:, ::-1].reshape(-1), np.repeat(weights, 2))
+    Of the rows before that it keeps the counts, and what the windows of recency can reach: the last members,
+    and the last hops of each vertex that is in a later row or is `also` asked about. Those are indexed with
+    a weight of 0, since they have been counted.
+    """
 
-    def evidence(self, members: np.ndarray, offsets: np.ndarray, known: np.ndarray) -> Evidence:
-        """The evidence on some rows of members, each of which comes after its number of `known` rows."""
-        rows, later = np.repeat(known, np.diff(offsets)), follows_another(offsets)
-        ends = self.network.offsets[rows]
-        hops = (ends - rows)[later] * (1 if self.network.directed else 2)
-        query = members[np.flatnonzero(later) - 1], members[later], hops
-        nothing = np.zeros(len(hops))
+    def __init__(self, sequence: Interactions, first: int, also: Sequence[int] = ()) -> None:
+        self.sequence, self.first = sequence, first
+        self._index_members()
+        self._index_hops(also)
+
+    def _index_members(self) -> None:
+        members, start = self.sequence.members, self.sequence.offsets[self.first]
+        self._members_left_out = max(start - MEMBER_WINDOWS[-1], 0)
+        weights = np.repeat(self.sequence.weights[self.first :], self.sequence.sizes[self.first :])
+        # One more vertex stands for every newcomer.
+        degrees = np.append(self.sequence.degrees, 0)
+        np.subtract.at(degrees, members[start:], weights)
+        weights = np.pad(weights, (start - self._members_left_out, 0))
+        self._appearances = Appearances(members[self._members_left_out :], weights, degrees)
+
+    def _index_hops(self, also: Sequence[int]) -> None:
+        sequence, vertices = self.sequence, len(self.sequence.vertices) + 1
+        asked = np.zeros(vertices, bool)
+        asked[Rows.of(sequence, self.first).members] = asked[list(also)] = True
+        earlier = Hops.of(sequence, 0, self.first)
+        latest = earlier.latest(asked, PARTNER_WINDOWS[-1])
+        self._hops_left_out = len(earlier.source) - len(latest.source)
+        self._earlier = HopCounts(earlier, vertices, sequence.directed)
+        indexed = Hops(*map(np.append, latest, Hops.of(sequence, self.first, sequence.rows)))
+        source, target, weights = indexed if sequence.directed else indexed.both_ways()
+        self._after = Urns(source, target, weights, known=self._earlier.after(source, target).same > 0)
+        self._before = Urns(target, source, weights) if sequence.directed else None
+
+    def evidence(self, rows: Rows) -> Evidence:
+        """The evidence on the members of some rows."""
+        members, offsets = rows.members, rows.offsets
+        known, later = np.repeat(rows.known, np.diff(offsets)), follows_another(offsets)
+        ends = self.sequence.offsets[known]
+        hops = ((ends - known)[later] - self._hops_left_out) * (1 if self.sequence.directed else 2)
+        ends = ends - self._members_left_out
+        pairs, nothing = (members[:-1][later[1:]], members[later]), np.zeros(len(hops))
+        before, lately_before = UrnCounts(nothing, nothing, nothing), nothing
+        if self._before:
+            before = self._before.counts(*pairs, hops).plus(self._earlier.before(*pairs))
+            lately_before = self._before.recent(*pairs, hops, PARTNER_WINDOWS)
         return Evidence(
             later=later,
-            shared=self.appearances.counts(members, offsets, ends),
-            lately=np.where(ends > 0, self.appearances.recent(members, ends, MEMBER_WINDOWS), -1),
-            after=self._after.counts(*query),
-            before=self._before.counts(*query) if self._before else UrnCounts(nothing, nothing, nothing),
-            lately_after=self._after.recent(*query, PARTNER_WINDOWS),
-            lately_before=self._before.recent(*query, PARTNER_WINDOWS) if self._before else nothing,
+            shared=self._appearances.counts(members, offsets, ends),
+            lately=np.where(ends > 0, self._appearances.recent(members, ends, MEMBER_WINDOWS), -1),
+            after=self._after.counts(*pairs, hops).plus(self._earlier.after(*pairs)),
+            before=before,
+            lately_after=self._after.recent(*pairs, hops, PARTNER_WINDOWS),
+            lately_before=lately_before,
         )
 
-    def own_rows(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The sequence's rows from `first` up to `last`, as the arguments of `evidence`."""
-        offsets = self.network.offsets[first : last + 1]
-        return self.network.members[offsets[0] : offsets[-1]], offsets - offsets[0], np.arange(first, last)
+    @cached_property
+    def own_evidence(self) -> Evidence:
+        """The evidence on the sequence's own rows from `first` on."""
+        return self.evidence(Rows.of(self.sequence, self.first))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of, pair_keys, stable_order
 
 
@@ -52,6 +51,10 @@ class UrnCounts(NamedTuple):
     total: np.ndarray
     distinct: np.ndarray
 
+    def plus(self, other: UrnCounts) -> UrnCounts:
+        """The counts in two urns poured together, if no member is counted as distinct in both."""
+        return UrnCounts(*map(np.add, self, other))
+
     def hollywood(self, alpha: float, theta: float) -> np.ndarray:
         """The member's chance by eq. 10.9, where one not in the urn stands for any newcomer."""
         return np.where(self.same > 0, self.same - alpha, theta + alpha * self.distinct) / (
@@ -68,12 +71,17 @@ class UrnCounts(NamedTuple):
 
 
 class Urns:
-    """One urn for each context. Event `i` puts `weights[i]` copies of `members[i]` in `contexts[i]`."""
+    """One urn for each context. Event `i` puts `weights[i]` copies of `members[i]` in `contexts[i]`.
 
-    def __init__(self, contexts: np.ndarray, members: np.ndarray, weights: np.ndarray) -> None:
+    An event that is marked as `known` adds nothing to its urn's number of distinct members.
+    """
+
+    def __init__(
+        self, contexts: np.ndarray, members: np.ndarray, weights: np.ndarray, known: np.ndarray | bool = False
+    ) -> None:
         self._contexts, self._pairs = Tally(contexts), Tally(pair_keys(contexts, members, True))
         self._same, self._total = self._pairs.totals(weights), self._contexts.totals(weights)
-        self._distinct = self._contexts.totals(self._pairs.is_first())
+        self._distinct = self._contexts.totals(self._pairs.is_first() & np.logical_not(known))
         self._members = np.append(members[self._contexts.order], -1)
 
     def counts(self, contexts: np.ndarray, members: np.ndarray, ends: np.ndarray) -> UrnCounts:
@@ -98,13 +106,13 @@ class Urns:
 
 
 class Appearances:
-    """The urn of all members, which is the Hollywood model's."""
+    """The urn of all members, which is the Hollywood model's. It starts from some `degrees`."""
 
-    def __init__(self, network: Interactions) -> None:
-        weights = np.repeat(network.weights, network.sizes)
-        self._tally = Tally(network.members)
-        self._same, self._total = self._tally.totals(weights), offsets_of(weights)
-        self._distinct = offsets_of(self._tally.is_first())
+    def __init__(self, members: np.ndarray, weights: np.ndarray, degrees: np.ndarray) -> None:
+        self._tally, self._degrees = Tally(members), degrees
+        self._same, self._total = self._tally.totals(weights), degrees.sum() + offsets_of(weights)
+        newcomers = self._tally.is_first() & (degrees[members] == 0)
+        self._distinct = np.count_nonzero(degrees) + offsets_of(newcomers)
 
     def counts(self, members: np.ndarray, offsets: np.ndarray, ends: np.ndarray) -> UrnCounts:
         """The urn before each member of some rows: the first `ends` appearances, and its row so far."""
@@ -112,7 +120,7 @@ class Appearances:
         row_start = np.repeat(offsets[:-1], np.diff(offsets))
         places, within = np.arange(len(members)), pair_keys(row_start, members, True)
         before, here = Tally(within).span(within, places)
-        same = self._same[stop] - self._same[start] + here - before
+        same = self._degrees[members] + self._same[stop] - self._same[start] + here - before
         new = offsets_of(same == 0)
         distinct = self._distinct[ends] + new[:-1] - new[row_start]
         total = self._total[ends] + places - row_start

@@ -63,9 +63,13 @@ def test_scores_equal_the_slow_rule(network):
     assert FULL.score(network, first) == pytest.approx(slow_scores(FULL, network)[network.offsets[first] :])
 
 
-def test_scores_equal_the_slow_rule_once_the_windows_are_full():
-    network = FULL.simulate(2200, seed=1)
-    assert FULL.score(network, 0) == pytest.approx(slow_scores(FULL, network))
+@pytest.mark.parametrize("directed", [True, False])
+def test_scores_equal_the_slow_rule_once_the_windows_are_full(monkeypatch, directed):
+    monkeypatch.setattr("netstore.models.relational.hops._CHUNK", 7)
+    network = FULL.changed(directed=directed).simulate(2200, seed=1)
+    slow = slow_scores(FULL, network)
+    for first in (0, 2100):
+        assert FULL.score(network, first) == pytest.approx(slow[2 * first :])
 
 
 @pytest.mark.parametrize(("rows", "size", "directed"), [(3, 2, True), (2, 3, False)])
@@ -115,6 +119,14 @@ def test_the_fit_reports_the_likelihood_of_its_law():
     fit = Markov.fit(network, seed=1)
     assert fit.log_likelihood == pytest.approx(fit.model.log_prob(network))
     assert fit.log_likelihood > FULL.log_prob(network)
+
+
+def test_a_long_log_in_which_all_have_met_still_tells_theta(monkeypatch):
+    monkeypatch.setattr("netstore.models.relational.markov.MAX_FITTED", 1000)
+    monkeypatch.setattr("netstore.models.relational.markov.MAX_OPENING", 1000)
+    fit = Markov.fit(Markov(0.0, 20.0).simulate(50_000, seed=1), recency=False, seed=1)
+    theta = fit.parameters["theta"]
+    assert theta.covers(20) and theta.high < 3 * theta.low and "1,000 rows" in fit.method
 
 
 def test_a_sorted_file_is_not_mistaken_for_recency():
