@@ -77,4 +77,28 @@ def bursts(rng, size):
     return _log(pairs[turns].reshape(-1))
 
 
-DRIFTS = (turnover, boom, shifts, wandering, regimes, bursts)
+def cohorts(rng, size):
+    """Most vertices arrive in a few waves, and the rest in a trickle."""
+    people, waves = int(_spread(rng, 100, size / 4)), np.append(0, rng.random(rng.integers(2, 12)))
+    share = rng.gamma(0.7, size=len(waves)) + (waves == 0) * _spread(rng, 0.5, 20)
+    alone = rng.random(people) < rng.uniform(0.02, 0.4)
+    start = np.where(alone, rng.random(people), rng.choice(waves, people, p=share / share.sum()))
+    return _spells(rng, size, start, rng.exponential(_spread(rng, 0.2, 5), people))
+
+
+def closing(rng, size):
+    """At one time the intake all but stops, or grows several times over."""
+    people, change, factor = int(_spread(rng, 100, size / 3)), rng.uniform(0.03, 0.7), _spread(rng, 0.005, 5)
+    early = rng.random(people) < change / (change + factor * (1 - change))
+    start = np.where(early, rng.uniform(0, change, people), rng.uniform(change, 1, people))
+    return _spells(rng, size, start, rng.exponential(_spread(rng, 0.3, 5), people))
+
+
+def fleet(rng, size):
+    """A standing population that is slowly renewed."""
+    people = int(_spread(rng, 100, size / 3))
+    start = np.where(rng.random(people) < _spread(rng, 0.01, 0.4), rng.random(people), 0)
+    return _spells(rng, size, start, rng.exponential(_spread(rng, 1, 10), people))
+
+
+DRIFTS = (turnover, boom, shifts, wandering, regimes, bursts, cohorts, closing, fleet)

@@ -61,7 +61,7 @@ def main() -> None:
     report("The same, 3 times as many again", cut(logs, (0.08, 0.13, 0.22), (3,)))
     report("The same, begun 45% of the way through", cut(logs, (0.1, 0.25), (0.5, 1), start=0.45))
     drifting = [drift(rng, 20_000) for drift in DRIFTS for _ in range(10)]
-    report("Six kinds of simulated drift", cut(drifting, (0.2, 0.5), (1,)))
+    report("Nine kinds of simulated drift", cut(drifting, (0.2, 0.5), (1,)))
     shuffled = [
         log.take(rng.permutation(log.rows), time=None, ordered=False) for log in logs for _ in range(3)
     ]

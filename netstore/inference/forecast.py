@@ -13,6 +13,7 @@ from netstore.inference.forecasting.backtest import (
     new_items,
     quantiles,
     track_record,
+    usual_factor,
 )
 from netstore.inference.forecasting.drift import LONGEST
 from netstore.inference.forecasting.horizon import Span, interactions_within, read_horizon
@@ -28,11 +29,10 @@ from netstore.inference.forecasting.sightings import Sightings
 from netstore.models.context import require_coherent
 from netstore.models.contract import require
 from netstore.models.relational.hollywood import Hollywood
-from netstore.models.relational.ordering import has_order
+from netstore.models.relational.ordering import has_order, in_event_order
 from netstore.networks import Interactions, Network
 from netstore.results import Estimate, figure
 from netstore.seeds import settle_seed
-from netstore.stats.growth import event_order
 
 #: Steps on the path to the horizon, and on the growth curve of the past.
 PATH_STEPS, GROWTH_STEPS = 20, 200
@@ -68,8 +68,8 @@ def forecast(
     count, length = read_horizon(network, horizon, duration)
     seed = settle_seed(seed)
     rng = np.random.default_rng(seed)
-    tied = network.time is not None and network.time.n_unique() < network.rows
-    vertices, ties = Sightings.of(network.take(event_order(network, rng), time=None) if tied else network)
+    log = in_event_order(network, rng)
+    vertices, ties = Sightings.of(log)
 
     ahead = np.full((DRAWS, 1), count)
     if length is not None:
@@ -77,7 +77,7 @@ def forecast(
     count, fewest, most = quantiles(ahead[:, 0], level).tolist()
     stretches = backtest_stretches(vertices, max(count, 1)) if has_order(network) else []
     hollywood = HollywoodPosterior.fit(vertices, DRAWS, rng)
-    drifts, *findings = order_matters(network, seed) if method == "auto" else (method == "drift",)
+    drifts, *findings = order_matters(log, seed) if method == "auto" else (method == "drift",)
     if drifts:
         laws = drift_laws(vertices, ties, stretches, findings, rng)
     else:
@@ -88,10 +88,11 @@ def forecast(
     textbook = (path if laws.vertices is hollywood else new_items(hollywood, vertices, ahead, level, rng))[-1]
     chance, low, high = quantiles(laws.newcomer_chances, level).tolist()
     tests = backtest(vertices, stretches, laws, level, rng)
-    notes = [track_record(tests, laws.method)] if tests.height else []
-    notes += [] if laws.vertices is hollywood else [f"The Hollywood model alone would say {textbook}."]
+    notes = [track_record(tests)] if tests.height else []
+    notes += [] if laws.vertices is hollywood else [_contrast(textbook, tests, laws.method)]
     past = np.unique(np.linspace(0, vertices.size, (GROWTH_STEPS + 1) * has_order(network)).astype(np.int64))
     return Forecast(
+        kind=network.kind,
         size=vertices.size,
         vertices=int(np.count_nonzero(vertices.counts)),
         ties=ties.kinds,
@@ -128,6 +129,12 @@ def _check(network: Interactions, level: float, method: str) -> None:
         raise InputError("The network has no interactions, so there is nothing to forecast from.")
     if method == "drift" and not has_order(network):
         raise InputError("The drift method needs the order of events: give times, or pass --ordered.")
+
+
+def _contrast(textbook: Estimate, tests: pl.DataFrame, method: str) -> str:
+    limit = ", which cannot follow a change in the rate," if method == "drift" else ""
+    record = f" Its reruns were off by {usual_factor(tests, 'hollywood'):.2f}." if tests.height else ""
+    return f"The Hollywood model{limit} would say {textbook}.{record}"
 
 
 def _cautions(network: Interactions, horizon: int, length: float | None) -> Iterator[str]:

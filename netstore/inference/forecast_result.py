@@ -17,6 +17,7 @@ class Forecast(Result):
     """
 
     unit: str = "interaction"
+    kind: str
     size: int
     vertices: int
     ties: int
@@ -37,6 +38,11 @@ class Forecast(Result):
     backtest: pl.DataFrame = field(repr=False)
     growth: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
 
+    @property
+    def ties_name(self) -> str:
+        """What `ties` and `new_ties` count. Only of edges is a distinct interaction a tie."""
+        return "ties" if self.kind == "edge" else f"distinct {self.kind}s"
+
     def sentences(self) -> list[str]:
         ahead = counted(self.horizon, self.unit)
         span = f"The next {ahead}" if self.duration is None else f"That time, with about {ahead},"
@@ -54,7 +60,7 @@ class Forecast(Result):
         figures = {
             **({} if self.duration is None else {"interactions": self.interactions}),
             "new vertices": self.new_vertices,
-            "new ties": self.new_ties,
+            f"new {self.ties_name}": self.new_ties,
             "chance of a newcomer in the next one": self.newcomer_chance,
         }
         rows = [(name, value.estimate, value.low, value.high) for name, value in figures.items()]

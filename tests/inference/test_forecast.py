@@ -9,10 +9,12 @@ from hypothesis import given, settings, strategies as st
 
 import netstore
 from netstore import InputError, Interactions, forecast
+from netstore.inference.forecasting.drift import Drift
 from netstore.inference.forecasting.grid import grid_draws
 from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.rare import Frequencies
 from netstore.inference.forecasting.sightings import Sightings
+from netstore.inference.forecasting.trends import novelty_trends
 from netstore.models import Components, Hollywood, Propensity
 from netstore.stats.degrees import DegreeCounts
 from tests import strategies
@@ -35,7 +37,7 @@ def test_forecasts_hold_on_real_logs(data):
 
 def test_forecasts_hold_under_each_kind_of_drift():
     rng = np.random.default_rng(7)
-    cases = [case(drift(rng, 6000), 3000, 3000) for drift in DRIFTS for _ in range(5)]
+    cases = [case(drift(rng, 6000), 3000, 3000) for drift in DRIFTS for _ in range(4)]
     ours = scores(cases)
     assert_rate(ours.held, 0.9)
     assert_rate(scores(cases, "new_ties").held, 0.9)
@@ -146,6 +148,30 @@ def test_a_backtest_knows_nothing_after_its_origin():
     ours, theirs = (forecast(one, method="drift", seed=1).backtest for one in (log, changed))
     assert ours["origin"].max() == 2000 and ours["actual"][-1] > theirs["actual"][-1] == 0
     assert ours["estimate"].to_list() == pytest.approx(theirs["estimate"].to_list(), rel=0.05, abs=1)
+
+
+def test_newcomers_who_come_in_clumps_widen_the_interval():
+    def width(firsts):
+        log = Interactions.from_lists([("hub", np.sum(firsts <= row)) for row in range(4000)], ordered=True)
+        trends = novelty_trends(Sightings.of(log)[0], 4000)
+        low, high = np.quantile(Drift.learn(trends, []).means(np.ones((4000, 1)), rng), [0.05, 0.95])
+        return high / low
+
+    rng = np.random.default_rng(1)
+    assert width((np.arange(100, 4000, 1000)[:, None] + np.arange(100)).ravel()) > 1.5 * width(
+        np.arange(0, 4000, 10)
+    )
+
+
+def test_a_late_change_in_the_rate_is_pointed_out():
+    rows = [("hub", row // 100 if row < 2000 else row // 5) for row in range(4000)]
+    assert "seems to have risen" in str(forecast(Interactions.from_lists(rows, ordered=True), seed=1))
+
+
+@pytest.mark.parametrize(("kind", "name"), [("edge", "new ties"), ("path", "new distinct paths")])
+def test_only_edges_are_called_ties(kind, name):
+    made = forecast(MODEL.changed(kind=kind).simulate(50, seed=1), seed=1)
+    assert made.to_frame()["figure"][1] == name and "new_ties" in made.to_dict()
 
 
 def test_a_duration_forecasts_its_interactions_too():

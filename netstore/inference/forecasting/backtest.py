@@ -57,16 +57,21 @@ def backtest(
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-def track_record(tests: pl.DataFrame, method: str) -> str:
-    """What the backtests found, in a sentence."""
-
-    def factor(column: str) -> str:
-        errors = np.log1p(tests[column].to_numpy()) - np.log1p(tests["actual"].to_numpy())
-        return f"{np.exp(np.abs(errors).mean()):.2f}"
-
+def track_record(tests: pl.DataFrame) -> str:
+    """What the backtests found, in words."""
     held = tests.filter(pl.col("actual").is_between("low", "high")).height
-    rival = "" if method == "hollywood" else f" (the Hollywood model: {factor('hollywood')})"
-    return (
-        f"Rerun from earlier points in this log, it was off by a factor of {factor('estimate')} on "
-        f"average{rival}, and its interval held {held} of {tests.height} times."
+    record = (
+        f"Rerun from earlier points in this log, it was off by a factor of {usual_factor(tests):.2f} on "
+        f"average, and its interval held {held} of {tests.height} times."
     )
+    actual, low, high = tests.select("actual", "low", "high").row(-1)
+    if low <= actual <= high:
+        return record
+    change = "risen" if actual > high else "fallen"
+    return f"{record} It missed the latest time, so the rate of newcomers seems to have {change} since."
+
+
+def usual_factor(tests: pl.DataFrame, forecast: str = "estimate") -> float:
+    """The geometric mean of the factors by which one column of forecasts was off."""
+    errors = np.log1p(tests[forecast].to_numpy()) - np.log1p(tests["actual"].to_numpy())
+    return float(np.exp(np.abs(errors).mean()))

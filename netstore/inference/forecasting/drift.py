@@ -11,10 +11,10 @@ from netstore.inference.forecasting.trends import Trends
 
 #: The number of backtests, and the longest horizon that one tries as a multiple of its origin.
 BACKTESTS, LONGEST = 8, 3.0
-#: A trend's weight falls by a factor of e for each 0.1 in its mean absolute log error.
-SHARPNESS = 10.0
+#: A trend's weight falls by a factor of e for each 1/6 in its mean absolute log error.
+SHARPNESS = 6.0
 #: Before any backtest, the spread of a rate's log error is log-normal with this median and this deviation.
-USUAL_SPREAD, SPREAD_DOUBT = 0.17, 0.6
+USUAL_SPREAD, SPREAD_DOUBT = 0.22, 0.5
 #: Log errors follow Student's t with these degrees of freedom: a log can change more than it has so far.
 TAILS = 5
 
@@ -67,7 +67,7 @@ class Drift:
     def learn(cls, trends: Trends, trials: Sequence[Trial]) -> Drift:
         """Weigh the trends and measure their errors on trials, latest first. Later trials count more."""
         weights = np.ones(len(trends.level))
-        weights[0] = len(weights) - 1
+        weights[0] = 2
         belief = -0.5 * (np.log(_SPREADS / USUAL_SPREAD) / SPREAD_DOUBT) ** 2
         if trials:
             origins = np.array([trial.trends.origin for trial in trials])
@@ -90,11 +90,14 @@ class Drift:
 
     def means(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws of the expected count. `ahead` has a row for each draw."""
-        mean, variance = _combined(self.trends, self.weights, ahead)
+        mean, disagreement = _combined(self.trends, self.weights, ahead)
         spread = rng.choice(_SPREADS, (len(ahead), 1), p=self.spread_chances)
         untested = np.maximum(np.log1p(ahead / self.trends.origin) / np.log1p(LONGEST), 1)
-        error = rng.standard_t(TAILS, spread.shape) * np.sqrt((spread * untested) ** 2 + variance)
-        return np.minimum(mean * np.exp(np.minimum(error, 30)), 1e18)
+        error = rng.standard_t(TAILS, spread.shape) * np.sqrt((spread * untested) ** 2 + disagreement)
+        # A rate that rests on few events has a gamma law. With a third added to the shape, its median is 1.
+        evidence = self.trends.evidence @ self.weights
+        scarcity = rng.gamma(evidence + 1 / 3, 1 / evidence, spread.shape)
+        return np.minimum(mean * scarcity * np.exp(np.minimum(error, 30)), 1e18)
 
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws of the count."""
@@ -104,15 +107,16 @@ class Drift:
 def _combined(
     trends: Trends, weights: np.ndarray, ahead: np.ndarray | float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The combined forecast, and the variance of its logarithm from disagreement and from few events."""
+    """The combined forecast, and the variance of its logarithm from the trends' disagreement."""
     logs = np.log(trends.expected(ahead) + 1e-300)
     centre = logs @ weights
-    return np.exp(centre), (logs - centre[..., None]) ** 2 @ weights + 1 / (trends.evidence @ weights)
+    return np.exp(centre), (logs - centre[..., None]) ** 2 @ weights
 
 
 def _log_likelihood(trial: Trial, weights: np.ndarray) -> np.ndarray:
     """How well each spread explains a trial's error in `log(1 + count)`."""
-    mean, variance = _combined(trial.trends, weights, trial.ahead)
-    scale = ((_SPREADS**2 + variance) * mean**2 + mean) / (mean + 1) ** 2
+    mean, disagreement = _combined(trial.trends, weights, trial.ahead)
+    variance = _SPREADS**2 + disagreement + 1 / (trial.trends.evidence @ weights)
+    scale = (variance * mean**2 + mean) / (mean + 1) ** 2
     error = np.log1p(trial.actual) - np.log1p(mean)
     return -0.5 * np.log(scale) - (TAILS + 1) / 2 * np.log1p(error**2 / scale / TAILS)

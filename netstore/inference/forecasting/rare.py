@@ -32,8 +32,8 @@ class Frequencies:
     @classmethod
     def of(cls, log: Sightings) -> Frequencies:
         # An item can appear several times in one interaction, so some with higher counts are looked at too.
-        rare = log.counts[log.items] <= max(REACHES) * min(log.widest, 5)
-        items, rows = log.items[rare], log.rows[rare]
+        rare = np.flatnonzero((log.counts <= max(REACHES) * min(log.widest, 5))[log.items])
+        items, rows = log.items[rare], np.searchsorted(log.offsets, rare, "right") - 1
         if log.widest > 1:
             rows, items = key_pairs(distinct(pair_keys(rows, items, True)))
         times = np.bincount(items, log.clock[rows + 1] - log.clock[rows]).astype(np.int64)

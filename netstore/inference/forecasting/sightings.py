@@ -11,6 +11,9 @@ from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of
 from netstore.stats.ties import tie_numbers
 
+#: A footprint notes an item's presence in this many blocks of the past, with a bit for each.
+BLOCKS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Sightings:
@@ -26,7 +29,7 @@ class Sightings:
 
     @classmethod
     def of(cls, network: Interactions) -> tuple[Sightings, Sightings]:
-        """The sightings of a network's vertices, and of its ties."""
+        """The sightings of a network's vertices, and of its distinct interactions."""
         rows = np.arange(network.rows + 1)
         clock = rows if network.count is None else offsets_of(network.weights)
         ties = tie_numbers(network)
@@ -43,28 +46,28 @@ class Sightings:
         """The number of interactions."""
         return int(self.clock[-1])
 
+    @property
+    def counted(self) -> bool:
+        """Whether some row stands for several interactions."""
+        return self.size != len(self.clock) - 1
+
     @cached_property
     def widest(self) -> int:
         """The most items that one interaction has shown."""
         return int(np.diff(self.offsets).max())
 
     @cached_property
-    def rows(self) -> np.ndarray:
-        """The row of each entry of `items`."""
-        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
-
-    @cached_property
     def first_rows(self) -> np.ndarray:
         """The row in which each item was first seen, in increasing order."""
         first = np.full(self.kinds, len(self.offsets), np.int32)
-        np.minimum.at(first, self.items, self.rows)
+        rows = np.arange(len(self.offsets) - 1, dtype=np.int32)
+        np.minimum.at(first, self.items, np.repeat(rows, np.diff(self.offsets)))
         return np.sort(first[first < len(self.offsets)])
 
     @cached_property
     def counts(self) -> np.ndarray:
         """How often each item was seen."""
-        counted = self.size != len(self.clock) - 1
-        weights = np.diff(self.clock)[self.rows] if counted else None
+        weights = np.repeat(np.diff(self.clock), np.diff(self.offsets)) if self.counted else None
         return np.bincount(self.items, weights, self.kinds).astype(np.int64, copy=False)
 
     def rows_before(self, positions: np.ndarray | float) -> np.ndarray:
@@ -75,20 +78,20 @@ class Sightings:
         """The growth curve: how many distinct items the first so many interactions showed."""
         return np.searchsorted(self.first_rows, self.rows_before(positions).astype(np.int32))
 
-    def footprint(self, origin: float, spans: tuple[int, ...]) -> np.ndarray:
+    def footprint(self, origin: float, spans: tuple[int, ...]) -> list[float]:
         """The mean number of distinct items in a window, over windows of the first `origin` interactions.
 
-        That past is cut into as many equal blocks as the last span, and a window is a span of blocks.
+        That past is cut into `BLOCKS` equal blocks, and a window is a span of them.
         """
-        blocks = spans[-1]
-        ends = self.offsets[self.rows_before(np.linspace(0, origin, blocks + 1))]
-        present = np.zeros(self.kinds, np.min_scalar_type(2**blocks - 1))
-        for block in range(blocks):
+        ends = self.offsets[self.rows_before(np.linspace(0, origin, BLOCKS + 1))]
+        present = np.zeros(self.kinds, np.uint16)
+        for block in range(BLOCKS):
             present[self.items[ends[block] : ends[block + 1]]] |= 1 << block
-        present = present[present > 0]
+        items = np.bincount(present[present > 0])
+        patterns = np.flatnonzero(items)
 
         def mean(span: int) -> float:
-            windows = [(2**span - 1) << start for start in range(blocks - span + 1)]
-            return sum(np.count_nonzero(present & window) for window in windows) / len(windows)
+            windows = (2**span - 1) << np.arange(BLOCKS - span + 1)
+            return float(np.mean((windows[:, None] & patterns > 0) @ items[patterns]))
 
-        return np.array([mean(span) for span in spans])
+        return [mean(span) for span in spans]

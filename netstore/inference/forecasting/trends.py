@@ -29,7 +29,7 @@ class Trends:
     """Rival trends at one origin, the most trusted first.
 
     Under each, the count grows like time to the power `exponent`. `level` is the rate at the origin times
-    the origin, and `evidence` the number of events behind it.
+    the origin, and `evidence` the number of independent events that it is worth.
     """
 
     origin: float
@@ -46,7 +46,8 @@ class Trends:
         # The count that a trend would have if all its events weighed alike. None is taken as a quarter.
         scale = weighted / (weights**2 * exposure).sum(axis=1)
         events = scale * (weights @ counts)
-        return cls(origin, exponent, np.maximum(events, 0.25) / scale / weighted, events + 0.5)
+        level = np.maximum(events, 0.25) / scale / weighted
+        return cls(origin, exponent, level, events / _dispersion(counts, exposure[-1]) + 0.5)
 
     def expected(self, ahead: np.ndarray | float) -> np.ndarray:
         """The count that each trend expects so far ahead. Trends run along the last axis."""
@@ -75,3 +76,13 @@ def pace_trends(events_by: Callable[[np.ndarray], np.ndarray], origin: float) ->
     """Steady rates of events, which differ in how much of the time up to `origin` they remember."""
     counts = np.diff(events_by(origin * _EDGES))
     return Trends.fit(origin, counts, np.ones(4), np.array([SHORT, LONG, SHORT**2, SHORT**3]))
+
+
+def _dispersion(counts: np.ndarray, exposure: np.ndarray) -> float:
+    """How many times as much as Poisson counts the bins vary about a trend: events come in clumps.
+
+    It is Pearson's statistic on the last three quarters of the past, in 8 parts.
+    """
+    seen, shares = (bins[-3 * BINS // 4 :].reshape(8, -1).sum(axis=1) for bins in (counts, exposure))
+    expected = (seen.sum() + 0.5) * shares / shares.sum()
+    return max(((seen - expected) ** 2 / expected).sum() / (len(seen) - 1), 1)
