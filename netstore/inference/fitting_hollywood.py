@@ -12,7 +12,6 @@ import polars as pl
 from scipy.special import softmax
 
 from netstore.errors import FitError, InputError
-from netstore.inference.estimates.intervals import quantile
 from netstore.inference.indirect import match
 from netstore.models.contract import Fit
 from netstore.models.relational.hollywood import Hollywood
@@ -21,6 +20,7 @@ from netstore.networks import Interactions
 from netstore.results import Estimate, counted, figure
 from netstore.sampling import Design, Scheme, build_scheme
 from netstore.seeds import settle_seed
+from netstore.stats.intervals import normal_reach
 from netstore.stats.solve import crossing
 
 
@@ -183,7 +183,7 @@ def _parameters(
     replay: _Replay, point: np.ndarray, covariance: np.ndarray, level: float
 ) -> dict[str, Estimate]:
     """Each parameter's range over the ellipse whose shadows are the intervals of this level."""
-    z, angles = quantile(level), np.linspace(0, 2 * math.pi, 72, endpoint=False)
+    z, angles = normal_reach(level), np.linspace(0, 2 * math.pi, 72, endpoint=False)
     values, vectors = np.linalg.eigh(covariance)
     rim = (
         point + z * np.column_stack([np.cos(angles), np.sin(angles)]) @ (vectors * np.sqrt(values.clip(0))).T

@@ -13,8 +13,8 @@ import polars as pl
 
 from netstore.errors import FitError, InputError, choose
 from netstore.inference import fitting
-from netstore.inference.estimates import estimate
 from netstore.inference.estimates.figures import Figures, attribute_values, plain_mean
+from netstore.inference.estimates.population import with_figures
 from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
 from netstore.models import model_class
@@ -30,6 +30,7 @@ from netstore.seeds import settle_seed
 DISTRIBUTION = "degree_distribution"
 
 _CLASS = r"^(degree|neighbours|memberships) "
+_OF_TRIANGLES = ("triangles", "interaction_triangles", "clustering")
 _FIGURES = ("naive", "estimate", "se", "low", "high")
 _SHOWN = ("naive", "estimate", "bias", "bias_se", "sd", "coverage")
 
@@ -76,7 +77,7 @@ class Study(Result):
 def _shape(figures: Figures, totals: Mapping[str, float]) -> dict[str, float]:
     """Figures that have no design-based estimate."""
     found = {"max_degree": float(figures.network.degrees.max(initial=0))}
-    if figures.pairwise:
+    if figures.has_triangles:
         stars = float(figures.graph.degrees @ (figures.graph.degrees - 1.0)) / 2
         found["clustering"] = 3 * totals["triangles"] / stars if stars else np.nan
     return found
@@ -117,22 +118,23 @@ class _Trial:
     scheme: Scheme
     population: InMemory
     level: float
+    triangles: bool
     fit: _Fitting | None
 
     def __call__(self, seed: int) -> tuple[bool, list[tuple]]:
         sample = self.scheme.sample(self.population, seed=seed)
-        found = estimate(sample, level=self.level, parent=True)
-        naive = {**found.naive, **_shape(Figures(sample, isolates=found.counts_isolates), found.naive)}
+        found, figures = with_figures(sample, self.level, parent=True, triangles=self.triangles)
+        naive = {**found.naive, **_shape(figures, found.naive)}
         readings = [_reading(name, value, found.estimates.get(name)) for name, value in naive.items()]
         readings += [_reading(name, share.naive, share) for name, share in found.degree_distribution.items()]
         return found.counts_isolates, readings + (self.fit.readings(sample, seed) if self.fit else [])
 
 
-def _truth(network: Network, isolates: bool) -> dict[str, float]:
-    figures = Figures(network, isolates=isolates)
+def _truth(network: Network, isolates: bool, triangles: bool) -> dict[str, float]:
+    figures = Figures(network, isolates=isolates, triangles=triangles)
     found = figures.totals()
     found |= _shape(figures, found)
-    if figures.pairwise:
+    if figures.has_triangles:
         found["interaction_triangles"] = figures.interaction_triangles
     design = Design.latest(network.provenance)
     skip = design.columns if design else set()
@@ -149,7 +151,10 @@ def _truth(network: Network, isolates: bool) -> dict[str, float]:
 
 
 def _with_empty_classes(readings: pl.DataFrame) -> pl.DataFrame:
-    """A sample that has a distribution, and shows no vertex in some class of it, puts that share at 0."""
+    """A sample that has a distribution, and shows no vertex in some class of it, puts that share at 0.
+
+    It states no interval for the share, so it does not count towards the coverage.
+    """
     shares = readings.filter(pl.col("statistic").str.contains(_CLASS)).select(
         "trial", "statistic", measure=pl.col("statistic").str.extract(_CLASS)
     )
@@ -158,7 +163,7 @@ def _with_empty_classes(readings: pl.DataFrame) -> pl.DataFrame:
     )
     every = trials.join(classes, on="measure", maintain_order="left_right")
     missing = every.join(shares, on=["trial", "statistic"], how="anti", maintain_order="left").drop("measure")
-    return pl.concat([readings, missing.with_columns(pl.lit(0.0).alias(name) for name in _FIGURES)])
+    return pl.concat([readings, missing.with_columns(naive=0.0, estimate=0.0)], how="diagonal")
 
 
 def _summarise(trials: Sequence[list[tuple]], truth: Mapping[str, float]) -> pl.DataFrame:
@@ -261,12 +266,14 @@ def study(
     fitter = None if fit is None else _Fitting(model_class(fit), {**(fit_options or {})}, correct)
     fitted = {name: found.estimate for name, found in fitter.direct(source, seed).items()} if fitter else {}
     truths: dict[bool, dict[str, float]] = {}
-    tables = []
+    tables, triangles = [], not statistics or any(name in statistics for name in _OF_TRIANGLES)
     for scheme in designs:
-        trial = _Trial(scheme, population, level, fitter)
+        trial = _Trial(scheme, population, level, triangles, fitter)
         isolates, _ = trial(seed)
         if isolates not in truths:
-            truths[isolates] = _truth(source, isolates) | {k: v for k, v in fitted.items() if v is not None}
+            truths[isolates] = _truth(source, isolates, triangles) | {
+                k: v for k, v in fitted.items() if v is not None
+            }
         known = dict.fromkeys(name for name in (*truths[isolates], DISTRIBUTION) if not _is_class(name))
         for name in statistics:
             choose(known, name, "statistic")

@@ -14,15 +14,19 @@ def normal_reach(level: float) -> float:
     return Estimate.wald(0, 1, level).high or 0.0
 
 
-def proportion(count: float, trials: float, level: float) -> Estimate:
-    """A share and Wilson's score interval, which stays inside [0, 1] and is not empty at either end."""
-    if trials <= 0:
-        return Estimate(None, None, 0.0, 1.0)
-    share, z = min(1.0, float(count / trials)), normal_reach(level)
-    centre = (count + z * z / 2) / (trials + z * z)
+def wilson(share: float, trials: float, z: float) -> Estimate:
+    """A share with Wilson's score interval of `z` standard errors, which is not empty at 0 or at 1."""
+    centre = (share * trials + z * z / 2) / (trials + z * z)
     half = z * math.sqrt(trials * share * (1 - share) + z * z / 4) / (trials + z * z)
     low, high = (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
     return Estimate(share, math.sqrt(share * (1 - share) / trials), float(low), float(high))
+
+
+def proportion(count: float, trials: float, level: float) -> Estimate:
+    """The share of successes among trials, with Wilson's interval."""
+    if trials <= 0:
+        return Estimate(None, None, 0.0, 1.0)
+    return wilson(min(1.0, float(count / trials)), trials, normal_reach(level))
 
 
 def _logit(chance: float | None) -> float | None:
@@ -64,6 +68,11 @@ def profile_ends(
 
 
 def from_draws(centres: np.ndarray, draws: np.ndarray, level: float) -> list[Estimate]:
-    """For each column of posterior draws: its centre, standard deviation and equal-tailed interval."""
-    ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    return [Estimate(*row) for row in np.vstack([centres, draws.std(axis=0), ends]).T.tolist()]
+    """For each column of posterior draws: its centre, standard deviation and equal-tailed interval.
+
+    The k-th of n draws cuts off k / (n + 1) of the posterior on average, so the ends are placed by that.
+    """
+    ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+    with np.errstate(over="ignore"):
+        spread = draws.std(axis=0)
+    return [Estimate(*row) for row in np.vstack([centres, spread, ends]).T.tolist()]

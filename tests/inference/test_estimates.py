@@ -11,19 +11,30 @@ import netstore
 from netstore import InputError, estimate, sample
 from netstore.inference.estimates.figures import Figures
 from netstore.inference.estimates.unthinning import Unthinned
-from netstore.models import ErdosRenyi, Hollywood
+from netstore.models import ErdosRenyi, Hollywood, PreferentialAttachment
 from netstore.networks import Interactions, Vertices
 from netstore.sampling import draws
 from tests.laws import assert_mean, assert_rate
 
 EDGES = Interactions.from_lists(["ab", "ba", "ac", "bc", "cd", "bd", "ee"], directed=False)
 PATHS = Interactions.from_lists(["aba", "abc", "cd", "bde", "e"], kind="path")
+HUBS = Hollywood(0.6, 20).simulate(5000, seed=1)
+LADDER = netstore.threshold(
+    Interactions.from_lists(
+        ["ab", "ac", "bc", "bd", "cd", "ce", "de", "ef", "fg", "fh", "gh"], directed=False
+    )
+)
+CHAIN = Interactions.from_lists(
+    ["abc", "cd", "def", "fg", "ghi", "i", "bej"], kind="hyperedge", directed=False
+)
 
 
 def every_estimate(monkeypatch, scheme, network, size, **options):
     total = network.rows if scheme == "edges" else len(network.vertices)
     for chosen in combinations(range(total), size):
-        monkeypatch.setattr(draws, "subset", lambda *_, chosen=chosen: np.array(chosen))
+        # The first subset is the units. A later one cuts a wave.
+        subsets = iter([np.array(chosen)])
+        monkeypatch.setattr(draws, "subset", lambda _, n, rng, given=subsets: next(given, np.arange(n)))
         yield estimate(sample(scheme, network, size, **options)).estimates
 
 
@@ -54,6 +65,12 @@ def test_figures_are_counted_as_defined():
         (EDGES, "snowball", 2, {}, ["interactions", "ties", "triangles", "mean_degree"]),
         (EDGES, "ego", 2, {}, ["interactions", "ties", "triangles"]),
         (PATHS, "snowball", 2, {}, ["interactions", "ties", "total_degree"]),
+        (LADDER, "snowball", 3, {}, ["ties", "triangles"]),
+        (LADDER, "snowball", 2, {"waves": 2}, ["ties", "triangles"]),
+        (LADDER, "snowball", 2, {"incident": True}, ["ties", "triangles"]),
+        (LADDER, "snowball", 1, {"waves": 3, "max_vertices": 6}, ["ties", "triangles"]),
+        (CHAIN, "snowball", 2, {"waves": 2}, ["interactions", "ties", "total_degree"]),
+        (CHAIN, "snowball", 2, {"incident": True}, ["interactions", "ties", "total_degree"]),
     ],
 )
 def test_totals_are_exactly_unbiased_over_all_samples(monkeypatch, network, scheme, size, options, names):
@@ -63,7 +80,7 @@ def test_totals_are_exactly_unbiased_over_all_samples(monkeypatch, network, sche
     for name in names:
         values = np.array([each[name].estimate for each in found])
         assert values.mean() == pytest.approx(truth[name]), name
-        if scheme in ("snowball", "ego") or (scheme, network.kind) == ("edges", "path"):
+        if scheme == "ego" or (scheme, network.kind) == ("edges", "path"):
             assert np.mean([each[name].se ** 2 for each in found]) == pytest.approx(values.var()), name
 
 
@@ -108,9 +125,8 @@ def test_estimates_are_centred_and_their_intervals_cover(scheme, size, options, 
 
 
 def test_intervals_from_seeds_allow_for_the_hubs_that_the_seeds_miss():
-    hubs = Hollywood(0.6, 20).simulate(5000, seed=1)
     found = [
-        estimate(sample("snowball", hubs, 30, seed=seed)).estimates["interactions"] for seed in range(100)
+        estimate(sample("snowball", HUBS, 30, seed=seed)).estimates["interactions"] for seed in range(100)
     ]
     assert_rate([total.covers(5000) for total in found], 0.95, side="less")
 
@@ -216,10 +232,84 @@ def test_an_interval_starts_no_lower_than_what_the_sample_holds(scheme):
             total = found.estimates[name]
             assert min(total.naive, total.estimate) <= total.low <= total.estimate <= total.high
             assert total.naive <= total.high
-            assert (total.estimate < total.naive - 0.5) == any(f"of {name} is" in n for n in found.notes)
+            assert (total.estimate < total.naive - 0.5) == any(
+                name in note and "below" in note for note in found.notes
+            )
 
 
 def test_a_count_that_a_thin_sample_cannot_bound_is_not_given(data):
     passengers = netstore.read(data / "edges/USairport_2010.txt", columns="source,target,count")
     found = estimate(sample("edges", passengers, 2000, seed=1))
     assert "ties" not in found.estimates and "too thin" in found.unidentified["ties"]
+
+
+def covered(network, scheme, size, name, samples=60, **options):
+    """Whether each of some samples' intervals holds the truth, and each estimate as a share of it."""
+    found = [estimate(sample(scheme, network, size, seed=seed, **options)) for seed in range(samples)]
+    figures = Figures(network, isolates=found[0].counts_isolates)
+    truth = (figures.totals() | figures.shares(name.split()[0]))[name]
+    figures = [{**each.estimates, **each.degree_distribution}[name] for each in found]
+    return [each.covers(truth) for each in figures], np.array([each.estimate for each in figures]) / truth
+
+
+@pytest.mark.parametrize(
+    ("scheme", "size", "name"),
+    [
+        ("snowball", 15, "triangles"),
+        ("snowball", 15, "ties"),
+        ("ego", 30, "ties"),
+        ("vertices", 90, "triangles"),
+        ("vertices", 90, "neighbours 1"),
+    ],
+)
+def test_intervals_cover_where_a_few_hubs_hold_most(scheme, size, name):
+    assert_rate(covered(HUBS, scheme, size, name)[0], 0.95, side="less")
+
+
+def test_a_snowball_counts_what_lies_among_the_hubs_that_it_reaches():
+    _, from_waves = covered(HUBS, "snowball", 60, "triangles", 30)
+    _, from_seeds = covered(HUBS, "ego", 60, "triangles", 30)
+    assert_mean(from_waves, 1)
+    assert from_waves.std() < from_seeds.std() / 2
+
+
+def test_a_sample_with_no_triangle_bounds_them_only_by_its_ties():
+    found = estimate(sample("vertices", ErdosRenyi(p=0.02).simulate(300, seed=1), 30, seed=1))
+    triangles = found.estimates["triangles"]
+    assert triangles.estimate == 0
+    assert triangles.high == pytest.approx((2 * found.estimates["ties"].high) ** 1.5 / 6)
+    assert any("says little of triangles" in note for note in found.notes)
+
+
+def test_the_mean_size_is_not_given_where_large_interactions_are_missed():
+    network = Hollywood(0.4, 50, {2: 0.7, 8: 0.3}).simulate(2000, seed=1)
+    assert "--incident" in estimate(sample("vertices", network, 150, seed=1)).unidentified["mean_size"]
+
+
+def test_extrapolation_allows_for_a_least_degree():
+    graph = PreferentialAttachment(m=4).simulate(2000, seed=1)
+    assert_rate(covered(graph, "edges", 400, "vertices", 20)[0], 0.95, side="less")
+
+
+def test_extrapolation_carries_a_steady_bend_on():
+    rng = np.random.default_rng(1)
+    whole = rng.poisson(rng.lognormal(4, 1.6, 1500))
+    samples = rng.binomial(whole, 0.02, (20, 1500))
+    found = [Unthinned(seen[seen > 0], 0.02, 0.95, zeros=False).things().estimate for seen in samples]
+    assert_mean(found, np.count_nonzero(whole))
+
+
+def test_shares_from_draws_by_degree_allow_for_the_heavy_units_that_were_missed():
+    network = Hollywood(-0.5, 300).simulate(6000, seed=1)
+    rare = pl.DataFrame({"rare": network.degrees < 3})
+    network = replace(network, vertices=Vertices(network.vertices.names, rare))
+    table = netstore.study(
+        "degree-biased", network, 60, statistics=["share(rare)"], replicates=60, seed=1, workers=1
+    ).bias
+    assert_rate(np.arange(60) < table["coverage"].item() * 60, 0.95, side="less")
+
+
+def test_seeds_bound_the_share_of_degrees_that_only_their_neighbours_show():
+    drawn = sample("snowball", HUBS, 15, seed=1)
+    last = list(estimate(drawn).degree_distribution.values())[-1]
+    assert last.naive > 0 and last.estimate == 0 and last.high > 0.1

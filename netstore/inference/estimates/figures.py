@@ -15,6 +15,7 @@ import polars as pl
 
 from netstore.networks import Graph, History, Interactions, Network, columns, conversions
 from netstore.sampling.population import Rows
+from netstore.stats import subgraphs
 
 #: Ties are not counted in hyperedges that project to more pairs than this.
 MAX_PAIRS = 20_000_000
@@ -34,31 +35,57 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, row: np.ndarray, key: np.ndarray, weights: np.ndarray) -> Classes:
-        pairs = pl.DataFrame({"key": key, "row": row}).unique().sort("key", "row")
-        row, thing = pairs["row"].to_numpy(), pairs["key"].rle_id().to_numpy().astype(np.int64)
-        return cls(
-            row, thing, pairs["key"].unique(maintain_order=True).to_numpy(), np.bincount(thing, weights[row])
-        )
+        """From the key of each thing in each row, in order of row."""
+        order = columns.stable_order(key)
+        row, key = row[order], key[order]
+        opens, kept = np.ones(len(key), bool), np.ones(len(key), bool)
+        opens[1:] = key[1:] != key[:-1]
+        kept[1:] = opens[1:] | (row[1:] != row[:-1])
+        row, thing = row[kept], np.cumsum(opens[kept]) - 1
+        return cls(row, thing, key[opens], np.bincount(thing, weights[row]))
+
+
+class Things(NamedTuple):
+    """Rows or pairs, each with a value, and paired once with each of its vertices, in order of thing."""
+
+    thing: np.ndarray
+    vertex: np.ndarray
+    offsets: np.ndarray
+    values: np.ndarray
+    #: The number of vertices in the network.
+    size: int
+
+    def over(self, combine: np.ufunc, of_vertices: np.ndarray) -> np.ndarray:
+        """For each thing, the least, greatest or sum of a figure over its vertices."""
+        return combine.reduceat(of_vertices[self.vertex], self.offsets[:-1])
+
+    def shares(self) -> np.ndarray:
+        """Each vertex's part in the total, if a thing's value is shared equally among its vertices."""
+        return np.bincount(self.vertex, (self.values / np.diff(self.offsets))[self.thing], self.size)
 
 
 class Figures:
-    """A network's figures by name. Vertices of degree 0 count as vertices only if `isolates` is true."""
+    """A network's figures by name. Vertices of degree 0 count as vertices only if `isolates` is true.
 
-    def __init__(self, network: Network, *, isolates: bool) -> None:
+    Triangles cost more than all the rest, and can be left out.
+    """
+
+    def __init__(self, network: Network, *, isolates: bool, triangles: bool = True) -> None:
         self.network, self.isolates = network, isolates
         self.rows = Rows.of(network)
         self.size = len(network.vertices)
         self.pairwise = network.kind not in ("hyperedge", "path")
+        self.has_triangles = triangles and self.pairwise
         #: What the rows, with their counts, add up to.
         self.noun = {"graph": "ties", "history": "spells"}.get(network.kind, "interactions")
         self.counted_vertices = np.ones(self.size, bool) if isolates else network.degrees > 0
 
-    @property
+    @cached_property
     def has_ties(self) -> bool:
         """Whether ties are counted apart from the rows."""
         network = self.network
         if isinstance(network, Interactions):
-            return conversions.projected_pairs(network).sum() <= MAX_PAIRS or self.pairwise
+            return self.pairwise or conversions.projected_pairs(network).sum() <= MAX_PAIRS
         return isinstance(network, History)
 
     @cached_property
@@ -95,26 +122,37 @@ class Figures:
         """The vertices that appear."""
         return Classes.of(self.rows.member_rows, self.rows.members, self.rows.weights)
 
+    @cached_property
+    def row_members(self) -> Things:
+        """The rows, valued at their counts."""
+        row, vertex = self.rows.memberships()
+        return Things(row, vertex, columns.offsets_of(np.bincount(row)), self.rows.weights, self.size)
+
+    def pair_ends(self, pairs: Classes) -> Things:
+        """The ties or the links, valued at one each."""
+        ends, count = np.column_stack(columns.key_pairs(pairs.key)).reshape(-1), len(pairs.key)
+        return Things(np.arange(2 * count) // 2, ends, 2 * np.arange(count + 1), np.ones(count), self.size)
+
     def triangle_sums(self, weights: np.ndarray) -> np.ndarray:
         """For each link, the sum over its triangles of the product of the other two links' weights."""
-        from netstore.stats.subgraphs import triangle_sums
-
-        return triangle_sums(self.graph, weights.astype(float))
+        if len(weights) and weights.min() == weights.max():
+            return float(weights[0]) ** 2 * self.triangles
+        return subgraphs.triangle_sums(self.graph, weights.astype(float))
 
     @cached_property
     def triangles(self) -> np.ndarray:
         """The triangles through each link."""
-        return self.triangle_sums(np.ones(len(self.links.key)))
+        return subgraphs.triangle_sums(self.graph)
+
+    @cached_property
+    def interaction_triangles_at(self) -> np.ndarray:
+        """For each link, the triples of edges that make a triangle with one given edge of it."""
+        return self.triangle_sums(self.links.held)
 
     @property
     def interaction_triangles(self) -> float:
         """The triples of edges that make a triangle. A pair that interacts twice is in twice as many."""
-        return float(self.links.held @ self.triangle_sums(self.links.held) / 3)
-
-    def at_vertices(self, keys: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
-        """Add up, at both ends, values that belong to pairs."""
-        source, target = (np.bincount(end, values, self.size) for end in columns.key_pairs(keys))
-        return source + target
+        return float(self.links.held @ self.interaction_triangles_at / 3)
 
     def totals(self) -> dict[str, float]:
         """The counts and the means of counts."""
@@ -123,7 +161,7 @@ class Figures:
         found: dict[str, float] = {"vertices": vertices, self.noun: rows}
         if self.has_ties:
             found["ties"] = len(self.ties.key)
-        if self.pairwise:
+        if self.has_triangles:
             found["triangles"] = int(self.triangles.sum()) // 3
         found |= {
             "total_degree": total_degree,

@@ -7,17 +7,27 @@ the weighted total of the things that hold `S`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
 
 from netstore.inference.estimates import findings as methods
-from netstore.inference.estimates.figures import degree_class
+from netstore.inference.estimates.figures import Things
 from netstore.inference.estimates.findings import Findings
-from netstore.inference.estimates.intervals import Weighted, exact, quantile, scaled, skew_slope, skewed
+from netstore.inference.estimates.intervals import (
+    exact,
+    quantile,
+    scaled,
+    skew_slope,
+    skewed,
+    spanning,
+    with_hubs,
+)
 from netstore.inference.estimates.unthinning import Unthinned
-from netstore.networks import Graph, columns
+from netstore.inference.estimates.weighted import Weighted
+from netstore.networks import Graph
 from netstore.results import Estimate
 from netstore.sampling.draws import all_drawn
 
@@ -42,80 +52,79 @@ class FromInduced:
         members = np.asarray(members)
         return all_drawn(self.total, self.n, members) if self.chance is None else self.chance**members
 
-    def _interval(
-        self, value: float, at_vertices: np.ndarray, overlap: float, least: float, one: float
+    def _total(
+        self, value: float, parts: np.ndarray, overlap: float, least: float, one: float, order: int
     ) -> Estimate:
-        """`overlap` holds the terms of the variance for two or more vertices, and `least` those that no
-        luck in the vertices can remove. `one` is the weight of a typical thing."""
-        keep = 1 - self.p
-        deviations = at_vertices - at_vertices.mean() if self.chance is None else at_vertices
-        variance = max(keep * float(deviations @ deviations) + overlap, least)
-        slope = max(keep * skew_slope(deviations), one - 1)
-        return skewed(value, variance, slope, quantile(self.findings.level, max(self.n - 1, 1)), least=0.0)
+        """A total of things that take about `order` vertices, given each vertex's part in it.
 
-    def _of_sets(
-        self, thing: np.ndarray, vertex: np.ndarray, values: np.ndarray
-    ) -> tuple[Estimate, np.ndarray]:
-        """The total of values on things, given their different vertices, and each vertex's part in it.
+        `overlap` holds the terms of the variance for two or more vertices, and `least` those that no luck
+        in the vertices can remove. `one` is what a single thing that the sample missed would add.
+        """
+        keep, level = 1 - self.p, self.findings.level
+        deviations = parts - parts.mean() if self.chance is None else parts
+        variance = max(keep * float(deviations @ deviations) + overlap, least)
+        slope = max(keep * skew_slope(deviations), keep * one)
+        found = skewed(value, variance, slope, quantile(level, self.n - 1), least=0.0)
+        return with_hubs(found, value, variance, keep * parts, level, order=order)
+
+    def _of_things(self, things: Things, one: float) -> Estimate:
+        """The total of things' values.
 
         Things on the same vertices are pooled. Other overlaps of two or more vertices are counted once for
         each, which is exact for pairs and cautious beyond.
         """
-        keep, members = 1 - self.p, np.bincount(thing, minlength=len(values))
-        weighted = values / self._inclusion(members)
-        at_vertices = np.bincount(vertex, weighted[thing], self.n)
-        sets = (
-            pl.DataFrame({"thing": thing, "vertex": vertex})
-            .group_by("thing")
-            .agg(pl.col("vertex").sort())
-            .sort("thing")
+        keep, members = 1 - self.p, np.diff(things.offsets)
+        weighted = things.values / self._inclusion(members)
+        parts = np.bincount(things.vertex, weighted[things.thing], self.n)
+        sets = things.over(np.add, pl.int_range(self.n, eager=True).hash().to_numpy())
+        pooled = (
+            pl.DataFrame({"set": sets, "value": weighted, "members": members})
+            .group_by("set", maintain_order=True)
+            .agg(pl.col("value").sum(), pl.col("members").first())
         )
-        pooled = sets.with_columns(y=weighted).group_by("vertex", maintain_order=True).agg(pl.col("y").sum())
-        y, j = pooled["y"].to_numpy(), pooled["vertex"].list.len().to_numpy().astype(float)
-        overlap, least = -(y**2) @ (j * keep - 1 + self.p**j), y**2 @ keep**j
-        return self._interval(
-            weighted.sum(), at_vertices, overlap, least, 1 / self._inclusion(2).item()
-        ), at_vertices
+        squares = np.bincount(pooled["members"], pooled["value"].to_numpy() ** 2)
+        j = np.arange(len(squares))
+        overlap, least = -squares @ (j * keep - 1 + self.p**j), squares @ keep**j
+        return self._total(weighted.sum(), parts, overlap, least, one, 2)
 
     def estimate(self) -> None:
         findings, figures = self.findings, self.findings.figures
         findings.add("vertices", exact(self.total), methods.KNOWN)
         if self.chance is None:
-            units = Weighted(np.full(self.n, 1 / self.p), findings.level, 1 - self.p, np.ones(self.n))
+            units = Weighted.uniform(np.ones(self.n), self.total, findings.level)
             findings.add_vertex_means(units, np.arange(self.n))
         if not self._inclusion(2):
             findings.rule_out("the sample is too small to hold a tie")
             return
-        rows = figures.rows
-        row, vertex = rows.memberships()
-        count, count_parts = self._of_sets(row, vertex, rows.weights)
-        degree, degree_parts = self._of_sets(row, vertex, rows.weights * rows.sizes)
-        findings.add_total(figures.noun, count)
-        findings.add_total("total_degree", degree)
-        mean_degree = scaled(findings.estimates["total_degree"], 1 / self.total)
-        findings.add("mean_degree", mean_degree, methods.HORVITZ_THOMPSON)
         if figures.pairwise:
             self._pairs()
-            return
-        if count.estimate and degree.estimate:
-            mean = degree.estimate / count.estimate
-            parts = (degree_parts - mean * count_parts) / count.estimate
-            findings.add("mean_size", self._interval(mean, parts, 0.0, 0.0, 1.0), methods.REWEIGHTED)
-        if self.p < 1:
-            findings.notes.append(
-                "An interaction is seen only if all its members are sampled, so large ones are nearly always "
-                "missed, and the intervals cannot show it. Sampling with --incident has no such fault."
-            )
-        findings.rule_out("a pair is seen only through interactions whose other members were also sampled")
+        else:
+            self._longer_rows()
+
+    def _longer_rows(self) -> None:
+        """Large interactions are nearly always missed, so intervals allow for larger ones than any seen."""
+        findings, figures, rows = self.findings, self.findings.figures, self.findings.figures.row_members
+        sizes = figures.rows.sizes
+        one, longer = self.p ** -(np.diff(rows.offsets).max(initial=2) + 1), sizes.max(initial=2) + 1
+        count = self._of_things(rows, one)
+        degree = self._of_things(rows._replace(values=rows.values * sizes), one * longer)
+        findings.add_total(figures.noun, count)
+        findings.add_degrees(degree, self.total)
+        if self.p == 1 and count.estimate:
+            findings.add("mean_size", exact(findings.naive["mean_size"]), methods.KNOWN)
+        findings.rule_out(
+            "an interaction is seen only if all its members are sampled, so large ones are nearly always "
+            "missed. Sampling with --incident has no such fault"
+        )
 
     def _pairs(self) -> None:
-        findings, figures = self.findings, self.findings.figures
+        findings, figures, one = self.findings, self.findings.figures, 1 / self._inclusion(2).item()
+        count = self._of_things(figures.row_members, one)
+        findings.add_total(figures.noun, count)
+        findings.add_degrees(scaled(count, 2), self.total)
         if figures.has_ties:
-            keys = figures.ties.key
-            ends = np.column_stack(columns.key_pairs(keys)).reshape(-1)
-            ties, _ = self._of_sets(np.arange(len(ends)) // 2, ends, np.ones(len(keys)))
-            findings.add_total("ties", ties)
-        if self._inclusion(3):
+            findings.add_total("ties", self._of_things(figures.pair_ends(figures.ties), one))
+        if figures.has_triangles and self._inclusion(3):
             findings.add_total("triangles", self._triangles())
         findings.rule_out("a triangle takes three vertices", "triangles")
         if self.chance is not None:
@@ -124,18 +133,34 @@ class FromInduced:
         simple = isinstance(figures.network, Graph) and not figures.network.directed
         measure, seen = "degree" if simple else "neighbours", figures.graph.degrees
         if self.p == 1:
-            findings.add_distribution(
-                measure, [exact(n / self.n) for n in np.bincount(degree_class(seen))], methods.KNOWN
-            )
+            findings.add_census_shares(measure)
         elif seen.any():
-            fitted = Unthinned(seen, (self.n - 1) / (self.total - 1), findings.level, zeros=True)
-            findings.add_distribution(measure, fitted.shares(self.p), methods.SMOOTHED)
+            findings.add_distribution(measure, self._shares(seen), methods.SMOOTHED)
         findings.rule_out("the sample holds no tie")
+
+    def _shares(self, seen: np.ndarray) -> list[Estimate]:
+        """The distribution of the vertices' neighbours, given how many of each one's were `seen`.
+
+        Vertices share neighbours, so a sample with too few or too many hubs thins them all at another rate
+        than its own. The intervals span the rates that the interval for the ties allows.
+        """
+        ties, rate = self.findings.estimates["ties"], (self.n - 1) / (self.total - 1)
+        luck = np.sqrt(ties.estimate / np.array([ties.estimate, ties.low, ties.high]))
+        best, *others = (
+            Unthinned(seen, min(p, (1 + rate) / 2), self.findings.level, zeros=True).shares(self.p)
+            for p in rate * luck
+        )
+        return [spanning(each) for each in zip_longest(best, *others, fillvalue=exact(0))][: len(best)]
 
     def _triangles(self) -> Estimate:
         figures, keep, weight = self.findings.figures, 1 - self.p, 1 / self._inclusion(3).item()
         through = weight * figures.triangles
         value = through.sum() / 3
         alone = keep**3 * weight * value
-        at_vertices = figures.at_vertices(figures.links.key, through) / 2
-        return self._interval(value, at_vertices, alone - keep**2 * through @ through, alone, weight)
+        parts = figures.pair_ends(figures.links)._replace(values=through).shares()
+        found = self._total(value, parts, alone - keep**2 * through @ through, alone, weight, 3)
+        # No graph has more triangles than a complete one with as many ties. If none is seen, that is all
+        # that can be said, for a few hubs can hold nearly all of them.
+        most = (2 * (self.findings.estimates["ties"].high or 0.0)) ** 1.5 / 6
+        high = most if keep and not value else min(found.high or 0.0, max(most, value))
+        return replace(found, high=high)

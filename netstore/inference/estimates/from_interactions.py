@@ -6,25 +6,29 @@ here is fixed.
 
 from __future__ import annotations
 
-import math
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from netstore.inference.estimates import findings as methods
-from netstore.inference.estimates.figures import Classes, attribute_values, degree_class
+from netstore.inference.estimates.figures import Classes, attribute_values
 from netstore.inference.estimates.findings import Findings
-from netstore.inference.estimates.intervals import Weighted, exact, quantile, scaled, skew_slope, skewed
+from netstore.inference.estimates.intervals import exact, quotient, scaled, skew_slope, skewed
 from netstore.inference.estimates.unthinning import Unthinned
+from netstore.inference.estimates.weighted import Weighted
 from netstore.networks import Graph
 from netstore.results import Estimate
 from netstore.sampling.draws import all_drawn
 from netstore.stats.clumping import clumping
+from netstore.stats.intervals import normal_reach
 
 #: Goodman's estimator is used while one more sighting of one thing could move it by no more than this share.
 _STABLE = 0.05
 #: An extrapolation whose interval spans more than this factor is no estimate.
-_VAGUE = 1000
+_VAGUE = 20
+
+#: A figure for each link, and its `Figures.triangle_sums`.
+_Summed = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class FromInteractions:
 
     def estimate(self) -> None:
         findings, figures = self.findings, self.findings.figures
-        units = Weighted(self.counts / self.p, findings.level, self.keep, self.counts)
+        units = Weighted.uniform(self.counts, self.total, findings.level, replace=self.replace)
         findings.add(figures.noun, exact(self.total), methods.KNOWN)
         if figures.pairwise:
             findings.add("total_degree", exact(2 * self.total), methods.KNOWN)
@@ -62,13 +66,15 @@ class FromInteractions:
             ties, method = self._distinct(self._redrawn(figures.ties))
             if self._telling(ties, "ties"):
                 findings.add("ties", ties, method)
-        if figures.pairwise:
+        if figures.has_triangles:
             self._triangles()
         values = attribute_values(figures.network.attributes, findings.skip, of="row ")
         findings.add_means(units, values, figures.rows.numbers, self.counts)
 
     def _redrawn(self, classes: Classes) -> Classes:
         """Classes that count a graph's tie as often as it was drawn."""
+        if self.counts is self.findings.figures.rows.weights:
+            return classes
         return classes._replace(held=np.bincount(classes.thing, self.counts[classes.row]))
 
     def _vertices(self) -> None:
@@ -78,8 +84,7 @@ class FromInteractions:
         findings.naive["unseen_vertices"] = 0
         if not self.keep:
             vertices, method = exact(len(members.held)), methods.KNOWN
-            counts = np.bincount(degree_class(figures.measured(measure)[figures.counted_vertices]))
-            findings.add_distribution(measure, [exact(count / counts.sum()) for count in counts], method)
+            findings.add_census_shares(measure)
         else:
             fitted = self._unthinned(members)
             vertices, method = self._distinct(members, fitted)
@@ -92,7 +97,7 @@ class FromInteractions:
             findings.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
         findings.add("vertices", vertices, method)
         findings.add("unseen_vertices", scaled(vertices, 1, -len(members.held)), method)
-        findings.add("mean_degree", _quotient(findings.estimates["total_degree"], vertices), method)
+        findings.add("mean_degree", quotient(findings.estimates["total_degree"], vertices), method)
 
     def _telling(self, found: Estimate, *names: str) -> bool:
         """Whether a count is worth giving. If not, these figures, which rest on it, are ruled out."""
@@ -126,7 +131,7 @@ class FromInteractions:
 
     def _distinct(self, classes: Classes, fitted: Unthinned | None = None) -> tuple[Estimate, str]:
         """The number of different things in the population."""
-        seen, z = classes.held, quantile(self.findings.level)
+        seen, z = classes.held, normal_reach(self.findings.level)
         if not len(seen):
             return skewed(0.0, 0.0, self.keep / self.p, z), methods.HORVITZ_THOMPSON
         if not self._stable(classes):
@@ -152,13 +157,18 @@ class FromInteractions:
             findings.rule_out("a triangle takes three interactions", "triangles", "interaction_triangles")
             return
         weight = links.held / self.p
+        square = weight * (weight - self.keep / self.p)
+        # Unless a graph's ties were drawn again, the naive figure has already gone through these sums.
+        same = links is figures.links
+        others = figures.interaction_triangles_at / self.p**2 if same else figures.triangle_sums(weight)
         found = self._triangle_total(
-            links, weight, weight * (weight - self.keep / self.p), self.keep * weight
+            links, (weight, others), (square, figures.triangle_sums(square)), self.keep * weight
         )
         findings.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
         if not simple and self._stable(links):
             weight = self._goodman(links.held)
-            found = self._triangle_total(links, weight, weight, links.held * (weight - 1))
+            summed = weight, figures.triangle_sums(weight)
+            found = self._triangle_total(links, summed, summed, links.held * (weight - 1))
             findings.add("triangles", found, methods.GOODMAN)
         findings.rule_out(
             "a tie's chance of being sampled depends on how often its pair interacts, which the sample does "
@@ -167,18 +177,17 @@ class FromInteractions:
         )
 
     def _triangle_total(
-        self, links: Classes, weight: np.ndarray, square: np.ndarray, covariance: np.ndarray
+        self, links: Classes, weights: _Summed, squares: _Summed, covariance: np.ndarray
     ) -> Estimate:
         """The sum over triangles of their links' weights multiplied together.
 
-        `square` estimates the square of each weight's mean, and `covariance` its covariance with the number
+        `squares` estimates the square of each weight's mean, and `covariance` its covariance with the number
         of times that the link was drawn.
         """
-        sums = self.findings.figures.triangle_sums
-        others, squared = sums(weight), sums(weight**2)
-        variance = (weight**2 @ squared - square @ sums(square)) / 3 + (weight**2 - square) @ (
-            others**2 - squared
-        )
+        (weight, others), (square, other_squares) = weights, squares
+        squared = self.findings.figures.triangle_sums(weight**2)
+        same_triangle = (weight**2 @ squared - square @ other_squares) / 3
+        variance = same_triangle + (weight**2 - square) @ (others**2 - squared)
         if self.keep:
             variance -= (others @ covariance) ** 2 / (self.n * self.keep)
         # Three given interactions are drawn together a little less often than three coins would have it.
@@ -192,16 +201,4 @@ class FromInteractions:
             self.keep * (self.p**-3 - 1 + self.replace),
         )
         variance = max(variance, self.keep**3 * (weight**2 @ squared) / 3 * (links.held.max(initial=1) == 1))
-        return skewed(value, variance, slope, quantile(self.findings.level), least=0.0)
-
-
-def _quotient(top: Estimate, bottom: Estimate) -> Estimate:
-    """One positive estimate over another, taken as independent, with their errors added on the log scale."""
-    a, a_se, a_low, a_high, b, b_se, b_low, b_high = (x or 0.0 for x in (*astuple(top)[:4], *astuple(bottom)))
-    if not a_low or not b_low:
-        return Estimate(a / b)
-    down = math.hypot(math.log(a / a_low), math.log(b_high / b))
-    up = math.hypot(math.log(a_high / a), math.log(b / b_low))
-    return Estimate(
-        a / b, a / b * math.hypot(a_se / a, b_se / b), a / b * math.exp(-down), a / b * math.exp(up)
-    )
+        return skewed(value, variance, slope, normal_reach(self.findings.level), least=0.0)

@@ -1,19 +1,23 @@
-"""Intervals that allow for skew, and totals and means of units with known weights."""
+"""Intervals that allow for skew, and for the hubs that a sample missed."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, replace
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from netstore.results import Estimate
 
+#: The fewest degrees of freedom that a variance is taken to have, however few vertices it rests on.
+FEWEST = 3
 
-def quantile(level: float, freedom: float = math.inf) -> float:
-    """The half-width of a central interval, in standard errors."""
-    return float(ndtri((1 + level) / 2) if freedom == math.inf else stdtrit(freedom, (1 + level) / 2))
+
+def quantile(level: float, freedom: float) -> float:
+    """The half-width of a central t interval, in standard errors."""
+    return float(stdtrit(max(freedom, 1), (1 + level) / 2))
 
 
 def exact(value: float) -> Estimate:
@@ -29,96 +33,84 @@ def scaled(estimate: Estimate, factor: float, shift: float = 0.0) -> Estimate:
     return Estimate(value, None if estimate.se is None else estimate.se * factor, low, high)
 
 
-def skewed(value: float, variance: float, slope: float, z: float, least: float = -math.inf) -> Estimate:
+def spanning(found: Sequence[Estimate]) -> Estimate:
+    """The first estimate, with an interval that holds all of theirs."""
+    ends = [end for each in found for end in (each.low, each.high) if end is not None]
+    return replace(found[0], low=min(ends), high=max(ends))
+
+
+def quotient(top: Estimate, bottom: Estimate) -> Estimate:
+    """One positive estimate over another, taken as independent, with their errors added on the log scale."""
+    a, a_se, a_low, a_high = (part or 0.0 for part in astuple(top)[:4])
+    b, b_se, b_low, b_high = (part or 0.0 for part in astuple(bottom)[:4])
+    if not a_high or not b_high:
+        return Estimate(a / b)
+    down = math.hypot(math.log(a / a_low) if a_low else math.inf, math.log(b_high / b))
+    up = math.hypot(math.log(a_high / a), math.log(b / b_low) if b_low else math.inf)
+    value = a / b
+    return Estimate(
+        value, value * math.hypot(a_se / a, b_se / b), value / math.exp(down), value * math.exp(up)
+    )
+
+
+def reach(variance: float, slope: float, z: float) -> float:
+    """The distance `x` that is `z` standard errors, where the variance is `variance + slope x`."""
+    shift = z * z * float(slope) / 2
+    return shift + math.sqrt(z * z * variance + shift * shift)
+
+
+def skewed(
+    value: float, variance: float, slope: float, z: float, least: float = -math.inf, missed: float = 0.0
+) -> Estimate:
     """The values `x` within `z` standard errors of the estimate, if the variance changes linearly with `x`.
 
     A sample that misses the hubs gives both a low total and a low variance, so a symmetric interval ends too
     soon. `slope` is the regression of the estimated variance on the estimate, as the sample shows it. The
     long side takes all of it and the short side half. A figure with a `least` value also gains the slope of
-    a Poisson count on the way up, for the larger units that the sample does not show.
+    a Poisson count on the way up, for the larger units that the sample does not show. `missed` is how far
+    one unit that it does not show could move the figure either way.
     """
     value, variance = float(value), max(float(variance), 0.0)
+    poisson = variance / value if value > 0 and least > -math.inf else 0.0
+    low = value - reach(variance, missed - min(slope, slope / 2), z)
+    high = value + reach(variance, missed + max(slope, slope / 2) + poisson, z)
+    return Estimate(max(value, least), math.sqrt(variance), max(low, least), max(high, least))
 
-    def end(slope: float, side: int) -> float:
-        shift = z * z * float(slope) / 2
-        return max(value + shift + side * math.sqrt(z * z * variance + shift * shift), least)
 
-    unseen = variance / value if value > 0 and least > -math.inf else 0.0
-    low, high = end(min(slope, slope / 2), -1), end(max(slope, slope / 2) + unseen, 1)
-    return Estimate(max(value, least), math.sqrt(variance), low, high)
+def next_largest(sizes: np.ndarray) -> float:
+    """The median size of something larger than all these, if their tail goes on as it does (Hill 1975)."""
+    sizes = sizes[sizes > 0]
+    if len(sizes) < 3:
+        return 2 * float(sizes.max(initial=0))
+    count = max(math.isqrt(len(sizes)), 2)
+    tail = np.partition(sizes, -count - 1)[-count - 1 :]
+    return float(tail.max() * 2 ** np.log(tail[1:] / tail[0]).mean())
+
+
+def with_hubs(
+    found: Estimate,
+    centre: float,
+    variance: float,
+    parts: np.ndarray,
+    level: float,
+    order: int = 1,
+) -> Estimate:
+    """A total whose interval reaches far enough above `centre` to allow for the hubs that were missed.
+
+    `parts` is what each sampled vertex adds for the unseen ones like it. The interval allows for a vertex
+    larger than any of them, and for a variance that rests on few vertices.
+    A total of things that take `order` vertices at once varies as that power of a total over vertices, so
+    the allowance is made on its root.
+    """
+    carrying = parts.sum() ** 2 / (parts @ parts) if parts.any() else 0.0
+    z, scale = quantile(level, max(carrying - 1, FEWEST)), order * centre or 1.0
+    above = reach(variance / scale**2, (next_largest(parts) - parts.mean()) / scale, z)
+    return replace(
+        found, high=max(found.high or 0.0, float(centre * (1 + above) ** order if centre else above))
+    )
 
 
 def skew_slope(deviations: np.ndarray, weights: np.ndarray | float = 1.0) -> float:
     """The slope for `skewed` of a sum of independent terms: their third moment over their second."""
-    second = float(np.sum(weights * deviations**2))
-    return float(np.sum(weights * deviations**3)) / second if second else 0.0
-
-
-@dataclass(frozen=True)
-class Weighted:
-    """Sampled units, each of which stands for `weights` units of the population."""
-
-    weights: np.ndarray
-    level: float
-    #: The finite population correction: one less the chance of inclusion, or 1 with replacement.
-    keep: np.ndarray | float = 1.0
-    #: How many of a fixed number of draws each unit is. None if each unit was included independently.
-    draws: np.ndarray | None = None
-    #: For dependent draws, the batch that each belongs to. Batches are taken as independent.
-    batches: np.ndarray | None = None
-
-    def _spread(self, terms: np.ndarray) -> tuple[float, float, float] | None:
-        """The variance of a sum of terms, its slope and the quantile to use. None if one unit cannot tell."""
-        draws = self.draws
-        if self.batches is not None:
-            terms = np.bincount(self.batches, terms)
-            draws = np.ones(len(terms))
-        if draws is None:
-            slope = skew_slope(self.keep * terms, 1 / np.maximum(self.keep, 1e-300))
-            return float(np.sum(self.keep * terms**2)), slope, quantile(self.level, max(len(terms) - 1, 1))
-        n = float(draws.sum())
-        if n < 2:
-            return None if self.keep else (0.0, 0.0, 0.0)
-        deviations = terms / draws - terms.sum() / n
-        variance = float(self.keep * n / (n - 1) * (draws @ deviations**2))
-        return variance, float(self.keep * skew_slope(deviations, draws)), quantile(self.level, n - 1)
-
-    def total(self, values: np.ndarray) -> Estimate:
-        """The Horvitz-Thompson total of values that cannot be negative."""
-        terms = self.weights * values
-        spread = self._spread(terms)
-        if spread and not terms.any():
-            spread = 0.0, float(np.mean(self.keep * self.weights)), spread[2]
-        return skewed(terms.sum(), *spread, least=0.0) if spread else Estimate(float(terms.sum()))
-
-    def ratio(self, values: np.ndarray, base: np.ndarray) -> Estimate:
-        """The ratio of two totals, with its variance by linearisation."""
-        scale = float(self.weights @ base)
-        if not scale:
-            return Estimate(None)
-        value = float(self.weights @ values) / scale
-        spread = self._spread(self.weights * (values - value * base) / scale)
-        least = 0.0 if (values >= 0).all() else -math.inf
-        return skewed(value, *spread, least=least) if spread else Estimate(value)
-
-    def mean(self, values: np.ndarray) -> Estimate:
-        """The reweighted (Hajek) mean of the values that are known."""
-        known = np.isfinite(values)
-        return self.ratio(np.where(known, values, 0.0), known.astype(float))
-
-    def share(self, marked: np.ndarray) -> Estimate:
-        """The mean of zeros and ones, with Wilson's interval at the effective sample size."""
-        found = self.mean(marked.astype(float))
-        if found.estimate is None or found.se is None or not np.any(self.keep):
-            return found
-        share, z = min(found.estimate, 1.0), quantile(self.level)
-        kish = self.weights.sum() ** 2 / np.sum(
-            self.keep * self.weights**2 / (1 if self.draws is None else self.draws)
-        )
-        size = share * (1 - share) / found.se**2 if 1e-12 < share < 1 - 1e-12 and found.se else kish
-        centre, half = (
-            share + z * z / (2 * size),
-            z * math.sqrt(share * (1 - share) / size + (z / size) ** 2 / 4),
-        )
-        low, high = ((centre + side * half) / (1 + z * z / size) for side in (-1, 1))
-        return Estimate(share, found.se, min(max(low, 0.0), share), max(min(high, 1.0), share))
+    squares = weights * deviations**2
+    return float(squares @ deviations / squares.sum()) if squares.any() else 0.0

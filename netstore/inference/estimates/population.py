@@ -8,16 +8,17 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.inference.estimates.figures import Figures
+from netstore.inference.estimates.figures import MAX_PAIRS, Figures
 from netstore.inference.estimates.findings import Estimates, Findings
+from netstore.inference.estimates.from_degree_biased import from_degree_biased
 from netstore.inference.estimates.from_induced import FromInduced
 from netstore.inference.estimates.from_interactions import FromInteractions
-from netstore.inference.estimates.from_vertices import from_degree_biased, from_seeds
+from netstore.inference.estimates.from_seeds import FromSeeds
 from netstore.models.context import CENSUS
 from netstore.networks import Network
 from netstore.sampling import Design, scheme_class
 from netstore.sampling.interactions import UniformInteractions
-from netstore.sampling.snowball import Seeded
+from netstore.sampling.snowball import Seeded, Snowball
 from netstore.sampling.thinning import PSampling
 from netstore.sampling.vertices import DegreeBiased, UniformVertices
 from netstore.sampling.walk import RandomWalk
@@ -30,12 +31,29 @@ def estimate(sample: Network, *, level: float = 0.95, parent: bool = False) -> E
     for the first population where the two steps amount to one, as two uniform samples of interactions do.
     Otherwise it is refused, unless `parent` asks only for the figures of the sample that it was drawn from.
     """
+    return with_figures(sample, level, parent=parent)[0]
+
+
+def with_figures(
+    sample: Network, level: float, *, parent: bool, triangles: bool = True
+) -> tuple[Estimates, Figures]:
+    """The estimates, and the figures that were counted on the sample for them."""
     if not 0 < level < 1:
         raise InputError(f"The level is {level}; it must lie between 0 and 1, such as 0.95.")
     design = _overall_design(sample, parent)
-    scheme, settings = scheme_class(design.scheme), design.settings
-    isolates = issubclass(scheme, UniformVertices | Seeded | PSampling)
-    findings = Findings(Figures(sample, isolates=isolates), level, design.columns)
+    isolates = issubclass(scheme_class(design.scheme), UniformVertices | Seeded | PSampling)
+    figures = Figures(sample, isolates=isolates, triangles=triangles)
+    findings = Findings(figures, level, design.columns)
+    _estimate_by_scheme(findings, design)
+    if not figures.pairwise:
+        findings.unidentified["triangles"] = "they are counted among pairs, so use --project before sampling"
+        if not figures.has_ties:
+            findings.unidentified["ties"] = f"the sample's rows make over {MAX_PAIRS:,} pairs, so draw fewer"
+    return findings.result(design), figures
+
+
+def _estimate_by_scheme(findings: Findings, design: Design) -> None:
+    sample, scheme, settings = findings.figures.network, scheme_class(design.scheme), design.settings
     if not (design.chance or design.size):
         findings.rule_out("the sample is empty")
     elif settings.get("names") and scheme is not RandomWalk:
@@ -50,24 +68,9 @@ def estimate(sample: Network, *, level: float = 0.95, parent: bool = False) -> E
         ).estimate()
     elif issubclass(scheme, DegreeBiased | RandomWalk):
         from_degree_biased(findings, design)
-    elif isolates:
+    elif findings.figures.isolates:
         _from_uniform_vertices(findings, design)
     findings.rule_out(f"the {design.scheme} scheme gives the units no known chance of inclusion")
-    if not findings.figures.pairwise:
-        findings.unidentified["triangles"] = "they are counted among pairs, so use --project before sampling"
-    order = [*findings.naive]
-    return Estimates(
-        scheme=design.scheme,
-        unit=design.unit,
-        size=design.size,
-        level=level,
-        estimates=dict(sorted(findings.estimates.items(), key=lambda item: order.index(item[0]))),
-        degree_distribution=findings.distribution,
-        unidentified=findings.unidentified,
-        naive=findings.naive,
-        counts_isolates=isolates,
-        notes=(*design.notes, *findings.notes),
-    )
 
 
 def _from_uniform_vertices(findings: Findings, design: Design) -> None:
@@ -75,17 +78,31 @@ def _from_uniform_vertices(findings: Findings, design: Design) -> None:
     if design.cut or (settings.get("waves") == 0 and not settings.get("incident")):
         findings.rule_out("the snowball did not finish its first wave, so its seeds' degrees are unknown")
     elif design.unit == Seeded.unit or settings.get("incident"):
-        if design.unit == Seeded.unit:
-            seeds = design.vertex_column(sample, "wave").cast(pl.Float64) == 0
-        else:
-            seeds = design.vertex_column(sample, "draws").is_not_null()
-        _check_size(design, int(seeds.sum()))
-        closed = design.unit == Seeded.unit and settings.get("waves") != 0
-        from_seeds(findings, seeds.arg_true().to_numpy().astype(np.int64), total, closed=closed)
+        _from_seeds(findings, design)
     else:
         if design.chance is None:
             _check_size(design, len(sample.vertices))
         FromInduced(findings, total, design.chance).estimate()
+
+
+def _from_seeds(findings: Findings, design: Design) -> None:
+    sample, settings, scheme = findings.figures.network, design.settings, scheme_class(design.scheme)
+    if issubclass(scheme, Seeded):
+        marked = design.vertex_column(sample, "wave").cast(pl.Float64) == 0
+    else:
+        marked = design.vertex_column(sample, "draws").is_not_null()
+    seeds = marked.arg_true().to_numpy().astype(np.int64)
+    _check_size(design, len(seeds))
+    waves = settings.get("waves", 1) if issubclass(scheme, Snowball) else 0
+    FromSeeds(
+        findings,
+        seeds,
+        design.parent.declared_vertices,
+        # Whether a limit cuts a later wave depends on the seeds, so only the first can be relied on.
+        waves=min(waves, 1) if settings.get("max_vertices") else waves,
+        incident=settings.get("incident", False) or not waves,
+        closed=issubclass(scheme, Seeded) and settings.get("waves") != 0,
+    ).estimate()
 
 
 def _check_size(design: Design, found: int) -> None:

@@ -1,0 +1,121 @@
+"""Totals from a snowball's waves, by leaving out one seed at a time.
+
+The waves nearly always reach the hubs, so what lies among those need not be estimated. What the other seeds
+reach is counted as it is. The seed that is left out is a uniform draw from the rest of the vertices, and
+stands for what the others miss (Des Raj 1956). The mean over the seeds is exactly unbiased, and a hub gets
+a large weight only in the rare sample where no other seed reaches it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netstore.inference.estimates.figures import Figures, Things
+from netstore.inference.estimates.intervals import FEWEST, exact, quantile, reach, skewed
+from netstore.networks import columns
+from netstore.results import Estimate
+
+
+def _median_of_others(values: np.ndarray) -> np.ndarray:
+    """For each value, the lower median of the rest, or 0 if there are none."""
+    if len(values) < 2:
+        return np.zeros(len(values))
+    below, above = np.sort(values)[len(values) // 2 - 1 :][:2]
+    return np.where(values > below, below, above)
+
+
+@dataclass(frozen=True)
+class Waves:
+    """What uniform `seeds` out of `total` vertices reach in some waves."""
+
+    figures: Figures
+    seeds: np.ndarray
+    total: int
+    level: float
+    #: For each vertex, the places of the first and the last seed that reach it. `last` is -1 if none does.
+    first: np.ndarray
+    last: np.ndarray
+
+    @classmethod
+    def of(cls, figures: Figures, seeds: np.ndarray, total: int, level: float, count: int) -> Waves:
+        rows = figures.row_members
+        first, last = np.full(figures.size, len(seeds), np.int32), np.full(figures.size, -1, np.int32)
+        first[seeds] = last[seeds] = np.arange(len(seeds))
+        for _ in range(count):
+            before = last - first
+            for extreme, places in ((np.minimum, first), (np.maximum, last)):
+                extreme.at(places, rows.vertex, rows.over(extreme, places)[rows.thing])
+            if np.array_equal(before, last - first):
+                break
+        return cls(figures, seeds, total, level, first, last)
+
+    @property
+    def alone(self) -> np.ndarray:
+        """The vertices that only one seed reaches."""
+        return self.first == self.last
+
+    def _by_seed(self, parts: np.ndarray) -> np.ndarray:
+        return np.bincount(self.first[self.alone], parts[self.alone], len(self.seeds))
+
+    def within(self, things: Things) -> Estimate:
+        """The total of things that are seen if all their vertices are reached.
+
+        Such a thing is lost with the only seed of any of its vertices, and is shared among those vertices.
+        """
+        values = things.values * (things.over(np.minimum, self.last) >= 0)
+        alone = self.alone[things.vertex]
+        thing, vertex = things.thing[alone], things.vertex[alone]
+        keys = columns.pair_keys(thing, self.first[vertex], True)
+        _, group, sharers = np.unique(keys, return_inverse=True, return_counts=True)
+        parts = np.bincount(vertex, values[thing] / sharers[group], things.size)
+        return self._total(values.sum(), parts, self._by_seed(parts), things)
+
+    def triangles(self) -> Estimate:
+        """As `within`, without listing the triangles."""
+        figures = self.figures
+        links = figures.pair_ends(figures.links)
+        reached = links.over(np.minimum, self.last) >= 0
+        through = reached * figures.triangle_sums(reached)
+        inner = reached & (links.over(np.minimum, self.first) == links.over(np.maximum, self.last))
+        # A vertex has all of a triangle, less a half for each other vertex of the same seed, plus a third
+        # if there are two.
+        kept = through - inner * (through - figures.triangle_sums(inner) / 3)
+        parts = links._replace(values=kept).shares() * self.alone
+        every = links._replace(values=figures.triangles / 3)
+        return self._total(through.sum() / 3, parts, self._by_seed(parts), every)
+
+    def touching(self, things: Things) -> Estimate:
+        """The total of things that are seen if any of their vertices is reached."""
+        first, last = things.over(np.minimum, self.first), things.over(np.maximum, self.last)
+        alone = first == last
+        lost = np.bincount(first[alone], things.values[alone], len(self.seeds))
+        parts = things._replace(values=things.values * alone).shares()
+        return self._total(things.values @ (last >= 0), parts, lost, things)
+
+    def _total(self, seen: float, parts: np.ndarray, lost: np.ndarray, things: Things) -> Estimate:
+        """`lost` is what would not be `seen` without each seed, and `parts` shares it among the vertices."""
+        n, own, alone = len(self.seeds), parts[self.seeds], self.alone[self.seeds]
+        weight = (self.total - n) / n
+        if not weight:
+            return exact(seen)
+        # The number of vertices that the other seeds miss is known. Each is credited with a usual share,
+        # so that the seed need only stand for the departures from it.
+        usual = _median_of_others(things.shares()[self.seeds])
+        missed = self.total - np.count_nonzero(self.last >= 0) + self._by_seed(self.alone)
+        departures = own - usual * alone
+        value = float(np.mean(seen - lost + usual * missed + (self.total - n + 1) * departures))
+        if n < 2:
+            return Estimate(value)
+        # Vertices that would reach one another are missed together, which adds to the seeds' own variance.
+        together = 2 * own @ (lost - own) * departures.var() / np.mean(own**2) if own.any() else 0.0
+        variance = weight * (self.total * departures.var(ddof=1) + together)
+        if not alone.any():
+            # No seed has put the credit to the test.
+            variance = np.mean(usual * missed) ** 2
+        # The vertices that only one seed reaches show how large the parts of unreached ones can be.
+        large = parts @ parts / parts.sum() if parts.any() else 1.0
+        found = skewed(value, variance, 0.0, quantile(self.level, max(alone.sum() - 1, FEWEST)), least=0.0)
+        high = max(value, seen) + reach(variance, weight * large, quantile(self.level, n - 1))
+        return replace(found, high=float(high))
