@@ -9,7 +9,7 @@ from netstore.errors import InputError
 from netstore.models import model_class
 from netstore.models.context import biasing_step, mismatch
 from netstore.models.contract import Fit, Model, check_options
-from netstore.networks import Network, Provenance
+from netstore.networks import Network, Provenance, require_network
 
 #: The models that can be fitted through a scheme, by simulating it.
 CORRECTIONS = {"hollywood": "netstore.inference.fitting_hollywood:corrected_fit"}
@@ -25,6 +25,7 @@ def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = Fal
     the fit is corrected for the recorded scheme by simulation, or refused with the mismatch named.
     `ignore_scheme` describes the sample itself instead.
     """
+    require_network(network, "A fit")
     law = model_class(model) if isinstance(model, str) else model
     fits = law.can("fit") and isinstance(network, (law.value, *law.also_fits))
     first = biasing_step(law, network, options) if fits and not ignore_scheme else None

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from netstore import InputError, coherence
-from netstore.inference.coherence.simulated import compare
+from netstore.inference.coherence.simulated import Pair, compare
 from netstore.models import MODELS, context, model_class
 from tests.laws import assert_rate
 
@@ -42,6 +42,8 @@ TINY = {"size": 2, "from_size": 3}
         ("random-walk", "growth", {"size": 15}, SIMULATED),
         ("hollywood", "growth", {"size": 30}, SIMULATED),
         ("erdos-renyi", "edges", {}, "units_differ"),
+        ("erdos-renyi", "vertices-times", {}, "units_differ"),
+        ("levy", "vertices-times", {"size": 5}, SIMULATED),
     ],
 )
 def test_verdict(model, scheme, options, verdict):
@@ -82,7 +84,7 @@ def test_the_monte_carlo_test_has_its_size_and_sees_a_change_of_spread():
 
     def p_value(spread, count):
         pairs = [
-            ({"a": rng.poisson(3), "b": rng.normal(0, spread)}, {"a": rng.poisson(3), "b": rng.normal()})
+            Pair({"a": rng.poisson(3), "b": rng.normal(0, spread)}, {"a": rng.poisson(3), "b": rng.normal()})
             for _ in range(count)
         ]
         return compare(pairs, 1).row(0, named=True)
@@ -105,6 +107,13 @@ def test_mistakes_are_named():
         coherence("erdos-renyi", "growth")
 
 
-def test_a_parameter_that_the_example_cannot_supply_is_asked_for():
-    with pytest.raises(InputError, match="needs a value for coefficients"):
-        coherence("ergm", "selection", parameters={"terms": "edges + mutual"})
+def test_draws_that_the_scheme_cannot_sample_are_left_out_and_counted():
+    found = coherence("erdos-renyi", "random-walk", parameters={"p": 0.003}, replicates=40, seed=1, workers=1)
+    assert found.verdict == FAILS and "could not sample" in found.notes[0]
+    with pytest.raises(InputError, match="degree 0"):
+        coherence("erdos-renyi", "random-walk", parameters={"p": 0}, replicates=19, workers=1)
+
+
+def test_samples_that_are_the_whole_network_are_said_to_test_nothing():
+    found = coherence("erdos-renyi", "snowball", parameters={"p": 0.99}, replicates=19, seed=1, workers=1)
+    assert found.verdict == SIMULATED and "tests nothing" in found.notes[0]

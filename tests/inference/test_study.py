@@ -6,6 +6,7 @@ import threading
 import time
 
 import numpy as np
+import polars as pl
 import psutil
 import pytest
 
@@ -121,3 +122,26 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed():
         found = run(cluster=address)
         killer.join()
     assert killed and found == expected
+
+
+def test_each_samples_figures_are_kept_and_stay_out_of_the_json():
+    found = study("paths", TRIPS, [50, 100, 50], statistics="mean_size", replicates=5, seed=1)
+    assert found.samples["replicate"].to_list() == [*range(5)] * 2
+    means = found.samples.group_by("size", maintain_order=True).agg(pl.col("estimate").mean())["estimate"]
+    assert found.bias["estimate"].to_list() == pytest.approx(means.to_list())
+    assert "samples" not in found.to_dict()
+
+
+def test_triangles_are_not_counted_unless_they_are_wanted(monkeypatch):
+    monkeypatch.delattr("netstore.stats.subgraphs.triangle_sums")
+    calls = Hollywood(0.5, 20).simulate(500, seed=1)
+    assert study(["edges", "snowball"], calls, statistics=["ties"], replicates=2, workers=1).bias.height == 2
+
+
+def test_what_is_no_network_or_gives_no_such_statistic_is_named():
+    with pytest.raises(InputError, match=r"needs a network.*netstore\.read"):
+        study("edges", "calls.csv")
+    with pytest.raises(InputError, match=r"needs a network"):
+        netstore.estimate("some.parquet")
+    with pytest.raises(InputError, match="give no triangles"):
+        study("paths", TRIPS, statistics=["triangles"], replicates=2)

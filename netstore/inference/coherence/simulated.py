@@ -4,20 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from netstore.errors import InputError
+from netstore.models.context import CENSUS
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, Interactions, Network, columns
 from netstore.networks.conversions import undirected
 from netstore.results import sampled_p_value
-from netstore.sampling import Scheme
+from netstore.sampling import Design, Scheme
 
 _FLIPS = 9999
 
-Pair = tuple[dict[str, float], dict[str, float]]
+
+class Pair(NamedTuple):
+    """The statistics of a sample and of a direct draw. `whole` says that the sample is all of its parent."""
+
+    sampled: dict[str, float]
+    direct: dict[str, float]
+    whole: bool = False
 
 
 def _of_interactions(networks: Sequence[Interactions]) -> dict[str, float]:
@@ -75,7 +83,10 @@ def _statistics(law: Model, network: Network) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Trial:
-    """A sample of a large draw and a direct draw. With no `size`, the two are of one size."""
+    """A sample of a large draw and a direct draw. With no `size`, the two are of one size.
+
+    A draw that the scheme cannot sample, as a walk cannot an empty graph, gives the refusal instead.
+    """
 
     law: Model
     scheme: Scheme
@@ -83,14 +94,19 @@ class Trial:
     size: float | None
     options: Mapping[str, Any]
 
-    def __call__(self, seed: int) -> Pair:
+    def __call__(self, seed: int) -> Pair | InputError:
         law = self.law
-        sample = self.scheme.sample(law.simulate(self.from_size, seed=seed, **self.options), seed=seed ^ 1)
+        large = law.simulate(self.from_size, seed=seed, **self.options)
+        try:
+            sample = self.scheme.sample(large, seed=seed ^ 1)
+        except InputError as refusal:
+            return refusal
         units = len(sample.vertices) if law.unit == "vertex" else sample.size
         direct = law.simulate(units if self.size is None else self.size, seed=seed ^ 2, **self.options)
         if isinstance(direct, History) and self.scheme.name == "vertices-times":
             direct = self.scheme.sample(direct, seed=seed ^ 3)
-        return _statistics(law, sample), _statistics(law, direct)
+        whole = Design.of(sample.provenance).context == CENSUS
+        return Pair(_statistics(law, sample), _statistics(law, direct), whole)
 
 
 @dataclass(frozen=True)
@@ -106,9 +122,28 @@ class GrowthTrial:
         small, direct = law.simulate(self.size, seed=seed), law.simulate(self.from_size, seed=seed ^ 2)
         if isinstance(small, Interactions):
             rest = law.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)
-            return _of_interactions([small, rest]), _statistics(law, direct)
+            return Pair(_of_interactions([small, rest]), _statistics(law, direct))
         grown = law.simulate(self.from_size, seed=seed ^ 1, past=small)
-        return _statistics(law, grown), _statistics(law, direct)
+        return Pair(_statistics(law, grown), _statistics(law, direct))
+
+
+def usable(outcomes: Sequence[Pair | InputError]) -> tuple[list[Pair], list[str]]:
+    """The pairs to compare, and what a reader should know of them. Too many refusals are an error."""
+    pairs = [outcome for outcome in outcomes if isinstance(outcome, Pair)]
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+    if len(refusals) > len(pairs):
+        raise refusals[0]
+    notes = []
+    if refusals:
+        notes.append(
+            f"The scheme could not sample {len(refusals):,} of the draws, which were left out: {refusals[0]}"
+        )
+    if 2 * (whole := sum(pair.whole for pair in pairs)) > len(pairs):
+        notes.append(
+            f"In {whole:,} replicates the sample was the whole network, which tests nothing. Try a smaller "
+            "--size, or a law with more vertices."
+        )
+    return pairs, notes
 
 
 def compare(pairs: Sequence[Pair], seed: int) -> pl.DataFrame:
@@ -120,7 +155,7 @@ def compare(pairs: Sequence[Pair], seed: int) -> pl.DataFrame:
     """
     sides = [
         pl.DataFrame([{k: float(v) for k, v in side.items()} for side in column])
-        for column in zip(*pairs, strict=True)
+        for column in ([pair.sampled for pair in pairs], [pair.direct for pair in pairs])
     ]
     n, ranks = len(pairs), pl.concat(sides).select(pl.all().rank()).to_numpy()
     scores = np.hstack([ranks, abs(ranks - (n + 0.5))])

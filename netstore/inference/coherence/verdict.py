@@ -31,6 +31,9 @@ SIGNIFICANCE = 0.001
 _USUAL = {"interaction": (50, 200), "vertex": (15, 30), "time": (15, 30)}
 _TINY = {"interaction": ((2, 3),), "vertex": ((3, 4), (2, 3)), "time": ()}
 
+#: How many times `vertices-times` draws, unless it is told.
+_TIMES = 3
+
 #: Units that no model counts. Their samples are held against direct draws of whatever size they came to.
 _DERIVED = ("seed", "step")
 
@@ -117,16 +120,17 @@ class _Question:
         )
 
     def simulate(self, options: Mapping[str, Any], replicates: int, seed: int, **where: Any) -> Coherence:
-        trial: simulated.Trial | simulated.GrowthTrial
+        trial: Callable[[int], simulated.Pair | InputError]
         if self.name == GROWTH:
             trial = simulated.GrowthTrial(self.law, self.from_size, self.size)
         else:
             size = self.size if self.law.unit == "time" else None
             trial = simulated.Trial(self.law, self.scheme, self.from_size, size, options)
-        table = simulated.compare(replicate(trial, replicates, seed, description="Simulating", **where), seed)
+        pairs, notes = simulated.usable(replicate(trial, replicates, seed, description="Simulating", **where))
+        table = simulated.compare(pairs, seed)
         name, sampled, direct, _, p_value = table.row(0)
         differs = p_value < SIGNIFICANCE
-        over = f"Over {counted(replicates, 'replicate')} (seed {seed}), {self}"
+        over = f"Over {counted(len(pairs), 'replicate')} (seed {seed}), {self}"
         finding = (
             f"Not consistent. {over} changes the statistic '{name}': its mean is {figure(sampled)}, and "
             f"{figure(direct)} in direct draws of the same size (p = {figure(p_value)})."
@@ -141,6 +145,7 @@ class _Question:
             finding=finding,
             statistics=table,
             seed=seed,
+            notes=tuple(notes),
         )
 
 
@@ -170,8 +175,18 @@ def _sizes(
     return size, from_size
 
 
-def _units_differ(law: Model, scheme: Scheme) -> bool:
-    return scheme.unit != law.unit and (scheme.unit not in _DERIVED or law.unit == "time")
+def _unlike_units(law: Model, scheme: Scheme) -> str | None:
+    """Why no size of the model corresponds to a size of the scheme, if none does (section 5.6.3)."""
+    if scheme.unit != law.unit and (scheme.unit not in _DERIVED or law.unit == "time"):
+        ours, theirs = (counted(2, unit).removeprefix("2 ") for unit in (law.unit, scheme.unit))
+        return (
+            f"A size of the {law.name} model counts {ours}, and one of the {scheme.name} scheme counts "
+            f"{theirs}, so there is no direct draw to compare a sample with (section 5.6.3)."
+        )
+    if not issubclass(law.value, scheme.values):
+        sampled = " or ".join(value.__name__ for value in scheme.values)
+        return f"The {law.name} model draws {law.value.__name__}, and {scheme.name} samples {sampled}."
+    return None
 
 
 def coherence(
@@ -201,6 +216,8 @@ def coherence(
     law = chosen.law
     if scheme == GROWTH and "past" not in inspect.signature(law.draw).parameters:
         raise InputError(f"The {law.name} model has no rule for growing a smaller draw. Try selection.")
+    if scheme == "vertices-times" and not settings.keys() & {"times", "at"}:
+        settings["times"] = _TIMES
     probe = build_scheme(_meant(law, scheme), **settings)
     if issubclass(law.value, probe.values):
         probe = probe.suited(law.value)
@@ -208,14 +225,8 @@ def coherence(
         raise InputError(
             "A window on a history keeps every vertex, so there is no smaller law to compare with."
         )
-    if _units_differ(law, probe) or not issubclass(law.value, probe.values):
-        found = Coherence(
-            verdict="units_differ",
-            method="units",
-            finding=f"The units differ. The {law.name} model counts in the {law.unit} and draws "
-            f"{law.value.__name__}, while the {scheme} scheme counts in the {probe.unit}: no size of the one "
-            "corresponds to a size of the other (section 5.6.3).",
-        )
+    if reason := _unlike_units(law, probe):
+        found = Coherence(verdict="units_differ", method="units", finding=f"The units differ. {reason}")
     else:
         question = _Question(law, scheme, settings, *_sizes(law, probe.unit, settings, size, from_size))
         options = {} if until is None else {"until": until}
@@ -256,5 +267,7 @@ def _at_tiny_sizes_first(question: _Question, simulate: Callable[[], Coherence])
     if larger.verdict == "not_consistent":
         return larger
     return replace(
-        found, notes=(larger.finding.replace("Not rejected. Over", "Also, over"),), seed=larger.seed
+        found,
+        notes=(larger.finding.replace("Not rejected. Over", "Also, over"), *larger.notes),
+        seed=larger.seed,
     )

@@ -15,8 +15,8 @@ from netstore.inference.estimates.from_induced import FromInduced
 from netstore.inference.estimates.from_interactions import FromInteractions
 from netstore.inference.estimates.from_seeds import FromSeeds
 from netstore.models.context import CENSUS
-from netstore.networks import Network
-from netstore.sampling import Design, scheme_class
+from netstore.networks import Network, require_network
+from netstore.sampling import Design, Scheme, scheme_class
 from netstore.sampling.interactions import UniformInteractions
 from netstore.sampling.snowball import Seeded, Snowball
 from netstore.sampling.thinning import PSampling
@@ -31,7 +31,12 @@ def estimate(sample: Network, *, level: float = 0.95, parent: bool = False) -> E
     for the first population where the two steps amount to one, as two uniform samples of interactions do.
     Otherwise it is refused, unless `parent` asks only for the figures of the sample that it was drawn from.
     """
-    return with_figures(sample, level, parent=parent)[0]
+    return with_figures(require_network(sample, "An estimate"), level, parent=parent)[0]
+
+
+def counts_isolates(scheme: type[Scheme]) -> bool:
+    """Whether a scheme draws uniformly from the vertex table, and so speaks for vertices of degree 0 too."""
+    return issubclass(scheme, UniformVertices | Seeded | PSampling)
 
 
 def with_figures(
@@ -41,7 +46,7 @@ def with_figures(
     if not 0 < level < 1:
         raise InputError(f"The level is {level}; it must lie between 0 and 1, such as 0.95.")
     design = _overall_design(sample, parent)
-    isolates = issubclass(scheme_class(design.scheme), UniformVertices | Seeded | PSampling)
+    isolates = counts_isolates(scheme_class(design.scheme))
     figures = Figures(sample, isolates=isolates, triangles=triangles)
     findings = Findings(figures, level, design.columns)
     _estimate_by_scheme(findings, design)

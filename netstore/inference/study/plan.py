@@ -1,0 +1,153 @@
+"""The population, schemes and sizes of a study, and its run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.errors import InputError, choose
+from netstore.inference.estimates.figures import Figures
+from netstore.inference.estimates.population import counts_isolates
+from netstore.inference.examples import with_example
+from netstore.inference.replicates import replicate
+from netstore.inference.study.summary import CLASS, Study, summarise, tabulate
+from netstore.inference.study.trial import OF_TRIANGLES, Fitting, Trial, truth
+from netstore.models import MODELS, model_class
+from netstore.models.contract import Model
+from netstore.networks import Network, require_network
+from netstore.results import counted, listed
+from netstore.sampling import Scheme, build_scheme, scheme_class
+from netstore.sampling.population import InMemory
+from netstore.seeds import settle_seed
+
+#: The name that asks for every class of the degree distribution.
+DISTRIBUTION = "degree_distribution"
+
+
+def _usual(name: str, settings: Mapping[str, Any], population: InMemory) -> Scheme:
+    """A scheme at its default size, unless its settings decide that."""
+    unit = scheme_class(name)().suited(type(population.network)).unit
+    if unit == "time":
+        return build_scheme(name, **{"p": 0.1, **settings} if name == "p-sampling" else settings)
+    if "end" in settings or ("names" in settings and unit != "step"):
+        return build_scheme(name, **settings)
+    summary = population.summary
+    units = {"interaction": summary.interactions, "step": summary.rows}.get(unit, population.vertex_count)
+    size = max(units // (100 if unit in ("seed", "path") else 10), min(units, 3))
+    return build_scheme(name, size=size, **settings)
+
+
+def _designs(
+    schemes: Sequence[str], sizes: Sequence[float], settings: Mapping[str, Any], population: InMemory
+) -> list[Scheme]:
+    """Each scheme at each size, with those of the settings that it takes."""
+    taken = {name: scheme_class(name).__dataclass_fields__.keys() & settings.keys() for name in schemes}
+    if not schemes:
+        raise InputError("A study needs at least one scheme.")
+    for unused in settings.keys() - set().union(*taken.values()):
+        raise InputError(f"The setting {unused!r} belongs to none of these schemes: {', '.join(schemes)}.")
+    designs = []
+    for name in dict.fromkeys(schemes):
+        own = {key: settings[key] for key in taken[name]}
+        designs += [build_scheme(name, size=size, **own) for size in dict.fromkeys(sizes)] or [
+            _usual(name, own, population)
+        ]
+    return designs
+
+
+def _is_wanted(name: str, statistics: Sequence[str]) -> bool:
+    if re.match(CLASS, name):
+        return DISTRIBUTION in statistics
+    return name in statistics or not statistics
+
+
+def study(
+    schemes: str | Sequence[str],
+    source: Network | Model | str,
+    sizes: float | Sequence[float] = (),
+    *,
+    statistics: str | Sequence[str] = (),
+    replicates: int = 200,
+    level: float = 0.95,
+    fit: str | None = None,
+    fit_options: Mapping[str, Any] | None = None,
+    correct: bool = False,
+    from_size: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    **settings: Any,
+) -> Study:
+    """Sample a population many times, and hold each sample's figures and estimates against the truth.
+
+    The source is a network, or a model (or its name, with `parameters`) from which one of `from_size` units
+    is drawn. The size is by default a tenth of the units, or a hundredth for seeds and paths. `fit` adds a
+    model's parameters to the statistics, with the fit to the whole population as their truth; a sample
+    that the model is not coherent with gives only naive values, unless `correct` simulates the scheme for
+    each. `settings` go to the schemes that take them.
+    """
+    seed, chosen, notes = settle_seed(seed), None, []
+    names = [schemes] if isinstance(schemes, str) else schemes
+    wanted = [statistics] if isinstance(statistics, str) else statistics
+    if isinstance(source, Model) or (isinstance(source, str) and (from_size is not None or source in MODELS)):
+        chosen = with_example(source, parameters or {}, names)
+        if from_size is None:
+            raise InputError(
+                f"To study samples of a {chosen.law.name} network, give its size: --from-size N."
+            )
+        source = chosen.law.simulate(from_size, seed=seed)
+        notes.append(f"The population is one draw of {counted(from_size, chosen.law.unit)} from {chosen}.")
+    network = require_network(source, "A study")
+    population = InMemory(network)
+    designs = _designs(names, np.atleast_1d(sizes).tolist(), settings, population)
+    fitter = None if fit is None else Fitting(model_class(fit), {**(fit_options or {})}, correct)
+    fitted = fitter.direct(network, seed) if fitter else {}
+    triangles = not wanted or any(name in wanted for name in OF_TRIANGLES)
+
+    @cache
+    def true_figures(isolates: bool) -> dict[str, float]:
+        found = truth(Figures(network, isolates=isolates, triangles=triangles))
+        found |= {name: each.estimate for name, each in fitted.items() if each.estimate is not None}
+        offered = (*found, *OF_TRIANGLES, DISTRIBUTION)
+        known = dict.fromkeys(name for name in offered if not re.match(CLASS, name))
+        for name in wanted:
+            choose(known, name, "statistic")
+        return {name: value for name, value in found.items() if _is_wanted(name, wanted)}
+
+    tables = []
+    for scheme in designs:
+        true, trial = (
+            true_figures(counts_isolates(type(scheme))),
+            Trial(scheme, population, level, triangles, fitter),
+        )
+        task = f"Sampling by {scheme.name}"
+        trials = replicate(trial, replicates, seed, description=task, workers=workers, cluster=cluster)
+        tables.append(
+            tabulate(trials, true).select(
+                pl.lit(scheme.name).alias("scheme"),
+                pl.lit(scheme.size, pl.Float64).alias("size"),
+                pl.lit(scheme.suited(type(network)).unit).alias("unit"),
+                pl.all(),
+            )
+        )
+    samples = pl.concat(tables)
+    if samples.is_empty():
+        raise InputError(
+            f"Samples by {listed(names)} give no {listed(wanted)}. Without --statistic, all is shown."
+        )
+    return Study(
+        bias=summarise(samples, replicates),
+        samples=samples,
+        replicates=replicates,
+        level=level,
+        seed=seed,
+        model=chosen.law.to_dict() if chosen else None,
+        from_example=chosen.from_example if chosen else (),
+        notes=tuple(notes),
+    )

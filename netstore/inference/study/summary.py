@@ -1,0 +1,116 @@
+"""The bias, spread and coverage of a study's readings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from netstore.inference.study.trial import Reading
+from netstore.results import EVIDENCE, Result, counted, figure
+
+#: Matches the name of a class of a degree distribution, and captures its measure.
+CLASS = r"^(degree|neighbours|memberships) \d"
+
+_SHOWN = ("naive", "estimate", "bias", "bias_se", "sd", "coverage")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(Result):
+    """`bias` has a row for each scheme, size and statistic.
+
+    `naive` is the mean of the sample's own figure, and `estimate` that of the estimate which allows for the
+    scheme. `bias`, `sd`, `rmse` and `coverage` are the estimate's, over the share of samples that gave one
+    (`answered`), and `bias_se` is the Monte Carlo error of the bias.
+    """
+
+    bias: pl.DataFrame
+    #: What each sample gave: a row for each scheme, size, statistic and replicate.
+    samples: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
+    replicates: int
+    level: float
+    seed: int
+    #: The law that the population was drawn from, if it was, and the parameters that its example supplied.
+    model: Mapping[str, Any] | None = None
+    from_example: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def sentences(self) -> list[str]:
+        said = [
+            f"{counted(self.replicates, 'sample')} of each scheme and size (seed {self.seed}). The naive "
+            "figure is a sample's own; the estimate allows for the scheme, with "
+            f"{figure(100 * self.level)}% intervals.",
+            *self.notes,
+        ]
+        for row in self.bias.iter_rows(named=True):
+            if row["coverage"] is not None and row["answered"] * self.replicates >= 20:
+                error = (self.level * (1 - self.level) / (row["answered"] * self.replicates)) ** 0.5
+                if row["coverage"] < self.level - max(3 * error, 0.05):
+                    said.append(
+                        f"Under {row['scheme']} at size {figure(row['size'])}, the interval for "
+                        f"{row['statistic']} held the truth only {row['coverage']:.0%} of the time."
+                    )
+        return said
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.bias.select("scheme", "size", "statistic", "truth", *_SHOWN)
+
+
+def _with_empty_classes(readings: pl.DataFrame) -> pl.DataFrame:
+    """A sample that has a distribution, and shows no vertex in some class of it, puts that share at 0.
+
+    It states no interval for the share, so it does not count towards the coverage.
+    """
+    shares = readings.filter(pl.col("statistic").str.contains(CLASS)).select(
+        "replicate", "statistic", measure=pl.col("statistic").str.extract(CLASS)
+    )
+    trials, classes = (
+        shares.select(name, "measure").unique(maintain_order=True) for name in ("replicate", "statistic")
+    )
+    every = trials.join(classes, on="measure", maintain_order="left_right")
+    missing = every.join(shares, on=["replicate", "statistic"], how="anti", maintain_order="left").drop(
+        "measure"
+    )
+    return pl.concat([readings, missing.with_columns(naive=0.0, estimate=0.0)], how="diagonal")
+
+
+def tabulate(trials: Sequence[list[Reading]], truth: Mapping[str, float]) -> pl.DataFrame:
+    """A row for each replicate and each statistic that has a truth."""
+    schema = {"replicate": pl.Int64, "statistic": pl.String, **dict.fromkeys(Reading._fields[1:], pl.Float64)}
+    rows = [
+        (turn, *row) for turn, readings in enumerate(trials) for row in readings if row.statistic in truth
+    ]
+    readings = _with_empty_classes(pl.DataFrame(rows, schema, orient="row"))
+    true = pl.col("statistic").replace_strict(
+        list(truth), [*map(float, truth.values())], return_dtype=pl.Float64
+    )
+    return readings.with_columns(truth=true).fill_nan(None)
+
+
+def summarise(samples: pl.DataFrame, replicates: int) -> pl.DataFrame:
+    """A row for each scheme, size and statistic."""
+    true, naive, found = pl.col("truth"), pl.col("naive"), pl.col("estimate")
+    rounding = 1e-9 * true.abs()
+    figures = {
+        "truth": true.first(),
+        "naive": naive.mean(),
+        "naive_bias": (naive - true).mean(),
+        "naive_sd": naive.std(),
+        "naive_rmse": ((naive - true) ** 2).mean().sqrt(),
+        "estimate": found.mean(),
+        "bias": (found - true).mean(),
+        "bias_se": found.std() / found.count().sqrt(),
+        "sd": found.std(),
+        "rmse": ((found - true) ** 2).mean().sqrt(),
+        "mean_se": pl.col("se").mean(),
+        "coverage": true.is_between(pl.col("low") - rounding, pl.col("high") + rounding).mean(),
+        "answered": found.count() / replicates,
+    }
+    # One statistic at a time, so that sums are taken in one order and a seed gives one result exactly.
+    keys = ["scheme", "size", "unit", "statistic"]
+    return pl.concat(
+        part.select(pl.col(keys).first(), **figures)
+        for part in samples.partition_by(keys, maintain_order=True)
+    )
