@@ -100,9 +100,11 @@ def _cells(text: Lines, even: bool) -> pl.DataFrame | pl.Series:
 def _frame(text: Lines) -> pl.DataFrame | None:
     """What Polars' parser makes of the rows, with no copy of the text. None if it would misread them."""
     spaced = text.separator == " "
-    if spaced and text.holds(b'"', b"\t"):
-        return None
-    if (text.holds(b'"') and text.holds(b' "')) or (text.marks and text.holds(b"%") and text.holds(b"\n%")):
+    if spaced and text.holds(b"\t"):
+        if text.holds(b" "):
+            return None
+        text = replace(text, separator="\t")
+    if text.marks and text.holds(b"%") and text.holds(b"\n%"):
         return None
     try:
         frame = pl.read_csv(
@@ -115,6 +117,8 @@ def _frame(text: Lines) -> pl.DataFrame | None:
         )
     except POLARS_ERRORS:
         return None
+    if text.holds(b'"') and any(column.str.contains('^ +"').any() for column in frame):
+        return None  # Polars sees no quotation after a space.
     frame = tidy(frame, _padded(text, frame))
     if spaced and any(column.has_nulls() for column in frame):  # A run of spaces is one separator.
         return None
@@ -173,7 +177,8 @@ def _check_comments(text: Lines, cells: pl.DataFrame | pl.Series) -> None:
         return
     separator = re.escape(text.separator.encode())
     tagged = rb"(?m)^(#\w[^%s\n]*)%s(#\w)?" % (separator, separator)
-    found = list(islice(re.finditer(tagged, text.data), 10_000))
+    end = text.data.find(b"\n", text.data.rfind(b"#")) + 1 or len(text.data)
+    found = list(islice(re.compile(tagged).finditer(text.data, 0, end), 10_000))
     names = [match[1].decode() for match in found]
     columns = list(cells) if isinstance(cells, pl.DataFrame) else [cells.explode()]
     used = (

@@ -1,9 +1,10 @@
 """JSON and XML, parsed within limits, and attribute tables from their loose records."""
 
+import gc
 import json
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,18 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A document has no cycles, and searching its millions of records for them takes longer than parsing."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 def check_depth(file: File) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import adjusting, cells, graphs, headers, members, shapes
+from netstore.formats import adjusting, cells, headers, limits, matrices, members, shapes
 from netstore.formats.options import Options
-from netstore.formats.table import Table, inner
+from netstore.formats.table import Table
 from netstore.networks import Interactions, Network, Vertices
 
 _FREQUENCY_HEADERS = ("frequency", "freq", "degree", "abundance", "timesseen", "k", "j")
@@ -41,17 +41,12 @@ def _with_stated_type(table: Table, options: Options) -> Table:
     for index, name in enumerate(header):
         if headers.word(name) != "type" or (column := table.column(index)).dtype != pl.String:
             continue
-        first = str(column.first())
-        stated = re.fullmatch(r"(un)?directed(?: (path))?", first.lower())
-        if stated and column.is_in([first, name]).fill_null(False).all():
+        stated = re.fullmatch(r"(un)?directed(?: (path))?", str(column.first()).lower())
+        # Files that were joined end to end repeat their header.
+        if stated and set(column.unique().str.to_lowercase()) <= {stated[0], name.lower()}:
             table = replace(table, directed=not stated[1], kind=stated[2] or table.kind)
-            if index == len(header) - 1 == table.width - 1 and not options.columns:
-                rest = (
-                    table.cells[:, :index]
-                    if isinstance(table.cells, pl.DataFrame)
-                    else inner(table.cells, 0, 1)
-                )
-                return replace(table, cells=rest, header=header[:index])
+            if index == len(header) - 1 and not (options.columns or table.longer_than(len(header))):
+                return table.narrowed(index)
     return table
 
 
@@ -83,7 +78,7 @@ def _frequencies(table: Table, options: Options, at: int) -> Interactions:
             f"{table.name} has {table.width} columns; a table of frequencies has frequency,species."
         )
     frequency, number = (cells.counts(table.column(i), table, options).to_numpy() for i in (at, 1 - at))
-    graphs.check_declared(number.sum(dtype=float), table.name)
+    limits.check_declared(number.sum(dtype=float), table.name)
     size = int(number.sum())
     species = Interactions(
         Vertices.numbered(size), np.arange(size), np.arange(size + 1), kind="hyperedge", directed=False
@@ -117,5 +112,5 @@ def _matrix(table: Table, options: Options) -> Network:
         found.append(values.to_numpy())
     matrix = np.column_stack(found)
     directed = not np.array_equal(matrix, matrix.T)
-    network = graphs.from_matrix(matrix, table.name, options, first=0, directed=directed)
+    network = matrices.from_matrix(matrix, table.name, options, first=0, directed=directed)
     return replace(network, vertices=Vertices(members.required(table.column(0), table, "name")))

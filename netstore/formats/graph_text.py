@@ -1,11 +1,9 @@
-"""GML, Pajek and Matrix Market."""
+"""GML and Pajek."""
 
-import io
 import re
-from dataclasses import replace
 
 from netstore.errors import InputError
-from netstore.formats import graphs
+from netstore.formats import graphs, limits
 from netstore.formats.files import File, blaming
 from netstore.formats.graphs import Edge
 from netstore.formats.options import Options
@@ -22,25 +20,8 @@ def read_gml(file: File, options: Options) -> Network:
     faults = (nx.NetworkXError, ValueError, TypeError, AttributeError, LookupError, RecursionError)
     with blaming(file.name, "GML", *faults):
         graph = nx.parse_gml(text, label=None)
-    edges = graphs.edges_of(dict(graph.nodes(data=True)), list(graph.edges(data=True)), graph.is_directed())
-    edges = replace(edges, vertices=graphs.labelled(edges.vertices, "label", "name"))
-    return graphs.graph_or_log(edges, file.name, options)
-
-
-def read_matrix_market(file: File, options: Options) -> Network:
-    """Matrix Market, by SciPy. Vertices are named from 1, as the file numbers them."""
-    from scipy import io as scipy_io
-
-    data = file.utf8.lstrip()
-    data += b"" if data.endswith(b"\n") else b"\n"
-    data = b"%" + data if data.startswith(b"%Matrix") else data  # As the Network Repository writes it.
-    with blaming(file.name, "Matrix Market", ValueError, OverflowError, RuntimeError, TypeError):
-        rows, across, entries, _, _, symmetry = scipy_io.mminfo(io.BytesIO(data))
-        graphs.check_declared(max(rows, across), file.name)
-        if entries > 2 * len(data):
-            raise InputError(f"{file.name} declares {entries:,} entries, and is too short to hold them.")
-        matrix = scipy_io.mmread(io.BytesIO(data))
-    return graphs.from_matrix(matrix, file.name, options, first=1, directed=symmetry != "symmetric")
+    edges = graphs.from_networkx(graph)
+    return graphs.graph_or_log(graphs.labelled(edges, "label", "name"), file.name, options)
 
 
 def read_pajek(file: File, options: Options) -> Network:
@@ -62,14 +43,13 @@ def read_pajek(file: File, options: Options) -> Network:
                     break  # The rest of a project file is not the network.
                 if section == "*vertices":
                     size = int(words[1])
-                    graphs.check_declared(size, file.name)
+                    limits.check_declared(size, file.name)
             elif section == "*vertices":
                 nodes[_vertex(words[0], size)] = _described(words[1:])
             else:
                 row += 1
-                found += [
-                    (edge, not section.startswith("*edges")) for edge in _ties(section, words, size, row)
-                ]
+                directed = not section.startswith("*edges")
+                found += [(edge, directed) for edge in _ties(section, words, size, row)]
         except InputError:
             raise
         except (ValueError, IndexError) as error:
@@ -78,10 +58,8 @@ def read_pajek(file: File, options: Options) -> Network:
             ) from None
     if not section:
         raise InputError(f"{file.name} has no *Vertices line, so it is not Pajek.")
-    edges = graphs.edges_of({i: nodes.get(i, {}) for i in range(1, size + 1)}, *graphs.both_ways(found))
-    return graphs.graph_or_log(
-        replace(edges, vertices=graphs.labelled(edges.vertices, "label")), file.name, options
-    )
+    edges = graphs.mixed_edges({i: nodes.get(i, {}) for i in range(1, size + 1)}, found, directed=False)
+    return graphs.graph_or_log(graphs.labelled(edges, "label"), file.name, options)
 
 
 def _vertex(word: str, size: int) -> int:
@@ -102,13 +80,8 @@ def _described(words: list[str]) -> dict[str, object]:
 def _ties(section: str, words: list[str], size: int, row: int) -> list[Edge]:
     if section in ("*arcs", "*edges"):
         weighted = len(words) > 2 and words[2][:1] in "+-.0123456789"
-        return [
-            (
-                _vertex(words[0], size),
-                _vertex(words[1], size),
-                {"weight": float(words[2])} if weighted else {},
-            )
-        ]
+        source, target = _vertex(words[0], size), _vertex(words[1], size)
+        return [(source, target, {"weight": float(words[2])} if weighted else {})]
     if section in ("*arcslist", "*edgeslist"):
         return [(_vertex(words[0], size), _vertex(word, size), {}) for word in words[1:]]
     if section == "*matrix" and len(words) == size >= row:

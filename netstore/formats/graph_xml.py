@@ -5,13 +5,12 @@ The documents are walked here, not by NetworkX, which would lose the order of th
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from netstore.errors import InputError
 from netstore.formats import graphs, manifest, rows
-from netstore.formats.documents import frame_of, parse_xml
+from netstore.formats.documents import collector_paused, frame_of, parse_xml
 from netstore.formats.files import POLARS_ERRORS, File, blaming
 from netstore.formats.graphs import Edge
 from netstore.formats.options import Options
@@ -46,6 +45,7 @@ def _root(file: File, tag: str) -> tuple[Element, Element, str]:
     return root, found[0], space
 
 
+@collector_paused()
 def read_graphml(file: File, options: Options) -> Network | rows.Restored:
     """GraphML. Nested graphs are flattened."""
     root, graph, space = _root(file, "graphml")
@@ -81,12 +81,13 @@ def read_graphml(file: File, options: Options) -> Network | rows.Restored:
         embedded = record(graph, "graph").get(manifest.KEY)
     if own := _own(file, embedded, nodes, found, options):
         return own
-    edges = graphs.edges_of(nodes, graphs.both_ways(found)[0], default == "true" or any(d for _, d in found))
+    edges = graphs.mixed_edges(nodes, found, directed=default == "true")
     if edges.vertices.names.str.contains(r"^n[0-9]+$").all():  # As igraph numbers them.
-        edges = replace(edges, vertices=graphs.labelled(edges.vertices, "name"))
+        edges = graphs.labelled(edges, "name")
     return graphs.graph_or_log(edges, file.name, options)
 
 
+@collector_paused()
 def read_gexf(file: File, options: Options) -> Network | rows.Restored:
     """GEXF. Edges that last an instant are a log, and edges that last longer are a history."""
     root, graph, space = _root(file, "gexf")
@@ -119,13 +120,9 @@ def read_gexf(file: File, options: Options) -> Network | rows.Restored:
             for ((source, target, values), arrow), edge in zip(found, edge_elements, strict=True)
             for drawn in _spells(edge, space)
         ]
-    edges = graphs.edges_of(
-        nodes, graphs.both_ways(timed)[0], default == "directed" or any(d for _, d in found)
-    )
-    edges = replace(edges, vertices=graphs.labelled(edges.vertices, "label"))
-    return graphs.graph_or_log(
-        edges, file.name, options, bool({"start", "time"} & set(edges.attributes.columns))
-    )
+    edges = graphs.mixed_edges(nodes, timed, directed=default == "directed")
+    dynamic = bool({"start", "time"} & set(edges.attributes.columns))
+    return graphs.graph_or_log(graphs.labelled(edges, "label"), file.name, options, multiple=dynamic)
 
 
 def _spells(edge: Element, space: str) -> Iterator[dict[str, Any]]:
@@ -134,12 +131,10 @@ def _spells(edge: Element, space: str) -> Iterator[dict[str, Any]]:
         start, end = spell.get("start", spell.get("timestamp")), spell.get("end", spell.get("endopen"))
         if start is None:
             yield weight
+        elif start == end or "timestamp" in spell.attrib:
+            yield weight | {"time": start}
         else:
-            yield weight | (
-                {"time": start}
-                if start == end or "timestamp" in spell.attrib
-                else {"start": start, "end": end}
-            )
+            yield weight | {"start": start, "end": end}
 
 
 def _own(
@@ -149,9 +144,8 @@ def _own(
         return None
     with blaming(file.name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
         record = json.loads(text)
-        if record["checksum"] != rows.pairs_checksum(
-            *(graphs.names_of(edge[i] for edge, _ in found) for i in (0, 1))
-        ):
+        sources, targets = (graphs.names_of(edge[end] for edge, _ in found) for end in (0, 1))
+        if record["checksum"] != rows.pairs_checksum(sources, targets):
             return None
         edges = [{**values, "source": source, "target": target} for (source, target, values), _ in found]
         vertices = [{**values, "vertex": name} for name, values in nodes.items()]

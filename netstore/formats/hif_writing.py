@@ -49,8 +49,7 @@ def _incidences(network: Network, ids: pl.Series, facts: pl.DataFrame) -> tuple[
     if isinstance(network, Interactions):
         members, offsets = network.members, network.offsets
     else:
-        members = np.column_stack([network.source, network.target]).ravel()
-        offsets = np.arange(0, len(members) + 1, 2)
+        members, offsets = columns.paired(network.source, network.target)
     row = np.repeat(np.arange(len(ids), dtype=np.int32), np.diff(offsets))
     position = pl.Series("position", np.arange(len(row)) - offsets[row])
     links = {"edge": ids.gather(row), "node": network.vertices.names.gather(members)}

@@ -15,44 +15,41 @@ from netstore.networks import Network
 _HIF_KEYS = {"incidences", "network-type"}
 
 
+@documents.collector_paused()
 def read_json(file: File, options: Options) -> Network | Table | Restored:
     """Choose a reader by the document's keys."""
-    start = file.utf8[: 2**16].lstrip()
-    if (
-        options.format in (None, "json", "jsonl")
-        and re.search(rb'"(msm_id|prb_id|hop)"', start)
-        and b'"result"' in start
-    ):
+    start, told = file.utf8[: 2**16].lstrip(), options.format in ("hif", "xgi")
+    if not told and b'"result"' in start and re.search(rb'"(msm_id|prb_id|hop)"', start):
         return traces.read_atlas(file, options)
-    whole = start.startswith(b"{") and not documents.is_json_lines(file)
-    if options.format not in ("hif", "xgi") and not whole:
+    if not told and (not start.startswith(b"{") or documents.is_json_lines(file)):
         return documents.json_table(file)
     documents.check_depth(file)
     document = documents.parse_json(file.utf8, file.name)
     keys = document.keys() if isinstance(document, dict) else set()
     if options.format == "xgi" or "edge-dict" in keys:
         return hif.from_xgi_json(document, file.name, options)
-    named_hif = options.format == "hif" or ".hif" in file.name.lower()
-    if named_hif or keys & _HIF_KEYS or not keys:
+    if told or ".hif" in file.name.lower() or keys & _HIF_KEYS or not keys:
         return hif.from_hif(document, file.name, options)
     if "nodes" in keys and keys & {"links", "edges"}:
         return _node_link(document, file.name, options)
-    wrapped = [
-        value
-        for value in document.values()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    ]
-    if len(wrapped) == 1 and not names_roles(
-        list(keys), options
-    ):  # Rows under one key, as web services send them.
-        return documents.records_table(wrapped[0], file.name)
-    if names_roles(list(keys), options) and all(isinstance(cells, dict) for cells in document.values()):
-        by_row: dict[str, dict[str, Any]] = {}  # Column by column, as pandas writes by default.
-        for name, cells in document.items():
-            for row, cell in cells.items():
-                by_row.setdefault(row, {})[name] = cell
-        return documents.records_table(list(by_row.values()), file.name)
-    return documents.records_table([document], file.name)
+    return documents.records_table(_records(document, options), file.name)
+
+
+def _records(document: dict[str, Any], options: Options) -> list[Any]:
+    """The rows in an object: under one key as web services send them, by column as pandas does, or itself."""
+    values = document.values()
+    if not names_roles(list(document), options):
+        lists = [
+            value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)
+        ]
+        return lists[0] if len(lists) == 1 else [document]
+    if not all(isinstance(column, dict) for column in values):
+        return [document]
+    by_row: dict[str, dict[str, Any]] = {}
+    for name, column in document.items():
+        for row, cell in column.items():
+            by_row.setdefault(row, {})[name] = cell
+    return list(by_row.values())
 
 
 def _node_link(document: dict[str, Any], name: str, options: Options) -> Network:

@@ -1,5 +1,7 @@
 """What a file may hold. Each limit is far above real use, and input past it is refused quickly."""
 
+from netstore.errors import InputError
+
 LINE_BYTES = 64 * 2**20
 COLUMNS = 10_000
 MEMBERS = 1_000_000
@@ -11,3 +13,9 @@ EXPANSION_FLOOR = 256 * 2**20
 
 #: Vertices that a file declares by a number alone, as a frequency table or a matrix does.
 DECLARED_VERTICES = 50_000_000
+
+
+def check_declared(size: float, name: str) -> None:
+    """Refuse a number of vertices that a few bytes claim and no memory could hold."""
+    if size > DECLARED_VERTICES:
+        raise InputError(f"{name} declares {size:,.0f} vertices; the limit is {DECLARED_VERTICES:,}.")

@@ -18,6 +18,8 @@ _MARKS = (";", "|", "->", "→", " > ", "\n", ",", " and ")
 #: A separator that no text holds.
 _NONE = "\0"
 _QUOTED = r"\x22(?:[^\x22\\]|\\.)*\x22|'(?:[^'\\]|\\.)*'"
+_UNQUOTED = r"[^,\s\[\]](?:[^,\[\]]*[^,\s\[\]])?"
+_ESCAPE = r"\\(['\\])"
 
 
 def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
@@ -58,12 +60,17 @@ def _printed_lists(text: pl.Series) -> pl.Series:
     listed = text.str.starts_with("[") & text.str.ends_with("]")
     if not listed.all():
         listed &= text.str.contains(r"""^.(?:["']|[0-9]*,|\]$)""")
-    item = pl.element().str.strip_chars()
-    decoded = pl.concat_str(pl.lit("["), item, pl.lit("]")).str.json_path_match("$[0]")
-    bare = item.str.replace(r"^'(.*)'$", "$1").str.replace_all(r"\\(['\\])", "$1")
-    name = pl.when(item.str.starts_with('"')).then(decoded).otherwise(bare)
-    items = text.set(~listed.fill_null(False), None).str.extract_all(rf"{_QUOTED}|[^,\s\[\]][^,\[\]]*")
-    return items.list.eval(pl.when(name != "").then(name))
+    items = text.set(~listed.fill_null(False), None).str.extract_all(rf"{_QUOTED}|{_UNQUOTED}")
+    item = pl.element()
+    name = (
+        pl.when(item.str.contains("(?s)^(?:'.*'|\".*\")$"))
+        .then(item.str.slice(1).str.head(-1))
+        .otherwise(item)
+    )
+    if text.str.contains("\\", literal=True).any():
+        decoded = pl.concat_str(pl.lit("["), item, pl.lit("]")).str.json_path_match("$[0]")
+        name = pl.when(item.str.starts_with('"')).then(decoded).otherwise(name.str.replace_all(_ESCAPE, "$1"))
+    return items.list.eval(name.replace("", None))
 
 
 def bare_addresses(text: pl.Series) -> pl.Series:
@@ -140,14 +147,14 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
         several = text.filter(text.str.contains(mark, literal=True))
         if not len(several) or source.str.contains(mark, literal=True).any():
             continue
-        pieces = _split(several, mark).explode().drop_nulls()
-        addresses = pieces.str.contains(ADDRESS).all()
-        known = (pieces.is_in(source.implode()) | pieces.is_in(text.implode())).sum() * 2 >= max(
-            len(pieces), 1
-        )
-        like_a_name = mark == "," and several.str.contains("^[^,]*, [^,]*$").all() and not known
         said = options.many_members or header in _LIST_HEADERS
-        if addresses or (said and not like_a_name):
+        like_a_name = mark == "," and several.str.contains("^[^,]*, [^,]*$").all()
+        if said and not like_a_name:
+            return _split(text, mark)
+        pieces = _split(several, mark).explode().drop_nulls()
+        seen = pieces.is_in(pl.concat([source, text]).implode())
+        known = seen.any() and seen.sum() >= len(pieces) / 2
+        if (said and known) or pieces.str.contains(ADDRESS).all():
             return _split(text, mark)
         if said or known:
             _ask(text == several[0], text, mark, table)

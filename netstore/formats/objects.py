@@ -1,7 +1,6 @@
 """Other libraries' objects, in and out. None of those libraries is imported until it is asked for."""
 
 import json
-from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.formats import graphs, hif, hif_writing, manifest
+from netstore.formats import graphs, hif, hif_writing, manifest, matrices
 from netstore.formats.documents import column_of, records_table
 from netstore.formats.options import Options
 from netstore.formats.rows import Restored
 from netstore.formats.table import Table
-from netstore.networks import Graph, History, Interactions, Network
+from netstore.networks import Graph, History, Interactions, Network, require_network
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -35,41 +34,43 @@ def from_object(source: Any, options: Options) -> Network | Table | Restored:
     if "pandas" in packages and hasattr(source, "columns"):
         return _frame_table(_from_pandas(source))
     if "networkx" in packages:
-        edges = graphs.edges_of(
-            dict(source.nodes(data=True)), list(source.edges(data=True)), source.is_directed()
-        )
-        return graphs.graph_or_log(edges, "the NetworkX graph", options, source.is_multigraph())
+        edges = graphs.from_networkx(source)
+        return graphs.graph_or_log(edges, "the NetworkX graph", options, multiple=source.is_multigraph())
     if "igraph" in packages:
-        nodes = {vertex.index: vertex.attributes() for vertex in source.vs}
-        edges = graphs.edges_of(
-            nodes, [(*edge.tuple, edge.attributes()) for edge in source.es], source.is_directed()
-        )
-        edges = replace(edges, vertices=graphs.labelled(edges.vertices, "name"))
-        timed = {"time", "count"} & set(source.es.attributes()) or {"start", "end"} <= set(
-            source.es.attributes()
-        )
-        return graphs.graph_or_log(edges, "the igraph graph", options, bool(timed))
+        return _from_igraph(source, options)
     if "xgi" in packages:
-        document = _library("xgi").to_hif_dict(source)
-        for part in ("incidences", "nodes", "edges"):
-            for record in document.get(part, ()):
-                record.update({key: str(record[key]) for key in ("edge", "node") if key in record})
-        return hif.from_hif({"incidences": [], **document}, "the XGI hypergraph", options)
+        return _from_xgi(source, options)
     if "scipy" in packages and hasattr(source, "tocoo"):
         square = source.ndim == 2 and source.shape[0] == source.shape[1]
-        return graphs.from_matrix(
-            source, "the matrix", options, 0, directed=not square or (source != source.T).nnz > 0
-        )
+        symmetric = square and not (source != source.T).nnz
+        return matrices.from_matrix(source, "the matrix", options, first=0, directed=not symmetric)
     if isinstance(source, dict):
-        return _frame_table(
-            pl.DataFrame([column_of(str(name), list(values)) for name, values in source.items()])
-        )
+        found = [column_of(str(name), list(values)) for name, values in source.items()]
+        return _frame_table(pl.DataFrame(found))
     if isinstance(source, list | tuple):
         return records_table(source, "the list")
     raise InputError(
         f"A {type(source).__name__} cannot be read. Give a path, a Polars or pandas frame, a list of rows, a "
         "NetworkX, igraph or XGI object, or a SciPy sparse matrix."
     )
+
+
+def _from_igraph(graph: Any, options: Options) -> Network:
+    nodes = {vertex.index: vertex.attributes() for vertex in graph.vs}
+    edges = graphs.edges_of(
+        nodes, [(*edge.tuple, edge.attributes()) for edge in graph.es], graph.is_directed()
+    )
+    held = set(graph.es.attributes())
+    multiple = "time" in held or "count" in held or {"start", "end"} <= held
+    return graphs.graph_or_log(graphs.labelled(edges, "name"), "the igraph graph", options, multiple)
+
+
+def _from_xgi(hypergraph: Any, options: Options) -> Network | Restored:
+    document = _library("xgi").to_hif_dict(hypergraph)
+    for part in ("incidences", "nodes", "edges"):
+        for record in document.get(part, ()):
+            record.update({key: str(record[key]) for key in ("edge", "node") if key in record})
+    return hif.from_hif({"incidences": [], **document}, "the XGI hypergraph", options)
 
 
 def _frame_table(frame: pl.DataFrame) -> Table:
@@ -99,7 +100,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 def to_polars(network: Network) -> pl.DataFrame:
     """One row for each interaction, tie or spell. The vertex table is `network.vertices.to_frame()`."""
-    return manifest.rows_of(network)
+    return manifest.rows_of(require_network(network, "Conversion to a frame"))
 
 
 def to_pandas(network: Network) -> Any:
@@ -129,7 +130,7 @@ def _present(frame: pl.DataFrame, rows: int) -> list[dict[str, Any]]:
 
 def to_networkx(network: Network) -> Any:
     """A graph, or a multigraph with an edge for each row. Times, counts and spells are edge attributes."""
-    graphs.require_pairs(network, "NetworkX")
+    graphs.require_pairs(require_network(network, "to_networkx"), "NetworkX")
     nx, edges = _library("networkx"), to_polars(network)
     name = ("" if isinstance(network, Graph) else "Multi") + ("DiGraph" if network.directed else "Graph")
     graph = getattr(nx, name)()
@@ -145,7 +146,7 @@ def to_networkx(network: Network) -> Any:
 
 def to_igraph(network: Network) -> Any:
     """A graph with an edge for each row, and the vertices' names as `name`."""
-    graphs.require_pairs(network, "igraph")
+    graphs.require_pairs(require_network(network, "to_igraph"), "igraph")
     vertices = network.vertices.attributes.rename({"name": "name_"}, strict=False).to_dict(as_series=False)
     return _library("igraph").Graph(
         n=len(network.vertices),
@@ -161,7 +162,7 @@ def to_xgi(network: Network, as_sets: bool = False) -> Any:
 
     XGI's edges are sets, so paths, repeated members and members' attributes are refused unless `as_sets`.
     """
-    document = json.loads(b"".join(hif_writing.hif(network)))
+    document = json.loads(b"".join(hif_writing.hif(require_network(network, "to_xgi"))))
     del document["metadata"][manifest.KEY]
     lossy = any(record.get("attrs", {}).keys() - {"direction"} for record in document["incidences"])
     if lossy and not as_sets:
@@ -179,6 +180,7 @@ def to_scipy(network: Network) -> "csr_array":
     """
     from scipy.sparse import csr_array, triu
 
+    require_network(network, "to_scipy")
     if isinstance(network, History):
         raise InputError(
             "A matrix holds one time. Convert history.snapshot(time), or each of history.waves()."

@@ -35,7 +35,7 @@ READERS = {
     "gexf": "graph_xml:read_gexf",
     "gml": "graph_text:read_gml",
     "pajek": "graph_text:read_pajek",
-    "mtx": "graph_text:read_matrix_market",
+    "mtx": "matrices:read_matrix_market",
 }
 _ALIASES = {"xlsx": "excel", "xls": "excel", "ndjson": "jsonl", "net": "pajek", "text": "csv", "txt": "csv"}
 

@@ -61,10 +61,10 @@ def pairs_checksum(first: pl.Series, second: pl.Series) -> int:
 
 def _members_cell(lists: pl.Series) -> pl.Series:
     """`a;b;c` where that reads back by itself, and a JSON list where the names would confuse it."""
-    awkward = pl.element().str.contains(r"[;|,\n→>]|^\[|^\s|\s$|^['=+\-@]")
+    awkward = pl.element().str.contains(r"[;|,\n→>]|^\w*[\[({]|^\s|\s$|^['=+\-@]")
     plain = ~lists.list.eval(awkward).list.any()
     joined = lists.list.join(";")
-    plain &= (lists.list.len() > 1) | ~joined.str.contains(r"\s")
+    plain &= (lists.list.len() > 1) | ~joined.str.contains(r"[\s/:+-]")
     return joined if plain.all() else joined.zip_with(plain, values.as_json(lists))
 
 

@@ -9,18 +9,20 @@ from netstore.formats.table import Table
 from netstore.networks import Vertices
 
 _WHOLE = "-?(?:0|[1-9][0-9]*)"
-#: How R, pandas and NumPy print a whole number that they hold as a real one.
-_AS_REAL = rf"{_WHOLE}\.0*|-?[0-9](?:\.[0-9]+)?e\+[0-9]{{2}}"
-#: Long numbers that have lost their last digits: in a spreadsheet, and in R or pandas.
-_ROUNDED = r"^[1-9](?:\.[0-9]{2,5}E\+[1-9][0-9]|\.[0-9]{10,}e\+(?:1[6-9]|2[0-9]))$"
+#: How R, pandas and NumPy print a whole number that they hold as a real one. 100.000 may be 100,000.
+_AS_REAL = rf"{_WHOLE}\.(?:0{{0,2}}|0{{4,}})|-?[0-9](?:\.[0-9]+)?e\+[0-9]{{2}}"
+_GROUPED = "[1-9][0-9]{0,2}(?:[, ][0-9]{3})+"
+#: Numbers that may have lost their last digits: in a spreadsheet, and in R or pandas.
+_ROUNDED = r"^[1-9](?:\.[0-9]{2,5}E\+[0-9]{2}|\.[0-9]{10,}e\+(?:1[6-9]|2[0-9]))$"
+_NO_BREAK_SPACE = "[\u00a0\u202f]"
 
 
 def merged(vertices: Vertices, numbers: np.ndarray, table: Table) -> tuple[Vertices, np.ndarray]:
     """The vertices and members of typed text, with each vertex once. An address keeps its first spelling."""
-    if not (table.text and vertices.names.str.contains("[#.+@]").any()):
+    if not (table.text and vertices.names.str.contains(f"[#.,+@]|{_NO_BREAK_SPACE}").any()):
         return vertices, numbers
     _check_spoiled(vertices.names, table)
-    names = name_lists.bare_addresses(_in_full(vertices.names))
+    names = name_lists.bare_addresses(_plain(vertices.names))
     distinct, renumbered = Vertices.encode(_identity(names))
     if len(distinct) == len(names):
         return Vertices.unchecked(names), numbers
@@ -31,7 +33,7 @@ def as_in(used: pl.Series, names: pl.Series) -> pl.Series:
     """Names from a second file, such as a table of vertices, spelled as those in use are."""
     wanted = used.filter(~used.is_in(names.implode()))
     wanted = wanted.filter(_identity(wanted).is_unique())
-    spelled = _identity(_in_full(names)).replace_strict(_identity(wanted), wanted, default=None)
+    spelled = _identity(_plain(names)).replace_strict(_identity(wanted), wanted, default=None)
     return spelled.zip_with(spelled.is_not_null() & ~names.is_in(used.implode()).fill_null(False), names)
 
 
@@ -47,14 +49,16 @@ def _check_spoiled(names: pl.Series, table: Table) -> None:
         )
 
 
-def _in_full(names: pl.Series) -> pl.Series:
-    """Whole numbers in digits alone. A name such as 1.0 stays as it is among names of other sorts."""
-    if not names.str.contains(f"^(?:{_WHOLE}|{_AS_REAL}|NA)$").all():
+def _plain(names: pl.Series) -> pl.Series:
+    """Ordinary spaces, and whole numbers in digits alone. 1.0 stays as it is among names of other sorts."""
+    names = names.str.replace_all(_NO_BREAK_SPACE, " ")
+    if not names.str.contains(f"^(?:{_WHOLE}|{_AS_REAL}|{_GROUPED}|NA)$").all():
         return names
-    real = names.set(~names.str.contains("[.e]").fill_null(False), None).cast(pl.Float64)
+    digits = names.str.replace_all("[, ]", "")
+    real = digits.set(~digits.str.contains("[.e]").fill_null(False), None).cast(pl.Float64)
     if (real != real.floor()).any():
         return names
-    return real.cast(pl.Int64, strict=False).cast(pl.String).fill_null(names)
+    return real.cast(pl.Int64, strict=False).cast(pl.String).fill_null(digits)
 
 
 def _identity(names: pl.Series) -> pl.Series:

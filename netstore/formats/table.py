@@ -83,6 +83,13 @@ class Table:
         line = self.line
         return replace(self, cells=self.cells[rows], line=line and (lambda row: line(rows[row])))
 
+    def narrowed(self, columns: int) -> "Table":
+        """The first so many columns."""
+        cells = (
+            self.cells.list.head(columns) if isinstance(self.cells, pl.Series) else self.cells[:, :columns]
+        )
+        return replace(self, cells=cells, header=self.header and self.header[:columns])
+
     def fault(self, row: int, complaint: str) -> InputError:
         """An error that names the row's place. `complaint` continues the sentence."""
         place = f"Line {self.line(row):,}" if self.line else f"Row {row + 1:,}"

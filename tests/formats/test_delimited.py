@@ -14,7 +14,7 @@ from hypothesis import given, strategies as st
 import netstore
 from netstore.errors import InputError
 from netstore.formats import limits
-from tests import strategies
+from tests.formats.names import typed_names
 
 EDGES = [("Ann Lee", "Bo"), ("Bo", "Cy"), ("Cy", "Ann Lee")]
 CLEAN = "source,target\nAnn Lee,Bo\nBo,Cy\nCy,Ann Lee\n"
@@ -72,6 +72,13 @@ def test_one_table_however_it_is_saved(read, name):
         ("1 2 0,5\n", {"columns": "source,target"}, [("1", "2")]),
         ("a b 0,5\n", {"columns": "source,target,time"}, [("a", "b", 0.5)]),
         ("a b {'x': 1, 'y': 2}\n", {"columns": "source,target"}, [("a", "b")]),
+        ("x;y\n" * 300 + 'a; "b;c"\n', {"member_separator": "none"}, [("x", "y")] * 300 + [("a", "b;c")]),
+        ('"a b" "c"\n"c" "d"\n', {}, [("a b", "c"), ("c", "d")]),
+        (
+            "# a note\n1\t2\n" + "2\t3\n" * 300 + "3\t\t4\n",
+            {},
+            [("1", "2")] + [("2", "3")] * 300 + [("3", "4")],
+        ),
         ("a,b,\nb,c,\n", {}, [("a", "b"), ("b", "c")]),
         ("Zo\u00eb,Zoe\u0308\nBo,BO\n", {}, [("Zoë", "Zoë"), ("Bo", "BO")]),
         ("Ann@x.org,b@x.org\nb@x.org,ann@X.org\n", {}, [("Ann@x.org", "b@x.org"), ("b@x.org", "Ann@x.org")]),
@@ -182,12 +189,12 @@ def test_messages(read, text, options, message):
 
 
 @given(
-    st.lists(st.tuples(strategies.names, strategies.names), min_size=1, max_size=5),
+    st.lists(st.tuples(typed_names, typed_names), min_size=1, max_size=5),
     st.sampled_from(",;\t|"),
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_any_quoted_name_is_text(edges, separator, end):
-    edges = [tuple(name.strip().lstrip("'") or "x" for name in edge) for edge in edges]
+    edges = [tuple(name.lstrip("'").strip() or "x" for name in edge) for edge in edges]
     file = io.StringIO()
     csv.writer(file, delimiter=separator, lineterminator=end, quoting=csv.QUOTE_ALL).writerows(
         [("source", "target"), *edges]

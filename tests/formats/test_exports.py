@@ -70,6 +70,9 @@ def test_edges(read, text):
         ("100000,7\n1e+05,1.2e+07\n", {}, [["100000", "7"], ["100000", "12000000"]]),
         ("101 7 8\n101.0 NA\n", {"kind": "path"}, [["101", "7", "8"], ["101", "NA"]]),
         ("group,member\n1,1.000000e+00\n2,1\n", {}, [["1"], ["1"]]),
+        ("100.000;100\n", {}, [["100.000", "100"]]),
+        ('from,to\n"1,003",1003\n1\u00a0003,7.00\n', {}, [["1003", "1003"], ["1003", "7"]]),
+        ("Ann\u00a0Lee,Bo\nBo,Ann Lee\n", {}, [["Ann Lee", "Bo"], ["Bo", "Ann Lee"]]),
         ("1.0,1\n1.1,1\n", {}, [["1.0", "1"], ["1.1", "1"]]),
         ("2.0,2\nweb,2\n", {}, [["2.0", "2"], ["web", "2"]]),
         ('from,to\n"(0, 1)","(1, 1)"\n', {}, [["(0, 1)", "(1, 1)"]]),
@@ -119,6 +122,7 @@ def test_the_option_that_a_message_names_settles_it(read, text, message, options
         ("a.gdf", "nodedef>name VARCHAR,label VARCHAR\na,Ann\n", "GDF"),
         ("a.csv", "from,to\n1.23456789012346e+17,1\n", "rounded"),
         ("a.txt", "a b {'x': 1if 1 else 2}\n", "NetworkX edge list: invalid decimal literal"),
+        ("a.csv", "from,to\n1.00E+03,1\n", "rounded"),
         ("a.tgf", "1 Ann\n#\n1 1\n", "not read"),
     ],
 )

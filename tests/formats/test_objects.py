@@ -107,3 +107,9 @@ def test_no_other_library_is_imported_to_read_a_table(tmp_path):
         [sys.executable, "-c", script, tmp_path / "edges.csv"], text=True
     ).split()
     assert not {"pandas", "networkx", "igraph", "xgi", "scipy"} & set(loaded)
+
+
+@pytest.mark.parametrize("library", ["polars", "pandas", "networkx", "igraph", "xgi", "scipy"])
+def test_only_a_network_is_converted(library):
+    with pytest.raises(InputError, match=r"netstore\.read"):
+        getattr(formats, f"to_{library}")("mail.csv")

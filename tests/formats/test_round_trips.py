@@ -16,6 +16,7 @@ from netstore.errors import InputError
 from netstore.formats import Appender
 from netstore.networks import Interactions, Provenance, Vertices
 from tests import strategies
+from tests.formats.names import typed_names
 
 WHOLE = ["csv", "tsv.gz", "jsonl", "parquet", "hif.json"]
 PAIRS = ["graphml", "gexf"]
@@ -55,9 +56,8 @@ def test_any_network_of_pairs(folder, network):
         check(network, folder / f"network.{suffix}")
 
 
-@given(st.lists(st.lists(strategies.names, min_size=1, max_size=3), min_size=1, max_size=4))
+@given(st.lists(st.lists(typed_names, min_size=1, max_size=3), min_size=1, max_size=4))
 def test_members_read_back_without_the_manifest(folder, rows):
-    rows = [[name.strip() or "x" for name in row] for row in rows]
     network = Interactions.from_lists(
         rows, kind="hyperedge", directed=False, time=pl.Series(range(len(rows)))
     )

@@ -36,6 +36,12 @@ def test_a_column_that_varies_within_an_interaction_describes_its_members(read):
     assert network.member_attributes["role"].to_list() == ["chair", "chair", "guest"]
 
 
+def test_members_that_joined_one_by_one(read):
+    network = read("thread,user,role,time\nm,a,x,7\nn,c,x,6\nm,b,y,5\n")
+    assert network.to_frame().rows() == [(["b", "a"], 5, "m"), (["c"], 6, "n")]
+    assert network.member_attributes.rows() == [("y", 5), ("x", 7), ("x", 6)]
+
+
 def test_rows_that_share_a_sender_and_a_time_are_one_message(read):
     network = read("from,to,time,list,field\na,b,1,x,to\nc,a,1,y,to\na,c,1,x,cc\na,b,2,x,to\n", messages=True)
     assert network.to_frame().rows() == [
@@ -52,6 +58,7 @@ def test_order_and_direction_are_as_told(read):
     assert (plain.directed, plain.ordered, told.directed, told.ordered) == (True, False, False, True)
     assert not read("# Undirected graph: x\n1\t2\n").directed
     assert not read("Source,Target,Type,Id,Weight\na,b,Undirected,0,1\n").directed
+    assert read("from,to,type,\na,b,undirected,\na,b,UNDIRECTED,\n") == read("a,b\na,b\n", undirected=True)
     assert (told.provenance.name, told.provenance.details["ordered"]) == ("data.csv", True)
 
 
