@@ -35,7 +35,7 @@ def analyze(
     """Describe a network, fit it, check it, compare models and forecast."""
     import netstore
     from netstore.inference.forecasting.horizon import read_horizon
-    from netstore.models.contract import require
+    from netstore.networks import require
 
     if report is not None:
         from netstore.report.page import check_destination

@@ -30,10 +30,10 @@ def load(
     **reading: Any,
 ) -> Network:
     """Read a file with the options of `netstore.read`, or load a stored network; then convert it."""
-    from netstore.models.contract import require
-    from netstore.networks import History, Interactions, conversions
+    from netstore.networks import History, conversions, require
     from netstore.networks.durations import parse_duration, parse_time
 
+    network: Any
     if not is_stored(source):
         network = netstore.read(source, **reading)
     elif reading:
@@ -45,14 +45,12 @@ def load(
         with nullcontext(store) if store else netstore.Store() as opened:
             network = opened.load(source)
     if project:
-        network = conversions.project(require(network, (Interactions,), "--project"))
+        network = conversions.project(network)
     if bin is not None:
-        log = require(network, (Interactions,), "--bin")
         width = parse_duration(bin) if isinstance(bin, str) else bin
-        network = conversions.bin_waves(log, width, 1 if threshold is None else threshold)
+        network = conversions.bin_waves(network, width, 1 if threshold is None else threshold)
     elif threshold is not None:
-        repeating: tuple[type[Interactions | History], ...] = (Interactions, History)
-        network = conversions.threshold(require(network, repeating, "--threshold"), threshold)
+        network = conversions.threshold(network, threshold)
     if snapshot is not None:
         history = require(network, (History,), "--snapshot")
         network = history.snapshot(parse_time(snapshot) if isinstance(snapshot, str) else snapshot)

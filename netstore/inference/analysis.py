@@ -12,7 +12,7 @@ import polars as pl
 import netstore
 from netstore.errors import FitError, InputError
 from netstore.models.contract import Fit
-from netstore.networks import History, Interactions, Network, Provenance
+from netstore.networks import History, Interactions, Network, Provenance, require_network
 from netstore.networks.conversions import projected_pairs
 from netstore.progress import progress
 from netstore.results import EVIDENCE, Estimate, Result, TestResult, estimates_frame
@@ -78,7 +78,10 @@ class Analysis(Result):
         figures: dict[str, Estimate] = dict(self.fit.parameters) if self.fit else {}
         if ahead := self.forecast:
             span = f"next {ahead.horizon:,} ({ahead.level:.0%})"
-            figures |= {f"new vertices, {span}": ahead.new_vertices, f"new ties, {span}": ahead.new_ties}
+            figures |= {
+                f"new vertices, {span}": ahead.new_vertices,
+                f"new {ahead.ties_name}, {span}": ahead.new_ties,
+            }
         return estimates_frame(figures, "figure")
 
 
@@ -98,7 +101,7 @@ def analyze(
     `checks` adds the slower checks that a report shows. `ignore_scheme` takes a sample as a direct draw.
     `name` is what the network is stored as.
     """
-    if isinstance(network, Interactions) and not network.rows:
+    if isinstance(require_network(network, "An analysis"), Interactions) and not network.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
     seed = settle_seed(seed)
     found: dict[str, Any] = {}

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from netstore.models.contract import require
 from netstore.models.relational.hollywood_likelihood import maximise
-from netstore.networks import Interactions, Network
-from netstore.networks.conversions import as_edges, project, threshold
+from netstore.networks import Interactions, Network, require
+from netstore.networks.conversions import as_edges, bare, project, threshold
 from netstore.results import Result, counted, figure
 from netstore.stats.degrees import degree_distribution
 
@@ -55,14 +54,7 @@ def _figures(network: Interactions) -> dict[str, float | None]:
         spread, best = degrees.figures(), maximise(degrees.counts)
         found |= {f"{name}_degree": spread[name] for name in ("mean", "median", "maximum")}
         found["share_of_degree_1"] = spread["share_of_degree_1"]
-        found |= (
-            {
-                "alpha": best.alpha,
-                "theta": best.theta,
-            }
-            if best.exists
-            else {}
-        )
+        found |= {"alpha": best.alpha, "theta": best.theta} if best.exists else {}
         found |= {"population": best.k} if best.k else {}
     return found
 
@@ -70,6 +62,6 @@ def _figures(network: Interactions) -> dict[str, float | None]:
 def flattening(network: Network, at_least: int = 1) -> Flattening:
     """Degrees and the Hollywood fit, side by side for the three versions (sections 9.10 and 10.2)."""
     network = require(network, (Interactions,), "Showing the cost of flattening")
-    pairs = project(network)
+    pairs = project(bare(network))
     graph = as_edges(threshold(pairs, at_least))
     return Flattening(at_least, _figures(network), _figures(pairs), _figures(graph))

@@ -5,8 +5,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from netstore.errors import choose
-from netstore.models.contract import check_options, require
-from netstore.networks import Graph, History, Interactions, Network
+from netstore.models.contract import check_options
+from netstore.networks import Graph, History, Interactions, Network, require
 from netstore.results import TestResult
 
 #: For each hypothesis, the function that tests it on each value.

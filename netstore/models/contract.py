@@ -7,7 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -16,14 +16,13 @@ from netstore.errors import InputError
 from netstore.models.context import require_coherent, usual_contexts
 from netstore.models.parameters import check_domains, coerce
 from netstore.models.streams import InteractionStream, TieStream
-from netstore.networks import Graph, History, Interactions, Network, Provenance
+from netstore.networks import Graph, Interactions, Network, Provenance, require
 from netstore.results import EVIDENCE, Estimate, Result, counted, estimates_frame, figure, plain
 from netstore.seeds import settle_seed
 
-V = TypeVar("V")
-
-#: The most units that `simulate` draws at once: vertex numbers are 32-bit, and memory ends sooner.
+#: The most units that `simulate` draws at once. A vertex takes several times an interaction's memory.
 MAX_SIZE = 1_000_000_000
+MAX_VERTICES = 100_000_000
 
 #: The method that a model overrides to declare each ability.
 ABILITIES = {
@@ -34,29 +33,6 @@ ABILITIES = {
     "score": "score",
     "tie_probability": "tie_probability",
 }
-
-_STEPS = {
-    (
-        Interactions,
-        Graph,
-    ): "Flatten it on purpose with --threshold 1 (netstore.threshold), or read a file that "
-    "is a simple graph with --kind graph.",
-    (Interactions, History): "Cut it into waves with --bin WIDTH (netstore.bin_waves).",
-    (
-        History,
-        Graph,
-    ): "Take one time with --snapshot TIME (History.snapshot), or every tie with --threshold 1.",
-    (Graph, Interactions): "Read its ties as edges with --kind edge (netstore.as_edges).",
-}
-
-
-def require(network: Network, values: tuple[type[V], ...], who: str) -> V:
-    """Refuse a value of the wrong kind, and name the explicit step that would convert it."""
-    if not isinstance(network, values):
-        wanted = " or ".join(value.__name__ for value in values)
-        step = _STEPS.get((type(network), values[0]), "")
-        raise InputError(f"{who} needs {wanted}, and this is {type(network).__name__}. {step}".strip())
-    return network
 
 
 def check_options(function: Callable[..., Any], options: Mapping[str, Any], who: str) -> None:
@@ -125,10 +101,9 @@ class Model(ABC):
 
     def simulate(self, size: float, *, seed: int | None = None, **options: Any) -> Any:
         """Draw a network whose provenance records this law and the seed."""
-        if not 0 <= size <= MAX_SIZE or (self.unit != "time" and size != int(size)):
-            raise InputError(
-                f"The size is {size}; give a number of units ({self.unit}) from 0 to {MAX_SIZE:,}."
-            )
+        most = MAX_VERTICES if self.unit == "vertex" else MAX_SIZE
+        if not 0 <= size <= most or (self.unit != "time" and size != int(size)):
+            raise InputError(f"The size is {size}; give a number of units ({self.unit}) from 0 to {most:,}.")
         size = size if self.unit == "time" else int(size)
         check_options(self.draw, options, f"Simulating {self.name}")
         seed = settle_seed(seed)

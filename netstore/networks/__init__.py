@@ -1,13 +1,20 @@
 """The three values. Each is checked once, when it is built, and never changes."""
 
-from typing import TypeAlias
-
 from netstore.networks.graph import Graph
 from netstore.networks.history import History, TieChanges
 from netstore.networks.interactions import Interactions
+from netstore.networks.kinds import Network, require, require_network
 from netstore.networks.provenance import Provenance
 from netstore.networks.vertices import Vertices
 
-Network: TypeAlias = Interactions | Graph | History
-
-__all__ = ["Graph", "History", "Interactions", "Network", "Provenance", "TieChanges", "Vertices"]
+__all__ = [
+    "Graph",
+    "History",
+    "Interactions",
+    "Network",
+    "Provenance",
+    "TieChanges",
+    "Vertices",
+    "require",
+    "require_network",
+]

@@ -98,9 +98,20 @@ def beside(columns: Iterable[pl.Series | None], attributes: pl.DataFrame) -> pl.
 def spans(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flat positions that some rows of a ragged array cover, and those rows' new offsets."""
     starts = offsets[rows]
-    sizes = offsets[rows + 1] - starts
+    return runs(starts, offsets[rows + 1] - starts)
+
+
+def runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """So many consecutive numbers from each start, as a ragged array."""
     new = offsets_of(sizes)
-    return np.repeat(starts - new[:-1], sizes) + np.arange(new[-1]), new
+    positions = np.repeat(starts - new[:-1], sizes)
+    positions += np.arange(new[-1])
+    return positions, new
+
+
+def take_pairs(members: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The members and offsets of some rows, where each has two 32-bit members. They move as one number."""
+    return members.view(np.int64).take(rows).view(np.int32), np.arange(0, 2 * len(rows) + 1, 2)
 
 
 def offsets_of(sizes: np.ndarray) -> np.ndarray:
@@ -108,6 +119,12 @@ def offsets_of(sizes: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+def paired(source: ArrayLike, target: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Two columns of ends as the members and offsets of a ragged array."""
+    members = np.column_stack([source, target]).reshape(-1)
+    return members, np.arange(0, len(members) + 1, 2)
 
 
 def pair_keys(source: np.ndarray, target: np.ndarray, directed: bool) -> np.ndarray:
@@ -129,10 +146,17 @@ def key_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def stable_order(values: np.ndarray) -> np.ndarray:
-    """The stable sorting order. Whole numbers are sorted with their places in the low bits, if those fit."""
+    """The stable sorting order.
+
+    Whole numbers are sorted with their places in the low bits, which is several times faster than
+    `np.argsort`. If both do not fit, the numbers' low halves are sorted first, and then their high ones.
+    """
     bits = len(values).bit_length()
-    if values.dtype.kind != "i" or not len(values) or int(values.max()) - int(values.min()) >> (63 - bits):
+    if values.dtype.kind != "i" or not 0 < bits < 32:
         return np.argsort(values, kind="stable")
+    if int(values.max()) - int(values.min()) >> (63 - bits):
+        order = stable_order(values.astype(np.int64) & 0xFFFFFFFF)
+        return order[stable_order((values >> 32)[order])]
     packed = np.subtract(values, values.min(), dtype=np.int64)
     packed <<= bits
     packed |= np.arange(len(values))

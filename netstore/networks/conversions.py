@@ -11,6 +11,7 @@ from netstore.networks import columns
 from netstore.networks.graph import Graph
 from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
+from netstore.networks.kinds import require
 from netstore.results import figure
 
 MAX_PROJECTED_PAIRS = 200_000_000
@@ -29,25 +30,15 @@ def project(network: Interactions) -> Interactions:
     A path becomes its hops. A directed hyperedge becomes an edge from its first member to each other one,
     and an undirected hyperedge an edge for each pair of members.
     """
-    if network.kind == "edge":
+    if require(network, (Interactions,), "A projection").kind == "edge":
         return network
-    total = int(projected_pairs(network).sum())
-    if total > MAX_PROJECTED_PAIRS:
+    pairs = projected_pairs(network)
+    if (total := int(pairs.sum())) > MAX_PROJECTED_PAIRS:
         raise InputError(f"The projection has {total:,} edges, past the limit of {MAX_PROJECTED_PAIRS:,}.")
-    rows = network.member_rows
-    positions = np.arange(len(rows))
-    earlier = positions - network.offsets[rows]
-    if network.kind == "path" or network.directed:
-        second = positions[earlier > 0]
-        first = second - 1 if network.kind == "path" else network.offsets[rows[second]]
-    else:
-        second = np.repeat(positions, earlier)
-        first = network.offsets[rows[second]] + np.arange(total) - columns.offsets_of(earlier)[second]
-    rows = rows[second]
+    rows = np.repeat(np.arange(network.rows, dtype=np.uint32), pairs)
     return Interactions.from_pairs(
         network.vertices,
-        network.members[first],
-        network.members[second],
+        *_ends(network),
         directed=network.directed,
         ordered=network.ordered,
         time=None if network.time is None else network.time.gather(rows),
@@ -57,14 +48,36 @@ def project(network: Interactions) -> Interactions:
     )
 
 
-def _reaching(
-    pairs: Interactions | History, weights: np.ndarray, at_least: int, **groups: np.ndarray
-) -> pl.DataFrame:
+def _ends(network: Interactions) -> tuple[np.ndarray, np.ndarray]:
+    """The source and target of each edge of the projection, row by row."""
+    members, starts = network.members, network.offsets[:-1]
+    if network.kind == "path" or network.directed:
+        later = np.ones(len(members), bool)
+        later[starts] = False
+        if network.kind == "path":
+            return members[:-1][later[1:]], members[later]
+        return np.repeat(network.source, network.sizes - 1), members[later]
+    row_start = np.repeat(starts, network.sizes)
+    earlier = np.arange(len(members)) - row_start
+    return members[columns.runs(row_start, earlier)[0]], np.repeat(members, earlier)
+
+
+def bare(network: Interactions) -> Interactions:
+    """The members and counts alone, which cost far less to project."""
+    return replace(network, time=None, attributes=pl.DataFrame(), member_attributes=pl.DataFrame())
+
+
+def _reaching(pairs: Interactions | History, at_least: int, **groups: np.ndarray) -> pl.DataFrame:
+    """The `key` of each pair, and its groups, that occurs often enough. It may be listed repeatedly."""
     if at_least < 1:
         raise InputError(f"The threshold is {at_least}; it must be at least 1.")
-    keys = columns.pair_keys(pairs.source, pairs.target, pairs.directed)
-    table = pl.DataFrame({"key": keys, **groups, "count": weights}).filter(pairs.source != pairs.target)
-    return table.group_by("key", *groups).agg(pl.col("count").sum()).filter(pl.col("count") >= at_least)
+    table = pl.DataFrame({"key": columns.pair_keys(pairs.source, pairs.target, pairs.directed), **groups})
+    ties = pairs.source != pairs.target
+    if at_least == 1 and isinstance(pairs, Interactions):
+        return table.filter(ties)
+    weights = _sightings(pairs) if isinstance(pairs, History) else pairs.weights
+    totals = table.with_columns(count=weights).filter(ties).group_by("key", *groups).sum()
+    return totals.filter(pl.col("count") >= at_least)
 
 
 def _sightings(history: History) -> np.ndarray:
@@ -80,10 +93,10 @@ def _sightings(history: History) -> np.ndarray:
 
 def threshold(network: Interactions | History, at_least: int = 1) -> Graph:
     """The simple graph of the pairs that share at least this many interactions or waves, without loops."""
-    pairs = network if isinstance(network, History) else project(network)
-    weights = _sightings(pairs) if isinstance(pairs, History) else pairs.weights
+    require(network, (Interactions, History), "A threshold")
+    pairs = network if isinstance(network, History) else project(bare(network))
     provenance = pairs.provenance.converted("threshold", at_least=at_least)
-    keys = _reaching(pairs, weights, at_least)["key"].to_numpy()
+    keys = columns.distinct(_reaching(pairs, at_least)["key"].to_numpy())
     return Graph.from_keys(pairs.vertices, keys, directed=pairs.directed, provenance=provenance)
 
 
@@ -93,7 +106,7 @@ def bin_waves(network: Interactions, width: float | timedelta, at_least: int = 1
     Bins with no interactions are waves too. For instants a number is a width in seconds, and for numeric
     times a duration is taken in seconds.
     """
-    edges = project(network)
+    edges = project(require(network, (Interactions,), "Binning"))
     if edges.time is None or not edges.rows:
         raise InputError("Binning needs interactions with times, and this network has none.")
     width = width.total_seconds() if isinstance(width, timedelta) else width
@@ -107,7 +120,7 @@ def bin_waves(network: Interactions, width: float | timedelta, at_least: int = 1
         raise InputError(f"Bins of {figure(width)} make {waves:,} waves, past the limit of {MAX_WAVES:,}.")
     times = pl.Series(clock[0] + step * np.arange(waves))
     times = times.cast(columns.INSTANT) if edges.time.dtype == columns.INSTANT else times
-    ties = _reaching(edges, edges.weights, at_least, bin=((clock - clock[0]) // step).astype(np.int64))
+    ties = _reaching(edges, at_least, bin=((clock - clock[0]) // step).astype(np.int64))
     return History.from_waves(
         edges.vertices,
         *columns.key_pairs(ties["key"].to_numpy()),
@@ -120,6 +133,7 @@ def bin_waves(network: Interactions, width: float | timedelta, at_least: int = 1
 
 def as_edges(graph: Graph) -> Interactions:
     """A graph's ties as one edge each, in no known order."""
+    require(graph, (Graph,), "Taking ties as edges")
     return Interactions.from_pairs(
         graph.vertices,
         graph.source,

@@ -92,8 +92,7 @@ class Interactions:
     @classmethod
     def from_pairs(cls, vertices: Vertices, source: Any, target: Any, **fields: Any) -> Interactions:
         """Edges from two columns of vertex numbers."""
-        members = np.column_stack([source, target]).reshape(-1)
-        return cls(vertices, members, np.arange(0, len(members) + 1, 2), **fields)
+        return cls(vertices, *columns.paired(source, target), **fields)
 
     @classmethod
     def from_lists(cls, rows: Iterable[Sequence[Any]], **fields: Any) -> Interactions:
@@ -147,14 +146,21 @@ class Interactions:
         return columns.frozen(np.bincount(self.members, weights, len(self.vertices)), np.int64)
 
     def _gather(self, rows: np.ndarray) -> dict[str, Any]:
-        positions, offsets = columns.spans(self.offsets, rows)
+        if self.kind == "edge" and not self.member_attributes.width:
+            (members, offsets), member_attributes = columns.take_pairs(self.members, rows), pl.DataFrame()
+        else:
+            positions, offsets = columns.spans(self.offsets, rows)
+            members, member_attributes = (
+                self.members[positions],
+                columns.take(self.member_attributes, positions),
+            )
         return {
-            "members": columns.frozen(self.members[positions], np.int32),
+            "members": columns.frozen(members, np.int32),
             "offsets": columns.frozen(offsets, np.int64),
             "time": None if self.time is None else self.time.gather(rows),
             "count": None if self.count is None else self.count.gather(rows),
             "attributes": columns.take(self.attributes, rows),
-            "member_attributes": columns.take(self.member_attributes, positions),
+            "member_attributes": member_attributes,
         }
 
     def take(self, rows: Any, **changes: Any) -> Interactions:

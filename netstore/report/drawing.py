@@ -6,10 +6,11 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from netstore.networks import History, Interactions, Network
+from netstore.networks import Interactions, Network
 from netstore.networks.columns import key_pairs, offsets_of, pair_keys
-from netstore.networks.conversions import project
+from netstore.networks.conversions import bare, project
 from netstore.report.style import FAINT, INK, MODEL
+from netstore.stats.summary import describe
 from netstore.text import printable
 
 VERTICES = 40
@@ -34,7 +35,7 @@ def _ties_among(network: Network, chosen: np.ndarray) -> pl.DataFrame:
             directed=network.directed,
             count=pl.Series(network.weights[sizes > 0]),
         )
-    edges = project(network) if isinstance(network, Interactions) else network
+    edges = project(bare(network)) if isinstance(network, Interactions) else network
     source, target = place[edges.source], place[edges.target]
     within = (source >= 0) & (target >= 0) & (source != target)
     weight = edges.weights[within] if isinstance(edges, Interactions) else 1
@@ -46,14 +47,7 @@ def draw_busiest(network: Network, axes: Axes) -> None:
     """The vertices of highest degree, sized by it, with their strongest ties to one another."""
     degrees = network.degrees
     chosen = np.argsort(-degrees, kind="stable")[: min(VERTICES, np.count_nonzero(degrees))]
-    unit = (
-        "spells"
-        if isinstance(network, History)
-        else "interactions"
-        if network.unit == "interaction"
-        else "ties"
-    )
-    axes.set(title=f"The {len(chosen)} vertices with the most {unit}")
+    axes.set(title=f"The {len(chosen)} vertices with the most {describe(network).noun}s")
     axes.set_axis_off()
     if not len(chosen):
         return

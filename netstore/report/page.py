@@ -89,8 +89,7 @@ def render(analysis: Analysis, command: str | None = None) -> str:
 
 def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
     summary, ahead = analysis.summary, analysis.forecast
-    noun = {"graph": "tie", "history": "spell"}.get(summary.kind, summary.kind)
-    tiles = [(figure(summary.interactions), f"{noun}s"), (figure(summary.vertices), "vertices")]
+    tiles = [(figure(summary.interactions), f"{summary.noun}s"), (figure(summary.vertices), "vertices")]
     if analysis.comparison:
         tiles.append((analysis.comparison.models[0].name, "predicts held-out data best"))
     if ahead:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
-from netstore.networks import Network
+from netstore.networks import Network, require_network
 from netstore.results import Result, figure
 
 
@@ -90,6 +90,7 @@ class DegreeDistribution(Result):
 
 def degree_distribution(network: Network) -> DegreeDistribution:
     """How many vertices have each degree."""
+    require_network(network, "A degree distribution")
     table = pl.DataFrame({"vertex": network.vertices.names, "degree": network.degrees})
     busiest = table.top_k(5, by=["degree", "vertex"], reverse=[False, True]).filter(pl.col("degree") > 0)
     return DegreeDistribution(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.networks import History, Interactions, Network, Provenance
+from netstore.networks import History, Interactions, Network, Provenance, require_network
 from netstore.results import Result, counted, figure
 
 
@@ -35,9 +35,13 @@ class Summary(Result):
     vertex_attributes: tuple[str, ...] = ()
     provenance: Provenance
 
+    @property
+    def noun(self) -> str:
+        """What one of `interactions` is called."""
+        return {"graph": "tie", "history": "spell"}.get(self.kind, self.kind)
+
     def sentences(self) -> list[str]:
-        noun = {"graph": "tie", "history": "spell"}.get(self.kind, self.kind)
-        held = counted(self.interactions, f"{'directed' if self.directed else 'undirected'} {noun}")
+        held = counted(self.interactions, f"{'directed' if self.directed else 'undirected'} {self.noun}")
         rows = f" (in {counted(self.rows, 'counted row')})" if self.rows != self.interactions else ""
         unseen = self.declared_vertices - self.vertices
         isolates = f", with {figure(unseen)} more declared but never seen" if unseen else ""
@@ -58,7 +62,7 @@ class Summary(Result):
         figures = {
             "kind": self.kind,
             "vertices": self.vertices,
-            {"graph": "ties", "history": "spells"}.get(self.kind, "interactions"): self.interactions,
+            "interactions" if self.unit == Interactions.unit else f"{self.noun}s": self.interactions,
             "total degree": self.total_degree,
             "attributes": ", ".join(self.attributes),
             "vertex attributes": ", ".join(self.vertex_attributes),
@@ -69,9 +73,9 @@ class Summary(Result):
 
 def describe(network: Network, name: str | None = None) -> Summary:
     """Summarise a network. `name` is what it is stored as, if it is."""
-    relational = isinstance(network, Interactions)
+    relational = isinstance(require_network(network, "A summary"), Interactions)
     times = network.times if isinstance(network, History) else getattr(network, "time", None)
-    timed = times is not None and len(times) > 0
+    first, last = (None, None) if times is None else (times.first(), times.last())
     return Summary(
         name=name,
         kind=network.kind,
@@ -83,8 +87,8 @@ def describe(network: Network, name: str | None = None) -> Summary:
         interactions=network.size if relational else network.rows,
         rows=network.rows,
         total_degree=int(network.degrees.sum()),
-        first_time=times[0] if timed else None,  # type: ignore[index]
-        last_time=times[-1] if timed else None,  # type: ignore[index]
+        first_time=first,
+        last_time=last,
         waves=len(network.times) if isinstance(network, History) and not network.continuous else None,
         attributes=tuple(network.attributes.columns),
         vertex_attributes=tuple(network.vertices.attributes.columns),

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import netstore
+
 MAIL = Path(__file__).parents[2] / "examples/simulated-mail.csv"
 ROWS = len(MAIL.read_text().splitlines()) - 1
 
@@ -120,3 +122,26 @@ def test_help_imports_no_heavy_library():
 def test_every_model_is_listed_and_explained(cli):
     for row in cli("models", "--json")["table"]:
         assert cli("models", row["model"], "--json")["table"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "analyze",
+        "as_edges",
+        "compare",
+        "degree_distribution",
+        "describe",
+        "estimate",
+        "flattening",
+        "forecast",
+        "predict",
+        "project",
+        "threshold",
+        "to_networkx",
+        "to_polars",
+    ],
+)
+def test_a_file_name_in_place_of_a_network_is_told_to_be_read(call):
+    with pytest.raises(netstore.InputError, match=r"not str\. netstore\.read"):
+        getattr(netstore, call)(str(MAIL))

@@ -1,0 +1,42 @@
+"""Telling the three values apart, where a caller needs one of them."""
+
+from typing import TypeAlias, TypeVar
+
+from netstore.errors import InputError
+from netstore.networks.graph import Graph
+from netstore.networks.history import History
+from netstore.networks.interactions import Interactions
+
+V = TypeVar("V")
+
+Network: TypeAlias = Interactions | Graph | History
+
+#: For each value that is wanted, the explicit step to it from each other value.
+_STEPS: dict[type, dict[type, str]] = {
+    Graph: {
+        Interactions: "Flatten it on purpose with --threshold 1 (netstore.threshold), or read a file that "
+        "is a simple graph with --kind graph.",
+        History: "Take one time with --snapshot TIME (History.snapshot), or every tie with --threshold 1.",
+    },
+    History: {Interactions: "Cut it into waves with --bin WIDTH (netstore.bin_waves)."},
+    Interactions: {Graph: "Read its ties as edges with --kind edge (netstore.as_edges)."},
+}
+
+
+def require_network(given: object, who: str) -> Network:
+    """Refuse what is not a network, such as a frame or a file's name."""
+    if not isinstance(given, Network):
+        raise InputError(
+            f"{who} needs a network, not {type(given).__name__}. netstore.read makes one from a file, a "
+            "frame or a NetworkX graph, and Store.load from a stored name."
+        )
+    return given
+
+
+def require(network: object, values: tuple[type[V], ...], who: str) -> V:
+    """Refuse a value of the wrong kind, and name the explicit step that would convert it."""
+    if not isinstance(network, values):
+        given = type(require_network(network, who))
+        wanted, step = " or ".join(value.__name__ for value in values), _STEPS[values[0]].get(given, "")
+        raise InputError(f"{who} needs {wanted}, and this is {given.__name__}. {step}".strip())
+    return network
