@@ -32,7 +32,7 @@ class Incidence:
             self._members = network.members
             self._offsets = None if network.kind == "edge" else network.offsets
         else:
-            self._members = np.column_stack([network.source, network.target]).reshape(-1)
+            self._members = columns.paired(network.source, network.target)[0]
 
     @classmethod
     def of(cls, network: Network) -> Incidence:
@@ -49,6 +49,20 @@ class Incidence:
         partners = (members[::2] ^ members[1::2]).take(row) ^ vertex if pairwise else None
         return _Index(row, columns.offsets_of(np.bincount(vertex, minlength=self._vertices)), partners)
 
+    @cached_property
+    def _entries(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each vertex's entries among the members, as a ragged array."""
+        degrees = np.bincount(self._members, minlength=self._vertices)
+        return columns.stable_order(self._members), columns.offsets_of(degrees)
+
+    def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the position of each appearance of a vertex in hyperedges or paths."""
+        assert self._offsets is not None
+        entries, starts = self._entries
+        own = entries[starts[vertex] : starts[vertex + 1]]
+        rows = self._offsets.searchsorted(own, "right") - 1
+        return rows, own - self._offsets[rows]
+
     def _places(self, vertices: np.ndarray) -> np.ndarray | None:
         """Where some vertices' rows are in the index, or None if a pass over all rows is quicker."""
         self._scans += 1
@@ -64,7 +78,7 @@ class Incidence:
     def layout(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The members and offsets of some rows."""
         if self._offsets is None:
-            return self._members.view(np.int64).take(rows).view(np.int32), np.arange(0, 2 * len(rows) + 1, 2)
+            return columns.take_pairs(self._members, rows)
         positions, offsets = columns.spans(self._offsets, rows)
         return self._members[positions], offsets
 

@@ -28,8 +28,7 @@ class Rows(NamedTuple):
         """Every row of a network."""
         if isinstance(network, Interactions):
             return cls(np.arange(network.rows), network.members, network.offsets, network.weights)
-        members = np.column_stack([network.source, network.target]).reshape(-1)
-        offsets = np.arange(0, len(members) + 1, 2)
+        members, offsets = columns.paired(network.source, network.target)
         return cls(np.arange(network.rows), members, offsets, np.ones(network.rows, np.int64))
 
     @property
@@ -105,6 +104,10 @@ class Population(ABC):
     def touching(self, vertices: np.ndarray) -> Rows:
         """The rows with a member among these vertices."""
 
+    @abstractmethod
+    def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, position and count of each appearance of a vertex in hyperedges or paths, in order."""
+
     def neighbours(self, vertices: np.ndarray) -> np.ndarray:
         """The vertices that share a row with these, with repeats. These may be among them."""
         return self.touching(vertices).members
@@ -157,8 +160,14 @@ class InMemory(Population):
         return named[table.take(named).numbers(names)]
 
     def rows(self, numbers: np.ndarray) -> Rows:
-        weights = self.counts[numbers] if self.counted else np.ones(len(numbers), np.int64)
-        return Rows(numbers, *self._incidence.layout(numbers), weights)
+        return Rows(numbers, *self._incidence.layout(numbers), self._weights(numbers))
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray:
+        return self.counts[rows] if self.counted else np.ones(len(rows), np.int64)
+
+    def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, positions = self._incidence.appearances(vertex)
+        return rows, positions, self._weights(rows)
 
     def touching(self, vertices: np.ndarray) -> Rows:
         return self.rows(self._incidence.touching(vertices))

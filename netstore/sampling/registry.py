@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from netstore.errors import InputError, choose
+from netstore.errors import choose
 from netstore.models.parameters import coerce
 from netstore.networks import Network
 from netstore.sampling import interactions, snowball, thinning, times, traceroute, vertices, walk
@@ -65,10 +65,6 @@ def sample(
     """
     chosen = build_scheme(scheme, size=size, **settings)
     if not isinstance(source, str):
-        if not isinstance(source, Network | Population):
-            raise InputError(
-                f"Cannot sample a {type(source).__name__}. Turn it into a network with netstore.read."
-            )
         return chosen.sample(source, seed=seed)
     from netstore.sampling.stored import stored_population
     from netstore.store import Store

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
@@ -13,7 +13,7 @@ import polars as pl
 from netstore.errors import InputError
 from netstore.models.context import CENSUS
 from netstore.models.parameters import NON_NEGATIVE, check_domains, parameter
-from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
+from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, require_network
 from netstore.results import counted, figure
 from netstore.sampling.design import Design, Parent
 from netstore.sampling.population import InMemory, Population
@@ -64,6 +64,13 @@ class Scheme(ABC):
 
     def __post_init__(self) -> None:
         check_domains(self)
+        # A list of names or times may be given as a column, a set or a single value.
+        for name in (item.name for item in fields(self) if item.default == ()):
+            values = getattr(self, name)
+            if not isinstance(values, list | tuple):
+                several = isinstance(values, Iterable) and not isinstance(values, str)
+                values = sorted(values, key=str) if isinstance(values, Set) else values
+                columns.settle(self, **{name: list(values) if several else [values]})
 
     @abstractmethod
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
@@ -106,7 +113,9 @@ class Scheme(ABC):
 
     def sample(self, source: Network | Population, *, seed: int | None = None) -> Any:
         """Draw a sample that remembers its parent, this scheme and the seed."""
-        population = source if isinstance(source, Population) else InMemory(source)
+        population = (
+            source if isinstance(source, Population) else InMemory(require_network(source, "Sampling"))
+        )
         summary, seed = population.summary, settle_seed(seed)
         scheme = self.suited(_VALUES.get(summary.kind, Interactions))
         drawn = scheme.draw(population, np.random.default_rng(seed))
@@ -164,7 +173,7 @@ def _attach(
 
 def named_vertices(population: Population, names: Sequence[Any], size: int | None = None) -> np.ndarray:
     """The numbers of the distinct vertices that the user named, in the order given."""
-    names = [str(name) for name in ([names] if isinstance(names, str) else names)]
+    names = [str(name) for name in names]
     repeated = pl.Series(names, dtype=pl.String).is_duplicated().arg_true()
     if len(repeated):
         raise InputError(f"The vertex {names[repeated[0]]!r} is named twice.")

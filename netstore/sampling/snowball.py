@@ -120,8 +120,6 @@ class Ego(Seeded):
     name: ClassVar[str] = "ego"
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
-        from scipy.sparse import csr_array
-
         seeds = self.seeds(population, rng)
         first = population.touching(seeds)
         chosen = np.zeros(population.vertex_count, bool)
@@ -129,15 +127,32 @@ class Ego(Seeded):
         seed, neighbour = first.companions(chosen)
         vertices = columns.distinct(np.append(neighbour, seeds))
         rows = population.rows(population.within(vertices))
-        row, member = rows.memberships()
-
-        def matrix(first: np.ndarray, second: np.ndarray, height: int) -> csr_array:
-            return csr_array((np.ones(len(first), np.int32), (first, second)), shape=(height, len(chosen)))
-
-        shared = (matrix(row, member, len(rows.numbers)) @ matrix(neighbour, seed, len(chosen))).tocoo()
-        whole = shared.row[shared.data == np.bincount(row, minlength=len(rows.numbers))[shared.row]]
-        drawn = Drawn(*population.part(rows.numbers[columns.distinct(whole)], vertices))
+        whole = _in_one_circle(rows, seed, neighbour, population.vertex_count)
+        drawn = Drawn(*population.part(rows.numbers[whole], vertices))
         drawn.mark("wave", vertices, (~chosen[vertices]).astype(np.int64))
         self.record_first_wave(drawn, population, seeds, first)
         drawn.size = len(self.names) or None
         return drawn
+
+
+def _in_one_circle(rows: Rows, seed: np.ndarray, neighbour: np.ndarray, vertices: int) -> np.ndarray:
+    """Whether some seed is a neighbour of all of each row's members.
+
+    A row tries the seeds of its member that has fewest, one in each round, until one will do. Hubs have
+    many seeds each, so comparing their whole lists would cost far more.
+    """
+    circles = np.sort(columns.pair_keys(neighbour, seed, True))
+    seeds_of, sizes = columns.key_pairs(circles)[1], np.bincount(neighbour, minlength=vertices)
+    ranked = columns.pair_keys(sizes[rows.members], rows.members, True)
+    tries, rarest = columns.key_pairs(np.minimum.reduceat(ranked, rows.offsets[:-1]))
+    first_seed = columns.offsets_of(sizes)[rarest]
+    whole, waiting, tried = np.zeros(len(tries), bool), np.flatnonzero(tries), 0
+    while len(waiting):
+        positions, offsets = columns.spans(rows.offsets, waiting)
+        candidates = np.repeat(seeds_of[first_seed[waiting] + tried], np.diff(offsets))
+        wanted = columns.pair_keys(rows.members[positions], candidates, True)
+        inside = circles.take(circles.searchsorted(wanted), mode="clip") == wanted
+        whole[waiting] = np.logical_and.reduceat(inside, offsets[:-1])
+        tried += 1
+        waiting = waiting[~whole[waiting] & (tries[waiting] > tried)]
+    return whole

@@ -13,6 +13,7 @@ from netstore.errors import InputError
 from netstore.networks import Network, columns
 from netstore.sampling.population import InMemory, Population, Rows
 from netstore.store import schema
+from netstore.store.connection import overlapped
 from netstore.store.reading import PAIR_KEY, StoredNetwork
 
 #: Vertices are asked about this many at a time, which bounds the size of an answer.
@@ -37,10 +38,11 @@ class Stored(Population):
 
     def _about(self, vertices: np.ndarray, cypher: str, **parameters: Any) -> list[np.ndarray]:
         """Go on from each vertex `v` to some lists of whole numbers."""
-        batches = np.array_split(vertices, len(vertices) // _BATCH + 1)
-        records = [
-            self._stored.fetch(f"{_CHOSEN}\n{cypher}", chosen=b.tolist(), **parameters)[0] for b in batches
-        ]
+
+        def ask(batch: np.ndarray) -> Sequence[list[int]]:
+            return self._stored.fetch(f"{_CHOSEN}\n{cypher}", chosen=batch.tolist(), **parameters)[0]
+
+        records = overlapped(ask, np.array_split(vertices, len(vertices) // _BATCH + 1))
         return [
             np.concatenate([np.array(part, np.int64) for part in parts])
             for parts in zip(*records, strict=True)
@@ -52,20 +54,36 @@ class Stored(Population):
 
     @cached_property
     def degrees(self) -> np.ndarray:
-        return self.degrees_of(np.arange(self.vertex_count))
+        everyone = np.arange(self.vertex_count)
+        if not self.counted:
+            # A node knows how many relationships it has. That is too many only while a write is unpublished.
+            held = self._each(everyone, " + ".join(f"COUNT {{ {way} }}" for way in self._ways(row="")))
+            if held.sum() == self.summary.total_degree:
+                return held
+        return self.degrees_of(everyone)
 
     def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
-        label = self._element.label
-        ways = (
-            ["(v)<-[:MEMBER]-(r)"]
-            if self._element.is_node
-            else [f"(v)-[r:{label}]->()", f"(v)<-[r:{label}]-()"]
+        counts = " + ".join(f"[{way} WHERE r.number < $size | {self._count}]" for way in self._ways(row="r"))
+        return self._each(vertices, f"reduce(degree = 0, count IN {counts} | degree + count)")
+
+    def _ways(self, row: str) -> list[str]:
+        """The patterns by which a vertex `v` appears in a row. A loop matches both of an edge's."""
+        if self._element.is_node:
+            return [f"(v)<-[:MEMBER]-({row})"]
+        return [f"(v)-[{row}:{self._element.label}]->()", f"(v)<-[{row}:{self._element.label}]-()"]
+
+    def _each(self, vertices: np.ndarray, expression: str) -> np.ndarray:
+        numbers, values = self._about(vertices, f"RETURN collect(x), collect({expression})")
+        return values[np.argsort(numbers)]
+
+    def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, positions, weights = self._about(
+            np.array([vertex]),
+            "MATCH (v)<-[m:MEMBER]-(r) WHERE r.number < $size\n"
+            f"RETURN collect(r.number), collect(m.position), collect({self._count})",
         )
-        counts = " + ".join(f"[{way} WHERE r.number < $size | {self._count}]" for way in ways)
-        numbers, degrees = self._about(
-            vertices, f"RETURN collect(x), collect(reduce(degree = 0, count IN {counts} | degree + count))"
-        )
-        return degrees[np.argsort(numbers)]
+        order = np.lexsort((positions, rows))
+        return rows[order], positions[order], weights[order]
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         found = self._stored.numbers(pl.Series(names, dtype=pl.String))
@@ -89,8 +107,7 @@ class Stored(Population):
             f"RETURN collect(r.number), collect({PAIR_KEY}), collect({self._count})",
         )
         numbers, once = np.unique(numbers, return_index=True)
-        members = np.column_stack(columns.key_pairs(pairs[once])).reshape(-1)
-        return Rows(numbers, members, np.arange(0, len(members) + 1, 2), weights[once])
+        return Rows(numbers, *columns.paired(*columns.key_pairs(pairs[once])), weights[once])
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
         if self._element.is_node:
@@ -134,6 +151,4 @@ class Stored(Population):
 
     def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
         run = len(rows) > 1 and (np.diff(rows) == 1).all()
-        found = self._stored.rows(range(int(rows[0]), int(rows[-1]) + 1) if run else rows)
-        numbers = columns.distinct(found.members) if vertices is None else vertices
-        return self._stored.assemble(found, numbers), numbers
+        return self._stored.part(range(int(rows[0]), int(rows[-1]) + 1) if run else rows, vertices)

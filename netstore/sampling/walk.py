@@ -23,11 +23,17 @@ class _Exits:
     """The appearances of one vertex, each of which is a way out of it."""
 
     def __init__(self, population: Population, vertex: int) -> None:
-        self.rows = rows = population.touching(np.array([vertex]))
-        self.positions = (rows.members == vertex).nonzero()[0]
-        self.places = rows.offsets.searchsorted(self.positions, "right") - 1
-        self.ends = rows.weights[self.places].cumsum() if population.counted else None
-        self.degree = len(self.positions) if self.ends is None or not len(self.ends) else int(self.ends[-1])
+        self.population, self.partners = population, None
+        if population.pairwise:
+            pairs = population.touching(np.array([vertex]))
+            own = (pairs.members == vertex).nonzero()[0]
+            self.rows, weights = pairs.numbers[own // 2], pairs.weights[own // 2]
+            self.partners = pairs.members[own ^ 1]
+        else:
+            # A hub's rows hold much of the network, so only the rows that are crossed are read.
+            self.rows, self.positions, weights = population.appearances(vertex)
+        self.degree = int(weights.sum())
+        self.ends = weights.cumsum() if population.counted else None
 
     def take(self, first: float, second: float) -> tuple[int, int, int]:
         """From two uniform numbers: a row, which of its interactions, and the member that comes next."""
@@ -35,11 +41,11 @@ class _Exits:
         if self.ends is not None:
             appearance, way = way, int(self.ends.searchsorted(way, "right"))
             copy = self.ends.item(way) - appearance
-        rows, place, position = self.rows, self.places.item(way), self.positions.item(way)
-        start = rows.offsets.item(place)
-        size = rows.offsets.item(place + 1) - start
-        onward = start + (position - start + 1 + int(second * (size - 1))) % size
-        return rows.numbers.item(place), copy, rows.members.item(onward)
+        if self.partners is not None:
+            return self.rows.item(way), copy, self.partners.item(way)
+        members = self.population.rows(self.rows[way : way + 1]).members
+        onward = self.positions.item(way) + 1 + int(second * (len(members) - 1))
+        return self.rows.item(way), copy, members.item(onward % len(members))
 
 
 @dataclass(frozen=True)

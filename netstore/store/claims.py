@@ -51,9 +51,8 @@ def holders(connection: Connection) -> dict[str, str]:
     return {row[0]: row[1] for row in rows}
 
 
-def clean_up(connection: Connection) -> None:
-    """Remove whatever interrupted writers had not published."""
-    claimed = connection.fetch("MATCH (n:Network) WHERE n.token IS NOT NULL RETURN n.name, n.token")
+def clean_up(connection: Connection, claimed: list[tuple[str, str]]) -> None:
+    """Remove whatever interrupted writers had not published, given each claimed network and its token."""
     live = holders(connection) if claimed else {}
     for name, token in claimed:
         if live.get(token, "clean") == "clean":

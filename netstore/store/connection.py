@@ -63,7 +63,7 @@ class Connection:
 
     def connect(self) -> None:
         """Be ready for sessions, starting the private server if it is not running."""
-        if self.server:
+        if self.server and not (self._driver and self.server.still_running):
             self.server.start()
             if (self.uri, self._password) != (self.server.uri, self.server.password):
                 self.close()
@@ -78,7 +78,7 @@ class Connection:
                 self.uri,
                 auth=(self._user, self._password) if self._password else None,
                 connection_timeout=10,
-                liveness_check_timeout=0,  # A pooled connection may date from before a restart.
+                liveness_check_timeout=1,  # A connection that has been idle may date from before a restart.
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )

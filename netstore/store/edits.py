@@ -84,7 +84,7 @@ def salvage(connection: Connection, header: Header) -> Network:
         cypher_type = "ZONED DATETIME" if held.codec.dtype == INSTANT else "INTEGER | FLOAT"
         needed.append(f"(r.{held.key} IS :: {cypher_type})")
         needed += [f"r.{held.key} IS NOT NULL"] if held.required else []
-    _, rows = stored.read_rows(range(header.rows), "".join(f" AND {condition}" for condition in needed))
+    rows = stored.read_rows(range(header.rows), "".join(f" AND {condition}" for condition in needed))[1]
     strangers = np.append(0, np.cumsum(~np.isin(rows.members, numbers)))[rows.offsets]
     rows = rows.take(np.flatnonzero((np.diff(strangers) == 0) & (np.diff(rows.offsets) > 0)))
     rows = replace(rows, members=np.searchsorted(numbers, rows.members))

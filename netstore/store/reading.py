@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -22,6 +22,8 @@ from netstore.store.rows import Rows
 
 #: About this many values travel in one record.
 _CELLS = 200_000
+#: Seeking one row takes as long as passing over about this many in the index.
+_SEEK_COST = 10
 
 #: Both ends of a relationship in one number, as `columns.pair_keys` packs them.
 PAIR_KEY = "a.number * 4294967296 + b.number"
@@ -72,7 +74,7 @@ class StoredNetwork:
         vertices, rows = range(self.header.vertices), range(self.header.rows)
         (keys, ids), names, attributes = self.read_vertices(vertices)
         self._places(keys, vertices, "vertex")
-        keys, found = self.read_rows(rows, vertex=NodeId("vertex", "", NodeIds(ids)))
+        keys, found, _ = self.read_rows(rows, vertex=NodeId("vertex", "", NodeIds(ids)))
         self._places(keys, rows, "row")
         return Vertices.unchecked(names["name"], attributes), found
 
@@ -92,7 +94,10 @@ class StoredNetwork:
 
     def rows(self, numbers: Numbers) -> Rows:
         """Rows in the order asked. A number may be repeated."""
-        keys, rows = self.read_rows(numbers)
+        keys, rows, _ = self.read_rows(numbers)
+        return self._as_asked(keys, rows, numbers)
+
+    def _as_asked(self, keys: np.ndarray, rows: Rows, numbers: Numbers) -> Rows:
         places = self._places(keys, numbers, "row")
         return rows if places is None else rows.take(places)
 
@@ -110,12 +115,24 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         list(overlapped(look_up, range(0, len(names), step)))
         return found
 
-    def assemble(self, rows: Rows, vertex_numbers: np.ndarray | None = None, **changes: Any) -> Network:
-        """Rows as a value on some vertices, renumbered in the order given: by default those in the rows."""
-        numbers = columns.distinct(rows.members) if vertex_numbers is None else np.asarray(vertex_numbers)
-        order = np.argsort(numbers)
-        members = order[np.searchsorted(numbers[order], rows.members)]
-        return value_of(self.header, self.vertices(numbers), replace(rows, members=members), **changes)
+    def part(self, numbers: Numbers, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
+        """Rows in the order asked as a value, and the stored number of each of its vertices.
+
+        Those are `vertices` in the order given, or else the rows' members in order of number.
+        """
+        if vertices is None and _scattered(numbers):
+            # Scattered rows share few vertices, so it is quicker to read each member in full than to seek it.
+            described = [[_NAME], self.header.vertex_properties]
+            keys, rows, (names, attributes) = self.read_rows(numbers, besides=described)
+            vertices, once, members = np.unique(rows.members, return_index=True, return_inverse=True)
+            table = Vertices.unchecked(names["name"].gather(once), columns.take(attributes, once))
+            rows = self._as_asked(keys, replace(rows, members=members), numbers)
+        else:
+            rows = self.rows(numbers)
+            vertices = columns.distinct(rows.members) if vertices is None else vertices
+            table, order = self.vertices(vertices), np.argsort(vertices)
+            rows = replace(rows, members=order[np.searchsorted(vertices[order], rows.members)])
+        return value_of(self.header, table, rows), vertices
 
     def read_vertices(self, numbers: Numbers, only: str = "") -> list[Any]:
         """The numbers and node ids, names and attributes of those vertices that exist and meet `only`."""
@@ -124,46 +141,43 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         return [keys, *frames]
 
     def read_rows(
-        self, numbers: Numbers, only: str = "", vertex: Property = _NUMBER
-    ) -> tuple[np.ndarray, Rows]:
+        self,
+        numbers: Numbers,
+        only: str = "",
+        vertex: Property = _NUMBER,
+        besides: Sequence[list[Property]] = (),
+    ) -> tuple[np.ndarray, Rows, list[pl.DataFrame]]:
         """Whichever of these rows exist and meet `only`, with their numbers, in ascending order.
 
-        `vertex` is how a member's number is read.
+        `vertex` is how a member's number is read. Each group of vertex properties in `besides` gives a
+        further frame, with a row for each member.
         """
         header = self.header
-        groups = [("r", header.own_properties), ("r", header.row_properties)]
+        of_rows = [("r", header.own_properties), ("r", header.row_properties)]
         if header.element.is_node:
-            (keys,), (own, attributes) = self.scan(header.element, numbers, ["r.number"], groups, only)
-            members, offsets, member_attributes = self._members(numbers, keys, only, vertex)
+            (keys,), (own, attributes) = self.scan(header.element, numbers, ["r.number"], of_rows, only)
+            (member_keys,), (found, member_attributes, *further) = self.scan(
+                header.element,
+                numbers,
+                ["r.number * 4294967296 + m.position"],
+                [("v", [vertex]), ("m", header.member_properties[0]), *(("v", group) for group in besides)],
+                f"{only}\nMATCH (r)-[m:MEMBER]->(v)",
+                fan_out=header.members / max(header.rows, 1),
+            )
+            members = found["vertex"].to_numpy()
+            offsets = np.append(np.searchsorted(member_keys, keys << 32), len(member_keys))
         else:
-            groups += [("a", [vertex]), ("b", [vertex]), *(("r", end) for end in header.member_properties)]
-            (keys,), frames = self.scan(header.element, numbers, ["r.number"], groups, only)
+            of_ends = [("a", [vertex]), ("b", [vertex]), *(("r", end) for end in header.member_properties)]
+            of_ends += [(end, group) for group in besides for end in "ab"]
+            (keys,), frames = self.scan(header.element, numbers, ["r.number"], of_rows + of_ends, only)
             own, attributes, source, target, *ends = frames
-            members = np.column_stack([source["vertex"], target["vertex"]]).reshape(-1)
-            offsets = np.arange(0, len(members) + 1, 2)
-            member_attributes = pl.concat(ends)
-            if member_attributes.width:
-                member_attributes = member_attributes[np.arange(len(members)).reshape(2, -1).T.reshape(-1)]
+            members, offsets = columns.paired(source["vertex"], target["vertex"])
+            member_attributes, *further = map(_interleaved, ends[::2], ends[1::2])
         if header.counted:
             own = own.with_columns(pl.col("count").fill_null(1))
         if header.horizon is not None:
             own = own.with_columns(pl.when(pl.col("end") <= header.horizon).then("end"))
-        return keys, Rows(members, offsets, own, attributes, member_attributes)
-
-    def _members(
-        self, numbers: Numbers, rows: np.ndarray, only: str, vertex: Property
-    ) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
-        header = self.header
-        (keys,), (members, attributes) = self.scan(
-            header.element,
-            numbers,
-            ["r.number * 4294967296 + m.position"],
-            [("v", [vertex]), ("m", header.member_properties[0])],
-            f"{only}\nMATCH (r)-[m:MEMBER]->(v)",
-            fan_out=header.members / max(header.rows, 1),
-        )
-        offsets = np.append(np.searchsorted(keys, rows << 32), len(keys))
-        return members["vertex"].to_numpy(), offsets, attributes
+        return keys, Rows(members, offsets, own, attributes, member_attributes), further
 
     def scan(
         self,
@@ -180,9 +194,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         """
         lists = [f"collect({key})" for key in keys]
         lists += [held.collected(variable) for variable, group in groups for held in group]
-        match = element.where(schema.IN_RANGE)
-        if not isinstance(numbers, range):
-            match = f"UNWIND $numbers AS wanted {element.where('r.number = wanted')}"
+        match, batches = _selection(element, numbers, max(int(_CELLS / len(lists) / max(fan_out, 1)), 1))
         returned = ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(lists))
         # The language version is named because a later one may drop id().
         cypher = f"CYPHER 5 {match}{more}\nRETURN {returned}"
@@ -196,8 +208,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
                 arrays = [pl.Series(next(values), dtype=pl.Int64).to_numpy() for _ in keys]
                 return arrays, [_frame(group, values) for _, group in groups]
 
-        step = max(int(_CELLS / len(lists) / max(fan_out, 1)), 1)
-        key_parts, frame_parts = zip(*overlapped(read, _chunks(numbers, step)), strict=True)
+        key_parts, frame_parts = zip(*overlapped(read, batches), strict=True)
         arrays = [np.concatenate(parts) for parts in zip(*key_parts, strict=True)]
         frames = [pl.concat(parts, rechunk=True) for parts in zip(*frame_parts, strict=True)]
         if (arrays[0][1:] < arrays[0][:-1]).any():
@@ -243,13 +254,32 @@ def value_of(header: Header, vertices: Vertices, rows: Rows, **changes: Any) -> 
     return Interactions(vertices, rows.members, rows.offsets, **fields | changes)
 
 
-def _chunks(numbers: Numbers, step: int) -> Iterable[dict[str, Any]]:
-    """Parameters for each query. There is always one, so that an empty result has its types."""
+def _scattered(numbers: Numbers) -> bool:
+    """Whether it is quicker to seek each of these numbers than to pass over their whole span."""
+    if isinstance(numbers, range):
+        return False
+    return len(numbers) < _SEEK_COST or len(numbers) * _SEEK_COST < np.ptp(numbers)
+
+
+def _selection(element: schema.Element, numbers: Numbers, step: int) -> tuple[str, list[dict[str, Any]]]:
+    """Cypher that finds the elements with some numbers, and its parameters for each `step` of them.
+
+    There is always one query, so that an empty result has its types.
+    """
     if isinstance(numbers, range):
         starts = numbers[::step] or [numbers.start]
-        return [{"first": first, "stop": min(first + step, numbers.stop)} for first in starts]
+        spans = [{"first": first, "stop": min(first + step, numbers.stop)} for first in starts]
+        return element.where(schema.IN_RANGE), spans
     wanted = columns.distinct(np.asarray(numbers))
-    return [{"numbers": wanted[first : first + step].tolist()} for first in range(0, len(wanted) or 1, step)]
+    parts = [wanted[first : first + step] for first in range(0, len(wanted) or 1, step)]
+    if _scattered(wanted):
+        seek = f"UNWIND $numbers AS wanted {element.where('r.number = wanted')}"
+        return seek, [{"numbers": part.tolist()} for part in parts]
+    masks = [
+        {"first": int(part[0]), "stop": int(part[-1]) + 1, "wanted": np.bincount(part - part[0]).tolist()}
+        for part in parts
+    ]
+    return element.where(f"{schema.IN_RANGE} AND $wanted[r.number - $first] = 1"), masks
 
 
 def _frame(properties: list[Property], values: Iterator[list[Any]]) -> pl.DataFrame:
@@ -258,3 +288,10 @@ def _frame(properties: list[Property], values: Iterator[list[Any]]) -> pl.DataFr
 
 def _take(frame: pl.DataFrame, places: np.ndarray | None) -> pl.DataFrame:
     return frame if places is None else columns.take(frame, places)
+
+
+def _interleaved(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    """A row of one frame and then a row of the other, in turn."""
+    if not first.width:
+        return first
+    return pl.concat([first, second])[np.arange(2 * first.height).reshape(2, -1).T.reshape(-1)]

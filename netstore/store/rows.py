@@ -28,9 +28,8 @@ class Rows:
         if isinstance(network, Interactions):
             own = pl.DataFrame([column for column in (network.time, network.count) if column is not None])
             return cls(network.members, network.offsets, own, network.attributes, network.member_attributes)
-        members = np.column_stack([network.source, network.target]).reshape(-1)
         own = pl.DataFrame([] if isinstance(network, Graph) else [network.start, network.end])
-        return cls(members, np.arange(0, len(members) + 1, 2), own, network.attributes)
+        return cls(*columns.paired(network.source, network.target), own, network.attributes)
 
     @property
     def source(self) -> np.ndarray:

@@ -56,9 +56,8 @@ def _definitions() -> dict[str, tuple[str, str]]:
     return {f"netstore_{name}": rule for name, rule in rules.items()}
 
 
-def check(connection: Connection) -> None:
-    """Refuse a database that is someone else's, or that a newer netstore wrote."""
-    formats = [row["format"] for row in connection.fetch("MATCH (n:Netstore) RETURN n.format AS format")]
+def check(connection: Connection, formats: list[object]) -> None:
+    """Refuse a database that is someone else's or a newer netstore's, given its markers' formats."""
     if not formats:
         _check_unused(connection)
     for found in formats:

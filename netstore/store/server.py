@@ -105,6 +105,11 @@ class PrivateServer:
         """Whether the server was last ended by `stop`, rather than by a crash."""
         return (self.home / "stopped").exists()
 
+    @property
+    def still_running(self) -> bool:
+        """Whether the process that was last found is alive, and is not being stopped. This takes no lock."""
+        return self._known is not None and _alive(self._known) and not self.stopped_on_purpose
+
     def status(self) -> ServerStatus:
         """Say whether the server is running, and start nothing."""
         process = self._process()

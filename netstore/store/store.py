@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from netstore.errors import InputError, StoreError
-from netstore.networks import Network
+from netstore.networks import Network, require_network
 from netstore.stats.summary import Summary
 from netstore.store import appending, claims, edits, queries, schema
 from netstore.store.claims import BusyError, Claim
@@ -24,7 +24,13 @@ from netstore.store.rows import Rows
 from netstore.store.server import PrivateServer
 from netstore.store.writer import Writer
 
-_PUBLISHED = "WHERE n.header IS NOT NULL RETURN n.name AS name, n.header AS header, n.unchecked AS unchecked"
+# What every command needs to know first, in one round trip.
+_SURVEY = """RETURN COLLECT { MATCH (n:Netstore) RETURN n.format } AS formats,
+COLLECT { MATCH (n:Network) WHERE n.token IS NOT NULL RETURN [n.name, n.token] } AS claimed,
+COLLECT {
+    MATCH (n:Network) WHERE n.header IS NOT NULL AND ($names IS NULL OR n.name IN $names)
+    RETURN n {.name, .header, .unchecked} ORDER BY n.name
+} AS published"""
 
 
 class Store:
@@ -66,7 +72,7 @@ class Store:
 
     def append(self, name: str, network: Network) -> Summary:
         """Add to a stored network of the same kind, matching vertices by name."""
-        _check_network(network)
+        check_vertex_names(require_network(network, "The store").vertices.names)
         with self.claim(name) as writer:
             appending.append(writer, network)
             return writer.header.summary()
@@ -126,7 +132,7 @@ class Store:
         headers: builtins.list[Header] = []
         if self._unused():
             return headers
-        for node in self._ready().fetch(f"MATCH (n:Network) {_PUBLISHED} ORDER BY name"):
+        for node in self._published():
             try:
                 headers.append(self._checked(node))
             except ServerLostError:
@@ -146,7 +152,7 @@ class Store:
     ) -> Writer:
         """Store a network and go on writing to it. Close the writer when done."""
         check_name(name)
-        _check_network(network)
+        check_vertex_names(require_network(network, "The store").vertices.names)
         header = Header.before(name, network)
         schema.install(self._ready())
         with ExitStack() as on_failure:
@@ -172,11 +178,19 @@ class Store:
         rows = self._ready().fetch("MATCH (n:Network {name: $name}) RETURN n.token", name=name)
         return any(claims.holders(self._connection).get(token) == "write" for (token,) in rows if token)
 
-    def _ready(self) -> Connection:
-        """Every command begins here, so none sees what an interrupted one left."""
+    def _published(self, names: Sequence[str] | None = None) -> Sequence[Mapping[str, Any]]:
+        """The nodes of the networks with these names, or of all.
+
+        Every command begins here, so none touches a foreign store or sees what an interrupted one left.
+        """
         self._connection.connect()
-        schema.check(self._connection)
-        claims.clean_up(self._connection)
+        survey = self._connection.fetch(_SURVEY, names=names)[0]
+        schema.check(self._connection, survey["formats"])
+        claims.clean_up(self._connection, survey["claimed"])
+        return survey["published"]
+
+    def _ready(self) -> Connection:
+        self._published([])
         return self._connection
 
     def _unused(self) -> PrivateServer | None:
@@ -186,10 +200,7 @@ class Store:
 
     def _named(self, name: str) -> Sequence[Mapping[str, Any]]:
         """The published node of this name, if there is one. Only printable text can be a name."""
-        connection = self._ready()
-        if not (isinstance(name, str) and name.isprintable()):
-            return []
-        return connection.fetch(f"MATCH (n:Network {{name: $name}}) {_PUBLISHED}", name=name)
+        return self._published([name] if isinstance(name, str) and name.isprintable() else [])
 
     def _node(self, name: str) -> Mapping[str, Any]:
         if server := self._unused():
@@ -199,8 +210,7 @@ class Store:
             )
         for node in self._named(name):
             return node
-        names = [node["name"] for node in self._connection.fetch(f"MATCH (n:Network) {_PUBLISHED}")]
-        close = get_close_matches(str(name), names, n=1)
+        close = get_close_matches(str(name), [node["name"] for node in self._published()], n=1)
         hint = f"Did you mean {close[0]!r}?" if close else "`netstore list` shows those that there are."
         raise InputError(f"There is no stored network named {name!r}. {hint}")
 
@@ -209,12 +219,3 @@ class Store:
             with suppress(BusyError):
                 return edits.recheck(self._connection, node["name"], node["unchecked"])
         return Header.from_json(node["name"], node["header"])
-
-
-def _check_network(network: Network) -> None:
-    if not isinstance(network, Network):
-        raise InputError(
-            f"Only Interactions, a Graph or a History can be stored, not {type(network).__name__}. "
-            "netstore.read makes one from a file, a frame or a NetworkX graph."
-        )
-    check_vertex_names(network.vertices.names)

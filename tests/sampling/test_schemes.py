@@ -168,6 +168,17 @@ def test_ego_networks_leave_out_ties_between_different_circles():
     assert rows(sample("ego", chain, names=["a", "d"])) == ["ab", "cd", "ae", "be"]
 
 
+@pytest.mark.parametrize("sizes", [{2: 1.0}, {1: 0.2, 2: 0.4, 4: 0.4}])
+def test_ego_networks_are_the_union_of_each_seeds_own(sizes):
+    network = Hollywood(0.6, 10, sizes).simulate(400, seed=1)
+    network = replace(network, attributes=pl.DataFrame({"row": np.arange(400)}))
+    members = [set(row) for row in np.split(network.members, network.offsets[1:-1])]
+    seeds = np.random.default_rng(1).choice(len(network.vertices), 25, replace=False)
+    circles = [set().union(*(row for row in members if seed in row)) for seed in seeds]
+    expected = [number for number, row in enumerate(members) if any(row <= circle for circle in circles)]
+    assert sample("ego", network, names=seeds).attributes["row"].to_list() == expected
+
+
 @pytest.mark.parametrize("network", [KITE, COUNTED, Interactions.from_lists(["a", "abcb", "cd", "xy"])])
 def test_a_walk_is_stationary_in_proportion_to_degree(network):
     drawn = sample("random-walk", network, 6000, walks=2000, seed=1)
@@ -203,6 +214,11 @@ def test_traceroute_finds_every_shortest_path(sizes, kind, directed):
 def test_traceroute_gives_up_where_there_are_no_routes():
     drawn = sample("traceroute", ErdosRenyi(p=0).simulate(5), 3, seed=1)
     assert drawn.size == 0 and "gave up" in Design.of(drawn.provenance).notes[-1]
+
+
+@pytest.mark.parametrize("names", ["b", {"b"}, np.array(["b"]), pl.Series(["b"]), iter("b")])
+def test_names_may_come_in_any_collection(names):
+    assert sample("snowball", KITE, names=names).provenance.details["settings"] == {"names": ["b"]}
 
 
 def test_selections():

@@ -4,12 +4,13 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings, strategies as st
 
 import netstore
 from netstore.models import Hollywood
-from netstore.networks import Interactions
+from netstore.networks import Interactions, Vertices
 from netstore.sampling import SCHEMES
 from netstore.sampling.stored import stored_population
 from tests import strategies
@@ -52,6 +53,8 @@ def test_every_query_starts_from_an_index_seek(store, network_name, sizes):
     stored = store.open(network_name)
     runs = {
         "edges": {"size": 9},
+        "hyperedges": {"size": 150},
+        "random-walk": {"size": 20},
         "snowball": {"size": 2},
         "degree-biased": {"size": 3},
         "window": {"start": 10, "end": 20},
@@ -64,6 +67,31 @@ def test_every_query_starts_from_an_index_seek(store, network_name, sizes):
             found = list(operators(session.run(f"EXPLAIN {query}").consume().plan))
             assert any("IndexSeek" in operator for operator in found), query
             assert not any("Scan" in operator for operator in found), (query, found)
+
+
+@pytest.mark.parametrize("sizes", [{2: 1.0}, {2: 0.5, 3: 0.5}])
+@pytest.mark.parametrize("size", [12, 200])
+def test_scattered_and_dense_samples_keep_every_attribute(store, network_name, sizes, size):
+    drawn = Hollywood(0.5, 5, sizes).simulate(400, seed=1)
+    about = pl.DataFrame({"name": drawn.vertices.names + "!", "vertex": np.arange(len(drawn.vertices))})
+    network = replace(
+        drawn,
+        vertices=Vertices(drawn.vertices.names, about),
+        member_attributes=pl.DataFrame({"name": np.arange(len(drawn.members))}),
+    )
+    store.save(network_name, network)
+    options = {"size": size, "seed": 1, "replace": True}
+    stored = netstore.sample("edges", network_name, store=store, **options)
+    assert stored == netstore.sample("edges", network, **options)
+
+
+def test_degrees_leave_out_rows_that_were_published_later(store, network_name):
+    first = Interactions.from_lists(["ab", "bb", "bc"])
+    store.save(network_name, first)
+    earlier, later = (stored_population(store.open(network_name)) for _ in range(2))
+    assert earlier.degrees.tolist() == [1, 4, 1]
+    store.append(network_name, Interactions.from_lists(["ca"]))
+    assert later.degrees.tolist() == [1, 4, 1]
 
 
 def test_rows_appended_out_of_order_are_sampled_as_they_load(store, network_name):

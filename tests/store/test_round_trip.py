@@ -105,7 +105,7 @@ def test_many_batches_and_degrees_in_plain_cypher(store, network_name, monkeypat
     assert degrees["degree"].to_list() == network.degrees.tolist()
 
     stored, wanted = store.open(network_name), rng.integers(0, network.rows, 500)
-    assert stored.assemble(stored.rows(wanted)) == network.take(wanted).without_isolates()
+    assert stored.part(wanted)[0] == network.take(wanted).without_isolates()
     assert stored.numbers(pl.Series([network.vertices.names[5], "nobody"])).tolist() == [5, -1]
 
 
