@@ -60,7 +60,10 @@ def fit_power_law(degrees: DegreeCounts | Any, tail_from: int | None = None) -> 
         starts = np.array([float(tail_from)] if (degree > tail_from).any() else [])
     if not len(starts):
         raise InputError("A power law needs a tail with some degree above its least one, and there is none.")
-    exponent, start, distance = _best_tail(degree, counts.number.astype(float), starts)
+    at_least, firsts = np.append(counts.at_least(degree), 0.0), degree.searchsorted(starts)
+    logs = np.cumsum((counts.number * np.log(degree))[::-1])[::-1]
+    mean_logs = logs[firsts] / at_least[firsts] - np.log(starts)
+    exponent, start, distance = _best_tail(degree, at_least, starts, mean_logs)
     return PowerLaw(exponent, int(start), int(counts.number[degree >= start].sum()), distance)
 
 
@@ -80,39 +83,51 @@ def _zeta(s: float, q: float) -> float:
 
 @njit(cache=True)
 def _exponent(q: float, mean_log: float) -> float:
-    """Solve the likelihood equation by bisection on log(exponent - 1)."""
+    """Solve the likelihood equation for log(exponent - 1), in which the log of both sides is nearly linear.
+
+    Secant steps start from the continuous law's solution. One that would leave the bracket bisects it.
+    """
     low, high = -7.0, 12.0
-    for _ in range(32):
-        middle = (low + high) / 2
-        s, step = 1 + math.exp(middle), 1e-5 * math.exp(middle)
-        if math.log(_zeta(s - step, q) / _zeta(s + step, q)) > 2 * step * mean_log:
-            low = middle
-        else:
-            high = middle
-    return 1 + math.exp((low + high) / 2)
+    guess = min(max(-math.log(abs(mean_log) + 0.5 / q), low), high)
+    slope, last, last_excess = -1.0, 0.0, 0.0
+    for steps in range(60):
+        s, step = 1 + math.exp(guess), 1e-5 * math.exp(guess)
+        expected = math.log(_zeta(s - step, q) / _zeta(s + step, q)) / (2 * step)
+        excess = math.log(max(expected, 1e-30) / max(mean_log, 1e-20))
+        low, high = (guess, high) if excess > 0 else (low, guess)
+        if steps and (excess - last_excess) * (guess - last) < 0:
+            slope = (excess - last_excess) / (guess - last)
+        last, last_excess = guess, excess
+        guess -= excess / slope
+        if not low <= guess <= high:
+            guess = (low + high) / 2
+        if abs(guess - last) < 1e-8:
+            break
+    return 1 + math.exp(guess)
 
 
-@njit(cache=True, nogil=True)
-def _best_tail(degree: np.ndarray, number: np.ndarray, starts: np.ndarray) -> tuple[float, float, float]:
-    """The exponent, start and distance of the best tail. A distance is abandoned once it is the worse."""
-    size, logs = 0.0, 0.0
-    for i in range(len(degree)):
-        size += number[i]
-        logs += number[i] * math.log(degree[i])
-    best, first = (0.0, 0.0, 2.0), 0
-    for q in starts:
+@njit(cache=True)
+def _best_tail(
+    degree: np.ndarray, at_least: np.ndarray, starts: np.ndarray, mean_logs: np.ndarray
+) -> tuple[float, float, float]:
+    """The exponent, start and distance of the best tail. `at_least` counts vertices, and ends with 0.
+
+    A tail is abandoned once it is the worse. The degree that was furthest from the last is tried first.
+    """
+    best, first, furthest = (0.0, 0.0, 2.0), 0, 0
+    for place in range(len(starts)):
+        q = starts[place]
         while degree[first] < q:
-            size -= number[first]
-            logs -= number[first] * math.log(degree[first])
             first += 1
-        s = _exponent(q, logs / size - math.log(q))
-        total, left, distance = _zeta(s, q), size, 0.0
-        for i in range(first, len(degree)):
+        s = _exponent(q, mean_logs[place])
+        total, size, distance = _zeta(s, q), at_least[first], 0.0
+        for turn in range(first - 1, len(degree)):
+            i = turn if turn >= first else max(furthest, first)
             chance = (degree[i] / q) ** -s / total
-            at_least = chance * _zeta(s, degree[i])
-            after = left - number[i]
-            distance = max(distance, abs(left / size - at_least), abs(after / size - at_least + chance))
-            left = after
+            tail = chance * _zeta(s, degree[i])
+            gap = max(abs(at_least[i] / size - tail), abs(at_least[i + 1] / size - tail + chance))
+            if gap > distance:
+                distance, furthest = gap, i
             if distance >= best[2]:
                 break
         if distance < best[2]:
