@@ -5,6 +5,9 @@ import polars as pl
 
 from netstore.networks import Interactions, columns
 
+#: Rows are hashed this many at a time, which keeps the work in the cache.
+_BLOCK = 16_384
+
 
 def tie_keys(network: Interactions) -> np.ndarray:
     """A key for each row, equal for rows with the same members.
@@ -14,17 +17,23 @@ def tie_keys(network: Interactions) -> np.ndarray:
     """
     if network.kind == "edge" or not network.rows:
         return columns.pair_keys(network.source, network.target, network.directed)
+    blocks = (network.offsets[first : first + _BLOCK + 1] for first in range(0, network.rows, _BLOCK))
+    return np.concatenate([_hashes(network, offsets) for offsets in blocks])
+
+
+def _hashes(network: Interactions, offsets: np.ndarray) -> np.ndarray:
+    """The hash of each of some consecutive rows: a sum over its members, each with its place."""
+    members, starts, sizes = network.members[offsets[0] : offsets[-1]], offsets[:-1], np.diff(offsets)
 
     def hashed(places: np.ndarray) -> np.ndarray:
-        entries = pl.Series(columns.pair_keys(places, network.members, True)).hash().to_numpy()
-        return np.add.reduceat(entries, network.offsets[:-1])
+        entries = pl.Series(columns.pair_keys(places, members, True)).hash().to_numpy()
+        return np.add.reduceat(entries, starts - offsets[0])
 
     if not network.directed and network.kind == "hyperedge":
-        return hashed(np.ones_like(network.members))
-    rows = network.member_rows
-    places = np.arange(1, len(rows) + 1) - network.offsets[rows]
+        return hashed(np.ones_like(members))
+    places = np.arange(offsets[0], offsets[-1]) + 1 - np.repeat(starts, sizes)
     forward = hashed(places)
-    return forward if network.directed else np.minimum(forward, hashed(network.sizes[rows] + 1 - places))
+    return forward if network.directed else np.minimum(forward, hashed(np.repeat(sizes, sizes) + 1 - places))
 
 
 def tie_numbers(network: Interactions) -> np.ndarray:
