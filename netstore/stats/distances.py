@@ -28,7 +28,10 @@ def distance_counts(graph: Graph, sources: np.ndarray | None = None) -> Distance
     from netstore.stats import neighbours
 
     sources = columns.vertex_numbers(np.arange(graph.size) if sources is None else sources, graph.size)
-    lists = neighbours.lists(graph.size, graph.source, graph.target, not graph.directed)
-    counts = neighbours.count_distances(*lists, sources)
+    offsets, heads, _ = neighbours.onward(graph)
+    counts, queues = np.zeros(graph.size + 2, np.int64), np.empty((2, graph.size + 64), np.uint32)
+    for start in range(0, len(sources), 64):
+        bits = np.zeros((3, graph.size), np.int64)
+        neighbours.count_distances(offsets, heads, sources[start : start + 64], bits, queues, counts)
     counts = counts[: np.count_nonzero(counts) + 1].copy()
     return Distances(counts, len(sources) * (graph.size - 1) - int(counts.sum()))

@@ -1,95 +1,164 @@
-"""Adjacency lists, and the compiled loops that walk them. Import it late: it loads numba."""
+"""Adjacency lists, and the compiled loops that walk them. Import it late: it loads numba.
+
+Arrays are made outside the loops, since numba would compile each way of making one.
+"""
+
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from netstore.networks import Graph
+
+
+class Lists(NamedTuple):
+    """Vertex v has the entries `offsets[v]` to `offsets[v + 1]`. Each has a far end and a tie's row."""
+
+    offsets: np.ndarray
+    heads: np.ndarray
+    ties: np.ndarray
+
+
+def onward(graph: Graph) -> Lists:
+    """Each vertex's neighbours, along the ties' directions."""
+    return _lists(graph, np.zeros(graph.size, np.int32), both=not graph.directed)
+
+
+def upward(graph: Graph) -> Lists:
+    """Each tie of an undirected graph once, at its end of lower degree.
+
+    No list is then longer than the root of twice the ties, so a search for triangles costs at worst
+    ties ** 1.5, hubs or not (Chiba and Nishizeki 1985).
+    """
+    return _lists(graph, graph.degrees.astype(np.int32), both=False)
+
+
+def _lists(graph: Graph, ranks: np.ndarray, both: bool) -> Lists:
+    offsets, (heads, ties) = (
+        np.zeros(graph.size + 2, np.int64),
+        np.empty((2, graph.rows * (1 + both)), np.uint32),
+    )
+    _fill(graph.source.view(np.uint32), graph.target.view(np.uint32), ranks, both, offsets, heads, ties)
+    return Lists(offsets[:-1], heads, ties)
+
 
 @numba.njit(cache=True, nogil=True)
-def lists(size: int, source: np.ndarray, target: np.ndarray, both: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Offsets and neighbours: each source lists its targets and, if `both`, each target its sources too."""
-    offsets = np.zeros(size + 2, np.int64)
-    for tie in range(len(source)):
-        offsets[source[tie] + 2] += 1
-        if both:
-            offsets[target[tie] + 2] += 1
-    for vertex in range(size):
-        offsets[vertex + 2] += offsets[vertex + 1]
-    neighbours = np.empty(offsets[-1], np.int32)
+def _fill(
+    source: np.ndarray,
+    target: np.ndarray,
+    ranks: np.ndarray,
+    both: bool,
+    offsets: np.ndarray,
+    heads: np.ndarray,
+    ties: np.ndarray,
+) -> None:
+    """List each tie at its end of lower rank, its source if they are equal, and if `both` at the other too.
+
+    This is a counting sort. `offsets[v + 1]` is where v's next entry goes, so it ends as the start of v + 1.
+    """
     for tie in range(len(source)):
         s, t = source[tie], target[tie]
-        neighbours[offsets[s + 1]] = t
-        offsets[s + 1] += 1
+        offsets[2 + (t if ranks[t] < ranks[s] else s)] += 1
         if both:
-            neighbours[offsets[t + 1]] = s
-            offsets[t + 1] += 1
-    return offsets[:-1], neighbours
+            offsets[2 + (s if ranks[t] < ranks[s] else t)] += 1
+    for place in range(1, len(offsets)):
+        offsets[place] += offsets[place - 1]
+    for tie in range(len(source)):
+        s, t = source[tie], target[tie]
+        low, high = (t, s) if ranks[t] < ranks[s] else (s, t)
+        heads[offsets[1 + low]], ties[offsets[1 + low]] = high, tie
+        offsets[1 + low] += 1
+        if both:
+            heads[offsets[1 + high]], ties[offsets[1 + high]] = low, tie
+            offsets[1 + high] += 1
+
+
+@numba.njit(cache=True, nogil=True)
+def count_triangles(offsets: np.ndarray, heads: np.ndarray, marks: np.ndarray) -> int:
+    """The triangles of `upward` lists. `marks` is False for each vertex, before and after."""
+    found = 0
+    for low in range(len(offsets) - 1):
+        first, last = np.uint64(offsets[low]), np.uint64(offsets[low + 1])
+        if last - first < 2:
+            continue
+        for place in range(first, last):
+            marks[heads[place]] = True
+        for place in range(first, last):
+            middle = heads[place]
+            for further in range(np.uint64(offsets[middle]), np.uint64(offsets[middle + 1])):
+                found += marks[heads[further]]
+        for place in range(first, last):
+            marks[heads[place]] = False
+    return found
 
 
 @numba.njit(cache=True, nogil=True)
 def close_triangles(
-    offsets: np.ndarray, ties: np.ndarray, head: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """For each pair, upward and downward, the sum over the two-paths beside it of their weights' product.
+    offsets: np.ndarray, heads: np.ndarray, weights: np.ndarray, direct: np.ndarray, sums: np.ndarray
+) -> None:
+    """For each entry of `upward` lists, add up the two-paths beside it, each as its two weights' product.
 
-    Pairs point up a ranking, so that each triangle is found once. `ties` lists each vertex's upward pairs,
-    `head` is where each leads, and `weights` has a row for each pair: upward, then downward.
+    `weights` and `sums` have a row for each entry: upward and then downward, or one column for both.
+    `direct` is -1 for each vertex, before and after.
     """
-    sums = np.zeros(weights.shape)
-    direct = np.full(len(offsets), -1, np.int32)
+    ways = weights.shape[1]
     for low in range(len(offsets) - 1):
-        for place in range(offsets[low], offsets[low + 1]):
-            direct[head[place]] = ties[place]
-        for place in range(offsets[low], offsets[low + 1]):
-            first, middle = ties[place], head[place]
-            for onward in range(offsets[middle], offsets[middle + 1]):
-                third = direct[head[onward]]
+        if offsets[low + 1] - offsets[low] < 2:
+            continue
+        for first in range(offsets[low], offsets[low + 1]):
+            direct[heads[first]] = first
+        for first in range(offsets[low], offsets[low + 1]):
+            middle = heads[first]
+            for second in range(np.uint64(offsets[middle]), np.uint64(offsets[middle + 1])):
+                third = direct[heads[second]]
                 if third >= 0:
-                    second = ties[onward]
-                    for way in range(2):
-                        sums[first, way] += weights[third, way] * weights[second, 1 - way]
-                        sums[second, way] += weights[first, 1 - way] * weights[third, way]
+                    for way in range(ways):
+                        back = ways - 1 - way
+                        sums[first, way] += weights[third, way] * weights[second, back]
+                        sums[second, way] += weights[first, back] * weights[third, way]
                         sums[third, way] += weights[first, way] * weights[second, way]
-        for place in range(offsets[low], offsets[low + 1]):
-            direct[head[place]] = -1
-    return sums
+        for first in range(offsets[low], offsets[low + 1]):
+            direct[heads[first]] = -1
 
 
 @numba.njit(cache=True, nogil=True)
-def count_distances(offsets: np.ndarray, neighbours: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """Breadth-first search from 64 sources at once, one bit each (Then and others 2014)."""
-    size = len(offsets) - 1
-    counts = np.zeros(size + 1, np.int64)
-    seen, fresh, coming = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    frontier, following = np.empty(size + 64, np.int32), np.empty(size + 64, np.int32)
-    for start in range(0, len(sources), 64):
-        seen[:] = 0
-        width = min(64, len(sources) - start)
-        for bit in range(width):
-            frontier[bit] = source = sources[start + bit]
-            seen[source] |= 1 << bit
-            fresh[source] |= 1 << bit
-        distance = 0
-        while width:
-            distance += 1
-            found = 0
-            for vertex in frontier[:width]:
-                bits = fresh[vertex]
-                for other in neighbours[offsets[vertex] : offsets[vertex + 1]]:
-                    new = bits & ~seen[other]
-                    if new:
-                        if not coming[other]:
-                            following[found] = other
-                            found += 1
-                        coming[other] |= new
-                        seen[other] |= new
-            for vertex in frontier[:width]:
-                fresh[vertex] = 0
-            reached = 0
-            for vertex in following[:found]:
-                bits = coming[vertex]
-                while bits:
-                    bits &= bits - 1
-                    reached += 1
-            counts[distance] += reached
-            fresh, coming, frontier, following, width = coming, fresh, following, frontier, found
-    return counts
+def count_distances(
+    offsets: np.ndarray,
+    heads: np.ndarray,
+    sources: np.ndarray,
+    bits: np.ndarray,
+    queues: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Add to `counts` by a breadth-first search from up to 64 sources at once (Then and others 2014).
+
+    Each source has one bit. The three rows of `bits` start at zero, and say by vertex which sources have
+    reached it, which did so at the last step, and which at this one. `queues` has two rows of scratch.
+    """
+    seen, fresh, coming, frontier, following = bits[0], bits[1], bits[2], queues[0], queues[1]
+    width, distance = len(sources), 0
+    for bit in range(width):
+        frontier[bit] = source = sources[bit]
+        seen[source] |= 1 << bit
+        fresh[source] |= 1 << bit
+    while width:
+        distance, found = distance + 1, 0
+        for place in range(width):
+            vertex = frontier[place]
+            arriving, fresh[vertex] = fresh[vertex], 0
+            for entry in range(np.uint64(offsets[vertex]), np.uint64(offsets[vertex + 1])):
+                other = heads[entry]
+                new = arriving & ~seen[other]
+                if new:
+                    following[found] = other
+                    found += coming[other] == 0
+                    coming[other] |= new
+                    seen[other] |= new
+        reached = 0
+        for place in range(found):
+            new = coming[following[place]]
+            while new:
+                new &= new - 1
+                reached += 1
+        counts[distance] += reached
+        fresh, coming, frontier, following, width = coming, fresh, following, frontier, found

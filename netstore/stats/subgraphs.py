@@ -18,27 +18,22 @@ _BATCH = 1 << 16
 def triangle_sums(graph: Graph, weights: np.ndarray | None = None) -> np.ndarray:
     """For each tie, the sum over the two-paths from its source to its target of their two weights' product.
 
-    Each pair is turned towards its end of higher degree, so the cost is at worst ties ** 1.5, hubs or not
-    (Chiba and Nishizeki 1985).
+    The cost is at worst ties ** 1.5, hubs or not.
     """
     from netstore.stats import neighbours
 
-    skeleton = undirected(graph)
-    flipped = skeleton.degrees[skeleton.source] > skeleton.degrees[skeleton.target]
-    low = np.where(flipped, skeleton.target, skeleton.source)
-    high = np.where(flipped, skeleton.source, skeleton.target)
-    weights = np.ones(graph.rows) if weights is None else np.asarray(weights, float)
+    skeleton, ways = undirected(graph), 1 + graph.directed
+    offsets, heads, ties = neighbours.upward(skeleton)
+    # Each tie's cell in a table by entry of those lists and, if directed, by way: upward, then downward.
+    cells = np.empty(skeleton.rows, np.intp)
+    cells[ties] = np.arange(skeleton.rows)
     if graph.directed:
-        place = np.searchsorted(skeleton.keys, columns.pair_keys(graph.source, graph.target, False))
-        downward = (graph.source != low[place]).astype(np.intp)
-        both_ways = np.zeros((skeleton.rows, 2))
-        both_ways[place, downward] = weights
-    else:
-        both_ways = np.column_stack([weights, weights])
-    numbers = columns.frozen(np.arange(skeleton.rows), np.int32)
-    offsets, ties = neighbours.lists(graph.size, columns.frozen(low, np.int32), numbers, False)
-    sums = neighbours.close_triangles(offsets, ties, high[ties], both_ways)
-    return sums[place, downward] if graph.directed else sums[:, 0]
+        entries = cells[skeleton.keys.searchsorted(columns.pair_keys(graph.source, graph.target, False))]
+        cells = 2 * entries + (heads[entries] != graph.target)
+    table, sums = np.zeros((2, skeleton.rows, ways))
+    table.put(cells, 1.0 if weights is None else weights)
+    neighbours.close_triangles(offsets, heads, table, np.full(graph.size, -1, np.int32), sums)
+    return sums.take(cells)
 
 
 def shared_partners(graph: Graph) -> np.ndarray:
@@ -53,14 +48,17 @@ def shared_partner_counts(graph: Graph) -> np.ndarray:
 
 def triangles(graph: Graph) -> int:
     """The number of triangles, with directions ignored."""
-    return int(shared_partners(undirected(graph)).sum()) // 3
+    from netstore.stats import neighbours
+
+    offsets, heads, _ = neighbours.upward(undirected(graph))
+    return neighbours.count_triangles(offsets, heads, np.zeros(graph.size, bool))
 
 
 def triad_census(graph: Graph) -> list[int]:
     """The number of sets of three vertices that hold 0, 1, 2 and 3 ties, with directions ignored."""
     graph = undirected(graph)
     three = triangles(graph)
-    two = int((graph.degrees * (graph.degrees - 1) // 2).sum()) - 3 * three
+    two = int(graph.degrees @ graph.degrees) // 2 - graph.rows - 3 * three
     one = graph.rows * (graph.size - 2) - 2 * two - 3 * three
     return [math.comb(graph.size, 3) - one - two - three, one, two, three]
 

@@ -14,7 +14,7 @@ from netstore.errors import FitError, InputError
 from netstore.models.context import FIRST_VERTICES
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
-from netstore.models.growth.attachment_likelihood import Choices, in_arrival_order, in_peeling_order
+from netstore.models.growth.attachment_likelihood import Attachments, in_arrival_order, in_peeling_order
 from netstore.models.growth.base import GrowthModel, grown, interval, with_room
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.pairs import check_ties
@@ -76,7 +76,7 @@ class PreferentialAttachment(GrowthModel):
     def log_prob(self, network: Graph) -> float:
         """The vertices are taken to be numbered in order of arrival."""
         check_direction(self.directed, network, self.name)
-        choices = Choices.of(undirected(network))
+        choices = Attachments.of(undirected(network))
         possible = np.array_equal(choices.brought, np.minimum(np.arange(network.size), self.m))
         if not possible or (self.directed and (network.source < network.target).any()):
             return -math.inf
@@ -99,7 +99,7 @@ class PreferentialAttachment(GrowthModel):
             )
         else:
             graph, given = arranged
-        choices = Choices.of(graph, given)
+        choices = Attachments.of(graph, given)
         if not len(choices.counts):
             raise FitError("No vertex chose among earlier ones, so the graph says nothing of delta.")
         brought = choices.brought[max(given, choices.counts[0]) :]
@@ -132,7 +132,7 @@ class PreferentialAttachment(GrowthModel):
         )
 
 
-def _estimate_delta(choices: Choices, level: float) -> tuple[Estimate, float]:
+def _estimate_delta(choices: Attachments, level: float) -> tuple[Estimate, float]:
     """The estimate, which may be infinite or on the boundary, and the nearest value that is a law."""
 
     def delta(log_weight: float) -> float:

@@ -23,7 +23,7 @@ def attach(
     come in batches, and the places that they will hit are read ahead, together, which hides the wait for
     memory. The sum of those reads is returned only so that the compiler keeps them.
     """
-    per_flat, growth = 1 / flat if flat else 0.0, m + own + flat
+    per_flat, per_tie, growth = 1 / flat if flat else 0.0, 1 / m, m + own + flat
     darts, places = np.empty(500), np.empty(500, np.uint64)
     vertex, chosen, read_ahead = count, used, 0
     while vertex < count + steps:
@@ -31,13 +31,16 @@ def attach(
         for number in range(batch):
             darts[number] = rng.random()
         for number in range(batch):
-            total = used + flat * vertex + np.floor((number + chosen - used + 0.5) / m) * growth
+            total = used + flat * vertex + np.floor((number + chosen - used + 0.5) * per_tie) * growth
             places[number] = int(min(darts[number] * total, used))
         for number in range(batch):
             read_ahead += pool[places[number]]
         for number in range(batch):
             dart = darts[number] * (used + flat * vertex)
-            target = pool[np.uint64(dart)] if dart < used else min(int((dart - used) * per_flat), vertex - 1)
+            # Both are worked out, which is quicker than a branch that cannot be predicted.
+            pooled = pool[np.uint64(int(min(dart, used)))]
+            uniform = min(int((dart - used) * per_flat), vertex - 1)
+            target = uniform + (pooled - uniform) * (dart < used)
             for earlier in range(np.uint64(used), np.uint64(chosen)):
                 if pool[earlier] == target:
                     break

@@ -12,7 +12,7 @@ from netstore.networks import Graph, History, columns
 from netstore.networks.conversions import undirected
 
 
-class Choices(NamedTuple):
+class Attachments(NamedTuple):
     """The steps at which a newcomer had a choice: it took some of the earlier vertices, but not all."""
 
     offsets: np.ndarray
@@ -25,7 +25,7 @@ class Choices(NamedTuple):
     brought: np.ndarray
 
     @classmethod
-    def of(cls, graph: Graph, given: int = 0) -> Choices:
+    def of(cls, graph: Graph, given: int = 0) -> Attachments:
         """From an undirected graph that is numbered in order of arrival. The first `given` did not choose."""
         size, numbers = graph.size, np.arange(graph.size)
         brought = np.bincount(graph.target, minlength=size)
@@ -75,9 +75,10 @@ def in_peeling_order(graph: Graph) -> Graph:
     of each tie came first, except among the first few vertices.
     """
     from netstore.models.growth.attachment_kernels import peel
-    from netstore.stats.neighbours import lists
+    from netstore.stats.neighbours import onward
 
     graph = undirected(graph)
     order = np.argsort(graph.degrees, kind="stable")
-    peel(*lists(graph.size, graph.source, graph.target, True), graph.degrees.copy(), order)
+    offsets, heads, _ = onward(graph)
+    peel(offsets, heads, graph.degrees.copy(), order)
     return graph.induced(order[::-1])

@@ -67,7 +67,6 @@ class RandomWalk(GrowthModel):
         check_ties(size)
         stream = self.evolve(first, rng)
         while stream.vertex_count < size:
-            check_ties(len(stream.ties))
             stream.grow(size, max(size, len(stream.ties)))
         known = tie_arrivals(first, None) is not None
         steps = np.arange(1, len(stream.ties) + 1)
@@ -173,7 +172,7 @@ class WalkStream(StepStream):
         self._model, self._rng, self._made = model, rng, initial.rows
         known = tie_arrivals(initial, None) or initial
         self._ties = np.column_stack([known.source, known.target])
-        self._lists = np.zeros((initial.size, 2), np.int64)
+        self._lists = np.zeros((initial.size, 2), np.uint32)
         self._store = np.empty(8 * initial.rows, np.int32)
         self._used = link(self._lists, self._store, 0, self._ties, 0, initial.rows)
 
@@ -190,6 +189,7 @@ class WalkStream(StepStream):
         """Take steps, unless the vertices come to this number first."""
         from netstore.models.growth.walk_kernels import grow
 
+        check_ties(self._made)
         count, made, model = max(self.vertex_count, 1), self._made + steps, self._model
         self._ties = with_room(self._ties, made)
         self._lists = with_room(self._lists, min(vertices, count + steps))

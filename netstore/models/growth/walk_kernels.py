@@ -49,10 +49,10 @@ def grow(
             while clock <= length:
                 here = store[lists[here, 0] + int(rng.random() * lists[here, 1])]
                 clock += rng.standard_exponential()
-        fewer, more = (origin, here) if lists[origin, 1] < lists[here, 1] else (here, origin)
-        for place in range(lists[fewer, 0], lists[fewer, 0] + lists[fewer, 1]):
-            if store[place] == more:
-                here = origin
+            fewer, more = (origin, here) if lists[origin, 1] < lists[here, 1] else (here, origin)
+            for place in range(lists[fewer, 0], lists[fewer, 0] + lists[fewer, 1]):
+                if store[place] == more:
+                    here = origin
         if here == origin:
             here = count
             count += 1

@@ -13,7 +13,7 @@ import pytest
 from netstore.errors import FitError, InputError
 from netstore.models import ErdosRenyi, PreferentialAttachment, RandomWalk
 from netstore.models.dynamic.base import record
-from netstore.models.growth.attachment_likelihood import Choices, in_peeling_order
+from netstore.models.growth.attachment_likelihood import Attachments, in_peeling_order
 from netstore.models.growth.base import tie_arrivals
 from netstore.models.growth.walk_likelihood import Steps
 from netstore.networks import Graph, TieChanges, Vertices
@@ -128,7 +128,7 @@ def test_delta_is_covered_with_or_without_the_order():
 def test_peeling_finds_the_cores():
     graph = in_peeling_order(ErdosRenyi(0.03).simulate(300, seed=1))
     cores = nx.core_number(nx.from_numpy_array(graph.adjacency().toarray()))
-    brought = Choices.of(graph).brought
+    brought = Attachments.of(graph).brought
     assert list(np.maximum.accumulate(brought[::-1])[::-1]) == [cores[vertex] for vertex in range(300)]
 
 
