@@ -36,29 +36,8 @@ def exchangeability_test(
             hypothesis, None, "The test does not apply: every relabelling is this graph.", method
         )
     seed = settle_seed(seed)
-    rng, size, count = np.random.default_rng(seed), network.size, min(_CELLS, network.size)
-    places = np.arange(size)
-    if order is not None:
-        shuffled = rng.permutation(size)  # Equal values must not keep the order of a file.
-        places = np.argsort(shuffled[ranking(network.vertices.attribute(order).gather(shuffled), "vertex")])
-    ties = rng.choice(network.rows, min(network.rows, MAX_TIES), replace=False)
-    touched, ends = np.unique([network.source[ties], network.target[ties]], return_inverse=True)
-    source, target = ends.reshape(2, -1)
-    sizes = np.bincount(np.arange(size) * count // size)
-    kernels = np.array([smoother(count, bandwidth) for bandwidth in BANDWIDTHS])
-    pairs = np.outer(sizes, sizes) - np.diag(sizes)
-    flat = np.maximum(kernels @ pairs @ kernels, 1e-300) / pairs.sum()
-
-    def distances(places: np.ndarray) -> np.ndarray:
-        cells = places * count // size
-        table = np.bincount(cells[source] * count + cells[target], minlength=count**2).reshape(count, count)
-        table = table if network.directed else table + table.T
-        return ((kernels @ (table / table.sum() - pairs / pairs.sum()) @ kernels / flat) ** 2).mean(
-            axis=(1, 2)
-        )
-
-    relabelled = (rng.choice(size, len(touched), replace=False) for _ in range(replicates))
-    found = np.array([distances(places[touched]), *map(distances, relabelled)])
+    rng = np.random.default_rng(seed)
+    found = _distances_from_flat(network, _places(network, order, rng), replicates, rng)
     scores = (found - found.mean(axis=0)) / np.maximum(found.std(axis=0), 1e-9 * found.mean(axis=0) + 1e-300)
     largest = scores.max(axis=1).round(6)
     p_value = sampled_p_value(largest[0], largest[1:])
@@ -78,6 +57,38 @@ def exchangeability_test(
     return TestResult(
         hypothesis, p_value, f"{finding} (p = {figure(p_value)}).", method, statistics, seed, largest[1:]
     )
+
+
+def _places(graph: Graph, order: str | None, rng: np.random.Generator) -> np.ndarray:
+    """Each vertex's place in the order. Equal values are shuffled, so as not to keep the order of a file."""
+    if order is None:
+        return np.arange(graph.size)
+    shuffled = rng.permutation(graph.size)
+    return np.argsort(shuffled[ranking(graph.vertices.attribute(order).gather(shuffled), "vertex")])
+
+
+def _distances_from_flat(
+    graph: Graph, places: np.ndarray, replicates: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A column for each bandwidth, and a row for these places and then for each random relabelling."""
+    size, count = graph.size, min(_CELLS, graph.size)
+    ties = rng.choice(graph.rows, min(graph.rows, MAX_TIES), replace=False)
+    touched, ends = np.unique([graph.source[ties], graph.target[ties]], return_inverse=True)
+    source, target = ends.reshape(2, -1)
+    sizes = np.bincount(np.arange(size) * count // size)
+    kernels = np.array([smoother(count, bandwidth) for bandwidth in BANDWIDTHS])
+    pairs = np.outer(sizes, sizes) - np.diag(sizes)
+    flat = np.maximum(kernels @ pairs @ kernels, 1e-300) / pairs.sum()
+
+    def distances(touched_places: np.ndarray) -> np.ndarray:
+        cells = touched_places * count // size
+        table = np.bincount(cells[source] * count + cells[target], minlength=count**2).reshape(count, count)
+        table = table if graph.directed else table + table.T
+        excess = kernels @ (table / table.sum() - pairs / pairs.sum()) @ kernels / flat
+        return (excess**2).mean(axis=(1, 2))
+
+    relabelled = (rng.choice(size, len(touched), replace=False) for _ in range(replicates))
+    return np.array([distances(places[touched]), *map(distances, relabelled)])
 
 
 def sparsity_test(

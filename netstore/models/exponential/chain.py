@@ -6,6 +6,7 @@ import numpy as np
 
 from netstore.models.exponential import kernel
 from netstore.models.exponential.design import INTO, OUT, SINGLE, TIED, Design
+from netstore.models.exponential.threads import heed_interrupt
 from netstore.models.latent.pairs import joined
 from netstore.networks import columns
 
@@ -13,7 +14,7 @@ _NONE = np.empty(0, np.int64)
 _NO_LIMIT = 2**29
 
 #: The most steps in one call of the kernel, so that an interrupt is heard.
-_STRETCH = 2**22
+_STRETCH = 2**16
 
 
 class Runaway(Exception):
@@ -28,6 +29,7 @@ def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
         table=design.table.reshape(-1, len(design.labels)),
         width=design.table.shape[1],
         triadic=design.triadic,
+        pairwise=design.pairwise,
         degrees=bool(design.table[[OUT, INTO]].any() or design.table[SINGLE, TIED].any()),
         reciprocal=design.reciprocal,
         factors=np.array(design.factors, np.int32).reshape(len(design.factors), n),
@@ -77,7 +79,7 @@ class Chain:
             totals=design.constants.copy(),
             marks=np.zeros(n, kernel.MARK),
             touched=np.zeros(2 * n + 2, np.uint32),
-            events=np.zeros(2 * n + 8 + len(design.labels) + len(design.factors), kernel.EVENT),
+            events=np.zeros(4 * n + 8 + len(design.labels) + len(design.factors), kernel.EVENT),
         )
         self._advance(kernel.TOGGLE, len(first), len(first) + 1, first)
         self._counts["locked"] = len(locked)
@@ -153,6 +155,7 @@ class Chain:
             out,
         )
         while done < steps:
+            heed_interrupt()
             if self.ties >= limit:
                 raise Runaway
             if self.ties == len(self._state.ties):

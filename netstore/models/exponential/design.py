@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import polars as pl
@@ -11,11 +12,13 @@ import polars as pl
 from netstore.models.exponential.dyads import mutual_count
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.terms import Statistic
+from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph
 
-#: The blocks of `Design.table`. The rows of SEND, RECEIVE and each block from MATCH on are vertices, those
-#: of OUT and INTO degrees, and those of PARTNERS (a tie's own) and RISE (one more) numbers of partners.
-SINGLE, SEND, RECEIVE, OUT, INTO, PARTNERS, RISE, MATCH = range(8)
+#: The blocks of `Design.table`. The rows of SEND, RECEIVE and each block from MATCH on are vertices, and
+#: those of OUT and INTO are degrees. The rest go by numbers of shared partners: PARTNERS is for a new tie
+#: that has so many, TIE_RISE for a tie that gains one more, and PAIR_RISE for any pair that does.
+SINGLE, SEND, RECEIVE, OUT, INTO, PARTNERS, TIE_RISE, PAIR_RISE, MATCH = range(9)
 
 #: The rows of the block SINGLE. From COVARIATE on there is one for each gap, then each listed covariate.
 MUTUAL, CYCLE, TIED, COVARIATE = range(4)
@@ -34,26 +37,34 @@ class Design:
         #: Which statistics are sums over dyads.
         self.dyadic = np.array([statistic.independent for statistic in statistics], bool)
         self.independent = bool(self.dyadic.all())
-        factors = {id(codes): codes for s in statistics for codes, _ in s.matches}
-        self.factors = list(factors.values())
-        self.gaps = [s.gap for s in statistics if s.gap]
-        self.lists = [s.listed for s in statistics if s.listed]
-        rows = max(self.size, COVARIATE + len(self.gaps) + len(self.lists))
-        self.table = np.zeros((MATCH + len(factors), rows, len(statistics)))
-        next_gap, next_list = COVARIATE, COVARIATE + len(self.gaps)
-        for column, s in zip(self.table.transpose(2, 0, 1), statistics, strict=True):
-            column[SINGLE, :COVARIATE] = s.mutual, s.cycle, s.tied
-            parts = {SEND: s.send, RECEIVE: s.receive, OUT: s.out, INTO: s.into, PARTNERS: s.partners}
-            parts |= {MATCH + list(factors).index(id(codes)): values for codes, values in s.matches}
-            for block, values in parts.items():
-                column[block, : self.size] = 0.0 if values is None else values
-            column[RISE, :-1] = np.diff(column[PARTNERS])
-            if s.gap:
-                column[SINGLE, next_gap], next_gap = 1.0, next_gap + 1
-            if s.listed:
-                column[SINGLE, next_list], next_list = 1.0, next_list + 1
         self.reciprocal = any(s.mutual for s in statistics)
         self.triadic = any(s.cycle or s.partners is not None for s in statistics)
+        self.pairwise = any(s.pair_partners is not None for s in statistics)
+        self.factors = list({id(codes): codes for s in statistics for codes, _ in s.matches}.values())
+        self.gaps = [s.gap for s in statistics if s.gap]
+        self.lists = [s.listed for s in statistics if s.listed]
+        self.table = self._tabulated()
+
+    def _tabulated(self) -> np.ndarray:
+        size, match_blocks = self.size, {id(codes): block for block, codes in enumerate(self.factors, MATCH)}
+        rows = max(size, COVARIATE + len(self.gaps) + len(self.lists))
+        table = np.zeros((MATCH + len(self.factors), rows, len(self.statistics)))
+        gap_rows, list_rows = count(COVARIATE), count(COVARIATE + len(self.gaps))
+        for column, s in zip(table.transpose(2, 0, 1), self.statistics, strict=True):
+            column[SINGLE, :COVARIATE] = s.mutual, s.cycle, s.tied
+            parts = {SEND: s.send, RECEIVE: s.receive, OUT: s.out, INTO: s.into, PARTNERS: s.partners}
+            parts |= {match_blocks[id(codes)]: values for codes, values in s.matches}
+            for block, values in parts.items():
+                if values is not None:
+                    column[block, :size] = values
+            for block, values in ((TIE_RISE, s.partners), (PAIR_RISE, s.pair_partners)):
+                if values is not None and size:
+                    column[block, : size - 1] = np.diff(values)
+            if s.gap:
+                column[SINGLE, next(gap_rows)] = 1.0
+            if s.listed:
+                column[SINGLE, next(list_rows)] = 1.0
+        return table
 
     @cached_property
     def dyadic_part(self) -> Design:
@@ -126,12 +137,11 @@ class Design:
 
     def complete_structure(self) -> np.ndarray:
         """On the complete graph, the statistics that are not sums over dyads (the others are left at 0)."""
-        n, ways = self.size, 1 + self.directed
-        totals = self.constants + n * self.table[SINGLE, TIED]
-        totals += n * self.table[[OUT, INTO][:ways], : n - 1].sum(axis=(0, 1))
-        totals += (
-            ways * n * (n - 1) / 2 * (self.table[PARTNERS, n - 2] + (n - 2) / 3 * self.table[SINGLE, CYCLE])
-        )
+        n, table = self.size, self.table
+        degrees = table[[OUT, INTO] if self.directed else [OUT], : n - 1].sum(axis=(0, 1))
+        partners = table[PARTNERS, n - 2] + table[PAIR_RISE, : n - 2].sum(axis=0)
+        each_vertex, each_tie = table[SINGLE, TIED] + degrees, partners + (n - 2) / 3 * table[SINGLE, CYCLE]
+        totals = self.constants + n * each_vertex + pair_count(n, self.directed) * each_tie
         return np.where(self.dyadic, 0.0, totals)
 
     def graph(self, keys: np.ndarray) -> Graph:

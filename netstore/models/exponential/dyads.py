@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from netstore.models.exponential.newton import Choices
+from netstore.models.exponential.newton import Chances
 from netstore.models.latent.pairs import block_pairs, joined
 from netstore.networks import Graph, columns
 
@@ -22,11 +22,6 @@ def states(forward: np.ndarray, backward: np.ndarray, mutual: np.ndarray | float
     return np.stack([forward, backward, forward + backward + mutual])
 
 
-def chances(odds: np.ndarray, blank: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The chance of each state and of the null dyad, and the log of each dyad's normalising sum."""
-    return Choices(np.empty((*odds.shape, 0)), np.empty(0), odds, blank).chances(np.empty(0))
-
-
 def mutual_count(graph: Graph) -> int:
     """The number of dyads that are tied both ways."""
     return int(graph.has_ties(graph.target, graph.source).sum()) // 2 if graph.directed else 0
@@ -34,7 +29,7 @@ def mutual_count(graph: Graph) -> int:
 
 def logistic(odds: np.ndarray) -> np.ndarray:
     """The chance that has these log-odds."""
-    return np.exp(-np.logaddexp(0, -odds))
+    return 1 / (1 + np.exp(np.minimum(-odds, 700)))
 
 
 def class_pairs(classes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -52,7 +47,7 @@ def class_pairs(classes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, n
 
 def log_normaliser(odds: Odds, classes: np.ndarray) -> float:
     """The log of the normalising constant, where dyads of the same two classes have the same odds."""
-    return float(sum(dyads @ chances(odds(i, j))[2] for i, j, dyads in class_pairs(classes)))
+    return float(sum(dyads @ Chances.of(odds(i, j)).log_normaliser for i, j, dyads in class_pairs(classes)))
 
 
 def choose_states(
@@ -78,7 +73,7 @@ def draw(
     """
     if len(send) <= 64:
         first, second = np.triu_indices(len(send), 1)
-        return choose_states(first, second, chances(odds(first, second))[0], rng)
+        return choose_states(first, second, Chances.of(odds(first, second)).outcomes, rng)
     cells = _bands(send) * _BANDS + _bands(receive)
     blocks = np.cumsum(np.bincount(cells) > 0)[cells] - 1
     tops = np.full((2, blocks.max() + 1), -np.inf)
@@ -86,12 +81,12 @@ def draw(
     np.maximum.at(tops[1], blocks, receive)
     top = tops[0][:, None] + tops[1]
     bound = np.minimum(top, top.T)[None] if mutual is None else states(top, top.T, mutual)
-    proposal = chances(bound.reshape(len(bound), -1))[0].sum(axis=0).reshape(top.shape).clip(max=1)
+    proposal = Chances.of(bound).outcomes.sum(axis=0).clip(max=1)
     proposed = block_pairs(blocks, proposal, rng, False)
 
     def kept(start: int) -> np.ndarray:
         first, second = columns.key_pairs(proposed[start : start + BATCH])
-        chance = chances(odds(first, second))[0] / proposal[blocks[first], blocks[second]]
+        chance = Chances.of(odds(first, second)).outcomes / proposal[blocks[first], blocks[second]]
         return choose_states(first, second, chance, rng)
 
     return joined(map(kept, range(0, len(proposed), BATCH)))

@@ -16,8 +16,12 @@ from netstore.models.exponential.exact import (
     pseudo_maximum,
 )
 from netstore.models.exponential.newton import ENDLESS, Maximum
-from netstore.models.exponential.solution import Solution, undecided
+from netstore.models.exponential.solution import Solution, named, undecided
 from netstore.models.exponential.space import FEW_PAIRS
+
+#: The limits of a Monte Carlo fit whose effort is not given. A step costs about the degrees of its two ends.
+MAX_SWEEP = 500_000
+MAX_SQUARED_DEGREES = 50_000_000
 
 
 def check_effort(effective_size: int | None) -> None:
@@ -39,11 +43,14 @@ def solve(
 ) -> Solution:
     """Exact where the dyads are independent or the graphs are few, and else by Monte Carlo or `pseudo`."""
     design = observations[0].space.design
+    few = all(space.freedom <= FEW_PAIRS for space, _ in observations)
+    if not (design.independent or few or pseudo or effective_size):
+        _check_size(observations)
     totals = [space.totals(graph) for space, graph in observations]
     observed = np.sum(totals, axis=0)
     if design.independent:
         maximum = independent_maximum(observations)
-    elif all(space.freedom <= FEW_PAIRS for space, _ in observations):
+    elif few:
         maximum = enumerated_maximum([space.enumerated for space, _ in observations], totals, design.units)
     elif pseudo:
         maximum = pseudo_maximum(observations, rng)
@@ -52,20 +59,30 @@ def solve(
     else:
         from netstore.models.exponential.monte_carlo import MonteCarlo
 
-        base = _base(observations, observed)
-        return MonteCarlo(observations, base, rng).solve(effective_size)
+        return MonteCarlo(observations, _base(observations, observed), rng).solve(effective_size)
     if any(space.freedom for space, _ in observations):
         _require_identified(design.labels, maximum)
     return Solution(design.labels, observed, maximum)
 
 
-def _named(labels: Sequence[str], which: np.ndarray) -> str:
-    return ", ".join(np.array(labels)[which])
+def _check_size(observations: Sequence[Observation]) -> None:
+    """Refuse a Monte Carlo fit that could run for hours: it takes thousands of sweeps of the graphs."""
+    graphs = [graph for _, graph in observations]
+    for what, found, limit in (
+        ("vertices and ties", sum(graph.size + graph.rows for graph in graphs), MAX_SWEEP),
+        ("squared degrees", sum(int(graph.degrees @ graph.degrees) for graph in graphs), MAX_SQUARED_DEGREES),
+    ):
+        if found > limit:
+            raise InputError(
+                f"The {what} add up to {found:,}, past the limit of {limit:,} for a Monte Carlo fit, which "
+                "could take hours. Use dyad-independent terms or, for ergm, --option method=pseudo. To run "
+                "it all the same, give --option effective_size=100."
+            )
 
 
 def _require_identified(labels: Sequence[str], maximum: Maximum) -> None:
     if np.isnan(maximum.limits).any() and not np.isinf(maximum.limits).any():
-        raise undecided(_named(labels, ~maximum.finite))
+        raise undecided(named(labels, ~maximum.finite))
 
 
 def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
@@ -89,13 +106,13 @@ def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
         log_likelihood = dyadic.log_likelihood
         if not (dyadic.finite.any() and (dyadic.limits <= 0).all()):
             raise FitError(
-                f"No finite estimate exists for {_named(design.labels, limits != 0)}: the observed graph is "
+                f"No finite estimate exists for {named(design.labels, limits != 0)}: the observed graph is "
                 "at an extreme of these statistics. Fit the dyad-independent terms alone to see the limits."
             )
     absent = ~design.dyadic & (np.abs(observed) < 1e-9)
     if (stuck := absent & [not statistic.avoidable for statistic in design.statistics]).any():
         raise FitError(
-            f"No finite estimate exists for {_named(design.labels, stuck)}: the observed count is 0, so the "
+            f"No finite estimate exists for {named(design.labels, stuck)}: the observed count is 0, so the "
             "likelihood keeps rising towards minus infinity. Drop the term."
         )
     limits[absent] = -math.inf

@@ -38,6 +38,7 @@ class Terms(NamedTuple):
     table: np.ndarray
     width: int
     triadic: bool
+    pairwise: bool
     degrees: bool
     reciprocal: bool
     factors: np.ndarray
@@ -183,6 +184,27 @@ def _triads(state: State, i: int, j: int) -> tuple[int, int, int]:
 
 
 @_inlined
+def _pair_rises(state: State, width: int, found: int, i: int, j: int, present: int) -> int:
+    """Add an event for each pair that gains a partner: i with a target of j, and j with a source of i.
+
+    No table of pairs is kept, so each one's partners are counted afresh.
+    """
+    shift = state.shift
+    for side in range(2):
+        end, middle = (j, i) if side else (i, j)
+        onward, back = (shift, 0) if side else (0, shift)
+        stamp, links = _mark(state, end + onward), state.rows[middle + onward]
+        for place in range(links.start, links.start + links.degree):
+            other = state.pool[place].vertex
+            if other != end:
+                theirs, partners = state.rows[other + back], -present
+                for link in range(theirs.start, theirs.start + theirs.degree):
+                    partners += state.marks[state.pool[link].vertex].stamp == stamp
+                found = _note(state.events, found, design.PAIR_RISE * width + partners, 1.0)
+    return found
+
+
+@_inlined
 def _link(state: State, row: int, vertex: int, tie: int) -> None:
     """Add a link. A full row moves to the end of the pool, with twice the room."""
     counts, links, pool = state.counts[0], state.rows[row], state.pool
@@ -279,10 +301,12 @@ def advance(
                 found = _note(events, found, np.int64(design.CYCLE), 1.0 * cycles)
                 for k in range(touched):
                     before = state.ties[state.touched[k]].partners - present
-                    found = _note(events, found, design.RISE * width + before, 1.0)
+                    found = _note(events, found, design.TIE_RISE * width + before, 1.0)
             if terms.reciprocal:
                 stamp = counts.stamp if terms.triadic else _mark(state, i + shift)
                 found = _note(events, found, np.int64(design.MUTUAL), 1.0 * (state.marks[j].stamp == stamp))
+            if terms.pairwise:
+                found = _pair_rises(state, width, found, i, j, present)
 
             sign, accept = 1 - 2 * present, mode == TOGGLE
             if mode == SAMPLE:

@@ -13,8 +13,8 @@ import numpy as np
 from netstore.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.newton import Choices
-from netstore.models.exponential.space import FEW_PAIRS, Space, subset
-from netstore.models.latent.pairs import joined
+from netstore.models.exponential.space import FEW_PAIRS, Space, subset, subset_marginals
+from netstore.models.latent.pairs import among, joined
 from netstore.networks import Graph, columns
 from netstore.progress import progress
 from netstore.stats import mixing
@@ -22,17 +22,20 @@ from netstore.stats import mixing
 if TYPE_CHECKING:
     from netstore.models.exponential.chain import Chain
 
-#: The most ties in a chain, and where triads count, the most two-paths: a step costs about their ratio.
+#: The most vertices and ties in a chain and, where shared partners count, the most two-paths.
+MAX_CHAIN_VERTICES = 2_000_000
 MAX_CHAIN_TIES = 5_000_000
 MAX_TWO_PATHS = 200_000_000
 #: A chain is given up after this many sweeps or, if it has had a thousand sweeps, this many steps.
 MAX_SWEEPS = 1 << 15
 PATIENCE = 100_000_000
 
-_FILLS = (
-    "Under these coefficients the graph keeps filling with ties, and the Markov chain finds no balance. "
-    "The model is probably degenerate: lower the coefficients of triangles, stars or shared partners."
-)
+
+def _overgrown(finding: str) -> InputError:
+    return InputError(
+        f"Under these coefficients the graph {finding}. Unless it is meant to be that large, the model is "
+        "probably degenerate: lower the coefficients of triangles, stars or shared partners."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +59,10 @@ class Law:
     def log_normaliser(self) -> float:
         """The log of the sum in eq. 2.9."""
         if not self.space.design.independent:
-            return float(Choices.among(self.space.enumerated).chances(self.coefficients)[2][0])
-        sums = (table.weight @ table.chances(self.coefficients)[2] for table in self.space.choices())
+            return float(Choices.among(self.space.enumerated).chances(self.coefficients).log_normaliser[0])
+        sums = (
+            table.weight @ table.chances(self.coefficients).log_normaliser for table in self.space.choices()
+        )
         return float(sum(sums) + self.space.design.constants @ self.coefficients)
 
     def log_prob(self, graph: Graph) -> float:
@@ -72,6 +77,11 @@ class Law:
             pairs, cumulative = self._enumerated
             number = int(cumulative.searchsorted(rng.random() * cumulative[-1], "right"))
             return np.append(self.space.kept, subset(pairs, number))
+        if (size := self.space.design.size) > MAX_CHAIN_VERTICES:
+            raise InputError(
+                f"Dyad-dependent terms need a Markov chain, whose limit is {MAX_CHAIN_VERTICES:,} vertices, "
+                f"not {size:,}."
+            )
         chain = self.space.chain() if start is None else self.space.chain(start.keys)
         steps = self._burn_in if start is None else self.settle(chain, rng)
         self._run(chain, 1, steps, rng)
@@ -90,7 +100,7 @@ class Law:
 
     @cached_property
     def _enumerated(self) -> tuple[np.ndarray, np.ndarray]:
-        chances = Choices.among(self.space.enumerated).chances(self.coefficients)[0]
+        chances = Choices.among(self.space.enumerated).chances(self.coefficients).outcomes
         return self.space.free_pairs(), chances.cumsum()
 
     @cached_property
@@ -104,9 +114,8 @@ class Law:
         keys = []
         if len(space.special):
             ends = columns.key_pairs(space.special)
-            keys.append(
-                dyads.choose_states(*ends, space.dyad_choices(*ends).chances(self.coefficients)[0], rng)
-            )
+            chances = space.dyad_choices(*ends).chances(self.coefficients)
+            keys.append(dyads.choose_states(*ends, chances.outcomes, rng))
         if space.within is None:
             plain = dyads.draw(
                 lambda i, j: space.dyad_states(i, j, self.odds, listed=False)[..., 0],
@@ -115,8 +124,7 @@ class Law:
                 rng,
             )
             if len(space.special):
-                dyad = columns.pair_keys(*columns.key_pairs(plain), False)
-                plain = plain[space.special.take(space.special.searchsorted(dyad), mode="clip") != dyad]
+                plain = plain[~among(space.special, columns.pair_keys(*columns.key_pairs(plain), False))]
             keys.append(plain)
         return joined(keys)
 
@@ -126,9 +134,10 @@ class Law:
         try:
             trace = chain.sample(self.coefficients, draws, interval, rng, MAX_CHAIN_TIES)
         except Runaway:
-            raise InputError(_FILLS) from None
-        if self.space.design.triadic and chain.two_paths > MAX_TWO_PATHS:
-            raise InputError(_FILLS)
+            raise _overgrown(f"passes a Markov chain's limit of {MAX_CHAIN_TIES:,} ties") from None
+        design = self.space.design
+        if (design.triadic or design.pairwise) and chain.two_paths > MAX_TWO_PATHS:
+            raise _overgrown(f"passes a Markov chain's limit of {MAX_TWO_PATHS:,} two-paths")
         return trace
 
     def settle(self, chain: Chain, rng: np.random.Generator, least: int = 0) -> int:
@@ -152,7 +161,7 @@ class Law:
                 arrival = (sides * sides[0] <= 0).argmax(axis=0).max()
                 return int(2 * steps[arrival] + max(6 * len(later) / times, 20) * lengths[-1])
             if len(rows) >= 256 and steps[-1] > PATIENCE / 10 and chain.ties > 1.25 * ties + 1000:
-                raise InputError(_FILLS)
+                raise _overgrown("keeps filling with ties, and the Markov chain finds no balance")
         raise InputError(
             f"The Markov chain did not settle in {len(rows):,} sweeps, so no draw would follow the law. "
             "These coefficients are at or near degeneracy: weaken the dyad-dependent ones."
@@ -169,13 +178,12 @@ class Law:
         Where a chain is needed it is the mean of the conditional chance over 64 graphs of one chain.
         """
         if self.space.design.independent:
-            chances = self.space.dyad_choices(source, target).chances(self.coefficients)[0]
+            chances = self.space.dyad_choices(source, target).chances(self.coefficients).outcomes
             return chances[::2].sum(axis=0)
         keys = columns.pair_keys(source, target, start.directed)
         if self.exact:
             pairs, cumulative = self._enumerated
-            holds = np.arange(len(cumulative))[:, None] >> np.arange(len(pairs)) & 1
-            return (np.diff(cumulative, prepend=0) @ holds)[pairs.searchsorted(keys)]
+            return subset_marginals(pairs, np.diff(cumulative, prepend=0), keys)
         chain, rng, total = self.space.chain(start.keys), np.random.default_rng(0), np.zeros(len(keys))
         interval = math.ceil(self.settle(chain, rng) / 6)
         for _ in range(64):

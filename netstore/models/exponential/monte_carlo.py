@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from netstore.errors import FitError
-from netstore.models.exponential.chain import Chain, Runaway
+from netstore.models.exponential.chain import Runaway
 from netstore.models.exponential.exact import Observation, enumerated_maximum, pseudo_maximum
 from netstore.models.exponential.newton import Maximum
-from netstore.models.exponential.solution import Solution, undecided
+from netstore.models.exponential.solution import Solution, named, undecided
+from netstore.models.exponential.threads import in_threads
 from netstore.progress import progress
 from netstore.stats import mixing
 
@@ -57,28 +57,28 @@ class MonteCarlo:
         self.streams = rng.spawn(CHAINS)
         self._restart()
         self.observed = np.sum([chain.totals for chain in self.chains[0]], axis=0)
-        self.sweep = sum(chain.sweep for chain in self.chains[0])
+        #: The steps in a sweep of each observation's chain, and of all together.
+        self.sweeps = [chain.sweep for chain in self.chains[0]]
+        self.sweep = sum(self.sweeps)
         #: Sweeps between draws. It grows until the draws are informative.
         self.spacing = 0.5
 
     def _restart(self) -> None:
         self.chains = [[space.chain(graph.keys) for space, graph in self.observations] for _ in self.streams]
-        self.intervals = [chain.sweep for chain in self.chains[0]]
 
     def _sample(self, point: np.ndarray, draws: int, burn_in: int = 0) -> np.ndarray:
         """The free statistics less their observed values, by chain, draw and statistic."""
 
-        def run(chains: list[Chain], rng: np.random.Generator) -> np.ndarray:
-            traces = (
-                chain.sample(
-                    point, burn_in + draws, math.ceil(self.spacing * sweep), rng, 3 * graph.rows + 200
-                )
-                for chain, sweep, (_, graph) in zip(chains, self.intervals, self.observations, strict=True)
-            )
-            return (sum(traces) - self.observed)[burn_in:, self.free]
+        def run(number: int) -> np.ndarray:
+            total = np.zeros((burn_in + draws, len(point)))
+            for chain, sweep, (_, graph) in zip(
+                self.chains[number], self.sweeps, self.observations, strict=True
+            ):
+                interval, most_ties = math.ceil(self.spacing * sweep), 3 * graph.rows + 200
+                total += chain.sample(point, len(total), interval, self.streams[number], most_ties)
+            return (total - self.observed)[burn_in:, self.free]
 
-        with ThreadPoolExecutor(CHAINS) as pool:
-            return np.stack(list(pool.map(run, self.chains, self.streams))).round(7)
+        return np.stack(in_threads(run, range(CHAINS), CHAINS)).round(7)
 
     def _moved(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
         moved = point.copy()
@@ -86,7 +86,7 @@ class MonteCarlo:
         return moved
 
     def _named(self, which: np.ndarray) -> str:
-        return ", ".join(np.array(self.design.labels)[self.free][which])
+        return named(np.array(self.design.labels)[self.free], which)
 
     def _round(self, point: np.ndarray, draws: int, burn_in: int, earlier: _Round | None = None) -> _Round:
         trace = self._sample(point, draws, burn_in)

@@ -22,6 +22,22 @@ ENDLESS = 40.0
 _RIDGE = 1e-12
 
 
+class Chances(NamedTuple):
+    """For some choices: the chance of each outcome and of the blank, and the log of the normalising sum."""
+
+    outcomes: np.ndarray
+    blank: np.ndarray
+    log_normaliser: np.ndarray
+
+    @classmethod
+    def of(cls, odds: np.ndarray, blank: np.ndarray | float = 0.0) -> Chances:
+        """From log-odds, with the outcomes on the first axis."""
+        top = np.maximum(odds.max(axis=0), blank)
+        weights, blank_weight = np.exp(odds - top), np.exp(blank - top)
+        total = weights.sum(axis=0) + blank_weight
+        return cls(weights / total, blank_weight / total, top + np.log(total))
+
+
 class Choices(NamedTuple):
     """Independent choices, such as the states of dyads. Each row stands for `weight` of them.
 
@@ -39,15 +55,11 @@ class Choices(NamedTuple):
         """One choice among the rows of a matrix."""
         return cls(statistics[:, None], np.ones(1), blank=-math.inf)
 
-    def chances(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The chance of each outcome and of the blank, and the log of each row's normalising sum."""
+    def chances(self, coefficients: np.ndarray) -> Chances:
+        """The law of each row at these coefficients."""
         outcomes, rows, width = self.statistics.shape
         odds = (self.statistics.reshape(outcomes * rows, width) @ coefficients).reshape(outcomes, rows)
-        odds += self.barred
-        top = np.maximum(odds.max(axis=0), self.blank)
-        odds, blank = np.exp(odds - top), np.exp(self.blank - top)
-        total = odds.sum(axis=0) + blank
-        return odds / total, blank / total, top + np.log(total)
+        return Chances.of(odds + self.barred, self.blank)
 
 
 def likelihood(
@@ -62,10 +74,9 @@ def likelihood(
             chances, blank, normaliser = table.chances(coefficients)
             value -= table.weight @ normaliser
             if len(chances) == 1:
-                gradient -= (chances[0] * table.weight) @ table.statistics[0]
-                information += (
-                    table.statistics[0].T * (chances[0] * blank * table.weight)
-                ) @ table.statistics[0]
+                expected, values = chances[0] * table.weight, table.statistics[0]
+                gradient -= expected @ values
+                information += (values.T * (expected * blank)) @ values
                 continue
             mean = np.einsum("or,orp->rp", chances, table.statistics)
             centred = (table.statistics - mean).reshape(chances.size, width)

@@ -10,8 +10,8 @@ import numpy as np
 
 from netstore.errors import InputError
 from netstore.models.exponential import dyads
-from netstore.models.exponential.newton import ENDLESS, Derivatives, estimates, maximise
-from netstore.networks import Graph
+from netstore.models.exponential.newton import ENDLESS, Chances, Derivatives, estimates, maximise
+from netstore.networks import Graph, columns
 from netstore.results import Estimate
 
 #: The most classes of vertex. Time grows with the cube of their number, and memory with the square.
@@ -36,6 +36,7 @@ class _Likelihood:
         self.directed, self.sizes, self.count = graph.directed, sizes, len(sizes)
         #: For a vertex of the row's class, the number of other vertices in the column's.
         self.others = sizes - np.eye(self.count)
+        self.pairs = sizes[:, None] * self.others
         self.shared = [graph.rows, dyads.mutual_count(graph)][: 1 + graph.directed]
         self.observed = np.concatenate([self.shared, (degrees * sizes).ravel()])
 
@@ -44,48 +45,46 @@ class _Likelihood:
         alpha, beta = point[len(self.shared) :][: self.count], point[-self.count :]
         forward = point[0] + alpha[:, None] + beta
         odds = dyads.states(forward, forward.T, point[1]) if self.directed else forward[None]
-        chances, null, normaliser = dyads.chances(odds.reshape(len(odds), -1))
-        chances, null = chances.reshape(odds.shape), null.reshape(forward.shape)
-        total = float(self.sizes @ (self.others * normaliser.reshape(forward.shape)).sum(axis=1)) / 2
+        chances, null, normaliser = Chances.of(odds)
+        total = float((self.pairs * normaliser).sum()) / 2
         if not self.directed:
             return total, chances[0], null, np.zeros_like(null)
         return total, chances[0] + chances[2], null + chances[1], chances[2]
 
     def __call__(self, point: np.ndarray) -> Derivatives:
         normaliser, tie, absent, both = self.moments(point)
-        pairs = self.sizes[:, None] * self.others
-        spread = pairs * tie * absent
-        if not self.directed:
-            degrees = (pairs * tie).sum(axis=1)
-            expected = np.append(degrees.sum() / 2, degrees)
-            effects = np.diag(spread.sum(axis=1)) + spread
-            edges = effects.sum(axis=0) / 2
-            information = np.block([[edges.sum() / 2, edges], [edges[:, None], effects]])
-        else:
-            expected = np.concatenate(
-                [
-                    [(pairs * tie).sum(), (pairs * both).sum() / 2],
-                    (pairs * tie).sum(axis=1),
-                    (pairs * tie).sum(axis=0),
-                ]
-            )
-            together = pairs * (both - tie * tie.T)
-            across = spread + np.diag(together.sum(axis=1))
-            effects = np.block(
-                [
-                    [np.diag(spread.sum(axis=1)) + together, across],
-                    [across.T, np.diag(spread.sum(axis=0)) + together],
-                ]
-            )
-            returned = pairs * both * absent
-            edges = effects[: self.count].sum(axis=0)
-            shared = np.stack([edges, np.append(returned.sum(axis=1), returned.sum(axis=0))])
-            corner = [
-                [edges[: self.count].sum(), returned.sum()],
-                [returned.sum(), (pairs * both * (1 - both)).sum() / 2],
-            ]
-            information = np.block([[np.array(corner), shared], [shared.T, effects]])
+        expected, information = (
+            self._directed(tie, absent, both) if self.directed else self._undirected(tie, absent)
+        )
         return float(self.observed @ point - normaliser), self.observed - expected, information
+
+    def _undirected(self, tie: np.ndarray, absent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The means and covariances of the number of ties and of the classes' degrees."""
+        ties = self.pairs * tie
+        degrees, spread = ties.sum(axis=1), ties * absent
+        effects = np.diag(spread.sum(axis=1)) + spread
+        edges = effects.sum(axis=0) / 2
+        information = np.block([[edges.sum() / 2, edges], [edges[:, None], effects]])
+        return np.append(degrees.sum() / 2, degrees), information
+
+    def _directed(
+        self, tie: np.ndarray, absent: np.ndarray, both: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same for the numbers of ties and of mutual dyads, and the classes' out- and in-degrees."""
+        ties, mutual = self.pairs * tie, self.pairs * both
+        expected = np.concatenate([[ties.sum(), mutual.sum() / 2], ties.sum(axis=1), ties.sum(axis=0)])
+        # A tie's covariance with itself, with the tie that would return it, and with its dyad being mutual.
+        spread, together, returned = ties * absent, mutual - ties * tie.T, mutual * absent
+        sending, receiving = (np.diag(spread.sum(axis=axis)) + together for axis in (1, 0))
+        across = spread + np.diag(together.sum(axis=1))
+        effects = np.block([[sending, across], [across.T, receiving]])
+        edges = effects[: self.count].sum(axis=0)
+        shared = np.stack([edges, np.append(returned.sum(axis=1), returned.sum(axis=0))])
+        corner = [
+            [edges[: self.count].sum(), returned.sum()],
+            [returned.sum(), (mutual * (1 - both)).sum() / 2],
+        ]
+        return expected, np.block([[np.array(corner), shared], [shared.T, effects]])
 
     def within_classes(self, point: np.ndarray) -> tuple[np.ndarray, float]:
         """The information on how effects differ within a class: the variance that this adds to each effect,
@@ -120,11 +119,9 @@ class _Likelihood:
         return float(log_determinant(-shift) - log_determinant(shift)) / (4 * shift)
 
 
-def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
-    """Fit p1, with the effects of the vertex `base` at zero."""
+def _classes(graph: Graph, degrees: np.ndarray, base: int | None) -> tuple[int, np.ndarray]:
+    """The base, and each vertex's class by its degrees. The base is alone in class 0."""
     n = graph.size
-    counts = [np.bincount(end, minlength=n) for end in (graph.source, graph.target)]
-    degrees = np.stack(counts) if graph.directed else graph.degrees[None]
     extreme = ((degrees == 0) | (degrees == n - 1)).any(axis=0)
     if base is not None and extreme[base]:
         raise InputError(
@@ -133,17 +130,27 @@ def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
         )
     base = int(extreme.argmin()) if base is None else base
     kinds = np.where(np.arange(n) == base, -1, degrees[0] * n + degrees[-1])
-    _, example, classes, sizes = np.unique(kinds, return_index=True, return_inverse=True, return_counts=True)
-    if len(sizes) > MAX_CLASSES:
+    distinct = columns.distinct(kinds)
+    if len(distinct) > MAX_CLASSES:
         raise InputError(
-            f"The vertices have {len(sizes):,} different pairs of degrees, past the limit of "
+            f"The vertices have {len(distinct):,} different pairs of degrees, past the limit of "
             f"{MAX_CLASSES:,} for a p1 fit. Fit a sample of the vertices: p1 is consistent under selection."
         )
+    return base, distinct.searchsorted(kinds)
+
+
+def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
+    """Fit p1, with the effects of the vertex `base` at zero."""
+    n = graph.size
+    counts = [np.bincount(end, minlength=n) for end in (graph.source, graph.target)]
+    degrees = np.stack(counts) if graph.directed else graph.degrees[None]
+    base, classes = _classes(graph, degrees, base)
+    _, example, sizes = np.unique(classes, return_index=True, return_counts=True)
     likelihood = _Likelihood(graph, degrees[:, example], sizes)
     shared = len(likelihood.shared)
     point = np.append(np.zeros(shared), _rough_effects(degrees[:, example], n))
     point[0] = _rough_theta(graph, degrees[:, base])
-    # The effect of a degree of 0 is known to be minus infinity. The base is class 0.
+    # The effect of a degree of 0 is known to be minus infinity.
     limits = np.where(np.abs(point) >= ENDLESS, np.copysign(math.inf, point), 0.0)
     free = limits == 0
     free[shared :: len(sizes)] = False

@@ -12,6 +12,7 @@ import polars as pl
 
 from netstore.errors import InputError, choose
 from netstore.models.latent.base import matched
+from netstore.models.latent.pairs import look_up
 from netstore.networks import Graph, History, Vertices, columns
 
 
@@ -38,11 +39,7 @@ class Listed(NamedTuple):
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The values of these pairs."""
-        if not len(self.keys):
-            return np.zeros(len(source))
-        wanted = columns.pair_keys(source, target, True)
-        place = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[place] == wanted, self.values[place], 0.0)
+        return look_up(self.keys, self.values, columns.pair_keys(source, target, True))
 
 
 def vertex_table(vertices: Any) -> dict[str, list[Any]] | None:
@@ -161,14 +158,7 @@ class Setting:
     def factor(self, name: str) -> tuple[np.ndarray, list[str]]:
         """Each vertex's level of an attribute, and the levels' labels in sorted order."""
         values = self._complete(name)
-        labels = [
-            str(level).upper()
-            if isinstance(level, bool)
-            else f"{level:.15g}"
-            if isinstance(level, float)
-            else str(level)
-            for level in values.unique().sort()
-        ]
+        labels = [_level_label(level) for level in values.unique().sort()]
         return values.rank("dense").to_numpy().astype(np.int32)[self.rows] - 1, labels
 
     def listed(self, name: str, column: str | None) -> Listed:
@@ -193,6 +183,13 @@ class Setting:
         ):
             raise InputError(f"The covariate {name!r} is not symmetric, and the graph is undirected.")
         return found
+
+
+def _level_label(level: object) -> str:
+    """A value as R prints it."""
+    if isinstance(level, bool):
+        return str(level).upper()
+    return f"{level:.15g}" if isinstance(level, float) else str(level)
 
 
 def _covariates(given: Any, table: Vertices) -> dict[str, dict[str, np.ndarray]]:

@@ -13,7 +13,7 @@ import polars as pl
 from netstore.errors import FitError
 from netstore.models.contract import Fit
 from netstore.models.exponential.newton import Maximum, estimates
-from netstore.results import EVIDENCE, Estimate, figure
+from netstore.results import EVIDENCE, Estimate
 from netstore.stats import mixing
 
 EXACT = "exact maximum likelihood"
@@ -58,6 +58,11 @@ _LIMITS = {
 }
 
 
+def named(labels: Sequence[str] | np.ndarray, which: np.ndarray) -> str:
+    """Some of the labels, for a message."""
+    return ", ".join(np.array(labels)[which])
+
+
 def undecided(labels: str) -> FitError:
     """The failure of a fit whose statistics are not all free to vary."""
     return FitError(
@@ -70,11 +75,11 @@ def fit_fields(
     parameters: Mapping[str, Estimate], log_likelihood: float | None, pairs: int
 ) -> dict[str, Any]:
     """The fields of an `ExponentialFit` that follow from its estimates and its number of pairs."""
-    loose = {name: found.estimate for name, found in parameters.items() if found.se is None}
+    words = {math.inf: "infinity", -math.inf: "-infinity", None: "undetermined"}
     fields = {
         "parameters": parameters,
         "log_likelihood": log_likelihood,
-        "not_finite": {name: figure(value) or "undetermined" for name, value in loose.items()},
+        "not_finite": {name: words[found.estimate] for name, found in parameters.items() if found.se is None},
     }
     if log_likelihood is None or not pairs:
         return fields
@@ -102,13 +107,12 @@ class Solution:
 def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float) -> dict[str, Any]:
     """The fields of an `ExponentialFit`, from the solutions of independent parts of one likelihood."""
     labels = [label for solution in solutions for label in solution.labels]
-    point, limits = (
-        np.concatenate([getattr(s.maximum, name) for s in solutions]) for name in ("point", "limits")
-    )
+    point = np.concatenate([solution.maximum.point for solution in solutions])
+    limits = np.concatenate([solution.maximum.limits for solution in solutions])
     covariance, first = np.zeros((len(labels), len(labels))), 0
     for solution in solutions:
-        part = slice(first, first := first + len(solution.labels))
-        covariance[part, part] = solution.maximum.covariance
+        last = first + len(solution.labels)
+        covariance[first:last, first:last], first = solution.maximum.covariance, last
     covariance[limits != 0] = covariance[:, limits != 0] = math.nan
     total = sum(solution.maximum.log_likelihood for solution in solutions)
     found = dict(zip(labels, estimates(point, np.diag(covariance), limits, level), strict=True))
@@ -121,11 +125,15 @@ def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float)
     }
     if any(solution.pseudo for solution in solutions):
         return fields | {"method": "maximum pseudo-likelihood", "notes": (_PSEUDO,), "seed": seed}
+    return fields | _monte_carlo_fields(solutions, seed, not math.isnan(total))
+
+
+def _monte_carlo_fields(solutions: Sequence[Solution], seed: int, has_likelihood: bool) -> dict[str, Any]:
     sampled = [
         (s.labels, s.trace, s.errors) for s in solutions if s.trace is not None and s.errors is not None
     ]
     if not sampled:
-        return fields
+        return {}
     table = pl.concat(
         mixing.diagnostics(names, trace, monte_carlo_se=errors) for names, trace, errors in sampled
     )
@@ -135,13 +143,13 @@ def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float)
     note = (
         f"The chains converged (seed {seed}): at least {size:,.0f} effective draws, R-hat at most "
         f"{table['r_hat'].to_numpy().max():.3f}. Monte Carlo error is about {100 / math.sqrt(size):.0f}% "
-        "of a standard error" + ("." if math.isnan(total) else f", and {error:.2g} in the log-likelihood.")
+        "of a standard error" + (f", and {error:.2g} in the log-likelihood." if has_likelihood else ".")
     )
-    return fields | {
+    return {
         "method": "Monte Carlo maximum likelihood",
         "notes": (note,),
         "diagnostics": table,
         "seed": seed,
         "trace": np.concatenate([trace[:, :shortest] for _, trace, _ in sampled], axis=2),
-        "log_likelihood_se": None if math.isnan(total) else error,
+        "log_likelihood_se": error if has_likelihood else None,
     }

@@ -39,6 +39,12 @@ def subset(pairs: np.ndarray, number: int) -> np.ndarray:
     return pairs[number >> np.arange(len(pairs)) & 1 == 1]
 
 
+def subset_marginals(pairs: np.ndarray, chances: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The chance that each wanted pair is a tie, from the chance of each `subset` of the sorted pairs."""
+    holds = np.arange(len(chances))[:, None] >> np.arange(len(pairs)) & 1
+    return (chances @ holds)[pairs.searchsorted(wanted)]
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """All graphs on a design's vertices, or those that hold the graph `keep`, or those `within` a graph.

@@ -19,10 +19,14 @@ import numpy as np
 from netstore.errors import InputError, choose
 from netstore.models.exponential.formula import OPERATORS, Term
 from netstore.models.exponential.setting import Listed, Setting
+from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph
+from netstore.results import counted
 
 #: The most statistics in one model. Memory and time grow with their number, and its square.
 MAX_STATISTICS = 500
+#: The most statistics times vertices. Each takes about 80 bytes.
+MAX_CELLS = 50_000_000
 #: The table of a nodemix term grows with the vertices times the fourth power of its levels, up to this.
 MAX_MIXING = 100_000_000
 
@@ -54,13 +58,16 @@ class Statistic:
     into: np.ndarray | None = None
     #: For each tie, a value for its number of shared partners (directed: two-paths from source to target).
     partners: np.ndarray | None = None
+    #: The same for each pair, tied or not. What the pairs add with no partner belongs in `constant`.
+    pair_partners: np.ndarray | None = None
     #: A count that can be kept at zero without cutting the remaining graphs off from each other.
     avoidable: bool = False
 
     @property
     def independent(self) -> bool:
         """Whether it is a sum over dyads, so that it leaves them independent."""
-        return not (self.cycle or self.tied) and self.out is self.into is self.partners is None
+        tables = self.out, self.into, self.partners, self.pair_partners
+        return not (self.cycle or self.tied) and all(table is None for table in tables)
 
 
 def _whole_numbers(values: Any, least: int, term: str) -> list[int]:
@@ -105,6 +112,14 @@ def _levels(labels: list[str], levels: Any, attr: str) -> list[int]:
 def _check_number_of(count: int, what: str) -> None:
     if not 0 < count <= MAX_STATISTICS:
         raise InputError(f"{what} would have {count:,} coefficients; from 1 to {MAX_STATISTICS} are allowed.")
+
+
+def _check_cells(count: int, size: int) -> None:
+    if count * size > MAX_CELLS:
+        raise InputError(
+            f"The terms give {counted(count, 'statistic')} or more on {size:,} vertices, and the product of "
+            f"the two may be {MAX_CELLS:,}. Use fewer terms, or merge levels."
+        )
 
 
 def _edges(setting: Setting) -> Iterable[Statistic]:
@@ -237,20 +252,36 @@ def _partner_type(setting: Setting, kind: str) -> str:
     return ".OTP" if setting.directed else ""
 
 
-def _gwesp(
-    setting: Setting, decay: Any, fixed: Any = True, cutoff: Any = None, type: str = "OTP"
+def _of_partners(label: str, pairs: str, setting: Setting, values: np.ndarray, avoidable: bool) -> Statistic:
+    """A value for each number of shared partners, summed over edges (e), all dyads (d) or non-edges (n)."""
+    if pairs == "e":
+        return Statistic(label, partners=values, avoidable=avoidable)
+    return Statistic(
+        label,
+        constant=pair_count(setting.size, setting.directed) * values[:1].sum(),
+        pair_partners=values,
+        partners=-values if pairs == "n" else None,
+        avoidable=avoidable and pairs == "d",
+    )
+
+
+def _gwshared(
+    pairs: str, setting: Setting, decay: Any, fixed: Any = True, cutoff: Any = None, type: str = "OTP"
 ) -> Iterable[Statistic]:
     """As in statnet, `cutoff` has no effect on a fixed decay."""
-    ending, weights = _geometric("gwesp", decay, fixed, setting.size)
-    label = f"gwesp{_partner_type(setting, type)}.{ending}"
-    yield Statistic(label, partners=np.cumsum(weights) - weights, avoidable=True)
+    ending, weights = _geometric(f"gw{pairs}sp", decay, fixed, setting.size)
+    label = f"gw{pairs}sp{_partner_type(setting, type)}.{ending}"
+    yield _of_partners(label, pairs, setting, np.cumsum(weights) - weights, avoidable=True)
 
 
-def _esp(setting: Setting, d: Any, type: str = "OTP") -> Iterable[Statistic]:
-    for count in _whole_numbers(d, 0, "esp"):
-        yield Statistic(
-            f"esp{_partner_type(setting, type)}{count}", partners=np.arange(setting.size) == count
-        )
+def _shared(pairs: str, setting: Setting, d: Any, type: str = "OTP") -> Iterable[Statistic]:
+    for count in _whole_numbers(d, 0, f"{pairs}sp"):
+        label = f"{pairs}sp{_partner_type(setting, type)}{count}"
+        yield _of_partners(label, pairs, setting, 1.0 * (np.arange(setting.size) == count), avoidable=False)
+
+
+def _twopath(setting: Setting) -> Iterable[Statistic]:
+    yield _of_partners("twopath", "d", setting, np.arange(setting.size), avoidable=True)
 
 
 def _previous(setting: Setting, term: str) -> Graph:
@@ -291,8 +322,9 @@ _EITHER: dict[str, Builder] = {
     "triangle": _triangle,
     "transitiveties": _transitiveties,
     "isolates": _isolates,
-    "gwesp": _gwesp,
-    "esp": _esp,
+    "twopath": _twopath,
+    **{f"{pairs}sp": partial(_shared, pairs) for pairs in "edn"},
+    **{f"gw{pairs}sp": partial(_gwshared, pairs) for pairs in "edn"},
     "stability": _stability,
     "changes": _changes,
 }
@@ -319,7 +351,8 @@ _DIRECTED: dict[str, Builder] = {
     for ends in "io"
 }
 TERMS = _EITHER | _UNDIRECTED | _DIRECTED
-_SPELLINGS = {"triangles": "triangle", "nodemain": "nodecov", "dgwesp": "gwesp", "desp": "esp"}
+_SPELLINGS = {"triangles": "triangle", "nodemain": "nodecov"}
+_SPELLINGS |= {f"d{name}": name for name in TERMS if name.endswith("sp")}
 _DYADIC = {"edges", "mutual", "absdiff", "edgecov", "stability", "changes", "delrecip"}
 _DYADIC |= {name for name in TERMS if name.startswith("node")}
 _INSTEAD = {"kstar": "istar or ostar", "gwdegree": "gwidegree or gwodegree"}
@@ -348,7 +381,12 @@ def independent(terms: Sequence[Term]) -> bool:
 
 def statistics(terms: Sequence[Term], setting: Setting) -> list[Statistic]:
     """The statistics of some terms, in order."""
-    found = [statistic for term in terms for statistic in _expand(term, setting)]
+    found: list[Statistic] = []
+    _check_cells(len(terms), setting.size)
+    for term in terms:
+        for statistic in _expand(term, setting):
+            found.append(statistic)
+            _check_cells(len(found), setting.size)
     _check_number_of(len(found), "The model")
     label, times = Counter(statistic.label for statistic in found).most_common(1)[0]
     if times > 1:

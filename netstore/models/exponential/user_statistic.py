@@ -12,7 +12,7 @@ from netstore.models.exponential.exact import enumerated_maximum
 from netstore.models.exponential.newton import Choices
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import Solution
-from netstore.models.exponential.space import FEW_PAIRS, all_pairs, subset
+from netstore.models.exponential.space import FEW_PAIRS, all_pairs, subset, subset_marginals
 from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph, columns
 
@@ -57,7 +57,7 @@ class UserTransition:
         return np.array(values)
 
     def _chances(self, coefficients: np.ndarray, before: Graph) -> np.ndarray:
-        return Choices.among(self._enumerated(before)).chances(coefficients)[0][:, 0]
+        return Choices.among(self._enumerated(before)).chances(coefficients).outcomes[:, 0]
 
     def draw(self, coefficients: np.ndarray, before: Graph, rng: np.random.Generator) -> np.ndarray:
         return subset(self.pairs, rng.choice(2 ** len(self.pairs), p=self._chances(coefficients, before)))
@@ -69,8 +69,8 @@ class UserTransition:
     def marginal(
         self, coefficients: np.ndarray, before: Graph, source: np.ndarray, target: np.ndarray
     ) -> np.ndarray:
-        bits = self.pairs.searchsorted(columns.pair_keys(source, target, self.directed))
-        return self._chances(coefficients, before) @ (np.arange(2 ** len(self.pairs))[:, None] >> bits & 1)
+        keys = columns.pair_keys(source, target, self.directed)
+        return subset_marginals(self.pairs, self._chances(coefficients, before), keys)
 
     def solve(
         self, steps: Sequence[tuple[Graph, Graph]], rng: np.random.Generator, effective_size: int | None

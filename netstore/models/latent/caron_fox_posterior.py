@@ -31,26 +31,21 @@ class Posterior:
         values, numbers = np.unique(degrees, return_counts=True)
         self._degrees, self._data = degrees, (values, numbers, len(degrees), float(degrees.sum()))
 
+    def _curvature(self, step: float = 1e-3) -> np.ndarray:
+        """The second derivatives of the log-posterior, by central differences."""
+
+        def at(shift: np.ndarray) -> float:
+            return log_posterior(self._x + shift, *self._data)
+
+        shifts = step * np.eye(3)
+        differences = [[at(a + b) - at(a - b) - at(b - a) + at(-a - b) for a in shifts] for b in shifts]
+        return np.array(differences) / (4 * step**2)
+
     def _move(self, tune: bool) -> None:
         """Move the parameters, by jumps that have the shape of the posterior's curvature."""
-        if tune:
-            steps = 1e-3 * np.eye(3)
-            corners = [(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]
-            curvature = np.array(
-                [
-                    [
-                        sum(
-                            sign * log_posterior(self._x + i * a + j * b, *self._data)
-                            for i, j, sign in corners
-                        )
-                        for a in steps
-                    ]
-                    for b in steps
-                ]
-            )
-            if np.isfinite(curvature).all():
-                values, axes = np.linalg.eigh(curvature / 4e-6)
-                self._shape = (axes / np.sqrt(np.abs(values) + 1)).T
+        if tune and np.isfinite(curvature := self._curvature()).all():
+            values, axes = np.linalg.eigh(curvature)
+            self._shape = (axes / np.sqrt(np.abs(values) + 1)).T
         sizes = self._rng.choice([0.5, 1.4, 1.4, 4.0], (_STEPS, 1))
         jumps = sizes * self._rng.standard_normal((_STEPS, 3)) @ self._shape
         walk(self._x, jumps, self._rng.standard_exponential(_STEPS), *self._data)

@@ -105,7 +105,8 @@ class Kernel:
         if candidates > MAX_EVALUATIONS:
             raise InputError(
                 f"{self.what} would be evaluated at {candidates:.3g} pairs, past the limit of "
-                f"{MAX_EVALUATIONS:,}. Give it as a grid, or move a small factor of it into the scale."
+                f"{MAX_EVALUATIONS:,}. Give it as a grid, or use sparse-graphon with a small factor of it "
+                "as the scale."
             )
         if candidates > 1e6:
             check_ties(candidates * min(1, max(1, scale) * self.mean()))

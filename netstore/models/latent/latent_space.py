@@ -124,7 +124,8 @@ class LatentSpace(OnVertices):
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         if size > MAX_DRAW_VERTICES:
             raise InputError(
-                f"A latent-space draw looks at every pair, so it stops at {MAX_DRAW_VERTICES:,} vertices."
+                f"A latent-space draw looks at every pair, so its limit is {MAX_DRAW_VERTICES:,} vertices, "
+                f"not {size:,}."
             )
         known = np.empty((0, self.dimensions)) if self.positions is None else self.positions[:size]
         positions = np.vstack(
@@ -184,14 +185,10 @@ class LatentSpace(OnVertices):
             raise InputError(
                 f"Fitting latent-space in {dimensions} dimensions needs from {dimensions + 1} to "
                 f"{MAX_FIT_VERTICES:,} vertices, and this graph has {network.size:,}."
-                + " Fit a uniform sample of its vertices, or a blockmodel."
-                * (network.size > dimensions)
+                + (" Fit a uniform sample of them, or a blockmodel." if network.size > dimensions else "")
             )
-        terms, setting, seed = (
-            _with_intercept(terms),
-            Setting.observed(network, covariates),
-            settle_seed(seed),
-        )
+        terms, seed = _with_intercept(terms), settle_seed(seed)
+        setting = Setting.observed(network, covariates)
         design = _design(terms, setting)
         posterior = Posterior(network, design, dimensions)
         wanted = effective_size or int(np.clip(40_000 / network.size, 200, 1000))

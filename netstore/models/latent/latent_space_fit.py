@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from netstore.errors import FitError
+from netstore.models.exponential.dyads import logistic
 from netstore.models.exponential.newton import Choices, likelihood, maximise
+from netstore.models.exponential.threads import in_threads
 from netstore.models.latent.latent_space_posterior import WARM_UP, Posterior, Sampler
 from netstore.progress import progress
 from netstore.stats import mixing
@@ -38,13 +40,10 @@ def sample(
     # On a small graph a trajectory is over before a second thread could take the interpreter's lock.
     threads = CHAINS if posterior.graph.size > 60 else 1
     trace, points, draws = np.empty((CHAINS, 0, posterior.width + 1)), [], effective_size
-    with (
-        ThreadPoolExecutor(threads) as pool,
-        progress("Sampling positions", CHAINS * (WARM_UP + draws)) as advance,
-    ):
-        list(pool.map(lambda sampler: sampler.warm_up(advance), samplers))
+    with progress("Sampling positions", CHAINS * (WARM_UP + draws)) as advance:
+        in_threads(partial(Sampler.warm_up, advance=advance), samplers, threads)
         while trace.shape[1] < _PATIENCE * effective_size:
-            runs = list(pool.map(Sampler.run, samplers, [draws] * CHAINS, [advance] * CHAINS))
+            runs = in_threads(partial(Sampler.run, draws=draws, advance=advance), samplers, threads)
             trace = np.concatenate([trace, [run.trace for run in runs]], axis=1)
             points += [run.points for run in runs]
             size, r_hat = mixing.effective_sizes(trace).min(), mixing.scale_reductions(trace).max()
@@ -76,7 +75,7 @@ def mean_map(posterior: Posterior, points: np.ndarray) -> Map:
 
     some = points[:: math.ceil(len(points) / 100)]
     odds = (posterior.odds(point, posterior.distances(posterior.positions(point))) for point in some)
-    chances = np.ravel(sum(0.5 + np.tanh(each / 2) / 2 for each in odds)) / len(some)
+    chances = np.ravel(sum(map(logistic, odds))) / len(some)
     apart = posterior.distances(mean)
     values = np.concatenate([np.column_stack([layer.T, -apart]) for layer in posterior.covariates])
     table = Choices(values[None], np.ones(len(values)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.solution import undecided
+from netstore.models.exponential.threads import heed_interrupt
 from netstore.models.latent.latent_space_kernel import leapfrog
 from netstore.networks import Graph
 
@@ -113,6 +114,7 @@ class Sampler:
 
     def _move(self) -> float:
         """One trajectory. Returns the chance that it had of being accepted."""
+        heed_interrupt()
         p, point = self.posterior, self.point.copy()
         momentum = self.rng.standard_normal(len(point))
         energy, (jitter, extent, coin) = float(momentum @ momentum) / 2 - self.density, self.rng.random(3)

@@ -34,6 +34,19 @@ def joined(batches: Iterable[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.empty(0, np.int64), *batches])
 
 
+def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Each wanted key's value, or zero if it is not among the sorted `keys`."""
+    if not len(keys):
+        return np.zeros(len(wanted), values.dtype)
+    place = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    return np.where(keys[place] == wanted, values[place], values.dtype.type(0))
+
+
+def among(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Whether each wanted key is one of the sorted `keys`."""
+    return look_up(keys, np.ones(len(keys), bool), wanted)
+
+
 def _successes(trials: int, p: float, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Which Bernoulli trials succeed, found by skipping geometric runs of failures."""
     hazard = -math.log1p(-p) if p < 1 else math.inf

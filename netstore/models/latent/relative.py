@@ -16,6 +16,7 @@ from netstore.models.latent import bernoulli
 from netstore.models.latent.base import VertexLaw, matched, summed_out
 from netstore.models.latent.finite import tie_list
 from netstore.models.latent.kernel import Kernel, KernelLike, quadrature
+from netstore.models.latent.pairs import among, look_up
 from netstore.models.registry import build
 from netstore.networks import Graph, columns
 from netstore.results import Estimate, counted, figure
@@ -84,9 +85,9 @@ class Relative(VertexLaw):
         ties = tie_list(self.reference, f"The {self.name} parameter reference")
         source, target = ties[ties[:, 0] != ties[:, 1]].T
         forward = columns.distinct(columns.pair_keys(source, target, self.directed))
-        backward = columns.pair_keys(target, source, True) if self.directed else forward[:0]
+        backward = np.sort(columns.pair_keys(target, source, True)) if self.directed else forward[:0]
         keys = columns.distinct(np.append(forward, backward))
-        return keys, np.isin(keys, forward) + 2 * np.isin(keys, backward)
+        return keys, among(forward, keys) + 2 * among(backward, keys)
 
     def _within(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         keys, classes = self._listed
@@ -94,9 +95,7 @@ class Relative(VertexLaw):
         return keys[kept], classes[kept]
 
     def _classes(self, wanted: np.ndarray) -> np.ndarray:
-        keys, classes = self._listed
-        place = np.searchsorted(keys, wanted)
-        return np.append(classes, 0)[place] * (np.append(keys, -1)[place] == wanted)
+        return look_up(*self._listed, wanted)
 
     def _tally(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         """The ties and the pairs of each class."""

@@ -32,7 +32,10 @@ def weighted(counts, decay):
 def recount(y, directed):
     """Every term's value, by its spelling."""
     n, pairs, out, into = len(y), ties(y, directed), y.sum(axis=1), y.sum(axis=0)
-    partners = [(y @ y)[pair] for pair in pairs]
+    paths, others = y @ y, 1 - np.eye(n)
+    partners, everyone, untied = (
+        [paths[pair] for pair in ties(x, directed)] for x in (y, others, others - y)
+    )
     values = {
         "edges": len(pairs),
         "nodematch(group)": sum(GROUP[i] == GROUP[j] for i, j in pairs),
@@ -49,6 +52,12 @@ def recount(y, directed):
         "isolates": sum(out + into == 0),
         "gwesp(0.7)": weighted(partners, 0.7),
         "esp(1)": partners.count(1),
+        "gwdsp(0.4)": weighted(everyone, 0.4),
+        "dsp(0)": everyone.count(0),
+        "dsp(2)": everyone.count(2),
+        "gwnsp(0.6)": weighted(untied, 0.6),
+        "nsp(0)": untied.count(0),
+        "twopath": sum(everyone),
     }
     if not directed:
         return values | {

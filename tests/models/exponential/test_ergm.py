@@ -1,5 +1,8 @@
 import json
 import math
+import signal
+import threading
+import time
 from collections import Counter
 
 import numpy as np
@@ -7,9 +10,11 @@ import pytest
 from scipy.optimize import minimize
 
 from netstore import FitError, Graph, InputError, Vertices, read
-from netstore.models import ERGM, build
+from netstore.models import ERGM, ErdosRenyi, LatentSpace, build
 from netstore.models.exponential import estimation
+from netstore.models.exponential.chain import Chain
 from netstore.models.exponential.space import all_pairs
+from netstore.models.latent.latent_space_posterior import Sampler
 from netstore.networks.columns import key_pairs
 from netstore.stats import mixing
 from tests.laws import assert_frequencies, assert_mean, assert_rate
@@ -29,6 +34,7 @@ LAWS = [
     (False, {"edges": -0.5, "triangle": 1.0, "kstar(2)": -0.3}),
     (False, {"edges": 0.2, "gwesp(0.7)": 0.5, "edgecov(x)": -1.0, "absdiff(age)": -0.2, "isolates": 0.7}),
     (False, {"edges": -0.3, "nodematch(group)": 1.0, "edgecov(x)": 0.8}),
+    (False, {"edges": 0.3, "gwdsp(0.4)": -0.6, "nsp(0)": -0.4}),
     (True, {"edges": -1.5, "mutual": 1.0, "triangle": 0.3, "istar(2)": -0.4}),
     (True, {"edges": -2.0, "mutual": 1.5, "nodeicov(age)": 0.2, "edgecov(x)": -0.7}),
 ]
@@ -77,7 +83,7 @@ def test_large_independent_draws_have_the_exact_means(directed):
     model = ERGM(terms, values, directed, people, {"x": near})
     space, (source, target) = model._sized(150).space, key_pairs(all_pairs(150, False))
     every = space.dyad_choices(source, target)
-    expected = np.einsum("or,orp->p", every.chances(values)[0], every.statistics)
+    expected = np.einsum("or,orp->p", every.chances(values).outcomes, every.statistics)
     totals = np.array([space.totals(model.draw(150, rng)) for _ in range(150)])
     for column, mean in zip(totals.T, expected, strict=True):
         assert_mean(column, mean)
@@ -224,6 +230,54 @@ def test_wrong_coefficients_and_an_impossible_sum_are_refused():
         ERGM("edges + triangle", {"edges": 1, "triangles": 2})
     with pytest.raises(InputError, match="7 vertices, or 5 if directed"):
         ERGM.example().log_prob(ring(8))
+
+
+def test_jobs_past_a_limit_are_refused_before_any_chain_runs(monkeypatch):
+    monkeypatch.setattr(Chain, "sample", None)
+    star = Graph(Vertices.numbered(8001), np.zeros(8000, int), np.arange(1, 8001))
+    with pytest.raises(InputError, match=r"squared degrees .* limit of 50,000,000"):
+        ERGM.fit(star)
+    with pytest.raises(InputError, match=r"vertices and ties .* limit of 500,000"):
+        ERGM.fit(ring(250_001))
+    with pytest.raises(InputError, match="limit is 2,000,000 vertices"):
+        ERGM("edges + triangle", [-20, 0]).simulate(2_000_001)
+    with pytest.raises(InputError, match="may be 50,000,000"):
+        ERGM("edges", [-30]).simulate(50_000_001)
+
+
+def test_a_chain_that_outgrows_its_limit_names_it(monkeypatch):
+    monkeypatch.setattr("netstore.models.exponential.law.MAX_CHAIN_TIES", 100)
+    with pytest.raises(InputError, match="limit of 100 ties"):
+        ERGM("edges + triangle", [0, 0]).simulate(50)
+
+
+@pytest.mark.parametrize(
+    ("family", "owner", "method"), [(ERGM, Chain, "sample"), (LatentSpace, Sampler, "warm_up")]
+)
+def test_an_interrupt_stops_the_chains_of_a_fit(monkeypatch, family, owner, method):
+    work, first, finished = getattr(owner, method), threading.Lock(), []
+
+    def interrupted(*arguments, **options):
+        if first.acquire(blocking=False):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        deadline = time.monotonic() + 20
+        while time.monotonic() < deadline:
+            work(*arguments, **options)
+        finished.append(True)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(owner, method, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        family.fit(ErdosRenyi(0.1).simulate(70, seed=1), seed=1)
+    assert not finished
+
+
+def test_a_fit_with_gwdsp_recovers_its_coefficients():
+    model = ERGM("edges + gwesp(0.5) + gwdsp(0.5)", [-2.5, 0.6, -0.15])
+    fit = ERGM.fit(model.simulate(50, seed=1), terms=model.terms, effective_size=100, seed=1)
+    assert list(fit.parameters) == ["edges", "gwesp.fixed.0.5", "gwdsp.fixed.0.5"]
+    for label, found in fit.parameters.items():
+        assert abs(found.estimate - model.coefficients[label]) < 4 * found.se
 
 
 def test_the_effective_size_of_an_autoregression_is_its_closed_form():

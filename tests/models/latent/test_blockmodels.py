@@ -238,3 +238,9 @@ def test_any_small_graph_has_a_fit(graph):
 def test_mistakes_are_named(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+def test_a_search_whose_memberships_would_not_fit_in_memory_is_refused():
+    graph = SBM([[0.0]]).simulate(1_000_000, seed=1)
+    with pytest.raises(InputError, match="from 1 to 100"):
+        SBM.fit(graph, blocks=200)

@@ -14,7 +14,7 @@ from netstore.errors import InputError
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
-from netstore.models.latent.blocks.tally import Observed, cells, table_of
+from netstore.models.latent.blocks.tally import Observed, Tally, cells, table_of
 from netstore.models.latent.kernel import square
 from netstore.models.latent.pairs import block_pairs
 from netstore.models.parameters import POSITIVE, Domain, parameter
@@ -76,13 +76,12 @@ class BayesianSBM(BlockLaw):
         """The marginal likelihood. Random blocks are summed out, which only a tiny graph allows."""
         from scipy.special import betaln, gammaln
 
-        known = self.fixed is not None or self.count == 1
+        known = self.known
         self.check_summable(network, 1 if known else self.count**2)
         every = itertools.product(range(self.count), repeat=0 if known else network.size)
         partitions = [self.known_blocks(network.size)] if known else np.array(list(every), int)
         observed, (a, b), shapes = Observed(network, False), self._shapes, self._dirichlet
-        tallies = [observed.tally(blocks, self.count) for blocks in partitions]
-        ties, pairs, sizes = map(np.array, zip(*((t.counts, t.pairs, t.sizes) for t in tallies), strict=True))
+        ties, pairs, sizes = _stacked([observed.tally(blocks, self.count) for blocks in partitions])
         logs = (betaln(a + ties, b + pairs - ties) - betaln(a, b)).sum(axis=1)
         if not known:
             logs += (gammaln(shapes + sizes) - gammaln(shapes)).sum(axis=1)
@@ -110,9 +109,7 @@ class BayesianSBM(BlockLaw):
         """Posterior means and equal-tailed intervals under these priors. Other options are as for `SBM`."""
         POSITIVE.check([a, b, concentration], "One of the options a, b and concentration")
         found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps, Prior(a, b, concentration))
-        ties, pairs, sizes = map(
-            np.array, zip(*((t.counts, t.pairs, t.sizes) for t in found.tallies), strict=True)
-        )
+        ties, pairs, sizes = _stacked(found.tallies)
         shapes = a + ties, b + pairs - ties
         others = (network.size - sizes) + (found.count - 1) * concentration
         present, absent = (table_of(shape.mean(axis=0), found.count, network.directed) for shape in shapes)
@@ -127,6 +124,12 @@ class BayesianSBM(BlockLaw):
             log_likelihood=None,
             shares=_beta_mixture(sizes + concentration, np.maximum(others, 1e-12), level),
         )
+
+
+def _stacked(tallies: list[Tally]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ties and pairs by cell, and the sizes by block, with a row for each tally."""
+    ties = np.array([tally.counts for tally in tallies])
+    return ties, np.array([tally.pairs for tally in tallies]), np.array([tally.sizes for tally in tallies])
 
 
 def _beta_mixture(a: np.ndarray, b: np.ndarray, level: float) -> list[Estimate]:

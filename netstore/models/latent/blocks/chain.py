@@ -1,10 +1,15 @@
 """A Gibbs sampler over a blockmodel's partition, rates and shares."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from netstore.models.latent.blocks.tally import Observed, table_of
+
+if TYPE_CHECKING:
+    from netstore.models.latent.blocks.sweep import Terms
 
 
 class Prior(NamedTuple):
@@ -29,26 +34,37 @@ class Chain:
         """Draw the parameters and then each block. With no generator, take means and the likeliest blocks."""
         from netstore.models.latent.blocks.sweep import sweep
 
+        observed, tally, terms = self.observed, self.tally, self._terms(rng)
+        matrix = observed.matrix.indptr, observed.matrix.indices, observed.matrix.data
+        kept = tally.ties, tally.masses, tally.sizes
+        darts = np.empty(0) if rng is None else rng.random(observed.size)
+        scratch = np.empty_like(tally.masses), np.empty(self.count)
+        sweep(
+            matrix, observed.loops, observed.weights, kept, terms, darts, self.labels, self.chances, *scratch
+        )
+
+    def _terms(self, rng: np.random.Generator | None) -> Terms:
+        from netstore.models.latent.blocks.sweep import Terms
+
         def gamma(shape: np.ndarray) -> np.ndarray:
             return shape if rng is None else np.maximum(rng.standard_gamma(shape), 1e-100)
 
-        tally, observed = self.tally, self.observed
-        counts, exposures = tally.counts, tally.exposures
+        def by_side(values: np.ndarray) -> np.ndarray:
+            table = table_of(values, self.count, tally.directed)
+            return np.array([table.T, table] if tally.directed else [table])
+
+        tally, counts, exposures = self.tally, self.tally.counts, self.tally.exposures
         present = gamma(counts + self.prior.a)
         if tally.corrected:
-            costs = present / (exposures + 0.01 * (exposures.sum() + 1) / (counts.sum() + 1))
-            gains = np.log(costs)
+            rates = present / (exposures + 0.01 * (exposures.sum() + 1) / (counts.sum() + 1))
+            gain, cost = by_side(np.log(rates)), by_side(rates)
         else:
             odds = present / gamma(exposures - counts + self.prior.b)
-            gains, costs = np.log(odds), np.log1p(odds)
-        sides = len(tally.masses)
-        gain, cost = (table_of(values, self.count, tally.directed) for values in (gains, costs))
-        terms = (
-            np.array([gain.T, gain][:sides]),
-            np.array([cost.T, cost][:sides]),
-            cost.diagonal() * (tally.corrected * sides / 2),
-            np.log(gamma(tally.sizes + self.prior.concentration)),
+            gain, cost = by_side(np.log(odds)), by_side(np.log1p(odds))
+        return Terms(
+            gain,
+            cost,
+            own=cost[0].diagonal() * (tally.corrected * len(cost) / 2),
+            prior=np.log(gamma(tally.sizes + self.prior.concentration)),
+            field=np.einsum("dsr,ds->dr", cost, tally.masses[::-1], order="C"),
         )
-        matrix = observed.matrix.indptr, observed.matrix.indices, observed.matrix.data
-        darts = np.empty(0) if rng is None else rng.random(observed.size)
-        sweep(matrix, observed.loops, observed.weights, tally[:3], terms, darts, self.labels, self.chances)

@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 from netstore.errors import InputError
 from netstore.models.latent.base import number_list, repeated, summed_out
 from netstore.models.latent.bernoulli import check_direction
+from netstore.models.latent.blocks.degree_matching import match_degrees
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
 from netstore.models.latent.blocks.tally import Observed, cells, table_of
-from netstore.models.latent.blocks.weighted import Means, match_counts, match_degrees
+from netstore.models.latent.blocks.weighted import Means, match_counts, ratio
 from netstore.models.latent.kernel import square
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.networks import Graph, Interactions, columns
@@ -86,11 +87,10 @@ class CorrectedLaw(BlockLaw):
         rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, drawn.pairs))
         bias = np.zeros(len(rates))
         if isinstance(network, Graph):
-            raw = means.rates[cells(found.count, network.directed)]
+            distinct = cells(found.count, network.directed)
+            raw = means.rates[distinct]
             means, information, bias = match_degrees(observed, means, tally)
-            lift = np.divide(
-                means.rates[cells(found.count, network.directed)], raw, np.ones_like(raw), where=raw > 0
-            )
+            lift = ratio(means.rates[distinct], raw)
             rates, between = rates * lift, between * lift**2
         exposures = np.divide(information, rates, out=pairs, where=information > 0)
         exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
@@ -149,7 +149,7 @@ class PoissonSBM(CorrectedLaw):
 
         check_direction(self.directed, network, self.name)
         observed = Observed(network, True)
-        if self.fixed is None and self.count > 1:
+        if not self.known:
             raise InputError(f"An exact probability under {self.name} needs the parameter blocks.")
         means = self.means(self.known_blocks(observed.size))
         keys, rows = np.unique(
@@ -184,10 +184,9 @@ class DegreeCorrectedSBM(CorrectedLaw):
 
     def log_prob(self, network: Graph) -> float:
         """Given the blocks if they are fixed. Random ones are summed out, which only a small graph allows."""
-        known, numbers = self.fixed is not None or self.count == 1, np.arange(network.size)
-        self.check_summable(network, 1 if known else self.count)
-        means = self.means(self.known_blocks(network.size))
-        if not known:
+        self.check_summable(network, 1 if self.known else self.count)
+        means, numbers = self.means(self.known_blocks(network.size)), np.arange(network.size)
+        if not self.known:
             sent, received = means.weights[[0, -1]]
             return summed_out(
                 network,

@@ -21,6 +21,8 @@ from netstore.stats.intervals import proportion
 MAX_BLOCKS = 200
 #: The most blocks that are tried when their number is not given.
 MAX_CHOSEN = 20
+#: The most vertices times blocks in a search. Each takes about 40 bytes.
+MAX_MEMBERSHIPS = 100_000_000
 #: A fit names its blocks' members if there are no more vertices than this.
 _NAMED = 60
 
@@ -80,7 +82,7 @@ class Blocks:
             raise FitError("There are no vertices, so no blocks.")
         if isinstance(blocks, str):
             return cls._given(observed, observed.network.vertices.attribute(blocks))
-        most = min(MAX_BLOCKS, observed.size)
+        most = max(1, min(MAX_BLOCKS, observed.size, MAX_MEMBERSHIPS // observed.size))
         for name, value, limit in (
             ("blocks", blocks, most),
             ("starts", starts, 10**4),
@@ -148,9 +150,7 @@ class Blocks:
         self, parts: Callable[[Tally], tuple[Any, Any]]
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Ratios over the drawn partitions: their means, their mean denominators and their variances."""
-        above, below = np.array([np.broadcast_arrays(*parts(tally)) for tally in self.tallies]).transpose(
-            1, 0, 2
-        )
+        above, below = np.stack([np.broadcast_arrays(*parts(tally)) for tally in self.tallies], axis=1)
         mean = above.sum(axis=0) / np.maximum(below.sum(axis=0), 1e-300)
         ratios = np.where(below > 0, above / np.maximum(below, 1e-300), mean)
         return mean, below.mean(axis=0), ratios.var(axis=0)
@@ -213,5 +213,5 @@ class Blocks:
         if self.chances is not None and self.count > 1:
             sure = self.chances[np.arange(len(self.numbers)), self.numbers].mean()
             yield f"By the model, {sure:.1%} of the vertices are in their right block (seed {self.seed})."
-            if self.tally.evidence() < self.tally.regrouped(np.zeros(self.count, int)).evidence():
+            if self.tally.evidence() < self.tally.pooled().evidence():
                 yield "One block has more evidence than this partition, which may be no more than noise."

@@ -57,8 +57,13 @@ class BlockLaw(VertexLaw):
         """The checked `shares`."""
         return normalised(self.shares, f"The {self.name} parameter shares", self.count)
 
+    @property
+    def known(self) -> bool:
+        """Whether the blocks are not random: they are fixed, or there is only one."""
+        return self.fixed is not None or self.count == 1
+
     def known_blocks(self, size: int) -> np.ndarray:
-        """The blocks of the first vertices, where they are fixed or there is only one."""
+        """The blocks of the first vertices, where they are `known`."""
         return repeated(np.zeros(1, np.int64) if self.fixed is None else self.fixed, np.arange(size))
 
     def draw_blocks(

@@ -57,15 +57,11 @@ class SBM(BlockLaw):
 
     def log_prob(self, network: Graph) -> float:
         """Given the blocks if they are fixed. Random ones are summed out, which only a small graph allows."""
-        known = self.fixed is not None or self.count == 1
-        self.check_summable(network, 1 if known else self.count)
-        if not known:
+        self.check_summable(network, 1 if self.known else self.count)
+        if not self.known:
             return summed_out(network, self.memberships(np.arange(network.size)), lambda i, j: self.table)
-        return (
-            Observed(network, False)
-            .tally(self.known_blocks(network.size), self.count)
-            .log_likelihood(self.table)
-        )
+        tally = Observed(network, False).tally(self.known_blocks(network.size), self.count)
+        return tally.log_likelihood(self.table)
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return self.between(self.table, source, target)
@@ -103,7 +99,7 @@ class SBM(BlockLaw):
             table,
             level=level,
             method=found.method,
-            log_likelihood=model.log_prob(network),
+            log_likelihood=found.tally.log_likelihood(table),
             notes=_degree_note(found),
         )
 

@@ -52,8 +52,10 @@ class Search:
         """The partitions reached by climbing at once, and by climbing after some draws."""
         chain = Chain(self.observed, labels, count, self.prior)
         for draws in (0, self._affordable(count, 1e6, 2, 12)):
-            for rng in [*[self.rng] * draws, *[None] * self._affordable(count, 1e6, 1, 2)]:
-                chain.step(rng)
+            for _ in range(draws):
+                chain.step(self.rng)
+            for _ in range(self._affordable(count, 1e6, 1, 2)):
+                chain.step(None)
             yield Candidate.of(chain)
 
     def _merged(self, labels: np.ndarray, count: int) -> np.ndarray:
@@ -100,8 +102,9 @@ class Search:
             each for number in range(starts) for each in self._settled(self._start(number, count), count)
         ]
         best = max(found, key=attrgetter("evidence"))
-        alone = best.tally.regrouped(np.zeros(count, int)).evidence()
-        return best if best.evidence > alone else max(found, key=lambda each: each.tally.profile())
+        if best.evidence > best.tally.pooled().evidence():
+            return best
+        return max(found, key=lambda each: each.tally.profile())
 
     def scan(self, most: int, starts: int | None) -> list[Candidate]:
         """The best partition into 1, 2 and more blocks, until the evidence stops rising."""
@@ -139,10 +142,10 @@ class Search:
         time and among the blocks that are plausible for them, while that raises the likelihood."""
         count = chances.shape[1]
         labels = filled(chances.argmax(axis=1), count, chances)
-        plausible = chances >= 0.1
-        moves = np.argwhere(plausible & (plausible.sum(axis=1, keepdims=True) > 1))
         if not climb or len(labels) > SMALL:
             return labels
+        plausible = chances >= 0.1
+        moves = np.argwhere(plausible & (plausible.sum(axis=1, keepdims=True) > 1))
         best, idle = self.observed.tally(labels, count).profile(), 0
         for vertex, block in itertools.cycle(moves):
             if (idle := idle + 1) > len(moves):

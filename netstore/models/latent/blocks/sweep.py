@@ -1,35 +1,48 @@
 """The compiled pass that gives each vertex a block, given all the others. Import it late: it loads numba."""
 
 import math
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+class Terms(NamedTuple):
+    """The parts of a vertex's log-chance of block r. A side is a direction: out and in, or just one."""
+
+    #: [side, s, r]: added for each tie to or from block s.
+    gain: np.ndarray
+    #: [side, s, r]: taken off for each unit of the vertex's weight times the mass of block s.
+    cost: np.ndarray
+    #: [r]: taken off for each unit of its squared weight, for its chance of loops.
+    own: np.ndarray
+    #: [r]: the log of the block's share.
+    prior: np.ndarray
+    #: [side, r]: the costs times the masses, summed over s. The pass keeps it up to date.
+    field: np.ndarray
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def sweep(
     matrix: tuple[np.ndarray, np.ndarray, np.ndarray],
     loops: np.ndarray,
     weights: np.ndarray,
     tally: tuple[np.ndarray, np.ndarray, np.ndarray],
-    terms: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    terms: Terms,
     darts: np.ndarray,
     labels: np.ndarray,
     chances: np.ndarray,
+    met: np.ndarray,
+    score: np.ndarray,
 ) -> None:
     """Draw each vertex's block with its dart, or the likeliest if there are no darts, and keep the tally.
 
-    A vertex's log-chance of block r is `prior[r]`, plus `gain[side, s, r]` for each tie to or from block s,
-    less `cost[side, s, r]` for each unit of its weight times that block's mass, less `own[r]` for its chance
-    of loops. The chances go in its row of `chances`. A block's last vertex stays.
+    A vertex's chances go in its row of `chances`. A block's last vertex stays. The last two arrays are
+    scratch: the vertex's ties by side and block, and its score for each block.
     """
-    (offsets, neighbours, counts), (ties, masses, sizes), (gain, cost, own, prior) = matrix, tally, terms
+    (offsets, neighbours, counts), (ties, masses, sizes) = matrix, tally
+    gain, cost, own, prior, field = terms
     (sides, size), count = weights.shape, len(sizes)
-    met, score, field = np.zeros((sides, count)), np.zeros(count), np.zeros((sides, count))
-    for side in range(sides):
-        for s in range(count):
-            for r in range(count):
-                field[side, r] += cost[side, s, r] * masses[sides - 1 - side, s]
     for vertex in range(size):
         old = new = labels[vertex]
         square = weights[0, vertex] * weights[sides - 1, vertex]

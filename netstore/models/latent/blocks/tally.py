@@ -71,6 +71,10 @@ class Tally(NamedTuple):
         into = np.eye(groups.max() + 1)[groups]
         return Tally(into.T @ self.ties @ into, self.masses @ into, self.sizes @ into, self.corrected)
 
+    def pooled(self) -> Tally:
+        """The tally of one block that holds every vertex."""
+        return self.regrouped(np.zeros(len(self.sizes), int))
+
     def log_likelihood(self, table: np.ndarray) -> float:
         """The log-probability of a graph whose ties have these chances, by their two blocks."""
         chances = table[cells(len(table), self.directed)]
@@ -154,7 +158,9 @@ class Observed:
         return vstack([matrix, matrix.T], format="csr") if self.network.directed else matrix + matrix.T
 
     def tally(self, labels: np.ndarray, count: int) -> Tally:
-        cell = labels[self.network.source].astype(np.intp) * count + labels[self.network.target]
+        """What this partition into `count` blocks comes to."""
+        small = labels.astype(np.min_scalar_type(count * count))
+        cell = (small * count).take(self.network.source) + small.take(self.network.target)
         ties = np.bincount(cell, self.counts, count * count).reshape(count, count).astype(float)
         masses = np.array([np.bincount(labels, weights, count) for weights in self.weights], float)
         sizes = np.bincount(labels, minlength=count).astype(float)

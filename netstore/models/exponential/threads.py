@@ -1,0 +1,32 @@
+"""Running Markov chains side by side, so that Ctrl-C still stops them at once."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_worker = threading.local()
+
+
+def in_threads(job: Callable[[Item], Answer], items: Iterable[Item], threads: int) -> list[Answer]:
+    """The job's answer for each item. A long job must call `heed_interrupt` now and then."""
+    interrupted = threading.Event()
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stop", interrupted)) as pool:
+        try:
+            futures = [pool.submit(job, item) for item in items]
+            # Under Polars's signal handler, a wait with no timeout would sleep through Ctrl-C.
+            while wait(futures, timeout=0.1).not_done:
+                pass
+        except KeyboardInterrupt:
+            interrupted.set()
+            raise
+    return [future.result() for future in futures]
+
+
+def heed_interrupt() -> None:
+    """End a job of `in_threads` if its caller was interrupted. Python tells only the main thread."""
+    if hasattr(_worker, "stop") and _worker.stop.is_set():
+        raise KeyboardInterrupt
