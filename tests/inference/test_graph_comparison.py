@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from netstore.errors import FitError, InputError
-from netstore.inference.graph_comparison import HIDDEN, compare_graphs, fit_best
+from netstore.inference.graph_comparison import compare_graphs, fit_best
+from netstore.inference.graph_splits import HIDDEN
 from netstore.inference.ranking import Comparison
 from netstore.models import SBM, ErdosRenyi, Levy, Rewiring
+from netstore.networks import History
 
 BLOCKS = np.array([[0.3, 0.02], [0.02, 0.3]])
 
@@ -32,16 +34,25 @@ def test_blocks_win_where_there_are_blocks():
     [
         (False, {"until": 4}, None),
         (False, {"until": 1}, None),
+        (False, {"until": 600}, None),
+        (True, {"times": [*range(13), 20, 22, 24]}, 2),
         (True, {"until": 20}, 2),
         (True, {"times": [0, 1, 4]}, 3),
     ],
 )
-def test_a_history_is_scored_on_its_last_transition(continuous, run, gap):
+def test_a_history_is_scored_on_its_last_transitions(continuous, run, gap):
     history = Rewiring(0.05, 0.45, continuous=continuous).simulate(120, initial="stationary", seed=1, **run)
     best, other = compare_graphs(history, ["levy", "rewiring"], seed=1).models
     forgotten = 0.5 if gap is None else 1 - np.exp(-0.5 * gap)
     assert best.name == "rewiring" and other.clearly_behind
     assert abs(best.log_loss - 0.9 * entropy(0.1 * forgotten) - 0.1 * entropy(0.9 * forgotten)) < 4 * best.se
+
+
+def test_a_quiet_last_step_does_not_decide_the_comparison():
+    waves = Rewiring(0.01, 0.5).simulate(60, initial="stationary", until=49, seed=1).waves()
+    comparison = compare_graphs(History.from_graphs([*waves, waves[-1]]), ["levy", "rewiring"], seed=1)
+    assert comparison.models[0].name == "rewiring" and comparison.models[1].clearly_behind
+    assert comparison.method == "each of the last 10 transitions" and comparison.held_out == 10 * 1770
 
 
 def test_the_default_models_are_those_for_this_kind_of_value():
