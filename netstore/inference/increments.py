@@ -9,9 +9,9 @@ import polars as pl
 
 from netstore.errors import InputError
 from netstore.inference.relabelling import Panel, Shuffle, earlier_equals
-from netstore.models.contract import require
-from netstore.models.dynamic.transitions import Tally, evenly_spaced
-from netstore.networks import History
+from netstore.models.dynamic.tallies import Flows
+from netstore.models.dynamic.transitions import evenly_spaced
+from netstore.networks import History, require
 from netstore.networks.columns import key_pairs
 from netstore.results import TestResult, counted, figure, sampled_p_value
 from netstore.seeds import settle_seed
@@ -102,7 +102,7 @@ def levy_test(
         ordered = panel.null(state_effect, panel.reordered, count, rng)
         alone = min(1.0, 2 * min(sampled_p_value(side * ordered[0], side * ordered[1:]) for side in (1, -1)))
         rows.append(("Levy", name, ordered, alone))
-    tally = Tally.of(changes, panel.cells)
+    tally = Flows(changes, panel.cells).tally(rates=False)
     form, dissolve = (
         figure(changed.sum() / risk.sum()) if risk.sum() else "unknown"
         for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present))
@@ -141,7 +141,7 @@ class _Recurrence:
         self.ends, self.counts = panel.ends[:, chosen], _at_vertices(panel, chosen)
         self.expected_repeats = 0.0
         if formations:
-            tally = Tally.of(changes, panel.cells)
+            tally = Flows(changes, panel.cells).by_step()
             chance = tally.formed / np.maximum(tally.absent, 1)
             self.counts -= _expected_formations(panel, chance)
             self.expected_repeats = _expected_repeats(panel, chance)

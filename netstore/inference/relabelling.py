@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from netstore.models.dynamic.transitions import Cells, Transitions
+from netstore.models.dynamic.cells import Cells
+from netstore.models.dynamic.transitions import Transitions
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, seconds
 from netstore.results import checked_replicates
@@ -31,11 +32,11 @@ class Panel:
 
     @classmethod
     def of(cls, history: History, blocks: Any) -> Panel:
-        cells, times, note = Cells.of(history.vertices, blocks, history.directed), seconds(history.times), ""
+        cells, times, note = Cells.of(history.vertices, blocks, history.directed), None, ""
         per_step = max(history.size, len(cells.pairs))
-        if history.continuous and len(times) > 1:
+        if history.continuous and len(history.times) > 1:
             steps = int(np.clip(MAX_WORK // (2 * per_step), 2, WINDOWS))
-            times = np.linspace(times[0], times[-1], steps + 1)
+            times = np.linspace(*seconds(history.times)[[0, -1]], steps + 1)
             note = f" The record was read at the ends of {steps} equal steps."
         whole = Transitions.of(history, times)
         work = whole.offsets + per_step * np.arange(whole.steps + 1)

@@ -12,6 +12,7 @@ import polars as pl
 
 from netstore.errors import InputError
 from netstore.networks import columns
+from netstore.networks.durations import parse_time
 from netstore.networks.graph import Graph, checked_ends
 from netstore.networks.provenance import Provenance
 from netstore.networks.vertices import Vertices
@@ -155,26 +156,49 @@ class History:
         """Each vertex's number of spells, out plus in."""
         return columns.frozen(np.bincount(np.append(self.source, self.target), minlength=self.size), np.int64)
 
+    def elapsed(self, times: pl.Series) -> np.ndarray:
+        """How long after the first observation some times are, in seconds for instants. No end is NaN."""
+        ticks = (times.to_physical() - self.times.to_physical()[0]).to_numpy()
+        return ticks / (1e6 if times.dtype == columns.INSTANT else 1.0)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """The time from each wave to the next."""
+        return columns.frozen(np.diff(self.elapsed(self.times)), np.float64)
+
     def snapshot(self, time: Any) -> Graph:
-        """The graph at one time."""
+        """The graph at one time, which may be text. After the last observation it stays as it was."""
+        time = parse_time(time) if isinstance(time, str) else time
         at = columns.time_column([time])
         if (at.dtype == columns.INSTANT) != (self.times.dtype == columns.INSTANT):
             raise InputError(
                 f"The time {time} is not of this history's kind, which begins at {self.times[0]}."
             )
-        live = ((self.start <= at) & (self.end > at).fill_null(True)).arg_true().to_numpy()
+        if (at < self.times[:1]).all() and (at < self.start[:1]).all():
+            raise InputError(
+                f"{time} is before this history, which runs from {self.times[0]} to {self.times[-1]}."
+            )
+        live = (self.start <= at) & (self.end > at).fill_null(True)
+        return self._graph(live.arg_true().to_numpy(), time)
+
+    def _graph(self, spells: np.ndarray, time: Any) -> Graph:
         return Graph(
             self.vertices,
-            self.source[live],
-            self.target[live],
+            self.source[spells],
+            self.target[spells],
             directed=self.directed,
-            attributes=columns.take(self.attributes, live),
+            attributes=columns.take(self.attributes, spells),
             provenance=self.provenance.converted("snapshot", time=time),
         )
 
     def waves(self) -> list[Graph]:
         """The graph at each time of observation."""
-        return [self.snapshot(time) for time in self.times]
+        times = self.elapsed(self.times)
+        first, stop = (np.searchsorted(times, self.elapsed(ends)) for ends in (self.start, self.end))
+        wave, _ = columns.runs(first, stop - first)
+        spells = np.repeat(np.arange(self.rows), stop - first)[columns.stable_order(wave)]
+        cuts = np.cumsum(np.bincount(wave, minlength=len(times)))[:-1]
+        return list(map(self._graph, np.split(spells, cuts), self.times))
 
     def take(self, rows: np.ndarray, **changes: Any) -> History:
         """The spells with these numbers, on the same vertex table."""

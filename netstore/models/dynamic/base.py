@@ -8,10 +8,10 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from netstore.errors import InputError
-from netstore.models.contract import Model, require
+from netstore.models.contract import Model
 from netstore.models.registry import build
 from netstore.models.streams import TieStream
-from netstore.networks import Graph, History, TieChanges, Vertices
+from netstore.networks import Graph, History, TieChanges, Vertices, require
 from netstore.networks.columns import pair_keys
 from netstore.networks.conversions import MAX_WAVES
 

@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from netstore.errors import InputError
-from netstore.models.dynamic.transitions import Exposure, Tally
+from netstore.models.dynamic.tallies import Exposure
+from netstore.models.dynamic.transitions import Transitions
 from netstore.networks import History
-from netstore.networks.columns import seconds
 from netstore.networks.durations import parse_duration
 from netstore.results import counted, figure
 
@@ -24,7 +24,7 @@ _EXPECTED_TIES = 20
 
 @dataclass(frozen=True)
 class Breaks:
-    """Stretches from `begin` up to `end`, among the `times` of observation, all in `columns.seconds`."""
+    """Stretches from `begin` up to `end`, among the `times` of observation, all as `History.elapsed`."""
 
     begin: np.ndarray
     end: np.ndarray
@@ -33,10 +33,10 @@ class Breaks:
     @classmethod
     def of(cls, history: History) -> Breaks:
         """Every stretch with no tie."""
-        times = seconds(history.times)
-        covered = np.maximum.accumulate(np.nan_to_num(seconds(history.end), nan=np.inf))
+        times = history.elapsed(history.times)
+        covered = np.maximum.accumulate(np.nan_to_num(history.elapsed(history.end), nan=np.inf))
         begin = np.append(times[0], covered).clip(times[0], times[-1])
-        end = np.append(seconds(history.start), times[-1]).clip(times[0], times[-1])
+        end = np.append(history.elapsed(history.start), times[-1]).clip(times[0], times[-1])
         return cls(begin[begin < end], end[begin < end], times)
 
     @property
@@ -58,11 +58,11 @@ class Breaks:
         kept = self.lengths >= length
         return replace(self, begin=self.begin[kept], end=self.end[kept])
 
-    def steps(self, tally: Tally) -> np.ndarray:
+    def steps(self, transitions: Transitions) -> np.ndarray:
         """Whether each step lies within one. The step that ends a break, by forming ties, does not."""
         before = self.times[:-1]
         inside = np.searchsorted(self.begin, before, "right") > np.searchsorted(self.end, before, "right")
-        return inside & ~tally.formed.any(axis=1)
+        return inside & (np.diff(transitions.offsets) == 0)
 
     def taken_from(self, exposure: Exposure, pairs: np.ndarray) -> Exposure:
         """An unbroken record's counts, without the time that each cell's `pairs` spent in the breaks."""

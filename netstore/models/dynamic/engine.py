@@ -159,12 +159,16 @@ class Engine(TieStream):
 
     def change(self, model: Model) -> None:
         """Go on under another rewiring or Levy law, from `now`."""
+        self._adopt(self.moves_under(model), self._ties.keys())
+
+    def moves_under(self, model: Model) -> Moves:
+        """The moves of a law under which this process can go on. Any other is refused."""
         if not isinstance(model, RewiringLaw):
             raise InputError(f"A rewiring or Levy process cannot go on as {model.name}.")
         moves = model.moves(self.vertices)
         if (model.directed, moves.continuous) != (self.directed, self.continuous):
             raise InputError(f"The parameters directed and continuous cannot change while {model.name} runs.")
-        self._adopt(moves, self._ties.keys())
+        return moves
 
     def advance(self, until: float, limit: int) -> TieChanges:
         blocks = [NO_CHANGES]

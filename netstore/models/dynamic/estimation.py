@@ -13,9 +13,11 @@ from netstore.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.breaks import Breaks, Length
-from netstore.models.dynamic.transitions import Cells, Exposure, Tally, Transitions, evenly_spaced
+from netstore.models.dynamic.cells import Cells
+from netstore.models.dynamic.tallies import Exposure, Flows, Tally
+from netstore.models.dynamic.transitions import Transitions, evenly_spaced
 from netstore.networks import History
-from netstore.networks.columns import INSTANT, seconds
+from netstore.networks.columns import INSTANT
 from netstore.results import EVIDENCE, Estimate, counted, figure
 from netstore.stats.intervals import log_odds, poisson_rate, proportion
 
@@ -50,23 +52,22 @@ class Observed:
             raise InputError("An unbroken record has no steps. Fit it with continuous=true, the default.")
         self.history, self.blocks = history, blocks
         self.cells = Cells.of(history.vertices, blocks, history.directed)
-        self.gaps = np.diff(seconds(history.times))
+        self.gaps = history.gaps
         uneven = history.continuous or not evenly_spaced(self.gaps)
         self.continuous = uneven if continuous is None else continuous
-        self.transitions = None if history.continuous else Transitions.of(history)
+        self.flows = None if history.continuous else Flows(Transitions.of(history), self.cells)
         self._breaks = None if breaks is None else Breaks.of(history).lasting(breaks)
         #: The numbers of the steps that are counted.
         self.steps = np.arange(len(self.gaps))
         self.counts: Exposure | Tally
-        if self.transitions is None:
+        if self.flows is None:
             self.counts = Exposure.of(history, self.cells)
             if self._breaks:
                 self.counts = self._breaks.taken_from(self.counts, self.cells.pairs)
         else:
-            self.counts = Tally.of(self.transitions, self.cells)
             if self._breaks:
-                self.steps = np.flatnonzero(~self._breaks.steps(self.counts))
-                self.counts = self.counts.take(self.steps)
+                self.steps = np.flatnonzero(~self._breaks.steps(self.flows.transitions))
+            self.counts = self.flows.tally(self.continuous, self.steps)
         if not (self.counts.absent.any() or self.counts.present.any()):
             raise InputError("The history has no ties, so without its breaks there is nothing to fit.")
 
@@ -113,14 +114,14 @@ class Observed:
             "unit": "vertex",
             "size": self.history.size,
             "level": level,
-            "transitions": None if self.transitions is None else len(self.steps),
+            "transitions": None if self.flows is None else len(self.steps),
             "changes": int(self.counts.formed.sum() + self.counts.dissolved.sum()),
             "time_unit": 1.0 if self.continuous else float(self.gaps.mean()),
         }
 
     def method(self) -> str:
         """How the estimates are found."""
-        if self.transitions is None:
+        if self.flows is None:
             return "exact maximum likelihood on an unbroken record"
         exact = "" if self.continuous else "exact "
         return f"{exact}maximum likelihood over {counted(len(self.steps), 'transition')}"
@@ -151,30 +152,36 @@ class Observed:
                     f"{self.counts.simultaneous / changes:.0%} of the changes share their time with another. "
                     "If that is more than rounding, pairs jump together and the intervals are too narrow."
                 )
-        elif evenly_spaced(self.gaps) and (ratio := _overdispersion(self.counts)):
+        elif self.flows and evenly_spaced(self.gaps) and (ratio := self._overdispersion(self.flows)):
             yield (
                 f"The number of changes varies {figure(ratio)} times more from step to step than independent "
                 "pairs allow, so the intervals are too narrow for a long-run average."
             )
 
-
-def _overdispersion(tally: Tally) -> float | None:
-    """Pearson's ratio for each step's totals, where it is both large and beyond chance (p below 0.001)."""
-    statistic, freedom, noise = 0.0, 0, 0.0
-    for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present)):
-        chance = changed.sum(axis=0) / np.maximum(risk.sum(axis=0), 1)
-        variance = risk @ (chance * (1 - chance))
-        kept = variance >= 1
-        statistic += ((changed.sum(axis=1) - risk @ chance)[kept] ** 2 / variance[kept]).sum()
-        freedom += max(int(kept.sum()) - 1, 0)
-        # A term varies more than a chi-square's where few changes are expected.
-        noise += (1 / variance[kept]).sum()
-    if not freedom:
-        return None
-    # Wilson and Hilferty's normal approximation to the cube root of chi-square.
-    spread = (2 + noise / freedom) / (9 * freedom)
-    ratio = float(statistic / freedom)
-    return ratio if ratio > 1.5 and (ratio ** (1 / 3) - 1 + spread) / math.sqrt(spread) > 3.09 else None
+    def _overdispersion(self, flows: Flows) -> float | None:
+        """Pearson's ratio for each step's totals, if it is large and beyond chance (p below 0.001)."""
+        statistic, freedom, noise = 0.0, 0, 0.0
+        changes, tally = flows.transitions, self.counts
+        formed = np.bincount(changes.step[changes.formed], minlength=changes.steps)
+        form, dissolve = (
+            changed.sum(axis=0) / np.maximum(risk.sum(axis=0), 1)
+            for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present))
+        )
+        forming = formed, *(flows.pairs @ each - flows.live(each) for each in (form, form * (1 - form)))
+        ending = np.diff(changes.offsets) - formed, *map(flows.live, (dissolve, dissolve * (1 - dissolve)))
+        for moments in (forming, ending):
+            seen, mean, variance = (each[self.steps] for each in moments)
+            kept = variance >= 1
+            statistic += ((seen - mean)[kept] ** 2 / variance[kept]).sum()
+            freedom += max(int(kept.sum()) - 1, 0)
+            # A term varies more than a chi-square's where few changes are expected.
+            noise += (1 / variance[kept]).sum()
+        if not freedom:
+            return None
+        # Wilson and Hilferty's normal approximation to the cube root of chi-square.
+        spread = (2 + noise / freedom) / (9 * freedom)
+        ratio = float(statistic / freedom)
+        return ratio if ratio > 1.5 and (ratio ** (1 / 3) - 1 + spread) / math.sqrt(spread) > 3.09 else None
 
 
 def _rewiring_cell(data: Observed, cell: int, level: float) -> dict[str, Estimate]:

@@ -15,7 +15,7 @@ from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.empirical import IncrementLaw
 from netstore.models.dynamic.estimation import DynamicFit, Observed
-from netstore.models.dynamic.transitions import Exposure
+from netstore.models.dynamic.tallies import Exposure
 from netstore.models.registry import model_class
 from netstore.networks import Graph, History
 from netstore.results import EVIDENCE, Estimate, counted, figure
@@ -61,14 +61,14 @@ def fit_levy(
         )
     data = Observed(history, None if modelled else blocks, continuous, breaks)
     fit = _flips(law, data, level)
-    if data.transitions is None or data.continuous:
+    if data.flows is None or data.continuous:
         if increment is not None:
             raise InputError(
                 "Increments have one law only over steps of one length, which this history lacks. "
                 "To take each gap between waves as one step, set the option continuous=false."
             )
         return fit
-    increments = data.transitions.increments(data.steps)
+    increments = data.flows.transitions.increments(data.steps)
     seen = IncrementLaw(increments, history.vertices, history.directed)
     fit = replace(fit, law=seen, increments=seen.to_frame(_SHOWN))
     if increment is None:

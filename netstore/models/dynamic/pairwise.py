@@ -10,8 +10,10 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError
+from netstore.models.dynamic.cells import Cells
 from netstore.models.dynamic.engine import Jump, Moves, RewiringLaw
-from netstore.models.dynamic.transitions import Cells, Exposure, Tally, Transitions, change_chances
+from netstore.models.dynamic.tallies import Exposure, Flows, change_chances
+from netstore.models.dynamic.transitions import Transitions
 from netstore.models.latent.kernel import square
 from netstore.models.latent.pairs import block_pairs
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
@@ -172,7 +174,7 @@ class PairwiseLaw(RewiringLaw):
             raise self._unable("give an exact probability when it has vertex or whole-graph jumps")
         cells = self.cells(self.accepted(network.snapshot(network.times[0])).vertices)
         form, dissolve = (table.ravel() for table in self.tables())
-        counts = (
-            Exposure.of(network, cells) if network.continuous else Tally.of(Transitions.of(network), cells)
-        )
-        return counts.log_likelihood(form, dissolve, self.continuous)
+        if network.continuous:
+            return Exposure.of(network, cells).log_likelihood(form, dissolve, self.continuous)
+        tally = Flows(Transitions.of(network), cells).tally(self.continuous)
+        return tally.log_likelihood(form, dissolve, self.continuous)

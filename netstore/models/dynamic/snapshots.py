@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from netstore.models.dynamic.transitions import Tally
+from netstore.models.dynamic.tallies import Tally
 from netstore.results import Estimate
 from netstore.stats.intervals import profile_ends
 from netstore.stats.solve import peak

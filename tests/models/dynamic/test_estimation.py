@@ -12,6 +12,8 @@ from scipy.optimize import minimize
 
 from netstore.errors import InputError
 from netstore.models import ErdosRenyi, Levy, Rewiring
+from netstore.models.dynamic.cells import Cells
+from netstore.models.dynamic.tallies import Flows
 from netstore.models.dynamic.transitions import Transitions
 from netstore.networks import Graph, History, Vertices
 from netstore.results import figure
@@ -212,3 +214,20 @@ def test_a_fit_by_block_says_how_ties_differ_within_and_between():
     assert f"Between blocks a tie lasts {lasts} steps on average, and the density tends to {density}." in str(
         fit
     )
+
+
+def test_many_steps_and_many_blocks_are_fitted_together():
+    law = Rewiring(np.full((40, 40), 1e-4), 0.5)
+    history = law.simulate(80, until=20_000, seed=1)
+    fit, pooled = Rewiring.fit(history, blocks="block"), Rewiring.fit(history)
+    assert fit.changes == pooled.changes
+    assert law.log_prob(history) == pytest.approx(Rewiring(1e-4, 0.5).log_prob(history))
+
+
+@given(strategies.histories())
+def test_pooled_counts_are_the_sums_of_each_steps(history):
+    flows = Flows(Transitions.of(history), Cells(np.arange(history.size) % 2, (0, 1), history.directed))
+    each, pooled = flows.by_step(), flows.tally(rates=False)
+    for count in ("absent", "present", "formed", "dissolved"):
+        assert np.array_equal(getattr(each, count).sum(axis=0), getattr(pooled, count).sum(axis=0))
+    assert flows.live(np.arange(4.0)) == pytest.approx(each.present @ np.arange(4))

@@ -1,0 +1,154 @@
+"""The counts that decide the likelihood of independent pairs, for each pair of blocks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netstore.errors import InputError
+from netstore.models.dynamic.cells import Cells
+from netstore.models.dynamic.transitions import Transitions, evenly_spaced, repeated
+from netstore.models.latent import bernoulli
+from netstore.networks import History
+from netstore.networks.columns import key_pairs, pair_keys
+
+#: The most counts that a tally holds, one for each step and pair of blocks.
+MAX_COUNTS = 20_000_000
+
+
+def change_chances(form: Any, dissolve: Any, gap: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The chances that an absent tie is present after a gap, and a present one absent, at these rates."""
+    speed = np.maximum(form + dissolve, np.finfo(float).tiny)
+    forgotten = -np.expm1(-speed * gap)
+    return form / speed * forgotten, dissolve / speed * forgotten
+
+
+class Flows:
+    """A history's changes, each classed by its cell and by whether the tie forms."""
+
+    def __init__(self, transitions: Transitions, cells: Cells) -> None:
+        self.transitions, self.pairs = transitions, cells.pairs.astype(float)
+        #: The ties of the first wave in each cell.
+        self.first = np.bincount(cells.of_pairs(*key_pairs(transitions.first)), minlength=len(self.pairs))
+        self._kind = 2 * cells.of_pairs(*key_pairs(transitions.keys)) + transitions.formed
+
+    def _by_kind(self, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self._kind, weights, 2 * len(self.pairs)).reshape(-1, 2).T
+
+    def live(self, weights: np.ndarray) -> np.ndarray:
+        """Before each step, the sum over the ties of their cells' weights."""
+        signed = np.column_stack([-weights, weights]).ravel()
+        net = np.bincount(self.transitions.step, signed[self._kind], self.transitions.steps)
+        return self.first @ weights + net.cumsum() - net
+
+    def by_step(self) -> Tally:
+        """A row for each step."""
+        steps, cells = self.transitions.steps, len(self.pairs)
+        if steps * cells > MAX_COUNTS:
+            raise InputError(
+                f"{steps:,} uneven steps and {cells:,} pairs of blocks make more than {MAX_COUNTS:,} counts. "
+                "Use fewer blocks or fewer waves."
+            )
+        place = self.transitions.step * (2 * cells) + self._kind
+        counts = np.bincount(place, minlength=2 * steps * cells).reshape(steps, cells, 2)
+        dissolved, formed = counts[..., 0], counts[..., 1]
+        net = formed - dissolved
+        present = self.first + net.cumsum(axis=0) - net
+        return Tally(self.transitions.gaps, self.pairs - present, present, formed, dissolved)
+
+    def tally(self, rates: bool, steps: np.ndarray | None = None) -> Tally:
+        """The counts for a chain or for `rates`, in as few rows as can be.
+
+        If only some `steps` count, the others must have no ties.
+        """
+        changes = self.transitions
+        steps = np.arange(changes.steps) if steps is None else steps
+        if not len(steps) or (rates and not evenly_spaced(changes.gaps)):
+            return self.by_step().take(steps)
+        dissolved, formed = self._by_kind()
+        # A change adds or removes a tie for all the steps that follow it.
+        following = len(steps) - np.searchsorted(steps, np.arange(changes.steps), "right").astype(float)
+        removed, added = self._by_kind(following[changes.step])
+        present = self.first * len(steps) + added - removed
+        counts = (self.pairs * len(steps) - present, present, formed, dissolved)
+        return Tally(changes.gaps[:1], *(count[None] for count in counts))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """For each cell (column): the pairs that were absent and present, and how many of each changed.
+
+    A row holds one or more steps of the length in `gaps`.
+    """
+
+    gaps: np.ndarray
+    absent: np.ndarray
+    present: np.ndarray
+    formed: np.ndarray
+    dissolved: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Tally:
+        """Some of the rows."""
+        return Tally(*(c[rows] for c in (self.gaps, self.absent, self.present, self.formed, self.dissolved)))
+
+    @cached_property
+    def _lengths(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self.gaps, return_inverse=True)
+
+    def cell(self, cell: int) -> Tally:
+        """One cell's counts, with steps of equal length added together."""
+        gaps, kind = self._lengths
+        counts = (self.absent, self.present, self.formed, self.dissolved)
+        return Tally(gaps, *(np.bincount(kind, count[:, cell]) for count in counts))
+
+    def log_likelihood(self, form: np.ndarray, dissolve: np.ndarray, rates: bool) -> float:
+        """Under independent pairs with these chances for each cell, or these `rates`."""
+        if rates:
+            form, dissolve = change_chances(form, dissolve, self.gaps[:, None])
+        forming = bernoulli.log_likelihood(self.formed, self.absent, form)
+        return float((forming + bernoulli.log_likelihood(self.dissolved, self.present, dissolve)).sum())
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """For each cell of an unbroken record: the time its pairs were absent and present, and their changes."""
+
+    absent: np.ndarray
+    present: np.ndarray
+    formed: np.ndarray
+    dissolved: np.ndarray
+    #: The number of changes that come at the same time as another.
+    simultaneous: int
+
+    @classmethod
+    def of(cls, history: History, cells: Cells) -> Exposure:
+        first, last = history.elapsed(history.times)[[0, -1]]
+        start, end = history.elapsed(history.start), np.nan_to_num(history.elapsed(history.end), nan=np.inf)
+        cell = cells.of_pairs(history.source, history.target)
+        lasted = np.maximum(np.minimum(end, last) - np.maximum(start, first), 0)
+        begins, ends = (start > first) & (start <= last), (end > first) & (end <= last)
+        times = np.sort(np.concatenate([start[begins], end[ends]]))
+        if (times[1:] == times[:-1]).any():
+            # A spell that ends as the pair's next one begins is no change.
+            keys = pair_keys(history.source, history.target, history.directed)
+            order = np.argsort(keys, kind="stable")
+            rejoined = (np.diff(keys[order]) == 0) & (end[order[:-1]] == start[order[1:]])
+            ends[order[:-1][rejoined]] = begins[order[1:][rejoined]] = False
+            times = np.sort(np.concatenate([start[begins], end[ends]]))
+        present, formed, dissolved = (
+            np.bincount(cell, each, len(cells.pairs)) for each in (lasted, begins, ends)
+        )
+        absent = np.maximum(cells.pairs * (last - first) - present, 0)
+        return cls(absent, present, formed, dissolved, int(repeated(times).sum()))
+
+    def log_likelihood(self, form: np.ndarray, dissolve: np.ndarray, rates: bool) -> float:
+        """The log-density under independent pairs with these rates for each cell."""
+        if not rates:
+            raise InputError("An unbroken record has no steps, so it needs a law with continuous=true.")
+        counts, speeds = np.append(self.formed, self.dissolved), np.append(form, dissolve)
+        with np.errstate(divide="ignore"):
+            changes = counts[counts > 0] @ np.log(speeds[counts > 0])
+        return float(changes - form @ self.absent - dissolve @ self.present)
