@@ -87,6 +87,7 @@ class View:
             parts.append(plot("events/s", list(self._rates), room, 2, floor=0.0))
         for network in status.networks:
             parts += _network(network, room, rows)
+        parts += [Text(printable(note)) for note in status.notes]
         title = Text(printable(f"{status.name} (seed {status.seed})"))
         return Panel(Group(*parts), title=title, title_align="left")
 

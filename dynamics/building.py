@@ -20,7 +20,8 @@ from netstore.models import MODELS, model_class
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import DynamicModel
 from netstore.models.dynamic.estimation import DynamicFit
-from netstore.networks import Interactions
+from netstore.models.dynamic.transitions import evenly_spaced
+from netstore.networks import History, Interactions
 from netstore.results import figure
 
 if TYPE_CHECKING:
@@ -131,9 +132,10 @@ class _ProcessBuilder:
             if initial not in ("empty", "stationary"):
                 initial = self._read(SourceSpec(**{**spec.initial, "source": str(initial)}))
         vertices = spec.size if spec.vertices is None else spec.vertices
-        process = self._session.evolve(
-            self._network, self._model(law, past), initial, vertices=vertices, step=spec.step
-        )
+        model, step = self._model(law, past), spec.step
+        if step is None and spec.fit is not False and _uneven_steps(model, past):
+            step = self._pinned["step"] = float(past.gaps.mean())
+        process = self._session.evolve(self._network, model, initial, vertices=vertices, step=step)
         until = self._scenario.until
         if not process.continuous and until is not None and 0 < until < process.step:
             raise InputError(
@@ -197,6 +199,12 @@ class _ProcessBuilder:
                 f"{where!r} had {rows:,} rows when the session began, and now has {network.rows:,}."
             )
         return network.take(np.arange(rows), vertices=network.vertices.take(np.arange(vertices)))
+
+
+def _uneven_steps(model: Model, past: Any) -> bool:
+    """Whether a chain was fitted to uneven waves, such as calendar months, with each gap as one step."""
+    waves = isinstance(past, History) and not past.continuous
+    return waves and not model.parameters.get("continuous") and not evenly_spaced(past.gaps)
 
 
 def _brief(fit: Fit) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dynamics.status import NetworkStatus, SessionStatus
+from dynamics.status import NetworkStatus, SessionStatus, how_to_resume
 from netstore.errors import InputError, choose
 from netstore.store import Store
 
@@ -43,13 +43,17 @@ def _status(records: Sequence[Mapping[str, Any]], alive: bool) -> SessionStatus:
     names = latest["networks"]
     held = {record["progress"]["network"]: NetworkStatus(**record["progress"]) for record in records}
     state = min((record["status"] for record in records), key=_PRECEDENCE.index)
+    status = "running" if alive else "interrupted" if state == "running" else state
+    notes = [f"Its network {name!r} is not in the store." for name in names if name not in held]
+    if status in ("stopped", "interrupted") and latest["scenario"]:
+        notes.append(how_to_resume(latest["session"]))
     return SessionStatus(
         name=latest["session"],
-        status="running" if alive else "interrupted" if state == "running" else state,
+        status=status,
         events=sum(network.events for network in held.values()),
         time=latest["progress"]["time"],
         networks=tuple(held[name] for name in names if name in held),
-        notes=tuple(f"Its network {name!r} is not in the store." for name in names if name not in held),
+        notes=tuple(notes),
         **{key: latest[key] for key in ("until", "seed", "seconds", "events_per_second")},
     )
 

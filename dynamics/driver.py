@@ -34,6 +34,9 @@ class Driver:
         pace: float | None = None,
         batch_size: int | None = None,
     ) -> None:
+        for sink in sinks:
+            if not isinstance(sink, Sink):
+                raise InputError(f"{sink!r} is not a sink, such as FileSink(path), StoreSink() or Memory().")
         if batch_size is not None and batch_size < 1:
             raise InputError(f"The batch size is {batch_size}; it must be at least 1.")
         end = math.inf if until is None else span(until, "The end of the run")

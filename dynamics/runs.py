@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -15,7 +14,7 @@ from dynamics.session import Session
 from dynamics.sinks.lines import JsonLines
 from dynamics.sinks.memory import Discard
 from dynamics.sinks.sink import Sink
-from dynamics.status import SessionStatus
+from dynamics.status import SessionStatus, how_to_resume
 from dynamics.timeline import Span
 from netstore.errors import InputError
 from netstore.progress import progress
@@ -75,7 +74,13 @@ def resume(
                 f"The session {name!r} was run from Python, not from a scenario. Build it again in the same "
                 "way and run it with StoreSink(resume=True)."
             )
-        built = build(Scenario.of(stored.scenario).changed(until=until, pace=pace), held)
+        scenario = Scenario.of(stored.scenario).changed(until=until, pace=pace)
+        try:
+            built = build(scenario, held)
+        except InputError as error:
+            raise InputError(
+                f"{error} A session resumes from its inputs, so put them back as they were."
+            ) from None
         return _run(built, [_store_sink(built, held, resume=True)], batch_size)
 
 
@@ -108,5 +113,5 @@ def _run(built: Built, sinks: list[Sink], batch_size: int | None) -> SessionStat
             )
     notes = (*built.notes, *status.notes)
     if status.status == "stopped" and scenario.stored:
-        notes += (f"To go on: netstore stream resume {shlex.quote(status.name)}",)
+        notes += (how_to_resume(status.name),)
     return replace(status, notes=notes)

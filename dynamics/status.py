@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,13 @@ _WORDS = {
     "interrupted": "was cut off",
     "failed": "failed",
 }
+
+_ALARM_FIGURES = ("alarm", "alarm_time", "change_time", "log_evidence", "false_alarm_rate")
+
+
+def how_to_resume(name: str) -> str:
+    """The note on a stored session that has not reached its end."""
+    return f"To go on: netstore stream resume {shlex.quote(name)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,11 +58,8 @@ class NetworkStatus:
 
     def figures(self) -> str:
         """The other monitors' readings in a line."""
-        shown = {name: value for name, value in self.readings.items() if name not in ALARM_FIGURES}
+        shown = {name: value for name, value in self.readings.items() if name not in _ALARM_FIGURES}
         return ", ".join(f"{name} {figure(value)}" for name, value in shown.items() if value is not None)
-
-
-ALARM_FIGURES = ("alarm", "alarm_time", "change_time", "log_evidence", "false_alarm_rate")
 
 
 @dataclass(frozen=True, kw_only=True)

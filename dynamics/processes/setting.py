@@ -13,9 +13,10 @@ from dynamics.processes.interactions import Arrivals, Replay
 from dynamics.processes.ties import Evolution, TieReplay
 from dynamics.timeline import Origin, Span, Timeline, span
 from netstore.errors import InputError
-from netstore.models.contract import Model, require
+from netstore.models.contract import Model
 from netstore.models.dynamic.base import DynamicModel, Initial
-from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices
+from netstore.models.dynamic.transitions import evenly_spaced
+from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, require
 from netstore.networks.columns import seconds
 
 _EVENTS, _CLOCK, _INITIAL = range(3)
@@ -61,9 +62,8 @@ def mean_rate(log: Interactions) -> float | None:
 
 def _wave_gap(history: History) -> float:
     """The time between a history's waves if they are evenly spaced, and otherwise 1."""
-    gaps = np.diff(Timeline(history.times[0]).elapsed(history.times))
-    even = not history.continuous and len(gaps) and np.allclose(gaps, gaps[0], rtol=1e-6, atol=0)
-    return float(gaps[0]) if even else 1.0
+    even = not history.continuous and len(history.gaps) and evenly_spaced(history.gaps)
+    return float(history.gaps[0]) if even else 1.0
 
 
 def _end(times: pl.Series | None) -> Origin:
@@ -76,6 +76,14 @@ def _checked_size(size: int | None, network: str) -> int | None:
     return size
 
 
+def _require_law(model: Any, network: str) -> None:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"The model of {network!r} is {model!r}; give a law with its parameters, such as "
+            "Hollywood(alpha=0.5, theta=10) or a fit's `model`."
+        )
+
+
 def _clock_details(ticker: Ticker | None) -> dict[str, Any]:
     return {"clock": {"kind": ticker.clock.name, **vars(ticker.clock)}} if ticker else {}
 
@@ -84,6 +92,7 @@ def arrivals(
     setting: Setting, model: Model, rate: float | Clock | None, past: Interactions | None, size: int | None
 ) -> Arrivals:
     """See `Session.arrivals`."""
+    _require_law(model, setting.network)
     if past is not None:
         require(past, (Interactions,), f"Continuing with {model.name}")
         rate = mean_rate(past) if rate is None else rate
@@ -130,6 +139,7 @@ def evolution(
     setting: Setting, model: Model, initial: Initial, vertices: int | None, step: Span | None
 ) -> Evolution:
     """See `Session.evolve`."""
+    _require_law(model, setting.network)
     _checked_size(vertices, setting.network)
     history = initial if isinstance(initial, History) else None
     if isinstance(model, DynamicModel):

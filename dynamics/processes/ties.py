@@ -18,6 +18,7 @@ from dynamics.processes.scaling import is_scaling, scaled
 from dynamics.timeline import DistinctStamps, Timeline
 from netstore.errors import InputError
 from netstore.models.contract import Model
+from netstore.models.dynamic.engine import Engine
 from netstore.models.dynamic.pairwise import PairwiseLaw
 from netstore.models.dynamic.steps import NO_CHANGES
 from netstore.networks import Graph, History, Provenance, TieChanges
@@ -202,6 +203,8 @@ class Evolution(TieProcess):
         model = self.model
         for values in changes:
             model = self._changed(model, values)
+        if isinstance(self._stream, Engine):
+            self._stream.moves_under(model)
 
     def _changed(self, model: Model, values: dict[str, Any]) -> Model:
         """A law under new values, of which some may be multiples of the first."""
@@ -231,11 +234,9 @@ class TieReplay(TieProcess):
         ]
         within = pl.col("time").is_between(pl.lit(first).first(), pl.lit(last).first(), "right")
         changes = pl.concat(halves).filter(within).sort("time", maintain_order=True)
-        self._history, self._time, timeline = history, changes["time"], Timeline(first[0])
-        self._changes = TieChanges(
-            timeline.elapsed(self._time), *(c.to_numpy() for c in changes.drop("time"))
-        )
-        self._observed_at = timeline.elapsed(history.times)
+        self._history, self._time = history, changes["time"]
+        self._changes = TieChanges(history.elapsed(self._time), *(c.to_numpy() for c in changes.drop("time")))
+        self._observed_at = history.elapsed(history.times)
         self._waves = 1
 
     @property

@@ -1,6 +1,7 @@
 """Scenario files and `netstore stream run`, with no store."""
 
 import json
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,15 @@ def test_a_what_if_starts_from_school_contacts_fitted_by_class(scenario, data):
     assert (classes.gather(history.source) == classes.gather(history.target)).mean() > 0.7
 
 
+def test_a_chain_fitted_to_calendar_months_steps_by_the_month(scenario, tmp_path):
+    waves = Rewiring(0.2, 0.3).simulate(10, until=3, seed=1).waves()
+    months = [date(2021, month, 1) for month in (1, 2, 3, 4)]
+    netstore.write(netstore.History.from_graphs(waves, months), tmp_path / "months.csv")
+    path = scenario(f'until = "60d"\n{TIES}from = "months.csv"\nfit = {{ continuous = false }}')
+    assert made(path)[1][0].gaps.tolist() == [30 * 86_400] * 2
+    assert build(Scenario.read(path)).scenario.to_dict()["process"][0]["step"] == 30 * 86_400
+
+
 def test_each_kind_of_initial_graph(scenario, tmp_path):
     graph = ErdosRenyi(p=0.3).simulate(12, seed=1)
     history = Rewiring(form=0.3).simulate(12, until=3, seed=1)
@@ -164,6 +174,8 @@ def test_each_kind_of_initial_graph(scenario, tmp_path):
         ('[[process]]\nmodel = "erdos-renyi"', "does not run in time"),
         ('[[process]]\nnetwork = "x"', "either a model"),
         (TIES, "number of vertices"),
+        (TIES + "size = 5\n[[change]]\nat = 1e9\nform = [[0.1, 0], [0, 0.1]]", "no attributes"),
+        (TIES + "size = 5\n[[change]]\nat = 1e9\ncontinuous = true", "cannot change"),
         (TIES + "size = 5\nrate = 1", "takes no `rate`"),
         (f'until = 10\n{TIES}size = 5\nstep = "1h"', "before the first"),
     ],

@@ -165,6 +165,13 @@ def test_a_change_that_could_never_apply_is_refused_at_once(values):
         session.change(5, "calls", **values)
 
 
+def test_a_name_in_place_of_a_law_or_a_sink_is_refused():
+    with pytest.raises(InputError, match="give a law"):
+        Session().arrivals("calls", "hollywood", 1)
+    with pytest.raises(InputError, match="FileSink"):
+        mixed().run(1, "calls.csv")
+
+
 def test_every_sink_gets_the_same_events_in_time_order():
     text, memory = io.StringIO(), Memory()
     mixed().run(10, JsonLines(text), memory, batch_size=7)

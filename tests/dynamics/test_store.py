@@ -147,6 +147,7 @@ def test_kills_of_the_writer_and_the_server_lose_and_repeat_nothing(
         child.communicate()
         *_, status = dynamics.watch(network_name, store=store, every=0.1)
         assert status.status == "interrupted"
+        assert f"stream resume {network_name}" in str(status)
         events = status.events
 
     child = spawn("stream", "resume", network_name, "--pace", 1, "--json")
@@ -191,6 +192,9 @@ def test_a_replay_resumes_and_refuses_a_log_that_has_changed(store, network_name
     assert dynamics.run(whole.changed(until=2), store=store).events == 3
     log.write_text(rows.replace("b,c", "b,a"))
     with pytest.raises(StoreError, match="does not give the 3 events"):
+        dynamics.resume(network_name, store=store, until=20)
+    log.unlink()
+    with pytest.raises(InputError, match="put them back"):
         dynamics.resume(network_name, store=store, until=20)
     log.write_text(rows)
     dynamics.resume(network_name, store=store, until=20)
