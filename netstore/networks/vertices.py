@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from netstore.networks.columns import beside, check_height, same_attributes, set
 
 #: Names are compared so many at a time, which bounds the memory that it takes.
 _BLOCK_ROWS = 2**20
+#: A misspelt name is compared with so many, which takes well under a second.
+_SUGGESTED_AMONG = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +60,21 @@ class Vertices:
         """The numbers of named vertices."""
         wanted = pl.Series(names if isinstance(names, pl.Series) else [str(name) for name in names])
         wanted = wanted.cast(pl.String)
-        found = wanted.cast(pl.Enum(self.names), strict=False)
-        if found.has_nulls():
-            raise InputError(f"There is no vertex named {wanted.filter(found.is_null())[0]!r}.")
-        return found.to_physical().cast(pl.Int32).to_numpy()
+        # Finding the rows of a few names costs far less than numbering every name.
+        few = len(wanted) < len(self) / 4
+        rows = self.names.is_in(wanted.implode()).arg_true() if few else pl.int_range(len(self), eager=True)
+        _, _, numbers = _by_first_appearance([pl.concat([self.names.gather(rows), wanted.alias("vertex")])])
+        found = numbers[len(rows) :]
+        if (unknown := found >= len(rows)).any():
+            raise self._unknown(str(wanted[int(unknown.argmax())]))
+        return rows.to_numpy().astype(np.int32)[found]
+
+    def _unknown(self, name: str) -> InputError:
+        alike = self.names.filter(self.names.str.to_lowercase() == name.strip().lower())
+        close = alike.head(1).to_list() or get_close_matches(name, self.names.head(_SUGGESTED_AMONG), 1, 0.8)
+        return InputError(
+            f"There is no vertex named {name!r}." + (f" Did you mean {close[0]!r}?" if close else "")
+        )
 
     def attribute(self, name: str) -> pl.Series:
         """One attribute's column."""
