@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
-from cli.models import Plot, drawn
 from cli.networks import Save, Source
+from cli.plots import Plot, drawn
 from netstore.sources import is_stored
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ def analyze(
     from netstore.networks import require
 
     if report is not None:
-        from netstore.report.page import check_destination
+        from netstore.report.destinations import check_report
 
-        check_destination(report)
+        check_report(report)
     network = source.load()
     if save is not None:
         if horizon is not None:  # A mistake found after saving would leave the name in use.
@@ -76,19 +76,25 @@ def _bare(file: str) -> str:
 
 
 @command(app, rich_help_panel=PANEL)
-def describe(source: Source) -> "Result":
+def describe(source: Source, plot: Plot = None) -> "Result":
     """Say what a network holds."""
     import netstore
 
-    if source.stored_as_is:
+    if source.stored_as_is and plot is None:
         with netstore.Store() as store:
             return store.describe(source.source)
-    return netstore.describe(source.load())
+    return netstore.describe(drawn(source.load(), plot), source.source if source.stored_as_is else None)
 
 
 @command(app, rich_help_panel=PANEL)
 def test(
-    hypothesis: Annotated[str, typer.Argument(help="exchangeability, power-law, sparsity, label or levy.")],
+    hypothesis: Annotated[
+        str,
+        typer.Argument(
+            help="exchangeability (any network), power-law or sparsity (interactions and graphs), "
+            "label (interactions) or levy (histories)."
+        ),
+    ],
     source: Source,
     label: Annotated[str | None, typer.Option(help="The attribute that the label test is about.")] = None,
     blocks: Annotated[str | None, typer.Option(help="A vertex attribute to stratify a history by.")] = None,

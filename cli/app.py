@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -13,14 +14,33 @@ from netstore.text import printable
 
 app = typer.Typer(
     help="Statistics for networks made of interactions, kept whole in Neo4j.",
+    epilog="Begin with: netstore analyze FILE. Every command has --help and --json.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 for module in (analysis, forecasting, models, sampling, store):
     app.add_typer(module.app)
-app.add_typer(stream.app, name="stream")
-app.add_typer(server.app, name="server")
+app.add_typer(server.app, name="server", rich_help_panel=store.PANEL)
+app.add_typer(stream.app, name="stream", rich_help_panel=models.PANEL)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("netstore", version("netstore"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version and exit.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -44,11 +44,10 @@ def command(app: typer.Typer, name: str | None = None, **settings: Any) -> Calla
 
         @functools.wraps(function)
         def run(as_json: bool, **values: Any) -> None:
-            result = function(
-                **_group(declared.values(), values), **({"as_json": as_json} if wants_json else {})
-            )
+            arguments = _group(declared.values(), values)
+            result = function(**arguments, **({"as_json": as_json} if wants_json else {}))
             if result is not None:
-                show(result, as_json)
+                show(result, as_json, _afterwords(arguments, values, result))
 
         flag = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Json)
         parameters = [*_flatten(declared.values()), flag]
@@ -58,6 +57,15 @@ def command(app: typer.Typer, name: str | None = None, **settings: Any) -> Calla
         return function
 
     return register
+
+
+def _afterwords(arguments: dict[str, Any], values: dict[str, Any], result: Any) -> list[str]:
+    """What a reader is told after a result: where it went, and how to get it again."""
+    said = [argument.afterword for argument in arguments.values() if hasattr(argument, "afterword")]
+    drawn = getattr(result, "seed", None) if values.get("seed", 0) is None else None
+    if drawn is not None and f"seed {drawn}" not in " ".join(result.sentences()):
+        said.append(f"To repeat this, pass --seed {drawn}.")
+    return list(filter(None, said))
 
 
 def _fields(parameter: inspect.Parameter) -> Iterable[inspect.Parameter] | None:

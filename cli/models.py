@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.commands import IgnoreScheme, Options, Params, Seed, command, given, pairs
-from cli.networks import Destination, Source
+from cli.networks import Destination, Source, spare_inputs
+from cli.plots import Plot, drawn
 from netstore import sources
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ app = typer.Typer()
 PANEL = "Models"
 
 ModelName = Annotated[str, typer.Argument(help="A model's name. `netstore models` lists them.")]
-Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Draw it to a .png, .svg or .pdf file.")]
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,6 @@ class Fitting:
         return netstore.fit(law, network, ignore_scheme=self.ignore_scheme, **options), network
 
 
-def drawn(result: "Result", file: str | None) -> "Result":
-    """Write the result's plot if a file was named."""
-    if file is not None:
-        from netstore.report.plots import plot
-
-        plot(result, file)
-    return result
-
-
 @command(app, rich_help_panel=PANEL)
 def fit(fitting: Fitting, plot: Plot = None) -> "Result":
     """Estimate a model's parameters, with intervals."""
@@ -111,6 +102,7 @@ def simulate(
     """Draw a network from a model."""
     from netstore.models import model_class
 
+    spare_inputs(destination.output, [past, initial, *map(str, pairs(family.covariate).values())])
     parameters = pairs(param)
     undirected = not parameters.get("directed")
     law = model_class(model).from_parameters(parameters | family.options(undirected))

@@ -1,12 +1,16 @@
 """Where a command's network comes from and where it goes."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cli.reading import Reading
 from netstore import sources
+from netstore.errors import InputError
 
 if TYPE_CHECKING:
     from netstore.networks import Network
@@ -28,6 +32,14 @@ def _checked_file(file: str | None) -> str | None:
 
         check_destination(file)
     return file
+
+
+def spare_inputs(output: str | None, inputs: Iterable[str | None]) -> None:
+    """Refuse to write over a file that the command reads."""
+    for source in inputs if output is not None else ():
+        with suppress(OSError):
+            if source and Path(source).expanduser().samefile(Path(str(output)).expanduser()):
+                raise InputError(f"Writing {output!r} would replace this command's input. Name another file.")
 
 
 Save = Annotated[
@@ -78,6 +90,11 @@ class Source:
         """Whether the store can answer for this network without its being loaded and converted."""
         return self.stored and not self.reading.options() and self.conversion == Conversion()
 
+    @property
+    def files(self) -> list[str | None]:
+        """What this reads."""
+        return [self.source, self.reading.vertices]
+
     def load(self) -> "Network":
         return sources.load(self.source, **vars(self.conversion), **self.reading.options())
 
@@ -93,6 +110,12 @@ class Destination:
         ),
     ] = None
     save: Save = None
+
+    @property
+    def afterword(self) -> str:
+        if self.output is not None:
+            return f"It is written to {self.output!r}."
+        return "It was not kept. To keep it, pass -o FILE or --save NAME." if self.save is None else ""
 
     def keep(self, network: "Network") -> "Summary":
         """Write and store the network as asked, and describe it."""

@@ -1,6 +1,7 @@
 """Printing. Users' text is always printed as text, never as markup or terminal controls."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from netstore.text import printable
@@ -9,20 +10,26 @@ from netstore.text import printable
 MAX_ROWS = 100
 
 
-def show(result: Any, as_json: bool) -> None:
-    """Print a `Result` or a Polars frame, as JSON or as sentences and a table."""
-    import polars as pl
-
-    from netstore.results import figure, plain
+def show(result: Any, as_json: bool, afterwords: Sequence[str] = ()) -> None:
+    """Print a `Result` or a Polars frame as JSON alone, or as sentences, a table and the afterwords."""
+    from netstore.results import plain
 
     if as_json:
         print(json.dumps(plain(result), indent=2))
         return
+    _show_text(result)
+    for sentence in afterwords:
+        print(printable(sentence))
 
+
+def _show_text(result: Any) -> None:
+    import polars as pl
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
+
+    from netstore.results import figure, plain
 
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:

@@ -7,7 +7,8 @@ import typer
 
 from cli.commands import Options, Params, Seed, command, given, pairs
 from cli.models import ModelName, Terms
-from cli.networks import Destination, Source
+from cli.networks import Destination, Source, spare_inputs
+from cli.plots import Plot, drawn
 from netstore.errors import InputError
 
 if TYPE_CHECKING:
@@ -91,16 +92,17 @@ def sample(
     from netstore.sampling import build_scheme
     from netstore.sampling.summary import SampleSummary
 
+    spare_inputs(destination.output, source.files)
     chosen = build_scheme(scheme, size=size, **settings.given())
     if not source.stored_as_is:
-        drawn, queries = chosen.sample(source.load(), seed=seed), []
+        taken, queries = chosen.sample(source.load(), seed=seed), []
     else:
         from netstore.sampling.stored import stored_population
 
         with netstore.Store() as store:
             stored = store.open(source.source)
-            drawn, queries = chosen.sample(stored_population(stored), seed=seed), stored.queries
-    return SampleSummary.of(destination.keep(drawn), queries if explain else None)
+            taken, queries = chosen.sample(stored_population(stored), seed=seed), stored.queries
+    return SampleSummary.of(destination.keep(taken), queries if explain else None)
 
 
 @command(app, rich_help_panel=PANEL)
@@ -111,11 +113,12 @@ def estimate(
         bool,
         typer.Option("--parent", help="For a sample of a sample, estimate the earlier sample's figures."),
     ] = False,
+    plot: Plot = None,
 ) -> "Result":
     """Estimate a population's figures from a saved sample."""
     import netstore
 
-    return netstore.estimate(sample.load(), level=level, parent=parent)
+    return drawn(netstore.estimate(sample.load(), level=level, parent=parent), plot)
 
 
 def _listed(values: list[str] | None) -> list[str]:
@@ -145,6 +148,7 @@ def study(
         float | None, typer.Option(help="Take SOURCE as a model's name, and draw a population of this size.")
     ] = None,
     param: Params = None,
+    plot: Plot = None,
     seed: Seed = None,
 ) -> "Result":
     """Sample a network many times, and report the bias, spread and coverage of estimates."""
@@ -152,7 +156,7 @@ def study(
 
     if param and from_size is None:
         raise InputError("--param sets the model that a population is drawn from, which needs --from-size.")
-    return netstore.study(
+    found = netstore.study(
         _listed([scheme]),
         source.load() if from_size is None else source.source,
         size or (),
@@ -168,6 +172,7 @@ def study(
         **vars(running),
         **settings.given(),
     )
+    return drawn(found, plot)
 
 
 @command(app, rich_help_panel=PANEL)

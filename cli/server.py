@@ -1,7 +1,7 @@
 """Commands for the private Neo4j."""
 
 import os
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,7 @@ from cli.commands import command
 from netstore.errors import InputError
 
 if TYPE_CHECKING:
+    from netstore.results import Result
     from netstore.store import PrivateServer
 
 app = typer.Typer(help="Manage the private Neo4j.", no_args_is_help=True)
@@ -30,19 +31,19 @@ def _server_in_use() -> "PrivateServer":
 
 
 @command(app)
-def start() -> Any:
+def start() -> "Result":
     """Start the server, installing it first if need be. Other commands do this when they need it."""
     return _server().start()
 
 
 @command(app)
-def stop() -> Any:
+def stop() -> "Result":
     """Stop the server. Stored networks are kept."""
     return _server().stop()
 
 
 @command(app)
-def status() -> Any:
+def status() -> "Result":
     """Say whether the server is running, and how to connect another Cypher client."""
     if os.environ.get("NETSTORE_URI"):
         typer.echo("NETSTORE_URI is set, so commands use that server and not the private one.", err=True)
@@ -50,12 +51,12 @@ def status() -> Any:
 
 
 @command(app)
-def backup(file: Annotated[str, typer.Argument(help="The file to write.")]) -> Any:
+def backup(file: Annotated[str, typer.Argument(help="The file to write.")]) -> "Result":
     """Write the whole store to one file. The server pauses meanwhile."""
     return _server_in_use().backup(file)
 
 
 @command(app)
-def restore(file: Annotated[str, typer.Argument(help="A file that `server backup` wrote.")]) -> Any:
+def restore(file: Annotated[str, typer.Argument(help="A file that `server backup` wrote.")]) -> "Result":
     """Replace the whole store by a backup. What it held is moved aside, not deleted."""
     return _server_in_use().restore(file)

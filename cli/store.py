@@ -3,13 +3,16 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cli.commands import Params, command, given, pairs
-from cli.networks import Source
+from cli.networks import Source, spare_inputs
 from netstore.errors import InputError
+
+if TYPE_CHECKING:
+    from netstore.results import Result
 
 app = typer.Typer()
 PANEL = "Stored networks"
@@ -20,7 +23,7 @@ def import_(
     source: Source,
     name: Annotated[str, typer.Option(help="What to call the stored network.")],
     append: Annotated[bool, typer.Option("--append", help="Add to the network of that name.")] = False,
-) -> Any:
+) -> "Result":
     """Store a file's network in Neo4j, all or nothing."""
     from netstore.store import Store, check_name
 
@@ -39,18 +42,17 @@ def export(
     salvage: Annotated[
         bool, typer.Option("--salvage", help="Write what is still whole of a network that a query damaged.")
     ] = False,
-) -> Any:
+) -> "Result":
     """Write a network to a file."""
     import netstore
     from netstore.formats import check_destination
 
     written_as = None
     if source.stored:  # Nothing is read from a file, so --format can only mean the output's.
-        written_as, source = (
-            source.reading.format,
-            replace(source, reading=replace(source.reading, format=None)),
-        )
+        written_as = source.reading.format
+        source = replace(source, reading=replace(source.reading, format=None))
     check_destination(file, written_as)
+    spare_inputs(file, source.files)
     if not salvage:
         network = source.load()
     elif source.stored_as_is:

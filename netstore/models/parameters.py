@@ -75,7 +75,10 @@ def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = Fa
         if name not in values and field.default is field.default_factory is dataclasses.MISSING
     ]
     if missing and not partial:
-        raise InputError(f"{who} needs a value for {' and '.join(missing)}.")
+        raise InputError(
+            f"{who} needs a value for {' and '.join(missing)}. On the command line, pass --param "
+            f"{missing[0]}=VALUE. `netstore models {who}` explains the parameters, with examples."
+        )
     hints = _hints(cls)
     return {
         name: _convert(value, hints[name], f"The {who} parameter {name}") for name, value in values.items()

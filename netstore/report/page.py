@@ -5,18 +5,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
 
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from netstore.errors import InputError
 from netstore.formats.files import replacing
 from netstore.inference.analysis import Analysis
 from netstore.inference.bands import FitCheck
 from netstore.inference.forecast_result import Forecast
 from netstore.inference.ranking import Comparison
 from netstore.models.contract import Fit
+from netstore.report.destinations import check_report
 from netstore.report.plots import DRAWING_HEIGHT, band, panels
 from netstore.report.style import Panel, arrange
 from netstore.results import Result, figure
@@ -48,19 +47,9 @@ class Section:
         return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
 
 
-def check_destination(file: str | PathLike[str]) -> None:
-    """Refuse, before any work, a name that is not a page's: it may well be the user's data."""
-    path = Path(file)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is an HTML page, so {str(file)!r} must end in .html.")
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {str(path.parent)!r} for the report does not exist.")
-
-
 def write_report(analysis: Analysis, file: str | PathLike[str], *, command: str | None = None) -> None:
     """Write an analysis as a page. `analyze(network, checks=True)` gives it everything to show."""
-    check_destination(file)
-    with replacing(Path(file)) as (draft,):
+    with replacing(check_report(file)) as (draft,):
         draft.write_text(render(analysis, command), encoding="utf-8")
 
 

@@ -2,7 +2,6 @@
 
 from functools import partial, singledispatch
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,19 +10,22 @@ from matplotlib.axes import Axes
 from netstore.errors import InputError
 from netstore.inference.analysis import Analysis
 from netstore.inference.bands import FitCheck
+from netstore.inference.estimates import Estimates
 from netstore.inference.forecast_result import Forecast
 from netstore.inference.ranking import Comparison
+from netstore.inference.study import Study
 from netstore.inference.tails import PowerLawTest
 from netstore.models.contract import Fit
 from netstore.networks import Graph, History, Interactions
+from netstore.report.destinations import check_plot
 from netstore.report.drawing import draw_busiest
 from netstore.report.fit_plots import fit_panels
+from netstore.report.sampling_plots import estimate_panels, study_panels
 from netstore.report.style import FAINT, INK, MODEL, OTHER, Panel, Plot, arrange, plain_ticks, styled
 from netstore.results import TestResult
 from netstore.stats.degrees import DegreeCounts, DegreeDistribution
 
 DRAWING_HEIGHT = 5.5
-FORMATS = (".png", ".svg", ".pdf")
 
 #: For each curve of a check: what its values are, what it counts, and whether both axes are logarithmic.
 _CURVES = {
@@ -38,14 +40,13 @@ _CURVES = {
 
 
 def plot(result: object, file: str | PathLike[str] | None = None) -> Plot:
-    """Draw a network, fit, check, test, comparison, forecast or analysis. Returns a Matplotlib figure."""
-    if file is not None and Path(file).suffix.lower() not in FORMATS:
-        raise InputError(f"A plot cannot be saved as {str(file)!r}. Use one of: {', '.join(FORMATS)}.")
+    """Draw a network or a result, and save it if a file is named. Returns a Matplotlib figure."""
+    path = None if file is None else check_plot(file)
     drawing = isinstance(result, Interactions | Graph | History)
     figure = arrange(panels(result), DRAWING_HEIGHT if drawing else 3.5, stacked=drawing)
-    if file is not None:
+    if path is not None:
         with styled():
-            figure.savefig(file, dpi=130)
+            figure.savefig(path, dpi=130)
     return figure
 
 
@@ -56,6 +57,8 @@ def panels(result: object) -> list[Panel]:
 
 
 panels.register(Fit, fit_panels)
+panels.register(Estimates, estimate_panels)
+panels.register(Study, study_panels)
 
 
 @panels.register

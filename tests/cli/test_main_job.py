@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -145,3 +146,34 @@ def test_every_model_is_listed_and_explained(cli):
 def test_a_file_name_in_place_of_a_network_is_told_to_be_read(call):
     with pytest.raises(netstore.InputError, match=r"not str\. netstore\.read"):
         getattr(netstore, call)(str(MAIL))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "sample edges log.csv --size 1 -o ./log.csv",
+        "export log.csv link.csv --threshold 2",
+        "simulate hollywood --size 1 --param alpha=0.5 --param theta=1 --past log.csv -o log.csv",
+    ],
+)
+def test_a_command_never_writes_over_its_input(cli, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    (log := tmp_path / "log.csv").write_text(text := "source,target\na,b\nb,c\n")
+    (tmp_path / "link.csv").symlink_to(log)
+    assert "replace this command's input" in cli(*words.split(), fails=True)
+    assert log.read_text() == text
+
+
+def test_a_drawn_seed_is_told_and_repeats_the_result(cli):
+    words = "test", "exchangeability", MAIL, "--option", "permutations=19"
+    result, _, seed = cli(*words).partition("To repeat this, pass --seed ")
+    assert cli(*words, "--seed", seed.strip(".\n")) == result
+
+
+def test_a_network_that_is_not_kept_is_said_to_be_lost(cli, tmp_path):
+    words = "sample", "edges", MAIL, "--size", 5
+    assert "not kept" in cli(*words) and "not kept" not in cli(*words, "-o", tmp_path / "some.csv")
+
+
+def test_the_version_is_told(cli):
+    assert cli("--version") == f"netstore {version('netstore')}\n"

@@ -86,3 +86,17 @@ def test_a_history_is_drawn_to_a_file(tmp_path):
     assert (tmp_path / "history.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(InputError, match=r"\.png"):
         netstore.plot(history, tmp_path / "history.csv")
+
+
+def test_estimates_and_studies_are_drawn_against_the_naive_figures():
+    network = Hollywood(0.5, 20).simulate(2000, seed=1)
+    found = netstore.estimate(netstore.sample("edges", network, 500, seed=1))
+    estimates, naive = netstore.plot(found).axes[0].lines
+    assert estimates.get_xdata()[0] == found.estimates["vertices"].estimate
+    assert naive.get_xdata()[0] == found.naive["vertices"]
+    study = netstore.study(
+        "edges", network, [200, 500], statistics=["vertices"], replicates=20, workers=1, seed=1
+    )
+    means, _, truth = netstore.plot(study).axes[0].lines
+    assert means.get_xdata() == pytest.approx(study.to_frame()["estimate"].to_list())
+    assert truth.get_xdata()[0] == len(network.vertices)

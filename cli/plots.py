@@ -1,0 +1,30 @@
+"""The option that draws a command's result."""
+
+from typing import Annotated, TypeVar
+
+import typer
+
+T = TypeVar("T")
+
+
+def _checked(file: str | None) -> str | None:
+    """Refuse a bad name before the work, not after it."""
+    if file is not None:
+        from netstore.report.destinations import check_plot
+
+        check_plot(file)
+    return file
+
+
+Plot = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Draw it to a .png, .svg or .pdf file.", callback=_checked)
+]
+
+
+def drawn(result: T, file: str | None) -> T:
+    """Write the plot of a result or a network if a file was named."""
+    if file is not None:
+        import netstore
+
+        netstore.plot(result, file)
+    return result
