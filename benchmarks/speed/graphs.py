@@ -45,7 +45,8 @@ def generators() -> Iterator[Row]:
     }
     for (job, peer), (model, theirs) in jobs.items():
         model.simulate(100)
-        yield Row(job, peer, *race(lambda model=model: model.simulate(MILLION), theirs, warm=False), target=3)
+        times = race(lambda model=model: model.simulate(MILLION), theirs, rounds=5, warm=False)
+        yield Row(job, peer, *times, target=3)
 
 
 def counts() -> Iterator[Row]:
@@ -54,7 +55,7 @@ def counts() -> Iterator[Row]:
         igraph.Graph(graph.size, np.column_stack([graph.source, graph.target])) for graph in (large, small)
     ]
     times = race(lambda: transitivity(large), peers[0].transitivity_undirected)
-    yield Row(f"Transitivity, {large.rows:,} edges", "igraph", *times, target=None)
+    yield Row(f"Transitivity, {large.rows:,} edges", "igraph", *times, target=2)
     times = race(lambda: distance_counts(small), peers[1].path_length_hist)
     yield Row("All distances, 4,000 vertices", "igraph", *times, target=2)
 

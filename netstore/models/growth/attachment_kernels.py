@@ -56,52 +56,74 @@ def attach(
 
 
 @numba.njit(cache=True, nogil=True)
-def log_chance(
-    offsets: np.ndarray, chosen: np.ndarray, totals: np.ndarray, counts: np.ndarray, delta: float
-) -> float:
+def log_chance(offsets: np.ndarray, weights: np.ndarray, totals: np.ndarray, scratch: np.ndarray) -> float:
     """The log-probability of each step's set of targets, drawn one by one without replacement, in all.
 
-    A step chooses vertices of the degrees `chosen[offsets[i]:offsets[i + 1]]` among `counts[i]` whose degrees
-    add up to `totals[i]`. With r for a target's weight over the weight of all that were not chosen, the
-    chance is the integral over s > 0 of exp(-s) times the product of 1 - exp(-r s). When every r is small,
-    two terms of its expansion are right to 1e-8. Otherwise the trapezoid rule in log s gives it.
+    A step's targets have `weights[offsets[i]:offsets[i + 1]]`, out of `totals[i]` for all vertices. With r
+    for a target's weight over the rest of the total, the chance is the integral over s > 0 of exp(-s) times
+    the product of 1 - exp(-r s). When every r is small, two terms of its expansion are right to 1e-8.
+    Otherwise it is summed over subsets, if `scratch` has a place for each, or else integrated.
     """
     result = 0.0
     for step in range(len(totals)):
-        first, last = offsets[step], offsets[step + 1]
-        m, taken, squares = last - first, 0.0, 0.0
-        for place in range(first, last):
-            taken += chosen[place] + delta
-            squares += (chosen[place] + delta) ** 2
-        rest = totals[step] + counts[step] * delta - taken
-        middle = rest + taken / 2
+        chosen = weights[offsets[step] : offsets[step + 1]]
+        m, taken, squares = len(chosen), 0.0, 0.0
+        for weight in chosen:
+            taken, squares = taken + weight, squares + weight**2
+        rest, middle = totals[step] - taken, totals[step] - taken / 2
         spread = (m + 1) * (m + 2) * squares / (24 * middle**2)
         if spread < 1e-4:
             product = rest / middle * (1 + spread)
-            for place in range(first, last):
-                product *= (chosen[place] + delta) * (place - first + 1) / middle
+            for place in range(m):
+                product *= chosen[place] * (place + 1) / middle
                 if product < 1e-200:
                     result, product = result + math.log(product), 1.0
             result += math.log(product)
-            continue
-        width, centre = min(0.3, 0.7 / math.sqrt(m + 1)), math.log(max(1.0, (m + 1) * rest / middle))
-        top, area = -math.inf, 0.0
-        for direction in (1, -1):
-            node, height = min(direction, 0), math.inf
-            while height > top - 25:
-                s = math.exp(centre + node * width)
-                height = centre + node * width - s
-                for place in range(first, last):
-                    height += math.log(-math.expm1(-s * (chosen[place] + delta) / rest))
-                area = area * math.exp(min(0.0, top - height)) + math.exp(min(0.0, height - top))
-                top, node = max(top, height), node + direction
-        result += top + math.log(area * width)
+        elif m < 32 and 1 << m <= len(scratch):
+            result += _summed(chosen, rest, scratch)
+        else:
+            result += _integrated(chosen, rest, middle)
     return result
+
+
+@numba.njit(nogil=True)
+def _summed(chosen: np.ndarray, rest: float, chances: np.ndarray) -> float:
+    """`chances[subset]` is that of drawing the targets at its set bits next, once the others are gone."""
+    chances[0] = 1.0
+    for subset in range(1, 1 << len(chosen)):
+        ways, total = 0.0, rest
+        for bit in range(len(chosen)):
+            if subset >> bit & 1:
+                ways, total = ways + chosen[bit] * chances[subset - (1 << bit)], total + chosen[bit]
+        chances[subset] = ways / total
+    return math.log(chances[(1 << len(chosen)) - 1])
+
+
+@numba.njit(nogil=True)
+def _integrated(chosen: np.ndarray, rest: float, middle: float) -> float:
+    """The trapezoid rule in log s, outward from near the peak. `area` is in units of exp(`top`)."""
+    m = len(chosen)
+    width, centre = min(0.3, 0.7 / math.sqrt(m + 1)), math.log(max(1.0, (m + 1) * rest / middle))
+    top, area = -math.inf, 0.0
+    for direction in (1, -1):
+        node, height = min(direction, 0), math.inf
+        while height > top - 25:
+            s = math.exp(centre + node * width)
+            height = centre + node * width - s
+            for weight in chosen:
+                height += math.log(-math.expm1(-s * weight / rest))
+            area = area * math.exp(min(0.0, top - height)) + math.exp(min(0.0, height - top))
+            top, node = max(top, height), node + direction
+    return top + math.log(area * width)
 
 
 @numba.njit(cache=True, nogil=True)
 def peel(offsets: np.ndarray, neighbours: np.ndarray, degrees: np.ndarray, order: np.ndarray) -> None:
-    """Turn an order by degree into that of removal by least degree (Batagelj and Zaversnik 2003)."""
+    """Turn an order by degree into that of removal by least degree (Batagelj and Zaversnik 2003).
+
+    `place` is each vertex's rank in the order, and `starts` the first rank of each degree. A vertex that
+    loses a tie changes places with the first of its degree, and so becomes the last of the degree below.
+    """
     place, starts = np.empty(len(order), np.int64), np.zeros(len(order) + 1, np.int64)
     for rank in range(len(order) - 1, -1, -1):
         place[order[rank]] = starts[degrees[order[rank]]] = rank

@@ -11,10 +11,15 @@ from netstore.models.growth.base import ORDER_ATTRIBUTES, ranking, tie_arrivals
 from netstore.networks import Graph, History, columns
 from netstore.networks.conversions import undirected
 
+#: Up to this many targets, summing over their subsets is quicker than integrating.
+_MOST_SUMMED = 9
+
 
 class Attachments(NamedTuple):
     """The steps at which a newcomer had a choice: it took some of the earlier vertices, but not all."""
 
+    #: Step i chose vertices of the degrees `chosen[offsets[i]:offsets[i + 1]]`, among `counts[i]` whose
+    #: degrees add up to `totals[i]`.
     offsets: np.ndarray
     chosen: np.ndarray
     totals: np.ndarray
@@ -48,7 +53,8 @@ class Attachments(NamedTuple):
         """The log-probability of the choices, given how many each newcomer made."""
         from netstore.models.growth.attachment_kernels import log_chance
 
-        return log_chance(self.offsets, self.chosen, self.totals, self.counts, float(delta))
+        weights, totals = self.chosen + float(delta), self.totals + self.counts * delta
+        return log_chance(self.offsets, weights, totals, np.empty(2**_MOST_SUMMED))
 
 
 def in_arrival_order(network: Graph | History, order: str | None) -> tuple[Graph, int] | None:

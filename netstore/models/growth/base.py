@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from netstore.errors import InputError, choose
-from netstore.models.contract import Model, require
-from netstore.networks import Graph, History, Vertices, columns
+from netstore.models.contract import Model
+from netstore.networks import Graph, History, Vertices, columns, require
 from netstore.results import Estimate
 from netstore.stats.intervals import normal_reach
 
