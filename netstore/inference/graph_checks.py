@@ -9,10 +9,10 @@ import numpy as np
 
 from netstore.errors import FitError, InputError
 from netstore.inference.bands import FitCheck
-from netstore.models.contract import Fit, Model, require
+from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import graph_at
 from netstore.models.dynamic.transitions import Transitions
-from netstore.networks import Graph, History, Interactions
+from netstore.networks import Graph, History, Interactions, require
 from netstore.networks.columns import seconds
 from netstore.networks.conversions import threshold, undirected
 from netstore.progress import progress

@@ -14,9 +14,9 @@ from netstore.inference.graph_splits import Split, hidden_ties, late_transitions
 from netstore.inference.ranking import Comparison
 from netstore.models import MODELS, model_class
 from netstore.models.context import mismatch
-from netstore.models.contract import Fit, Model, require
+from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.transitions import evenly_spaced
-from netstore.networks import Graph, History
+from netstore.networks import Graph, History, require
 from netstore.networks.columns import key_pairs, pair_keys, seconds
 from netstore.progress import progress
 from netstore.results import listed

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from netstore.errors import FitError, choose
-from netstore.models.contract import require
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.dyads import mutual_count
 from netstore.models.exponential.estimation import check_effort, solve
@@ -20,9 +19,9 @@ from netstore.models.exponential.law import Law
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import ExponentialFit, reported
 from netstore.models.exponential.space import Space
-from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
+from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.exponential.terms import independent, statistics
-from netstore.networks import Graph, Vertices
+from netstore.networks import Graph, Vertices, require
 from netstore.seeds import settle_seed
 
 
@@ -38,7 +37,7 @@ def _direction_hints(graph: Graph) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class ERGM(OnVertices):
+class ERGM(WithTerms):
     """A graph's probability is proportional to exp(coefficients . statistics).
 
     `terms` is a formula in statnet's notation. `vertices` is a table of columns for terms that use
@@ -63,9 +62,8 @@ class ERGM(OnVertices):
     covariates: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        terms = parse(self.terms)
-        self._settle_setting(terms)
-        self._settle_coefficients([statistic.label for statistic in statistics(terms, self._setting)])
+        self._settle_setting(parse(self.terms))
+        self._settle_coefficients(self._labels(self.terms, self._setting))
 
     @classmethod
     def example(cls) -> Self:

@@ -56,9 +56,10 @@ class P1(OnVertices):
 
     @classmethod
     def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
-        """Whether a fit takes a few seconds. Its cost is the cube of the number of different degrees."""
+        """Whether a fit takes a few seconds. Its cost is the cube of the number of different effects."""
         sent = np.bincount(network.source, minlength=network.size) * network.directed
-        return len(columns.distinct(sent * 2 * network.size + network.degrees)) <= 700
+        classes = len(columns.distinct(sent * 2 * network.size + network.degrees))
+        return classes * (1 + network.directed) <= 1400
 
     def _effects(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log-odds that each vertex adds as a source, and as a target."""

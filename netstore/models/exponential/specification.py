@@ -9,9 +9,9 @@ import numpy as np
 
 from netstore.errors import InputError, choose
 from netstore.models.contract import Model
-from netstore.models.exponential.formula import Term
+from netstore.models.exponential.formula import Term, parse
 from netstore.models.exponential.setting import Setting, vertex_table
-from netstore.models.exponential.terms import attributes, needs_direction
+from netstore.models.exponential.terms import attributes, needs_direction, statistics
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import REAL
 from netstore.networks import Graph, columns
@@ -21,22 +21,58 @@ Coefficients = Sequence[float] | Mapping[str, float] | np.ndarray | float
 
 
 class OnVertices(Model):
-    """A model with the parameters `directed` and `vertices`, and perhaps `covariates` and `coefficients`."""
+    """A model with the parameters `directed` and `vertices`."""
 
     _setting: Setting
-    _point: np.ndarray
     _attributes: set[str]
 
     def _settle_setting(self, terms: Sequence[Term] = ()) -> None:
-        """Put the first three in the form that JSON keeps. Terms decide `directed` if it is None."""
-        given = self.parameters
-        directed = needs_direction(terms) if given["directed"] is None else given["directed"]
-        vertices = vertex_table(given["vertices"])
-        setting = Setting.described(vertices, directed, given.get("covariates"))
-        columns.settle(self, directed=directed, vertices=vertices, _setting=setting)
-        columns.settle(self, _attributes=set(attributes(terms)))
+        """Put those parameters, and any `covariates`, in the form that JSON keeps."""
+        vertices = vertex_table(self.parameters["vertices"])
+        setting = _described(self.parameters | {"vertices": vertices}, terms)
+        columns.settle(self, directed=setting.directed, vertices=vertices)
+        columns.settle(self, _setting=setting, _attributes=set(attributes(terms)))
         if setting.covariates:
             columns.settle(self, covariates=setting.covariates)
+
+    def _require_own(self, graph: Graph) -> None:
+        """Refuse a graph of the other directedness, or one whose attributes are not the model's."""
+        check_direction(self._setting.directed, graph, self.name)
+        table, theirs = self._setting.table, graph.vertices.attributes
+        for name in self._attributes.intersection(theirs.columns):
+            ours = table.attribute(name).gather(self._setting.places(graph.vertices) % len(table))
+            if not ours.equals(theirs[name].cast(ours.dtype, strict=False)):
+                raise InputError(
+                    f"The graph's attribute {name!r} is not that of this {self.name} law's vertices. "
+                    "Move the law to the graph with model.changed(vertices=graph.vertices)."
+                )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+class WithTerms(OnVertices):
+    """A model that also has the parameters `terms` and `coefficients`, and perhaps `covariates`."""
+
+    _point: np.ndarray
+
+    @classmethod
+    def _labels(cls, terms: str, setting: Setting) -> list[str]:
+        return [statistic.label for statistic in statistics(parse(terms), setting)]
+
+    @classmethod
+    def example_values(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Values for what the given `terms` need and `given` leaves out. Negative ones do not degenerate."""
+        terms, values = parse(given["terms"]), dict[str, Any]()
+        if "vertices" not in given and (names := list(attributes(terms))):
+            values["vertices"] = {name: [1, 1, 2, 2, 3] for name in names}
+        if "coefficients" not in given:
+            setting = _described({**given, "vertices": vertex_table(given.get("vertices")), **values}, terms)
+            values["coefficients"] = dict.fromkeys(cls._labels(given["terms"], setting), -0.5)
+        return values
 
     def _settle_coefficients(self, labels: Sequence[str]) -> None:
         """Put the coefficients under their labels, and in `_point` in the order of the statistics."""
@@ -56,23 +92,11 @@ class OnVertices(Model):
             )
         columns.settle(self, coefficients=dict(zip(labels, point.tolist(), strict=True)), _point=point)
 
-    def _require_own(self, graph: Graph) -> None:
-        """Refuse a graph of the other directedness, or one whose attributes are not the model's."""
-        check_direction(self._setting.directed, graph, self.name)
-        table, theirs = self._setting.table, graph.vertices.attributes
-        for name in self._attributes.intersection(theirs.columns):
-            ours = table.attribute(name).gather(self._setting.places(graph.vertices) % len(table))
-            if not ours.equals(theirs[name].cast(ours.dtype, strict=False)):
-                raise InputError(
-                    f"The graph's attribute {name!r} is not that of this {self.name} law's vertices. "
-                    "Move the law to the graph with model.changed(vertices=graph.vertices)."
-                )
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Model) and self.to_dict() == other.to_dict()
-
-    def __hash__(self) -> int:
-        return hash(self.name)
+def _described(given: Mapping[str, Any], terms: Sequence[Term]) -> Setting:
+    """The setting of some parameters. Terms decide `directed` if it is not given."""
+    directed = needs_direction(terms) if given.get("directed") is None else given["directed"]
+    return Setting.described(given.get("vertices"), directed, given.get("covariates"))
 
 
 def fitted_setting(setting: Setting) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from netstore.models.exponential.estimation import check_effort
 from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import ExponentialFit, reported
-from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
+from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.exponential.terms import independent
 from netstore.models.exponential.transitions import TermTransition, Transition
 from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
@@ -45,7 +45,7 @@ def _steps(history: History) -> list[tuple[Graph, Graph]]:
 
 
 @dataclass(frozen=True, eq=False)
-class TERGM(OnVertices, DynamicModel):
+class TERGM(WithTerms, DynamicModel):
     """A Markov chain of graphs, in which each step is an exponential family given the graph before it.
 
     `Form(~terms) + Persist(~terms)` is the separable model of Krivitsky and Handcock: the union of the two
@@ -73,6 +73,10 @@ class TERGM(OnVertices, DynamicModel):
     @classmethod
     def example(cls) -> Self:
         return cls("Form(~edges + triangle) + Persist(~edges + triangle)", [-2.0, -1.0, 0.0, 1.5])
+
+    @classmethod
+    def _labels(cls, terms: str, setting: Setting) -> list[str]:
+        return _transition(terms, None, setting).labels
 
     @classmethod
     def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:

@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.errors import InputError
-from netstore.models.contract import MAX_SIZE, Fit, Model
+from netstore.models.contract import MAX_VERTICES, Fit, Model
 from netstore.models.latent.base import normalised
 from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.densities import TRIADS
 from netstore.models.parameters import Domain, parameter
-from netstore.networks import Graph, Vertices
+from netstore.networks import Graph, Vertices, columns
 from netstore.results import Estimate
 from netstore.stats.subgraphs import induced_density, triad_census
 
 
 def tie_list(value: Any, what: str) -> np.ndarray:
     """A checked list of pairs of vertex numbers, as two columns."""
-    Domain(0, MAX_SIZE).check(value, what)
+    Domain(0, MAX_VERTICES).check(value, what)
     ties = np.asarray(value, float)
     if ties.size and (ties.shape[1:] != (2,) or (ties % 1).any()):
         raise InputError(f"{what} must be a list of ties, each two vertex numbers, such as [[0, 1], [1, 2]].")
@@ -45,8 +45,9 @@ class FiniteExchangeable(Model):
 
     shapes: list = field(repr=False)
     weights: ArrayLike | None = None
-    population: int = parameter(Domain(0, MAX_SIZE), 0)
+    population: int = parameter(Domain(0, MAX_VERTICES), 0)
     directed: bool = False
+    _graphs: list[Graph] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,8 +68,10 @@ class FiniteExchangeable(Model):
             *(graph.size for graph in graphs),
             *(shape.max(initial=-1) + 1 for shape in ties),
         ]
-        vars(self).update(shapes=[shape.tolist() for shape in ties], population=int(max(sizes)))
-        _ = self._chances, self._graphs
+        columns.settle(self, shapes=[shape.tolist() for shape in ties], population=int(max(sizes)))
+        vertices = Vertices.numbered(self.population)
+        columns.settle(self, _graphs=[Graph(vertices, *shape.T, directed=self.directed) for shape in ties])
+        _ = self._chances
 
     @classmethod
     def example(cls) -> Self:
@@ -78,11 +81,6 @@ class FiniteExchangeable(Model):
     @cached_property
     def _chances(self) -> np.ndarray:
         return normalised(self.weights, f"The {self.name} parameter weights", len(self.shapes))
-
-    @cached_property
-    def _graphs(self) -> list[Graph]:
-        vertices = Vertices.numbered(self.population)
-        return [Graph(vertices, *np.reshape(ties, (-1, 2)).T, directed=self.directed) for ties in self.shapes]
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         shape = self._graphs[rng.choice(len(self._graphs), p=self._chances)]

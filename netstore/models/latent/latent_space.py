@@ -16,7 +16,7 @@ from netstore.models.exponential.design import Design
 from netstore.models.exponential.estimation import check_effort
 from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
-from netstore.models.exponential.specification import Coefficients, OnVertices, fitted_setting
+from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.exponential.terms import statistics
 from netstore.models.latent.pairs import check_ties, joined, pair_count, uniform_batches
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
@@ -65,7 +65,7 @@ def _coordinates(positions: np.ndarray) -> dict[str, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class LatentSpace(OnVertices):
+class LatentSpace(WithTerms):
     """Given positions, ties are independent with log-odds `coefficients . covariates - distance`.
 
     The covariates are dyad-independent ERGM `terms`, where `edges` is the intercept; `vertices` and

@@ -11,14 +11,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from netstore.errors import InputError
-from netstore.models.contract import Fit, require
+from netstore.models.contract import Fit
 from netstore.models.latent import bernoulli
 from netstore.models.latent.base import VertexLaw, matched, summed_out
 from netstore.models.latent.finite import tie_list
 from netstore.models.latent.kernel import Kernel, KernelLike, quadrature
 from netstore.models.latent.pairs import among, look_up
 from netstore.models.registry import build
-from netstore.networks import Graph, columns
+from netstore.networks import Graph, columns, require
 from netstore.results import Estimate, counted, figure
 from netstore.stats.intervals import proportion
 
@@ -48,7 +48,7 @@ class Relative(VertexLaw):
         if isinstance(given := self.reference, Graph):
             ties = np.column_stack([given.source, given.target])
             ties = np.concatenate([ties, ties[:, ::-1]]) if self.directed and not given.directed else ties
-            vars(self).update(reference=ties.tolist(), names=given.vertices.names.to_list())
+            columns.settle(self, reference=ties.tolist(), names=given.vertices.names.to_list())
         if not self.directed and (self.reversed is not None or self.mutual is not None):
             raise InputError(f"The {self.name} parameters reversed and mutual need directed=true.")
         _ = self._kernels, self._listed

@@ -7,7 +7,7 @@ import pytest
 
 from dynamics import Session
 from netstore import Graph, History, InputError, Vertices
-from netstore.models import TERGM
+from netstore.models import TERGM, model_class
 from netstore.models.exponential import estimation, law
 from netstore.models.exponential.space import all_pairs
 from netstore.networks.columns import key_pairs
@@ -184,3 +184,11 @@ def test_ties_that_all_persist_give_an_infinite_estimate():
         TERGM.fit(History.from_graphs(waves[:1]))
     with pytest.raises(InputError, match="A separable model has"):
         TERGM("Form(~edges) + edges", [0, 0])
+
+
+@pytest.mark.parametrize("name", ["ergm", "tergm", "latent-space"])
+def test_example_values_complete_any_terms(name):
+    family, given = model_class(name), {"terms": "edges + nodeifactor(team)"}
+    law = family.from_parameters(given | family.example_values(given))
+    assert law.directed and set(law.coefficients.values()) == {-0.5} and list(law.vertices) == ["team"]
+    assert not family.example_values(given | {"coefficients": [0], "vertices": {"team": [1]}})
