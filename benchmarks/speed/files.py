@@ -4,6 +4,7 @@ import json
 import mailbox
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -112,8 +113,20 @@ def _libraries(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
     yield row("Read a mailbox", "mailbox.mbox", "x.mbox", lambda p: list(mailbox.mbox(p)))
 
 
+def _writing(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
+    frame = _edges(rng, ROWS).with_columns(time=pl.int_range(ROWS))
+    log = netstore.read(frame)
+    for suffix, library in (("csv", "csv"), ("jsonl", "ndjson"), ("parquet", "parquet")):
+        ours, theirs = race(
+            partial(netstore.write, log, folder / f"ours.{suffix}"),
+            partial(getattr(frame, f"write_{library}"), folder / f"theirs.{suffix}"),
+        )
+        yield Row(f"Write 1M timed edges as {suffix}", f"polars.write_{library}", ours, theirs, None)
+
+
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(1)
     with tempfile.TemporaryDirectory() as folder:
         yield from _peers(Path(folder), rng)
         yield from _libraries(Path(folder), rng)
+        yield from _writing(Path(folder), rng)

@@ -1,4 +1,4 @@
-"""What SNAP, KONECT and NetworkX add to delimited text."""
+"""What SNAP, KONECT, NetworkX and Python add to delimited text."""
 
 import ast
 import re
@@ -17,6 +17,7 @@ from netstore.networks.columns import beside, take
 
 _KONECT = re.compile(r"% *(sym|asym|bip)\b[ \t]*(\w*)")
 _EDGE_WITH_DATA = re.compile(rb"[^\s,;]+ \S+ \{('.*)?\}\n")
+_PRINTED_ROW = re.compile(rb"(frozenset\(|c)?[\[({].*[\])}],?$", re.MULTILINE)
 
 #: What KONECT's third column is, by the second word of its first line. Any other is a weight.
 _KONECT_THIRD = {"unweighted": "count", "positive": "count", "dynamic": "formed"}
@@ -46,11 +47,22 @@ def read_delimited(file: File, options: Options) -> Table:
     kind = "path" if re.search(r"\.ngram(\.\w+)?$", file.name) else None
     options = replace(options, kind=options.kind or kind)
     told = roles.requested(options.columns).in_order or options.many_members
-    with_data = not told and _EDGE_WITH_DATA.match(file.utf8)
-    table = _networkx_edges(file) if with_data else delimited.read_table(file, options)
+    if not told and _EDGE_WITH_DATA.match(file.utf8):
+        table = _networkx_edges(file)
+    else:
+        table = _printed_rows(file, options) or delimited.read_table(file, options)
     comments = delimited.leading_comments(file)
     undirected = any(re.match(r"(?i)#\s*undirected graph", line) for line in comments)
     return replace(table, kind=kind, directed=False if undirected else None)
+
+
+def _printed_rows(file: File, options: Options) -> Table | None:
+    """What `print(edge)` writes: a tuple, list or set on each line."""
+    if options.separator or not _PRINTED_ROW.match(file.utf8):
+        return None
+    lines = delimited.read_lines(file)
+    cells = name_lists.printed_lines(lines.column(0))
+    return None if cells is None else replace(lines, cells=cells)
 
 
 def _networkx_edges(file: File) -> Table:

@@ -73,6 +73,13 @@ def _printed_lists(text: pl.Series) -> pl.Series:
     return items.list.eval(name.replace("", None))
 
 
+def printed_lines(lines: pl.Series) -> pl.Series | None:
+    """The cells of lines that are each one printed tuple, list or set, or None if some line is not."""
+    inner = rf"(?:{_QUOTED}|\{{[^{{}}]*\}}|[^\[\](){{}}])*"
+    items = without_numpy(lines).str.extract(rf"^(?:frozenset\(|c)?[\[({{]({inner})[\])}}]\)?,?$")
+    return None if items.has_nulls() else _printed_lists("[" + items + "]")
+
+
 def bare_addresses(text: pl.Series) -> pl.Series:
     """`Ann Lee <ann@example.org>` as the address alone, wherever it stands in a list."""
     if not text.str.contains("<", literal=True).any():

@@ -1,7 +1,7 @@
 """A table's columns, gathered by role."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import and_, or_
 
@@ -65,7 +65,7 @@ def _joined_time(columns: list[pl.Series], table: Table) -> pl.Series:
 
 def gather(table: Table, options: Options) -> RoleColumns:
     """Give each column its role."""
-    whole = _without_repeated_headers(table)
+    whole = _data_rows(table)
     assigned = roles.assign(whole, options)
     table = _complete_rows(whole, assigned) if options.drop_incomplete else whole
     by_role, kept = defaultdict(list), []
@@ -119,9 +119,12 @@ def _filled(column: pl.Series, table: Table) -> pl.Series:
     return (~cells.names(column, table).str.contains(name_lists.UNDISCLOSED)).fill_null(False)
 
 
-def _without_repeated_headers(table: Table) -> Table:
-    """Files that were joined end to end repeat their header."""
+def _data_rows(table: Table) -> Table:
+    """Joined files repeat their header, and Markdown and SQL clients rule a line under it."""
     if not (table.text and table.header and len(table.header) > 1):
         return table
-    repeated = (table.column(0) == table.header[0]) & (table.column(1) == table.header[1])
-    return table.take((~repeated.fill_null(False)).arg_true()) if repeated.any() else table
+    other = ((table.column(0) == table.header[0]) & (table.column(1) == table.header[1])).fill_null(False)
+    first = replace(table, cells=table.cells.head(1)).lists().explode().drop_nulls()
+    if len(first) and first.str.contains("^:?--[-+ ]*:?$").all():
+        other = other.scatter(0, True)
+    return table.take((~other).arg_true()) if other.any() else table

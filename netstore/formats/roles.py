@@ -215,7 +215,8 @@ def _by_position(table: Table, header: list[str], roles: dict[int, str], options
     rest = [i for i in named if i not in roles]
     ends = [i for i in numbered(words) if i in rest] or rest
     alike = bool(numbered(words)) or all(len(words[i]) == 1 for i in ends)
-    pair = len(ends) == 2 and not requested(options.columns).by_header
+    vertex_table = [words[i] for i in named] in (["id", "name"], ["id", "label"])
+    pair = len(ends) == 2 and not (vertex_table or requested(options.columns).by_header)
     if pair and (alike or (len(named) == 2 and words[ends[0]] not in HEADERS["target"])):
         _check_sides(table, *map(table.column, ends))
         return usual(header, dict(zip(ends, ("source", "target"), strict=True)))

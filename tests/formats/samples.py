@@ -120,6 +120,8 @@ KONECT = "% bip positive\n% 2 1 2\n1 1 3 100\n1 2\t1 50\n"
 BY_PARSER = {
     "delimited": {
         "edges.csv": 'Report 1\n\nFrom,To,Cc,count,x\na,"b;c",d,2,1.5\n# note\n"b ""x""",a,,1e+01,NA\n',
+        "printed.txt": "('a', 'b')\n[1, np.int64(2)]\n",
+        "sets.csv": 'members,type\n"frozenset({1.0, 1e+05})",directed\n[1 2],directed\n',
         "edges.txt": "# FromNodeId\tToNodeId\n1 2\n2  3\n",
         "members.csv": "members;date\n['a', 'b'];1.3.2024\nb|c;13.3.2024\n",
         "long.csv": "interaction,vertex,position,time,role\n1,a,2,5,x\n1,b,1,4,y\n2,a,1,3,x\n",
