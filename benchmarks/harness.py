@@ -66,3 +66,8 @@ def python(*arguments: object) -> Run:
     *output, costs = subprocess.check_output(command, text=True).splitlines()
     duration, peak = map(float, costs.split())
     return Run(duration, peak, "\n".join(output))
+
+
+def command(*words: object) -> Run:
+    """The same for a netstore command."""
+    return python("-m", "cli", *words)

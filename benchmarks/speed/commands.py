@@ -7,11 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-import polars as pl
-
-from benchmarks.harness import Row, Run, python
-from netstore.models import Hollywood
+from benchmarks.harness import Row, command
+from benchmarks.logs import hubs
 
 EXAMPLE = Path(__file__).parents[2] / "examples/simulated-mail.csv"
 
@@ -28,21 +25,9 @@ PUBLIC = [
 ]
 
 
-def netstore(*words: object) -> Run:
-    return python("-m", "cli", *words)
-
-
 def warm(*words: object) -> float:
-    netstore(*words)
-    return statistics.median(netstore(*words).seconds for _ in range(3))
-
-
-def write_log(path: Path, size: int) -> None:
-    """A timed log with heavy hubs and text ids."""
-    edges = Hollywood(0.65, 80).simulate(size, seed=1).to_frame()
-    gaps = np.random.default_rng(1).integers(0, 20, size)
-    time = pl.Series("time", (1_600_000_000 + np.cumsum(gaps)) * 1000).cast(pl.Datetime("ms"))
-    edges.with_columns(pl.all() + "@example.org", time).write_csv(path, datetime_format="%FT%TZ")
+    command(*words)
+    return statistics.median(command(*words).seconds for _ in range(3))
 
 
 def rows() -> Iterator[Row]:
@@ -51,7 +36,7 @@ def rows() -> Iterator[Row]:
         folder = Path(name)
         for job, words in SMALL.items():
             with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / job)):
-                first, again = netstore(*words).seconds, netstore(*words).seconds
+                first, again = command(*words).seconds, command(*words).seconds
             yield Row(f"{job}, a small input, with nothing compiled yet", "a later run", first, again, None)
         for job, file, report, limit in PUBLIC if "NETSTORE_TEST_DATA" in os.environ else []:
             words = [Path(os.environ["NETSTORE_TEST_DATA"], "edges", file), "--columns", "source,target,time"]
@@ -60,9 +45,9 @@ def rows() -> Iterator[Row]:
 
         logs = [folder / "1M.csv", folder / "10M.csv"]
         for log, size in zip(logs, (10**6, 10**7), strict=True):
-            write_log(log, size)
+            hubs(size).to_frame().write_csv(log, datetime_format="%FT%TZ")
         for words in (["describe"], ["fit", "hollywood"], ["analyze"]):
-            small, large = (netstore(*words, log) for log in logs)
+            small, large = (command(*words, log) for log in logs)
             job, against = f"{' '.join(words)}, 10M edges from a file", "12 times that of 1M"
             yield Row(job, against, large.seconds, 12 * small.seconds, 1, note=f"1M: {small.seconds:.2f} s")
             note = f"1M: {small.gigabytes:.2f} GB"

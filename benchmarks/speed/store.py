@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -12,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row, race, seconds
+from benchmarks.logs import hubs, scattered, timed
 from netstore.models import Hollywood
-from netstore.networks import Interactions, Vertices
-from netstore.networks.columns import INSTANT
+from netstore.networks import Interactions
 from netstore.store import PrivateServer, Store
 
 USUAL_SAVE = {
@@ -52,12 +51,6 @@ def empty_store() -> Iterator[tuple[Store, neo4j.Driver]]:
             server.stop()
 
 
-def timed(network: Interactions) -> Interactions:
-    """The network with text names and an instant on every row."""
-    instants = pl.Series(1_600_000_000_000_000 + 7_000 * np.arange(network.rows)).cast(INSTANT)
-    return replace(network, vertices=Vertices("user" + network.vertices.names), time=instants)
-
-
 def usual_save(driver: neo4j.Driver, name: str, network: Interactions) -> None:
     frame = network.to_frame().with_row_index("number").with_columns(pl.col("time").dt.epoch("ms"))
     with driver.session(database="neo4j") as session:
@@ -81,14 +74,12 @@ def saves(store: Store, driver: neo4j.Driver, name: str, usual: str, network: In
 
 
 def rows() -> Iterator[Row]:
-    rng = np.random.default_rng(1)
-    edges = timed(Hollywood(alpha=0.6, theta=50, sizes={2: 1.0}).simulate(1_000_000, seed=1))
+    edges = hubs(1_000_000)
     triples = timed(Hollywood(alpha=0.6, theta=50, sizes={3: 1.0}).simulate(300_000, seed=2))
-    scattered = Interactions.from_pairs(Vertices.numbered(600_000), *rng.integers(0, 600_000, (2, 300_000)))
     jobs = [
         ("1M edges", edges, 2, 15),
         ("300,000 hyperedges of three", triples, 2, 6),
-        ("300,000 edges on more vertices than edges", timed(scattered.without_isolates()), 1.6, 9),
+        ("300,000 edges on more vertices than edges", scattered(300_000), 1.6, 9),
     ]
     with empty_store() as (store, driver):
         first = seconds(partial(store.save, "first", edges))

@@ -6,8 +6,7 @@ from tempfile import TemporaryDirectory
 
 import netstore
 from benchmarks.harness import Row, Run, python
-from benchmarks.speed.store import timed
-from netstore.models import Hollywood
+from benchmarks.logs import hubs
 from netstore.store import PrivateServer
 
 SIZES = (10**6, 10**7)
@@ -30,7 +29,7 @@ LOAD = _JOB.format(before="", job="store.load(name)")
 def measured(folder: Path, name: str, size: int) -> tuple[Run, Run]:
     """Save and then load a timed log with heavy hubs, each in a process of its own."""
     file = folder / f"{name}.parquet"
-    netstore.write(timed(Hollywood(alpha=0.6, theta=50, sizes={2: 1.0}).simulate(size, seed=1)), file)
+    netstore.write(hubs(size), file)
     save, load = (python("-c", script, folder / "home", name, file) for script in (SAVE, LOAD))
     return save, load
 
