@@ -34,7 +34,7 @@ def forecast(
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
 ) -> "Result":
-    """Forecast the new vertices and ties that the next interactions will bring."""
+    """Forecast the new vertices, and new ties, hyperedges or paths, in the next interactions."""
     import netstore
 
     return netstore.forecast(

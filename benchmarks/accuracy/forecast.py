@@ -62,11 +62,11 @@ def main() -> None:
     report("The same, begun 45% of the way through", cut(logs, (0.1, 0.25), (0.5, 1), start=0.45))
     drifting = [drift(rng, 20_000) for drift in DRIFTS for _ in range(10)]
     report("Nine kinds of simulated drift", cut(drifting, (0.2, 0.5), (1,)))
-    shuffled = [
-        log.take(rng.permutation(log.rows), time=None, ordered=False) for log in logs for _ in range(3)
-    ]
+    shuffled = [log.take(rng.permutation(log.rows), time=None, ordered=False) for log in logs * 3]
+    simulated = [log.take(rng.permutation(log.rows), ordered=False) for log in drifting]
     report("The eight logs shuffled, as many again", cut(shuffled, (0.05, 0.2, 0.5), (1,)))
     report("The eight logs shuffled, 4 times as many again", cut(shuffled, (0.05, 0.1, 0.2), (4,)))
+    report("The simulated logs shuffled, 1 and 4 times as many again", cut(simulated, (0.2,), (1, 4)))
     hollywood_draws()
 
 

@@ -6,18 +6,24 @@ from functools import partial
 import netstore
 from benchmarks.harness import Row, python, race
 from netstore.models import Components, Markov, Propensity, StickBreaking
+from netstore.results import listed
 
 LOG = Markov(0.5, 200, concentration=20, recency=0.3, reply=0.3, burst=0.5, presence=0.5)
 
-_LARGE = """
+#: Prints each job's time on a tiny log, which warms it, and then on 1M and on 10M interactions.
+_GROWTH = """
 import numpy, netstore
 from benchmarks.harness import seconds
+from netstore.models import Hollywood
 from tests.drifting import turnover
-jobs = netstore.forecast, netstore.compare
 for size in (1000, 10**6, 10**7):
-    log = turnover(numpy.random.default_rng(1), size)
-    print(*(seconds(lambda: job(log, seed=1)) for job in jobs))
+    log = {log}
+    print(*(seconds(lambda: getattr(netstore, job)(log, seed=1)) for job in {jobs}))
 """
+_LARGE = {
+    "edges": ("turnover(numpy.random.default_rng(1), size)", ["forecast", "compare", "predict"]),
+    "paths of 8": ("Hollywood(0.6, 200, {8: 1}, 'path').simulate(size, seed=1)", ["predict"]),
+}
 
 
 def rows() -> Iterator[Row]:
@@ -26,13 +32,13 @@ def rows() -> Iterator[Row]:
     for job, time in zip(jobs, race(*(partial(job, log, seed=1) for job in jobs)), strict=True):
         yield Row(f"{job.__name__}, 60,000 edges", "a limit", time, 0.25, 1)
 
-    run = python("-c", _LARGE)
-    times = [float(word) for word in run.output.split()]
-    for job, small, large in zip(jobs, times[2:4], times[4:], strict=True):
-        yield Row(f"{job.__name__}, 10M edges", "12 times its time on 1M", large, 12 * small, 1)
-    yield Row(
-        "Peak memory of both, 10M edges", "a limit", run.gigabytes, 3, 1, "GB", "making the log included"
-    )
+    for shape, (making, names) in _LARGE.items():
+        run = python("-c", _GROWTH.format(log=making, jobs=names))
+        _, smalls, larges = (map(float, line.split()) for line in run.output.splitlines())
+        for name, small, large in zip(names, smalls, larges, strict=True):
+            yield Row(f"{name}, 10M {shape}", "12 times its time on 1M", large, 12 * small, 1)
+        what = f"Peak memory of {listed(names)}, 10M {shape}"
+        yield Row(what, "a limit", run.gigabytes, 3, 1, "GB", "making the log included")
 
     for model in (LOG, StickBreaking.example(), Components.example(), Propensity.example()):
         (time,) = race(partial(model.simulate, 1_000_000, seed=1))

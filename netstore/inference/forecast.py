@@ -55,7 +55,7 @@ def forecast(
     cover both chance and what is not known of the parameters. The cost is linear in the rows.
 
     If a permutation test finds that the order matters, the method is `drift`. Otherwise it is `hollywood`,
-    or `good-toulmin` where that nonparametric estimate contradicts the model.
+    blended with a nonparametric estimate, or `good-toulmin` where that estimate contradicts the model.
 
     >>> calls = Hollywood(alpha=0.6, theta=50).simulate(5000, seed=1)
     >>> forecast(calls, 1000, seed=1).method
@@ -69,7 +69,8 @@ def forecast(
     seed = settle_seed(seed)
     rng = np.random.default_rng(seed)
     log = in_event_order(network, rng)
-    vertices, ties = Sightings.of(log)
+    vertices = Sightings.of(log)
+    ties, tie_count = Sightings.of_ties(log, vertices.clock)
 
     ahead = np.full((DRAWS, 1), count)
     if length is not None:
@@ -86,16 +87,18 @@ def forecast(
     steps = np.linspace(0, 1, min(PATH_STEPS, max(count, 1)) + 1)
     path = new_items(laws.vertices, vertices, np.round(ahead * steps), level, rng)
     textbook = (path if laws.vertices is hollywood else new_items(hollywood, vertices, ahead, level, rng))[-1]
+    new_ties = path[-1]
+    if vertices.widest > 1:
+        (new_ties,) = new_items(laws.ties, ties, ahead, level, rng, tie_count / ties.kinds)
     chance, low, high = quantiles(laws.newcomer_chances, level).tolist()
     tests = backtest(vertices, stretches, laws, level, rng)
-    notes = [track_record(tests)] if tests.height else []
-    notes += [] if laws.vertices is hollywood else [_contrast(textbook, tests, laws.method)]
-    past = np.unique(np.linspace(0, vertices.size, (GROWTH_STEPS + 1) * has_order(network)).astype(np.int64))
+    notes = [*laws.notes, *([track_record(tests)] if tests.height else [])]
+    notes += [] if laws.method == "hollywood" else [_contrast(textbook, tests, laws.method)]
     return Forecast(
         kind=network.kind,
         size=vertices.size,
         vertices=int(np.count_nonzero(vertices.counts)),
-        ties=ties.kinds,
+        ties=tie_count,
         horizon=count,
         duration=length,
         level=level,
@@ -103,22 +106,25 @@ def forecast(
         reason=laws.reason,
         interactions=Estimate(count, None, fewest, most),
         new_vertices=path[-1],
-        new_ties=path[-1] if vertices.widest == 1 else new_items(laws.ties, ties, ahead, level, rng)[0],
+        new_ties=new_ties,
         newcomer_chance=Estimate(chance, None, low, high),
         hollywood=textbook,
         notes=(*notes, *_cautions(network, count, length)),
         seed=seed,
-        path=pl.DataFrame(
-            [
-                (round(count * step), at.estimate, at.low, at.high)
-                for step, at in zip(steps, path, strict=True)
-            ],
-            schema=["interactions", "estimate", "low", "high"],
-            orient="row",
-        ),
+        path=_path(np.round(count * steps), path),
         backtest=tests,
-        growth=pl.DataFrame({"interactions": past, "vertices": vertices.seen(past)}),
+        growth=_growth(vertices, GROWTH_STEPS + 1 if has_order(network) else 0),
     )
+
+
+def _path(interactions: np.ndarray, new: list[Estimate]) -> pl.DataFrame:
+    rows = [(int(ahead), at.estimate, at.low, at.high) for ahead, at in zip(interactions, new, strict=True)]
+    return pl.DataFrame(rows, schema=["interactions", "estimate", "low", "high"], orient="row")
+
+
+def _growth(vertices: Sightings, points: int) -> pl.DataFrame:
+    past = np.unique(np.linspace(0, vertices.size, points).astype(np.int64))
+    return pl.DataFrame({"interactions": past, "vertices": vertices.seen(past)})
 
 
 def _check(network: Interactions, level: float, method: str) -> None:

@@ -95,12 +95,12 @@ def test_the_footprint_is_the_mean_number_of_vertices_in_a_window():
     slow = [
         np.mean([len(set(log.members[starts[i] : starts[i + n]])) for i in range(17 - n)]) for n in (1, 4, 16)
     ]
-    assert Sightings.of(log)[0].footprint(160, (1, 4, 16)) == pytest.approx(slow)
+    assert Sightings.of(log).footprint(160, (1, 4, 16)) == pytest.approx(slow)
 
 
 def test_frequencies_count_interactions_and_not_appearances():
     log = Interactions.from_lists(["aba", "cd", "de", "fg"], kind="path", count=pl.Series([1, 1, 2, 50]))
-    found = Frequencies.of(Sightings.of(log)[0])
+    found = Frequencies.of(Sightings.of(log))
     assert found.seen[:4].tolist() == [3, 1, 1, 0] and found.lonely == 2
     assert found.good_toulmin(0.5)[0] == 3 * 0.5 - 0.25 + 0.125
 
@@ -116,6 +116,14 @@ def test_the_method_follows_the_data():
         misfit.method == "good-toulmin" and misfit.new_vertices.covers(1000) and misfit.hollywood.high < 800
     )
     assert misfit.newcomer_chance.covers(0.1)
+
+
+def test_intervals_hold_on_exchangeable_data_that_are_not_quite_hollywood():
+    rng = np.random.default_rng(1)
+    logs = [unordered(Components(rng.lognormal(0, 1.5, 1500)), 2000, seed) for seed in range(40)]
+    cases = [case(log, 1000, 1000, seed) for seed, log in enumerate(logs)]
+    assert_rate(scores(cases).held, 0.9)
+    assert scores(cases).error < scores(cases, "hollywood", "new_vertices").error
 
 
 def test_the_chance_of_a_newcomer_is_checked_too():
@@ -153,7 +161,7 @@ def test_a_backtest_knows_nothing_after_its_origin():
 def test_newcomers_who_come_in_clumps_widen_the_interval():
     def width(firsts):
         log = Interactions.from_lists([("hub", np.sum(firsts <= row)) for row in range(4000)], ordered=True)
-        trends = novelty_trends(Sightings.of(log)[0], 4000)
+        trends = novelty_trends(Sightings.of(log), 4000)
         low, high = np.quantile(Drift.learn(trends, []).means(np.ones((4000, 1)), rng), [0.05, 0.95])
         return high / low
 
@@ -172,6 +180,16 @@ def test_a_late_change_in_the_rate_is_pointed_out():
 def test_only_edges_are_called_ties(kind, name):
     made = forecast(MODEL.changed(kind=kind).simulate(50, seed=1), seed=1)
     assert made.to_frame()["figure"][1] == name and "new_ties" in made.to_dict()
+
+
+@pytest.mark.parametrize("method", ["drift", "hollywood"])
+def test_a_sample_of_the_ties_gives_the_forecast_of_them_all(monkeypatch, method):
+    log = MODEL.simulate(20_000, seed=1)
+    whole = forecast(log, method=method, seed=1)
+    monkeypatch.setattr("netstore.inference.forecasting.sightings.MAX_TIES", 2000)
+    sampled = forecast(log, method=method, seed=1)
+    assert sampled.ties == whole.ties > 6000 and sampled.new_ties.covers(whole.new_ties.estimate)
+    assert sampled.new_ties.estimate == pytest.approx(whole.new_ties.estimate, rel=0.1)
 
 
 def test_a_duration_forecasts_its_interactions_too():

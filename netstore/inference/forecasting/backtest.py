@@ -19,11 +19,19 @@ def quantiles(draws: np.ndarray, level: float) -> np.ndarray:
 
 
 def new_items(
-    law: Predictive, log: Sightings, ahead: np.ndarray, level: float, rng: np.random.Generator
+    law: Predictive,
+    log: Sightings,
+    ahead: np.ndarray,
+    level: float,
+    rng: np.random.Generator,
+    scale: float = 1,
 ) -> list[Estimate]:
-    """An estimate for each column of `ahead`. No more items come than the interactions have room for."""
+    """An estimate for each column of `ahead`, where an item in the log stands for `scale` items.
+
+    No more come than the interactions have room for.
+    """
     ahead = ahead.astype(float)
-    draws = np.minimum(law.draw(ahead, rng), ahead * log.widest)
+    draws = np.minimum(scale * law.draw(ahead, rng), ahead * log.widest)
     # Each column is drawn afresh, so chance could make a later one lower.
     rising = np.minimum.accumulate(quantiles(draws, level)[:, ::-1], axis=1)[:, ::-1]
     return [Estimate(int(median), None, int(low), int(high)) for median, low, high in rising.T]

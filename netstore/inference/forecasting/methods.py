@@ -31,13 +31,30 @@ SHUFFLES = 199
 GLANCE = 4000
 #: The horizons, as multiples of the data, at which the Good-Toulmin series is precise enough to check by.
 SERIES_RATIOS = (0.1, 0.5)
-#: Hollywood does not fit if it is more than this many standard errors from a nonparametric estimate.
+#: Hollywood's share of a forecast falls to 0 at this many standard errors from a nonparametric estimate.
 MISFIT = 2.0
 
 
 class Predictive(Protocol):
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws of the number of new items so many interactions ahead, with a row for each draw."""
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A law that is the `first` for a `share` of the draws, and the `second` for the rest."""
+
+    first: Predictive
+    second: Predictive
+    share: float
+
+    def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return _blended(self.first.draw(ahead, rng), self.second.draw(ahead, rng), self.share)
+
+
+def _blended(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
+    cut = round(share * len(first))
+    return np.concatenate((first[:cut], second[cut:]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +70,7 @@ class Laws:
     ties: Predictive
     newcomer_chances: np.ndarray
     earlier: Callable[[Sightings, HollywoodPosterior], Predictive]
+    notes: tuple[str, ...] = ()
 
     @property
     def reason(self) -> str:
@@ -115,21 +133,38 @@ def exchangeable_laws(
     findings: list[str],
     rng: np.random.Generator,
 ) -> Laws:
-    """Ties always get the Good-Toulmin law, since Hollywood takes the members of a tie to be independent."""
+    """Hollywood's law, Good and Toulmin's, or a blend in which Hollywood counts less the worse it fits.
+
+    A misfit too small to prove can still be larger than Hollywood's narrow interval. Ties always get the
+    Good-Toulmin law, since Hollywood takes the members of a tie to be independent.
+    """
 
     def good_toulmin(log: Sightings, *_: object) -> GoodToulmin:
         return GoodToulmin.fit(Frequencies.of(log), DRAWS, rng)
 
     rare, new_ties = good_toulmin(vertices), good_toulmin(ties)
     modelled, turing = hollywood.newcomer_chances(rng), rare.frequencies.newcomer_chances(DRAWS, rng)
-    if method == "auto":
-        gap = max(_misfit(hollywood, rare, horizon), abs(modelled.mean() - turing.mean()) / turing.std())
-        method = "hollywood" if gap <= MISFIT else "good-toulmin"
-        check = "agrees with" if gap <= MISFIT else f"is {gap:.1f} standard errors from"
-        findings = [*findings, f"the Hollywood model {check} a nonparametric estimate"]
     if method == "hollywood":
         return Laws(method, findings, hollywood, new_ties, modelled, lambda _, law: law)
-    return Laws(method, findings, rare, new_ties, turing, good_toulmin)
+    if method == "good-toulmin":
+        return Laws(method, findings, rare, new_ties, turing, good_toulmin)
+    gap = max(_misfit(hollywood, rare, horizon), abs(modelled.mean() - turing.mean()) / turing.std())
+    if gap >= MISFIT:
+        findings = [
+            *findings,
+            f"the Hollywood model is {gap:.1f} standard errors from a nonparametric estimate",
+        ]
+        return Laws("good-toulmin", findings, rare, new_ties, turing, good_toulmin)
+    share = 1 - gap / MISFIT
+    return Laws(
+        "hollywood",
+        [*findings, "the Hollywood model agrees with a nonparametric estimate"],
+        Blend(hollywood, rare, share),
+        new_ties,
+        _blended(modelled, turing, share),
+        lambda past, law: Blend(law, good_toulmin(past), share),
+        (f"To allow for some misfit, that estimate is blended in, with {1 - share:.0%} of the weight.",),
+    )
 
 
 def _misfit(hollywood: HollywoodPosterior, rare: GoodToulmin, horizon: int) -> float:

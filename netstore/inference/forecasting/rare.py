@@ -14,6 +14,8 @@ from netstore.stats.clumping import clumping
 
 #: The frequencies up to which a curve is tried. Through three, it fits any counts.
 REACHES = (10, 6, 4, 3)
+#: No data vouch for the curve's form far ahead. Its log error is this times `log(1 + ratio) ** 2`, up to 1.
+FORM_DOUBT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +105,8 @@ class GoodToulmin:
         rate = np.median(self.singletons * (1 + self.tilt * ahead / size) ** (self.alpha - 1), axis=0) / size
         factor = np.sqrt(np.maximum(self.frequencies.clumping - rate, 1 / size))
         centre = np.median(counts, axis=0)
-        return np.maximum(np.round(centre + factor * (counts - centre)), 0)
+        doubt = np.minimum(FORM_DOUBT * np.log1p(ahead / size) ** 2, 1) * rng.normal(size=(len(ahead), 1))
+        return np.maximum(np.round((centre + factor * (counts - centre)) * np.exp(doubt)), 0)
 
 
 def _curve_draws(seen: np.ndarray, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

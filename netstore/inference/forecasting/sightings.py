@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from netstore.networks import Interactions
-from netstore.networks.columns import offsets_of
-from netstore.stats.ties import tie_numbers
+from netstore.networks.columns import distinct, offsets_of
+from netstore.stats.ties import tie_keys
 
 #: A footprint notes an item's presence in this many blocks of the past, with a bit for each.
 BLOCKS = 16
+#: Of more distinct interactions than this, a sample is followed. Its error is then about 0.2%.
+MAX_TIES = 300_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +31,22 @@ class Sightings:
     kinds: int
 
     @classmethod
-    def of(cls, network: Interactions) -> tuple[Sightings, Sightings]:
-        """The sightings of a network's vertices, and of its distinct interactions."""
-        rows = np.arange(network.rows + 1)
-        clock = rows if network.count is None else offsets_of(network.weights)
-        ties = tie_numbers(network)
-        vertices = cls(network.members, network.offsets, clock, len(network.vertices))
-        return vertices, cls(ties, rows, clock, int(ties.max()) + 1)
+    def of(cls, network: Interactions) -> Sightings:
+        """The sightings of a network's vertices."""
+        clock = np.arange(network.rows + 1) if network.count is None else offsets_of(network.weights)
+        return cls(network.members, network.offsets, clock, len(network.vertices))
+
+    @classmethod
+    def of_ties(cls, network: Interactions, clock: np.ndarray) -> tuple[Sightings, int]:
+        """The sightings of about `MAX_TIES` distinct interactions at most, and how many there are in all.
+
+        A hash chooses which, so each one that is followed keeps all its sightings.
+        """
+        keys = pl.Series(tie_keys(network))
+        ties = len(distinct(keys.to_numpy()))
+        followed = (keys.hash() % ties < MAX_TIES).to_numpy()
+        items = keys.filter(followed).rank("dense").cast(pl.Int32).to_numpy() - 1
+        return cls(items, offsets_of(followed), clock, int(items.max()) + 1), ties
 
     def head(self, rows: int) -> Sightings:
         """What was known after the first rows."""

@@ -16,6 +16,7 @@ from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.roster import CastStream, Roster
 from netstore.models.relational.shares import share_estimates, share_log_likelihood
 from netstore.models.relational.sized import SizedModel, SizedStream, follows_another
+from netstore.models.streams import Block
 from netstore.networks import Interactions
 from netstore.results import Estimate, counted
 
@@ -103,7 +104,7 @@ class Components(SizedModel):
             weights.append(dict(zip(names, (counts / counts.sum()).tolist(), strict=True)))
             parameters |= share_estimates((f"{role}[{name}]" for name in names), counts, level)
             log_likelihood += share_log_likelihood(counts)
-        seen = counted(np.count_nonzero(network.degrees), "vertex")
+        seen = counted(int(np.count_nonzero(network.degrees)), "vertex")
         return Fit(
             name=cls.name,
             unit=cls.unit,
@@ -118,7 +119,7 @@ class Components(SizedModel):
 
 
 def _checked(weights: Any, name: str) -> dict[str, float]:
-    if isinstance(weights, list | tuple | np.ndarray):
+    if isinstance(weights, list | tuple | range | np.ndarray | pl.Series):
         weights = dict(enumerate(weights, 1))
     if isinstance(weights, Mapping) and all(map(np.isscalar, weights.values())):
         NON_NEGATIVE.check(list(weights.values()), f"A weight in {name}")
@@ -127,7 +128,7 @@ def _checked(weights: Any, name: str) -> dict[str, float]:
     raise InputError(f"{name} is {weights!r}; give a list of weights, or weights by name, not all zero.")
 
 
-class ComponentsStream(SizedStream, CastStream):
+class ComponentsStream(CastStream, SizedStream):
     """Independent members, each found among its role's cumulative weights."""
 
     def __init__(self, model: Components, rng: np.random.Generator, past: Interactions | None) -> None:
@@ -141,8 +142,9 @@ class ComponentsStream(SizedStream, CastStream):
         ends = model.shares.select("out", "in").to_numpy().cumsum(axis=0)
         self._ends = (ends / ends[-1] + [0, 1]).T.reshape(-1)
 
+    def _part(self, interactions: int) -> Block:
+        return SizedStream.draw(self, interactions)
+
     def _members(self, offsets: np.ndarray) -> np.ndarray:
         points = np.minimum(self._rng.random(offsets[-1]), 1 - 1e-15) + follows_another(offsets)
-        members = self.roster.number(np.searchsorted(self._ends, points, "right") % (len(self._ends) // 2))
-        self.vertex_count = self.roster.count
-        return members
+        return self.roster.number(np.searchsorted(self._ends, points, "right") % (len(self._ends) // 2))

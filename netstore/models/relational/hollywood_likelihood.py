@@ -202,11 +202,6 @@ class Likelihood:
         return math.sqrt(tt / determinant), math.sqrt(aa / determinant)
 
 
-def log_likelihood(counts: DegreeCounts, alpha: Any, theta: Any) -> np.ndarray:
-    """The log-likelihood without the sizes, at parameters that broadcast."""
-    return Likelihood(counts)(alpha, theta)
-
-
 def maximise(counts: DegreeCounts) -> Maximum:
     """The maximum over both regimes, with no intervals."""
     return Likelihood(counts).maximum()

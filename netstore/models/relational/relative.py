@@ -127,7 +127,7 @@ class RelativeStream(TableStream):
         self._choices = model.table_numbers(list(model.labels))
         self._ends = np.cumsum(list(model.labels.values())) if isinstance(model.labels, dict) else None
 
-    def draw(self, interactions: int) -> Block:
+    def _part(self, interactions: int) -> Block:
         if self._ends is None:
             picks = (self._drawn + np.arange(interactions)) % len(self._choices)
         else:

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
+
 import numpy as np
 import polars as pl
 
-from netstore.models.streams import InteractionStream
+from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions, Vertices
+from netstore.networks.columns import offsets_of
+
+#: Interactions are drawn this many at a time, since numbering their members takes many times their room.
+_PART = 1 << 16
 
 
 class Roster:
@@ -60,6 +66,22 @@ class CastStream(InteractionStream):
     """A stream whose vertices take their names from a `roster`."""
 
     roster: Roster
+
+    @abstractmethod
+    def _part(self, interactions: int) -> Block:
+        """The next few interactions."""
+
+    def draw(self, interactions: int) -> Block:
+        starts = range(0, max(interactions, 1), _PART)
+        members, offsets, attributes = zip(
+            *(self._part(min(_PART, interactions - n)) for n in starts), strict=True
+        )
+        self.vertex_count = self.roster.count
+        return Block(
+            np.concatenate(members),
+            offsets_of(np.concatenate([np.diff(part) for part in offsets])),
+            None if attributes[0] is None else pl.concat(attributes, rechunk=True),
+        )
 
     def vertex_table(self, past: Interactions | None) -> Vertices:
         return self.roster.named(super().vertex_table(past))

@@ -168,13 +168,11 @@ class TableStream(CastStream):
         self._tables: Tables = model.propensities
         self.roster.cast(self._tables.cast)
 
-    def draw(self, interactions: int) -> Block:
+    def _part(self, interactions: int) -> Block:
         return self._from_tables(np.zeros(interactions, np.int64))
 
     def _from_tables(self, tables: np.ndarray) -> Block:
         places, offsets = spans(
             self._tables.offsets, self._tables.pick(tables, self._rng.random(len(tables)))
         )
-        members = self.roster.number(self._tables.codes[places])
-        self.vertex_count = self.roster.count
-        return Block(members, offsets)
+        return Block(self.roster.number(self._tables.codes[places]), offsets)

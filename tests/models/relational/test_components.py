@@ -2,6 +2,7 @@ import math
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
 
 from netstore import InputError, Interactions
@@ -84,3 +85,7 @@ def test_separate_roles_follow_the_hierarchical_law():
     assert_frequencies(draws(model, 3, 5000), law)
     with pytest.raises(InputError, match="no closed form"):
         model.log_prob(model.simulate(2, seed=1))
+
+
+def test_weights_may_be_a_range_or_a_column():
+    assert Components(range(1, 4)) == Components(pl.Series([1, 2, 3])) == Components([1, 2, 3])

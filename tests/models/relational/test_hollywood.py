@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 import netstore
 from netstore import InputError, Interactions
 from netstore.models import Hollywood
-from netstore.models.relational.hollywood_likelihood import log_likelihood, maximise
+from netstore.models.relational.hollywood_likelihood import Likelihood, maximise
 from netstore.stats.degrees import DegreeCounts
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 
@@ -120,11 +120,9 @@ def test_no_point_of_a_grid_beats_the_maximum(degrees):
     counts = DegreeCounts.of(degrees)
     best = maximise(counts)
     alpha = np.linspace(0, 0.99, 40)[:, None]
-    unbounded = log_likelihood(counts, alpha, np.geomspace(1e-3, 1e4, 60) - alpha)
+    unbounded = Likelihood(counts)(alpha, np.geomspace(1e-3, 1e4, 60) - alpha)
     alpha = -np.geomspace(1e-3, 1e3, 60)[:, None]
-    finite = log_likelihood(
-        counts, alpha, -alpha * (len(degrees) + np.array([*range(12), 20, 50, 200, 1000]))
-    )
+    finite = Likelihood(counts)(alpha, -alpha * (len(degrees) + np.array([*range(12), 20, 50, 200, 1000])))
     assert best.log_likelihood >= max(unbounded.max(), finite.max()) - 1e-6
     fit = Hollywood.fit_counts(counts)
     assert all(p.estimate is None or p.covers(p.estimate) for p in fit.parameters.values())

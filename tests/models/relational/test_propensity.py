@@ -8,7 +8,7 @@ import pytest
 
 import netstore
 from netstore import InputError, Interactions
-from netstore.models import Propensity, RelativePropensity
+from netstore.models import Components, Propensity, RelativePropensity
 from tests.laws import assert_frequencies, assert_rate
 from tests.sequences import draws
 
@@ -136,3 +136,10 @@ def test_a_refused_fit_says_what_to_use(monkeypatch):
     ):
         with pytest.raises(InputError, match=advice):
             netstore.fit(name, log)
+
+
+@pytest.mark.parametrize("law", [Propensity, RelativePropensity, Components])
+def test_a_draw_in_parts_is_the_whole_draw(monkeypatch, law):
+    whole = law.example().simulate(50, seed=1)
+    monkeypatch.setattr("netstore.models.relational.roster._PART", 7)
+    assert law.example().simulate(50, seed=1) == whole
