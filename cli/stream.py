@@ -99,7 +99,10 @@ def watch(
         if not follow:
             return next(looks)
         for status in looks:
-            print(json.dumps(plain(status)), flush=True) if as_json else show(status, as_json)
+            if as_json:
+                print(json.dumps(plain(status)), flush=True)
+            else:
+                show(status, as_json)
     return None
 
 

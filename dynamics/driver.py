@@ -19,7 +19,7 @@ from netstore.results import figure
 if TYPE_CHECKING:
     from dynamics.session import Session
 
-#: Batches start small, so that readers see something soon, and double up to the larger size.
+#: Batches start small, so that readers see something soon, and grow fourfold up to the larger size.
 FIRST_BATCH, FULL_BATCH = 20_000, 160_000
 
 
@@ -117,7 +117,7 @@ class Driver:
                 self.flush()
                 yield
                 if full and not self._batch_size:
-                    size = min(2 * size, FULL_BATCH)
+                    size = min(4 * size, FULL_BATCH)
                 delivered = time.monotonic()
 
     def _over(self) -> bool:

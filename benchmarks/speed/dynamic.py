@@ -1,5 +1,6 @@
-"""Tie changes against ergmx, and the cost of a process on a million vertices."""
+"""Tie changes against ergmx, the cost of a process on a million vertices, and how fits and tests grow."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,6 +26,27 @@ else:
     while stream.now < 1:
         count += len(stream.advance(1, 100_000).time)
 print(count)
+"""
+
+#: Draws a history of about `argv[1]` million spells, and prints how long each job takes on it.
+GROWTH = """
+import json, sys, time, numpy as np, netstore
+from netstore.models import Levy, Rewiring
+size = 10_000 * int(sys.argv[1])
+law = Rewiring((np.eye(5) * 5 + 1) / size, 0.5)
+history = law.simulate(size, until=100, initial="stationary", seed=1)
+jobs = {
+    "fit rewiring by block": lambda: Rewiring.fit(history, blocks="block"),
+    "fit levy": lambda: Levy.fit(history),
+    "test levy": lambda: netstore.test("levy", history, seed=1),
+    "analyze": lambda: netstore.analyze(history, seed=1),
+}
+costs = {}
+for name, job in jobs.items():
+    start = time.perf_counter()
+    job()
+    costs[name] = time.perf_counter() - start
+print(json.dumps(costs))
 """
 
 
@@ -60,7 +82,16 @@ def _million(kept: str, what: str) -> Row:
     return Row(job, "a limit", run.gigabytes, 2.0, 1, unit="GB", note=f"{int(run.output):,} {what}")
 
 
+def _growth() -> Iterator[Row]:
+    small, large = (python("-c", GROWTH, millions) for millions in (1, 10))
+    before = json.loads(small.output)
+    for job, cost in json.loads(large.output).items():
+        yield Row(f"{job}, 10M spells", "12 times its time on 1M", cost, 12 * before[job], 1)
+    yield Row("Fits, tests and analyze, 10M spells", "a limit", large.gigabytes, 3.0, 1, unit="GB")
+
+
 def rows() -> Iterator[Row]:
     yield from _against_ergmx()
     yield _million("stream", "changes")
     yield _million("history", "spells")
+    yield from _growth()

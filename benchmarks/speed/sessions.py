@@ -51,8 +51,8 @@ def memory_rows() -> Iterator[Row]:
         ("2M edges", {**EDGES, **quiet}, 4),
         ("2M hyperedges", {**EDGES, **quiet, "sizes": {2: 0.8, 3: 0.2}}, 4),
         ("2M edges on a bursty clock", {**EDGES, **quiet, "clock": "bursts"}, None),
-        ("2M edges with estimates and the alarm", {**EDGES, "rate": 2000.0}, None),
-        ("2M tie changes among 1,000 vertices", {**TIES, "size": 1000, "form": 0.002}, None),
+        ("2M edges with estimates and the alarm", {**EDGES, "rate": 2000.0}, 4),
+        ("2M tie changes among 1,000 vertices", {**TIES, "size": 1000, "form": 0.002}, 4),
     ]
     sessions = [partial(in_memory, scenario(process)) for _, process, _ in cases]
     theirs, *times = race(partial(bare_timeouts, 2_000_000), *sessions)

@@ -21,7 +21,6 @@ from dynamics.sinks.sink import Sink, require_unstarted
 from netstore.errors import InputError, StoreError
 from netstore.results import figure, plain
 from netstore.store import Store, check_name
-from netstore.store.rows import Rows
 
 if TYPE_CHECKING:
     from dynamics.session import Session
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
 
 #: How long a lost server is waited for, in seconds.
 PATIENCE = 600
-
-_NO_ROWS = Rows(np.zeros(0, np.int32), np.zeros(1, np.int64))
 
 
 class StoreSink(Sink):
@@ -66,7 +63,7 @@ class StoreSink(Sink):
                     writer = stack.enter_context(store.claim(name, patience=PATIENCE))
                     if records[name].get("session") != session.name:
                         _check_unchanged(writer, process)
-                        writer.add(_NO_ROWS, record=first, provenance=process.provenance)
+                        writer.note(first, process.provenance)
                 else:
                     writer = stack.enter_context(
                         store.create(name, process.beginning, record=first, patience=PATIENCE)
@@ -196,4 +193,4 @@ class _Network:
         provenance = self.writer.header.provenance
         if not self._behind:
             provenance = replace(provenance, details=process.provenance.details)
-        self.writer.add(_NO_ROWS, record={**self.record, "status": status}, provenance=provenance)
+        self.writer.note({**self.record, "status": status}, provenance)
