@@ -6,7 +6,7 @@ take go through the standard `csv` module. So does the search for a row's line n
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice, takewhile
 
@@ -65,7 +65,7 @@ def _text(file: File, options: Options) -> Lines:
 
 def _line_finder(text: Lines, rows: int) -> Callable[[int], int]:
     """What gives a row's line. If each line is a row, the text need be neither kept nor read again."""
-    if rows == text.data.count(b"\n", text.start) + (not text.data.endswith(b"\n")):
+    if rows == text.count():
         first = text.first_line
         return lambda row: first + row
     return lambda row: next(islice(text.records(strict=False), row, None), (0,))[0]
@@ -119,7 +119,7 @@ def _frame(text: Lines) -> pl.DataFrame | None:
         return None
     if text.holds(b'"') and any(column.str.contains('^ +"').any() for column in frame):
         return None  # Polars sees no quotation after a space.
-    frame = tidy(frame, _padded(text, frame))
+    frame = tidy(frame, text.padded())
     if spaced and any(column.has_nulls() for column in frame):  # A run of spaces is one separator.
         return None
     return frame.select(unguarded(pl.all())) if text.holds(b"'") else frame
@@ -134,26 +134,16 @@ def _lists(text: Lines) -> pl.Series:
         lines = _split(body)
         for mark in text.marks:
             lines = lines.filter(~lines.str.starts_with(mark)) if text.holds(mark[0].encode()) else lines
-        if text.separator == " " and (text.holds(b"\t", b"  ") or _edged(lines)):
+        uneven = (b"\t", b"  ", b" \n", b"\n ")
+        if text.separator == " " and (text.holds(*uneven) or b" " in (body[:1], body[-1:])):
             lines = lines.str.strip_chars().str.replace_all(r"[ \t]+", " ")
         rows = lines.str.split(text.separator)
-    if text.holds(b"'") or _padded(text, [rows.explode()]):
+    if text.holds(b"'") or text.padded():
         rows = rows.list.eval(unguarded(pl.element().str.strip_chars()))
     if rows.list.contains("").any():
         rows = rows.list.eval(pl.when(pl.element() != "").then(pl.element()))
         rows = rows.filter(rows.list.drop_nulls().list.len() > 0)
     return rows
-
-
-def _padded(text: Lines, columns: Iterable[pl.Series]) -> bool:
-    """Whether some cell may need stripping. In most large files none does, and looking is far cheaper."""
-    if not text.data.isascii() or text.holds(*{b"\t", b'"'} - {text.separator.encode()}):
-        return True
-    return text.separator != " " and text.holds(b" ") and any(map(_edged, columns))
-
-
-def _edged(cells: pl.Series) -> bool:
-    return cells.str.starts_with(" ").any() or cells.str.ends_with(" ").any()
 
 
 def _split(data: bytes) -> pl.Series:

@@ -5,11 +5,14 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from netstore.errors import InputError
 from netstore.formats import limits
 
 #: How much of a file is looked at to settle its layout.
 SAMPLE_BYTES = 2**18
+_BLOCK_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,28 @@ class Lines:
     def first_line(self) -> int:
         """The number of the line at `start`."""
         return self.data.count(b"\n", 0, self.start) + 1
+
+    def count(self) -> int:
+        """The number of lines from `start` on, where a row begins."""
+        ends = sum(int(np.count_nonzero(block[1:] == ord("\n"))) for block in self._blocks())
+        return ends + (not self.data.endswith(b"\n"))
+
+    def padded(self) -> bool:
+        """Whether some cell may need stripping. In most large files none does, and looking is far cheaper."""
+        if not self.data.isascii() or self.holds(*{b"\t", b'"'} - {self.separator.encode()}):
+            return True
+        if self.separator == " " or not self.holds(b" "):
+            return False
+        for block in self._blocks():
+            space, edge = block == ord(" "), (block == ord(self.separator)) | (block == ord("\n"))
+            if (space[1:] & edge[:-1]).any() or (space[:-1] & edge[1:]).any():
+                return True
+        return self.data.startswith(b" ", self.start) or self.data.endswith(b" ")
+
+    def _blocks(self) -> Iterator[np.ndarray]:
+        """The bytes in parts that fit the cache. Each begins with the last byte of the one before."""
+        data = np.frombuffer(self.data, np.uint8)
+        return (data[at : at + _BLOCK_BYTES + 1] for at in range(self.start, len(data), _BLOCK_BYTES))
 
     def records(self, strict: bool = True) -> Iterator[tuple[int, int, list[str]]]:
         """The line number, offset and stripped cells of each row that is not blank or a comment."""

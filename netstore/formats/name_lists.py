@@ -139,7 +139,7 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
     text = cells.names(column, table)
     if options.member_separator or column.dtype != pl.String or options.kind in ("graph", "history"):
         return text
-    if not text.str.contains(r"[;|,\[{(]").any():
+    if not text.str.contains_any(list(";|,[{(")).any():
         return text
     text = text.set(text.str.contains(UNDISCLOSED).fill_null(False), None)
     if table.text:

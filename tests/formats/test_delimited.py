@@ -63,6 +63,15 @@ def test_one_table_however_it_is_saved(read, name):
     assert rows(read(SAVED[name])) == EDGES
 
 
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_padding_and_lines_are_seen_across_blocks(read, monkeypatch, size):
+    monkeypatch.setattr("netstore.formats.lines._BLOCK_BYTES", size)
+    for text in (" a,b\nc,d", "a ,b\nc,d", "a, b\nc,d", "a,b \nc,d", "a,b\n c,d", "a,b\nc,d "):
+        assert rows(read(text)) == [("a", "b"), ("c", "d")]
+    with pytest.raises(InputError, match="Line 3"):
+        read("a,b\n\nc,\n")
+
+
 @pytest.mark.parametrize(
     ("text", "options", "expected"),
     [
