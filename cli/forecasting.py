@@ -6,6 +6,7 @@ import typer
 
 from cli.commands import IgnoreScheme, Seed, command
 from cli.networks import Source
+from cli.plots import Plot, drawn
 from cli.sampling import Level
 
 if TYPE_CHECKING:
@@ -33,11 +34,12 @@ def forecast(
     method: Annotated[str, typer.Option(help="auto, drift, hollywood or good-toulmin.")] = "auto",
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
+    plot: Plot = None,
 ) -> "Result":
     """Forecast the new vertices, and new ties, hyperedges or paths, in the next interactions."""
     import netstore
 
-    return netstore.forecast(
+    ahead = netstore.forecast(
         source.load(),
         horizon,
         duration=duration,
@@ -46,6 +48,7 @@ def forecast(
         seed=seed,
         ignore_scheme=ignore_scheme,
     )
+    return drawn(ahead, plot)
 
 
 @command(app, rich_help_panel=PANEL)
@@ -83,8 +86,10 @@ def compare(
     ] = None,
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
+    plot: Plot = None,
 ) -> "Result":
     """Rank the models that apply by how well they predict held-out data."""
     import netstore
 
-    return netstore.compare(source.load(), model, label=label, seed=seed, ignore_scheme=ignore_scheme)
+    ranking = netstore.compare(source.load(), model, label=label, seed=seed, ignore_scheme=ignore_scheme)
+    return drawn(ranking, plot)

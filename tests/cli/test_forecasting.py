@@ -49,3 +49,9 @@ def test_a_label_is_tested(cli, calls):
 def test_a_table_is_given_on_the_command_line(cli):
     printed = cli("simulate", "propensity", "--size", 5, "--param", 'table={"hub,0": 1}', "--json")
     assert printed["vertices"] == 6
+
+
+@pytest.mark.parametrize("command", ["forecast", "compare"])
+def test_the_result_is_drawn(cli, calls, command):
+    cli(command, calls, "--plot", calls.with_suffix(".svg"))
+    assert "<svg" in calls.with_suffix(".svg").read_text()

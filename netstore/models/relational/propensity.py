@@ -83,8 +83,8 @@ class Propensity(RelationalModel):
             level=level,
             notes=(
                 "A vertex that is in only one interaction counts as a blip: 0, -1 and so on.",
-                f"The table lists {counted(len(entries), network.kind)}, and allows no other. Of those, "
-                f"{once:,} came once, so the next is missing from it with chance {figure(once / total)}.",
+                f"The table lists {counted(len(entries), network.kind)}, and allows no other. The chance of "
+                f"another is about the share that came only once: {figure(once / total)}.",
             ),
             model=cls(
                 dict(zip(entries, (counts / total).tolist(), strict=True)), network.kind, network.directed
