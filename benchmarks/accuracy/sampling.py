@@ -37,7 +37,7 @@ def report(label: str, study: Study) -> None:
 
 
 def totals() -> None:
-    """Samples of a tenth of the interactions, ties or vertices."""
+    """Samples of a tenth of the interactions, ties or vertices, and snowballs from a hundredth."""
     messages = read("edges/CollegeMsg.txt.gz", columns="source,target,time", undirected=True)
     networks = {
         "Wiki-Vote": read("edges/Wiki-Vote.txt"),
@@ -47,7 +47,9 @@ def totals() -> None:
     wanted = ["interactions", "ties", "triangles", "interaction_triangles", "vertices"]
     for label, network in networks.items():
         graph = isinstance(network, netstore.Graph)
-        schemes, statistics = (["edges"], ["triangles"]) if graph else (["edges", "vertices"], wanted)
+        schemes, statistics = (
+            (["edges"], ["triangles"]) if graph else (["edges", "vertices", "snowball"], wanted)
+        )
         report(label, netstore.study(schemes, network, statistics=statistics, replicates=500, seed=1))
 
 

@@ -45,6 +45,11 @@ def with_example(
     example = family.example()
     kinds = [kind for kind in ("path", "hyperedge") if f"{kind}s" in schemes and "kind" in example.parameters]
     values = {"kind": kinds[0], **parameters} if kinds else parameters
+    own_terms = example.parameters.get("terms")
+    if hasattr(family, "example_values") and parameters.get("terms", own_terms) != own_terms:
+        # The example's coefficients are for its own terms.
+        filled = family.example_values(parameters)
+        return ChosenLaw(family.from_parameters({**filled, **parameters}), tuple(filled))
     if parameters:
         with suppress(InputError):
             return ChosenLaw(family.from_parameters(values))

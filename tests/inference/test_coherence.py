@@ -117,3 +117,18 @@ def test_draws_that_the_scheme_cannot_sample_are_left_out_and_counted():
 def test_samples_that_are_the_whole_network_are_said_to_test_nothing():
     found = coherence("erdos-renyi", "snowball", parameters={"p": 0.99}, replicates=19, seed=1, workers=1)
     assert found.verdict == SIMULATED and "tests nothing" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "terms", "verdict"),
+    [
+        ("ergm", "edges + mutual", EXACT),
+        ("ergm", "edges + nodematch(group)", EXACT),
+        ("ergm", "edges + gwesp(0.5)", FAILS),
+        ("tergm", "edges", EXACT),
+    ],
+)
+def test_terms_alone_get_an_answer(cli, model, terms, verdict):
+    size = 3 if verdict == FAILS else 2
+    found = cli("coherence", model, "selection", "--terms", terms, "--size", size, "--json")
+    assert found["verdict"] == verdict and "coefficients" in found["from_example"]

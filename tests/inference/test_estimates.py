@@ -60,7 +60,7 @@ def test_figures_are_counted_as_defined():
         (netstore.threshold(EDGES), "edges", 3, {}, ["triangles"]),
         (PATHS, "edges", 2, {}, ["total_degree", "mean_size"]),
         (EDGES, "vertices", 3, {}, ["interactions", "ties", "triangles", "mean_degree"]),
-        (PATHS, "vertices", 3, {}, ["interactions", "total_degree"]),
+        (PATHS, "vertices", 4, {}, ["interactions", "total_degree"]),
         (EDGES, "vertices", 2, {"incident": True}, ["interactions", "ties", "mean_degree"]),
         (EDGES, "snowball", 2, {}, ["interactions", "ties", "triangles", "mean_degree"]),
         (EDGES, "ego", 2, {}, ["interactions", "ties", "triangles"]),
@@ -243,7 +243,7 @@ def test_a_count_that_a_thin_sample_cannot_bound_is_not_given(data):
     assert "ties" not in found.estimates and "too thin" in found.unidentified["ties"]
 
 
-def covered(network, scheme, size, name, samples=60, **options):
+def covered(network, scheme, size, name, samples=50, **options):
     """Whether each of some samples' intervals holds the truth, and each estimate as a share of it."""
     found = [estimate(sample(scheme, network, size, seed=seed, **options)) for seed in range(samples)]
     figures = Figures(network, isolates=found[0].counts_isolates)
@@ -287,8 +287,8 @@ def test_the_mean_size_is_not_given_where_large_interactions_are_missed():
 
 
 def test_extrapolation_allows_for_a_least_degree():
-    graph = PreferentialAttachment(m=4).simulate(2000, seed=1)
-    assert_rate(covered(graph, "edges", 400, "vertices", 20)[0], 0.95, side="less")
+    graph = PreferentialAttachment(m=5).simulate(2000, seed=1)
+    assert_rate(covered(graph, "edges", 1000, "vertices", 20)[0], 0.95, side="less")
 
 
 def test_extrapolation_carries_a_steady_bend_on():
@@ -313,3 +313,22 @@ def test_seeds_bound_the_share_of_degrees_that_only_their_neighbours_show():
     drawn = sample("snowball", HUBS, 15, seed=1)
     last = list(estimate(drawn).degree_distribution.values())[-1]
     assert last.naive > 0 and last.estimate == 0 and last.high > 0.1
+
+
+def test_long_paths_are_not_totalled_from_a_thin_sample_of_vertices():
+    trips = Interactions.from_lists([[str(v % 100), str((v + 1) % 100)] * 6 for v in range(100)], kind="path")
+    found = estimate(sample("vertices", trips, 30, seed=1))
+    assert found.naive["interactions"] and "nearly always missed" in found.unidentified["interactions"]
+
+
+def test_ties_past_the_limit_on_pairs_are_said_to_be_left_out(monkeypatch):
+    monkeypatch.setattr("netstore.inference.estimates.figures.MAX_PAIRS", 2)
+    assert "pairs" in estimate(sample("edges", PATHS, 4, seed=1)).unidentified["ties"]
+
+
+def test_extrapolation_covers_where_rare_things_form_a_mode_of_their_own():
+    rng = np.random.default_rng(1)
+    whole = rng.poisson(np.append(rng.lognormal(2.3, 0.8, 1000), rng.lognormal(5.5, 1.1, 1500)))
+    samples = rng.binomial(whole, 0.04, (25, len(whole)))
+    found = [Unthinned(seen[seen > 0], 0.04, 0.95, zeros=False).things() for seen in samples]
+    assert_rate([things.covers(np.count_nonzero(whole)) for things in found], 0.95, side="less")

@@ -93,7 +93,9 @@ class Figures:
         """The row, source and target of each edge of the projection, loops aside."""
         edges, row = self.network, self.rows.numbers
         if isinstance(edges, Interactions) and not self.pairwise:
-            edges = conversions.project(replace(edges, attributes=pl.DataFrame({"row": row})))
+            edges = conversions.project(
+                replace(conversions.bare(edges), attributes=pl.DataFrame({"row": row}))
+            )
             row = edges.attributes["row"].to_numpy()
         kept = edges.source != edges.target
         return row[kept], edges.source[kept], edges.target[kept]
@@ -130,8 +132,10 @@ class Figures:
 
     def pair_ends(self, pairs: Classes) -> Things:
         """The ties or the links, valued at one each."""
-        ends, count = np.column_stack(columns.key_pairs(pairs.key)).reshape(-1), len(pairs.key)
-        return Things(np.arange(2 * count) // 2, ends, 2 * np.arange(count + 1), np.ones(count), self.size)
+        ends, offsets = columns.paired(*columns.key_pairs(pairs.key))
+        return Things(
+            np.arange(len(ends), dtype=np.int32) // 2, ends, offsets, np.ones(len(pairs.key)), self.size
+        )
 
     def triangle_sums(self, weights: np.ndarray) -> np.ndarray:
         """For each link, the sum over its triangles of the product of the other two links' weights."""
@@ -143,6 +147,16 @@ class Figures:
     def triangles(self) -> np.ndarray:
         """The triangles through each link."""
         return subgraphs.triangle_sums(self.graph)
+
+    def triangles_among(self, chosen: np.ndarray) -> np.ndarray:
+        """The triangles through each link that are made of `chosen` links only."""
+        if chosen.all():
+            return self.triangles
+        found = np.zeros(len(chosen))
+        found[chosen] = subgraphs.triangle_sums(
+            Graph.from_keys(self.network.vertices, self.links.key[chosen])
+        )
+        return found
 
     @cached_property
     def interaction_triangles_at(self) -> np.ndarray:

@@ -110,7 +110,7 @@ class Findings:
             self.estimates[name] = PopulationFigure(**vars(found), naive=self.naive[name], method=method)
 
     def add_total(self, name: str, found: Estimate, method: str = HORVITZ_THOMPSON) -> None:
-        """An unbiased total. The population holds at least what the sample does."""
+        """An estimated total. The population holds at least what the sample does."""
         if found.estimate is not None and found.low is not None and found.high is not None:
             held = self.naive[name]
             if found.estimate < held - 0.5:
@@ -150,11 +150,11 @@ class Findings:
             and (found.high or 0) > _LOOSE * (found.low or 0)
         ]
         said = {
-            f"This sample says little of {listed(self._rough)}: vertices that it missed could hold most of "
-            "the total. Go by the interval, not the estimate, or draw a larger sample.": self._rough,
+            f"This sample says little of {listed(self._rough)}: what it missed could be most of the "
+            "total. Go by the interval, not the estimate, or draw a larger sample.": self._rough,
             f"This sample does not settle the number of {listed(loose)}: the rare ones are mostly unseen. "
             "Go by the interval, not the estimate, or draw a larger sample.": loose,
-            f"The unbiased estimate of {listed(self._short)} is below what the sample itself holds, so the "
+            f"The estimate of {listed(self._short)} is below what the sample itself holds, so the "
             "naive figure is nearer.": self._short,
         }
         return [sentence for sentence, names in said.items() if names]

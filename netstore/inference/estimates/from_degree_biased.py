@@ -36,8 +36,10 @@ def from_degree_biased(findings: Findings, design: Design) -> None:
         findings.add(figures.noun, exact(total_degree / 2), methods.KNOWN)
     # The total degree is known, so the share of it that falls to one vertex gives their number.
     vertices = scaled(units.ratio(np.ones(len(chosen)), degrees[chosen]), total_degree)
-    findings.add("vertices", vertices, methods.REWEIGHTED)
-    findings.add("mean_degree", quotient(exact(total_degree), vertices), methods.REWEIGHTED)
+    findings.add_total("vertices", vertices, methods.REWEIGHTED)
+    findings.add(
+        "mean_degree", quotient(exact(total_degree), findings.estimates["vertices"]), methods.REWEIGHTED
+    )
     findings.add_degree_shares(units, degrees[chosen], by_degree=True)
     findings.add_vertex_means(units, chosen)
     findings.rule_out("the chance of drawing several given vertices together is unknown")

@@ -31,6 +31,9 @@ from netstore.networks import Graph
 from netstore.results import Estimate
 from netstore.sampling.draws import all_drawn
 
+#: Longer rows are not totalled if a single one that was missed would stand for so many times the vertices.
+_HOPELESS = 100
+
 
 @dataclass(frozen=True)
 class FromInduced:
@@ -104,13 +107,13 @@ class FromInduced:
     def _longer_rows(self) -> None:
         """Large interactions are nearly always missed, so intervals allow for larger ones than any seen."""
         findings, figures, rows = self.findings, self.findings.figures, self.findings.figures.row_members
-        sizes = figures.rows.sizes
-        one, longer = self.p ** -(np.diff(rows.offsets).max(initial=2) + 1), sizes.max(initial=2) + 1
-        count = self._of_things(rows, one)
-        degree = self._of_things(rows._replace(values=rows.values * sizes), one * longer)
-        findings.add_total(figures.noun, count)
-        findings.add_degrees(degree, self.total)
-        if self.p == 1 and count.estimate:
+        longer = int(figures.rows.sizes.max(initial=0)) + 1
+        if len(rows.values) and self.p**longer * _HOPELESS * self.total > 1:
+            one = self.p**-longer
+            findings.add_total(figures.noun, self._of_things(rows, one))
+            appearances = rows._replace(values=rows.values * figures.rows.sizes)
+            findings.add_degrees(self._of_things(appearances, one * longer), self.total)
+        if self.p == 1 and len(rows.values):
             findings.add("mean_size", exact(findings.naive["mean_size"]), methods.KNOWN)
         findings.rule_out(
             "an interaction is seen only if all its members are sampled, so large ones are nearly always "
@@ -158,7 +161,7 @@ class FromInduced:
         value = through.sum() / 3
         alone = keep**3 * weight * value
         parts = figures.pair_ends(figures.links)._replace(values=through).shares()
-        found = self._total(value, parts, alone - keep**2 * through @ through, alone, weight, 3)
+        found = self._total(value, parts, alone - keep**2 * float(through @ through), alone, weight, 3)
         # No graph has more triangles than a complete one with as many ties. If none is seen, that is all
         # that can be said, for a few hubs can hold nearly all of them.
         most = (2 * (self.findings.estimates["ties"].high or 0.0)) ** 1.5 / 6

@@ -169,7 +169,7 @@ class FromInteractions:
             weight = self._goodman(links.held)
             summed = weight, figures.triangle_sums(weight)
             found = self._triangle_total(links, summed, summed, links.held * (weight - 1))
-            findings.add("triangles", found, methods.GOODMAN)
+            findings.add_total("triangles", found, methods.GOODMAN)
         findings.rule_out(
             "a tie's chance of being sampled depends on how often its pair interacts, which the sample does "
             "not show. Flatten first, with --undirected --threshold 1, to sample ties themselves",

@@ -88,26 +88,21 @@ def next_largest(sizes: np.ndarray) -> float:
 
 
 def with_hubs(
-    found: Estimate,
-    centre: float,
-    variance: float,
-    parts: np.ndarray,
-    level: float,
-    order: int = 1,
+    found: Estimate, centre: float, variance: float, parts: np.ndarray, level: float, order: int = 1
 ) -> Estimate:
     """A total whose interval reaches far enough above `centre` to allow for the hubs that were missed.
 
     `parts` is what each sampled vertex adds for the unseen ones like it. The interval allows for a vertex
-    larger than any of them, and for a variance that rests on few vertices.
-    A total of things that take `order` vertices at once varies as that power of a total over vertices, so
-    the allowance is made on its root.
+    larger than any of them, and for a variance that rests on few vertices. A total of things that take
+    `order` vertices at once varies as that power of a total over vertices, so the reach is that of its root.
     """
-    carrying = parts.sum() ** 2 / (parts @ parts) if parts.any() else 0.0
-    z, scale = quantile(level, max(carrying - 1, FEWEST)), order * centre or 1.0
-    above = reach(variance / scale**2, (next_largest(parts) - parts.mean()) / scale, z)
-    return replace(
-        found, high=max(found.high or 0.0, float(centre * (1 + above) ** order if centre else above))
-    )
+    if not centre or not parts.any():
+        high = centre + reach(variance, 0.0, quantile(level, FEWEST))
+    else:
+        carrying, scale = parts.sum() ** 2 / (parts @ parts), order * centre
+        hub, z = next_largest(parts) - parts.mean(), quantile(level, max(carrying - 1, FEWEST))
+        high = centre * (1 + reach(variance / scale**2, hub / scale, z)) ** order
+    return replace(found, high=max(found.high or 0.0, float(high)))
 
 
 def skew_slope(deviations: np.ndarray, weights: np.ndarray | float = 1.0) -> float:

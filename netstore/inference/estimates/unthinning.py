@@ -4,8 +4,8 @@ A thing that the population holds `d` times is seen a binomial number of times. 
 below `d = 1 / p`, so some assumption must carry the answer there. Here it is that the log frequency of `d`
 is a smooth curve against `log d` (g-modelling: Efron 2016). A straight line is a power law, and a steady
 bend a lognormal one. The curve may also stop at a floor, as it does if every vertex has some least degree.
-The estimate is that of the curve with the most evidence, and an interval spans every curve that the sample
-leaves plausible, as a profile likelihood's does.
+The bends have a normal prior, whose uncertainty enters by Laplace's approximation. The estimate is that of
+the curve with the most evidence, and an interval spans every curve that the sample leaves plausible.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ _PERSISTENCE = 0.8
 _AT_ZERO, _AT_ONE = 1.5, 0.5
 #: The prior standard deviation of the first step between knots.
 _SLOPE = 1.0
-#: The log evidence by which a floor must win to give the estimate.
+#: The log evidence by which one curve rules out another for the estimate.
 _DECISIVE = 3.0
 
 
@@ -54,7 +54,7 @@ def _seen_less_than(limits: np.ndarray, whole: np.ndarray, p: float, replace: bo
 
 @dataclass(frozen=True, eq=False)
 class _Curve:
-    """Log frequencies at the knots, fitted under one prior. No whole count is below the `floor`."""
+    """Log frequencies at the knots and the departures at 0 and 1, with no whole count below `floor`."""
 
     heights: np.ndarray
     bend: float
@@ -83,7 +83,8 @@ class Unthinned:
         first, most = int(not zeros), float(seen.max())
         self._z, self._seen, self._clumping = normal_reach(level), len(seen), clumping
         cells = _edges(first, (most + 4 * math.sqrt(most) + 4) / p, 12)
-        self._whole, self._width = (cells[:-1] + cells[1:] - 1) / 2, np.diff(cells)
+        #: The count at the middle of each cell, and the factor from the curve to the cell's frequency.
+        self._whole, self._scale = (cells[:-1] + cells[1:] - 1) / 2, np.diff(cells)
         bins = _edges(first, most + 8 * math.sqrt(most) + 12, 3, p)
         self._observed = np.histogram(seen, bins)[0].astype(float)
         under = _seen_less_than(bins[:-1], self._whole, p, replace)
@@ -93,21 +94,34 @@ class Unthinned:
         self._knots = max(math.ceil(place[-1]) + 1, 3)
         tents = np.maximum(1 - abs(place[:, None] - np.arange(self._knots)), 0)
         self._basis = np.column_stack([tents, self._whole == 0, self._whole == 1])
-        self._curves = self._candidates()
+        start = self._first_heights()
+        if not zeros:
+            # Counts scatter about their rates as Poisson's do, which lifts a steep power law at its low end.
+            middle = self._knots // 2
+            slope = np.clip((start[middle] - start[0]) / (middle * _KNOT_SPACING), -2, -1)
+            self._scale = self._scale * np.exp(slope * (slope + 1) / (2 * self._whole))
+        self._curves = self._candidates(start)
         #: Each thing seen once stands for at most so many unseen ones, whatever the distribution.
         ones = np.count_nonzero(seen == 1)
         most_ones = ones + self._z * math.sqrt(clumping * ones) + clumping * self._z**2
-        self._most_unseen = most_ones * (1 if replace else 1 - p) / p
+        self._most_unseen = float(most_ones * (1 if replace else 1 - p) / p)
         #: Whether the counts that the sample cannot show span over twice as many doublings as those it can.
         self._far = 1 / p > (most + 1) ** 2
 
     def _frequencies(self, heights: np.ndarray, floor: int) -> np.ndarray:
-        return np.exp(np.clip(self._basis @ heights, -200, 80)) * self._width * (self._whole >= floor)
+        return np.exp(np.clip(self._basis @ heights, -200, 80)) * self._scale * (self._whole >= floor)
 
-    def _candidates(self) -> list[_Curve]:
-        """The curves that were tried, the one that gives the estimate first."""
+    def _unseen(self, curve: _Curve) -> float:
+        return float(self._missed @ self._frequencies(curve.heights, curve.floor))
+
+    def _first_heights(self) -> np.ndarray:
+        """The smoothest curve, fitted from a power law of the right level."""
         start = np.append(-1.5 * _KNOT_SPACING * np.arange(self._knots), [0.0, 0.0])
         start[:-2] += math.log(self._seen / (self._kernel @ self._frequencies(start, 0)).sum())
+        return self._fit(start, _BENDS[0]).heights
+
+    def _candidates(self, start: np.ndarray) -> list[_Curve]:
+        """The curves that were tried, the one that gives the estimate first."""
         curves = [self._fit(start, _BENDS[0])]
         best = smoother = curves[0]
         for bend in _BENDS[1:]:
@@ -116,19 +130,24 @@ class Unthinned:
                 break
             best, smoother = curves[-1], best
         straight = self._fit(best.heights, best.bend, persistence=0.0)
-        # A rough curve may only be imitating a floor, so floors are tried with the next smoother one.
-        floors = self._floors(smoother, best.evidence - self._z**2 / 2)
-        best = max([best, *floors], key=lambda curve: curve.evidence - _DECISIVE * bool(curve.floor))
+        # A rough curve may only be imitating a floor, so floors are also tried with the next smoother one.
+        hopeless = best.evidence - self._z**2
+        floors = [cut for curve in dict.fromkeys((best, smoother)) for cut in self._floors(curve, hopeless)]
+        cut = max(floors, key=lambda curve: curve.evidence)
+        if cut.evidence > max(best.evidence, straight.evidence) + _DECISIVE:
+            best = cut
+        elif straight.evidence > best.evidence - _DECISIVE:
+            # A bend is carried on only where it thins the unseen out: an upward one would soon explode.
+            best = min(best, straight, key=self._unseen)
         return [best, *(curve for curve in (*curves, straight, *floors) if curve is not best)]
 
-    def _floors(self, curve: _Curve, plausible: float) -> list[_Curve]:
-        """The curve cut off at ever higher floors, until its evidence is falling and no longer plausible."""
-        curves, floor = [curve], int(self._whole[0]) + 1
-        while floor < self._whole[-1]:
-            curves.append(self._fit(curves[-1].heights, curve.bend, floor=floor))
-            if curves[-1].evidence < min(plausible, curves[-2].evidence):
+    def _floors(self, curve: _Curve, hopeless: float) -> list[_Curve]:
+        """The curve cut off at ever higher floors, until its evidence is falling and `hopeless`."""
+        curves = [curve]
+        for floor in _edges(1, self._whole[-1] / 2, 4)[int(self._whole[0]) :].tolist():
+            curves.append(self._fit(curves[-1].heights, curve.bend, floor=int(floor)))
+            if curves[-1].evidence < min(hopeless, curves[-2].evidence):
                 break
-            floor *= 2
         return curves[1:]
 
     def _fit(
@@ -183,7 +202,7 @@ class Unthinned:
         return replace(found, high=self._seen + self._most_unseen) if self._far else found
 
     def _things(self, curve: _Curve, z: float) -> Estimate:
-        unseen = float(self._missed @ self._frequencies(curve.heights, curve.floor))
+        unseen = self._unseen(curve)
         se = math.sqrt(self._variance(curve, self._missed.dot) + self._clumping * unseen)
         reach = math.exp(min(z * se / max(unseen, 1e-9), 50))
         high = min(max(unseen, 1e-9) * reach, self._most_unseen)
@@ -193,8 +212,10 @@ class Unthinned:
     def shares(self, sampled: float = 1.0) -> list[Estimate]:
         """The share of the things in each degree class, if these things are the fraction `sampled` of all."""
         each = [self._shares(curve, z, sampled) for curve, z in self._plausible()]
-        last = max(rank for rank, share in enumerate(each[0]) if (share.estimate or 0) * self._seen >= 0.1)
-        return [spanning(share) for share in zip(*each, strict=True)][: last + 1]
+        found = [spanning(share) for share in zip(*each, strict=True)]
+        while len(found) > 2 and (found[-1].estimate or 0) * self._seen < 0.1:
+            found.pop()
+        return found
 
     def _shares(self, curve: _Curve, z: float, sampled: float) -> list[Estimate]:
         classes = np.eye(degree_class(self._whole).max() + 1)[degree_class(self._whole)]

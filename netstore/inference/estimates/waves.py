@@ -22,8 +22,8 @@ def _median_of_others(values: np.ndarray) -> np.ndarray:
     """For each value, the lower median of the rest, or 0 if there are none."""
     if len(values) < 2:
         return np.zeros(len(values))
-    below, above = np.sort(values)[len(values) // 2 - 1 :][:2]
-    return np.where(values > below, below, above)
+    middle = np.sort(values)[len(values) // 2 - 1 :]
+    return np.where(values > middle[0], float(middle[0]), float(middle[1]))
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,11 @@ class Waves:
         figures = self.figures
         links = figures.pair_ends(figures.links)
         reached = links.over(np.minimum, self.last) >= 0
-        through = reached * figures.triangle_sums(reached)
+        through = figures.triangles_among(reached)
         inner = reached & (links.over(np.minimum, self.first) == links.over(np.maximum, self.last))
         # A vertex has all of a triangle, less a half for each other vertex of the same seed, plus a third
         # if there are two.
-        kept = through - inner * (through - figures.triangle_sums(inner) / 3)
+        kept = through - inner * (through - figures.triangles_among(inner) / 3)
         parts = links._replace(values=kept).shares() * self.alone
         every = links._replace(values=figures.triangles / 3)
         return self._total(through.sum() / 3, parts, self._by_seed(parts), every)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -15,8 +14,8 @@ from netstore.inference.estimates.figures import Figures
 from netstore.inference.estimates.population import counts_isolates
 from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
-from netstore.inference.study.summary import CLASS, Study, summarise, tabulate
-from netstore.inference.study.trial import OF_TRIANGLES, Fitting, Trial, truth
+from netstore.inference.study.summary import Study, summarise, tabulate
+from netstore.inference.study.trial import OF_TRIANGLES, Fitting, Trial, true_shares, truth
 from netstore.models import MODELS, model_class
 from netstore.models.contract import Model
 from netstore.networks import Network, require_network
@@ -58,12 +57,6 @@ def _designs(
             _usual(name, own, population)
         ]
     return designs
-
-
-def _is_wanted(name: str, statistics: Sequence[str]) -> bool:
-    if re.match(CLASS, name):
-        return DISTRIBUTION in statistics
-    return name in statistics or not statistics
 
 
 def study(
@@ -112,13 +105,14 @@ def study(
 
     @cache
     def true_figures(isolates: bool) -> dict[str, float]:
-        found = truth(Figures(network, isolates=isolates, triangles=triangles))
-        found |= {name: each.estimate for name, each in fitted.items() if each.estimate is not None}
-        offered = (*found, *OF_TRIANGLES, DISTRIBUTION)
-        known = dict.fromkeys(name for name in offered if not re.match(CLASS, name))
+        figures = Figures(network, isolates=isolates, triangles=triangles)
+        found = truth(figures) | {
+            name: each.estimate for name, each in fitted.items() if each.estimate is not None
+        }
         for name in wanted:
-            choose(known, name, "statistic")
-        return {name: value for name, value in found.items() if _is_wanted(name, wanted)}
+            choose(dict.fromkeys((*found, *OF_TRIANGLES, DISTRIBUTION)), name, "statistic")
+        found = {name: value for name, value in found.items() if name in wanted or not wanted}
+        return found | true_shares(figures) if DISTRIBUTION in wanted else found
 
     tables = []
     for scheme in designs:

@@ -12,7 +12,7 @@ from netstore.inference.study.trial import Reading
 from netstore.results import EVIDENCE, Result, counted, figure
 
 #: Matches the name of a class of a degree distribution, and captures its measure.
-CLASS = r"^(degree|neighbours|memberships) \d"
+_CLASS = r"^(degree|neighbours|memberships) \d"
 
 _SHOWN = ("naive", "estimate", "bias", "bias_se", "sd", "coverage")
 
@@ -63,8 +63,8 @@ def _with_empty_classes(readings: pl.DataFrame) -> pl.DataFrame:
 
     It states no interval for the share, so it does not count towards the coverage.
     """
-    shares = readings.filter(pl.col("statistic").str.contains(CLASS)).select(
-        "replicate", "statistic", measure=pl.col("statistic").str.extract(CLASS)
+    shares = readings.filter(pl.col("statistic").str.contains(_CLASS)).select(
+        "replicate", "statistic", measure=pl.col("statistic").str.extract(_CLASS)
     )
     trials, classes = (
         shares.select(name, "measure").unique(maintain_order=True) for name in ("replicate", "statistic")

@@ -96,7 +96,7 @@ class Trial:
 
 
 def truth(figures: Figures) -> dict[str, float]:
-    """Every statistic, as counted on the population."""
+    """Every statistic but the distributions, as counted on the population."""
     network, found = figures.network, figures.totals()
     found |= _shape(figures, found)
     if figures.has_triangles:
@@ -110,6 +110,10 @@ def truth(figures: Figures) -> dict[str, float]:
         found |= {
             name: plain_mean(x, weights) for name, x in attribute_values(attributes, skip, of=of).items()
         }
-    for measure in ("degree", "memberships", *["neighbours"] * figures.pairwise):
-        found |= figures.shares(measure)
     return found
+
+
+def true_shares(figures: Figures) -> dict[str, float]:
+    """Every class of every distribution that a sample may give, as counted on the population."""
+    measures = ("degree", "memberships", "neighbours") if figures.pairwise else ("degree", "memberships")
+    return {name: share for measure in measures for name, share in figures.shares(measure).items()}
