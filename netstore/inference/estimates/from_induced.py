@@ -87,7 +87,7 @@ class FromInduced:
         )
         squares = np.bincount(pooled["members"], pooled["value"].to_numpy() ** 2)
         j = np.arange(len(squares))
-        overlap, least = -squares @ (j * keep - 1 + self.p**j), squares @ keep**j
+        overlap, least = -float(squares @ (j * keep - 1 + self.p**j)), float(squares @ keep**j)
         return self._total(weighted.sum(), parts, overlap, least, one, 2)
 
     def estimate(self) -> None:
