@@ -36,7 +36,8 @@ class Panel:
         per_step = max(history.size, len(cells.pairs))
         if history.continuous and len(history.times) > 1:
             steps = int(np.clip(MAX_WORK // (2 * per_step), 2, WINDOWS))
-            times = np.linspace(*seconds(history.times)[[0, -1]], steps + 1)
+            first, last = seconds(history.times)[[0, -1]]
+            times = np.linspace(first, last, steps + 1)
             note = f" The record was read at the ends of {steps} equal steps."
         whole = Transitions.of(history, times)
         work = whole.offsets + per_step * np.arange(whole.steps + 1)

@@ -125,8 +125,11 @@ class History:
         breaks = np.ones(len(keys) + 1, bool)
         breaks[1:-1] = (keys[1:] != keys[:-1]) | (step[1:] > step[:-1] + 1)
         first, last = breaks[:-1], breaks[1:]
-        spells = times.gather(step[first]), times.shift(-1).gather(step[last])
-        return cls(vertices, *columns.key_pairs(keys[first]), *spells, times=times, disjoint=True, **fields)
+        order = columns.stable_order(step[first])
+        spells = times.gather(step[first][order]), times.shift(-1).gather(step[last][order])
+        return cls(
+            vertices, *columns.key_pairs(keys[first][order]), *spells, times=times, disjoint=True, **fields
+        )
 
     @classmethod
     def from_graphs(cls, graphs: Sequence[Graph], times: Any = None, **fields: Any) -> History:
@@ -158,13 +161,21 @@ class History:
 
     def elapsed(self, times: pl.Series) -> np.ndarray:
         """How long after the first observation some times are, in seconds for instants. No end is NaN."""
-        ticks = (times.to_physical() - self.times.to_physical()[0]).to_numpy()
-        return ticks / (1e6 if times.dtype == columns.INSTANT else 1.0)
+        return self._lengths((times.to_physical() - self.times.to_physical()[0]).to_numpy())
 
     @cached_property
     def gaps(self) -> np.ndarray:
         """The time from each wave to the next."""
-        return columns.frozen(np.diff(self.elapsed(self.times)), np.float64)
+        return columns.frozen(self._lengths(np.diff(self.times.to_physical().to_numpy())), np.float64)
+
+    def _lengths(self, ticks: np.ndarray) -> np.ndarray:
+        return ticks / (1e6 if self.times.dtype == columns.INSTANT else 1.0)
+
+    def waves_before(self, times: pl.Series) -> np.ndarray:
+        """How many waves come before each of some starts or ends. All come before a missing end."""
+        counts = np.searchsorted(self.times.to_physical().to_numpy(), times.to_physical().fill_null(0))
+        counts[times.is_null().to_numpy()] = len(self.times)
+        return counts
 
     def snapshot(self, time: Any) -> Graph:
         """The graph at one time, which may be text. After the last observation it stays as it was."""
@@ -193,11 +204,10 @@ class History:
 
     def waves(self) -> list[Graph]:
         """The graph at each time of observation."""
-        times = self.elapsed(self.times)
-        first, stop = (np.searchsorted(times, self.elapsed(ends)) for ends in (self.start, self.end))
+        first, stop = self.waves_before(self.start), self.waves_before(self.end)
         wave, _ = columns.runs(first, stop - first)
         spells = np.repeat(np.arange(self.rows), stop - first)[columns.stable_order(wave)]
-        cuts = np.cumsum(np.bincount(wave, minlength=len(times)))[:-1]
+        cuts = np.cumsum(np.bincount(wave, minlength=len(self.times)))[:-1]
         return list(map(self._graph, np.split(spells, cuts), self.times))
 
     def take(self, rows: np.ndarray, **changes: Any) -> History:

@@ -20,6 +20,12 @@ def test_the_waves_are_the_snapshots_at_the_times_of_observation(history):
     assert history.waves() == [history.snapshot(time) for time in history.times]
 
 
+def test_waves_are_told_apart_however_close_they_are():
+    history = History(PAIR, [0], [1], [0.0], [1e-300], times=[-1.0, 0.0, 1e-300])
+    assert [wave.rows for wave in history.waves()] == [0, 1, 0]
+    assert Rewiring.fit(history, continuous=False).changes == 2
+
+
 def test_a_snapshot_takes_text_and_refuses_a_time_before_the_history():
     history = History(PAIR, [0], [1], [NOON], [None], times=[NOON, NOON + timedelta(hours=1)])
     assert history.snapshot("2025-03-03T12:30Z").rows == 1

@@ -34,10 +34,11 @@ class Breaks:
     def of(cls, history: History) -> Breaks:
         """Every stretch with no tie."""
         times = history.elapsed(history.times)
-        covered = np.maximum.accumulate(np.nan_to_num(history.elapsed(history.end), nan=np.inf))
-        begin = np.append(times[0], covered).clip(times[0], times[-1])
-        end = np.append(history.elapsed(history.start), times[-1]).clip(times[0], times[-1])
-        return cls(begin[begin < end], end[begin < end], times)
+        covered = np.fmin(np.append(0.0, history.elapsed(history.end)), times[-1])
+        np.maximum.accumulate(covered, out=covered)
+        starts = np.append(history.elapsed(history.start), np.inf)
+        after = np.flatnonzero((starts > covered) & (covered < times[-1]))
+        return cls(covered[after], np.minimum(starts[after], times[-1]), times)
 
     @property
     def lengths(self) -> np.ndarray:

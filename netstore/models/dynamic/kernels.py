@@ -4,7 +4,7 @@ A cell is an ordered pair of blocks, numbered row by row. Every operation on one
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba import njit
@@ -19,8 +19,9 @@ MAX_MOVES = 5_000_000
 
 # Nothing here allocates or divides by zero. Reference counts would triple the cost, and so would calls that
 # copy a table's fields.
-inner = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
-compiled = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+inner = register_jitable(forceinline=True, **_BARE)
+compiled = njit(cache=True, nogil=True, **_BARE)
 #: Widens a narrow integer or a literal, so that each inner function is compiled for one type only.
 int64 = cast(Callable[[int], int], np.int64)
 

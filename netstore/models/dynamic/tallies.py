@@ -33,7 +33,9 @@ class Flows:
         self.transitions, self.pairs = transitions, cells.pairs.astype(float)
         #: The ties of the first wave in each cell.
         self.first = np.bincount(cells.of_pairs(*key_pairs(transitions.first)), minlength=len(self.pairs))
-        self._kind = 2 * cells.of_pairs(*key_pairs(transitions.keys)) + transitions.formed
+        self._kind = transitions.formed.astype(np.intp)
+        if len(self.pairs) > 1:
+            self._kind += 2 * cells.of_pairs(*key_pairs(transitions.keys))
 
     def _by_kind(self, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(self._kind, weights, 2 * len(self.pairs)).reshape(-1, 2).T
@@ -41,7 +43,7 @@ class Flows:
     def live(self, weights: np.ndarray) -> np.ndarray:
         """Before each step, the sum over the ties of their cells' weights."""
         signed = np.column_stack([-weights, weights]).ravel()
-        net = np.bincount(self.transitions.step, signed[self._kind], self.transitions.steps)
+        net = self.transitions.totals(signed.take(self._kind))
         return self.first @ weights + net.cumsum() - net
 
     def by_step(self) -> Tally:

@@ -6,30 +6,68 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from netstore.models.dynamic.steps import flipped
 from netstore.networks import History
-from netstore.networks.columns import offsets_of, pair_keys, seconds
+from netstore.networks.columns import distinct, pair_keys, seconds
 
 #: The bits of a signed whole number, less one for whether a tie forms.
 _CODE_BITS = 62
+#: Rows are worked on this many at a time, so that intermediate arrays stay in the cache.
+_CHUNK = 1 << 16
 
 
 class _PairCodes:
-    """Each spell's pair as a number of few `bits`, in the order of the keys, with room for a step."""
+    """A history's pairs as numbers of few `bits`, in the order of their keys, with room for a step above."""
 
     def __init__(self, history: History, steps: int) -> None:
         self._half = history.size.bit_length()
-        self.codes, self.bits = history.source.astype(np.int64) << self._half | history.target, 2 * self._half
-        self._distinct = None
+        self.bits, self._distinct = 2 * self._half, None
         if self.bits + steps.bit_length() > _CODE_BITS:
-            self._distinct, self.codes = np.unique(self.codes, return_inverse=True)
+            self._distinct = distinct(pair_keys(history.source, history.target, directed=True))
             self.bits = len(self._distinct).bit_length()
 
+    def codes(self, keys: np.ndarray) -> np.ndarray:
+        """The codes of some pair keys."""
+        if self._distinct is not None:
+            return np.searchsorted(self._distinct, keys)
+        return (keys >> 32 << self._half) | (keys & 0xFFFFFFFF)
+
     def keys(self, codes: np.ndarray) -> np.ndarray:
-        """The pair keys that some codes stand for."""
-        codes = codes if self._distinct is None else self._distinct[codes]
-        return pair_keys(codes >> self._half, codes & 2**self._half - 1, directed=True)
+        """The pair keys that the low bits of some numbers stand for."""
+        codes = codes & (2**self.bits - 1)
+        if self._distinct is not None:
+            return self._distinct[codes]
+        return (codes >> self._half << 32) | (codes & (2**self._half - 1))
+
+
+def _chunks(rows: int) -> list[slice]:
+    return [slice(first, first + _CHUNK) for first in range(0, rows, _CHUNK)]
+
+
+def _first_wave_and_changes(
+    history: History, times: np.ndarray | None, pairs: _PairCodes
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both sorted. A change is one number: its step, then its pair's code, then whether the tie forms."""
+
+    def waves_before(column: pl.Series) -> np.ndarray:
+        return history.waves_before(column) if times is None else np.searchsorted(times, seconds(column))
+
+    waves, first = len(history.times if times is None else times), [np.empty(0, np.int64)]
+    changes, filled = np.empty(2 * history.rows, np.int64), 0
+    for rows in _chunks(history.rows):
+        begins, ends = waves_before(history.start[rows]), waves_before(history.end[rows])
+        keys = pair_keys(history.source[rows], history.target[rows], directed=True)
+        seen, codes = begins < ends, pairs.codes(keys)
+        first.append(keys[seen & (begins == 0)])
+        for wave, forms in ((begins, 1), (ends, 0)):
+            kept = seen & (wave > 0) & (wave < waves)
+            found = ((wave[kept] - 1) << pairs.bits | codes[kept]) << 1 | forms
+            changes[filled : filled + len(found)] = found
+            filled += len(found)
+    changes[:filled].sort()
+    return np.sort(np.concatenate(first)), changes[:filled]
 
 
 def repeated(ordered: np.ndarray) -> np.ndarray:
@@ -55,29 +93,18 @@ class Transitions:
     @classmethod
     def of(cls, history: History, times: np.ndarray | None = None) -> Transitions:
         """The changes between a history's waves, or between other `times` (as `columns.seconds` gives)."""
-        clock = history.elapsed if times is None else seconds
-        times = clock(history.times) if times is None else times
-        begins, ends = (np.searchsorted(times, clock(column)) for column in (history.start, history.end))
-        seen = begins < ends
-        keys = pair_keys(history.source, history.target, directed=True)
-        starting, ending = seen & (begins > 0), seen & (ends < len(times))
-        pairs = _PairCodes(history, len(times))
-        # Each change is one number, which sorts by step and then by pair.
-        changes = np.concatenate(
-            [
-                ((begins[starting] - 1) << pairs.bits | pairs.codes[starting]) << 1 | 1,
-                ((ends[ending] - 1) << pairs.bits | pairs.codes[ending]) << 1,
-            ]
-        )
-        changes.sort()
+        gaps = history.gaps if times is None else np.diff(times)
+        pairs = _PairCodes(history, len(gaps))
+        first, changes = _first_wave_and_changes(history, times, pairs)
         formed = (changes.astype(np.uint8) & 1).view(bool)
         changes >>= 1
         # A spell that ends as the pair's next one begins is no change.
         if (rejoined := repeated(changes)).any():
             changes, formed = changes[~rejoined], formed[~rejoined]
         step = changes >> pairs.bits
-        changes &= 2**pairs.bits - 1
-        return cls(np.diff(times), np.sort(keys[seen & (begins == 0)]), step, pairs.keys(changes), formed)
+        for rows in _chunks(len(changes)):
+            changes[rows] = pairs.keys(changes[rows])
+        return cls(gaps, first, step, changes, formed)
 
     @property
     def steps(self) -> int:
@@ -87,7 +114,13 @@ class Transitions:
     @cached_property
     def offsets(self) -> np.ndarray:
         """Where each step's changes start, and where the last end."""
-        return offsets_of(np.bincount(self.step, minlength=self.steps))
+        return np.searchsorted(self.step, np.arange(self.steps + 1))
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """For each step, the sum of the values of its changes."""
+        totals, busy = np.zeros(self.steps), np.flatnonzero(np.diff(self.offsets))
+        totals[busy] = np.add.reduceat(values, self.offsets[busy])
+        return totals
 
     def wave(self, number: int) -> np.ndarray:
         """The sorted pair keys of one wave."""
