@@ -25,7 +25,7 @@ from netstore.stats.intervals import normal_reach
 #: Goodman's estimator is used while one more sighting of one thing could move it by no more than this share.
 _STABLE = 0.05
 #: An extrapolation whose interval spans more than this factor is no estimate.
-_VAGUE = 20
+_VAGUE = 1000
 
 #: A figure for each link, and its `Figures.triangle_sums`.
 _Summed = tuple[np.ndarray, np.ndarray]
