@@ -152,12 +152,7 @@ class InMemory(Population):
         return self.degrees[vertices]
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
-        # Looking among only the vertices that have these names avoids indexing all the others.
-        table = self.network.vertices
-        if len(names) == 1 and (number := table.names.index_of(names[0])) is not None:
-            return np.array([number])
-        named = table.names.is_in(names).arg_true().to_numpy().astype(np.int64)
-        return named[table.take(named).numbers(names)]
+        return self.network.vertices.numbers(names)
 
     def rows(self, numbers: np.ndarray) -> Rows:
         return Rows(numbers, *self._incidence.layout(numbers), self._weights(numbers))

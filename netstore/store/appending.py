@@ -167,6 +167,6 @@ def _check_no_repeats(stored: StoredNetwork, rows: Rows, newcomers: Vertices) ->
     header = stored.header
     old = stored.rows(range(header.rows))
     names = pl.concat([stored.vertices(range(header.vertices)).names, newcomers.names])
-    members = np.append(old.members, rows.members)
+    ends = columns.paired(np.append(old.source, rows.source), np.append(old.target, rows.target))
     own = pl.concat([old.own, rows.own], how="vertical_relaxed")
-    value_of(header, Vertices.unchecked(names), Rows(members, np.arange(0, len(members) + 1, 2), own))
+    value_of(header, Vertices.unchecked(names), Rows(*ends, own))
