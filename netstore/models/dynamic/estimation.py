@@ -162,7 +162,7 @@ class Observed:
         """Pearson's ratio for each step's totals, if it is large and beyond chance (p below 0.001)."""
         statistic, freedom, noise = 0.0, 0, 0.0
         changes, tally = flows.transitions, self.counts
-        formed = changes.totals(changes.formed)
+        formed = flows.for_steps(1, 0)
         form, dissolve = (
             changed.sum(axis=0) / np.maximum(risk.sum(axis=0), 1)
             for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present))

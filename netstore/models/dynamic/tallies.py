@@ -10,7 +10,7 @@ import numpy as np
 
 from netstore.errors import InputError
 from netstore.models.dynamic.cells import Cells
-from netstore.models.dynamic.transitions import Transitions, evenly_spaced, repeated
+from netstore.models.dynamic.transitions import Transitions, chunks, evenly_spaced, repeated
 from netstore.models.latent import bernoulli
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, pair_keys
@@ -33,17 +33,29 @@ class Flows:
         self.transitions, self.pairs = transitions, cells.pairs.astype(float)
         #: The ties of the first wave in each cell.
         self.first = np.bincount(cells.of_pairs(*key_pairs(transitions.first)), minlength=len(self.pairs))
-        self._kind = transitions.formed.astype(np.intp)
-        if len(self.pairs) > 1:
-            self._kind += 2 * cells.of_pairs(*key_pairs(transitions.keys))
+        self._kind = transitions.formed.astype(np.int16)
+        for rows in chunks(len(self._kind)):
+            self._kind[rows] += 2 * cells.of_pairs(*key_pairs(transitions.keys[rows]))
 
-    def _by_kind(self, weights: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(self._kind, weights, 2 * len(self.pairs)).reshape(-1, 2).T
+    def _for_cells(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each cell, the ties that form and those that dissolve, weighted by their steps."""
+        totals = np.zeros(2 * len(self.pairs))
+        for rows in chunks(len(self._kind)):
+            totals += np.bincount(self._kind[rows], weights[self.transitions.step[rows]], len(totals))
+        return totals[1::2], totals[::2]
+
+    def for_steps(self, forming: Any, dissolving: Any) -> np.ndarray:
+        """For each step, the sum of its changes' weights, which are numbers or have one for each cell."""
+        weights, totals = np.empty(2 * len(self.pairs)), np.zeros(self.transitions.steps)
+        weights[1::2], weights[::2] = forming, dissolving
+        for rows in chunks(len(self._kind)):
+            step = self.transitions.step[rows]
+            totals[step[0] : step[-1] + 1] += np.bincount(step - step[0], weights.take(self._kind[rows]))
+        return totals
 
     def live(self, weights: np.ndarray) -> np.ndarray:
         """Before each step, the sum over the ties of their cells' weights."""
-        signed = np.column_stack([-weights, weights]).ravel()
-        net = self.transitions.totals(signed.take(self._kind))
+        net = self.for_steps(weights, -weights)
         return self.first @ weights + net.cumsum() - net
 
     def by_step(self) -> Tally:
@@ -70,10 +82,10 @@ class Flows:
         steps = np.arange(changes.steps) if steps is None else steps
         if not len(steps) or (rates and not evenly_spaced(changes.gaps)):
             return self.by_step().take(steps)
-        dissolved, formed = self._by_kind()
+        formed, dissolved = self._for_cells(np.ones(changes.steps))
         # A change adds or removes a tie for all the steps that follow it.
         following = len(steps) - np.searchsorted(steps, np.arange(changes.steps), "right").astype(float)
-        removed, added = self._by_kind(following[changes.step])
+        added, removed = self._for_cells(following)
         present = self.first * len(steps) + added - removed
         counts = (self.pairs * len(steps) - present, present, formed, dissolved)
         return Tally(changes.gaps[:1], *(count[None] for count in counts))

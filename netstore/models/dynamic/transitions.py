@@ -42,7 +42,8 @@ class _PairCodes:
         return (codes >> self._half << 32) | (codes & (2**self._half - 1))
 
 
-def _chunks(rows: int) -> list[slice]:
+def chunks(rows: int) -> list[slice]:
+    """Consecutive slices that cover so many rows."""
     return [slice(first, first + _CHUNK) for first in range(0, rows, _CHUNK)]
 
 
@@ -56,7 +57,7 @@ def _first_wave_and_changes(
 
     waves, first = len(history.times if times is None else times), [np.empty(0, np.int64)]
     changes, filled = np.empty(2 * history.rows, np.int64), 0
-    for rows in _chunks(history.rows):
+    for rows in chunks(history.rows):
         begins, ends = waves_before(history.start[rows]), waves_before(history.end[rows])
         keys = pair_keys(history.source[rows], history.target[rows], directed=True)
         seen, codes = begins < ends, pairs.codes(keys)
@@ -102,7 +103,7 @@ class Transitions:
         if (rejoined := repeated(changes)).any():
             changes, formed = changes[~rejoined], formed[~rejoined]
         step = changes >> pairs.bits
-        for rows in _chunks(len(changes)):
+        for rows in chunks(len(changes)):
             changes[rows] = pairs.keys(changes[rows])
         return cls(gaps, first, step, changes, formed)
 
@@ -115,12 +116,6 @@ class Transitions:
     def offsets(self) -> np.ndarray:
         """Where each step's changes start, and where the last end."""
         return np.searchsorted(self.step, np.arange(self.steps + 1))
-
-    def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each step, the sum of the values of its changes."""
-        totals, busy = np.zeros(self.steps), np.flatnonzero(np.diff(self.offsets))
-        totals[busy] = np.add.reduceat(values, self.offsets[busy])
-        return totals
 
     def wave(self, number: int) -> np.ndarray:
         """The sorted pair keys of one wave."""

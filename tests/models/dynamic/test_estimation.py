@@ -190,12 +190,13 @@ def test_a_model_for_the_increments_recovers_its_parameter():
 
 def test_changes_are_the_same_in_chunks_and_with_the_pairs_renumbered(monkeypatch):
     history = Rewiring(0.1, 0.3, directed=True).simulate(20, initial="stationary", seed=1)
-    plain = Transitions.of(history)
+    plain, fit = Transitions.of(history), Rewiring.fit(history)
     monkeypatch.setattr("netstore.models.dynamic.transitions._CODE_BITS", 0)
     monkeypatch.setattr("netstore.models.dynamic.transitions._CHUNK", 7)
     renumbered = Transitions.of(history)
     for column in ("first", "step", "keys", "formed"):
         assert np.array_equal(getattr(plain, column), getattr(renumbered, column))
+    assert Rewiring.fit(history).to_dict() == fit.to_dict()
 
 
 def test_uneven_activity_is_seen_where_each_step_has_few_changes():
