@@ -107,8 +107,11 @@ def watch(
 
 
 @command(app, "list")
-def list_sessions() -> Any:
+def list_sessions(as_json: bool) -> Any:
     """List the stored sessions."""
+    import polars as pl
+
     import dynamics
 
-    return dynamics.sessions()
+    sessions = dynamics.sessions()
+    return sessions if as_json else sessions.with_columns(pl.col("networks").list.join(", "))

@@ -178,7 +178,9 @@ class TestResult(Result):
     method: str
     statistics: pl.DataFrame = field(default_factory=pl.DataFrame)
     seed: int | None = None
+    #: The test statistic's values under the hypothesis, and its value on the data.
     null: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
+    observed: float | None = field(default=None, repr=False, metadata=EVIDENCE)
 
     def sentences(self) -> list[str]:
         return [self.finding]

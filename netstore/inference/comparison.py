@@ -17,7 +17,7 @@ from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.hollywood_likelihood import maximise
 from netstore.models.relational.ordering import as_sequence, drawn_rows, has_order, rows_holding
 from netstore.models.relational.sized import follows_another
-from netstore.networks import Interactions, Network
+from netstore.networks import Interactions, Network, require_network
 from netstore.results import counted
 from netstore.seeds import settle_seed
 from netstore.stats.degrees import DegreeCounts
@@ -49,6 +49,7 @@ def compare(
     >>> compare(Hollywood(alpha=0.5, theta=20).simulate(2000, seed=1), seed=1).models[0].name
     'hollywood'
     """
+    require_network(network, "A comparison")
     if not ignore_scheme:
         # No model of a value suits a scheme that its simplest model does not.
         require_coherent(

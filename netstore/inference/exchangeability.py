@@ -61,7 +61,9 @@ def order_test(network: Interactions, *, permutations: int = 999, seed: int | No
         finding = f"The order is not exchangeable (p = {figure(p_value)}): {how} than in a shuffled log."
         finding += " An exchangeable model may describe its degrees, but not its future."
     method = f"{METHOD} of {part.rows:,} rows, with {permutations:,} permutations"
-    return TestResult(HYPOTHESIS, p_value, finding, method, pl.DataFrame(table), seed, distance[1:])
+    return TestResult(
+        HYPOTHESIS, p_value, finding, method, pl.DataFrame(table), seed, distance[1:], distance[0]
+    )
 
 
 def _obstacle(network: Interactions) -> str | None:

@@ -27,10 +27,9 @@ from netstore.inference.forecasting.methods import (
 from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.sightings import Sightings
 from netstore.models.context import require_coherent
-from netstore.models.contract import require
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.ordering import has_order, in_event_order
-from netstore.networks import Interactions, Network
+from netstore.networks import Interactions, Network, require
 from netstore.results import Estimate, figure
 from netstore.seeds import settle_seed
 

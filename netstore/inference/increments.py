@@ -111,7 +111,7 @@ def levy_test(
         f"Over {counted(changes.steps, 'step')}, the chance of a flip was {form} for an absent tie and "
         f"{dissolve} for a present one. {_levy_verdict(joint, p_value, alone)}{panel.note}"
     )
-    return TestResult("levy", p_value, finding, method, _table(rows), seed, values[1:])
+    return TestResult("levy", p_value, finding, method, _table(rows), seed, values[1:], values[0])
 
 
 def _levy_verdict(joint: str, p_value: float, alone: float | None) -> str:
@@ -206,11 +206,11 @@ def _expected_repeats(panel: Panel, chance: np.ndarray) -> float:
 
 
 def _combined(values: np.ndarray) -> tuple[float, np.ndarray]:
-    """The p-value of the largest standardised statistic, and its null sample."""
+    """The p-value of the largest standardised statistic, and its values: the observed one first."""
     spread = values.std(axis=0)
     scores = (values - values.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
     largest = np.where(spread > 0, scores, -np.inf).max(axis=1)
-    return sampled_p_value(largest[0], largest[1:]), largest[1:]
+    return sampled_p_value(largest[0], largest[1:]), largest
 
 
 def exchangeability_test(
@@ -240,7 +240,7 @@ def exchangeability_test(
             own = sampled_p_value(column[0], column[1:])
             rows.append((hypothesis + _within(blocks), f"repeated {changes} at a {unit}", column, own))
     joint = results[0][0]
-    p_value, null = max(results, key=lambda result: result[0])
+    p_value, largest = max(results, key=lambda result: result[0])
     finding = (
         f"Exchangeability{_within(blocks)} is {'not ' * (p_value > LEVEL)}rejected (p = {figure(p_value)})"
     )
@@ -253,4 +253,7 @@ def exchangeability_test(
         )
     else:
         finding += ", and neither is a Levy process with exchangeable increments."
-    return TestResult("exchangeability", p_value, finding + panel.note, method, _table(rows), seed, null)
+    finding += panel.note
+    return TestResult(
+        "exchangeability", p_value, finding, method, _table(rows), seed, largest[1:], largest[0]
+    )

@@ -68,7 +68,7 @@ def label_test(
         "p_value": each,
     }
     method += f" of {counted(part.rows, network.unit)}, with {permutations:,} permutations"
-    return TestResult(hypothesis, p_value, finding, method, pl.DataFrame(table), seed, excess[1:])
+    return TestResult(hypothesis, p_value, finding, method, pl.DataFrame(table), seed, excess[1:], excess[0])
 
 
 def _dense(values: pl.Series | np.ndarray) -> np.ndarray:

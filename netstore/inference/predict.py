@@ -12,11 +12,10 @@ import polars as pl
 from netstore.errors import InputError
 from netstore.inference.precedents import refined, rows_beginning
 from netstore.models.context import require_coherent
-from netstore.models.contract import require
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.markov import Markov, fit_markov
 from netstore.models.relational.markov_evidence import Past, Rows
-from netstore.networks import Interactions, Network, columns
+from netstore.networks import Interactions, Network, columns, require
 from netstore.results import Result, counted
 from netstore.seeds import settle_seed
 

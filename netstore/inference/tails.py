@@ -82,6 +82,7 @@ def power_law_test(
         ratios,
         seed,
         null,
+        law.distance,
         exponent=exponent,
         tail_from=law.tail_from,
         tail_vertices=law.vertices,

@@ -54,9 +54,8 @@ def exchangeability_test(
             "score": scores[0],
         }
     )
-    return TestResult(
-        hypothesis, p_value, f"{finding} (p = {figure(p_value)}).", method, statistics, seed, largest[1:]
-    )
+    finding += f" (p = {figure(p_value)})."
+    return TestResult(hypothesis, p_value, finding, method, statistics, seed, largest[1:], largest[0])
 
 
 def _places(graph: Graph, order: str | None, rng: np.random.Generator) -> np.ndarray:

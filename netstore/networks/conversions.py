@@ -84,11 +84,7 @@ def _sightings(history: History) -> np.ndarray:
     """The number of waves in each spell. Under continuous observation a spell counts once."""
     if history.continuous:
         return np.ones(history.rows, np.int64)
-    times = history.times.to_physical().to_numpy()
-    start, end = (
-        np.searchsorted(times, ends.to_physical().fill_null(0)) for ends in (history.start, history.end)
-    )
-    return np.where(history.end.is_null(), len(times), end) - start
+    return history.waves_before(history.end) - history.waves_before(history.start)
 
 
 def threshold(network: Interactions | History, at_least: int = 1) -> Graph:

@@ -22,7 +22,7 @@ from netstore.report.drawing import draw_busiest
 from netstore.report.fit_plots import fit_panels
 from netstore.report.sampling_plots import estimate_panels, study_panels
 from netstore.report.style import FAINT, INK, MODEL, OTHER, Panel, Plot, arrange, plain_ticks, styled
-from netstore.results import TestResult
+from netstore.results import TestResult, figure
 from netstore.stats.degrees import DegreeCounts, DegreeDistribution
 
 DRAWING_HEIGHT = 5.5
@@ -43,11 +43,11 @@ def plot(result: object, file: str | PathLike[str] | None = None) -> Plot:
     """Draw a network or a result, and save it if a file is named. Returns a Matplotlib figure."""
     path = None if file is None else check_plot(file)
     drawing = isinstance(result, Interactions | Graph | History)
-    figure = arrange(panels(result), DRAWING_HEIGHT if drawing else 3.5, stacked=drawing)
+    drawn = arrange(panels(result), DRAWING_HEIGHT if drawing else 3.5, stacked=drawing)
     if path is not None:
         with styled():
-            figure.savefig(path, dpi=130)
-    return figure
+            drawn.savefig(path, dpi=130)
+    return drawn
 
 
 @singledispatch
@@ -95,9 +95,9 @@ def _comparison(comparison: Comparison) -> list[Panel]:
 def _test(test: TestResult) -> list[Panel]:
     if isinstance(test, PowerLawTest):
         return [partial(_power_law, test)]
-    if test.null is None or test.p_value is None:
+    if test.null is None or test.observed is None:
         raise InputError(f"This test has no null sample to plot. {test.finding}")
-    return [partial(_null_sample, test.null, test.p_value)]
+    return [partial(_null_sample, test.null, test.observed, test.p_value)]
 
 
 @panels.register
@@ -191,9 +191,11 @@ def _ranking(comparison: Comparison, axes: Axes) -> None:
     axes.grid(False, axis="y")
 
 
-def _null_sample(null: np.ndarray, p_value: float, axes: Axes) -> None:
-    axes.hist(null, bins=30, color=FAINT)
-    axes.set(title=f"The statistic under the hypothesis (p = {p_value:.3g})", ylabel="replicates")
+def _null_sample(null: np.ndarray, observed: float, p_value: float | None, axes: Axes) -> None:
+    axes.hist(null, bins=30, color=FAINT, label="under the hypothesis")
+    axes.axvline(observed, color=OTHER, label="observed")
+    axes.set(title=f"The test statistic (p = {figure(p_value)})", ylabel="replicates")
+    axes.legend()
 
 
 def _ties_over_time(history: History, axes: Axes) -> None:

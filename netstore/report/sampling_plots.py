@@ -57,7 +57,7 @@ def _spread(rows: pl.DataFrame, axes: Axes) -> None:
         places = shift - np.arange(spread.height)
         axes.hlines(places, low, high, color=colour, alpha=0.4, linewidth=4)
         axes.plot(mean, places, "o", color=colour, label=f"{column}: mean, and 90% of samples")
-    if (truth := rows["truth"].first()) is not None:
+    if (truth := rows["truth"][0]) is not None:
         axes.axvline(truth, color=INK, linewidth=1, label="truth")
     names = [f"{scheme}, {figure(size)}" for scheme, size in spread.select("scheme", "size").iter_rows()]
     _label(axes, rows["statistic"][0], names, rows.select("estimate", "naive").to_numpy())

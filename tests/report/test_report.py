@@ -79,6 +79,12 @@ def test_each_plot_is_available_alone(analysis, part):
     assert figure.axes[0].has_data() and "<svg" in figure._repr_svg_()
 
 
+def test_a_tests_plot_marks_the_observed_statistic(analysis):
+    test = analysis.exchangeability
+    (marked,) = netstore.plot(test).axes[0].lines
+    assert (1 + (test.null >= marked.get_xdata()[0]).sum()) / (1 + len(test.null)) == test.p_value
+
+
 def test_a_history_is_drawn_to_a_file(tmp_path):
     history = Rewiring(0.02, 0.3).simulate(20, until=5, seed=1)
     figure = netstore.plot(history, tmp_path / "history.png")
