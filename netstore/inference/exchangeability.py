@@ -89,10 +89,14 @@ def _statistics(log: Interactions, permutations: int, rng: np.random.Generator) 
     log_gap = np.append(np.log1p(np.arange(rows)), 0)
     places = np.arange(rows)
     values = np.empty((permutations + 1, 2))
+    # Fresh arrays for each order would take a third of the time.
+    keys, steps, logs = np.empty_like(ranges), np.empty(len(ranges) - 1, np.intp), np.empty(len(ranges) - 1)
     for trial in values:
-        keys = ranges + places.astype(number).take(member_rows)
+        places.astype(number, copy=False).take(member_rows, out=keys, mode="clip")
+        keys += ranges
         keys.sort()
+        np.subtract(keys[1:], keys[:-1], out=steps)
         trial[0] = 1 - (keys[firsts] % (2 * rows)).mean() / rows
-        trial[1] = log_gap.take(np.diff(keys), mode="clip").sum() / max(len(keys) - vertices, 1)
+        trial[1] = log_gap.take(steps, out=logs, mode="clip").sum() / max(len(keys) - vertices, 1)
         rng.shuffle(places)
     return values
