@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any, NamedTuple
 
 import netstore
@@ -76,34 +77,48 @@ JOBS = {
 }
 
 
-def measure(shape: str, size: int, jobs: list[str], stored: bool) -> Iterator[tuple[str, Run, float | None]]:
+class Reading(NamedTuple):
+    """A command's run, or None if it refused the log, and the seconds of its Python call."""
+
+    run: Run | None
+    call: float | None = None
+
+    def __str__(self) -> str:
+        if self.run is None:
+            return "refused"
+        call = "" if self.call is None else f" ({self.call:.2f})"
+        return f"{self.run.seconds:.1f} s, {self.run.gigabytes:.1f} GB{call}"
+
+
+def measure(shape: str, size: int, jobs: list[str], stored: bool) -> Iterator[tuple[str, Reading]]:
     """Each job's command and call on one log, in the present folder."""
     network, source = SHAPES[shape](size), "log.csv"
     netstore.write(network.to_frame(), source)  # As another program would write it, with no manifest.
     reading = ["--kind", network.kind]
     if stored:
         name = f"{shape}-{size}"
-        yield "import", command("import", source, *reading, "--name", name), None
+        yield "import", Reading(command("import", source, *reading, "--name", name))
         source, reading = name, []
     for label in jobs:
         before, after, call = JOBS[label]
-        run = command(*before.split(), source, *reading, *after.split())
-        yield label, run, None if stored else seconds(partial(call, network))
+        try:
+            run = command(*before.split(), source, *reading, *after.split())
+        except CalledProcessError:
+            yield label, Reading(None)
+        else:
+            yield label, Reading(run, None if stored else seconds(partial(call, network)))
 
 
 def table(shape: str, sizes: list[int], jobs: list[str], stored: bool) -> Iterator[str]:
-    found: dict[str, list[tuple[Run, float | None]]] = {}
+    found: dict[str, list[Reading]] = {}
     for size in sizes:
-        for label, run, call in measure(shape, size, jobs, stored):
-            found.setdefault(label, []).append((run, call))
+        for label, reading in measure(shape, size, jobs, stored):
+            found.setdefault(label, []).append(reading)
     for label, readings in found.items():
-        cells = [
-            f"{run.seconds:.1f} s, {run.gigabytes:.1f} GB" + ("" if call is None else f" ({call:.2f})")
-            for run, call in readings
-        ]
-        smaller, larger = readings[-2:][0][0], readings[-1][0]
-        growth = f"{larger.seconds / smaller.seconds:.1f}x, {larger.gigabytes / smaller.gigabytes:.1f}x"
-        yield f"| {' | '.join([shape, label, *cells, growth])} |"
+        smaller, larger, growth = readings[-2:][0].run, readings[-1].run, ""
+        if smaller and larger:
+            growth = f"{larger.seconds / smaller.seconds:.1f}x, {larger.gigabytes / smaller.gigabytes:.1f}x"
+        yield f"| {' | '.join([shape, label, *map(str, readings), growth])} |"
 
 
 def main() -> None:
