@@ -1,6 +1,7 @@
 """A table whose columns have roles, to a network."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -86,10 +87,10 @@ def _who(columns: RoleColumns) -> tuple[members.Members, str, bool]:
 def _joined(columns: list[pl.Series], table: Table) -> pl.Series:
     if len(columns) == 1 and columns[0].dtype == pl.List:
         return columns[0]
+    named = partial(cells.names, table=table)
+    each = pl.element().map_batches(named, pl.String, is_elementwise=True)
     lists = [
-        column.cast(pl.List(pl.String)).fill_null([])
-        if column.dtype == pl.List
-        else cells.names(column, table)
+        column.list.eval(each).fill_null([]) if column.dtype == pl.List else named(column)
         for column in columns
     ]
     return pl.select(pl.concat_list(lists)).to_series()

@@ -133,3 +133,10 @@ def test_an_isolate_in_the_first_row_is_not_a_header(read, tmp_path):
 def test_a_wrong_vertex_table(read, names, message):
     with pytest.raises(InputError, match=message):
         read("a,b\n", vertices=names)
+
+
+def test_numbers_in_a_list_of_targets_are_named_as_the_sources_are():
+    network = netstore.read({"source": [1.0, 2.0], "target": [[2.0, 3.0], [1.0]]})
+    assert network.to_frame()["members"].to_list() == [["1", "2", "3"], ["2", "1"]]
+    with pytest.raises(InputError, match="where a name should be text or a number"):
+        netstore.read({"source": [1], "target": [[[]]]})
