@@ -30,8 +30,11 @@ def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
 def _split(text: pl.Series, separator: str) -> pl.Series:
     if separator == " ":
         return text.str.extract_all(r"\S+")
+    pieces, mark = text.str.split(separator), pl.escape_regex(separator)
+    if not text.str.contains(rf"(?:^|{mark})(?:\s|{mark}|$)|\s(?:{mark}|$)").any():
+        return pieces  # No name is padded or blank, so none need be copied.
     piece = pl.element().str.strip_chars()
-    return text.str.split(separator).list.eval(pl.when(piece != "").then(piece))
+    return pieces.list.eval(pl.when(piece != "").then(piece))
 
 
 def without_numpy(text: pl.Series) -> pl.Series:
