@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.harness import Row, command
-from benchmarks.logs import hubs
+from benchmarks.logs import hubs, scattered
 
 EXAMPLE = Path(__file__).parents[2] / "examples/simulated-mail.csv"
 
@@ -53,3 +53,7 @@ def rows() -> Iterator[Row]:
             note = f"1M: {small.gigabytes:.2f} GB"
             yield Row(f"{job}, peak memory", against, large.gigabytes, 12 * small.gigabytes, 1, "GB", note)
         yield Row("analyze, 10M edges, peak memory", "a limit", large.gigabytes, 3, 1, "GB")
+        scattered(10**7).to_frame().write_csv(logs[1], datetime_format="%FT%TZ")
+        large = command("analyze", logs[1])
+        job, note = "analyze, 10M edges on 12.6M vertices, peak memory", f"{large.seconds:.1f} s"
+        yield Row(job, "a limit", large.gigabytes, 3, 1, "GB", note)

@@ -15,11 +15,14 @@ _GROUPED = "[1-9][0-9]{0,2}(?:[, ][0-9]{3})+"
 #: Numbers that may have lost their last digits: in a spreadsheet, and in R or pandas.
 _ROUNDED = r"^[1-9](?:\.[0-9]{2,5}E\+[0-9]{2}|\.[0-9]{10,}e\+(?:1[6-9]|2[0-9]))$"
 _NO_BREAK_SPACE = "[\u00a0\u202f]"
+_CAPITAL = r"\p{Changes_When_Lowercased}"
+#: What a spoiled name, or one with a second spelling, must hold.
+_SUSPECT = rf"#|{_NO_BREAK_SPACE}|^-?[0-9][0-9 ]*(?:[.,]|e\+)|(?s:(?:<|{_CAPITAL}).*@|@.*{_CAPITAL})"
 
 
 def merged(vertices: Vertices, numbers: np.ndarray, table: Table) -> tuple[Vertices, np.ndarray]:
     """The vertices and members of typed text, with each vertex once. An address keeps its first spelling."""
-    if not (table.text and vertices.names.str.contains(f"[#.,+@]|{_NO_BREAK_SPACE}").any()):
+    if not (table.text and vertices.names.str.contains(_SUSPECT).any()):
         return vertices, numbers
     _check_spoiled(vertices.names, table)
     names = name_lists.bare_addresses(_plain(vertices.names))

@@ -132,11 +132,14 @@ def _by_first_appearance(columns: list[pl.Series], seed: int = 0) -> tuple[np.nd
     names = _entries(columns, first)
     clashes = _mismatches(columns, names, numbers)
     if len(clashes):
-        late, late_names, late_numbers = _by_first_appearance([_entries(columns, clashes)], seed + 1)
+        del names
+        late, _, late_numbers = _by_first_appearance([_entries(columns, clashes)], seed + 1)
         numbers[clashes] = len(first) + late_numbers
         first = np.append(first, clashes[late])
         order, ranks = _ranked(first)
-        first, names, numbers = first[order], pl.concat([names, late_names]).gather(order), ranks[numbers]
+        first, numbers = first[order], ranks[numbers]
+        del order, ranks
+        names = _entries(columns, first)
     return first, names, numbers
 
 
