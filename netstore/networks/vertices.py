@@ -60,6 +60,8 @@ class Vertices:
         """The numbers of named vertices."""
         wanted = pl.Series(names if isinstance(names, pl.Series) else [str(name) for name in names])
         wanted = wanted.cast(pl.String)
+        if len(wanted) == 1 and (row := self.names.index_of(wanted[0])) is not None:
+            return np.array([row], np.int32)
         # Finding the rows of a few names costs far less than numbering every name.
         few = len(wanted) < len(self) / 4
         rows = self.names.is_in(wanted.implode()).arg_true() if few else pl.int_range(len(self), eager=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
@@ -174,9 +175,8 @@ def _attach(
 def named_vertices(population: Population, names: Sequence[Any], size: int | None = None) -> np.ndarray:
     """The numbers of the distinct vertices that the user named, in the order given."""
     names = [str(name) for name in names]
-    repeated = pl.Series(names, dtype=pl.String).is_duplicated().arg_true()
-    if len(repeated):
-        raise InputError(f"The vertex {names[repeated[0]]!r} is named twice.")
+    if len(set(names)) < len(names):
+        raise InputError(f"The vertex {Counter(names).most_common(1)[0][0]!r} is named twice.")
     if size not in (None, len(names)):
         raise InputError(f"The size is {size}, and {counted(len(names), 'vertex')} named. Leave out --size.")
     return population.numbers(names).astype(np.int64)
