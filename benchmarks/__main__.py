@@ -5,7 +5,7 @@ import pkgutil
 import sys
 
 from benchmarks import speed
-from netstore.errors import choose
+from netstore.core.errors import choose
 
 areas = {module.name: module for module in pkgutil.iter_modules(speed.__path__)}
 print("| Job | Against | Ours | Theirs | Ratio | Target | Met | Note |\n|---|---|---|---|---|---|---|---|")

@@ -13,7 +13,7 @@ from cli.plots import Plot, drawn
 from netstore.sources import is_stored
 
 if TYPE_CHECKING:
-    from netstore.results import Result
+    from netstore.core.results import Result
 
 app = typer.Typer()
 PANEL = "Analysis"

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from cli import analysis, forecasting, models, sampling, server, store, stream
-from netstore.errors import NetstoreError
-from netstore.text import printable
+from netstore.core.errors import NetstoreError
+from netstore.core.text import printable
 
 app = typer.Typer(
     help="Statistics for networks made of interactions, kept whole in Neo4j.",

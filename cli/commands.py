@@ -12,8 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
+from cli.flags import as_flags
 from cli.output import show
-from netstore.errors import InputError
+from netstore.core.errors import InputError, NetstoreError
 
 Seed = Annotated[
     int | None, typer.Option(help="Seed for the random numbers. Drawn and reported if not given.")
@@ -45,9 +46,13 @@ def command(app: typer.Typer, name: str | None = None, **settings: Any) -> Calla
         @functools.wraps(function)
         def run(as_json: bool, **values: Any) -> None:
             arguments = _group(declared.values(), values)
-            result = function(**arguments, **({"as_json": as_json} if wants_json else {}))
+            spell = functools.partial(as_flags, flags=values.keys())
+            try:
+                result = function(**arguments, **({"as_json": as_json} if wants_json else {}))
+            except NetstoreError as error:
+                raise NetstoreError(spell(str(error))) from error
             if result is not None:
-                show(result, as_json, _afterwords(arguments, values, result))
+                show(result, as_json, _afterwords(arguments, values, result), spell)
 
         flag = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Json)
         parameters = [*_flatten(declared.values()), flag]

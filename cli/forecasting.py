@@ -10,7 +10,7 @@ from cli.plots import Plot, drawn
 from cli.sampling import Level
 
 if TYPE_CHECKING:
-    from netstore.results import Result
+    from netstore.core.results import Result
 
 app = typer.Typer()
 PANEL = "Analysis"

@@ -11,9 +11,9 @@ from cli.plots import Plot, drawn
 from netstore import sources
 
 if TYPE_CHECKING:
+    from netstore.core.results import Result
     from netstore.models.contract import Fit
     from netstore.networks import Network
-    from netstore.results import Result
 
 app = typer.Typer()
 PANEL = "Models"

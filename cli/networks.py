@@ -10,7 +10,7 @@ import typer
 
 from cli.reading import Reading
 from netstore import sources
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
     from netstore.networks import Network

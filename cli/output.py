@@ -1,35 +1,37 @@
 """Printing. Users' text is always printed as text, never as markup or terminal controls."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from netstore.text import printable
+from netstore.core.text import printable
 
 #: Longer tables are cut on the screen. `--json` and `-o` always hold every row.
 MAX_ROWS = 100
 
 
-def show(result: Any, as_json: bool, afterwords: Sequence[str] = ()) -> None:
+def show(
+    result: Any, as_json: bool, afterwords: Sequence[str] = (), spell: Callable[[str], str] = str
+) -> None:
     """Print a `Result` or a Polars frame as JSON alone, or as sentences, a table and the afterwords."""
-    from netstore.results import plain
+    from netstore.core.results import plain
 
     if as_json:
         print(json.dumps(plain(result), indent=2))
         return
-    _show_text(result)
+    _show_text(result, spell)
     for sentence in afterwords:
         print(printable(sentence))
 
 
-def _show_text(result: Any) -> None:
+def _show_text(result: Any, spell: Callable[[str], str]) -> None:
     import polars as pl
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    from netstore.results import figure, plain
+    from netstore.core.results import format_number, plain
 
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
@@ -37,7 +39,7 @@ def _show_text(result: Any) -> None:
     raw = isinstance(result, pl.DataFrame)
     frame = result if raw else result.to_frame()
     for sentence in [] if raw else result.sentences():
-        console.print(Text(printable(sentence)))
+        console.print(Text(printable(spell(sentence))))
     if not frame.height:
         if raw:
             console.print("No rows.")
@@ -48,9 +50,9 @@ def _show_text(result: Any) -> None:
             Text(printable(name)), justify="right" if dtype.is_numeric() else "left", overflow="fold"
         )
     # A frame holds the user's own values, so they are not rounded.
-    spell = (lambda cell: "" if cell is None else str(plain(cell) or cell)) if raw else figure
+    as_text = (lambda cell: "" if cell is None else str(plain(cell) or cell)) if raw else format_number
     for row in frame.head(MAX_ROWS).iter_rows():
-        table.add_row(*(Text(printable(spell(cell))) for cell in row))
+        table.add_row(*(Text(printable(as_text(cell))) for cell in row))
     console.print(table)
     if frame.height > MAX_ROWS:
         console.print(f"The first {MAX_ROWS} of {frame.height:,} rows are shown. --json gives them all.")

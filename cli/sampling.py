@@ -9,10 +9,10 @@ from cli.commands import Options, Params, Seed, command, given, pairs
 from cli.models import ModelName, Terms
 from cli.networks import Destination, Source, spare_inputs
 from cli.plots import Plot, drawn
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
-    from netstore.results import Result
+    from netstore.core.results import Result
 
 app = typer.Typer()
 PANEL = "Sampling"

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.commands import command
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
-    from netstore.results import Result
+    from netstore.core.results import Result
     from netstore.store import PrivateServer
 
 app = typer.Typer(help="Manage the private Neo4j.", no_args_is_help=True)

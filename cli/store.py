@@ -9,10 +9,10 @@ import typer
 
 from cli.commands import Params, command, given, pairs
 from cli.networks import Source, spare_inputs
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
-    from netstore.results import Result
+    from netstore.core.results import Result
 
 app = typer.Typer()
 PANEL = "Stored networks"
@@ -71,7 +71,7 @@ def list_(as_json: bool) -> Any:
     """List the stored networks."""
     import polars as pl
 
-    from netstore.results import figure
+    from netstore.core.results import format_number
     from netstore.store import Store
 
     with Store() as store:
@@ -86,8 +86,8 @@ def list_(as_json: bool) -> Any:
             "kind": summary.kind,
             "vertices": summary.vertices,
             "interactions or ties": summary.interactions,
-            "first time": figure(summary.first_time),
-            "last time": figure(summary.last_time),
+            "first time": format_number(summary.first_time),
+            "last time": format_number(summary.last_time),
             "from": str(summary.provenance),
         }
         for summary in summaries
@@ -120,8 +120,8 @@ def query(
 ) -> Any:
     """Run Cypher on the store. It is read-only unless --write is given."""
     import netstore
+    from netstore.core.results import counted
     from netstore.formats import check_destination
-    from netstore.results import counted
 
     parameters = pairs(param)
     if output is not None:

@@ -88,7 +88,7 @@ def watch(
 ) -> Any:
     """Show a stored session live: throughput, counts, running estimates and the alarm."""
     import dynamics
-    from netstore.results import plain
+    from netstore.core.results import plain
 
     live = sys.stdout.isatty() and not as_json and follow is not False
     with closing(dynamics.watch(name, every=every, patient=live)) as looks:

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from cli.output import printable
 from dynamics.status import NetworkStatus, SessionStatus
-from netstore.results import counted, figure
+from netstore.core.results import counted, format_number
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _COLOURS = {
@@ -46,7 +46,9 @@ def plot(
     for row in reversed(range(height)):
         top = row == height - 1
         line = "".join(_LEVELS[level] for level in np.clip(eighths - 8 * row, 0, 8))
-        grid.add_row(Text(name if top else ""), figure(high) if top else "" if row else figure(low), line)
+        grid.add_row(
+            Text(name if top else ""), format_number(high) if top else "" if row else format_number(low), line
+        )
     return grid
 
 
@@ -70,12 +72,12 @@ class View:
 
     def draw(self, status: SessionStatus, width: int, height: int) -> RenderableType:
         """The whole view, for a terminal of this size."""
-        goal = "" if status.until is None else f" of {figure(status.until)}"
+        goal = "" if status.until is None else f" of {format_number(status.until)}"
         parts: list[RenderableType] = [
             Text.assemble(
                 (status.status, f"bold {_COLOURS[status.status]}"),
-                f"   time {figure(status.time)}{goal}   {counted(status.events, 'event')}",
-                f"   {figure(self._throughput(status))} a second",
+                f"   time {format_number(status.time)}{goal}   {counted(status.events, 'event')}",
+                f"   {format_number(self._throughput(status))} a second",
             )
         ]
         if status.until:

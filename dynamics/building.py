@@ -15,14 +15,14 @@ from dynamics.processes.setting import mean_rate
 from dynamics.scenario import MonitorSpec, ProcessSpec, Scenario, SourceSpec
 from dynamics.session import Session
 from netstore import sources
-from netstore.errors import FitError, InputError, choose
+from netstore.core.errors import FitError, InputError, choose
+from netstore.core.results import format_number
 from netstore.models import MODELS, model_class
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import DynamicModel
 from netstore.models.dynamic.estimation import DynamicFit
-from netstore.models.dynamic.transitions import evenly_spaced
 from netstore.networks import History, Interactions
-from netstore.results import figure
+from netstore.stats.transitions import evenly_spaced
 
 if TYPE_CHECKING:
     from netstore.store import Store
@@ -60,10 +60,12 @@ def build(scenario: Scenario, store: Store | None = None) -> Built:
     names = list(built.session.processes)
     for change in scenario.change:
         if change.network is None and len(names) > 1:
-            raise InputError(f"The change at {figure(change.at)} must name its network: {', '.join(names)}.")
+            raise InputError(
+                f"The change at {format_number(change.at)} must name its network: {', '.join(names)}."
+            )
         if not change.further:
             raise InputError(
-                f"The change at {figure(change.at)} changes nothing. Give it a parameter or a rate."
+                f"The change at {format_number(change.at)} changes nothing. Give it a parameter or a rate."
             )
         built.session.change(change.at, change.network or names[0], **change.further)
     built.scenario = scenario.model_copy(update={"seed": built.session.seed, "process": settled})
@@ -139,7 +141,7 @@ class _ProcessBuilder:
         until = self._scenario.until
         if not process.continuous and until is not None and 0 < until < process.step:
             raise InputError(
-                f"A step takes {figure(process.step)} units of time and the session ends at {figure(until)}, "
+                f"A step takes {format_number(process.step)} units of time and the session ends at {format_number(until)}, "
                 "before the first. Give `until` in the network's time, or set step = 1 to count steps."
             )
         return process

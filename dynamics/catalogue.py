@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from dynamics.status import NetworkStatus, SessionStatus, how_to_resume
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.store import Store
 
 #: A session has the first of these that any of its networks has.

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from dynamics.timeline import span
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.models.parameters import (
     NON_NEGATIVE,
     POSITIVE,

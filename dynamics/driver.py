@@ -13,8 +13,8 @@ from dynamics.environment import Environment
 from dynamics.pacing import Pace
 from dynamics.sinks.sink import Sink
 from dynamics.timeline import Span, span
-from netstore.errors import InputError
-from netstore.results import figure
+from netstore.core.errors import InputError
+from netstore.core.results import format_number
 
 if TYPE_CHECKING:
     from dynamics.session import Session
@@ -41,7 +41,9 @@ class Driver:
             raise InputError(f"The batch size is {batch_size}; it must be at least 1.")
         end = math.inf if until is None else span(until, "The end of the run")
         if end < env.reached:
-            raise InputError(f"The run ends at {figure(end)}, and the time is already {figure(env.reached)}.")
+            raise InputError(
+                f"The run ends at {format_number(end)}, and the time is already {format_number(env.reached)}."
+            )
         self.pace = Pace(pace, env.reached)
         if end < math.inf:
             env.timeout(end - env.now)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 #: The longest sleep, in seconds, and so the longest wait of a paced event.
 TICK = 0.05

@@ -16,8 +16,8 @@ from dynamics.sinks.memory import Discard
 from dynamics.sinks.sink import Sink
 from dynamics.status import SessionStatus, how_to_resume
 from dynamics.timeline import Span
-from netstore.errors import InputError
-from netstore.progress import progress
+from netstore.core.errors import InputError
+from netstore.core.progress import progress
 
 if TYPE_CHECKING:
     from netstore.store import Store

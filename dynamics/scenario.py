@@ -22,7 +22,7 @@ from pydantic import (
 )
 
 from dynamics.timeline import span
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks.columns import time_column
 from netstore.networks.durations import parse_time
 

@@ -19,12 +19,12 @@ from dynamics.sinks.memory import Memory, Queue
 from dynamics.sinks.sink import Sink
 from dynamics.status import NetworkStatus, SessionStatus
 from dynamics.timeline import Origin, Span, span
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
+from netstore.core.results import format_number
+from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Model
 from netstore.models.dynamic.base import Initial
 from netstore.networks import History, Interactions
-from netstore.results import figure
-from netstore.seeds import settle_seed
 
 P = TypeVar("P", bound=Process)
 M = TypeVar("M", bound=Monitor)
@@ -49,7 +49,7 @@ class Session:
     def __init__(
         self, name: str = "session", *, seed: int | None = None, start: Origin | None = None
     ) -> None:
-        self.name, self.seed, self.start = name, settle_seed(seed), start
+        self.name, self.seed, self.start = name, resolve_seed(seed), start
         self.env = Environment()
         self.processes = self.env.networks
         self.monitors: list[Monitor] = []
@@ -126,11 +126,15 @@ class Session:
         moment = span(at, "The time of a change")
         process = choose(self.processes, network, "network")
         if moment < (now := max(self.env.now, process.now)):
-            raise InputError(f"The change at {figure(moment)} is past: the time is {figure(now)}.")
+            raise InputError(
+                f"The change at {format_number(moment)} is past: the time is {format_number(now)}."
+            )
         planned = sorted([*self._planned.get(network, []), (moment, values)], key=lambda change: change[0])
 
         def refused(error: InputError) -> InputError:
-            return InputError(f"The change to {network!r} at time {figure(moment)} is refused. {error}")
+            return InputError(
+                f"The change to {network!r} at time {format_number(moment)} is refused. {error}"
+            )
 
         try:
             process.check([values for moment, values in planned if moment >= self.env.now])
@@ -240,7 +244,8 @@ class Session:
             events_per_second=events_per_second,
             networks=tuple(map(self.network_status, self.processes.values())),
             notes=tuple(
-                f"The change at time {figure(at)} is not before the end, so it has no effect." for at in late
+                f"The change at time {format_number(at)} is not before the end, so it has no effect."
+                for at in late
             ),
         )
 

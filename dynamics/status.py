@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from netstore.results import Result, counted, figure
+from netstore.core.results import Result, counted, format_number
 
 _WORDS = {
     "running": "is running",
@@ -51,15 +51,17 @@ class NetworkStatus:
         if not found["alarm"]:
             return f"The alarm on {self.network!r} has seen no change."
         return (
-            f"The alarm on {self.network!r} fired at time {figure(found['alarm_time'])}, for a change at "
-            f"about {figure(found['change_time'])}. With no change it ever fires with chance at most "
-            f"{figure(100 * found['false_alarm_rate'])}%."
+            f"The alarm on {self.network!r} fired at time {format_number(found['alarm_time'])}, for a change at "
+            f"about {format_number(found['change_time'])}. With no change it ever fires with chance at most "
+            f"{format_number(100 * found['false_alarm_rate'])}%."
         )
 
     def figures(self) -> str:
         """The other monitors' readings in a line."""
         shown = {name: value for name, value in self.readings.items() if name not in _ALARM_FIGURES}
-        return ", ".join(f"{name} {figure(value)}" for name, value in shown.items() if value is not None)
+        return ", ".join(
+            f"{name} {format_number(value)}" for name, value in shown.items() if value is not None
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,10 +83,10 @@ class SessionStatus(Result):
     notes: tuple[str, ...] = ()
 
     def sentences(self) -> list[str]:
-        goal = "" if self.until in (None, self.time) else f" of {figure(self.until)}"
+        goal = "" if self.until in (None, self.time) else f" of {format_number(self.until)}"
         opening = (
             f"Session {self.name!r} (seed {self.seed}) {_WORDS[self.status]} at time "
-            f"{figure(self.time)}{goal}, with {counted(self.events, 'event')}."
+            f"{format_number(self.time)}{goal}, with {counted(self.events, 'event')}."
         )
         return [opening, *filter(None, (network.alarm() for network in self.networks)), *self.notes]
 

@@ -1,4 +1,4 @@
-from .errors import (
+from .core.errors import (
     FitError as FitError,
     InputError as InputError,
     NetstoreError as NetstoreError,
@@ -15,15 +15,15 @@ from .formats import (
     write as write,
 )
 from .inference.analysis import analyze as analyze
-from .inference.checks import check as check
+from .inference.checks.check import check as check
 from .inference.coherence import coherence as coherence
-from .inference.comparison import compare as compare
 from .inference.estimates import estimate as estimate
-from .inference.fitting import fit as fit
-from .inference.flattening import flattening as flattening
-from .inference.forecast import forecast as forecast
-from .inference.hypotheses import test as test
-from .inference.predict import predict as predict
+from .inference.fitting.fit import fit as fit
+from .inference.fitting.flattening import flattening as flattening
+from .inference.forecasting.forecast import forecast as forecast
+from .inference.forecasting.predict import predict as predict
+from .inference.hypotheses.registry import test as test
+from .inference.selection.comparison import compare as compare
 from .inference.study import study as study
 from .networks import Graph as Graph, History as History, Interactions as Interactions, Vertices as Vertices
 from .networks.conversions import (

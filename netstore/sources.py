@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
     from netstore.networks import Network

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import netstore
-from netstore.inference.forecast_result import Forecast
+from netstore.inference.forecasting.result import Forecast
 from netstore.stats.ties import tie_numbers
 
 TIMED_LOGS = {

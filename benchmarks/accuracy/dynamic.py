@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netstore.inference.increments import exchangeability_test, levy_test
+from netstore.inference.hypotheses.increments import exchangeability_test, levy_test
 from netstore.models import ErdosRenyi, Levy, MarkovGraphon, Rewiring
 
 FITS, TESTS = 1000, 400

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.harness import Row, race, seconds
 from netstore import Graph
 from netstore.models import ERGM, P1, LatentSpace
-from netstore.stats.mixing import effective_sizes
+from netstore.numerics.mcmc import effective_sizes
 from tests.models.exponential import published
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import netstore
 from benchmarks.harness import Row, python, race
+from netstore.core.results import listed
 from netstore.models import Components, Markov, Propensity, StickBreaking
-from netstore.results import listed
 
 LOG = Markov(0.5, 200, concentration=20, recency=0.3, reply=0.3, burst=0.5, presence=0.5)
 

@@ -18,7 +18,7 @@ from dynamics.monitors.change_points import log_prior, log_sum
 from dynamics.monitors.monitor import Monitor
 from dynamics.processes import Arrivals, Evolution, InteractionProcess, Process
 from dynamics.timeline import Span
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.stats.degrees import DegreeCounts
 
 if TYPE_CHECKING:

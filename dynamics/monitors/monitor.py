@@ -13,7 +13,7 @@ import simpy
 
 from dynamics.processes import Process
 from dynamics.timeline import Span, span
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
     from dynamics.session import Session

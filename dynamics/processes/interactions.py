@@ -16,7 +16,7 @@ from dynamics.clocks import Clock, Ticker, build_clock, take_ticks
 from dynamics.processes.process import Process
 from dynamics.processes.scaling import is_scaling, scaled
 from dynamics.timeline import Timeline
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions, Provenance, Vertices, columns

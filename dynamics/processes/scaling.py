@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.models.parameters import NON_NEGATIVE
 
 _KEYS = ("times", "pairs", "blocks")

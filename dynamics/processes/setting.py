@@ -12,12 +12,12 @@ from dynamics.clocks import Clock, Poisson, Ticker
 from dynamics.processes.interactions import Arrivals, Replay
 from dynamics.processes.ties import Evolution, TieReplay
 from dynamics.timeline import Origin, Span, Timeline, span
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.dynamic.base import DynamicModel, Initial
-from netstore.models.dynamic.transitions import evenly_spaced
 from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, require
 from netstore.networks.columns import seconds
+from netstore.stats.transitions import evenly_spaced
 
 _EVENTS, _CLOCK, _INITIAL = range(3)
 

@@ -16,7 +16,7 @@ from dynamics.clocks import take_ticks
 from dynamics.processes.process import Process
 from dynamics.processes.scaling import is_scaling, scaled
 from dynamics.timeline import DistinctStamps, Timeline
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.dynamic.engine import Engine
 from netstore.models.dynamic.pairwise import PairwiseLaw

@@ -12,7 +12,7 @@ import polars as pl
 from dynamics.batches import Batch, Changed
 from dynamics.processes import Process, TieProcess
 from dynamics.sinks.sink import Sink, require_unstarted
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import Appender
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dynamics.batches import Batch
 from dynamics.processes import Process
 from dynamics.sinks.sink import Sink
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.networks import History, Interactions
 
 

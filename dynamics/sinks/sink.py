@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from dynamics.batches import Batch
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
     from dynamics.session import Session

@@ -18,8 +18,8 @@ import numpy as np
 from dynamics.batches import Arrived, Batch, Changed
 from dynamics.processes import Process
 from dynamics.sinks.sink import Sink, require_unstarted
-from netstore.errors import InputError, StoreError
-from netstore.results import figure, plain
+from netstore.core.errors import InputError, StoreError
+from netstore.core.results import format_number, plain
 from netstore.store import Store, check_name
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ class _Network:
         reached = self.record["progress"]["time"]
         if session.until < reached:
             raise InputError(
-                f"The run ends at {figure(session.until)}, and {figure(reached)} is already stored."
+                f"The run ends at {format_number(session.until)}, and {format_number(reached)} is already stored."
             )
         self.record |= {name: fresh[name] for name in ("status", "until", "scenario")}
         self.writer.note(self.record)

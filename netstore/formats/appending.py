@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import manifest, rows
 from netstore.formats.files import replacing
 from netstore.formats.writing import FilePath, check_destination, compressed, write

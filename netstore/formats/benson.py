@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import adjusting, cells, delimited, limits, members
 from netstore.formats.files import File
 from netstore.formats.options import Options

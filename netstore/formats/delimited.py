@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import limits, roles
 from netstore.formats.cells import ERRORS
 from netstore.formats.files import POLARS_ERRORS, File

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats.files import File, suffix_of
 
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}

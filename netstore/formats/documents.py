@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import plain
 from netstore.formats import limits
 from netstore.formats.files import POLARS_ERRORS, File, blaming
 from netstore.formats.table import Table, literal
-from netstore.results import plain
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -21,7 +21,7 @@ from typing import Any
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import limits
 
 #: What Polars raises on data that it cannot take.

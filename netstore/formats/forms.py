@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import adjusting, cells, headers, limits, matrices, members, shapes
 from netstore.formats.options import Options
 from netstore.formats.table import Table

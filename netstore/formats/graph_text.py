@@ -2,7 +2,7 @@
 
 import re
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import graphs, limits
 from netstore.formats.files import File, blaming
 from netstore.formats.graphs import Edge

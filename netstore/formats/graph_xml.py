@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import graphs, manifest, rows
 from netstore.formats.documents import collector_paused, frame_of, parse_xml
 from netstore.formats.files import POLARS_ERRORS, File, blaming

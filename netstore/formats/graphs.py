@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import adjusting, cells, roles, shapes, ties
 from netstore.formats.documents import frame_of, text_of
 from netstore.formats.options import Options

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import graphs, limits, manifest, rows
 from netstore.formats.documents import column_of, frame_of
 from netstore.formats.files import POLARS_ERRORS, blaming

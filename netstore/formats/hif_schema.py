@@ -4,7 +4,7 @@ from itertools import repeat
 from types import EllipsisType
 from typing import Any
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 #: The values of each field, over a list of records. None stands where a record lacks the field.
 Fields = dict[str, list[Any]]

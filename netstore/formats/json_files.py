@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import documents, graphs, hif, traces
 from netstore.formats.files import File, blaming
 from netstore.formats.layout import names_roles

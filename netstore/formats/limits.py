@@ -1,6 +1,6 @@
 """What a file may hold. Each limit is far above real use, and input past it is refused quickly."""
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 LINE_BYTES = 64 * 2**20
 COLUMNS = 10_000

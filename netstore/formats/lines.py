@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import limits
 
 #: How much of a file is looked at to settle its layout.

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats.files import File, blaming
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Provenance, Vertices

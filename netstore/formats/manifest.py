@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import members, ties, values
 from netstore.formats.table import Table
 from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, columns

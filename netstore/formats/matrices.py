@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats.files import File, blaming
 from netstore.formats.graphs import graph_or_log
 from netstore.formats.limits import check_declared

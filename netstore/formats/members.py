@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import cells, limits
 from netstore.formats.table import DROP, Table, inner
 from netstore.networks import Vertices

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import graphs, hif, hif_writing, manifest, matrices
 from netstore.formats.documents import column_of, records_table
 from netstore.formats.options import Options

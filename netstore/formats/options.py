@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.networks.interactions import KINDS
 
 Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.formats import adjusting, benson, conventions, delimited, documents, forms, rows
 from netstore.formats.detection import detect, folder_files
 from netstore.formats.files import POLARS_ERRORS, File, blaming, suffix_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.formats.headers import CALENDAR, HEADERS, THINGS, complete, numbered, usual, word
 from netstore.formats.options import Columns, Options
 from netstore.formats.table import Table

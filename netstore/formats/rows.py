@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import manifest, values
 from netstore.formats.files import POLARS_ERRORS, File, blaming
 from netstore.formats.manifest import Manifest

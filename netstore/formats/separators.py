@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import roles
 from netstore.formats.files import suffix_of
 from netstore.formats.layout import SAMPLE_ROWS, TITLE_ROWS, names_roles

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import cells, headers, layout, members, name_lists, spellings, ties
 from netstore.formats.options import Options
 from netstore.formats.role_columns import RoleColumns, gather

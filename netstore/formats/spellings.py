@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import cells, name_lists
 from netstore.formats.table import Table
 from netstore.networks import Vertices

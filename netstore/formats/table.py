@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 #: Ends a message about a blank cell.
 DROP = "To leave out such rows, pass --drop-incomplete."

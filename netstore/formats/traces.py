@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import graphs
 from netstore.formats.documents import frame_of, json_values
 from netstore.formats.files import File, blaming

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import cells, headers, layout, members, spellings
 from netstore.formats.options import Options
 from netstore.formats.table import Table

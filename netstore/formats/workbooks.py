@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.formats.adjusting import on_vertices
 from netstore.formats.delimited import tidy
 from netstore.formats.files import POLARS_ERRORS, File, blaming

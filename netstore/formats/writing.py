@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.formats import manifest, rows
 from netstore.formats.files import POLARS_ERRORS, replacing, suffix_of
 from netstore.networks import Network

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import graphs, manifest, rows, values
 from netstore.networks import History, Interactions, Network
 from netstore.networks.columns import INSTANT

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 import netstore
-from netstore.errors import FitError, InputError
+from netstore.core.errors import FitError, InputError
+from netstore.core.progress import progress
+from netstore.core.results import EVIDENCE, Estimate, Result, TestResult, estimates_frame
+from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit
 from netstore.networks import History, Interactions, Network, Provenance, require_network
 from netstore.networks.conversions import projected_pairs
-from netstore.progress import progress
-from netstore.results import EVIDENCE, Estimate, Result, TestResult, estimates_frame
-from netstore.seeds import settle_seed
 from netstore.stats.degrees import DegreeDistribution, degree_distribution
 from netstore.stats.summary import Summary, describe
 
 if TYPE_CHECKING:
-    from netstore.inference.bands import FitCheck
-    from netstore.inference.flattening import Flattening
-    from netstore.inference.forecast_result import Forecast
-    from netstore.inference.ranking import Comparison
+    from netstore.inference.checks.bands import FitCheck
+    from netstore.inference.fitting.flattening import Flattening
+    from netstore.inference.forecasting.result import Forecast
+    from netstore.inference.selection.ranking import Comparison
 
 #: A projection takes about 90 bytes a pair, so a larger one is made only on request.
 MAX_FLATTENED = 20_000_000
@@ -103,7 +103,7 @@ def analyze(
     """
     if isinstance(require_network(network, "An analysis"), Interactions) and not network.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
-    seed = settle_seed(seed)
+    seed = resolve_seed(seed)
     found: dict[str, Any] = {}
     left_out = {}
     direct = replace(network, provenance=Provenance()) if ignore_scheme else network

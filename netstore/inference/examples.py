@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import plain
 from netstore.models import model_class
 from netstore.models.contract import Model
-from netstore.results import plain
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from netstore.errors import FitError, NetstoreError
-from netstore.inference.graph_splits import Split, hidden_ties, late_transitions
-from netstore.inference.ranking import Comparison
+from netstore.core.errors import FitError, NetstoreError
+from netstore.core.progress import progress
+from netstore.core.results import listed
+from netstore.core.seeds import resolve_seed
+from netstore.inference.selection.graph_splits import Split, hidden_ties, late_transitions
+from netstore.inference.selection.ranking import Comparison
 from netstore.models import MODELS, model_class
 from netstore.models.context import mismatch
 from netstore.models.contract import Fit, Model
-from netstore.models.dynamic.transitions import evenly_spaced
 from netstore.networks import Graph, History, require
 from netstore.networks.columns import key_pairs, pair_keys, seconds
-from netstore.progress import progress
-from netstore.results import listed
-from netstore.seeds import settle_seed
+from netstore.stats.transitions import evenly_spaced
 
 #: A fit that searches or samples counts as slow above this many vertices and ties, unless its model says.
 QUICK_WORK = 100_000
@@ -46,7 +46,7 @@ def compare_graphs(
     The notes say why any model is left out.
     """
     require(network, (Graph, History), "Comparing graph models")
-    seed = settle_seed(seed)
+    seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     candidates, left_out = _candidates(network, models, ignore_scheme)
     splits, method = (

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from netstore.errors import InputError, NetstoreError
-from netstore.progress import progress
+from netstore.core.errors import InputError, NetstoreError
+from netstore.core.progress import progress
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from netstore.core.results import Result
 from netstore.models.registry import MODELS, model_class
-from netstore.results import Result
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Network, Provenance
 
 if TYPE_CHECKING:

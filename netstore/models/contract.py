@@ -5,20 +5,30 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import (
+    EVIDENCE,
+    Estimate,
+    Result,
+    counted,
+    estimates_frame,
+    format_number,
+    listed,
+    plain,
+)
+from netstore.core.seeds import resolve_seed
+from netstore.models.adequacy import DIAGNOSTIC_SEED, Diagnostic, misfits
 from netstore.models.context import require_coherent, usual_contexts
 from netstore.models.parameters import check_domains, coerce
 from netstore.models.streams import InteractionStream, TieStream
 from netstore.networks import Graph, Interactions, Network, Provenance, require
-from netstore.results import EVIDENCE, Estimate, Result, counted, estimates_frame, figure, plain
-from netstore.seeds import settle_seed
 
 #: The most units that `simulate` draws at once. A vertex takes several times an interaction's memory.
 MAX_SIZE = 1_000_000_000
@@ -49,7 +59,24 @@ def check_options(function: Callable[..., Any], options: Mapping[str, Any], who:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit(Result):
-    """Estimates of a model's parameters. `model` is the fitted law, or None where no maximum exists."""
+    """Estimates of a model's parameters, and whether the model describes the data.
+
+    Attributes:
+        name: The model's name.
+        unit: What `size` counts, such as "vertex" or "interaction".
+        size: The size of the data.
+        method: The estimator, in words.
+        parameters: Each parameter's estimate, standard error and interval.
+        log_likelihood: The maximised log-likelihood, where it is known.
+        level: The confidence level of the intervals.
+        adequate: False if a diagnostic shows a misfit that is both large and significant, and None if the
+            model has no diagnostics for these data.
+        checks: The statistics on which `adequate` rests.
+        implications: What follows if the model is true, in words. Empty when the fit is inadequate, and
+            every field that is marked `IMPLICATION` is then None.
+        notes: Remarks on the data and the estimator, which hold whether or not the model does.
+        model: The fitted model, or None where the likelihood has no maximum.
+    """
 
     name: str
     unit: str
@@ -58,17 +85,40 @@ class Fit(Result):
     parameters: Mapping[str, Estimate]
     log_likelihood: float | None = None
     level: float = 0.95
-    #: What the fit implies and what to beware of, in plain words.
+    adequate: bool | None = None
+    checks: tuple[Diagnostic, ...] = ()
+    implications: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     model: Model | None = field(default=None, repr=False, metadata=EVIDENCE)
+
+    def judged(self, diagnostics: Sequence[Diagnostic]) -> Self:
+        """Return this fit with its verdict, and without its implications if the verdict is against it."""
+        if not diagnostics:
+            return self
+        fit = replace(self, checks=tuple(diagnostics), adequate=not misfits(diagnostics))
+        return fit if fit.adequate else fit.without_implications()
+
+    def without_implications(self) -> Self:
+        """Return the fit as a description alone. A subclass also drops parameters that are conclusions."""
+        implied: dict[str, Any] = {
+            each.name: None for each in dataclasses.fields(self) if each.metadata.get("implication")
+        }
+        return replace(self, implications=(), **implied)
 
     def sentences(self) -> list[str]:
         size = counted(self.size, self.unit)
         found = self.log_likelihood is not None
         likelihood = f"; log-likelihood {self.log_likelihood:,.2f}" if found else ""
-        level = figure(100 * self.level)
-        opening = f"Fitted {self.name} to {size} by {self.method}{likelihood}. Intervals are {level}%."
-        return [opening, *self.notes]
+        opening = f"Fitted {self.name} to {size} by {self.method}{likelihood}."
+        if any(each.low is not None for each in self.parameters.values()):
+            opening += f" Intervals are {format_number(100 * self.level)}%."
+        if self.adequate is False:
+            reasons = "; ".join(map(str, misfits(self.checks)))
+            verdict = f"The {self.name} model does not fit these data: {reasons}."
+            return [verdict, opening, "The parameters only describe these data.", *self.notes]
+        checked = listed([each.statistic for each in self.checks])
+        passed = [f"No large misfit was found in {checked}."] if checked else []
+        return [opening, *passed, *self.implications, *self.notes]
 
     def to_frame(self) -> pl.DataFrame:
         return estimates_frame(self.parameters)
@@ -106,7 +156,7 @@ class Model(ABC):
             raise InputError(f"The size is {size}; give a number of units ({self.unit}) from 0 to {most:,}.")
         size = size if self.unit == "time" else int(size)
         check_options(self.draw, options, f"Simulating {self.name}")
-        seed = settle_seed(seed)
+        seed = resolve_seed(seed)
         network = self.draw(size, np.random.default_rng(seed), **options)
         starts = {name: value for name, value in options.items() if isinstance(value, Network)}
         settings = {name: value for name, value in options.items() if name not in starts}
@@ -130,7 +180,8 @@ class Model(ABC):
         require(network, (cls.value, *cls.also_fits), f"Fitting {cls.name}")
         if not ignore_scheme:
             require_coherent(cls, network, options)
-        return cls.estimate(network, **cls.fit_options(options))
+        fit = cls.estimate(network, **cls.fit_options(options))
+        return fit.judged(cls.diagnose(fit, network, np.random.default_rng(DIAGNOSTIC_SEED)))
 
     @classmethod
     def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
@@ -154,6 +205,14 @@ class Model(ABC):
         Keyword-only parameters of an override are the options of `fit`.
         """
         raise cls._unable("be fitted")
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Compare statistics that the fit did not match with what it predicts. `fit` calls this every time.
+
+        It should cost no more than the estimate. With no diagnostics, the fit's `adequate` is None.
+        """
+        return ()
 
     def log_prob(self, network: Any) -> float:
         """The exact log-probability of a network, given its size."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 
 @dataclass(frozen=True)

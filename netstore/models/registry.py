@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from netstore.errors import choose
+from netstore.core.errors import choose
 from netstore.models import dynamic, exponential, growth, latent, relational
 
 if TYPE_CHECKING:

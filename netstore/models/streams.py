@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Graph, Interactions, TieChanges, Vertices
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 #: The type of an instant. Whole times are Int64 and real ones Float64.
 INSTANT = pl.Datetime("us", "UTC")

@@ -6,13 +6,13 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import format_number
 from netstore.networks import columns
 from netstore.networks.graph import Graph
 from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
 from netstore.networks.kinds import require
-from netstore.results import figure
 
 MAX_PROJECTED_PAIRS = 200_000_000
 MAX_WAVES = 1_000_000
@@ -113,7 +113,9 @@ def bin_waves(network: Interactions, width: float | timedelta, at_least: int = 1
     step = int(step) if clock.dtype.kind == "i" and step == int(step) else step
     waves = int((clock[-1] - clock[0]) // step) + 1
     if waves > MAX_WAVES:
-        raise InputError(f"Bins of {figure(width)} make {waves:,} waves, past the limit of {MAX_WAVES:,}.")
+        raise InputError(
+            f"Bins of {format_number(width)} make {waves:,} waves, past the limit of {MAX_WAVES:,}."
+        )
     times = pl.Series(clock[0] + step * np.arange(waves))
     times = times.cast(columns.INSTANT) if edges.time.dtype == columns.INSTANT else times
     ties = _reaching(edges, at_least, bin=((clock - clock[0]) // step).astype(np.int64))

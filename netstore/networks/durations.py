@@ -4,7 +4,7 @@ import math
 import re
 from datetime import datetime, timedelta
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _SECONDS |= {"d": 86_400, "day": 86_400, "w": 604_800, "week": 604_800, "y": 31_557_600, "year": 31_557_600}

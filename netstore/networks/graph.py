@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted
 from netstore.networks import columns
 from netstore.networks.provenance import Provenance
 from netstore.networks.vertices import Vertices
-from netstore.results import counted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

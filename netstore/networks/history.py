@@ -10,13 +10,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted
 from netstore.networks import columns
 from netstore.networks.durations import parse_time
 from netstore.networks.graph import Graph, checked_ends
 from netstore.networks.provenance import Provenance
 from netstore.networks.vertices import Vertices
-from netstore.results import counted
 
 
 class TieChanges(NamedTuple):

@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
+from netstore.core.results import counted
 from netstore.networks import columns
 from netstore.networks.provenance import Provenance
 from netstore.networks.vertices import Vertices
-from netstore.results import counted
 
 KINDS = ("edge", "hyperedge", "path")
 

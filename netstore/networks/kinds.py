@@ -2,7 +2,7 @@
 
 from typing import TypeAlias, TypeVar
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks.graph import Graph
 from netstore.networks.history import History
 from netstore.networks.interactions import Interactions

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from netstore.results import plain
+from netstore.core.results import plain
 
 
 @dataclass(frozen=True)

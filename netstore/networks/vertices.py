@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.networks.columns import beside, check_height, same_attributes, settle, stable_order, take
 
 #: Names are compared so many at a time, which bounds the memory that it takes.

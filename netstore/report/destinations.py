@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 
 def check_plot(file: str | PathLike[str]) -> Path:

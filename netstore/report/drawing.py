@@ -6,12 +6,12 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from netstore.core.text import printable
 from netstore.networks import Interactions, Network
 from netstore.networks.columns import key_pairs, offsets_of, pair_keys
 from netstore.networks.conversions import bare, project
 from netstore.report.style import FAINT, INK, MODEL
 from netstore.stats.summary import describe
-from netstore.text import printable
 
 VERTICES = 40
 #: Each vertex shows only its strongest few ties, since among the busiest nearly every pair has met.

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import estimates_frame
+from netstore.core.text import printable
 from netstore.models.contract import Fit
 from netstore.report.style import FAINT, MODEL, Panel, plain_ticks
-from netstore.results import estimates_frame
-from netstore.text import printable
 
 #: The most estimates in a panel, and the most chains' traces in a figure.
 MAX_ESTIMATES = 16

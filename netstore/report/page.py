@@ -9,17 +9,17 @@ from os import PathLike
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from netstore.core.results import Result, format_number
+from netstore.core.text import printable
 from netstore.formats.files import replacing
 from netstore.inference.analysis import Analysis
-from netstore.inference.bands import FitCheck
-from netstore.inference.forecast_result import Forecast
-from netstore.inference.ranking import Comparison
+from netstore.inference.checks.bands import FitCheck
+from netstore.inference.forecasting.result import Forecast
+from netstore.inference.selection.ranking import Comparison
 from netstore.models.contract import Fit
 from netstore.report.destinations import check_report
 from netstore.report.plots import DRAWING_HEIGHT, band, panels
 from netstore.report.style import Panel, arrange
-from netstore.results import Result, figure
-from netstore.text import printable
 
 #: A longer table is cut, and the page says so.
 MAX_ROWS = 40
@@ -62,7 +62,7 @@ def render(analysis: Analysis, command: str | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"figure": figure, "printable": printable}
+    pages.filters |= {"number": format_number, "printable": printable}
     origin = list(analysis.summary.provenance.steps())[-1]
     return pages.get_template("page.html").render(
         title=analysis.summary.name or origin.name or "A network",
@@ -78,11 +78,14 @@ def render(analysis: Analysis, command: str | None = None) -> str:
 
 def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
     summary, ahead = analysis.summary, analysis.forecast
-    tiles = [(figure(summary.interactions), f"{summary.noun}s"), (figure(summary.vertices), "vertices")]
+    tiles = [
+        (format_number(summary.interactions), f"{summary.noun}s"),
+        (format_number(summary.vertices), "vertices"),
+    ]
     if analysis.comparison:
         tiles.append((analysis.comparison.models[0].name, "predicts held-out data best"))
     if ahead:
-        new = figure(round(ahead.new_vertices.estimate or 0))
+        new = format_number(round(ahead.new_vertices.estimate or 0))
         tiles.append((new, f"new vertices in the next {ahead.horizon:,}"))
     return tiles
 

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import TestResult, format_number
 from netstore.inference.analysis import Analysis
-from netstore.inference.bands import FitCheck
+from netstore.inference.checks.bands import FitCheck
 from netstore.inference.estimates import Estimates
-from netstore.inference.forecast_result import Forecast
-from netstore.inference.ranking import Comparison
+from netstore.inference.forecasting.result import Forecast
+from netstore.inference.hypotheses.tails import PowerLawTest
+from netstore.inference.selection.ranking import Comparison
 from netstore.inference.study import Study
-from netstore.inference.tails import PowerLawTest
 from netstore.models.contract import Fit
 from netstore.networks import Graph, History, Interactions
 from netstore.report.destinations import check_plot
@@ -22,7 +23,6 @@ from netstore.report.drawing import draw_busiest
 from netstore.report.fit_plots import fit_panels
 from netstore.report.sampling_plots import estimate_panels, study_panels
 from netstore.report.style import FAINT, INK, MODEL, OTHER, Panel, Plot, arrange, plain_ticks, styled
-from netstore.results import TestResult, figure
 from netstore.stats.degrees import DegreeCounts, DegreeDistribution
 
 DRAWING_HEIGHT = 5.5
@@ -194,7 +194,7 @@ def _ranking(comparison: Comparison, axes: Axes) -> None:
 def _null_sample(null: np.ndarray, observed: float, p_value: float | None, axes: Axes) -> None:
     axes.hist(null, bins=30, color=FAINT, label="under the hypothesis")
     axes.axvline(observed, color=OTHER, label="observed")
-    axes.set(title=f"The test statistic (p = {figure(p_value)})", ylabel="replicates")
+    axes.set(title=f"The test statistic (p = {format_number(p_value)})", ylabel="replicates")
     axes.legend()
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import format_number
+from netstore.core.text import printable
 from netstore.inference.estimates import Estimates
 from netstore.inference.estimates.findings import KNOWN, PopulationFigure
 from netstore.inference.study import Study
 from netstore.report.style import FAINT, INK, MODEL, Panel, plain_ticks
-from netstore.results import figure
-from netstore.text import printable
 
 #: The most statistics in one figure. `--statistic` chooses others.
 MAX_PANELS = 6
@@ -59,7 +59,9 @@ def _spread(rows: pl.DataFrame, axes: Axes) -> None:
         axes.plot(mean, places, "o", color=colour, label=f"{column}: mean, and 90% of samples")
     if (truth := rows["truth"][0]) is not None:
         axes.axvline(truth, color=INK, linewidth=1, label="truth")
-    names = [f"{scheme}, {figure(size)}" for scheme, size in spread.select("scheme", "size").iter_rows()]
+    names = [
+        f"{scheme}, {format_number(size)}" for scheme, size in spread.select("scheme", "size").iter_rows()
+    ]
     _label(axes, rows["statistic"][0], names, rows.select("estimate", "naive").to_numpy())
 
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from netstore.results import figure
+from netstore.core.results import format_number
 
 #: Draws one panel of a figure.
 Panel = Callable[[Axes], None]
@@ -91,5 +91,5 @@ def plain_ticks(axes: Axes, which: str = "xy") -> None:
 def _short(value: float) -> str:
     for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
         if abs(value) >= size:
-            return figure(value / size) + suffix
-    return f"{value / 1000:g}k" if abs(value) >= 10_000 else figure(round(float(value), 12))
+            return format_number(value / size) + suffix
+    return f"{value / 1000:g}k" if abs(value) >= 10_000 else format_number(round(float(value), 12))

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Network, Provenance
 from netstore.stats.summary import Summary
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.sampling.population import Population
 
 #: Up to this many interactions of counted rows are drawn one by one.

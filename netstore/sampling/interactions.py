@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import context
 from netstore.networks import Graph, Interactions, Network, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from netstore.errors import choose
+from netstore.core.errors import choose
 from netstore.models.parameters import coerce
 from netstore.networks import Network
 from netstore.sampling import interactions, snowball, thinning, times, traceroute, vertices, walk

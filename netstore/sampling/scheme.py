@@ -11,14 +11,14 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted, format_number
+from netstore.core.seeds import resolve_seed
 from netstore.models.context import CENSUS
 from netstore.models.parameters import NON_NEGATIVE, check_domains, parameter
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, require_network
-from netstore.results import counted, figure
 from netstore.sampling.design import Design, Parent
 from netstore.sampling.population import InMemory, Population
-from netstore.seeds import settle_seed
 
 #: The most draws that a scheme makes one by one. Counted rows are drawn in bulk and have no such limit.
 MAX_DRAWS = 50_000_000
@@ -105,7 +105,7 @@ class Scheme(ABC):
         if available is not None and self.size > available:
             again = " or pass --replace" if hasattr(self, "replace") else ""
             raise InputError(
-                f"The size is {counted(self.size, self.unit)}, and the network has only {figure(available)} "
+                f"The size is {counted(self.size, self.unit)}, and the network has only {format_number(available)} "
                 f"to draw from. Ask for fewer{again}."
             )
         if available is None and self.size > limit:
@@ -117,7 +117,7 @@ class Scheme(ABC):
         population = (
             source if isinstance(source, Population) else InMemory(require_network(source, "Sampling"))
         )
-        summary, seed = population.summary, settle_seed(seed)
+        summary, seed = population.summary, resolve_seed(seed)
         scheme = self.suited(_VALUES.get(summary.kind, Interactions))
         drawn = scheme.draw(population, np.random.default_rng(seed))
         network, earlier = drawn.network, Design.latest(summary.provenance)

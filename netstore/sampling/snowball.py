@@ -12,10 +12,10 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted, format_number
 from netstore.models.parameters import NON_NEGATIVE, Domain, parameter
 from netstore.networks import columns
-from netstore.results import counted, figure
 from netstore.sampling import draws
 from netstore.sampling.population import Population, Rows
 from netstore.sampling.scheme import Drawn, Scheme, named_vertices
@@ -100,7 +100,9 @@ class Snowball(Seeded):
             waves.append(new)
             total += len(new)
         if self.max_vertices and total < most and not notes:
-            notes.append(f"The waves ran out at {figure(total)} of {counted(most, 'vertex')}; raise --waves.")
+            notes.append(
+                f"The waves ran out at {format_number(total)} of {counted(most, 'vertex')}; raise --waves."
+            )
         drawn = around(population, np.sort(np.concatenate(waves)), incident=self.incident)
         wave = wave_of[drawn.numbers] - 1
         drawn.vertex_columns["wave"] = pl.Series(wave, dtype=pl.Int64).scatter(np.flatnonzero(wave < 0), None)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Network, columns
 from netstore.sampling.population import InMemory, Population, Rows
 from netstore.store import schema

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from netstore.results import counted
+from netstore.core.results import counted
 from netstore.sampling.design import Design
 from netstore.stats.summary import Summary
 

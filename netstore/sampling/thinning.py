@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import context
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.sampling import draws

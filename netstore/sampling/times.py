@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted
 from netstore.models import context
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import History, Interactions, Network, columns
 from netstore.networks.durations import parse_time
-from netstore.results import counted
 from netstore.sampling import draws
 from netstore.sampling.interactions import consecutive
 from netstore.sampling.population import Population

@@ -9,8 +9,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from netstore.core.results import counted
 from netstore.networks import Graph, Interactions, Network, columns
-from netstore.results import counted
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Drawn, Scheme, named_vertices
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import Graph, Interactions, columns
 from netstore.sampling import draws

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Result, format_number
 from netstore.networks import Network, require_network
-from netstore.results import Result, figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +75,10 @@ class DegreeDistribution(Result):
         if not found:
             return ["No vertex appears, so there are no degrees."]
         return [
-            f"The median degree is {figure(found['median'])} and the mean {figure(found['mean'])}; "
+            f"The median degree is {format_number(found['median'])} and the mean {format_number(found['mean'])}; "
             f"{found['share_of_degree_1']:.0%} of the vertices have degree 1, 90% have at most "
-            f"{figure(self.counts.quantile(0.9))}, and the busiest, {self.busiest['vertex'][0]!r}, has "
-            f"{figure(found['maximum'])}."
+            f"{format_number(self.counts.quantile(0.9))}, and the busiest, {self.busiest['vertex'][0]!r}, has "
+            f"{format_number(found['maximum'])}."
         ]
 
     def to_frame(self) -> pl.DataFrame:

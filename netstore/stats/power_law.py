@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.stats.degrees import DegreeCounts
 
 #: A tail that is chosen from the data holds at least this many vertices, where there are that many.

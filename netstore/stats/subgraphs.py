@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Graph, columns
 from netstore.networks.conversions import undirected
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netstore.core.results import Result, counted, format_number
 from netstore.networks import History, Interactions, Network, Provenance, require_network
-from netstore.results import Result, counted, figure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class Summary(Result):
         held = counted(self.interactions, f"{'directed' if self.directed else 'undirected'} {self.noun}")
         rows = f" (in {counted(self.rows, 'counted row')})" if self.rows != self.interactions else ""
         unseen = self.declared_vertices - self.vertices
-        isolates = f", with {figure(unseen)} more declared but never seen" if unseen else ""
+        isolates = f", with {format_number(unseen)} more declared but never seen" if unseen else ""
         said = [
             f"The unit is the {self.unit}: {held}{rows} among {counted(self.vertices, 'vertex')}{isolates}."
         ]
@@ -67,7 +67,7 @@ class Summary(Result):
             "attributes": ", ".join(self.attributes),
             "vertex attributes": ", ".join(self.vertex_attributes),
         }
-        rows = [(name, figure(value)) for name, value in figures.items() if value != ""]
+        rows = [(name, format_number(value)) for name, value in figures.items() if value != ""]
         return pl.DataFrame(rows, schema=["figure", "value"], orient="row")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import History, Interactions, Network, Vertices, columns
 from netstore.networks.provenance import Provenance
 from netstore.store.header import Header

@@ -15,8 +15,8 @@ from typing import Any
 
 import neo4j
 
-from netstore.errors import InputError, NetstoreError, StoreError
-from netstore.progress import progress
+from netstore.core.errors import InputError, NetstoreError, StoreError
+from netstore.core.progress import progress
 from netstore.store import schema
 from netstore.store.connection import Connection, DeadlockError, ServerLostError, warn
 from netstore.store.header import Header

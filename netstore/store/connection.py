@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import neo4j
 from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
-from netstore.errors import InputError, NetstoreError, StoreError
+from netstore.core.errors import InputError, NetstoreError, StoreError
 from netstore.store.server import USER, PrivateServer
 
 T = TypeVar("T")

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from netstore.core.results import counted
 from netstore.networks import Network, Vertices
 from netstore.networks.columns import INSTANT
-from netstore.results import counted
 from netstore.store import schema
 from netstore.store.claims import Claim
 from netstore.store.connection import Connection

@@ -16,11 +16,11 @@ from typing import Any
 
 import polars as pl
 
-from netstore.errors import StoreError
+from netstore.core.errors import StoreError
+from netstore.core.results import plain
 from netstore.networks import History, Interactions, Network, Provenance
 from netstore.networks.columns import INSTANT
 from netstore.networks.interactions import KINDS
-from netstore.results import plain
 from netstore.stats.summary import Summary
 from netstore.store import schema
 from netstore.store.properties import EDGE_ENDS, Property, attribute_properties, codec

@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from netstore.errors import StoreError, choose
-from netstore.progress import progress
+from netstore.core.errors import StoreError, choose
+from netstore.core.progress import progress
 
 #: The long-term release, which a new private store gets.
 DEFAULT_VERSION = "5.26.30"

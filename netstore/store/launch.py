@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from netstore.errors import StoreError
+from netstore.core.errors import StoreError
 from netstore.store.installation import Release
 
 LOOPBACK = "127.0.0.1"

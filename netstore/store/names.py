@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 MAX_NETWORK_NAME = 100
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 #: An edge has no MEMBER relationships, so it holds its members' attributes itself, under these prefixes.
 EDGE_ENDS = ("source:", "target:")

@@ -16,9 +16,9 @@ import psutil
 from neo4j import graph, spatial, time as temporal
 from neo4j.exceptions import BrokenRecordError
 
-from netstore.errors import InputError, NetstoreError, StoreError
+from netstore.core.errors import InputError, NetstoreError, StoreError
+from netstore.core.results import plain
 from netstore.networks.columns import INSTANT
-from netstore.results import plain
 from netstore.store.connection import Connection, in_utc
 
 MAX_ROWS = 1_000_000

@@ -11,9 +11,9 @@ import neo4j
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, StoreError
+from netstore.core.errors import InputError, StoreError
+from netstore.core.results import counted
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
-from netstore.results import counted
 from netstore.store import schema
 from netstore.store.connection import Connection, overlapped
 from netstore.store.header import Header

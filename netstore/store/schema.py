@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from netstore.errors import StoreError
+from netstore.core.errors import StoreError
 from netstore.store.connection import Connection
 
 FORMAT = 1

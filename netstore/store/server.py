@@ -19,9 +19,9 @@ import psutil
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from netstore.errors import InputError, StoreError
-from netstore.progress import progress
-from netstore.results import Result
+from netstore.core.errors import InputError, StoreError
+from netstore.core.progress import progress
+from netstore.core.results import Result
 from netstore.store import launch
 from netstore.store.installation import ANOTHER_NEO4J, DEFAULT_VERSION, Release
 

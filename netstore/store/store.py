@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from netstore.errors import InputError, StoreError
+from netstore.core.errors import InputError, StoreError
 from netstore.networks import Network, require_network
 from netstore.stats.summary import Summary
 from netstore.store import appending, claims, edits, queries, schema

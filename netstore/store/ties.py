@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import History, TieChanges, Vertices, columns
 from netstore.store import schema
 from netstore.store.reading import PAIR_KEY, StoredNetwork

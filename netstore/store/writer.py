@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, NetstoreError, StoreError
+from netstore.core.errors import InputError, NetstoreError, StoreError
+from netstore.core.progress import progress
 from netstore.networks import Provenance, TieChanges, Vertices, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
-from netstore.progress import progress
 from netstore.store import schema, writing
 from netstore.store.claims import Claim, ClaimLostError
 from netstore.store.connection import ServerLostError, overlapped

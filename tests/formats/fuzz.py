@@ -19,7 +19,7 @@ import traceback
 from pathlib import Path
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from tests.formats.samples import BY_PARSER
 
 PARSERS = [*BY_PARSER, "manifest"]

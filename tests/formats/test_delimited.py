@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import limits
 from tests.formats.names import typed_names
 

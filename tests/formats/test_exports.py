@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 EDGES = [["Ann", "Bo"], ["Bo", "Cy"]]
 MAIL = [["ann@x.org", "bo@x.org", "cy@x.org"], ["bo@x.org", "ann@x.org"]]

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from tests.formats import fuzz, samples
 
 

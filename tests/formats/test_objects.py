@@ -14,7 +14,7 @@ from scipy import sparse
 
 import netstore
 from netstore import formats
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Interactions
 
 LOG = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 TIMED = {"columns": "source,target,time"}
 CONTACTS = {"columns": "time,source,target"}

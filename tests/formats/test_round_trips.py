@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.formats import Appender
 from netstore.networks import Interactions, Provenance, Vertices
 from tests import strategies

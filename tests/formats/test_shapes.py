@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 GROUPS = [["Ann Lee", "Bo", "Cy"], ["Bo", "Di"]]
 

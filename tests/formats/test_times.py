@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 MOMENT = datetime(2024, 3, 13, 21, 30, tzinfo=UTC)
 

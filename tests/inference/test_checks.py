@@ -6,7 +6,7 @@ import pytest
 
 import netstore
 from netstore import FitError, Interactions
-from netstore.inference.tails import power_law_test
+from netstore.inference.hypotheses.tails import power_law_test
 from netstore.models import Hollywood
 from tests.laws import assert_rate
 

@@ -5,8 +5,8 @@ import pytest
 
 import netstore
 from netstore import InputError, Interactions
-from netstore.inference import exchangeability
-from netstore.inference.exchangeability import order_test
+from netstore.inference.hypotheses import exchangeability
+from netstore.inference.hypotheses.exchangeability import order_test
 from netstore.models import Hollywood
 from tests.laws import assert_frequencies, assert_rate
 

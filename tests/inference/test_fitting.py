@@ -7,7 +7,7 @@ import pytest
 
 import netstore
 from netstore import InputError, fit, sample
-from netstore.inference.indirect import match
+from netstore.inference.fitting.indirect import match
 from netstore.models import ErdosRenyi, Hollywood
 from tests.laws import assert_mean, assert_rate
 

@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from netstore.errors import FitError
-from netstore.inference.graph_checks import check_graph_fit
+from netstore.core.errors import FitError
+from netstore.inference.checks.graphs import check_graph_fit
 from netstore.models import ErdosRenyi, Levy, Rewiring
 from netstore.networks import Graph, Vertices
 from tests.laws import assert_rate

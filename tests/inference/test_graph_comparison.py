@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from netstore.errors import FitError, InputError
+from netstore.core.errors import FitError, InputError
 from netstore.inference.graph_comparison import compare_graphs, fit_best
-from netstore.inference.graph_splits import HIDDEN
-from netstore.inference.ranking import Comparison
+from netstore.inference.selection.graph_splits import HIDDEN
+from netstore.inference.selection.ranking import Comparison
 from netstore.models import SBM, ErdosRenyi, Levy, Rewiring
 from netstore.networks import History
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from netstore.inference.hypotheses import test as run_test
-from netstore.inference.increments import exchangeability_test, levy_test
+from netstore.inference.hypotheses.increments import exchangeability_test, levy_test
+from netstore.inference.hypotheses.registry import test as run_test
 from netstore.models import ErdosRenyi, Levy, MarkovGraphon, Rewiring
 from tests.laws import assert_rate
 

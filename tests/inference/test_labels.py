@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from netstore import InputError, Interactions
-from netstore.inference.labels import label_test
+from netstore.inference.hypotheses.labels import label_test
 from netstore.models import RelativePropensity
 from tests.laws import assert_rate
 

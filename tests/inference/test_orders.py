@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from netstore.inference.orders import log_orders
+from netstore.inference.selection.orders import log_orders
 from tests import strategies
 
 

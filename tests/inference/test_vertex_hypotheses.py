@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from netstore.inference.vertex_hypotheses import exchangeability_test, sparsity_test
+from netstore.inference.hypotheses.vertices import exchangeability_test, sparsity_test
 from netstore.models import SBM, CaronFox, ErdosRenyi, Graphon, PreferentialAttachment
 from tests.laws import assert_rate
 

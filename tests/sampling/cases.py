@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import History, Interactions
 from netstore.sampling import SCHEMES, sample
 

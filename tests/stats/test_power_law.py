@@ -4,8 +4,8 @@ from hypothesis import given, strategies as st
 from scipy import optimize, special
 
 from netstore import InputError
+from netstore.numerics.univariate import find_maximum, find_root
 from netstore.stats.power_law import fit_power_law
-from netstore.stats.solve import crossing, peak
 from tests.laws import assert_rate
 
 
@@ -51,6 +51,6 @@ def test_a_tail_with_no_spread_is_refused(degrees, start):
 
 @given(st.floats(-9, 9), st.floats(1, 4))
 def test_the_searches_find_a_known_peak_and_crossing(top, power):
-    assert peak(lambda x: -(abs(x - top) ** power), -10, 10)[0] == pytest.approx(top, abs=1e-5)
-    assert crossing(lambda x: 1 - abs(x - top) ** power, top, -20, 0.01) == pytest.approx(top - 1, abs=1e-4)
-    assert crossing(lambda x: 1.0, top, 20, 0.01) is None
+    assert find_maximum(lambda x: -(abs(x - top) ** power), -10, 10)[0] == pytest.approx(top, abs=1e-5)
+    assert find_root(lambda x: 1 - abs(x - top) ** power, top, -20, 0.01) == pytest.approx(top - 1, abs=1e-4)
+    assert find_root(lambda x: 1.0, top, 20, 0.01) is None

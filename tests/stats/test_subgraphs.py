@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import ErdosRenyi
 from netstore.networks import Graph, Vertices
 from netstore.stats import subgraphs

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Graph, History, Interactions, Vertices
 from tests import strategies
 

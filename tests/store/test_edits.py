@@ -3,7 +3,7 @@
 import pytest
 
 import netstore
-from netstore.errors import InputError, StoreError
+from netstore.core.errors import InputError, StoreError
 from netstore.networks import Interactions
 
 EDGES = Interactions.from_lists(["ab", "bc", "cd"], time=[1, 2, 3])

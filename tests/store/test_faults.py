@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import netstore
-from netstore.errors import InputError, StoreError
+from netstore.core.errors import InputError, StoreError
 from netstore.networks import Interactions, Vertices
 
 SMALL = Interactions.from_lists(["ab", "bc"], time=[1, 2])

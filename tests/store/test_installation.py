@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
-from netstore.errors import InputError, StoreError
+from netstore.core.errors import InputError, StoreError
 from netstore.store import PrivateServer
 from netstore.store.installation import DEFAULT_VERSION, Release
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from polars.testing import assert_frame_equal
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Graph, Interactions, Provenance, Vertices
 from netstore.store import reading, writing
 from tests import strategies

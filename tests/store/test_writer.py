@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import netstore
-from netstore.errors import InputError, StoreError
+from netstore.core.errors import InputError, StoreError
 from netstore.networks import History, Interactions, Provenance, TieChanges, Vertices
 from netstore.store import writing
 from netstore.store.claims import Claim

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
 from netstore.sampling import Scheme

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import sampled_p_value
 from netstore.models.context import CENSUS
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, Interactions, Network, columns
 from netstore.networks.conversions import undirected
-from netstore.results import sampled_p_value
 from netstore.sampling import Design, Scheme
 
 _FLIPS = 9999

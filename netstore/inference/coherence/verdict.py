@@ -10,16 +10,16 @@ from typing import Any
 
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
+from netstore.core.results import Result, checked_replicates, counted, format_number
+from netstore.core.seeds import resolve_seed
 from netstore.inference.coherence import exact, simulated
 from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
 from netstore.models.contract import Model
 from netstore.networks import History
-from netstore.results import Result, checked_replicates, counted, figure
 from netstore.sampling import SCHEMES, Scheme, build_scheme
 from netstore.sampling.times import HistoryWindow
-from netstore.seeds import settle_seed
 
 #: Not a sampling scheme but its dual: a small draw is grown, and compared with a large one.
 GROWTH = "growth"
@@ -93,8 +93,8 @@ class _Question:
     def __str__(self) -> str:
         large = counted(self.from_size, self.law.unit)
         if self.name == GROWTH:
-            return f"growing {figure(self.size)} to {large}"
-        return f"sampling by {self.name} at size {figure(self.size)} from {large}"
+            return f"growing {format_number(self.size)} to {large}"
+        return f"sampling by {self.name} at size {format_number(self.size)} from {large}"
 
     def enumerate(self) -> Coherence | None:
         found = exact.enumerated(self.law, self.scheme, int(self.from_size))
@@ -108,8 +108,8 @@ class _Question:
         finding = (
             f"Consistent. {over} gives exactly the law of a direct draw."
             if same
-            else f"Not consistent. {over} gives {found.outcome} the chance {figure(found.sampled)}, where a "
-            f"direct draw gives {figure(found.direct)}."
+            else f"Not consistent. {over} gives {found.outcome} the chance {format_number(found.sampled)}, where a "
+            f"direct draw gives {format_number(found.direct)}."
         )
         return self._answer(
             verdict="consistent" if same else "not_consistent",
@@ -132,10 +132,10 @@ class _Question:
         differs = p_value < SIGNIFICANCE
         over = f"Over {counted(len(pairs), 'replicate')} (seed {seed}), {self}"
         finding = (
-            f"Not consistent. {over} changes the statistic '{name}': its mean is {figure(sampled)}, and "
-            f"{figure(direct)} in direct draws of the same size (p = {figure(p_value)})."
+            f"Not consistent. {over} changes the statistic '{name}': its mean is {format_number(sampled)}, and "
+            f"{format_number(direct)} in direct draws of the same size (p = {format_number(p_value)})."
             if differs
-            else f"Not rejected. {over} could not be told from a direct draw (p = {figure(p_value)})."
+            else f"Not rejected. {over} could not be told from a direct draw (p = {format_number(p_value)})."
         )
         return self._answer(
             verdict="not_consistent" if differs else "not_rejected",
@@ -162,7 +162,7 @@ def _sizes(
     if "p" in settings:
         if size is not None and abs(size - settings["p"] * from_size) > 1e-9 * size:
             raise InputError(
-                f"With --p {settings['p']}, {figure(from_size)} is not thinned to {figure(size)}. "
+                f"With --p {settings['p']}, {format_number(from_size)} is not thinned to {format_number(size)}. "
                 "Give --p or --size, not both."
             )
         size = settings["p"] * from_size
@@ -170,7 +170,7 @@ def _sizes(
         size = from_size - 1 if from_size <= 5 else from_size * small // large
     if not 0 < size <= from_size and unit != "step":
         raise InputError(
-            f"The size is {figure(size)}; it must be positive, and at most --from-size, {figure(from_size)}."
+            f"The size is {format_number(size)}; it must be positive, and at most --from-size, {format_number(from_size)}."
         )
     return size, from_size
 
@@ -212,7 +212,7 @@ def coherence(
     """
     choose({**SCHEMES, GROWTH: None}, scheme, "sampling scheme")
     checked_replicates(replicates)
-    chosen, seed = with_example(model, parameters or {}, [scheme]), settle_seed(seed)
+    chosen, seed = with_example(model, parameters or {}, [scheme]), resolve_seed(seed)
     law = chosen.law
     if scheme == GROWTH and "past" not in inspect.signature(law.draw).parameters:
         raise InputError(f"The {law.name} model has no rule for growing a smaller draw. Try selection.")

@@ -8,6 +8,7 @@ from dataclasses import astuple, dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from netstore.core.results import Estimate, Result, counted, format_number, listed
 from netstore.inference.estimates.figures import (
     Figures,
     attribute_values,
@@ -17,7 +18,6 @@ from netstore.inference.estimates.figures import (
 )
 from netstore.inference.estimates.intervals import exact, scaled
 from netstore.inference.estimates.weighted import Weighted
-from netstore.results import Estimate, Result, counted, figure, listed
 from netstore.sampling import Design
 
 KNOWN = "known"
@@ -62,7 +62,7 @@ class Estimates(Result):
     def sentences(self) -> list[str]:
         said = [
             f"Estimates from {counted(self.size, self.unit)} sampled by {self.scheme}, with "
-            f"{figure(100 * self.level)}% intervals. The naive figure is the sample's own.",
+            f"{format_number(100 * self.level)}% intervals. The naive figure is the sample's own.",
             *self.notes,
         ]
         if any(found.method == SMOOTHED for found in {**self.estimates, **self.degree_distribution}.values()):

@@ -13,6 +13,7 @@ from itertools import zip_longest
 import numpy as np
 import polars as pl
 
+from netstore.core.results import Estimate
 from netstore.inference.estimates import findings as methods
 from netstore.inference.estimates.figures import Things
 from netstore.inference.estimates.findings import Findings
@@ -28,7 +29,6 @@ from netstore.inference.estimates.intervals import (
 from netstore.inference.estimates.unthinning import Unthinned
 from netstore.inference.estimates.weighted import Weighted
 from netstore.networks import Graph
-from netstore.results import Estimate
 from netstore.sampling.draws import all_drawn
 
 #: Longer rows are not totalled if a single one that was missed would stand for so many times the vertices.

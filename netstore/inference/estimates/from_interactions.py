@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netstore.core.results import Estimate
 from netstore.inference.estimates import findings as methods
 from netstore.inference.estimates.figures import Classes, attribute_values
 from netstore.inference.estimates.findings import Findings
@@ -17,10 +18,9 @@ from netstore.inference.estimates.intervals import exact, quotient, scaled, skew
 from netstore.inference.estimates.unthinning import Unthinned
 from netstore.inference.estimates.weighted import Weighted
 from netstore.networks import Graph
-from netstore.results import Estimate
+from netstore.numerics.intervals import critical_value
+from netstore.numerics.overdispersion import overdispersion
 from netstore.sampling.draws import all_drawn
-from netstore.stats.clumping import clumping
-from netstore.stats.intervals import normal_reach
 
 #: Goodman's estimator is used while one more sighting of one thing could move it by no more than this share.
 _STABLE = 0.05
@@ -111,7 +111,7 @@ class FromInteractions:
         return False
 
     def _unthinned(self, classes: Classes) -> Unthinned:
-        together = clumping(classes.row[classes.held[classes.thing] == 1])
+        together = overdispersion(classes.row[classes.held[classes.thing] == 1])
         return Unthinned(
             classes.held, self.p, self.findings.level, zeros=False, replace=self.replace, clumping=together
         )
@@ -131,7 +131,7 @@ class FromInteractions:
 
     def _distinct(self, classes: Classes, fitted: Unthinned | None = None) -> tuple[Estimate, str]:
         """The number of different things in the population."""
-        seen, z = classes.held, normal_reach(self.findings.level)
+        seen, z = classes.held, critical_value(self.findings.level)
         if not len(seen):
             return skewed(0.0, 0.0, self.keep / self.p, z), methods.HORVITZ_THOMPSON
         if not self._stable(classes):
@@ -201,4 +201,4 @@ class FromInteractions:
             self.keep * (self.p**-3 - 1 + self.replace),
         )
         variance = max(variance, self.keep**3 * (weight**2 @ squared) / 3 * (links.held.max(initial=1) == 1))
-        return skewed(value, variance, slope, normal_reach(self.findings.level), least=0.0)
+        return skewed(value, variance, slope, critical_value(self.findings.level), least=0.0)

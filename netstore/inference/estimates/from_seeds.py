@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from netstore.core.results import Estimate
 from netstore.inference.estimates import findings as methods
 from netstore.inference.estimates.figures import Figures, Things
 from netstore.inference.estimates.findings import Findings
 from netstore.inference.estimates.intervals import exact, scaled, with_hubs
 from netstore.inference.estimates.waves import Waves
 from netstore.inference.estimates.weighted import Weighted
-from netstore.results import Estimate
 
 
 @dataclass(frozen=True)

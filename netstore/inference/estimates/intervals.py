@@ -9,7 +9,7 @@ from dataclasses import astuple, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from netstore.results import Estimate
+from netstore.core.results import Estimate
 
 #: The fewest degrees of freedom that a variance is taken to have, however few vertices it rests on.
 FEWEST = 3

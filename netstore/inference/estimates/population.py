@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.inference.estimates.figures import MAX_PAIRS, Figures
 from netstore.inference.estimates.findings import Estimates, Findings
 from netstore.inference.estimates.from_degree_biased import from_degree_biased

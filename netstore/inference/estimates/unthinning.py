@@ -17,10 +17,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import betainc, expit, gammaincc, logit
 
+from netstore.core.results import Estimate
 from netstore.inference.estimates.figures import degree_class
 from netstore.inference.estimates.intervals import spanning
-from netstore.results import Estimate
-from netstore.stats.intervals import normal_reach
+from netstore.numerics.intervals import critical_value
 
 _KNOT_SPACING = 0.5
 #: Prior standard deviations of the second differences at the knots, from smooth to rough.
@@ -81,7 +81,7 @@ class Unthinned:
         clumping: float = 1.0,
     ) -> None:
         first, most = int(not zeros), float(seen.max())
-        self._z, self._seen, self._clumping = normal_reach(level), len(seen), clumping
+        self._z, self._seen, self._clumping = critical_value(level), len(seen), clumping
         cells = _edges(first, (most + 4 * math.sqrt(most) + 4) / p, 12)
         #: The count at the middle of each cell, and the factor from the curve to the cell's frequency.
         self._whole, self._scale = (cells[:-1] + cells[1:] - 1) / 2, np.diff(cells)

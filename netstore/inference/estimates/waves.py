@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from netstore.core.results import Estimate
 from netstore.inference.estimates.figures import Figures, Things
 from netstore.inference.estimates.intervals import FEWEST, exact, quantile, reach, skewed
 from netstore.networks import columns
-from netstore.results import Estimate
 
 
 def _median_of_others(values: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from netstore.core.results import Estimate
 from netstore.inference.estimates.intervals import next_largest, quantile, skewed
-from netstore.results import Estimate
-from netstore.stats.intervals import wilson
+from netstore.numerics.intervals import wilson
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from netstore.core.results import Estimate
 from netstore.inference.forecasting.drift import rolling_origins
 from netstore.inference.forecasting.methods import DRAWS, Laws, Predictive
 from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.sightings import Sightings
-from netstore.results import Estimate
 
 #: No backtest starts from fewer rows than this.
 FEWEST_ROWS = 10

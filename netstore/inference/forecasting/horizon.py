@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.inference.forecasting.drift import Drift, rolling_origins, run_trials
 from netstore.inference.forecasting.trends import pace_trends
 from netstore.networks import Interactions, columns

@@ -85,7 +85,7 @@ def order_matters(network: Interactions, seed: int) -> tuple[bool, str]:
         return False, "The order of the interactions is not known"
     if network.size > network.rows:
         return True, "Counted rows bring their interactions in bursts"
-    from netstore.inference.exchangeability import order_test
+    from netstore.inference.hypotheses.exchangeability import order_test
 
     def extreme(log: Interactions, shuffles: int) -> bool:
         return (order_test(log, permutations=shuffles, seed=seed).p_value or 1) <= 1 / (shuffles + 1)

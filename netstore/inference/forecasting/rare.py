@@ -10,7 +10,7 @@ from scipy.special import gammaln, xlogy
 from netstore.inference.forecasting.grid import grid_draws
 from netstore.inference.forecasting.sightings import Sightings
 from netstore.networks.columns import distinct, key_pairs, pair_keys
-from netstore.stats.clumping import clumping
+from netstore.numerics.overdispersion import overdispersion
 
 #: The frequencies up to which a curve is tried. Through three, it fits any counts.
 REACHES = (10, 6, 4, 3)
@@ -41,7 +41,7 @@ class Frequencies:
         times = np.bincount(items, log.clock[rows + 1] - log.clock[rows]).astype(np.int64)
         seen = np.bincount(times, minlength=max(REACHES) + 1)[1 : max(REACHES) + 1]
         alone = rows[times[items] == 1]
-        return cls(seen, log.size, len(distinct(alone)), clumping(alone))
+        return cls(seen, log.size, len(distinct(alone)), overdispersion(alone))
 
     def good_toulmin(self, ratio: float) -> tuple[float, float]:
         """The unbiased estimate of the new items in `ratio` times as many interactions, and its error.

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
+from netstore.core.results import counted, listed
+from netstore.core.seeds import resolve_seed
 from netstore.inference.estimates.figures import Figures
 from netstore.inference.estimates.population import counts_isolates
 from netstore.inference.examples import with_example
@@ -19,10 +21,8 @@ from netstore.inference.study.trial import OF_TRIANGLES, Fitting, Trial, true_sh
 from netstore.models import MODELS, model_class
 from netstore.models.contract import Model
 from netstore.networks import Network, require_network
-from netstore.results import counted, listed
 from netstore.sampling import Scheme, build_scheme, scheme_class
 from netstore.sampling.population import InMemory
-from netstore.seeds import settle_seed
 
 #: The name that asks for every class of the degree distribution.
 DISTRIBUTION = "degree_distribution"
@@ -85,7 +85,7 @@ def study(
     that the model is not coherent with gives only naive values, unless `correct` simulates the scheme for
     each. `settings` go to the schemes that take them.
     """
-    seed, chosen, notes = settle_seed(seed), None, []
+    seed, chosen, notes = resolve_seed(seed), None, []
     names = [schemes] if isinstance(schemes, str) else schemes
     wanted = [statistics] if isinstance(statistics, str) else statistics
     if isinstance(source, Model) or (isinstance(source, str) and (from_size is not None or source in MODELS)):

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from netstore.core.results import EVIDENCE, Result, counted, format_number
 from netstore.inference.study.trial import Reading
-from netstore.results import EVIDENCE, Result, counted, figure
 
 #: Matches the name of a class of a degree distribution, and captures its measure.
 _CLASS = r"^(degree|neighbours|memberships) \d"
@@ -41,7 +41,7 @@ class Study(Result):
         said = [
             f"{counted(self.replicates, 'sample')} of each scheme and size (seed {self.seed}). The naive "
             "figure is a sample's own; the estimate allows for the scheme, with "
-            f"{figure(100 * self.level)}% intervals.",
+            f"{format_number(100 * self.level)}% intervals.",
             *self.notes,
         ]
         for row in self.bias.iter_rows(named=True):
@@ -49,7 +49,7 @@ class Study(Result):
                 error = (self.level * (1 - self.level) / (row["answered"] * self.replicates)) ** 0.5
                 if row["coverage"] < self.level - max(3 * error, 0.05):
                     said.append(
-                        f"Under {row['scheme']} at size {figure(row['size'])}, the interval for "
+                        f"Under {row['scheme']} at size {format_number(row['size'])}, the interval for "
                         f"{row['statistic']} held the truth only {row['coverage']:.0%} of the time."
                     )
         return said

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netstore.errors import FitError, InputError
-from netstore.inference import fitting
+from netstore.core.errors import FitError, InputError
+from netstore.core.results import Estimate
 from netstore.inference.estimates.figures import Figures, attribute_values, plain_mean
 from netstore.inference.estimates.population import with_figures
+from netstore.inference.fitting import fit as fitting
 from netstore.models.context import mismatch
 from netstore.models.contract import Model
 from netstore.networks import Network
-from netstore.results import Estimate
 from netstore.sampling import Design, Scheme
 from netstore.sampling.population import InMemory
 

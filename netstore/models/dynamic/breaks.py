@@ -9,12 +9,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted, format_number
 from netstore.models.dynamic.tallies import Exposure
-from netstore.models.dynamic.transitions import Transitions
 from netstore.networks import History
 from netstore.networks.durations import parse_duration
-from netstore.results import counted, figure
+from netstore.stats.transitions import Transitions
 
 Length: TypeAlias = float | str | timedelta
 
@@ -82,7 +82,7 @@ class Breaks:
         shortest, count = long.lengths.min(), counted(len(long.begin), "break")
         unit = 10 ** math.floor(math.log10(shortest))
         return (
-            f"For {long.share:.0%} of the time there is no tie at all, in {count} of {figure(shortest)} or "
+            f"For {long.share:.0%} of the time there is no tie at all, in {count} of {format_number(shortest)} or "
             "longer, which lowers the estimates of forming. If those are nights or "
             f"gaps in recording, leave them out with the option breaks={shortest // unit * unit:.12g}."
         )

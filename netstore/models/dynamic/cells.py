@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.networks import Vertices
 
 MAX_BLOCKS = 100

@@ -10,7 +10,7 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.dynamic.maps import RewiringMaps
 from netstore.networks import Graph, Vertices
 from netstore.networks.columns import key_pairs, pair_keys

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.dynamic.base import DynamicModel
 from netstore.models.dynamic.steps import NO_CHANGES
-from netstore.models.latent.pairs import check_ties, grouped
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, TieChanges, Vertices
 from netstore.networks.columns import key_pairs
+from netstore.networks.pairs import check_ties, grouped
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.kernels import Rates

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import EVIDENCE, Estimate, counted, format_number
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.breaks import Breaks, Length
 from netstore.models.dynamic.cells import Cells
 from netstore.models.dynamic.tallies import Exposure, Flows, Tally
-from netstore.models.dynamic.transitions import Transitions, evenly_spaced
 from netstore.networks import History
 from netstore.networks.columns import INSTANT
-from netstore.results import EVIDENCE, Estimate, counted, figure
-from netstore.stats.intervals import log_odds, poisson_rate, proportion
+from netstore.numerics.intervals import log_odds, poisson_rate, proportion
+from netstore.stats.transitions import Transitions, evenly_spaced
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.rewiring import Rewiring
@@ -154,7 +154,7 @@ class Observed:
                 )
         elif self.flows and evenly_spaced(self.gaps) and (ratio := self._overdispersion(self.flows)):
             yield (
-                f"The number of changes varies {figure(ratio)} times more from step to step than independent "
+                f"The number of changes varies {format_number(ratio)} times more from step to step than independent "
                 "pairs allow, so the intervals are too narrow for a long-run average."
             )
 
@@ -215,8 +215,8 @@ def _gist(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> str:
     sentences = []
     for opening, cells in parts.items():
         if (ending := ties[cells] @ dissolve[cells]) > 0:
-            lasts = f"{figure(ties[cells].sum() / ending)} {data.unit_name}"
-            density = figure(ties[cells].sum() / pairs[cells].sum())
+            lasts = f"{format_number(ties[cells].sum() / ending)} {data.unit_name}"
+            density = format_number(ties[cells].sum() / pairs[cells].sum())
             sentences.append(f"{opening} tie lasts {lasts} on average, and the density tends to {density}.")
     return " ".join(sentences)
 

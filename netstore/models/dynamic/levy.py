@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import graph_keys, graph_law
 from netstore.models.dynamic.breaks import Length

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import FitError, InputError, NetstoreError
+from netstore.core.errors import FitError, InputError, NetstoreError
+from netstore.core.results import EVIDENCE, Estimate, counted, format_number
+from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.breaks import Length
@@ -18,9 +20,7 @@ from netstore.models.dynamic.estimation import DynamicFit, Observed
 from netstore.models.dynamic.tallies import Exposure
 from netstore.models.registry import model_class
 from netstore.networks import Graph, History
-from netstore.results import EVIDENCE, Estimate, counted, figure
-from netstore.seeds import settle_seed
-from netstore.stats.intervals import poisson_rate, proportion
+from netstore.numerics.intervals import poisson_rate, proportion
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.levy import Levy
@@ -105,7 +105,7 @@ def _flips(law: type[Levy], data: Observed, level: float) -> LevyFit:
         )
         if max(form, dissolve) > 2 * min(form, dissolve) and flips.sum() >= 20:
             notes.append(
-                f"Absent ties change at {figure(form)} and present ones at {figure(dissolve)}, where a Levy "
+                f"Absent ties change at {format_number(form)} and present ones at {format_number(dissolve)}, where a Levy "
                 "process treats them alike: see `netstore test levy`."
             )
     return LevyFit(
@@ -126,7 +126,7 @@ def _modelled(
     family = model_class(name)
     if family.value is not Graph:
         raise InputError(f"The increment is {name}; give empirical, exchangeable or a model for graphs.")
-    seed, fits = settle_seed(seed), []
+    seed, fits = resolve_seed(seed), []
     for graph, own in zip(
         graphs, np.random.default_rng(seed).integers(2**32, size=len(graphs)).tolist(), strict=True
     ):

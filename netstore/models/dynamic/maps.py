@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.dynamic.engine import Moves, RewiringLaw
 from netstore.models.parameters import NON_NEGATIVE, parameter
 from netstore.networks import Vertices

@@ -9,15 +9,15 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.dynamic.cells import Cells
 from netstore.models.dynamic.engine import Jump, Moves, RewiringLaw
 from netstore.models.dynamic.tallies import Exposure, Flows, change_chances
-from netstore.models.dynamic.transitions import Transitions
 from netstore.models.latent.kernel import square
-from netstore.models.latent.pairs import block_pairs
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, History, Vertices
+from netstore.networks.pairs import block_pairs
+from netstore.stats.transitions import Transitions
 
 #: The most formations that one recorded run may try. In a nearly complete graph few of them change anything.
 MAX_OFFERS = 2_000_000_000

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.engine import Jump, RewiringLaw, redrawn
 from netstore.models.dynamic.pairwise import PairwiseLaw
-from netstore.models.latent.pairs import block_pairs
 from netstore.models.parameters import PROBABILITY, parameter
 from netstore.networks import History, Vertices
+from netstore.networks.pairs import block_pairs
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.live import LiveTies

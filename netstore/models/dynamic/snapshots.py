@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from netstore.core.results import Estimate
 from netstore.models.dynamic.tallies import Tally
-from netstore.results import Estimate
-from netstore.stats.intervals import profile_ends
-from netstore.stats.solve import peak
+from netstore.numerics.intervals import profile_ends
+from netstore.numerics.univariate import find_maximum
 
 FORGETFUL = (
     "A wave says nothing of the next beyond its density, so only a lower bound on the rates is known. "
@@ -46,7 +46,7 @@ class _Likelihood:
         scan = np.append(self.low, np.arange(self.high, self.low + 17, -2.0)[::-1])
         heights = [profile(point) for point in scan]
         best = int(np.argmax(heights))
-        at, top = peak(profile, scan[max(best - 1, 0)], scan[min(best + 1, len(scan) - 1)], 1e-6)
+        at, top = find_maximum(profile, scan[max(best - 1, 0)], scan[min(best + 1, len(scan) - 1)], 1e-6)
         at_zero, at_infinity = (
             top - height < 1e-6 + 1e-12 * abs(top) for height in (heights[0], heights[-1])
         )
@@ -73,8 +73,10 @@ def rewiring_rates(tally: Tally, level: float) -> tuple[Estimate, Estimate]:
     # The other rate must be free to keep any ratio to the one that is profiled.
     others = likelihood.low, 2 * likelihood.high - likelihood.low
     return (
-        likelihood.estimate(lambda form: peak(lambda x: likelihood(form, x), *others, 1e-6)[1], level),
         likelihood.estimate(
-            lambda dissolve: peak(lambda x: likelihood(x, dissolve), *others, 1e-6)[1], level
+            lambda form: find_maximum(lambda x: likelihood(form, x), *others, 1e-6)[1], level
+        ),
+        likelihood.estimate(
+            lambda dissolve: find_maximum(lambda x: likelihood(x, dissolve), *others, 1e-6)[1], level
         ),
     )

@@ -8,14 +8,9 @@ import numpy as np
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, TieChanges
 from netstore.networks.columns import key_pairs, pair_keys
+from netstore.stats.transitions import flipped
 
 NO_CHANGES = TieChanges(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, bool))
-
-
-def flipped(keys: np.ndarray) -> np.ndarray:
-    """The keys that occur an odd number of times, sorted: what a run of flips comes to."""
-    found, times = np.unique(keys, return_counts=True)
-    return found[times % 2 == 1]
 
 
 class StepStream(TieStream):

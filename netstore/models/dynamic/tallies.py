@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.models import bernoulli
 from netstore.models.dynamic.cells import Cells
-from netstore.models.dynamic.transitions import Transitions, chunks, evenly_spaced, repeated
-from netstore.models.latent import bernoulli
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, pair_keys
+from netstore.stats.transitions import Transitions, chunks, evenly_spaced, repeated
 
 #: The most counts that a tally holds, one for each step and pair of blocks.
 MAX_COUNTS = 20_000_000

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from netstore.core.threads import heed_interrupt
 from netstore.models.exponential import kernel
 from netstore.models.exponential.design import INTO, OUT, SINGLE, TIED, Design
-from netstore.models.exponential.threads import heed_interrupt
-from netstore.models.latent.pairs import joined
 from netstore.networks import columns
+from netstore.networks.pairs import joined
 
 _NONE = np.empty(0, np.int64)
 _NO_LIMIT = 2**29

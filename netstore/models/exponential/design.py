@@ -12,8 +12,8 @@ import polars as pl
 from netstore.models.exponential.dyads import mutual_count
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.terms import Statistic
-from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph
+from netstore.networks.pairs import pair_count
 
 #: The blocks of `Design.table`. The rows of SEND, RECEIVE and each block from MATCH on are vertices, and
 #: those of OUT and INTO are degrees. The rest go by numbers of shared partners: PARTNERS is for a new tie

@@ -9,13 +9,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
-from netstore.models.exponential.newton import Choices, estimates, likelihood, maximise
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
 from netstore.models.exponential.specification import OnVertices
 from netstore.models.parameters import REAL, parameter
 from netstore.networks import Graph, Vertices
+from netstore.numerics.newton import Choices, estimates, likelihood, maximise
 
 
 @dataclass(frozen=True, eq=False)

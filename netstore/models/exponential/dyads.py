@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from netstore.models.exponential.newton import Chances
-from netstore.models.latent.pairs import block_pairs, joined
 from netstore.networks import Graph, columns
+from netstore.networks.pairs import block_pairs, joined
+from netstore.numerics.newton import Chances
 
 #: For dyads i, j: the log-odds, against the null dyad, of each other state. An undirected dyad has one.
 Odds = Callable[[np.ndarray, np.ndarray], np.ndarray]

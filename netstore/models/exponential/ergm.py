@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import FitError, choose
+from netstore.core.errors import FitError, choose
+from netstore.core.seeds import resolve_seed
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.dyads import mutual_count
 from netstore.models.exponential.estimation import check_effort, solve
@@ -22,7 +23,6 @@ from netstore.models.exponential.space import Space
 from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.exponential.terms import independent, statistics
 from netstore.networks import Graph, Vertices, require
-from netstore.seeds import settle_seed
 
 
 def _space(terms: str, setting: Setting) -> Space:
@@ -155,7 +155,7 @@ class ERGM(WithTerms):
         pseudo = choose({"likelihood": False, "pseudo": True}, str(method), "method")
         check_effort(effective_size)
         terms = f"edges{' + mutual' * network.directed} + gwesp(0.25)" if terms is None else terms
-        setting, seed = Setting.observed(network, covariates), settle_seed(seed)
+        setting, seed = Setting.observed(network, covariates), resolve_seed(seed)
         observation = Observation(_space(terms, setting), network)
         hints = _direction_hints(network)
         try:

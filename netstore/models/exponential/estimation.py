@@ -8,16 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from netstore.errors import FitError, InputError
+from netstore.core.errors import FitError, InputError
 from netstore.models.exponential.exact import (
     Observation,
     enumerated_maximum,
     independent_maximum,
     pseudo_maximum,
 )
-from netstore.models.exponential.newton import ENDLESS, Maximum
 from netstore.models.exponential.solution import Solution, named, undecided
 from netstore.models.exponential.space import FEW_PAIRS
+from netstore.numerics.newton import ENDLESS, Maximum
 
 #: The limits of a Monte Carlo fit whose effort is not given. A step costs about the degrees of its two ends.
 MAX_SWEEP = 500_000

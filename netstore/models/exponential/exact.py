@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.errors import InputError
-from netstore.models.exponential.newton import Choices, Maximum, likelihood, maximise
+from netstore.core.errors import InputError
 from netstore.models.exponential.space import Space
 from netstore.networks import Graph, columns
+from netstore.numerics.newton import Choices, Maximum, likelihood, maximise
 
 #: The most rows of dyads in an exact likelihood. Each pass over them takes about 50 ns a row.
 MAX_ROWS = 500_000_000

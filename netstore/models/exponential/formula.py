@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 _TOKEN = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+\b|[\w.]+|\S""")
 _NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.progress import progress
 from netstore.models.exponential import dyads
-from netstore.models.exponential.newton import Choices
 from netstore.models.exponential.space import FEW_PAIRS, Space, subset, subset_marginals
-from netstore.models.latent.pairs import among, joined
 from netstore.networks import Graph, columns
-from netstore.progress import progress
-from netstore.stats import mixing
+from netstore.networks.pairs import among, joined
+from netstore.numerics import mcmc
+from netstore.numerics.newton import Choices
 
 if TYPE_CHECKING:
     from netstore.models.exponential.chain import Chain
@@ -155,7 +155,7 @@ class Law:
                 rows.extend(self._run(chain, 8, lengths[-1], rng))
             trace, steps = np.array(rows), np.cumsum(lengths)
             later = trace[len(trace) // 2 :]
-            times = mixing.effective_sizes(later[None]).min()
+            times = mcmc.effective_sizes(later[None]).min()
             if times >= 10 and steps[-1] >= least:
                 sides = np.sign(trace - later.mean(axis=0))
                 arrival = (sides * sides[0] <= 0).argmax(axis=0).max()

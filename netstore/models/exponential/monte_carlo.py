@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.errors import FitError
+from netstore.core.errors import FitError
+from netstore.core.progress import progress
+from netstore.core.threads import in_threads
 from netstore.models.exponential.chain import Runaway
 from netstore.models.exponential.exact import Observation, enumerated_maximum, pseudo_maximum
-from netstore.models.exponential.newton import Maximum
 from netstore.models.exponential.solution import Solution, named, undecided
-from netstore.models.exponential.threads import in_threads
-from netstore.progress import progress
-from netstore.stats import mixing
+from netstore.numerics import mcmc
+from netstore.numerics.newton import Maximum
 
 CHAINS = 2
 MAX_ROUNDS = 60
@@ -95,7 +95,7 @@ class MonteCarlo:
         gradient = -pooled.mean(axis=0)
         step = np.linalg.solve(np.cov(pooled.T) + np.diag(self.units**2 * 1e-3 / len(pooled)), gradient)
         return _Round(
-            point, trace, gradient, step, math.sqrt(gradient @ step), mixing.effective_sizes(trace).min()
+            point, trace, gradient, step, math.sqrt(gradient @ step), mcmc.effective_sizes(trace).min()
         )
 
     def solve(self, effective_size: int | None) -> Solution:
@@ -119,7 +119,7 @@ class MonteCarlo:
         covariance[np.ix_(self.free, self.free)] = final.covariance
         influence = trace @ final.covariance
         errors, whole = np.zeros(len(point)), np.zeros((*trace.shape[:2], len(point)))
-        errors[self.free] = influence.std(axis=(0, 1)) / np.sqrt(mixing.effective_sizes(influence))
+        errors[self.free] = influence.std(axis=(0, 1)) / np.sqrt(mcmc.effective_sizes(influence))
         whole[..., self.free] = trace
         maximum = Maximum(point, covariance, value, self.base.limits)
         return Solution(self.design.labels, self.observed, maximum, whole, errors, error)
@@ -226,7 +226,7 @@ class MonteCarlo:
                 return math.nan, 0.0
             slopes = trace @ direction[self.free, None]
             value -= weight * slopes.mean()
-            size = mixing.effective_sizes(slopes)[0]
+            size = mcmc.effective_sizes(slopes)[0]
             variance += weight**2 * slopes.var() / size
             # Nearer to independence the chain mixes faster.
             self.spacing = max(0.5, self.spacing * min(1, slopes.size / size / 8))

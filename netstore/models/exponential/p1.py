@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.p1_likelihood import fit_effects
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields

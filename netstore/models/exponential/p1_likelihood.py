@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate
 from netstore.models.exponential import dyads
-from netstore.models.exponential.newton import ENDLESS, Chances, Derivatives, estimates, maximise
 from netstore.networks import Graph, columns
-from netstore.results import Estimate
+from netstore.numerics.newton import ENDLESS, Chances, Derivatives, estimates, maximise
 
 #: The most classes of vertex. Time grows with the cube of their number, and memory with the square.
 MAX_CLASSES = 3000

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.models.latent.base import matched
-from netstore.models.latent.pairs import look_up
 from netstore.networks import Graph, History, Vertices, columns
+from netstore.networks.pairs import look_up
 
 
 class Listed(NamedTuple):

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import FitError
+from netstore.core.errors import FitError
+from netstore.core.results import EVIDENCE, Estimate
 from netstore.models.contract import Fit
-from netstore.models.exponential.newton import Maximum, estimates
-from netstore.results import EVIDENCE, Estimate
-from netstore.stats import mixing
+from netstore.numerics import mcmc
+from netstore.numerics.newton import Maximum, estimates
 
 EXACT = "exact maximum likelihood"
 _PSEUDO = (
@@ -135,7 +135,7 @@ def _monte_carlo_fields(solutions: Sequence[Solution], seed: int, has_likelihood
     if not sampled:
         return {}
     table = pl.concat(
-        mixing.diagnostics(names, trace, monte_carlo_se=errors) for names, trace, errors in sampled
+        mcmc.diagnostics(names, trace, monte_carlo_se=errors) for names, trace, errors in sampled
     )
     shortest = min(trace.shape[1] for _, trace, _ in sampled)
     error = math.hypot(*(solution.log_likelihood_se for solution in solutions))

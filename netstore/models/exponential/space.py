@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.design import Design
-from netstore.models.exponential.newton import Choices
-from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph, columns
+from netstore.networks.pairs import pair_count
+from netstore.numerics.newton import Choices
 
 if TYPE_CHECKING:
     from netstore.models.exponential.chain import Chain

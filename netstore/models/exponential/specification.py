@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
+from netstore.models.bernoulli import check_direction
 from netstore.models.contract import Model
 from netstore.models.exponential.formula import Term, parse
 from netstore.models.exponential.setting import Setting, vertex_table
 from netstore.models.exponential.terms import attributes, needs_direction, statistics
-from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import REAL
 from netstore.networks import Graph, columns
 

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.seeds import resolve_seed
 from netstore.models.context import WINDOW
 from netstore.models.contract import Model
 from netstore.models.dynamic.base import DynamicModel
 from netstore.models.dynamic.steps import StepStream
-from netstore.models.dynamic.transitions import evenly_spaced
 from netstore.models.exponential.estimation import check_effort
 from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
@@ -24,7 +24,7 @@ from netstore.models.exponential.terms import independent
 from netstore.models.exponential.transitions import TermTransition, Transition
 from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
 from netstore.networks import Graph, History, TieChanges, Vertices, columns
-from netstore.seeds import settle_seed
+from netstore.stats.transitions import evenly_spaced
 
 
 def _transition(terms: str | None, statistic: JointStatistic | None, setting: Setting) -> Transition:
@@ -132,7 +132,7 @@ class TERGM(WithTerms, DynamicModel):
             )
         if terms is None and statistic is None:
             terms = "edges + mutual" if network.directed else "edges"
-        setting, seed = Setting.observed(network, covariates), settle_seed(seed)
+        setting, seed = Setting.observed(network, covariates), resolve_seed(seed)
         solutions = _transition(terms, statistic, setting).solve(
             steps, np.random.default_rng(seed), effective_size
         )

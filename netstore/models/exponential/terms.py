@@ -16,12 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
+from netstore.core.results import counted
 from netstore.models.exponential.formula import OPERATORS, Term
 from netstore.models.exponential.setting import Listed, Setting
-from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph
-from netstore.results import counted
+from netstore.networks.pairs import pair_count
 
 #: The most statistics in one model. Memory and time grow with their number, and its square.
 MAX_STATISTICS = 500

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.exponential.design import Design
 from netstore.models.exponential.estimation import solve
 from netstore.models.exponential.exact import Observation

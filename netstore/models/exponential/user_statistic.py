@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.exponential.exact import enumerated_maximum
-from netstore.models.exponential.newton import Choices
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import Solution
 from netstore.models.exponential.space import FEW_PAIRS, all_pairs, subset, subset_marginals
-from netstore.models.latent.pairs import pair_count
 from netstore.networks import Graph, columns
+from netstore.networks.pairs import pair_count
+from netstore.numerics.newton import Choices
 
 #: A number, or a vector of one length, for two adjacency matrices: before and after.
 JointStatistic = Callable[[np.ndarray, np.ndarray], Any]

@@ -10,20 +10,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import FitError, InputError
+from netstore.core.errors import FitError, InputError
+from netstore.core.results import Estimate, format_number
+from netstore.models.bernoulli import check_direction
 from netstore.models.context import FIRST_VERTICES
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
 from netstore.models.growth.attachment_likelihood import Attachments, in_arrival_order, in_peeling_order
 from netstore.models.growth.base import GrowthModel, grown, interval, with_room
-from netstore.models.latent.bernoulli import check_direction
-from netstore.models.latent.pairs import check_ties
 from netstore.models.parameters import REAL, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.conversions import undirected
-from netstore.results import Estimate, figure
-from netstore.stats.intervals import profile_ends
-from netstore.stats.solve import peak
+from netstore.networks.pairs import check_ties
+from netstore.numerics.intervals import profile_ends
+from netstore.numerics.univariate import find_maximum
 
 #: The range searched for the log of the least weight. At its top, attachment is uniform in all but name.
 _LOG_WEIGHTS = (-14.0, 14.0)
@@ -114,7 +114,7 @@ class PreferentialAttachment(GrowthModel):
         if delta.estimate == math.inf:
             notes.append("The estimate of delta is infinite: newcomers show no preference for high degrees.")
         else:
-            notes.append(f"Degrees tend to a power law with exponent {figure(3 + fitted / m)}.")
+            notes.append(f"Degrees tend to a power law with exponent {format_number(3 + fitted / m)}.")
         complete = arranged is not None and steady and not given
         return Fit(
             name=cls.name,
@@ -141,7 +141,7 @@ def _estimate_delta(choices: Attachments, level: float) -> tuple[Estimate, float
     def profile(log_weight: float) -> float:
         return choices.log_likelihood(delta(log_weight))
 
-    best, _ = peak(profile, *_LOG_WEIGHTS, tolerance=1e-6)
+    best, _ = find_maximum(profile, *_LOG_WEIGHTS, tolerance=1e-6)
     low, high = profile_ends(profile, best, _LOG_WEIGHTS, level)
     ends = float(-choices.least) if low is None else delta(low), math.inf if high is None else delta(high)
     found = math.inf if best > _LOG_WEIGHTS[1] - 2 else delta(best)

@@ -5,11 +5,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
+from netstore.core.results import Estimate
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, Vertices, columns, require
-from netstore.results import Estimate
-from netstore.stats.intervals import normal_reach
+from netstore.numerics.intervals import critical_value
 
 #: Attributes that give the order of arrival without being asked for.
 ORDER_ATTRIBUTES = ("step", "time")
@@ -82,7 +82,7 @@ def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None
 
 def interval(estimate: float, low: float, high: float, level: float) -> Estimate:
     """An estimate with a profile interval, and the standard error that the interval's width implies."""
-    se = (high - low) / (2 * normal_reach(level))
+    se = (high - low) / (2 * critical_value(level))
     return Estimate(estimate, se if np.isfinite(se) else None, low, high)
 
 

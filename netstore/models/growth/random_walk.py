@@ -10,18 +10,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.errors import FitError, InputError, choose
+from netstore.core.errors import FitError, InputError, choose
+from netstore.core.results import Estimate
+from netstore.models.bernoulli import check_direction
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.steps import StepStream
 from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals, with_room
 from netstore.models.growth.walk_likelihood import Steps, graph_chance, hops_needed
-from netstore.models.latent.bernoulli import check_direction
-from netstore.models.latent.pairs import check_ties
 from netstore.models.parameters import PROBABILITY, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
-from netstore.results import Estimate
-from netstore.stats.intervals import profile_ends
-from netstore.stats.solve import peak
+from netstore.networks.pairs import check_ties
+from netstore.numerics.intervals import profile_ends
+from netstore.numerics.univariate import find_maximum
 
 STARTS = dict.fromkeys(("uniform", "degree"))
 #: The greatest `length` that a fit considers. Longer walks have all but forgotten their origin.
@@ -145,14 +145,14 @@ class RandomWalk(GrowthModel):
 def _maximise(steps: Steps, start: str, level: float) -> tuple[Estimate, Estimate]:
     def best_alpha(length: float) -> tuple[float, float]:
         reaching = steps.reaching(length)
-        return peak(lambda alpha: steps.log_likelihood(alpha, reaching, start), 0, 1, 1e-5)
+        return find_maximum(lambda alpha: steps.log_likelihood(alpha, reaching, start), 0, 1, 1e-5)
 
     def best_at(alpha: float) -> float:
-        return peak(
+        return find_maximum(
             lambda length: steps.log_likelihood(alpha, steps.reaching(length), start), 0, LONGEST, 1e-3
         )[1]
 
-    length, _ = peak(lambda length: best_alpha(length)[1], 0, LONGEST, 1e-4)
+    length, _ = find_maximum(lambda length: best_alpha(length)[1], 0, LONGEST, 1e-4)
     alpha, _ = best_alpha(length)
     low, high = profile_ends(best_at, alpha, (0.0, 1 - 1e-9), level)
     shortest, longest = profile_ends(lambda length: best_alpha(length)[1], length, (1e-9, LONGEST), level)

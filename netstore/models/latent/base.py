@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.models.bernoulli import check_direction
 from netstore.models.contract import Model
-from netstore.models.latent.bernoulli import check_direction
 from netstore.models.parameters import NON_NEGATIVE, Domain
 from netstore.networks import Graph, Vertices
 

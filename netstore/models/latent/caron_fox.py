@@ -9,16 +9,16 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.errors import FitError, InputError
+from netstore.core.errors import FitError, InputError
+from netstore.core.results import EVIDENCE, counted, format_number
+from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit
 from netstore.models.latent.generalised_gamma import paired_draws
 from netstore.models.latent.timed import Atoms, TimedLaw
 from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
-from netstore.results import EVIDENCE, counted, figure
-from netstore.seeds import settle_seed
-from netstore.stats.intervals import from_draws
-from netstore.stats.mixing import diagnostics
+from netstore.numerics.intervals import from_draws
+from netstore.numerics.mcmc import diagnostics
 
 #: The fewest ties for which the approximations of the posterior hold.
 MIN_TIES = 10
@@ -89,7 +89,7 @@ class CaronFox(TimedLaw):
             )
         if draws is not None and not (isinstance(draws, int) and 50 <= draws <= 10**7):
             raise InputError(f"The number of draws is {draws!r}; it must be from 50 to 10,000,000.")
-        seed, graph = settle_seed(seed), network.induced(np.flatnonzero(network.degrees))
+        seed, graph = resolve_seed(seed), network.induced(np.flatnonzero(network.degrees))
         draws = draws or int(np.clip(2e7 / graph.rows, 200, 900))
         logs = Posterior(graph, np.random.default_rng(seed)).draws(draws)
         trace, names = np.column_stack([logs[:, 0], np.exp(logs[:, 1:])]), ["sigma", "tau", "alpha"]
@@ -102,7 +102,7 @@ class CaronFox(TimedLaw):
             notes.append("The time is unknown, so the fitted law takes it as one unit.")
         if (effective := mixing["effective_size"].to_numpy().min()) < 30:
             notes.append(
-                f"The chain gave about {figure(round(effective))} effective draws: the intervals are rough. "
+                f"The chain gave about {format_number(round(effective))} effective draws: the intervals are rough. "
                 f"Raise --option draws={draws}."
             )
         return CaronFoxFit(

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from netstore.core.progress import progress
 from netstore.models.latent.caron_fox_kernels import add_counts, log_posterior, unfold, walk
 from netstore.networks import Graph
-from netstore.progress import progress
 
 #: Metropolis steps on the parameters for each draw of the counts.
 _STEPS = 20

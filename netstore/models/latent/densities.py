@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from netstore.core.results import Estimate
 from netstore.models.latent.blocks.tally import Observed, cells
 from netstore.networks import Graph
-from netstore.results import Estimate
-from netstore.stats.intervals import proportion
+from netstore.numerics.intervals import proportion
 from netstore.stats.subgraphs import vertex_triads
 
 #: The shapes of three vertices, by their number of ties.

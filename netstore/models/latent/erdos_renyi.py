@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate
+from netstore.models import bernoulli
 from netstore.models.contract import Fit, Model
-from netstore.models.latent import bernoulli
-from netstore.models.latent.pairs import uniform_pairs
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Vertices
-from netstore.results import Estimate
-from netstore.stats.intervals import proportion
+from netstore.networks.pairs import uniform_pairs
+from netstore.numerics.intervals import proportion
 
 
 @dataclass(frozen=True)

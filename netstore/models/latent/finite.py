@@ -10,14 +10,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate
+from netstore.models.bernoulli import check_direction
 from netstore.models.contract import MAX_VERTICES, Fit, Model
 from netstore.models.latent.base import normalised
-from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.densities import TRIADS
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import Graph, Vertices, columns
-from netstore.results import Estimate
 from netstore.stats.subgraphs import induced_density, triad_census
 
 

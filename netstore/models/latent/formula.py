@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from netstore.models.latent.pairs import check_ties
+from netstore.networks.pairs import check_ties
 
 #: A tilted stable sum of more pieces than this is taken from the gamma law with its mean and variance.
 _MOST_PIECES = 1_000_000

@@ -9,15 +9,15 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.latent.caron_fox import CaronFox
 from netstore.models.latent.formula import function_of
 from netstore.models.latent.kernel import Kernel, KernelLike, square
-from netstore.models.latent.pairs import cell_pairs, check_ties, joined
 from netstore.models.latent.timed import Atoms, TimedLaw
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
 from netstore.networks import Graph, columns
+from netstore.networks.pairs import cell_pairs, check_ties, joined
 
 #: Positions are cut into bands that widen geometrically. A function is bounded on each from a few probes.
 _EDGES = np.concatenate([[0], 2 ** np.arange(-8, 8, 0.5), 2 ** np.arange(8.0, 101)])

@@ -11,9 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from netstore.errors import FitError, choose
+from netstore.core.errors import FitError, choose
+from netstore.core.results import counted
+from netstore.core.seeds import resolve_seed
+from netstore.models import bernoulli
 from netstore.models.contract import Fit
-from netstore.models.latent import bernoulli
 from netstore.models.latent.base import VertexLaw, number_list, repeated, summed_out
 from netstore.models.latent.blocks.plain import SBM
 from netstore.models.latent.blocks.tally import Observed
@@ -22,8 +24,6 @@ from netstore.models.latent.kernel import NODES, Kernel, KernelLike
 from netstore.models.latent.smoothing import RESOLUTION, smoothed
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
 from netstore.networks import Graph
-from netstore.results import counted
-from netstore.seeds import settle_seed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,7 +142,7 @@ class Graphon(VertexLaw):
             POSITIVE.check(bandwidth, "The bandwidth")
         if network.size < 2:
             raise FitError("There are no pairs of vertices, so there is no graphon to estimate.")
-        seed = settle_seed(seed)
+        seed = resolve_seed(seed)
         found = SBM.estimate(network, blocks=blocks, starts=starts, sweeps=sweeps, seed=seed)
         assert isinstance(found.model, SBM)
         members, table, score = _sorted(network, found.model.known_blocks(network.size), found.matrix)

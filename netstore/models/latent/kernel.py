@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.latent.base import normalised
 from netstore.models.latent.formula import function_of
-from netstore.models.latent.pairs import block_pairs, check_ties, joined, pair_count, uniform_batches
 from netstore.models.parameters import PROBABILITY, Domain
 from netstore.networks import columns
+from netstore.networks.pairs import block_pairs, check_ties, joined, pair_count, uniform_batches
 
 #: A number, a square grid of equal cells, a formula in u and v, or a function of two arrays.
 KernelLike: TypeAlias = float | str | np.ndarray | list | Callable[..., Any]

@@ -9,7 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import EVIDENCE
+from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit
 from netstore.models.exponential import dyads
 from netstore.models.exponential.design import Design
@@ -18,13 +20,11 @@ from netstore.models.exponential.formula import parse
 from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.exponential.terms import statistics
-from netstore.models.latent.pairs import check_ties, joined, pair_count, uniform_batches
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.networks import Graph, Vertices, columns
-from netstore.results import EVIDENCE
-from netstore.seeds import settle_seed
-from netstore.stats import mixing
-from netstore.stats.intervals import from_draws
+from netstore.networks.pairs import check_ties, joined, pair_count, uniform_batches
+from netstore.numerics import mcmc
+from netstore.numerics.intervals import from_draws
 
 #: Both a fit and a draw look at every pair.
 MAX_FIT_VERTICES = 2000
@@ -187,7 +187,7 @@ class LatentSpace(WithTerms):
                 f"{MAX_FIT_VERTICES:,} vertices, and this graph has {network.size:,}."
                 + (" Fit a uniform sample of them, or a blockmodel." if network.size > dimensions else "")
             )
-        terms, seed = _with_intercept(terms), settle_seed(seed)
+        terms, seed = _with_intercept(terms), resolve_seed(seed)
         setting = Setting.observed(network, covariates)
         design = _design(terms, setting)
         posterior = Posterior(network, design, dimensions)
@@ -197,7 +197,7 @@ class LatentSpace(WithTerms):
         labels = ["intercept" if label == "edges" else label for label in design.labels] + ["variance"]
         draws = trace.reshape(-1, len(labels))
         parameters = dict(zip(labels, from_draws(draws.mean(axis=0), draws, level), strict=True))
-        sizes = mixing.effective_sizes(trace)
+        sizes = mcmc.effective_sizes(trace)
         variance = float(draws[:, -1].mean())
         return LatentSpaceFit(
             name=cls.name,
@@ -216,7 +216,7 @@ class LatentSpace(WithTerms):
             positions=pl.DataFrame(
                 {"vertex": network.vertices.names, **_coordinates(found.positions), "radius": found.radius}
             ),
-            diagnostics=mixing.diagnostics(labels, trace, monte_carlo_se=draws.std(axis=0) / np.sqrt(sizes)),
+            diagnostics=mcmc.diagnostics(labels, trace, monte_carlo_se=draws.std(axis=0) / np.sqrt(sizes)),
             seed=seed,
             trace=trace,
         )

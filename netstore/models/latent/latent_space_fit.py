@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.errors import FitError
+from netstore.core.errors import FitError
+from netstore.core.progress import progress
+from netstore.core.threads import in_threads
 from netstore.models.exponential.dyads import logistic
-from netstore.models.exponential.newton import Choices, likelihood, maximise
-from netstore.models.exponential.threads import in_threads
 from netstore.models.latent.latent_space_posterior import WARM_UP, Posterior, Sampler
-from netstore.progress import progress
-from netstore.stats import mixing
+from netstore.numerics import mcmc
+from netstore.numerics.newton import Choices, likelihood, maximise
 
 CHAINS = 2
 MAX_R_HAT = 1.05
@@ -46,7 +46,7 @@ def sample(
             runs = in_threads(partial(Sampler.run, draws=draws, advance=advance), samplers, threads)
             trace = np.concatenate([trace, [run.trace for run in runs]], axis=1)
             points += [run.points for run in runs]
-            size, r_hat = mixing.effective_sizes(trace).min(), mixing.scale_reductions(trace).max()
+            size, r_hat = mcmc.effective_sizes(trace).min(), mcmc.scale_reductions(trace).max()
             if size >= effective_size and r_hat <= MAX_R_HAT:
                 return trace, np.concatenate(points)
             draws = math.ceil(trace.shape[1] * np.clip(1.1 * effective_size / size - 1, 0.25, 2))

@@ -10,17 +10,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate, counted, format_number
+from netstore.models import bernoulli
 from netstore.models.contract import Fit
-from netstore.models.latent import bernoulli
 from netstore.models.latent.base import VertexLaw, matched, summed_out
 from netstore.models.latent.finite import tie_list
 from netstore.models.latent.kernel import Kernel, KernelLike, quadrature
-from netstore.models.latent.pairs import among, look_up
 from netstore.models.registry import build
 from netstore.networks import Graph, columns, require
-from netstore.results import Estimate, counted, figure
-from netstore.stats.intervals import proportion
+from netstore.networks.pairs import among, look_up
+from netstore.numerics.intervals import proportion
 
 #: What the reference holds for a pair from i to j: nothing, i to j only, j to i only, or both.
 CLASSES = ("untied", "tied", "reversed", "mutual")
@@ -153,7 +153,7 @@ class Relative(VertexLaw):
         notes = []
         if (ratio := found["log_odds_ratio"].estimate) is not None:
             notes.append(
-                f"A pair that the reference ties has {figure(math.exp(ratio))} times the odds of a tie."
+                f"A pair that the reference ties has {format_number(math.exp(ratio))} times the odds of a tie."
             )
         if missing := int((~network.vertices.names.is_in(given.vertices.names.implode())).sum()):
             notes.append(f"The reference lacks {counted(missing, 'vertex')}, taken to have no ties there.")

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.latent.formula import function_of
 from netstore.networks import Graph, Vertices, columns

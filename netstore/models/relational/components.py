@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate, counted
 from netstore.models.contract import Fit
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.roster import CastStream, Roster
@@ -18,7 +19,6 @@ from netstore.models.relational.shares import share_estimates, share_log_likelih
 from netstore.models.relational.sized import SizedModel, SizedStream, follows_another
 from netstore.models.streams import Block
 from netstore.networks import Interactions
-from netstore.results import Estimate, counted
 
 Weights = Mapping[str, float] | Sequence[float] | np.ndarray
 

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 from scipy.special import betaln, digamma
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate, format_number
 from netstore.models.contract import Fit
 from netstore.models.parameters import REAL, Domain, parameter
 from netstore.models.relational.hollywood_likelihood import Likelihood, Maximum
 from netstore.models.relational.sized import SizedModel, SizedStream
 from netstore.models.relational.sizes import SizeLaw
 from netstore.networks import Interactions
-from netstore.results import Estimate, figure
 from netstore.stats.degrees import DegreeCounts
 
 
@@ -156,7 +156,7 @@ class Hollywood(SizedModel):
         notes = implications(best, parameters, counts, mean_size)
         if chance is not None:
             notes.append(
-                f"Under this fit, the next interaction brings a newcomer with chance {figure(chance)}."
+                f"Under this fit, the next interaction brings a newcomer with chance {format_number(chance)}."
             )
         return HollywoodFit(
             name=cls.name,
@@ -209,7 +209,11 @@ def implications(
     assert alpha.low is not None and alpha.high is not None
     if best.k is not None:
         k = parameters["k"]
-        span = f"at least {figure(k.low)}" if k.high == math.inf else f"{figure(k.low)} to {figure(k.high)}"
+        span = (
+            f"at least {format_number(k.low)}"
+            if k.high == math.inf
+            else f"{format_number(k.low)} to {format_number(k.high)}"
+        )
         about = f"about {best.k:,} vertices ({span}), of which {counts.vertices:,} were seen"
         if not best.exists:
             return [
@@ -226,7 +230,7 @@ def implications(
         ]
     exponent = Estimate(1 + best.alpha, alpha.se, 1 + alpha.low, 1 + alpha.high)
     doubt = " A large finite population fits almost as well." if alpha.low < 0 else ""
-    bar = f"1 / mean size = {figure(1 / mean_size)}"
+    bar = f"1 / mean size = {format_number(1 / mean_size)}"
     if alpha.low > 1 / mean_size:
         sparsity = f"The network is sparse: alpha is above {bar}."
     elif alpha.high <= 1 / mean_size:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.special import betaln, gammaln, polygamma
 
-from netstore.errors import InputError
-from netstore.results import Estimate
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate
+from netstore.numerics.intervals import critical_value
+from netstore.numerics.univariate import find_maximum, find_root
 from netstore.stats.degrees import DegreeCounts
-from netstore.stats.intervals import normal_reach
-from netstore.stats.solve import crossing, peak
 
 #: Searches run over log(1 - alpha), and stop here, where alpha is 1 to within 1e-9.
 _NEAR_ONE = -21.0
@@ -88,19 +88,23 @@ class Likelihood:
         floor = -alpha * (1 if alpha >= 0 else self.v - 1)
         low = math.log(-alpha) if alpha < 0 else -25.0
         high = 2 * math.log(self.m) + math.log1p(abs(alpha)) + 2
-        least, value = peak(lambda u: float(self._arrivals(alpha, floor + math.exp(u))), low, high, 1e-6)
+        least, value = find_maximum(
+            lambda u: float(self._arrivals(alpha, floor + math.exp(u))), low, high, 1e-6
+        )
         if alpha < 0 and (edge := float(self._arrivals(alpha, floor - alpha))) >= value:
             least, value = low, edge
         return floor + math.exp(least), value + self._returns(alpha)
 
     def _given_theta(self, theta: float) -> float:
         lowest = -theta / self.v if theta > 0 else -theta
-        _, value = peak(lambda t: self._at(-math.expm1(t), theta), _NEAR_ONE, math.log1p(-lowest), 1e-6)
+        _, value = find_maximum(
+            lambda t: self._at(-math.expm1(t), theta), _NEAR_ONE, math.log1p(-lowest), 1e-6
+        )
         return max(value, self._at(lowest, theta)) if theta > 0 else value
 
     def _given_k(self, k: float) -> tuple[float, float]:
         """The best alpha in a population of `k`, and the value there."""
-        scale, value = peak(lambda t: self._at(-math.exp(t), k * math.exp(t)), -45.0, self._even)
+        scale, value = find_maximum(lambda t: self._at(-math.exp(t), k * math.exp(t)), -45.0, self._even)
         return -math.exp(scale), value
 
     def _equal_weights(self, k: float) -> float:
@@ -122,7 +126,7 @@ class Likelihood:
         grid = [_NEAR_ONE, -2.0, -0.7, 0.0, *np.geomspace(0.5, self._even, 5).tolist()]
         top = int(np.argmax([self.given_alpha(-math.expm1(t))[1] for t in grid]))
         bracket = grid[max(top - 1, 0)], grid[min(top + 1, len(grid) - 1)]
-        alpha = -math.expm1(peak(lambda t: self.given_alpha(-math.expm1(t))[1], *bracket)[0])
+        alpha = -math.expm1(find_maximum(lambda t: self.given_alpha(-math.expm1(t))[1], *bracket)[0])
         alpha = 0.0 if abs(alpha) < _ZERO else alpha
         theta, value = self.given_alpha(alpha)
         if alpha >= 0:
@@ -130,7 +134,7 @@ class Likelihood:
         fits = {k: self._given_k(k) for k in self._whole(-theta / alpha)}
         k = max(fits, key=lambda k: fits[k][1])
         alpha, value = fits[k]
-        log_k, _ = peak(
+        log_k, _ = find_maximum(
             lambda u: self._equal_weights(math.exp(u)), math.log(self.v), 2 * math.log(self.m) + 1
         )
         even_k = max(self._whole(math.exp(log_k)), key=self._equal_weights)
@@ -143,16 +147,16 @@ class Likelihood:
         if self.v == self.m or self.v == 1:
             unknown = {"alpha": Estimate(None), "theta": Estimate(None)}
             return unknown if best.k is None else {**unknown, "k": Estimate(1, None, 1, math.inf)}
-        cut = best.log_likelihood - self.constant - normal_reach(level) ** 2 / 2
+        cut = best.log_likelihood - self.constant - critical_value(level) ** 2 / 2
         start = min(math.log1p(-best.alpha), self._even)
         step = 2 / math.sqrt(self.v)
 
         def alpha_end(limit: float, otherwise: float) -> float:
-            t = crossing(lambda t: self.given_alpha(-math.expm1(t))[1] - cut, start, limit, step)
+            t = find_root(lambda t: self.given_alpha(-math.expm1(t))[1] - cut, start, limit, step)
             return otherwise if t is None else -math.expm1(t)
 
         def theta_end(limit: float, otherwise: float) -> float:
-            u = crossing(
+            u = find_root(
                 lambda u: self._given_theta(math.expm1(u)) - cut, math.log1p(best.theta), limit, step
             )
             return otherwise if u is None else math.expm1(u)
@@ -176,8 +180,8 @@ class Likelihood:
             return max(self._given_k(population)[1], self._equal_weights(population)) - cut
 
         start = math.log1p(k - self.v)
-        low = crossing(height, start, 0.0, 0.3)
-        high = None if unbounded else crossing(height, start, 35.0, 0.3)
+        low = find_root(height, start, 0.0, 0.3)
+        high = None if unbounded else find_root(height, start, 35.0, 0.3)
         return Estimate(
             k,
             None,

@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted, format_number
+from netstore.core.seeds import resolve_seed
 from netstore.models.context import FIRST_INTERACTIONS, WINDOW
 from netstore.models.contract import Fit
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, Domain, parameter
@@ -18,8 +20,6 @@ from netstore.models.relational.sequential import SequentialFit, fit_sequence
 from netstore.models.relational.sized import SizedModel
 from netstore.models.streams import InteractionStream
 from netstore.networks import Interactions
-from netstore.results import counted, figure
-from netstore.seeds import settle_seed
 
 #: A fit scores at most this many of the latest members, given all before them.
 MAX_FITTED = 200_000
@@ -107,7 +107,7 @@ class Markov(SizedModel):
         seed: int | None = None,
     ) -> MarkovFit:
         """Maximum likelihood. The four chances of recency are fitted if the order of events is known."""
-        seed = settle_seed(seed)
+        seed = resolve_seed(seed)
         return fit_markov(network, recency, level, seed)[0]
 
 
@@ -173,7 +173,7 @@ def _notes(network: Interactions, values: Mapping[str, float]) -> tuple[str, ...
     concentration, discount = values["concentration"], values["discount"]
     notes = [
         f"{'Recency and replies aside, a' if 'recency' in values else 'A'} vertex with one earlier partner "
-        f"chooses it again from memory with chance {figure((1 - discount) / (1 + concentration))}."
+        f"chooses it again from memory with chance {format_number((1 - discount) / (1 + concentration))}."
     ]
     if "recency" in values:
         notes.append(

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted, format_number
 from netstore.models.contract import Fit, RelationalModel
 from netstore.models.relational.roster import Roster
 from netstore.models.relational.shares import share_estimates, share_log_likelihood
 from netstore.models.relational.tables import Tables, TableStream, checked_table, label_of
 from netstore.networks import Interactions, Vertices
-from netstore.results import counted, figure
 from netstore.stats.ties import tie_keys
 
 #: The most distinct interactions that a fitted table may hold.
@@ -84,7 +84,7 @@ class Propensity(RelationalModel):
             notes=(
                 "A vertex that is in only one interaction counts as a blip: 0, -1 and so on.",
                 f"The table lists {counted(len(entries), network.kind)}, and allows no other. The chance of "
-                f"another is about the share that came only once: {figure(once / total)}.",
+                f"another is about the share that came only once: {format_number(once / total)}.",
             ),
             model=cls(
                 dict(zip(entries, (counts / total).tolist(), strict=True)), network.kind, network.directed

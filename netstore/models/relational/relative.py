@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NoReturn, Self
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.models.contract import RelationalModel
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.tables import Tables, TableStream, checked_table

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netstore.results import Estimate
+from netstore.core.results import Estimate
 
 #: Parameters that are any positive number. The others lie between 0 and 1.
 SCALES = frozenset({"theta", "concentration", "reciprocity"})

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from netstore.results import Estimate
-from netstore.stats.intervals import proportion
+from netstore.core.results import Estimate
+from netstore.numerics.intervals import proportion
 
 
 def share_estimates(names: Iterable[str], counts: np.ndarray, level: float) -> dict[str, Estimate]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from netstore.errors import InputError, choose
+from netstore.core.errors import InputError, choose
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of
 from netstore.networks.interactions import KINDS

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.special import betaln
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.context import FIRST_INTERACTIONS
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, parameter
 from netstore.models.relational.sized import SizedModel

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.parameters import PROBABILITY
 from netstore.models.relational.roster import CastStream, Roster
 from netstore.models.relational.sized import stream_shape

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 
 
 class Urn:

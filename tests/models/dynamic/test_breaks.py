@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import Levy, Rewiring
 from netstore.networks import History, Vertices
 

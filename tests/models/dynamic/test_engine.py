@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import ErdosRenyi, Levy, MarkovGraphon, Rewiring, RewiringMaps, build
 from netstore.models.dynamic.base import record
 from netstore.models.dynamic.live import LiveTies

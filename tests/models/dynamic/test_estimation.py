@@ -10,13 +10,13 @@ from hypothesis import given
 from scipy.linalg import expm
 from scipy.optimize import minimize
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import format_number
 from netstore.models import ErdosRenyi, Levy, Rewiring
 from netstore.models.dynamic.cells import Cells
 from netstore.models.dynamic.tallies import Flows
-from netstore.models.dynamic.transitions import Transitions
 from netstore.networks import Graph, History, Vertices
-from netstore.results import figure
+from netstore.stats.transitions import Transitions
 from tests import strategies
 from tests.laws import assert_rate
 
@@ -191,8 +191,8 @@ def test_a_model_for_the_increments_recovers_its_parameter():
 def test_changes_are_the_same_in_chunks_and_with_the_pairs_renumbered(monkeypatch):
     history = Rewiring(0.1, 0.3, directed=True).simulate(20, initial="stationary", seed=1)
     plain, fit = Transitions.of(history), Rewiring.fit(history)
-    monkeypatch.setattr("netstore.models.dynamic.transitions._CODE_BITS", 0)
-    monkeypatch.setattr("netstore.models.dynamic.transitions._CHUNK", 7)
+    monkeypatch.setattr("netstore.stats.transitions._CODE_BITS", 0)
+    monkeypatch.setattr("netstore.stats.transitions._CHUNK", 7)
     renumbered = Transitions.of(history)
     for column in ("first", "step", "keys", "formed"):
         assert np.array_equal(getattr(plain, column), getattr(renumbered, column))
@@ -212,7 +212,7 @@ def test_uneven_activity_is_seen_where_each_step_has_few_changes():
 def test_a_fit_by_block_says_how_ties_differ_within_and_between():
     fit = Rewiring.fit(Rewiring(FORM, 0.5).simulate(40, until=20, seed=1), blocks="block")
     form, dissolve = fit.model.form[0, 1], fit.model.dissolve[0, 1]
-    lasts, density = figure(1 / dissolve), figure(form / (form + dissolve))
+    lasts, density = format_number(1 / dissolve), format_number(form / (form + dissolve))
     assert f"Between blocks a tie lasts {lasts} steps on average, and the density tends to {density}." in str(
         fit
     )

@@ -16,7 +16,7 @@ from netstore.models.exponential.chain import Chain
 from netstore.models.exponential.space import all_pairs
 from netstore.models.latent.latent_space_posterior import Sampler
 from netstore.networks.columns import key_pairs
-from netstore.stats import mixing
+from netstore.numerics import mcmc
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 from tests.models.exponential import published
 from tests.models.exponential.recount import (
@@ -284,11 +284,11 @@ def test_the_effective_size_of_an_autoregression_is_its_closed_form():
     from scipy.signal import lfilter
 
     trace = lfilter([1], [1, -0.8], np.random.default_rng(1).normal(size=(2, 20_000, 30)), axis=1)
-    assert np.median(mixing.effective_sizes(trace)) == pytest.approx(40_000 / 9, rel=0.05)
+    assert np.median(mcmc.effective_sizes(trace)) == pytest.approx(40_000 / 9, rel=0.05)
     assert (
-        mixing.scale_reductions(trace).max()
+        mcmc.scale_reductions(trace).max()
         < 1.01
-        < mixing.scale_reductions(trace + np.arange(2)[:, None, None]).min()
+        < mcmc.scale_reductions(trace + np.arange(2)[:, None, None]).min()
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from netstore.errors import FitError, InputError
+from netstore.core.errors import FitError, InputError
 from netstore.models import ErdosRenyi, PreferentialAttachment, RandomWalk
 from netstore.models.dynamic.base import record
 from netstore.models.growth.attachment_likelihood import Attachments, in_peeling_order

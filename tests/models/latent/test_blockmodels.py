@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from scipy import stats
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import SBM, BayesianSBM, DegreeCorrectedSBM, ErdosRenyi, GeneralisedSBM, PoissonSBM
 from netstore.models.latent.blocks.chain import Chain, Prior
 from netstore.models.latent.blocks.tally import Observed, table_of

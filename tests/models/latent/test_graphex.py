@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import netstore
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import CaronFox, Graphex, build
 from netstore.models.latent.generalised_gamma import total_weight
 from netstore.networks.conversions import threshold

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models import ErdosRenyi, FiniteExchangeable, Graphon, Relative, SparseGraphon
 from netstore.models.latent.densities import subgraph_densities
 from netstore.networks import Graph, Provenance, Vertices

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.latent.kernel import Kernel
-from netstore.models.latent.pairs import block_pairs, uniform_pairs
 from netstore.networks import columns
+from netstore.networks.pairs import block_pairs, uniform_pairs
 from tests.laws import assert_mean
 
 

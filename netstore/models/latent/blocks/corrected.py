@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate
+from netstore.models.bernoulli import check_direction
 from netstore.models.latent.base import number_list, repeated, summed_out
-from netstore.models.latent.bernoulli import check_direction
 from netstore.models.latent.blocks.degree_matching import match_degrees
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
@@ -20,8 +21,7 @@ from netstore.models.latent.blocks.weighted import Means, match_counts, ratio
 from netstore.models.latent.kernel import square
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.networks import Graph, Interactions, columns
-from netstore.results import Estimate
-from netstore.stats.intervals import poisson_rate
+from netstore.numerics.intervals import poisson_rate
 
 
 @dataclass(frozen=True)

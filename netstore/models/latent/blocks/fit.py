@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.errors import FitError, InputError
+from netstore.core.errors import FitError, InputError
+from netstore.core.results import EVIDENCE, Estimate, counted
+from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit, Model
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.tally import Observed, Tally, cells
-from netstore.results import EVIDENCE, Estimate, counted
-from netstore.seeds import settle_seed
-from netstore.stats.intervals import proportion
+from netstore.numerics.intervals import proportion
 
 MAX_BLOCKS = 200
 #: The most blocks that are tried when their number is not given.
@@ -92,7 +92,7 @@ class Blocks:
                 raise InputError(f"The number of {name} is {value!r}; it must be from 1 to {limit:,}.")
         from netstore.models.latent.blocks.search import Search
 
-        seed = settle_seed(seed)
+        seed = resolve_seed(seed)
         search, evidences = Search(observed, prior or Prior(), np.random.default_rng(seed)), None
         if blocks is None:
             found = search.scan(min(MAX_CHOSEN, most), starts)

@@ -9,7 +9,9 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
+from netstore.core.results import counted
+from netstore.core.seeds import resolve_seed
 from netstore.models.latent.base import number_list, repeated, summed_out
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
@@ -19,8 +21,6 @@ from netstore.models.latent.graphon import Graphon
 from netstore.models.latent.kernel import Kernel, quadrature
 from netstore.models.parameters import PROBABILITY
 from netstore.networks import Graph
-from netstore.results import counted
-from netstore.seeds import settle_seed
 
 #: The most cells into which a fit cuts each block.
 _MOST_CELLS = 8
@@ -156,7 +156,7 @@ class GeneralisedSBM(BlockLaw):
         Unknown blocks are found with degree correction, since degrees may vary within a block. The number
         of cells is chosen by the evidence.
         """
-        seed = settle_seed(seed)
+        seed = resolve_seed(seed)
         found, plain = (
             Blocks.of(Observed(network, True), blocks, seed, starts, sweeps),
             Observed(network, False),

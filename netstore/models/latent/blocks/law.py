@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netstore.errors import InputError
+from netstore.core.errors import InputError
 from netstore.models.latent.base import VertexLaw, normalised, number_list, repeated
 from netstore.models.parameters import Domain
 from netstore.networks import Graph

@@ -16,8 +16,8 @@ from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.law import BlockLaw
 from netstore.models.latent.blocks.tally import Observed, table_of
 from netstore.models.latent.kernel import square
-from netstore.models.latent.pairs import block_pairs
 from netstore.networks import Graph, Interactions
+from netstore.networks.pairs import block_pairs
 
 
 @dataclass(frozen=True)

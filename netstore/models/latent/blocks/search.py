@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
+from netstore.core.progress import progress
 from netstore.models.latent.blocks.chain import Chain, Prior
 from netstore.models.latent.blocks.starts import Spectrum, directions, filled, k_means
 from netstore.models.latent.blocks.tally import Observed, Tally
-from netstore.progress import progress
 
 #: The choice of the number of blocks ends after this many in a row fail to improve on the best.
 PATIENCE = 2

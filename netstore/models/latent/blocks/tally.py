@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from netstore.errors import InputError
-from netstore.models.latent import bernoulli
+from netstore.core.errors import InputError
+from netstore.models import bernoulli
 from netstore.networks import Graph, Interactions
 
 if TYPE_CHECKING:

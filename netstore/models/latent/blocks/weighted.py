@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netstore.models.latent.blocks.tally import Observed, Tally
-from netstore.models.latent.pairs import (
+from netstore.networks import columns
+from netstore.networks.pairs import (
     cell_batches,
     check_ties,
     grouped,
@@ -14,7 +15,6 @@ from netstore.models.latent.pairs import (
     pair_count,
     uniform_batches,
 )
-from netstore.networks import columns
 
 
 class Means(NamedTuple):

@@ -1,0 +1,189 @@
+"""Results that can print themselves, become a Polars frame or become JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from decimal import Decimal
+from html import escape
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+
+#: Field metadata for bulky evidence (a null sample, a chain), which stays out of the JSON.
+EVIDENCE = MappingProxyType({"evidence": True})
+
+
+def plain(value: Any) -> Any:
+    """Turn a value into what strict JSON can hold. Infinite and undefined numbers become null."""
+    if isinstance(value, np.generic | np.ndarray):
+        if value.dtype.kind in "biuf" and np.isfinite(value).all():
+            return value.tolist()
+        value = value.tolist()
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, pl.DataFrame):
+        return plain(value.to_dicts())
+    if hasattr(value, "to_dict"):
+        return plain(value.to_dict())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | pl.Series):
+        return [plain(item) for item in value]
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, Decimal):
+        return float(value)
+    if dataclasses.is_dataclass(value):
+        return _shown_fields(value)
+    return str(value)
+
+
+def _shown_fields(value: Any) -> dict[str, Any]:
+    shown = (f.name for f in dataclasses.fields(value) if not f.metadata.get("evidence"))
+    return {name: plain(getattr(value, name)) for name in shown}
+
+
+def format_number(value: Any) -> str:
+    """A value as people read it: thousands separated, about four significant digits."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None:
+        return ""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if math.isnan(value):
+        return ""
+    if math.isinf(value):
+        return "infinity" if value > 0 else "-infinity"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def counted(number: float, noun: str) -> str:
+    """`counted(3, "vertex")` is "3 vertices"."""
+    if noun == "time":
+        return f"{counted(number, 'unit')} of time"
+    return f"{format_number(number)} {noun if number == 1 else (noun + 's').replace('vertexs', 'vertices')}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Words as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+class Result:
+    """Base of every answer: a frozen dataclass that says its findings and shows one table."""
+
+    def sentences(self) -> list[str]:
+        """The findings in plain words."""
+        return []
+
+    def to_frame(self) -> pl.DataFrame:
+        """The figures as one table."""
+        return pl.DataFrame()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: every field that is not marked as evidence."""
+        return _shown_fields(self)
+
+    def __str__(self) -> str:
+        frame = self.to_frame()
+        rows = [frame.columns, *([format_number(cell) for cell in row] for row in frame.iter_rows())]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([*self.sentences(), *(["", *lines] if frame.height else [])])
+
+    def _repr_html_(self) -> str:
+        frame = self.to_frame()
+        words = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.sentences())
+        if not frame.height:
+            return words
+        head = "".join(f"<th>{escape(name)}</th>" for name in frame.columns)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{escape(format_number(cell))}</td>" for cell in row) + "</tr>"
+            for row in frame.iter_rows()
+        )
+        return f"{words}<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure, its standard error and its interval. An open end is infinite; None is unknown."""
+
+    estimate: float | None
+    se: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def wald(cls, estimate: float, se: float, level: float = 0.95) -> Estimate:
+        """The normal interval around an estimate."""
+        from statistics import NormalDist
+
+        half = NormalDist().inv_cdf((1 + level) / 2) * se
+        return cls(float(estimate), float(se), float(estimate - half), float(estimate + half))
+
+    def covers(self, value: float) -> bool:
+        """Whether the interval holds the value."""
+        return self.low is not None and self.high is not None and self.low <= value <= self.high
+
+    def __str__(self) -> str:
+        if self.low is None or self.high is None:
+            return format_number(self.estimate)
+        return f"{format_number(self.estimate)} ({format_number(self.low)} to {format_number(self.high)})"
+
+
+def estimates_frame(estimates: Mapping[str, Estimate], label: str = "parameter") -> pl.DataFrame:
+    """One row for each named estimate."""
+    schema = {label: pl.String, **dict.fromkeys(("estimate", "se", "low", "high"), pl.Float64)}
+    rows = [(name, *dataclasses.astuple(value)) for name, value in estimates.items()]
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def checked_replicates(count: object, what: str = "replicates") -> int:
+    """A number of Monte Carlo draws. With fewer than 19, no p-value can reach 0.05."""
+    if not isinstance(count, int) or count < 19:
+        raise InputError(f"There are {count!r} {what}; give a whole number from 19.")
+    return count
+
+
+def sampled_p_value(observed: float, null: np.ndarray) -> float:
+    """The upper-tail Monte Carlo p-value. It counts the observation, so it is never zero."""
+    tolerance = 1e-12 * abs(observed) if math.isfinite(observed) else 0.0
+    return float((1 + np.count_nonzero(null >= observed - tolerance)) / (1 + len(null)))
+
+
+@dataclass(frozen=True)
+class TestResult(Result):
+    """A test of a hypothesis. `p_value` is None where the test does not apply, and `finding` says why."""
+
+    __test__: ClassVar[bool] = False  # Not a pytest class.
+
+    hypothesis: str
+    p_value: float | None
+    finding: str
+    method: str
+    statistics: pl.DataFrame = field(default_factory=pl.DataFrame)
+    seed: int | None = None
+    #: The test statistic's values under the hypothesis, and its value on the data.
+    null: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
+    observed: float | None = field(default=None, repr=False, metadata=EVIDENCE)
+
+    def sentences(self) -> list[str]:
+        return [self.finding]
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.statistics

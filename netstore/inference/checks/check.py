@@ -1,0 +1,115 @@
+"""Goodness of fit by simulation."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import FitError
+from netstore.core.progress import progress
+from netstore.core.results import checked_replicates
+from netstore.core.seeds import resolve_seed
+from netstore.inference.checks.bands import FitCheck
+from netstore.models.contract import Fit
+from netstore.networks import Interactions, Network
+from netstore.networks.columns import key_pairs, pair_keys
+from netstore.stats.degrees import DegreeCounts
+from netstore.stats.growth import event_order, vertex_growth
+from netstore.stats.ties import tie_keys
+
+#: A larger network is checked on a uniform sample with about this many appearances.
+MAX_APPEARANCES = 300_000
+
+DEGREES = "degrees"
+GROWTH = "vertex growth"
+
+
+def check(fit: Fit, network: Network, *, replicates: int | None = None, seed: int | None = None) -> FitCheck:
+    """Simulate the fitted law at the data's size, and see whether the data stand out.
+
+    Interactions are checked on their degrees, vertex growth, multiplicities, reciprocity and sizes, as far
+    as these apply. Graphs and histories are checked on degrees, shared partners and distances.
+    """
+    if not isinstance(network, Interactions):
+        from netstore.inference.checks.graphs import check_graph_fit
+
+        return check_graph_fit(fit, network, replicates=replicates, seed=seed)
+    if fit.model is None:
+        raise FitError(f"The {fit.name} likelihood has no maximum here, so there is no fitted law to check.")
+    replicates = 99 if replicates is None else checked_replicates(replicates)
+    seed = resolve_seed(seed)
+    rng = np.random.default_rng(seed)
+    by_interaction = fit.model.unit == network.unit
+    part = _thinned(network, rng) if by_interaction else network
+    if part.ordered:
+        part = part.take(event_order(part, rng), time=None)
+    values = _points(part)
+    simulated = []
+    with progress("Simulating the fit", replicates) as advance:
+        for _ in range(replicates):
+            draw = fit.model.draw(part.size if by_interaction else fit.size, rng)
+            assert isinstance(draw, Interactions)
+            simulated.append(_curves(draw, values))
+            advance(1)
+    notes = (
+        [f"The check used a uniform sample of {part.size:,} interactions."]
+        if part.size < network.size
+        else []
+    )
+    observed = _curves(part, values)
+    return FitCheck.of(fit.name, values, observed, simulated, seed=seed, notes=notes)
+
+
+def _thinned(network: Interactions, rng: np.random.Generator) -> Interactions:
+    """An edge-exchangeable law holds for a uniform sample just as for the whole."""
+    share = MAX_APPEARANCES / network.degrees.sum()
+    if share >= 1:
+        return network
+    kept = rng.binomial(network.weights, share)
+    rows = np.flatnonzero(kept)
+    return replace(network.take(rows), count=pl.Series(kept[rows])).without_isolates()
+
+
+def _ladder(top: int, steps: int) -> np.ndarray:
+    return np.unique(np.geomspace(1, max(top, 2), steps).round().astype(np.int64))
+
+
+def _points(network: Interactions) -> dict[str, np.ndarray]:
+    """Where each curve that applies is taken."""
+    values = {DEGREES: _ladder(network.degrees.max(), 40)}
+    if network.ordered:
+        values[GROWTH] = np.unique(np.linspace(0, network.size, 41)[1:].round().astype(np.int64))
+    values["multiplicities"] = _ladder(_multiplicities(network)["count"].to_numpy().max(), 20)
+    if network.kind != "edge":
+        values["sizes"] = _ladder(network.sizes.max(), 20)
+    elif network.directed:
+        values["reciprocity"] = np.zeros(1)
+    return values
+
+
+def _multiplicities(network: Interactions) -> pl.DataFrame:
+    """How often each distinct interaction occurs."""
+    keys = tie_keys(network)
+    if network.count is None:
+        keys, counts = np.unique(keys, return_counts=True)
+        return pl.DataFrame({"key": keys, "count": counts})
+    return pl.DataFrame({"key": keys, "count": network.count}).group_by("key").sum()
+
+
+def _curves(network: Interactions, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Degrees, multiplicities and sizes are counts at or above each value."""
+    repeats = _multiplicities(network)
+    curves = {
+        DEGREES: DegreeCounts.of(network.degrees).at_least(values[DEGREES]),
+        "multiplicities": DegreeCounts.of(repeats["count"]).at_least(values["multiplicities"]),
+    }
+    if GROWTH in values:
+        curves[GROWTH] = vertex_growth(network, values[GROWTH])
+    if "sizes" in values:
+        tally = np.bincount(network.sizes, network.weights, values["sizes"][-1] + 1)
+        curves["sizes"] = np.cumsum(tally[::-1])[::-1][values["sizes"]]
+    if "reciprocity" in values:
+        source, target = key_pairs(repeats["key"].to_numpy())
+        pairs = np.sort(pair_keys(source, target, False)[source != target])
+        curves["reciprocity"] = np.array([2 * np.count_nonzero(np.diff(pairs) == 0) / max(len(pairs), 1)])
+    return curves

@@ -1,0 +1,178 @@
+"""Goodness of fit by simulation, for any law of graphs or of graphs over time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from netstore.core.errors import FitError, InputError
+from netstore.core.progress import progress
+from netstore.core.results import checked_replicates
+from netstore.core.seeds import resolve_seed
+from netstore.inference.checks.bands import FitCheck
+from netstore.models.contract import Fit, Model
+from netstore.models.dynamic.base import graph_at
+from netstore.networks import Graph, History, Interactions, require
+from netstore.networks.columns import seconds
+from netstore.networks.conversions import threshold, undirected
+from netstore.stats.distances import distance_counts
+from netstore.stats.subgraphs import shared_partner_counts
+from netstore.stats.transitions import Transitions
+
+#: Vertices and ties over all replicates, past which there are fewer than 99 of them by default.
+WORK = 3_000_000
+#: A history is checked on at most this many transitions, evenly spread, and on as few as 2 if it is large.
+MAX_TRANSITIONS = 8
+
+DISTANCES = "distances"
+
+#: For each statistic, how many vertices, ties or pairs have the value 0, 1, 2 and so on.
+Histograms = dict[str, np.ndarray]
+
+
+def check_graph_fit(
+    fit: Fit, network: Graph | History, *, replicates: int | None = None, seed: int | None = None
+) -> FitCheck:
+    """Simulate the fitted law, and see whether the data's degrees, shared partners and distances stand out.
+
+    A curve counts the vertices or ties at or above each value, or the pairs within each distance. For a
+    history, every simulation takes one step from each observed wave, the curves are summed over the steps,
+    and the ties formed and dissolved at each vertex are checked too.
+    """
+    require(network, (Graph, History), "Checking a fit to a graph")
+    if fit.model is None:
+        raise FitError(f"The {fit.name} fit has no fitted law here, so there is nothing to check.")
+    seed = resolve_seed(seed)
+    rng = np.random.default_rng(seed)
+    notes: list[str] = []
+    if fit.model.value is History:
+        waves, gaps = _transitions(require(network, (History,), f"Checking {fit.name}"), notes)
+        count = _count(replicates, [before for before, _ in waves])
+        curves = _stepped(fit.model, waves, gaps / getattr(fit, "time_unit", 1.0), count, rng)
+    else:
+        graph = network.snapshot(network.times[-1]) if isinstance(network, History) else network
+        count = _count(replicates, [graph])
+        curves = _drawn(fit, graph, count, rng)
+    if (sources := _sources(network.size)) < network.size:
+        notes.append(f"Distances were counted from {sources} vertices drawn at random.")
+    found = []
+    with progress("Simulating the fit", count + 1) as advance:
+        for histograms in curves:
+            found.append(histograms)
+            advance(1)
+    values = {name: _points([each[name] for each in found]) for name in found[0]}
+    observed, *simulated = (
+        {name: _curve(name, each[name], at) for name, at in values.items()} for each in found
+    )
+    return FitCheck.of(fit.name, values, observed, simulated, seed=seed, notes=notes)
+
+
+def _count(asked: int | None, graphs: Sequence[Graph]) -> int:
+    if asked is None:
+        return int(np.clip(WORK // (1 + sum(graph.size + graph.rows for graph in graphs)), 19, 99))
+    return checked_replicates(asked)
+
+
+def _sources(size: int) -> int:
+    """From how many vertices distances are counted. Each 64 of them take one search of the graph."""
+    return min(size, 256 if size <= 20_000 else 64)
+
+
+def _histograms(graph: Graph, rng: np.random.Generator) -> Histograms:
+    degrees = {"degrees": graph.degrees}
+    if graph.directed:
+        ends = {"out-degrees": graph.source, "in-degrees": graph.target}
+        degrees = {name: np.bincount(end, minlength=graph.size) for name, end in ends.items()}
+    count = _sources(graph.size)
+    sources = rng.choice(graph.size, count, replace=False) if count < graph.size else None
+    found = {name: np.bincount(each) for name, each in degrees.items()}
+    return found | {
+        "shared partners": shared_partner_counts(graph),
+        DISTANCES: distance_counts(graph, sources).counts,
+    }
+
+
+def _points(histograms: list[np.ndarray]) -> np.ndarray:
+    """Every value up to 20, and about as many again up to the largest that occurs."""
+    top = max(1, max(map(len, histograms)) - 1)
+    return np.union1d(np.arange(1, min(top, 20) + 1), np.geomspace(1, top, 40).round().astype(np.int64))
+
+
+def _curve(name: str, histogram: np.ndarray, at: np.ndarray) -> np.ndarray:
+    below = np.append(0, np.cumsum(histogram))
+    if name == DISTANCES:
+        return below[np.minimum(at + 1, len(histogram))]
+    return below[-1] - below[np.minimum(at, len(histogram))]
+
+
+def _drawn(fit: Fit, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Histograms]:
+    """The data's histograms, and then those of each draw from a static law."""
+    law = fit.model
+    assert law is not None
+    draws: Iterable
+    if hasattr(law, "replicates"):
+        draws = law.replicates(graph, count, rng)
+    else:
+        size = graph.size if law.unit == graph.unit else fit.size
+        draws = (law.draw(size, rng) for _ in range(count))
+    graphs = (threshold(draw) if isinstance(draw, Interactions) else draw for draw in draws)
+    first = next(graphs)
+    for each in chain([graph, first], graphs):
+        yield _histograms(each if first.directed == graph.directed else undirected(each), rng)
+
+
+def _transitions(history: History, notes: list[str]) -> tuple[list[tuple[Graph, Graph]], np.ndarray]:
+    """Some transitions' graphs before and after, and their lengths."""
+    times = seconds(history.times)
+    if len(times) < 2:
+        raise InputError("Checking a dynamic law needs two or more times of observation, and this has one.")
+    if history.continuous:
+        times = np.linspace(times[0], times[-1], MAX_TRANSITIONS + 1)
+        notes.append(f"The record was read at the ends of {MAX_TRANSITIONS} equal steps.")
+    changes = Transitions.of(history, times)
+    most = int(np.clip(WORK // (3 * (1 + history.size + len(changes.first))), 2, MAX_TRANSITIONS))
+    steps = np.unique(np.linspace(0, changes.steps - 1, most).round().astype(int))
+    if len(steps) < changes.steps:
+        notes.append(f"The check used {len(steps)} of the {changes.steps:,} transitions.")
+
+    def wave(number: int) -> Graph:
+        return Graph.from_keys(history.vertices, changes.wave(number), directed=history.directed)
+
+    return [(wave(step), wave(step + 1)) for step in steps], changes.gaps[steps]
+
+
+def _stepped(
+    law: Model, waves: list[tuple[Graph, Graph]], gaps: np.ndarray, count: int, rng: np.random.Generator
+) -> Iterator[Histograms]:
+    """The data's histograms summed over transitions, and then those of each simulation."""
+
+    def simulated(before: Graph, gap: float) -> Graph:
+        stream = law.evolve(before, rng)
+        return graph_at(stream, gap if stream.continuous else 1.0)
+
+    def summed(pairs: Iterable[tuple[Graph, Graph]]) -> Histograms:
+        parts = [_histograms(after, rng) | _turnover(before, after) for before, after in pairs]
+        return {name: _added([part[name] for part in parts]) for name in parts[0]}
+
+    yield summed(waves)
+    for _ in range(count):
+        yield summed(
+            (before, simulated(before, gap)) for (before, _), gap in zip(waves, gaps.tolist(), strict=True)
+        )
+
+
+def _turnover(before: Graph, after: Graph) -> Histograms:
+    def only(graph: Graph, other: Graph) -> np.ndarray:
+        own = ~other.has_ties(graph.source, graph.target)
+        return np.bincount(np.bincount(np.append(graph.source[own], graph.target[own]), minlength=graph.size))
+
+    return {"ties formed at a vertex": only(after, before), "ties dissolved at a vertex": only(before, after)}
+
+
+def _added(histograms: list[np.ndarray]) -> np.ndarray:
+    total = np.zeros(max(map(len, histograms)), np.int64)
+    for histogram in histograms:
+        total[: len(histogram)] += histogram
+    return total

@@ -1,0 +1,150 @@
+"""Indirect inference: the parameters whose simulations look like the data (Gourieroux and others 1993).
+
+Statistics are simulated at points scattered about the current estimate and regressed on the parameters.
+The estimate moves to the generalised least squares match, and the scatter narrows, until it settles. A last,
+larger regression is quadratic, so that curvature does not bias the answer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netstore.core.errors import FitError
+from netstore.core.results import sampled_p_value
+from netstore.inference.replicates import replicate
+
+#: Statistics at a point of the parameter space, given a seed. None where no such sample could be drawn.
+Simulator = Callable[[np.ndarray, int], np.ndarray | None]
+
+_SEARCH_DRAWS = 40
+#: The most rounds of search, and the most times that the last regression is moved to where it points.
+_ROUNDS, _LAST_TRIES = 10, 3
+#: How many boxes are tried in a round before it is given up.
+_RETREATS = 3
+#: Points are scattered this many standard errors about the estimate.
+_REACH = 3.0
+
+
+@dataclass(frozen=True)
+class Match:
+    """The matching point, and how well the statistics could all be matched at once."""
+
+    point: np.ndarray
+    covariance: np.ndarray
+    p_value: float
+    simulations: int
+
+
+@dataclass(frozen=True)
+class _Scatter:
+    simulate: Simulator
+    low: np.ndarray
+    high: np.ndarray
+
+    def __call__(self, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
+        point = np.random.default_rng([seed, 1]).uniform(self.low, self.high)
+        return point, self.simulate(point, seed)
+
+
+@dataclass
+class _Search:
+    """A box of points about an estimate. `last` is the centre of the latest box that could be simulated."""
+
+    simulate: Simulator
+    observed: np.ndarray
+    bounds: tuple[np.ndarray, np.ndarray]
+    seed: int
+    point: np.ndarray
+    reach: np.ndarray
+    last: np.ndarray
+    used: int = 0
+
+    def look(self, count: int, turn: int) -> Match:
+        """The match within the box, which retreats if too few of its points give a sample."""
+        for _ in range(_RETREATS):
+            ends = (np.clip(self.point + side * self.reach, *self.bounds) for side in (-1, 1))
+            scatter = _Scatter(self.simulate, *ends)
+            draws = replicate(scatter, count, [self.seed, turn], description="Simulating the scheme")
+            self.used += count
+            kept = [(point, values) for point, values in draws if values is not None]
+            if len(kept) >= len(self.observed) + 12:
+                self.last, found = self.point, _regress(kept, self.observed, turn >= _ROUNDS)
+                return replace(found, point=np.clip(found.point, *self.bounds), simulations=self.used)
+            self.point, self.reach = (self.point + self.last) / 2, self.reach / 2
+        raise FitError("Too few simulated populations were large enough to be sampled as this one was.")
+
+    def move(self, step: np.ndarray) -> None:
+        self.point = self.point + step.clip(-1.5 * self.reach, 1.5 * self.reach)
+
+
+def match(
+    simulate: Simulator,
+    observed: np.ndarray,
+    start: np.ndarray,
+    reach: np.ndarray,
+    bounds: tuple[np.ndarray, np.ndarray],
+    *,
+    simulations: int,
+    seed: int,
+) -> Match:
+    """Search from within `reach` of `start`, and then spend `simulations` on the answer."""
+    start = np.clip(start, *bounds)
+    search = _Search(simulate, observed, bounds, seed, start, reach, start)
+    for turn in range(_ROUNDS):
+        found = search.look(_SEARCH_DRAWS, turn)
+        step, reach, wanted = (
+            found.point - search.point,
+            search.reach,
+            _REACH * np.diag(found.covariance) ** 0.5,
+        )
+        search.move(step)
+        search.reach = np.maximum(wanted, abs(step) / 3).clip(reach / 4, 1.5 * reach)
+        if (abs(step) < reach).all() and (wanted > reach / 3).all():
+            break
+    for turn in range(_ROUNDS, _ROUNDS + _LAST_TRIES):
+        found = search.look(simulations, turn)
+        if (abs(found.point - search.point) <= 2 * search.reach).all():
+            return found
+        search.move(found.point - search.point)
+    raise FitError("The search by simulation did not settle: no parameters give samples like this one.")
+
+
+def _terms(offsets: np.ndarray, curved: bool) -> np.ndarray:
+    """The regressors at some points: a constant, the offsets and, if `curved`, their products."""
+    first, second = np.triu_indices(offsets.shape[1])
+    products = [offsets[:, first] * offsets[:, second]] if curved else []
+    return np.hstack([np.ones((len(offsets), 1)), offsets, *products])
+
+
+def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, curved: bool) -> Match:
+    points, values = map(np.array, zip(*kept, strict=True))
+    varied, centre, unknowns = values.std(axis=0) > 1e-9, points.mean(axis=0), points.shape[1]
+    scale = values[:, varied].std(axis=0)
+    values, observed = values[:, varied] / scale, observed[varied] / scale
+    terms = _terms(points - centre, curved)
+    surface = np.linalg.lstsq(terms, values)[0]
+    residuals = values - terms @ surface
+    freedom, spare = len(terms) - len(surface), len(observed) - unknowns
+    if spare < 0:
+        raise FitError("The sample is too small to say anything of the parameters.")
+    weight = np.linalg.inv(residuals.T @ residuals / freedom + 1e-6 * np.eye(len(observed)))
+    shift, edge = np.zeros(unknowns), abs(points - centre).max(axis=0)
+    # Gauss-Newton steps. The surface is trusted only among the points, and taken as flat beyond them.
+    for _ in range(4):
+        at = shift.clip(-edge, edge)
+        heights = _terms(np.vstack([at, at + 1e-6 * np.eye(unknowns)]), curved) @ surface
+        gap, slopes = observed - heights[0], (heights[1:] - heights[0]) / 1e-6
+        covariance = np.linalg.pinv(slopes @ weight @ slopes.T)
+        shift = at + covariance @ slopes @ weight @ gap
+    # The misfit is held against the simulations' own, each as if it had been left out of the weights.
+    unexplained = weight - weight @ slopes.T @ covariance @ slopes @ weight
+    own = np.einsum("ij,jk,ik->i", residuals, unexplained, residuals)
+    own /= np.maximum(1 - own / freedom, 1e-6)
+    misfit = float(gap @ unexplained @ gap)
+    p_value = sampled_p_value(misfit, own) if spare else 1.0
+    # The weights are themselves estimated, and a poor match widens the error as overdispersion does.
+    covariance *= (freedom / (freedom - spare)) ** 2 * (max(misfit / own.mean(), 1) if spare else 1)
+    return Match(centre + shift, covariance, p_value, len(kept))

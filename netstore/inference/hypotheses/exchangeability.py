@@ -1,0 +1,104 @@
+"""The permutation test of edge exchangeability."""
+
+import numpy as np
+import polars as pl
+
+from netstore.core.results import TestResult, checked_replicates, format_number, sampled_p_value
+from netstore.core.seeds import resolve_seed
+from netstore.networks import Interactions
+from netstore.networks.columns import offsets_of
+from netstore.stats.growth import event_order
+
+HYPOTHESIS = "the order of the interactions is exchangeable"
+METHOD = "permutation test"
+
+#: A longer log is tested on this many appearances, in `WINDOWS` evenly spaced runs of rows.
+MAX_APPEARANCES = 200_000
+WINDOWS = 20
+
+_MEANINGS = {
+    "vertex growth": ("new vertices arrive later", "new vertices arrive earlier"),
+    "gap between repeats": ("vertices return sooner", "vertices return less soon"),
+}
+
+
+def order_test(network: Interactions, *, permutations: int = 999, seed: int | None = None) -> TestResult:
+    """Test that every order of the rows is equally likely.
+
+    Two statistics are held against random orders: the area under the vertex growth curve, which sees
+    drift, and the mean log gap between a vertex's appearances, which sees bursts. The p-value is that of the
+    larger standardised distance, and is exact. Tied times are shuffled, and a counted row is one block.
+    Rows chosen by position alone are still exchangeable, so testing part of a long log keeps it exact.
+    """
+    checked_replicates(permutations, "permutations")
+    if obstacle := _obstacle(network):
+        return TestResult(HYPOTHESIS, None, f"The test of exchangeability does not apply: {obstacle}", METHOD)
+    seed = resolve_seed(seed)
+    rng = np.random.default_rng(seed)
+    rows = event_order(network, rng)
+    width = int(MAX_APPEARANCES * network.rows / len(network.members) / WINDOWS) + 1
+    if width * WINDOWS < len(rows):
+        starts = np.linspace(0, len(rows) - width, WINDOWS).astype(int)
+        rows = rows[(starts[:, None] + np.arange(width)).reshape(-1)]
+    part = network.take(rows, time=None).without_isolates()
+    values = _statistics(part, permutations, rng)
+    centre, spread = values.mean(axis=0), values.std(axis=0)
+    z = (values - centre) / np.where(spread > 1e-9, spread, np.inf)
+    distance = np.abs(z).max(axis=1)
+    p_value = sampled_p_value(distance[0], distance[1:])
+    each = [sampled_p_value(abs(column[0]), np.abs(column[1:])) for column in z.T]
+    table = {
+        "statistic": list(_MEANINGS),
+        "observed": values[0],
+        "shuffled": values[1:].mean(axis=0),
+        "p_value": each,
+    }
+    if p_value > 0.05:
+        finding = f"The order looks exchangeable (p = {format_number(p_value)}): shuffled orders resemble it."
+    else:
+        signs = zip(_MEANINGS.values(), z[0], each, strict=True)
+        how = " and ".join(words[int(score > 0)] for words, score, p in signs if p <= max(0.05, min(each)))
+        finding = (
+            f"The order is not exchangeable (p = {format_number(p_value)}): {how} than in a shuffled log."
+        )
+        finding += " An exchangeable model may describe its degrees, but not its future."
+    method = f"{METHOD} of {part.rows:,} rows, with {permutations:,} permutations"
+    return TestResult(
+        HYPOTHESIS, p_value, finding, method, pl.DataFrame(table), seed, distance[1:], distance[0]
+    )
+
+
+def _obstacle(network: Interactions) -> str | None:
+    if not network.ordered:
+        return "the order of events is not known. If the rows are in that order, pass --ordered."
+    if network.rows < 3:
+        return "it needs at least 3 rows."
+    if network.time is not None and network.time[0] == network.time[-1]:
+        return "every interaction has the same time."
+    return None
+
+
+def _statistics(log: Interactions, permutations: int, rng: np.random.Generator) -> np.ndarray:
+    """Both statistics for the given order, and then for each random one.
+
+    Each vertex has a range of numbers to itself, so one sort puts every vertex's appearances in order.
+    """
+    rows, vertices, member_rows = log.rows, len(log.vertices), log.member_rows
+    number: type[np.signedinteger] = np.int32 if 2 * rows * vertices < 2**31 else np.int64
+    ranges = 2 * rows * log.members.astype(number)
+    firsts = offsets_of(np.bincount(log.members))[:-1]
+    # A step from one vertex's range to the next is longer than any gap, and counts for nothing.
+    log_gap = np.append(np.log1p(np.arange(rows)), 0)
+    places = np.arange(rows)
+    values = np.empty((permutations + 1, 2))
+    # Fresh arrays for each order would take a third of the time.
+    keys, steps, logs = np.empty_like(ranges), np.empty(len(ranges) - 1, np.intp), np.empty(len(ranges) - 1)
+    for trial in values:
+        places.astype(number, copy=False).take(member_rows, out=keys, mode="clip")
+        keys += ranges
+        keys.sort()
+        np.subtract(keys[1:], keys[:-1], out=steps)
+        trial[0] = 1 - (keys[firsts] % (2 * rows)).mean() / rows
+        trial[1] = log_gap.take(steps, out=logs, mode="clip").sum() / max(len(keys) - vertices, 1)
+        rng.shuffle(places)
+    return values

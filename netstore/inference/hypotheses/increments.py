@@ -1,0 +1,259 @@
+"""Is a history a Levy process, and are its transitions exchangeable (sections 11.3.1, 11.4.1)?"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.core.results import TestResult, counted, format_number, sampled_p_value
+from netstore.core.seeds import resolve_seed
+from netstore.inference.hypotheses.relabelling import Panel, Shuffle, earlier_equals
+from netstore.models.dynamic.tallies import Flows
+from netstore.networks import History, require
+from netstore.networks.columns import key_pairs
+from netstore.stats.transitions import evenly_spaced
+
+#: Findings call a hypothesis rejected at this level.
+LEVEL = 0.05
+#: Fewer steps have too few orders to reject anything.
+LEAST_STEPS_TO_REORDER = 5
+
+_TABLE = {"hypothesis": pl.String, "statistic": pl.String, "observed": pl.Float64, "expected": pl.Float64}
+
+
+def _table(rows: list[tuple[str, str, np.ndarray, float]]) -> pl.DataFrame:
+    figures = [(hypothesis, name, values[0], values[1:].mean(), p) for hypothesis, name, values, p in rows]
+    return pl.DataFrame(figures, schema={**_TABLE, "p_value": pl.Float64}, orient="row")
+
+
+def _within(blocks: str | None) -> str:
+    return "" if blocks is None else f" within {blocks}"
+
+
+class _StateEffect:
+    """Mantel and Haenszel's z for flips on present ties, by step and cell, in each rebuilt history."""
+
+    def __init__(self, panel: Panel) -> None:
+        changes, cells = panel.transitions, panel.cells
+        self.panel, self.shape = panel, (changes.steps + 1, len(cells.pairs))
+        # An entry is one number: a pair, and in these low bits its wave and its cell.
+        self.bits = math.prod(self.shape).bit_length()
+        if panel.size**2 << self.bits >= 2**63:
+            raise InputError(f"{panel.size:,} vertices in {len(cells.labels)} blocks are too many to test.")
+        source, target = key_pairs(changes.first)
+        self.first = (source * np.int64(panel.size) + target) << self.bits | cells.of_pairs(source, target)
+        self.cell, self.sizes = cells.of_pairs(*key_pairs(changes.keys)), np.diff(changes.offsets)
+
+    def _tally(self, shuffle: Shuffle) -> np.ndarray:
+        """The ties that form and that dissolve: (replicates, waves, cells, 2). The first wave's all form."""
+        count, places = len(shuffle.order), math.prod(self.shape)
+        later = shuffle.pairs(self.panel.ends) << self.bits
+        later += np.repeat((shuffle.order + 1) * self.shape[1], self.sizes, axis=1)
+        later += self.cell
+        entries = np.hstack([np.tile(self.first, (count, 1)), later])
+        entries.sort()
+        # A pair's entries alternate: it forms, dissolves, forms again.
+        dissolves = earlier_equals(entries >> self.bits) & 1
+        entries &= 2**self.bits - 1
+        entries += np.arange(count)[:, None] * places
+        entries *= 2
+        entries += dissolves
+        return np.bincount(entries.ravel(), minlength=2 * count * places).reshape(count, *self.shape, 2)
+
+    def __call__(self, shuffle: Shuffle) -> np.ndarray:
+        formed, dissolved = np.moveaxis(self._tally(shuffle), 3, 0)
+        pairs = np.maximum(self.panel.cells.pairs, 1)
+        density = (formed - dissolved).cumsum(axis=1)[:, :-1] / pairs
+        flips = (formed + dissolved)[:, 1:]
+        spread = flips * density * (1 - density) * (pairs - flips) / np.maximum(pairs - 1, 1)
+        variance, excess = spread.sum(axis=(1, 2)), (dissolved[:, 1:] - flips * density).sum(axis=(1, 2))
+        return np.divide(excess, np.sqrt(variance), out=np.zeros(len(excess)), where=variance > 0).round(9)
+
+
+def levy_test(
+    network: History, *, blocks: str | None = None, replicates: int | None = None, seed: int | None = None
+) -> TestResult:
+    """Test whether pairs flip regardless of their state, as in a Levy process.
+
+    The statistic compares how often present and absent ties flip. Flips may be dependent, so it is
+    calibrated by relabelling each increment within `blocks` (a vertex attribute) and rebuilding the history.
+    The p-value is exact for "Levy, with increments that are exchangeable within blocks".
+
+    Given five or more even steps, the increments are also put in other orders. That is exact for any Levy
+    process, and so tells which half of the joint hypothesis fails.
+    """
+    require(network, (History,), "Testing for a Levy process")
+    seed, panel = resolve_seed(seed), Panel.of(network, blocks)
+    changes, method = panel.transitions, f"relabelling each increment{_within(blocks)}"
+    count, rng = panel.replicates(replicates), np.random.default_rng(seed)
+    if not len(changes.keys):
+        return TestResult(
+            "levy", None, "No tie changes between the waves, so there is nothing to test.", method
+        )
+    state_effect = _StateEffect(panel)
+    values = panel.null(state_effect, panel.relabelled, count, rng)
+    p_value = sampled_p_value(abs(values[0]), np.abs(values[1:]))
+    name, joint = "excess of flips on present ties (z)", f"Levy and exchangeable{_within(blocks)}"
+    rows, alone = [(joint, name, values, p_value)], None
+    if changes.steps >= LEAST_STEPS_TO_REORDER and evenly_spaced(changes.gaps):
+        ordered = panel.null(state_effect, panel.reordered, count, rng)
+        alone = min(1.0, 2 * min(sampled_p_value(side * ordered[0], side * ordered[1:]) for side in (1, -1)))
+        rows.append(("Levy", name, ordered, alone))
+    tally = Flows(changes, panel.cells).tally(rates=False)
+    form, dissolve = (
+        format_number(changed.sum() / risk.sum()) if risk.sum() else "unknown"
+        for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present))
+    )
+    finding = (
+        f"Over {counted(changes.steps, 'step')}, the chance of a flip was {form} for an absent tie and "
+        f"{dissolve} for a present one. {_levy_verdict(joint, p_value, alone)}{panel.note}"
+    )
+    return TestResult("levy", p_value, finding, method, _table(rows), seed, values[1:], values[0])
+
+
+def _levy_verdict(joint: str, p_value: float, alone: float | None) -> str:
+    verdict = (
+        f"The hypothesis '{joint}' is {'not ' * (p_value > LEVEL)}rejected (p = {format_number(p_value)})."
+    )
+    if alone is not None and alone <= LEVEL:
+        return (
+            f"{verdict} The order of the increments matters (p = {format_number(alone)}), which no Levy process "
+            "allows, exchangeable or not."
+        )
+    if p_value > LEVEL:
+        return verdict
+    why = "This history has too few even steps to tell which half fails"
+    if alone is not None:
+        why = f"The order of the increments does not reject Levy alone (p = {format_number(alone)})"
+    return f"{verdict} {why}: either a flip depends on the tie's state, or some pairs flip more than others."
+
+
+class _Recurrence:
+    """How much the same vertices, and the same pairs, change in different steps.
+
+    With `formations`, only ties that form are counted, against what the absent pairs allowed.
+    """
+
+    def __init__(self, panel: Panel, *, formations: bool) -> None:
+        changes, self.formations = panel.transitions, formations
+        chosen = changes.formed if formations else slice(None)
+        self.ends, self.counts = panel.ends[:, chosen], _at_vertices(panel, chosen)
+        self.expected_repeats = 0.0
+        if formations:
+            tally = Flows(changes, panel.cells).by_step()
+            chance = tally.formed / np.maximum(tally.absent, 1)
+            self.counts -= _expected_formations(panel, chance)
+            self.expected_repeats = _expected_repeats(panel, chance)
+        self.squares = (self.counts**2).sum()
+
+    def __call__(self, shuffle: Shuffle) -> np.ndarray:
+        count, _, size = shuffle.labels.shape
+        place = (np.arange(count)[:, None, None] * size + shuffle.labels).ravel()
+        totals = np.array([np.bincount(place, np.tile(side.ravel(), count)) for side in self.counts])
+        vertices = ((totals.reshape(-1, count, size) ** 2).sum(axis=(0, 2)) - self.squares) / 2
+        repeats = earlier_equals(np.sort(shuffle.pairs(self.ends))).sum(axis=1)
+        return np.column_stack([vertices.round(6), repeats])
+
+    def values(self, panel: Panel, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The two statistics as observed, and then under each relabelling."""
+        values = panel.null(self, panel.relabelled, count, rng)
+        if self.formations:
+            # Relabelling forgets that a pair cannot form while it is a tie, so it gives only the spread.
+            mean = values[1:, 1].mean()
+            spread = (
+                np.sqrt(max(1.0, self.expected_repeats / mean)) if mean and self.expected_repeats else 0.0
+            )
+            values[1:, 1] = self.expected_repeats + spread * (values[1:, 1] - mean)
+        return values
+
+
+def _at_vertices(panel: Panel, chosen: np.ndarray | slice, weights: np.ndarray | None = None) -> np.ndarray:
+    """The chosen changes at each vertex in each step: (sides, steps, vertices), two if directed."""
+    steps, ends = panel.transitions.steps, panel.ends[:, chosen]
+    counts = np.array([np.bincount(end, weights, steps * panel.size) for end in ends], float)
+    return (counts if panel.cells.directed else counts.sum(axis=0)).reshape(-1, steps, panel.size)
+
+
+def _expected_formations(panel: Panel, chance: np.ndarray) -> np.ndarray:
+    """What `_at_vertices` would hold if every absent pair formed with its step's and its cell's chance."""
+    changes, cells = panel.transitions, panel.cells
+    tables = chance.reshape(changes.steps, len(cells.sizes), -1)
+    if not cells.directed:
+        tables = np.triu(tables) + np.triu(tables, 1).swapaxes(1, 2)
+    own = np.diagonal(tables, axis1=1, axis2=2)
+    views = [tables, tables.swapaxes(1, 2)] if cells.directed else [tables]
+    expected = np.stack([(view @ cells.sizes - own)[:, cells.block] for view in views])
+    cell, first = (cells.of_pairs(*key_pairs(keys)) for keys in (changes.keys, changes.first))
+    for one in np.flatnonzero(chance.any(axis=0)):
+        net = _at_vertices(panel, cell == one, np.where(changes.formed[cell == one], 1.0, -1.0))
+        ties = net.cumsum(axis=1) - net
+        for side, end in zip((0, -1), key_pairs(changes.first[first == one]), strict=True):
+            ties[side] += np.bincount(end, minlength=panel.size)
+        expected -= ties * chance[:, one, None]
+    return expected
+
+
+def _expected_repeats(panel: Panel, chance: np.ndarray) -> float:
+    """The sum, over steps and absent pairs, of the chance of forming times the pair's earlier formations."""
+    changes = panel.transitions
+    order = np.argsort(changes.keys, kind="stable")
+    keys, step, ended = changes.keys[order], changes.step[order], ~changes.formed[order]
+    formations = (earlier_equals(keys) + 1) // 2
+    last = np.where(np.append(np.diff(keys) == 0, False), np.roll(step, -1), changes.steps - 1)
+    total, cell = chance.cumsum(axis=0), panel.cells.of_pairs(*key_pairs(keys))
+    return float(formations[ended] @ (total[last, cell] - total[step, cell])[ended])
+
+
+def _combined(values: np.ndarray) -> tuple[float, np.ndarray]:
+    """The p-value of the largest standardised statistic, and its values: the observed one first."""
+    spread = values.std(axis=0)
+    scores = (values - values.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
+    largest = np.where(spread > 0, scores, -np.inf).max(axis=1)
+    return sampled_p_value(largest[0], largest[1:]), largest
+
+
+def exchangeability_test(
+    network: History, *, blocks: str | None = None, replicates: int | None = None, seed: int | None = None
+) -> TestResult:
+    """Test whether the transitions treat all vertices alike (eq. 11.13), or all within each of `blocks`.
+
+    It asks whether the same vertices and pairs change in different steps more often than when each step is
+    relabelled. On whole increments that is exact for "Levy and exchangeable", which an exchangeable rewiring
+    chain fails because its new ties dissolve again. So it is repeated on the formations, measured against the
+    absent pairs, which is approximate and allows for such a chain. The p-value is the larger of the two.
+    """
+    require(network, (History,), "Testing exchangeability of transitions")
+    seed, panel = resolve_seed(seed), Panel.of(network, blocks)
+    method = f"relabelling each step{_within(blocks)}"
+    count, rng = panel.replicates(replicates), np.random.default_rng(seed)
+    if np.count_nonzero(np.diff(panel.transitions.offsets)) < 2:
+        finding = (
+            "The test needs changes in two or more steps: one increment is as likely as its relabellings."
+        )
+        return TestResult("exchangeability", None, finding, method)
+    rows, results = [], []
+    for hypothesis, changes in (("Levy and exchangeable", "flips"), ("exchangeable", "formations")):
+        values = _Recurrence(panel, formations=changes == "formations").values(panel, count, rng)
+        results.append(_combined(values))
+        for unit, column in zip(("vertex", "pair"), values.T, strict=True):
+            own = sampled_p_value(column[0], column[1:])
+            rows.append((hypothesis + _within(blocks), f"repeated {changes} at a {unit}", column, own))
+    joint = results[0][0]
+    p_value, largest = max(results, key=lambda result: result[0])
+    finding = f"Exchangeability{_within(blocks)} is {'not ' * (p_value > LEVEL)}rejected (p = {format_number(p_value)})"
+    if p_value <= LEVEL:
+        finding += ": the same vertices or pairs keep changing, even allowing for which ties were present."
+    elif joint <= LEVEL:
+        finding += (
+            f". What is rejected is 'Levy and exchangeable' jointly (p = {format_number(joint)}): changes recur, "
+            "but no more than an exchangeable rewiring chain would make them."
+        )
+    else:
+        finding += ", and neither is a Levy process with exchangeable increments."
+    finding += panel.note
+    return TestResult(
+        "exchangeability", p_value, finding, method, _table(rows), seed, largest[1:], largest[0]
+    )

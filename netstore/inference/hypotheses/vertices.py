@@ -1,0 +1,114 @@
+"""Tests on one graph: whether its vertices are exchangeable, and whether it is sparse."""
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import FitError
+from netstore.core.results import (
+    TestResult,
+    checked_replicates,
+    estimates_frame,
+    format_number,
+    sampled_p_value,
+)
+from netstore.core.seeds import resolve_seed
+from netstore.models.growth.base import ranking
+from netstore.models.latent.caron_fox import CaronFox
+from netstore.models.latent.smoothing import smoother
+from netstore.networks import Graph
+
+BANDWIDTHS = (0.03, 0.1, 0.3)
+#: The test of exchangeability looks at a uniform sample of this many ties, if there are more.
+MAX_TIES = 50_000
+_CELLS = 32
+
+
+def exchangeability_test(
+    network: Graph, *, order: str | None = None, replicates: int = 999, seed: int | None = None
+) -> TestResult:
+    """Does a vertex's place in the order say anything about its ties (section 6.6.2)?
+
+    Under exchangeability the smoothed empirical graphon is flat but for noise, and every relabelling is
+    equally likely. The statistic is its squared distance from flat, standardised at each of `BANDWIDTHS`,
+    and the largest of those. Relabelling calibrates it exactly. `order` names a vertex attribute.
+    """
+    hypothesis, method = "exchangeability", "relabelling the smoothed empirical graphon"
+    checked_replicates(replicates)
+    if order is None and not network.ordered:
+        reason = "the order of the vertices is unknown. Give --ordered, or --option order=ATTRIBUTE."
+        return TestResult(hypothesis, None, f"The test does not apply: {reason}", method)
+    if not 0 < network.rows < network.pairs:
+        return TestResult(
+            hypothesis, None, "The test does not apply: every relabelling is this graph.", method
+        )
+    seed = resolve_seed(seed)
+    rng = np.random.default_rng(seed)
+    found = _distances_from_flat(network, _places(network, order, rng), replicates, rng)
+    scores = (found - found.mean(axis=0)) / np.maximum(found.std(axis=0), 1e-9 * found.mean(axis=0) + 1e-300)
+    largest = scores.max(axis=1).round(6)
+    p_value = sampled_p_value(largest[0], largest[1:])
+    finding = (
+        "The vertices are not exchangeable: their place in the order bears on their ties"
+        if p_value <= 0.05
+        else "Exchangeability of the vertices is not rejected"
+    )
+    statistics = pl.DataFrame(
+        {
+            "bandwidth": BANDWIDTHS,
+            "distance": found[0],
+            "expected": found[1:].mean(axis=0),
+            "score": scores[0],
+        }
+    )
+    finding += f" (p = {format_number(p_value)})."
+    return TestResult(hypothesis, p_value, finding, method, statistics, seed, largest[1:], largest[0])
+
+
+def _places(graph: Graph, order: str | None, rng: np.random.Generator) -> np.ndarray:
+    """Each vertex's place in the order. Equal values are shuffled, so as not to keep the order of a file."""
+    if order is None:
+        return np.arange(graph.size)
+    shuffled = rng.permutation(graph.size)
+    return np.argsort(shuffled[ranking(graph.vertices.attribute(order).gather(shuffled), "vertex")])
+
+
+def _distances_from_flat(
+    graph: Graph, places: np.ndarray, replicates: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A column for each bandwidth, and a row for these places and then for each random relabelling."""
+    size, count = graph.size, min(_CELLS, graph.size)
+    ties = rng.choice(graph.rows, min(graph.rows, MAX_TIES), replace=False)
+    touched, ends = np.unique([graph.source[ties], graph.target[ties]], return_inverse=True)
+    source, target = ends.reshape(2, -1)
+    sizes = np.bincount(np.arange(size) * count // size)
+    kernels = np.array([smoother(count, bandwidth) for bandwidth in BANDWIDTHS])
+    pairs = np.outer(sizes, sizes) - np.diag(sizes)
+    flat = np.maximum(kernels @ pairs @ kernels, 1e-300) / pairs.sum()
+
+    def distances(touched_places: np.ndarray) -> np.ndarray:
+        cells = touched_places * count // size
+        table = np.bincount(cells[source] * count + cells[target], minlength=count**2).reshape(count, count)
+        table = table if graph.directed else table + table.T
+        excess = kernels @ (table / table.sum() - pairs / pairs.sum()) @ kernels / flat
+        return (excess**2).mean(axis=(1, 2))
+
+    relabelled = (rng.choice(size, len(touched), replace=False) for _ in range(replicates))
+    return np.array([distances(places[touched]), *map(distances, relabelled)])
+
+
+def sparsity_test(
+    network: Graph, *, draws: int | None = None, ignore_scheme: bool = False, seed: int | None = None
+) -> TestResult:
+    """Is the graph dense or sparse, if it comes from the Caron-Fox family (section 7.3)?
+
+    The null hypothesis is that it is dense: sigma is negative. The p-value is the posterior chance of that,
+    which in a large graph agrees with a one-sided test's.
+    """
+    method = "the posterior of the Caron-Fox parameter sigma"
+    try:
+        fit = CaronFox.fit(network, draws=draws, ignore_scheme=ignore_scheme, seed=seed)
+    except FitError as error:
+        return TestResult("sparsity", None, f"The test does not apply. {error}", method)
+    p_value = sampled_p_value(0.0, -fit.trace[0, :, 0])
+    finding = f"{fit.verdict} Against a dense graph, p = {format_number(p_value)}."
+    return TestResult("sparsity", p_value, finding, method, estimates_frame(fit.parameters), fit.seed)

@@ -1,0 +1,148 @@
+"""Independent pairs, drawn in time linear in the vertices and the ties. Each sampler gives sorted keys."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from netstore.core.errors import InputError
+from netstore.networks import columns
+
+#: The most ties that one draw may expect. Each takes about 40 bytes while it is made.
+MAX_TIES = 200_000_000
+
+#: Pairs are made this many at a time, so that the working arrays stay in the processor's cache.
+_BATCH = 1 << 16
+
+
+def check_ties(expected: float) -> None:
+    """Refuse a draw that memory would not hold."""
+    if not expected <= MAX_TIES:
+        raise InputError(
+            f"This draw would make about {expected:.3g} ties, past the limit of {MAX_TIES:,}. "
+            "Lower the size or the chance of a tie."
+        )
+
+
+def pair_count(size: int, directed: bool) -> int:
+    """The number of possible ties among this many vertices."""
+    return size * (size - 1) // (1 if directed else 2)
+
+
+def joined(batches: Iterable[np.ndarray]) -> np.ndarray:
+    """Batches of keys, end to end."""
+    return np.concatenate([np.empty(0, np.int64), *batches])
+
+
+def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Each wanted key's value, or zero if it is not among the sorted `keys`."""
+    if not len(keys):
+        return np.zeros(len(wanted), values.dtype)
+    place = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    return np.where(keys[place] == wanted, values[place], values.dtype.type(0))
+
+
+def among(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Whether each wanted key is one of the sorted `keys`."""
+    return look_up(keys, np.ones(len(keys), bool), wanted)
+
+
+def _successes(trials: int, p: float, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Which Bernoulli trials succeed, found by skipping geometric runs of failures."""
+    hazard = -math.log1p(-p) if p < 1 else math.inf
+    last = -1
+    while p > 0 and last < trials - 1:
+        gaps = rng.standard_exponential(min(_BATCH, int(1.2 * p * (trials - last)) + 16))
+        places = (np.minimum(gaps, hazard * (trials + 1)) / hazard).astype(np.int64)
+        places += 1
+        places[0] += last
+        np.cumsum(places, out=places)
+        beyond = places >= trials
+        last = trials if beyond.any() else int(places[-1])
+        places = places[: beyond.argmax()] if last == trials else places
+        if len(places):
+            yield places
+
+
+def uniform_batches(size: int, p: float, rng: np.random.Generator, directed: bool) -> Iterator[np.ndarray]:
+    """The keys of `uniform_pairs`, a few at a time (Batagelj and Brandes 2005)."""
+    rows = np.arange(size + 1)
+    starts = rows * (size - 1) if directed else rows * (2 * size - 1 - rows) // 2
+    for places in _successes(pair_count(size, directed), p, rng):
+        first, last = np.searchsorted(starts, places[[0, -1]], "right")
+        source = rows[first - 1 : last]
+        lengths = np.diff(np.searchsorted(places, starts[first - 1 : last + 1]))
+        keys = places + np.repeat((source << 32) + (0 if directed else source + 1) - starts[source], lengths)
+        if directed:
+            keys += (keys & 0xFFFFFFFF) >= (keys >> 32)
+        yield keys
+
+
+def uniform_pairs(size: int, p: float, rng: np.random.Generator, directed: bool) -> np.ndarray:
+    """Every pair of `size` vertices, each with chance `p`."""
+    check_ties(p * pair_count(size, directed))
+    return joined(uniform_batches(size, p, rng, directed))
+
+
+def cell_batches(counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For items that are counted by cell, a few at a time: some cells, and how many from each."""
+    offsets = columns.offsets_of(counts)
+    for start in range(0, offsets[-1], _BATCH):
+        stop = min(start + _BATCH, offsets[-1])
+        first, last = np.searchsorted(offsets, [start, stop - 1], "right")
+        lengths = np.diff(offsets[first - 1 : last + 1].clip(start, stop))
+        yield np.arange(first - 1, last), lengths
+
+
+def grouped(blocks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices in order of their block, and where each block starts."""
+    members = np.argsort(blocks.astype(np.min_scalar_type(count)), kind="stable").astype(np.int32)
+    return members, columns.offsets_of(np.bincount(blocks, minlength=count))
+
+
+def cell_pairs(
+    sizes: np.ndarray, probabilities: np.ndarray, rng: np.random.Generator, directed: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Independent pairs among consecutive blocks of these sizes, in batches that may repeat a pair.
+
+    Where a chance p is small, a Poisson number of darts falls on uniform pairs at the rate -log(1 - p), so
+    that each pair is hit with chance p exactly. Where it is large, each pair gets a coin. No vertex is
+    listed, so the blocks may be of any size.
+    """
+    starts = columns.offsets_of(sizes)
+    possible = (probabilities > 0) & np.outer(sizes > 0, sizes > 0)
+    rows, cols = np.nonzero(possible if directed else np.triu(possible))
+    p, area = probabilities[rows, cols], sizes[rows] * sizes[cols].astype(float)
+    folded, dense = (rows == cols) & (not directed), p > 0.25
+    check_ties(float((p * area / (1 + folded)).sum()))
+    for cells, lengths in cell_batches(rng.poisson(-np.log1p(-p * ~dense) * area / (1 + folded))):
+        source, target = (
+            (rng.random(lengths.sum()) * np.repeat(sizes[side].astype(float), lengths)).astype(np.int64)
+            + np.repeat(starts[side], lengths)
+            for side in (rows[cells], cols[cells])
+        )
+        apart = source != target
+        yield (source, target) if apart.all() else (source[apart], target[apart])
+    coins, tossed = (area * dense).astype(np.int64), 0
+    firsts = columns.offsets_of(coins)
+    for cells, lengths in cell_batches(coins):
+        cell = np.repeat(cells, lengths)
+        heads = np.flatnonzero(rng.random(len(cell)) < p[cell])
+        cell = cell[heads]
+        down, across = np.divmod(heads + tossed - firsts[cell], sizes[cols[cell]])
+        source, target = starts[rows[cell]] + down, starts[cols[cell]] + across
+        kept = np.where(folded[cell], source < target, source != target)
+        tossed += lengths.sum()
+        yield source[kept], target[kept]
+
+
+def block_pairs(
+    blocks: np.ndarray, probabilities: np.ndarray, rng: np.random.Generator, directed: bool
+) -> np.ndarray:
+    """Every pair, with the chance that `probabilities` gives to its vertices' blocks."""
+    members, starts = grouped(blocks, len(probabilities))
+    batches = cell_pairs(np.diff(starts), probabilities, rng, directed)
+    keys = (
+        columns.pair_keys(members.take(source), members.take(target), directed) for source, target in batches
+    )
+    return columns.distinct(joined(keys))
