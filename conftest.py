@@ -1,4 +1,4 @@
-"""Fixtures that every package's tests share."""
+"""Fixtures that the tests and the docstrings' examples share."""
 
 import json
 import os
@@ -20,6 +20,13 @@ settings.register_profile(
     suppress_health_check=HealthCheck,
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder_for_examples(request, monkeypatch):
+    """Run each docstring's example in an empty folder, so that it may write files."""
+    if isinstance(request.node, pytest.DoctestItem):
+        monkeypatch.chdir(request.getfixturevalue("tmp_path"))
 
 
 @pytest.fixture(scope="session")
