@@ -15,8 +15,6 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import InputError
-
 #: Field metadata for bulky evidence (a null sample, a chain), which stays out of the JSON.
 EVIDENCE = MappingProxyType({"evidence": True})
 
@@ -151,19 +149,6 @@ def estimates_frame(estimates: Mapping[str, Estimate], label: str = "parameter")
     schema = {label: pl.String, **dict.fromkeys(("estimate", "se", "low", "high"), pl.Float64)}
     rows = [(name, *dataclasses.astuple(value)) for name, value in estimates.items()]
     return pl.DataFrame(rows, schema=schema, orient="row")
-
-
-def checked_replicates(count: object, what: str = "replicates") -> int:
-    """A number of Monte Carlo draws. With fewer than 19, no p-value can reach 0.05."""
-    if not isinstance(count, int) or count < 19:
-        raise InputError(f"There are {count!r} {what}; give a whole number from 19.")
-    return count
-
-
-def sampled_p_value(observed: float, null: np.ndarray) -> float:
-    """The upper-tail Monte Carlo p-value. It counts the observation, so it is never zero."""
-    tolerance = 1e-12 * abs(observed) if math.isfinite(observed) else 0.0
-    return float((1 + np.count_nonzero(null >= observed - tolerance)) / (1 + len(null)))
 
 
 @dataclass(frozen=True)

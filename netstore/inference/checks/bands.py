@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from netstore.core.results import Result, format_number, listed, sampled_p_value
+from netstore.core.results import Result, format_number, listed
+from netstore.numerics.monte_carlo import sampled_p_value
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,12 +7,12 @@ import polars as pl
 
 from netstore.core.errors import FitError
 from netstore.core.progress import progress
-from netstore.core.results import checked_replicates
 from netstore.core.seeds import resolve_seed
 from netstore.inference.checks.bands import FitCheck
 from netstore.models.contract import Fit
 from netstore.networks import Interactions, Network
 from netstore.networks.columns import key_pairs, pair_keys
+from netstore.numerics.monte_carlo import checked_replicates
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.growth import event_order, vertex_growth
 from netstore.stats.ties import tie_keys

@@ -9,7 +9,6 @@ import numpy as np
 
 from netstore.core.errors import FitError, InputError
 from netstore.core.progress import progress
-from netstore.core.results import checked_replicates
 from netstore.core.seeds import resolve_seed
 from netstore.inference.checks.bands import FitCheck
 from netstore.models.contract import Fit, Model
@@ -17,6 +16,7 @@ from netstore.models.dynamic.base import graph_at
 from netstore.networks import Graph, History, Interactions, require
 from netstore.networks.columns import seconds
 from netstore.networks.conversions import threshold, undirected
+from netstore.numerics.monte_carlo import checked_replicates
 from netstore.stats.distances import distance_counts
 from netstore.stats.subgraphs import shared_partner_counts
 from netstore.stats.transitions import Transitions

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import sampled_p_value
 from netstore.models.context import CENSUS
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, Interactions, Network, columns
 from netstore.networks.conversions import undirected
+from netstore.numerics.monte_carlo import sampled_p_value
 from netstore.sampling import Design, Scheme
 
 _FLIPS = 9999

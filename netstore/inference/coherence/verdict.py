@@ -11,13 +11,14 @@ from typing import Any
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.core.results import Result, checked_replicates, counted, format_number
+from netstore.core.results import Result, counted, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.inference.coherence import exact, simulated
 from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
 from netstore.models.contract import Model
 from netstore.networks import History
+from netstore.numerics.monte_carlo import checked_replicates
 from netstore.sampling import SCHEMES, Scheme, build_scheme
 from netstore.sampling.times import HistoryWindow
 

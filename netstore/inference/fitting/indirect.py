@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netstore.core.errors import FitError
-from netstore.core.results import sampled_p_value
 from netstore.inference.replicates import replicate
+from netstore.numerics.monte_carlo import sampled_p_value
 
 #: Statistics at a point of the parameter space, given a seed. None where no such sample could be drawn.
 Simulator = Callable[[np.ndarray, int], np.ndarray | None]

@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
-from netstore.core.results import TestResult, checked_replicates, format_number, sampled_p_value
+from netstore.core.results import TestResult, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of
+from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
 from netstore.stats.growth import event_order
 
 HYPOTHESIS = "the order of the interactions is exchangeable"
@@ -30,7 +31,7 @@ def order_test(network: Interactions, *, permutations: int = 999, seed: int | No
     larger standardised distance, and is exact. Tied times are shuffled, and a counted row is one block.
     Rows chosen by position alone are still exchangeable, so testing part of a long log keeps it exact.
     """
-    checked_replicates(permutations, "permutations")
+    checked_replicates(permutations)
     if obstacle := _obstacle(network):
         return TestResult(HYPOTHESIS, None, f"The test of exchangeability does not apply: {obstacle}", METHOD)
     seed = resolve_seed(seed)

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import TestResult, counted, format_number, sampled_p_value
+from netstore.core.results import TestResult, counted, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.inference.hypotheses.relabelling import Panel, Shuffle, earlier_equals
 from netstore.models.dynamic.tallies import Flows
 from netstore.networks import History, require
 from netstore.networks.columns import key_pairs
+from netstore.numerics.monte_carlo import sampled_p_value
 from netstore.stats.transitions import evenly_spaced
 
 #: Findings call a hypothesis rejected at this level.

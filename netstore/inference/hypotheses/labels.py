@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from netstore.core.results import TestResult, checked_replicates, counted, format_number, sampled_p_value
+from netstore.core.results import TestResult, counted, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.models.relational.ordering import drawn_rows, has_order, rows_holding
 from netstore.models.relational.relative import label_column
 from netstore.models.relational.sized import follows_another
 from netstore.networks import Interactions
+from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
 from netstore.stats.ties import tie_numbers
 
 #: A larger network is tested on a uniform sample of about this many members, which keeps the test exact.
@@ -29,7 +30,7 @@ def label_test(
     exact if the interactions are exchangeable. In a log that drifts, a label that follows time matters too.
     A missing label is a value of its own. Counted rows are blocks if they have an order.
     """
-    checked_replicates(permutations, "permutations")
+    checked_replicates(permutations)
     column = label_column(network, label)
     hypothesis, method = f"the label {column.name!r} does not matter", "permutation test"
     if not 1 < column.n_unique() < (network.rows if has_order(network) else network.size):

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from netstore.core.results import checked_replicates
 from netstore.models.dynamic.cells import Cells
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, seconds
+from netstore.numerics.monte_carlo import checked_replicates
 from netstore.stats.transitions import Transitions
 
 #: One replicate handles about this many vertices and changes. A longer history is cut short.

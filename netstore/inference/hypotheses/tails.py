@@ -11,20 +11,13 @@ import polars as pl
 from scipy.special import log_ndtr, logsumexp, ndtr
 
 from netstore.core.errors import InputError
-from netstore.core.results import (
-    EVIDENCE,
-    Estimate,
-    TestResult,
-    checked_replicates,
-    estimates_frame,
-    format_number,
-    sampled_p_value,
-)
+from netstore.core.results import EVIDENCE, Estimate, TestResult, estimates_frame, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.models.context import require_coherent
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.hollywood_likelihood import Likelihood
 from netstore.networks import Interactions, Network
+from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.power_law import PowerLaw, fit_power_law
 

@@ -4,18 +4,13 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError
-from netstore.core.results import (
-    TestResult,
-    checked_replicates,
-    estimates_frame,
-    format_number,
-    sampled_p_value,
-)
+from netstore.core.results import TestResult, estimates_frame, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.models.growth.base import ranking
 from netstore.models.latent.caron_fox import CaronFox
 from netstore.models.latent.smoothing import smoother
 from netstore.networks import Graph
+from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
 
 BANDWIDTHS = (0.03, 0.1, 0.3)
 #: The test of exchangeability looks at a uniform sample of this many ties, if there are more.
