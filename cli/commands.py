@@ -15,6 +15,7 @@ import typer
 from cli.flags import as_flags
 from cli.output import show
 from netstore.core.errors import InputError, NetstoreError
+from netstore.core.outputs import check_output, forcing
 
 Seed = Annotated[
     int | None, typer.Option(help="Seed for the random numbers. Drawn and reported if not given.")
@@ -30,32 +31,49 @@ IgnoreScheme = Annotated[
     bool, typer.Option("--ignore-scheme", help="Take a sample as though it were a direct draw.")
 ]
 _Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+_Force = Annotated[bool, typer.Option("--force", help="Replace a file that netstore did not write.")]
+#: The options that name a file to write.
+_OUTPUTS = ("output", "plot", "report")
 
 
-def command(app: typer.Typer, name: str | None = None, **settings: Any) -> Callable[[Callable], Callable]:
+def command(
+    app: typer.Typer, name: str | None = None, writes: str | None = None, **settings: Any
+) -> Callable[[Callable], Callable]:
     """Register a function that returns a result, a frame or None, and print what it returns.
 
     Every command gains `--json`; a function that needs to know declares `as_json: bool`. A parameter
     annotated with a dataclass stands for all of that class's fields, so that commands share their options.
+    A command gains `--force` if it has one of `_OUTPUTS`, or if `writes` names another such parameter.
     """
 
     def register(function: Callable) -> Callable:
         declared = dict(inspect.signature(function).parameters)
         wants_json = declared.pop("as_json", None) is not None
+        parameters = [*_flatten(declared.values())]
+        outputs = [parameter.name for parameter in parameters if parameter.name in (*_OUTPUTS, writes)]
 
         @functools.wraps(function)
         def run(as_json: bool, **values: Any) -> None:
             arguments = _group(declared.values(), values)
             spell = functools.partial(as_flags, flags=values.keys())
             try:
-                result = function(**arguments, **({"as_json": as_json} if wants_json else {}))
+                with forcing(values.get("force", False)):
+                    for file in filter(None, map(values.get, outputs)):
+                        if (
+                            file != "-" and "{network}" not in file
+                        ):  # A session checks the names that it fills in.
+                            check_output(file)
+                    result = function(**arguments, **({"as_json": as_json} if wants_json else {}))
             except NetstoreError as error:
                 raise NetstoreError(spell(str(error))) from error
             if result is not None:
                 show(result, as_json, _afterwords(arguments, values, result), spell)
 
-        flag = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Json)
-        parameters = [*_flatten(declared.values()), flag]
+        switches = {"force": _Force, "as_json": _Json} if outputs else {"as_json": _Json}
+        parameters += [
+            inspect.Parameter(switch, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation)
+            for switch, annotation in switches.items()
+        ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app.command(name, **settings)(run)

@@ -11,6 +11,7 @@ import typer
 from cli.reading import Reading
 from netstore import sources
 from netstore.core.errors import InputError
+from netstore.core.outputs import forcing
 
 if TYPE_CHECKING:
     from netstore.networks import Network
@@ -30,7 +31,8 @@ def _checked_file(file: str | None) -> str | None:
     if file is not None:
         from netstore.formats import check_destination
 
-        check_destination(file)
+        with forcing():  # Whether the file may be replaced is checked once every option is known.
+            check_destination(file)
     return file
 
 

@@ -4,6 +4,8 @@ from typing import Annotated, TypeVar
 
 import typer
 
+from netstore.core.outputs import forcing
+
 T = TypeVar("T")
 
 
@@ -12,7 +14,8 @@ def _checked(file: str | None) -> str | None:
     if file is not None:
         from netstore.report.destinations import check_plot
 
-        check_plot(file)
+        with forcing():  # Whether the file may be replaced is checked once every option is known.
+            check_plot(file)
     return file
 
 

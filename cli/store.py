@@ -35,7 +35,7 @@ def import_(
         return store.append(name, network) if append else store.save(name, network)
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, writes="file", rich_help_panel=PANEL)
 def export(
     source: Source,
     file: Annotated[str, typer.Argument(help="The file to write. Its suffix gives the format.")],

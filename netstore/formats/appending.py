@@ -1,15 +1,15 @@
 """A file that grows block by block, in constant memory."""
 
 import json
-import tempfile
+import shutil
 from pathlib import Path
 
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.core.outputs import FilePath, draft_beside, note_written, replacing
 from netstore.formats import manifest, rows
-from netstore.formats.files import replacing
-from netstore.formats.writing import FilePath, check_destination, compressed, write
+from netstore.formats.writing import check_destination, compressed, write
 from netstore.networks import Network
 
 
@@ -28,7 +28,7 @@ class Appender:
             raise InputError(f"{path} cannot be written block by block. Use .csv, .tsv, .jsonl or .parquet.")
         self._columns: pl.DataFrame | None = None
         self._rows = self._checksum = 0
-        self._spool: tempfile.TemporaryDirectory[str] | None = None
+        self._spool: Path | None = None
 
     def append(self, block: pl.DataFrame) -> None:
         """Add rows with the same columns as those before."""
@@ -40,10 +40,9 @@ class Appender:
         elif block.schema != self._columns.schema:
             raise InputError(f"The rows for {self._path} changed their columns to {dict(block.schema)}.")
         if self._format == "parquet":
-            self._spool = self._spool or tempfile.TemporaryDirectory(
-                prefix=".netstore-", dir=self._path.parent
-            )
-            block.write_ipc(Path(self._spool.name, f"{self._rows:020}.arrow"), compression="lz4")
+            self._spool = self._spool or draft_beside(self._path)
+            self._spool.mkdir(0o700, exist_ok=True)
+            block.write_ipc(self._spool / f"{self._rows:020}.arrow", compression="lz4")
         else:
             data = rows.encode(block, self._format, first, self._like)
             self._checksum = rows.checksum(data, self._checksum)
@@ -51,18 +50,20 @@ class Appender:
                 rows.sidecar(self._path).unlink(missing_ok=True)
             with self._path.open("wb" if first else "ab") as file:
                 file.write(compressed(data, self._path))
+            note_written(self._path)
         self._rows += block.height
 
     def close(self, like: Network) -> None:
         """Finish the file. `like` has no rows, and gives the kind, the vertex table and the provenance."""
         if self._columns is None:
-            write(like, self._path)
+            write(like, self._path, force=True)
             return
         record = manifest.describe(like, self._columns) | {"rows": self._rows}
         if self._spool is None:
             with replacing(rows.sidecar(self._path)) as (draft,):
                 draft.write_bytes(rows.sidecar_text(record, self._format, self._checksum))
             return
-        with self._spool as folder, replacing(self._path) as (draft,):
-            blocks = pl.scan_ipc(sorted(Path(folder).iterdir()), glob=False)
+        with replacing(self._path) as (draft,):
+            blocks = pl.scan_ipc(sorted(self._spool.iterdir()), glob=False)
             blocks.sink_parquet(draft, metadata={manifest.KEY: json.dumps(record)})
+        shutil.rmtree(self._spool)

@@ -5,10 +5,7 @@ import gzip
 import io
 import json
 import lzma
-import os
 import re
-import secrets
-import shutil
 import sys
 import zipfile
 import zlib
@@ -147,28 +144,3 @@ def _expanded(data: bytes, name: str) -> bytes:
                             raise too_large
                 return whole.getvalue()
     return data
-
-
-@contextmanager
-def replacing(*paths: Path) -> Iterator[list[Path]]:
-    """Yield a draft for each path. They take the paths' places only once all are whole and on disk."""
-    targets = [path.resolve() for path in paths]
-    drafts = [target.with_name(f".netstore-{secrets.token_hex(6)}.part") for target in targets]
-    # A file beside a private one is as private as it is.
-    model = next((target for target in targets if target.exists()), None)
-    try:
-        for draft in drafts:
-            draft.touch(exist_ok=False)
-            if model:
-                shutil.copymode(model, draft)
-        yield drafts
-        for draft in drafts:
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-        for draft, target in reversed(list(zip(drafts, targets, strict=True))):
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"{paths[0]} cannot be written: {error.strerror or error}.") from error
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import json
 import lzma
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,11 +11,10 @@ from pkgutil import resolve_name
 import polars as pl
 
 from netstore.core.errors import InputError, choose
+from netstore.core.outputs import FilePath, check_output, forcing, replacing
 from netstore.formats import manifest, rows
-from netstore.formats.files import POLARS_ERRORS, replacing, suffix_of
+from netstore.formats.files import POLARS_ERRORS, suffix_of
 from netstore.networks import Network
-
-FilePath = str | os.PathLike[str]
 
 #: The formats that hold a network as one document, and what writes each.
 _DOCUMENTS = {"hif": "hif_writing:hif", "graphml": "xml_writing:graphml", "gexf": "xml_writing:gexf"}
@@ -36,11 +34,7 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
 
 def check_destination(path: FilePath, format: str | None = None) -> str:
     """The format in which a path would be written. Call it before long work, to fail early."""
-    path = Path(path).expanduser()
-    if not path.parent.is_dir():
-        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} cannot be written: it is a folder or a device.")
+    path = check_output(path)
     if format is not None:
         return choose({name: name for name in FORMATS}, format.lower(), "format for writing")
     if suffix_of(path) not in _SUFFIXES or path.suffix.lower() == ".zip":
@@ -60,6 +54,8 @@ def write(
     path: FilePath,
     format: str | None = None,
     vertices: FilePath | None = None,
+    *,
+    force: bool = False,
 ) -> None:
     """Write a network so that `read` gives it back equal, provenance included. A frame is written as it is.
 
@@ -68,14 +64,15 @@ def write(
     GEXF hold pairs, so `project` hyperedges and paths first. `vertices` names a second file, for other tools
     to read the vertex table from. On any failure, a file that was already there is left as it was.
     """
-    format, path = check_destination(path, format), Path(path).expanduser()
+    with forcing(force):
+        format, path = check_destination(path, format), Path(path).expanduser()
+        vertex_format = None if vertices is None else check_destination(vertices)
     if not isinstance(network, Network | pl.DataFrame):
         raise InputError(f"A {type(network).__name__} cannot be written. Pass it to netstore.read first.")
     described = isinstance(network, Network) and format in rows.TEXT_FORMATS
     paths = [path, rows.sidecar(path)] if described else [path]
     if vertices is not None and isinstance(network, Network):
         paths.append(Path(vertices).expanduser())
-        check_destination(vertices)
         if paths[-1].resolve() == path.resolve():
             raise InputError(f"The rows and the vertices cannot both go to {path}.")
     try:
@@ -84,8 +81,8 @@ def write(
                 _save(_table(network, format, path), path, drafts[0])
             else:
                 _save_network(network, format, path, drafts)
-                if vertices is not None:
-                    listing = _table(network.vertices.to_frame(), check_destination(vertices), paths[-1])
+                if vertex_format is not None:
+                    listing = _table(network.vertices.to_frame(), vertex_format, paths[-1])
                     _save(listing, paths[-1], drafts[-1])
     except POLARS_ERRORS as error:
         raise InputError(f"{path} cannot hold these columns: {str(error).splitlines()[0]}") from error

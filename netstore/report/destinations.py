@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from netstore.core.errors import InputError
+from netstore.core.outputs import check_output
 
 
 def check_plot(file: str | PathLike[str]) -> Path:
@@ -20,6 +21,4 @@ def _checked(file: str | PathLike[str], what: str, *suffixes: str) -> Path:
     path = Path(file).expanduser()
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{what} cannot be saved as {str(file)!r}. It must end in {' or '.join(suffixes)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"{what} cannot be saved as {str(file)!r}: there is no folder {path.parent}.")
-    return path
+    return check_output(file)

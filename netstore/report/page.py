@@ -9,9 +9,9 @@ from os import PathLike
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from netstore.core.outputs import forcing, replacing
 from netstore.core.results import Result, format_number
 from netstore.core.text import printable
-from netstore.formats.files import replacing
 from netstore.inference.analysis import Analysis
 from netstore.inference.checks.bands import FitCheck
 from netstore.inference.forecasting.result import Forecast
@@ -47,9 +47,11 @@ class Section:
         return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
 
 
-def write_report(analysis: Analysis, file: str | PathLike[str], *, command: str | None = None) -> None:
+def write_report(
+    analysis: Analysis, file: str | PathLike[str], *, command: str | None = None, force: bool = False
+) -> None:
     """Write an analysis as a page. `analyze(network, checks=True)` gives it everything to show."""
-    with replacing(check_report(file)) as (draft,):
+    with forcing(force), replacing(check_report(file)) as (draft,):
         draft.write_text(render(analysis, command), encoding="utf-8")
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from netstore.core.errors import InputError
+from netstore.core.outputs import forcing, replacing
 from netstore.core.results import TestResult, format_number
 from netstore.inference.analysis import Analysis
 from netstore.inference.checks.bands import FitCheck
@@ -39,14 +40,15 @@ _CURVES = {
 }
 
 
-def plot(result: object, file: str | PathLike[str] | None = None) -> Plot:
+def plot(result: object, file: str | PathLike[str] | None = None, *, force: bool = False) -> Plot:
     """Draw a network or a result, and save it if a file is named. Returns a Matplotlib figure."""
-    path = None if file is None else check_plot(file)
+    with forcing(force):
+        path = None if file is None else check_plot(file)
     drawing = isinstance(result, Interactions | Graph | History)
     drawn = arrange(panels(result), DRAWING_HEIGHT if drawing else 3.5, stacked=drawing)
     if path is not None:
-        with styled():
-            drawn.savefig(path, dpi=130)
+        with styled(), replacing(path) as (draft,):
+            drawn.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
     return drawn
 
 

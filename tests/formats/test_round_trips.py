@@ -208,7 +208,7 @@ def test_an_edited_file_never_keeps_its_old_provenance(tmp_path):
     assert netstore.read(path).provenance == SAMPLED
     path.write_text("source,target\nx,y\n")
     assert netstore.read(path).provenance.origin == "file"
-    netstore.write(netstore.threshold(edges), path)
+    netstore.write(netstore.threshold(edges), path, force=True)
     path.write_text("source,target\nx,y\n")
     with pytest.raises(InputError, match=r"has changed.*--kind graph"):
         netstore.read(path)
