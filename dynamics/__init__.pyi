@@ -1,11 +1,3 @@
-from .catalogue import sessions as sessions, watch as watch
-from .clocks import (
-    Bursts as Bursts,
-    Cycle as Cycle,
-    Poisson as Poisson,
-    Profile as Profile,
-    Varying as Varying,
-)
 from .monitors import (
     Density as Density,
     HollywoodAlarm as HollywoodAlarm,
@@ -14,8 +6,16 @@ from .monitors import (
     TieAlarm as TieAlarm,
     TieRates as TieRates,
 )
-from .runs import prepare as prepare, resume as resume, run as run
-from .scenario import Scenario as Scenario
+from .processes import (
+    Bursts as Bursts,
+    Cycle as Cycle,
+    Poisson as Poisson,
+    Profile as Profile,
+    Varying as Varying,
+)
+from .scenarios.runs import prepare as prepare, resume as resume, run as run
+from .scenarios.scenario import Scenario as Scenario
+from .scenarios.stored import sessions as sessions, watch as watch
 from .session import Session as Session
 from .sinks.files import FileSink as FileSink
 from .sinks.lines import JsonLines as JsonLines

@@ -6,18 +6,15 @@ import math
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from dynamics.batches import Batch
 from dynamics.environment import Environment
+from dynamics.monitors import Monitor
 from dynamics.pacing import Pace
-from dynamics.sinks.sink import Sink
-from dynamics.timeline import Span, span
+from dynamics.sinks.sink import SessionView, Sink
 from netstore.core.errors import InputError
 from netstore.core.results import format_number
-
-if TYPE_CHECKING:
-    from dynamics.session import Session
+from netstore.models.clocks import Span, span
 
 #: Batches start small, so that readers see something soon, and grow fourfold up to the larger size.
 FIRST_BATCH, FULL_BATCH = 20_000, 160_000
@@ -44,11 +41,11 @@ class Driver:
             raise InputError(
                 f"The run ends at {format_number(end)}, and the time is already {format_number(env.reached)}."
             )
-        self.pace = Pace(pace, env.reached)
+        self.pace = env.pace = Pace(pace, env.reached)
         if end < math.inf:
             env.timeout(end - env.now)
         # SimPy adds the delay back, which may round.
-        self.until = env.now + (end - env.now)
+        self.until = env.until = env.now + (end - env.now)
         self.sinks, self.state, self.stopping = sinks, "stopped", False
         self._env, self._batch_size = env, batch_size
         self._held: list[float] = []
@@ -63,7 +60,7 @@ class Driver:
         seconds = time.perf_counter() - self._began if self.state == "running" else self._seconds
         return seconds, (self._env.drawn - self._drawn_before) / seconds if seconds else 0.0
 
-    def already_held(self, moment: float) -> None:
+    def already_stored(self, moment: float) -> None:
         """A sink holds a network up to this time: end a batch there, and apply no pace before it."""
 
         def caught_up() -> None:
@@ -74,7 +71,7 @@ class Driver:
         self.pace.start = min(self._held)
         self._env.call_at(moment, caught_up)
 
-    def drive(self, session: Session) -> Generator[None, None, None]:
+    def drive(self, session: SessionView, monitors: Sequence[Monitor]) -> Generator[None, None, None]:
         """Open the sinks, run, and close them whatever happens. It pauses after each delivery."""
         with ExitStack() as stack:
             self.state = "failed"
@@ -88,7 +85,7 @@ class Driver:
                         self._deliver(process.opening())
                 yield from self._advance()
                 outcome = "finished" if self._over() else "stopped"
-                for monitor in session.monitors:
+                for monitor in monitors:
                     monitor.record()
                 self.flush()
                 self.state = outcome

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import simpy
 
-from dynamics.pacing import Stride
+from dynamics.pacing import Pace, Stride
 from dynamics.processes import Process
 
 
@@ -20,6 +20,8 @@ class Environment(simpy.Environment):
         super().__init__()
         #: Each network's process, by the network's name.
         self.networks: dict[str, Process] = {}
+        #: The end and the pace of the present or latest run.
+        self.until, self.pace = math.inf, Pace(None, 0.0)
         self._strides: dict[str, Stride] = defaultdict(Stride)
 
     def step(self) -> None:

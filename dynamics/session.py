@@ -7,21 +7,20 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
 
-from dynamics import processes
 from dynamics.batches import Batch, Interleaver
-from dynamics.clocks import Clock
 from dynamics.driver import Driver
 from dynamics.environment import Environment
 from dynamics.monitors import Monitor
 from dynamics.pacing import on_interrupt
-from dynamics.processes import Arrivals, Evolution, Process, Replay, TieReplay
+from dynamics.processes import Arrivals, Evolution, Process, Replay, TieReplay, setup
 from dynamics.sinks.memory import Memory, Queue
 from dynamics.sinks.sink import Sink
 from dynamics.status import NetworkStatus, SessionStatus
-from dynamics.timeline import Origin, Span, span
+from dynamics.timeline import Origin
 from netstore.core.errors import InputError, choose
 from netstore.core.results import format_number
 from netstore.core.seeds import resolve_seed
+from netstore.models.clocks import Clock, Span, span
 from netstore.models.contract import Model
 from netstore.models.dynamic.base import Initial
 from netstore.networks import History, Interactions
@@ -72,7 +71,7 @@ class Session:
         With a `past` they follow it: its degrees count, and times go on from its last, at its mean rate
         unless one is given. The new network has the past's vertices and only the new interactions.
         """
-        return self._add(processes.arrivals(self._setting(network), model, rate, past, size))
+        return self._add(setup.arrivals(self._setting(network), model, rate, past, size))
 
     def evolve(
         self,
@@ -89,7 +88,7 @@ class Session:
         a graph; or a history, which goes on from its last wave and time. `step` is the session time that one
         unit of the law's time takes: for a chain, the gap between such a history's even waves; else 1.
         """
-        return self._add(processes.evolution(self._setting(network), model, initial, vertices, step))
+        return self._add(setup.evolution(self._setting(network), model, initial, vertices, step))
 
     def replay(
         self,
@@ -100,16 +99,16 @@ class Session:
         size: int | None = None,
     ) -> Replay | TieReplay:
         """Add a log or a history at its own times. A log's rows can instead come at a `rate` or clock."""
-        return self._add(processes.replay(self._setting(network), log, rate, size))
+        return self._add(setup.replay(self._setting(network), log, rate, size))
 
-    def _setting(self, network: str) -> processes.Setting:
+    def _setting(self, network: str) -> setup.Setting:
         if network in self.processes:
             raise InputError(f"Two processes make the network {network!r}. Give each its own name.")
         if self.env.started:
             raise InputError(
                 f"The session has begun, so {network!r} cannot join it. Add it first, at rate 0."
             )
-        return processes.Setting(self.name, network, self.seed, len(self.processes), self.start)
+        return setup.Setting(self.name, network, self.seed, len(self.processes), self.start)
 
     def _add(self, process: P) -> P:
         self.processes[process.network] = process
@@ -118,7 +117,7 @@ class Session:
     def monitor(self, monitor: M) -> M:
         """Run a monitor as a SimPy process."""
         self.monitors.append(monitor)
-        monitor.attach(self)
+        monitor.attach(self.env)
         return monitor
 
     def change(self, at: Span, network: str, /, **values: Any) -> None:
@@ -202,11 +201,15 @@ class Session:
             raise InputError(f"The session {self.name!r} is already running.")
         self.driver = Driver(self.env, sinks, until, pace, batch_size)
         try:
-            yield from self.driver.drive(self)
+            yield from self.driver.drive(self, self.monitors)
         finally:
             # Only the session's own memory goes on taking events between runs.
             if any(sink is not self._memory for sink in sinks):
                 self.driver.sinks = ()
+
+    def already_stored(self, time: float) -> None:
+        """Note that a sink already holds the events up to `time`, so that they are redrawn at full speed."""
+        self.driver.already_stored(time)
 
     def network(self, name: str) -> Interactions | History:
         """A network as it stands, in a session that has run with no sinks but memory."""

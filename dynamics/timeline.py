@@ -3,29 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import InputError
 from netstore.networks.columns import INSTANT, time_column
-from netstore.networks.durations import parse_duration
 
-#: A span of session time: a number, or a duration such as "15min", which counts seconds.
-Span = float | str | timedelta
 Origin = int | float | datetime
 
 _SIGN = np.iinfo(np.int64).min
-
-
-def span(value: Span, what: str) -> float:
-    """A span as a number of units of time."""
-    parsed = parse_duration(value) if isinstance(value, str) else value
-    number = parsed.total_seconds() if isinstance(parsed, timedelta) else parsed
-    if isinstance(number, bool) or not isinstance(number, int | float | np.number) or not number >= 0:
-        raise InputError(f'{what} is {value!r}; give a number from 0, or a duration such as "2h".')
-    return float(number)
 
 
 @dataclass(frozen=True)

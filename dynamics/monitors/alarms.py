@@ -10,19 +10,17 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from dynamics.environment import Environment
 from dynamics.monitors.change_points import log_prior, log_sum
 from dynamics.monitors.monitor import Monitor
 from dynamics.processes import Arrivals, Evolution, InteractionProcess, Process
-from dynamics.timeline import Span
 from netstore.core.errors import InputError
+from netstore.models.clocks import Span
 from netstore.stats.degrees import DegreeCounts
-
-if TYPE_CHECKING:
-    from dynamics.session import Session
 
 P = TypeVar("P", bound=Process)
 
@@ -42,9 +40,9 @@ class Alarm(Monitor[P]):
         #: The session time at which it fired.
         self.time: float | None = None
 
-    def attach(self, session: Session) -> None:
-        super().attach(session)
-        self.fired = session.env.event()
+    def attach(self, env: Environment) -> None:
+        super().attach(env)
+        self.fired = env.event()
 
     @abstractmethod
     def _look(self) -> tuple[float, float] | None:
@@ -80,7 +78,7 @@ class HollywoodAlarm(Alarm[InteractionProcess]):
 
     def __init__(self, process: InteractionProcess, every: Span | None = None, *, threshold: float = 20.0):
         super().__init__(process, every, threshold=threshold)
-        from dynamics.monitors.hollywood_evidence import HollywoodEvidence
+        from dynamics.monitors.hollywood_ratio import HollywoodEvidence
         from netstore.models.relational.hollywood import Hollywood
 
         past, known = DegreeCounts.of(process.degrees), None

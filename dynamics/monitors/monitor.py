@@ -6,17 +6,15 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import polars as pl
 import simpy
 
+from dynamics.environment import Environment
 from dynamics.processes import Process
-from dynamics.timeline import Span, span
 from netstore.core.errors import InputError
-
-if TYPE_CHECKING:
-    from dynamics.session import Session
+from netstore.models.clocks import Span, span
 
 P = TypeVar("P", bound=Process)
 
@@ -55,15 +53,15 @@ class Monitor(ABC, Generic[P]):
     def read(self) -> dict[str, Any]:
         """The figures for the process as it stands, or none if there is nothing to say yet."""
 
-    def attach(self, session: Session) -> None:
+    def attach(self, env: Environment) -> None:
         """Start waking in a session."""
-        session.env.process(self._wake(session))
+        env.process(self._wake(env))
 
-    def _wake(self, session: Session) -> Generator[simpy.Event, None, None]:
+    def _wake(self, env: Environment) -> Generator[simpy.Event, None, None]:
         while not self.process.exhausted:
-            second = session.driver.pace.second(session.env.now) if self.live else math.inf
-            longest = min(session.until / self.looks or math.inf, second)
-            yield session.env.timeout(self.every or min(max(self.growth * session.env.now, 1.0), longest))
+            second = env.pace.second(env.now) if self.live else math.inf
+            longest = min(env.until / self.looks or math.inf, second)
+            yield env.timeout(self.every or min(max(self.growth * env.now, 1.0), longest))
             self.record()
 
     def record(self) -> None:

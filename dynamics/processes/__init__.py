@@ -2,19 +2,20 @@
 
 from dynamics.processes.interactions import Arrivals, InteractionProcess, Replay
 from dynamics.processes.process import Process
-from dynamics.processes.setting import Setting, arrivals, evolution, replay
 from dynamics.processes.ties import Evolution, TieProcess, TieReplay
+from netstore.models.clocks import Bursts, Cycle, Poisson, Profile, Varying
 
 __all__ = [
     "Arrivals",
+    "Bursts",
+    "Cycle",
     "Evolution",
     "InteractionProcess",
+    "Poisson",
     "Process",
+    "Profile",
     "Replay",
-    "Setting",
     "TieProcess",
     "TieReplay",
-    "arrivals",
-    "evolution",
-    "replay",
+    "Varying",
 ]

@@ -12,14 +12,16 @@ import numpy as np
 import polars as pl
 
 from dynamics.batches import Arrived, Roster
-from dynamics.clocks import Clock, Ticker, build_clock, take_ticks
 from dynamics.processes.process import Process
 from dynamics.processes.scaling import is_scaling, scaled
+from dynamics.processes.ticker import Ticker, take_ticks
 from dynamics.timeline import Timeline
 from netstore.core.errors import InputError
+from netstore.models.clocks import Clock, build_clock
 from netstore.models.contract import Model
-from netstore.models.streams import Block, InteractionStream
+from netstore.models.streams import InteractionStream
 from netstore.networks import Interactions, Provenance, Vertices, columns
+from netstore.networks.rows import Rows
 
 
 class InteractionProcess(Process):
@@ -96,19 +98,19 @@ class InteractionProcess(Process):
         )
 
     def joined(self, batches: Sequence[Arrived]) -> Interactions:
-        parts = [self.beginning, *(batch.rows for batch in batches if len(batch))]
-        members, offsets, attributes = _joined([Block(p.members, p.offsets, p.attributes) for p in parts])
+        rows = Rows.concat(
+            [Rows.of(self.beginning), *(Rows.of(batch.rows) for batch in batches if len(batch))]
+        )
         # Every part has been checked, so the whole is not checked again.
         whole = replace(self.beginning, provenance=self.provenance)
         columns.settle(
             whole,
             vertices=batches[-1].vertices if batches else whole.vertices,
-            members=columns.frozen(members, np.int32),
-            offsets=columns.frozen(offsets, np.int64),
-            time=_chained([part.time for part in parts]),
-            count=_chained([part.count for part in parts]),
-            attributes=attributes,
-            member_attributes=_stacked([part.member_attributes for part in parts]),
+            members=columns.frozen(rows.members, np.int32),
+            offsets=columns.frozen(rows.offsets, np.int64),
+            attributes=rows.attributes,
+            member_attributes=rows.member_attributes,
+            **rows.own.to_dict(),
         )
         return whole
 
@@ -202,16 +204,18 @@ class Arrivals(InteractionProcess):
         return self._table
 
     def _rows(self, at: np.ndarray) -> Interactions:
-        members, offsets, attributes = _joined(self._blocks)
+        rows = Rows.concat(
+            [Rows(b.members, b.offsets, attributes=pl.DataFrame(b.attributes)) for b in self._blocks]
+        )
         self._blocks = [self._blank]
         return Interactions(
             self._vertices(),
-            members,
-            offsets,
+            rows.members,
+            rows.offsets,
             kind=self._stream.kind,
             directed=self._stream.directed,
             time=self._timeline.stamp(at),
-            attributes=attributes,
+            attributes=rows.attributes,
         )
 
     def _law_with(self, values: dict[str, Any]) -> Model:
@@ -265,22 +269,3 @@ class Replay(InteractionProcess):
         times = {"time": self._timeline.stamp(at)} if self._ticker else {}
         numbers = np.arange(self.events - len(at), self.events)
         return self._log.take(numbers, vertices=self._roster.first(self.vertex_count), **times)
-
-
-def _joined(blocks: Sequence[Block]) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
-    offsets, row = np.zeros(1 + sum(len(block.offsets) - 1 for block in blocks), np.int64), 0
-    for block in blocks:
-        np.add(block.offsets, offsets[row], out=offsets[row : row + len(block.offsets)])
-        row += len(block.offsets) - 1
-    members = np.concatenate([block.members for block in blocks], dtype=np.int32)
-    return members, offsets, _stacked([block.attributes for block in blocks])
-
-
-def _chained(parts: Sequence[pl.Series | None]) -> pl.Series | None:
-    present = [part for part in parts if part is not None]
-    return pl.concat(present) if present else None
-
-
-def _stacked(frames: Sequence[pl.DataFrame | None]) -> pl.DataFrame:
-    filled = [frame for frame in frames if frame is not None and frame.width]
-    return pl.concat(filled, how="vertical_relaxed") if filled else pl.DataFrame()

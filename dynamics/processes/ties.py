@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from dynamics.batches import Changed, Roster
-from dynamics.clocks import take_ticks
 from dynamics.processes.process import Process
 from dynamics.processes.scaling import is_scaling, scaled
+from dynamics.processes.ticker import take_ticks
 from dynamics.timeline import DistinctStamps, Timeline
 from netstore.core.errors import InputError
 from netstore.models.contract import Model

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from os import PathLike, fspath
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from dynamics.batches import Batch, Changed
 from dynamics.processes import Process, TieProcess
-from dynamics.sinks.sink import Sink, require_unstarted
+from dynamics.sinks.sink import SessionView, Sink, require_unstarted
 from netstore.core.errors import InputError
 from netstore.formats import Appender
-
-if TYPE_CHECKING:
-    from dynamics.session import Session
 
 PLACEHOLDER = "{network}"
 
@@ -30,7 +26,7 @@ class FileSink(Sink):
     def __init__(self, path: str | PathLike[str]) -> None:
         self._path = fspath(path)
 
-    def open(self, session: Session) -> None:
+    def open(self, session: SessionView) -> None:
         require_unstarted(session, "A file")
         if len(session.processes) > 1 and PLACEHOLDER not in self._path:
             raise InputError(

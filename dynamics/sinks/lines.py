@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from dynamics.batches import Batch, Interleaver
-from dynamics.sinks.sink import Sink
-
-if TYPE_CHECKING:
-    from dynamics.session import Session
+from dynamics.sinks.sink import SessionView, Sink
 
 
 class JsonLines(Sink):
@@ -18,7 +15,7 @@ class JsonLines(Sink):
     def __init__(self, file: TextIO | None = None) -> None:
         self._file = file or sys.stdout
 
-    def open(self, session: Session) -> None:
+    def open(self, session: SessionView) -> None:
         super().open(session)
         self._interleaver = Interleaver(list(session.processes))
 

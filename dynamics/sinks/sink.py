@@ -3,21 +3,37 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from dynamics.batches import Batch
+from dynamics.environment import Environment
+from dynamics.processes import Process
+from dynamics.status import NetworkStatus, SessionStatus
 from netstore.core.errors import InputError
 
-if TYPE_CHECKING:
-    from dynamics.session import Session
+
+class SessionView(Protocol):
+    """The part of `Session` that a sink may use."""
+
+    name: str
+    env: Environment
+    processes: dict[str, Process]
+
+    @property
+    def now(self) -> float: ...
+    @property
+    def state(self) -> str: ...
+    def status(self) -> SessionStatus: ...
+    def network_status(self, process: Process) -> NetworkStatus: ...
+    def already_stored(self, time: float) -> None: ...
 
 
 class Sink(ABC):
     """Takes each network's batches in order. The session waits for `write`, which is its back-pressure."""
 
-    session: Session
+    session: SessionView
 
-    def open(self, session: Session) -> None:
+    def open(self, session: SessionView) -> None:
         """Get ready for a run. A sink that raises here is not closed."""
         self.session = session
 
@@ -29,7 +45,7 @@ class Sink(ABC):
         """End a run, whose outcome is `session.state`."""
 
 
-def require_unstarted(session: Session, what: str) -> None:
+def require_unstarted(session: SessionView, what: str) -> None:
     """Refuse a sink that holds whole networks to a session whose first events have gone elsewhere."""
     if session.env.started:
         raise InputError(f"{what} takes a session from its start, and {session.name!r} has already run.")

@@ -11,20 +11,16 @@ import zlib
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from dynamics.batches import Arrived, Batch, Changed
 from dynamics.processes import Process
-from dynamics.sinks.sink import Sink, require_unstarted
+from dynamics.sinks.sink import SessionView, Sink, require_unstarted
 from netstore.core.errors import InputError, StoreError
 from netstore.core.results import format_number, plain
-from netstore.store import Store, check_name
-
-if TYPE_CHECKING:
-    from dynamics.session import Session
-    from netstore.store.writer import Writer
+from netstore.store import Store, Writer, check_name
 
 #: How long a lost server is waited for, in seconds.
 PATIENCE = 600
@@ -47,7 +43,7 @@ class StoreSink(Sink):
     ) -> None:
         self._given, self._resume, self._append, self._scenario = store, resume, append, scenario
 
-    def open(self, session: Session) -> None:
+    def open(self, session: SessionView) -> None:
         require_unstarted(session, "The store")
         for name in session.processes:
             check_name(name)
@@ -134,18 +130,18 @@ class _Network:
         self.sound = True
         self._behind = bool(self.record["checksums"])
 
-    def take_over(self, session: Session, fresh: Mapping[str, Any]) -> None:
+    def take_over(self, session: SessionView, fresh: Mapping[str, Any]) -> None:
         """Mark the network as running, and have the session end a batch where the stored events end."""
         if not self._behind:
             return
         reached = self.record["progress"]["time"]
-        if session.until < reached:
+        if session.env.until < reached:
             raise InputError(
-                f"The run ends at {format_number(session.until)}, and {format_number(reached)} is already stored."
+                f"The run ends at {format_number(session.env.until)}, and {format_number(reached)} is already stored."
             )
         self.record |= {name: fresh[name] for name in ("status", "until", "scenario")}
         self.writer.note(self.record)
-        session.driver.already_held(reached)
+        session.already_stored(reached)
 
     def is_new(self, batch: Batch) -> bool:
         """Add a batch to the checksums, and say whether it lies past what is stored."""

@@ -14,7 +14,7 @@ from netstore.networks import Network, columns
 from netstore.sampling.population import InMemory, Population, Rows
 from netstore.store import schema
 from netstore.store.connection import overlapped
-from netstore.store.reading import PAIR_KEY, StoredNetwork
+from netstore.store.io.reading import PAIR_KEY, StoredNetwork
 
 #: Vertices are asked about this many at a time, which bounds the size of an answer.
 _BATCH = 20_000

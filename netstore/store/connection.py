@@ -15,7 +15,7 @@ import neo4j
 from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
 from netstore.core.errors import InputError, NetstoreError, StoreError
-from netstore.store.server import USER, PrivateServer
+from netstore.store.server.private import USER, PrivateServer
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -13,16 +13,18 @@ import polars as pl
 
 from netstore.core.errors import InputError, StoreError
 from netstore.networks import Network, require_network
+from netstore.networks.rows import Rows
 from netstore.stats.summary import Summary
-from netstore.store import appending, claims, edits, queries, schema
-from netstore.store.claims import BusyError, Claim
+from netstore.store import schema
+from netstore.store.commit import claims
+from netstore.store.commit.claims import BusyError, Claim
+from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, ServerLostError, warn
-from netstore.store.header import Header
-from netstore.store.names import check_name, check_vertex_names
-from netstore.store.reading import StoredNetwork
-from netstore.store.rows import Rows
-from netstore.store.server import PrivateServer
-from netstore.store.writer import Writer
+from netstore.store.io import appending, edits, queries
+from netstore.store.io.reading import StoredNetwork
+from netstore.store.io.writer import Writer
+from netstore.store.schema import check_name, check_vertex_names
+from netstore.store.server.private import PrivateServer
 
 # What every command needs to know first, in one round trip.
 _SURVEY = """RETURN COLLECT { MATCH (n:Netstore) RETURN n.format } AS formats,

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
 
-from dynamics.clocks import Bursts, Cycle, Poisson, Profile, Ticker, Varying, build_clock
+from dynamics.processes.ticker import Ticker
 from netstore import InputError
+from netstore.models.clocks import Bursts, Cycle, Poisson, Profile, Varying, build_clock
 from tests.laws import FALSE_ALARM, assert_mean
 
 CLOCKS = [

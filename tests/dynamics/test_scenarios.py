@@ -13,7 +13,7 @@ import dynamics
 import netstore
 from cli.watching import View
 from dynamics import Scenario
-from dynamics.building import build
+from dynamics.scenarios.building import build
 from netstore.models import ErdosRenyi, Hollywood, Rewiring
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "scenarios"

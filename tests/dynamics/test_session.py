@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from dynamics import Bursts, Density, HollywoodEstimates, JsonLines, Memory, Session
-from dynamics.processes import Setting
+from dynamics.processes.setup import Setting
 from dynamics.sinks.memory import Discard
 from netstore import History, InputError, Interactions
 from netstore.models import MODELS, Hollywood, Rewiring, model_class

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from netstore.store import launch
-from netstore.store.installation import DEFAULT_VERSION
+from netstore.store.server import launch
+from netstore.store.server.installation import DEFAULT_VERSION
 
 ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker" / "compose.yaml").read_text())["services"]

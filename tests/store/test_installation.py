@@ -16,7 +16,7 @@ import trustme
 
 from netstore.core.errors import InputError, StoreError
 from netstore.store import PrivateServer
-from netstore.store.installation import DEFAULT_VERSION, Release
+from netstore.store.server.installation import DEFAULT_VERSION, Release
 
 JAR = b"the right bytes" * 1000
 RELEASE = Release("5.0", {"group/one.jar": hashlib.sha256(JAR).hexdigest()})

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from netstore.networks import History, Interactions, Vertices
-from netstore.store import writing
-from netstore.store.rows import Rows
+from netstore.networks.rows import Rows
+from netstore.store.io import statements
 
 
 def operators(plan):
@@ -24,9 +24,9 @@ def test_writes_and_reads_seek(store, network_name, network):
     store.save(network_name, network)
     stored = store.open(network_name)
     stored.load()
-    batches = writing.row_batches(stored.header, Rows.of(network), 0)
+    batches = statements.row_batches(stored.header, Rows.of(network), 0)
     if isinstance(network, History):
-        batches += writing.closing_batches(stored.header, pl.DataFrame({"number": [0], "end": [1]}))
+        batches += statements.closing_batches(stored.header, pl.DataFrame({"number": [0], "end": [1]}))
     with store._connection.session() as session:
         for cypher in [*stored.queries, *(batch().cypher for batch in batches)]:
             names = " ".join(operators(session.run(f"EXPLAIN {cypher}").consume().plan))

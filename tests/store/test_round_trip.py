@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import netstore
 from netstore.core.errors import InputError
 from netstore.networks import Graph, Interactions, Provenance, Vertices
-from netstore.store import reading, writing
+from netstore.store.io import reading, statements
 from tests import strategies
 
 MOMENTS = [datetime(1969, 12, 31, 23, 59, 59, 999001), None, datetime(2024, 3, 31, 1, 30, 0, 5000)]
@@ -87,7 +87,7 @@ def test_attributes_of_every_type_and_name(store, network_name, kind):
 
 @pytest.mark.parametrize("largest", [2, 40])
 def test_many_batches_and_degrees_in_plain_cypher(store, network_name, monkeypatch, largest):
-    monkeypatch.setattr(writing, "BATCH", 300)
+    monkeypatch.setattr(statements, "BATCH", 300)
     monkeypatch.setattr(reading, "_CELLS", 700)
     rng = np.random.default_rng(1)
     rows = [rng.zipf(1.3, size) % 900 for size in rng.integers(2, largest + 1, 3000 // largest)]

@@ -8,9 +8,9 @@ import pytest
 import netstore
 from netstore.core.errors import InputError, StoreError
 from netstore.networks import History, Interactions, Provenance, TieChanges, Vertices
-from netstore.store import writing
-from netstore.store.claims import Claim
+from netstore.store.commit.claims import Claim
 from netstore.store.connection import ServerLostError
+from netstore.store.io import statements
 
 EMPTY = Interactions.from_lists([], time=pl.Series([], dtype=pl.Float64))
 PEOPLE = Vertices.numbered(12)
@@ -85,7 +85,7 @@ def test_a_write_of_unknown_outcome_takes_effect_once(store, network_name, monke
 
 
 def test_readers_of_a_live_history_see_a_prefix(store, network_name, monkeypatch):
-    monkeypatch.setattr(writing, "BATCH", 15)
+    monkeypatch.setattr(statements, "BATCH", 15)
     changes, done = flips(600), threading.Event()
 
     def read():

@@ -9,9 +9,9 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.networks import History, TieChanges, Vertices, columns
+from netstore.networks.rows import Rows
 from netstore.store import schema
-from netstore.store.reading import PAIR_KEY, StoredNetwork
-from netstore.store.rows import Rows
+from netstore.store.io.reading import PAIR_KEY, StoredNetwork
 
 
 def spells_and_closings(

@@ -8,16 +8,16 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from dynamics.batches import Batch
-from dynamics.building import Built, build
-from dynamics.scenario import Scenario
+from dynamics.scenarios.building import Built, build
+from dynamics.scenarios.scenario import Scenario
 from dynamics.session import Session
 from dynamics.sinks.lines import JsonLines
 from dynamics.sinks.memory import Discard
 from dynamics.sinks.sink import Sink
 from dynamics.status import SessionStatus, how_to_resume
-from dynamics.timeline import Span
 from netstore.core.errors import InputError
 from netstore.core.progress import progress
+from netstore.models.clocks import Span
 
 if TYPE_CHECKING:
     from netstore.store import Store
@@ -63,7 +63,7 @@ def resume(
     batch_size: int | None = None,
 ) -> SessionStatus:
     """Go on with a stored session, so that it holds what an unbroken run would. `until` may extend it."""
-    from dynamics.catalogue import opened, stored_session
+    from dynamics.scenarios.stored import opened, stored_session
 
     with opened(store) as held:
         stored = stored_session(held, name)

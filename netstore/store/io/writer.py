@@ -21,15 +21,16 @@ from netstore.core.errors import InputError, NetstoreError, StoreError
 from netstore.core.progress import progress
 from netstore.networks import Provenance, TieChanges, Vertices, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
-from netstore.store import schema, writing
-from netstore.store.claims import Claim, ClaimLostError
+from netstore.networks.rows import Rows
+from netstore.store import schema
+from netstore.store.commit.claims import Claim, ClaimLostError
+from netstore.store.commit.header import Header
 from netstore.store.connection import ServerLostError, overlapped
-from netstore.store.header import Header
-from netstore.store.installation import ANOTHER_NEO4J
-from netstore.store.names import check_vertex_names
-from netstore.store.reading import ChangedError, StoredNetwork
-from netstore.store.rows import Rows
-from netstore.store.ties import OpenTies, spells_and_closings
+from netstore.store.io import statements
+from netstore.store.io.reading import ChangedError, StoredNetwork
+from netstore.store.io.ties import OpenTies, spells_and_closings
+from netstore.store.schema import check_vertex_names
+from netstore.store.server.installation import ANOTHER_NEO4J
 
 #: A generous figure for the disk that one member or vertex takes, with its indexes and its log.
 _BYTES_EACH = 300
@@ -190,13 +191,13 @@ class Writer:
         seen = self._seen_after(rows, len(newcomers))
         after = extended(shape, rows, len(newcomers), int(np.count_nonzero(seen)) - before.observed)
         phases = [
-            writing.vertex_batches(after, newcomers, before.vertices),
-            writing.row_batches(after, rows, before.rows),
+            statements.vertex_batches(after, newcomers, before.vertices),
+            statements.row_batches(after, rows, before.rows),
         ]
         ties = None
         if closings is not None and after.horizon is not None:
             ties, closed = self.open_ties().changed(closings, rows, before.rows)
-            phases.append(writing.closing_batches(after, closed))
+            phases.append(statements.closing_batches(after, closed))
             after = replace(after, horizon=pl.concat([after.horizon, closed["end"].alias("time")]).top_k(1))
         self._pending = after.revision
         bar = progress(f"Storing {after.name}", sum(map(len, phases)))
@@ -208,7 +209,7 @@ class Writer:
         self._claim.publish(after)
         self.header, self._seen, self._open_ties, self._pending = after, seen, ties, None
 
-    def _commit(self, batch: writing.Batch) -> None:
+    def _commit(self, batch: statements.Batch) -> None:
         cypher, parameters, counter, expected = batch()
         if getattr(self._claim.commit(cypher, parameters), counter) != expected:
             raise ChangedError(self.header.name, "a vertex or tie that this write needs is missing")

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from netstore.networks import Vertices, columns
+from netstore.networks.rows import Rows
 from netstore.store import schema
-from netstore.store.header import Header
+from netstore.store.commit.header import Header
 from netstore.store.properties import assignments
-from netstore.store.rows import Rows
 
 #: The number of vertices or relationships that one transaction creates, unless one row needs more.
 BATCH = 10_000

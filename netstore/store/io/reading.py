@@ -14,11 +14,11 @@ import polars as pl
 from netstore.core.errors import InputError, StoreError
 from netstore.core.results import counted
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
+from netstore.networks.rows import Rows
 from netstore.store import schema
+from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, overlapped
-from netstore.store.header import Header
 from netstore.store.properties import Codec, NodeId, NodeIds, Property
-from netstore.store.rows import Rows
 
 #: About this many values travel in one record.
 _CELLS = 200_000

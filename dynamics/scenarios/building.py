@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynamics.clocks import Clock, build_clock
 from dynamics.monitors import Density, HollywoodAlarm, HollywoodEstimates, Monitor, TieAlarm, TieRates
 from dynamics.processes import Arrivals, Evolution, Process, TieProcess
-from dynamics.processes.setting import mean_rate
-from dynamics.scenario import MonitorSpec, ProcessSpec, Scenario, SourceSpec
+from dynamics.processes.setup import mean_rate
+from dynamics.scenarios.scenario import MonitorSpec, ProcessSpec, Scenario, SourceSpec
 from dynamics.session import Session
 from netstore import sources
 from netstore.core.errors import FitError, InputError, choose
 from netstore.core.results import format_number
 from netstore.models import MODELS, model_class
+from netstore.models.clocks import Clock, build_clock
 from netstore.models.contract import Fit, Model
 from netstore.models.dynamic.base import DynamicModel
 from netstore.models.dynamic.estimation import DynamicFit

@@ -37,7 +37,9 @@ class Release:
     @classmethod
     def named(cls, version: str) -> "Release":
         """One of the releases whose lists ship with netstore."""
-        lists = {path.stem: path for path in sorted(Path(__file__).with_name("releases").glob("*.sha256"))}
+        lists = {
+            path.stem: path for path in sorted(Path(__file__).parent.with_name("releases").glob("*.sha256"))
+        }
         lines = choose(lists, version, "packaged Neo4j release").read_text().splitlines()
         return cls(version, {path: digest for digest, path in map(str.split, lines)})
 

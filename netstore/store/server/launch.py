@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from netstore.core.errors import StoreError
-from netstore.store.installation import Release
+from netstore.store.server.installation import Release
 
 LOOPBACK = "127.0.0.1"
 

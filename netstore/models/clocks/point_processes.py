@@ -6,11 +6,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from dynamics.timeline import span
 from netstore.core.errors import InputError, choose
 from netstore.models.parameters import (
     NON_NEGATIVE,
@@ -21,11 +22,25 @@ from netstore.models.parameters import (
     coerce,
     parameter,
 )
+from netstore.networks.durations import parse_duration
 
 DAY = 86_400.0
 
 #: Past this rate, consecutive times soon stop being different real numbers.
 RATE = Domain(0, 1e12)
+
+
+#: A span of session time: a number, or a duration such as "15min", which counts seconds.
+Span = float | str | timedelta
+
+
+def span(value: Span, what: str) -> float:
+    """Convert a span to a number of units of time. A duration counts seconds."""
+    parsed = parse_duration(value) if isinstance(value, str) else value
+    number = parsed.total_seconds() if isinstance(parsed, timedelta) else parsed
+    if isinstance(number, bool) or not isinstance(number, Real) or not float(number) >= 0:
+        raise InputError(f'{what} is {value!r}; give a number from 0, or a duration such as "2h".')
+    return float(number)
 
 
 class Stretch(NamedTuple):
@@ -179,7 +194,7 @@ class Bursts(Clock):
     decay: float = parameter(POSITIVE, 1.0)
 
     def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
-        from dynamics.hawkes import hawkes_times
+        from netstore.models.clocks.hawkes import hawkes_times
 
         background = self.rate * (1 - self.branching)
         noise = rng.standard_exponential((count, 2))
@@ -202,45 +217,3 @@ def build_clock(values: Mapping[str, Any]) -> Clock:
     parameters = dict(values)
     clock = choose(CLOCKS, str(parameters.pop("kind", "poisson")), "clock")
     return clock(**coerce(clock, _in_seconds(parameters), f"{clock.name} clock"))
-
-
-class Ticker:
-    """A clock as it runs. It gives the same times however they are asked for.
-
-    Stretches have lengths of their own, and one is drawn only when a request reaches the end of the last.
-    So the generator's state at any time does not depend on the requests that led there.
-    """
-
-    SHORTEST, LONGEST = 64, 65_536
-
-    def __init__(self, clock: Clock, rng: np.random.Generator) -> None:
-        self._rng = rng
-        self._restart(clock, 0.0, 0.0)
-
-    def _restart(self, clock: Clock, time: float, excitation: float) -> None:
-        self.clock = clock
-        self._stretch = Stretch(time, time, np.empty(0), excitation)
-        self._given = 0
-        self._length = self.SHORTEST
-
-    def take(self, until: float, limit: int) -> tuple[np.ndarray, float]:
-        """The next ticks up to `until`, about `limit` at most, and the time up to which they are complete."""
-        if self._given == len(self._stretch.times) and self._stretch.end < until:
-            start = self._stretch.end
-            excitation = self.clock.excitation(self._stretch, start)
-            self._stretch = self.clock.draw(self._rng, start, excitation, self._length)
-            self._given, self._length = 0, min(4 * self._length, self.LONGEST)
-        times, reached = take_ticks(self._stretch.times[self._given :], min(until, self._stretch.end), limit)
-        self._given += len(times)
-        return times, reached
-
-    def change(self, clock: Clock, time: float) -> None:
-        """Go on with another clock from `time`, up to which the ticks are taken. A burst carries over."""
-        self._restart(clock, time, self.clock.excitation(self._stretch, time))
-
-
-def take_ticks(times: np.ndarray, until: float, limit: int) -> tuple[np.ndarray, float]:
-    """The first of some sorted times, and how far they reach. Equal times are never parted."""
-    if len(times) > limit:
-        until = min(until, float(times[limit - 1]))
-    return times[: times.searchsorted(until, "right")], until

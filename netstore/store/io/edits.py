@@ -7,13 +7,13 @@ import numpy as np
 from netstore.core.results import counted
 from netstore.networks import Network, Vertices
 from netstore.networks.columns import INSTANT
+from netstore.networks.rows import Rows
 from netstore.store import schema
-from netstore.store.claims import Claim
+from netstore.store.commit.claims import Claim
+from netstore.store.commit.header import Header
 from netstore.store.connection import Connection
-from netstore.store.header import Header
-from netstore.store.reading import ChangedError, StoredNetwork, value_of
-from netstore.store.rows import Rows
-from netstore.store.writer import extended
+from netstore.store.io.reading import ChangedError, StoredNetwork, value_of
+from netstore.store.io.writer import extended
 
 MARK_UNCHECKED = "MATCH (n:Network) WHERE n.header IS NOT NULL SET n.unchecked = randomUUID()"
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dynamics.clocks import Clock, Poisson, Ticker
 from dynamics.processes.interactions import Arrivals, Replay
+from dynamics.processes.ticker import Ticker
 from dynamics.processes.ties import Evolution, TieReplay
-from dynamics.timeline import Origin, Span, Timeline, span
+from dynamics.timeline import Origin, Timeline
 from netstore.core.errors import InputError
+from netstore.models.clocks import Clock, Poisson, Span, span
 from netstore.models.contract import Model
 from netstore.models.dynamic.base import DynamicModel, Initial
 from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, require

@@ -18,8 +18,8 @@ import neo4j
 from netstore.core.errors import InputError, NetstoreError, StoreError
 from netstore.core.progress import progress
 from netstore.store import schema
+from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, DeadlockError, ServerLostError, warn
-from netstore.store.header import Header
 
 #: How long the server may take to notice that a killed writer has gone.
 _GRACE_SECONDS = 1.0

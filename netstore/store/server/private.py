@@ -22,8 +22,8 @@ from platformdirs import user_data_path
 from netstore.core.errors import InputError, StoreError
 from netstore.core.progress import progress
 from netstore.core.results import Result
-from netstore.store import launch
-from netstore.store.installation import ANOTHER_NEO4J, DEFAULT_VERSION, Release
+from netstore.store.server import launch
+from netstore.store.server.installation import ANOTHER_NEO4J, DEFAULT_VERSION, Release
 
 USER = "neo4j"
 

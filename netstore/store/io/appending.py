@@ -10,10 +10,10 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.networks import History, Interactions, Network, Vertices, columns
 from netstore.networks.provenance import Provenance
-from netstore.store.header import Header
-from netstore.store.reading import StoredNetwork, value_of
-from netstore.store.rows import Rows
-from netstore.store.writer import Writer
+from netstore.networks.rows import Rows
+from netstore.store.commit.header import Header
+from netstore.store.io.reading import StoredNetwork, value_of
+from netstore.store.io.writer import Writer
 
 
 def append(writer: Writer, network: Network) -> None:

@@ -1,4 +1,4 @@
-"""Scenario files: their keys, checked. `dynamics.building` turns a scenario into a session."""
+"""Scenario files: their keys, checked. `dynamics.scenarios.building` turns a scenario into a session."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from pydantic import (
     model_validator,
 )
 
-from dynamics.timeline import span
 from netstore.core.errors import InputError
+from netstore.models.clocks import span
 from netstore.networks.columns import time_column
 from netstore.networks.durations import parse_time
 

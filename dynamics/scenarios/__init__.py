@@ -1,0 +1,1 @@
+"""Sessions described in TOML: checking, building, running and resuming them."""

@@ -1,0 +1,94 @@
+"""The rows of any kind of network in one ragged layout, without the vertex table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from netstore.networks import columns
+from netstore.networks.graph import Graph
+from netstore.networks.interactions import Interactions
+from netstore.networks.kinds import Network
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Row `i` has the vertex numbers `members[offsets[i]:offsets[i + 1]]`. A tie has two members.
+
+    `own` holds whichever of the columns `time`, `count`, `start` and `end` the network has.
+    """
+
+    members: np.ndarray
+    offsets: np.ndarray
+    own: pl.DataFrame = field(default_factory=pl.DataFrame)
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    member_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    @classmethod
+    def of(cls, network: Network) -> Rows:
+        """Every row of a network."""
+        if isinstance(network, Interactions):
+            own = pl.DataFrame([column for column in (network.time, network.count) if column is not None])
+            return cls(network.members, network.offsets, own, network.attributes, network.member_attributes)
+        own = pl.DataFrame([] if isinstance(network, Graph) else [network.start, network.end])
+        return cls(*columns.paired(network.source, network.target), own, network.attributes)
+
+    @classmethod
+    def concat(cls, parts: Sequence[Rows]) -> Rows:
+        """Join rows that use one numbering of the vertices, end to end."""
+        offsets, row = np.zeros(1 + sum(map(len, parts)), np.int64), 0
+        for part in parts:
+            np.add(part.offsets, offsets[row], out=offsets[row : row + len(part.offsets)])
+            row += len(part)
+        return cls(
+            np.concatenate([part.members for part in parts], dtype=np.int32),
+            offsets,
+            _stacked(part.own for part in parts),
+            _stacked(part.attributes for part in parts),
+            _stacked(part.member_attributes for part in parts),
+        )
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of members in each row."""
+        return np.diff(self.offsets)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The number of interactions that each row stands for."""
+        return self.own["count"].to_numpy() if "count" in self.own else np.ones(len(self), np.int64)
+
+    @property
+    def member_rows(self) -> np.ndarray:
+        """The row of each entry of `members`."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def source(self) -> np.ndarray:
+        return self.members[self.offsets[:-1]]
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.members[self.offsets[1:] - 1]
+
+    def take(self, rows: np.ndarray) -> Rows:
+        """The rows with these numbers, in the order given."""
+        positions, offsets = columns.spans(self.offsets, rows)
+        return Rows(
+            self.members[positions],
+            offsets,
+            columns.take(self.own, rows),
+            columns.take(self.attributes, rows),
+            columns.take(self.member_attributes, positions),
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+
+def _stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    filled = [frame for frame in frames if frame.width]
+    return pl.concat(filled, how="vertical_relaxed") if filled else pl.DataFrame()

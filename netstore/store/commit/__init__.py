@@ -1,0 +1,1 @@
+"""What makes a write all or nothing: the header that publishes it, and the claim that guards it."""

@@ -1,0 +1,1 @@
+"""Moving networks into and out of Neo4j: reading, writing, appending and users' own queries."""
