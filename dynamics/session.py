@@ -22,7 +22,7 @@ from netstore.core.results import format_number
 from netstore.core.seeds import resolve_seed
 from netstore.models.clocks import Clock, Span, span
 from netstore.models.contract import Model
-from netstore.models.dynamic.base import Initial
+from netstore.models.graphs.process import Initial
 from netstore.networks import History, Interactions
 
 P = TypeVar("P", bound=Process)

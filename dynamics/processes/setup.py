@@ -15,7 +15,7 @@ from dynamics.timeline import Origin, Timeline
 from netstore.core.errors import InputError
 from netstore.models.clocks import Clock, Poisson, Span, span
 from netstore.models.contract import Model
-from netstore.models.dynamic.base import DynamicModel, Initial
+from netstore.models.graphs.process import DynamicModel, Initial
 from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, require
 from netstore.networks.columns import seconds
 from netstore.stats.transitions import evenly_spaced

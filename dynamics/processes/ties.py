@@ -20,7 +20,7 @@ from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.dynamic.engine import Engine
 from netstore.models.dynamic.pairwise import PairwiseLaw
-from netstore.models.dynamic.steps import NO_CHANGES
+from netstore.models.graphs.steps import NO_CHANGES
 from netstore.networks import Graph, History, Provenance, TieChanges
 
 #: A step that is due within this share of a step has come: three steps of 0.1 are over by 0.3.

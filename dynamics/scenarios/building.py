@@ -19,8 +19,8 @@ from netstore.core.results import format_number
 from netstore.models import MODELS, model_class
 from netstore.models.clocks import Clock, build_clock
 from netstore.models.contract import Fit, Model
-from netstore.models.dynamic.base import DynamicModel
 from netstore.models.dynamic.estimation import DynamicFit
+from netstore.models.graphs.process import DynamicModel
 from netstore.networks import History, Interactions
 from netstore.stats.transitions import evenly_spaced
 

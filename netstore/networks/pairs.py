@@ -7,6 +7,7 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.networks import columns
+from netstore.networks.graph import Graph
 
 #: The most ties that one draw may expect. Each takes about 40 bytes while it is made.
 MAX_TIES = 200_000_000
@@ -146,3 +147,8 @@ def block_pairs(
         columns.pair_keys(members.take(source), members.take(target), directed) for source, target in batches
     )
     return columns.distinct(joined(keys))
+
+
+def mutual_count(graph: Graph) -> int:
+    """The number of dyads that are tied both ways."""
+    return int(graph.has_ties(graph.target, graph.source).sum()) // 2 if graph.directed else 0

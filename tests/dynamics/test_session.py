@@ -16,7 +16,7 @@ from dynamics.processes.setup import Setting
 from dynamics.sinks.memory import Discard
 from netstore import History, InputError, Interactions
 from netstore.models import MODELS, Hollywood, Rewiring, model_class
-from netstore.models.dynamic.base import DynamicModel
+from netstore.models.graphs.process import DynamicModel
 from tests import strategies
 from tests.laws import assert_mean
 

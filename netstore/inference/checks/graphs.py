@@ -12,7 +12,7 @@ from netstore.core.progress import progress
 from netstore.core.seeds import resolve_seed
 from netstore.inference.checks.bands import FitCheck
 from netstore.models.contract import Fit, Model
-from netstore.models.dynamic.base import graph_at
+from netstore.models.graphs.process import graph_at
 from netstore.networks import Graph, History, Interactions, require
 from netstore.networks.columns import seconds
 from netstore.networks.conversions import threshold, undirected

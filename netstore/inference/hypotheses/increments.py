@@ -11,7 +11,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import TestResult, counted, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.inference.hypotheses.relabelling import Panel, Shuffle, earlier_equals
-from netstore.models.dynamic.tallies import Flows
+from netstore.models.graphs.counts import Flows
 from netstore.networks import History, require
 from netstore.networks.columns import key_pairs
 from netstore.numerics.monte_carlo import sampled_p_value

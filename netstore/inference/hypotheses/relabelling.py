@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from netstore.models.dynamic.cells import Cells
+from netstore.models.graphs.cells import Cells
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, seconds
 from netstore.numerics.monte_carlo import checked_replicates

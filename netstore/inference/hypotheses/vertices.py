@@ -6,9 +6,9 @@ import polars as pl
 from netstore.core.errors import FitError
 from netstore.core.results import TestResult, estimates_frame, format_number
 from netstore.core.seeds import resolve_seed
-from netstore.models.growth.base import ranking
-from netstore.models.latent.caron_fox import CaronFox
-from netstore.models.latent.smoothing import smoother
+from netstore.models.graphs.smoothing import smoother
+from netstore.models.graphs.tables import ranking
+from netstore.models.latent.graphexes.caron_fox import CaronFox
 from netstore.networks import Graph
 from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.contract import Model
-from netstore.models.dynamic.base import DynamicModel
-from netstore.models.dynamic.steps import NO_CHANGES
+from netstore.models.graphs.process import DynamicModel
+from netstore.models.graphs.steps import NO_CHANGES
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, TieChanges, Vertices
 from netstore.networks.columns import key_pairs

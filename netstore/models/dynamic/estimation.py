@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +13,13 @@ from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE, Estimate, counted, format_number
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
-from netstore.models.dynamic.breaks import Breaks, Length
-from netstore.models.dynamic.cells import Cells
-from netstore.models.dynamic.tallies import Exposure, Flows, Tally
+from netstore.models.graphs.breaks import Breaks, Length
+from netstore.models.graphs.cells import Cells
+from netstore.models.graphs.counts import Exposure, Flows, Tally
 from netstore.networks import History
 from netstore.networks.columns import INSTANT
 from netstore.numerics.intervals import log_odds, poisson_rate, proportion
 from netstore.stats.transitions import Transitions, evenly_spaced
-
-if TYPE_CHECKING:
-    from netstore.models.dynamic.rewiring import Rewiring
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,7 +219,7 @@ def _gist(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> str:
 
 
 def fit_rewiring(
-    law: type[Rewiring],
+    law: Any,
     history: History,
     blocks: Any,
     continuous: bool | None,

@@ -9,10 +9,10 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.contract import Fit, Model
-from netstore.models.dynamic.base import graph_keys, graph_law
-from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.engine import Jump
 from netstore.models.dynamic.pairwise import PairwiseLaw
+from netstore.models.graphs.breaks import Length
+from netstore.models.graphs.process import graph_keys, graph_law
 from netstore.models.parameters import POSITIVE, PROBABILITY, parameter
 from netstore.networks import History, Vertices
 from netstore.networks.columns import settle

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,16 +14,13 @@ from netstore.core.results import EVIDENCE, Estimate, counted, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
-from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.empirical import IncrementLaw
 from netstore.models.dynamic.estimation import DynamicFit, Observed
-from netstore.models.dynamic.tallies import Exposure
+from netstore.models.graphs.breaks import Length
+from netstore.models.graphs.counts import Exposure
 from netstore.models.registry import model_class
 from netstore.networks import Graph, History
 from netstore.numerics.intervals import poisson_rate, proportion
-
-if TYPE_CHECKING:
-    from netstore.models.dynamic.levy import Levy
 
 #: A graph model is fitted to at most this many increments, evenly spread over the history.
 MAX_FITS = 50
@@ -42,7 +39,7 @@ class LevyFit(DynamicFit):
 
 
 def fit_levy(
-    law: type[Levy],
+    law: Any,
     history: History,
     increment: str | None,
     blocks: Any,
@@ -84,7 +81,7 @@ def fit_levy(
     )
 
 
-def _flips(law: type[Levy], data: Observed, level: float) -> LevyFit:
+def _flips(law: Any, data: Observed, level: float) -> LevyFit:
     counts, name = data.counts, "flip_rate" if data.continuous else "flip"
     flips, risk = counts.formed + counts.dissolved, counts.absent + counts.present
 
@@ -120,7 +117,7 @@ def _flips(law: type[Levy], data: Observed, level: float) -> LevyFit:
 
 
 def _modelled(
-    fit: LevyFit, law: type[Levy], name: str, graphs: list[Graph], seed: int | None, options: dict[str, Any]
+    fit: LevyFit, law: Any, name: str, graphs: list[Graph], seed: int | None, options: dict[str, Any]
 ) -> LevyFit:
     """Fit a graph model to each increment. Each step of the process draws from one of the fits."""
     family = model_class(name)

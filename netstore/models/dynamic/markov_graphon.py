@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from netstore.models.dynamic.engine import Moves, RewiringLaw, redrawn
-from netstore.models.latent.kernel import Kernel, KernelLike
+from netstore.models.graphs.kernel import Kernel, KernelLike
 from netstore.models.parameters import PROBABILITY, parameter
 from netstore.networks import Graph, Vertices
 

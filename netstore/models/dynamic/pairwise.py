@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.models.dynamic.cells import Cells
 from netstore.models.dynamic.engine import Jump, Moves, RewiringLaw
-from netstore.models.dynamic.tallies import Exposure, Flows, change_chances
-from netstore.models.latent.kernel import square
+from netstore.models.graphs.cells import Cells
+from netstore.models.graphs.counts import Exposure, Flows, change_chances
+from netstore.models.graphs.tables import square
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, History, Vertices
 from netstore.networks.pairs import block_pairs

@@ -9,9 +9,9 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.contract import Fit
-from netstore.models.dynamic.breaks import Length
 from netstore.models.dynamic.engine import Jump, RewiringLaw, redrawn
 from netstore.models.dynamic.pairwise import PairwiseLaw
+from netstore.models.graphs.breaks import Length
 from netstore.models.parameters import PROBABILITY, parameter
 from netstore.networks import History, Vertices
 from netstore.networks.pairs import block_pairs

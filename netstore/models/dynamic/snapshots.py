@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from netstore.core.results import Estimate
-from netstore.models.dynamic.tallies import Tally
+from netstore.models.graphs.counts import Tally
 from netstore.numerics.intervals import profile_ends
 from netstore.numerics.univariate import find_maximum
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from netstore.core.threads import heed_interrupt
 from netstore.models.exponential import kernel
-from netstore.models.exponential.design import INTO, OUT, SINGLE, TIED, Design
+from netstore.models.terms.design import INTO, OUT, SINGLE, TIED, Design
 from netstore.networks import columns
 from netstore.networks.pairs import joined
 

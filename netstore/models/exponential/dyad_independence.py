@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 
 from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
-from netstore.models.exponential.specification import OnVertices
 from netstore.models.parameters import REAL, parameter
+from netstore.models.terms.specification import OnVertices
 from netstore.networks import Graph, Vertices
+from netstore.networks.pairs import mutual_count
 from netstore.numerics.newton import Choices, estimates, likelihood, maximise
 
 
@@ -81,13 +83,13 @@ class DyadIndependence(OnVertices):
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         theta, rho = self._at(source, target)
-        return dyads.logistic(theta + rho * graph.has_ties(target, source))
+        return expit(theta + rho * graph.has_ties(target, source))
 
     @classmethod
     def estimate(cls, network: Graph, *, level: float = 0.95) -> ExponentialFit:
         """Exact maximum likelihood for one `theta` and one `rho`, since a graph shows each dyad once."""
         names = ["theta", "rho"][: 1 + network.directed]
-        observed = np.array([network.rows, dyads.mutual_count(network)][: len(names)], float)
+        observed = np.array([network.rows, mutual_count(network)][: len(names)], float)
         states = np.array([[[1.0, 0]], [[1, 0]], [[2, 1]]] if network.directed else [[[1.0]]])
         table = Choices(states, np.array([math.comb(network.size, 2)], float))
         found = maximise(likelihood(lambda: [table], observed), np.zeros(len(names)), np.ones(len(names)))

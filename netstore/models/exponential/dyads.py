@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from netstore.networks import Graph, columns
+from netstore.networks import columns
 from netstore.networks.pairs import block_pairs, joined
 from netstore.numerics.newton import Chances
 
@@ -20,16 +20,6 @@ _BANDS = 24
 def states(forward: np.ndarray, backward: np.ndarray, mutual: np.ndarray | float) -> np.ndarray:
     """What each state of a directed dyad adds, from what each tie adds and what the two add together."""
     return np.stack([forward, backward, forward + backward + mutual])
-
-
-def mutual_count(graph: Graph) -> int:
-    """The number of dyads that are tied both ways."""
-    return int(graph.has_ties(graph.target, graph.source).sum()) // 2 if graph.directed else 0
-
-
-def logistic(odds: np.ndarray) -> np.ndarray:
-    """The chance that has these log-odds."""
-    return 1 / (1 + np.exp(np.minimum(-odds, 700)))
 
 
 def class_pairs(classes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

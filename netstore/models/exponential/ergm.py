@@ -11,18 +11,18 @@ import numpy as np
 
 from netstore.core.errors import FitError, choose
 from netstore.core.seeds import resolve_seed
-from netstore.models.exponential.design import Design
-from netstore.models.exponential.dyads import mutual_count
-from netstore.models.exponential.estimation import check_effort, solve
+from netstore.models.exponential.distribution import Law
+from netstore.models.exponential.estimation import solve
 from netstore.models.exponential.exact import Observation
-from netstore.models.exponential.formula import parse
-from netstore.models.exponential.law import Law
-from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import ExponentialFit, reported
 from netstore.models.exponential.space import Space
-from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
-from netstore.models.exponential.terms import independent, statistics
+from netstore.models.terms.design import Design
+from netstore.models.terms.setting import Setting
+from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
+from netstore.models.terms.statistics import independent, parse, statistics
 from netstore.networks import Graph, Vertices, require
+from netstore.networks.pairs import mutual_count
+from netstore.numerics.mcmc import check_effective_size
 
 
 def _space(terms: str, setting: Setting) -> Space:
@@ -153,7 +153,7 @@ class ERGM(WithTerms):
         "pseudo" maximises the pseudo-likelihood instead, which is quick and has no valid intervals.
         """
         pseudo = choose({"likelihood": False, "pseudo": True}, str(method), "method")
-        check_effort(effective_size)
+        check_effective_size(effective_size)
         terms = f"edges{' + mutual' * network.directed} + gwesp(0.25)" if terms is None else terms
         setting, seed = Setting.observed(network, covariates), resolve_seed(seed)
         observation = Observation(_space(terms, setting), network)

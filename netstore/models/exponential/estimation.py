@@ -15,23 +15,14 @@ from netstore.models.exponential.exact import (
     independent_maximum,
     pseudo_maximum,
 )
-from netstore.models.exponential.solution import Solution, named, undecided
+from netstore.models.exponential.solution import Solution, named
 from netstore.models.exponential.space import FEW_PAIRS
+from netstore.models.terms.design import undecided
 from netstore.numerics.newton import ENDLESS, Maximum
 
 #: The limits of a Monte Carlo fit whose effort is not given. A step costs about the degrees of its two ends.
 MAX_SWEEP = 500_000
 MAX_SQUARED_DEGREES = 50_000_000
-
-
-def check_effort(effective_size: int | None) -> None:
-    """Refuse a number of effective draws that is too small to judge convergence by, or beyond reach."""
-    if effective_size is not None and (
-        type(effective_size) is not int or not 100 <= effective_size <= 100_000
-    ):
-        raise InputError(
-            f"The effective_size is {effective_size!r}; give a whole number from 100 to 100,000."
-        )
 
 
 def solve(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from netstore.models.exponential import design
+from netstore.models.terms import design
 
 #: What to do with a pair: propose it at random, toggle a given one, or only give its change statistics.
 SAMPLE, TOGGLE, PROBE = range(3)

@@ -14,7 +14,8 @@ from netstore.core.progress import progress
 from netstore.core.threads import in_threads
 from netstore.models.exponential.chain import Runaway
 from netstore.models.exponential.exact import Observation, enumerated_maximum, pseudo_maximum
-from netstore.models.exponential.solution import Solution, named, undecided
+from netstore.models.exponential.solution import Solution, named
+from netstore.models.terms.design import undecided
 from netstore.numerics import mcmc
 from netstore.numerics.newton import Maximum
 

@@ -8,14 +8,16 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 
 from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.p1_likelihood import fit_effects
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
-from netstore.models.exponential.specification import OnVertices
 from netstore.models.parameters import REAL, parameter
+from netstore.models.terms.specification import OnVertices
 from netstore.networks import Graph, Vertices, columns
+from netstore.networks.pairs import mutual_count
 
 Effects = Sequence[float] | np.ndarray | float
 
@@ -85,17 +87,13 @@ class P1(OnVertices):
 
     def log_prob(self, network: Graph) -> float:
         send, receive = self._on(network)
-        weight = (
-            send[network.source].sum()
-            + receive[network.target].sum()
-            + self.rho * dyads.mutual_count(network)
-        )
+        weight = send[network.source].sum() + receive[network.target].sum() + self.rho * mutual_count(network)
         classes = np.unique(send + 1j * receive, return_inverse=True)[1]
         return float(weight - dyads.log_normaliser(partial(self._odds, send, receive), classes))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         send, receive = self._on(graph)
-        return dyads.logistic(send[source] + receive[target] + self.rho * graph.has_ties(target, source))
+        return expit(send[source] + receive[target] + self.rho * graph.has_ties(target, source))
 
     @classmethod
     def estimate(cls, network: Graph, *, base: str | None = None, level: float = 0.95) -> ExponentialFit:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import FitError
 from netstore.core.results import EVIDENCE, Estimate
 from netstore.models.contract import Fit
 from netstore.numerics import mcmc
@@ -61,14 +60,6 @@ _LIMITS = {
 def named(labels: Sequence[str] | np.ndarray, which: np.ndarray) -> str:
     """Some of the labels, for a message."""
     return ", ".join(np.array(labels)[which])
-
-
-def undecided(labels: str) -> FitError:
-    """The failure of a fit whose statistics are not all free to vary."""
-    return FitError(
-        f"The data cannot decide the coefficients of {labels}: here a statistic is constant, or is a "
-        "combination of the others. Drop a term."
-    )
 
 
 def fit_fields(

@@ -12,7 +12,7 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
-from netstore.models.exponential.design import Design
+from netstore.models.terms.design import Design
 from netstore.networks import Graph, columns
 from netstore.networks.pairs import pair_count
 from netstore.numerics.newton import Choices

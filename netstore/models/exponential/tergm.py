@@ -13,17 +13,16 @@ from netstore.core.errors import InputError
 from netstore.core.seeds import resolve_seed
 from netstore.models.context import WINDOW
 from netstore.models.contract import Model
-from netstore.models.dynamic.base import DynamicModel
-from netstore.models.dynamic.steps import StepStream
-from netstore.models.exponential.estimation import check_effort
-from netstore.models.exponential.formula import parse
-from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import ExponentialFit, reported
-from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
-from netstore.models.exponential.terms import independent
 from netstore.models.exponential.transitions import TermTransition, Transition
 from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
+from netstore.models.graphs.process import DynamicModel
+from netstore.models.graphs.steps import StepStream
+from netstore.models.terms.setting import Setting
+from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
+from netstore.models.terms.statistics import independent, parse
 from netstore.networks import Graph, History, TieChanges, Vertices, columns
+from netstore.numerics.mcmc import check_effective_size
 from netstore.stats.transitions import evenly_spaced
 
 
@@ -124,7 +123,7 @@ class TERGM(WithTerms, DynamicModel):
         seed: int | None = None,
     ) -> ExponentialFit:
         """Maximum likelihood given the first wave. The default terms are edges and, if directed, mutual."""
-        check_effort(effective_size)
+        check_effective_size(effective_size)
         steps = _steps(network)
         if not steps:
             raise InputError(

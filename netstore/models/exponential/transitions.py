@@ -9,15 +9,15 @@ from typing import Protocol
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models.exponential.design import Design
+from netstore.models.exponential.distribution import Law
 from netstore.models.exponential.estimation import solve
 from netstore.models.exponential.exact import Observation
-from netstore.models.exponential.formula import OPERATORS, Term
-from netstore.models.exponential.law import Law
-from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import Solution
 from netstore.models.exponential.space import Space
-from netstore.models.exponential.terms import statistics
+from netstore.models.terms.design import Design
+from netstore.models.terms.formula import Term
+from netstore.models.terms.setting import Setting
+from netstore.models.terms.statistics import OPERATORS, statistics
 from netstore.networks import Graph, columns
 
 _MEMORY = {"stability", "changes", "delrecip"}

@@ -9,9 +9,9 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.exponential.exact import enumerated_maximum
-from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.solution import Solution
 from netstore.models.exponential.space import FEW_PAIRS, all_pairs, subset, subset_marginals
+from netstore.models.terms.setting import Setting
 from netstore.networks import Graph, columns
 from netstore.networks.pairs import pair_count
 from netstore.numerics.newton import Choices

@@ -12,10 +12,10 @@ import numpy as np
 
 from netstore.core.errors import FitError, InputError
 from netstore.core.results import Estimate, format_number
-from netstore.models.bernoulli import check_direction
 from netstore.models.context import FIRST_VERTICES
 from netstore.models.contract import Fit, Model
-from netstore.models.dynamic.steps import StepStream
+from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.steps import StepStream
 from netstore.models.growth.attachment_likelihood import Attachments, in_arrival_order, in_peeling_order
 from netstore.models.growth.base import GrowthModel, grown, interval, with_room
 from netstore.models.parameters import REAL, Domain, parameter

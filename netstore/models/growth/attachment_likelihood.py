@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.models.growth.base import ORDER_ATTRIBUTES, ranking, tie_arrivals
+from netstore.models.graphs.tables import ranking
+from netstore.models.growth.base import ORDER_ATTRIBUTES, tie_arrivals
 from netstore.networks import Graph, History, columns
 from netstore.networks.conversions import undirected
 

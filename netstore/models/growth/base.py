@@ -8,6 +8,7 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.core.results import Estimate
 from netstore.models.contract import Model
+from netstore.models.graphs.tables import ranking
 from netstore.networks import Graph, History, Vertices, columns, require
 from netstore.numerics.intervals import critical_value
 
@@ -53,15 +54,6 @@ class Arrivals(NamedTuple):
             .unique(maintain_order=True)
             .to_numpy()
         )
-
-
-def ranking(values: pl.Series, what: str) -> np.ndarray:
-    """The rows in order of a column of numbers or times, stably."""
-    if values.dtype == pl.String:
-        values = values.cast(pl.Float64, strict=False)
-    if values.has_nulls() or not (values.dtype.is_numeric() or values.dtype.is_temporal()):
-        raise InputError(f"The order {values.name!r} must give every {what} a number or a time.")
-    return np.argsort(values.to_physical().to_numpy(), kind="stable")
 
 
 def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None:

@@ -12,9 +12,9 @@ import polars as pl
 
 from netstore.core.errors import FitError, InputError, choose
 from netstore.core.results import Estimate
-from netstore.models.bernoulli import check_direction
 from netstore.models.contract import Fit, Model
-from netstore.models.dynamic.steps import StepStream
+from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.steps import StepStream
 from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals, with_room
 from netstore.models.growth.walk_likelihood import Steps, graph_chance, hops_needed
 from netstore.models.parameters import PROBABILITY, Domain, parameter

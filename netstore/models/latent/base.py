@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.models.bernoulli import check_direction
 from netstore.models.contract import Model
-from netstore.models.parameters import NON_NEGATIVE, Domain
+from netstore.models.graphs.bernoulli import check_direction
 from netstore.networks import Graph, Vertices
 
 #: The most ways of giving classes to vertices that an exact probability adds up.
@@ -54,38 +53,6 @@ class VertexLaw(Model):
                 f"An exact probability under this {self.name} law sums over the vertices' hidden values, "
                 f"which is possible up to {most} vertices; the graph has {graph.size:,}."
             )
-
-
-def matched(graph: Graph, vertices: Vertices, what: str) -> Graph:
-    """Another graph's ties among these vertices, which are matched by name."""
-    shared = graph.induced(graph.vertices.names.is_in(vertices.names.implode()).arg_true().to_numpy())
-    if graph.size and len(vertices) and not shared.size:
-        raise InputError(f"{what} shares no vertex name with the network.")
-    numbers = vertices.numbers(shared.vertices.names)
-    ends = numbers[shared.source], numbers[shared.target]
-    return Graph(vertices, *ends, directed=graph.directed, attributes=shared.attributes)
-
-
-def number_list(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
-    """A checked list of numbers that is not empty."""
-    domain.check(values, what)
-    array = np.asarray(values, float)
-    if array.ndim != 1 or not len(array) or length not in (None, len(array)):
-        raise InputError(f"{what} must be a list of {'' if length is None else f'{length} '}numbers.")
-    return array
-
-
-def normalised(values: Any, what: str, length: int) -> np.ndarray:
-    """Chances in proportion to some weights, or equal ones if there are none."""
-    weights = np.ones(length) if values is None else number_list(values, what, NON_NEGATIVE, length)
-    if not weights.sum():
-        raise InputError(f"{what} is all zeros; at least one must be positive.")
-    return weights / weights.sum()
-
-
-def repeated(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """These vertices' entries of a list that starts again when it ends."""
-    return values[numbers % len(values)]
 
 
 def summed_out(graph: Graph, weights: np.ndarray, chances: Any) -> float:

@@ -10,8 +10,8 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
-from netstore.models import bernoulli
 from netstore.models.contract import Fit, Model
+from netstore.models.graphs import bernoulli
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Vertices
 from netstore.networks.pairs import uniform_pairs

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
-from netstore.models.bernoulli import check_direction
 from netstore.models.contract import MAX_VERTICES, Fit, Model
-from netstore.models.latent.base import normalised
+from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.tables import normalised
 from netstore.models.latent.densities import TRIADS
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import Graph, Vertices, columns

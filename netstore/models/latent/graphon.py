@@ -14,14 +14,15 @@ from numpy.typing import ArrayLike
 from netstore.core.errors import FitError, choose
 from netstore.core.results import counted
 from netstore.core.seeds import resolve_seed
-from netstore.models import bernoulli
 from netstore.models.contract import Fit
-from netstore.models.latent.base import VertexLaw, number_list, repeated, summed_out
+from netstore.models.graphs import bernoulli
+from netstore.models.graphs.kernel import NODES, Kernel, KernelLike
+from netstore.models.graphs.smoothing import RESOLUTION, smoothed
+from netstore.models.graphs.tables import number_list, repeated
+from netstore.models.latent.base import VertexLaw, summed_out
 from netstore.models.latent.blocks.plain import SBM
 from netstore.models.latent.blocks.tally import Observed
 from netstore.models.latent.densities import equal_cells, subgraph_densities
-from netstore.models.latent.kernel import NODES, Kernel, KernelLike
-from netstore.models.latent.smoothing import RESOLUTION, smoothed
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
 from netstore.networks import Graph
 

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE
 from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit
-from netstore.models.exponential import dyads
-from netstore.models.exponential.design import Design
-from netstore.models.exponential.estimation import check_effort
-from netstore.models.exponential.formula import parse
-from netstore.models.exponential.setting import Setting
-from netstore.models.exponential.specification import Coefficients, WithTerms, fitted_setting
-from netstore.models.exponential.terms import statistics
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
+from netstore.models.terms.design import Design
+from netstore.models.terms.setting import Setting
+from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
+from netstore.models.terms.statistics import parse, statistics
 from netstore.networks import Graph, Vertices, columns
 from netstore.networks.pairs import check_ties, joined, pair_count, uniform_batches
 from netstore.numerics import mcmc
 from netstore.numerics.intervals import from_draws
+from netstore.numerics.mcmc import check_effective_size
 
 #: Both a fit and a draw look at every pair.
 MAX_FIT_VERTICES = 2000
@@ -113,7 +112,9 @@ class LatentSpace(WithTerms):
         """Whether a fit takes a few seconds."""
         return network.size <= 150
 
-    def _odds(self, setting: Setting, positions: np.ndarray) -> dyads.Odds:
+    def _odds(
+        self, setting: Setting, positions: np.ndarray
+    ) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         design = _design(self.terms, setting)
         table = design.table @ self._point[:, None]
         axes = np.ascontiguousarray(positions.T)
@@ -134,13 +135,10 @@ class LatentSpace(WithTerms):
         setting, directed = self._setting.resized(size), bool(self.directed)
         odds = self._odds(setting, positions)
         if size > 5000:
-            check_ties(
-                pair_count(size, directed) * dyads.logistic(odds(*rng.integers(size, size=(2, 1000)))).mean()
-            )
+            check_ties(pair_count(size, directed) * expit(odds(*rng.integers(size, size=(2, 1000)))).mean())
         batches = uniform_batches(size, 1.0, rng, directed)
         keys = joined(
-            batch[rng.random(len(batch)) < dyads.logistic(odds(*columns.key_pairs(batch)))]
-            for batch in batches
+            batch[rng.random(len(batch)) < expit(odds(*columns.key_pairs(batch)))] for batch in batches
         )
         table = setting.vertices
         attributes = pl.DataFrame(table.attributes.to_dict() | _coordinates(positions))
@@ -155,7 +153,7 @@ class LatentSpace(WithTerms):
         else:
             placed = Setting.observed(graph)
             positions = np.column_stack([placed.numbers(f"z{axis + 1}") for axis in range(self.dimensions)])
-        return dyads.logistic(self._odds(setting.over(graph.vertices), positions)(source, target))
+        return expit(self._odds(setting.over(graph.vertices), positions)(source, target))
 
     @classmethod
     def estimate(
@@ -177,7 +175,7 @@ class LatentSpace(WithTerms):
         from netstore.models.latent.latent_space_fit import mean_map, sample
         from netstore.models.latent.latent_space_posterior import Posterior
 
-        check_effort(effective_size)
+        check_effective_size(effective_size)
         if type(dimensions) is not int:
             raise InputError(f"The number of dimensions is {dimensions!r}; it must be a whole number.")
         DIMENSIONS.check(dimensions, "The number of dimensions")

@@ -7,11 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from netstore.core.errors import FitError
 from netstore.core.progress import progress
 from netstore.core.threads import in_threads
-from netstore.models.exponential.dyads import logistic
 from netstore.models.latent.latent_space_posterior import WARM_UP, Posterior, Sampler
 from netstore.numerics import mcmc
 from netstore.numerics.newton import Choices, likelihood, maximise
@@ -75,7 +75,7 @@ def mean_map(posterior: Posterior, points: np.ndarray) -> Map:
 
     some = points[:: math.ceil(len(points) / 100)]
     odds = (posterior.odds(point, posterior.distances(posterior.positions(point))) for point in some)
-    chances = np.ravel(sum(map(logistic, odds))) / len(some)
+    chances = np.ravel(sum(map(expit, odds))) / len(some)
     apart = posterior.distances(mean)
     values = np.concatenate([np.column_stack([layer.T, -apart]) for layer in posterior.covariates])
     table = Choices(values[None], np.ones(len(values)))

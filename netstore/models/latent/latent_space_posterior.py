@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netstore.core.threads import heed_interrupt
-from netstore.models.exponential.design import Design
-from netstore.models.exponential.solution import undecided
 from netstore.models.latent.latent_space_kernel import leapfrog
+from netstore.models.terms.design import Design, undecided
 from netstore.networks import Graph
 
 WARM_UP = 300

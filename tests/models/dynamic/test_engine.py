@@ -9,9 +9,9 @@ from hypothesis import given, strategies as st
 
 from netstore.core.errors import InputError
 from netstore.models import ErdosRenyi, Levy, MarkovGraphon, Rewiring, RewiringMaps, build
-from netstore.models.dynamic.base import record
 from netstore.models.dynamic.live import LiveTies
-from netstore.models.dynamic.steps import StepStream
+from netstore.models.graphs.process import record
+from netstore.models.graphs.steps import StepStream
 from netstore.networks import Graph, TieChanges, Vertices
 from netstore.networks.columns import pair_keys
 from tests.laws import assert_mean

@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 from netstore.core.errors import InputError
 from netstore.core.results import format_number
 from netstore.models import ErdosRenyi, Levy, Rewiring
-from netstore.models.dynamic.cells import Cells
-from netstore.models.dynamic.tallies import Flows
+from netstore.models.graphs.cells import Cells
+from netstore.models.graphs.counts import Flows
 from netstore.networks import Graph, History, Vertices
 from netstore.stats.transitions import Transitions
 from tests import strategies

@@ -246,7 +246,7 @@ def test_jobs_past_a_limit_are_refused_before_any_chain_runs(monkeypatch):
 
 
 def test_a_chain_that_outgrows_its_limit_names_it(monkeypatch):
-    monkeypatch.setattr("netstore.models.exponential.law.MAX_CHAIN_TIES", 100)
+    monkeypatch.setattr("netstore.models.exponential.distribution.MAX_CHAIN_TIES", 100)
     with pytest.raises(InputError, match="limit of 100 ties"):
         ERGM("edges + triangle", [0, 0]).simulate(50)
 

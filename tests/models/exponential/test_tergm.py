@@ -8,7 +8,7 @@ import pytest
 from dynamics import Session
 from netstore import Graph, History, InputError, Vertices
 from netstore.models import TERGM, model_class
-from netstore.models.exponential import estimation, law
+from netstore.models.exponential import distribution, estimation
 from netstore.models.exponential.space import all_pairs
 from netstore.networks.columns import key_pairs
 from tests.laws import assert_frequencies, assert_rate
@@ -71,7 +71,7 @@ def test_a_step_follows_the_enumerated_law(directed, step, monkeypatch):
 
     transition, point = model._on(before), np.array(coefficients)
     assert_frequencies((transition.draw(point, before, rng).tobytes() for _ in range(600)), exact)
-    monkeypatch.setattr(law, "FEW_PAIRS", 0)
+    monkeypatch.setattr(distribution, "FEW_PAIRS", 0)
     assert model.tie_probability(before, source, target) == pytest.approx(chances, abs=0.08)
 
 

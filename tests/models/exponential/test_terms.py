@@ -5,11 +5,10 @@ from hypothesis import given, strategies as st
 
 from netstore import Graph, InputError, Vertices
 from netstore.models import ERGM, SBM
-from netstore.models.exponential.design import Design
-from netstore.models.exponential.formula import parse
-from netstore.models.exponential.setting import Setting
 from netstore.models.exponential.space import Space, all_pairs
-from netstore.models.exponential.terms import independent, statistics
+from netstore.models.terms.design import Design
+from netstore.models.terms.setting import Setting
+from netstore.models.terms.statistics import independent, parse, statistics
 from netstore.networks.columns import key_pairs
 from tests.models.exponential.recount import COVARIATE, every_graph, matrix, recount, table
 

@@ -12,7 +12,7 @@ import pytest
 
 from netstore.core.errors import FitError, InputError
 from netstore.models import ErdosRenyi, PreferentialAttachment, RandomWalk
-from netstore.models.dynamic.base import record
+from netstore.models.graphs.process import record
 from netstore.models.growth.attachment_likelihood import Attachments, in_peeling_order
 from netstore.models.growth.base import tie_arrivals
 from netstore.models.growth.walk_likelihood import Steps

@@ -9,7 +9,7 @@ from scipy import integrate, special, stats
 import netstore
 from netstore.core.errors import InputError
 from netstore.models import CaronFox, Graphex, build
-from netstore.models.latent.generalised_gamma import total_weight
+from netstore.models.latent.graphexes.generalised_gamma import total_weight
 from netstore.networks.conversions import threshold
 from tests.laws import FALSE_ALARM, assert_mean, assert_rate
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from netstore.core.errors import InputError
-from netstore.models.latent.kernel import Kernel
+from netstore.models.graphs.kernel import Kernel
 from netstore.networks import columns
 from netstore.networks.pairs import block_pairs, uniform_pairs
 from tests.laws import assert_mean

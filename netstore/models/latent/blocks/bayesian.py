@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
+from netstore.models.graphs.tables import square
+from netstore.models.latent.blocks.base import BlockLaw
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
-from netstore.models.latent.blocks.law import BlockLaw
 from netstore.models.latent.blocks.tally import Observed, Tally, cells, table_of
-from netstore.models.latent.kernel import square
 from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
 from netstore.networks.pairs import block_pairs

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
-from netstore.models.bernoulli import check_direction
-from netstore.models.latent.base import number_list, repeated, summed_out
+from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.tables import number_list, repeated, square
+from netstore.models.latent.base import summed_out
+from netstore.models.latent.blocks.base import BlockLaw
 from netstore.models.latent.blocks.degree_matching import match_degrees
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
-from netstore.models.latent.blocks.law import BlockLaw
 from netstore.models.latent.blocks.tally import Observed, cells, table_of
 from netstore.models.latent.blocks.weighted import Means, match_counts, ratio
-from netstore.models.latent.kernel import square
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.networks import Graph, Interactions, columns
 from netstore.numerics.intervals import poisson_rate

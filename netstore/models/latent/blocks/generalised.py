@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.core.seeds import resolve_seed
-from netstore.models.latent.base import number_list, repeated, summed_out
+from netstore.models.graphs.kernel import Kernel, quadrature
+from netstore.models.graphs.tables import number_list, repeated
+from netstore.models.latent.base import summed_out
+from netstore.models.latent.blocks.base import BlockLaw
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
-from netstore.models.latent.blocks.law import BlockLaw
 from netstore.models.latent.blocks.tally import Observed, Tally, table_of
 from netstore.models.latent.densities import block_densities, equal_cells
 from netstore.models.latent.graphon import Graphon
-from netstore.models.latent.kernel import Kernel, quadrature
 from netstore.models.parameters import PROBABILITY
 from netstore.networks import Graph
 

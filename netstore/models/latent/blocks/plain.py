@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from netstore.models.graphs.tables import square
 from netstore.models.latent.base import summed_out
+from netstore.models.latent.blocks.base import BlockLaw
 from netstore.models.latent.blocks.corrected import PoissonSBM
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
-from netstore.models.latent.blocks.law import BlockLaw
 from netstore.models.latent.blocks.tally import Observed, table_of
-from netstore.models.latent.kernel import square
 from netstore.networks import Graph, Interactions
 from netstore.networks.pairs import block_pairs
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models import bernoulli
+from netstore.models.graphs import bernoulli
 from netstore.networks import Graph, Interactions
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models import bernoulli
-from netstore.models.dynamic.cells import Cells
+from netstore.models.graphs import bernoulli
+from netstore.models.graphs.cells import Cells
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, pair_keys
 from netstore.stats.transitions import Transitions, chunks, evenly_spaced, repeated

@@ -18,11 +18,15 @@ import numpy as np
 
 from netstore.core.errors import InputError, choose
 from netstore.core.results import counted
-from netstore.models.exponential.formula import OPERATORS, Term
-from netstore.models.exponential.setting import Listed, Setting
+from netstore.models.terms import formula
+from netstore.models.terms.formula import Term
+from netstore.models.terms.setting import Listed, Setting
 from netstore.networks import Graph
 from netstore.networks.pairs import pair_count
 
+#: The operators of a temporal model, whose argument is itself a formula.
+OPERATORS = ("Form", "Persist", "Diss", "Cross", "Change")
+parse = partial(formula.parse, operators=OPERATORS, example="edges + nodematch(Grade) + gwesp(0.5)")
 #: The most statistics in one model. Memory and time grow with their number, and its square.
 MAX_STATISTICS = 500
 #: The most statistics times vertices. Each takes about 80 bytes.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +13,6 @@ _TOKEN = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+\
 _NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _TRUTH = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
 _LONGEST_RANGE = 1000
-
-#: The operators of a temporal model, whose argument is itself a formula.
-OPERATORS = ("Form", "Persist", "Diss", "Cross", "Change")
 
 
 @dataclass(frozen=True)
@@ -27,19 +25,38 @@ class Term:
     inside: tuple[Term, ...] = ()
 
 
-def parse(formula: str) -> tuple[Term, ...]:
-    """The terms of a formula. A left-hand side, as in `network ~ edges`, is ignored."""
+def parse(formula: str, operators: Collection[str] = (), example: str = "a + b(x, y=1)") -> tuple[Term, ...]:
+    """Split a formula into its terms. A left-hand side, as in `network ~ edges`, is ignored.
+
+    A value is a number, TRUE or FALSE, a list (`c(1, 2)` or `1:2`), or text, which may be quoted. Any other
+    bare word, such as `class` or `1.5d`, is text.
+
+    Args:
+        formula: Terms joined by `+`.
+        operators: The names of terms whose argument is itself a formula.
+        example: A formula that error messages show.
+
+    Returns:
+        The terms, in order.
+
+    Raises:
+        InputError: If the formula is malformed.
+
+    Examples:
+        >>> [(term.name, term.arguments, term.keywords) for term in parse("inertia(half_life=1d) + same(class)")]
+        [('inertia', (), {'half_life': '1d'}), ('same', ('class',), {})]
+    """
     if not isinstance(formula, str):
-        raise InputError(f'The terms are {formula!r}; give them as text, such as "edges + mutual".')
-    reader = _Reader(formula)
+        raise InputError(f'The terms are {formula!r}; give them as text, such as "{example}".')
+    reader = _Reader(formula, operators, example)
     terms = reader.sum()
     reader.expect("", "a + between terms")
     return terms
 
 
 class _Reader:
-    def __init__(self, formula: str) -> None:
-        self.formula = formula
+    def __init__(self, formula: str, operators: Collection[str], example: str) -> None:
+        self.formula, self.operators, self.example = formula, operators, example
         self.tokens = [*_TOKEN.findall(re.sub(r"^\s*[\w.]*\s*~", "", formula)), "", ""]
 
     def take(self, token: str) -> bool:
@@ -56,7 +73,7 @@ class _Reader:
         found = repr(self.tokens[0]) if self.tokens[0] else "the end"
         return InputError(
             f"The terms {self.formula!r} have {found} where {wanted} should be. "
-            'Write them like "edges + nodematch(Grade) + gwesp(0.5)".'
+            f'Write them like "{self.example}".'
         )
 
     def sum(self) -> tuple[Term, ...]:
@@ -69,7 +86,7 @@ class _Reader:
         if not self.tokens[0][:1].isalpha():
             raise self.fault("a term")
         name = self.tokens.pop(0)
-        if name not in OPERATORS:
+        if name not in self.operators:
             return Term(name, *self.arguments()) if self.take("(") else Term(name)
         self.expect("(", "an opening bracket")
         self.take("~")

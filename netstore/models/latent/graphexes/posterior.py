@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from netstore.core.progress import progress
-from netstore.models.latent.caron_fox_kernels import add_counts, log_posterior, unfold, walk
+from netstore.models.latent.graphexes.kernels import add_counts, log_posterior, unfold, walk
 from netstore.networks import Graph
 
 #: Metropolis steps on the parameters for each draw of the counts.

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from netstore.models.latent.blocks.tally import Observed
 from netstore.networks import Graph
 
 #: The rows of the grid, unless there are fewer vertices.
@@ -21,8 +20,10 @@ def smoothed(graph: Graph, cells: np.ndarray, bandwidth: float | None) -> tuple[
 
     Unless it is given, the bandwidth is the one that best predicts each pair of vertices from the others.
     """
-    tally = Observed(graph, False).tally(cells, int(cells.max()) + 1)
-    ties, pairs = tally.ties, np.outer(tally.sizes, tally.sizes) - np.diag(tally.sizes)
+    sizes = np.bincount(cells).astype(float)
+    ties = np.bincount(cells[graph.source] * len(sizes) + cells[graph.target], minlength=len(sizes) ** 2)
+    ties, pairs = ties.reshape(len(sizes), -1), np.outer(sizes, sizes) - np.diag(sizes)
+    ties = ties if graph.directed else ties + ties.T
 
     def sums(width: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         kernel = smoother(len(ties), width)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.models.latent.base import matched
+from netstore.models.graphs.tables import matched
 from netstore.networks import Graph, History, Vertices, columns
 from netstore.networks.pairs import look_up
 

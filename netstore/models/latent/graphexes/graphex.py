@@ -11,10 +11,11 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.contract import Fit
-from netstore.models.latent.caron_fox import CaronFox
-from netstore.models.latent.formula import function_of
-from netstore.models.latent.kernel import Kernel, KernelLike, square
-from netstore.models.latent.timed import Atoms, TimedLaw
+from netstore.models.graphs.expressions import function_of
+from netstore.models.graphs.kernel import Kernel, KernelLike
+from netstore.models.graphs.tables import square
+from netstore.models.latent.graphexes.base import Atoms, TimedLaw
+from netstore.models.latent.graphexes.caron_fox import CaronFox
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
 from netstore.networks import Graph, columns
 from netstore.networks.pairs import cell_pairs, check_ties, joined

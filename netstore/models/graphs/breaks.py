@@ -11,7 +11,7 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.results import counted, format_number
-from netstore.models.dynamic.tallies import Exposure
+from netstore.models.graphs.counts import Exposure
 from netstore.networks import History
 from netstore.networks.durations import parse_duration
 from netstore.stats.transitions import Transitions

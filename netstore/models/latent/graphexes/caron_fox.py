@@ -13,8 +13,8 @@ from netstore.core.errors import FitError, InputError
 from netstore.core.results import EVIDENCE, counted, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit
-from netstore.models.latent.generalised_gamma import paired_draws
-from netstore.models.latent.timed import Atoms, TimedLaw
+from netstore.models.latent.graphexes.base import Atoms, TimedLaw
+from netstore.models.latent.graphexes.generalised_gamma import paired_draws
 from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
 from netstore.numerics.intervals import from_draws
@@ -81,7 +81,7 @@ class CaronFox(TimedLaw):
 
         Isolates are ignored, since the law never shows them. Each draw costs one pass over the ties.
         """
-        from netstore.models.latent.caron_fox_posterior import Posterior
+        from netstore.models.latent.graphexes.posterior import Posterior
 
         if network.rows < MIN_TIES:
             raise FitError(

@@ -11,7 +11,7 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.models.contract import Model
-from netstore.models.latent.formula import function_of
+from netstore.models.graphs.expressions import function_of
 from netstore.networks import Graph, Vertices, columns
 
 

@@ -9,11 +9,11 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from netstore.models.exponential.dyads import mutual_count
-from netstore.models.exponential.setting import Setting
-from netstore.models.exponential.terms import Statistic
+from netstore.core.errors import FitError
+from netstore.models.terms.setting import Setting
+from netstore.models.terms.statistics import Statistic
 from netstore.networks import Graph
-from netstore.networks.pairs import pair_count
+from netstore.networks.pairs import mutual_count, pair_count
 
 #: The blocks of `Design.table`. The rows of SEND, RECEIVE and each block from MATCH on are vertices, and
 #: those of OUT and INTO are degrees. The rest go by numbers of shared partners: PARTNERS is for a new tie
@@ -147,3 +147,11 @@ class Design:
     def graph(self, keys: np.ndarray) -> Graph:
         """The graph of these ties on the design's vertices."""
         return Graph.from_keys(self.setting.vertices, keys, directed=self.directed)
+
+
+def undecided(labels: str) -> FitError:
+    """The failure of a fit whose statistics are not all free to vary."""
+    return FitError(
+        f"The data cannot decide the coefficients of {labels}: here a statistic is constant, or is a "
+        "combination of the others. Drop a term."
+    )

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import expit
 
 from netstore.core.errors import InputError
 from netstore.core.progress import progress
@@ -170,7 +171,7 @@ class Law:
     def conditional(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The chance of each tie, given the rest of a graph."""
         keys = columns.pair_keys(np.asarray(source), np.asarray(target), graph.directed)
-        return dyads.logistic(self.space.changes(graph, keys) @ self.coefficients)
+        return expit(self.space.changes(graph, keys) @ self.coefficients)
 
     def marginal(self, start: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The chance of the tie of each free pair.
@@ -188,5 +189,5 @@ class Law:
         interval = math.ceil(self.settle(chain, rng) / 6)
         for _ in range(64):
             self._run(chain, 1, interval, rng)
-            total += dyads.logistic(chain.changes(keys) @ self.coefficients)
+            total += expit(chain.changes(keys) @ self.coefficients)
         return total / 64

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from netstore.core.errors import InputError, choose
-from netstore.models.bernoulli import check_direction
 from netstore.models.contract import Model
-from netstore.models.exponential.formula import Term, parse
-from netstore.models.exponential.setting import Setting, vertex_table
-from netstore.models.exponential.terms import attributes, needs_direction, statistics
+from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.parameters import REAL
+from netstore.models.terms.formula import Term
+from netstore.models.terms.setting import Setting, vertex_table
+from netstore.models.terms.statistics import attributes, needs_direction, parse, statistics
 from netstore.networks import Graph, columns
 
 #: In the order of the statistics, or by their labels.

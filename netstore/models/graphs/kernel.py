@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models.latent.base import normalised
-from netstore.models.latent.formula import function_of
-from netstore.models.parameters import PROBABILITY, Domain
+from netstore.models.graphs.expressions import function_of
+from netstore.models.graphs.tables import normalised, square
+from netstore.models.parameters import PROBABILITY
 from netstore.networks import columns
 from netstore.networks.pairs import block_pairs, check_ties, joined, pair_count, uniform_batches
 
@@ -20,17 +20,6 @@ KernelLike: TypeAlias = float | str | np.ndarray | list | Callable[..., Any]
 MAX_EVALUATIONS = 2_000_000_000
 #: The nodes for each vertex when a graph's probability is integrated over a function.
 NODES = 12
-
-
-def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) -> np.ndarray:
-    """A checked table with a row and a column for each block. A number is a table of one cell."""
-    domain.check(value, what)
-    table = np.atleast_2d(np.asarray(value, float))
-    if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
-        raise InputError(f"{what} has the shape {table.shape}; it must be a square list of lists.")
-    if not directed and not np.allclose(table, table.T, rtol=1e-9, atol=0):
-        raise InputError(f"{what} is not symmetric. Make it so, or set directed=true.")
-    return table
 
 
 @cache

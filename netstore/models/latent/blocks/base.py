@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
-from netstore.models.latent.base import VertexLaw, normalised, number_list, repeated
+from netstore.models.graphs.tables import normalised, number_list, repeated
+from netstore.models.latent.base import VertexLaw
 from netstore.models.parameters import Domain
 from netstore.networks import Graph
 

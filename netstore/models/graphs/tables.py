@@ -1,0 +1,62 @@
+"""Checked parameters that are lists or tables of numbers, and graphs given as parameters."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, Domain
+from netstore.networks import Graph, Vertices
+
+
+def number_list(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
+    """A checked list of numbers that is not empty."""
+    domain.check(values, what)
+    array = np.asarray(values, float)
+    if array.ndim != 1 or not len(array) or length not in (None, len(array)):
+        raise InputError(f"{what} must be a list of {'' if length is None else f'{length} '}numbers.")
+    return array
+
+
+def normalised(values: Any, what: str, length: int) -> np.ndarray:
+    """Chances in proportion to some weights, or equal ones if there are none."""
+    weights = np.ones(length) if values is None else number_list(values, what, NON_NEGATIVE, length)
+    if not weights.sum():
+        raise InputError(f"{what} is all zeros; at least one must be positive.")
+    return weights / weights.sum()
+
+
+def repeated(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """These vertices' entries of a list that starts again when it ends."""
+    return values[numbers % len(values)]
+
+
+def matched(graph: Graph, vertices: Vertices, what: str) -> Graph:
+    """Another graph's ties among these vertices, which are matched by name."""
+    shared = graph.induced(graph.vertices.names.is_in(vertices.names.implode()).arg_true().to_numpy())
+    if graph.size and len(vertices) and not shared.size:
+        raise InputError(f"{what} shares no vertex name with the network.")
+    numbers = vertices.numbers(shared.vertices.names)
+    ends = numbers[shared.source], numbers[shared.target]
+    return Graph(vertices, *ends, directed=graph.directed, attributes=shared.attributes)
+
+
+def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) -> np.ndarray:
+    """A checked table with a row and a column for each block. A number is a table of one cell."""
+    domain.check(value, what)
+    table = np.atleast_2d(np.asarray(value, float))
+    if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
+        raise InputError(f"{what} has the shape {table.shape}; it must be a square list of lists.")
+    if not directed and not np.allclose(table, table.T, rtol=1e-9, atol=0):
+        raise InputError(f"{what} is not symmetric. Make it so, or set directed=true.")
+    return table
+
+
+def ranking(values: pl.Series, what: str) -> np.ndarray:
+    """The rows in order of a column of numbers or times, stably."""
+    if values.dtype == pl.String:
+        values = values.cast(pl.Float64, strict=False)
+    if values.has_nulls() or not (values.dtype.is_numeric() or values.dtype.is_temporal()):
+        raise InputError(f"The order {values.name!r} must give every {what} a number or a time.")
+    return np.argsort(values.to_physical().to_numpy(), kind="stable")
