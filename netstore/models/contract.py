@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -239,6 +239,30 @@ class Model(ABC):
         For a static law it is given the rest of the graph. For a dynamic one it is one step later.
         """
         raise self._unable("predict ties")
+
+    def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Network]:
+        """Independent draws on as many vertices as a graph has, to hold that graph against."""
+        return (self.draw(graph.size, rng) for _ in range(count))
+
+    @classmethod
+    def compared_by_default(cls, network: Any) -> bool:
+        """Whether `compare` tries this model on this network without being asked."""
+        return True
+
+    @classmethod
+    def prediction_options(cls, network: Any) -> dict[str, Any]:
+        """The options of the fit whose predictions `compare` scores on this network."""
+        return {}
+
+    @classmethod
+    def quick(cls, network: Any, options: Mapping[str, Any]) -> bool:
+        """Whether a fit with these options takes a few seconds at most. Slow fits are run only by name."""
+        return True
+
+    @classmethod
+    def example_values(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Example values for the parameters that the `given` ones make necessary and leave out."""
+        return {}
 
     @classmethod
     def _unable(cls, what: str) -> InputError:

@@ -66,6 +66,8 @@ class WithTerms(OnVertices):
     @classmethod
     def example_values(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """Values for what the given `terms` need and `given` leaves out. Negative ones do not degenerate."""
+        if given.get("terms") is None:
+            return {}
         terms, values = parse(given["terms"]), dict[str, Any]()
         if "vertices" not in given and (names := list(attributes(terms))):
             values["vertices"] = {name: [1, 1, 2, 2, 3] for name in names}
