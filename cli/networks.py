@@ -54,11 +54,25 @@ def _step(text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Converting the network first", **settings)
 
 
+def _choice(text: str, **settings: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="Choosing rows", **settings)
+
+
 @dataclass(frozen=True)
 class Conversion:
-    """The explicit steps from one value to another."""
+    """The selections and conversions that follow reading. Each field is an argument of `sources.load`."""
 
+    where: Annotated[
+        str | None, _choice('Keep rows by a condition, such as "rating < 0".', metavar="SQL")
+    ] = None
+    where_vertex: Annotated[
+        str | None, _choice("Keep rows whose members all pass, such as \"class = '1A'\".", metavar="SQL")
+    ] = None
+    since: Annotated[str | None, _choice("Keep this time and later ones.", metavar="TIME")] = None
+    before: Annotated[str | None, _choice("Keep only earlier times.", metavar="TIME")] = None
+    last: Annotated[str | None, _choice("Keep the last period, such as 30d.", metavar="SPAN")] = None
     project: Annotated[bool, _step("Break hyperedges and paths into edges.", "--project")] = False
+    onto: Annotated[str | None, _step("Project a two-mode network onto one mode.", metavar="MODE")] = None
     threshold: Annotated[
         int | None,
         _step("Keep a simple graph of the pairs with at least N interactions or waves.", metavar="N"),
@@ -76,7 +90,7 @@ class Source:
     source: Annotated[
         str,
         typer.Argument(
-            help="A file or folder (it holds a dot or a slash), - for standard input, or a stored name."
+            help="A file, folder or glob (it holds a dot or a slash), - for standard input, or a stored name."
         ),
     ]
     reading: Reading

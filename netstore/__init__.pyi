@@ -25,12 +25,14 @@ from .inference.forecasting.predict import predict as predict
 from .inference.hypotheses.registry import test as test
 from .inference.selection.comparison import compare as compare
 from .inference.study import study as study
-from .networks import Graph as Graph, History as History, Interactions as Interactions, Vertices as Vertices
+from .networks import Graph as Graph, History as History, Interactions as Interactions, Vertices as Vertices, concat as concat
 from .networks.conversions import (
     as_edges as as_edges,
     bin_waves as bin_waves,
     project as project,
+    project_mode as project_mode,
     threshold as threshold,
+    with_time_unit as with_time_unit,
 )
 from .report.page import write_report as write_report
 from .report.plots import plot as plot

@@ -192,7 +192,9 @@ class _ProcessBuilder:
             and path(self._scenario.output).resolve() == path(where).resolve()
         ):
             raise InputError(f"{source.source!r} is both read and the output. Write to another file.")
-        network = sources.load(where, store=self._store, **options)
+        # A session resumes by reading its sources again, so where their bins start is part of its format.
+        network = sources.load(where, store=self._store, **{"aligned": False, **options})
+        self._scenario.check_unit(*network.time_range)
         if source.prefix is None or not isinstance(network, Interactions):
             return network
         rows, vertices = source.prefix

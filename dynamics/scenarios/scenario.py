@@ -15,6 +15,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     StrictInt,
     ValidationError,
     ValidationInfo,
@@ -24,7 +25,7 @@ from pydantic import (
 from netstore.core.errors import InputError
 from netstore.models.clocks import span
 from netstore.networks.columns import time_column
-from netstore.networks.durations import parse_time
+from netstore.networks.times import check_seconds, parse_time
 
 
 def _duration(value: Any, info: ValidationInfo) -> float:
@@ -138,6 +139,7 @@ class Scenario(_Table):
     change: list[ChangeSpec] = []
     #: The folder that relative paths start from.
     folder: Path = Field(default_factory=Path.cwd)
+    _duration: str | None = PrivateAttr(None)
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Scenario:
@@ -158,15 +160,23 @@ class Scenario(_Table):
     def of(cls, table: Mapping[str, Any], where: str = "the scenario") -> Scenario:
         """A scenario from the tables and values that a file would hold."""
         try:
-            return cls.model_validate(table)
+            scenario = cls.model_validate(table)
         except ValidationError as error:
             raise InputError(" ".join(_explain(fault, where) for fault in error.errors()[:3])) from None
+        scenario._duration = _first_duration(table)
+        return scenario
 
     def changed(self, **values: Any) -> Scenario:
         """The same scenario with some top-level keys replaced. None leaves a key as it is."""
-        return self.of(
-            {**self.to_dict(), **{k: v for k, v in values.items() if v is not None}}, "the options"
-        )
+        given = {key: value for key, value in values.items() if value is not None}
+        scenario = self.of(self.to_dict() | given, "the options")
+        scenario._duration = scenario._duration or self._duration
+        return scenario
+
+    def check_unit(self, first: Any, last: Any) -> None:
+        """Refuse a source whose times may not be seconds, if the scenario holds a duration such as "1d"."""
+        if self._duration:
+            check_seconds(first, last, f"The duration {self._duration}")
 
     @property
     def stored(self) -> bool:
@@ -180,6 +190,15 @@ class Scenario(_Table):
     def to_dict(self) -> dict[str, Any]:
         """The scenario as JSON values, which `of` accepts."""
         return {**self.model_dump(mode="json", by_alias=True, exclude_unset=True), "folder": str(self.folder)}
+
+
+def _first_duration(value: Any, key: str = "") -> str | None:
+    """The first span of session time in a scenario's tables that is written with a unit."""
+    if isinstance(value, Mapping | list):
+        items = value.items() if isinstance(value, Mapping) else ((key, item) for item in value)
+        return next(filter(None, (_first_duration(item, name) for name, item in items)), None)
+    is_span = key in ("until", "at", "every", "step", "period", "peak", "decay")
+    return str(value) if is_span and isinstance(value, str) and value.strip()[-1:].isalpha() else None
 
 
 def _explain(fault: Mapping[str, Any], where: str) -> str:

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import ties
 from netstore.formats.options import Options
-from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, conversions
+from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, conversions, ties
 
 
 def adjusted(network: Network, options: Options) -> Network:

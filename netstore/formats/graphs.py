@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import adjusting, cells, roles, shapes, ties
+from netstore.formats import adjusting, cells, roles, shapes
 from netstore.formats.documents import frame_of, text_of
 from netstore.formats.options import Options
 from netstore.formats.table import Table
 from netstore.formats.times import times
-from netstore.networks import Graph, Interactions, Network, Vertices
+from netstore.networks import Graph, Interactions, Network, Vertices, ties
 
 Record = Mapping[Any, Any]
 Edge = tuple[Any, Any, Record]

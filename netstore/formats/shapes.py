@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import cells, headers, layout, members, name_lists, spellings, ties
+from netstore.formats import cells, headers, layout, members, name_lists, spellings
 from netstore.formats.options import Options
 from netstore.formats.role_columns import RoleColumns, gather
 from netstore.formats.table import DROP, Table
-from netstore.networks import History, Interactions, Network, Provenance, Vertices
+from netstore.networks import History, Interactions, Network, Provenance, Vertices, ties
 from netstore.networks.columns import beside, offsets_of, take
 from netstore.networks.interactions import KINDS
 
@@ -188,8 +188,16 @@ def _history(columns: RoleColumns, when: pl.Series, end: pl.Series | None, spell
         return ties.from_changes(*pairs, when, formed.is_in(["true", "1", "+1"]), directed=directed)
     count = columns.counts()
     if not spells:
-        present = None if count is None else count > 0
-        return ties.from_waves(*pairs, when, present, columns.attributes, directed=directed)
+        rows = np.arange(len(when)) if count is None else (count > 0).arg_true().to_numpy()
+        return ties.from_waves(
+            vertices,
+            ends[::2][rows],
+            ends[1::2][rows],
+            when[rows],
+            take(columns.attributes, rows),
+            times=when,
+            directed=directed,
+        )
     end = when.clear(len(when)) if end is None or not end.count() else end
     if end.dtype.is_temporal() != when.dtype.is_temporal():
         raise InputError(f"The starts and ends in {table.name} must be all numbers or all dates.")

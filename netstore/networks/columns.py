@@ -1,4 +1,4 @@
-"""Checks and operations on the columns that the three values share."""
+"""Checks and operations on the columns that the three kinds of network share."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -15,7 +15,7 @@ _YEARS_1_TO_9999 = -62_135_596_800 * 10**6, 253_402_300_800 * 10**6 - 1
 
 
 def settle(value: object, **fields: Any) -> None:
-    """Put checked columns in place while a frozen value is being built."""
+    """Set fields of a frozen dataclass while it is being built."""
     vars(value).update(fields)
 
 
@@ -60,11 +60,23 @@ def time_column(values: Any, name: str = "time", *, open_ended: bool = False) ->
     return times
 
 
+def check_span(times: pl.Series) -> pl.Series:
+    """Return sorted times, unless they lie so far apart that their differences would overflow."""
+    if len(times) and times.dtype.is_numeric():
+        limit = 2**63 if times.dtype.is_integer() else 1e150  # The square of a real span must be finite too.
+        if not (times[-1] or 0) - (times[0] or 0) < limit:
+            raise InputError(
+                f"The times run from {times[0]} to {times[-1]}, too far apart to compute with. "
+                "Is one of them a code for a missing time?"
+            )
+    return times
+
+
 def seconds(times: pl.Series) -> np.ndarray:
     """Times as real numbers: an instant becomes seconds since 1970, and a missing end is NaN."""
     if times.dtype == INSTANT:
         return times.dt.epoch("us").to_numpy() / 1e6
-    return times.cast(pl.Float64).to_numpy()
+    return check_span(times).cast(pl.Float64).to_numpy()
 
 
 def check_height(frame: pl.DataFrame | pl.Series, rows: int, what: str) -> None:
@@ -85,7 +97,7 @@ def same_attributes(left: pl.DataFrame, right: pl.DataFrame) -> bool:
 
 
 def beside(columns: Iterable[pl.Series | None], attributes: pl.DataFrame) -> pl.DataFrame:
-    """A value's own columns and then its attributes. An attribute with a taken name gains an underscore."""
+    """A network's own columns and then its attributes. An attribute with a taken name gains an underscore."""
     table = {column.name: column for column in columns if column is not None}
     for column in attributes:
         name = column.name

@@ -1,21 +1,25 @@
-"""Explicit moves between the values. Each loses something, so each enters the provenance."""
+"""Conversions between the kinds of network. Each loses something, so each enters the provenance."""
 
 from dataclasses import replace
-from datetime import timedelta
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import InputError
-from netstore.core.results import format_number
-from netstore.networks import columns
+from netstore.core.errors import InputError, choose
+from netstore.networks import columns, times
 from netstore.networks.graph import Graph
 from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
-from netstore.networks.kinds import require
+from netstore.networks.kinds import Network, require
+from netstore.networks.vertices import MODE
 
-MAX_PROJECTED_PAIRS = 200_000_000
-MAX_WAVES = 1_000_000
+N = TypeVar("N", bound=Network)
+
+#: A projection may have this many edges, or `MAX_PROJECTION_GROWTH` for each member if that is more. Pairs
+#: grow as the square of a hyperedge's size, so a small file can ask for more memory than any machine has.
+MAX_PROJECTED_PAIRS = 20_000_000
+MAX_PROJECTION_GROWTH = 10
 
 
 def projected_pairs(network: Interactions) -> np.ndarray:
@@ -29,12 +33,26 @@ def project(network: Interactions) -> Interactions:
 
     A path becomes its hops. A directed hyperedge becomes an edge from its first member to each other one,
     and an undirected hyperedge an edge for each pair of members.
+
+    Args:
+        network: Hyperedges or paths. Edges are returned as they are.
+
+    Raises:
+        InputError: If there would be more than 20 million edges, and more than ten for each member.
+
+    Examples:
+        >>> project(Interactions.from_lists(["abc"], directed=False))
+        <Interactions: 3 edges, 3 vertices>
     """
     if require(network, (Interactions,), "A projection").kind == "edge":
         return network
     pairs = projected_pairs(network)
-    if (total := int(pairs.sum())) > MAX_PROJECTED_PAIRS:
-        raise InputError(f"The projection has {total:,} edges, past the limit of {MAX_PROJECTED_PAIRS:,}.")
+    limit = max(MAX_PROJECTED_PAIRS, MAX_PROJECTION_GROWTH * len(network.members))
+    if (total := int(pairs.sum())) > limit:
+        raise InputError(
+            f"The projection has {total:,} edges, past the limit of {limit:,}. The largest interaction has "
+            f"{network.sizes.max():,} members."
+        )
     rows = np.repeat(np.arange(network.rows, dtype=np.uint32), pairs)
     return Interactions.from_pairs(
         network.vertices,
@@ -62,12 +80,83 @@ def _ends(network: Interactions) -> tuple[np.ndarray, np.ndarray]:
     return members[columns.runs(row_start, earlier)[0]], np.repeat(members, earlier)
 
 
+def project_mode(network: Interactions | Graph, mode: str) -> Interactions:
+    """Project a two-mode network onto one mode: join two of its vertices for each partner that they share.
+
+    Args:
+        network: A two-mode log or graph. Its times, counts and row attributes are dropped.
+        mode: The name of the mode to keep.
+
+    Returns:
+        Undirected edges whose count is the number of shared partners.
+
+    Raises:
+        InputError: If the network has one mode, or the projection is past the limit of `project`.
+
+    Examples:
+        >>> from netstore import Vertices
+        >>> vertices = Vertices(["ann", "bo", "Up"], pl.DataFrame({"vertex_mode": ["user", "user", "film"]}))
+        >>> ratings = Interactions.from_pairs(vertices, [0, 1], [2, 2])
+        >>> project_mode(ratings, "user").to_frame().rows()
+        [('ann', 'bo', 1)]
+    """
+    network = require(network, (Interactions, Graph), "Projecting onto a mode")
+    edges = as_edges(network) if isinstance(network, Graph) else project(bare(network))
+    if edges.modes is None:
+        raise InputError("Projecting onto a mode needs a two-mode network. Read it with `two_mode=True`.")
+    choose(edges.modes, mode, "mode")
+    kept = (edges.vertices.attributes[MODE] == mode).fill_null(False).to_numpy()
+    forward = kept[edges.source]
+    ends = np.where(forward, edges.target, edges.source), np.where(forward, edges.source, edges.target)
+    keys = columns.pair_keys(*ends, directed=True)[forward != kept[edges.target]]
+    partner, member = columns.key_pairs(columns.distinct(keys))
+    vertices = edges.vertices.take(np.flatnonzero(kept))
+    vertices = replace(vertices, attributes=pl.DataFrame(vertices.attributes.drop(MODE).get_columns()))
+    offsets = columns.offsets_of(np.unique(partner, return_counts=True)[1])
+    groups = Interactions(vertices, (np.cumsum(kept) - 1)[member], offsets, kind="hyperedge", directed=False)
+    pairs = project(groups)
+    keys, shared = np.unique(columns.pair_keys(pairs.source, pairs.target, False), return_counts=True)
+    provenance = network.provenance.converted("project", onto=mode)
+    return Interactions.from_pairs(
+        vertices, *columns.key_pairs(keys), directed=False, count=pl.Series(shared), provenance=provenance
+    )
+
+
+def with_time_unit(network: N, unit: str, timezone: str | None = None) -> N:
+    """Turn a network's numeric times into instants. Nothing is lost, so the provenance is unchanged.
+
+    Args:
+        network: A log or a history. If its times are instants already, it is returned as it is.
+        unit: "s", "ms", "us" or "ns" since 1970 in UTC, "excel" for a spreadsheet's days, or "yyyymmdd".
+        timezone: The zone of a spreadsheet's days and of YYYYMMDD. The default is UTC.
+
+    Raises:
+        InputError: If the network has no times, or one of them is no date in that unit.
+
+    Examples:
+        >>> print(with_time_unit(Interactions.from_lists(["ab"], time=[45301.5]), "excel").time[0])
+        2024-01-10 12:00:00+00:00
+    """
+    names = ("start", "end", "times") if isinstance(network, History) else ("time",)
+    if getattr(network, names[0], None) is None:
+        raise InputError("`time_unit` needs a network with times, and this one has none.")
+    changes: dict[str, Any] = {}
+    for name in names:
+        if (column := getattr(network, name)).dtype == columns.INSTANT:
+            return network
+        changes[name] = times.as_instants(column, unit)
+        if timezone and unit in times.LOCAL_UNITS:
+            zone = times.time_zone(timezone).key
+            changes[name] = changes[name].dt.replace_time_zone(zone, ambiguous="earliest")
+    return replace(network, **changes)
+
+
 def bare(network: Interactions) -> Interactions:
     """The members and counts alone, which cost far less to project."""
     return replace(network, time=None, attributes=pl.DataFrame(), member_attributes=pl.DataFrame())
 
 
-def _reaching(pairs: Interactions | History, at_least: int, **groups: np.ndarray) -> pl.DataFrame:
+def _frequent_pairs(pairs: Interactions | History, at_least: int, **groups: np.ndarray) -> pl.DataFrame:
     """The `key` of each pair, and its groups, that occurs often enough. It may be listed repeatedly."""
     if at_least < 1:
         raise InputError(f"The threshold is {at_least}; it must be at least 1.")
@@ -75,12 +164,12 @@ def _reaching(pairs: Interactions | History, at_least: int, **groups: np.ndarray
     ties = pairs.source != pairs.target
     if at_least == 1 and isinstance(pairs, Interactions):
         return table.filter(ties)
-    weights = _sightings(pairs) if isinstance(pairs, History) else pairs.weights
+    weights = _waves_in_spells(pairs) if isinstance(pairs, History) else pairs.weights
     totals = table.with_columns(count=weights).filter(ties).group_by("key", *groups).sum()
     return totals.filter(pl.col("count") >= at_least)
 
 
-def _sightings(history: History) -> np.ndarray:
+def _waves_in_spells(history: History) -> np.ndarray:
     """The number of waves in each spell. Under continuous observation a spell counts once."""
     if history.continuous:
         return np.ones(history.rows, np.int64)
@@ -88,49 +177,77 @@ def _sightings(history: History) -> np.ndarray:
 
 
 def threshold(network: Interactions | History, at_least: int = 1) -> Graph:
-    """The simple graph of the pairs that share at least this many interactions or waves, without loops."""
+    """Keep the simple graph of the pairs that share at least this many interactions or waves, without loops.
+
+    Args:
+        network: A log, whose hyperedges and paths are projected first, or a history.
+        at_least: The fewest interactions, or waves, that make a tie. A continuous history counts spells.
+
+    Raises:
+        InputError: If `at_least` is below 1.
+
+    Examples:
+        >>> threshold(Interactions.from_lists(["ab", "ab", "bc"]), 2).to_frame().rows()
+        [('a', 'b')]
+    """
     require(network, (Interactions, History), "A threshold")
     pairs = network if isinstance(network, History) else project(bare(network))
     provenance = pairs.provenance.converted("threshold", at_least=at_least)
-    keys = columns.distinct(_reaching(pairs, at_least)["key"].to_numpy())
+    keys = columns.distinct(_frequent_pairs(pairs, at_least)["key"].to_numpy())
     return Graph.from_keys(pairs.vertices, keys, directed=pairs.directed, provenance=provenance)
 
 
-def bin_waves(network: Interactions, width: float | timedelta, at_least: int = 1) -> History:
-    """Cut a timed log into bins from its first time. A wave holds the pairs that met in its bin.
+def bin_waves(
+    network: Interactions,
+    width: times.Span,
+    at_least: int = 1,
+    *,
+    timezone: str | None = None,
+    aligned: bool = True,
+) -> History:
+    """Cut a timed log into bins. Each bin, empty or not, is a wave of the pairs that met in it.
 
-    Bins with no interactions are waves too. For instants a number is a width in seconds, and for numeric
-    times a duration is taken in seconds.
+    Args:
+        network: A log with times.
+        width: A duration such as "1d" or "1mo", or a number in the units of the times (seconds for instants).
+        at_least: The fewest interactions in a bin that make a tie.
+        timezone: The zone whose calendar the bins follow. The default is UTC.
+        aligned: Whether bins of dates start on calendar boundaries. Otherwise they start at the first time.
+
+    Raises:
+        InputError: If there are no times, their unit is in doubt, or there would be over a million waves.
+
+    Examples:
+        >>> log = Interactions.from_lists(["ab", "ab", "bc"], time=[0, 5, 25])
+        >>> [wave.rows for wave in bin_waves(log, 10).waves()]
+        [1, 0, 1]
     """
     edges = project(require(network, (Interactions,), "Binning"))
     if edges.time is None or not edges.rows:
         raise InputError("Binning needs interactions with times, and this network has none.")
-    width = width.total_seconds() if isinstance(width, timedelta) else width
-    step = round(width * 1e6) if edges.time.dtype == columns.INSTANT else width
-    if not step > 0:
-        raise InputError(f"The width of a bin is {width}; it must be positive.")
-    clock = edges.time.to_physical().to_numpy()
-    step = int(step) if clock.dtype.kind == "i" and step == int(step) else step
-    waves = int((clock[-1] - clock[0]) // step) + 1
-    if waves > MAX_WAVES:
-        raise InputError(
-            f"Bins of {format_number(width)} make {waves:,} waves, past the limit of {MAX_WAVES:,}."
-        )
-    times = pl.Series(clock[0] + step * np.arange(waves))
-    times = times.cast(columns.INSTANT) if edges.time.dtype == columns.INSTANT else times
-    ties = _reaching(edges, at_least, bin=((clock - clock[0]) // step).astype(np.int64))
+    starts, bins = times.periods(edges.time, width, timezone, aligned)
+    width = times.span_in(width, *edges.time_range)
+    ties = _frequent_pairs(edges, at_least, bin=bins)
     return History.from_waves(
         edges.vertices,
         *columns.key_pairs(ties["key"].to_numpy()),
-        times.gather(ties["bin"]),
-        times=times,
+        starts.gather(ties["bin"]),
+        times=starts,
         directed=edges.directed,
         provenance=edges.provenance.converted("bin", width=width, at_least=at_least),
     )
 
 
 def as_edges(graph: Graph) -> Interactions:
-    """A graph's ties as one edge each, in no known order."""
+    """Take a graph's ties as one edge each, in no known order.
+
+    Args:
+        graph: A simple graph. Its tie attributes are kept.
+
+    Examples:
+        >>> as_edges(threshold(Interactions.from_lists(["ab", "ab"])))
+        <Interactions: 1 edge, 2 vertices>
+    """
     require(graph, (Graph,), "Taking ties as edges")
     return Interactions.from_pairs(
         graph.vertices,

@@ -13,6 +13,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.networks import columns
 from netstore.networks.provenance import Provenance
+from netstore.networks.selection import Selectable
 from netstore.networks.vertices import Vertices
 
 if TYPE_CHECKING:
@@ -32,11 +33,24 @@ def checked_ends(vertices: Vertices, source: Any, target: Any) -> tuple[np.ndarr
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph:
+class Graph(Selectable):
     """Ties with no loops and no repeats, sorted by source and then target.
 
-    An undirected tie has its lower-numbered vertex as the source. `attributes` has a row for each tie.
-    `ordered` says that the vertices are numbered in the order in which they arrived.
+    Args:
+        vertices: The vertex table, isolates included.
+        source, target: The vertex numbers at the two ends of each tie. An undirected tie is held with the
+            lower number as its source.
+        directed: Whether a tie runs from its source to its target.
+        ordered: Whether the vertices are numbered in the order in which they arrived.
+        attributes: A row for each tie.
+        provenance: Where the graph came from.
+
+    Raises:
+        InputError: If a tie is a loop or is repeated.
+
+    Examples:
+        >>> Graph(Vertices.numbered(3), [0, 1], [1, 2]).degrees.tolist()
+        [1, 2, 1]
     """
 
     unit: ClassVar[str] = "vertex"
@@ -109,10 +123,15 @@ class Graph:
         matrix = csr_array(entries, shape=(self.size, self.size))
         return matrix if self.directed else matrix + matrix.T
 
+    def take(self, rows: Any, **changes: Any) -> Graph:
+        """Keep the ties with these numbers, or those for which a Boolean mask is true."""
+        rows, cut = self._chosen(rows)
+        ends = {"source": self.source[rows], "target": self.target[rows]}
+        return replace(self, **{**ends, "attributes": columns.take(self.attributes, rows), **cut, **changes})
+
     def induced(self, numbers: np.ndarray, **changes: Any) -> Graph:
         """The ties within some distinct vertices, which are renumbered in the order given."""
-        place = np.full(self.size, -1, np.int32)
-        place[numbers] = np.arange(len(numbers))
+        place = self._places(numbers)
         source, target = place[self.source], place[self.target]
         kept = np.flatnonzero((source >= 0) & (target >= 0))
         within = {
@@ -121,6 +140,7 @@ class Graph:
             "target": target[kept],
             "attributes": columns.take(self.attributes, kept),
             "ordered": self.ordered and bool((np.diff(numbers) > 0).all()),
+            **self._cut(len(numbers) < self.size),
         }
         return replace(self, **{**within, **changes})
 

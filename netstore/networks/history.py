@@ -13,9 +13,10 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.networks import columns
-from netstore.networks.durations import parse_time
 from netstore.networks.graph import Graph, checked_ends
 from netstore.networks.provenance import Provenance
+from netstore.networks.selection import Selectable, within
+from netstore.networks.times import Time, show_time, time_in
 from netstore.networks.vertices import Vertices
 
 
@@ -34,13 +35,30 @@ class TieChanges(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class History:
+class History(Selectable):
     """Spells: a tie is present from `start` up to but not including `end`, or for good if `end` is null.
 
-    `times` are the times at which the graph was observed (its waves). If `continuous`, it was observed
-    without a break from the first of them to the last. Spells are put in order of their start, stably.
-    An undirected spell has its lower-numbered vertex as the source. `disjoint` vouches that no two spells of
-    a pair overlap, which saves the sort that would check it.
+    Spells are put in order of their start, stably. `from_waves` and `from_graphs` build a history of waves.
+
+    Args:
+        vertices: The vertex table, isolates included.
+        source, target: The vertex numbers at the two ends of each spell. An undirected spell is held with the
+            lower number as its source.
+        start, end: Numbers or instants.
+        times: The times at which the graph was observed: its waves.
+        continuous: Whether it was observed without a break from the first of those times to the last.
+        directed: Whether a tie runs from its source to its target.
+        attributes: A row for each spell.
+        provenance: Where the history came from.
+        disjoint: The caller guarantees that no two spells of a pair overlap, so that is not checked.
+
+    Raises:
+        InputError: If a spell is a loop, ends no later than it starts, or overlaps another of its pair.
+
+    Examples:
+        >>> history = History.from_waves(Vertices.numbered(3), [0, 0, 1], [1, 1, 2], wave=[1, 2, 2])
+        >>> history.to_frame().rows()
+        [('0', '1', 1, None), ('1', '2', 2, None)]
     """
 
     unit: ClassVar[str] = "vertex"
@@ -161,12 +179,16 @@ class History:
 
     def elapsed(self, times: pl.Series) -> np.ndarray:
         """How long after the first observation some times are, in seconds for instants. No end is NaN."""
-        return self._lengths((times.to_physical() - self.times.to_physical()[0]).to_numpy())
+        return self._lengths(
+            (times.to_physical() - columns.check_span(self.times).to_physical()[0]).to_numpy()
+        )
 
     @cached_property
     def gaps(self) -> np.ndarray:
         """The time from each wave to the next."""
-        return columns.frozen(self._lengths(np.diff(self.times.to_physical().to_numpy())), np.float64)
+        return columns.frozen(
+            self._lengths(np.diff(columns.check_span(self.times).to_physical().to_numpy())), np.float64
+        )
 
     def _lengths(self, ticks: np.ndarray) -> np.ndarray:
         return ticks / (1e6 if self.times.dtype == columns.INSTANT else 1.0)
@@ -177,18 +199,30 @@ class History:
         counts[times.is_null().to_numpy()] = len(self.times)
         return counts
 
-    def snapshot(self, time: Any) -> Graph:
-        """The graph at one time, which may be text. After the last observation it stays as it was."""
-        time = parse_time(time) if isinstance(time, str) else time
+    @property
+    def time_range(self) -> tuple[Any, Any]:
+        """The first and last times of observation."""
+        return self.times[0], self.times[-1]
+
+    def snapshot(self, time: Time, timezone: str | None = None) -> Graph:
+        """Take the graph at one time. After the last observation it stays as it was.
+
+        Args:
+            time: A number in the units of the times, or a date.
+            timezone: The zone of a date that names none. The default is UTC.
+
+        Raises:
+            InputError: If the time is before the history, or is a date and does not suit its times.
+
+        Examples:
+            >>> History.from_waves(Vertices.numbered(3), [0, 1], [1, 2], wave=[1, 2]).snapshot(1)
+            <Graph: 3 vertices, 1 tie>
+        """
+        given, time = time, time_in(time, *self.time_range, timezone)
         at = columns.time_column([time])
-        if (at.dtype == columns.INSTANT) != (self.times.dtype == columns.INSTANT):
-            raise InputError(
-                f"The time {time} is not of this history's kind, which begins at {self.times[0]}."
-            )
         if (at < self.times[:1]).all() and (at < self.start[:1]).all():
-            raise InputError(
-                f"{time} is before this history, which runs from {self.times[0]} to {self.times[-1]}."
-            )
+            first, last = (show_time(end, *self.time_range) for end in self.time_range)
+            raise InputError(f"{given} is before this history, which runs from {first} to {last}.")
         live = (self.start <= at) & (self.end > at).fill_null(True)
         return self._graph(live.arg_true().to_numpy(), time)
 
@@ -210,8 +244,9 @@ class History:
         cuts = np.cumsum(np.bincount(wave, minlength=len(self.times)))[:-1]
         return list(map(self._graph, np.split(spells, cuts), self.times))
 
-    def take(self, rows: np.ndarray, **changes: Any) -> History:
-        """The spells with these numbers, on the same vertex table."""
+    def take(self, rows: Any, **changes: Any) -> History:
+        """Keep the spells with these numbers, or those for which a Boolean mask is true."""
+        rows, cut = self._chosen(rows)
         kept = {
             "source": self.source[rows],
             "target": self.target[rows],
@@ -219,7 +254,34 @@ class History:
             "end": self.end.gather(rows),
             "attributes": columns.take(self.attributes, rows),
         }
-        return replace(self, **{**kept, **changes})
+        return replace(self, **{**kept, **cut, **changes})
+
+    def induced(self, numbers: np.ndarray, **changes: Any) -> History:
+        """The spells within some distinct vertices, which are renumbered in the order given."""
+        place = self._places(numbers)
+        source, target = place[self.source], place[self.target]
+        kept = (source >= 0) & (target >= 0)
+        renumbered = {"vertices": self.vertices.take(numbers), "source": source[kept], "target": target[kept]}
+        return self.take(kept, **{**renumbered, **self._cut(len(numbers) < self.size), **changes})
+
+    def _during(self, since: Any, before: Any, provenance: Provenance) -> History | None:
+        times = self.times.filter(within(self.times, since, before))
+        if self.continuous:
+            first, last = self.time_range
+            ends = [
+                first if since is None else max(since, first),
+                last if before is None else min(before, last),
+            ]
+            times = pl.Series(ends, strict=False) if ends[0] < ends[1] else times
+        if not len(times):
+            return None
+        start, end, times = _one_type(self.start, self.end, columns.time_column(times))
+        until = start < before if self.continuous and before is not None else start <= times[-1]
+        kept = until & (end > times[0]).fill_null(True)
+        unseen = end > times[-1] if before is None else (end > times[-1]) | (end >= before)
+        start, end = start.clip(times[0]), end.set(unseen.fill_null(False), None)
+        spells = {"start": start.filter(kept), "end": end.filter(kept)}
+        return self.take(kept, **spells, times=times, provenance=provenance)
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each spell: `source` and `target` by name, `start`, `end`, then the attributes."""

@@ -14,6 +14,7 @@ from netstore.core.errors import InputError, choose
 from netstore.core.results import counted
 from netstore.networks import columns
 from netstore.networks.provenance import Provenance
+from netstore.networks.selection import Selectable, within
 from netstore.networks.vertices import Vertices
 
 KINDS = ("edge", "hyperedge", "path")
@@ -23,16 +24,31 @@ MAX_TOTAL_DEGREE = 2**53
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Interactions:
+class Interactions(Selectable):
     """Rows of members, in order and with repeats. Row `i` is `members[offsets[i]:offsets[i + 1]]`.
 
-    A row with a `count` stands for that many observations and is never expanded. Timed rows are put in
-    time order, stably. `ordered` says that the rows are in the order in which they happened. `directed`
-    says that the order of members means something: source then target, sender then recipients, or hops.
-    `attributes` has a row for each row, and `member_attributes` one for each entry of `members`.
-
     Two networks are equal when they hold the same rows and vertex table by name, whatever their vertex
-    numbers and provenance. The arrays that are passed in are kept, not copied: leave them unchanged.
+    numbers and provenance. `from_lists` and `netstore.read` are the usual ways to build one.
+
+    Args:
+        vertices: The vertex table, isolates included.
+        members, offsets: Vertex numbers, and where each row starts among them. They are kept, not copied.
+        kind: "edge", "hyperedge" or "path".
+        directed: Whether the order of members matters: source then target, sender then recipients, or hops.
+        ordered: Whether the rows are in the order in which they happened.
+        time: Numbers or instants. Timed rows are put in time order, stably.
+        count: How many observations each row stands for. A counted row is never expanded.
+        attributes: A row for each row.
+        member_attributes: A row for each entry of `members`.
+        provenance: Where the network came from.
+
+    Raises:
+        InputError: If the columns differ in length, or a row has too few members for its kind.
+
+    Examples:
+        >>> log = Interactions(Vertices.numbered(3), [0, 1, 1, 2], [0, 2, 4], count=[5, 1])
+        >>> log.rows, log.size, log.degrees.tolist()
+        (2, 6, [5, 6, 1])
     """
 
     unit: ClassVar[str] = "interaction"
@@ -96,7 +112,16 @@ class Interactions:
 
     @classmethod
     def from_lists(cls, rows: Iterable[Sequence[Any]], **fields: Any) -> Interactions:
-        """Interactions from lists of names. Unless a `kind` is given, rows of two members are edges."""
+        """Build interactions from lists of names.
+
+        Args:
+            rows: The members of each interaction.
+            **fields: Further fields, such as `time`. Unless a `kind` is given, rows of two members are edges.
+
+        Examples:
+            >>> Interactions.from_lists([["ann", "bo", "cy"], ["bo"]], directed=False)
+            <Interactions: 2 hyperedges, 3 vertices>
+        """
         rows = list(rows)
         sizes = np.array([len(row) for row in rows], np.int64)
         names = [None if name is None else str(name) for row in rows for name in row]
@@ -164,8 +189,46 @@ class Interactions:
         }
 
     def take(self, rows: Any, **changes: Any) -> Interactions:
-        """The rows with these numbers, on the same vertex table. Timed rows return to time order."""
-        return replace(self, **{**self._gather(np.asarray(rows, np.int64)), **changes})
+        """Keep some rows, on the same vertex table. Timed rows return to time order.
+
+        Args:
+            rows: Row numbers from 0, or a Boolean mask with an entry for each row.
+            **changes: Other fields to replace.
+
+        Returns:
+            Those rows. If they are part of a sample, the provenance says that it was cut.
+
+        Examples:
+            >>> Interactions.from_lists(["ab", "bc", "cd"]).take([False, False, True]).to_frame().rows()
+            [('c', 'd')]
+        """
+        rows, cut = self._chosen(rows)
+        return replace(self, **{**self._gather(rows), **cut, **changes})
+
+    def induced(self, numbers: np.ndarray, **changes: Any) -> Interactions:
+        """The rows within some distinct vertices, which are renumbered in the order given."""
+        place = self._places(numbers)
+        outside = np.bincount(self.member_rows[place[self.members] < 0], minlength=self.rows)
+        part = self.take(outside == 0)
+        renumbered = {"vertices": self.vertices.take(numbers), "members": place[part.members]}
+        return replace(part, **{**renumbered, **changes})
+
+    @property
+    def time_range(self) -> tuple[Any, Any]:
+        """The first and last times, or None twice if there are none."""
+        return (None, None) if self.time is None else (self.time.first(), self.time.last())
+
+    def _during(self, since: Any, before: Any, provenance: Provenance) -> Interactions | None:
+        assert self.time is not None
+        kept = within(self.time, since, before)
+        return self.take(kept, provenance=provenance) if kept.any() else None
+
+    def _visible(self) -> pl.DataFrame:
+        frame, names = self.to_frame(), self.vertices.names
+        implied = {"count": pl.Series(self.weights)}
+        if self.kind != "edge":
+            implied |= {"source": names.gather(self.source), "target": names.gather(self.target)}
+        return frame.with_columns(**{name: implied[name] for name in implied.keys() - set(frame.columns)})
 
     def without_isolates(self) -> Interactions:
         """The same rows, with only the vertices that appear in them."""

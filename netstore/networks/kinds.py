@@ -1,4 +1,4 @@
-"""Telling the three values apart, where a caller needs one of them."""
+"""Telling the three kinds of network apart, where a caller needs one of them."""
 
 from typing import TypeAlias, TypeVar
 
@@ -11,15 +11,15 @@ V = TypeVar("V")
 
 Network: TypeAlias = Interactions | Graph | History
 
-#: For each value that is wanted, the explicit step to it from each other value.
+#: For each kind that is wanted, the conversion to it from each other kind.
 _STEPS: dict[type, dict[type, str]] = {
     Graph: {
-        Interactions: "Flatten it on purpose with --threshold 1 (netstore.threshold), or read a file that "
-        "is a simple graph with --kind graph.",
-        History: "Take one time with --snapshot TIME (History.snapshot), or every tie with --threshold 1.",
+        Interactions: "Flatten it on purpose with `threshold=1` (netstore.threshold), or read a file that "
+        "is a simple graph with `kind='graph'`.",
+        History: "Take one time with `snapshot` (History.snapshot), or every tie with `threshold=1`.",
     },
-    History: {Interactions: "Cut it into waves with --bin WIDTH (netstore.bin_waves)."},
-    Interactions: {Graph: "Read its ties as edges with --kind edge (netstore.as_edges)."},
+    History: {Interactions: "Cut it into waves with `bin` (netstore.bin_waves)."},
+    Interactions: {Graph: "Read its ties as edges with `kind='edge'` (netstore.as_edges)."},
 }
 
 

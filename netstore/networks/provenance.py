@@ -14,7 +14,8 @@ class Provenance:
     """One step in a network's making, and the steps before it.
 
     `origin` is `python`, `file`, `model`, `session`, `sample` or `conversion`. `name` is the file, model,
-    scheme or conversion, and `details` holds its settings as JSON values.
+    scheme or conversion, and `details` holds its settings as JSON values. `reading` says how a file was
+    read. It belongs to that one act of reading, so it is neither compared nor saved.
     """
 
     origin: str = "python"
@@ -22,6 +23,7 @@ class Provenance:
     details: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     parent: Provenance | None = None
+    reading: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "details", plain(self.details))
@@ -37,7 +39,8 @@ class Provenance:
             yield from self.parent.steps()
 
     def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "parent": self.parent.to_dict() if self.parent else None}
+        saved = {name: value for name, value in vars(self).items() if name != "reading"}
+        return {**saved, "parent": self.parent.to_dict() if self.parent else None}
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Provenance:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ import polars as pl
 
 from netstore.core.errors import InputError, choose
 from netstore.networks.columns import beside, check_height, same_attributes, settle, stable_order, take
+
+#: The vertex attribute that holds each vertex's mode, in a two-mode network.
+MODE = "vertex_mode"
 
 #: Names are compared so many at a time, which bounds the memory that it takes.
 _BLOCK_ROWS = 2**20
@@ -21,7 +25,20 @@ _SUGGESTED_AMONG = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Vertices:
-    """Distinct names as text, and attributes. A vertex's number is its row, and isolates have rows too."""
+    """The vertices of a network. A vertex's number is its row, and isolates have rows too.
+
+    Args:
+        names: Distinct names, which are held as text.
+        attributes: A row for each vertex. In a two-mode network, `vertex_mode` names each one's mode.
+
+    Raises:
+        InputError: If a name is blank or repeated.
+
+    Examples:
+        >>> people = Vertices(pl.Series(["ann", "bo"]), pl.DataFrame({"age": [34, 41]}))
+        >>> people.numbers(["bo"]).tolist(), people.attribute("age").to_list()
+        ([1], [34, 41])
+    """
 
     names: pl.Series
     attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -81,8 +98,33 @@ class Vertices:
     def attribute(self, name: str) -> pl.Series:
         """One attribute's column."""
         if not self.attributes.width:
-            raise InputError(f"The vertices have no attributes, so no {name!r}. Add them with --vertices.")
+            raise InputError(f"The vertices have no attributes, so no {name!r}. Add them with `vertices`.")
         return choose(self.attributes.to_dict(), name, "vertex attribute")
+
+    @cached_property
+    def modes(self) -> dict[str, int] | None:
+        """The name and number of vertices of each mode, in order of first appearance. None for one mode."""
+        if self.attributes.schema.get(MODE) != pl.String:
+            return None
+        counts = dict(self.attributes.drop_nulls(MODE).group_by(MODE, maintain_order=True).len().rows())
+        return counts if len(counts) == 2 else None
+
+    def in_two_modes(
+        self, members: np.ndarray, second: np.ndarray, modes: tuple[str, str]
+    ) -> tuple[Vertices, np.ndarray]:
+        """Make each id a vertex of each mode in which it appears. Returns the table and the new `members`.
+
+        `second` says which entries of `members` are of the second mode. Names begin with their mode, as in
+        "user 1", if some id is a number or appears in both modes. An id that never appears is left out.
+        """
+        keys = 2 * members.astype(np.int64) + second
+        used = pl.Series(keys).unique(maintain_order=True).to_numpy()
+        numbers = np.empty(2 * len(self), np.int32)
+        numbers[used] = np.arange(len(used))
+        ids, mode = self.take(used // 2), pl.Series(MODE, modes).gather(used % 2)
+        prefixed = ids.names.is_duplicated().any() or ids.names.str.contains("^[0-9]+$").any()
+        names = mode + " " + ids.names if prefixed else ids.names
+        return Vertices(names, beside([mode], ids.attributes)), numbers[keys]
 
     def take(self, numbers: np.ndarray) -> Vertices:
         """Some distinct vertices, renumbered in the order given."""

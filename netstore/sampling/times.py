@@ -16,7 +16,7 @@ from netstore.core.results import counted
 from netstore.models import context
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import History, Interactions, Network, columns
-from netstore.networks.durations import parse_time
+from netstore.networks.times import time_in
 from netstore.sampling import draws
 from netstore.sampling.interactions import consecutive
 from netstore.sampling.population import Population
@@ -31,10 +31,7 @@ def _time(value: Time, population: Population) -> Any:
     first = population.summary.first_time
     if first is None:
         raise InputError("Sampling by time needs a network with times, and this one has none.")
-    time = columns.time_column([parse_time(value) if isinstance(value, str) else value])
-    if (time.dtype == columns.INSTANT) != isinstance(first, date):
-        raise InputError(f"The time {value} is not of this network's kind, whose times begin at {first}.")
-    return time[0]
+    return time_in(value, first, population.summary.last_time)
 
 
 @dataclass(frozen=True)

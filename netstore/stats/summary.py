@@ -1,5 +1,6 @@
 """What a network holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from netstore.core.results import Result, counted, format_number
 from netstore.networks import History, Interactions, Network, Provenance, require_network
+from netstore.networks.times import is_unix_seconds, show_time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +18,7 @@ class Summary(Result):
 
     For interactions, `vertices` counts those that appear, and `declared_vertices` adds the isolates. A graph
     or history observes every vertex in its table, and its `interactions` are its ties or spells.
+    `modes` counts the vertices of each mode, if there are two. `reading` says how a file was read.
     """
 
     name: str | None = None
@@ -33,6 +36,8 @@ class Summary(Result):
     waves: int | None = None
     attributes: tuple[str, ...] = ()
     vertex_attributes: tuple[str, ...] = ()
+    modes: dict[str, int] | None = None
+    reading: Mapping[str, Any] | None = None
     provenance: Provenance
 
     @property
@@ -48,10 +53,15 @@ class Summary(Result):
         said = [
             f"The unit is the {self.unit}: {held}{rows} among {counted(self.vertices, 'vertex')}{isolates}."
         ]
+        if self.modes:
+            sizes = " and ".join(f"{size:,} of mode {mode!r}" for mode, size in self.modes.items())
+            said.append(f"The vertices are of two modes: {sizes}.")
         if self.first_time is not None:
+            ends = self.first_time, self.last_time
             waves = f", in {counted(self.waves, 'wave')}" if self.waves else ""
-            first, last = (str(time).removesuffix(".0") for time in (self.first_time, self.last_time))
-            said.append(f"Times run from {first} to {last}{waves}.")
+            first, last = (show_time(time, *ends) for time in ends)
+            unix = ", taking them as Unix seconds" if is_unix_seconds(*ends) else ""
+            said.append(f"Times run from {first} to {last}{waves}{unix}.")
         if self.provenance.origin not in ("python", "file"):
             said.append(f"It comes from the {self.provenance}.")
         if self.name:
@@ -59,7 +69,7 @@ class Summary(Result):
         return said
 
     def to_frame(self) -> pl.DataFrame:
-        figures = {
+        values = {
             "kind": self.kind,
             "vertices": self.vertices,
             "interactions" if self.unit == Interactions.unit else f"{self.noun}s": self.interactions,
@@ -67,15 +77,26 @@ class Summary(Result):
             "attributes": ", ".join(self.attributes),
             "vertex attributes": ", ".join(self.vertex_attributes),
         }
-        rows = [(name, format_number(value)) for name, value in figures.items() if value != ""]
-        return pl.DataFrame(rows, schema=["figure", "value"], orient="row")
+        rows = [(name, format_number(value)) for name, value in values.items() if value != ""]
+        return pl.DataFrame(rows, schema=["statistic", "value"], orient="row")
 
 
 def describe(network: Network, name: str | None = None) -> Summary:
-    """Summarise a network. `name` is what it is stored as, if it is."""
+    """Summarise a network: its kind, its size, its times and its attributes.
+
+    Args:
+        network: Any network.
+        name: What it is stored as, if it is.
+
+    Raises:
+        InputError: If it is not a network.
+
+    Examples:
+        >>> describe(Interactions.from_lists(["ab", "bc"])).sentences()
+        ['The unit is the interaction: 2 directed edges among 3 vertices.']
+    """
     relational = isinstance(require_network(network, "A summary"), Interactions)
-    times = network.times if isinstance(network, History) else getattr(network, "time", None)
-    first, last = (None, None) if times is None else (times.first(), times.last())
+    first, last = network.time_range
     return Summary(
         name=name,
         kind=network.kind,
@@ -92,5 +113,7 @@ def describe(network: Network, name: str | None = None) -> Summary:
         waves=len(network.times) if isinstance(network, History) and not network.continuous else None,
         attributes=tuple(network.attributes.columns),
         vertex_attributes=tuple(network.vertices.attributes.columns),
+        modes=network.modes,
+        reading=next((step.reading for step in network.provenance.steps() if step.reading), None),
         provenance=network.provenance,
     )

@@ -65,7 +65,7 @@ def test_order_and_direction_are_as_told(read):
 def test_a_graph_says_what_it_merged(read):
     graph = read("a,b\nb,a\nc,c\n", kind="graph", undirected=True)
     assert (graph.size, graph.rows, graph.provenance.details) == (3, 1, {"loops": 1, "repeats": 1})
-    with pytest.raises(InputError, match=r"different weight.*--threshold"):
+    with pytest.raises(InputError, match=r"different weight.*threshold=1"):
         read("from,to,weight\na,b,1\nb,a,2\n", kind="graph", undirected=True)
 
 

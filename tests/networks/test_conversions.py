@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from netstore import InputError, Interactions, bin_waves, project, threshold
-from netstore.networks.durations import parse_duration
+from netstore.networks.times import parse_duration
 
 
 @pytest.mark.parametrize(

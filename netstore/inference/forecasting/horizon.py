@@ -10,7 +10,7 @@ from netstore.core.errors import InputError
 from netstore.inference.forecasting.drift import Drift, rolling_origins, run_trials
 from netstore.inference.forecasting.trends import pace_trends
 from netstore.networks import Interactions, columns
-from netstore.networks.durations import parse_duration
+from netstore.networks.times import parse_duration, span_in
 
 MAX_HORIZON = 10**15
 
@@ -36,14 +36,11 @@ def read_horizon(
                 "or a duration such as 7d."
             )
         return int(span), None
-    length = span.total_seconds() if isinstance(span, timedelta) else float(span)
-    if not 0 < length < np.inf:
-        raise InputError(f"The duration is {given}; it must be positive.")
     if network.time is None or network.time[0] == network.time[-1]:
         raise InputError(
             f"A horizon of {given} needs interactions at two or more times. Give a number of interactions."
         )
-    return 0, length
+    return 0, float(span_in(given, *network.time_range))
 
 
 def interactions_within(

@@ -22,7 +22,7 @@ from netstore.models.parameters import (
     coerce,
     parameter,
 )
-from netstore.networks.durations import parse_duration
+from netstore.networks.times import parse_duration
 
 DAY = 86_400.0
 

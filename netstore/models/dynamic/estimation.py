@@ -18,6 +18,7 @@ from netstore.models.graphs.cells import Cells
 from netstore.models.graphs.counts import Exposure, Flows, Tally
 from netstore.networks import History
 from netstore.networks.columns import INSTANT
+from netstore.networks.times import span_in
 from netstore.numerics.intervals import log_odds, poisson_rate, proportion
 from netstore.stats.transitions import Transitions, evenly_spaced
 
@@ -53,7 +54,9 @@ class Observed:
         uneven = history.continuous or not evenly_spaced(self.gaps)
         self.continuous = uneven if continuous is None else continuous
         self.flows = None if history.continuous else Flows(Transitions.of(history), self.cells)
-        self._breaks = None if breaks is None else Breaks.of(history).lasting(breaks)
+        self._breaks = (
+            None if breaks is None else Breaks.of(history).lasting(span_in(breaks, *history.time_range))
+        )
         #: The numbers of the steps that are counted.
         self.steps = np.arange(len(self.gaps))
         self.counts: Exposure | Tally

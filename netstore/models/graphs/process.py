@@ -13,7 +13,7 @@ from netstore.models.registry import build
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, History, TieChanges, Vertices, require
 from netstore.networks.columns import pair_keys
-from netstore.networks.conversions import MAX_WAVES
+from netstore.networks.times import MAX_PERIODS
 
 #: The most changes that are held in memory as one history. A session has no such limit.
 MAX_CHANGES = 50_000_000
@@ -168,8 +168,10 @@ def record(stream: TieStream, until: float, times: np.ndarray | None = None) -> 
     if times is not None:
         waves = [graph_at(stream, time) for time in times.tolist()]
         return History.from_graphs([replace(wave, vertices=waves[-1].vertices) for wave in waves], times)
-    if not stream.continuous and until >= MAX_WAVES:
-        raise InputError(f"A history holds at most {MAX_WAVES:,} waves, and this run has {until:,.0f} steps.")
+    if not stream.continuous and until >= MAX_PERIODS:
+        raise InputError(
+            f"A history holds at most {MAX_PERIODS:,} waves, and this run has {until:,.0f} steps."
+        )
     first = stream.graph()
     blocks = [TieChanges(np.zeros(first.rows), first.source, first.target, np.ones(first.rows, bool))]
     held = first.rows

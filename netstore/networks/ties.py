@@ -1,13 +1,18 @@
 """Graphs and histories from rows that may list a tie more than once."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.networks import Graph, History, Interactions, Vertices, columns
+from netstore.networks import columns
+from netstore.networks.graph import Graph
+from netstore.networks.history import History
+from netstore.networks.interactions import Interactions
+from netstore.networks.vertices import Vertices
 
 
 def is_simple(edges: Interactions) -> bool:
@@ -28,7 +33,7 @@ def simple_graph(edges: Interactions) -> Graph:
         if columns.beside([pl.Series("key", keys)], attributes)[proper].n_unique() > len(rows):
             raise InputError(
                 f"Some ties are listed more than once with different {', '.join(attributes.columns)}, and a "
-                "graph holds a tie once. To keep only the ties, pass --threshold 1 without --kind graph."
+                "graph holds a tie once. To keep only the ties, pass `threshold=1` without `kind`."
             )
         provenance = provenance.converted(
             "simple", loops=edges.rows - len(proper), repeats=len(proper) - len(rows)
@@ -47,20 +52,18 @@ def from_waves(
     source: np.ndarray,
     target: np.ndarray,
     wave: pl.Series,
-    present: pl.Series | None,
     attributes: pl.DataFrame,
     **fields: Any,
 ) -> History:
-    """A history from waves. A row that is not `present` only shows that its wave was observed.
+    """A history from the ties present at each wave. `fields` may give the `times` of all waves.
 
     An attribute that changes within some spell is kept as text, wave by wave, as in `3;2;2`.
     """
-    rows = np.arange(len(source)) if present is None else present.arg_true().to_numpy()
-    history = History.from_waves(vertices, source[rows], target[rows], wave[rows], times=wave, **fields)
-    if not (attributes.width and len(rows)):
+    history = History.from_waves(vertices, source, target, wave, **fields)
+    if not (attributes.width and len(wave)):
         return history
-    keys = columns.pair_keys(source[rows], target[rows], history.directed)
-    seen = pl.DataFrame({"key": keys, "at": wave[rows].cast(history.start.dtype), "row": rows})
+    keys = columns.pair_keys(source, target, history.directed)
+    seen = pl.DataFrame({"key": keys, "at": wave.cast(history.start.dtype)}).with_row_index("row")
     spells = pl.DataFrame({
         "key": columns.pair_keys(history.source, history.target, history.directed), "at": history.start
     }).with_row_index("spell")  # fmt: skip
@@ -85,19 +88,28 @@ def from_spells(
     start: pl.Series,
     end: pl.Series,
     attributes: pl.DataFrame,
+    censored: pl.Series | None = None,
     **fields: Any,
 ) -> History:
-    """A history, observed without a break unless `fields` say otherwise. Overlapping spells are one spell."""
+    """A history, observed without a break unless `fields` say otherwise. Overlapping spells are one spell.
+
+    A spell with no start is present from the first time, or from just before if that is when it ends.
+    A `censored` spell was still present at its end, which then only shows how long observation lasted.
+    """
+    moments = pl.concat([start.to_frame("t"), end.to_frame("t")], how="vertical_relaxed")["t"]
+    if start.has_nulls():
+        first = moments.drop_nulls().sort()[:1]
+        if (end.filter(start.is_null()) == first).any():
+            first -= timedelta(seconds=1) if first.dtype.is_temporal() else 1
+        start, moments = start.cast(first.dtype).fill_null(first[0]), pl.concat([moments, first])
+    if censored is not None:
+        end = end.set(censored & (end == moments.drop_nulls().sort()[-1]).fill_null(False), None)
     keys = columns.pair_keys(source, target, fields["directed"])
     spells = pl.DataFrame({"key": keys, "start": start, "end": end}).with_row_index().sort("key", "start")
     reach = pl.col("end").cast(pl.Float64).fill_null(np.inf).cum_max().shift().over("key")
     begins = spells.select((pl.col("start").cast(pl.Float64) >= reach).fill_null(True)).to_series()
     if "times" not in fields:
-        moments = (
-            pl.concat([start.to_frame("t"), end.to_frame("t")], how="vertical_relaxed")["t"]
-            .drop_nulls()
-            .sort()
-        )
+        moments = moments.drop_nulls().sort()
         fields |= {"times": moments[[0, -1]] if len(moments) else moments, "continuous": True}
     if not begins.all():
         spell = begins.cum_sum().alias("spell")
@@ -109,7 +121,7 @@ def from_spells(
             ends = " and ".join(repr(vertices.names[int(side[row])]) for side in (source, target))
             raise InputError(
                 f"Spells of {ends} overlap at {start[row]}, and overlapping spells with different attributes "
-                "cannot be one tie. Skip those columns with --columns, or pass --kind edge to read a log."
+                "cannot be one tie. Skip those columns with `columns`, or pass `kind='edge'` to read a log."
             )
         last = pl.when(~pl.col("end").has_nulls()).then(pl.col("end").max())
         spells = spells.group_by(spell).agg(pl.col("index", "key", "start").first(), end=last).sort("index")

@@ -1,0 +1,162 @@
+"""Joining networks, with their vertices matched by name."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.networks import columns, ties
+from netstore.networks.graph import Graph
+from netstore.networks.history import History
+from netstore.networks.interactions import Interactions
+from netstore.networks.kinds import Network, require_network
+from netstore.networks.provenance import Provenance
+from netstore.networks.vertices import MODE, Vertices
+
+N = TypeVar("N", bound=Network)
+
+
+def concat(networks: Iterable[N]) -> N:
+    """Join the rows of several networks of one kind. Vertices with the same name are one vertex.
+
+    Timed rows are put in time order, and others follow one another. Graphs give the union of their ties, and
+    histories that of their waves or spells. An attribute that a part lacks is null there. Where parts
+    disagree about a vertex attribute, the last one that has a value wins.
+
+    Args:
+        networks: One or more networks.
+
+    Returns:
+        A network of the same kind.
+
+    Raises:
+        InputError: If the parts differ in kind, in direction, in their modes or in their type of time.
+
+    Examples:
+        >>> concat([Interactions.from_lists(["ab"]), Interactions.from_lists(["bc", "ca"])])
+        <Interactions: 3 edges, 3 vertices>
+    """
+    parts: list[Any] = [require_network(network, "Joining") for network in networks]
+    if not parts:
+        raise InputError("There are no networks to join.")
+    if len(parts) == 1:
+        return parts[0]
+    filled = [part for part in parts if part.rows or isinstance(part, History)] or parts[:1]
+    for part in filled:
+        if _layout(part) != _layout(filled[0]):
+            raise InputError(
+                f"Only networks of one layout can be joined, but the {filled[0].provenance} has "
+                f"{_layout(filled[0])}, and the {part.provenance} has {_layout(part)}."
+            )
+    vertices = _all_vertices(parts)
+    # A sampled part stays in the ancestry, so that the whole is not taken for a direct draw.
+    sampled = (part for part in parts if any(step.origin == "sample" for step in part.provenance.steps()))
+    parent = next(sampled, parts[0]).provenance
+    provenance = parent.converted("concat", parts=[str(part.provenance) for part in parts])
+    joined: Any
+    if isinstance(filled[0], History):
+        joined = _histories(filled, vertices, provenance)
+    elif isinstance(filled[0], Graph):
+        joined = ties.simple_graph(_logs(list(map(_as_edges, filled)), vertices, provenance))
+    else:
+        joined = _logs(filled, vertices, provenance)
+    return joined
+
+
+def _layout(network: Network) -> str:
+    """What must agree between the parts, in words. Edges are hyperedges of two members."""
+    first = network.time_range[0]
+    rows = {"graph": "ties", "path": "paths", "history": "spells"}.get(network.kind, "interactions")
+    rows = "waves" if isinstance(network, History) and not network.continuous else rows
+    times = "no times" if first is None else "numeric times" if isinstance(first, int | float) else "dates"
+    modes = f" between {' and '.join(sorted(network.modes))}" if network.modes else ""
+    return f"{'directed' if network.directed else 'undirected'} {rows}{modes} with {times}"
+
+
+def _stacked(frames: Sequence[pl.DataFrame], heights: Iterable[int]) -> pl.DataFrame:
+    """Attribute tables one above another. A table with no columns has no height of its own."""
+    if not any(frame.width for frame in frames):
+        return pl.DataFrame()
+    padded = [
+        frame if frame.width else pl.Series("\0").clear(height).to_frame()
+        for frame, height in zip(frames, heights, strict=True)
+    ]
+    try:
+        return pl.concat(padded, how="diagonal_relaxed", rechunk=True).drop("\0", strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The attributes cannot be joined: {str(error).splitlines()[0]}") from None
+
+
+def _column(parts: Iterable[pl.Series]) -> pl.Series:
+    return pl.concat([part.to_frame("value") for part in parts], how="vertical_relaxed", rechunk=True)[
+        "value"
+    ]
+
+
+def _all_vertices(parts: Sequence[Network]) -> Vertices:
+    tables = [part.vertices for part in parts]
+    vertices, numbers = Vertices.encode(pl.concat([table.names for table in tables]))
+    attributes = _stacked([table.attributes for table in tables], map(len, tables))
+    if not attributes.width:
+        return vertices
+    groups = attributes.group_by(pl.Series("\0", numbers), maintain_order=True)
+    if MODE in attributes.columns:
+        for name in vertices.names.filter(groups.agg(pl.col(MODE).n_unique())[MODE] > 1).head(1):
+            raise InputError(f"The vertex {name!r} is of one mode in one part, and of the other in another.")
+    return Vertices.unchecked(vertices.names, groups.agg(pl.all().last(ignore_nulls=True)).drop("\0"))
+
+
+def _renumbered(parts: Sequence[Network], vertices: Vertices) -> list[np.ndarray]:
+    """For each part, the number in the joint table of each of its vertices."""
+    numbers = vertices.numbers(pl.concat([part.vertices.names for part in parts]))
+    return np.split(numbers, np.cumsum([len(part.vertices) for part in parts[:-1]], dtype=int))
+
+
+def _as_edges(part: Graph | History) -> Interactions:
+    return Interactions.from_pairs(
+        part.vertices, part.source, part.target, directed=part.directed, attributes=part.attributes
+    )
+
+
+def _logs(parts: Sequence[Interactions], vertices: Vertices, provenance: Provenance) -> Interactions:
+    members = [new[part.members] for part, new in zip(parts, _renumbered(parts, vertices), strict=True)]
+    times = [part.time for part in parts if part.time is not None]
+    counted = any(part.count is not None for part in parts)
+    return Interactions(
+        vertices,
+        np.concatenate(members),
+        columns.offsets_of(np.concatenate([part.sizes for part in parts])),
+        kind=max(part.kind for part in parts),  # Hyperedges, if some parts hold edges.
+        directed=parts[0].directed,
+        ordered=all(part.ordered for part in parts),
+        time=_column(times) if times else None,
+        count=pl.Series(np.concatenate([part.weights for part in parts])) if counted else None,
+        attributes=_stacked([part.attributes for part in parts], (part.rows for part in parts)),
+        member_attributes=_stacked([part.member_attributes for part in parts], map(len, members)),
+        provenance=provenance,
+    )
+
+
+def _histories(parts: Sequence[History], vertices: Vertices, provenance: Provenance) -> History:
+    times = _column(part.times for part in parts)
+    if parts[0].continuous:
+        log = _logs(list(map(_as_edges, parts)), vertices, provenance)
+        # A spell that was open when its part ended is known to last only until then.
+        last = times.max()
+        ends = (part.end if part.times[-1] == last else part.end.fill_null(part.times[-1]) for part in parts)
+        start, end = _column(part.start for part in parts), _column(ends)
+        lasting = (end > start).fill_null(True)
+        log, start, end = log.take(lasting), start.filter(lasting), end.filter(lasting)
+        fields = {"directed": log.directed, "times": times.sort()[[0, -1]], "continuous": True}
+        history = ties.from_spells(vertices, log.source, log.target, start, end, log.attributes, **fields)
+    else:
+        waves = [_as_edges(wave) for part in parts for wave in part.waves()]
+        log = _logs(waves, vertices, provenance)
+        wave = times.gather(np.repeat(np.arange(len(waves)), [edges.rows for edges in waves]))
+        history = ties.from_waves(
+            vertices, log.source, log.target, wave, log.attributes, times=times, directed=log.directed
+        )
+    return replace(history, provenance=provenance)
