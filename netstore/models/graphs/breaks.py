@@ -13,7 +13,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import counted, format_number
 from netstore.models.graphs.counts import Exposure
 from netstore.networks import History
-from netstore.networks.durations import parse_duration
+from netstore.networks.times import parse_duration
 from netstore.stats.transitions import Transitions
 
 Length: TypeAlias = float | str | timedelta
