@@ -60,7 +60,7 @@ class Fitting:
 
     def run(self) -> tuple["Fit", "Network"]:
         import netstore
-        from netstore.models import model_class
+        from netstore.models.contract import model_class
 
         law, network = model_class(self.model), self.source.load()
         blocks = int(self.blocks) if self.blocks and self.blocks.isdecimal() else self.blocks
@@ -100,7 +100,7 @@ def simulate(
     seed: Seed = None,
 ) -> "Result":
     """Draw a network from a model."""
-    from netstore.models import model_class
+    from netstore.models.contract import model_class
 
     spare_inputs(destination.output, [past, initial, *map(str, pairs(family.covariate).values())])
     parameters = pairs(param)

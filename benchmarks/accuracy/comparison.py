@@ -10,8 +10,8 @@ import numpy as np
 
 import netstore
 from netstore.models import Components, Hollywood, Markov, Propensity, RelativePropensity, StickBreaking
-from netstore.models.relational.ordering import as_sequence
 from netstore.models.relational.sized import follows_another
+from netstore.stats.ordering import as_sequence
 from tests.forecasts import oriented_at_random, timed_logs
 
 RUNS, SIZE = 40, 3000

@@ -16,11 +16,11 @@ from dynamics.session import Session
 from netstore import sources
 from netstore.core.errors import FitError, InputError, choose
 from netstore.core.results import format_number
-from netstore.models import MODELS, model_class
 from netstore.models.clocks import Clock, build_clock
-from netstore.models.contract import Fit, Model
+from netstore.models.contract import Fit, Model, model_class
 from netstore.models.dynamic.estimation import DynamicFit
 from netstore.models.graphs.process import DynamicModel
+from netstore.models.registry import MODELS
 from netstore.networks import History, Interactions
 from netstore.stats.transitions import evenly_spaced
 

@@ -11,8 +11,7 @@ from typing import Any
 
 from netstore.core.errors import InputError
 from netstore.core.results import plain
-from netstore.models import model_class
-from netstore.models.contract import Model
+from netstore.models.contract import Model, model_class
 
 
 @dataclass(frozen=True)

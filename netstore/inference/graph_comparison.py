@@ -15,9 +15,9 @@ from netstore.core.results import listed
 from netstore.core.seeds import resolve_seed
 from netstore.inference.selection.graph_splits import Split, hidden_ties, late_transitions
 from netstore.inference.selection.ranking import Comparison
-from netstore.models import MODELS, model_class
 from netstore.models.context import mismatch
-from netstore.models.contract import Fit, Model
+from netstore.models.contract import Fit, Model, model_class
+from netstore.models.registry import MODELS
 from netstore.networks import Graph, History, require
 from netstore.networks.columns import key_pairs, pair_keys, seconds
 from netstore.stats.transitions import evenly_spaced

@@ -3,19 +3,20 @@
 import dataclasses
 import inspect
 import json
-from collections.abc import Callable
+import re
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
+from netstore.core.options import keyword_options
 from netstore.core.results import Result
-from netstore.models.registry import MODELS, model_class
+from netstore.models.contract import model_class
+from netstore.models.registry import MODELS
 
 
 @dataclass(frozen=True)
 class Catalogue(Result):
-    """Some words and a table."""
+    """A description of one model or of all of them, and a table."""
 
     about: tuple[str, ...]
     table: pl.DataFrame
@@ -45,9 +46,9 @@ def catalogue() -> Catalogue:
 def explain(name: str) -> Catalogue:
     """A model's definition, its parameters and the options of its fit."""
     model = model_class(name)
-    about = [inspect.cleandoc(model.__doc__ or "").split("\n\n>>>")[0]]
-    if model.can("fit") and (options := _keywords(model.estimate)):
-        about.append(f"\nOptions of its fit (--option K=V): {', '.join(options)}.")
+    about = [re.split(r"\n\n(?:>>>|Examples:)", inspect.cleandoc(model.__doc__ or ""))[0]]
+    if model.can("fit") and (options := keyword_options(model.estimate)):
+        about.append(f"\nOptions of its fit: {', '.join(f'`{name}=VALUE`' for name in options)}.")
     example = model.example().to_dict()
     rows = [
         {
@@ -60,7 +61,3 @@ def explain(name: str) -> Catalogue:
         if field.name in example
     ]
     return Catalogue(tuple(about), pl.DataFrame(rows))
-
-
-def _keywords(function: Callable[..., Any]) -> list[str]:
-    return [p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY]

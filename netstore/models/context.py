@@ -1,19 +1,16 @@
 """The sampling context of a model: which schemes leave its fit valid (section 5.3).
 
 A sample's provenance names the context that its scheme belongs to, if any, and a model declares the contexts
-in which it is coherent. `netstore coherence` holds those declarations against the laws.
+in which it is coherent. `netstore coherence` holds those declarations against the models.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 
 from netstore.core.errors import InputError
 from netstore.networks import Network, Provenance
-
-if TYPE_CHECKING:
-    from netstore.models.contract import Model
 
 #: Interactions drawn uniformly without replacement.
 INTERACTIONS = "interactions"
@@ -37,19 +34,31 @@ _USUAL = {
 }
 
 
+class HasContexts(Protocol):
+    """The part of a model that says how its data may have been sampled."""
+
+    name: ClassVar[str]
+    unit: ClassVar[str]
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]: ...
+
+
 def usual_contexts(unit: str) -> frozenset[str]:
-    """The contexts of an exchangeable, projective law with this unit."""
+    """The contexts of an exchangeable, projective model with this unit."""
     return frozenset(_USUAL[unit])
 
 
-def biasing_step(model: type[Model], network: Network, options: Mapping[str, Any]) -> Provenance | None:
-    """The earliest sampling step in the network's making under which the model is not coherent."""
+def biasing_step(model: type[HasContexts], network: Network, options: Mapping[str, Any]) -> Provenance | None:
+    """The earliest sampling step in the network's provenance under which the model is not coherent."""
     samples = [step for step in network.provenance.steps() if step.origin == "sample"]
     suited = model.contexts(options) | {CENSUS} if samples else frozenset()
     return next((step for step in reversed(samples) if step.details.get("context") not in suited), None)
 
 
-def mismatch(model: type[Model], network: Network, options: Mapping[str, Any] | None = None) -> str | None:
+def mismatch(
+    model: type[HasContexts], network: Network, options: Mapping[str, Any] | None = None
+) -> str | None:
     """Why this network cannot be taken as a direct draw from the model, or None if it can."""
     step = biasing_step(model, network, options or {})
     if step is None:
@@ -64,10 +73,12 @@ def mismatch(model: type[Model], network: Network, options: Mapping[str, Any] | 
     return f"This network was sampled by {scheme}, and {reason}: taken as a direct draw, it would mislead."
 
 
-def require_coherent(model: type[Model], network: Network, options: Mapping[str, Any] | None = None) -> None:
+def require_coherent(
+    model: type[HasContexts], network: Network, options: Mapping[str, Any] | None = None
+) -> None:
     """Refuse a sample whose scheme would bias a direct fit."""
     if reason := mismatch(model, network, options):
         raise InputError(
-            f"{reason} `netstore estimate` allows for the scheme, and so does `netstore fit` where it can. "
-            "To take the sample as it is, pass --ignore-scheme."
+            f"{reason} `netstore.estimate` allows for the scheme, and so does `netstore.fit` where it can. "
+            "To take the sample as it is, pass `ignore_scheme=True`."
         )

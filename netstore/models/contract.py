@@ -1,40 +1,45 @@
-"""What every model gives, and what some can do besides."""
+"""What every model provides, the abilities that it may declare, and what a fit returns."""
 
 from __future__ import annotations
 
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import InputError
+from netstore.core.errors import InputError, choose
+from netstore.core.options import check_options, keyword_options
 from netstore.core.results import (
     EVIDENCE,
     Estimate,
     Result,
+    TestResult,
     counted,
     estimates_frame,
     format_number,
-    listed,
     plain,
 )
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import DIAGNOSTIC_SEED, Diagnostic, misfits
 from netstore.models.context import require_coherent, usual_contexts
 from netstore.models.parameters import check_domains, coerce
+from netstore.models.protocols import SearchSpace, VertexForecast
+from netstore.models.registry import BASELINES, MODELS
 from netstore.models.streams import InteractionStream, TieStream
 from netstore.networks import Graph, Interactions, Network, Provenance, require
+from netstore.stats.occurrences import Occurrences
 
 #: The most units that `simulate` draws at once. A vertex takes several times an interaction's memory.
 MAX_SIZE = 1_000_000_000
 MAX_VERTICES = 100_000_000
 
-#: The method that a model overrides to declare each ability.
+#: For each ability, the method that a model overrides to declare it.
 ABILITIES = {
     "fit": "estimate",
     "log_prob": "log_prob",
@@ -42,19 +47,10 @@ ABILITIES = {
     "evolve": "evolve",
     "score": "score",
     "tie_probability": "tie_probability",
+    "predict": "next_member",
+    "forecast": "vertex_forecast",
+    "correct": "search_space",
 }
-
-
-def check_options(function: Callable[..., Any], options: Mapping[str, Any], who: str) -> None:
-    """Refuse options that are not keyword-only parameters of the function, and ask for missing ones."""
-    parameters = inspect.signature(function).parameters.values()
-    known = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
-    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
-        for name in options.keys() - known.keys():
-            raise InputError(f"{who} has no option {name!r}. It takes: {', '.join(known) or 'none'}.")
-    for name, parameter in known.items():
-        if parameter.default is parameter.empty and name not in options:
-            raise InputError(f"{who} needs the option {name!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,13 +65,20 @@ class Fit(Result):
         parameters: Each parameter's estimate, standard error and interval.
         log_likelihood: The maximised log-likelihood, where it is known.
         level: The confidence level of the intervals.
-        adequate: False if a diagnostic shows a misfit that is both large and significant, and None if the
-            model has no diagnostics for these data.
+        adequate: False if one of the `checks` shows a misfit that is both large and significant, and None if
+            the model has no checks for these data.
         checks: The statistics on which `adequate` rests.
         implications: What follows if the model is true, in words. Empty when the fit is inadequate, and
             every field that is marked `IMPLICATION` is then None.
         notes: Remarks on the data and the estimator, which hold whether or not the model does.
         model: The fitted model, or None where the likelihood has no maximum.
+        network: The data, so that `check`, `predict` and `forecast` can be given the fit alone.
+
+    Examples:
+        >>> from netstore.models import Hollywood
+        >>> fit = Hollywood.fit(Hollywood(alpha=0.6, theta=50).simulate(5000, seed=1))
+        >>> fit.adequate, fit.parameters["alpha"].covers(0.6)
+        (True, True)
     """
 
     name: str
@@ -90,6 +93,7 @@ class Fit(Result):
     implications: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     model: Model | None = field(default=None, repr=False, metadata=EVIDENCE)
+    network: Network | None = field(default=None, repr=False, compare=False, metadata=EVIDENCE)
 
     def judged(self, diagnostics: Sequence[Diagnostic]) -> Self:
         """Return this fit with its verdict, and without its implications if the verdict is against it."""
@@ -105,6 +109,15 @@ class Fit(Result):
         }
         return replace(self, implications=(), **implied)
 
+    def sparsity_test(self) -> TestResult:
+        """Test that the network is dense, against sparse, if this model's family holds both cases."""
+        raise InputError(f"The {self.name} model cannot tell a sparse network from a dense one.")
+
+    @property
+    def misfit(self) -> str:
+        """In what respects the model misses the data, in words. Empty unless the fit is inadequate."""
+        return "; ".join(map(str, misfits(self.checks)[:3]))
+
     def sentences(self) -> list[str]:
         size = counted(self.size, self.unit)
         found = self.log_likelihood is not None
@@ -113,160 +126,126 @@ class Fit(Result):
         if any(each.low is not None for each in self.parameters.values()):
             opening += f" Intervals are {format_number(100 * self.level)}%."
         if self.adequate is False:
-            reasons = "; ".join(map(str, misfits(self.checks)))
-            verdict = f"The {self.name} model does not fit these data: {reasons}."
-            return [verdict, opening, "The parameters only describe these data.", *self.notes]
-        checked = listed([each.statistic for each in self.checks])
-        passed = [f"No large misfit was found in {checked}."] if checked else []
+            verdict = f"The {self.name} model does not fit these data: {self.misfit}."
+            return [verdict, f"{opening} The parameters only describe these data.", *self.notes]
+        passed = (
+            [f"No large misfit was found in {counted(len(self.checks), 'check')}."] if self.checks else []
+        )
         return [opening, *passed, *self.implications, *self.notes]
 
     def to_frame(self) -> pl.DataFrame:
         return estimates_frame(self.parameters)
 
 
-class Model(ABC):
-    """A law: a frozen dataclass of its parameters.
+_Drawn = TypeVar("_Drawn", covariant=True)
+_Fitted = TypeVar("_Fitted", covariant=True)
 
-    A model gives its `name`, the `unit` that its size counts, the `value` that it draws, an `example`
-    and `draw`. It declares each further ability by overriding the method in `ABILITIES`.
+
+class _Draws(Protocol[_Drawn]):
+    """Gives `simulate` the return type of each model's own `draw`."""
+
+    def draw(self, size: Any, rng: np.random.Generator) -> _Drawn: ...
+
+
+class _Estimates(Protocol[_Fitted]):
+    """Gives `fit` the return type of each model's own `estimate`."""
+
+    @classmethod
+    def estimate(cls, network: Any) -> _Fitted: ...
+
+
+class Model(ABC):
+    """A probability model for networks: a frozen dataclass of its parameters.
+
+    A model provides the class attributes below, `example` and `draw`. It declares each further ability by
+    overriding the method that `ABILITIES` names.
+
+    Attributes:
+        name: Its name in the registry and on the command line.
+        unit: What its size counts: "vertex", "interaction" or "time".
+        value: The type of network that it draws.
+        also_fits: Further types of network that `fit` accepts.
+        special_cases: The names of the simpler models that it contains.
     """
 
     name: ClassVar[str]
     unit: ClassVar[str]
     value: ClassVar[type]
-    #: Further values that `fit` accepts.
     also_fits: ClassVar[tuple[type, ...]] = ()
+    special_cases: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         check_domains(self)
 
-    @classmethod
-    @abstractmethod
-    def example(cls) -> Self:
-        """A law of this family that shows its character at a size of about 30."""
+    # What users call.
 
-    @abstractmethod
-    def draw(self, size: Any, rng: np.random.Generator) -> Network:
-        """One network of this size. Keyword-only parameters of an override are options of `simulate`."""
+    def simulate(self: _Draws[_Drawn], size: float, *, seed: Seed = None, **options: Any) -> _Drawn:
+        """Draw a network, whose provenance records this model and the seed.
 
-    def simulate(self, size: float, *, seed: int | None = None, **options: Any) -> Any:
-        """Draw a network whose provenance records this law and the seed."""
-        most = MAX_VERTICES if self.unit == "vertex" else MAX_SIZE
-        if not 0 <= size <= most or (self.unit != "time" and size != int(size)):
-            raise InputError(f"The size is {size}; give a number of units ({self.unit}) from 0 to {most:,}.")
-        size = size if self.unit == "time" else int(size)
-        check_options(self.draw, options, f"Simulating {self.name}")
+        Args:
+            size: How many of the model's units to draw.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+            **options: The keyword-only arguments of the model's `draw`, such as `past`, a network to continue.
+
+        Returns:
+            A network of the model's `value` type.
+
+        Raises:
+            InputError: If the size is negative or past the limit, or an option is unknown.
+
+        Examples:
+            >>> from netstore.models import Hollywood
+            >>> Hollywood(alpha=0.6, theta=50).simulate(100, seed=1).size
+            100
+        """
+        model = cast(Model, self)
+        most = MAX_VERTICES if model.unit == "vertex" else MAX_SIZE
+        if not 0 <= size <= most or (model.unit != "time" and size != int(size)):
+            raise InputError(f"The size is {size}; give a number of units ({model.unit}) from 0 to {most:,}.")
+        size = size if model.unit == "time" else int(size)
+        check_options(self.draw, options, f"Simulating {model.name}")
         seed = resolve_seed(seed)
         network = self.draw(size, np.random.default_rng(seed), **options)
         starts = {name: value for name, value in options.items() if isinstance(value, Network)}
         settings = {name: value for name, value in options.items() if name not in starts}
-        details = {"parameters": self.to_dict(), "size": size, "unit": self.unit, **settings}
+        details = {"parameters": model.to_dict(), "size": size, "unit": model.unit, **settings}
         parent = next((start.provenance for start in starts.values()), None)
         # The network is new and not yet shared, so it need not be rebuilt and checked again.
-        vars(network)["provenance"] = Provenance("model", self.name, details, seed, parent)
+        vars(network)["provenance"] = Provenance("model", model.name, details, seed, parent)
         return network
 
     @classmethod
-    def can(cls, ability: str) -> bool:
-        """Whether this model declares one of the `ABILITIES`."""
-        method = ABILITIES[ability]
-        return inspect.getattr_static(cls, method) is not inspect.getattr_static(Model, method)
+    def fit(
+        cls: type[_Estimates[_Fitted]], network: Network, *, ignore_scheme: bool = False, **options: Any
+    ) -> _Fitted:
+        """Estimate the parameters, and check that the model describes the data.
 
-    @classmethod
-    def fit(cls, network: Network, *, ignore_scheme: bool = False, **options: Any) -> Any:
-        """Estimate the parameters. A sample whose scheme would bias them is refused: see `netstore.fit`."""
-        if not cls.can("fit"):
-            raise cls._unable("be fitted")
-        require(network, (cls.value, *cls.also_fits), f"Fitting {cls.name}")
+        Args:
+            network: The data.
+            ignore_scheme: Take a sample as a direct draw from the model. Otherwise a sample whose scheme
+                would bias the fit is refused; `netstore.fit` corrects for the scheme where it can.
+            **options: The keyword-only arguments of the model's `estimate`, such as `level`.
+
+        Returns:
+            The estimates, with the verdict in `adequate`.
+
+        Raises:
+            InputError: If the model cannot be fitted, or not to this network, or an option is unknown.
+            FitError: If the estimator fails.
+
+        Examples:
+            >>> from netstore.models import ErdosRenyi
+            >>> ErdosRenyi.fit(ErdosRenyi(p=0.1).simulate(100, seed=1)).parameters["p"].covers(0.1)
+            True
+        """
+        model = cast(type[Model], cls)
+        if not model.can("fit"):
+            raise model._unable("be fitted")
+        require(network, (model.value, *model.also_fits), f"Fitting {model.name}")
         if not ignore_scheme:
-            require_coherent(cls, network, options)
-        fit = cls.estimate(network, **cls.fit_options(options))
-        return fit.judged(cls.diagnose(fit, network, np.random.default_rng(DIAGNOSTIC_SEED)))
-
-    @classmethod
-    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
-        """The sampling contexts under which a direct fit with these options is valid."""
-        return usual_contexts(cls.unit)
-
-    @classmethod
-    def fit_options(cls, options: Mapping[str, Any]) -> dict[str, Any]:
-        """Check the options of a fit. An estimator that draws nothing has no use for a seed."""
-        seeded = "seed" in inspect.signature(cls.estimate).parameters
-        kept = {name: value for name, value in options.items() if name != "seed" or seeded}
-        check_options(cls.estimate, kept, f"Fitting {cls.name}")
-        if not 0 < kept.get("level", 0.95) < 1:
-            raise InputError(f"The level is {kept['level']}; it must lie between 0 and 1, such as 0.95.")
-        return kept
-
-    @classmethod
-    def estimate(cls, network: Any) -> Fit:
-        """The estimator behind `fit`, which takes the network as a direct draw from the law.
-
-        Keyword-only parameters of an override are the options of `fit`.
-        """
-        raise cls._unable("be fitted")
-
-    @classmethod
-    def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
-        """Compare statistics that the fit did not match with what it predicts. `fit` calls this every time.
-
-        It should cost no more than the estimate. With no diagnostics, the fit's `adequate` is None.
-        """
-        return ()
-
-    def log_prob(self, network: Any) -> float:
-        """The exact log-probability of a network, given its size."""
-        raise self._unable("give an exact probability")
-
-    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> InteractionStream:
-        """An endless stream of interactions, from nothing or continuing the past on its vertex table."""
-        raise self._unable("stream interactions")
-
-    def evolve(self, initial: Graph, rng: np.random.Generator) -> TieStream:
-        """A stream of tie changes from an initial graph."""
-        raise self._unable("stream tie changes")
-
-    def score(self, network: Interactions, first: int) -> np.ndarray:
-        """The log-probability of each entry of `members` from row `first` on, given all before it.
-
-        A vertex that has not appeared yet is scored as "a newcomer". Sizes are taken as given.
-        """
-        raise self._unable("score held-out interactions")
-
-    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """The chance of each pair's tie under a law fitted on this graph's vertices.
-
-        For a static law it is given the rest of the graph. For a dynamic one it is one step later.
-        """
-        raise self._unable("predict ties")
-
-    def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Network]:
-        """Independent draws on as many vertices as a graph has, to hold that graph against."""
-        return (self.draw(graph.size, rng) for _ in range(count))
-
-    @classmethod
-    def compared_by_default(cls, network: Any) -> bool:
-        """Whether `compare` tries this model on this network without being asked."""
-        return True
-
-    @classmethod
-    def prediction_options(cls, network: Any) -> dict[str, Any]:
-        """The options of the fit whose predictions `compare` scores on this network."""
-        return {}
-
-    @classmethod
-    def quick(cls, network: Any, options: Mapping[str, Any]) -> bool:
-        """Whether a fit with these options takes a few seconds at most. Slow fits are run only by name."""
-        return True
-
-    @classmethod
-    def example_values(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Example values for the parameters that the `given` ones make necessary and leave out."""
-        return {}
-
-    @classmethod
-    def _unable(cls, what: str) -> InputError:
-        return InputError(f"The {cls.name} model cannot {what}.")
+            require_coherent(model, network, options)
+        fit = replace(model.estimate(network, **model.fit_options(options)), network=network)
+        return cast(_Fitted, fit.judged(model.diagnose(fit, network, np.random.default_rng(DIAGNOSTIC_SEED))))
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -275,34 +254,182 @@ class Model(ABC):
 
     @classmethod
     def from_parameters(cls, values: Mapping[str, Any]) -> Self:
-        """Build the law from values as a command line, a scenario or a provenance gives them."""
-        return cls(**coerce(cls, values, cls.name))
+        """Build the model from values as a command line, a scenario or a provenance gives them."""
+        return cls(**coerce(cls, _with_nested_models(values), cls.name))
 
     def changed(self, **values: Any) -> Self:
-        """The same law with some parameters replaced."""
-        return replace(self, **coerce(type(self), values, self.name, partial=True))  # type: ignore[type-var]
+        """Return the same model with some parameters replaced."""
+        checked = coerce(type(self), _with_nested_models(values), self.name, partial=True)
+        return replace(self, **checked)  # type: ignore[type-var]
 
     def to_dict(self) -> dict[str, Any]:
-        """The name and parameters as JSON values, which `netstore.models.build` accepts."""
+        """Return the name and parameters as JSON values, which `netstore.models.build` accepts."""
         return {"model": self.name, **plain(self.parameters)}
 
+    @classmethod
+    def can(cls, ability: str) -> bool:
+        """Say whether this model declares one of the `ABILITIES`."""
+        method = ABILITIES[ability]
+        return inspect.getattr_static(cls, method) is not inspect.getattr_static(Model, method)
 
-class RelationalModel(Model):
-    """A law for interactions, which is drawn by running its stream of arrivals."""
+    @classmethod
+    def fit_options(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Check the options of a fit. A seed is dropped if the estimator draws no random numbers."""
+        seeded = "seed" in keyword_options(cls.estimate)
+        kept = {name: value for name, value in options.items() if name != "seed" or seeded}
+        check_options(cls.estimate, kept, f"Fitting {cls.name}")
+        if not 0 < kept.get("level", 0.95) < 1:
+            raise InputError(f"`level` is {kept['level']}; it must lie between 0 and 1, such as 0.95.")
+        return kept
 
-    unit: ClassVar[str] = "interaction"
-    value: ClassVar[type] = Interactions
+    # What every model provides.
 
-    def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
-        """`size` interactions. With a `past`, they are the ones that follow it, on its vertex table."""
-        stream = self.arrivals(rng, past)
-        block = stream.draw(size)
-        return Interactions(
-            stream.vertex_table(past),
-            block.members,
-            block.offsets,
-            kind=stream.kind,
-            directed=stream.directed,
-            ordered=True,
-            attributes=pl.DataFrame() if block.attributes is None else block.attributes,
-        )
+    @classmethod
+    @abstractmethod
+    def example(cls) -> Self:
+        """Return a model of this family that shows its character at a size of about 30."""
+
+    @abstractmethod
+    def draw(self, size: Any, rng: np.random.Generator) -> Network:
+        """Draw one network. The keyword-only parameters of an override are the options of `simulate`."""
+
+    # The abilities.
+
+    @classmethod
+    def estimate(cls, network: Any) -> Fit:
+        """Estimate the parameters from a direct draw. Keyword-only parameters are the options of `fit`."""
+        raise cls._unable("be fitted")
+
+    def log_prob(self, network: Any) -> float:
+        """Return the exact log-probability of a network, given its size."""
+        raise self._unable("give an exact probability")
+
+    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> InteractionStream:
+        """Start an endless stream of interactions, from nothing or continuing a past on its vertex table."""
+        raise self._unable("stream interactions")
+
+    def evolve(self, initial: Graph, rng: np.random.Generator) -> TieStream:
+        """Start a stream of tie changes from an initial graph."""
+        raise self._unable("stream tie changes")
+
+    def score(self, network: Interactions, first: int) -> np.ndarray:
+        """Return the log-probability of each entry of `members` from row `first` on, given all before it.
+
+        A vertex that has not appeared yet is scored as "a newcomer". Sizes and times are taken as given.
+        """
+        raise self._unable("score held-out interactions")
+
+    def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Return the probability of each pair's tie, under a model that was fitted on this graph's vertices.
+
+        For a static model it is given the rest of the graph. For a dynamic one it is one step later.
+        """
+        raise self._unable("predict ties")
+
+    def next_member(self, past: Interactions, given: np.ndarray) -> np.ndarray:
+        """Return each vertex's probability of following the `given` ones in the interaction after `past`.
+
+        A last entry holds the probability of any newcomer.
+        """
+        raise self._unable("predict the next member")
+
+    @classmethod
+    def vertex_forecast(cls, past: Occurrences, replicates: int, rng: np.random.Generator) -> VertexForecast:
+        """Return the predictive distribution of new vertices, allowing for doubt about the parameters."""
+        raise cls._unable("forecast new vertices")
+
+    @classmethod
+    def search_space(cls, sample: Interactions, vertices: int, size: int, total_degree: int) -> SearchSpace:
+        """Return the models that could have drawn a population with these totals, for indirect inference."""
+        raise cls._unable("be corrected for a sampling scheme")
+
+    # Defaults that a model may refine.
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Compare statistics that the fit did not match with what it predicts. `fit` calls this every time.
+
+        It should cost about as much as the estimate. With no diagnostics, the fit's `adequate` is None.
+        """
+        return ()
+
+    def replicates(self, network: Any, count: int, rng: np.random.Generator) -> Iterator[Any]:
+        """Draw networks to compare with the one that this model was fitted to."""
+        return (self.draw(network.size, rng) for _ in range(count))
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        """Return the sampling contexts under which a direct fit with these options is valid."""
+        return usual_contexts(cls.unit)
+
+    @classmethod
+    def compared_by_default(cls, network: Any) -> bool:
+        """Say whether `compare` tries this model on this network without being asked to."""
+        return True
+
+    @classmethod
+    def prediction_options(cls, network: Any) -> dict[str, Any]:
+        """Return the options of a fit that is made only to predict part of this network."""
+        return {}
+
+    @classmethod
+    def quick(cls, network: Any, options: Mapping[str, Any]) -> bool:
+        """Say whether a fit with these options takes a few seconds at most."""
+        return True
+
+    @classmethod
+    def example_values(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return values for parameters that depend on the `given` ones, where those of `example` would not do."""
+        return {}
+
+    @classmethod
+    def _unable(cls, what: str) -> InputError:
+        return InputError(f"The {cls.name} model cannot {what}.")
+
+
+def model_class(model: str | type[Model]) -> type[Model]:
+    """Look a model up in the registry.
+
+    Args:
+        model: A model's name, as `netstore models` lists it. A class is returned as it is.
+
+    Raises:
+        InputError: If there is no such model.
+
+    Examples:
+        >>> model_class("hollywood").unit
+        'interaction'
+    """
+    if isinstance(model, type) and issubclass(model, Model):
+        return model
+    return resolve_name(choose(MODELS, str(model), "model"))
+
+
+def baseline_model(network: Network) -> type[Model]:
+    """Return the simplest model for this type of network."""
+    return model_class(BASELINES[type(network).__name__])
+
+
+def build(record: Mapping[str, Any]) -> Model:
+    """Build a model from its name and parameters, as `Model.to_dict` gives them.
+
+    Args:
+        record: The model's name under "model", and its parameters under their own names.
+
+    Raises:
+        InputError: If there is no such model, or a parameter is unknown, missing or out of range.
+
+    Examples:
+        >>> build({"model": "erdos-renyi", "p": 0.1}).p
+        0.1
+    """
+    parameters = dict(record)
+    return model_class(str(parameters.pop("model"))).from_parameters(parameters)
+
+
+def _with_nested_models(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn each value that is a table with a "model" key into that model."""
+    return {
+        name: build(value) if isinstance(value, Mapping) and "model" in value else value
+        for name, value in values.items()
+    }

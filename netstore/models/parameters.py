@@ -1,4 +1,4 @@
-"""Parameters: their declared domains, and reading them from text-like values."""
+"""Parameters: their declared domains, and reading them from the command line or a scenario."""
 
 import dataclasses
 import functools
@@ -62,10 +62,7 @@ _hints = functools.cache(typing.get_type_hints)
 
 
 def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = False) -> dict[str, Any]:
-    """Check values against a dataclass's fields and annotations.
-
-    A table with a `model` key becomes that model, and lists become arrays where an array is declared.
-    """
+    """Check values against a dataclass's fields and annotations. Lists become arrays where one is declared."""
     fields = {field.name: field for field in dataclasses.fields(cls) if field.init}
     for name in values.keys() - fields.keys():
         raise InputError(f"{who} has no parameter {name!r}. It takes: {', '.join(fields) or 'none'}.")
@@ -76,8 +73,8 @@ def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = Fa
     ]
     if missing and not partial:
         raise InputError(
-            f"{who} needs a value for {' and '.join(missing)}. On the command line, pass --param "
-            f"{missing[0]}=VALUE. `netstore models {who}` explains the parameters, with examples."
+            f"{who} needs a value for {' and '.join(missing)}: pass `{missing[0]}=VALUE`. "
+            f"`netstore models {who}` explains the parameters, with examples."
         )
     hints = _hints(cls)
     return {
@@ -86,10 +83,6 @@ def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = Fa
 
 
 def _convert(value: Any, hint: Any, what: str) -> Any:
-    from netstore.models.registry import build
-
-    if isinstance(value, Mapping) and "model" in value:
-        return build(value)
     accepted = set(typing.get_args(hint) if typing.get_origin(hint) is type(int | str) else [hint])
     if isinstance(value, list) and np.ndarray in accepted:
         try:

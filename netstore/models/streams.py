@@ -1,4 +1,4 @@
-"""How a law runs in time. Sessions drive these two kinds of stream.
+"""How a model runs in time. Sessions drive these two kinds of stream.
 
 Both are split-invariant: from one generator, a stream gives the same events however the requests are cut.
 Both keep state that grows with the vertices and live ties, never with the events.
@@ -7,16 +7,13 @@ Both keep state that grows with the vertices and live ties, never with the event
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.networks import Graph, Interactions, TieChanges, Vertices
-
-if TYPE_CHECKING:
-    from netstore.models.contract import Model
 
 
 class Block(NamedTuple):
@@ -33,8 +30,8 @@ class Stream:
     #: The number of vertices so far.
     vertex_count: int
 
-    def change(self, model: Model) -> None:
-        """Go on under other parameters of the same law, keeping the state."""
+    def change(self, model: Any) -> None:
+        """Go on under other parameters of the same model, keeping the state."""
         raise InputError(f"The parameters of {model.name} cannot change while it runs.")
 
 
@@ -46,7 +43,14 @@ class InteractionStream(Stream, ABC):
 
     @abstractmethod
     def draw(self, interactions: int) -> Block:
-        """The next interactions."""
+        """Draw the next interactions."""
+
+    def draw_at(self, times: np.ndarray) -> Block:
+        """Draw one interaction at each of these times. A model that depends on time overrides this.
+
+        Times are in the units of the past that the stream continues, and in seconds since 1970 for instants.
+        """
+        return self.draw(len(times))
 
     def vertex_table(self, past: Interactions | None) -> Vertices:
         """The vertices so far, given the past that the stream continues. Newcomers are named by number."""

@@ -13,10 +13,10 @@ from netstore.inference.forecasting.drift import Drift
 from netstore.inference.forecasting.grid import grid_draws
 from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.rare import Frequencies
-from netstore.inference.forecasting.sightings import Sightings
 from netstore.inference.forecasting.trends import novelty_trends
 from netstore.models import Components, Hollywood, Propensity
 from netstore.stats.degrees import DegreeCounts
+from netstore.stats.occurrences import Occurrences
 from tests import strategies
 from tests.drifting import DRIFTS, turnover
 from tests.forecasts import case, scores, timed_logs
@@ -95,12 +95,12 @@ def test_the_footprint_is_the_mean_number_of_vertices_in_a_window():
     slow = [
         np.mean([len(set(log.members[starts[i] : starts[i + n]])) for i in range(17 - n)]) for n in (1, 4, 16)
     ]
-    assert Sightings.of(log).footprint(160, (1, 4, 16)) == pytest.approx(slow)
+    assert Occurrences.of(log).windowed_richness(160, (1, 4, 16)) == pytest.approx(slow)
 
 
 def test_frequencies_count_interactions_and_not_appearances():
     log = Interactions.from_lists(["aba", "cd", "de", "fg"], kind="path", count=pl.Series([1, 1, 2, 50]))
-    found = Frequencies.of(Sightings.of(log))
+    found = Frequencies.of(Occurrences.of(log))
     assert found.seen[:4].tolist() == [3, 1, 1, 0] and found.lonely == 2
     assert found.good_toulmin(0.5)[0] == 3 * 0.5 - 0.25 + 0.125
 
@@ -161,7 +161,7 @@ def test_a_backtest_knows_nothing_after_its_origin():
 def test_newcomers_who_come_in_clumps_widen_the_interval():
     def width(firsts):
         log = Interactions.from_lists([("hub", np.sum(firsts <= row)) for row in range(4000)], ordered=True)
-        trends = novelty_trends(Sightings.of(log), 4000)
+        trends = novelty_trends(Occurrences.of(log), 4000)
         low, high = np.quantile(Drift.learn(trends, []).means(np.ones((4000, 1)), rng), [0.05, 0.95])
         return high / low
 
@@ -186,7 +186,7 @@ def test_only_edges_are_called_ties(kind, name):
 def test_a_sample_of_the_ties_gives_the_forecast_of_them_all(monkeypatch, method):
     log = MODEL.simulate(20_000, seed=1)
     whole = forecast(log, method=method, seed=1)
-    monkeypatch.setattr("netstore.inference.forecasting.sightings.MAX_TIES", 2000)
+    monkeypatch.setattr("netstore.stats.occurrences.MAX_TIES", 2000)
     sampled = forecast(log, method=method, seed=1)
     assert sampled.ties == whole.ties > 6000 and sampled.new_ties.covers(whole.new_ties.estimate)
     assert sampled.new_ties.estimate == pytest.approx(whole.new_ties.estimate, rel=0.1)

@@ -14,7 +14,8 @@ from netstore.networks import Interactions, Network
 from netstore.networks.columns import key_pairs, pair_keys
 from netstore.numerics.monte_carlo import checked_replicates
 from netstore.stats.degrees import DegreeCounts
-from netstore.stats.growth import event_order, vertex_growth
+from netstore.stats.occurrences import Occurrences
+from netstore.stats.ordering import event_order
 from netstore.stats.ties import tie_keys
 
 #: A larger network is checked on a uniform sample with about this many appearances.
@@ -104,7 +105,7 @@ def _curves(network: Interactions, values: dict[str, np.ndarray]) -> dict[str, n
         "multiplicities": DegreeCounts.of(repeats["count"]).at_least(values["multiplicities"]),
     }
     if GROWTH in values:
-        curves[GROWTH] = vertex_growth(network, values[GROWTH])
+        curves[GROWTH] = Occurrences.of(network).seen(values[GROWTH])
     if "sizes" in values:
         tally = np.bincount(network.sizes, network.weights, values["sizes"][-1] + 1)
         curves["sizes"] = np.cumsum(tally[::-1])[::-1][values["sizes"]]

@@ -122,6 +122,7 @@ class GrowthTrial:
         small, direct = law.simulate(self.size, seed=seed), law.simulate(self.from_size, seed=seed ^ 2)
         if isinstance(small, Interactions):
             rest = law.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)
+            assert isinstance(rest, Interactions)
             return Pair(_of_interactions([small, rest]), _statistics(law, direct))
         grown = law.simulate(self.from_size, seed=seed ^ 1, past=small)
         return Pair(_statistics(law, grown), _statistics(law, direct))

@@ -6,9 +6,9 @@ from pkgutil import resolve_name
 from typing import Any
 
 from netstore.core.errors import InputError
-from netstore.models import model_class
+from netstore.core.options import check_options
 from netstore.models.context import biasing_step, mismatch
-from netstore.models.contract import Fit, Model, check_options
+from netstore.models.contract import Fit, Model, model_class
 from netstore.networks import Network, Provenance, require_network
 
 #: The models that can be fitted through a scheme, by simulating it.

@@ -7,7 +7,7 @@ from netstore.core.results import Estimate
 from netstore.inference.forecasting.drift import rolling_origins
 from netstore.inference.forecasting.methods import DRAWS, Laws, Predictive
 from netstore.inference.forecasting.posterior import HollywoodPosterior
-from netstore.inference.forecasting.sightings import Sightings
+from netstore.stats.occurrences import Occurrences
 
 #: No backtest starts from fewer rows than this.
 FEWEST_ROWS = 10
@@ -20,7 +20,7 @@ def quantiles(draws: np.ndarray, level: float) -> np.ndarray:
 
 def new_items(
     law: Predictive,
-    log: Sightings,
+    log: Occurrences,
     ahead: np.ndarray,
     level: float,
     rng: np.random.Generator,
@@ -37,19 +37,19 @@ def new_items(
     return [Estimate(int(median), None, int(low), int(high)) for median, low, high in rising.T]
 
 
-def backtest_stretches(log: Sightings, horizon: int) -> list[tuple[float, float]]:
+def backtest_stretches(log: Occurrences, horizon: int) -> list[tuple[float, float]]:
     """Rolling origins and their horizons, latest first, moved to the boundaries between rows."""
     stretches = {}
     for origin, ahead in rolling_origins(log.size, horizon):
-        first = min(int(log.rows_before(origin)), len(log.clock) - 2)
+        first = min(int(log.rows_before(origin)), len(log.before) - 2)
         last = max(int(log.rows_before(min(origin + ahead, log.size))), first + 1)
         if first >= FEWEST_ROWS:
-            stretches[int(log.clock[first])] = int(log.clock[last] - log.clock[first])
+            stretches[int(log.before[first])] = int(log.before[last] - log.before[first])
     return list(stretches.items())
 
 
 def backtest(
-    log: Sightings, stretches: list[tuple[float, float]], laws: Laws, level: float, rng: np.random.Generator
+    log: Occurrences, stretches: list[tuple[float, float]], laws: Laws, level: float, rng: np.random.Generator
 ) -> pl.DataFrame:
     """New vertices in each stretch: the actual number, this method's forecast, and Hollywood's."""
     rows = []

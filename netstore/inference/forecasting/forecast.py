@@ -27,11 +27,11 @@ from netstore.inference.forecasting.methods import (
 )
 from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.result import Forecast
-from netstore.inference.forecasting.sightings import Sightings
 from netstore.models.context import require_coherent
 from netstore.models.relational.hollywood import Hollywood
-from netstore.models.relational.ordering import has_order, in_event_order
 from netstore.networks import Interactions, Network, require
+from netstore.stats.occurrences import Occurrences
+from netstore.stats.ordering import has_order, in_event_order
 
 #: Steps on the path to the horizon, and on the growth curve of the past.
 PATH_STEPS, GROWTH_STEPS = 20, 200
@@ -68,12 +68,12 @@ def forecast(
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     log = in_event_order(network, rng)
-    vertices = Sightings.of(log)
-    ties, tie_count = Sightings.of_ties(log, vertices.clock)
+    vertices = Occurrences.of(log)
+    ties, tie_count = Occurrences.of_ties(log, vertices.before)
 
     ahead = np.full((DRAWS, 1), count)
     if length is not None:
-        ahead = interactions_within(network, vertices.clock, length, DRAWS, rng)
+        ahead = interactions_within(network, vertices.before, length, DRAWS, rng)
     count, fewest, most = quantiles(ahead[:, 0], level).tolist()
     stretches = backtest_stretches(vertices, max(count, 1)) if has_order(network) else []
     hollywood = HollywoodPosterior.fit(vertices, DRAWS, rng)
@@ -88,7 +88,7 @@ def forecast(
     textbook = (path if laws.vertices is hollywood else new_items(hollywood, vertices, ahead, level, rng))[-1]
     new_ties = path[-1]
     if vertices.widest > 1:
-        (new_ties,) = new_items(laws.ties, ties, ahead, level, rng, tie_count / ties.kinds)
+        (new_ties,) = new_items(laws.ties, ties, ahead, level, rng, tie_count / ties.item_count)
     chance, low, high = quantiles(laws.newcomer_chances, level).tolist()
     tests = backtest(vertices, stretches, laws, level, rng)
     notes = [*laws.notes, *([track_record(tests)] if tests.height else [])]
@@ -121,7 +121,7 @@ def _path(interactions: np.ndarray, new: list[Estimate]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=["interactions", "estimate", "low", "high"], orient="row")
 
 
-def _growth(vertices: Sightings, points: int) -> pl.DataFrame:
+def _growth(vertices: Occurrences, points: int) -> pl.DataFrame:
     past = np.unique(np.linspace(0, vertices.size, points).astype(np.int64))
     return pl.DataFrame({"interactions": past, "vertices": vertices.seen(past)})
 

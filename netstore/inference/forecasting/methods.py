@@ -12,10 +12,10 @@ import numpy as np
 from netstore.inference.forecasting.drift import Drift, run_trials
 from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.rare import Frequencies, GoodToulmin
-from netstore.inference.forecasting.sightings import Sightings
 from netstore.inference.forecasting.trends import novelty_trends
-from netstore.models.relational.ordering import has_order
 from netstore.networks import Interactions
+from netstore.stats.occurrences import Occurrences
+from netstore.stats.ordering import has_order
 
 METHODS = {
     "hollywood": "the Hollywood model's posterior predictive",
@@ -69,7 +69,7 @@ class Laws:
     vertices: Predictive
     ties: Predictive
     newcomer_chances: np.ndarray
-    earlier: Callable[[Sightings, HollywoodPosterior], Predictive]
+    earlier: Callable[[Occurrences, HollywoodPosterior], Predictive]
     notes: tuple[str, ...] = ()
 
     @property
@@ -99,8 +99,8 @@ def order_matters(network: Interactions, seed: int) -> tuple[bool, str]:
 
 
 def drift_laws(
-    vertices: Sightings,
-    ties: Sightings,
+    vertices: Occurrences,
+    ties: Occurrences,
     stretches: list[tuple[float, float]],
     findings: list[str],
     rng: np.random.Generator,
@@ -110,7 +110,7 @@ def drift_laws(
         run_trials(partial(novelty_trends, log), log.seen, stretches) for log in (vertices, ties)
     )
 
-    def earlier(past: Sightings, _: HollywoodPosterior) -> Drift:
+    def earlier(past: Occurrences, _: HollywoodPosterior) -> Drift:
         trends = next(trial.trends for trial in trials if trial.trends.origin == past.size)
         return Drift.learn(trends, [trial for trial in trials if trial.end <= past.size])
 
@@ -125,8 +125,8 @@ def drift_laws(
 
 
 def exchangeable_laws(
-    vertices: Sightings,
-    ties: Sightings,
+    vertices: Occurrences,
+    ties: Occurrences,
     hollywood: HollywoodPosterior,
     horizon: int,
     method: str,
@@ -139,7 +139,7 @@ def exchangeable_laws(
     Good-Toulmin law, since Hollywood takes the members of a tie to be independent.
     """
 
-    def good_toulmin(log: Sightings, *_: object) -> GoodToulmin:
+    def good_toulmin(log: Occurrences, *_: object) -> GoodToulmin:
         return GoodToulmin.fit(Frequencies.of(log), DRAWS, rng)
 
     rare, new_ties = good_toulmin(vertices), good_toulmin(ties)

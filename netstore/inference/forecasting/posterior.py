@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from netstore.inference.forecasting.grid import grid_draws
-from netstore.inference.forecasting.sightings import Sightings
 from netstore.models.relational.hollywood_likelihood import Likelihood
 from netstore.stats.degrees import DegreeCounts
+from netstore.stats.occurrences import Occurrences
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class HollywoodPosterior:
     interactions: int
 
     @classmethod
-    def fit(cls, log: Sightings, draws: int, rng: np.random.Generator) -> HollywoodPosterior:
+    def fit(cls, log: Occurrences, draws: int, rng: np.random.Generator) -> HollywoodPosterior:
         """The prior gives each regime half, with alpha uniform in the unbounded one.
 
         The second parameter is the weight `theta + alpha` of the second vertex or, in a finite population,
@@ -50,7 +50,7 @@ class HollywoodPosterior:
 
         bounds = (-np.log(m) - 5, np.log(m) + 5), (-12.0, 2 * np.log(m) + 8)
         alpha, unseen = parameters(*grid_draws(log_density, bounds, draws, rng))
-        tally = np.bincount(np.diff(log.offsets), np.diff(log.clock) if log.counted else None)
+        tally = np.bincount(np.diff(log.offsets), np.diff(log.before) if log.counted else None)
         size = np.flatnonzero(tally)
         return cls(alpha, unseen, unseen - alpha * v + m, size, tally[size] / log.size, log.size)
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from netstore.inference.forecasting.grid import grid_draws
-from netstore.inference.forecasting.sightings import Sightings
 from netstore.networks.columns import distinct, key_pairs, pair_keys
 from netstore.numerics.overdispersion import overdispersion
+from netstore.stats.occurrences import Occurrences
 
 #: The frequencies up to which a curve is tried. Through three, it fits any counts.
 REACHES = (10, 6, 4, 3)
@@ -32,13 +32,13 @@ class Frequencies:
     clumping: float
 
     @classmethod
-    def of(cls, log: Sightings) -> Frequencies:
+    def of(cls, log: Occurrences) -> Frequencies:
         # An item can appear several times in one interaction, so some with higher counts are looked at too.
         rare = np.flatnonzero((log.counts <= max(REACHES) * min(log.widest, 5))[log.items])
         items, rows = log.items[rare], np.searchsorted(log.offsets, rare, "right") - 1
         if log.widest > 1:
             rows, items = key_pairs(distinct(pair_keys(rows, items, True)))
-        times = np.bincount(items, log.clock[rows + 1] - log.clock[rows]).astype(np.int64)
+        times = np.bincount(items, log.before[rows + 1] - log.before[rows]).astype(np.int64)
         seen = np.bincount(times, minlength=max(REACHES) + 1)[1 : max(REACHES) + 1]
         alone = rows[times[items] == 1]
         return cls(seen, log.size, len(distinct(alone)), overdispersion(alone))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netstore.inference.forecasting.sightings import Sightings
+from netstore.stats.occurrences import Occurrences
 
 #: The past is cut into this many bins. The first, which holds the log's start-up, is left out.
 BINS = 64
@@ -54,7 +54,7 @@ class Trends:
         return self.level * _integral(self.exponent, 1 + np.asarray(ahead)[..., None] / self.origin)
 
 
-def novelty_trends(log: Sightings, origin: float) -> Trends:
+def novelty_trends(log: Occurrences, origin: float) -> Trends:
     """Trends in the number of distinct items, from the first `origin` interactions.
 
     Two exponents are read from how the footprint grows with the window. That uses every return of an item
@@ -63,7 +63,7 @@ def novelty_trends(log: Sightings, origin: float) -> Trends:
     intake, and one below 0 a population that is running out.
     """
     counts = np.diff(log.seen(origin * _EDGES))
-    sixteenth, quarter, half, whole = log.footprint(origin, (1, 4, 8, 16))
+    sixteenth, quarter, half, whole = log.windowed_richness(origin, (1, 4, 8, 16))
     far = np.log((whole - quarter + 1) / (max(quarter - sixteenth, 0) + 1)) / np.log(4)
     near = np.log((whole - half + 1) / (max(half - quarter, 0) + 1)) / np.log(2)
     recent = (counts + 1 / BINS) * _CENTRES**2

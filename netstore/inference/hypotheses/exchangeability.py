@@ -8,7 +8,7 @@ from netstore.core.seeds import resolve_seed
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of
 from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
-from netstore.stats.growth import event_order
+from netstore.stats.ordering import event_order
 
 HYPOTHESIS = "the order of the interactions is exchangeable"
 METHOD = "permutation test"

@@ -7,11 +7,11 @@ import polars as pl
 
 from netstore.core.results import TestResult, counted, format_number
 from netstore.core.seeds import resolve_seed
-from netstore.models.relational.ordering import drawn_rows, has_order, rows_holding
 from netstore.models.relational.relative import label_column
 from netstore.models.relational.sized import follows_another
 from netstore.networks import Interactions
 from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
+from netstore.stats.ordering import drawn_rows, has_order, rows_holding
 from netstore.stats.ties import tie_numbers
 
 #: A larger network is tested on a uniform sample of about this many members, which keeps the test exact.

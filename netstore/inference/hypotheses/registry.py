@@ -5,8 +5,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from netstore.core.errors import choose
+from netstore.core.options import check_options
 from netstore.core.results import TestResult
-from netstore.models.contract import check_options
 from netstore.networks import Graph, History, Interactions, Network, require
 
 #: For each hypothesis, the function that tests it on each value.

@@ -10,13 +10,13 @@ import numpy as np
 
 from netstore.models.relational.markov import fit_rule
 from netstore.models.relational.markov_evidence import Past, Rows
-from netstore.models.relational.ordering import reversed_places
 from netstore.models.relational.relative import label_column
 from netstore.models.relational.sequential import SequentialFit, fit_sequence
 from netstore.models.relational.sized import follows_another
 from netstore.models.relational.tallies import UrnCounts, Urns, beginnings
 from netstore.networks import Interactions
 from netstore.networks.columns import pair_keys
+from netstore.stats.ordering import reversed_places
 
 
 @dataclass(frozen=True, eq=False)

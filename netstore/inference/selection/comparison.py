@@ -13,14 +13,14 @@ from netstore.core.seeds import resolve_seed
 from netstore.inference.selection.candidates import rivals
 from netstore.inference.selection.orders import log_orders
 from netstore.inference.selection.ranking import Comparison
-from netstore.models import model_class
 from netstore.models.context import require_coherent
+from netstore.models.contract import model_class
 from netstore.models.relational.hollywood import Hollywood
 from netstore.models.relational.hollywood_likelihood import maximise
-from netstore.models.relational.ordering import as_sequence, drawn_rows, has_order, rows_holding
 from netstore.models.relational.sized import follows_another
 from netstore.networks import Interactions, Network, require_network
 from netstore.stats.degrees import DegreeCounts
+from netstore.stats.ordering import as_sequence, drawn_rows, has_order, rows_holding
 
 #: The share of the interactions that is held out.
 HELD_OUT = 0.2

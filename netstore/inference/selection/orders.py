@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import gammaln
 
-from netstore.models.relational.ordering import reversed_places
 from netstore.models.relational.tallies import Tally
 from netstore.networks import Interactions
 from netstore.networks.columns import pair_keys
+from netstore.stats.ordering import reversed_places
 
 
 def log_orders(network: Interactions, first: int) -> np.ndarray:

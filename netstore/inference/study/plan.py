@@ -18,8 +18,8 @@ from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
 from netstore.inference.study.summary import Study, summarise, tabulate
 from netstore.inference.study.trial import OF_TRIANGLES, Fitting, Trial, true_shares, truth
-from netstore.models import MODELS, model_class
-from netstore.models.contract import Model
+from netstore.models.contract import Model, model_class
+from netstore.models.registry import MODELS
 from netstore.networks import Network, require_network
 from netstore.sampling import Scheme, build_scheme, scheme_class
 from netstore.sampling.population import InMemory

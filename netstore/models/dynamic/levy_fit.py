@@ -12,13 +12,12 @@ import polars as pl
 from netstore.core.errors import FitError, InputError, NetstoreError
 from netstore.core.results import EVIDENCE, Estimate, counted, format_number
 from netstore.core.seeds import resolve_seed
-from netstore.models.contract import Fit
+from netstore.models.contract import Fit, model_class
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.empirical import IncrementLaw
 from netstore.models.dynamic.estimation import DynamicFit, Observed
 from netstore.models.graphs.breaks import Length
 from netstore.models.graphs.counts import Exposure
-from netstore.models.registry import model_class
 from netstore.networks import Graph, History
 from netstore.numerics.intervals import poisson_rate, proportion
 

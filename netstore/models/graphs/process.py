@@ -8,8 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models.contract import Model
-from netstore.models.registry import build
+from netstore.models.contract import Model, build
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, History, TieChanges, Vertices, require
 from netstore.networks.columns import pair_keys

@@ -12,13 +12,12 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate, counted, format_number
-from netstore.models.contract import Fit
+from netstore.models.contract import Fit, build
 from netstore.models.graphs import bernoulli
 from netstore.models.graphs.kernel import Kernel, KernelLike, quadrature
 from netstore.models.graphs.tables import matched
 from netstore.models.latent.base import VertexLaw, summed_out
 from netstore.models.latent.finite import tie_list
-from netstore.models.registry import build
 from netstore.networks import Graph, columns, require
 from netstore.networks.pairs import among, look_up
 from netstore.numerics.intervals import proportion

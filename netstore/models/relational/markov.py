@@ -15,11 +15,11 @@ from netstore.models.context import FIRST_INTERACTIONS, WINDOW
 from netstore.models.contract import Fit
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, Domain, parameter
 from netstore.models.relational.markov_evidence import Evidence, Past
-from netstore.models.relational.ordering import as_sequence, has_order, rows_holding
 from netstore.models.relational.sequential import SequentialFit, fit_sequence
 from netstore.models.relational.sized import SizedModel
 from netstore.models.streams import InteractionStream
 from netstore.networks import Interactions
+from netstore.stats.ordering import as_sequence, has_order, rows_holding
 
 #: A fit scores at most this many of the latest members, given all before them.
 MAX_FITTED = 200_000

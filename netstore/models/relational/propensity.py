@@ -13,7 +13,8 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.results import counted, format_number
-from netstore.models.contract import Fit, RelationalModel
+from netstore.models.contract import Fit
+from netstore.models.interactions import RelationalModel
 from netstore.models.relational.roster import Roster
 from netstore.models.relational.shares import share_estimates, share_log_likelihood
 from netstore.models.relational.tables import Tables, TableStream, checked_table, label_of

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.models.contract import RelationalModel
+from netstore.models.interactions import RelationalModel
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.tables import Tables, TableStream, checked_table
 from netstore.models.streams import Block

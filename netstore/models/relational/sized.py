@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from netstore.models.contract import RelationalModel
+from netstore.models.interactions import RelationalModel
 from netstore.models.relational.sizes import SizeLaw
 from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions

@@ -11,7 +11,7 @@ from hypothesis import given
 from netstore import InputError, Interactions
 from netstore.models import Hollywood, Markov
 from netstore.models.relational.markov_evidence import MEMBER_WINDOWS, PARTNER_WINDOWS
-from netstore.models.relational.ordering import as_sequence
+from netstore.stats.ordering import as_sequence
 from tests import strategies
 from tests.forecasts import oriented_at_random, timed_logs
 from tests.laws import assert_frequencies, assert_mean, assert_rate

@@ -1,4 +1,4 @@
-"""A log as a sequence in which things recur: its vertices, or its distinct interactions."""
+"""A log as an occurrence sequence: which items, vertices or distinct interactions, occur in each row."""
 
 from __future__ import annotations
 
@@ -12,91 +12,91 @@ from netstore.networks import Interactions
 from netstore.networks.columns import distinct, offsets_of
 from netstore.stats.ties import tie_keys
 
-#: A footprint notes an item's presence in this many blocks of the past, with a bit for each.
+#: For windowed richness the past is cut into this many blocks, with one bit for each.
 BLOCKS = 16
 #: Of more distinct interactions than this, a sample is followed. Its error is then about 0.2%.
 MAX_TIES = 300_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sightings:
-    """Row `i` shows `items[offsets[i]:offsets[i + 1]]`, and `clock[i]` interactions came before it.
+class Occurrences:
+    """Row `i` holds `items[offsets[i]:offsets[i + 1]]`, and `before[i]` interactions came before it.
 
-    Items are numbered below `kinds`. The last entry of `clock` is the number of interactions.
+    Items are numbered below `item_count`. The last entry of `before` is the number of interactions.
     """
 
     items: np.ndarray
     offsets: np.ndarray
-    clock: np.ndarray
-    kinds: int
+    before: np.ndarray
+    item_count: int
 
     @classmethod
-    def of(cls, network: Interactions) -> Sightings:
-        """The sightings of a network's vertices."""
-        clock = np.arange(network.rows + 1) if network.count is None else offsets_of(network.weights)
-        return cls(network.members, network.offsets, clock, len(network.vertices))
+    def of(cls, network: Interactions) -> Occurrences:
+        """The occurrences of a network's vertices."""
+        before = np.arange(network.rows + 1) if network.count is None else offsets_of(network.weights)
+        return cls(network.members, network.offsets, before, len(network.vertices))
 
     @classmethod
-    def of_ties(cls, network: Interactions, clock: np.ndarray) -> tuple[Sightings, int]:
-        """The sightings of about `MAX_TIES` distinct interactions at most, and how many there are in all.
+    def of_ties(cls, network: Interactions, before: np.ndarray) -> tuple[Occurrences, int]:
+        """The occurrences of about `MAX_TIES` distinct interactions at most, and how many there are in all.
 
-        A hash chooses which, so each one that is followed keeps all its sightings.
+        A hash chooses which, so each one that is followed keeps all its occurrences.
         """
         keys = pl.Series(tie_keys(network))
         ties = len(distinct(keys.to_numpy()))
         followed = (keys.hash() % ties < MAX_TIES).to_numpy()
         items = keys.filter(followed).rank("dense").cast(pl.Int32).to_numpy() - 1
-        return cls(items, offsets_of(followed), clock, int(items.max()) + 1), ties
+        return cls(items, offsets_of(followed), before, int(items.max()) + 1), ties
 
-    def head(self, rows: int) -> Sightings:
+    def head(self, rows: int) -> Occurrences:
         """What was known after the first rows."""
         offsets = self.offsets[: rows + 1]
-        return Sightings(self.items[: offsets[-1]], offsets, self.clock[: rows + 1], self.kinds)
+        return Occurrences(self.items[: offsets[-1]], offsets, self.before[: rows + 1], self.item_count)
 
     @property
     def size(self) -> int:
         """The number of interactions."""
-        return int(self.clock[-1])
+        return int(self.before[-1])
 
     @property
     def counted(self) -> bool:
         """Whether some row stands for several interactions."""
-        return self.size != len(self.clock) - 1
+        return self.size != len(self.before) - 1
 
     @cached_property
     def widest(self) -> int:
-        """The most items that one interaction has shown."""
+        """The most items in one interaction."""
         return int(np.diff(self.offsets).max())
 
     @cached_property
     def first_rows(self) -> np.ndarray:
-        """The row in which each item was first seen, in increasing order."""
-        first = np.full(self.kinds, len(self.offsets), np.int32)
+        """The row in which each item first occurred, in increasing order."""
+        first = np.full(self.item_count, len(self.offsets), np.int32)
         rows = np.arange(len(self.offsets) - 1, dtype=np.int32)
         np.minimum.at(first, self.items, np.repeat(rows, np.diff(self.offsets)))
         return np.sort(first[first < len(self.offsets)])
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """How often each item was seen."""
-        weights = np.repeat(np.diff(self.clock), np.diff(self.offsets)) if self.counted else None
-        return np.bincount(self.items, weights, self.kinds).astype(np.int64, copy=False)
+        """How often each item occurred."""
+        weights = np.repeat(np.diff(self.before), np.diff(self.offsets)) if self.counted else None
+        return np.bincount(self.items, weights, self.item_count).astype(np.int64, copy=False)
 
     def rows_before(self, positions: np.ndarray | float) -> np.ndarray:
         """How many rows begin within the first so many interactions."""
-        return np.searchsorted(self.clock[:-1], np.ceil(positions).astype(np.int64))
+        return np.searchsorted(self.before[:-1], np.ceil(positions).astype(np.int64))
 
     def seen(self, positions: np.ndarray | float) -> np.ndarray:
-        """The growth curve: how many distinct items the first so many interactions showed."""
+        """The accumulation curve: how many distinct items the first so many interactions held."""
         return np.searchsorted(self.first_rows, self.rows_before(positions).astype(np.int32))
 
-    def footprint(self, origin: float, spans: tuple[int, ...]) -> list[float]:
+    def windowed_richness(self, origin: float, spans: tuple[int, ...]) -> list[float]:
         """The mean number of distinct items in a window, over windows of the first `origin` interactions.
 
-        That past is cut into `BLOCKS` equal blocks, and a window is a span of them.
+        That past is cut into `BLOCKS` equal blocks, and each of the `spans` is a window's number of blocks.
         """
         ends = self.offsets[self.rows_before(np.linspace(0, origin, BLOCKS + 1))]
-        present = np.zeros(self.kinds, np.uint16)
+        present = np.zeros(self.item_count, np.uint16)
         for block in range(BLOCKS):
             present[self.items[ends[block] : ends[block + 1]]] |= 1 << block
         items = np.bincount(present[present > 0])

@@ -1,0 +1,86 @@
+"""The base of the models whose unit is the interaction, and how their fits check themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate
+from netstore.models.adequacy import Diagnostic
+from netstore.models.contract import Fit, Model
+from netstore.networks import Interactions
+from netstore.stats.ordering import excerpt
+from netstore.stats.repetition import repetition_counts
+
+#: A fit is checked on about this many members, against this many replicates of them.
+CHECKED_MEMBERS, CHECK_REPLICATES = 30_000, 19
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelationalFit(Fit):
+    """A fit to interactions. An inadequate one has no intervals, since they would assume the model."""
+
+    def without_implications(self) -> Self:
+        described = {name: Estimate(value.estimate) for name, value in self.parameters.items()}
+        return replace(super().without_implications(), parameters=described)
+
+
+class RelationalModel(Model):
+    """A model for interactions, which is drawn by running its stream of `arrivals`.
+
+    Attributes:
+        exchangeable: Whether every order of the interactions is equally likely. Any part of a long log can
+            then be checked, and otherwise only its beginning.
+    """
+
+    unit: ClassVar[str] = "interaction"
+    value: ClassVar[type] = Interactions
+    exchangeable: ClassVar[bool] = False
+
+    def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
+        """Draw `size` interactions. With a `past`, they are the ones that follow it, on its vertex table."""
+        stream = self.arrivals(rng, past)
+        block = stream.draw(size)
+        return Interactions(
+            stream.vertex_table(past),
+            block.members,
+            block.offsets,
+            kind=stream.kind,
+            directed=stream.directed,
+            ordered=True,
+            attributes=pl.DataFrame() if block.attributes is None else block.attributes,
+        )
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: Interactions, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Compare how vertices and interactions recur in the data and in replicates of them."""
+        if fit.model is None or not cls.can("arrivals"):
+            return ()
+        part = excerpt(network, CHECKED_MEMBERS, rng, from_start=not cls.exchangeable)
+        return compare_repetition(part, list(fit.model.null_sample(part, CHECK_REPLICATES, rng)))
+
+    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
+        """Draw the replicates for `diagnose`. Shuffles of the data are exact where the model allows them."""
+        return list(self.replicates(network, count, rng))
+
+
+def compare_repetition(observed: Interactions, replicates: Sequence[Interactions]) -> list[Diagnostic]:
+    """Judge each count of `repetition_counts` that is not the same in the data and in every replicate."""
+    counts, *drawn = (repetition_counts(each, like=observed) for each in (observed, *replicates))
+    draws = {name: [each[name] for each in drawn] for name in counts}
+    return [
+        Diagnostic.from_draws(f"the number of {name}", value, draws[name], count=True)
+        for name, value in counts.items()
+        if set(draws[name]) != {value}
+    ]
+
+
+def require_rows(network: Interactions) -> None:
+    """Refuse to fit a network with no interactions."""
+    if not network.rows:
+        raise InputError("The network has no interactions, so there is nothing to fit.")

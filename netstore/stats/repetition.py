@@ -1,0 +1,61 @@
+"""How vertices and whole interactions recur in a log."""
+
+from typing import Any
+
+import numpy as np
+
+from netstore.networks import Interactions
+from netstore.networks.columns import distinct, key_pairs, pair_keys
+from netstore.stats.ties import tie_keys
+
+#: A vertex returns soon if it does so within this many interactions.
+SOON = 3
+#: Rows are searched for loops this many at a time, which bounds the memory.
+_CHUNK = 1 << 16
+
+
+def repetition_counts(log: Interactions, like: Interactions) -> dict[str, int]:
+    """Count what tells bursts, drift and attachment to partners from independent draws.
+
+    Args:
+        log: Single interactions, with no counts.
+        like: The network whose kind, direction and order decide which counts apply.
+
+    Returns:
+        Each count under a phrase that completes "the number of".
+    """
+    degrees, keys = log.degrees[log.degrees > 0], distinct(tie_keys(log))
+    counts: dict[str, Any] = {
+        "vertices": len(degrees),
+        "vertices seen once": np.count_nonzero(degrees == 1),
+        f"distinct {like.kind}s": len(keys),
+        f"{like.kind}s that repeat an earlier one": log.rows - len(keys),
+    }
+    if like.kind == "edge" and like.directed:
+        both_ways = len(keys) - len(distinct(pair_keys(*key_pairs(keys), False)))
+        counts["pairs with edges in both directions"] = both_ways
+    if like.kind == "path":
+        rows = log.member_rows
+        returns = (log.members[2:] == log.members[:-2]) & (rows[2:] == rows[:-2])
+        counts["steps straight back"] = np.count_nonzero(returns)
+    if like.ordered:
+        vertex, row = key_pairs(np.sort(pair_keys(log.members, log.member_rows, True)))
+        same, gaps = np.diff(vertex) == 0, np.diff(row)
+        first_rows, last_rows = row[np.append(True, ~same)], row[np.append(~same, True)]
+        counts["vertices first seen in the second half"] = np.count_nonzero(first_rows >= log.rows / 2)
+        counts["vertices last seen in the first half"] = np.count_nonzero(last_rows < log.rows / 2)
+        counts[f"returns within {SOON} interactions"] = np.count_nonzero(same & (gaps > 0) & (gaps <= SOON))
+    return {name: int(count) for name, count in counts.items()}
+
+
+def has_loops(network: Interactions) -> bool:
+    """Say whether an edge or a hyperedge holds a vertex twice, or a path steps from a vertex to itself."""
+    if network.kind == "edge":
+        return bool((network.source == network.target).any())
+    for first in range(0, network.rows, _CHUNK):
+        offsets = network.offsets[first : first + _CHUNK + 1]
+        rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        keys = pair_keys(rows, network.members[offsets[0] : offsets[-1]], True)
+        if (np.diff(keys if network.kind == "path" else np.sort(keys)) == 0).any():
+            return True
+    return False
