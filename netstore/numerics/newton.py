@@ -119,10 +119,14 @@ def estimates(point: np.ndarray, variances: np.ndarray, limits: np.ndarray, leve
 
 
 def maximise(
-    derivatives: Callable[[np.ndarray], Derivatives], start: np.ndarray, units: np.ndarray
+    derivatives: Callable[[np.ndarray], Derivatives],
+    start: np.ndarray,
+    units: np.ndarray,
+    tolerance: float = 1e-7,
 ) -> Maximum:
     """Newton's method with a bounded, halved step. A coefficient times its unit is on the log-odds scale.
 
+    It stops one step after the Newton decrement, twice the gain that is left, falls below `tolerance`.
     Where the maximum is at infinity the likelihood still converges, but each further step multiplies the
     variance of the coefficients that are running away by e or more. That is how they are recognised.
     """
@@ -133,7 +137,7 @@ def maximise(
         scale = np.sqrt(np.diag(information) + ridge)
         scaled = (information + np.diag(ridge)) / np.outer(scale, scale)
         step = np.linalg.solve(scaled, gradient / scale) / scale
-        if earlier is not None or gradient @ step < 1e-7:
+        if earlier is not None or gradient @ step < tolerance:
             covariance = np.linalg.inv(scaled) / np.outer(scale, scale)
             variances = np.diag(covariance)
             if earlier is not None:
