@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import inspect
 import json
+import sys
 import tomllib
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ from cli.flags import as_flags
 from cli.output import show
 from netstore.core.errors import InputError, NetstoreError
 from netstore.core.outputs import check_output, forcing
+from netstore.core.text import printable
 
 Seed = Annotated[
     int | None, typer.Option(help="Seed for the random numbers. Drawn and reported if not given.")
@@ -133,3 +135,12 @@ def _value(text: str) -> Any:
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user passed."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def confirm(question: str, yes: bool) -> None:
+    """On a terminal, ask before something is lost. A script is never asked."""
+    if not yes and sys.stdin.isatty():
+        typer.confirm(printable(question), abort=True, err=True)

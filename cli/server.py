@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.commands import command
+from cli.commands import Yes, command, confirm
 from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def _server_in_use() -> "PrivateServer":
 
 @command(app)
 def start() -> "Result":
-    """Start the server, installing it first if need be. Other commands do this when they need it."""
+    """Start the server and keep it running. One that another command starts stops after 30 idle minutes."""
     return _server().start()
 
 
@@ -50,13 +50,18 @@ def status() -> "Result":
     return _server().status()
 
 
-@command(app)
+@command(app, writes="file")
 def backup(file: Annotated[str, typer.Argument(help="The file to write.")]) -> "Result":
     """Write the whole store to one file. The server pauses meanwhile."""
     return _server_in_use().backup(file)
 
 
 @command(app)
-def restore(file: Annotated[str, typer.Argument(help="A file that `server backup` wrote.")]) -> "Result":
+def restore(
+    file: Annotated[str, typer.Argument(help="A file that `server backup` wrote.")], yes: Yes = False
+) -> "Result":
     """Replace the whole store by a backup. What it held is moved aside, not deleted."""
-    return _server_in_use().restore(file)
+    server = _server_in_use()
+    if server.exists:
+        confirm(f"Replace every stored network by those in {file!r}?", yes)
+    return server.restore(file)

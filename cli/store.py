@@ -1,14 +1,20 @@
 """Commands that keep and query stored networks."""
 
+import re
 import sys
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import Params, command, given, pairs
-from cli.networks import Source, spare_inputs
+from cli.commands import Params, Yes, command, confirm, given, pairs
+from cli.networks import Conversion, Source, spare_inputs
+from cli.reading import Reading
+from netstore import sources
 from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,19 +26,37 @@ PANEL = "Stored networks"
 
 @command(app, "import", rich_help_panel=PANEL)
 def import_(
-    source: Source,
+    files: Annotated[
+        list[str], typer.Argument(help="Files, folders and globs; or - for standard input, or a stored name.")
+    ],
     name: Annotated[str, typer.Option(help="What to call the stored network.")],
-    append: Annotated[bool, typer.Option("--append", help="Add to the network of that name.")] = False,
+    reading: Reading,
+    conversion: Conversion,
+    append: Annotated[
+        bool, typer.Option("--append", help="Add to the network, or create it. Stored files are skipped.")
+    ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Store files even if they were stored before.")
+    ] = False,
 ) -> "Result":
-    """Store a file's network in Neo4j, all or nothing."""
+    """Store files as one network in Neo4j, all or nothing."""
     from netstore.store import Store, check_name
 
     check_name(name)
-    if source.stored and Path(source.source).exists():
-        source = replace(source, source=f"./{source.source}")
-    network = source.load()
+    first = Path(files[0]).expanduser()
+    once = not (first.is_file() or first.is_dir()) and (
+        first.exists() or files[0] == "-" or sources.is_stored(files[0])
+    )
     with Store() as store:
-        return store.append(name, network) if append else store.save(name, network)
+        if once and len(files) == 1 and "*" not in files[0]:  # A pipe or a stored network.
+            network = Source(files[0], reading, conversion).load()
+            return store.append(name, network) if append and name in store else store.save(name, network)
+        zone = given(timezone=reading.timezone) if conversion != Conversion() else {}
+        convert = partial(sources.load, **vars(conversion), **zone)
+        imported = store.import_files(
+            name, files, append=append, again=again, convert=convert, **reading.options()
+        )
+    return imported if append or imported.skipped else imported.summary
 
 
 @command(app, writes="file", rich_help_panel=PANEL)
@@ -95,13 +119,25 @@ def list_(as_json: bool) -> Any:
 
 
 @command(app, rich_help_panel=PANEL)
-def drop(name: Annotated[str, typer.Argument(help="A stored network.")], as_json: bool) -> Any:
+def drop(
+    name: Annotated[str, typer.Argument(help="A stored network.")], as_json: bool, yes: Yes = False
+) -> Any:
     """Delete a stored network for good."""
     from netstore.store import Store
 
     with Store() as store:
+        confirm(f"Delete the stored network {name!r} for good?", yes or name not in store)
         store.drop(name)
     return {"name": name, "dropped": True} if as_json else print(f"Dropped {name!r}.")
+
+
+@command(app, rich_help_panel=PANEL)
+def undo(name: Annotated[str, typer.Argument(help="A stored network.")]) -> "Result":
+    """Take back the last append to a stored network, all or nothing."""
+    from netstore.store import Store
+
+    with Store() as store:
+        return store.undo(name)
 
 
 @command(app, rich_help_panel=PANEL)
@@ -124,6 +160,10 @@ def query(
     from netstore.formats import check_destination
 
     parameters = pairs(param)
+    for key, _, text in (item.partition("=") for item in param or []):
+        if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d", text):
+            with suppress(ValueError):
+                parameters[key.strip()] = datetime.fromisoformat(text)
     if output is not None:
         check_destination(output)
     text = sys.stdin.read() if cypher == "-" else cypher

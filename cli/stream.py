@@ -1,4 +1,4 @@
-"""Commands for simulation sessions."""
+"""Commands for sessions."""
 
 import json
 import sys
@@ -10,8 +10,9 @@ import typer
 
 from cli.commands import Seed, command
 from cli.output import show
+from cli.reading import Reading
 
-app = typer.Typer(help="Run, resume and watch simulation sessions.", no_args_is_help=True)
+app = typer.Typer(help="Simulate or follow networks as they grow.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="A stored session's name. `netstore stream list` lists them.")]
 Until = Annotated[
@@ -20,6 +21,10 @@ Until = Annotated[
 Pace = Annotated[
     float | None,
     typer.Option(help="Units of session time for each second of the wall clock. inf is full speed."),
+]
+Idle = Annotated[
+    str | None,
+    typer.Option(metavar="SPAN", help="Stop following after this long with nothing new, such as 5min."),
 ]
 BatchSize = Annotated[
     int | None, typer.Option(help="About how many events to write at once. It never alters the stream.")
@@ -66,11 +71,28 @@ def run(
 
 
 @command(app)
-def resume(name: Name, until: Until = None, pace: Pace = None, batch_size: BatchSize = None) -> Any:
+def follow(
+    source: Annotated[
+        str, typer.Argument(help="A growing CSV or JSON-lines file, a folder, or - for a pipe.")
+    ],
+    name: Annotated[str, typer.Option(help="What to call the session and its stored network.")],
+    reading: Reading,
+    idle: Idle = None,
+) -> Any:
+    """Store real events as they come. Run it again, or `stream resume`, to go on from where it stopped."""
+    import dynamics
+
+    return dynamics.follow(source, name, idle=idle, **reading.options())
+
+
+@command(app)
+def resume(
+    name: Name, until: Until = None, pace: Pace = None, batch_size: BatchSize = None, idle: Idle = None
+) -> Any:
     """Go on with a stored session, from where it was stopped or killed. --until can extend a finished one."""
     import dynamics
 
-    return dynamics.resume(name, until=until, pace=pace, batch_size=batch_size)
+    return dynamics.resume(name, until=until, pace=pace, batch_size=batch_size, idle=idle)
 
 
 @command(app)

@@ -72,11 +72,10 @@ class View:
 
     def draw(self, status: SessionStatus, width: int, height: int) -> RenderableType:
         """The whole view, for a terminal of this size."""
-        goal = "" if status.until is None else f" of {format_number(status.until)}"
         parts: list[RenderableType] = [
             Text.assemble(
                 (status.status, f"bold {_COLOURS[status.status]}"),
-                f"   time {format_number(status.time)}{goal}   {counted(status.events, 'event')}",
+                f"   {status.moment}   {counted(status.events, 'event')}",
                 f"   {format_number(self._throughput(status))} a second",
             )
         ]
@@ -90,7 +89,7 @@ class View:
         for network in status.networks:
             parts += _network(network, room, rows)
         parts += [Text(printable(note)) for note in status.notes]
-        title = Text(printable(f"{status.name} (seed {status.seed})"))
+        title = Text(printable(status.title))
         return Panel(Group(*parts), title=title, title_align="left")
 
 
@@ -101,8 +100,8 @@ def _network(network: NetworkStatus, width: int, rows: int) -> list[RenderableTy
         Text(),
         Text.assemble((printable(network.network), "bold"), printable(counts)),
     ]
-    if figures := network.figures():
-        parts.append(Text(printable(figures)))
+    if statistics := network.readings_line():
+        parts.append(Text(printable(statistics)))
     for name, points in network.traces.items():
         if len(points) > 1 and rows > 1:
             parts.append(plot(printable(name.replace("_", " ")), points, width, rows))

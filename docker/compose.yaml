@@ -1,4 +1,4 @@
-# Neo4j with its Browser, and the netstore command. See docs/docker.md.
+# Neo4j with its Browser, and the netstore command. See docs/guides/store.md.
 name: netstore
 
 services:

@@ -1,4 +1,4 @@
-"""Networks in motion: simulation sessions on SimPy, with their clocks, sinks, monitors and scenarios."""
+"""Sessions: networks that are simulated on SimPy or followed as they grow, with sinks and monitors."""
 
 import lazy_loader
 

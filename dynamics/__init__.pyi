@@ -13,9 +13,8 @@ from .processes import (
     Profile as Profile,
     Varying as Varying,
 )
-from .scenarios.runs import prepare as prepare, resume as resume, run as run
+from .scenarios.runs import follow as follow, prepare as prepare, resume as resume, run as run
 from .scenarios.scenario import Scenario as Scenario
-from .scenarios.stored import sessions as sessions, watch as watch
 from .session import Session as Session
 from .sinks.files import FileSink as FileSink
 from .sinks.lines import JsonLines as JsonLines
@@ -23,3 +22,4 @@ from .sinks.memory import Memory as Memory
 from .sinks.sink import Sink as Sink
 from .sinks.store import StoreSink as StoreSink
 from .status import SessionStatus as SessionStatus
+from .stored import sessions as sessions, watch as watch

@@ -31,18 +31,18 @@ class Batch(ABC):
         return len(self.at)
 
     @abstractmethod
-    def happenings(self) -> pl.DataFrame:
+    def details(self) -> pl.DataFrame:
         """One row for each event, with vertices by name."""
 
     @abstractmethod
     def arrays(self) -> tuple[np.ndarray, ...]:
-        """The arrays that say what happened, each of which goes on in the next batch."""
+        """The arrays that define the events, for checksums that ignore where batches end."""
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each event: its `network` and `number`, and then what happened and when."""
         numbers = pl.int_range(self.first, self.first + len(self), eager=True).alias("number")
         network = pl.repeat(self.network, len(self), dtype=pl.String, eager=True).alias("network")
-        return columns.beside([network, numbers], self.happenings())
+        return columns.beside([network, numbers], self.details())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,7 +51,7 @@ class Arrived(Batch):
 
     rows: Interactions
 
-    def happenings(self) -> pl.DataFrame:
+    def details(self) -> pl.DataFrame:
         return self.rows.to_frame()
 
     def arrays(self) -> tuple[np.ndarray, ...]:
@@ -79,14 +79,14 @@ class Changed(Batch):
     def arrays(self) -> tuple[np.ndarray, ...]:
         return self.at, self.source, self.target, self.formed
 
-    def happenings(self) -> pl.DataFrame:
+    def details(self) -> pl.DataFrame:
         names = self.vertices.names
         ends = {"source": names.gather(self.source), "target": names.gather(self.target)}
         return pl.DataFrame({"time": self.time, **ends, "formed": self.formed})
 
 
-class Roster:
-    """A vertex table that grows. Names are made ahead, so a batch costs no more as the table gets longer."""
+class GrowingVertices:
+    """A vertex table that grows. Names are made in advance, so a batch's cost does not grow with it."""
 
     def __init__(self, known: Vertices) -> None:
         self._known = self._ahead = known

@@ -101,18 +101,18 @@ class Driver:
         yield
 
     def _advance(self) -> Iterator[None]:
-        env, linger = self._env, self.pace.linger
+        env, longest_wait = self._env, self.pace.longest_wait
         size, delivered = self._batch_size or FIRST_BATCH, time.monotonic()
         while not self.stopping and not self._over():
             goal = self.pace.allow(env.reached, min(env.peek(), self.until))
             while (process := env.behind(goal)) and process.pending < size and not self.stopping:
                 env.draw(process, goal, size - process.pending)
-                if time.monotonic() - delivered > linger:
+                if time.monotonic() - delivered > longest_wait:
                     break
             if goal == env.peek() < math.inf and not env.behind(goal) and not self._over():
                 env.step()
             full = any(process.pending >= size for process in env.networks.values())
-            if full or time.monotonic() - delivered > linger:
+            if full or time.monotonic() - delivered > longest_wait:
                 self.flush()
                 yield
                 if full and not self._batch_size:

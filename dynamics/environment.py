@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import simpy
 
-from dynamics.pacing import Pace, Stride
+from dynamics.pacing import BlockSize, Pace
 from dynamics.processes import Process
 
 
@@ -22,12 +22,12 @@ class Environment(simpy.Environment):
         self.networks: dict[str, Process] = {}
         #: The end and the pace of the present or latest run.
         self.until, self.pace = math.inf, Pace(None, 0.0)
-        self._strides: dict[str, Stride] = defaultdict(Stride)
+        self._block_sizes: dict[str, BlockSize] = defaultdict(BlockSize)
 
     def step(self) -> None:
         moment = self.peek()
         while moment < math.inf and (process := self.behind(moment)):
-            self.draw(process, moment, Stride.LONGEST)
+            self.draw(process, moment, BlockSize.LONGEST)
         super().step()
 
     def call_at(self, moment: float, action: Callable[[], None]) -> None:
@@ -40,10 +40,10 @@ class Environment(simpy.Environment):
         return min(going, key=lambda process: process.now, default=None)
 
     def draw(self, process: Process, goal: float, most: int) -> None:
-        """Move a process towards the goal by one stride, of about `most` events at most."""
-        stride, began = self._strides[process.network], time.monotonic()
-        process.advance(float(goal), min(stride.events, most))
-        stride.took(time.monotonic() - began)
+        """Move a process towards the goal by one block, of about `most` events at most."""
+        block, began = self._block_sizes[process.network], time.monotonic()
+        process.advance(float(goal), min(block.events, most))
+        block.took(time.monotonic() - began)
 
     @property
     def started(self) -> bool:

@@ -23,7 +23,7 @@ class Pace:
             raise InputError(f"The pace is {speed}; give the units of time for each second, above 0.")
         self.speed = speed or math.inf
         #: The longest that drawn events wait for the sinks, in seconds. Fuller batches are cheaper to write.
-        self.linger = 0.2 if self.speed < math.inf else 1.0
+        self.longest_wait = 0.2 if self.speed < math.inf else 1.0
         self.start = start
         self._began: float | None = None
 
@@ -45,8 +45,8 @@ class Pace:
         return min(wanted, max(now, math.nextafter(reached, math.inf)))
 
 
-class Stride:
-    """How many events to ask a process for, so that even a slow law answers several times a second."""
+class BlockSize:
+    """How many events to ask a process for, so that even a slow model answers several times a second."""
 
     LONGEST = 65_536
 

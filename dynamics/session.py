@@ -19,7 +19,7 @@ from dynamics.status import NetworkStatus, SessionStatus
 from dynamics.timeline import Origin
 from netstore.core.errors import InputError, choose
 from netstore.core.results import format_number
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.clocks import Clock, Span, span
 from netstore.models.contract import Model
 from netstore.models.graphs.process import Initial
@@ -30,24 +30,29 @@ M = TypeVar("M", bound=Monitor)
 
 
 class Session:
-    """Networks that run together in one SimPy environment, `env`, from time 0.
+    """Networks that are simulated together in one SimPy environment, `env`, from time 0.
 
     Interactions and tie changes are not SimPy events: they are drawn in blocks between them. Whatever wakes
     at time t sees every event up to and including t, and a change that it makes acts on the later ones.
     The stream depends on the seed, the processes in their order, and the changes, and on nothing else.
 
-    `start` is the networks' time at time 0. If it is an instant, the session counts seconds.
+    Args:
+        name: What to call the session in the store.
+        seed: Seeds every process. By default one is drawn, and kept as `seed`.
+        start: The networks' time at session time 0. If it is an instant, the session counts seconds.
 
-    >>> session = Session(seed=7)
-    >>> calls = session.arrivals("calls", Hollywood(alpha=0.4, theta=50), rate=100)
-    >>> session.change(500, "calls", alpha=0.6)
-    >>> session.run(until=1000).status
-    'finished'
+    Examples:
+        >>> from netstore.models import Hollywood
+        >>> session = Session(seed=7)
+        >>> calls = session.arrivals("calls", Hollywood(alpha=0.4, theta=50), rate=100)
+        >>> session.change(5, "calls", alpha=0.6)
+        >>> session.run(until=10).status
+        'finished'
+        >>> session.network("calls").size == calls.events
+        True
     """
 
-    def __init__(
-        self, name: str = "session", *, seed: int | None = None, start: Origin | None = None
-    ) -> None:
+    def __init__(self, name: str = "session", *, seed: Seed = None, start: Origin | None = None) -> None:
         self.name, self.seed, self.start = name, resolve_seed(seed), start
         self.env = Environment()
         self.processes = self.env.networks
@@ -66,10 +71,18 @@ class Session:
         past: Interactions | None = None,
         size: int | None = None,
     ) -> Arrivals:
-        """Add interactions from a law, at a Poisson `rate` or on a clock, `size` of them at most.
+        """Add a network of interactions drawn from a model, and return its process.
 
-        With a `past` they follow it: its degrees count, and times go on from its last, at its mean rate
-        unless one is given. The new network has the past's vertices and only the new interactions.
+        Args:
+            network: The network's name.
+            model: A model for interactions, with its parameters.
+            rate: The mean number in a unit of time, or a clock such as `Bursts`. By default the past's.
+            past: A log to continue. Its degrees count, and times go on from its last. The new network has the
+                past's vertices and only the new interactions.
+            size: End after this many interactions.
+
+        Raises:
+            InputError: If the name is taken, the session has begun, or there is no rate.
         """
         return self._add(setup.arrivals(self._setting(network), model, rate, past, size))
 
@@ -82,11 +95,19 @@ class Session:
         vertices: int | None = None,
         step: Span | None = None,
     ) -> Evolution:
-        """Add a graph that changes under a law.
+        """Add a graph that changes under a dynamic or growth model, and return its process.
 
-        `initial` is "empty" (the default), "stationary" or a graph model, each on a number of `vertices`; or
-        a graph; or a history, which goes on from its last wave and time. `step` is the session time that one
-        unit of the law's time takes: for a chain, the gap between such a history's even waves; else 1.
+        Args:
+            network: The network's name.
+            model: The model, with its parameters.
+            initial: "empty" (the default), "stationary" or a graph model, each on a number of `vertices`; or
+                a graph; or a history, which goes on from its last wave and time.
+            vertices: The number of vertices, unless `initial` gives them.
+            step: The session time that one unit of the model's time takes. By default 1, or for a chain that
+                continues evenly spaced waves, their gap.
+
+        Raises:
+            InputError: If the name is taken, the session has begun, or the model cannot start from `initial`.
         """
         return self._add(setup.evolution(self._setting(network), model, initial, vertices, step))
 
@@ -98,7 +119,17 @@ class Session:
         *,
         size: int | None = None,
     ) -> Replay | TieReplay:
-        """Add a log or a history at its own times. A log's rows can instead come at a `rate` or clock."""
+        """Add a log or a history, to be played again, and return its process.
+
+        Args:
+            network: The network's name.
+            log: What to replay.
+            rate: A rate or a clock that gives a log's rows new times. By default they keep their own.
+            size: End after this many rows of a log.
+
+        Raises:
+            InputError: If the name is taken, the session has begun, or an untimed log has no rate.
+        """
         return self._add(setup.replay(self._setting(network), log, rate, size))
 
     def _setting(self, network: str) -> setup.Setting:
@@ -150,7 +181,7 @@ class Session:
         self.env.call_at(moment, apply)
 
     def stop(self) -> None:
-        """End the run at the next chance, with everything drawn so far written."""
+        """End the run as soon as possible, with everything drawn so far written."""
         self.driver.stopping = True
 
     def run(
@@ -160,10 +191,17 @@ class Session:
         pace: float | None = None,
         batch_size: int | None = None,
     ) -> SessionStatus:
-        """Run up to and including `until`, or else until the processes end, `stop` is called or Ctrl-C.
+        """Run the session, and return its status. A later call goes on from there.
 
-        With no sinks the networks are kept in memory: see `network`. `pace` is the units of session time for
-        each second of the wall clock; without it the session runs at full speed. A later call goes on.
+        Args:
+            until: The last session time, inclusive. By default it runs until its processes end, `stop` is
+                called or Ctrl-C is pressed.
+            *sinks: Where the events go. With none, they are kept in memory for `network`.
+            pace: The units of session time for each second of the wall clock. By default, full speed.
+            batch_size: About how many events to write at once. It never alters the stream.
+
+        Raises:
+            InputError: If there is no process, or a scheduled change is refused when its time comes.
         """
         with on_interrupt(self.stop):
             for _ in self._drive(until, sinks or [self._memory], pace, batch_size):

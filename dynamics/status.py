@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -19,7 +20,7 @@ _WORDS = {
     "failed": "failed",
 }
 
-_ALARM_FIGURES = ("alarm", "alarm_time", "change_time", "log_evidence", "false_alarm_rate")
+_ALARM_READINGS = ("alarm", "alarm_time", "change_time", "log_evidence", "false_alarm_rate")
 
 
 def how_to_resume(name: str) -> str:
@@ -31,7 +32,7 @@ def how_to_resume(name: str) -> str:
 class NetworkStatus:
     """One network of a session. `events` counts its interactions or its tie changes.
 
-    `readings` holds the monitors' latest figures, and `traces` a few (time, value) points of each main one.
+    `readings` holds the monitors' latest values, and `traces` a few (time, value) points of each main one.
     """
 
     network: str
@@ -50,15 +51,16 @@ class NetworkStatus:
             return None
         if not found["alarm"]:
             return f"The alarm on {self.network!r} has seen no change."
-        return (
-            f"The alarm on {self.network!r} fired at time {format_number(found['alarm_time'])}, for a change at "
-            f"about {format_number(found['change_time'])}. With no change it ever fires with chance at most "
-            f"{format_number(100 * found['false_alarm_rate'])}%."
-        )
+        fired, change = (format_number(found[name]) for name in ("alarm_time", "change_time"))
+        said = f"The alarm on {self.network!r} fired at time {fired}, for a change at about {change}."
+        if found["false_alarm_rate"] is None:
+            return f"{said} These events are not drawn from its model, so it may only show a poor fit."
+        bound = format_number(100 * found["false_alarm_rate"])
+        return f"{said} With no change it ever fires with probability at most {bound}%."
 
-    def figures(self) -> str:
+    def readings_line(self) -> str:
         """The other monitors' readings in a line."""
-        shown = {name: value for name, value in self.readings.items() if name not in _ALARM_FIGURES}
+        shown = {name: value for name, value in self.readings.items() if name not in _ALARM_READINGS}
         return ", ".join(
             f"{name} {format_number(value)}" for name, value in shown.items() if value is not None
         )
@@ -75,23 +77,38 @@ class SessionStatus(Result):
     status: str
     events: int
     time: float
-    until: float | None
-    seed: int
-    seconds: float
-    events_per_second: float
-    networks: tuple[NetworkStatus, ...]
+    until: float | None = None
+    seed: int | None = None
+    seconds: float = 0.0
+    events_per_second: float = 0.0
+    #: A stored network's own latest time, which for real events is a real time.
+    last_time: float | datetime | None = None
+    #: The rows of a followed source that were set aside.
+    rejected: int = 0
+    networks: tuple[NetworkStatus, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def sentences(self) -> list[str]:
+    @property
+    def title(self) -> str:
+        """The name, and the seed of a simulation."""
+        return repr(self.name) + ("" if self.seed is None else f" (seed {self.seed})")
+
+    @property
+    def moment(self) -> str:
+        """How far it has come: in the source's own time for real events, and else in the session's."""
+        if self.seed is None:
+            return "" if self.last_time is None else f"time {self.last_time}"
         goal = "" if self.until in (None, self.time) else f" of {format_number(self.until)}"
-        opening = (
-            f"Session {self.name!r} (seed {self.seed}) {_WORDS[self.status]} at time "
-            f"{format_number(self.time)}{goal}, with {counted(self.events, 'event')}."
-        )
+        instant = f" ({self.last_time:%Y-%m-%d %H:%M:%S})" if isinstance(self.last_time, datetime) else ""
+        return f"time {format_number(self.time)}{goal}{instant}"
+
+    def sentences(self) -> list[str]:
+        at = f" at {self.moment}," if self.moment else ""
+        opening = f"Session {self.title} {_WORDS[self.status]}{at} with {counted(self.events, 'event')}."
         return [opening, *filter(None, (network.alarm() for network in self.networks)), *self.notes]
 
     def to_frame(self) -> pl.DataFrame:
-        rows = [(n.network, n.kind, n.model, n.events, n.vertices, n.figures()) for n in self.networks]
+        rows = [(n.network, n.kind, n.model, n.events, n.vertices, n.readings_line()) for n in self.networks]
         return pl.DataFrame(
             rows, ["network", "kind", "model", "events", "vertices", "readings"], orient="row"
         )

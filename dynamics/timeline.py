@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from netstore.networks.columns import INSTANT, time_column
+from netstore.networks.columns import INSTANT, seconds, time_column
 
 Origin = int | float | datetime
 
@@ -32,6 +33,14 @@ class Timeline:
             return pl.Series("time", np.ceil(at).astype(np.int64) + self.origin)
         first = time_column([self.origin]).to_physical()[0]
         return pl.Series("time", np.rint(at * 1e6).astype(np.int64) + first).cast(INSTANT)
+
+    def seconds(self, at: np.ndarray) -> np.ndarray:
+        """The network's times as real numbers, with instants in seconds since 1970."""
+        return at + self._real_origin if self._real_origin else at
+
+    @cached_property
+    def _real_origin(self) -> float:
+        return float(seconds(time_column([self.origin]))[0])
 
     def elapsed(self, times: pl.Series) -> np.ndarray:
         """The session times for these times of the network."""

@@ -21,7 +21,7 @@ def is_stored(source: str) -> bool:
 
 
 def load(
-    source: str,
+    source: str | Network,
     *,
     store: Store | None = None,
     where: str | None = None,
@@ -40,7 +40,7 @@ def load(
     """Read a file or load a stored network, choose some of its rows, and convert it, in that order.
 
     Args:
-        source: A file, folder or glob, `-` for standard input, or a stored name.
+        source: A file, folder or glob, `-` for standard input, a stored name, or a network.
         store: The store to load from. The default is the usual one.
         where, where_vertex: The conditions of `filter` and `subgraph`.
         since, before: The bounds of `between`.
@@ -62,7 +62,9 @@ def load(
 
     zone = reading.get("timezone")
     network: Any = (
-        _stored(source, store, **reading) if is_stored(source) else netstore.read(source, **reading)
+        _stored(source, store, **reading)
+        if isinstance(source, str) and is_stored(source)
+        else netstore.read(source, **reading)
     )
     if last is not None:
         if since is not None:

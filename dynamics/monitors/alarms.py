@@ -1,9 +1,9 @@
-"""Change alarms whose false-alarm rate holds however long one watches.
+"""Change-point alarms whose false-alarm rate holds however long one watches.
 
-The evidence is a ratio. Above is the probability of the stream under a mixture over the time of one change
-and the parameters after it. Below is its highest probability with no change. Under any unchanging law of the
-family that is at most the ratio to the true probability, a non-negative supermartingale that starts at 1. So
-by Ville's inequality it ever reaches `threshold` with chance at most `1 / threshold`.
+Each alarm is an e-process: a likelihood ratio. The numerator is the probability of the stream under a mixture
+over the time of one change and the parameters after it. The denominator is its maximum probability with no
+change. If the stream follows one model of the family, the ratio is at most a non-negative supermartingale
+from 1. So by Ville's inequality it ever reaches `threshold` with probability at most `1 / threshold`.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ P = TypeVar("P", bound=Process)
 
 
 class Alarm(Monitor[P]):
-    """Fires once, when the evidence for a change reaches `threshold`. `fired` is a SimPy event to wait on."""
+    """Fires once, when its likelihood ratio reaches `threshold`. `fired` is a SimPy event to wait on."""
 
     headline: ClassVar[str] = "log_evidence"
     # When it fires must not depend on the pace.
@@ -46,62 +46,103 @@ class Alarm(Monitor[P]):
 
     @abstractmethod
     def _look(self) -> tuple[float, float] | None:
-        """The log of the evidence and the likeliest time of the change, or None if too little is new."""
+        """The log of the ratio and the likeliest time of the change, or None if too little is new."""
+
+    @abstractmethod
+    def _null_holds(self) -> bool:
+        """Whether the process draws from the alarm's null model, without which no bound can be claimed."""
 
     def read(self) -> dict[str, Any]:
         found = None if self.time is not None else self._look()
         if found is None:
             return {}
-        evidence, change = found
-        if evidence >= math.log(self.threshold):
+        log_ratio, change = found
+        if log_ratio >= math.log(self.threshold):
             self.time = self.process.now
             self.fired.succeed(self.time)
         return {
             "alarm": self.time is not None,
             "alarm_time": self.time,
             "change_time": None if self.time is None else change,
-            "log_evidence": min(evidence, 1e6),
-            "false_alarm_rate": 1 / self.threshold,
+            "log_evidence": min(log_ratio, 1e6),
+            "false_alarm_rate": 1 / self.threshold if self._null_holds() else None,
         }
 
 
 class HollywoodAlarm(Alarm[InteractionProcess]):
-    """Watches for a change in `alpha` or `theta`. With no change, the stream follows one Hollywood law.
+    """An alarm for a change in the Hollywood model's `alpha` or `theta`. Sizes and times play no part.
 
-    Sizes and times play no part. A look costs time in the number of vertices.
+    A reading takes time linear in the vertices. A process that continues a past is tested against the
+    parameters that it started with, since the past need not follow any Hollywood model.
 
-    A past need not follow any Hollywood law, so a process that continues one is held against the
-    parameters that it started with.
+    Args:
+        process: What to watch, as returned by `Session.arrivals`.
+        every: The session time between readings. By default they start often and become rarer.
+        threshold: The likelihood ratio at which it fires. The false-alarm rate is at most its reciprocal.
+
+    Raises:
+        InputError: If the process is of another kind.
+
+    Examples:
+        >>> from dynamics import Session
+        >>> from netstore.models import Hollywood
+        >>> session = Session(seed=1)
+        >>> process = session.arrivals("calls", Hollywood(alpha=0.5, theta=10), 100)
+        >>> monitor = session.monitor(HollywoodAlarm(process))
+        >>> _ = session.run(10)
+        >>> monitor.latest["alarm"]
+        False
     """
 
     reads = InteractionProcess
 
     def __init__(self, process: InteractionProcess, every: Span | None = None, *, threshold: float = 20.0):
         super().__init__(process, every, threshold=threshold)
-        from dynamics.monitors.hollywood_ratio import HollywoodEvidence
+        from dynamics.monitors.hollywood_ratio import HollywoodRatio
         from netstore.models.relational.hollywood import Hollywood
 
         past, known = DegreeCounts.of(process.degrees), None
         if past.total:
-            law = process.model if isinstance(process, Arrivals) else None
-            if not isinstance(law, Hollywood) or process.events:
+            model = process.model if isinstance(process, Arrivals) else None
+            if not isinstance(model, Hollywood) or process.events:
                 raise InputError(
                     f"An alarm on {process.network!r} must watch it from nothing, or from the start of a "
                     "Hollywood continuation."
                 )
-            known = law.alpha, law.theta
-        self._evidence = HollywoodEvidence(past, known, math.log(threshold))
+            known = model.alpha, model.theta
+        self._ratio = HollywoodRatio(past, known, math.log(threshold))
+
+    def _null_holds(self) -> bool:
+        return isinstance(self.process, Arrivals) and self.process.model.name == "hollywood"
 
     def _look(self) -> tuple[float, float] | None:
-        return self._evidence.look(DegreeCounts.of(self.process.degrees), self.process.now)
+        return self._ratio.look(DegreeCounts.of(self.process.degrees), self.process.now)
 
 
 class TieAlarm(Alarm[Evolution]):
-    """Watches for a change in how fast ties form or dissolve.
+    """An alarm for a change in how fast ties form or dissolve.
 
-    With no change, pairs are independent and alike, with one rate of forming and one of dissolving. Blocks
-    and jumps of many pairs at once fall outside that, and may set it off. The mixture is in closed form:
-    beta priors on the chances of a chain, and gamma priors on rates in continuous time.
+    The null model has independent pairs with one rate of forming and one of dissolving. Blocks, and jumps of
+    many pairs at once, fall outside it and may set the alarm off. The priors are conjugate: beta for a
+    chain's probabilities, and gamma for rates in continuous time.
+
+    Args:
+        process: What to watch, as returned by `Session.evolve`.
+        every: The session time between readings. By default they start often and become rarer.
+        threshold: The likelihood ratio at which it fires. The false-alarm rate is at most its reciprocal.
+
+    Raises:
+        InputError: If the process is of another kind.
+
+    Examples:
+        >>> from dynamics import Session
+        >>> from netstore.models import Rewiring
+        >>> session = Session(seed=1)
+        >>> process = session.evolve("ties", Rewiring(form=0.1, dissolve=0.4), vertices=40)
+        >>> monitor = session.monitor(TieAlarm(process))
+        >>> _ = session.run(10)
+        >>> monitor.latest["alarm"]
+        False
     """
 
     reads = Evolution
@@ -113,12 +154,19 @@ class TieAlarm(Alarm[Evolution]):
         # Each prior is worth half an event, at the rate that would change one tie a vertex in a unit of time.
         self._exposure = 0.5 * np.array([max(process.vertex_count, 1), 1.0])
 
+    def _null_holds(self) -> bool:
+        parameters = self.process.model.parameters
+        return (
+            self.process.model.name == "rewiring"
+            and np.size(parameters["form"]) == np.size(parameters["dissolve"]) == 1
+        )
+
     def _now(self) -> np.ndarray:
         process = self.process
         return np.array([[process.formed, process.dissolved], [process.untied, process.tied]])
 
     def _mixed(self, totals: np.ndarray) -> np.ndarray:
-        """The log-probability of stretches with these events and exposures, mixed over the prior."""
+        """The log-probability of segments with these events and exposures, mixed over the prior."""
         from scipy.special import betaln, gammaln
 
         events, exposure, prior = totals[:, 0], totals[:, 1], self._exposure
@@ -127,7 +175,7 @@ class TieAlarm(Alarm[Evolution]):
             return (mixed - (events + 0.5) * np.log(exposure + prior)).sum(axis=1)
         return (betaln(events + 0.5, exposure - events + prior) - betaln(0.5, prior)).sum(axis=1)
 
-    def _highest(self, totals: np.ndarray) -> float:
+    def _maximum(self, totals: np.ndarray) -> float:
         from scipy.special import xlog1py, xlogy
 
         events, exposure = totals
@@ -149,4 +197,4 @@ class TieAlarm(Alarm[Evolution]):
         if self.process.now >= 1.002 * self._times[-1]:
             self._totals.append(now)
             self._times.append(self.process.now)
-        return log_sum(splits) - self._highest(now - earlier[0]), change
+        return log_sum(splits) - self._maximum(now - earlier[0]), change

@@ -10,7 +10,25 @@ from netstore.stats.degrees import DegreeCounts
 
 
 class HollywoodEstimates(Monitor[InteractionProcess]):
-    """The maximum likelihood `alpha` and `theta` of everything so far, a continued past included."""
+    """The running maximum likelihood `alpha` and `theta` of all rows so far, a continued past included.
+
+    Args:
+        process: What to watch, as returned by `Session.arrivals`.
+        every: The session time between readings. By default they start often and become rarer.
+
+    Raises:
+        InputError: If the process is of another kind.
+
+    Examples:
+        >>> from dynamics import Session
+        >>> from netstore.models import Hollywood
+        >>> session = Session(seed=1)
+        >>> process = session.arrivals("calls", Hollywood(alpha=0.5, theta=10), 100)
+        >>> monitor = session.monitor(HollywoodEstimates(process))
+        >>> _ = session.run(10)
+        >>> 0.3 < monitor.latest["alpha"] < 0.7
+        True
+    """
 
     reads = InteractionProcess
     headline: ClassVar[str] = "alpha"
@@ -30,7 +48,25 @@ class HollywoodEstimates(Monitor[InteractionProcess]):
 
 
 class Density(Monitor[TieProcess]):
-    """The live `ties`, and their share of all pairs."""
+    """The number of live `ties`, and their share of all pairs, `density`.
+
+    Args:
+        process: What to watch, as returned by `Session.evolve`.
+        every: The session time between readings. By default they start often and become rarer.
+
+    Raises:
+        InputError: If the process is of another kind.
+
+    Examples:
+        >>> from dynamics import Session
+        >>> from netstore.models import Rewiring
+        >>> session = Session(seed=1)
+        >>> process = session.evolve("ties", Rewiring(form=0.1, dissolve=0.4), vertices=40)
+        >>> monitor = session.monitor(Density(process))
+        >>> _ = session.run(10)
+        >>> monitor.latest["ties"] == process.ties
+        True
+    """
 
     reads = TieProcess
     headline: ClassVar[str] = "density"
@@ -41,9 +77,24 @@ class Density(Monitor[TieProcess]):
 
 
 class TieRates(Monitor[Evolution]):
-    """Ties formed for each unit of time that a pair was untied, and dissolved for each that it was tied.
+    """The maximum likelihood `form` and `dissolve` over the whole run, for independent, identical pairs.
 
-    These are the maximum likelihood `form` and `dissolve` of independent, alike pairs, over the whole run.
+    Args:
+        process: What to watch, as returned by `Session.evolve`.
+        every: The session time between readings. By default they start often and become rarer.
+
+    Raises:
+        InputError: If the process is of another kind.
+
+    Examples:
+        >>> from dynamics import Session
+        >>> from netstore.models import Rewiring
+        >>> session = Session(seed=1)
+        >>> process = session.evolve("ties", Rewiring(form=0.1, dissolve=0.4), vertices=40)
+        >>> monitor = session.monitor(TieRates(process))
+        >>> _ = session.run(10)
+        >>> round(monitor.latest["form"], 1)
+        0.1
     """
 
     reads = Evolution

@@ -30,7 +30,7 @@ class Monitor(ABC, Generic[P]):
 
     #: The kind of process that it can read.
     reads: ClassVar[type] = Process
-    #: The figure to plot.
+    #: The statistic to plot.
     headline: ClassVar[str | None] = None
     growth: ClassVar[float] = 0.05
     looks: ClassVar[int] = 50
@@ -45,13 +45,13 @@ class Monitor(ABC, Generic[P]):
         self.every = None if every is None else span(every, "The time between a monitor's readings")
         if self.every == 0:
             raise InputError("The time between a monitor's readings is 0; it must be positive.")
-        #: The figures of the last reading.
+        #: The statistics of the last reading.
         self.latest: dict[str, Any] = {}
         self._readings: deque[dict[str, Any]] = deque(maxlen=KEPT)
 
     @abstractmethod
     def read(self) -> dict[str, Any]:
-        """The figures for the process as it stands, or none if there is nothing to say yet."""
+        """The statistics for the process as it stands, or none if there is nothing to say yet."""
 
     def attach(self, env: Environment) -> None:
         """Start waking in a session."""
@@ -69,16 +69,16 @@ class Monitor(ABC, Generic[P]):
         now = self.process.now
         if not 0 <= now < math.inf or (self._readings and self._readings[-1]["time"] == now):
             return
-        if figures := self.read():
-            self.latest = figures
-            self._readings.append({"time": now, "events": self.process.events, **figures})
+        if statistics := self.read():
+            self.latest = statistics
+            self._readings.append({"time": now, "events": self.process.events, **statistics})
 
     def to_frame(self) -> pl.DataFrame:
-        """The readings: `time`, `events` and the figures."""
+        """The readings: `time`, `events` and the statistics."""
         return pl.DataFrame(list(self._readings), infer_schema_length=None)
 
     def trace(self, points: int = 40) -> list[tuple[float, float]]:
-        """The headline figure over time, thinned to about this many points."""
+        """The headline statistic over time, thinned to about this many points."""
         step = max(len(self._readings) // points, 1)
         chosen = (self._readings[i] for i in range(len(self._readings) - 1, -1, -step))
         name = self.headline or ""

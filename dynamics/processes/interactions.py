@@ -1,4 +1,4 @@
-"""Interactions in time: drawn from a law, or replayed from a log."""
+"""Interactions in time: drawn from a model, or replayed from a log."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dynamics.batches import Arrived, Roster
+from dynamics.batches import Arrived, GrowingVertices
 from dynamics.processes.process import Process
 from dynamics.processes.scaling import is_scaling, scaled
 from dynamics.processes.ticker import Ticker, take_ticks
@@ -59,7 +59,7 @@ class InteractionProcess(Process):
         times, reached = self._ticks(until, min(limit, room)) if room else (np.empty(0), 0.0)
         times = times[:room]
         if len(times):
-            members, weights = self._draw(len(times))
+            members, weights = self._draw(times)
             self._count(members, weights)
             self._times.append(times)
             self.events += len(times)
@@ -76,8 +76,8 @@ class InteractionProcess(Process):
         np.add.at(self._degrees, members, weights)
 
     @abstractmethod
-    def _draw(self, count: int) -> tuple[np.ndarray, np.ndarray | int]:
-        """Move on by some rows. Returns their members, and how many times each counts."""
+    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
+        """Move on by a row for each of these times. Returns the members, and how often each counts."""
 
     @abstractmethod
     def _rows(self, at: np.ndarray) -> Interactions:
@@ -140,7 +140,7 @@ class InteractionProcess(Process):
         values = self._absolute(values)
         clock = self._retimed(self.clock, values)
         if values:
-            self._change_law(values)
+            self._change_model(values)
         if self._ticker and clock and clock is not self.clock:
             self._ticker.change(clock, max(self.now, 0.0))
 
@@ -151,17 +151,17 @@ class InteractionProcess(Process):
             clock = self._retimed(clock, values)
             parameters |= values
             if values:
-                self._law_with(parameters)
+                self._model_with(parameters)
 
-    def _law_with(self, values: dict[str, Any]) -> Model:
+    def _model_with(self, values: dict[str, Any]) -> Model:
         raise InputError(f"{self.network!r} is a replay, which has no parameter {next(iter(values))!r}.")
 
-    def _change_law(self, values: dict[str, Any]) -> None:
-        self._law_with(values)
+    def _change_model(self, values: dict[str, Any]) -> None:
+        self._model_with(values)
 
 
 class Arrivals(InteractionProcess):
-    """Interactions from a law, at the ticks of a clock. With a `past`, they are the ones that follow it."""
+    """Interactions from a model, at the ticks of a clock. With a `past`, they are the ones that follow it."""
 
     def __init__(
         self,
@@ -180,7 +180,7 @@ class Arrivals(InteractionProcess):
         self._first = model.parameters | self._first
         self._stream = model.arrivals(rng, past)
         self._past, self._table = past, self._stream.vertex_table(past)
-        self._roster = Roster(self._table)
+        self._growing = GrowingVertices(self._table)
         self.vertex_count = self._stream.vertex_count
         self._degrees = np.zeros(self.vertex_count, np.int64)
         if past is not None:
@@ -190,15 +190,15 @@ class Arrivals(InteractionProcess):
         self._blocks = [self._blank]
         self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
 
-    def _draw(self, count: int) -> tuple[np.ndarray, int]:
-        self._blocks.append(self._stream.draw(count))
+    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, int]:
+        self._blocks.append(self._stream.draw_at(self._timeline.seconds(at)))
         self.vertex_count = self._stream.vertex_count
         return self._blocks[-1].members, 1
 
     def _vertices(self) -> Vertices:
-        """The table so far. Only a law with names of its own is asked, as that makes the table anew."""
+        """The table so far. Only a model with names of its own is asked, as that makes the table anew."""
         if type(self._stream).vertex_table is InteractionStream.vertex_table:
-            return self._roster.first(self.vertex_count)
+            return self._growing.first(self.vertex_count)
         if len(self._table) < self.vertex_count:
             self._table = self._stream.vertex_table(self._past)
         return self._table
@@ -218,11 +218,11 @@ class Arrivals(InteractionProcess):
             attributes=rows.attributes,
         )
 
-    def _law_with(self, values: dict[str, Any]) -> Model:
+    def _model_with(self, values: dict[str, Any]) -> Model:
         return self.model.changed(**values)
 
-    def _change_law(self, values: dict[str, Any]) -> None:
-        model = self._law_with(values)
+    def _change_model(self, values: dict[str, Any]) -> None:
+        model = self._model_with(values)
         self._stream.change(model)
         self.model = model
 
@@ -247,7 +247,7 @@ class Replay(InteractionProcess):
         everyone = np.concatenate([log.members, np.arange(len(log.vertices), dtype=np.int32)])
         order = pl.Series(everyone).unique(maintain_order=True).to_numpy()
         self._log = replace(log, vertices=log.vertices.take(order), members=np.argsort(order)[log.members])
-        self._roster = Roster(self._log.vertices)
+        self._growing = GrowingVertices(self._log.vertices)
         self._at = np.empty(0) if ticker or log.time is None else timeline.elapsed(log.time)
         self.vertex_count = 0 if log.rows else len(log.vertices)
         self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
@@ -257,8 +257,8 @@ class Replay(InteractionProcess):
             return super()._ticks(until, limit)
         return take_ticks(self._at[self.events :], until, limit)
 
-    def _draw(self, count: int) -> tuple[np.ndarray, np.ndarray | int]:
-        log, rows = self._log, slice(self.events, self.events + count)
+    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
+        log, rows = self._log, slice(self.events, self.events + len(at))
         offsets = log.offsets[rows.start : rows.stop + 1]
         members = log.members[offsets[0] : offsets[-1]]
         seen = len(log.vertices) if rows.stop == log.rows else int(members.max()) + 1
@@ -268,4 +268,4 @@ class Replay(InteractionProcess):
     def _rows(self, at: np.ndarray) -> Interactions:
         times = {"time": self._timeline.stamp(at)} if self._ticker else {}
         numbers = np.arange(self.events - len(at), self.events)
-        return self._log.take(numbers, vertices=self._roster.first(self.vertex_count), **times)
+        return self._log.take(numbers, vertices=self._growing.first(self.vertex_count), **times)

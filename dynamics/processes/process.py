@@ -12,7 +12,7 @@ from netstore.networks import History, Interactions, Provenance
 
 
 class Process(ABC):
-    """One network in motion. Its public attributes are its exact state at the session's present time."""
+    """One network as it is simulated. Its public attributes are its state at the session's present time."""
 
     #: The network at time 0.
     beginning: Interactions | History
@@ -50,7 +50,7 @@ class Process(ABC):
         """The events drawn since the last call."""
 
     def opening(self) -> Sequence[Batch]:
-        """What `beginning` holds, for a reader of events alone."""
+        """The ties of the initial graph, as events at time 0."""
         return ()
 
     @abstractmethod
@@ -68,4 +68,4 @@ class Process(ABC):
 
     @abstractmethod
     def check(self, changes: Sequence[dict[str, Any]]) -> None:
-        """Refuse a run of changes to come that would be wrong in any state."""
+        """Refuse a sequence of scheduled changes that would be invalid whatever has been drawn by then."""

@@ -34,7 +34,7 @@ class Setting:
     start: Origin | None
 
     def rng(self, purpose: int) -> np.random.Generator:
-        """The generator for the law's events, the clock or the initial graph."""
+        """The generator for the model's events, the clock or the initial graph."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(self.number, purpose)))
 
     def timeline(self, own: Origin) -> Timeline:
@@ -47,10 +47,10 @@ class Setting:
 
     def provenance(self, model: Model | None, parent: Network | None, **details: Any) -> Provenance:
         """The provenance of the network that this process makes."""
-        law = {"model": model.name, "parameters": model.to_dict()} if model else {"model": "replay"}
+        drawn_by = {"model": model.name, "parameters": model.to_dict()} if model else {"model": "replay"}
         before = None if parent is None else parent.provenance
         return Provenance(
-            "session", self.session, {**law, "process": self.number, **details}, self.seed, before
+            "session", self.session, {**drawn_by, "process": self.number, **details}, self.seed, before
         )
 
 
@@ -77,10 +77,10 @@ def _checked_size(size: int | None, network: str) -> int | None:
     return size
 
 
-def _require_law(model: Any, network: str) -> None:
+def _require_model(model: Any, network: str) -> None:
     if not isinstance(model, Model):
         raise InputError(
-            f"The model of {network!r} is {model!r}; give a law with its parameters, such as "
+            f"The model of {network!r} is {model!r}; give a model with its parameters, such as "
             "Hollywood(alpha=0.5, theta=10) or a fit's `model`."
         )
 
@@ -93,7 +93,7 @@ def arrivals(
     setting: Setting, model: Model, rate: float | Clock | None, past: Interactions | None, size: int | None
 ) -> Arrivals:
     """See `Session.arrivals`."""
-    _require_law(model, setting.network)
+    _require_model(model, setting.network)
     if past is not None:
         require(past, (Interactions,), f"Continuing with {model.name}")
         rate = mean_rate(past) if rate is None else rate
@@ -140,7 +140,7 @@ def evolution(
     setting: Setting, model: Model, initial: Initial, vertices: int | None, step: Span | None
 ) -> Evolution:
     """See `Session.evolve`."""
-    _require_law(model, setting.network)
+    _require_model(model, setting.network)
     _checked_size(vertices, setting.network)
     history = initial if isinstance(initial, History) else None
     if isinstance(model, DynamicModel):
@@ -158,7 +158,7 @@ def evolution(
 
 
 def _seed_graph(model: Model, initial: Initial, vertices: int | None) -> Graph:
-    """Where a law that adds its own vertices starts."""
+    """Where a model that adds its own vertices starts."""
     if isinstance(initial, History):
         return initial.snapshot(initial.times[-1])
     if isinstance(initial, Graph):

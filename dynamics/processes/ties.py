@@ -1,4 +1,4 @@
-"""A graph in time: changed by a law, or replayed from a history."""
+"""A graph in time: changed by a model, or replayed from a history."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dynamics.batches import Changed, Roster
+from dynamics.batches import Changed, GrowingVertices
 from dynamics.processes.process import Process
 from dynamics.processes.scaling import is_scaling, scaled
 from dynamics.processes.ticker import take_ticks
@@ -39,7 +39,7 @@ class TieProcess(Process):
         self.continuous = continuous
         self.vertex_count, self.ties = initial.size, initial.rows
         self.formed = self.dissolved = 0
-        self._roster = Roster(initial.vertices)
+        self._growing = GrowingVertices(initial.vertices)
         self._blocks = [NO_CHANGES]
         self.beginning = History(
             initial.vertices,
@@ -87,7 +87,7 @@ class TieProcess(Process):
             at=changes.time,
             through=self.now,
             last=self.exhausted,
-            vertices=self._roster.first(self.vertex_count),
+            vertices=self._growing.first(self.vertex_count),
             time=time,
             source=changes.source,
             target=changes.target,
@@ -117,7 +117,7 @@ class TieProcess(Process):
         if not parts:
             return self.beginning
         return History.from_changes(
-            self._roster.first(self.vertex_count),
+            self._growing.first(self.vertex_count),
             TieChanges.joined(parts),
             times=times.gather([0, -1]) if self.continuous else times,
             continuous=self.continuous,
@@ -127,10 +127,10 @@ class TieProcess(Process):
 
 
 class Evolution(TieProcess):
-    """Ties that change under a law. One unit of the law's time lasts `step` in the session.
+    """Ties that change under a model. One unit of the model's time lasts `step` in the session.
 
     Unless it is given, that is `gap` for a chain and 1 in continuous time. The process also keeps the time
-    that pairs have spent `tied` and `untied`, in the law's units, which estimates of the rates need.
+    that pairs have spent `tied` and `untied`, in the model's units, which estimates of the rates need.
     """
 
     def __init__(
@@ -162,7 +162,7 @@ class Evolution(TieProcess):
         return self._stream.graph()
 
     def _due(self, until: float) -> float:
-        """The law's time at a session time. An event whose session time is `until` is never left out."""
+        """The model's time at a session time. An event whose session time is `until` is never left out."""
         due = until / self.step
         if not self.continuous:
             return float(np.floor(due + _SLACK))
@@ -172,7 +172,7 @@ class Evolution(TieProcess):
 
     def advance(self, until: float, limit: int) -> None:
         stream, before, due = self._stream, self._stream.now, self._due(until)
-        # A law under which nothing happens still hands control back.
+        # A model under which nothing happens still hands control back.
         goal = min(due, 2 * before + 1 if self.continuous else before + limit)
         if goal > before:
             changes = stream.advance(goal, limit)
@@ -207,7 +207,7 @@ class Evolution(TieProcess):
             self._stream.moves_under(model)
 
     def _changed(self, model: Model, values: dict[str, Any]) -> Model:
-        """A law under new values, of which some may be multiples of the first."""
+        """A model under new values, of which some may be multiples of the first."""
         first, now, absolute = self._first_model.parameters, model.parameters, dict(values)
         for name in values.keys() & first.keys():
             if not is_scaling(values[name]):

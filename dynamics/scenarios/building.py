@@ -33,12 +33,17 @@ INTERACTION_MONITORS: dict[str, Callable[..., Monitor]] = {
 }
 TIE_MONITORS: dict[str, Callable[..., Monitor]] = {"density": Density, "rates": TieRates, "alarm": TieAlarm}
 
+FOLLOWS_ALONE = (
+    "A followed source keeps its own time and is written to the store. So it must be its scenario's only "
+    "process, with no until, start, pace, output or change, and be run rather than prepared."
+)
+
 
 @dataclass
 class Built:
     """A session that is ready to run.
 
-    `scenario` is settled: its seed, fitted parameters and stored inputs are pinned, so that it builds the
+    `scenario` is resolved: its seed, fitted parameters and stored inputs are pinned, so that it builds the
     same session again. `in_place` names the stored networks that it continues under their own names.
     """
 
@@ -51,10 +56,10 @@ class Built:
 def build(scenario: Scenario, store: Store | None = None) -> Built:
     """Check all that can be checked before a run, and build the session."""
     built = Built(Session(scenario.name, seed=scenario.seed, start=scenario.start), scenario)
-    settled = []
+    resolved = []
     for number, spec in enumerate(scenario.process, 1):
         try:
-            settled.append(_ProcessBuilder(built, spec, store).add())
+            resolved.append(_ProcessBuilder(built, spec, store).add())
         except InputError as error:
             raise InputError(f"In process {number} of {scenario.name!r}: {error}") from None
     names = list(built.session.processes)
@@ -63,12 +68,12 @@ def build(scenario: Scenario, store: Store | None = None) -> Built:
             raise InputError(
                 f"The change at {format_number(change.at)} must name its network: {', '.join(names)}."
             )
-        if not change.further:
+        if not change.extra:
             raise InputError(
                 f"The change at {format_number(change.at)} changes nothing. Give it a parameter or a rate."
             )
-        built.session.change(change.at, change.network or names[0], **change.further)
-    built.scenario = scenario.model_copy(update={"seed": built.session.seed, "process": settled})
+        built.session.change(change.at, change.network or names[0], **change.extra)
+    built.scenario = scenario.model_copy(update={"seed": built.session.seed, "process": resolved})
     return built
 
 
@@ -79,24 +84,28 @@ class _ProcessBuilder:
         self._built, self._spec, self._store = built, spec, store
         self._session, self._scenario = built.session, built.scenario
         self._network = spec.network or self._scenario.name
-        self._parameters = spec.further | spec.parameters
+        self._parameters = spec.extra | spec.parameters
         self._pinned: dict[str, Any] = {}
 
     def add(self) -> ProcessSpec:
         spec = self._spec
         process: Process
+        if spec.follow:
+            raise InputError(FOLLOWS_ALONE)
         if spec.model is None:
             process = self._replay()
         else:
-            law = model_class(spec.model)
-            if law.can("arrivals") and (spec.rate is not None or spec.clock or not law.can("evolve")):
-                process = self._arrivals(law)
-            elif law.can("evolve"):
-                process = self._evolution(law)
+            family = model_class(spec.model)
+            if family.can("arrivals") and (spec.rate is not None or spec.clock or not family.can("evolve")):
+                process = self._arrivals(family)
+            elif family.can("evolve"):
+                process = self._evolution(family)
             else:
                 able = [name for name in MODELS if any(map(model_class(name).can, ("arrivals", "evolve")))]
-                raise InputError(f"The {law.name} model does not run in time. These do: {', '.join(able)}.")
-        for monitor in _usual_monitors(process) if spec.monitors is None else spec.monitors:
+                raise InputError(
+                    f"The {family.name} model does not run in time. These do: {', '.join(able)}."
+                )
+        for monitor in _default_monitors(process) if spec.monitors is None else spec.monitors:
             self._session.monitor(_monitor(monitor, process))
         return spec.model_copy(update=self._pinned)
 
@@ -107,13 +116,13 @@ class _ProcessBuilder:
         log = self._load("replay")
         return self._session.replay(self._network, log, self._clock(None), size=self._spec.size)
 
-    def _arrivals(self, law: type[Model]) -> Arrivals:
-        self._refuse(f"The {law.name} model, which draws interactions,", "initial", "vertices", "step")
+    def _arrivals(self, family: type[Model]) -> Arrivals:
+        self._refuse(f"The {family.name} model, which draws interactions,", "initial", "vertices", "step")
         source = self._spec.continues
         past = self._load("continues")
-        model = self._model(law, past)
+        model = self._model(family, past)
         if source and source.source == self._network:
-            if source.further or self._scenario.start is not None:
+            if source.extra or self._scenario.start is not None:
                 raise InputError(
                     f"To be continued in place, {self._network!r} cannot be converted or given a start."
                 )
@@ -121,10 +130,10 @@ class _ProcessBuilder:
         clock = self._clock(mean_rate(past) if isinstance(past, Interactions) else None)
         return self._session.arrivals(self._network, model, clock, past=past, size=self._spec.size)
 
-    def _evolution(self, law: type[Model]) -> Evolution:
+    def _evolution(self, family: type[Model]) -> Evolution:
         spec = self._spec
-        unused = ("rate", "clock") if issubclass(law, DynamicModel) else ("rate", "clock", "size")
-        self._refuse(f"The {law.name} model, which keeps its own time (see `step` and `until`),", *unused)
+        unused = ("rate", "clock") if issubclass(family, DynamicModel) else ("rate", "clock", "size")
+        self._refuse(f"The {family.name} model, which keeps its own time (see `step` and `until`),", *unused)
         past = self._load("continues")
         initial: Any = past or spec.initial
         if spec.initial is not None and "model" not in spec.initial:
@@ -134,15 +143,16 @@ class _ProcessBuilder:
             if initial not in ("empty", "stationary"):
                 initial = self._read(SourceSpec(**{**spec.initial, "source": str(initial)}))
         vertices = spec.size if spec.vertices is None else spec.vertices
-        model, step = self._model(law, past), spec.step
+        model, step = self._model(family, past), spec.step
         if step is None and spec.fit is not False and _uneven_steps(model, past):
             step = self._pinned["step"] = float(past.gaps.mean())
         process = self._session.evolve(self._network, model, initial, vertices=vertices, step=step)
         until = self._scenario.until
         if not process.continuous and until is not None and 0 < until < process.step:
             raise InputError(
-                f"A step takes {format_number(process.step)} units of time and the session ends at {format_number(until)}, "
-                "before the first. Give `until` in the network's time, or set step = 1 to count steps."
+                f"A step takes {format_number(process.step)} units of time and the session ends at "
+                f"{format_number(until)}, before the first. Give `until` in the network's time, "
+                "or set step = 1 to count steps."
             )
         return process
 
@@ -158,32 +168,32 @@ class _ProcessBuilder:
         rate = usual if spec.rate is None else spec.rate
         return build_clock({**({} if rate is None else {"rate": rate}), **(spec.clock or {})})
 
-    def _model(self, law: type[Model], past: Any) -> Model:
+    def _model(self, family: type[Model], past: Any) -> Model:
         options = self._spec.fit
         if past is None or options is False:
-            return law.from_parameters(self._parameters)
-        fit = law.fit(past, **{"seed": self._session.seed, **({} if options is True else options)})
+            return family.from_parameters(self._parameters)
+        fit = family.fit(past, **{"seed": self._session.seed, **({} if options is True else options)})
         if fit.model is None:
             raise FitError(
-                f"{law.name} has no fit to go on with for {self._network!r}. {' '.join(fit.notes)}"
+                f"{family.name} has no fit to go on with for {self._network!r}. {' '.join(fit.notes)}"
             )
-        self._built.notes.append(f"{self._network!r} starts from a fit of {law.name}{_brief(fit)}")
+        self._built.notes.append(f"{self._network!r} starts from a fit of {family.name}{_fit_in_words(fit)}")
         values = fit.model.changed(**self._parameters).to_dict()
         del values["model"]
         self._pinned |= {"fit": False, "parameters": values}
-        return law.from_parameters(values)
+        return family.from_parameters(values)
 
     def _load(self, key: str) -> Any:
         source: SourceSpec | None = getattr(self._spec, key)
         if source is None:
             return None
         network = self._read(source)
-        if isinstance(network, Interactions) and sources.is_stored(source.source) and not source.further:
+        if isinstance(network, Interactions) and sources.is_stored(source.source) and not source.extra:
             self._pinned[key] = source.model_copy(update={"prefix": (network.rows, len(network.vertices))})
         return network
 
     def _read(self, source: SourceSpec) -> Any:
-        options, path = source.further, self._scenario.path
+        options, path = source.extra, self._scenario.path
         if "vertices" in options:
             options["vertices"] = str(path(str(options["vertices"])))
         where = source.source if sources.is_stored(source.source) else str(path(source.source))
@@ -211,7 +221,7 @@ def _uneven_steps(model: Model, past: Any) -> bool:
     return waves and not model.parameters.get("continuous") and not evenly_spaced(past.gaps)
 
 
-def _brief(fit: Fit) -> str:
+def _fit_in_words(fit: Fit) -> str:
     """The end of a sentence that says what was fitted."""
     if isinstance(fit, DynamicFit) and fit.gist:
         return f". {fit.gist}"
@@ -220,8 +230,8 @@ def _brief(fit: Fit) -> str:
     return f": {', '.join(shown[:4])}{more}."
 
 
-def _usual_monitors(process: Process) -> list[MonitorSpec]:
-    """An alarm watches by default only where its idea of no change is the process's own."""
+def _default_monitors(process: Process) -> list[MonitorSpec]:
+    """An alarm watches by default only where the process draws from the alarm's null model."""
     if isinstance(process, Evolution) and isinstance(process.model, DynamicModel):
         kinds = ["density", "rates"]
     elif isinstance(process, TieProcess):

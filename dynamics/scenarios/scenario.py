@@ -65,7 +65,7 @@ class _OpenTable(_Table):
     model_config = ConfigDict(extra="allow")
 
     @property
-    def further(self) -> dict[str, Any]:
+    def extra(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
 
 
@@ -91,11 +91,13 @@ class MonitorSpec(_Table):
 
 
 class ProcessSpec(_OpenTable):
-    """One network: a `model` or a `replay`. Further keys, and `parameters`, are the model's parameters."""
+    """One network: a `model`, a `replay` or a `follow`. Other keys are the model's parameters."""
 
     network: str | None = None
     model: str | None = None
     replay: Source | None = None
+    follow: Source | None = None
+    idle: Duration | None = None
     continues: Source | None = Field(None, alias="from")
     fit: Annotated[bool | dict[str, Any], BeforeValidator(_fit)] = True
     rate: float | None = None
@@ -109,8 +111,16 @@ class ProcessSpec(_OpenTable):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if (self.model is None) == (self.replay is None):
-            raise ValueError('Give either a model, as in model = "hollywood", or a log to replay.')
+        if [self.model, self.replay, self.follow].count(None) != 2:
+            raise ValueError(
+                'Give either a model, as in model = "hollywood", a log to replay or one to follow.'
+            )
+        if self.follow and (extra := self.model_fields_set - {"follow", "idle", "network"}):
+            raise ValueError(
+                f"A followed source takes no `{min(extra)}`. Reading options go in its own table."
+            )
+        if self.idle is not None and not self.follow:
+            raise ValueError("Only a followed source takes `idle`.")
         if self.fit is not False and "fit" in self.model_fields_set and self.continues is None:
             raise ValueError('A fit needs the network to fit, as in from = "mail".')
         if self.continues and self.initial:
@@ -126,7 +136,7 @@ class ChangeSpec(_OpenTable):
 
 
 class Scenario(_Table):
-    """A whole session. See docs/scenarios.md for every key."""
+    """A whole session. See docs/guides/scenarios.md for every key."""
 
     name: str = Field("session", min_length=1)
     seed: StrictInt | None = None

@@ -18,9 +18,19 @@ PLACEHOLDER = "{network}"
 
 
 class FileSink(Sink):
-    """A CSV, TSV, JSON lines or Parquet file for each network, which `netstore.read` reads back.
+    """Writes each network to a file that `netstore.read` reads back. A history is written as its tie changes.
 
-    `{network}` in the path stands for the network's name. A history is written as its tie changes.
+    Args:
+        path: A CSV, TSV, JSON lines or Parquet file. `{network}` in it stands for the network's name.
+
+    Examples:
+        >>> import netstore
+        >>> from dynamics import Session
+        >>> session = Session("demo", seed=1)
+        >>> _ = session.replay("log", netstore.Interactions.from_lists(["ab"], time=[5]))
+        >>> _ = session.run(None, FileSink("{network}.csv"))
+        >>> netstore.read("log.csv").size
+        1
     """
 
     def __init__(self, path: str | PathLike[str]) -> None:
@@ -64,7 +74,7 @@ class _File:
                 del self._observed[1:]
             self._observed.append(batch.observed)
         if len(batch):
-            self._appender.append(batch.happenings())
+            self._appender.append(batch.details())
 
     def close(self) -> None:
         ending = {"vertices": self._vertices, "provenance": self._process.provenance}

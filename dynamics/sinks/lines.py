@@ -10,7 +10,19 @@ from dynamics.sinks.sink import SessionView, Sink
 
 
 class JsonLines(Sink):
-    """One JSON object for each event, in time order across the networks, on standard output unless given."""
+    """Prints one JSON object for each event, in time order across the networks.
+
+    Args:
+        file: An open text file. By default, standard output.
+
+    Examples:
+        >>> import netstore
+        >>> from dynamics import Session
+        >>> session = Session("demo", seed=1)
+        >>> _ = session.replay("log", netstore.Interactions.from_lists(["ab"], time=[5]))
+        >>> _ = session.run(None, JsonLines())
+        {"network":"log","number":0,"source":"a","target":"b","time":5}
+    """
 
     def __init__(self, file: TextIO | None = None) -> None:
         self._file = file or sys.stdout

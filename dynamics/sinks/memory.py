@@ -13,7 +13,17 @@ from netstore.networks import History, Interactions
 
 
 class Memory(Sink):
-    """Keeps every event. A session that is run with no sinks uses one of its own."""
+    """Keeps every event. A session that is run with no sinks uses one of its own.
+
+    Examples:
+        >>> import netstore
+        >>> from dynamics import Session
+        >>> session = Session("demo", seed=1)
+        >>> _ = session.replay("log", netstore.Interactions.from_lists(["ab"], time=[5]))
+        >>> _ = session.run(None, memory := Memory())
+        >>> memory.network("log").size
+        1
+    """
 
     def __init__(self) -> None:
         self._batches: dict[str, list[Batch]] = defaultdict(list)

@@ -27,10 +27,21 @@ PATIENCE = 600
 
 
 class StoreSink(Sink):
-    """Stores each network under its name, where other processes can read it as it grows.
+    """Stores each network under its name, exactly once. Other processes can read it as it grows.
 
-    With `resume`, the same session has run before and the sink goes on from what it stored. `append` names
-    stored networks that their processes continue in place. `scenario` is kept for `dynamics.resume`.
+    Args:
+        store: The store. By default `netstore.Store()`.
+        resume: The same session has run before, and the sink goes on from what it stored.
+        append: The stored networks that their processes continue in place.
+        scenario: A scenario to keep for `dynamics.resume`.
+
+    Examples:
+        >>> import netstore
+        >>> from dynamics import Session
+        >>> session = Session("sink-example", seed=1)
+        >>> _ = session.replay("sink-example", netstore.Interactions.from_lists(["ab"], time=[5]))
+        >>> session.run(None, StoreSink()).events
+        1
     """
 
     def __init__(
@@ -106,7 +117,7 @@ class StoreSink(Sink):
     def close(self) -> None:
         with self._resources:
             # After a write has failed, another would only wait for the server again.
-            if all(network.sound for network in self._networks.values()):
+            if all(network.writable for network in self._networks.values()):
                 for name, network in self._networks.items():
                     network.finish(self.session.state, self.session.processes[name])
 
@@ -127,7 +138,7 @@ class _Network:
         self.writer = writer
         self.record: dict[str, Any] = dict(writer.header.record or {})
         self.checksums: list[int] = []
-        self.sound = True
+        self.writable = True
         self._behind = bool(self.record["checksums"])
 
     def take_over(self, session: SessionView, fresh: Mapping[str, Any]) -> None:
@@ -137,7 +148,8 @@ class _Network:
         reached = self.record["progress"]["time"]
         if session.env.until < reached:
             raise InputError(
-                f"The run ends at {format_number(session.env.until)}, and {format_number(reached)} is already stored."
+                f"The run ends at {format_number(session.env.until)}, "
+                f"and {format_number(reached)} is already stored."
             )
         self.record |= {name: fresh[name] for name in ("status", "until", "scenario")}
         self.writer.note(self.record)
@@ -167,7 +179,7 @@ class _Network:
         """Commit a batch and its record together."""
         header = self.writer.header
         newcomers = batch.vertices.take(np.arange(header.vertices, len(batch.vertices)))
-        self.sound = False
+        self.writable = False
         if isinstance(batch, Changed):
             self.writer.add_changes(batch.changes, times=batch.observed, newcomers=newcomers, record=record)
         elif isinstance(batch, Arrived):
@@ -182,7 +194,7 @@ class _Network:
                 newcomers=newcomers,
                 record=record,
             )
-        self.record, self.sound = record, True
+        self.record, self.writable = record, True
 
     def finish(self, status: str, process: Process) -> None:
         """Record how the run ended, and the changes of parameters that the stored events came under."""

@@ -82,7 +82,7 @@ def _on_cluster(job: Callable[[int], T], seeds: list[int], address: str) -> Iter
     try:
         import distributed
     except ImportError:
-        raise InputError("--cluster needs Dask: install netstore[cluster].") from None
+        raise InputError("--cluster needs Dask: in netstore's checkout, run pip install '.[cluster]'.") from None
     if not address:
         raise InputError("The cluster's address is empty; give its scheduler's, such as tcp://HOST:8786.")
     try:

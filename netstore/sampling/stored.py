@@ -1,4 +1,4 @@
-"""A population's questions, answered by Cypher. Each query starts from an index and returns whole columns."""
+"""Sampling a stored network without loading it. Each query starts from an index and returns whole columns."""
 
 from __future__ import annotations
 
@@ -24,8 +24,12 @@ MATCH (v:Vertex {network: $network, number: x}) USING INDEX SEEK v:Vertex(networ
 
 
 def stored_population(stored: StoredNetwork) -> Population:
-    """A stored network as a population. One whose rows are no longer numbered in order has to be loaded."""
-    return Stored(stored) if stored.header.in_order else InMemory(stored.load())
+    """A stored network as a population. One whose rows are in no known order has to be loaded."""
+    return (
+        Stored(stored)
+        if stored.header.in_order or stored.header.order_in_journal
+        else InMemory(stored.load())
+    )
 
 
 class Stored(Population):
@@ -35,6 +39,21 @@ class Stored(Population):
         self._stored, self._element = stored, stored.header.element
         self.summary = stored.header.summary()
         self._count = "coalesce(r.count, 1)" if self.counted else "1"
+
+        #: The stored number of each row in time order, where late rows have made the two differ.
+        self._order = None if stored.header.in_order else stored.time_order
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        return np.argsort(np.asarray(self._order), kind="stable")
+
+    def _numbers(self, places: np.ndarray) -> np.ndarray:
+        """Rows' stored numbers, from their places in time order."""
+        return places if self._order is None else self._order[places]
+
+    def _places(self, numbers: np.ndarray) -> np.ndarray:
+        """Rows' places in time order, from their stored numbers."""
+        return numbers if self._order is None else self._ranks[numbers]
 
     def _about(self, vertices: np.ndarray, cypher: str, **parameters: Any) -> list[np.ndarray]:
         """Go on from each vertex `v` to some lists of whole numbers."""
@@ -50,7 +69,10 @@ class Stored(Population):
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return self._stored.scan(self._element, range(self.summary.rows), ["r.number", self._count])[0][1]
+        (numbers, counts), _ = self._stored.scan(
+            self._element, range(self.summary.rows), ["r.number", self._count]
+        )
+        return counts[self._numbers(numbers)]
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -63,7 +85,10 @@ class Stored(Population):
         return self.degrees_of(everyone)
 
     def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
-        counts = " + ".join(f"[{way} WHERE r.number < $size | {self._count}]" for way in self._ways(row="r"))
+        counts = " + ".join(
+            f"COLLECT {{ MATCH {way} WHERE r.number < $size RETURN {self._count} }}"
+            for way in self._ways(row="r")
+        )
         return self._each(vertices, f"reduce(degree = 0, count IN {counts} | degree + count)")
 
     def _ways(self, row: str) -> list[str]:
@@ -82,6 +107,7 @@ class Stored(Population):
             "MATCH (v)<-[m:MEMBER]-(r) WHERE r.number < $size\n"
             f"RETURN collect(r.number), collect(m.position), collect({self._count})",
         )
+        rows = self._places(rows)
         order = np.lexsort((positions, rows))
         return rows[order], positions[order], weights[order]
 
@@ -92,21 +118,20 @@ class Stored(Population):
         return found
 
     def rows(self, numbers: np.ndarray) -> Rows:
-        rows = self._stored.rows(numbers)
-        weights = rows.own["count"].to_numpy() if self.counted else np.ones(len(numbers), np.int64)
-        return Rows(numbers, rows.members.astype(np.int32), rows.offsets, weights)
+        rows = self._stored.rows(self._numbers(numbers))
+        return Rows(numbers, rows.members.astype(np.int32), rows.offsets, rows.weights)
 
     def touching(self, vertices: np.ndarray) -> Rows:
         if self._element.is_node:
             cypher = "MATCH (v)<-[:MEMBER]-(r) WHERE r.number < $size\nRETURN collect(DISTINCT r.number)"
-            return self.rows(columns.distinct(self._about(vertices, cypher)[0]))
+            return self.rows(columns.distinct(self._places(self._about(vertices, cypher)[0])))
         numbers, pairs, weights = self._about(
             vertices,
             f"MATCH (v)-[r:{self._element.label}]-() WHERE r.number < $size\n"
             "WITH r, startNode(r) AS a, endNode(r) AS b\n"
             f"RETURN collect(r.number), collect({PAIR_KEY}), collect({self._count})",
         )
-        numbers, once = np.unique(numbers, return_index=True)
+        numbers, once = np.unique(self._places(numbers), return_index=True)
         return Rows(numbers, *columns.paired(*columns.key_pairs(pairs[once])), weights[once])
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
@@ -118,21 +143,18 @@ class Stored(Population):
         else:
             inside = f"MATCH (v)-[r:{self._element.label}]->(b) WHERE b.number IN $among"
         cypher = f"{inside} AND r.number < $size\nRETURN collect(r.number)"
-        return np.sort(self._about(vertices, cypher, among=vertices.tolist())[0])
+        return np.sort(self._places(self._about(vertices, cypher, among=vertices.tolist())[0]))
 
     def _rows_before(self, time: Any) -> int:
-        """Rows are numbered in time order, so the first at or after a time says how many come before it."""
-        label, key = self._element.label, self._element.own[0]
-        pattern = f"(r:{label})" if self._element.is_node else f"()-[r:{label}]->()"
-        match = f"MATCH {pattern} USING INDEX SEEK r:{label}(network, {key})\n"
-        match += f"WHERE r.network = $network AND r.{key}"
-        earliest = self._stored.fetch(
-            f"{match} >= $time\nRETURN r.{key} ORDER BY r.network, r.{key} LIMIT 1", time=time
-        )
-        if not earliest:
-            return self.summary.rows
-        first = self._stored.fetch(f"{match} = $time\nRETURN min(r.number)", time=earliest[0][0])[0][0]
-        return min(first, self.summary.rows)
+        """The place in time order of the first row at or after a time, found through the index of times."""
+        rows, key = self._element.by_time, self._element.own[0]
+        first = self._stored.fetch(
+            f"{rows} >= $time AND r.number < $size\n"
+            f"WITH r.{key} AS earliest ORDER BY r.network, r.{key} LIMIT 1\n"
+            f"{rows} = earliest\nRETURN min(r.number)",
+            time=time,
+        )[0][0]
+        return self.summary.rows if first is None else int(self._places(np.array(first)))
 
     def during(self, start: Any, end: Any) -> np.ndarray:
         stop = self.summary.rows if end is None else self._rows_before(end)
@@ -150,5 +172,6 @@ class Stored(Population):
         return np.sort(np.array(self._stored.fetch(cypher, first=0, stop=stop, time=time)[0][0], np.int64))
 
     def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
+        rows = self._numbers(rows)
         run = len(rows) > 1 and (np.diff(rows) == 1).all()
         return self._stored.part(range(int(rows[0]), int(rows[-1]) + 1) if run else rows, vertices)

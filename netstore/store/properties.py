@@ -20,6 +20,9 @@ from netstore.core.errors import InputError
 #: An edge has no MEMBER relationships, so it holds its members' attributes itself, under these prefixes.
 EDGE_ENDS = ("source:", "target:")
 
+#: The longest text that is read in whole columns. It bounds the bytes that the server gathers for a page.
+SHORT_TEXT = 100
+
 _NANOSECONDS = {"ms": 1_000_000, "us": 1000, "ns": 1}
 _INSTANT = "datetime.fromepoch({0}, {1})"
 _EPOCH = {
@@ -166,9 +169,16 @@ class Property:
     def quoted(self) -> str:
         return "`" + self.key.replace("`", "``") + "`"
 
+    def value(self, variable: str) -> str:
+        """Cypher for one element's value, as it travels."""
+        return self.codec.read.format(f"{variable}.{self.quoted}")
+
     def collected(self, variable: str) -> str:
-        """Cypher for the whole column as one list. A bare `collect` is faster, but drops nulls."""
-        value = self.codec.read.format(f"{variable}.{self.quoted}")
+        """Cypher for the whole column as one list, with `false` in place of each text that is not short."""
+        value = self.value(variable)
+        if self.codec.dtype == pl.String:
+            value = f"CASE WHEN size({value}) > {SHORT_TEXT} THEN false ELSE {value} END"
+        # A bare `collect` is faster, but drops nulls.
         return f"collect({value})" if self.required else f"[cell IN collect([{value}]) | cell[0]]"
 
 
@@ -193,8 +203,8 @@ class NodeIds(Codec):
 class NodeId(Property):
     """A relationship's record holds the ids of its ends, so reading those visits no node."""
 
-    def collected(self, variable: str) -> str:
-        return f"collect(id({variable}))"
+    def value(self, variable: str) -> str:
+        return f"id({variable})"
 
 
 def attribute_properties(

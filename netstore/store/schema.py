@@ -7,7 +7,8 @@ import polars as pl
 from netstore.core.errors import InputError, StoreError
 from netstore.store.connection import Connection
 
-FORMAT = 1
+#: Format 2 adds leases and journals. A store of format 1 is read as it is, and marked 2 by the first write.
+FORMAT = 2
 
 MAX_NETWORK_NAME = 100
 
@@ -33,6 +34,13 @@ class Element:
         pattern = f"(r:{self.label})" if self.is_node else f"(a)-[r:{self.label}]->(b)"
         return f"MATCH {pattern} USING INDEX SEEK r:{self.label}(network, number)"
 
+    @property
+    def by_time(self) -> str:
+        """Match the rows of `$network` through their index of time. A comparison must follow."""
+        pattern, key = f"(r:{self.label})" if self.is_node else f"()-[r:{self.label}]->()", self.own[0]
+        match = f"MATCH {pattern} USING INDEX SEEK r:{self.label}(network, {key})"
+        return f"{match}\nWHERE r.network = $network AND r.{key}"
+
     def where(self, condition: str) -> str:
         """Match those of `$network` that meet a condition on `r.number`."""
         return f"{self.match} WHERE r.network = $network AND {condition}"
@@ -42,6 +50,8 @@ VERTEX = Element("Vertex", True, ("name",))
 EDGE = Element("EDGE", False, ("time", "count"))
 INTERACTION = Element("Interaction", True, ("time", "count"))
 TIE = Element("TIE", False, ("start", "end"))
+#: A network's journal: its files, earlier headers, wave times and the time order of late rows.
+ENTRY = Element("NetstoreEntry", True, ("kind", "data"))
 
 ROWS = {"edge": EDGE, "hyperedge": INTERACTION, "path": INTERACTION, "graph": TIE, "history": TIE}
 
@@ -55,6 +65,7 @@ def _definitions() -> dict[str, tuple[str, str]]:
         "vertex_name": ("CONSTRAINT", "(r:Vertex) REQUIRE (r.network, r.name) IS UNIQUE"),
         "vertex_number": ("CONSTRAINT", "(r:Vertex) REQUIRE (r.network, r.number) IS UNIQUE"),
         "vertex_network": ("INDEX", "(r:Vertex) ON (r.network)"),
+        "entry_number": ("INDEX", "(r:NetstoreEntry) ON (r.network, r.number)"),
     }
     for element in (EDGE, INTERACTION, TIE):
         pattern = f"(r:{element.label})" if element.is_node else f"()-[r:{element.label}]-()"
@@ -68,9 +79,9 @@ def check(connection: Connection, formats: list[object]) -> None:
     if not formats:
         _check_unused(connection)
     for found in formats:
-        if found != FORMAT:
+        if found not in (1, FORMAT):
             raise StoreError(
-                f"This store has format {found!r}, and this netstore reads format {FORMAT}. A newer release "
+                f"This store has format {found!r}, and this netstore reads up to {FORMAT}. A newer release "
                 "wrote it: upgrade netstore. Nothing was changed."
             )
 
@@ -100,11 +111,15 @@ def install(connection: Connection) -> None:
         for name, (kind, rule) in _definitions().items()
         if name not in present
     ]
-    with connection.session() as session:
-        if missing:
+    if missing:
+        with connection.session() as session:
             session.execute_write(lambda tx: [tx.run(statement).consume() for statement in missing])
             session.run("CALL db.awaitIndexes(3600)").consume()
-        session.run("MERGE (:Netstore {format: $format})", format=FORMAT).consume()
+    connection.fetch(
+        "MERGE (:Netstore {format: $format}) WITH 1 AS marked "
+        "MATCH (old:Netstore {format: 1}) DETACH DELETE old",
+        format=FORMAT,
+    )
 
 
 def check_name(name: str) -> None:

@@ -1,49 +1,65 @@
-"""The store, as users meet it."""
+"""`Store`: saving, loading, appending to and querying named networks."""
 
 from __future__ import annotations
 
 import builtins
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from difflib import get_close_matches
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from netstore.core.errors import InputError, StoreError
-from netstore.networks import Network, require_network
+from netstore.networks import Network, concat, require_network
 from netstore.networks.rows import Rows
 from netstore.stats.summary import Summary
 from netstore.store import schema
 from netstore.store.commit import claims
-from netstore.store.commit.claims import BusyError, Claim
+from netstore.store.commit.claims import Claim, Holder
 from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, ServerLostError, warn
 from netstore.store.io import appending, edits, queries
+from netstore.store.io.files import Imported, NewFiles, find_files
 from netstore.store.io.reading import StoredNetwork
-from netstore.store.io.writer import Writer
+from netstore.store.io.writer import Entry, Writer
 from netstore.store.schema import check_name, check_vertex_names
+from netstore.store.server import writers
 from netstore.store.server.private import PrivateServer
 
 # What every command needs to know first, in one round trip.
-_SURVEY = """RETURN COLLECT { MATCH (n:Netstore) RETURN n.format } AS formats,
-COLLECT { MATCH (n:Network) WHERE n.token IS NOT NULL RETURN [n.name, n.token] } AS claimed,
-COLLECT {
+_SURVEY = f"""RETURN COLLECT {{ MATCH (n:Netstore) RETURN n.format }} AS formats,
+COLLECT {{ MATCH (n:Network) WHERE n.token IS NOT NULL RETURN {claims.HOLDER} }} AS claimed,
+COLLECT {{
     MATCH (n:Network) WHERE n.header IS NOT NULL AND ($names IS NULL OR n.name IN $names)
-    RETURN n {.name, .header, .unchecked} ORDER BY n.name
-} AS published"""
+    RETURN n {{.name, .header, .token, .unchecked, .totalled}} ORDER BY n.name
+}} AS published"""
 
 
 class Store:
-    """Named networks in Neo4j.
+    """Named networks in Neo4j. Every write is all or nothing.
 
     With no arguments this is the server that NETSTORE_URI names, or else the private one, which is started
-    on first use. `home` chooses a private server's folder. A save or append is all or nothing.
+    on first use. Every method raises `StoreError` if the server cannot be reached or refuses the request.
 
-    >>> with Store() as store:
-    ...     store.save("mail", mail)
-    ...     store.query("MATCH (v:Vertex {network: $name}) RETURN count(v) AS vertices", {"name": "mail"})
+    Args:
+        uri: A server's Bolt address, such as "neo4j+s://HOST". By default NETSTORE_URI.
+        user: The user on that server. By default NETSTORE_USER, or else "neo4j".
+        password: That user's password. By default NETSTORE_PASSWORD.
+        database: The database on that server. By default NETSTORE_DATABASE, or else the user's home database.
+        home: The folder of a private server, to use in place of any other.
+
+    Examples:
+        >>> from netstore import Interactions
+        >>> with Store() as store:
+        ...     _ = store.save("letters", Interactions.from_lists(["ab", "bc"]))
+        ...     _ = store.append("letters", Interactions.from_lists(["cd"]))
+        ...     store.load("letters"), store.undo("letters").interactions
+        ...     store.drop("letters")
+        (<Interactions: 3 edges, 4 vertices>, 2)
     """
 
     def __init__(
@@ -68,34 +84,121 @@ class Store:
         self._connection.close()
 
     def save(self, name: str, network: Network) -> Summary:
-        """Store a network under a name that is not in use."""
+        """Store a network, and return its summary.
+
+        Args:
+            name: A name that is not in use, of up to 100 characters with no dot or slash.
+            network: `Interactions`, a `Graph` or a `History`.
+
+        Raises:
+            InputError: If the name is taken or not allowed, or an attribute's type cannot be stored.
+        """
         with self.create(name, network) as writer:
             return writer.header.summary()
 
     def append(self, name: str, network: Network) -> Summary:
-        """Add to a stored network of the same kind, matching vertices by name."""
-        check_vertex_names(require_network(network, "The store").vertices.names)
+        """Add to a stored network, matching vertices by name, and return the summary of the whole.
+
+        Args:
+            name: The stored network.
+            network: Rows of the same kind, direction and type of time. They may be earlier than those stored.
+
+        Raises:
+            InputError: If the two do not match, or the stored network belongs to a session.
+        """
+        require_network(network, "The store")
         with self.claim(name) as writer:
             appending.append(writer, network)
             return writer.header.summary()
 
+    def import_files(
+        self,
+        name: str,
+        files: Iterable[str | Path] | str | Path,
+        *,
+        append: bool = False,
+        again: bool = False,
+        convert: Callable[[Network], Network] = lambda network: network,
+        **options: Any,
+    ) -> Imported:
+        """Store files so that none is stored twice. With `append` this is safe to repeat on a whole folder.
+
+        A file is recognised by its content, under any name. One that has grown adds only its new rows.
+
+        Args:
+            name: The stored network.
+            files: Files, folders and globs.
+            append: Add to the network if it exists.
+            again: Store every file whole, even if it was stored before.
+            convert: A function to apply to the new rows before they are stored.
+            **options: The options of `netstore.read`.
+
+        Returns:
+            The network's summary, and the files that were added and skipped.
+
+        Raises:
+            InputError: If a file cannot be read, does not match the network, or has changed since it was
+                stored. Nothing is then added.
+
+        Examples:
+            >>> _ = Path("monday.csv").write_text("source,target\\nann,bo\\n")
+            >>> with Store() as store:
+            ...     [store.import_files("daily-example", "*.csv", append=True).added for _ in range(2)]
+            [['monday.csv'], []]
+        """
+        check_name(name)
+        paths = find_files([files] if isinstance(files, str | Path) else files)
+        with ExitStack() as held:
+            writer = held.enter_context(self.claim(name)) if append and name in self else None
+            new = NewFiles(writer.stored.journal("file") if writer else [], options, again)
+            networks, entries = new.read(paths)
+            if not writer:
+                writer = held.enter_context(self.create(name, convert(concat(networks)), entries=entries))
+            elif networks:
+                appending.append(writer, convert(concat(networks)), entries)
+            return Imported(writer.header.summary(), new.added, new.skipped)
+
+    def undo(self, name: str) -> Summary:
+        """Take back the last append, and return the summary of what is left. Repeat it to go further back.
+
+        Raises:
+            InputError: If the network has had no append, or belongs to a session.
+        """
+        with self.claim(name) as writer:
+            writer.undo()
+        return self.describe(name)
+
     def load(self, name: str, *, salvage: bool = False) -> Network:
-        """The whole network. With `salvage`, what is still whole of one that a query has damaged."""
+        """Return a stored network, equal to what was saved.
+
+        Args:
+            name: The stored network.
+            salvage: Return what is still whole of a network that a query has damaged.
+
+        Raises:
+            InputError: If there is no such network.
+        """
         if salvage:
             return edits.salvage(self._connection, Header.from_json(name, self._node(name)["header"]))
         return self.open(name).load()
 
     def describe(self, name: str) -> Summary:
-        """Summarise a network without loading it."""
+        """Summarise a stored network without loading it."""
         return self.header(name).summary()
 
     def list(self) -> builtins.list[Summary]:
-        """A summary of every network, by name."""
-        return [header.summary() for header in self.headers()]
+        """Summarise every network, in order of name. A damaged one is reported on standard error."""
+        return [header.summary() for header in self.headers(recheck=True)]
 
     def drop(self, name: str) -> None:
-        """Delete a network. It disappears at once; if this is interrupted, the next command finishes it."""
+        """Delete a network for good. It disappears at once, and later commands finish an interrupted drop.
+
+        Raises:
+            InputError: If there is no such network.
+            StoreError: If an import or session is writing it.
+        """
         self._node(name)
+        schema.install(self._connection)
         with Claim(self._connection, name) as claim:
             claim.take(roll_back=False)
             claim.publish(None)
@@ -110,39 +213,67 @@ class Store:
         write: bool = False,
         max_rows: int = queries.MAX_ROWS,
     ) -> pl.DataFrame:
-        """Run Cypher, which may change the store only if `write` is true."""
-        connection = self._ready()
-        if write:
+        """Run one Cypher statement, and return its rows.
+
+        Args:
+            cypher: The statement.
+            parameters: The values of its `$names`. A date that is compared with instants is midnight UTC.
+            write: Allow it to change the store.
+            max_rows: The most rows that it may return.
+
+        Raises:
+            InputError: If the statement is wrong, or would write without `write`.
+            StoreError: If it returns too much, in which case it is rolled back.
+
+        Examples:
+            >>> with Store() as store:
+            ...     store.query("RETURN $x + 1 AS y", {"x": 1})["y"].to_list()
+            [2]
+        """
+        connection = self._connection
+        parameters = queries.with_instants(cypher, parameters or {}, self._instant_properties)
+        mentioned = "\n".join([cypher, *(value for value in parameters.values() if isinstance(value, str))])
+        for name in self._survey([], mentioned.__contains__)[1]:
+            warn(f"Cypher can still see rows that an interrupted command left in {name!r}.")
+        if not write:
+            return queries.run(connection, cypher, parameters, write, max_rows)
+        with writers.writing(connection.uri, uuid.uuid4().hex):
             schema.install(connection)
             connection.fetch(edits.MARK_UNCHECKED)
-        frame = queries.run(connection, cypher, parameters or {}, write, max_rows)
-        if write:
+            frame = queries.run(connection, cypher, parameters, write, max_rows)
             # Another command may have checked the networks while the query ran.
             with suppress(ServerLostError):
                 connection.fetch(edits.MARK_UNCHECKED)
         return frame
+
+    def _instant_properties(self) -> set[str]:
+        """The keys of the properties that hold instants in some stored network."""
+        return {
+            held.key
+            for header in self.headers()
+            for held in (*header.own_properties, *header.row_properties, *header.vertex_properties)
+            if isinstance(held.codec.dtype, pl.Datetime) and held.codec.dtype.time_zone
+        }
 
     def __contains__(self, name: str) -> bool:
         return not self._unused() and bool(self._named(name))
 
     def header(self, name: str) -> Header:
         """What is published about a network."""
-        return self._checked(self._node(name))
+        return edits.recheck(self._connection, self._node(name))
 
-    def headers(self) -> builtins.list[Header]:
-        """Every network's header. A damaged network is reported on standard error, and hides no other."""
+    def headers(self, *, recheck: bool = False) -> builtins.list[Header]:
+        """Every readable header. With `recheck`, totals that a user's query may have changed are checked."""
         headers: builtins.list[Header] = []
-        if self._unused():
-            return headers
-        for node in self._published():
+        for node in [] if self._unused() else self._published():
             try:
-                headers.append(self._checked(node))
+                headers.append(Header.from_json(node["name"], node["header"]))
+                if recheck:
+                    headers[-1] = edits.recheck(self._connection, node, totals_only=True)
             except ServerLostError:
                 raise
             except StoreError as error:
                 warn(str(error))
-                with suppress(StoreError):
-                    headers.append(Header.from_json(node["name"], node["header"]))
         return headers
 
     def open(self, name: str) -> StoredNetwork:
@@ -150,7 +281,13 @@ class Store:
         return StoredNetwork(self._connection, self.header(name))
 
     def create(
-        self, name: str, network: Network, *, record: dict[str, Any] | None = None, patience: float = 0
+        self,
+        name: str,
+        network: Network,
+        *,
+        record: dict[str, Any] | None = None,
+        entries: Sequence[Entry] = (),
+        patience: float = 0,
     ) -> Writer:
         """Store a network and go on writing to it. Close the writer when done."""
         check_name(name)
@@ -161,7 +298,7 @@ class Store:
             claim = on_failure.enter_context(Claim(self._connection, name))
             claim.create(network.kind)
             writer = on_failure.enter_context(Writer(claim, header, patience))
-            writer.add(Rows.of(network), network.vertices, record)
+            writer.add(Rows.of(network), network.vertices, record, entries=entries)
             on_failure.pop_all()
         return writer
 
@@ -177,19 +314,26 @@ class Store:
 
     def is_being_written(self, name: str) -> bool:
         """Whether a live import or session holds the network."""
-        rows = self._ready().fetch("MATCH (n:Network {name: $name}) RETURN n.token", name=name)
-        return any(claims.holders(self._connection).get(token) == "write" for (token,) in rows if token)
+        holder = Holder.of(self._ready(), name)
+        return bool(holder and holder.purpose == "write" and holder.is_alive(self._connection) is not False)
 
-    def _published(self, names: Sequence[str] | None = None) -> Sequence[Mapping[str, Any]]:
-        """The nodes of the networks with these names, or of all.
+    def _survey(
+        self, names: Sequence[str] | None, needed: Callable[[str], bool]
+    ) -> tuple[Sequence[Mapping[str, Any]], Sequence[str]]:
+        """The nodes of the named networks, or of all; and the networks where an interrupted write is left.
 
-        Every command begins here, so none touches a foreign store or sees what an interrupted one left.
+        Every command begins here, so none touches a foreign store, and each helps to remove such writes.
         """
         self._connection.connect()
         survey = self._connection.fetch(_SURVEY, names=names)[0]
         schema.check(self._connection, survey["formats"])
-        claims.clean_up(self._connection, survey["claimed"])
-        return survey["published"]
+        left = claims.clean_up(self._connection, starmap(Holder, survey["claimed"]), needed)
+        return (self._connection.fetch(_SURVEY, names=names)[0] if survey["claimed"] else survey)[
+            "published"
+        ], left
+
+    def _published(self, names: Sequence[str] | None = None) -> Sequence[Mapping[str, Any]]:
+        return self._survey(names, lambda name: False)[0]
 
     def _ready(self) -> Connection:
         self._published([])
@@ -215,9 +359,3 @@ class Store:
         close = get_close_matches(str(name), [node["name"] for node in self._published()], n=1)
         hint = f"Did you mean {close[0]!r}?" if close else "`netstore list` shows those that there are."
         raise InputError(f"There is no stored network named {name!r}. {hint}")
-
-    def _checked(self, node: Mapping[str, Any]) -> Header:
-        if node["unchecked"]:
-            with suppress(BusyError):
-                return edits.recheck(self._connection, node["name"], node["unchecked"])
-        return Header.from_json(node["name"], node["header"])

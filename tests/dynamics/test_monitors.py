@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dynamics import Density, HollywoodAlarm, HollywoodEstimates, Session, TieAlarm, TieRates
-from dynamics.monitors import grid
+from dynamics.monitors import hollywood_ratio as grid
 from dynamics.monitors.refitting import refit
 from dynamics.sinks.memory import Discard
 from netstore import InputError
@@ -58,7 +58,7 @@ def test_running_estimates_are_the_fit_to_what_has_come():
 def test_the_quick_likelihoods_and_refits_are_the_plain_ones(alpha, theta, size):
     counts = DegreeCounts.of(Hollywood(alpha=alpha, theta=theta).simulate(size, seed=1).degrees)
     likelihood = Likelihood(counts)
-    assert grid.log_likelihoods(counts) == pytest.approx(likelihood(grid.ALPHA, grid.THETA), abs=1e-6)
+    assert grid.grid_log_likelihoods(counts) == pytest.approx(likelihood(grid.ALPHA, grid.THETA), abs=1e-6)
     highest = likelihood.maximum().log_likelihood
     for earlier in (0.5, 1.0), (min(max(alpha, 0.02), 0.9), abs(theta)):
         assert refit(likelihood, *earlier).log_likelihood == pytest.approx(highest, abs=1e-4)

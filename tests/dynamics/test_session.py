@@ -166,7 +166,7 @@ def test_a_change_that_could_never_apply_is_refused_at_once(values):
 
 
 def test_a_name_in_place_of_a_law_or_a_sink_is_refused():
-    with pytest.raises(InputError, match="give a law"):
+    with pytest.raises(InputError, match="give a model"):
         Session().arrivals("calls", "hollywood", 1)
     with pytest.raises(InputError, match="FileSink"):
         mixed().run(1, "calls.csv")

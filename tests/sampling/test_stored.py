@@ -1,6 +1,7 @@
 """The store answers a scheme's questions as memory does, through its indexes."""
 
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import numpy as np
@@ -10,9 +11,9 @@ from hypothesis import given, settings, strategies as st
 
 import netstore
 from netstore.models import Hollywood
-from netstore.networks import Interactions, Vertices
+from netstore.networks import History, Interactions, Vertices
 from netstore.sampling import SCHEMES
-from netstore.sampling.stored import stored_population
+from netstore.sampling.stored import Stored, stored_population
 from tests import strategies
 from tests.sampling.cases import outcome, settings_for
 
@@ -108,3 +109,50 @@ def test_a_stored_sample_is_explained_estimated_and_sampled_again(cli, store, ne
     assert told["interactions"] == 500 and all("$network" in query for query in told["queries"])
     assert "USING INDEX SEEK" in cli("sample", "edges", first, "--size", 200, "--save", second, "--explain")
     assert cli("estimate", second, "--json")["estimates"]["interactions"]["estimate"] == 2000
+
+
+TIMES = {
+    "whole": lambda step: 10 * step,
+    "real": lambda step: step / 4 - 1,
+    "instant": lambda step: datetime(1969, 12, 29, 0, 0, 0, 7, UTC) + timedelta(days=step),
+}
+
+
+@pytest.mark.parametrize("time", TIMES.values(), ids=TIMES)
+@pytest.mark.parametrize("kind", ["edge", "hyperedge", "path", "waves", "spells"])
+def test_every_stored_operation_with_every_kind_and_type_of_time(store, network_name, kind, time):
+    def part(steps):
+        times, ends = [time(step) for step in steps], [time(step + 1) for step in steps]
+        if kind in ("waves", "spells"):
+            ends[-1] = None if kind == "waves" else ends[-1]
+            pairs = [step % 2 for step in steps], [2 + step % 3 for step in steps]
+            observed = times if kind == "waves" else [times[0], ends[-1]]
+            return History(
+                Vertices.numbered(5), *pairs, times, ends, times=observed, continuous=kind == "spells"
+            )
+        rows = [[step % 3, step % 4, step % 5][: 2 if kind == "edge" else 3] for step in steps]
+        return Interactions.from_lists(rows, kind=kind, time=times, count=[1 + step % 2 for step in steps])
+
+    store.save(network_name, part([2, 3, 4]))
+    for steps in [[5, 6]] if kind in ("waves", "spells") else [[7, 8], [0, 3, 5], [9], [1, 8]]:
+        before = store.load(network_name)
+        store.append(network_name, part(steps))
+    network = store.load(network_name)
+    assert store.describe(network_name) == netstore.describe(network, network_name)
+    runs = [
+        ("window", {"start": time(3)}),
+        ("window", {"end": time(5)}),
+        ("window", {"start": time(3), "end": time(6)}),
+    ]
+    if isinstance(network, Interactions):
+        assert isinstance(stored_population(store.open(network_name)), Stored)
+        runs += [("window", {"start": time(3), "size": 3})]
+        runs += [(scheme, {"size": 2}) for scheme in SCHEMES]
+    for scheme, options in runs:
+        assert outcome(scheme, network_name, store=store, seed=1, **options) == outcome(
+            scheme, network, seed=1, **options
+        )
+    assert netstore.sample("window", network_name, store=store, start=time(3)).rows
+    assert store.load(network_name, salvage=True) == network
+    store.undo(network_name)
+    assert store.load(network_name) == before

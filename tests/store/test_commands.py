@@ -8,7 +8,8 @@ def test_a_network_is_imported_queried_exported_and_dropped(store, network_name,
     )
     assert cli("import", "log", "--name", network_name, "--json")["interactions"] == 2
     assert "already a stored network" in cli("import", "log", "--name", network_name, fails=True)
-    appended = cli("import", "log", "--name", network_name, "--append", "--json")
+    appended = cli("import", "log", "--name", network_name, "--append", "--again", "--json")
+    assert (appended.pop("added"), appended.pop("skipped")) == (["log"], [])
     assert (appended["interactions"], appended["vertices"], appended["total_degree"]) == (4, 3, 8)
     assert cli("describe", network_name, "--json") == appended
     assert appended in cli("list", "--json")

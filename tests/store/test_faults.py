@@ -201,8 +201,8 @@ def test_a_server_that_is_down_or_misnamed(cli, monkeypatch, uri, message):
 @pytest.mark.parametrize(
     ("change", "undo", "message"),
     [
-        ("MATCH (n:Netstore) SET n.format = 2", "MATCH (n:Netstore) SET n.format = 1", "upgrade netstore"),
-        ("MATCH (n:Netstore) DELETE n", "CREATE (:Netstore {format: 1})", "someone else's"),
+        ("MATCH (n:Netstore) SET n.format = 3", "MATCH (n:Netstore) SET n.format = 2", "upgrade netstore"),
+        ("MATCH (n:Netstore) DELETE n", "CREATE (:Netstore {format: 2})", "someone else's"),
     ],
 )
 def test_a_newer_or_foreign_store_is_not_touched(private, raw, network_name, earlier, change, undo, message):

@@ -29,9 +29,21 @@ NETWORKS = {
 }
 
 
-def test_a_store_of_format_1_opens(private, raw):
+def test_a_store_of_format_1_opens_unchanged_and_is_migrated_by_the_first_write(private, raw):
+    raw("MATCH (n:Netstore) DELETE n")
+    raw("DROP INDEX netstore_entry_number IF EXISTS")
     raw(Path(__file__).with_name("format_1.cypher").read_text())
     for name, network in NETWORKS.items():
         assert private.load(name) == network
         assert private.describe(name) == netstore.describe(network, name)
+    assert raw("MATCH (n:Netstore) RETURN n.format") == [[1]]
+
+    name, history = "format 1 history", NETWORKS["format 1 history"]
+    private.append(name, History(Vertices.numbered(2), [0], [1], [4], [None], times=[3, 4]))
+    assert raw("MATCH (n:Netstore) RETURN n.format") == [[2]]
+    whole = History(Vertices.numbered(2), [0] * 3, [1] * 3, [0, 2, 4], [1, 3, None], times=range(5))
+    assert private.load(name) == whole
+    private.undo(name)
+    assert private.load(name) == history
+    for name in NETWORKS:
         private.drop(name)

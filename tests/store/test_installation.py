@@ -130,3 +130,13 @@ def test_java_is_fetched_where_there_is_none_and_then_remembered(monkeypatch, tm
     java.unlink()
     with pytest.raises(StoreError, match=r"Java 17 or later.*JAVA_HOME.*NETSTORE_URI"):
         RELEASE.java()
+
+
+@pytest.mark.parametrize("version", ["25.0.2-internal", "21-ea", "17.0.9+9"])
+def test_a_java_is_found_whatever_follows_its_version(monkeypatch, tmp_path, version):
+    java = tmp_path / "bin" / "java"
+    java.parent.mkdir()
+    java.write_text(f"#!/bin/sh\necho 'openjdk version \"{version}\" 2026-01-20' >&2\n")
+    java.chmod(0o755)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    assert RELEASE.java() == java

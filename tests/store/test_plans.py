@@ -28,7 +28,7 @@ def test_writes_and_reads_seek(store, network_name, network):
     if isinstance(network, History):
         batches += statements.closing_batches(stored.header, pl.DataFrame({"number": [0], "end": [1]}))
     with store._connection.session() as session:
-        for cypher in [*stored.queries, *(batch().cypher for batch in batches)]:
+        for cypher in [*stored.queries, *(batch.statement().cypher for batch in batches)]:
             names = " ".join(operators(session.run(f"EXPLAIN {cypher}").consume().plan))
             assert "IndexSeek" in names
             assert "Scan" not in names

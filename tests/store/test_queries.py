@@ -59,8 +59,8 @@ def test_parameters_may_be_columns(store):
 @pytest.mark.parametrize(
     ("cypher", "parameters", "message"),
     [
-        ("CREATE (:Note)", {}, "--write"),
-        ("CREATE INDEX FOR (n:Note) ON (n.x)", {}, "--write"),
+        ("CREATE (:Note)", {}, "write=True"),
+        ("CREATE INDEX FOR (n:Note) ON (n.x)", {}, "write=True"),
         ("MATCH (n RETURN n", {}, "Invalid input"),
         ("RETURN $x", {}, "parameter.*x"),
         ("RETURN $x", {"x": object()}, "cannot be sent"),
@@ -103,7 +103,7 @@ def test_far_too_many_rows_are_refused_at_once(store):
 
 def test_a_write_that_returns_too_much_is_undone(store, network_name):
     cypher = "CREATE (n:Note {of: $name}) WITH n UNWIND range(1, 5000) AS k RETURN k"
-    with pytest.raises(StoreError, match=r"more than 100 rows.*--max-rows"):
+    with pytest.raises(StoreError, match=r"more than 100 rows.*max_rows"):
         store.query(cypher, {"name": network_name}, write=True, max_rows=100)
     assert store.query("MATCH (n:Note {of: $name}) RETURN n", {"name": network_name}).is_empty()
 
@@ -118,3 +118,25 @@ def test_a_write_in_batches(store, network_name):
     cypher = "UNWIND [1, 2] AS k CALL (k) { CREATE (:Note {of: $name}) } IN TRANSACTIONS OF 1 ROW"
     store.query(cypher, {"name": network_name}, write=True)
     assert store.query("MATCH (n:Note {of: $name}) RETURN count(n)", {"name": network_name}).item() == 2
+
+
+@pytest.mark.parametrize(
+    "time", ["2004-05-01T00:00Z", "2004-05-01", "2004-05-01 00:00", "2004-05-01T02:00+02:00"]
+)
+def test_a_time_parameter_matches_instants_however_it_is_spelt(store, network_name, cli, time):
+    times = [datetime(2004, 4, 30), datetime(2004, 5, 1), datetime(2004, 5, 2)]
+    store.save(network_name, Interactions.from_lists(["ab"] * 3, time=times))
+    for condition, count in {"e.time >= $t": 2, "$t = e.time": 1, "e.time < datetime($t)": 1}.items():
+        cypher = f"MATCH (:Vertex {{network: $n}})-[e]->() WHERE {condition} RETURN count(e) AS n"
+        assert cli("query", cypher, "--param", f"n={network_name}", "--param", f"t={time}", "--json") == [
+            {"n": count}
+        ]
+
+
+def test_a_date_that_is_compared_with_dates_stays_one(store, network_name):
+    day = date(2004, 5, 1)
+    due = pl.DataFrame({"due": [day]})
+    store.save(network_name, Interactions.from_lists(["ab"], time=[datetime(2004, 5, 1, 9)], attributes=due))
+    for condition in ("e.due = $day", "date(e.time) = $day"):
+        cypher = f"MATCH (:Vertex {{network: $n}})-[e]->() WHERE {condition} RETURN e.time"
+        assert store.query(cypher, {"n": network_name, "day": day}).height == 1

@@ -9,7 +9,7 @@ import pytest
 
 from netstore.networks import Graph, History, Interactions, Vertices
 
-PAGE = (Path(__file__).parents[2] / "docs" / "cypher.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "guides" / "cypher.md").read_text().partition("## The schema")[0]
 RECIPES = dict(re.findall(r"^### (.+?)\n.*?```cypher\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
 
 LETTERS = Vertices(pl.Series([*"abcd"]))

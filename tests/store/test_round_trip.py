@@ -119,7 +119,7 @@ def test_the_schema_is_what_users_are_told(store, network_name):
         {"name": network_name, "time": pl.Series([instant])[0]},
     ).row(0)
     assert row == (
-        1,
+        2,
         "edge",
         1,
         {"network": network_name, "number": 0, "name": "a"},

@@ -1,8 +1,12 @@
+import io
 import stat
+import time
 
 import psutil
 
 from netstore.networks import Interactions
+from netstore.store import PrivateServer
+from netstore.store.server import process
 
 NETWORK = Interactions.from_lists(["abc", "cd"], time=[1.5, 2.5])
 
@@ -46,3 +50,61 @@ def test_backup_and_restore(private, server, network_name, cli, tmp_path):
     previous = cli("server", "restore", dump, "--json")["previous"]
     assert private.load(network_name) == NETWORK
     assert (server.home / previous / "data" / "since").exists()
+
+
+def test_a_backup_replaces_no_data_and_interrupts_no_writer(
+    private, server, network_name, cli, tmp_path, monkeypatch
+):
+    (tmp_path / "data.csv").write_text("source,target\n")
+    assert "--force" in cli("server", "backup", tmp_path / "data.csv", fails=True)
+    monkeypatch.setattr("netstore.store.server.private.WAIT_SECONDS", 0)
+    pid = server.status().pid
+    with private.create(network_name, NETWORK):
+        assert "is writing" in cli("server", "backup", tmp_path / "all.dump", fails=True)
+    assert server.status().pid == pid
+    assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
+
+
+def test_the_next_command_recovers_from_a_killed_backup_and_its_server_stops_when_idle(
+    private, server, network_name, spawn, tmp_path, monkeypatch
+):
+    """One restart serves for both, since it is slow."""
+    private.save(network_name, NETWORK)
+    backup = spawn("server", "backup", tmp_path / "all.dump")
+    while (
+        not (dumps := psutil.Process(backup.pid).children())
+        or "-version" in dumps[0].cmdline()
+        or not any(server.home.glob(".netstore-*"))
+    ):
+        time.sleep(0.01)
+    backup.kill()
+    backup.communicate()
+
+    monkeypatch.setenv("NETSTORE_IDLE_MINUTES", "0.02")
+    assert private.load(network_name) == NETWORK
+    assert not process.is_running(dumps[0])
+    assert not [*tmp_path.iterdir(), *server.home.glob(".netstore-*")]
+    time.sleep(2)
+    assert server.status().running, "a client is still connected"
+    private.close()
+    psutil.Process(server.status().pid).wait(30)
+
+
+def test_a_restore_that_was_killed_between_its_moves_is_finished(tmp_path):
+    (tmp_path / "classpath").touch()
+    (tmp_path / ".netstore-restoring" / "loaded" / "databases").mkdir(parents=True)
+    server = PrivateServer(tmp_path)
+    assert server.exists
+    server.stop()
+    assert (tmp_path / "data" / "databases").exists()
+
+
+def test_a_terminal_is_asked_before_a_drop_or_restore(private, network_name, cli, monkeypatch):
+    private.save(network_name, NETWORK)
+    for words in (["drop", network_name], ["server", "restore", "all.dump"]):
+        monkeypatch.setattr("sys.stdin", answer := io.StringIO("n\n"))
+        answer.isatty = lambda: True
+        assert "Aborted" in cli(*words, fails=True)
+    assert network_name in private
+    cli("drop", network_name, "--yes")
+    assert network_name not in private

@@ -1,4 +1,4 @@
-"""When interactions happen. In every clock, `rate` is the long-run mean number in a unit of time."""
+"""Point processes in time. A tick is one point, and `rate` is the long-run mean in a unit of time."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def span(value: Span, what: str) -> float:
     return float(number)
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """All the ticks after `start` and up to `end`, and the rate that earlier ticks add at `start`."""
 
     start: float
@@ -64,11 +64,11 @@ class Clock(ABC):
         check_domains(self)
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
-        """A stretch of at most `count` ticks from `start`."""
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Segment:
+        """A segment of at most `count` ticks from `start`."""
 
-    def excitation(self, stretch: Stretch, time: float) -> float:
-        """The rate that earlier ticks add at a time within a stretch of this clock."""
+    def excitation(self, segment: Segment, time: float) -> float:
+        """The rate that earlier ticks add at a time within a segment of this clock."""
         return 0.0
 
     def changed(self, **values: Any) -> Self:
@@ -82,24 +82,35 @@ def _in_seconds(values: Mapping[str, Any]) -> dict[str, Any]:
     return {**values, **{name: span(values[name], f"The clock's {name}") for name in spans}}
 
 
-def _even_stretch(rng: np.random.Generator, start: float, rate: float, count: int) -> Stretch:
+def _even_segment(rng: np.random.Generator, start: float, rate: float, count: int) -> Segment:
     if rate == 0:
-        return Stretch(start, math.inf, np.empty(0))
+        return Segment(start, math.inf, np.empty(0))
     times = rng.standard_exponential(count)
     np.cumsum(times, out=times)
     times /= rate
     times += start
-    return Stretch(start, float(times[-1]), times)
+    return Segment(start, float(times[-1]), times)
 
 
 @dataclass(frozen=True)
 class Poisson(Clock):
-    """Independent, exponential gaps."""
+    """A homogeneous Poisson process: independent, exponential gaps.
+
+    Args:
+        rate: The long-run mean number of ticks in a unit of time.
+
+    Raises:
+        InputError: If a parameter is outside its range.
+
+    Examples:
+        >>> len(Poisson(2).draw(np.random.default_rng(1), 0, 0, 5).times)
+        5
+    """
 
     name: ClassVar[str] = "poisson"
 
-    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
-        return _even_stretch(rng, start, self.rate, count)
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Segment:
+        return _even_segment(rng, start, self.rate, count)
 
 
 class Thinned(Clock):
@@ -107,22 +118,36 @@ class Thinned(Clock):
 
     @property
     @abstractmethod
-    def highest(self) -> float:
+    def shape_bound(self) -> float:
         """A bound on the shape."""
 
     @abstractmethod
     def shape(self, times: np.ndarray) -> np.ndarray:
         """The rate at these times, as a multiple of `rate`."""
 
-    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
-        candidates = _even_stretch(rng, start, self.rate * self.highest, count)
-        kept = rng.random(len(candidates.times)) * self.highest < self.shape(candidates.times)
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Segment:
+        candidates = _even_segment(rng, start, self.rate * self.shape_bound, count)
+        kept = rng.random(len(candidates.times)) * self.shape_bound < self.shape(candidates.times)
         return candidates._replace(times=candidates.times[kept])
 
 
 @dataclass(frozen=True)
 class Cycle(Thinned):
-    """A cosine wave, daily by default: the rate is `rate (1 + amplitude cos(2 pi (t - peak) / period))`."""
+    """A Poisson process with the intensity `rate (1 + amplitude cos(2 pi (t - peak) / period))`.
+
+    Args:
+        rate: The long-run mean number of ticks in a unit of time.
+        period: The length of a cycle. By default a day in seconds.
+        amplitude: From 0 to 1.
+        peak: A time at which the intensity is highest.
+
+    Raises:
+        InputError: If a parameter is outside its range.
+
+    Examples:
+        >>> Cycle(2, period=10).shape(np.array([0, 5])).tolist()
+        [1.5, 0.5]
+    """
 
     name: ClassVar[str] = "cycle"
 
@@ -131,7 +156,7 @@ class Cycle(Thinned):
     peak: float = parameter(NON_NEGATIVE, 0.0)
 
     @property
-    def highest(self) -> float:
+    def shape_bound(self) -> float:
         return 1 + self.amplitude
 
     def shape(self, times: np.ndarray) -> np.ndarray:
@@ -140,7 +165,20 @@ class Cycle(Thinned):
 
 @dataclass(frozen=True, kw_only=True)
 class Profile(Thinned):
-    """A period cut into equal parts, each with its own relative weight, such as the 24 hours of a day."""
+    """A Poisson process whose intensity is periodic and piecewise constant, as over the hours of a day.
+
+    Args:
+        rate: The long-run mean number of ticks in a unit of time.
+        weights: The relative intensity in each of the period's equal parts.
+        period: The length of a cycle. By default a day in seconds.
+
+    Raises:
+        InputError: If a parameter is outside its range.
+
+    Examples:
+        >>> Profile(2, weights=np.array([3, 1]), period=2).shape(np.array([0, 1])).tolist()
+        [1.5, 0.5]
+    """
 
     name: ClassVar[str] = "profile"
 
@@ -154,7 +192,7 @@ class Profile(Thinned):
             raise InputError("The weights of a profile must be a list of numbers, some of them positive.")
 
     @property
-    def highest(self) -> float:
+    def shape_bound(self) -> float:
         return float(np.max(self.weights) / np.mean(self.weights))
 
     def shape(self, times: np.ndarray) -> np.ndarray:
@@ -164,7 +202,20 @@ class Profile(Thinned):
 
 @dataclass(frozen=True, kw_only=True)
 class Varying(Thinned):
-    """The rate is `rate * function(times)`, for a function of an array whose values lie in [0, bound]."""
+    """A Poisson process with the intensity `rate * function(t)`.
+
+    Args:
+        rate: The long-run mean number of ticks in a unit of time.
+        function: Maps an array of times to values from 0 to `bound`.
+        bound: An upper bound on the function.
+
+    Raises:
+        InputError: If a parameter is outside its range.
+
+    Examples:
+        >>> Varying(2, function=lambda t: 1 / (1 + t)).shape(np.array([1])).tolist()
+        [0.5]
+    """
 
     name: ClassVar[str] = "varying"
 
@@ -172,7 +223,7 @@ class Varying(Thinned):
     bound: float = parameter(POSITIVE, 1.0)
 
     @property
-    def highest(self) -> float:
+    def shape_bound(self) -> float:
         return self.bound
 
     def shape(self, times: np.ndarray) -> np.ndarray:
@@ -183,9 +234,20 @@ class Varying(Thinned):
 
 @dataclass(frozen=True)
 class Bursts(Clock):
-    """A Hawkes process: each tick sets off `branching` more on average, after delays with mean `decay`.
+    """A Hawkes process with an exponential kernel, drawn exactly and in constant time for each tick.
 
-    The background rate is `rate (1 - branching)`. The draw is exact, and takes constant time for each tick.
+    Args:
+        rate: The long-run mean number of ticks in a unit of time.
+        branching: The mean number of ticks that each one sets off, below 1. The background rate is
+            `rate (1 - branching)`.
+        decay: The mean delay of those ticks.
+
+    Raises:
+        InputError: If a parameter is outside its range.
+
+    Examples:
+        >>> len(Bursts(2, branching=0.8).draw(np.random.default_rng(1), 0, 0, 5).times)
+        5
     """
 
     name: ClassVar[str] = "bursts"
@@ -193,19 +255,19 @@ class Bursts(Clock):
     branching: float = parameter(Domain(0, 1, "[)"), 0.5)
     decay: float = parameter(POSITIVE, 1.0)
 
-    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Stretch:
+    def draw(self, rng: np.random.Generator, start: float, excitation: float, count: int) -> Segment:
         from netstore.models.clocks.hawkes import hawkes_times
 
         background = self.rate * (1 - self.branching)
         noise = rng.standard_exponential((count, 2))
         times = hawkes_times(noise, start, excitation, background, self.branching / self.decay, self.decay)
-        return Stretch(start, float(times[-1]) if len(times) == count else math.inf, times, excitation)
+        return Segment(start, float(times[-1]) if len(times) == count else math.inf, times, excitation)
 
-    def excitation(self, stretch: Stretch, time: float) -> float:
+    def excitation(self, segment: Segment, time: float) -> float:
         # Ticks more than 40 mean delays ago add less than the rounding error.
-        first, last = stretch.times.searchsorted([time - 40 * self.decay, time], "right")
-        recent = np.exp((stretch.times[first:last] - time) / self.decay).sum() * self.branching / self.decay
-        return float(recent + stretch.excitation * math.exp((stretch.start - time) / self.decay))
+        first, last = segment.times.searchsorted([time - 40 * self.decay, time], "right")
+        recent = np.exp((segment.times[first:last] - time) / self.decay).sum() * self.branching / self.decay
+        return float(recent + segment.excitation * math.exp((segment.start - time) / self.decay))
 
 
 #: The clocks that a scenario can name.

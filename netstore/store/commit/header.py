@@ -44,7 +44,7 @@ class Header:
     member_attributes: Mapping[str, pl.DataType]
     vertex_attributes: Mapping[str, pl.DataType]
     provenance: Provenance
-    #: A history's times of observation, or the first and last times of interactions. None if untimed.
+    #: The first and last times, or None if untimed. Wave times that are not yet in the journal are all here.
     times: pl.Series | None
     #: One value: the latest time in a history. A tie's later end belongs to a write in progress.
     horizon: pl.Series | None = None
@@ -55,8 +55,15 @@ class Header:
     observed: int = 0
     interactions: int = 0
     total_degree: int = 0
+    #: The number of entries in the journal, and of the wave times that they hold.
+    entries: int = 0
+    waves: int = 0
     #: Whether row `number` is the row of the loaded value. An append of earlier times ends that.
     in_order: bool = True
+    #: Whether, if not, the journal gives the rows' time order.
+    order_in_journal: bool = False
+    #: Whether a user's query may have changed the rows, so that the journal's earlier headers are stale.
+    edited: bool = False
     #: A session's own record of how far it has come.
     record: dict[str, Any] | None = None
     #: Different at every publication.
@@ -125,7 +132,7 @@ class Header:
         return attribute_properties(self.vertex_attributes, schema.VERTEX.own)
 
     def observed_at(self, added: pl.Series) -> pl.Series:
-        """A history's times with more added, in their type. A continuous one keeps its first and last."""
+        """A history's `times` with more added, in their type. A continuous one keeps its first and last."""
         times = pl.concat([pl.Series("time", self.times).cast(added.dtype), added]).unique().sort()
         return times.gather([0, -1]) if self.continuous and len(times) > 2 else times
 
@@ -145,7 +152,7 @@ class Header:
             total_degree=self.total_degree,
             first_time=times[0],
             last_time=times[-1],
-            waves=len(times) if self.kind == "history" and not self.continuous else None,
+            waves=(self.waves or len(times)) if self.kind == "history" and not self.continuous else None,
             attributes=tuple(self.attributes),
             vertex_attributes=tuple(self.vertex_attributes),
             provenance=self.provenance,

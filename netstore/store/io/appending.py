@@ -1,6 +1,6 @@
 """Adding a network to a stored one of the same kind. Vertices are matched by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,17 +12,29 @@ from netstore.networks import History, Interactions, Network, Vertices, columns
 from netstore.networks.provenance import Provenance
 from netstore.networks.rows import Rows
 from netstore.store.commit.header import Header
-from netstore.store.io.reading import StoredNetwork, value_of
-from netstore.store.io.writer import Writer
+from netstore.store.io.reading import StoredNetwork
+from netstore.store.io.writer import Entry, Writer
+from netstore.store.schema import check_vertex_names
+
+#: The provenance names this many of the latest appends, so that the header does not grow with each.
+_NAMED_APPENDS = 10
 
 
-def append(writer: Writer, network: Network) -> None:
-    """Interactions and ties follow those stored. Waves continue a history from its last wave."""
+def append(
+    writer: Writer, network: Network, entries: Sequence[Entry] = (), record: dict[str, Any] | None = None
+) -> None:
+    """Add rows and journal entries to a stored network. Waves continue a history from its last.
+
+    With a session's `record` the rows are one of its batches, and otherwise an append that can be undone.
+    """
     header, stored = writer.header, writer.stored
+    check_vertex_names(network.vertices.names)
     if isinstance(network, Interactions) and not network.rows and header.relational:
         # A log with no rows shows no type of time.
         network = replace(network, time=None if header.times is None else header.times.clear())
     _check_alike(header, network)
+    if record is None:
+        _check_no_session(header)
     attributes = _conformed(network.vertices.attributes, header.vertex_attributes)
     numbers, newcomers = _matched(stored, Vertices.unchecked(network.vertices.names, attributes))
     rows = Rows.of(network)
@@ -47,7 +59,20 @@ def append(writer: Writer, network: Network) -> None:
     else:
         _check_no_repeats(stored, rows, newcomers)
         changes |= {"in_order": header.in_order and not len(rows)}
-    writer.add(rows, newcomers, **changes)
+    if record is None:
+        entries = [("append", header.to_json()), *entries]
+    else:
+        del changes["provenance"]
+    writer.add(rows, newcomers, record, entries=entries, **changes)
+
+
+def check(header: Header | None, log: Interactions) -> None:
+    """Refuse rows that could not be appended, or without a header stored, without asking the server."""
+    check_vertex_names(log.vertices.names)
+    if header and log.rows:
+        _check_alike(header, log)
+        _conformed(log.attributes, header.attributes)
+        _conformed(log.member_attributes, header.member_attributes)
 
 
 def _check_alike(header: Header, network: Network) -> None:
@@ -68,6 +93,9 @@ def _check_alike(header: Header, network: Network) -> None:
             raise InputError(
                 f"The stored network {header.name!r} is {old}, but what you are appending is {new}."
             )
+
+
+def _check_no_session(header: Header) -> None:
     if header.record is not None:
         raise InputError(
             f"The network {header.name!r} belongs to a session, which could not be resumed after an append. "
@@ -76,10 +104,14 @@ def _check_alike(header: Header, network: Network) -> None:
 
 
 def _joined(stored: Provenance, added: Provenance) -> Provenance:
-    """One step that lists every append, so that a daily append does not nest ever deeper."""
+    """One step for all the appends, so that a daily append does not nest ever deeper."""
     if (stored.origin, stored.name) == ("conversion", "append"):
-        return replace(stored, details={"added": [*stored.details["added"], str(added)]})
-    return stored.converted("append", added=[str(added)])
+        earlier = stored.details["added"]
+        appends = stored.details.get("appends", len(earlier)) + 1
+        return replace(
+            stored, details={"added": [*earlier, str(added)][-_NAMED_APPENDS:], "appends": appends}
+        )
+    return stored.converted("append", added=[str(added)], appends=1)
 
 
 def _conformed(frame: pl.DataFrame, types: Mapping[str, pl.DataType]) -> pl.DataFrame:
@@ -169,4 +201,4 @@ def _check_no_repeats(stored: StoredNetwork, rows: Rows, newcomers: Vertices) ->
     names = pl.concat([stored.vertices(range(header.vertices)).names, newcomers.names])
     ends = columns.paired(np.append(old.source, rows.source), np.append(old.target, rows.target))
     own = pl.concat([old.own, rows.own], how="vertical_relaxed")
-    value_of(header, Vertices.unchecked(names), Rows(*ends, own))
+    stored.value(Vertices.unchecked(names), Rows(*ends, own))

@@ -4,7 +4,7 @@ import json
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from itertools import chain, islice
@@ -14,11 +14,11 @@ import neo4j
 import polars as pl
 import psutil
 from neo4j import graph, spatial, time as temporal
-from neo4j.exceptions import BrokenRecordError
+from neo4j.exceptions import BrokenRecordError, DriverError, Neo4jError
 
 from netstore.core.errors import InputError, NetstoreError, StoreError
 from netstore.core.results import plain
-from netstore.networks.columns import INSTANT
+from netstore.networks.columns import INSTANT, time_column
 from netstore.store.connection import Connection, in_utc
 
 MAX_ROWS = 1_000_000
@@ -47,21 +47,54 @@ def run(
         raise InputError("The query is empty.")
     parameters = _sendable(parameters)
     label = {"netstore_query": uuid.uuid4().hex}
-    with ExitStack() as opened:
-        session = opened.enter_context(connection.session(read_only=not write))
-        if write and _BATCHED.search(cypher):
-            start = partial(session.run, neo4j.Query(cypher, metadata=label))
-        else:
-            start = partial(opened.enter_context(session.begin_transaction(label)).run, cypher)
-        try:
-            return _frame(_started(start, parameters), max_rows)
-        except KeyboardInterrupt as interrupt:
-            # Closing a session waits for its query, so the server must first be told to end that.
-            with suppress(NetstoreError):
-                _terminate(connection, label)
-            with suppress(NetstoreError):
-                opened.__exit__(KeyboardInterrupt, interrupt, interrupt.__traceback__)
-            raise
+    batched = write and _BATCHED.search(cypher)
+
+    def work(session: neo4j.Session) -> pl.DataFrame:
+        with ExitStack() as opened:
+            if batched:
+                start = partial(session.run, neo4j.Query(cypher, metadata=label))
+            else:
+                start = partial(opened.enter_context(session.begin_transaction(label)).run, cypher)
+            try:
+                return _frame(_started(start, parameters), max_rows)
+            except KeyboardInterrupt as interrupt:
+                # Closing a transaction waits for its query, so the server must first be told to end that.
+                with suppress(NetstoreError):
+                    _terminate(connection, label)
+                with suppress(Neo4jError, DriverError), closing(session):
+                    opened.__exit__(KeyboardInterrupt, interrupt, interrupt.__traceback__)
+                raise
+
+    if not batched:
+        return connection.retried(work, read_only=not write)
+    with connection.session() as session:
+        return work(session)
+
+
+def with_instants(
+    cypher: str, parameters: Mapping[str, Any], instants: Callable[[], set[str]]
+) -> dict[str, Any]:
+    """Make dates and times without a zone into UTC instants, where the query compares them with instants.
+
+    To Cypher a date is neither before nor after an instant, so such a comparison would match nothing.
+    `instants` gives the properties that hold instants. A parameter that stands directly beside another
+    property, or beside `date(...)`, is left as it is.
+    """
+    converted = dict(parameters)
+    for name, value in parameters.items():
+        items = value if isinstance(value, list | tuple) else [value]
+        if not items or not all(
+            isinstance(item, date) and not getattr(item, "tzinfo", None) for item in items
+        ):
+            continue
+        this, sign = rf"\${re.escape(name)}\b", r"\s*(?:[<>=:]+|(?i:\bIN\b))\s*"
+        other = r"((?i:date|localdatetime)[.\w]*\([^()]*\)|\w+\.`?\w+`?)"
+        beside = re.findall(rf"{other}{sign}{this}|{this}{sign}{other}|(\w+)\s*:\s*{this}", cypher)
+        keys = {re.sub(r"^\w+\.|`", "", "".join(match)) for match in beside}
+        if (keys or set(re.findall(r"\.`?(\w+)", cypher))) & instants():
+            times = time_column(list(items)).to_list()
+            converted[name] = times if items is value else times[0]
+    return converted
 
 
 def _terminate(connection: Connection, label: dict[str, str]) -> None:
@@ -128,7 +161,7 @@ def _records(result: neo4j.Result, max_rows: int) -> list[neo4j.Record]:
         if len(records) > max_rows:
             raise StoreError(
                 f"The query returns more than {max_rows:,} rows, so it was stopped. Add a LIMIT, aggregate, "
-                "or raise --max-rows (max_rows=). `netstore export` writes a whole network much faster."
+                "or raise `max_rows`. `netstore export` writes a whole network much faster."
             )
         if psutil.virtual_memory().available < spare:
             raise StoreError(

@@ -1,11 +1,13 @@
-"""Reading a stored network by number. Each query returns one record of whole columns."""
+"""Reading a stored network, whole or by the numbers of its rows and vertices."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import neo4j
 import numpy as np
@@ -18,7 +20,8 @@ from netstore.networks.rows import Rows
 from netstore.store import schema
 from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, overlapped
-from netstore.store.properties import Codec, NodeId, NodeIds, Property
+from netstore.store.io.pages import PageReader
+from netstore.store.properties import SHORT_TEXT, Codec, NodeId, NodeIds, Property
 
 #: About this many values travel in one record.
 _CELLS = 200_000
@@ -50,6 +53,7 @@ class StoredNetwork:
 
     def __init__(self, connection: Connection, header: Header) -> None:
         self._connection, self.header = connection, header
+        self._published = {"network": header.name, "size": header.rows, "vertices": header.vertices}
         #: Each distinct statement that has been run.
         self.queries: list[str] = []
 
@@ -62,8 +66,55 @@ class StoredNetwork:
         """Run Cypher that may use `$network`, and the published `$size` and number of `$vertices`."""
         if cypher not in self.queries:
             self.queries.append(cypher)
-        published = {"network": self.header.name, "size": self.header.rows, "vertices": self.header.vertices}
-        return self._connection.fetch(cypher, **published | parameters)
+        return self._connection.fetch(cypher, **self._published | parameters)
+
+    def journal(self, kind: str, *, last: bool = False) -> list[Any]:
+        """The data of the journal's entries of one kind, oldest first; or of only the `last`."""
+        if not self.header.entries:
+            return []
+        cypher = (
+            f"{schema.ENTRY.where('r.number < $entries')} AND r.kind = $kind\nRETURN r.data ORDER BY r.number"
+        )
+        rows = self.fetch(cypher + " DESC LIMIT 1" * last, entries=self.header.entries, kind=kind)
+        return [json.loads(data) for (data,) in rows]
+
+    @cached_property
+    def times(self) -> pl.Series | None:
+        """A history's times of observation."""
+        if not self.header.waves:
+            return self.header.times
+        waves = [wave for entry in self.journal("waves") for wave in entry]
+        if len(waves) != self.header.waves:
+            raise ChangedError(self.header.name, "the times of its waves cannot be found")
+        return pl.Series("time", waves, self.header.time_type, strict=False)
+
+    @cached_property
+    def time_order(self) -> np.ndarray | None:
+        """The stored number of each row of the loaded network, or None if only loading would tell.
+
+        Each append of late rows notes the order that they give the end of the network, as runs of numbers.
+        """
+        if not (self.header.in_order or self.header.order_in_journal):
+            return None
+        order = np.arange(self.header.rows)
+        for entry in [] if self.header.in_order else self.journal("order"):
+            numbers = columns.runs(np.array(entry["starts"]), np.array(entry["lengths"]))[0]
+            order[entry["first"] : entry["first"] + len(numbers)] = numbers
+        return order
+
+    def value(self, vertices: Vertices, rows: Rows, **changes: Any) -> Network:
+        """A network of this one's kind, from rows whose members are places in `vertices`."""
+        header = self.header
+        fields: dict[str, Any] = {**rows.own.to_dict(), "attributes": rows.attributes}
+        fields |= {"directed": header.directed, "provenance": header.provenance}
+        if header.kind == "history":
+            fields |= {"times": self.times, "continuous": header.continuous}
+            return History(vertices, rows.source, rows.target, **fields | changes)
+        fields["ordered"] = header.ordered
+        if header.kind == "graph":
+            return Graph(vertices, rows.source, rows.target, **fields | changes)
+        fields |= {"kind": header.kind, "member_attributes": rows.member_attributes}
+        return Interactions(vertices, rows.members, rows.offsets, **fields | changes)
 
     def load(self) -> Network:
         """The whole network."""
@@ -74,7 +125,7 @@ class StoredNetwork:
         vertices, rows = range(self.header.vertices), range(self.header.rows)
         (keys, ids), names, attributes = self.read_vertices(vertices)
         self._places(keys, vertices, "vertex")
-        keys, found, _ = self.read_rows(rows, vertex=NodeId("vertex", "", NodeIds(ids)))
+        keys, found, _ = self.read_rows(rows, vertex=NodeId("vertex", "", NodeIds(ids), required=True))
         self._places(keys, rows, "row")
         return Vertices.unchecked(names["name"], attributes), found
 
@@ -84,7 +135,7 @@ class StoredNetwork:
             fault = f"it has {counted(len(rows.members), 'member')} where {self.header.members:,} were stored"
             raise ChangedError(self.header.name, fault)
         with self._as_stored():
-            return value_of(self.header, vertices, rows)
+            return self.value(vertices, rows)
 
     def vertices(self, numbers: Numbers) -> Vertices:
         """Distinct vertices, in the order asked."""
@@ -106,7 +157,8 @@ class StoredNetwork:
         cypher = """UNWIND range(0, size($names) - 1) AS k
 MATCH (v:Vertex {network: $network, name: $names[k]}) USING INDEX SEEK v:Vertex(network, name)
 WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
-        found, step = np.full(len(names), -1), _CELLS // 3
+        found = np.full(len(names), -1)
+        step = _CELLS // 3 * SHORT_TEXT // max(cast(int, names.str.len_bytes().max() or 0), SHORT_TEXT)
 
         def look_up(first: int) -> None:
             places, numbers = self.fetch(cypher, names=names[first : first + step].to_list())[0]
@@ -132,7 +184,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
             vertices = columns.distinct(rows.members) if vertices is None else vertices
             table, order = self.vertices(vertices), np.argsort(vertices)
             rows = replace(rows, members=order[np.searchsorted(vertices[order], rows.members)])
-        return value_of(self.header, table, rows), vertices
+        return self.value(table, rows), vertices
 
     def read_vertices(self, numbers: Numbers, only: str = "") -> list[Any]:
         """The numbers and node ids, names and attributes of those vertices that exist and meet `only`."""
@@ -192,25 +244,16 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
 
         `more` continues the WHERE clause that selects the elements `r` with these numbers.
         """
-        lists = [f"collect({key})" for key in keys]
-        lists += [held.collected(variable) for variable, group in groups for held in group]
-        match, batches = _selection(element, numbers, max(int(_CELLS / len(lists) / max(fan_out, 1)), 1))
-        returned = ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(lists))
-        # The language version is named because a later one may drop id().
-        cypher = f"CYPHER 5 {match}{more}\nRETURN {returned}"
-
-        def read(parameters: dict[str, Any]) -> tuple[list[np.ndarray], list[pl.DataFrame]]:
-            with self._as_stored():
-                record = self.fetch(cypher, **parameters)[0]
-                if len(set(map(len, record))) > 1:
-                    raise ValueError(f"some {element.label} has lost a property that the schema needs")
-                values = iter(record)
-                arrays = [pl.Series(next(values), dtype=pl.Int64).to_numpy() for _ in keys]
-                return arrays, [_frame(group, values) for _, group in groups]
-
-        key_parts, frame_parts = zip(*overlapped(read, batches), strict=True)
-        arrays = [np.concatenate(parts) for parts in zip(*key_parts, strict=True)]
-        frames = [pl.concat(parts, rechunk=True) for parts in zip(*frame_parts, strict=True)]
+        wanted = [(variable, held) for variable, group in groups for held in group]
+        step = max(int(_CELLS / (len(keys) + len(wanted)) / max(fan_out, 1)), 1)
+        match, pages = _selection(element, numbers, step)
+        reader = PageReader(self._connection, match + more, keys, wanted)
+        with self._as_stored():
+            parts = list(overlapped(reader.read, [self._published | page for page in pages]))
+        self.queries += sorted(reader.statements.difference(self.queries))
+        joined = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
+        arrays = [next(joined).to_numpy() for _ in keys]
+        frames = [pl.DataFrame({held.column: next(joined) for held in group}) for _, group in groups]
         if (arrays[0][1:] < arrays[0][:-1]).any():
             order = np.argsort(arrays[0], kind="stable")
             return [array[order] for array in arrays], [columns.take(frame, order) for frame in frames]
@@ -240,20 +283,6 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
             raise ChangedError(self.header.name, str(error).splitlines()[0].rstrip(".")) from error
 
 
-def value_of(header: Header, vertices: Vertices, rows: Rows, **changes: Any) -> Network:
-    """The value of a header's kind, from rows whose members are places in `vertices`."""
-    fields: dict[str, Any] = {**rows.own.to_dict(), "attributes": rows.attributes}
-    fields |= {"directed": header.directed, "provenance": header.provenance}
-    if header.kind == "history":
-        fields |= {"times": header.times, "continuous": header.continuous}
-        return History(vertices, rows.source, rows.target, **fields | changes)
-    fields["ordered"] = header.ordered
-    if header.kind == "graph":
-        return Graph(vertices, rows.source, rows.target, **fields | changes)
-    fields |= {"kind": header.kind, "member_attributes": rows.member_attributes}
-    return Interactions(vertices, rows.members, rows.offsets, **fields | changes)
-
-
 def _scattered(numbers: Numbers) -> bool:
     """Whether it is quicker to seek each of these numbers than to pass over their whole span."""
     if isinstance(numbers, range):
@@ -280,10 +309,6 @@ def _selection(element: schema.Element, numbers: Numbers, step: int) -> tuple[st
         for part in parts
     ]
     return element.where(f"{schema.IN_RANGE} AND $wanted[r.number - $first] = 1"), masks
-
-
-def _frame(properties: list[Property], values: Iterator[list[Any]]) -> pl.DataFrame:
-    return pl.DataFrame({held.column: held.codec.decode(next(values)) for held in properties})
 
 
 def _take(frame: pl.DataFrame, places: np.ndarray | None) -> pl.DataFrame:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+import json
+import math
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from netstore.store.properties import assignments
 
 #: The number of vertices or relationships that one transaction creates, unless one row needs more.
 BATCH = 10_000
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 8 << 20
 
 # Each distinct vertex of a batch is looked up once. If one is missing, nothing is created.
 _LOOK_UP = f"""UNWIND $distinct AS wanted
@@ -36,16 +37,37 @@ class Statement(NamedTuple):
     expected: int
 
 
-#: A statement is built only when its turn comes, so that Python lists never hold a whole network.
-Batch = Callable[[], Statement]
+class Batch(NamedTuple):
+    """Some consecutive rows. Their statement is built in its turn, so lists never hold a whole network."""
+
+    build: Callable[[int, int], Statement]
+    start: int
+    stop: int
+
+    def statement(self) -> Statement:
+        return self.build(self.start, self.stop)
+
+    def halves(self) -> tuple[Batch, Batch]:
+        middle = (self.start + self.stop) // 2
+        return self._replace(stop=middle), self._replace(start=middle)
 
 
-def _cuts(costs: np.ndarray, *frames: pl.DataFrame) -> list[tuple[int, int]]:
-    """Ranges of rows with about equal costs. `costs` is cumulative, from 0."""
-    size = sum(frame.estimated_size() for frame in frames)
-    batches = max(-(-costs[-1] // BATCH), int(size // _BATCH_BYTES))
-    bounds = np.searchsorted(costs, np.linspace(0, costs[-1], batches + 1))
-    return list(pairwise(columns.distinct(bounds).tolist()))
+def _bytes_before(frame: pl.DataFrame, rows: int) -> np.ndarray:
+    """About how many bytes of a frame come before each row, and before its end."""
+    sizes = np.full(rows, 16.0 * frame.width)
+    for column in frame:
+        if column.dtype in (pl.String, pl.Binary):
+            sizes += column.cast(pl.Binary).bin.size().fill_null(0).to_numpy()
+        elif column.dtype.is_nested():
+            sizes += column.estimated_size() / max(rows, 1)
+    return np.append(0, np.cumsum(sizes))
+
+
+def _batches(build: Callable[[int, int], Statement], elements: np.ndarray, size: np.ndarray) -> list[Batch]:
+    """Cut rows into batches of about equal cost, given the elements and bytes that come before each row."""
+    costs = np.append(0, np.cumsum(np.maximum(np.diff(elements) / BATCH, np.diff(size) / _BATCH_BYTES)))
+    bounds = np.searchsorted(costs, np.linspace(0, costs[-1], math.ceil(round(costs[-1], 9)) + 1))
+    return [Batch(build, *cut) for cut in pairwise(columns.distinct(bounds).tolist())]
 
 
 def vertex_batches(header: Header, vertices: Vertices, first: int) -> list[Batch]:
@@ -58,8 +80,8 @@ def vertex_batches(header: Header, vertices: Vertices, first: int) -> list[Batch
             CREATE (:Vertex {{network: $network, number: $first + k, name: $names[k]{more}}})"""
         return Statement(cypher, parameters, "nodes_created", stop - start)
 
-    cuts = _cuts(np.arange(len(vertices) + 1), vertices.names.to_frame(), vertices.attributes)
-    return [partial(batch, *cut) for cut in cuts]
+    size = _bytes_before(vertices.to_frame(), len(vertices))
+    return _batches(batch, np.arange(len(vertices) + 1), size)
 
 
 def row_batches(header: Header, rows: Rows, first: int) -> list[Batch]:
@@ -90,8 +112,10 @@ def row_batches(header: Header, rows: Rows, first: int) -> list[Batch]:
         expected = len(places) if element.is_node else len(part)
         return Statement(f"{_LOOK_UP}\n{create}", parameters, "relationships_created", expected)
 
-    costs = rows.offsets if element.is_node else np.arange(len(rows) + 1)
-    return [partial(batch, *cut) for cut in _cuts(costs, rows.attributes, rows.member_attributes)]
+    size = _bytes_before(rows.attributes, len(rows))
+    if rows.member_attributes.width:
+        size += _bytes_before(rows.member_attributes, len(rows.members))[rows.offsets]
+    return _batches(batch, rows.offsets if element.is_node else np.arange(len(rows) + 1), size)
 
 
 def closing_batches(header: Header, closings: pl.DataFrame) -> list[Batch]:
@@ -104,4 +128,19 @@ def closing_batches(header: Header, closings: pl.DataFrame) -> list[Batch]:
             {schema.TIE.where("r.number = $numbers[k]")} SET r += {{{end}}}"""
         return Statement(cypher, parameters, "properties_set", stop - start)
 
-    return [partial(batch, *cut) for cut in _cuts(np.arange(closings.height + 1))]
+    return _batches(batch, np.arange(closings.height + 1), _bytes_before(closings, closings.height))
+
+
+def entry_batches(entries: Sequence[tuple[str, Any]], first: int) -> list[Batch]:
+    """Add entries, each a kind and its data, to the journal. They are numbered from `first`."""
+    if not entries:
+        return []
+    texts = pl.DataFrame([(kind, json.dumps(data)) for kind, data in entries], ["kind", "data"], orient="row")
+
+    def batch(start: int, stop: int) -> Statement:
+        cypher = """UNWIND range(0, size($kind) - 1) AS k
+            CREATE (:NetstoreEntry {network: $network, number: $first + k, kind: $kind[k], data: $data[k]})"""
+        parameters = {"first": first + start, **texts[start:stop].to_dict(as_series=False)}
+        return Statement(cypher, parameters, "nodes_created", stop - start)
+
+    return _batches(batch, np.arange(len(entries) + 1), _bytes_before(texts, len(entries)))

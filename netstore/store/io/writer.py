@@ -9,7 +9,7 @@ from __future__ import annotations
 import shutil
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
@@ -25,16 +25,19 @@ from netstore.networks.rows import Rows
 from netstore.store import schema
 from netstore.store.commit.claims import Claim, ClaimLostError
 from netstore.store.commit.header import Header
-from netstore.store.connection import ServerLostError, overlapped
+from netstore.store.connection import MemoryLimitError, ServerLostError, overlapped
 from netstore.store.io import statements
 from netstore.store.io.reading import ChangedError, StoredNetwork
 from netstore.store.io.ties import OpenTies, spells_and_closings
 from netstore.store.schema import check_vertex_names
 from netstore.store.server.installation import ANOTHER_NEO4J
 
-#: A generous figure for the disk that one member or vertex takes, with its indexes and its log.
+#: A generous estimate of the disk that one member or vertex takes, with its indexes and its log.
 _BYTES_EACH = 300
 _SPARE_BYTES = 64 << 20
+
+#: An entry of a network's journal: its kind, and data that JSON can hold.
+Entry = tuple[str, Any]
 
 _NO_VERTICES = Vertices.numbered(0)
 _NO_ROWS = Rows(np.zeros(0, np.int32), np.zeros(1, np.int64))
@@ -150,9 +153,11 @@ class Writer:
         rows, closings = spells_and_closings(changes, when, vertices, header.directed)
         self.add(rows, newcomers, record, closings=closings, times=observed)
 
-    def note(self, record: dict[str, Any], provenance: Provenance | None = None) -> None:
-        """Publish a new record, and perhaps a new provenance, but no rows."""
-        self.add(_NO_ROWS, record=record, provenance=provenance or self.header.provenance)
+    def note(
+        self, record: dict[str, Any], provenance: Provenance | None = None, entries: Sequence[Entry] = ()
+    ) -> None:
+        """Publish a new record, and perhaps a new provenance and journal entries, but no rows."""
+        self.add(_NO_ROWS, record=record, entries=entries, provenance=provenance or self.header.provenance)
 
     def add(
         self,
@@ -161,36 +166,65 @@ class Writer:
         record: dict[str, Any] | None = None,
         *,
         closings: pl.DataFrame | None = None,
+        entries: Sequence[Entry] = (),
         **changes: Any,
     ) -> None:
-        """Add rows, end the open ties whose pair `key` is in `closings`, and change fields of the header."""
+        """Add rows and journal entries, end the ties whose `key` is in `closings`, and change the header."""
         newcomers = newcomers or _NO_VERTICES
         check_vertex_names(newcomers.names)
         columns.vertex_numbers(rows.members, self.header.vertices + len(newcomers))
         self._check_room(len(rows.members) + len(newcomers))
         if record is not None:
             changes["record"] = record
-        revision, deadline = uuid.uuid4().hex, None
+        revision = uuid.uuid4().hex
+
+        def write() -> None:
+            if self.header.revision != revision:
+                shape = _with_columns(replace(self.header, revision=revision, **changes), rows, newcomers)
+                self._write(shape, rows, newcomers, closings, [*entries])
+
+        self.patiently(write)
+
+    def patiently(self, work: Callable[[], None]) -> None:
+        """Do some work, and if the server is lost meanwhile, claim the network again and repeat the work."""
+        deadline = None
         while True:
             try:
-                if self._pending or (self._patience and not self._claim.is_live()):
+                if self._pending:
                     self._recover()
-                if self.header.revision != revision:
-                    shape = _with_columns(replace(self.header, revision=revision, **changes), rows, newcomers)
-                    self._write(shape, rows, newcomers, closings)
-                return
+                return work()
             except (ServerLostError, ClaimLostError):
-                self._pending = self._pending or revision
+                self._pending = self._pending or "unknown"
                 deadline = deadline or time.monotonic() + self._patience
                 if time.monotonic() >= deadline:
                     raise
                 time.sleep(0.25)
 
-    def _write(self, shape: Header, rows: Rows, newcomers: Vertices, closings: pl.DataFrame | None) -> None:
+    def _write(
+        self,
+        shape: Header,
+        rows: Rows,
+        newcomers: Vertices,
+        closings: pl.DataFrame | None,
+        entries: list[Entry],
+    ) -> None:
         before = self.header
         seen = self._seen_after(rows, len(newcomers))
         after = extended(shape, rows, len(newcomers), int(np.count_nonzero(seen)) - before.observed)
+        if after.kind == "history" and not after.continuous and after.times is not None:
+            waves = (
+                after.times if before.times is None or not before.waves else after.times[len(before.times) :]
+            )
+            entries += [("waves", waves.to_physical().to_list())] if len(waves) else []
+            ends = after.times.gather([0, -1]).unique(maintain_order=True)
+            after = replace(after, times=ends, waves=before.waves + len(waves))
+        late = self._late_order(rows) if after.relational and not after.in_order else None
+        if late:
+            entries.append(("order", late))
+        known = after.order_in_journal or bool(late)
+        after = replace(after, entries=before.entries + len(entries), order_in_journal=known)
         phases = [
+            statements.entry_batches(entries, before.entries),
             statements.vertex_batches(after, newcomers, before.vertices),
             statements.row_batches(after, rows, before.rows),
         ]
@@ -210,9 +244,56 @@ class Writer:
         self.header, self._seen, self._open_ties, self._pending = after, seen, ties, None
 
     def _commit(self, batch: statements.Batch) -> None:
-        cypher, parameters, counter, expected = batch()
-        if getattr(self._claim.commit(cypher, parameters), counter) != expected:
+        """Commit a batch, in halves if it passes the server's limit on a transaction's memory."""
+        cypher, parameters, counter, expected = batch.statement()
+        try:
+            counters = self._claim.commit(cypher, parameters)
+        except MemoryLimitError as error:
+            if batch.stop - batch.start == 1:
+                raise StoreError(
+                    f"One row or vertex of {self.header.name!r} needs more memory than Neo4j allows a "
+                    "transaction, so nothing was added. Shorten it, or raise the server's limit."
+                ) from error
+            for half in batch.halves():
+                self._commit(half)
+            return
+        if getattr(counters, counter) != expected:
             raise ChangedError(self.header.name, "a vertex or tie that this write needs is missing")
+
+    def _late_order(self, rows: Rows) -> dict[str, Any] | None:
+        """Merge new rows with the stored rows that are later than some of them, as `time_order` reads it."""
+        stored, header = self.stored, self.header
+        if "time" not in rows.own or not len(rows) or not (header.in_order or header.order_in_journal):
+            return None
+        added, time = rows.own["time"], header.own_properties[-1]
+        cypher = f"{header.element.by_time} > $time AND r.number < $size RETURN count(r), min(r.number)"
+        later, lowest = stored.fetch(cypher, time=added.min())[0]
+        if not later and added.is_sorted():
+            return None
+        since = range(lowest if later else header.rows, header.rows)
+        (numbers,), (own,) = stored.scan(header.element, since, ["r.number"], [("r", [time])])
+        times = pl.concat([own["time"].cast(added.dtype), added])
+        numbers = np.append(numbers, header.rows + np.arange(len(rows)))
+        numbers = numbers[columns.stable_order(times.to_physical().to_numpy())][-later - len(rows) :]
+        runs = np.flatnonzero(np.diff(numbers, prepend=-2) != 1)
+        lengths = np.diff(runs, append=len(numbers))
+        return {"first": header.rows - later, "starts": numbers[runs].tolist(), "lengths": lengths.tolist()}
+
+    def undo(self) -> None:
+        """Publish the header from before the last append, and delete what lies beyond it."""
+        header, earlier = self.header, self.stored.journal("append", last=True)
+        if header.record is not None or not earlier:
+            reason = (
+                "has had no append since it was stored" if header.record is None else "belongs to a session"
+            )
+            raise InputError(
+                f"{header.name!r} {reason}, so there is nothing to undo. `netstore drop` deletes it."
+            )
+        restored = replace(Header.from_json(header.name, earlier[0]), edited=header.edited)
+        self._pending = restored.revision or uuid.uuid4().hex
+        self._claim.publish(restored, **({"unchecked": uuid.uuid4().hex} if header.edited else {}))
+        self._claim.roll_back(restored)
+        self.header, self._seen, self._open_ties, self._pending = restored, None, None, None
 
     def open_ties(self) -> OpenTies:
         """The published spells that have no end."""

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -37,9 +39,8 @@ class Release:
     @classmethod
     def named(cls, version: str) -> "Release":
         """One of the releases whose lists ship with netstore."""
-        lists = {
-            path.stem: path for path in sorted(Path(__file__).parent.with_name("releases").glob("*.sha256"))
-        }
+        folder = Path(__file__).parents[1] / "releases"
+        lists = {path.stem: path for path in sorted(folder.glob("*.sha256"))}
         lines = choose(lists, version, "packaged Neo4j release").read_text().splitlines()
         return cls(version, {path: digest for digest, path in map(str.split, lines)})
 
@@ -93,18 +94,17 @@ class Release:
 
     def java(self) -> Path:
         """The machine's own Java if it is new enough, and otherwise a vendor's build, fetched once."""
-        from jgo.util.java import JavaLocator, JavaSource
-
-        least = 21 if self.calendar else 17
-        try:
-            return JavaLocator(JavaSource.SYSTEM).locate(least)
-        except RuntimeError:
-            pass
+        least, home = 21 if self.calendar else 17, os.environ.get("JAVA_HOME")
+        for found in (home and shutil.which("java", path=Path(home, "bin")), shutil.which("java")):
+            if found and _java_version(found) >= least:
+                return Path(found)
         # The fetched Java is remembered, because its fetcher needs the network even to find it again.
         note = cache_folder() / "java"
         if note.exists() and shutil.which(note.read_text()):
             return Path(note.read_text())
         print(f"There is no Java {least} or later here, so Java 21 is being downloaded.", file=sys.stderr)
+        from jgo.util.java import JavaLocator, JavaSource
+
         try:
             java = JavaLocator(JavaSource.DOWNLOAD, java_version=21).locate()
         except Exception as error:  # The fetcher's errors have no common base.
@@ -115,6 +115,15 @@ class Release:
         note.parent.mkdir(parents=True, exist_ok=True)
         note.write_text(str(java))
         return java
+
+
+def _java_version(java: str) -> int:
+    """A Java's major version, whatever follows it (`25.0.2-internal`), or 0 if it does not run."""
+    try:
+        said = subprocess.run([java, "-version"], capture_output=True, text=True, errors="replace").stderr
+    except OSError:
+        return 0
+    return int(match[1]) if (match := re.search(r'version "(\d+)', said)) else 0
 
 
 def _digest(file: Path) -> str | None:

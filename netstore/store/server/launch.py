@@ -10,11 +10,15 @@ import psutil
 
 from netstore.core.errors import StoreError
 from netstore.store.server.installation import Release
+from netstore.store.server.process import detached
 
 LOOPBACK = "127.0.0.1"
 
 #: The file that lists the jars. It also marks a folder as a home of netstore's.
 CLASS_PATH = "classpath"
+
+#: Temporary files and folders in a home begin with this.
+SCRATCH = ".netstore-"
 
 NO_REPORTING = ("dbms.usage_report.enabled", "client.allow_telemetry", "server.bolt.telemetry.enabled")
 
@@ -74,24 +78,22 @@ def java_command(home: Path, release: Release) -> list[str]:
     ]
 
 
-def server(java: list[str], home: Path, release: Release, log_file: Path) -> subprocess.Popen[bytes]:
+def server(java: list[str], home: Path, release: Release, log_file: Path) -> psutil.Process:
     """Start the server apart from this process, so that it outlives the command and ignores its Ctrl-C."""
     main = "org.neo4j.server." + ("Neo4jCommunity" if release.calendar else "CommunityEntryPoint")
     with log_file.open("wb") as log:
-        return subprocess.Popen(
-            [*java, main, f"--home-dir={home}", f"--config-dir={home / 'conf'}", "--console-mode"],
-            cwd=home,
-            env=_environment(home),
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+        command = [*java, main, f"--home-dir={home}", f"--config-dir={home / 'conf'}", "--console-mode"]
+        return detached(command, log, cwd=home, env=_environment(home))
+
+
+def admin_mark(home: Path) -> str:
+    """The argument by which a run of the admin tool for this home is found, if its command is killed."""
+    return f"-Dnetstore.home={home}"
 
 
 def admin(java: list[str], home: Path, purpose: str, *arguments: str) -> None:
     """Run Neo4j's admin tool. Its arguments go in a private file, so a password is in no process list."""
-    with tempfile.TemporaryDirectory(dir=home) as private:
+    with tempfile.TemporaryDirectory(dir=home, prefix=SCRATCH) as private:
         file = Path(private, "arguments")
         file.write_bytes(_argument_file("org.neo4j.cli.AdminTool", *arguments))
         run = subprocess.run(

@@ -8,9 +8,9 @@ import shutil
 import socket
 import sys
 import tempfile
-import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,18 +20,23 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from netstore.core.errors import InputError, StoreError
+from netstore.core.outputs import check_output, draft_beside, forcing, replacing
 from netstore.core.progress import progress
 from netstore.core.results import Result
-from netstore.store.server import launch
+from netstore.store.server import launch, process, writers
 from netstore.store.server.installation import ANOTHER_NEO4J, DEFAULT_VERSION, Release
 
 USER = "neo4j"
 
 #: Recovery after a crash replays the log since the last checkpoint, so a start may be slow.
 _START_SECONDS = 600
-_STOP_SECONDS = 120
+#: How long a backup or restore waits for writers to finish.
+WAIT_SECONDS = 10
 
-_OWN_FILES = ("data", "conf", "logs", "password", "port", "version", "stopped")
+#: The note of a backup's or restore's temporary folder, and the name there of a backup that is fully loaded.
+_UNFINISHED, _LOADED = "unfinished", "loaded"
+
+_OWN_FILES = ("data", "conf", "logs", "password", "port", "version", "stopped", "keep", "used", _UNFINISHED)
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,15 @@ class Backup(Result):
 
 
 class PrivateServer:
-    """The Neo4j whose data is in `home`: by default NETSTORE_HOME, or else the user's data folder."""
+    """The Neo4j that netstore installs and runs for one user. `Store` starts it when it is needed.
+
+    Args:
+        home: The folder of its data. By default NETSTORE_HOME, or else the user's data folder.
+
+    Examples:
+        >>> PrivateServer("unused").status().running
+        False
+    """
 
     def __init__(self, home: str | Path | None = None) -> None:
         chosen = home or os.environ.get("NETSTORE_HOME") or user_data_path("netstore")
@@ -98,100 +111,179 @@ class PrivateServer:
     @property
     def exists(self) -> bool:
         """Whether a store has been made in this home."""
-        return self._data.exists()
+        return self._data.exists() or any(self.home.glob(f"{launch.SCRATCH}*/{_LOADED}"))
 
     @property
     def stopped_on_purpose(self) -> bool:
         """Whether the server was last ended by `stop`, rather than by a crash."""
-        return (self.home / "stopped").exists()
+        return (self.home / process.STOPPED).exists()
 
     @property
     def still_running(self) -> bool:
         """Whether the process that was last found is alive, and is not being stopped. This takes no lock."""
-        return self._known is not None and _alive(self._known) and not self.stopped_on_purpose
+        return self._known is not None and process.is_running(self._known) and not self.stopped_on_purpose
 
     def status(self) -> ServerStatus:
         """Say whether the server is running, and start nothing."""
-        process = self._process()
+        running = self._process()
         return ServerStatus(
-            running=process is not None,
-            uri=self.uri if process else None,
-            pid=process.pid if process else None,
+            running=running is not None,
+            uri=self.uri if running else None,
+            pid=running.pid if running else None,
             user=USER,
             password_file=self.password_file,
             home=self.home,
             version=self._recall("version") or self.version,
         )
 
-    def start(self) -> ServerStatus:
-        """Install and start the server unless it is running, and wait until it answers."""
-        with self._lock:
-            running = self._process()  # One that does not answer may be on its way up, or on its way down.
-            if not (running and self._comes_up(running)) and not self._comes_up(self._launch()):
-                reason = launch.reason(self.log_file.read_text(errors="replace"))
-                raise StoreError(
-                    f"The private Neo4j did not start: {reason} Its log is {self.log_file}. {ANOTHER_NEO4J}"
-                )
+    def start(self, *, keep: bool = True) -> ServerStatus:
+        """Install and start the server unless it is running, and wait until it answers.
+
+        Args:
+            keep: Whether it stays up until `stop`. Otherwise a server that this call starts stops once no
+                client has been connected for NETSTORE_IDLE_MINUTES, which is 30 by default.
+
+        Raises:
+            StoreError: If Neo4j or Java cannot be fetched, or the server does not start.
+        """
+        with self._exclusive():
+            self._start(keep)
         return self.status()
+
+    def _start(self, keep: bool) -> None:
+        running = self._process()
+        if running and self.stopped_on_purpose:  # A command was killed while it was stopping the server.
+            process.end(running)
+        if not (running and self._comes_up(running)) and not self._comes_up(self._launch(keep)):
+            reason = launch.reason(self.log_file.read_text(errors="replace"))
+            raise StoreError(
+                f"The private Neo4j did not start: {reason} Its log is {self.log_file}. {ANOTHER_NEO4J}"
+            )
+        (self.home / (process.KEEP if keep else process.USED)).touch()
 
     def stop(self) -> ServerStatus:
         """Shut the server down cleanly, if it is running."""
         if self.home.exists():
-            with self._lock:
-                (self.home / "stopped").touch()
-                if process := self._process():
-                    self._end(process)
+            with self._exclusive():
+                self._stop()
         return self.status()
 
-    def backup(self, file: str | Path) -> Backup:
-        """Write the whole store to one file, in Neo4j's dump format. The server pauses meanwhile."""
-        file = Path(file).expanduser().resolve()
-        if file.is_dir() or not file.parent.is_dir():
-            raise InputError(f"The backup cannot be written to {file}. Name a file in a folder that exists.")
+    def _stop(self) -> None:
+        (self.home / process.STOPPED).touch()
+        if running := self._process():
+            process.end(running)
+
+    def backup(self, file: str | Path, *, force: bool = False) -> Backup:
+        """Write the whole store to one file, in Neo4j's dump format. The server pauses meanwhile.
+
+        Args:
+            file: The file to write.
+            force: Replace a file that netstore did not write.
+
+        Raises:
+            InputError: If the file may not be written.
+            StoreError: If there is no store, or an import or session goes on writing to it.
+        """
+        with forcing(force):
+            file = check_output(file).resolve()
         if not self.exists:
             raise StoreError(f"There is nothing to back up: no store has been made in {self.home}.")
-        with self._lock, tempfile.TemporaryDirectory(dir=file.parent, prefix=".netstore-") as scratch:
-            was_running = self._process() is not None
+        with self._scratch(draft_beside(file)) as scratch:
+            was_running, keep = self._process() is not None, self._kept
+            self._pause()
             try:
-                self._dump(Path(scratch)).replace(file)
+                dump = self._dump(scratch)
+                with replacing(file) as (draft,):
+                    dump.replace(draft).chmod(0o600)
             finally:
                 if was_running:
-                    self.start()
+                    self._start(keep)
         return Backup(file)
 
     def _dump(self, folder: Path) -> Path:
         arguments = (self.home, "write the backup", "database", "dump", "neo4j", f"--to-path={folder}")
-        self.stop()
         try:
             self._admin(*arguments)
         except StoreError:
             # After a crash the store must be recovered, which a start does, before it can be dumped.
-            self.start()
-            self.stop()
+            self._start(keep=True)
+            self._stop()
             self._admin(*arguments, "--overwrite-destination")
-        dump = folder / "neo4j.dump"
-        dump.chmod(0o600)
-        return dump
+        return folder / "neo4j.dump"
 
     def restore(self, file: str | Path) -> Backup:
-        """Replace the whole store by a backup. The data that was there is moved aside, not deleted."""
+        """Replace the whole store by a backup. The data that was there is moved aside, not deleted.
+
+        Raises:
+            InputError: If there is no such file.
+            StoreError: If the file is not a backup, or an import or session goes on writing to the store.
+        """
         file = Path(file).expanduser().resolve()
         if not file.is_file():
             raise InputError(f"There is no backup file {file}.")
-        with self._lock, tempfile.TemporaryDirectory(dir=self.home, prefix="restoring-") as folder:
-            scratch, previous = Path(folder), None
+        with self._scratch(self.home / f"{launch.SCRATCH}restoring") as scratch:
+            previous, keep = None, self._kept
             shutil.copyfile(file, scratch / "neo4j.dump")
             launch.configure(scratch, Release.named(self.version), port=0)
             self._admin(
                 scratch, f"read {file} as a backup", "database", "load", "neo4j", f"--from-path={scratch}"
             )
-            self.stop()
+            self._pause()
+            (scratch / "data").rename(scratch / _LOADED)
             if self._data.exists():
                 previous = Path(tempfile.mkdtemp(dir=self.home, prefix=time.strftime("replaced-%Y%m%d-")))
                 self._data.rename(previous / "data")
-            (scratch / "data").rename(self._data)
-            self.start()
+            (scratch / _LOADED).rename(self._data)
+            self._start(keep)
         return Backup(file, restored=True, previous=previous)
+
+    @property
+    def _kept(self) -> bool:
+        return self._process() is not None and (self.home / process.KEEP).exists()
+
+    def _pause(self) -> None:
+        """Stop the server once nobody is writing, or refuse if that takes more than a few seconds."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        while writers.any_alive(self.uri):
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    "An import, a session or a query is writing to the store, so nothing was done. Wait "
+                    "until it ends, or stop it; `netstore stream list` shows the sessions."
+                )
+            time.sleep(0.1)
+        self._stop()
+
+    @contextmanager
+    def _scratch(self, folder: Path) -> Iterator[Path]:
+        """Hold the lock and a temporary folder, which is noted so that it goes even if this command dies."""
+        with self._exclusive():
+            (self.home / _UNFINISHED).write_text(str(folder))
+            try:
+                folder.mkdir(mode=0o700)
+                yield folder
+            finally:
+                self._tidy()
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        """Hold the lock on starting and stopping, having cleared up after a command that died with it."""
+        with self._lock:
+            self._tidy()
+            yield
+
+    def _tidy(self) -> None:
+        """End an orphaned admin tool, finish a restore that had moved the old data, and delete scratch."""
+        leftovers = list(self.home.glob(f"{launch.SCRATCH}*"))
+        if noted := self._recall(_UNFINISHED):
+            leftovers.append(Path(noted))
+        if leftovers and (orphan := _find(launch.admin_mark(self.home))):
+            process.end(orphan)
+        for leftover in leftovers:
+            if (leftover / _LOADED).exists() and not self._data.exists():
+                (leftover / _LOADED).rename(self._data)
+            if leftover.name.startswith(launch.SCRATCH):
+                shutil.rmtree(leftover, ignore_errors=True)
+        (self.home / _UNFINISHED).unlink(missing_ok=True)
 
     @cached_property
     def _lock(self) -> FileLock:
@@ -210,7 +302,7 @@ class PrivateServer:
                 f"The private Neo4j cannot keep its data in {self.home}: {error.strerror}. "
                 f"Set NETSTORE_HOME to another folder. {ANOTHER_NEO4J}"
             ) from error
-        return FileLock(self.home / "server.lock")
+        return FileLock(self.home / process.LOCK)
 
     def _recall(self, name: str) -> str:
         note = self.home / name
@@ -218,27 +310,21 @@ class PrivateServer:
 
     def _process(self) -> psutil.Process | None:
         """The server is known by its command line, which unlike a recorded process id is never stale."""
-        if not (self._known and self._is_server(self._known)):
-            self._known = next(filter(self._is_server, psutil.process_iter()), None)
+        if not (self._known and process.is_running(self._known)):
+            self._known = _find(f"--home-dir={self.home}")
         return self._known
-
-    def _is_server(self, process: psutil.Process) -> bool:
-        with suppress(psutil.Error):
-            if f"--home-dir={self.home}" in process.cmdline():
-                return process.username() == psutil.Process().username()
-        return False
 
     def _answers(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex((launch.LOOPBACK, int(self._recall("port")))) == 0
 
-    def _launch(self) -> psutil.Process:
-        release = Release.named(self.version)
+    def _launch(self, keep: bool) -> psutil.Process:
+        release, minutes = Release.named(self.version), _idle_minutes()
         try:
             java = launch.java_command(self.home, release)
+            until = "It stops only" if keep else f"It stops after {minutes:g} idle minutes, or"
             print(
-                f"Starting the private Neo4j in {self.home}. It keeps running; stop it with: "
-                "netstore server stop",
+                f"Starting the private Neo4j in {self.home}. {until} on: netstore server stop",
                 file=sys.stderr,
             )
             port = _free_port(int(self._recall("port") or 0))
@@ -247,16 +333,18 @@ class PrivateServer:
             (self.home / "version").write_text(release.version)
             if not (self._data / "databases" / "system").exists():
                 self._set_password(java)
-            (self.home / "stopped").unlink(missing_ok=True)
+            for mark in (process.STOPPED, process.KEEP):
+                (self.home / mark).unlink(missing_ok=True)
+            (self.home / process.USED).touch()
             self.log_file.parent.mkdir(mode=0o700, exist_ok=True)
-            child = launch.server(java, self.home, release, self.log_file)
+            server = launch.server(java, self.home, release, self.log_file)
         except OSError as error:
             raise StoreError(
                 f"The private Neo4j could not be set up in {self.home}: {error}. {ANOTHER_NEO4J}"
             ) from error
-        process = psutil.Process(child.pid)
-        threading.Thread(target=child.wait, daemon=True).start()  # Leave no zombie when it ends.
-        return process
+        if not keep:
+            process.start_idle_timer(self.home, server, 60 * minutes)
+        return server
 
     def _set_password(self, java: list[str]) -> None:
         self._data.mkdir(exist_ok=True)
@@ -265,40 +353,50 @@ class PrivateServer:
             with tempfile.NamedTemporaryFile("w", dir=self.home, delete=False) as private:
                 private.write(secrets.token_hex(24))
             Path(private.name).replace(self.password_file)
-        launch.admin(java, self.home, "set its password", "dbms", "set-initial-password", self.password)
+        launch.admin(
+            [*java, launch.admin_mark(self.home)],
+            self.home,
+            "set its password",
+            "dbms",
+            "set-initial-password",
+            self.password,
+        )
 
     def _admin(self, home: Path, purpose: str, *arguments: str) -> None:
-        launch.admin(launch.java_command(home, Release.named(self.version)), home, purpose, *arguments)
+        java = launch.java_command(home, Release.named(self.version))
+        launch.admin([*java, launch.admin_mark(self.home)], home, purpose, *arguments)
 
-    def _comes_up(self, process: psutil.Process) -> bool:
+    def _comes_up(self, server: psutil.Process) -> bool:
         """Wait until the server answers or ends."""
         if self._answers():
             return True
         deadline = time.monotonic() + _START_SECONDS
         with progress("Starting Neo4j"):
-            while _alive(process) and not self._answers():
+            while process.is_running(server) and not self._answers():
                 if time.monotonic() > deadline:
                     raise StoreError(
                         f"The private Neo4j is running but does not answer. See {self.log_file}, "
                         "or run `netstore server stop` and try again."
                     )
                 time.sleep(0.05)
-        return _alive(process)
-
-    def _end(self, process: psutil.Process) -> None:
-        deadline = time.monotonic() + _STOP_SECONDS
-        with suppress(psutil.NoSuchProcess):
-            process.terminate()
-            while _alive(process):
-                if time.monotonic() > deadline:
-                    process.kill()  # Its log holds every commit, and the next start replays it.
-                time.sleep(0.05)
+        return process.is_running(server)
 
 
-def _alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+def _find(argument: str) -> psutil.Process | None:
+    """A process of this user's that was started with an argument."""
+    for candidate in psutil.process_iter():
+        with suppress(psutil.Error):
+            if argument in candidate.cmdline() and candidate.username() == psutil.Process().username():
+                return candidate
+    return None
+
+
+def _idle_minutes() -> float:
+    given = os.environ.get("NETSTORE_IDLE_MINUTES") or "30"
+    with suppress(ValueError):
+        if float(given) > 0:
+            return float(given)
+    raise InputError(f"NETSTORE_IDLE_MINUTES is {given!r}; give a number of minutes above 0.")
 
 
 def _free_port(preferred: int) -> int:

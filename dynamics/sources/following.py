@@ -1,0 +1,215 @@
+"""A session whose events are real. Each block of rows is committed with the position that it reaches."""
+
+from __future__ import annotations
+
+import json
+import math
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import netstore
+from dynamics.pacing import on_interrupt
+from dynamics.sinks.store import PATIENCE
+from dynamics.sources.feeds import Files, Position, StandardInput
+from dynamics.sources.lines import Rejected, Sample
+from dynamics.status import SessionStatus
+from dynamics.stored import stored_status
+from netstore.core.errors import InputError
+from netstore.core.outputs import check_output, note_written
+from netstore.networks import Interactions, Provenance, concat, require
+from netstore.store import Store, Writer, check_name
+from netstore.store.io import appending
+
+_POLL_SECONDS = 0.1
+
+
+class Follower:
+    """Feeds one source into one stored network, going on from what an earlier run of the session stored."""
+
+    def __init__(
+        self,
+        store: Store,
+        session: str,
+        network: str,
+        options: dict[str, Any],
+        scenario: dict[str, Any] | None,
+    ) -> None:
+        check_name(network)
+        self._store, self._session, self._network = store, session, network
+        self._options, self._scenario = options, scenario
+        self._writer: Writer | None = None
+        self._resources, self._stopping = ExitStack(), threading.Event()
+        #: What is committed with the rows: the latest file's `Position`, and the rows set aside so far.
+        self._state: dict[str, Any] = {
+            "position": None,
+            "commits": 0,
+            "rejected": 0,
+            "rejected_file": str(
+                Path((scenario or {}).get("folder", ""), f"{network}.rejected.jsonl").absolute()
+            ),
+            "rejected_bytes": 0,
+        }
+        self._sample: Sample | None = None
+        self._began, self._rows_before = time.monotonic(), 0
+
+    def run(self, source: Path | str | Iterable[Any], idle: float | None) -> SessionStatus:
+        """Follow a path, "-" or frames, until it ends, is `idle` for so many seconds or is interrupted."""
+        notes: list[str] = []
+        with self._resources, on_interrupt(self._stopping.set):
+            self._open(source if isinstance(source, Path | str) else "frames")
+            try:
+                if isinstance(source, Path | str):
+                    feed = StandardInput() if source == "-" else Files(Path(source), self._positions())
+                    self._follow(feed, math.inf if idle is None else idle)
+                    notes = [
+                        f"The end of {path!r} is not yet a whole row, and is not stored."
+                        for path in sorted(feed.unfinished)
+                    ]
+                else:
+                    self._take_frames(iter(source))
+            except InputError:
+                self._note("failed")
+                raise
+            status = "stopped" if self._stopping.is_set() else "finished"
+            self._note(status)
+        if not self._writer:
+            nothing = ("No row came, so nothing is stored.", *notes)
+            return SessionStatus(name=self._session, status=status, events=0, time=0.0, notes=nothing)
+        stored = stored_status([self._writer.header], alive=False)
+        return replace(stored, notes=(*notes, *stored.notes))
+
+    def _open(self, source: Path | str) -> None:
+        self._state["source"] = str(source)
+        if self._network not in self._store:
+            if isinstance(source, Path) and not source.exists():
+                raise InputError(f"There is no file or folder {str(source)!r} to follow.")
+            check_output(self._state["rejected_file"])
+            return
+        self._writer = self._resources.enter_context(self._store.claim(self._network, patience=PATIENCE))
+        record = self._writer.header.record or {}
+        if (record.get("session"), record.get("feed", {}).get("source")) != (self._session, str(source)):
+            raise InputError(
+                f"The store already has a network named {self._network!r}, which does not follow "
+                f"{str(source)!r}. Choose another name, or drop it."
+            )
+        self._state, self._rows_before = dict(record["feed"]), self._writer.header.rows
+        self._set_aside([], "")
+        self._note("running")
+
+    def _positions(self) -> list[Position]:
+        """The latest position in each file. The header has the current one, and the journal the others."""
+        if not self._writer:
+            return []
+        noted = [*self._writer.stored.journal("position"), self._state["position"]]
+        self._sample = Sample(*noted[-1]["sample"])
+        return list({each["key"]: Position(**each) for each in noted}.values())
+
+    def _follow(self, feed: Files | StandardInput, idle: float) -> None:
+        active = time.monotonic()
+        while not feed.ended:
+            before = self._state["commits"]
+            for position, lines in feed.blocks():
+                self._take_lines(feed, position, lines)
+                if self._stopping.is_set():
+                    return
+            if self._state["commits"] > before:
+                active = time.monotonic()
+            elif time.monotonic() - active >= idle:
+                return
+            if self._stopping.wait(_POLL_SECONDS):
+                return
+
+    def _take_lines(self, feed: Files | StandardInput, position: Position, lines: list[bytes]) -> None:
+        header, name = 0, Path(position.path).name
+        if position.sample is None:
+            if (found := self._first_sample(lines, name)) is None:
+                return
+            position.sample, header = list(found[0]), found[1]
+        self._sample = Sample(*position.sample)
+        logs, rejected = self._sample.read(lines[header:], name, self._options, self._check)
+        self._set_aside(rejected, position.path)
+        feed.advance(position, lines)
+        earlier, self._state["position"] = self._state["position"], asdict(position)
+        self._commit(logs, [("position", earlier)] if earlier and earlier["key"] != position.key else [])
+
+    def _first_sample(self, lines: list[bytes], name: str) -> tuple[Sample, int] | None:
+        """A new file is read as the one before it was, unless it brings a header of its own."""
+        earlier = self._sample
+        if earlier and earlier.header:
+            header = earlier.header.encode("latin-1").splitlines()
+            if b"".join(lines[: len(header)]).splitlines() == header:
+                return earlier, len(header)
+        try:
+            found = Sample.of(lines, name, self._options)
+        except InputError:
+            if not earlier:
+                raise
+            return earlier, 0
+        return (earlier, 0) if earlier and found and not found[1] else found
+
+    def _take_frames(self, frames: Iterator[Any]) -> None:
+        while not self._stopping.is_set() and (frame := next(frames, None)) is not None:
+            self._commit([require(netstore.read(frame, **self._options), (Interactions,), "Following")], [])
+
+    def _check(self, log: Interactions) -> None:
+        appending.check(self._writer.header if self._writer else None, log)
+
+    def _set_aside(self, rejected: list[Rejected], source: str) -> None:
+        """Write bad rows before the commit that counts them, replacing those of a block that was cut off."""
+        path, kept = Path(self._state["rejected_file"]), self._state["rejected_bytes"]
+        if not rejected and not (path.exists() and path.stat().st_size > kept):
+            return
+        with path.open("ab") as file:
+            file.truncate(min(kept, file.tell()))
+            for row in rejected:
+                file.write(json.dumps({"source": source, **row._asdict()}).encode() + b"\n")
+        note_written(path)
+        self._state |= {
+            "rejected_bytes": path.stat().st_size,
+            "rejected": self._state["rejected"] + len(rejected),
+        }
+
+    def _commit(self, logs: list[Interactions], entries: list[tuple[str, Any]]) -> None:
+        self._state["commits"] += 1
+        log = logs[0] if len(logs) == 1 else concat(logs) if logs else None
+        if log is None:
+            self._note("running", entries)
+        elif not self._writer:
+            origin = Provenance("session", self._session, {"model": "follow"}, parent=log.provenance)
+            record = self._record("running", log.rows)
+            created = self._store.create(
+                self._network, replace(log, provenance=origin), record=record, patience=PATIENCE
+            )
+            self._writer = self._resources.enter_context(created)
+        else:
+            writer = self._writer
+            record = self._record("running", writer.header.rows + log.rows)
+
+            def append() -> None:
+                if writer.header.record != record:
+                    appending.append(writer, log, entries, record)
+
+            writer.patiently(append)
+
+    def _note(self, status: str, entries: Iterable[tuple[str, Any]] = ()) -> None:
+        if self._writer:
+            self._writer.note(self._record(status, self._writer.header.rows), entries=list(entries))
+
+    def _record(self, status: str, rows: int) -> dict[str, Any]:
+        seconds = time.monotonic() - self._began
+        return {
+            "session": self._session,
+            "status": status,
+            "seed": None,
+            "until": None,
+            "seconds": seconds,
+            "events_per_second": (rows - self._rows_before) / seconds,
+            "networks": [self._network],
+            "scenario": self._scenario,
+            "feed": dict(self._state),
+        }
