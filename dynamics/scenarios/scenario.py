@@ -183,6 +183,10 @@ class Scenario(_Table):
         scenario._duration = scenario._duration or self._duration
         return scenario
 
+    def __eq__(self, other: object) -> bool:
+        """Scenarios are equal if their keys are, however their durations were spelt."""
+        return isinstance(other, Scenario) and vars(self) == vars(other)
+
     def check_unit(self, first: Any, last: Any) -> None:
         """Refuse a source whose times may not be seconds, if the scenario holds a duration such as "1d"."""
         if self._duration:
