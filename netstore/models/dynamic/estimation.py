@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE, Estimate, counted, format_number
-from netstore.models.contract import Fit
 from netstore.models.dynamic import snapshots
+from netstore.models.dynamic.dependence import BLOCKS_OF_TIME, Clustered, Spells, design_effects
 from netstore.models.graphs.breaks import Breaks, Length
 from netstore.models.graphs.cells import Cells
 from netstore.models.graphs.counts import Exposure, Flows, Tally
+from netstore.models.graphs.waves import HistoryFit
 from netstore.networks import History
 from netstore.networks.columns import INSTANT
 from netstore.networks.times import span_in
@@ -24,49 +26,50 @@ from netstore.stats.transitions import Transitions, evenly_spaced
 
 
 @dataclass(frozen=True, kw_only=True)
-class DynamicFit(Fit):
+class DynamicFit(HistoryFit):
     """A fit to a history. One step, or one unit of the fitted law's time, lasts `time_unit` in the data."""
 
     #: The number of transitions between waves, or None for an unbroken record.
     transitions: int | None
     changes: int
     time_unit: float
-    #: The notes that a session quotes, in place of a long table of parameters.
+    #: The sentences that a session quotes about the model that it runs, in place of a table of parameters.
     gist: str = field(default="", repr=False, metadata=EVIDENCE)
+
+
+#: From a cell and the design effects of forming and of dissolving, its estimates by name.
+CellEstimator: TypeAlias = Callable[[int, float, float], dict[str, Estimate]]
 
 
 class Observed:
     """A history, counted as even steps, uneven snapshots or an unbroken record, less any long `breaks`."""
 
-    def __init__(self, history: History, blocks: Any, continuous: bool | None, breaks: Length | None) -> None:
+    def __init__(
+        self, history: History, blocks: Any, continuous: bool | None, breaks: Length | None, level: float
+    ) -> None:
         if len(history.times) < 2 or history.size < 2:
             raise InputError(
                 f"A fit needs two or more vertices and times of observation; this has {history.size:,} "
                 f"and {len(history.times):,}."
             )
         if continuous not in (None, True, False):
-            raise InputError(f"The option continuous is {continuous!r}; it must be true or false.")
+            raise InputError(f"`continuous` is {continuous!r}; it must be true or false.")
         if history.continuous and continuous is False:
-            raise InputError("An unbroken record has no steps. Fit it with continuous=true, the default.")
-        self.history, self.blocks = history, blocks
+            raise InputError("An unbroken record has no steps. Fit it with `continuous=True`, the default.")
+        self.history, self.blocks, self.level = history, blocks, level
         self.cells = Cells.of(history.vertices, blocks, history.directed)
         self.gaps = history.gaps
         uneven = history.continuous or not evenly_spaced(self.gaps)
         self.continuous = uneven if continuous is None else continuous
         self.flows = None if history.continuous else Flows(Transitions.of(history), self.cells)
-        self._breaks = (
-            None if breaks is None else Breaks.of(history).lasting(span_in(breaks, *history.time_range))
-        )
-        #: The numbers of the steps that are counted.
-        self.steps = np.arange(len(self.gaps))
+        self.breaks = Breaks.chosen(history, breaks)
         self.counts: Exposure | Tally
         if self.flows is None:
-            self.counts = Exposure.of(history, self.cells)
-            if self._breaks:
-                self.counts = self._breaks.taken_from(self.counts, self.cells.pairs)
+            whole, paused = Exposure.of(history, self.cells), self.cells.pairs * self.breaks.lengths.sum()
+            self.counts = replace(whole, absent=np.maximum(whole.absent - paused, 0))
         else:
-            if self._breaks:
-                self.steps = np.flatnonzero(~self._breaks.steps(self.flows.transitions))
+            #: The numbers of the steps that are counted.
+            self.steps = self.breaks.counted_steps(self.flows.transitions)
             self.counts = self.flows.tally(self.continuous, self.steps)
         if not (self.counts.absent.any() or self.counts.present.any()):
             raise InputError("The history has no ties, so without its breaks there is nothing to fit.")
@@ -78,9 +81,73 @@ class Observed:
             return "steps"
         return "seconds" if self.history.times.dtype == INSTANT else "units of time"
 
-    def by_cell(self, fitted: Callable[[int], dict[str, Estimate]]) -> dict[int, dict[str, Estimate]]:
-        """The estimates of each cell that has pairs."""
-        return {cell: fitted(cell) for cell in np.flatnonzero(self.cells.pairs).tolist()}
+    def estimates(self, fitted: CellEstimator, *, flips: bool = False) -> dict[int, dict[str, Estimate]]:
+        """The estimates of each cell that has pairs, with intervals that allow for clustered changes.
+
+        Counts are divided by their design effects, which leaves the estimates as they were. With `flips`,
+        forming and dissolving are one kind of change.
+        """
+        cells = np.flatnonzero(self.cells.pairs).tolist()
+        found, speeds = {}, np.zeros(len(self.cells.pairs))
+        if len(self.counts.formed) > 1 and isinstance(self.counts, Tally):
+            # Over uneven gaps a step's exposure depends on the rates, so those come first.
+            found = {cell: fitted(cell, 1.0, 1.0) for cell in cells}
+            speeds[cells] = [sum(each.estimate or 0 for each in found[cell].values()) for cell in cells]
+        effects = self._design_effects(speeds.clip(1e-300, 1e200) * (1 + flips), flips)
+        return {
+            cell: found[cell]
+            if found and (effects[:, cell] == 1).all()
+            else fitted(cell, *effects[[0, -1], cell])
+            for cell in cells
+        }
+
+    def _spells(self, exposures: np.ndarray | float) -> Spells:
+        """The spells on a clock that stops in the breaks, and on which each counted step has an exposure."""
+        history = self.history
+        if self.flows is None:
+            last = self.breaks.times[-1]
+            start, end = (
+                np.nan_to_num(history.elapsed(each), nan=np.inf) for each in (history.start, history.end)
+            )
+            edges = np.linspace(0, self.breaks.clock(last), BLOCKS_OF_TIME + 1)
+            times = self.breaks.clock(start.clip(0, last)), self.breaks.clock(end.clip(0, last))
+        else:
+            last, clock = len(self.gaps), np.zeros(len(self.gaps) + 2)
+            clock[self.steps + 1] = exposures
+            clock = clock.cumsum()
+            start, end = history.waves_before(history.start), history.waves_before(history.end)
+            edges, times = (
+                np.append(clock[self.steps[self._first_steps]], clock[-1]),
+                (clock[start], clock[end]),
+            )
+        formed, dissolved = ((start < end) & (each > 0) & (each <= last) for each in (start, end))
+        return Spells(history, self.cells, edges, times, (formed, dissolved))
+
+    @property
+    def _first_steps(self) -> np.ndarray:
+        """Where each block of time begins among the counted steps."""
+        return np.unique(np.arange(BLOCKS_OF_TIME) * len(self.steps) // BLOCKS_OF_TIME)
+
+    def _design_effects(self, speeds: np.ndarray, flips: bool) -> np.ndarray:
+        counts = self.counts
+        totals = Clustered(
+            np.array([counts.formed, counts.dissolved]), np.array([counts.absent, counts.present])
+        )
+        if isinstance(counts, Tally) and len(counts.gaps) > 1:
+            forgetting = -np.expm1(-counts.gaps[:, None] * speeds)
+            spells = self._spells(forgetting @ counts.present.sum(axis=0) / max(counts.present.sum(), 1))
+            by_step = totals.changes, totals.exposure * forgetting
+            in_time = Clustered(*(np.add.reduceat(each, self._first_steps, axis=1) for each in by_step))
+        else:
+            spells = self._spells(1.0)
+            in_time = spells.in_time()
+        at_vertices = spells.at_vertices()
+        if flips:
+            totals, in_time, *at_vertices = (each.pooled() for each in (totals, in_time, *at_vertices))
+        variances = totals.changes
+        if isinstance(counts, Tally):
+            variances = (variances * (1 - variances / np.maximum(totals.exposure, 1))).sum(axis=1)
+        return design_effects(self.cells, in_time, at_vertices, variances, self.level)
 
     def named(self, found: dict[int, dict[str, Estimate]]) -> dict[str, Estimate]:
         """Every cell's estimates in one table, parameter by parameter."""
@@ -108,32 +175,30 @@ class Observed:
             common |= {"blocks": self.blocks, "labels": list(self.cells.labels), "shares": shares}
         return common
 
-    def fields(self, level: float) -> dict[str, Any]:
+    def fields(self) -> dict[str, Any]:
         """What every fit to this history records."""
         return {
             "unit": "vertex",
             "size": self.history.size,
-            "level": level,
+            "level": self.level,
+            "robust": True,
+            "breaks": self.breaks.least,
+            "method": self._method(),
             "transitions": None if self.flows is None else len(self.steps),
             "changes": int(self.counts.formed.sum() + self.counts.dissolved.sum()),
             "time_unit": 1.0 if self.continuous else float(self.gaps.mean()),
         }
 
-    def method(self) -> str:
+    def _method(self) -> str:
         """How the estimates are found."""
         if self.flows is None:
             return "exact maximum likelihood on an unbroken record"
         exact = "" if self.continuous else "exact "
         return f"{exact}maximum likelihood over {counted(len(self.steps), 'transition')}"
 
-    def note_on_breaks(self) -> str | None:
-        """What was left out, or perhaps should be."""
-        if self._breaks:
-            return self._breaks.left_out()
-        return Breaks.of(self.history).warning(self.counts.formed.sum())
-
-    def cautions(self, parameters: dict[str, Estimate]) -> Iterable[str]:
-        """Where the data say that the estimates or their intervals need care."""
+    def notes(self, parameters: dict[str, Estimate]) -> Iterable[str]:
+        """What was left out, what the units are, and which estimates are not finite."""
+        yield from self.breaks.notes()
         if self.continuous:
             unit = "second" if self.history.times.dtype == INSTANT else "unit of time"
             yield f"Rates are for one pair, per {unit}."
@@ -145,58 +210,20 @@ class Observed:
             if names:
                 more = f" and {len(names) - 6} more" if len(names) > 6 else ""
                 yield f"Estimates that are {word}: {', '.join(names[:6])}{more}."
-        if isinstance(self.counts, Exposure):
-            changes = self.counts.formed.sum() + self.counts.dissolved.sum()
-            if self.counts.simultaneous > 0.05 * changes:
-                yield (
-                    f"{self.counts.simultaneous / changes:.0%} of the changes share their time with another. "
-                    "If that is more than rounding, pairs jump together and the intervals are too narrow."
-                )
-        elif self.flows and evenly_spaced(self.gaps) and (ratio := self._overdispersion(self.flows)):
-            yield (
-                f"The number of changes varies {format_number(ratio)} times more from step to step than independent "
-                "pairs allow, so the intervals are too narrow for a long-run average."
-            )
-
-    def _overdispersion(self, flows: Flows) -> float | None:
-        """Pearson's ratio for each step's totals, if it is large and beyond chance (p below 0.001)."""
-        statistic, freedom, noise = 0.0, 0, 0.0
-        changes, tally = flows.transitions, self.counts
-        formed = flows.for_steps(1, 0)
-        form, dissolve = (
-            changed.sum(axis=0) / np.maximum(risk.sum(axis=0), 1)
-            for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present))
-        )
-        forming = formed, *(flows.pairs @ each - flows.live(each) for each in (form, form * (1 - form)))
-        ending = np.diff(changes.offsets) - formed, *map(flows.live, (dissolve, dissolve * (1 - dissolve)))
-        for moments in (forming, ending):
-            seen, mean, variance = (each[self.steps] for each in moments)
-            kept = variance >= 1
-            statistic += ((seen - mean)[kept] ** 2 / variance[kept]).sum()
-            freedom += max(int(kept.sum()) - 1, 0)
-            # A term varies more than a chi-square's where few changes are expected.
-            noise += (1 / variance[kept]).sum()
-        if not freedom:
-            return None
-        # Wilson and Hilferty's normal approximation to the cube root of chi-square.
-        spread = (2 + noise / freedom) / (9 * freedom)
-        ratio = float(statistic / freedom)
-        return ratio if ratio > 1.5 and (ratio ** (1 / 3) - 1 + spread) / math.sqrt(spread) > 3.09 else None
 
 
-def _rewiring_cell(data: Observed, cell: int, level: float) -> dict[str, Estimate]:
-    counts = data.counts
-    if isinstance(counts, Exposure):
-        return {
-            "form_rate": poisson_rate(counts.formed[cell], counts.absent[cell], level),
-            "dissolve_rate": poisson_rate(counts.dissolved[cell], counts.present[cell], level),
-        }
-    own = counts.cell(cell)
+def _rewiring_cell(data: Observed, cell: int, forming: float, dissolving: float) -> dict[str, Estimate]:
+    counts, level = data.counts, data.level
+    if isinstance(counts, Tally) and data.continuous:
+        rates = snapshots.rewiring_rates(counts.cell(cell, max(forming, dissolving)), level)
+        return dict(zip(("form_rate", "dissolve_rate"), rates, strict=True))
+    formed, absent = (each[..., cell].sum() / forming for each in (counts.formed, counts.absent))
+    dissolved, present = (each[..., cell].sum() / dissolving for each in (counts.dissolved, counts.present))
     if data.continuous:
-        return dict(zip(("form_rate", "dissolve_rate"), snapshots.rewiring_rates(own, level), strict=True))
-    absent, present, formed, dissolved = (
-        c.sum() for c in (own.absent, own.present, own.formed, own.dissolved)
-    )
+        return {
+            "form_rate": poisson_rate(formed, absent, level),
+            "dissolve_rate": poisson_rate(dissolved, present, level),
+        }
     return {
         "form": log_odds(formed, absent, level),
         "persist": log_odds(present - dissolved, present, level),
@@ -206,7 +233,7 @@ def _rewiring_cell(data: Observed, cell: int, level: float) -> dict[str, Estimat
     }
 
 
-def _gist(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> str:
+def _implications(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> tuple[str, ...]:
     """How long ties last and the density that they tend to, within and between blocks if there are any."""
     speed, pairs = form + dissolve, data.cells.pairs
     ties = pairs * np.divide(form, speed, out=np.zeros(len(form)), where=speed > 0)
@@ -218,40 +245,29 @@ def _gist(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> str:
             lasts = f"{format_number(ties[cells].sum() / ending)} {data.unit_name}"
             density = format_number(ties[cells].sum() / pairs[cells].sum())
             sentences.append(f"{opening} tie lasts {lasts} on average, and the density tends to {density}.")
-    return " ".join(sentences)
+    return tuple(sentences)
 
 
-def fit_rewiring(
-    law: Any,
-    history: History,
-    blocks: Any,
-    continuous: bool | None,
-    breaks: Length | None,
-    level: float,
-) -> Fit:
-    """See `Rewiring.estimate`."""
-    data = Observed(history, blocks, continuous, breaks)
-    found = data.by_cell(lambda cell: _rewiring_cell(data, cell, level))
+def fit_rewiring(family: Any, data: Observed) -> DynamicFit:
+    """Estimate the probabilities or rates of forming and dissolving, for a model with those parameters."""
+    found = data.estimates(partial(_rewiring_cell, data))
     scale = "rate" if data.continuous else "probability"
     form = data.values(found, f"form_{scale}", data.counts.absent)
     dissolve = data.values(found, f"dissolve_{scale}", data.counts.present)
     parameters = data.named(found)
     notes = [] if data.continuous else ["form and persist are the log-odds for one step."]
-    model = log_likelihood = None
-    gist = [data.note_on_breaks()]
-    if form is not None and dissolve is not None:
-        model = law(data.cells.table(form), data.cells.table(dissolve), **data.law_parameters())
-        log_likelihood = data.counts.log_likelihood(form, dissolve, data.continuous)
-        gist.insert(0, _gist(data, form, dissolve))
-    elif data.continuous and any(each.estimate == math.inf for each in parameters.values()):
+    if data.continuous and any(each.estimate == math.inf for each in parameters.values()):
         notes.append(snapshots.FORGETFUL)
-    return DynamicFit(
-        name=law.name,
-        method=data.method(),
-        parameters=parameters,
-        log_likelihood=log_likelihood,
-        notes=(*notes, *filter(None, gist), *data.cautions(parameters)),
-        model=model,
-        gist=" ".join(filter(None, gist)),
-        **data.fields(level),
+    fit = DynamicFit(
+        name=family.name, parameters=parameters, notes=(*notes, *data.notes(parameters)), **data.fields()
+    )
+    if form is None or dissolve is None:
+        return fit
+    implied = _implications(data, form, dissolve)
+    return replace(
+        fit,
+        model=family(data.cells.table(form), data.cells.table(dissolve), **data.law_parameters()),
+        log_likelihood=data.counts.log_likelihood(form, dissolve, data.continuous),
+        implications=implied,
+        gist=" ".join([*implied, *data.breaks.notes()]),
     )

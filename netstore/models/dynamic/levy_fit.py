@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import stdtrit
 
 from netstore.core.errors import FitError, InputError, NetstoreError
-from netstore.core.results import EVIDENCE, Estimate, counted, format_number
+from netstore.core.results import EVIDENCE, Estimate, counted
 from netstore.core.seeds import resolve_seed
 from netstore.models.contract import Fit, model_class
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.empirical import IncrementLaw
 from netstore.models.dynamic.estimation import DynamicFit, Observed
 from netstore.models.graphs.breaks import Length
-from netstore.models.graphs.counts import Exposure
+from netstore.models.graphs.counts import Tally
+from netstore.models.contract import model_class
 from netstore.networks import Graph, History
-from netstore.numerics.intervals import poisson_rate, proportion
+from netstore.numerics.intervals import critical_value, poisson_rate, proportion
 
 #: A graph model is fitted to at most this many increments, evenly spread over the history.
 MAX_FITS = 50
@@ -55,13 +57,13 @@ def fit_levy(
             f"Fitting levy has no option {next(iter(options))!r}. It takes: increment, blocks, continuous, "
             "breaks, level, seed, and the options of the increments' model."
         )
-    data = Observed(history, None if modelled else blocks, continuous, breaks)
+    data = Observed(history, None if modelled else blocks, continuous, breaks, level)
     fit = _flips(law, data, level)
     if data.flows is None or data.continuous:
         if increment is not None:
             raise InputError(
                 "Increments have one law only over steps of one length, which this history lacks. "
-                "To take each gap between waves as one step, set the option continuous=false."
+                "To take each gap between waves as one step, pass `continuous=False`."
             )
         return fit
     increments = data.flows.transitions.increments(data.steps)
@@ -84,34 +86,21 @@ def _flips(law: Any, data: Observed, level: float) -> LevyFit:
     counts, name = data.counts, "flip_rate" if data.continuous else "flip"
     flips, risk = counts.formed + counts.dissolved, counts.absent + counts.present
 
-    def fitted(cell: int) -> Estimate:
-        if isinstance(counts, Exposure):
-            return poisson_rate(flips[cell], risk[cell], level)
-        if data.continuous:
-            return snapshots.flip_rate(counts.cell(cell), level)
-        return proportion(flips[:, cell].sum(), risk[:, cell].sum(), level)
+    def fitted(cell: int, effect: float, _: float) -> dict[str, Estimate]:
+        if isinstance(counts, Tally) and data.continuous:
+            return {name: snapshots.flip_rate(counts.cell(cell, effect), level)}
+        estimator = poisson_rate if data.continuous else proportion
+        return {name: estimator(flips[..., cell].sum() / effect, risk[..., cell].sum() / effect, level)}
 
-    found = data.by_cell(lambda cell: {name: fitted(cell)})
+    found = data.estimates(fitted, flips=True)
     parameters, flip = data.named(found), data.values(found, name, risk)
-    notes = list(filter(None, [snapshots.FORGETFUL if flip is None else None, data.note_on_breaks()]))
-    if counts.absent.sum() and counts.present.sum():
-        form, dissolve = (
-            counts.formed.sum() / counts.absent.sum(),
-            counts.dissolved.sum() / counts.present.sum(),
-        )
-        if max(form, dissolve) > 2 * min(form, dissolve) and flips.sum() >= 20:
-            notes.append(
-                f"Absent ties change at {format_number(form)} and present ones at {format_number(dissolve)}, where a Levy "
-                "process treats them alike: see `netstore test levy`."
-            )
     return LevyFit(
         name=law.name,
-        method=data.method(),
         parameters=parameters,
         log_likelihood=None if flip is None else counts.log_likelihood(flip, flip, data.continuous),
-        notes=(*notes, *data.cautions(parameters)),
+        notes=(*[snapshots.FORGETFUL] * (flip is None), *data.notes(parameters)),
         model=None if flip is None else law(data.cells.table(flip), **data.law_parameters()),
-        **data.fields(level),
+        **data.fields(),
     )
 
 
@@ -127,7 +116,9 @@ def _modelled(
         graphs, np.random.default_rng(seed).integers(2**32, size=len(graphs)).tolist(), strict=True
     ):
         try:
-            fits.append(family.fit(graph, seed=own, level=fit.level, **options))
+            fits.append(
+                family.estimate(graph, **family.fit_options({"seed": own, "level": fit.level, **options}))
+            )
         except NetstoreError as error:
             raise type(error)(f"In an increment of {counted(graph.rows, 'tie')}: {error}") from None
         if fits[-1].model is None:
@@ -149,6 +140,7 @@ def _modelled(
             increment_size=None if family.unit == Graph.unit else float(fits[0].size),
             directed=graphs[0].directed,
         ),
+        robust=False,
         increment_fits=tuple(fits),
         seed=seed,
     )
@@ -161,5 +153,8 @@ def _average(estimates: list[Estimate], level: float) -> Estimate:
         return estimates[0]
     if not np.isfinite(values).all():
         return Estimate(None)
-    within = np.mean([(each.se or 0.0) ** 2 for each in estimates])
-    return Estimate.wald(values.mean(), math.sqrt(max(within, values.var(ddof=1)) / len(values)), level)
+    within, between = np.mean([(each.se or 0.0) ** 2 for each in estimates]), values.var(ddof=1)
+    se = math.sqrt(max(within, between) / len(values))
+    student = stdtrit(len(values) - 1, (1 + level) / 2) * math.sqrt(between / len(values))
+    half = max(critical_value(level) * se, student if between > 2 * within else 0)
+    return Estimate(*map(float, (values.mean(), se, values.mean() - half, values.mean() + half)))

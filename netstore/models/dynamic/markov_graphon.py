@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate, counted
+from netstore.models.contract import Fit
 from netstore.models.dynamic.engine import Moves, RewiringLaw, redrawn
+from netstore.models.dynamic.estimation import Observed, fit_rewiring
+from netstore.models.dynamic.rewiring import Rewiring
+from netstore.models.graphs.breaks import Length
 from netstore.models.graphs.kernel import Kernel, KernelLike
+from netstore.models.graphs.waves import Step, sampled_steps
 from netstore.models.parameters import PROBABILITY, parameter
-from netstore.networks import Graph, Vertices
+from netstore.networks import Graph, History, Vertices
+from netstore.networks.columns import key_pairs
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.live import LiveTies
@@ -69,11 +78,58 @@ class MarkovGraphon(RewiringLaw):
         return self.form_scale * form.mean(), self.dissolve_scale * dissolve.mean()
 
     def expected_changes(self, initial: Graph, until: float) -> float:
-        from netstore.models.dynamic.rewiring import Rewiring
-
         form, dissolve = np.clip(self._mean_chances(), 0, 1)
         return Rewiring(form, dissolve, directed=self.directed).expected_changes(initial, until)
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         form, dissolve = self._mean_chances()
         return np.where(graph.has_ties(source, target), 1 - dissolve, form)
+
+    @classmethod
+    def compared_by_default(cls, network: History) -> bool:
+        """Its prediction of a single tie is that of rewiring."""
+        return False
+
+    @classmethod
+    def estimate(cls, network: History, *, breaks: Length | None = None, level: float = 0.95) -> Fit:
+        """Fit kernels proportional to (u v) ** exponent by the method of moments. Each gap is one step.
+
+        Positions are drawn afresh at every step, so a history shows only the kernels' moments. Their means
+        are the probabilities of `Rewiring.estimate`. Each exponent matches how often two changes of one step
+        share a vertex, in up to 200 steps. It is 0 where pairs change independently.
+        """
+        if network.continuous:
+            raise InputError(f"{cls.name} moves in steps, and an unbroken record has none. Fit rewiring.")
+        fit = fit_rewiring(Rewiring, Observed(network, None, False, breaks, level))
+        parameters, values = dict(fit.parameters), {}
+        steps = sampled_steps(network, int(np.clip(2e7 // (network.size + network.rows), 2, 200)), fit.breaks)
+        changes, exposed = np.sum([_two_stars(step) for step in steps], axis=0)
+        for kind, seen, possible in zip(("form", "dissolve"), changes, exposed, strict=True):
+            mean = parameters[f"{kind}_probability"].estimate or 0.0
+            # The kernel's second moment over its squared mean is (1 + a)^2 / (1 + 2 a) for the exponent a.
+            excess = max(seen / (possible * mean**2) - 1, 0.0) if possible * mean else 0.0
+            exponent = min(excess + math.sqrt(excess**2 + excess), mean**-0.5 - 1) if excess else 0.0
+            parameters[f"{kind}_exponent"] = Estimate(exponent)
+            values |= {kind: f"(u * v)^{exponent:.6f}", f"{kind}_scale": min(1.0, mean * (1 + exponent) ** 2)}
+        model = cls.from_parameters({**values, "directed": network.directed})
+        method = f"the method of moments over {counted(fit.transitions or 0, 'transition')}"
+        return replace(
+            fit, name=cls.name, method=method, parameters=parameters, log_likelihood=None, model=model
+        )
+
+    @classmethod
+    def diagnostic_steps(cls, model: Any) -> int:
+        return 8
+
+
+def _two_stars(step: Step) -> np.ndarray:
+    """Ordered pairs of pairs that share a vertex: those that both change, then those that could, by kind."""
+    before = step.before
+    formed, dissolved = np.setdiff1d(step.after, before.keys), np.setdiff1d(before.keys, step.after)
+    changes = [
+        np.bincount(np.concatenate(key_pairs(keys)), minlength=before.size) for keys in (formed, dissolved)
+    ]
+    degrees = np.array(
+        [changes, [(before.size - 1) * (1 + before.directed) - before.degrees, before.degrees]], float
+    )
+    return (degrees * (degrees - 1)).sum(axis=2)

@@ -16,8 +16,8 @@ from netstore.models.graphs.counts import Exposure, Flows, change_chances
 from netstore.models.graphs.tables import square
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, History, Vertices
-from netstore.networks.pairs import block_pairs
-from netstore.stats.transitions import Transitions
+from netstore.networks.pairs import among, block_pairs
+from netstore.stats.transitions import Transitions, evenly_spaced
 
 #: The most formations that one recorded run may try. In a nearly complete graph few of them change anything.
 MAX_OFFERS = 2_000_000_000
@@ -154,6 +154,26 @@ class PairwiseLaw(RewiringLaw):
         memory = np.divide(1 - left, speed, out=np.zeros(len(form)), where=speed > 0)
         tie_time = settled * until + (live - settled) * memory
         return float(form @ (cells.pairs * until - tie_time) + dissolve @ tie_time)
+
+    def next_graphs(
+        self, before: Graph, gap: float, count: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Independent pairs are drawn from their transition probabilities, with no compiled engine."""
+        if self.has_maps or self.vertex_rate:
+            return super().next_graphs(before, gap, count, rng)
+        form, dissolve = change_chances(*self.tables(), gap) if self.continuous else self.tables()
+        block = self.cells(before.vertices).block
+        ending = dissolve[block[before.source], block[before.target]]
+        offers = (block_pairs(block, form, rng, self.directed) for _ in range(count))
+        return [
+            np.append(before.keys[rng.random(before.rows) >= ending], keys[~among(before.keys, keys)])
+            for keys in offers
+        ]
+
+    @classmethod
+    def prediction_options(cls, network: History) -> dict[str, Any]:
+        """The waves that are left for the fit may be evenly spaced although the held-out gap differs."""
+        return {"continuous": network.continuous or not evenly_spaced(network.gaps)}
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The chance of each tie one step, or one unit of time, after this graph."""

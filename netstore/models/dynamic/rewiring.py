@@ -10,6 +10,7 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.dynamic.engine import Jump, RewiringLaw, redrawn
+from netstore.models.dynamic.estimation import Observed, fit_rewiring
 from netstore.models.dynamic.pairwise import PairwiseLaw
 from netstore.models.graphs.breaks import Length
 from netstore.models.parameters import PROBABILITY, parameter
@@ -105,8 +106,7 @@ class Rewiring(PairwiseLaw):
 
         Evenly spaced waves give chances for one step: `form` and `persist` as log-odds, and the same as
         probabilities. Uneven waves and unbroken records give rates. `continuous` overrides that choice.
-        With `breaks`, stretches at least that long with no tie at all, such as nights, are left out.
+        Intervals allow for changes that cluster in time or at vertices. Long stretches with no tie at all,
+        such as nights, are left out; `breaks` gives their least length, or is False to keep them.
         """
-        from netstore.models.dynamic.estimation import fit_rewiring
-
-        return fit_rewiring(cls, network, blocks, continuous, breaks, level)
+        return fit_rewiring(cls, Observed(network, blocks, continuous, breaks, level))

@@ -16,7 +16,7 @@ from netstore.numerics.univariate import find_maximum
 
 FORGETFUL = (
     "A wave says nothing of the next beyond its density, so only a lower bound on the rates is known. "
-    "Observe more often, or fit steps with continuous=false."
+    "Observe more often, or fit steps with `continuous=False`."
 )
 
 

@@ -13,6 +13,7 @@ from scipy.special import expit
 from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.parameters import REAL, parameter
 from netstore.models.terms.specification import OnVertices
 from netstore.networks import Graph, Vertices
@@ -21,7 +22,7 @@ from netstore.numerics.newton import Choices, estimates, likelihood, maximise
 
 
 @dataclass(frozen=True, eq=False)
-class DyadIndependence(OnVertices):
+class DyadIndependence(OnVertices, GraphModel):
     """Dyads are independent. A tie i, j has the log-odds `theta[i, j]`, and `rho[i, j]` more if returned.
 
     Each is one number for all dyads, or a square matrix, whose rows and columns a larger graph repeats.
@@ -29,8 +30,6 @@ class DyadIndependence(OnVertices):
     """
 
     name: ClassVar[str] = "dyad-independence"
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
 
     theta: float | np.ndarray = parameter(REAL)
     rho: float | np.ndarray = parameter(REAL, 0.0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -11,11 +11,13 @@ import numpy as np
 
 from netstore.core.errors import FitError, choose
 from netstore.core.seeds import resolve_seed
+from netstore.models.adequacy import Diagnostic
 from netstore.models.exponential.distribution import Law
 from netstore.models.exponential.estimation import solve
 from netstore.models.exponential.exact import Observation
-from netstore.models.exponential.solution import ExponentialFit, reported
+from netstore.models.exponential.solution import PSEUDO, ExponentialFit, reported
 from netstore.models.exponential.space import Space
+from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.terms.design import Design
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
@@ -32,12 +34,12 @@ def _space(terms: str, setting: Setting) -> Space:
 def _direction_hints(graph: Graph) -> list[str]:
     """An undirected edge list that is read as directed gives other estimates, or a degenerate model."""
     if graph.directed and graph.rows and graph.provenance.origin == "file" and not mutual_count(graph):
-        return ["The graph was read as directed, yet no tie is returned. Did you mean --undirected?"]
+        return ["The graph was read as directed, yet no tie is returned. Did you mean `directed=False`?"]
     return []
 
 
 @dataclass(frozen=True, eq=False)
-class ERGM(WithTerms):
+class ERGM(WithTerms, GraphModel):
     """A graph's probability is proportional to exp(coefficients . statistics).
 
     `terms` is a formula in statnet's notation. `vertices` is a table of columns for terms that use
@@ -52,8 +54,6 @@ class ERGM(WithTerms):
     """
 
     name: ClassVar[str] = "ergm"
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
 
     terms: str
     coefficients: Coefficients
@@ -126,6 +126,11 @@ class ERGM(WithTerms):
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return self._on(graph).conditional(graph, source, target)
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: Graph, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """A pseudo-likelihood fit is not simulated: it is chosen where a Markov chain would be too slow."""
+        return () if fit.method == PSEUDO else super().diagnose(fit, network, rng)
 
     @staticmethod
     def statistics(graph: Graph, terms: str, covariates: Mapping[str, Any] | None = None) -> dict[str, float]:

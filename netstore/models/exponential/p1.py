@@ -14,6 +14,7 @@ from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.p1_likelihood import fit_effects
 from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.parameters import REAL, parameter
 from netstore.models.terms.specification import OnVertices
 from netstore.networks import Graph, Vertices, columns
@@ -23,7 +24,7 @@ Effects = Sequence[float] | np.ndarray | float
 
 
 @dataclass(frozen=True, eq=False)
-class P1(OnVertices):
+class P1(OnVertices, GraphModel):
     """Dyads are independent. A tie i, j has the log-odds `theta + alpha[i] + beta[j]`, and `rho` more if it
     is returned. Undirected, it has `theta + alpha[i] + alpha[j]`.
 
@@ -32,8 +33,7 @@ class P1(OnVertices):
     """
 
     name: ClassVar[str] = "p1"
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
+    degree_check: ClassVar[str] = "excess"
 
     theta: float = parameter(REAL)
     rho: float = parameter(REAL, 0.0)

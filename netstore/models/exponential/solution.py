@@ -11,19 +11,19 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import EVIDENCE, Estimate
-from netstore.models.contract import Fit
+from netstore.models.graphs.diagnostics import GraphFit
 from netstore.numerics import mcmc
 from netstore.numerics.newton import Maximum, estimates
 
 EXACT = "exact maximum likelihood"
-_PSEUDO = (
-    "The standard errors take the ties as independent, so they are usually too small, and nothing has "
-    "checked these coefficients for degeneracy."
+PSEUDO = "maximum pseudo-likelihood"
+_UNCHECKED = (
+    "The pseudo-likelihood gives no valid standard errors, and the fit was not checked for degeneracy."
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExponentialFit(Fit):
+class ExponentialFit(GraphFit):
     """A fit of an exponential family. Where an estimate is infinite, `model` is the limiting law."""
 
     #: The estimates that are not finite, as "infinity", "-infinity" or "undetermined".
@@ -41,12 +41,16 @@ class ExponentialFit(Fit):
     #: The simulated statistics less the observed ones, by chain, draw and parameter.
     trace: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
 
+    def _without_interval(self, estimate: Estimate) -> Estimate:
+        """The standard error stays, as the curvature of the likelihood that other software reports."""
+        return Estimate(estimate.estimate, estimate.se)
+
     def sentences(self) -> list[str]:
         said = super().sentences()
         for limit, words in _LIMITS.items():
             if names := [name for name, found in self.not_finite.items() if found == limit]:
                 more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-                said.insert(1, words.format(", ".join(names[:8]) + more))
+                said.insert(1 + (self.adequate is False), words.format(", ".join(names[:8]) + more))
         return said
 
 
@@ -115,7 +119,14 @@ def reported(solutions: Sequence[Solution], pairs: int, seed: int, level: float)
         "covariance": covariance,
     }
     if any(solution.pseudo for solution in solutions):
-        return fields | {"method": "maximum pseudo-likelihood", "notes": (_PSEUDO,), "seed": seed}
+        points = {name: Estimate(each.estimate) for name, each in found.items()}
+        return fields | {
+            "method": PSEUDO,
+            "parameters": points,
+            "covariance": None,
+            "notes": (_UNCHECKED,),
+            "seed": seed,
+        }
     return fields | _monte_carlo_fields(solutions, seed, not math.isnan(total))
 
 

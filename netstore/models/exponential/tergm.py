@@ -16,14 +16,16 @@ from netstore.models.contract import Model
 from netstore.models.exponential.solution import ExponentialFit, reported
 from netstore.models.exponential.transitions import TermTransition, Transition
 from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
+from netstore.models.graphs.breaks import Breaks, Length
 from netstore.models.graphs.process import DynamicModel
 from netstore.models.graphs.steps import StepStream
+from netstore.models.graphs.waves import HistoryFit
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.terms.statistics import independent, parse
 from netstore.networks import Graph, History, TieChanges, Vertices, columns
 from netstore.numerics.mcmc import check_effective_size
-from netstore.stats.transitions import evenly_spaced
+from netstore.stats.transitions import Transitions, evenly_spaced
 
 
 def _transition(terms: str | None, statistic: JointStatistic | None, setting: Setting) -> Transition:
@@ -41,6 +43,11 @@ def _steps(history: History) -> list[tuple[Graph, Graph]]:
             "History.from_graphs([history.snapshot(t) for t in times]), or fit rewiring."
         )
     return list(pairwise(history.waves()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TemporalFit(ExponentialFit, HistoryFit):
+    """A fitted TERGM."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +94,11 @@ class TERGM(WithTerms, DynamicModel):
         """Whether a fit takes a few seconds. It builds every wave."""
         return len(network.times) * (network.size + 2000) + network.rows <= 2_000_000
 
+    @classmethod
+    def diagnostic_steps(cls, model: Any) -> int:
+        """A step is slow where it takes a Markov chain or an enumeration."""
+        return 8 if model.terms and independent(parse(model.terms)) else 2
+
     def _on(self, graph: Graph) -> Transition:
         self._require_own(graph)
         return _transition(self.terms, self.statistic, self._setting.over(graph.vertices))
@@ -118,17 +130,23 @@ class TERGM(WithTerms, DynamicModel):
         terms: str | None = None,
         statistic: JointStatistic | None = None,
         covariates: Mapping[str, Any] | None = None,
+        breaks: Length | None = None,
         effective_size: int | None = None,
         level: float = 0.95,
         seed: int | None = None,
     ) -> ExponentialFit:
-        """Maximum likelihood given the first wave. The default terms are edges and, if directed, mutual."""
+        """Maximum likelihood given the first wave. The default terms are edges and, if directed, mutual.
+
+        `breaks` is as in `Rewiring.estimate`, and the other options are as in `ERGM.estimate`.
+        """
         check_effective_size(effective_size)
         steps = _steps(network)
         if not steps:
             raise InputError(
                 "Fitting tergm needs at least two waves, and this history has one. Fit ergm to it."
             )
+        left_out = Breaks.chosen(network, breaks)
+        steps = [steps[number] for number in left_out.counted_steps(Transitions.of(network))]
         if terms is None and statistic is None:
             terms = "edges + mutual" if network.directed else "edges"
         setting, seed = Setting.observed(network, covariates), resolve_seed(seed)
@@ -136,7 +154,8 @@ class TERGM(WithTerms, DynamicModel):
             steps, np.random.default_rng(seed), effective_size
         )
         point = np.concatenate([solution.maximum.point for solution in solutions])
-        fit = ExponentialFit(
+        fit = TemporalFit(
+            breaks=left_out.least,
             name=cls.name,
             unit=cls.unit,
             size=network.size,
@@ -146,7 +165,7 @@ class TERGM(WithTerms, DynamicModel):
         even = evenly_spaced(np.diff(columns.seconds(network.times)))
         uneven = "" if even else " The waves are unevenly spaced, yet each gap counts as one step."
         given = f"The likelihood is that of the {len(steps) + 1:,} waves given the first.{uneven}"
-        return replace(fit, notes=(given, *fit.notes))
+        return replace(fit, notes=(given, *left_out.notes(), *fit.notes))
 
 
 class _Steps(StepStream):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TypeAlias
@@ -10,8 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.core.results import counted, format_number
-from netstore.models.graphs.counts import Exposure
+from netstore.core.results import counted
 from netstore.networks import History
 from netstore.networks.times import parse_duration
 from netstore.stats.transitions import Transitions
@@ -50,39 +48,63 @@ class Breaks:
         """Their share of the time observed."""
         return float(self.lengths.sum() / (self.times[-1] - self.times[0]))
 
-    def lasting(self, least: Length) -> Breaks:
-        """Those that last at least this long. A duration counts seconds."""
-        length = parse_duration(least) if isinstance(least, str) else least
-        length = length.total_seconds() if isinstance(length, timedelta) else length
-        if isinstance(length, bool) or not isinstance(length, int | float) or not length > 0:
-            raise InputError(f"The option breaks is {least!r}; give the least length of one, such as 2h.")
-        kept = self.lengths >= length
+    @classmethod
+    def chosen(cls, history: History, least: Length | None) -> Breaks:
+        """The breaks that a fit leaves out: those that last `least`, none if it is False, or else the evident ones.
+
+        Those are too long for chance, and last a tenth of the longest or 100 times the mean tie. Together
+        they must take up a tenth of the time.
+        """
+        every = cls.of(history)
+        none = replace(every, begin=every.begin[:0], end=every.end[:0])
+        if least is not None:
+            return none if least is False else every.lasting(_length(least, history))
+        if not history.rows or not len(every.begin):
+            return none
+        ends = np.fmin(history.elapsed(history.end), every.times[-1])
+        mean_tie = (ends - history.elapsed(history.start)).mean()
+        unlikely = _EXPECTED_TIES * (every.times[-1] - every.times[0]) / history.rows
+        long = every.lasting(max(unlikely, min(every.lengths.max() / 10, 100 * mean_tie)))
+        return long if long.share >= 0.1 else none
+
+    def lasting(self, least: float) -> Breaks:
+        """Those that last at least this long."""
+        kept = self.lengths >= least
         return replace(self, begin=self.begin[kept], end=self.end[kept])
 
-    def steps(self, transitions: Transitions) -> np.ndarray:
-        """Whether each step lies within one. The step that ends a break, by forming ties, does not."""
+    @property
+    def least(self) -> float | None:
+        """The length of the shortest, or None if there are none."""
+        return float(self.lengths.min()) if len(self.begin) else None
+
+    def clock(self, times: np.ndarray) -> np.ndarray:
+        """How much time outside the breaks has passed at each of some times."""
+        if not len(self.begin):
+            return times
+        paused = np.repeat(np.append(0, self.lengths.cumsum()), 2)[1:-1]
+        return times - np.interp(times, np.column_stack([self.begin, self.end]).ravel(), paused)
+
+    def counted_steps(self, transitions: Transitions) -> np.ndarray:
+        """The numbers of the steps outside them. The step that ends a break, by forming ties, is one."""
         before = self.times[:-1]
         inside = np.searchsorted(self.begin, before, "right") > np.searchsorted(self.end, before, "right")
-        return inside & (np.diff(transitions.offsets) == 0)
+        return np.flatnonzero(~inside | (np.diff(transitions.offsets) > 0))
 
-    def taken_from(self, exposure: Exposure, pairs: np.ndarray) -> Exposure:
-        """An unbroken record's counts, without the time that each cell's `pairs` spent in the breaks."""
-        return replace(exposure, absent=np.maximum(exposure.absent - pairs * self.lengths.sum(), 0))
+    def notes(self) -> list[str]:
+        """A sentence that says what was left out, if anything was."""
+        if self.least is None:
+            return []
+        return [
+            f"Left out {counted(len(self.begin), 'break')} with no ties, {self.share:.0%} of the time, as "
+            "nights or gaps in recording. To count them as time observed, pass `breaks=False`."
+        ]
 
-    def left_out(self) -> str:
-        """A note that these were left out."""
-        return f"Left out {counted(len(self.begin), 'break')} with no ties, {self.share:.0%} of the time."
 
-    def warning(self, formed: float) -> str | None:
-        """A note on the longest stretches, if they matter and `formed` ties make them unlikely."""
-        unlikely = _EXPECTED_TIES * (self.times[-1] - self.times[0]) / max(formed, 1)
-        long = self.lasting(max(unlikely, self.lengths.max(initial=0) / 10))
-        if long.share < 0.1:
-            return None
-        shortest, count = long.lengths.min(), counted(len(long.begin), "break")
-        unit = 10 ** math.floor(math.log10(shortest))
-        return (
-            f"For {long.share:.0%} of the time there is no tie at all, in {count} of {format_number(shortest)} or "
-            "longer, which lowers the estimates of forming. If those are nights or "
-            f"gaps in recording, leave them out with the option breaks={shortest // unit * unit:.12g}."
+def _length(given: Length, history: History) -> float:
+    length = parse_duration(given) if isinstance(given, str) else given
+    length = length.total_seconds() if isinstance(length, timedelta) else length
+    if isinstance(length, bool) or not isinstance(length, int | float) or not length > 0:
+        raise InputError(
+            f"`breaks` is {given!r}; give the least length of one, such as 2h, or false for none."
         )
+    return length

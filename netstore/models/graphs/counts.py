@@ -13,7 +13,7 @@ from netstore.models.graphs import bernoulli
 from netstore.models.graphs.cells import Cells
 from netstore.networks import History
 from netstore.networks.columns import key_pairs, pair_keys
-from netstore.stats.transitions import Transitions, chunks, evenly_spaced, repeated
+from netstore.stats.transitions import Transitions, chunks, evenly_spaced
 
 #: The most counts that a tally holds, one for each step and pair of blocks.
 MAX_COUNTS = 20_000_000
@@ -43,20 +43,6 @@ class Flows:
         for rows in chunks(len(self._kind)):
             totals += np.bincount(self._kind[rows], weights[self.transitions.step[rows]], len(totals))
         return totals[1::2], totals[::2]
-
-    def for_steps(self, forming: Any, dissolving: Any) -> np.ndarray:
-        """For each step, the sum of its changes' weights, which are numbers or have one for each cell."""
-        weights, totals = np.empty(2 * len(self.pairs)), np.zeros(self.transitions.steps)
-        weights[1::2], weights[::2] = forming, dissolving
-        for rows in chunks(len(self._kind)):
-            step = self.transitions.step[rows]
-            totals[step[0] : step[-1] + 1] += np.bincount(step - step[0], weights.take(self._kind[rows]))
-        return totals
-
-    def live(self, weights: np.ndarray) -> np.ndarray:
-        """Before each step, the sum over the ties of their cells' weights."""
-        net = self.for_steps(weights, -weights)
-        return self.first @ weights + net.cumsum() - net
 
     def by_step(self) -> Tally:
         """A row for each step."""
@@ -112,11 +98,11 @@ class Tally:
     def _lengths(self) -> tuple[np.ndarray, np.ndarray]:
         return np.unique(self.gaps, return_inverse=True)
 
-    def cell(self, cell: int) -> Tally:
-        """One cell's counts, with steps of equal length added together."""
+    def cell(self, cell: int, design_effect: float = 1.0) -> Tally:
+        """One cell's counts over a design effect, with steps of equal length added together."""
         gaps, kind = self._lengths
         counts = (self.absent, self.present, self.formed, self.dissolved)
-        return Tally(gaps, *(np.bincount(kind, count[:, cell]) for count in counts))
+        return Tally(gaps, *(np.bincount(kind, count[:, cell]) / design_effect for count in counts))
 
     def log_likelihood(self, form: np.ndarray, dissolve: np.ndarray, rates: bool) -> float:
         """Under independent pairs with these chances for each cell, or these `rates`."""
@@ -134,8 +120,6 @@ class Exposure:
     present: np.ndarray
     formed: np.ndarray
     dissolved: np.ndarray
-    #: The number of changes that come at the same time as another.
-    simultaneous: int
 
     @classmethod
     def of(cls, history: History, cells: Cells) -> Exposure:
@@ -151,12 +135,11 @@ class Exposure:
             order = np.argsort(keys, kind="stable")
             rejoined = (np.diff(keys[order]) == 0) & (end[order[:-1]] == start[order[1:]])
             ends[order[:-1][rejoined]] = begins[order[1:][rejoined]] = False
-            times = np.sort(np.concatenate([start[begins], end[ends]]))
         present, formed, dissolved = (
             np.bincount(cell, each, len(cells.pairs)) for each in (lasted, begins, ends)
         )
         absent = np.maximum(cells.pairs * (last - first) - present, 0)
-        return cls(absent, present, formed, dissolved, int(repeated(times).sum()))
+        return cls(absent, present, formed, dissolved)
 
     def log_likelihood(self, form: np.ndarray, dissolve: np.ndarray, rates: bool) -> float:
         """The log-density under independent pairs with these rates for each cell."""

@@ -8,7 +8,11 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models.contract import Model, build
+from netstore.models.adequacy import Diagnostic
+from netstore.models.contract import Model
+from netstore.models.graphs.diagnostics import MAX_DRAWS, WORK, compare_counts
+from netstore.models.graphs.waves import sampled_steps, step_counts
+from netstore.models.contract import build
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, History, TieChanges, Vertices, require
 from netstore.networks.columns import pair_keys
@@ -91,6 +95,36 @@ class DynamicModel(Model):
         raise InputError(
             f"No stationary graph is known for this {self.name} law. Start from another graph and let it run."
         )
+
+    def next_graphs(
+        self, before: Graph, gap: float, count: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """The pair keys of `count` independent outcomes of one step or, in continuous time, of a `gap`."""
+        streams = (self.evolve(before, rng) for _ in range(count))
+        return [graph_at(stream, gap if stream.continuous else 1.0).keys for stream in streams]
+
+    @classmethod
+    def diagnostic_steps(cls, model: Any) -> int:
+        """The most transitions on which a fitted model is checked."""
+        return 16
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: History, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Simulate one step from each of some observed waves, and compare what changes with what did."""
+        if fit.model is None:
+            return ()
+        most = int(np.clip(20 * WORK // (network.size + network.rows), 2, cls.diagnostic_steps(fit.model)))
+        steps = sampled_steps(network, most, fit.breaks)
+        if not steps:
+            return ()
+        work = sum(network.size + len(step.after) for step in steps)
+        count = int(np.clip(WORK // work, 1, MAX_DRAWS if len(steps) <= 8 else 11))
+        try:
+            outcomes = [fit.model.next_graphs(before, gap, count, rng) for before, _, gap in steps]
+        except InputError:  # The fitted model is past a limit on simulation.
+            return ()
+        simulated = [step_counts(steps, each, rng) for each in zip(*outcomes, strict=True)]
+        return compare_counts(step_counts(steps, [step.after for step in steps], rng), simulated)
 
     def expected_changes(self, initial: Graph, until: float) -> float:
         """About how many changes a run makes, or a lower bound, so that a huge one is refused at once."""

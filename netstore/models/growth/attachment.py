@@ -15,6 +15,7 @@ from netstore.core.results import Estimate, format_number
 from netstore.models.context import FIRST_VERTICES
 from netstore.models.contract import Fit, Model
 from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.steps import StepStream
 from netstore.models.growth.attachment_likelihood import Attachments, in_arrival_order, in_peeling_order
 from netstore.models.growth.base import GrowthModel, grown, interval, with_room
@@ -94,8 +95,8 @@ class PreferentialAttachment(GrowthModel):
             graph, given = in_peeling_order(network), 0
             notes.append(
                 "The order of arrival is unknown, so it was rebuilt by peeling off least degrees. That is "
-                "sound if the model is true, and no evidence that it is. To give the order, pass --ordered "
-                "or --option order=NAME."
+                "sound if the model is true, and no evidence that it is. To give the order, pass `ordered=True` "
+                "when reading, or name an attribute in `order`."
             )
         else:
             graph, given = arranged
@@ -113,10 +114,9 @@ class PreferentialAttachment(GrowthModel):
             )
         if delta.estimate == math.inf:
             notes.append("The estimate of delta is infinite: newcomers show no preference for high degrees.")
-        else:
-            notes.append(f"Degrees tend to a power law with exponent {format_number(3 + fitted / m)}.")
+        tail = f"Degrees tend to a power law with exponent {format_number(3 + fitted / m)}."
         complete = arranged is not None and steady and not given
-        return Fit(
+        return GraphFit(
             name=cls.name,
             unit=cls.unit,
             size=network.size,
@@ -127,6 +127,7 @@ class PreferentialAttachment(GrowthModel):
             },
             log_likelihood=choices.log_likelihood(fitted) if complete else None,
             level=level,
+            implications=() if delta.estimate == math.inf else (tail,),
             notes=tuple(notes),
             model=cls(m, fitted, network.directed),
         )

@@ -7,7 +7,7 @@ import polars as pl
 
 from netstore.core.errors import InputError, choose
 from netstore.core.results import Estimate
-from netstore.models.contract import Model
+from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.graphs.tables import ranking
 from netstore.networks import Graph, History, Vertices, columns, require
 from netstore.numerics.intervals import critical_value
@@ -16,11 +16,10 @@ from netstore.numerics.intervals import critical_value
 ORDER_ATTRIBUTES = ("step", "time")
 
 
-class GrowthModel(Model):
+class GrowthModel(GraphModel):
     """A law that is drawn by growing a smaller graph, and so is generatively coherent (section 5.4.2)."""
 
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
+    degree_check: ClassVar[str] = "distribution"
     also_fits: ClassVar[tuple[type, ...]] = (History,)
 
     def seed_graph(self, past: Graph | None, size: int, directed: bool) -> Graph:

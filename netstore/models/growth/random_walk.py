@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -12,8 +12,10 @@ import polars as pl
 
 from netstore.core.errors import FitError, InputError, choose
 from netstore.core.results import Estimate
+from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
 from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.steps import StepStream
 from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals, with_room
 from netstore.models.growth.walk_likelihood import Steps, graph_chance, hops_needed
@@ -30,6 +32,13 @@ LONGEST = 15.0
 MAX_SUMMED = 16
 #: The most ties, given ones included, times the ties scored, that a fit walks over.
 MAX_WORK = 1_000_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class WalkFit(GraphFit):
+    """A fit that leaves out `impossible_ties`: those between two newcomers or two components."""
+
+    impossible_ties: int
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,13 @@ class RandomWalk(GrowthModel):
         attributes = pl.DataFrame({"step": steps} if known or not first.rows else None)
         return Graph(grown(first, size), *stream.ties.T, ordered=first.ordered, attributes=attributes)
 
+    @classmethod
+    def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """One impossible tie refutes the model."""
+        count = fit.impossible_ties
+        impossible = Diagnostic("the number of ties that no walk could make", count, 0, float(not count))
+        return [impossible, *super().diagnose(fit, network, rng)]
+
     def evolve(self, initial: Graph, rng: np.random.Generator) -> WalkStream:
         check_direction(False, initial, self.name)
         return WalkStream(self, initial, rng)
@@ -100,15 +116,13 @@ class RandomWalk(GrowthModel):
         if arrivals is None:
             raise InputError(
                 f"Fitting {cls.name} needs the order in which the ties formed: a history, a tie attribute "
-                "named step or time, or --option order=NAME."
+                "named step or time, or another named in `order`."
             )
         if not isinstance(ties, int) or ties < 1:
-            raise InputError(f"The option ties is {ties!r}; it must be a whole number from 1.")
+            raise InputError(f"`ties` is {ties!r}; it must be a whole number from 1.")
         used = min(len(arrivals.source), arrivals.given + ties)
         if used * (used - arrivals.given) > MAX_WORK:
-            raise InputError(
-                f"Walking over {used:,} ties for each would take too long. Lower --option ties=N."
-            )
+            raise InputError(f"Walking over {used:,} ties for each would take too long. Lower `ties`.")
         steps = Steps.of(
             Arrivals(arrivals.source[:used], arrivals.target[:used], arrivals.given), hops_needed(LONGEST)
         )
@@ -118,18 +132,14 @@ class RandomWalk(GrowthModel):
         alpha, length = _maximise(steps, start, level)
         model = cls(alpha.estimate or 0.0, min(length.estimate or 0.0, LONGEST), start)
         skipped = used - max(1, arrivals.given) - len(steps.brings)
-        notes = [f"Origins are likelier to be {'uniform' if start == 'uniform' else 'drawn by degree'}."]
+        origins, notes = "uniform" if start == "uniform" else "drawn by degree", []
         if used < len(arrivals.source):
-            notes.append(f"It uses the first {used:,} of {len(arrivals.source):,} ties; see --option ties=N.")
-        if skipped:
-            notes.append(
-                f"{skipped:,} ties, which no walk could have made, were left out: the model is wrong here."
-            )
+            notes.append(f"It uses the first {used:,} of {len(arrivals.source):,} ties; see `ties`.")
         if network.directed:
             notes.append("Directions were ignored.")
         whole = not skipped and not arrivals.given and used == len(arrivals.source)
         likelihood = steps.log_likelihood(model.alpha, steps.reaching(model.length), start)
-        return Fit(
+        return WalkFit(
             name=cls.name,
             unit=cls.unit,
             size=network.size,
@@ -137,7 +147,9 @@ class RandomWalk(GrowthModel):
             parameters={"alpha": alpha, "length": length},
             log_likelihood=likelihood if whole else None,
             level=level,
+            implications=(f"Origins are likelier to be {origins}.",),
             notes=tuple(notes),
+            impossible_ties=skipped,
             model=model,
         )
 

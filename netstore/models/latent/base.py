@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.models.contract import Model
 from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.diagnostics import GraphModel
 from netstore.networks import Graph, Vertices
 
 #: The most ways of giving classes to vertices that an exact probability adds up.
@@ -18,11 +18,8 @@ MAX_ASSIGNMENTS = 5_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class VertexLaw(Model):
+class VertexLaw(GraphModel):
     """A fitted law holds the `names` of the observed vertices, and draws on those, in their order."""
-
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
 
     directed: bool = False
     names: list[str] | None = field(default=None, repr=False)

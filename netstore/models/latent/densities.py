@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import Estimate
-from netstore.models.latent.blocks.tally import Observed, cells
 from netstore.networks import Graph
 from netstore.numerics.intervals import proportion
 from netstore.stats.subgraphs import vertex_triads
@@ -20,25 +19,22 @@ def _proportion(share: float, variance: float, trials: float, level: float) -> E
     return proportion(share * trials, trials, level)
 
 
-def block_densities(graph: Graph, blocks: np.ndarray, count: int, level: float) -> list[Estimate]:
-    """The density in each of the blocks' `cells`.
+def clustered_share(ties: np.ndarray, pairs: np.ndarray, level: float) -> tuple[Estimate, np.ndarray]:
+    """The share of some pairs that are ties, from how many of each meet at each vertex.
 
-    Ties that share a vertex are dependent, so the variance is that of a U-statistic: it is taken from how
-    unevenly the cell's ties fall on its vertices.
+    Returns it with a vertex-clustered interval, and each vertex's influence on it.
     """
-    tally = Observed(graph, False).tally(blocks, count)
-    rows, cols = cells(count, graph.directed)
-    number = np.zeros((count, count), np.int64)
-    number[cols, rows] = np.arange(len(rows))
-    number[rows, cols] = np.arange(len(rows))
-    cell = number[blocks[graph.source], blocks[graph.target]] << 32
-    keys, held = np.unique(np.concatenate([cell | graph.source, cell | graph.target]), return_counts=True)
-    ties, pairs, sizes = tally.counts, tally.pairs, tally.sizes
-    even = ties**2 * np.where(rows == cols, 2, 1) * (1 / sizes[rows] + 1 / sizes[cols])
-    shares = ties / np.maximum(pairs, 1)
-    spread = np.bincount(keys >> 32, held**2.0, len(rows)) - even - ties * (1 - shares)
-    variances = spread / np.maximum(pairs, 1) ** 2
-    return [_proportion(*each, level) for each in zip(shares, variances, pairs, strict=True)]
+    trials = pairs.sum() / 2
+    share = ties.sum() / max(pairs.sum(), 1)
+    influence = (ties - share * pairs) / max(trials, 1)
+    variance = influence @ influence - share * (1 - share) / max(trials, 1)
+    return _proportion(share, variance, trials, level), influence
+
+
+def density(graph: Graph, level: float) -> Estimate:
+    """A graph's density, with an interval that holds under any graphon."""
+    others = np.full(graph.size, (graph.size - 1) * (1 + graph.directed))
+    return clustered_share(graph.degrees, others, level)[0]
 
 
 def subgraph_densities(graph: Graph, level: float) -> dict[str, Estimate]:
@@ -46,7 +42,7 @@ def subgraph_densities(graph: Graph, level: float) -> dict[str, Estimate]:
 
     The shapes' variances are the jackknife's over vertices, which errs on the wide side in a sparse graph.
     """
-    found = {"density": block_densities(graph, np.zeros(graph.size, np.int64), 1, level)[0]}
+    found = {"density": density(graph, level)}
     if (size := graph.size) > 3:
         triples = (size - 1) * (size - 2) / 2
         shares = vertex_triads(graph) / triples

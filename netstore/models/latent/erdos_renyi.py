@@ -10,16 +10,17 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
-from netstore.models.contract import Fit, Model
+from netstore.models.contract import Fit
 from netstore.models.graphs import bernoulli
+from netstore.models.graphs.diagnostics import GraphFit, GraphModel
+from netstore.models.latent.densities import density
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Vertices
 from netstore.networks.pairs import uniform_pairs
-from netstore.numerics.intervals import proportion
 
 
 @dataclass(frozen=True)
-class ErdosRenyi(Model):
+class ErdosRenyi(GraphModel):
     """Every pair is a tie independently, with chance `p`, or with chance `theta / n` on n vertices.
 
     The first form is consistent under selection. The second is not: the first m of n vertices have the
@@ -27,8 +28,6 @@ class ErdosRenyi(Model):
     """
 
     name: ClassVar[str] = "erdos-renyi"
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
 
     p: float | None = parameter(PROBABILITY, None)
     theta: float | None = parameter(NON_NEGATIVE, None)
@@ -39,7 +38,7 @@ class ErdosRenyi(Model):
         if (self.p is None) == (self.theta is None):
             raise InputError(
                 "erdos-renyi needs one of p (the chance of a tie) and theta (for the chance theta/n), "
-                "as in --param p=0.1."
+                "as in `p=0.1`."
             )
 
     @classmethod
@@ -67,14 +66,14 @@ class ErdosRenyi(Model):
 
     @classmethod
     def estimate(cls, network: Graph, *, sparse: bool = False, level: float = 0.95) -> Fit:
-        """The density, with Wilson's interval. With `sparse`, the same on the scale of theta = n p."""
-        found = proportion(network.rows, network.pairs, level)
+        """The density, with a vertex-clustered interval. With `sparse`, the same on the scale of theta = n p."""
+        found = density(network, level)
         name, model, notes = "theta" if sparse else "p", None, ("There are no pairs, so no estimate.",)
         if sparse:
             found = Estimate(*(None if part is None else part * network.size for part in astuple(found)))
         if found.estimate is not None:
             model = cls(directed=network.directed, **{name: found.estimate})
-        return Fit(
+        return GraphFit(
             name=cls.name,
             unit=cls.unit,
             size=network.size,
@@ -82,6 +81,7 @@ class ErdosRenyi(Model):
             parameters={name: found},
             log_likelihood=None if model is None else model.log_prob(network),
             level=level,
+            robust=True,
             notes=notes if model is None else (),
             model=model,
         )

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
-from netstore.models.contract import MAX_VERTICES, Fit, Model
+from netstore.models.contract import MAX_VERTICES, Fit
 from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.graphs.tables import normalised
 from netstore.models.latent.densities import TRIADS
 from netstore.models.parameters import Domain, parameter
@@ -31,7 +32,7 @@ def tie_list(value: Any, what: str) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class FiniteExchangeable(Model):
+class FiniteExchangeable(GraphModel):
     """One of the `shapes`, drawn in proportion to `weights`, with its vertices labelled uniformly (eq. 6.11).
 
     A shape is a list of ties between vertex numbers, or a `Graph`. Isolates make it up to the `population`,
@@ -40,8 +41,6 @@ class FiniteExchangeable(Model):
     """
 
     name: ClassVar[str] = "finite-exchangeable"
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
 
     shapes: list = field(repr=False)
     weights: ArrayLike | None = None

@@ -14,12 +14,13 @@ from numpy.typing import ArrayLike
 from netstore.core.errors import FitError, choose
 from netstore.core.results import counted
 from netstore.core.seeds import resolve_seed
-from netstore.models.contract import Fit
 from netstore.models.graphs import bernoulli
+from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.kernel import NODES, Kernel, KernelLike
 from netstore.models.graphs.smoothing import RESOLUTION, smoothed
 from netstore.models.graphs.tables import number_list, repeated
 from netstore.models.latent.base import VertexLaw, summed_out
+from netstore.models.latent.blocks.base import QUICK_SEARCH
 from netstore.models.latent.blocks.plain import SBM
 from netstore.models.latent.blocks.tally import Observed
 from netstore.models.latent.densities import equal_cells, subgraph_densities
@@ -28,7 +29,7 @@ from netstore.networks import Graph
 
 
 @dataclass(frozen=True, kw_only=True)
-class GraphonFit(Fit):
+class GraphonFit(GraphFit):
     """Subgraph densities, and two estimates of the chance of a tie by position.
 
     `block_estimate` has cells of the given `widths`, and `smoothed_estimate` equal ones. `positions` has
@@ -53,6 +54,7 @@ class Graphon(VertexLaw):
     """
 
     name: ClassVar[str] = "graphon"
+    degree_check: ClassVar[str] = "excess"
 
     w: KernelLike
     widths: ArrayLike | None = field(default=None, kw_only=True)
@@ -70,6 +72,10 @@ class Graphon(VertexLaw):
     def prediction_options(cls, network: Graph) -> dict[str, Any]:
         """In a comparison the block estimate would repeat the blockmodel."""
         return {"method": "smoothed", **SBM.prediction_options(network)}
+
+    @classmethod
+    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
+        return network.size + network.rows <= QUICK_SEARCH
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -164,9 +170,10 @@ class Graphon(VertexLaw):
             parameters=subgraph_densities(network, level),
             log_likelihood=model.log_prob(network),
             level=level,
+            robust=True,
             notes=(
-                "The figures are the graphon's densities of ties and of shapes of three vertices. --json has "
-                "the block estimate, the smoothed estimate and each vertex's position.",
+                "The figures are the graphon's densities of ties and of shapes of three vertices. The JSON "
+                "has the block estimate, the smoothed estimate and each vertex's position.",
             ),
             model=model,
             block_estimate=table,

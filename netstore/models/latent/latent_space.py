@@ -13,7 +13,7 @@ from scipy.special import expit
 from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE
 from netstore.core.seeds import resolve_seed
-from netstore.models.contract import Fit
+from netstore.models.graphs.diagnostics import GraphFit, GraphModel
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.models.terms.design import Design
 from netstore.models.terms.setting import Setting
@@ -33,7 +33,7 @@ DIMENSIONS = Domain(1, 10)
 
 
 @dataclass(frozen=True, kw_only=True)
-class LatentSpaceFit(Fit):
+class LatentSpaceFit(GraphFit):
     """Posterior means, standard deviations and equal-tailed intervals. `model` holds the positions fixed."""
 
     #: `vertex`, its coordinates `z1`, `z2`..., and `radius`, the root mean square distance of its draws.
@@ -64,7 +64,7 @@ def _coordinates(positions: np.ndarray) -> dict[str, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class LatentSpace(WithTerms):
+class LatentSpace(WithTerms, GraphModel):
     """Given positions, ties are independent with log-odds `coefficients . covariates - distance`.
 
     The covariates are dyad-independent ERGM `terms`, where `edges` is the intercept; `vertices` and
@@ -74,8 +74,7 @@ class LatentSpace(WithTerms):
     """
 
     name: ClassVar[str] = "latent-space"
-    unit: ClassVar[str] = "vertex"
-    value: ClassVar[type] = Graph
+    degree_check: ClassVar[str] = "excess"
 
     coefficients: Coefficients
     terms: str = "edges"

@@ -9,18 +9,24 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate, counted, format_number
 from netstore.models.contract import Fit, build
 from netstore.models.graphs import bernoulli
+from netstore.models.graphs.cells import MAX_BLOCKS, Cells
+from netstore.models.graphs.counts import MAX_COUNTS
+from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.kernel import Kernel, KernelLike, quadrature
-from netstore.models.graphs.tables import matched
+from netstore.models.graphs.tables import matched, number_list, repeated
 from netstore.models.latent.base import VertexLaw, summed_out
+from netstore.models.latent.densities import clustered_share
 from netstore.models.latent.finite import tie_list
+from netstore.models.parameters import Domain
+from netstore.models.contract import build
 from netstore.networks import Graph, columns, require
 from netstore.networks.pairs import among, look_up
-from netstore.numerics.intervals import proportion
 
 #: What the reference holds for a pair from i to j: nothing, i to j only, j to i only, or both.
 CLASSES = ("untied", "tied", "reversed", "mutual")
@@ -33,6 +39,10 @@ class Relative(VertexLaw):
     `tied` and `untied` are for pairs with and without a tie there. In a directed graph, `reversed` is for a
     pair whose reference tie runs the other way and `mutual` for one that has both; they are `untied` and
     `tied` unless given. `reference` is a `Graph`, or a list of ties between vertex numbers.
+
+    `blocks` lists each vertex's class, from 0, which makes the model relative to the network and the classes
+    together (theorem 8.4). Class r of K then holds the positions from r / K to (r + 1) / K, so that a K by K
+    grid gives a probability to each pair of classes, and a finer grid or a function gives each a graphon.
     """
 
     name: ClassVar[str] = "relative"
@@ -42,6 +52,7 @@ class Relative(VertexLaw):
     untied: KernelLike
     reversed: KernelLike | None = None
     mutual: KernelLike | None = None
+    blocks: ArrayLike | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,7 +62,7 @@ class Relative(VertexLaw):
             columns.settle(self, reference=ties.tolist(), names=given.vertices.names.to_list())
         if not self.directed and (self.reversed is not None or self.mutual is not None):
             raise InputError(f"The {self.name} parameters reversed and mutual need directed=true.")
-        _ = self._kernels, self._listed
+        _ = self._kernels, self._listed, self._blocks
 
     @classmethod
     def example(cls) -> Self:
@@ -89,6 +100,23 @@ class Relative(VertexLaw):
         keys = columns.distinct(np.append(forward, backward))
         return keys, among(forward, keys) + 2 * among(backward, keys)
 
+    @cached_property
+    def _blocks(self) -> np.ndarray:
+        what = f"The {self.name} parameter blocks"
+        blocks = number_list([0] if self.blocks is None else self.blocks, what, Domain(0, MAX_BLOCKS - 1))
+        if (blocks % 1).any():
+            raise InputError(f"{what} must hold whole numbers.")
+        return blocks.astype(np.int64)
+
+    @property
+    def _count(self) -> int:
+        return int(self._blocks.max()) + 1
+
+    def _tables(self, points: np.ndarray) -> np.ndarray:
+        """The probabilities by state of the reference, two blocks, and these positions within each."""
+        at = (np.arange(self._count)[:, None] + points) / self._count
+        return np.array([kernel(at[:, None, :, None], at[:, None]) for kernel in self._kernels])
+
     def _within(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         keys, classes = self._listed
         kept = np.maximum(*columns.key_pairs(keys)) < size
@@ -97,33 +125,59 @@ class Relative(VertexLaw):
     def _classes(self, wanted: np.ndarray) -> np.ndarray:
         return look_up(*self._listed, wanted)
 
-    def _tally(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        """The ties and the pairs of each class."""
-        pairs = np.bincount(self._within(graph.size)[1], minlength=4)
-        pairs[0] = graph.pairs - pairs.sum()
-        return np.bincount(self._classes(graph.keys), minlength=4), pairs
+    def _counts(self, graph: Graph, cells: Cells) -> np.ndarray:
+        """The ties, then the pairs, by state of the reference, pair of blocks, and vertex at either end."""
+        count, shape = len(cells.sizes), (4, len(cells.pairs), graph.size)
+
+        def at_ends(keys: np.ndarray, states: np.ndarray) -> np.ndarray:
+            ends = columns.key_pairs(keys)
+            row = (states.astype(np.int64) * shape[1] + cells.of_pairs(*ends)) * graph.size
+            return np.bincount((row + ends).ravel(), minlength=math.prod(shape)).reshape(shape)
+
+        if math.prod(shape) > MAX_COUNTS:
+            raise InputError(f"{count} blocks are too many for {graph.size:,} vertices. Merge some.")
+        pairs, numbers = at_ends(*self._within(graph.size)), np.arange(graph.size)
+        pairs[0] = -pairs.sum(axis=0)
+        for block, size in enumerate(cells.sizes):
+            other = np.full(graph.size, np.argmax(cells.block == block))
+            for ends in [(numbers, other), (other, numbers)][: (1 + graph.directed) * (size > 0)]:
+                pairs[0, cells.of_pairs(*ends), numbers] += size - (cells.block == block)
+        return np.array([at_ends(graph.keys, self._classes(graph.keys)), pairs])
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
-        positions, (keys, classes) = rng.random(size), self._within(size)
+        blocks = repeated(self._blocks, np.arange(size))
+        positions, (keys, classes) = (blocks + rng.random(size)) / self._count, self._within(size)
         background = self._kernels[0].pairs(positions, rng)
         u, v = (positions[end] for end in columns.key_pairs(keys))
         chances = np.choose(classes, [kernel(u, v) for kernel in self._kernels])
         drawn = [background[self._classes(background) == 0], keys[rng.random(len(keys)) < chances]]
-        return self.graph(size, np.concatenate(drawn), position=positions)
+        given = {} if self.blocks is None else {"block": blocks}
+        return self.graph(size, np.concatenate(drawn), position=positions, **given)
 
     def log_prob(self, network: Graph) -> float:
         """At any size if the graphons are numbers. Otherwise as for `Graphon`."""
         points, weights = quadrature(self._kernels)
+        # Folding [0, 1] onto one block keeps the quadrature exact for grids.
+        if self._count > 1 and all(kernel.grid is not None for kernel in self._kernels):
+            edges = np.unique(np.append((weights.cumsum() * self._count).round(9) % 1, [0, 1]).round(9))
+            points, weights = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
         self.check_summable(network, len(points))
-        tables = np.array([kernel(points[:, None], points) for kernel in self._kernels])
+        tables, blocks = self._tables(points), repeated(self._blocks, np.arange(network.size))
         if len(points) == 1:
-            return float(bernoulli.log_likelihood(*self._tally(network), tables.ravel()).sum())
-        everyone = np.tile(weights, (network.size, 1))
-        return summed_out(network, everyone, lambda i, j: tables[self._classes(np.array([i << 32 | j]))[0]])
+            ties, pairs = (
+                self._counts(network, Cells(blocks, tuple(range(self._count)), self.directed)).sum(3) / 2
+            )
+            return float(bernoulli.log_likelihood(ties, pairs, tables.reshape(4, -1)).sum())
+        return summed_out(
+            network,
+            np.tile(weights, (network.size, 1)),
+            lambda i, j: tables[self._classes(np.array([i << 32 | j]))[0], blocks[i], blocks[j]],
+        )
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        means = np.array([kernel.mean() for kernel in self._kernels])
-        return means[self._classes(columns.pair_keys(source, target, self.directed))]
+        means = self._tables((np.arange(120) + 0.5) / 120).mean(axis=(3, 4))
+        states = self._classes(columns.pair_keys(source, target, self.directed))
+        return means[states, repeated(self._blocks, source), repeated(self._blocks, target)]
 
     @classmethod
     def estimate(
@@ -132,32 +186,39 @@ class Relative(VertexLaw):
         *,
         reference: Graph | None = None,
         covariates: Mapping[str, Graph] | None = None,
+        blocks: str | None = None,
         level: float = 0.95,
     ) -> Fit:
-        """The chance of a tie in each class, taken as constant, and the log odds ratio of tied to untied.
+        """The mean probability of a tie for each state of the reference, and the log odds ratio of tied to untied.
 
-        The reference is matched by vertex name. A draw from this model remembers its own.
+        With `blocks`, a vertex attribute, there is one of each for every pair of blocks. Intervals are clustered
+        by vertex, so they hold under any graphons. The reference is matched by vertex name, and a draw from this
+        model remembers its own.
         """
         given = _only(covariates) if covariates else reference or _remembered(network)
         require(given, (Graph,), f"The reference of {cls.name}")
+        cells = Cells.of(network.vertices, blocks, network.directed)
         blank = cls(matched(given, network.vertices, "The reference"), 0.0, 0.0, directed=network.directed)
-        ties, pairs = blank._tally(network)
-        if not given.directed:
-            ties, pairs = (np.array([values[0], values[1:].sum()]) for values in (ties, pairs))
-        names_used = CLASSES[: 4 if network.directed and given.directed else 2]
-        found = {name: proportion(t, p, level) for name, t, p in zip(names_used, ties, pairs, strict=False)}
-        density = network.rows / max(network.pairs, 1)
-        chances = {name: density if each.estimate is None else each.estimate for name, each in found.items()}
-        model = blank.changed(**chances)
-        found["log_odds_ratio"] = _log_odds_ratio(ties, pairs, level)
-        notes = []
-        if (ratio := found["log_odds_ratio"].estimate) is not None:
+        counts = blank._counts(network, cells)
+        if not (network.directed and given.directed):
+            counts = np.stack([counts[:, 0], counts[:, 1:].sum(axis=1)], axis=1)
+        found, tables = {}, np.full(counts.shape[1:3], network.rows / max(network.pairs, 1))
+        for cell in np.flatnonzero(cells.pairs).tolist() or [0]:
+            for state, name in enumerate(CLASSES[: len(tables)]):
+                found[name + cells.suffix(cell)] = share = clustered_share(*counts[:, state, cell], level)[0]
+                tables[state, cell] = tables[state, cell] if share.estimate is None else share.estimate
+            found["log_odds_ratio" + cells.suffix(cell)] = _log_odds_ratio(counts[:, :, cell], level)
+        values = {
+            name: np.array(cells.table(table)).tolist() for name, table in zip(CLASSES, tables, strict=False)
+        }
+        model, notes = blank.changed(**values, blocks=None if blocks is None else cells.block.tolist()), []
+        if (ratio := found.get("log_odds_ratio", Estimate(None)).estimate) is not None:
             notes.append(
                 f"A pair that the reference ties has {format_number(math.exp(ratio))} times the odds of a tie."
             )
         if missing := int((~network.vertices.names.is_in(given.vertices.names.implode())).sum()):
             notes.append(f"The reference lacks {counted(missing, 'vertex')}, taken to have no ties there.")
-        return Fit(
+        return GraphFit(
             name=cls.name,
             unit=cls.unit,
             size=network.size,
@@ -165,6 +226,7 @@ class Relative(VertexLaw):
             parameters=found,
             log_likelihood=model.log_prob(network),
             level=level,
+            robust=True,
             notes=tuple(notes),
             model=model,
         )
@@ -172,7 +234,7 @@ class Relative(VertexLaw):
 
 def _only(covariates: Any) -> Graph:
     if not isinstance(covariates, Mapping) or len(covariates) != 1:
-        raise InputError("relative takes one reference network, as in --covariate reference=SOURCE.")
+        raise InputError("relative takes one reference network, as `reference` or in `covariates`.")
     return next(iter(covariates.values()))
 
 
@@ -186,15 +248,19 @@ def _remembered(network: Graph) -> Graph:
             return Graph.from_keys(
                 law.vertices(step.details["size"]), keys[classes % 2 == 1], directed=law.directed
             )
-    raise InputError(
-        "Fitting relative needs the other network: --covariate reference=SOURCE, or reference=GRAPH."
-    )
+    raise InputError("Fitting relative needs the other network: give it in `covariates` or as `reference`.")
 
 
-def _log_odds_ratio(ties: np.ndarray, pairs: np.ndarray, level: float) -> Estimate:
-    """Woolf's interval, for the pairs that the reference ties (one way or both) against all the others."""
-    table = np.array([[values[1::2].sum(), values[::2].sum()] for values in (ties, pairs - ties)], float)
-    if not table.sum(axis=0).all():
+def _log_odds_ratio(counts: np.ndarray, level: float) -> Estimate:
+    """Pairs that the reference ties against all others, with the larger of Woolf's and the clustered variance."""
+    groups = np.array([counts[:, 1::2].sum(axis=1), counts[:, ::2].sum(axis=1)])
+    ties, pairs = groups.sum(axis=2).T / 2
+    if not pairs.all():
         return Estimate(None)
+    table = np.array([ties, pairs - ties])
     table += 0.5 * (not table.all())
-    return Estimate.wald(float(np.log(table).ravel() @ [1, -1, -1, 1]), math.sqrt((1 / table).sum()), level)
+    slopes = table.sum(axis=0) ** 2 / table.prod(axis=0) * [1, -1]
+    influence = slopes @ [clustered_share(*group, level)[1] for group in groups]
+    woolf = (1 / table).sum()
+    se = math.sqrt(max(woolf, influence @ influence - woolf))
+    return Estimate.wald(float(np.log(table).ravel() @ [1, -1, -1, 1]), se, level)

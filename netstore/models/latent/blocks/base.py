@@ -1,9 +1,10 @@
 """How a blockmodel's vertices get their blocks."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,9 @@ from netstore.models.latent.base import VertexLaw
 from netstore.models.parameters import Domain
 from netstore.networks import Graph
 
+#: The most vertices and ties among which a search for blocks takes a few seconds.
+QUICK_SEARCH = 100_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class BlockLaw(VertexLaw):
@@ -22,6 +26,8 @@ class BlockLaw(VertexLaw):
     Without it, blocks are drawn independently in proportion to `shares`, or equally (eq. 8.7). A draw has
     them as the vertex attribute `block`.
     """
+
+    degree_check: ClassVar[str] = "excess"
 
     blocks: ArrayLike | None = field(default=None, repr=False)
     shares: ArrayLike | None = None
@@ -35,7 +41,11 @@ class BlockLaw(VertexLaw):
     @classmethod
     def prediction_options(cls, network: Graph) -> dict[str, Any]:
         """A comparison fits several times, and gains little from more effort than this."""
-        return {"starts": 2, "sweeps": 40} if network.size + network.rows < 100_000 else {"sweeps": 4}
+        return {"starts": 2, "sweeps": 40} if network.size + network.rows < QUICK_SEARCH else {"sweeps": 4}
+
+    @classmethod
+    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
+        return network.size + network.rows <= QUICK_SEARCH
 
     @property
     @abstractmethod

@@ -122,6 +122,7 @@ class BayesianSBM(BlockLaw):
             method="the posterior "
             + ("given the blocks" if found.chances is None else "from Gibbs sampling"),
             log_likelihood=None,
+            robust=False,
             shares=_beta_mixture(sizes + concentration, np.maximum(others, 1e-12), level),
         )
 

@@ -43,6 +43,8 @@ class Chain:
             matrix, observed.loops, observed.weights, kept, terms, darts, self.labels, self.chances, *scratch
         )
 
+        tally.selves[:] = observed.selves(self.labels, self.count)
+
     def _terms(self, rng: np.random.Generator | None) -> Terms:
         from netstore.models.latent.blocks.sweep import Terms
 
@@ -64,7 +66,7 @@ class Chain:
         return Terms(
             gain,
             cost,
-            own=cost[0].diagonal() * (tally.corrected * len(cost) / 2),
+            own=cost[0].diagonal() * (self.observed.loops.any() * len(cost) / 2),
             prior=np.log(gamma(tally.sizes + self.prior.concentration)),
             field=np.einsum("dsr,ds->dr", cost, tally.masses[::-1], order="C"),
         )

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import gammaln, ndtr, xlogy
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
+from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.tables import number_list, repeated, square
 from netstore.models.latent.base import summed_out
@@ -18,7 +22,7 @@ from netstore.models.latent.blocks.base import BlockLaw
 from netstore.models.latent.blocks.degree_matching import match_degrees
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.tally import Observed, cells, table_of
-from netstore.models.latent.blocks.weighted import Means, match_counts, ratio
+from netstore.models.latent.blocks.weighted import Means, dispersions, match_counts, ratio
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.networks import Graph, Interactions, columns
 from netstore.numerics.intervals import poisson_rate
@@ -83,20 +87,25 @@ class CorrectedLaw(BlockLaw):
         observed = Observed(network, True)
         found = Blocks.of(observed, blocks, seed, starts, sweeps)
         tally = found.tally
-        means, information = match_counts(observed, found.numbers, tally), tally.counts
-        rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, drawn.pairs))
-        bias = np.zeros(len(rates))
+        means, distinct = match_counts(observed, found.numbers, tally), cells(found.count, network.directed)
         if isinstance(network, Graph):
-            distinct = cells(found.count, network.directed)
-            raw = means.rates[distinct]
             means, information, bias = match_degrees(observed, means, tally)
-            lift = ratio(means.rates[distinct], raw)
-            rates, between = rates * lift, between * lift**2
+        else:
+            overall, by_cell = dispersions(observed, means)
+            # A cell with few counts says little of its own dispersion, so it borrows from the rest.
+            effects = np.maximum(
+                by_cell, 1 + (overall - 1) / (1 + tally.counts / (20 * max(overall, 1)))
+            ).clip(1)
+            information, bias = tally.counts / effects, np.zeros(len(effects))
+        rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, np.maximum(drawn.pairs, 0.5)))
+        lift = ratio(means.rates[distinct], tally.counts / np.maximum(tally.pairs, 0.5))
+        rates, between = rates * lift, between * lift**2
         exposures = np.divide(information, rates, out=pairs, where=information > 0)
         exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
         table = table_of(rates, found.count, network.directed)
         law: type[CorrectedLaw] = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
-        model = law(table.tolist(), *means.weights.tolist(), **found.law())
+        fields = found.law() | ({"loops": means.loops} if law is PoissonSBM else {})
+        model = law(table.tolist(), *means.weights.tolist(), **fields)
         return found.answer(
             model,
             "rate",
@@ -105,8 +114,24 @@ class CorrectedLaw(BlockLaw):
             level=level,
             method=found.method if law is PoissonSBM else "matching degrees and the blocks' ties",
             log_likelihood=model.log_prob(network),
+            robust=law is PoissonSBM,
             **_attributes(means),
         )
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Counts are also checked for overdispersion, by the normal approximation to Pearson's statistic."""
+        found = super().diagnose(fit, network, rng)
+        if isinstance(network, Graph) or not network.rows:
+            return found
+        observed, means = Observed(network, True), fit.model.means(fit.model.fixed)
+        dispersion, _ = dispersions(observed, means)
+        total, squares = means.total(), means._replace(weights=means.weights**2, rates=means.rates**2).total()
+        p_value = ndtr((1 - dispersion) * total / math.sqrt(total + 2 * squares))
+        return [
+            Diagnostic("the variance of a pair's count over its mean", dispersion, 1, p_value, 1.5),
+            *found,
+        ]
 
 
 def _attributes(means: Means) -> dict[str, Any]:
@@ -125,11 +150,16 @@ class PoissonSBM(CorrectedLaw):
 
     A pair's count is Poisson. Its mean is its blocks' entry of `rates` times its two vertices' `weights`, or
     for a directed pair's target `in_weights`. `blocks` and `shares` are as for sbm. A draw has a counted row
-    for each pair that met.
+    for each pair that met. Unless `loops`, no vertex meets itself; a fit to data without loops sets that.
     """
 
     name: ClassVar[str] = "poisson-sbm"
     value: ClassVar[type] = Interactions
+
+    loops: bool = field(default=True, kw_only=True)
+
+    def means(self, blocks: np.ndarray) -> Means:
+        return super().means(blocks)._replace(loops=self.loops)
 
     @classmethod
     def example(cls) -> Self:
@@ -145,19 +175,13 @@ class PoissonSBM(CorrectedLaw):
 
     def log_prob(self, network: Interactions) -> float:
         """The probability of each pair's total count, in no order. The blocks must be fixed."""
-        from scipy.special import gammaln, xlogy
-
         check_direction(self.directed, network, self.name)
         observed = Observed(network, True)
         if not self.known:
             raise InputError(f"An exact probability under {self.name} needs the parameter blocks.")
         means = self.means(self.known_blocks(observed.size))
-        keys, rows = np.unique(
-            columns.pair_keys(network.source, network.target, self.directed), return_inverse=True
-        )
-        counts = np.bincount(rows, observed.counts)
-        found = xlogy(counts, means.at(*columns.key_pairs(keys))) - gammaln(counts + 1)
-        return float(found.sum() - means.totals().sum())
+        source, target, counts = observed.pair_counts
+        return float((xlogy(counts, means.at(source, target)) - gammaln(counts + 1)).sum() - means.total())
 
 
 @dataclass(frozen=True)
@@ -194,7 +218,7 @@ class DegreeCorrectedSBM(CorrectedLaw):
                 lambda i, j: -np.expm1(-sent[i] * received[j] * self.table),
             )
         tied = means.at(network.source, network.target)
-        untied = means.totals().sum() - means.at(numbers, numbers).sum() - tied.sum()
+        untied = means._replace(loops=False).total() - tied.sum()
         with np.errstate(divide="ignore"):
             return float(np.log(-np.expm1(-tied)).sum() - max(untied, 0.0))
 

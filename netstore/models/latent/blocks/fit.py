@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ import polars as pl
 from netstore.core.errors import FitError, InputError
 from netstore.core.results import EVIDENCE, Estimate, counted
 from netstore.core.seeds import resolve_seed
-from netstore.models.contract import Fit, Model
+from netstore.models.contract import Model
+from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.tally import Observed, Tally, cells
+from netstore.models.latent.blocks.weighted import dispersions, match_counts
+from netstore.networks import Graph
 from netstore.numerics.intervals import proportion
 
 MAX_BLOCKS = 200
@@ -28,7 +32,7 @@ _NAMED = 60
 
 
 @dataclass(frozen=True, kw_only=True)
-class BlockFit(Fit):
+class BlockFit(GraphFit):
     """A fitted blockmodel.
 
     `memberships` has each vertex's `block`. If the blocks were found, it also has the `probability` of that
@@ -50,9 +54,18 @@ class BlockFit(Fit):
         else:
             sizes = ", ".join(f"{len(members[label]):,}" for label in self.labels)
             lines = [
-                f"The blocks hold {sizes} vertices; --json (or `memberships`) gives each vertex's block."
+                f"The blocks hold {sizes} vertices. The JSON (`fit.memberships`) gives each vertex's block."
             ]
         return [*super().sentences(), *lines]
+
+
+def _dispersion(observed: Observed, labels: np.ndarray) -> float:
+    """How many times more than Poisson's the counts vary given these blocks, or 1 if it is under a tenth more."""
+    if isinstance(observed.network, Graph):
+        return 1.0
+    blocks = labels.astype(np.int64)
+    found, _ = dispersions(observed, match_counts(observed, blocks, observed.tally(blocks, blocks.max() + 1)))
+    return found if found > 1.1 else 1.0
 
 
 @dataclass(frozen=True)
@@ -66,6 +79,8 @@ class Blocks:
     chances: np.ndarray | None = None
     evidences: Sequence[float] | None = None
     seed: int | None = None
+    #: Whether the data favour this partition over one block.
+    supported: bool = True
 
     @classmethod
     def of(
@@ -93,21 +108,50 @@ class Blocks:
         from netstore.models.latent.blocks.search import Search
 
         seed = resolve_seed(seed)
-        search, evidences = Search(observed, prior or Prior(), np.random.default_rng(seed)), None
-        if blocks is None:
-            found = search.scan(min(MAX_CHOSEN, most), starts)
-            evidences = [candidate.evidence for candidate in found]
-            count = int(np.argmax(evidences)) + 1
-            best = found[count - 1]
-        else:
-            count, best = int(blocks), search.best(int(blocks), starts)
-        chances, tallies = search.posterior(best.labels, count, 1 if count == 1 else sweeps)
+        rng, dispersion = np.random.default_rng(seed), _dispersion(observed, np.zeros(observed.size, int))
+        # One block overstates the dispersion, so the search is repeated with that of the blocks which it finds.
+        for _ in range(3):
+            search = Search(
+                observed if dispersion == 1 else replace(observed, dispersion=dispersion),
+                prior or Prior(),
+                rng,
+            )
+            found = (
+                search.scan(min(MAX_CHOSEN, most), starts)
+                if blocks is None
+                else [search.best(int(blocks), starts)]
+            )
+            best = max(found, key=attrgetter("evidence"))
+            if (
+                dispersion == 1
+                or (dispersion := _dispersion(observed, best.labels)) > search.observed.dispersion / 1.2
+            ):
+                break
+        count, evidences = (
+            len(best.tally.sizes),
+            [each.evidence for each in found] if blocks is None else None,
+        )
+        chances, tallies = search.posterior(best, 1 if count == 1 else sweeps)
         numbers = search.partition(chances, climb=prior is None)
         order = pl.Series(numbers).unique(maintain_order=True).to_numpy()
         renamed = np.argsort(order)
         # The reported partition counts as a draw too, so no fitted law rules out what it shows.
-        tallies = [tally.regrouped(renamed) for tally in [*tallies, observed.tally(numbers, count)]]
-        return cls(observed, renamed[numbers], range(count), tallies, chances[:, order], evidences, seed)
+        scale = search.observed.dispersion
+        tallies = [
+            *(tally._replace(ties=tally.ties * scale) for tally in tallies),
+            observed.tally(numbers, count),
+        ]
+        tallies = [tally.regrouped(renamed) for tally in tallies]
+        return cls(
+            observed,
+            renamed[numbers],
+            range(count),
+            tallies,
+            chances[:, order],
+            evidences,
+            seed,
+            best.supported,
+        )
 
     @classmethod
     def _given(cls, observed: Observed, values: pl.Series) -> Blocks:
@@ -155,10 +199,21 @@ class Blocks:
         ratios = np.where(below > 0, above / np.maximum(below, 1e-300), mean)
         return mean, below.mean(axis=0), ratios.var(axis=0)
 
-    def proportions(self, parts: Callable[[Tally], tuple[Any, Any]], level: float) -> list[Estimate]:
-        """Wilson's intervals, with the trials cut to add the variance that doubt about the blocks brings."""
+    @property
+    def design_effects(self) -> np.ndarray:
+        """For each of a graph's `cells`, how many times the binomial variance its density has."""
+        return self.observed.design_effects(self.numbers, self.tally)
+
+    def densities(self, level: float) -> list[Estimate]:
+        """The density of each of a graph's `cells`, with an interval that is clustered by vertex."""
+        return self.proportions(lambda tally: (tally.counts, tally.pairs), level, self.design_effects)
+
+    def proportions(
+        self, parts: Callable[[Tally], tuple[Any, Any]], level: float, effects: Any = 1
+    ) -> list[Estimate]:
+        """Wilson's intervals, with the trials cut by design effects and by the variance between partitions."""
         mean, trials, between = self.averaged(parts)
-        trials = trials / (1 + between * trials / np.maximum(mean * (1 - mean), 1e-300))
+        trials = trials / (effects + between * trials / np.maximum(mean * (1 - mean), 1e-300))
         return [proportion(p * n, n, level) for p, n in zip(mean, trials, strict=True)]
 
     def answer(
@@ -173,6 +228,7 @@ class Blocks:
         log_likelihood: float | None,
         shares: Iterable[Estimate] | None = None,
         notes: Sequence[str] = (),
+        robust: bool = True,
         **by_vertex: np.ndarray,
     ) -> BlockFit:
         """The fit, from an estimate for each of the `cells`."""
@@ -194,6 +250,8 @@ class Blocks:
             parameters=parameters,
             log_likelihood=log_likelihood,
             level=level,
+            robust=robust,
+            implications=tuple(self._implications()),
             notes=(*self._notes(), *notes),
             model=model,
             blocks=self.count,
@@ -204,14 +262,14 @@ class Blocks:
             labels=tuple(labels),
         )
 
-    def _notes(self) -> Iterable[str]:
-        if self.evidences is not None:
-            limit = (
-                ", the most that are tried: ask for more with --blocks" if self.count == MAX_CHOSEN else ""
-            )
-            yield f"The evidence is greatest for {counted(self.count, 'block')}{limit}."
-        if self.chances is not None and self.count > 1:
+    def _implications(self) -> Iterable[str]:
+        if self.chances is not None and self.count > 1 and self.supported:
             sure = self.chances[np.arange(len(self.numbers)), self.numbers].mean()
             yield f"By the model, {sure:.1%} of the vertices are in their right block (seed {self.seed})."
-            if self.tally.evidence() < self.tally.pooled().evidence():
-                yield "One block has more evidence than this partition, which may be no more than noise."
+
+    def _notes(self) -> Iterable[str]:
+        if self.evidences is not None:
+            limit = ", the most that are tried: ask for more with `blocks`" * (self.count == MAX_CHOSEN)
+            yield f"The integrated likelihood is greatest for {counted(self.count, 'block')}{limit}."
+        if self.count > 1 and not self.supported:
+            yield "The data favour one block over this partition, which may be no more than noise."

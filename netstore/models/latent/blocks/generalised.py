@@ -18,7 +18,7 @@ from netstore.models.latent.base import summed_out
 from netstore.models.latent.blocks.base import BlockLaw
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
 from netstore.models.latent.blocks.tally import Observed, Tally, table_of
-from netstore.models.latent.densities import block_densities, equal_cells
+from netstore.models.latent.densities import equal_cells
 from netstore.models.latent.graphon import Graphon
 from netstore.models.parameters import PROBABILITY
 from netstore.networks import Graph
@@ -180,11 +180,11 @@ class GeneralisedSBM(BlockLaw):
         return replace(found, seed=seed).answer(
             model,
             "p",
-            block_densities(network, members, count, level),
+            found.densities(level),
             grids.mean(axis=(2, 3)),
             level=level,
             method=f"a grid of {counted(each, 'cell')} in each block",
             log_likelihood=model.log_prob(network),
-            notes=["Each p is the mean of that pair's graphon, given the blocks."],
+            notes=["Each p is the mean of that pair's graphon."],
             position=positions,
         )

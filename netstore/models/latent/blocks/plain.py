@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.tables import square
 from netstore.models.latent.base import summed_out
 from netstore.models.latent.blocks.base import BlockLaw
@@ -41,6 +42,11 @@ class SBM(BlockLaw):
     def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
         """Of the models that search for blocks, this one alone is kept in the comparison of a large graph."""
         return network.size + network.rows <= 1_000_000
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Counts were fitted by the model for counts, which checks them."""
+        return (PoissonSBM if isinstance(network, Interactions) else super()).diagnose(fit, network, rng)
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -87,7 +93,7 @@ class SBM(BlockLaw):
                 network, blocks=blocks, starts=starts, sweeps=sweeps, level=level, seed=seed
             )
         found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps)
-        estimates = found.proportions(lambda tally: (tally.counts, tally.pairs), level)
+        estimates = found.densities(level)
         density = network.rows / max(network.pairs, 1)
         chances = np.array([density if each.estimate is None else each.estimate for each in estimates])
         table = table_of(chances, found.count, network.directed)

@@ -36,6 +36,11 @@ class Candidate(NamedTuple):
         """A copy of a chain's state."""
         return cls(chain.labels.copy(), chain.tally.regrouped(np.arange(chain.count)), chain.tally.evidence())
 
+    @property
+    def supported(self) -> bool:
+        """Whether it has a greater integrated likelihood than one block."""
+        return self.evidence > self.tally.pooled().evidence()
+
 
 class Search:
     """The search on one network. Its effort is set by the network's size, so small ones get many starts."""
@@ -102,7 +107,7 @@ class Search:
             each for number in range(starts) for each in self._settled(self._start(number, count), count)
         ]
         best = max(found, key=attrgetter("evidence"))
-        if best.evidence > best.tally.pooled().evidence():
+        if best.supported:
             return best
         return max(found, key=lambda each: each.tally.profile())
 
@@ -117,14 +122,16 @@ class Search:
                     break
         return found
 
-    def posterior(self, labels: np.ndarray, count: int, sweeps: int | None) -> tuple[np.ndarray, list[Tally]]:
-        """Each vertex's chance of each block, and the tally at each sweep, with blocks matched to `labels`.
+    def posterior(self, best: Candidate, sweeps: int | None) -> tuple[np.ndarray, list[Tally]]:
+        """Each vertex's chance of each block, and the tally at each sweep, with blocks matched to the `best`.
 
-        In a small network a chain can wander to a rival partition, so short runs each begin at `labels`.
+        In a small network a chain can wander to a rival partition, so short runs each begin at the best,
+        unless that may be noise.
         """
+        labels, count = best.labels, len(best.tally.sizes)
         total, tallies = np.zeros((len(labels), count)), []
         sweeps = sweeps or self._affordable(count, 7e6, 8, 300)
-        run, settling = (_RUN, 4) if len(labels) <= SMALL else (sweeps, sweeps // 4)
+        run, settling = (_RUN, 4) if len(labels) <= SMALL and best.supported else (sweeps, sweeps // 4)
         reference = labels.astype(np.intp) * count
         for sweep in range(sweeps):
             if sweep % run == 0:

@@ -12,6 +12,7 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.models.graphs import bernoulli
 from netstore.networks import Graph, Interactions
+from netstore.networks.columns import key_pairs, pair_keys
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -41,6 +42,8 @@ class Tally(NamedTuple):
     masses: np.ndarray
     sizes: np.ndarray
     corrected: bool
+    #: The part of each block's squared mass that is a vertex with itself, or zero where loops are possible.
+    selves: np.ndarray
 
     @property
     def directed(self) -> bool:
@@ -58,18 +61,24 @@ class Tally(NamedTuple):
 
     @property
     def pairs(self) -> np.ndarray:
-        """The pairs of vertices in each cell. With degrees corrected for, loops are among them."""
-        return self.by_cell(np.outer(self.sizes, self.sizes) - (0 if self.corrected else np.diag(self.sizes)))
+        """The pairs of different vertices in each cell."""
+        return self.by_cell(np.outer(self.sizes, self.sizes) - np.diag(self.sizes))
 
     @property
     def exposures(self) -> np.ndarray:
         """What each cell's count is a share of: its pairs, or its products of degrees."""
-        return self.by_cell(np.outer(self.masses[0], self.masses[-1])) if self.corrected else self.pairs
+        return self.by_cell((np.outer(self.masses[0], self.masses[-1]) - np.diag(self.selves)).clip(0))
 
     def regrouped(self, groups: np.ndarray) -> Tally:
         """The tally after block r is renamed `groups[r]`, which may merge blocks."""
         into = np.eye(groups.max() + 1)[groups]
-        return Tally(into.T @ self.ties @ into, self.masses @ into, self.sizes @ into, self.corrected)
+        return Tally(
+            into.T @ self.ties @ into,
+            self.masses @ into,
+            self.sizes @ into,
+            self.corrected,
+            self.selves @ into,
+        )
 
     def pooled(self) -> Tally:
         """The tally of one block that holds every vertex."""
@@ -113,12 +122,14 @@ class Observed:
 
     network: Graph | Interactions
     corrected: bool
+    #: The counts are divided by this, which turns their Poisson likelihood into a quasi-likelihood.
+    dispersion: float = 1.0
 
     def __post_init__(self) -> None:
         if self.network.kind not in ("graph", "edge"):
             raise InputError(
                 f"A blockmodel needs pairs, and these are {self.network.kind}s. Break them into edges on "
-                "purpose with --project (netstore.project)."
+                "purpose with `project`."
             )
 
     @property
@@ -128,7 +139,18 @@ class Observed:
     @cached_property
     def counts(self) -> np.ndarray:
         """How many ties each row stands for."""
-        return np.ones(self.network.rows) if isinstance(self.network, Graph) else self.network.weights * 1.0
+        return (
+            np.ones(self.network.rows)
+            if isinstance(self.network, Graph)
+            else self.network.weights / self.dispersion
+        )
+
+    @cached_property
+    def pair_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The two ends of each pair that has a tie, and its total count."""
+        keys = pair_keys(self.network.source, self.network.target, self.network.directed)
+        keys, rows = np.unique(keys, return_inverse=True)
+        return *key_pairs(keys), np.bincount(rows, self.counts, len(keys)).astype(float)
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -147,6 +169,14 @@ class Observed:
         looped = self.network.source == self.network.target
         return np.bincount(self.network.source[looped], self.counts[looped], self.size).astype(float)
 
+    def selves(self, labels: np.ndarray, count: int) -> np.ndarray:
+        """See `Tally.selves`. Loops are taken to be impossible in a network that has none."""
+        return np.bincount(labels, self._own_products, count)
+
+    @cached_property
+    def _own_products(self) -> np.ndarray:
+        return self.weights[0] * self.weights[-1] * (not self.loops.any())
+
     @cached_property
     def matrix(self) -> csr_array:
         """The counts without loops: symmetric or, if directed, the matrix above its transpose."""
@@ -164,4 +194,40 @@ class Observed:
         ties = np.bincount(cell, self.counts, count * count).reshape(count, count).astype(float)
         masses = np.array([np.bincount(labels, weights, count) for weights in self.weights], float)
         sizes = np.bincount(labels, minlength=count).astype(float)
-        return Tally(ties if self.network.directed else ties + ties.T, masses, sizes, self.corrected)
+        return Tally(
+            ties if self.network.directed else ties + ties.T,
+            masses,
+            sizes,
+            self.corrected,
+            self.selves(labels, count),
+        )
+
+    def design_effects(self, labels: np.ndarray, tally: Tally) -> np.ndarray:
+        """For each of a graph's `cells`, the variance of its density over that of independent ties, or 1 if less.
+
+        Ties that share a vertex may be dependent, so the variance is that of a U-statistic: it is taken from
+        how unevenly the cell's ties fall on its vertices.
+        """
+        graph, count, sizes = self.network, len(tally.sizes), tally.sizes
+        rows, cols = cells(count, graph.directed)
+        squares = np.zeros((count, count))
+        places = [
+            own * np.int64(count) + labels[other]
+            for own, other in [(graph.source, graph.target), (graph.target, graph.source)]
+        ]
+        sent, received = (
+            np.bincount(each, minlength=self.size * count).reshape(-1, count).T for each in places
+        )
+        for block in range(count):
+            out, into = (
+                (sent[block], received[block]) if graph.directed else (sent[block] + received[block], 0)
+            )
+            inside = labels == block
+            squares[:, block] += np.bincount(labels, (out + into * inside) ** 2.0, count)
+            squares[block] += np.bincount(labels, ((into if graph.directed else 0) * ~inside) ** 2.0, count)
+        squares = squares if graph.directed else squares + np.tril(squares, -1).T
+        even = tally.counts**2 * np.where(rows == cols, 2, 1) * (1 / sizes[rows] + 1 / sizes[cols])
+        binomial = tally.counts * (1 - tally.counts / np.maximum(tally.pairs, 1))
+        return np.where(binomial > 0, (squares[rows, cols] - even) / np.maximum(binomial, 1e-9) - 1, 1).clip(
+            1
+        )

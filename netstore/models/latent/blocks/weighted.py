@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.models.latent.blocks.tally import Observed, Tally
+from netstore.models.latent.blocks.tally import Observed, Tally, cells
 from netstore.networks import columns
 from netstore.networks.pairs import (
     cell_batches,
@@ -24,6 +24,7 @@ class Means(NamedTuple):
     weights: np.ndarray
     rates: np.ndarray
     directed: bool
+    loops: bool = True
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The mean count of each pair."""
@@ -32,10 +33,15 @@ class Means(NamedTuple):
             * self.weights[-1, target]
             * self.rates[self.blocks[source], self.blocks[target]]
         )
-        return means if self.directed else means / (1 + (source == target))
+        return means * np.where(source == target, self.loops / (2 - self.directed), 1.0)
+
+    def total(self) -> float:
+        """The sum of the means over all possible pairs."""
+        own = np.arange(len(self.blocks))
+        return float(self.totals().sum() - (not self.loops) * self._replace(loops=True).at(own, own).sum())
 
     def totals(self) -> np.ndarray:
-        """The mean count from each block to each. Between two undirected blocks, each way has half."""
+        """The mean count from each block to each, were loops possible. Between two undirected blocks, each way has half."""
         masses = [np.bincount(self.blocks, weights, len(self.rates)) for weights in self.weights]
         return self.rates * np.outer(masses[0], masses[-1]) / (1 if self.directed else 2)
 
@@ -47,7 +53,10 @@ class Means(NamedTuple):
         size, totals = len(self.blocks), self.totals()
         check_ties(min(totals.sum(), pair_count(size, self.directed)))
         if totals.sum() < pair_count(size, self.directed):
-            return np.unique(joined(self._darts(totals, rng)), return_counts=True)
+            keys = joined(self._darts(totals, rng))
+            return np.unique(
+                keys if self.loops else keys[np.not_equal(*columns.key_pairs(keys))], return_counts=True
+            )
         loops = columns.pair_keys(np.arange(size), np.arange(size), True)
         keys = np.sort(joined([loops, *uniform_batches(size, 1.0, rng, self.directed)]))
         counts = rng.poisson(np.minimum(self.at(*columns.key_pairs(keys)), 1e18))
@@ -78,6 +87,44 @@ def block_means(blocks: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def match_counts(observed: Observed, blocks: np.ndarray, tally: Tally) -> Means:
-    """The maximum likelihood for counts (Karrer and Newman 2011), with weights of mean 1 in each block."""
-    weights = ratio(observed.degrees, block_means(blocks, observed.degrees)[:, blocks])
-    return Means(blocks, weights, tally.ties / np.outer(tally.sizes, tally.sizes), tally.directed)
+    """The maximum likelihood for counts (Karrer and Newman 2011), with weights of mean 1 in each block.
+
+    It has a closed form where loops are possible. Without them it is found by proportional fitting.
+    """
+    degrees, loops, area = observed.degrees, bool(observed.loops.any()), np.outer(tally.sizes, tally.sizes)
+    weights, rates = ratio(degrees, block_means(blocks, degrees)[:, blocks]), tally.ties / area
+    for _ in range(0 if loops else 50):
+        totals = np.array([rates @ tally.sizes, tally.sizes @ rates])[: len(weights), blocks]
+        step = ratio(degrees, weights * (totals - rates.diagonal()[blocks] * weights[::-1])) ** 0.7
+        weights = weights * step
+        weights = ratio(weights, block_means(blocks, weights)[:, blocks])
+        pairs = area - np.diag(np.bincount(blocks, weights[0] * weights[-1]))
+        rates, before = tally.ties / np.maximum(pairs, 1e-9), rates
+        if np.allclose(rates, before, rtol=1e-7) and np.allclose(step, 1, rtol=1e-4):
+            break
+    return Means(blocks, weights, rates, tally.directed, loops)
+
+
+def dispersions(observed: Observed, means: Means) -> tuple[float, np.ndarray]:
+    """The squared residuals of the pairs' counts over their means: in all, and in each of the `cells`.
+
+    It is 1 for Poisson counts. In a cell it is the factor by which the sandwich variance exceeds Poisson's.
+    """
+    source, target, counts = observed.pair_counts
+    count, own = len(means.rates), np.arange(len(means.blocks))
+    cell = means.blocks[source] * count + means.blocks[target]
+    squared = means._replace(weights=means.weights**2, rates=means.rates**2, loops=True)
+    absent_loops = np.bincount(means.blocks, means.at(own, own) ** 2 - squared.at(own, own), count)
+    residuals = np.bincount(cell, counts * (counts - 2 * means.at(source, target)), count**2).reshape(
+        count, -1
+    )
+    tables = np.array(
+        [
+            residuals + squared.totals() + np.diag(absent_loops),
+            np.bincount(cell, counts, count**2).reshape(count, -1),
+        ]
+    )
+    squares, totals = (tables if means.directed else tables + tables.swapaxes(1, 2))[
+        :, *cells(count, means.directed)
+    ]
+    return float(tables[0].sum() / max(tables[1].sum(), 1)), ratio(squares, totals)

@@ -1,7 +1,7 @@
 """What graphex laws share: time as the unit, its warp, and a graph that shows only vertices with ties."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.models.contract import Model
+from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.graphs.expressions import function_of
 from netstore.networks import Graph, Vertices, columns
 
@@ -26,7 +26,7 @@ class Atoms(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TimedLaw(Model):
+class TimedLaw(GraphModel):
     """A draw of size t holds the ties among the vertices that were born by time t (section 7.3).
 
     Vertices are in order of birth, which is their attribute `time`. `warp` is an increasing formula in t, or
@@ -34,7 +34,7 @@ class TimedLaw(Model):
     """
 
     unit: ClassVar[str] = "time"
-    value: ClassVar[type] = Graph
+    degree_check: ClassVar[str] = "distribution"
 
     warp: str | Callable[..., Any] | None = None
 
@@ -58,6 +58,10 @@ class TimedLaw(Model):
         if values[0] != 0 or not np.isfinite(values).all() or (np.diff(values) < 0).any():
             raise InputError(f"The {self.name} parameter warp must be 0 at t = 0, finite, and never fall.")
         return float(values[-1])
+
+    @classmethod
+    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
+        return network.size + network.rows <= 100_000
 
     @abstractmethod
     def atoms(self, measure: float, rng: np.random.Generator) -> Atoms:

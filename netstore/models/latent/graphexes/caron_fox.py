@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError, InputError
-from netstore.core.results import EVIDENCE, counted, format_number
+from netstore.core.results import EVIDENCE, Estimate, counted
 from netstore.core.seeds import resolve_seed
-from netstore.models.contract import Fit
+from netstore.models.adequacy import IMPLICATION
+from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.latent.graphexes.base import Atoms, TimedLaw
 from netstore.models.latent.graphexes.generalised_gamma import paired_draws
 from netstore.models.parameters import POSITIVE, Domain, parameter
@@ -25,27 +26,29 @@ MIN_TIES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class CaronFoxFit(Fit):
+class CaronFoxFit(GraphFit):
     """`sparse_probability` is the posterior chance that sigma is not negative. `trace` is by chain, draw and
     parameter, and `diagnostics` has each parameter's effective number of draws."""
 
-    sparse_probability: float
+    sparse_probability: float | None = field(metadata=IMPLICATION)
     seed: int
     diagnostics: pl.DataFrame = field(repr=False)
     trace: np.ndarray = field(repr=False, metadata=EVIDENCE)
 
     @property
     def verdict(self) -> str:
-        """What the interval for sigma says of sparsity."""
-        sigma = self.parameters["sigma"]
-        if sigma.covers(0):
-            return f"The graph may be sparse or dense: sigma is {sigma}, and sparse means 0 or more."
-        if self.sparse_probability > 0.5:
-            return f"The graph is sparse: sigma is {sigma}, so ties grow more slowly than pairs of vertices."
-        return f"The graph is dense: sigma is {sigma}, below 0, so ties grow like pairs of vertices."
+        """What the fit says of sparsity."""
+        return (
+            self.implications[0] if self.implications else "The model does not fit, so there is no verdict."
+        )
 
-    def sentences(self) -> list[str]:
-        return [*super().sentences(), self.verdict]
+
+def _verdict(sigma: Estimate) -> str:
+    if sigma.covers(0):
+        return f"The graph may be sparse or dense: sigma is {sigma}, and sparse means 0 or more."
+    if (sigma.estimate or 0) > 0:
+        return f"The graph is sparse: sigma is {sigma}, so ties grow more slowly than pairs of vertices."
+    return f"The graph is dense: sigma is {sigma}, below 0, so ties grow like pairs of vertices."
 
 
 @dataclass(frozen=True)
@@ -102,15 +105,17 @@ class CaronFox(TimedLaw):
             notes.append("The time is unknown, so the fitted law takes it as one unit.")
         if (effective := mixing["effective_size"].to_numpy().min()) < 30:
             notes.append(
-                f"The chain gave about {format_number(round(effective))} effective draws: the intervals are rough. "
-                f"Raise --option draws={draws}."
+                f"The chain gave about {effective:.0f} effective draws, so the intervals are rough. "
+                f"Raise `draws` above {draws}."
             )
+        parameters = dict(zip(names, from_draws(np.array([sigma, tau, alpha]), trace, level), strict=True))
         return CaronFoxFit(
             name=cls.name,
             unit=cls.unit,
             size=size or 1,
             method="the posterior from Gibbs sampling",
-            parameters=dict(zip(names, from_draws(np.array([sigma, tau, alpha]), trace, level), strict=True)),
+            parameters=parameters,
+            implications=(_verdict(parameters["sigma"]),),
             level=level,
             notes=tuple(notes),
             model=cls(float(sigma), float(tau), float(alpha / (size or 1)), network.directed),

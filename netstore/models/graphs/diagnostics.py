@@ -1,0 +1,180 @@
+"""How a fit to a graph checks itself: by a few statistics of a few graphs drawn from the fitted model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from scipy.special import chdtrc
+
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate
+from netstore.models.adequacy import Diagnostic
+from netstore.models.contract import Fit, Model
+from netstore.networks import Graph, Interactions
+from netstore.networks.conversions import threshold, undirected
+
+#: The vertices and ties over all the simulations of one diagnosis. A larger graph is simulated once.
+WORK = 500_000
+MAX_DRAWS = 19
+#: Triangles and returned ties are counted on a uniform sample of at most this many ties.
+SAMPLED_TIES = 4000
+#: The lower ends of the classes in which degree distributions are compared.
+_DEGREE_CLASSES = np.array([1, 2, 3, 6, 16, 64, 256])
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphFit(Fit):
+    """A fit to a graph or a history.
+
+    Attributes:
+        robust: Whether the intervals allow for dependence and overdispersion that the model lacks. If they
+            do not, an inadequate fit withholds them.
+    """
+
+    robust: bool = False
+
+    def without_implications(self) -> Self:
+        fit = super().without_implications()
+        if self.robust or all(each.low is None for each in self.parameters.values()):
+            return fit
+        points = {name: self._without_interval(each) for name, each in self.parameters.items()}
+        note = "No intervals are given, because they would hold only if the model did."
+        return replace(fit, parameters=points, notes=(note, *fit.notes))
+
+    def _without_interval(self, estimate: Estimate) -> Estimate:
+        return Estimate(estimate.estimate)
+
+
+class Count(NamedTuple):
+    """A statistic as a count, the factor by which it is shown, and the ratio at which a misfit matters."""
+
+    value: float
+    scale: float = 1.0
+    tolerance: float = 1.25
+
+
+def compare_counts(
+    observed: Mapping[str, Count], simulated: Sequence[Mapping[str, Count]]
+) -> list[Diagnostic]:
+    """Judge each count against its simulations.
+
+    Fewer than four are repeated to make four. They are then of graphs so large that any difference which
+    matters is far beyond both Poisson's variance, which is the floor, and the true one.
+    """
+    diagnostics = []
+    for name, (value, scale, tolerance) in observed.items():
+        draws = np.array([each[name].value * each[name].scale / scale for each in simulated])
+        found = Diagnostic.from_draws(
+            name, value, np.resize(draws, max(4, len(draws))), tolerance, count=True
+        )
+        diagnostics.append(replace(found, observed=value * scale, expected=draws.mean() * scale))
+    return diagnostics
+
+
+def variance(values: np.ndarray, tolerance: float = 1.25) -> Count:
+    """The variance of some counts, which is judged by its sum of squares."""
+    return Count(float(values.var() * len(values)), 1 / len(values), tolerance)
+
+
+def closure_counts(graph: Graph, rng: np.random.Generator) -> dict[str, Count]:
+    """Count a graph's triangles, directions ignored, and its returned ties if it is directed."""
+    counts, skeleton = {}, undirected(graph)
+    if graph.directed:
+        counts["the number of mutual pairs"] = Count(graph.rows - skeleton.rows, tolerance=1.5)
+    source, target, size = skeleton.source, skeleton.target, graph.size
+    if size <= 150:
+        upper = np.zeros((size, size), np.float32)
+        upper[source, target] = 1
+        return counts | {"the number of triangles": Count(float((upper @ upper * upper).sum()), 1, 1.5)}
+    from scipy.sparse import csr_array
+
+    neighbours_of_a_tie = (skeleton.degrees @ skeleton.degrees + 1) / (skeleton.rows + 1)
+    number = min(skeleton.rows, SAMPLED_TIES, int(2e6 / neighbours_of_a_tie) + 1)
+    ties = rng.choice(skeleton.rows, number, replace=False)
+    wanted = np.zeros(size, bool)
+    wanted[source[ties]] = wanted[target[ties]] = True
+    forward, backward = wanted[source], wanted[target]
+    ends = np.append(source[forward], target[backward]), np.append(target[forward], source[backward])
+    lists = csr_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
+    partners = lists[source[ties]].multiply(lists[target[ties]]).nnz
+    return counts | {
+        "the number of triangles": Count(partners / 3, max(skeleton.rows, 1) / max(number, 1), 1.5)
+    }
+
+
+def _degree_classes(graph: Graph) -> np.ndarray:
+    classes = np.searchsorted(_DEGREE_CLASSES, graph.degrees, "right")
+    return np.bincount(classes, minlength=len(_DEGREE_CLASSES) + 1)[1:]
+
+
+def _degree_distribution(observed: np.ndarray, simulated: np.ndarray) -> Diagnostic:
+    """Freeman and Tukey's chi-squared test on classes of degree, shown by the class that departs most."""
+    shares = simulated / np.maximum(simulated.sum(axis=1, keepdims=True), 1)
+    expected = shares.mean(axis=0) * observed.sum()
+    residuals = np.sqrt(observed) + np.sqrt(observed + 1) - np.sqrt(4 * expected + 1)
+    freedom = max(np.count_nonzero(expected >= 1) - 1, 1)
+    p_value = chdtrc(freedom, residuals @ residuals / (1 + 1 / len(simulated)))
+    # Among many vertices the largest residual may be a small relative difference.
+    large = np.maximum(observed, expected) > 1.25 * np.minimum(observed, expected)
+    worst = np.abs(residuals * (large if (large & (np.abs(residuals) > 2.5)).any() else 1)).argmax()
+    low, high = _DEGREE_CLASSES[worst], np.append(_DEGREE_CLASSES[1:] - 1, 0)[worst]
+    degrees = low if low == high else f"{low} to {high}" if high else f"{low} or more"
+    name = f"the number of vertices of degree {degrees}"
+    return Diagnostic(name, float(observed[worst]), float(expected[worst]), float(p_value))
+
+
+def simulated_graphs(fit: Fit, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Graph]:
+    """Draw graphs from a fitted model at the size of the data. Counted edges are thresholded."""
+    model = fit.model
+    assert model is not None
+    by_vertex = model.unit == graph.unit
+    draws = (
+        model.replicates(graph, count, rng)
+        if by_vertex
+        else (model.draw(fit.size, rng) for _ in range(count))
+    )
+    for draw in draws:
+        assert isinstance(draw, Graph | Interactions)
+        yield threshold(draw) if isinstance(draw, Interactions) else draw
+
+
+class GraphModel(Model):
+    """A model for graphs, whose fit is checked on degrees, triangles and mutual pairs."""
+
+    unit: ClassVar[str] = "vertex"
+    value: ClassVar[type] = Graph
+    #: What is checked of the degrees: their "variance"; only an "excess" of it, where the fit has parameters
+    #: for each vertex, whose noise adds variance to its simulations; or their whole "distribution".
+    degree_check: ClassVar[str] = "variance"
+
+    @classmethod
+    def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Compare the graph with up to 19 simulations. Interactions and histories are thresholded."""
+        graph = network if isinstance(network, Graph) else threshold(network)
+        if fit.model is None or graph.size < 2:
+            return ()
+        graph = graph if fit.model.parameters.get("directed") else undirected(graph)
+        check, spread = fit.model.degree_check, "the variance of the degrees"
+
+        def statistics(graph: Graph) -> tuple[dict[str, Count], np.ndarray | None]:
+            if check == "distribution":
+                return closure_counts(graph, rng), _degree_classes(graph)
+            return {spread: variance(graph.degrees), **closure_counts(graph, rng)}, None
+
+        count = int(np.clip(WORK // (graph.size + graph.rows), 1, MAX_DRAWS))
+        try:
+            simulated, histograms = zip(
+                *map(statistics, simulated_graphs(fit, graph, count, rng)), strict=True
+            )
+        except InputError:  # The fitted model is past a limit on simulation.
+            return ()
+        observed, histogram = statistics(graph)
+        found = compare_counts(observed, simulated)
+        if histogram is not None:
+            return [_degree_distribution(histogram, np.array(histograms)), *found]
+        if check == "excess" and found[0].observed < found[0].expected:
+            found[0] = replace(found[0], p_value=1.0)
+        return found
