@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -12,18 +11,14 @@ import numpy as np
 from netstore.core.errors import FitError, NetstoreError
 from netstore.core.progress import progress
 from netstore.core.results import listed
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.selection.graph_splits import Split, hidden_ties, late_transitions
 from netstore.inference.selection.ranking import Comparison
 from netstore.models.context import mismatch
 from netstore.models.contract import Fit, Model, model_class
 from netstore.models.registry import MODELS
 from netstore.networks import Graph, History, require
-from netstore.networks.columns import key_pairs, pair_keys, seconds
-from netstore.stats.transitions import evenly_spaced
-
-#: A fit that searches or samples counts as slow above this many vertices and ties, unless its model says.
-QUICK_WORK = 100_000
+from netstore.networks.columns import key_pairs, pair_keys
 
 #: Model names, or labels for tables of a `model` and the options of its fit.
 Candidates: TypeAlias = Sequence[str] | Mapping[str, Mapping[str, Any]]
@@ -33,7 +28,7 @@ def compare_graphs(
     network: Graph | History,
     models: Candidates | None = None,
     *,
-    seed: int | None = None,
+    seed: Seed = None,
     ignore_scheme: bool = False,
 ) -> Comparison:
     """Rank models by their log-loss on pairs that their fits did not see, in bits.
@@ -41,9 +36,27 @@ def compare_graphs(
     A graph has a tenth of its ties hidden at random. Each model is fitted to the rest, and says for every
     absent pair whether it is a hidden tie. A history's last fifth is held out, and predicted step by step.
 
-    By default every model that can be fitted and can predict ties is tried, as far as it is quick at this
-    size. `models` names others, or gives options: {"gwesp": {"model": "ergm", "terms": "edges + gwesp(1)"}}.
-    The notes say why any model is left out.
+
+    Args:
+        network: A graph or a history.
+        models: Names, or labelled options such as `{"gwesp": {"model": "ergm", "terms": "edges + gwesp(1)"}}`.
+            By default, every model that can be fitted and can predict ties, if it is quick at this size.
+        seed: Seeds the choice of held-out pairs, and the fits.
+        ignore_scheme: Also compare models that the network's sampling scheme would bias.
+
+    Returns:
+        The ranking, with notes that say why any model is left out.
+
+    Raises:
+        InputError: If the network is too small to split.
+        FitError: If no model can be scored.
+
+    Examples:
+        >>> from netstore.models import SBM
+        >>> graph = SBM([[0.5, 0.02], [0.02, 0.5]]).simulate(60, seed=1)
+        >>> models = {"erdos-renyi": {}, "known blocks": {"model": "sbm", "blocks": "block"}}
+        >>> compare_graphs(graph, models, seed=1).models[0].name
+        'known blocks'
     """
     require(network, (Graph, History), "Comparing graph models")
     seed = resolve_seed(seed)
@@ -76,7 +89,7 @@ def compare_graphs(
     )
 
 
-def fit_best(comparison: Comparison, network: Graph | History, *, seed: int | None = None) -> Fit:
+def fit_best(comparison: Comparison, network: Graph | History, *, seed: Seed = None) -> Fit:
     """Fit the best model of a default comparison to all the data.
 
     A model can predict well and yet have a full fit that is slow or fails, as a degenerate ERGM does. The
@@ -85,7 +98,7 @@ def fit_best(comparison: Comparison, network: Graph | History, *, seed: int | No
     passed = []
     for score in comparison.models:
         family = model_class(score.name)
-        if not _quick(family, network, {}):
+        if not family.quick(network, {}):
             passed.append(f"{score.name} ranks higher, but its full fit is slow here: ask for it by name.")
             continue
         try:
@@ -100,7 +113,8 @@ def fit_best(comparison: Comparison, network: Graph | History, *, seed: int | No
 def _losses(family: type[Model], options: Mapping[str, Any], splits: Sequence[Split]) -> np.ndarray:
     losses = []
     for training, questions in splits:
-        law = family.fit(training, ignore_scheme=True, **options).model
+        # Only the predictions are scored, so the fit need not check itself.
+        law = family.estimate(training, **family.fit_options(options)).model
         if law is None:
             raise FitError("Its fit has no maximum here.")
         losses += [question.losses(law) for question in questions]
@@ -117,38 +131,19 @@ def _candidates(
         options = dict(models[label]) if isinstance(models, Mapping) else {}
         family = model_class(options.pop("model", label))
         suits = family.value is type(network) and family.can("fit")
-        if models is None and not (suits and _offered(family, network)):
+        offered = suits and family.can("tie_probability") and family.compared_by_default(network)
+        if models is None and not offered:
             continue
-        accepted = inspect.signature(family.estimate).parameters
-        if suits and hasattr(family, "prediction_options"):
+        if suits:
             options = family.prediction_options(network) | options
-        if isinstance(network, History) and "continuous" in accepted:
-            # The waves that are left for the fit may be even although the held-out gap differs.
-            options.setdefault(
-                "continuous", not evenly_spaced(np.diff(seconds(network.times))) or network.continuous
-            )
         if not suits:
             left_out[label] = f"Only a law for a {network.kind} that can be fitted is compared."
         elif not family.can("tie_probability"):
             left_out[label] = "The score needs the chance of a single tie, which is not given."
-        elif models is None and not _quick(family, network, options):
+        elif models is None and not family.quick(network, options):
             left_out[label] = "The fit is slow at this size, so it must be asked for by name."
         elif not ignore_scheme and (reason := mismatch(family, network, options)):
             left_out[label] = reason
         else:
             kept[label] = family, options
     return kept, left_out
-
-
-def _offered(family: type[Model], network: Graph | History) -> bool:
-    """Whether a model belongs in the default comparison."""
-    declared = getattr(family, "compared_by_default", None)
-    return family.can("tie_probability") and (declared is None or declared(network))
-
-
-def _quick(family: type[Model], network: Graph | History, options: Mapping[str, Any]) -> bool:
-    """Whether a fit with these options takes a few seconds at most."""
-    if hasattr(family, "quick"):
-        return family.quick(network, options)
-    searches = "seed" in inspect.signature(family.estimate).parameters and family.value is Graph
-    return not searches or network.size + network.rows <= QUICK_WORK

@@ -22,12 +22,21 @@ def results(test, law, runs=60, **options):
 
 @pytest.mark.parametrize(("law", "blocks"), [(BURSTS, None), (Levy(HUBS, directed=True), "block")])
 def test_the_levy_test_holds_its_level(law, blocks):
-    assert_rate([result.p_value <= 0.25 for result in results(levy_test, law, blocks=blocks)], 0.25)
+    found = results(levy_test, law, blocks=blocks)
+    assert_rate([result.statistics["p_value"][0] <= 0.25 for result in found], 0.25)
 
 
-def test_reordering_holds_its_level_without_exchangeability():
-    alone = [result.statistics["p_value"][1] for result in results(levy_test, Levy(HUBS))]
-    assert_rate(np.array(alone) <= 0.25, 0.25, side="greater")
+@pytest.mark.parametrize("steps", [3, 6])
+def test_unequal_vertex_rates_do_not_reject_a_levy_process(steps):
+    histories = [Levy(HUBS).simulate(40, until=steps, seed=seed) for seed in range(40)]
+    found = [levy_test(history, replicates=39, seed=1) for history in histories]
+    assert np.mean([result.statistics["p_value"][0] <= 0.05 for result in found]) > 0.5
+    assert_rate([(result.p_value or 1) <= 0.05 for result in found], 0.05, side="greater")
+
+
+def test_three_steps_of_rewiring_reject_a_levy_process():
+    history = Rewiring(0.05, 0.3).simulate(40, until=3, initial="stationary", seed=1)
+    assert levy_test(history, replicates=99, seed=1).p_value == 0.01
 
 
 @pytest.mark.parametrize(
@@ -44,7 +53,7 @@ def test_a_rewiring_chain_is_exchangeable_but_not_levy():
     levy, exchangeable = (
         run_test(name, history, seed=1, replicates=199) for name in ("levy", "exchangeability")
     )
-    assert levy.p_value == 0.005 and "no Levy process allows" in levy.finding
+    assert levy.p_value == 0.01 and "A Levy process is rejected" in levy.finding
     assert exchangeable.p_value > 0.05 and "'Levy and exchangeable' jointly" in exchangeable.finding
 
 
@@ -78,7 +87,7 @@ def test_the_statistics_equal_a_recount_from_the_waves():
 def test_an_unbroken_record_is_read_in_steps():
     history = Rewiring(0.02, 0.5, continuous=True).simulate(30, seed=1)
     result = levy_test(history, seed=1, replicates=99)
-    assert result.p_value == 0.01 and "100 equal steps" in result.finding
+    assert result.p_value == 0.02 and "100 equal steps" in result.finding
 
 
 def test_too_little_change_is_an_answer():

@@ -36,3 +36,10 @@ def test_sparsity_is_told_from_density():
     assert sparsity_test(CaronFox(0.5).simulate(30, seed=1), draws=199, seed=1).p_value == 1 / 200
     assert sparsity_test(ErdosRenyi(0.1).simulate(100, seed=1), draws=199, seed=1).p_value == 1
     assert sparsity_test(ErdosRenyi(1.0).simulate(3)).p_value is None
+
+
+def test_a_dense_graph_outside_the_family_gets_no_verdict():
+    core = SBM([[0.25, 0.01], [0.01, 0.0004]], shares=[0.04, 0.96])
+    found = [sparsity_test(core.simulate(500, seed=seed), draws=100, seed=1) for seed in range(20)]
+    assert_rate([result.p_value is not None for result in found], 0.1, side="greater")
+    assert all("is sparse" not in str(result) for result in found if result.p_value is None)

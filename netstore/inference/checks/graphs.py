@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
 from netstore.core.errors import FitError, InputError
 from netstore.core.progress import progress
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.checks.bands import FitCheck
-from netstore.models.contract import Fit, Model
-from netstore.models.graphs.process import graph_at
-from netstore.networks import Graph, History, Interactions, require
-from netstore.networks.columns import seconds
-from netstore.networks.conversions import threshold, undirected
+from netstore.models.contract import Fit
+from netstore.models.graphs.diagnostics import simulated_graphs
+from netstore.models.graphs.process import DynamicModel
+from netstore.models.graphs.waves import HistoryFit, Step, sampled_steps
+from netstore.networks import Graph, History, require
+from netstore.networks.columns import key_pairs
+from netstore.networks.conversions import undirected
 from netstore.numerics.monte_carlo import checked_replicates
 from netstore.stats.distances import distance_counts
 from netstore.stats.subgraphs import shared_partner_counts
-from netstore.stats.transitions import Transitions
 
 #: Vertices and ties over all replicates, past which there are fewer than 99 of them by default.
 WORK = 3_000_000
@@ -33,13 +34,14 @@ Histograms = dict[str, np.ndarray]
 
 
 def check_graph_fit(
-    fit: Fit, network: Graph | History, *, replicates: int | None = None, seed: int | None = None
+    fit: Fit, network: Graph | History, *, replicates: int | None = None, seed: Seed = None
 ) -> FitCheck:
     """Simulate the fitted law, and see whether the data's degrees, shared partners and distances stand out.
 
     A curve counts the vertices or ties at or above each value, or the pairs within each distance. For a
     history, every simulation takes one step from each observed wave, the curves are summed over the steps,
-    and the ties formed and dissolved at each vertex are checked too.
+    and the ties formed and dissolved at each vertex are checked too. `netstore.check` calls this, and
+    documents the arguments.
     """
     require(network, (Graph, History), "Checking a fit to a graph")
     if fit.model is None:
@@ -47,10 +49,10 @@ def check_graph_fit(
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     notes: list[str] = []
-    if fit.model.value is History:
-        waves, gaps = _transitions(require(network, (History,), f"Checking {fit.name}"), notes)
-        count = _count(replicates, [before for before, _ in waves])
-        curves = _stepped(fit.model, waves, gaps / getattr(fit, "time_unit", 1.0), count, rng)
+    if isinstance(fit.model, DynamicModel):
+        steps = _transitions(fit, require(network, (History,), f"Checking {fit.name}"), notes)
+        count = _count(replicates, [step.before for step in steps])
+        curves = _stepped(fit.model, steps, count, rng)
     else:
         graph = network.snapshot(network.times[-1]) if isinstance(network, History) else network
         count = _count(replicates, [graph])
@@ -109,66 +111,47 @@ def _curve(name: str, histogram: np.ndarray, at: np.ndarray) -> np.ndarray:
 
 def _drawn(fit: Fit, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Histograms]:
     """The data's histograms, and then those of each draw from a static law."""
-    law = fit.model
-    assert law is not None
-    draws: Iterable
-    if hasattr(law, "replicates"):
-        draws = law.replicates(graph, count, rng)
-    else:
-        size = graph.size if law.unit == graph.unit else fit.size
-        draws = (law.draw(size, rng) for _ in range(count))
-    graphs = (threshold(draw) if isinstance(draw, Interactions) else draw for draw in draws)
+    graphs = simulated_graphs(fit, graph, count, rng)
     first = next(graphs)
     for each in chain([graph, first], graphs):
         yield _histograms(each if first.directed == graph.directed else undirected(each), rng)
 
 
-def _transitions(history: History, notes: list[str]) -> tuple[list[tuple[Graph, Graph]], np.ndarray]:
-    """Some transitions' graphs before and after, and their lengths."""
-    times = seconds(history.times)
-    if len(times) < 2:
-        raise InputError("Checking a dynamic law needs two or more times of observation, and this has one.")
+def _transitions(fit: Fit, history: History, notes: list[str]) -> list[Step]:
+    """The transitions to check, which lie outside any breaks that the fit left out."""
+    if len(history.times) < 2:
+        raise InputError("Checking a dynamic model needs two or more times of observation, and this has one.")
+    ties = history.snapshot(history.times[0]).rows
+    most = int(np.clip(WORK // (3 * (1 + history.size + ties)), 2, MAX_TRANSITIONS))
+    steps = sampled_steps(history, most, fit.breaks if isinstance(fit, HistoryFit) else None)
     if history.continuous:
-        times = np.linspace(times[0], times[-1], MAX_TRANSITIONS + 1)
-        notes.append(f"The record was read at the ends of {MAX_TRANSITIONS} equal steps.")
-    changes = Transitions.of(history, times)
-    most = int(np.clip(WORK // (3 * (1 + history.size + len(changes.first))), 2, MAX_TRANSITIONS))
-    steps = np.unique(np.linspace(0, changes.steps - 1, most).round().astype(int))
-    if len(steps) < changes.steps:
-        notes.append(f"The check used {len(steps)} of the {changes.steps:,} transitions.")
-
-    def wave(number: int) -> Graph:
-        return Graph.from_keys(history.vertices, changes.wave(number), directed=history.directed)
-
-    return [(wave(step), wave(step + 1)) for step in steps], changes.gaps[steps]
+        notes.append(f"The record was read at the ends of {len(steps)} equal steps.")
+    elif len(steps) < len(history.gaps):
+        notes.append(f"The check used {len(steps)} of the {len(history.gaps):,} transitions.")
+    return steps
 
 
 def _stepped(
-    law: Model, waves: list[tuple[Graph, Graph]], gaps: np.ndarray, count: int, rng: np.random.Generator
+    model: DynamicModel, steps: list[Step], count: int, rng: np.random.Generator
 ) -> Iterator[Histograms]:
     """The data's histograms summed over transitions, and then those of each simulation."""
 
-    def simulated(before: Graph, gap: float) -> Graph:
-        stream = law.evolve(before, rng)
-        return graph_at(stream, gap if stream.continuous else 1.0)
+    def histograms(before: Graph, keys: np.ndarray) -> Histograms:
+        after = Graph.from_keys(before.vertices, keys, directed=before.directed)
+        changes = {"formed": np.setdiff1d(keys, before.keys), "dissolved": np.setdiff1d(before.keys, keys)}
+        return _histograms(after, rng) | {
+            f"ties {kind} at a vertex": np.bincount(
+                np.bincount(np.append(*key_pairs(each)), minlength=after.size)
+            )
+            for kind, each in changes.items()
+        }
 
-    def summed(pairs: Iterable[tuple[Graph, Graph]]) -> Histograms:
-        parts = [_histograms(after, rng) | _turnover(before, after) for before, after in pairs]
-        return {name: _added([part[name] for part in parts]) for name in parts[0]}
-
-    yield summed(waves)
-    for _ in range(count):
-        yield summed(
-            (before, simulated(before, gap)) for (before, _), gap in zip(waves, gaps.tolist(), strict=True)
-        )
-
-
-def _turnover(before: Graph, after: Graph) -> Histograms:
-    def only(graph: Graph, other: Graph) -> np.ndarray:
-        own = ~other.has_ties(graph.source, graph.target)
-        return np.bincount(np.bincount(np.append(graph.source[own], graph.target[own]), minlength=graph.size))
-
-    return {"ties formed at a vertex": only(after, before), "ties dissolved at a vertex": only(before, after)}
+    for simulated in range(count + 1):
+        parts = [
+            histograms(before, model.next_graphs(before, gap, 1, rng)[0] if simulated else after)
+            for before, after, gap, _ in steps
+        ]
+        yield {name: _added([part[name] for part in parts]) for name in parts[0]}
 
 
 def _added(histograms: list[np.ndarray]) -> np.ndarray:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.results import TestResult, counted, format_number
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.hypotheses.relabelling import Panel, Shuffle, earlier_equals
 from netstore.models.graphs.counts import Flows
 from netstore.networks import History, require
 from netstore.networks.columns import key_pairs
-from netstore.numerics.monte_carlo import sampled_p_value
+from netstore.numerics.monte_carlo import max_t_test, sampled_p_value
 from netstore.stats.transitions import evenly_spaced
 
 #: Findings call a hypothesis rejected at this level.
@@ -75,16 +76,16 @@ class _StateEffect:
 
 
 def levy_test(
-    network: History, *, blocks: str | None = None, replicates: int | None = None, seed: int | None = None
+    network: History, *, blocks: str | None = None, replicates: int | None = None, seed: Seed = None
 ) -> TestResult:
     """Test whether pairs flip regardless of their state, as in a Levy process.
 
-    The statistic compares how often present and absent ties flip. Flips may be dependent, so it is
-    calibrated by relabelling each increment within `blocks` (a vertex attribute) and rebuilding the history.
-    The p-value is exact for "Levy, with increments that are exchangeable within blocks".
+    The statistic compares how often present and absent ties flip. Given five or more even steps, it is
+    calibrated by putting the increments in other orders, which is exact for any Levy process.
 
-    Given five or more even steps, the increments are also put in other orders. That is exact for any Levy
-    process, and so tells which half of the joint hypothesis fails.
+    Each increment is also relabelled within `blocks` (a vertex attribute), which is exact only for a Levy
+    process whose pairs flip alike. With fewer steps that is all there is. Its rejection then stands only if
+    the ties that form show no sign of unequal rates; otherwise the p-value is None.
     """
     require(network, (History,), "Testing for a Levy process")
     seed, panel = resolve_seed(seed), Panel.of(network, blocks)
@@ -96,13 +97,15 @@ def levy_test(
         )
     state_effect = _StateEffect(panel)
     values = panel.null(state_effect, panel.relabelled, count, rng)
-    p_value = sampled_p_value(abs(values[0]), np.abs(values[1:]))
+    joint_p = sampled_p_value(abs(values[0]), np.abs(values[1:]))
     name, joint = "excess of flips on present ties (z)", f"Levy and exchangeable{_within(blocks)}"
-    rows, alone = [(joint, name, values, p_value)], None
+    rows, p_value = [(joint, name, values, joint_p)], cast(float | None, joint_p)
     if changes.steps >= LEAST_STEPS_TO_REORDER and evenly_spaced(changes.gaps):
-        ordered = panel.null(state_effect, panel.reordered, count, rng)
-        alone = min(1.0, 2 * min(sampled_p_value(side * ordered[0], side * ordered[1:]) for side in (1, -1)))
-        rows.append(("Levy", name, ordered, alone))
+        values, method = panel.null(state_effect, panel.reordered, count, rng), "reordering the increments"
+        p_value = min(1.0, 2 * min(sampled_p_value(side * values[0], side * values[1:]) for side in (1, -1)))
+        rows.append(("Levy", name, values, p_value))
+    elif joint_p <= LEVEL and not _equal_rates(panel, count, rng):
+        p_value = None
     tally = Flows(changes, panel.cells).tally(rates=False)
     form, dissolve = (
         format_number(changed.sum() / risk.sum()) if risk.sum() else "unknown"
@@ -110,26 +113,33 @@ def levy_test(
     )
     finding = (
         f"Over {counted(changes.steps, 'step')}, the chance of a flip was {form} for an absent tie and "
-        f"{dissolve} for a present one. {_levy_verdict(joint, p_value, alone)}{panel.note}"
+        f"{dissolve} for a present one. {_levy_verdict(joint, joint_p, p_value)}{panel.note}"
     )
     return TestResult("levy", p_value, finding, method, _table(rows), seed, values[1:], values[0])
 
 
-def _levy_verdict(joint: str, p_value: float, alone: float | None) -> str:
-    verdict = (
-        f"The hypothesis '{joint}' is {'not ' * (p_value > LEVEL)}rejected (p = {format_number(p_value)})."
-    )
-    if alone is not None and alone <= LEVEL:
+def _equal_rates(panel: Panel, count: int, rng: np.random.Generator) -> bool:
+    """Whether two or more steps show no sign, at the 10% level, that some pairs form more than others."""
+    if panel.transitions.steps < 2:
+        return False
+    values = _Recurrence(panel, formations=True).values(panel, count, rng)
+    return max_t_test(values, two_sided=False).p_value > 0.1
+
+
+def _outcome(p_value: float) -> str:
+    return f"{'not ' * (p_value > LEVEL)}rejected (p = {format_number(p_value)})"
+
+
+def _levy_verdict(joint: str, joint_p: float, p_value: float | None) -> str:
+    if p_value is None:
         return (
-            f"{verdict} The order of the increments matters (p = {format_number(alone)}), which no Levy process "
-            "allows, exchangeable or not."
+            f"'{joint}' is {_outcome(joint_p)}, but there is no verdict on Levy alone: some pairs may simply "
+            f"flip more than others, and telling that apart needs {LEAST_STEPS_TO_REORDER} even steps."
         )
-    if p_value > LEVEL:
-        return verdict
-    why = "This history has too few even steps to tell which half fails"
-    if alone is not None:
-        why = f"The order of the increments does not reject Levy alone (p = {format_number(alone)})"
-    return f"{verdict} {why}: either a flip depends on the tie's state, or some pairs flip more than others."
+    verdict = f"A Levy process is {_outcome(p_value)}."
+    if joint_p <= LEVEL < p_value:
+        return f"{verdict} If it is one, some pairs flip more than others: '{joint}' is {_outcome(joint_p)}."
+    return verdict
 
 
 class _Recurrence:
@@ -208,16 +218,8 @@ def _expected_repeats(panel: Panel, chance: np.ndarray) -> float:
     return float(formations[ended] @ (total[last, cell] - total[step, cell])[ended])
 
 
-def _combined(values: np.ndarray) -> tuple[float, np.ndarray]:
-    """The p-value of the largest standardised statistic, and its values: the observed one first."""
-    spread = values.std(axis=0)
-    scores = (values - values.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
-    largest = np.where(spread > 0, scores, -np.inf).max(axis=1)
-    return sampled_p_value(largest[0], largest[1:]), largest
-
-
 def exchangeability_test(
-    network: History, *, blocks: str | None = None, replicates: int | None = None, seed: int | None = None
+    network: History, *, blocks: str | None = None, replicates: int | None = None, seed: Seed = None
 ) -> TestResult:
     """Test whether the transitions treat all vertices alike (eq. 11.13), or all within each of `blocks`.
 
@@ -238,23 +240,23 @@ def exchangeability_test(
     rows, results = [], []
     for hypothesis, changes in (("Levy and exchangeable", "flips"), ("exchangeable", "formations")):
         values = _Recurrence(panel, formations=changes == "formations").values(panel, count, rng)
-        results.append(_combined(values))
+        results.append(max_t_test(values, two_sided=False))
         for unit, column in zip(("vertex", "pair"), values.T, strict=True):
             own = sampled_p_value(column[0], column[1:])
             rows.append((hypothesis + _within(blocks), f"repeated {changes} at a {unit}", column, own))
-    joint = results[0][0]
-    p_value, largest = max(results, key=lambda result: result[0])
-    finding = f"Exchangeability{_within(blocks)} is {'not ' * (p_value > LEVEL)}rejected (p = {format_number(p_value)})"
+    joint, weaker = results[0].p_value, max(results, key=lambda result: result.p_value)
+    p_value = weaker.p_value
+    finding = f"Exchangeability{_within(blocks)} is {_outcome(p_value)}"
     if p_value <= LEVEL:
         finding += ": the same vertices or pairs keep changing, even allowing for which ties were present."
     elif joint <= LEVEL:
         finding += (
-            f". What is rejected is 'Levy and exchangeable' jointly (p = {format_number(joint)}): changes recur, "
-            "but no more than an exchangeable rewiring chain would make them."
+            f". What is rejected is 'Levy and exchangeable' jointly (p = {format_number(joint)}): changes "
+            "recur, but no more than an exchangeable rewiring chain would make them."
         )
     else:
         finding += ", and neither is a Levy process with exchangeable increments."
     finding += panel.note
     return TestResult(
-        "exchangeability", p_value, finding, method, _table(rows), seed, largest[1:], largest[0]
+        "exchangeability", p_value, finding, method, _table(rows), seed, weaker.null, weaker.observed
     )

@@ -1,16 +1,20 @@
 """Tests on one graph: whether its vertices are exchangeable, and whether it is sparse."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError
 from netstore.core.results import TestResult, estimates_frame, format_number
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
+from netstore.models import model_class
+from netstore.models.adequacy import misfits
 from netstore.models.graphs.smoothing import smoother
 from netstore.models.graphs.tables import ranking
-from netstore.models.latent.graphexes.caron_fox import CaronFox
+from netstore.models.latent import SPARSITY_MODEL
 from netstore.networks import Graph
-from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
+from netstore.numerics.monte_carlo import checked_replicates, max_t_test
 
 BANDWIDTHS = (0.03, 0.1, 0.3)
 #: The test of exchangeability looks at a uniform sample of this many ties, if there are more.
@@ -19,7 +23,7 @@ _CELLS = 32
 
 
 def exchangeability_test(
-    network: Graph, *, order: str | None = None, replicates: int = 999, seed: int | None = None
+    network: Graph, *, order: str | None = None, replicates: int = 999, seed: Seed = None
 ) -> TestResult:
     """Does a vertex's place in the order say anything about its ties (section 6.6.2)?
 
@@ -30,7 +34,7 @@ def exchangeability_test(
     hypothesis, method = "exchangeability", "relabelling the smoothed empirical graphon"
     checked_replicates(replicates)
     if order is None and not network.ordered:
-        reason = "the order of the vertices is unknown. Give --ordered, or --option order=ATTRIBUTE."
+        reason = "the order of the vertices is unknown. Pass `ordered=True`, or name an attribute in `order`."
         return TestResult(hypothesis, None, f"The test does not apply: {reason}", method)
     if not 0 < network.rows < network.pairs:
         return TestResult(
@@ -39,9 +43,8 @@ def exchangeability_test(
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     found = _distances_from_flat(network, _places(network, order, rng), replicates, rng)
-    scores = (found - found.mean(axis=0)) / np.maximum(found.std(axis=0), 1e-9 * found.mean(axis=0) + 1e-300)
-    largest = scores.max(axis=1).round(6)
-    p_value = sampled_p_value(largest[0], largest[1:])
+    test = max_t_test(found, two_sided=False)
+    p_value = test.p_value
     finding = (
         "The vertices are not exchangeable: their place in the order bears on their ties"
         if p_value <= 0.05
@@ -52,11 +55,11 @@ def exchangeability_test(
             "bandwidth": BANDWIDTHS,
             "distance": found[0],
             "expected": found[1:].mean(axis=0),
-            "score": scores[0],
+            "score": test.scores,
         }
     )
     finding += f" (p = {format_number(p_value)})."
-    return TestResult(hypothesis, p_value, finding, method, statistics, seed, largest[1:], largest[0])
+    return TestResult(hypothesis, p_value, finding, method, statistics, seed, test.null, test.observed)
 
 
 def _places(graph: Graph, order: str | None, rng: np.random.Generator) -> np.ndarray:
@@ -92,18 +95,27 @@ def _distances_from_flat(
 
 
 def sparsity_test(
-    network: Graph, *, draws: int | None = None, ignore_scheme: bool = False, seed: int | None = None
+    network: Graph, *, draws: int | None = None, ignore_scheme: bool = False, seed: Seed = None
 ) -> TestResult:
-    """Is the graph dense or sparse, if it comes from the Caron-Fox family (section 7.3)?
+    """Is the graph dense or sparse (section 7.3)?
 
-    The null hypothesis is that it is dense: sigma is negative. The p-value is the posterior chance of that,
-    which in a large graph agrees with a one-sided test's.
+    It is judged within the registered family of graphs that can be either. The null hypothesis is that the
+    graph is dense, and the p-value is the posterior probability of that, which in a large graph agrees with a
+    one-sided test's. Where the family does not fit the graph, the p-value is None.
     """
-    method = "the posterior of the Caron-Fox parameter sigma"
+    family = model_class(SPARSITY_MODEL)
+    method = f"the posterior of the {family.name} model"
     try:
-        fit = CaronFox.fit(network, draws=draws, ignore_scheme=ignore_scheme, seed=seed)
+        fit: Any = family.fit(network, draws=draws, ignore_scheme=ignore_scheme, seed=seed)
     except FitError as error:
         return TestResult("sparsity", None, f"The test does not apply. {error}", method)
-    p_value = sampled_p_value(0.0, -fit.trace[0, :, 0])
+    # One graph shows sparsity only through its degrees, so they are held to a stricter standard than usual.
+    doubts = misfits(fit.checks) or [each for each in fit.checks[:1] if each.large and each.p_value < 0.05]
+    if doubts:
+        reasons = "; ".join(map(str, doubts))
+        finding = f"There is no verdict, because the test's model ({family.name}) does not fit: {reasons}."
+        return TestResult("sparsity", None, finding, method, seed=fit.seed)
+    draws = fit.trace.shape[1]
+    p_value = (1 + round(draws * (1 - fit.sparse_probability))) / (1 + draws)
     finding = f"{fit.verdict} Against a dense graph, p = {format_number(p_value)}."
     return TestResult("sparsity", p_value, finding, method, estimates_frame(fit.parameters), fit.seed)

@@ -101,7 +101,7 @@ class MarkovGraphon(RewiringLaw):
         if network.continuous:
             raise InputError(f"{cls.name} moves in steps, and an unbroken record has none. Fit rewiring.")
         fit = fit_rewiring(Rewiring, Observed(network, None, False, breaks, level))
-        parameters, values = dict(fit.parameters), {}
+        parameters, values = dict(fit.parameters), dict[str, Any]()
         steps = sampled_steps(network, int(np.clip(2e7 // (network.size + network.rows), 2, 200)), fit.breaks)
         changes, exposed = np.sum([_two_stars(step) for step in steps], axis=0)
         for kind, seen, possible in zip(("form", "dissolve"), changes, exposed, strict=True):

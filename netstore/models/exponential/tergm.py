@@ -97,7 +97,7 @@ class TERGM(WithTerms, DynamicModel):
     @classmethod
     def diagnostic_steps(cls, model: Any) -> int:
         """A step is slow where it takes a Markov chain or an enumeration."""
-        return 8 if model.terms and independent(parse(model.terms)) else 2
+        return 24 if model.terms and independent(parse(model.terms)) else 2
 
     def _on(self, graph: Graph) -> Transition:
         self._require_own(graph)
@@ -108,6 +108,11 @@ class TERGM(WithTerms, DynamicModel):
 
     def evolve(self, initial: Graph, rng: np.random.Generator) -> StepStream:
         return _Steps(self, self.accepted(initial), rng)
+
+    def next_graphs(
+        self, before: Graph, gap: float, count: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        return self._on(before).draws(self._point, before, count, rng)
 
     def log_prob(self, network: History) -> float:
         """The log-probability of the later waves, given the first."""
@@ -179,4 +184,4 @@ class _Steps(StepStream):
         self.transition, self.coefficients = model._on(self.graph()), model._point
 
     def steps(self, most: int, limit: int) -> tuple[int, TieChanges]:
-        return self.moved_to(self.transition.draw(self.coefficients, self.graph(), self.rng))
+        return self.moved_to(self.transition.draws(self.coefficients, self.graph(), 1, self.rng)[0])

@@ -28,8 +28,10 @@ class Transition(Protocol):
 
     labels: list[str]
 
-    def draw(self, coefficients: np.ndarray, before: Graph, rng: np.random.Generator) -> np.ndarray:
-        """The sorted keys of the next graph."""
+    def draws(
+        self, coefficients: np.ndarray, before: Graph, count: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """The sorted keys of each of `count` next graphs."""
 
     def log_prob(self, coefficients: np.ndarray, before: Graph, after: Graph) -> float:
         """The log-probability of a step."""
@@ -113,14 +115,15 @@ class TermTransition:
         for part, share in zip(self.parts, shares, strict=False):
             yield part, Law(part.space(before), part.sign * share)
 
-    def draw(self, coefficients: np.ndarray, before: Graph, rng: np.random.Generator) -> np.ndarray:
-        ties = []
+    def draws(
+        self, coefficients: np.ndarray, before: Graph, count: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        parts = []
         for part, law in self._laws(coefficients, before):
-            keys = law.draw(rng, before)
-            ties.append(
-                np.setdiff1d(keys, before.keys, assume_unique=True) if part.operator == "Form" else keys
-            )
-        return np.sort(np.concatenate(ties))
+            drawn = [law.draw(rng, before)] if count == 1 else law.draws(before, count, rng)
+            kept = before.keys if part.operator == "Form" else before.keys[:0]
+            parts.append([np.setdiff1d(keys, kept, assume_unique=True) for keys in drawn])
+        return [np.sort(np.concatenate(ties)) for ties in zip(*parts, strict=True)]
 
     def log_prob(self, coefficients: np.ndarray, before: Graph, after: Graph) -> float:
         return sum(

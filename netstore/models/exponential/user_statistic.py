@@ -59,8 +59,11 @@ class UserTransition:
     def _chances(self, coefficients: np.ndarray, before: Graph) -> np.ndarray:
         return Choices.among(self._enumerated(before)).chances(coefficients).outcomes[:, 0]
 
-    def draw(self, coefficients: np.ndarray, before: Graph, rng: np.random.Generator) -> np.ndarray:
-        return subset(self.pairs, rng.choice(2 ** len(self.pairs), p=self._chances(coefficients, before)))
+    def draws(
+        self, coefficients: np.ndarray, before: Graph, count: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        chances = self._chances(coefficients, before)
+        return [subset(self.pairs, rng.choice(len(chances), p=chances)) for _ in range(count)]
 
     def log_prob(self, coefficients: np.ndarray, before: Graph, after: Graph) -> float:
         weights = self._enumerated(before) @ coefficients

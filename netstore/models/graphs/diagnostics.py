@@ -49,11 +49,15 @@ class GraphFit(Fit):
 
 
 class Count(NamedTuple):
-    """A statistic as a count, the factor by which it is shown, and the ratio at which a misfit matters."""
+    """A statistic as a count, the factor by which it is shown, and the ratio at which a misfit matters.
+
+    Where simulations overstate it even under the true model, only an excess is a misfit.
+    """
 
     value: float
     scale: float = 1.0
     tolerance: float = 1.25
+    excess_only: bool = False
 
 
 def compare_counts(
@@ -65,18 +69,19 @@ def compare_counts(
     matters is far beyond both Poisson's variance, which is the floor, and the true one.
     """
     diagnostics = []
-    for name, (value, scale, tolerance) in observed.items():
+    for name, (value, scale, tolerance, excess_only) in observed.items():
         draws = np.array([each[name].value * each[name].scale / scale for each in simulated])
         found = Diagnostic.from_draws(
             name, value, np.resize(draws, max(4, len(draws))), tolerance, count=True
         )
-        diagnostics.append(replace(found, observed=value * scale, expected=draws.mean() * scale))
+        p_value = 1.0 if excess_only and value < found.expected else found.p_value
+        diagnostics.append(Diagnostic(name, value * scale, found.expected * scale, p_value, tolerance))
     return diagnostics
 
 
-def variance(values: np.ndarray, tolerance: float = 1.25) -> Count:
+def variance(values: np.ndarray, tolerance: float = 1.25, *, excess_only: bool = False) -> Count:
     """The variance of some counts, which is judged by its sum of squares."""
-    return Count(float(values.var() * len(values)), 1 / len(values), tolerance)
+    return Count(float(values.var() * len(values)), 1 / len(values), tolerance, excess_only)
 
 
 def closure_counts(graph: Graph, rng: np.random.Generator) -> dict[str, Count]:
@@ -105,17 +110,22 @@ def closure_counts(graph: Graph, rng: np.random.Generator) -> dict[str, Count]:
     }
 
 
-def _degree_classes(graph: Graph) -> np.ndarray:
-    classes = np.searchsorted(_DEGREE_CLASSES, graph.degrees, "right")
-    return np.bincount(classes, minlength=len(_DEGREE_CLASSES) + 1)[1:]
+def _degree_distribution(degrees: np.ndarray, draws: Sequence[np.ndarray]) -> Diagnostic:
+    """Freeman and Tukey's chi-squared test on classes of degree, shown by the class that departs most.
 
-
-def _degree_distribution(observed: np.ndarray, simulated: np.ndarray) -> Diagnostic:
-    """Freeman and Tukey's chi-squared test on classes of degree, shown by the class that departs most."""
+    The fit has matched the mean degree, so only the half of the draws that come nearest to it are used.
+    """
+    nearest = sorted(draws, key=lambda each: abs(each.sum() / max(len(each), 1) - degrees.mean()))
+    classes = (
+        np.searchsorted(_DEGREE_CLASSES, each, "right") for each in [degrees, *nearest[: len(draws) // 2 + 1]]
+    )
+    counts = np.array([np.bincount(each, minlength=len(_DEGREE_CLASSES) + 1)[1:] for each in classes])
+    observed, simulated = counts[0], counts[1:]
     shares = simulated / np.maximum(simulated.sum(axis=1, keepdims=True), 1)
     expected = shares.mean(axis=0) * observed.sum()
     residuals = np.sqrt(observed) + np.sqrt(observed + 1) - np.sqrt(4 * expected + 1)
-    freedom = max(np.count_nonzero(expected >= 1) - 1, 1)
+    # The total is matched, and so is one parameter at least.
+    freedom = max(np.count_nonzero(expected >= 1) - 2, 1)
     p_value = chdtrc(freedom, residuals @ residuals / (1 + 1 / len(simulated)))
     # Among many vertices the largest residual may be a small relative difference.
     large = np.maximum(observed, expected) > 1.25 * np.minimum(observed, expected)
@@ -154,27 +164,26 @@ class GraphModel(Model):
     def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
         """Compare the graph with up to 19 simulations. Interactions and histories are thresholded."""
         graph = network if isinstance(network, Graph) else threshold(network)
-        if fit.model is None or graph.size < 2:
+        if fit.model is None or not graph.rows:
             return ()
         graph = graph if fit.model.parameters.get("directed") else undirected(graph)
         check, spread = fit.model.degree_check, "the variance of the degrees"
 
-        def statistics(graph: Graph) -> tuple[dict[str, Count], np.ndarray | None]:
-            if check == "distribution":
-                return closure_counts(graph, rng), _degree_classes(graph)
-            return {spread: variance(graph.degrees), **closure_counts(graph, rng)}, None
+        def statistics(graph: Graph) -> tuple[dict[str, Count], np.ndarray]:
+            counts = (
+                {}
+                if check == "distribution"
+                else {spread: variance(graph.degrees, excess_only=check == "excess")}
+            )
+            return counts | closure_counts(graph, rng), graph.degrees
 
         count = int(np.clip(WORK // (graph.size + graph.rows), 1, MAX_DRAWS))
         try:
-            simulated, histograms = zip(
-                *map(statistics, simulated_graphs(fit, graph, count, rng)), strict=True
-            )
+            simulated, degrees = zip(*map(statistics, simulated_graphs(fit, graph, count, rng)), strict=True)
         except InputError:  # The fitted model is past a limit on simulation.
             return ()
-        observed, histogram = statistics(graph)
-        found = compare_counts(observed, simulated)
-        if histogram is not None:
-            return [_degree_distribution(histogram, np.array(histograms)), *found]
-        if check == "excess" and found[0].observed < found[0].expected:
-            found[0] = replace(found[0], p_value=1.0)
-        return found
+        found = compare_counts(statistics(graph)[0], simulated)
+        if check != "distribution":
+            return found
+        # These models show only the vertices that have ties.
+        return [_degree_distribution(graph.degrees[graph.degrees > 0], degrees), *found]

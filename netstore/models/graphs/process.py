@@ -120,7 +120,7 @@ class DynamicModel(Model):
         work = sum(network.size + len(step.after) for step in steps)
         count = int(np.clip(WORK // work, 1, MAX_DRAWS if len(steps) <= 8 else 11))
         try:
-            outcomes = [fit.model.next_graphs(before, gap, count, rng) for before, _, gap in steps]
+            outcomes = [fit.model.next_graphs(before, gap, count, rng) for before, _, gap, _ in steps]
         except InputError:  # The fitted model is past a limit on simulation.
             return ()
         simulated = [step_counts(steps, each, rng) for each in zip(*outcomes, strict=True)]

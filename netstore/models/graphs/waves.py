@@ -11,7 +11,8 @@ import numpy as np
 from netstore.models.graphs.breaks import Breaks
 from netstore.models.graphs.diagnostics import Count, GraphFit, closure_counts, variance
 from netstore.networks import Graph, History
-from netstore.networks.columns import key_pairs, pair_keys
+from netstore.networks.columns import distinct, key_pairs, pair_keys
+from netstore.networks.pairs import among
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +27,12 @@ class HistoryFit(GraphFit):
 
 
 class Step(NamedTuple):
-    """A graph, the sorted pair keys of a later one, and the time between them."""
+    """A graph, the pair keys of a later one, the time between them, and the pairs tied in earlier steps."""
 
     before: Graph
     after: np.ndarray
     gap: float
+    earlier: np.ndarray
 
 
 def sampled_steps(history: History, most: int, breaks: float | None = None) -> list[Step]:
@@ -50,27 +52,31 @@ def sampled_steps(history: History, most: int, breaks: float | None = None) -> l
         live = np.flatnonzero(~(end[:begun] <= times[wave]))
         return np.sort(pair_keys(history.source[live], history.target[live], True))
 
-    graphs = (Graph.from_keys(history.vertices, keys(step), directed=history.directed) for step in steps)
-    gaps = np.diff(times).tolist()
-    return [Step(graph, keys(step + 1), gaps[step]) for graph, step in zip(graphs, steps, strict=True)]
+    found, earlier = [], np.empty(0, np.int64)
+    for step in steps:
+        before = Graph.from_keys(history.vertices, keys(step), directed=history.directed)
+        found.append(Step(before, keys(step + 1), float(times[step + 1] - times[step]), earlier))
+        earlier = distinct(np.append(earlier, before.keys))
+    return found
 
 
 def step_counts(
     steps: Sequence[Step], outcomes: Iterable[np.ndarray], rng: np.random.Generator
 ) -> dict[str, Count]:
     """Statistics of the changes from each step's first graph to its outcome, given as distinct pair keys."""
-    formed, dissolved = [], 0
-    for (before, _, _), after in zip(steps, outcomes, strict=True):
-        formed.append(after[~before.has_ties(*key_pairs(after))])
+    formed, dissolved, again = [], 0, 0
+    for (before, _, _, earlier), after in zip(steps, outcomes, strict=True):
+        formed.append(after[~among(before.keys, after)])
+        again += int(among(earlier, formed[-1]).sum())
         dissolved += before.rows - len(after) + len(formed[-1])
     keys, sample = np.concatenate(formed), f"in {len(steps)} steps" if len(steps) > 1 else "in one step"
     at_vertices = np.bincount(np.concatenate(key_pairs(keys)), minlength=before.size)
     counts = {
         f"the number of ties formed {sample}": Count(len(keys)),
         "the number dissolved": Count(dissolved),
-        "the variance among vertices of the ties formed": variance(at_vertices, 1.5),
+        "the variance among vertices of the ties formed": variance(at_vertices, 1.5, excess_only=True),
     }
     if len(steps) > 1:
         counts["the variance among steps of the ties formed"] = variance(np.array(list(map(len, formed))), 2)
-        counts["the number of ties that form again"] = Count(len(keys) - len(np.unique(keys)), tolerance=1.5)
+        counts["the number of ties that form again"] = Count(again, tolerance=1.5)
     return counts | closure_counts(Graph.from_keys(before.vertices, after, directed=before.directed), rng)

@@ -15,3 +15,7 @@ MODELS: dict[str, str] = {
     "relative": "relative:Relative",
     "latent-space": "latent_space:LatentSpace",
 }
+
+
+#: The model whose fit tells a sparse graph from a dense one, by its `sparse_probability` and `verdict`.
+SPARSITY_MODEL = "caron-fox"

@@ -19,11 +19,12 @@ def _proportion(share: float, variance: float, trials: float, level: float) -> E
     return proportion(share * trials, trials, level)
 
 
-def clustered_share(ties: np.ndarray, pairs: np.ndarray, level: float) -> tuple[Estimate, np.ndarray]:
-    """The share of some pairs that are ties, from how many of each meet at each vertex.
+def clustered_share(counts: np.ndarray, level: float) -> tuple[Estimate, np.ndarray]:
+    """The share of some pairs that are ties, from two rows that count those ties and pairs at each vertex.
 
     Returns it with a vertex-clustered interval, and each vertex's influence on it.
     """
+    ties, pairs = counts
     trials = pairs.sum() / 2
     share = ties.sum() / max(pairs.sum(), 1)
     influence = (ties - share * pairs) / max(trials, 1)
@@ -34,7 +35,7 @@ def clustered_share(ties: np.ndarray, pairs: np.ndarray, level: float) -> tuple[
 def density(graph: Graph, level: float) -> Estimate:
     """A graph's density, with an interval that holds under any graphon."""
     others = np.full(graph.size, (graph.size - 1) * (1 + graph.directed))
-    return clustered_share(graph.degrees, others, level)[0]
+    return clustered_share(np.array([graph.degrees, others]), level)[0]
 
 
 def subgraph_densities(graph: Graph, level: float) -> dict[str, Estimate]:

@@ -205,7 +205,7 @@ class Relative(VertexLaw):
         found, tables = {}, np.full(counts.shape[1:3], network.rows / max(network.pairs, 1))
         for cell in np.flatnonzero(cells.pairs).tolist() or [0]:
             for state, name in enumerate(CLASSES[: len(tables)]):
-                found[name + cells.suffix(cell)] = share = clustered_share(*counts[:, state, cell], level)[0]
+                found[name + cells.suffix(cell)] = share = clustered_share(counts[:, state, cell], level)[0]
                 tables[state, cell] = tables[state, cell] if share.estimate is None else share.estimate
             found["log_odds_ratio" + cells.suffix(cell)] = _log_odds_ratio(counts[:, :, cell], level)
         values = {
@@ -260,7 +260,7 @@ def _log_odds_ratio(counts: np.ndarray, level: float) -> Estimate:
     table = np.array([ties, pairs - ties])
     table += 0.5 * (not table.all())
     slopes = table.sum(axis=0) ** 2 / table.prod(axis=0) * [1, -1]
-    influence = slopes @ [clustered_share(*group, level)[1] for group in groups]
+    influence = slopes @ [clustered_share(group, level)[1] for group in groups]
     woolf = (1 / table).sum()
     se = math.sqrt(max(woolf, influence @ influence - woolf))
     return Estimate.wald(float(np.log(table).ravel() @ [1, -1, -1, 1]), se, level)

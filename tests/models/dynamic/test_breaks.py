@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from netstore.core.errors import InputError
-from netstore.models import Levy, Rewiring
+from netstore.models import TERGM, Levy, MarkovGraphon, Rewiring
 from netstore.networks import History, Vertices
 
 
@@ -33,8 +33,20 @@ def test_a_fit_without_its_breaks_is_the_fit_to_the_days_alone(law, continuous):
     assert "Left out 2 breaks" in str(fit)
 
 
-def test_unlikely_breaks_are_pointed_out_and_chance_ones_are_not():
-    assert "breaks=100." in " ".join(Rewiring.fit(days(100, False)).notes)
+@pytest.mark.parametrize("law", [Rewiring, Levy, MarkovGraphon, TERGM])
+def test_nights_are_left_out_by_default(law):
+    fit, alone, kept = (
+        law.fit(days(100, False)),
+        law.fit(days(0, False)),
+        law.fit(days(100, False), breaks=False),
+    )
+    name = next(iter(fit.parameters))
+    assert fit.parameters[name].estimate == pytest.approx(alone.parameters[name].estimate)
+    assert "Left out 2 breaks" in str(fit) and "Left out" not in str(kept)
+    assert kept.parameters[name].estimate < alone.parameters[name].estimate
+
+
+def test_a_stretch_that_is_empty_by_chance_is_no_break():
     sparse = Rewiring(0.002, 0.9).simulate(5, until=2000, seed=1)
     assert "break" not in " ".join(Rewiring.fit(sparse).notes)
 

@@ -140,12 +140,6 @@ def test_spells_that_touch_or_overhang_the_record_are_no_changes():
     assert (fit.model.form, fit.model.dissolve, fit.changes) == (1 / 14, 1 / 16, 2)
 
 
-def test_dependent_flips_are_pointed_out():
-    bursty = Levy(increment=[ErdosRenyi(p=0.02), ErdosRenyi(p=0.2)]).simulate(40, until=20, seed=1)
-    assert "too narrow" in str(Levy.fit(bursty))
-    assert "too narrow" not in str(Levy.fit(Levy(0.1).simulate(40, until=20, seed=1)))
-
-
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_increment_laws_are_equations_11_19_and_11_20(directed):
     history = Levy(0.12, directed=directed).simulate(4, until=60, seed=1)
@@ -199,16 +193,6 @@ def test_changes_are_the_same_in_chunks_and_with_the_pairs_renumbered(monkeypatc
     assert Rewiring.fit(history).to_dict() == fit.to_dict()
 
 
-def test_uneven_activity_is_seen_where_each_step_has_few_changes():
-    def cautioned(history):
-        return any("from step to step" in note for note in Rewiring.fit(history).notes)
-
-    quiet, busy = (Rewiring(form, 0.5).simulate(20, until=200, seed=1) for form in (0.002, 0.03))
-    assert cautioned(History.from_graphs(quiet.waves() + busy.waves()))
-    steady = [Rewiring(0.01, 0.5).simulate(20, until=30, seed=seed) for seed in range(100)]
-    assert_rate(list(map(cautioned, steady)), 0.001, side="greater")
-
-
 def test_a_fit_by_block_says_how_ties_differ_within_and_between():
     fit = Rewiring.fit(Rewiring(FORM, 0.5).simulate(40, until=20, seed=1), blocks="block")
     form, dissolve = fit.model.form[0, 1], fit.model.dissolve[0, 1]
@@ -232,4 +216,3 @@ def test_pooled_counts_are_the_sums_of_each_steps(history):
     each, pooled = flows.by_step(), flows.tally(rates=False)
     for count in ("absent", "present", "formed", "dissolved"):
         assert np.array_equal(getattr(each, count).sum(axis=0), getattr(pooled, count).sum(axis=0))
-    assert flows.live(np.arange(4.0)) == pytest.approx(each.present @ np.arange(4))

@@ -70,7 +70,7 @@ def test_a_step_follows_the_enumerated_law(directed, step, monkeypatch):
     assert model.tie_probability(before, source, target) == pytest.approx(chances)
 
     transition, point = model._on(before), np.array(coefficients)
-    assert_frequencies((transition.draw(point, before, rng).tobytes() for _ in range(600)), exact)
+    assert_frequencies((transition.draws(point, before, 1, rng)[0].tobytes() for _ in range(600)), exact)
     monkeypatch.setattr(distribution, "FEW_PAIRS", 0)
     assert model.tie_probability(before, source, target) == pytest.approx(chances, abs=0.08)
 

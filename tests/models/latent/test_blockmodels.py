@@ -232,7 +232,7 @@ def test_any_small_graph_has_a_fit(graph):
         (lambda: GeneralisedSBM([[0.1, "u"], ["u", 0.1]]), "u and v exchanged"),
         (lambda: SBM.fit(ErdosRenyi(0.5).simulate(5), blocks=6), "from 1 to 5"),
         (lambda: SBM.fit(ErdosRenyi(0.5).simulate(5), blocks="class"), "no 'class'"),
-        (lambda: SBM.fit(Interactions.from_lists(["abc"])), "--project"),
+        (lambda: SBM.fit(Interactions.from_lists(["abc"])), "`project`"),
     ],
 )
 def test_mistakes_are_named(attempt, message):

@@ -87,7 +87,7 @@ def test_the_parameters_are_covered():
         graph = CaronFox(truth["sigma"], truth["tau"], directed=seed % 4 > 1).simulate(
             truth["alpha"], seed=seed
         )
-        fit = CaronFox.fit(graph, draws=150, seed=seed)
+        fit = CaronFox.estimate(graph, draws=150, seed=seed)
         covered.append([fit.parameters[name].covers(value) for name, value in truth.items()])
         assert (fit.sparse_probability > 0.5) == (truth["sigma"] > 0)
     for column in np.transpose(covered):

@@ -127,7 +127,7 @@ def test_chances_relative_to_a_reference_are_covered(directed):
 
 def test_a_missing_or_unrelated_reference_is_named():
     graph = replace(Relative.example().simulate(10, seed=1), provenance=Provenance())
-    with pytest.raises(InputError, match="--covariate"):
+    with pytest.raises(InputError, match="`covariates`"):
         Relative.fit(graph)
     with pytest.raises(InputError, match="shares no vertex name"):
         Relative.fit(graph, reference=Graph(Vertices(["a", "b"]), [0], [1]))

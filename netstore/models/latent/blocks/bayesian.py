@@ -111,18 +111,20 @@ class BayesianSBM(BlockLaw):
         found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps, Prior(a, b, concentration))
         ties, pairs, sizes = _stacked(found.tallies)
         shapes = a + ties, b + pairs - ties
+        # Clear clustering of ties at vertices tempers the likelihood.
+        effects = np.where(found.design_effects > 1.5, found.design_effects, 1.0)
+        tempered = a + ties / effects, b + (pairs - ties) / effects
         others = (network.size - sizes) + (found.count - 1) * concentration
         present, absent = (table_of(shape.mean(axis=0), found.count, network.directed) for shape in shapes)
         return found.answer(
             cls(found.count, present.tolist(), absent.tolist(), concentration, **found.law()),
             "p",
-            _beta_mixture(*shapes, level),
+            _beta_mixture(*tempered, level),
             present / (present + absent),
             level=level,
             method="the posterior "
             + ("given the blocks" if found.chances is None else "from Gibbs sampling"),
             log_likelihood=None,
-            robust=False,
             shares=_beta_mixture(sizes + concentration, np.maximum(others, 1e-12), level),
         )
 

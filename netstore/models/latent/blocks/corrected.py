@@ -104,7 +104,7 @@ class CorrectedLaw(BlockLaw):
         exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
         table = table_of(rates, found.count, network.directed)
         law: type[CorrectedLaw] = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
-        fields = found.law() | ({"loops": means.loops} if law is PoissonSBM else {})
+        fields: dict[str, Any] = found.law() | ({"loops": means.loops} if law is PoissonSBM else {})
         model = law(table.tolist(), *means.weights.tolist(), **fields)
         return found.answer(
             model,
@@ -139,9 +139,12 @@ def _attributes(means: Means) -> dict[str, Any]:
 
 
 def _rate(rate: float, exposure: float, bias: float, level: float) -> Estimate:
-    """A rate, whose interval is that of the rate less its bias, stretched if need be to hold the estimate."""
-    found = poisson_rate(rate * exposure, exposure * (1 + bias), level)
-    return replace(found, estimate=float(rate), high=max(float(rate), found.high or 0.0))
+    """A rate, whose interval reaches down to that of the rate less its bias.
+
+    The bias is known only to first order, so the upper end is left where it is.
+    """
+    low = poisson_rate(rate * exposure, exposure * (1 + bias), level).low
+    return replace(poisson_rate(rate * exposure, exposure, level), estimate=float(rate), low=low)
 
 
 @dataclass(frozen=True)

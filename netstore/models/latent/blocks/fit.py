@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,8 @@ MAX_BLOCKS = 200
 MAX_CHOSEN = 20
 #: The most vertices times blocks in a search. Each takes about 40 bytes.
 MAX_MEMBERSHIPS = 100_000_000
+#: The ratio of variance to mean above which counts are not searched as Poisson counts.
+_OVERDISPERSED = 1.25
 #: A fit names its blocks' members if there are no more vertices than this.
 _NAMED = 60
 
@@ -60,12 +61,12 @@ class BlockFit(GraphFit):
 
 
 def _dispersion(observed: Observed, labels: np.ndarray) -> float:
-    """How many times more than Poisson's the counts vary given these blocks, or 1 if it is under a tenth more."""
+    """How many times more than Poisson's the counts vary given these blocks."""
     if isinstance(observed.network, Graph):
         return 1.0
     blocks = labels.astype(np.int64)
     found, _ = dispersions(observed, match_counts(observed, blocks, observed.tally(blocks, blocks.max() + 1)))
-    return found if found > 1.1 else 1.0
+    return found
 
 
 @dataclass(frozen=True)
@@ -105,43 +106,35 @@ class Blocks:
         ):
             if value is not None and not (isinstance(value, Integral) and 1 <= value <= limit):
                 raise InputError(f"The number of {name} is {value!r}; it must be from 1 to {limit:,}.")
-        from netstore.models.latent.blocks.search import Search
+        from netstore.models.latent.blocks.search import Candidate, Search
 
         seed = resolve_seed(seed)
-        rng, dispersion = np.random.default_rng(seed), _dispersion(observed, np.zeros(observed.size, int))
-        # One block overstates the dispersion, so the search is repeated with that of the blocks which it finds.
-        for _ in range(3):
-            search = Search(
-                observed if dispersion == 1 else replace(observed, dispersion=dispersion),
-                prior or Prior(),
-                rng,
-            )
-            found = (
-                search.scan(min(MAX_CHOSEN, most), starts)
-                if blocks is None
-                else [search.best(int(blocks), starts)]
-            )
-            best = max(found, key=attrgetter("evidence"))
-            if (
-                dispersion == 1
-                or (dispersion := _dispersion(observed, best.labels)) > search.observed.dispersion / 1.2
-            ):
-                break
+        rng, one_block = np.random.default_rng(seed), np.zeros(observed.size, int)
+
+        def run(searched: Observed) -> tuple[Search, list[Candidate], Candidate]:
+            search = Search(searched, prior or Prior(), rng)
+            if blocks is None:
+                return search, *search.scan(min(MAX_CHOSEN, most), starts)
+            return search, [], search.best(int(blocks), starts)
+
+        # Poisson's likelihood would take a few large counts for a block. So counts that may be overdispersed
+        # are searched on the log scale, and again as they are only if the blocks found explain their spread.
+        damped = _dispersion(observed, one_block) > _OVERDISPERSED
+        search, found, best = run(observed.logged() if damped else observed)
+        if damped and _dispersion(observed, best.labels) <= _OVERDISPERSED:
+            search, found, best = run(observed)
+        elif damped and (dispersion := _dispersion(search.observed, best.labels)) > 1:
+            search, found, best = run(observed.logged(dispersion))
         count, evidences = (
             len(best.tally.sizes),
             [each.evidence for each in found] if blocks is None else None,
         )
-        chances, tallies = search.posterior(best, 1 if count == 1 else sweeps)
+        chances, tallies = search.posterior(best, 1 if count == 1 else sweeps, observed)
         numbers = search.partition(chances, climb=prior is None)
         order = pl.Series(numbers).unique(maintain_order=True).to_numpy()
         renamed = np.argsort(order)
         # The reported partition counts as a draw too, so no fitted law rules out what it shows.
-        scale = search.observed.dispersion
-        tallies = [
-            *(tally._replace(ties=tally.ties * scale) for tally in tallies),
-            observed.tally(numbers, count),
-        ]
-        tallies = [tally.regrouped(renamed) for tally in tallies]
+        tallies = [tally.regrouped(renamed) for tally in [*tallies, observed.tally(numbers, count)]]
         return cls(
             observed,
             renamed[numbers],
@@ -233,7 +226,7 @@ class Blocks:
     ) -> BlockFit:
         """The fit, from an estimate for each of the `cells`."""
         network, labels = self.observed.network, self.labels
-        pairs = zip(*cells(self.count, network.directed), estimates, strict=True)
+        pairs = zip(*cells(self.count, network.directed), self._widened(estimates), strict=True)
         parameters = {f"{symbol}[{labels[r]},{labels[s]}]": estimate for r, s, estimate in pairs}
         shares = shares or self.proportions(lambda tally: (tally.sizes, self.observed.size), level)
         parameters |= {f"share[{label}]": share for label, share in zip(labels, shares, strict=True)}
@@ -262,6 +255,30 @@ class Blocks:
             labels=tuple(labels),
         )
 
+    def _widened(self, estimates: Iterable[Estimate]) -> Iterable[Estimate]:
+        """Where memberships are mostly unknown, widen the intervals to every structure that is as hard to find.
+
+        That is taken to be twice the Kesten-Stigum limit of detection (Decelle and others 2011). A sampler
+        cannot be trusted to explore those structures, since it lingers at whichever the noise suggests.
+        """
+        if self.chances is None or self.supported or self.count == 1:
+            return estimates
+        largest = self.chances.mean(axis=0).max()
+        if self.chances.max(axis=1).mean() - largest > 0.6 * (1 - largest):
+            return estimates
+        mean = self.tally.counts.sum() / self.tally.pairs.sum()
+        reaches = np.where(np.equal(*cells(self.count, self.tally.directed)), self.count - 1, 1)
+        reaches = (reaches * np.sqrt(2 * mean / self.observed.size)).tolist()
+        top = 1.0 if not self.observed.corrected else np.inf
+        return [
+            replace(
+                each,
+                low=max(0.0, min(each.low or 0, mean - reach)),
+                high=min(top, max(each.high or 0, mean + reach)),
+            )
+            for each, reach in zip(estimates, reaches, strict=True)
+        ]
+
     def _implications(self) -> Iterable[str]:
         if self.chances is not None and self.count > 1 and self.supported:
             sure = self.chances[np.arange(len(self.numbers)), self.numbers].mean()
@@ -270,6 +287,6 @@ class Blocks:
     def _notes(self) -> Iterable[str]:
         if self.evidences is not None:
             limit = ", the most that are tried: ask for more with `blocks`" * (self.count == MAX_CHOSEN)
-            yield f"The integrated likelihood is greatest for {counted(self.count, 'block')}{limit}."
+            yield f"The integrated likelihood chose {counted(self.count, 'block')}{limit}."
         if self.count > 1 and not self.supported:
             yield "The data favour one block over this partition, which may be no more than noise."

@@ -46,7 +46,8 @@ class SBM(BlockLaw):
     @classmethod
     def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
         """Counts were fitted by the model for counts, which checks them."""
-        return (PoissonSBM if isinstance(network, Interactions) else super()).diagnose(fit, network, rng)
+        diagnose = PoissonSBM.diagnose if isinstance(network, Interactions) else super().diagnose
+        return diagnose(fit, network, rng)
 
     @cached_property
     def table(self) -> np.ndarray:

@@ -18,6 +18,7 @@ from netstore.models.latent.blocks.tally import Observed, Tally
 
 #: The choice of the number of blocks ends after this many in a row fail to improve on the best.
 PATIENCE = 2
+_LEAST_GAIN = 1 / 8
 #: The most vertices in a network that counts as small.
 SMALL = 200
 #: The sweeps that are kept from each run of the sampler in a small network.
@@ -111,19 +112,26 @@ class Search:
             return best
         return max(found, key=lambda each: each.tally.profile())
 
-    def scan(self, most: int, starts: int | None) -> list[Candidate]:
-        """The best partition into 1, 2 and more blocks, until the evidence stops rising."""
-        found: list[Candidate] = []
-        with progress("Choosing the number of blocks") as advance:
-            for count in range(1, most + 1):
-                found.append(self.best(count, starts, most=4))
-                advance(1)
-                if count - 1 - np.argmax([each.evidence for each in found]) >= PATIENCE:
-                    break
-        return found
+    def scan(self, most: int, starts: int | None) -> tuple[list[Candidate], Candidate]:
+        """The best partition into 1, 2 and more blocks until they stop improving, and the best of them all.
 
-    def posterior(self, best: Candidate, sweeps: int | None) -> tuple[np.ndarray, list[Tally]]:
-        """Each vertex's chance of each block, and the tally at each sweep, with blocks matched to the `best`.
+        Overdispersed counts do not follow the model, and enough of them favour ever more blocks. So there a
+        further block must also gain `_LEAST_GAIN` of what each block so far has gained.
+        """
+        found = [best := self.best(1)]
+        share = 0.0 if self.observed.values is None else _LEAST_GAIN
+        with progress("Choosing the number of blocks") as advance:
+            while len(found) < min(most, (chosen := len(best.tally.sizes)) + PATIENCE):
+                found.append(self.best(len(found) + 1, starts, most=4))
+                least = share * (best.evidence - found[0].evidence) * (len(found) - chosen) / chosen
+                best = found[-1] if found[-1].evidence > best.evidence + least else best
+                advance(1)
+        return found, best
+
+    def posterior(
+        self, best: Candidate, sweeps: int | None, tallied: Observed
+    ) -> tuple[np.ndarray, list[Tally]]:
+        """Each vertex's chance of each block, and each sweep's tally of `tallied`, in the blocks of the `best`.
 
         In a small network a chain can wander to a rival partition, so short runs each begin at the best,
         unless that may be noise.
@@ -141,7 +149,8 @@ class Search:
             chain.step(self.rng)
             order = _matching(np.bincount(reference + chain.labels, minlength=count**2).reshape(count, -1))
             total += chain.chances if (np.diff(order) > 0).all() else chain.chances[:, order]
-            tallies.append(chain.tally.regrouped(np.argsort(order)))
+            tally = chain.tally if tallied is self.observed else tallied.tally(chain.labels, count)
+            tallies.append(tally.regrouped(np.argsort(order)))
         return total / sweeps, tallies
 
     def partition(self, chances: np.ndarray, climb: bool) -> np.ndarray:

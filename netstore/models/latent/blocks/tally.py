@@ -122,8 +122,8 @@ class Observed:
 
     network: Graph | Interactions
     corrected: bool
-    #: The counts are divided by this, which turns their Poisson likelihood into a quasi-likelihood.
-    dispersion: float = 1.0
+    #: What each row counts as, in place of its own count.
+    values: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.network.kind not in ("graph", "edge"):
@@ -139,11 +139,15 @@ class Observed:
     @cached_property
     def counts(self) -> np.ndarray:
         """How many ties each row stands for."""
-        return (
-            np.ones(self.network.rows)
-            if isinstance(self.network, Graph)
-            else self.network.weights / self.dispersion
-        )
+        if self.values is not None:
+            return self.values
+        return np.ones(self.network.rows) if isinstance(self.network, Graph) else self.network.weights * 1.0
+
+    def logged(self, dispersion: float = 1.0) -> Observed:
+        """The pairs with log2(1 + count), over a dispersion that makes Poisson's likelihood a quasi-likelihood."""
+        source, target, counts = self.pair_counts
+        pairs = Interactions.from_pairs(self.network.vertices, source, target, directed=self.network.directed)
+        return Observed(pairs, self.corrected, np.log2(1 + counts) / dispersion)
 
     @cached_property
     def pair_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
