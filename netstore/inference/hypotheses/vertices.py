@@ -1,15 +1,12 @@
 """Tests on one graph: whether its vertices are exchangeable, and whether it is sparse."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError
-from netstore.core.results import TestResult, estimates_frame, format_number
+from netstore.core.results import TestResult, format_number
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models import model_class
-from netstore.models.adequacy import misfits
 from netstore.models.graphs.smoothing import smoother
 from netstore.models.graphs.tables import ranking
 from netstore.models.latent import SPARSITY_MODEL
@@ -103,19 +100,8 @@ def sparsity_test(
     graph is dense, and the p-value is the posterior probability of that, which in a large graph agrees with a
     one-sided test's. Where the family does not fit the graph, the p-value is None.
     """
-    family = model_class(SPARSITY_MODEL)
-    method = f"the posterior of the {family.name} model"
     try:
-        fit: Any = family.fit(network, draws=draws, ignore_scheme=ignore_scheme, seed=seed)
+        fit = model_class(SPARSITY_MODEL).fit(network, draws=draws, ignore_scheme=ignore_scheme, seed=seed)
     except FitError as error:
-        return TestResult("sparsity", None, f"The test does not apply. {error}", method)
-    # One graph shows sparsity only through its degrees, so they are held to a stricter standard than usual.
-    doubts = misfits(fit.checks) or [each for each in fit.checks[:1] if each.large and each.p_value < 0.05]
-    if doubts:
-        reasons = "; ".join(map(str, doubts))
-        finding = f"There is no verdict, because the test's model ({family.name}) does not fit: {reasons}."
-        return TestResult("sparsity", None, finding, method, seed=fit.seed)
-    draws = fit.trace.shape[1]
-    p_value = (1 + round(draws * (1 - fit.sparse_probability))) / (1 + draws)
-    finding = f"{fit.verdict} Against a dense graph, p = {format_number(p_value)}."
-    return TestResult("sparsity", p_value, finding, method, estimates_frame(fit.parameters), fit.seed)
+        return TestResult("sparsity", None, f"The test does not apply. {error}", f"a fit of {SPARSITY_MODEL}")
+    return fit.sparsity_test()

@@ -20,7 +20,6 @@ from netstore.models.graphs.counts import Exposure, Flows, Tally
 from netstore.models.graphs.waves import HistoryFit
 from netstore.networks import History
 from netstore.networks.columns import INSTANT
-from netstore.networks.times import span_in
 from netstore.numerics.intervals import log_odds, poisson_rate, proportion
 from netstore.stats.transitions import Transitions, evenly_spaced
 

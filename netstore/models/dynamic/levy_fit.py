@@ -19,7 +19,6 @@ from netstore.models.dynamic.empirical import IncrementLaw
 from netstore.models.dynamic.estimation import DynamicFit, Observed
 from netstore.models.graphs.breaks import Length
 from netstore.models.graphs.counts import Tally
-from netstore.models.contract import model_class
 from netstore.networks import Graph, History
 from netstore.numerics.intervals import critical_value, poisson_rate, proportion
 

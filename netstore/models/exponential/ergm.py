@@ -34,7 +34,7 @@ def _space(terms: str, setting: Setting) -> Space:
 def _direction_hints(graph: Graph) -> list[str]:
     """An undirected edge list that is read as directed gives other estimates, or a degenerate model."""
     if graph.directed and graph.rows and graph.provenance.origin == "file" and not mutual_count(graph):
-        return ["The graph was read as directed, yet no tie is returned. Did you mean `directed=False`?"]
+        return ["The graph was read as directed, yet no tie is returned. Did you mean `undirected=True`?"]
     return []
 
 

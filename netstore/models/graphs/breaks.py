@@ -8,10 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.networks import History
-from netstore.networks.times import parse_duration
+from netstore.networks.times import span_in
 from netstore.stats.transitions import Transitions
 
 Length: TypeAlias = float | str | timedelta
@@ -58,7 +57,7 @@ class Breaks:
         every = cls.of(history)
         none = replace(every, begin=every.begin[:0], end=every.end[:0])
         if least is not None:
-            return none if least is False else every.lasting(_length(least, history))
+            return none if least is False else every.lasting(span_in(least, *history.time_range))
         if not history.rows or not len(every.begin):
             return none
         ends = np.fmin(history.elapsed(history.end), every.times[-1])
@@ -98,13 +97,3 @@ class Breaks:
             f"Left out {counted(len(self.begin), 'break')} with no ties, {self.share:.0%} of the time, as "
             "nights or gaps in recording. To count them as time observed, pass `breaks=False`."
         ]
-
-
-def _length(given: Length, history: History) -> float:
-    length = parse_duration(given) if isinstance(given, str) else given
-    length = length.total_seconds() if isinstance(length, timedelta) else length
-    if isinstance(length, bool) or not isinstance(length, int | float) or not length > 0:
-        raise InputError(
-            f"`breaks` is {given!r}; give the least length of one, such as 2h, or false for none."
-        )
-    return length

@@ -131,8 +131,8 @@ def _degree_distribution(degrees: np.ndarray, draws: Sequence[np.ndarray]) -> Di
     large = np.maximum(observed, expected) > 1.25 * np.minimum(observed, expected)
     worst = np.abs(residuals * (large if (large & (np.abs(residuals) > 2.5)).any() else 1)).argmax()
     low, high = _DEGREE_CLASSES[worst], np.append(_DEGREE_CLASSES[1:] - 1, 0)[worst]
-    degrees = low if low == high else f"{low} to {high}" if high else f"{low} or more"
-    name = f"the number of vertices of degree {degrees}"
+    span = low if low == high else f"{low} to {high}" if high else f"{low} or more"
+    name = f"the number of vertices of degree {span}"
     return Diagnostic(name, float(observed[worst]), float(expected[worst]), float(p_value))
 
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.adequacy import Diagnostic
-from netstore.models.contract import Model
+from netstore.models.contract import Model, build
 from netstore.models.graphs.diagnostics import MAX_DRAWS, WORK, compare_counts
 from netstore.models.graphs.waves import sampled_steps, step_counts
-from netstore.models.contract import build
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, History, TieChanges, Vertices, require
 from netstore.networks.columns import pair_keys

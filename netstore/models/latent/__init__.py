@@ -17,5 +17,5 @@ MODELS: dict[str, str] = {
 }
 
 
-#: The model whose fit tells a sparse graph from a dense one, by its `sparse_probability` and `verdict`.
+#: The model whose fit tells a sparse graph from a dense one.
 SPARSITY_MODEL = "caron-fox"

@@ -24,7 +24,6 @@ from netstore.models.latent.base import VertexLaw, summed_out
 from netstore.models.latent.densities import clustered_share
 from netstore.models.latent.finite import tie_list
 from netstore.models.parameters import Domain
-from netstore.models.contract import build
 from netstore.networks import Graph, columns, require
 from netstore.networks.pairs import among, look_up
 

@@ -100,7 +100,7 @@ def test_intervals_cover_at_their_level(case):
 
 
 def test_rates_from_uneven_snapshots_maximise_the_matrix_exponential_likelihood():
-    history = Rewiring(0.1, 0.5, continuous=True).simulate(30, times=UNEVEN, seed=1)
+    history = Rewiring(0.1, 0.5, continuous=True).simulate(30, times=UNEVEN, seed=2)
     states = [wave.has_ties(*np.triu_indices(30, 1)).astype(int) for wave in history.waves()]
 
     def loss(logs):

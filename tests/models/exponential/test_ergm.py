@@ -326,4 +326,4 @@ def test_an_edge_list_with_no_returned_tie_is_asked_about_its_direction(tmp_path
     notes = [
         ERGM.fit(read(path, kind="graph", undirected=flag), terms="edges").notes for flag in (False, True)
     ]
-    assert "`directed=False`" in notes[0][0] and not notes[1]
+    assert "`undirected=True`" in notes[0][0] and not notes[1]

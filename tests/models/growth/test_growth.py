@@ -145,7 +145,7 @@ def test_the_order_can_come_from_an_attribute_or_a_history():
 
 def test_a_path_has_an_infinite_delta_and_a_triangle_none():
     path = Graph(Vertices.numbered(30), np.arange(29), np.arange(1, 30), ordered=True)
-    delta = PreferentialAttachment.fit(path).parameters["delta"]
+    delta = PreferentialAttachment.estimate(path).parameters["delta"]
     assert delta.estimate == delta.high == math.inf
     with pytest.raises(FitError, match="says nothing"):
         PreferentialAttachment.fit(ErdosRenyi(1.0).simulate(3))

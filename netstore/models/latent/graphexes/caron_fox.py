@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError, InputError
-from netstore.core.results import EVIDENCE, Estimate, counted
+from netstore.core.results import EVIDENCE, Estimate, TestResult, counted, format_number
 from netstore.core.seeds import resolve_seed
 from netstore.models.adequacy import IMPLICATION
 from netstore.models.graphs.diagnostics import GraphFit
@@ -20,6 +20,7 @@ from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
 from netstore.numerics.intervals import from_draws
 from netstore.numerics.mcmc import diagnostics
+from netstore.numerics.monte_carlo import sampled_p_value
 
 #: The fewest ties for which the approximations of the posterior hold.
 MIN_TIES = 10
@@ -34,6 +35,18 @@ class CaronFoxFit(GraphFit):
     seed: int
     diagnostics: pl.DataFrame = field(repr=False)
     trace: np.ndarray = field(repr=False, metadata=EVIDENCE)
+
+    def sparsity_test(self) -> TestResult:
+        """The p-value is the posterior probability of a dense graph. There is none if the model does not fit."""
+        method = "the posterior of the Caron-Fox parameter sigma"
+        # One graph shows sparsity only through its degrees, so that verdict holds them to a stricter standard.
+        degrees = [str(each) for each in self.checks[:1] if each.large and each.p_value < 0.05]
+        p_value = sampled_p_value(0.0, -self.trace[0, :, 0])
+        if misfit := self.misfit or "".join(degrees if p_value <= 0.05 else []):
+            finding = f"There is no verdict, because the test's model ({self.name}) does not fit: {misfit}."
+            return TestResult("sparsity", None, finding, method, seed=self.seed)
+        finding = f"{self.verdict} Against a dense graph, p = {format_number(p_value)}."
+        return TestResult("sparsity", p_value, finding, method, self.to_frame(), self.seed)
 
     @property
     def verdict(self) -> str:
