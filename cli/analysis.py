@@ -82,7 +82,9 @@ def describe(source: Source, plot: Plot = None) -> "Result":
 
     if source.stored_as_is and plot is None:
         with netstore.Store() as store:
-            return store.describe(source.source)
+            summary = store.describe(source.source)
+        if "vertex_mode" not in summary.vertex_attributes:  # The sizes of two modes need the vertex table.
+            return summary
     return netstore.describe(drawn(source.load(), plot), source.source if source.stored_as_is else None)
 
 

@@ -9,12 +9,13 @@ import json
 import sys
 import tomllib
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from cli.flags import as_flags
-from cli.output import show
+from cli.output import reporting_readings, show
 from netstore.core.errors import InputError, NetstoreError
 from netstore.core.outputs import check_output, forcing
 from netstore.core.text import printable
@@ -59,12 +60,12 @@ def command(
             arguments = _group(declared.values(), values)
             spell = functools.partial(as_flags, flags=values.keys())
             try:
-                with forcing(values.get("force", False)):
+                with forcing(values.get("force", False)), reporting_readings():
                     for file in filter(None, map(values.get, outputs)):
                         if (
                             file != "-" and "{network}" not in file
                         ):  # A session checks the names that it fills in.
-                            check_output(file)
+                            check_output(file, _is_own)
                     result = function(**arguments, **({"as_json": as_json} if wants_json else {}))
             except NetstoreError as error:
                 raise NetstoreError(spell(str(error))) from error
@@ -82,6 +83,12 @@ def command(
         return function
 
     return register
+
+
+def _is_own(path: Path) -> bool:
+    from netstore.formats.rows import is_own
+
+    return is_own(path)
 
 
 def _afterwords(arguments: dict[str, Any], values: dict[str, Any], result: Any) -> list[str]:

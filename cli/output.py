@@ -1,13 +1,33 @@
 """Printing. Users' text is always printed as text, never as markup or terminal controls."""
 
 import json
-from collections.abc import Callable, Sequence
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from netstore.core.text import printable
 
 #: Longer tables are cut on the screen. `--json` and `-o` always hold every row.
 MAX_ROWS = 100
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def reporting_readings() -> Iterator[None]:
+    """Say on standard error how each file was read, for the length of the block."""
+    logger, handler = logging.getLogger("netstore.reading"), _ToStandardError()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def show(

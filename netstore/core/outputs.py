@@ -9,7 +9,7 @@ import os
 import platform
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -31,14 +31,17 @@ def forcing(force: bool = True) -> Iterator[None]:
         _FORCED.reset(token)
 
 
-def check_output(file: FilePath) -> Path:
-    """Return the path of a file that may be written, or say why it may not. Call it before long work."""
+def check_output(file: FilePath, is_own: Callable[[Path], bool] = lambda path: False) -> Path:
+    """Return the path of a file that may be written, or say why it may not. Call it before long work.
+
+    `is_own` recognises, by its content, an unchanged file that netstore wrote and that has no note.
+    """
     path = Path(file).expanduser()
     if not path.parent.is_dir():
         raise InputError(f"{str(file)!r} cannot be written: there is no folder {str(path.parent)!r}.")
     if path.exists() and not path.is_file():
         raise InputError(f"{str(file)!r} cannot be written: it is a folder or a device.")
-    if path.exists() and path.stat().st_size and not _FORCED.get() and not _is_ours(path):
+    if path.exists() and path.stat().st_size and not (_FORCED.get() or _is_ours(path) or is_own(path)):
         raise InputError(
             f"{str(file)!r} exists, and is not as netstore wrote it. Name another file, or pass `force=True` "
             "to replace it."

@@ -1,4 +1,4 @@
-"""The options that mean the same for every source: kind, direction, order, messages and vertices."""
+"""The options that mean the same for every source: kind, direction, order, units and vertices."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,20 +9,25 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.formats.options import Options
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, conversions, ties
+from netstore.networks.vertices import MODE
 
 
 def adjusted(network: Network, options: Options) -> Network:
     """A network as its source holds it, made into the one that the user asked for."""
     kind = options.kind
+    if options.time_unit:
+        network = conversions.with_time_unit(network, options.time_unit, options.timezone)
+    if options.two_mode and network.rows and not network.modes:
+        raise InputError("`two_mode` needs a table or a graph file whose rows have a source and a target.")
     if isinstance(network, History):
         if kind not in (None, "graph", "history") or options.messages:
             raise InputError(
-                "This is a history of ties, not a log. Take its graph at one time with --snapshot."
+                "This is a history of ties, not a log. Take its graph at one time with `snapshot`."
             )
         return ties.undirected(network) if options.undirected and network.directed else network
     if kind == "history":
         raise InputError(
-            "A history needs a wave column, or start and end. To cut a timed log up, pass --bin."
+            "A history needs a wave column, or start and end. To cut a timed log up, pass `bin`."
         )
     if isinstance(network, Graph):
         if kind in (None, "graph") and not (options.undirected and network.directed) and not options.messages:
@@ -33,8 +38,8 @@ def adjusted(network: Network, options: Options) -> Network:
     wanted = "edge" if kind == "graph" else kind or network.kind
     if wanted == "edge" and network.kind != "edge" and (network.sizes != 2).any():
         raise InputError(
-            f"--kind {kind} needs two members in a row, and one has {network.sizes[network.sizes != 2][0]}. "
-            "Leave it out, and pass --project or --threshold 1 to break them into pairs."
+            f"`kind={kind!r}` needs two members in a row, and one has {network.sizes[network.sizes != 2][0]}. "
+            "Leave it out, and pass `project` or `threshold=1` to break them into pairs."
         )
     directed = (network.directed or wanted == "path" != network.kind) and not options.undirected
     fields: dict[str, Any] = {
@@ -56,10 +61,10 @@ def messages(log: Interactions) -> Interactions:
     An attribute that differs between a message's rows passes to its recipients.
     """
     if log.time is None or log.kind != "edge":
-        raise InputError("--messages groups edges by sender and time, so it needs a source, target and time.")
+        raise InputError("`messages` groups edges by sender and time, so it needs a source, target and time.")
     if (log.weights != 1).any():
         raise InputError(
-            "--messages cannot group rows that have counts. Skip that column with _ in --columns."
+            "`messages` cannot group rows that have counts. Skip that column with _ in `columns`."
         )
     rows = pl.DataFrame({"time": log.time, "sender": log.source}).with_row_index()
     first = rows.select(pl.col("index").first().over("time", "sender")).to_series().to_numpy()
@@ -87,7 +92,11 @@ def on_vertices(network: Network, declared: Vertices) -> Network:
     numbers = Vertices.unchecked(names).numbers(own.names)
     rows = pl.Series(dtype=pl.Int64).extend_constant(None, len(names)).scatter(numbers, np.arange(len(own)))
     attributes = {column.name: column.gather(rows) for column in own.attributes}
-    attributes |= {c.name: c.extend_constant(None, len(names) - len(declared)) for c in declared.attributes}
+    for column in declared.attributes:
+        column = column.extend_constant(None, len(names) - len(declared))
+        attributes[column.name] = (
+            attributes[MODE].fill_null(column) if column.name == MODE and own.modes else column
+        )
     vertices = Vertices.unchecked(names, pl.DataFrame(attributes))
     if isinstance(network, Interactions):
         return replace(network, vertices=vertices, members=numbers[network.members])

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 from netstore.core.errors import InputError
 from netstore.formats.files import File, suffix_of
@@ -11,6 +10,7 @@ _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "exce
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".hif"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "excel"),
+    ".paj": "pajek",
     **{f".{name}": name for name in ("parquet", "graphml", "gexf", "gml", "mtx", "mbox", "csv", "tsv")},
 }
 #: How each format's text begins.
@@ -21,7 +21,7 @@ _OPENINGS = {
     "graphml": r"(?s)\A(<.*)?<(\w+:)?graphml[\s>]",
     "gexf": r"(?s)\A(<.*)?<gexf[\s>]",
     "json": r'\A(\[\s*)?\{\s*"|\A\[\s*(\[|\]\s*\Z)|\A\["[^\n]*\]\s*(\n|\Z)',
-    "pajek": r"(?i)\A((%[^\n]*|\*network[^\n]*)?\n)*\*vertices[ \t]+[0-9]",
+    "pajek": r"(?i)\A((%[^\n]*|\*(network|partition|vector|permutation|cluster)[^\n]*)?\n)*\s*\*vertices[ \t]+[0-9]",
     "gml": r"\A(((#|Creator|Version)[^\n]*)?\n)*graph\s*\[",
     # A header, or a numbered line with stars or round-trip times.
     "traceroute": r"(?m)^(traceroute6?|Tracing route) to |"
@@ -32,7 +32,7 @@ _OPENING_BYTES = 2**13
 _FOREIGN = {
     r"(?i)<(\?xml|!doctype|html)": "a web page or XML, but neither GraphML nor GEXF",
     r"version \S+git-lfs": "only a Git LFS pointer. Fetch the file itself with git lfs pull",
-    r"(?i)(strict )?(di)?graph\b[^\n,;]*\{|nodedef>|dl\s+n *=": "DOT, GDF or DL. Save it as GraphML or CSV",
+    r"(?i)(strict )?(di)?graph\b[^\n,;]*\{|nodedef>|dl[\s,]+(n[rcm]?\s*[=\d]|format)": "DOT, GDF or DL. Save it as GraphML or CSV",
 }
 _FOREIGN_SUFFIXES = (".tgf", ".eml", ".msg", ".pst", ".rds", ".rda", ".rdata", ".dta", ".sav", ".mat", ".pkl")
 
@@ -56,8 +56,3 @@ def detect(file: File) -> str:
     if suffix_of(file.name) in _FOREIGN_SUFFIXES:
         raise InputError(f"{file.name} is in a format that is not read. Save it as CSV, Parquet or GraphML.")
     return named or "csv"
-
-
-def folder_files(folder: Path) -> list[Path]:
-    """The files in a folder that are not hidden, by name."""
-    return sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))

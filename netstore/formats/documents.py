@@ -14,8 +14,8 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.core.results import plain
 from netstore.formats import limits
-from netstore.formats.files import POLARS_ERRORS, File, blaming
-from netstore.formats.table import Table, literal
+from netstore.formats.files import POLARS_ERRORS, File, naming_errors
+from netstore.formats.tables.table import Table, literal
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -162,7 +162,7 @@ def parse_xml(file: File) -> "Element":
     """An XML document's root. Entities are refused, so nothing is fetched or expanded."""
     from defusedxml import DefusedXmlException, ElementTree
 
-    with blaming(file.name, "XML", ElementTree.ParseError, ValueError, LookupError):
+    with naming_errors(file.name, "XML", ElementTree.ParseError, ValueError, LookupError):
         try:
             root: Element = ElementTree.fromstring(file.utf8.decode() if file.encoding else file.data)
         except DefusedXmlException:

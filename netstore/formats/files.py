@@ -1,4 +1,4 @@
-"""Bytes in and out: compression, text, and replacing a file safely."""
+"""A source's bytes, decompressed, and its text."""
 
 import bz2
 import gzip
@@ -39,7 +39,7 @@ def suffix_of(name: str | Path) -> str:
 
 
 @contextmanager
-def blaming(name: str, what: str, *errors: type[BaseException]) -> Iterator[None]:
+def naming_errors(name: str, what: str, *errors: type[BaseException]) -> Iterator[None]:
     """Turn a library's complaint about a file into a message that names the file."""
     try:
         yield
@@ -100,10 +100,10 @@ class File:
             line = self.data.count(b"\n", 0, error.start) + 1
             raise InputError(
                 f"Line {line:,} of {self.name} is not {error.encoding} text. Name the file's encoding, "
-                "such as --encoding cp1252 (Windows and Excel) or --encoding latin-1."
+                "such as `encoding='cp1252'` (Windows and Excel) or `encoding='latin-1'`."
             ) from None
         if "\0" in text:
-            raise InputError(f"{self.name} holds zero bytes, so it is not text, or it needs --encoding.")
+            raise InputError(f"{self.name} holds zero bytes, so it is not text, or it needs `encoding`.")
         return text
 
     def check_lines(self) -> None:
@@ -126,7 +126,7 @@ def _expanded(data: bytes, name: str) -> bytes:
         "If you trust it, decompress it first."
     )
     damage = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-    with blaming(name, "a compressed file", *damage):
+    with naming_errors(name, "a compressed file", *damage):
         if data.startswith(b"PK\x03\x04"):
             archive = zipfile.ZipFile(io.BytesIO(data))
             if sum(entry.file_size for entry in archive.infolist()) > most:

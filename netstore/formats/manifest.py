@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import members, values
-from netstore.formats.table import Table
+from netstore.formats import values
+from netstore.formats.tables import members
+from netstore.formats.tables.table import Table
 from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, columns, ties
 
 Manifest = dict[str, Any]

@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import graphs, hif, hif_writing, manifest, matrices
+from netstore.formats import manifest
+from netstore.formats.codecs import graphs, hif, hif_writing
 from netstore.formats.documents import column_of, records_table
 from netstore.formats.options import Options
 from netstore.formats.rows import Restored
-from netstore.formats.table import Table
+from netstore.formats.tables import matrices
+from netstore.formats.tables.table import Table
 from netstore.networks import Graph, History, Interactions, Network, require_network
 
 if TYPE_CHECKING:
@@ -34,7 +36,9 @@ def from_object(source: Any, options: Options) -> Network | Table | Restored:
     if "pandas" in packages and hasattr(source, "columns"):
         return _frame_table(_from_pandas(source))
     if "networkx" in packages:
-        edges = graphs.from_networkx(source)
+        edges = graphs.edges_of(
+            dict(source.nodes(data=True)), list(source.edges(data=True)), source.is_directed()
+        )
         return graphs.graph_or_log(edges, "the NetworkX graph", options, multiple=source.is_multigraph())
     if "igraph" in packages:
         return _from_igraph(source, options)
@@ -99,12 +103,34 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 
 def to_polars(network: Network) -> pl.DataFrame:
-    """One row for each interaction, tie or spell. The vertex table is `network.vertices.to_frame()`."""
+    """Give a frame with one row for each interaction, tie or spell, and its vertices by name.
+
+    Args:
+        network: The network to convert.
+
+    Raises:
+        InputError: If it is not a network.
+
+    Examples:
+        >>> to_polars(Interactions.from_lists(["ab", "bc"])).rows()
+        [('a', 'b'), ('b', 'c')]
+    """
     return manifest.rows_of(require_network(network, "Conversion to a frame"))
 
 
 def to_pandas(network: Network) -> Any:
-    """The same table as a pandas frame."""
+    """Give the table of `to_polars` as a pandas frame. PyArrow is not needed.
+
+    Args:
+        network: The network to convert.
+
+    Raises:
+        InputError: If pandas is not installed.
+
+    Examples:
+        >>> to_pandas(Interactions.from_lists(["ab", "bc"])).shape
+        (2, 2)
+    """
     pandas, found = _library("pandas"), {}
     for column in to_polars(network):
         if column.dtype.is_nested():
@@ -129,7 +155,20 @@ def _present(frame: pl.DataFrame, rows: int) -> list[dict[str, Any]]:
 
 
 def to_networkx(network: Network) -> Any:
-    """A graph, or a multigraph with an edge for each row. Times, counts and spells are edge attributes."""
+    """Give a NetworkX graph, or for a log or a history a multigraph with an edge for each row.
+
+    Times, counts and spells are edge attributes. Two modes are marked by the node attribute `bipartite`.
+
+    Args:
+        network: The network to convert.
+
+    Raises:
+        InputError: If it holds hyperedges or paths, which must be projected first.
+
+    Examples:
+        >>> to_networkx(Interactions.from_lists(["ab", "bc"])).number_of_edges()
+        2
+    """
     graphs.require_pairs(require_network(network, "to_networkx"), "NetworkX")
     nx, edges = _library("networkx"), to_polars(network)
     name = ("" if isinstance(network, Graph) else "Multi") + ("DiGraph" if network.directed else "Graph")
@@ -137,6 +176,10 @@ def to_networkx(network: Network) -> Any:
     graph.add_nodes_from(
         zip(network.vertices.names, _present(network.vertices.attributes, len(network.vertices)), strict=True)
     )
+    if second := graphs.second_mode(network):
+        nx.set_node_attributes(
+            graph, dict(zip(network.vertices.names, map(int, second), strict=True)), "bipartite"
+        )
     values = _present(edges.drop("source", "target"), edges.height)
     for row in values if isinstance(network, History) else ():
         row.setdefault("end", None)
@@ -145,9 +188,22 @@ def to_networkx(network: Network) -> Any:
 
 
 def to_igraph(network: Network) -> Any:
-    """A graph with an edge for each row, and the vertices' names as `name`."""
+    """Give an igraph graph with an edge for each row. Vertices have their `name`, and two modes a `type`.
+
+    Args:
+        network: The network to convert.
+
+    Raises:
+        InputError: If it holds hyperedges or paths, which must be projected first.
+
+    Examples:
+        >>> to_igraph(Interactions.from_lists(["ab", "bc"])).vs["name"]
+        ['a', 'b', 'c']
+    """
     graphs.require_pairs(require_network(network, "to_igraph"), "igraph")
     vertices = network.vertices.attributes.rename({"name": "name_"}, strict=False).to_dict(as_series=False)
+    if second := graphs.second_mode(network):
+        vertices.setdefault("type", second)
     return _library("igraph").Graph(
         n=len(network.vertices),
         edges=np.column_stack([network.source, network.target]).tolist(),
@@ -158,9 +214,18 @@ def to_igraph(network: Network) -> Any:
 
 
 def to_xgi(network: Network, as_sets: bool = False) -> Any:
-    """A hypergraph, directed from each first member to the rest if the network is directed.
+    """Give an XGI hypergraph, directed from each first member to the rest if the network is directed.
 
-    XGI's edges are sets, so paths, repeated members and members' attributes are refused unless `as_sets`.
+    Args:
+        network: The network to convert.
+        as_sets: Accept the loss of the members' order, repeats and attributes.
+
+    Raises:
+        InputError: If XGI's sets would lose something, and `as_sets` is false.
+
+    Examples:
+        >>> to_xgi(Interactions.from_lists(["ab", "bc"])).num_edges
+        2
     """
     document = json.loads(b"".join(hif_writing.hif(require_network(network, "to_xgi"))))
     del document["metadata"][manifest.KEY]
@@ -168,15 +233,25 @@ def to_xgi(network: Network, as_sets: bool = False) -> Any:
     if lossy and not as_sets:
         raise InputError(
             "XGI keeps an edge as a set, so it would lose the order, repeats or attributes of these members. "
-            "Pass as_sets=True to accept that."
+            "Pass `as_sets=True` to accept that."
         )
     return _library("xgi").from_hif_dict(document)
 
 
 def to_scipy(network: Network) -> "csr_array":
-    """The adjacency matrix of a graph or of edges, or the incidence matrix of hyperedges or paths.
+    """Give the adjacency matrix of a graph or of edges, or the incidence matrix of hyperedges or paths.
 
     Rows follow `network.vertices.names`. Entries add up repeats and counts, or are a graph's weights.
+
+    Args:
+        network: The network to convert.
+
+    Raises:
+        InputError: If it is a history, which has a matrix for each time.
+
+    Examples:
+        >>> to_scipy(Interactions.from_lists(["ab", "bc"])).toarray().tolist()
+        [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
     """
     from scipy.sparse import csr_array, triu
 

@@ -1,86 +1,135 @@
 """`read`: any file or object to a network."""
 
+import glob
+import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from netstore.core.errors import InputError, choose
-from netstore.formats import adjusting, benson, conventions, delimited, documents, forms, rows
-from netstore.formats.detection import detect, folder_files
-from netstore.formats.files import POLARS_ERRORS, File, blaming, suffix_of
+from netstore.core.results import counted
+from netstore.formats import adjusting, documents, rows
+from netstore.formats.codecs import benson
+from netstore.formats.detection import detect
+from netstore.formats.files import POLARS_ERRORS, File, naming_errors, suffix_of
 from netstore.formats.options import Options
-from netstore.formats.table import Table
-from netstore.formats.vertex_tables import vertex_table
-from netstore.networks import Network, Provenance, Vertices
+from netstore.formats.tables import delimited
+from netstore.formats.tables.reader import from_table
+from netstore.formats.tables.table import Table
+from netstore.formats.tables.vertices import vertex_table
+from netstore.networks import Network, Provenance, Vertices, concat
 from netstore.networks.columns import settle
+from netstore.networks.times import is_unix_seconds
 
-_DELIMITED = ("csv", "tsv", "snap", "frequencies")
+#: Says, at the level INFO, how each file was read. The command line prints it.
+log = logging.getLogger("netstore.reading")
+
+_DELIMITED = ("csv", "tsv", "snap", "frequencies", "siena")
 _JSON = ("json", "jsonl", "hif", "xgi")
 #: Each format's reader, which takes a `File` and the `Options`. It is imported when it is needed.
 READERS = {
-    **dict.fromkeys(_DELIMITED, "conventions:read_delimited"),
-    **dict.fromkeys(_JSON, "json_files:read_json"),
+    **dict.fromkeys(_DELIMITED, "codecs.edge_lists:read_delimited"),
+    **dict.fromkeys(_JSON, "codecs.json_files:read_json"),
     "parquet": "rows:read_parquet",
-    "excel": "workbooks:read_workbook",
-    "konect": "conventions:read_konect",
-    "benson": "benson:read_benson",
-    "traceroute": "traces:read_traceroute",
-    "atlas": "traces:read_atlas",
-    "mbox": "mail:read_mbox",
-    "graphml": "graph_xml:read_graphml",
-    "gexf": "graph_xml:read_gexf",
-    "gml": "graph_text:read_gml",
-    "pajek": "graph_text:read_pajek",
-    "mtx": "matrices:read_matrix_market",
+    "excel": "tables.workbooks:read_workbook",
+    "konect": "codecs.edge_lists:read_konect",
+    "benson": "codecs.benson:read_benson",
+    "traceroute": "codecs.traces:read_traceroute",
+    "atlas": "codecs.traces:read_atlas",
+    "mbox": "codecs.mail:read_mbox",
+    "graphml": "codecs.graphml:read_graphml",
+    "gexf": "codecs.gexf:read_gexf",
+    "gml": "codecs.gml:read_gml",
+    "pajek": "codecs.pajek:read_pajek",
+    "mtx": "codecs.matrix_market:read_matrix_market",
 }
 _ALIASES = {"xlsx": "excel", "xls": "excel", "ndjson": "jsonl", "net": "pajek", "text": "csv", "txt": "csv"}
+#: The files of a folder that hold no rows: hidden ones, notes, manifests, and a spreadsheet's or Spark's marks.
+_NOT_DATA = re.compile(r"(?i)[._]|~\$|readme|licen[cs]e|.*\.netstore\.json$")
 
 
-def _late(name: str) -> Callable[..., Any]:
-    function: Callable[..., Any] = resolve_name(f"netstore.formats.{name}")
-    return function
+def _imported(name: str) -> Any:
+    return resolve_name(f"netstore.formats.{name}")
 
 
 def read(source: Any, **given: Any) -> Network:
-    """Read a network from a file, a folder, `-` for standard input, an open file, or a library's object.
+    """Read a network from files or from another library's object.
 
-    An object may be a Polars or pandas frame, a list of rows, a NetworkX, igraph or XGI object, or a SciPy
-    sparse matrix. Usual headers need no option, and nothing that could change the result is guessed: the
-    `InputError` says which option to pass.
+    Usual headers need no option. Where a source has more than one reasonable reading, the error shows its
+    columns and the options that choose each reading. `netstore.describe(network).reading` says how it was read.
 
     Args:
-        format: One of `READERS`, where the content and the name do not tell.
-        kind: `edge`, `hyperedge`, `path`, `graph` or `history`.
-        columns: Roles in order (`"source,target,_,time"` or a list) or by header (`"source=From,target=To"`
-            or a dict). `_` skips a column and `+name` keeps it as an attribute.
-        undirected: The order of members means nothing.
-        ordered: The rows are in the order of events.
-        vertices: A file or frame of vertices and their attributes.
-        messages: Join the rows that share a sender and a time.
-        drop_incomplete: Leave out the rows of a table that lack a name, a time or a count.
-        encoding, separator, member_separator, header, comments, sheet: How the file is laid out.
-        decimal: `point` or `comma`.
-        dates: `day-first` or `month-first`.
-        timezone: The zone of times that name none, such as `Europe/Paris`. The default is UTC.
+        source: A file, `-` for standard input, or an open file; a folder, a glob or a list of paths, which
+            are joined as by `concat`; a Polars or pandas frame, a list of rows, a NetworkX, igraph or XGI
+            object, or a SciPy sparse matrix.
+        **given: Any of the options below.
 
-    Example:
+    Other Args:
+        format (str): One of `READERS`, where the content and the name do not tell.
+        kind (str): "edge", "hyperedge", "path", "graph" or "history".
+        columns (str | list | dict): Roles in order ("source,target,_,time") or by header ("source=From").
+            `_` skips a column, and `+name` keeps it as an attribute.
+        undirected (bool): The order of members means nothing.
+        two_mode (bool): Sources and targets are different kinds of vertex, even where their ids coincide.
+        ordered (bool): The rows are in the order of events.
+        vertices (Any): A file or frame of vertices and their attributes.
+        messages (bool): Join the rows that share a sender and a time.
+        drop_incomplete (bool): Leave out the rows of a table that lack a name, a time or a count.
+        time_unit (str): Numeric times are instants, in "s", "ms", "us", "ns", "excel" or "yyyymmdd".
+        timezone (str): The zone of times that name none, such as "Europe/Paris". The default is UTC.
+        repeated_hour (str): A local time that clocks showed twice is the "first", the "second", or the one
+            that keeps the rows "in-order".
+        dates (str): "day-first" or "month-first".
+        decimal (str): "point" or "comma".
+        encoding (str): The text's encoding, if it is not UTF-8.
+        separator (str): What divides cells.
+        member_separator (str): What divides names within a cell, or "none".
+        header (bool): Whether the first row is a header.
+        comments (bool): Whether a line that begins with # is a comment.
+        sheet (str): A workbook's sheet.
+        network (str): The title or number of one network, in a file that holds several.
+
+    Returns:
+        `Interactions`, a `Graph` or a `History`, according to the source and `kind`.
+
+    Raises:
+        InputError: If the source is damaged, past a limit, or open to several readings.
+
+    Examples:
         >>> read([("ann", "bo"), ("bo", "cy")])
         <Interactions: 2 edges, 3 vertices>
+        >>> read({"userId": [1, 1, 2], "movieId": [1, 2, 1]}).modes
+        {'user': 2, 'movie': 2}
     """
     options = Options.checked(given)
     if options.format is not None:
         name = _ALIASES.get(options.format.lower(), options.format.lower())
         choose(READERS, name, "format")
         options = replace(options, format=name)
-    with blaming(str(source) if _is_file(source) else "The data", "a network", *POLARS_ERRORS, UnicodeError):
-        network = source if isinstance(source, Network) else _load(source, options)
-        network = adjusting.adjusted(network, options)
+    with naming_errors(
+        str(source) if _is_file(source) else "The data", "a network", *POLARS_ERRORS, UnicodeError
+    ):
+        parts = [_load(part, options) for part in _parts(source, options)]
+        reading = _joint_reading([dict(part.provenance.reading or {}) for part in parts])
+        network = concat(adjusting.adjusted(part, options) for part in parts)
         if options.vertices is not None:
-            network = adjusting.on_vertices(network, _vertices(options, network))
+            vertices, skipped = _vertices(options, network)
+            network = adjusting.on_vertices(network, vertices)
+            reading["skipped"] |= {f"vertex-table {why}": lines for why, lines in skipped.items() if lines}
+    if network is source:
+        return network
+    first, last = network.time_range
+    unit = "instants" if first is not None and not isinstance(first, int | float) else None
+    reading["time_unit"] = options.time_unit or ("s" if is_unix_seconds(first, last) else unit)
+    reading["timezone"] = options.timezone
+    settle(network, provenance=replace(network.provenance, reading=reading))
+    if reading["format"]:
+        name = f"{len(parts):,} files" if len(parts) > 1 else repr(_name(source))
+        log.info("Read %s as %s.", name, _in_words(reading, network))
     return network
 
 
@@ -88,86 +137,141 @@ def _is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or hasattr(source, "read")
 
 
-def _load(source: Any, options: Options) -> Network:
-    if not _is_file(source):
-        found = _late("objects:from_object")(source, options)
-    elif isinstance(source, str | os.PathLike) and _spans_files(path := Path(source).expanduser()):
-        found = _read_folder(path, options)
+def _name(source: Any) -> str:
+    return "standard input" if source == "-" else Path(str(getattr(source, "name", source))).name
+
+
+def _parts(source: Any, options: Options) -> list[Any]:
+    """The sources to join: the files of a list, a glob or a folder, or else the source itself."""
+    if (
+        isinstance(source, list | tuple)
+        and source
+        and all(isinstance(item, str | os.PathLike) for item in source)
+    ):
+        return list(source)
+    if not isinstance(source, str | os.PathLike):
+        return [source]
+    path = Path(source).expanduser()
+    if path.is_dir():
+        paths = _data_files(path)
+        konect = [path for path in paths if path.name.startswith("out.")]
+        if _is_benson(path, options) or _traceroutes(path, options):
+            return [source]
+        paths = konect if len(konect) == 1 else paths
+    elif not path.exists() and re.search(r"[*?[]", str(path)):
+        paths = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        paths = [path for path in paths if path.is_file() and not path.name.endswith(".netstore.json")]
     else:
-        found = _read_file(source, options)
+        return [source]
+    if isinstance(options.vertices, str | os.PathLike):
+        paths = [path for path in paths if path.resolve() != Path(options.vertices).expanduser().resolve()]
+    if not paths:
+        raise InputError(f"There are no files in {source}.")
+    return paths
+
+
+def _data_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_file() and not _NOT_DATA.match(path.name))
+
+
+def _is_benson(path: Path, options: Options) -> bool:
+    names = [entry.name for entry in (path.iterdir() if path.is_dir() else [path])]
+    return options.format == "benson" or any(
+        re.search(r"(^|-)(nverts|simplices)\.txt", name) for name in names
+    )
+
+
+def _traceroutes(folder: Path, options: Options) -> list[File]:
+    texts = (path for path in _data_files(folder) if suffix_of(path) in ("", ".txt", ".out", ".log"))
+    return [file for path in texts if detect(file := File.load(path, options.encoding)) == "traceroute"]
+
+
+def _load(source: Any, options: Options) -> Network:
+    """One source's network as it holds it, with its `reading` and, for a file, the file as its origin."""
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if isinstance(source, Network):
+        return source
+    if not _is_file(source):
+        found, format = _imported("objects:from_object")(source, options), None
+    elif path and path.exists() and _is_benson(path, options):
+        found, format = benson.from_folder(path, options), "benson"
+    elif path and path.is_dir():
+        found, format = _imported("codecs.traces:from_traceroutes")(_traceroutes(path, options)), "traceroute"
+    else:
+        found, format = _read_file(source, options)
     if isinstance(found, rows.Restored):
-        return found.network
-    network: Network = forms.from_any_table(found, options) if isinstance(found, Table) else found
-    if _is_file(source):
-        name = "standard input" if source == "-" else Path(str(getattr(source, "name", source))).name
-        settle(network, provenance=_from_file(network.provenance, name, options))
+        network, provenance, reading = (
+            found.network,
+            found.network.provenance,
+            {"format": format, "shape": "netstore"},
+        )
+    else:
+        network = from_table(found, options) if isinstance(found, Table) else found
+        provenance, reading = network.provenance, {"format": format, **(network.provenance.reading or {})}
+        if format:
+            provenance = Provenance("file", _name(source), {**options.passed(), **provenance.details})
+    settle(network, provenance=replace(provenance, reading=reading))
     return network
 
 
-def _read_file(source: Any, options: Options) -> Network | Table | rows.Restored:
-    """What a file holds. Its bytes are let go before a table's names are numbered."""
+def _read_file(source: Any, options: Options) -> tuple[Network | Table | rows.Restored, str]:
+    """What a file holds, and its format. Its bytes are let go before a table's names are numbered."""
     file = File.load(source, options.encoding)
     if own := rows.read_own(file, options):
-        return rows.Restored(own)
+        return rows.Restored(own), suffix_of(file.name)[1:] or "csv"
+    if not file.data or file.data.isspace():
+        raise InputError(f"{file.name} is empty.")
     format = options.format or detect(file)
-    if format in (*_DELIMITED, *_JSON):
-        file = file.as_text()
-    found: Network | Table | rows.Restored = _late(READERS[format])(file, options)
-    return found
+    file = file.as_text() if format in (*_DELIMITED, *_JSON) else file
+    return _imported(READERS[format])(file, options), format
 
 
-def _from_file(provenance: Provenance, name: str, options: Options) -> Provenance:
-    """Put the file at the root of what its reader recorded."""
-    if provenance.parent:
-        return replace(provenance, parent=_from_file(provenance.parent, name, options))
-    passed = {
-        key: value
-        for key, value in vars(options).items()
-        if key != "vertices" and value != getattr(Options, key)
-    }
-    return Provenance("file", name, {**passed, **provenance.details})
-
-
-def _spans_files(path: Path) -> bool:
-    return path.is_dir() or (bool(re.search(r"-(nverts|simplices)\.txt", path.name)) and path.is_file())
-
-
-def _read_folder(path: Path, options: Options) -> Network:
-    paths = folder_files(path) if path.is_dir() else [path]
-    if options.format == "benson" or any(benson.PART.fullmatch(path.name) for path in paths):
-        return benson.from_folder(path, options)
-    konect = [path for path in paths if path.name.startswith("out.")]
-    if len(konect) == 1:
-        return conventions.read_konect(File.load(konect[0], options.encoding), options)
-    texts = (
-        File.load(path, options.encoding) for path in paths if suffix_of(path) in ("", ".txt", ".out", ".log")
-    )
-    traces = [file for file in texts if detect(file) == "traceroute"]
-    if not traces:
-        raise InputError(
-            f"{path} is a folder, and holds neither NAME-nverts.txt, a KONECT out.NAME nor traceroutes. "
-            "Name one file in it."
-        )
-    network: Network = _late("traces:from_traceroutes")(traces)
-    return network
-
-
-def _vertices(options: Options, network: Network) -> Vertices:
+def _vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str, int]]:
+    """The user's vertex table, and the lines of it that were skipped."""
     source = options.vertices
     if isinstance(source, Vertices):
-        return source
+        return source, {}
     if _is_file(source):
         file, plain = File.load(source, options.encoding), Options(header=False, comments=options.comments)
         format = detect(file)
         if format == "excel":
-            table = _late("workbooks:read_sheets")(file, plain, of_vertices=True)[0]
+            table = _imported("tables.workbooks:read_sheets")(file, plain, of_vertices=True)[0]
         elif format == "parquet":
             table = rows.read_parquet(file, plain)
         else:
             table = documents.json_table(file) if format == "json" else delimited.read_table(file, plain)
     else:
         listed = isinstance(source, list | tuple | range) and not any(isinstance(row, dict) for row in source)
-        table = _late("objects:from_object")({"vertex": source} if listed else source, Options())
+        table = _imported("objects:from_object")({"vertex": source} if listed else source, Options())
     if not isinstance(table, Table):
-        raise InputError("--vertices needs a table with a row for each vertex, not a network.")
-    return vertex_table(table, network.vertices.names, options)
+        raise InputError("`vertices` needs a table with a row for each vertex, not a network.")
+    vertices, table = vertex_table(table, network.vertices, options)
+    return vertices, table.skipped
+
+
+def _joint_reading(readings: list[dict[str, Any]]) -> dict[str, Any]:
+    """The first part's reading, with what every part skipped or left unread."""
+    joint = {"format": None, "shape": None, "columns": {}, **readings[0], "files": len(readings)}
+    for key in ("skipped", "unread"):
+        counts = [reading.get(key, {}) for reading in readings]
+        joint[key] = {why: sum(count.get(why, 0) for count in counts) for each in counts for why in each}
+    return joint
+
+
+def _in_words(reading: Mapping[str, Any], network: Network) -> str:
+    """One line that says how a file was read."""
+    shape = {"rows": None, "netstore": "written by netstore"}.get(reading["shape"], reading["shape"])
+    roles = sorted(reading["columns"].items(), key=lambda item: item[0] in ("attribute", "unused"))
+    units = {None: "times are plain numbers", "s": "times are Unix seconds", "instants": "times are dates"}
+    times = units.get(reading["time_unit"], f"times are in {reading['time_unit']}")
+    said = [
+        ", ".join(f"{role} = {' + '.join(names[:6])}{' + ...' * (len(names) > 6)}" for role, names in roles),
+        "directed" if network.directed else "undirected",
+        f"two modes, {' and '.join(network.modes)}" if network.modes else "",
+        "no times" if network.time_range[0] is None else times,
+        f"local times are in {reading['timezone']}" if reading["timezone"] else "",
+        *(f"{counted(lines, f'{why} line')} skipped" for why, lines in reading["skipped"].items()),
+        *(f"not read: {what} ({count:,})" for what, count in reading["unread"].items()),
+    ]
+    line = f"{reading['format']}{f' ({shape})' if shape else ''}: {'; '.join(filter(None, said))}"
+    return line.replace("\n", " ")

@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.formats import manifest, values
-from netstore.formats.files import POLARS_ERRORS, File, blaming
+from netstore.formats.files import POLARS_ERRORS, File, naming_errors
 from netstore.formats.manifest import Manifest
 from netstore.formats.options import Options
-from netstore.formats.spreadsheets import guarded, unguarded
-from netstore.formats.table import Table
+from netstore.formats.tables.table import Table
+from netstore.formats.values import guarded, unguarded
 from netstore.networks import Network
 from netstore.networks.columns import beside
 
@@ -131,27 +132,41 @@ def _loses_meaning(record: Manifest) -> bool:
     return not usual or bool(record["vertex_attributes"]) or bool(record.get("isolates"))
 
 
+def is_own(path: Path) -> bool:
+    """Whether a file shows by its manifest that netstore wrote it, on any machine, and that it is unchanged."""
+    with suppress(*manifest.DAMAGE, *POLARS_ERRORS):
+        if path.suffix == ".parquet":
+            record = json.loads(pl.read_parquet_metadata(path)[manifest.KEY])
+            rows = pl.scan_parquet(path, glob=False)
+            return (record["rows"], manifest.schema(record)) == (
+                rows.select(pl.len()).collect().item(),
+                rows.collect_schema(),
+            )
+        return bool(json.loads(sidecar(path).read_bytes())["checksum"] == checksum(File.load(path).data))
+    return False
+
+
 def read_own(file: File, options: Options) -> Network | None:
     """A text file that netstore wrote, or None if it has no manifest that still describes it."""
     if file.path is None or options.columns or not sidecar(file.path).is_file():
         return None
     path = sidecar(file.path)
-    with blaming(str(path), f"the description of {file.name}", *manifest.DAMAGE, *POLARS_ERRORS):
+    with naming_errors(str(path), f"the description of {file.name}", *manifest.DAMAGE, *POLARS_ERRORS):
         record = json.loads(path.read_bytes())
         if record["checksum"] == checksum(file.data):
             return manifest.restore(_decode(file.data, record), record, file.name)
         if _loses_meaning(record) and not options.kind:
             raise InputError(
                 f"{file.name} has changed since netstore wrote it, so {path.name} (its kind, direction and "
-                f"vertex table) no longer applies. To read the rows alone, pass --kind {record['kind']}"
-                f"{'' if record['directed'] else ' --undirected'} or delete that file."
+                f"vertex table) no longer applies. To read the rows alone, pass `kind={record['kind']!r}`"
+                f"{'' if record['directed'] else ' with `undirected=True`'} or delete that file."
             )
     return None
 
 
 def read_parquet(file: File, options: Options) -> Restored | Table:
     """A network if netstore wrote the file, and otherwise its table."""
-    with blaming(file.name, "Parquet", *manifest.DAMAGE, *POLARS_ERRORS):
+    with naming_errors(file.name, "Parquet", *manifest.DAMAGE, *POLARS_ERRORS):
         frame = pl.read_parquet(file.data)
         embedded = pl.read_parquet_metadata(io.BytesIO(file.data)).get(manifest.KEY)
         if embedded and not options.columns:

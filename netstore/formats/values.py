@@ -1,15 +1,40 @@
 """Columns of any type as the text and numbers that every format can hold, and back."""
 
+import re
 from collections.abc import Callable
 
 import polars as pl
-
-from netstore.formats.times import fixed_clock
 
 DataType = pl.DataType | pl.datatypes.DataTypeClass
 
 _TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 _EXACT = pl.Decimal(38, 9)
+#: Text that a spreadsheet would run as a formula.
+_FORMULA = r"'*\s*[=+\-@]|'*[\t\r]"
+#: A clock of one length throughout, with no zone or in UTC. Polars takes that several times faster.
+_FIXED_CLOCK = re.compile(r"([T ])[0-9:]{8}(?:\.([0-9]{3}|[0-9]{6}|[0-9]{9}))?(Z|\+00:00|\+00| UTC|)$")
+
+
+def guarded(text: pl.Series) -> pl.Series:
+    """An apostrophe before text that begins as a formula does. A plain negative number needs none."""
+    risky = text.str.contains(f"^(?:{_FORMULA})")
+    if not risky.any():
+        return text
+    risky &= ~text.str.contains(r"^-[0-9]+(\.[0-9]+)?$")
+    return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
+
+
+def unguarded(text: pl.Expr) -> pl.Expr:
+    """The inverse of `guarded`."""
+    return text.str.replace(f"^'({_FORMULA})", "$1")
+
+
+def fixed_clock(time: str) -> list[str]:
+    """The quick spelling of an ISO time's clock, if it has one."""
+    if found := _FIXED_CLOCK.search(time):
+        between, fraction, zone = found.groups()
+        return [f"{between}%H:%M:%S" + (f".%{len(fraction)}f" if fraction else "") + zone]
+    return []
 
 
 def spelled(column: pl.Series) -> pl.Series:

@@ -34,7 +34,7 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
 
 def check_destination(path: FilePath, format: str | None = None) -> str:
     """The format in which a path would be written. Call it before long work, to fail early."""
-    path = check_output(path)
+    path = check_output(path, is_own=rows.is_own)
     if format is not None:
         return choose({name: name for name in FORMATS}, format.lower(), "format for writing")
     if suffix_of(path) not in _SUFFIXES or path.suffix.lower() == ".zip":
@@ -59,10 +59,26 @@ def write(
 ) -> None:
     """Write a network so that `read` gives it back equal, provenance included. A frame is written as it is.
 
-    The suffix chooses among CSV, TSV, JSON lines, Parquet, HIF, GraphML and GEXF, and may be followed by
-    `.gz`, `.bz2` or `.xz`. CSV, TSV and JSON lines get a small `NAME.netstore.json` beside them. GraphML and
-    GEXF hold pairs, so `project` hyperedges and paths first. `vertices` names a second file, for other tools
-    to read the vertex table from. On any failure, a file that was already there is left as it was.
+    CSV, TSV and JSON lines get a small `NAME.netstore.json` beside them. On any failure, a file that was
+    already there is left as it was.
+
+    Args:
+        network: A network or a Polars frame.
+        path: The file. Its suffix chooses among CSV, TSV, JSON lines, Parquet, HIF, GraphML and GEXF, and
+            may be followed by `.gz`, `.bz2` or `.xz`.
+        format: The format, where the suffix does not give it.
+        vertices: A second file, for other tools to read the vertex table from.
+        force: Replace a file that netstore did not write, or that has changed since.
+
+    Raises:
+        InputError: If the file would replace someone's data, or the format cannot hold the network. GraphML
+            and GEXF hold pairs, so `project` hyperedges and paths first.
+
+    Examples:
+        >>> import netstore
+        >>> write(netstore.read([("ann", "bo")]), "edges.parquet")
+        >>> netstore.read("edges.parquet")
+        <Interactions: 1 edge, 2 vertices>
     """
     with forcing(force):
         format, path = check_destination(path, format), Path(path).expanduser()
@@ -103,7 +119,7 @@ def _save(blocks: Iterable[bytes], path: Path, draft: Path) -> int:
 def _save_network(network: Network, format: str, path: Path, drafts: list[Path]) -> None:
     """Write the first draft and, for a text format, its manifest as the second."""
     if format in _DOCUMENTS:
-        _save(resolve_name(f"netstore.formats.{_DOCUMENTS[format]}")(network), path, drafts[0])
+        _save(resolve_name(f"netstore.formats.codecs.{_DOCUMENTS[format]}")(network), path, drafts[0])
         return
     frame = manifest.rows_of(network)
     record = manifest.describe(network, frame)

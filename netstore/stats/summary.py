@@ -10,6 +10,7 @@ import polars as pl
 from netstore.core.results import Result, counted, format_number
 from netstore.networks import History, Interactions, Network, Provenance, require_network
 from netstore.networks.times import is_unix_seconds, show_time
+from netstore.networks.vertices import MODE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +76,7 @@ class Summary(Result):
             "interactions" if self.unit == Interactions.unit else f"{self.noun}s": self.interactions,
             "total degree": self.total_degree,
             "attributes": ", ".join(self.attributes),
-            "vertex attributes": ", ".join(self.vertex_attributes),
+            "vertex attributes": ", ".join(name for name in self.vertex_attributes if name != MODE),
         }
         rows = [(name, format_number(value)) for name, value in values.items() if value != ""]
         return pl.DataFrame(rows, schema=["statistic", "value"], orient="row")

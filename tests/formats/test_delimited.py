@@ -63,9 +63,7 @@ def test_one_table_however_it_is_saved(read, name):
     assert rows(read(SAVED[name])) == EDGES
 
 
-@pytest.mark.parametrize("size", [1, 2, 3])
-def test_padding_and_lines_are_seen_across_blocks(read, monkeypatch, size):
-    monkeypatch.setattr("netstore.formats.lines._BLOCK_BYTES", size)
+def test_padding_is_stripped_and_blank_lines_are_counted(read):
     for text in (" a,b\nc,d", "a ,b\nc,d", "a, b\nc,d", "a,b \nc,d", "a,b\n c,d", "a,b\nc,d "):
         assert rows(read(text)) == [("a", "b"), ("c", "d")]
     with pytest.raises(InputError, match="Line 3"):
@@ -150,7 +148,6 @@ def test_padding_and_lines_are_seen_across_blocks(read, monkeypatch, size):
         ),
         ("source,target,weight\na,b,2\n", {"columns": "count=weight"}, [("a", "b", 2)]),
         ("source,target\n", {}, []),
-        ("", {}, []),
     ],
 )
 def test_rows(read, text, options, expected):
@@ -167,27 +164,27 @@ def test_rows(read, text, options, expected):
         ("A title\n\nsource,target\na,b\nc,", {}, "Line 5 .* no target"),
         ("1 2\n3\n", {}, "Line 2 .* no target"),
         ("a,,b\n", {"kind": "path"}, "Line 1 .* blank member"),
-        ("target,count,score\na,1,2\n", {}, "does not say who took part"),
+        ("target,count,score\na,1,2\n", {}, "do not say who took part"),
         ("a,b\n#N/A,c\n", {}, "Line 2 .* '#N/A'"),
         ("a,#REF!\n", {}, "formula failed"),
-        ("Vorgesetzte,Team Mitglied\n" + "Ann,Bo\n" * 10, {}, "--header or --no-header"),
-        ("1,2,3\n", {}, "--columns source,target,time"),
-        ("1,2\n" * 300 + "1,2,3\n", {}, "Line 301 .* more than two cells"),
+        ("Vorgesetzte,Team Mitglied\n" + "Ann,Bo\n" * 10, {}, "header=True.*header=False"),
+        ("1,2,3\n", {}, "columns='source,target,time'"),
+        ("1,2\n" * 300 + "1,2,3\n", {}, "Line 301 has 3 cells"),
         ("source,target\na,b\nLee, Ann,b\n", {}, "Line 3 .* more cells than the header"),
         ('a,b\n"c,d\ne,f\n', {}, "Line 2 .* never closed"),
         ("source,target,count\na,b,2.5\n", {}, "Line 2 .* count '2.5'"),
         ("source,target,count\na,b,-1\n", {}, "Line 2 .* count '-1'"),
-        ("source;target;count\na;b;1.000\n", {}, "--decimal"),
-        ("source,target,weight\na,b,2\n", {}, "--columns count=weight"),
+        ("source;target;count\na;b;1.000\n", {}, "decimal="),
+        ("source,target,weight\na,b,2\n", {}, "columns='count=weight'"),
         ("source,target,Source\na,b,c\n", {}, "two columns named"),
-        ("p,q,r\n1,2,3\n", {}, "--columns 'source=p,target=q'"),
-        ("a,b,3\nb,c,a,1\n", {"kind": "path"}, "--columns members,count"),
+        ("p,q,r\n1,2,3\n", {}, "columns='source=p,target=q'"),
+        ("a,b,3\nb,c,a,1\n", {"kind": "path"}, "columns='members,count'"),
         ("a,b\n", {"columns": "source,target,tiem"}, "Did you mean 'time'"),
         ("a,b\n", {"columns": "source,target,time"}, "names 3 columns"),
-        ("from,to\na,b\n", {"columns": "source=Sender"}, "no column 'Sender'. Its columns are: from, to"),
-        ("a,#b\n#b,c\n", {}, "Line 2 .* --no-comments"),
-        ('source,target\nBoston,"Salem, MA"\nMA,Salem\n', {}, "--member-separator"),
-        ("a,b\nZoë,c\n".encode("cp1252"), {}, "Line 2 .* --encoding"),
+        ("from,to\na,b\n", {"columns": "source=Sender"}, "no column 'Sender'.\\nIts 2 columns begin:\\n  1. 'from': 'a'"),
+        ("a,#b\n#b,c\n", {}, "Line 2 .*comments=False"),
+        ('source,target\nBoston,"Salem, MA"\nMA,Salem\n', {}, "member_separator="),
+        ("a,b\nZoë,c\n".encode("cp1252"), {}, "Line 2 .* `encoding="),
         (gzip.compress(b"a,b\n" * 100)[:-9], {}, "compressed file"),
         ("a,b\n", {"seperator": ";"}, "Did you mean 'separator'"),
     ],

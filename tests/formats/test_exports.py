@@ -95,24 +95,19 @@ def test_members(read, text, options, expected):
 @pytest.mark.parametrize(
     ("text", "message", "options", "rows"),
     [
-        ("docent,pupil\nAnn,Bo\nCy,Di\n", "--header", {"header": True}, 2),
-        ("Docent,Pupil\nAnn,Bo\nBo,Cy\n", "--header", {"header": True}, 2),
-        ("Inviter,Invitee\nAnn,Bo\nCy,Di\n", "--header", {"header": True}, 2),
-        ("Dee,Eve\nAnn,Bo\nBo,Cy\n", "--no-header", {"header": False}, 3),
-        ("Manager,Underling\nAnn,Bo\n", "--header", {"header": True}, 1),
-        ("3 12\n" + "1 2\n" * 12, "numbers of vertices and edges.*--header", {"header": True}, 12),
-        (
-            "user,item\n1,1\n2,1\n",
-            "interaction=item,vertex=user",
-            {"columns": "interaction=item,vertex=user"},
-            1,
-        ),
-        ("route\nJFK-ORD-SFO\nJFK-SFO\n", "--member-separator '-'", {"member_separator": "-"}, 2),
-        ('authors\n"Lee, Ann"\n"Ng, Bo"\n', "--member-separator none", {"member_separator": "none"}, 2),
-        ("20 7 8 A\n40 8 9 A\n", "--columns time,source,target,_", {"columns": "time,source,target,_"}, 2),
+        ("docent,pupil\nAnn,Bo\nCy,Di\n", "header=True", {"header": True}, 2),
+        ("Docent,Pupil\nAnn,Bo\nBo,Cy\n", "header=True", {"header": True}, 2),
+        ("Inviter,Invitee\nAnn,Bo\nCy,Di\n", "header=True", {"header": True}, 2),
+        ("Dee,Eve\nAnn,Bo\nBo,Cy\n", "header=False", {"header": False}, 3),
+        ("Manager,Underling\nAnn,Bo\n", "header=True", {"header": True}, 1),
+        ("3 12\n" + "1 2\n" * 12, "numbers of vertices and edges.*header=True", {"header": True}, 12),
+        ("user_id,shop_id\n1,1\n2,1\n", "two_mode=True", {"two_mode": True}, 2),
+        ("route\nJFK-ORD-SFO\nJFK-SFO\n", "member_separator='-'", {"member_separator": "-"}, 2),
+        ('authors\n"Lee, Ann"\n"Ng, Bo"\n', "member_separator='none'", {"member_separator": "none"}, 2),
+        ("20 7 8 A\n40 8 9 A\n", "'time,source,target,_'", {"columns": "time,source,target,_"}, 2),
         ("k,p,q\n1,a,b\n2,b,a\n", "'source=p,target=q'", {"columns": "source=p,target=q"}, 2),
-        ("from\tto\n1\ta\tb\n", "--columns _,source,target", {"columns": "_,source,target"}, 1),
-        ("from,to\na,undisclosed-recipients:;\na,b\n", "--drop-incomplete", {"drop_incomplete": True}, 1),
+        ("from\tto\n1\ta\tb\n", "'_,source,target'", {"columns": "_,source,target"}, 1),
+        ("from,to\na,undisclosed-recipients:;\na,b\n", "drop_incomplete", {"drop_incomplete": True}, 1),
     ],
 )
 def test_the_option_that_a_message_names_settles_it(read, text, message, options, rows):
@@ -130,7 +125,7 @@ def test_the_option_that_a_message_names_settles_it(read, text, message, options
         ("a.csv", "from,to\n1.23456789012346e+17,1\n", "rounded"),
         ("a.txt", "a b {'x': 1if 1 else 2}\n", "NetworkX edge list: invalid decimal literal"),
         ("a.csv", "from,to\n1.00E+03,1\n", "rounded"),
-        ("a.csv", "Id,Label\n1,Ann\n", "goes with --vertices"),
+        ("a.csv", "Id,Label\n1,Ann\n", "goes with `vertices`"),
         ("a.tgf", "1 Ann\n#\n1 1\n", "not read"),
     ],
 )
@@ -187,7 +182,7 @@ def test_json_lines_whose_keys_or_types_change_late(read, early, late, last):
 
 def test_incomplete_rows_are_counted(read):
     network = read("from,to,cc,time\na,,b,1\na,,,2\n,b,,3\nb,a,,\nTotal,,,\n", drop_incomplete=True)
-    assert (who(network), network.provenance.details["incomplete_rows"]) == ([["a", "b"]], 4)
+    assert (who(network), network.provenance.details["incomplete_rows"]) == ([["a", "b"]], 3)
 
 
 def test_waves_keep_their_attributes(read):

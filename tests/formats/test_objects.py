@@ -96,7 +96,7 @@ def test_matrices():
     assert netstore.read(formats.to_scipy(log), columns="count=weight").degrees.tolist() == [3, 11]
     incidence = sparse.csr_array([[1, 0], [1, 1], [0, 0]])
     assert (formats.to_scipy(netstore.read(incidence, kind="hyperedge")) != incidence).nnz == 0
-    with pytest.raises(InputError, match="--kind hyperedge"):
+    with pytest.raises(InputError, match="kind='hyperedge'"):
         netstore.read(incidence)
 
 

@@ -31,7 +31,7 @@ def test_every_reference_count(data):
 
 def test_a_third_column_is_never_guessed(data):
     for name in ("edges/CollegeMsg.txt.gz", "edges/USairport_2010.txt"):
-        with pytest.raises(InputError, match="--columns source,target,time"):
+        with pytest.raises(InputError, match="columns='source,target,time'"):
             netstore.read(data / name)
 
 

@@ -169,7 +169,7 @@ def test_pairs_open_in_networkx_and_more_is_refused(tmp_path, suffix):
 
     path, moment = tmp_path / f"network.{suffix}", datetime(2024, 3, 1, 9, 30, tzinfo=UTC)
     log = Interactions.from_lists([["a", "<b>", "c"], ["a", "c"]], time=pl.Series([moment, moment]))
-    with pytest.raises(InputError, match="--project"):
+    with pytest.raises(InputError, match="`project`"):
         netstore.write(log, path)
     assert not list(tmp_path.iterdir())
     netstore.write(netstore.project(log), path)
@@ -210,7 +210,7 @@ def test_an_edited_file_never_keeps_its_old_provenance(tmp_path):
     assert netstore.read(path).provenance.origin == "file"
     netstore.write(netstore.threshold(edges), path, force=True)
     path.write_text("source,target\nx,y\n")
-    with pytest.raises(InputError, match=r"has changed.*--kind graph"):
+    with pytest.raises(InputError, match=r"has changed.*kind='graph'"):
         netstore.read(path)
     assert netstore.read(path, kind="graph").vertices.names.to_list() == ["x", "y"]
 
@@ -262,7 +262,7 @@ def test_appending_blocks(tmp_path, suffix):
         file.append(log.take(rows).to_frame())
     if suffix != "parquet":
         assert netstore.read(path).to_frame().equals(log.to_frame())
-    file.close(log.take([]))
+    file.close(log.take([], provenance=SAMPLED))
     assert (netstore.read(path), netstore.read(path).provenance) == (log, SAMPLED)
 
     changes = pl.DataFrame({"time": [0, 1, 2], "source": "a", "target": "b", "formed": [True, False, True]})

@@ -89,7 +89,7 @@ def test_a_date_and_a_time_in_two_columns(read):
 @pytest.mark.parametrize(
     ("times", "options", "message"),
     [
-        (["01/02/2024", "03/04/2024"], {}, "Row 1 .* --dates day-first"),
+        (["01/02/2024", "03/04/2024"], {}, "Row 1 .*dates='day-first'"),
         (["13/02/2024", "02/13/2024"], {}, "Row 2 .*'02/13/2024'"),
         (["2024-02-30"], {}, "Row 1 .*'2024-02-30'"),
         (["2024-03-13 25:00"], {}, "Row 1"),
@@ -97,7 +97,7 @@ def test_a_date_and_a_time_in_two_columns(read):
         (["1", "2", "soon"], {}, "Row 3 .*'soon'"),
         (["1", None], {}, "Row 2 .* no time"),
         (["1", "nan"], {}, "Row 2 .* not finite"),
-        (["2024-03-13 10:00+01:00", "2024-03-13 10:00"], {}, "Row 2 .* --timezone"),
+        (["2024-03-13 10:00+01:00", "2024-03-13 10:00"], {}, "Row 2 .* `timezone`"),
         (["2024-10-27 02:30"], {"timezone": "Europe/Paris"}, "twice"),
         (["2024-10-27 02:30"], {"timezone": "Paris"}, "no time zone"),
     ],

@@ -16,9 +16,9 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import graphs
+from netstore.formats.codecs import graphs
 from netstore.formats.documents import frame_of, json_values
-from netstore.formats.files import File, blaming
+from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Vertices
 from netstore.networks.columns import INSTANT, offsets_of
@@ -104,7 +104,7 @@ def _note(hop: _Hop, line: str) -> None:
 def read_atlas(file: File, options: Options) -> Interactions:
     """RIPE Atlas traceroute results, one a line or in one list."""
     results = json_values(file)
-    with blaming(
+    with naming_errors(
         file.name, "RIPE Atlas traceroutes", KeyError, TypeError, AttributeError, ValueError, OverflowError
     ):
         traces = [_result(result) for result in results]

@@ -4,11 +4,28 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from netstore.formats.options import Options
-from netstore.formats.table import Table
+from netstore.formats.options import Answer, Options
+from netstore.formats.tables.table import DROP, Table
 
 #: What a spreadsheet saves where a formula failed.
 ERRORS = ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"]
+
+#: How logs of changes say that a tie formed, and that it dissolved.
+FORMED = ["true", "1", "1.0", "+1", "+", "add", "added", "on", "up", "formed", "create", "created"]
+DISSOLVED = [
+    "false",
+    "0",
+    "-1",
+    "-1.0",
+    "-",
+    "remove",
+    "removed",
+    "delete",
+    "deleted",
+    "off",
+    "down",
+    "dissolved",
+]
 
 _MISSING = [*ERRORS, "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"]
 _GROUPING = "[ '’\u00a0\u202f]"  # noqa: RUF001
@@ -30,6 +47,29 @@ def names(cells: pl.Series, table: Table) -> pl.Series:
         return pl.Series(cells.name, dtype=pl.String)
     cells = cells.cast(pl.String)
     return cells.replace("", None) if (cells == "").any() else cells
+
+
+def shown(cells: pl.Series, keep_blanks: bool = False) -> pl.Series:
+    """Cells of any type as text, for looking at. Lists and records count as blank."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        cells = pl.Series(dtype=pl.String).clear(len(cells))
+    text = cells.dt.to_string() if cells.dtype == pl.Duration else names(cells, Table("", cells, None))
+    return text if keep_blanks else text.drop_nulls()
+
+
+def stripped(text: pl.Series) -> pl.Series:
+    """Text without the spaces around it, and null where that leaves nothing."""
+    text = text.str.strip_chars()
+    return text.replace("", None) if (text == "").any() else text
+
+
+def switches(cells: pl.Series, table: Table, *answers: Answer) -> pl.Series:
+    """Truth values, however they are spelled."""
+    text = names(cells, table).str.to_lowercase()
+    table.refuse(
+        ~text.is_in(FORMED + DISSOLVED).fill_null(False), text, "has {}, not true or false.", *answers
+    )
+    return text.is_in(FORMED)
 
 
 def _plain(text: pl.Series) -> pl.Series | None:
@@ -69,13 +109,13 @@ def _readings(text: pl.Series, table: Table, options: Options) -> list[pl.Series
 
 
 def numbers(text: pl.Series, table: Table, options: Options, whole: bool = False) -> pl.Series | None:
-    """A column as numbers, or None if some cell is not one. `whole` helps to settle the decimal mark."""
+    """A column as numbers, or None if some cell is not one. `whole` helps to choose the decimal mark."""
     found = _readings(text, table, options)
     if whole and len(found) == 2:
         found = [values for values in found if (values == values.floor()).all()] or found
     if len(found) == 2:
         complaint = "has {}, in which the mark may be a decimal mark or may group thousands."
-        table.refuse(found[0] != found[1], text, f"{complaint} Pass --decimal point or --decimal comma.")
+        table.refuse(found[0] != found[1], text, complaint, {"decimal": "point"}, {"decimal": "comma"})
     return found[0] if found else None
 
 
@@ -87,12 +127,12 @@ def counts(cells: pl.Series, table: Table, options: Options) -> pl.Series:
         found = numbers(text, table, options, whole=True)
         values = text.cast(pl.Float64, strict=False) if found is None else found
     real = values.cast(pl.Float64)
-    table.refuse(cells.is_null(), cells, "has no count.")
+    table.refuse(cells.is_null(), cells, "has no count.", DROP)
     table.refuse(
         ~((real >= 0) & (real < 2**53) & (real == real.floor())).fill_null(False),
         cells,
         "has the count {}; a count is a whole number that is not negative. If the column is a weight or a "
-        "rating, keep it as an attribute by calling it +weight in --columns.",
+        "rating, keep it as an attribute by calling it +weight in `columns`.",
     )
     return values.cast(pl.Int64)
 

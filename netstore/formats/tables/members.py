@@ -1,10 +1,20 @@
-"""Several names in one cell: recipients, bylines, and lists as programs print them."""
+"""Who took part in each row: several names in one cell, and one name in several spellings."""
 
+from functools import partial
+
+import numpy as np
 import polars as pl
 
-from netstore.formats import cells, headers
+from netstore.core.errors import InputError
+from netstore.formats import limits
 from netstore.formats.options import Options
-from netstore.formats.table import Table
+from netstore.formats.tables import cells, headers
+from netstore.formats.tables.table import DROP, Table
+from netstore.networks import Vertices
+from netstore.networks.columns import offsets_of
+
+#: A vertex table, and the members and offsets of `Interactions`.
+Members = tuple[Vertices, np.ndarray, np.ndarray]
 
 _LIST_HEADERS = ("to", "cc", "bcc", "recipient", "recipients", "receiver", "receivers", "targets")
 ADDRESS = r"[^\s<>,;|\"]+@[^\s<>,;|\"]+"
@@ -20,11 +30,61 @@ _NONE = "\0"
 _QUOTED = r"\x22(?:[^\x22\\]|\\.)*\x22|'(?:[^'\\]|\\.)*'"
 _UNQUOTED = r"[^,\s\[\]](?:[^,\[\]]*[^,\s\[\]])?"
 _ESCAPE = r"\\(['\\])"
+_WHOLE = "-?(?:0|[1-9][0-9]*)"
+#: How R, pandas and NumPy print a whole number that they hold as a real one. 100.000 may be 100,000.
+_AS_REAL = rf"{_WHOLE}\.(?:0{{0,2}}|0{{4,}})|-?[0-9](?:\.[0-9]+)?e\+[0-9]{{2}}"
+_GROUPED = "[1-9][0-9]{0,2}(?:[, ][0-9]{3})+"
+#: Numbers that may have lost their last digits: in a spreadsheet, and in R or pandas.
+_ROUNDED = r"^[1-9](?:\.[0-9]{2,5}E\+[0-9]{2}|\.[0-9]{10,}e\+(?:1[6-9]|2[0-9]))$"
+_NO_BREAK_SPACE = "[\u00a0\u202f]"
+_CAPITAL = r"\p{Changes_When_Lowercased}"
+#: What a spoiled name, or one with a second spelling, must hold.
+_SUSPECT = rf"#|{_NO_BREAK_SPACE}|^-?[0-9][0-9 ]*(?:[.,]|e\+)|(?s:(?:<|{_CAPITAL}).*@|@.*{_CAPITAL})"
+
+
+def required(column: pl.Series, table: Table, role: str) -> pl.Series:
+    """A column of names with no blanks."""
+    found = cells.names(column, table)
+    table.refuse(found.is_null(), found, f"has no {role}. An empty cell is never a vertex.", DROP)
+    return found
+
+
+def pairs(source: pl.Series, target: pl.Series) -> Members:
+    """The vertex table, members and offsets of edges, from two columns of names."""
+    return *Vertices.encode(source, target), np.arange(0, 2 * len(source) + 1, 2)
+
+
+def listed(lists: pl.Series, table: Table, least: int = 1, gaps: bool = False) -> Members:
+    """The same from a list of names for each row. Blanks are dropped at the end, or anywhere if `gaps`."""
+    sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
+    if sizes.max(initial=0) > limits.MEMBERS:
+        raise table.fault(int(sizes.argmax()), f"has more than the limit of {limits.MEMBERS:,} members.")
+    flat = cells.names(lists.explode(empty_as_null=False, keep_nulls=False), table)
+    if flat.has_nulls():
+        rows, blank = np.repeat(np.arange(len(sizes)), sizes), flat.is_null().to_numpy()
+        within = blank[:-1] & ~blank[1:] & (rows[:-1] == rows[1:])
+        if within.any() and not gaps:
+            raise table.fault(int(rows[within.argmax()]), "has a blank member.")
+        flat, sizes = flat.drop_nulls(), np.bincount(rows[~blank], minlength=len(sizes))
+    if (sizes < least).any():
+        lacking = "members" if least == 1 else "target"
+        raise table.fault(int((sizes < least).argmax()), f"has no {lacking}.", DROP)
+    return *Vertices.encode(flat), offsets_of(sizes)
+
+
+def joined(columns: list[pl.Series], table: Table) -> pl.Series:
+    """Columns of names, or of lists of names, as one list for each row."""
+    if len(columns) == 1 and columns[0].dtype == pl.List:
+        return columns[0]
+    named = partial(cells.names, table=table)
+    each = pl.element().map_batches(named, pl.String, is_elementwise=True)
+    lists = [c.list.eval(each).fill_null([]) if c.dtype == pl.List else named(c) for c in columns]
+    return pl.select(pl.concat_list(lists)).to_series()
 
 
 def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
-    advice = f"Pass --member-separator '{mark}' or --member-separator none."
-    table.refuse(doubtful, text, f"has {{}}, which may be one name or several. {advice}")
+    answers = {"member_separator": mark}, {"member_separator": "none"}
+    table.refuse(doubtful, text, "has {}, which may be one name or several.", *answers)
 
 
 def _split(text: pl.Series, separator: str) -> pl.Series:
@@ -169,3 +229,46 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
         if said or known:
             _ask(text == several[0], text, mark, table)
     return text
+
+
+def merged(vertices: Vertices, numbers: np.ndarray, table: Table) -> tuple[Vertices, np.ndarray]:
+    """Merge spellings of one vertex, such as 100000 and 1e+05, or Ann@x.org and ann@x.org."""
+    if not (table.text and vertices.names.str.contains(_SUSPECT).any()):
+        return vertices, numbers
+    for name in vertices.names.filter(vertices.names.is_in(cells.ERRORS)):
+        raise InputError(f"{table.name} has {name} for a vertex, where a spreadsheet's formula failed.")
+    for name in vertices.names.filter(vertices.names.str.contains(_ROUNDED)):
+        raise InputError(
+            f"{table.name} has {name} for a vertex: long numbers were rounded, so that different ones may "
+            "now be alike. Save them as text, or read the workbook itself."
+        )
+    names = bare_addresses(_plain(vertices.names))
+    distinct, renumbered = Vertices.encode(_identity(names))
+    if len(distinct) == len(names):
+        return Vertices.unchecked(names), numbers
+    return Vertices.unchecked(names.filter(pl.Series(renumbered).is_first_distinct())), renumbered[numbers]
+
+
+def as_in(used: pl.Series, names: pl.Series) -> pl.Series:
+    """Names from a second file, such as a table of vertices, spelled as those in use are."""
+    wanted = used.filter(~used.is_in(names.implode()))
+    wanted = wanted.filter(_identity(wanted).is_unique())
+    spelled = _identity(_plain(names)).replace_strict(_identity(wanted), wanted, default=None)
+    return spelled.zip_with(spelled.is_not_null() & ~names.is_in(used.implode()).fill_null(False), names)
+
+
+def _plain(names: pl.Series) -> pl.Series:
+    """Ordinary spaces, and whole numbers in digits alone. 1.0 stays as it is among names of other sorts."""
+    names = names.str.replace_all(_NO_BREAK_SPACE, " ")
+    if not names.str.contains(f"^(?:{_WHOLE}|{_AS_REAL}|{_GROUPED}|NA)$").all():
+        return names
+    digits = names.str.replace_all("[, ]", "")
+    real = digits.set(~digits.str.contains("[.e]").fill_null(False), None).cast(pl.Float64)
+    if (real != real.floor()).any():
+        return names
+    return real.cast(pl.Int64, strict=False).cast(pl.String).fill_null(digits)
+
+
+def _identity(names: pl.Series) -> pl.Series:
+    address = names.str.contains(f"^{ADDRESS}$").fill_null(False)
+    return names.str.to_lowercase().zip_with(address, names)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from netstore.formats import manifest, rows, values
-from netstore.formats.hif import EDGE_ID
+from netstore.formats.codecs.hif import EDGE_ID
 from netstore.networks import Interactions, Network, columns
 
 

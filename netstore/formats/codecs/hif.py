@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import graphs, limits, manifest, rows
-from netstore.formats.documents import column_of, frame_of
-from netstore.formats.files import POLARS_ERRORS, blaming
-from netstore.formats.hif_schema import Fields, checked_fields
+from netstore.formats import limits, manifest, rows
+from netstore.formats.codecs import graphs
+from netstore.formats.codecs.hif_schema import Fields, checked_fields
+from netstore.formats.documents import column_of, frame_of, text_of
+from netstore.formats.files import POLARS_ERRORS, naming_errors
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Network, Provenance, Vertices, columns
 
@@ -22,21 +23,31 @@ EDGE_ID = "interaction"
 def from_hif(document: Any, name: str, options: Options) -> Network | rows.Restored:
     """A HIF document. Its metadata, and its edges without members, are kept in the provenance."""
     nodes, edges, incidences = checked_fields(document, name)
+    _tell_apart("node", nodes, incidences)
+    _tell_apart("edge", edges, incidences)
     metadata = dict(document.get("metadata", {}))
     embedded = metadata.pop(manifest.KEY, None)
     if embedded and not options.columns:
-        with blaming(name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
+        with naming_errors(name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
             if own := _own(embedded, nodes, edges, incidences, name):
                 return own
     kind = document.get("network-type", "undirected")
     details = {"metadata": metadata, "network_type": kind}
     network = _hypergraph(nodes, edges, incidences, name, details, repeats=False)
-    return graphs.promoted(replace(network, directed=kind == "directed"), name, options)
+    return graphs.with_roles(replace(network, directed=kind == "directed"), name, options)
+
+
+def _tell_apart(key: str, *parts: Fields) -> None:
+    """In HIF, 2 and "2" are different ids. Where both occur, the text keeps its quotation marks."""
+    if {str} < {type_ for part in parts for type_ in set(map(type, part[key]))}:
+        numbers = {text_of(id_) for part in parts for id_ in part[key] if not isinstance(id_, str)}
+        for part in parts:
+            part[key] = [f'"{id_}"' if id_ in numbers else id_ for id_ in part[key]]
 
 
 def from_xgi_json(document: dict[str, Any], name: str, options: Options) -> Network:
     """The JSON of XGI's `write_json` and of its collection of data sets."""
-    with blaming(name, "XGI JSON", TypeError, AttributeError, KeyError, ValueError):
+    with naming_errors(name, "XGI JSON", TypeError, AttributeError, KeyError, ValueError):
         members = document["edge-dict"]
         if not all(isinstance(listed, list) for listed in members.values()):
             raise InputError(f"Each entry of 'edge-dict' in {name} must be a list of vertices.")
@@ -50,7 +61,9 @@ def from_xgi_json(document: dict[str, Any], name: str, options: Options) -> Netw
             "node": [node for listed in members.values() for node in listed],
         }
         details = {"metadata": dict(document.get("hypergraph-data", {}))}
-    return graphs.promoted(_hypergraph(nodes, edges, incidences, name, details, repeats=True), name, options)
+    return graphs.with_roles(
+        _hypergraph(nodes, edges, incidences, name, details, repeats=True), name, options
+    )
 
 
 def _hypergraph(

@@ -6,11 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import adjusting, cells, delimited, limits, members
+from netstore.formats import adjusting, limits
 from netstore.formats.files import File
 from netstore.formats.options import Options
-from netstore.formats.table import Table
-from netstore.formats.times import times
+from netstore.formats.tables import cells, delimited, members
+from netstore.formats.tables.table import Table
+from netstore.formats.tables.times import read_times
 from netstore.networks import Interactions, Network, Vertices
 from netstore.networks.columns import offsets_of
 
@@ -44,7 +45,7 @@ def from_folder(path: Path, options: Options) -> Network:
         offsets_of(sizes.to_numpy()),
         kind="hyperedge",
         directed=False,
-        time=times(lines["times"], parts["times"], options) if "times" in parts else None,
+        time=read_times(lines["times"], parts["times"], options) if "times" in parts else None,
         attributes=lines["simplex-labels"].to_frame("label") if labelled else pl.DataFrame(),
     )
     if "node-labels" not in parts:

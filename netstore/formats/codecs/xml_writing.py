@@ -8,7 +8,8 @@ from xml.sax.saxutils import escape, quoteattr
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats import graphs, manifest, rows, values
+from netstore.formats import manifest, rows, values
+from netstore.formats.codecs import graphs
 from netstore.networks import History, Interactions, Network
 from netstore.networks.columns import INSTANT
 

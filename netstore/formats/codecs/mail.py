@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.formats.files import File, blaming
+from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Provenance, Vertices
 from netstore.networks.columns import INSTANT, offsets_of
@@ -33,7 +33,9 @@ def read_mbox(file: File, options: Options) -> Interactions:
         end = _END_OF_HEADERS.search(
             file.data, envelope.end(), following.start() if following else len(file.data)
         )
-        with blaming(f"Message {number:,} of {file.name}", "mail", LookupError, ValueError, RecursionError):
+        with naming_errors(
+            f"Message {number:,} of {file.name}", "mail", LookupError, ValueError, RecursionError
+        ):
             text = file.data[envelope.end() : end.start() if end else None].decode(
                 options.encoding or "utf-8", "replace"
             )
