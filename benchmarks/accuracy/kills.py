@@ -1,7 +1,9 @@
-"""Exactly once under fire: `python -m benchmarks.accuracy.kills`.
+"""Whether sessions store each event exactly once when killed: `python -m benchmarks.accuracy.kills`.
 
 A Hollywood session and a rewiring session run side by side into a temporary server. Each is killed outright
 at 10 random moments and the server at 3 more. What is stored must be what an unbroken run stores.
+Then a file grows and is rotated while its follower is killed 16 times and the server 4, and what is stored
+must be what was written. `sessions` or `following` as an argument runs one of the two.
 """
 
 import os
@@ -9,12 +11,14 @@ import random
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import psutil
 
 import dynamics
+import netstore
 from netstore.store import PrivateServer, Store
 
 PROCESSES = {
@@ -60,7 +64,7 @@ def compare(store: Store, name: str) -> str:
     return f"{name}: {broken!r} is {'the same as' if same else 'NOT the same as'} the unbroken run."
 
 
-def trial(home: Path, store: Store, server: PrivateServer) -> None:
+def sessions(home: Path, store: Store, server: PrivateServer) -> None:
     rng = random.Random(1)
     files = {name: home / f"{name}.toml" for name in PROCESSES}
     for name, file in files.items():
@@ -90,13 +94,65 @@ def trial(home: Path, store: Store, server: PrivateServer) -> None:
         print(compare(store, name))
 
 
+def following(home: Path, store: Store, server: PrivateServer) -> None:
+    rng, done, log = random.Random(1), threading.Event(), home / "log.csv"
+    lines = ["source,target,time\n"]
+
+    def write() -> None:
+        """Add rows, some of them late, in pieces that end in mid-line."""
+        while not done.wait(0.02):
+            if len(lines) % 20_000 == 1:
+                if log.exists():
+                    log.rename(f"{log}.{len(lines)}")
+                log.write_text(lines[0])
+            times = [len(lines) + row - 500 * (rng.random() < 0.01) for row in range(20)]
+            lines.extend(f"{rng.randrange(300)},{rng.randrange(len(lines) + 1)},{time}\n" for time in times)
+            text, cut = "".join(lines[-20:]), rng.randrange(100)
+            for piece in (text[:cut], text[cut:]):
+                with log.open("a") as file:
+                    file.write(piece)
+                time.sleep(0.01)
+
+    def follow() -> subprocess.Popen:
+        words = ["stream", "follow", str(log), "--name", "log"]
+        return subprocess.Popen([sys.executable, "-m", "cli", *words], stdout=subprocess.DEVNULL)
+
+    (writer := threading.Thread(target=write)).start()
+    follower = follow()
+    try:
+        for victim in rng.sample(["follower"] * 16 + ["server"] * 4, 20):
+            wait_for_progress(store, {"log": follower})
+            time.sleep(rng.random() / 2)
+            if victim == "server":
+                psutil.Process(server.status().pid).kill()
+                time.sleep(1)
+            else:
+                follower.kill()
+                follower.wait()
+                follower = follow()
+    finally:
+        done.set()
+        writer.join()
+        follower.kill()
+        follower.wait()
+    dynamics.resume("log", store=store, idle=3)
+    (home / "whole.csv").write_text("".join(lines))
+    stored = store.load("log")
+    same = stored == netstore.read(home / "whole.csv")
+    print(f"log: {stored!r} is {'the same as' if same else 'NOT the same as'} what was written.")
+
+
+TRIALS = {"sessions": sessions, "following": following}
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(NETSTORE_HOME=home, NETSTORE_URI="")
         server = PrivateServer(home)
         try:
             with Store() as store:
-                trial(Path(home), store, server)
+                for name in sys.argv[1:] or TRIALS:
+                    TRIALS[name](Path(home), store, server)
         finally:
             server.stop()
 

@@ -228,23 +228,3 @@ def attribute_properties(
                 f"The attribute {column!r} holds {dtype}, which cannot be stored. Cast it or drop it."
             ) from None
     return properties
-
-
-def assignments(
-    properties: Iterable[Property], frame: pl.DataFrame, index: str, parameters: dict[str, Any]
-) -> str:
-    """Cypher map entries, each after a comma, for row `index` of a frame. Adds the lists to `parameters`."""
-    entries = ""
-    for held in properties:
-        column = frame.get_column(held.column, default=None)
-        if column is None or not column.count():
-            continue
-        places = []
-        for values in held.codec.encode(column):
-            places.append(f"$p{len(parameters)}[{index}]")
-            parameters[f"p{len(parameters)}"] = values
-        value = held.codec.write.format(*places)
-        if column.has_nulls() and value != places[0]:
-            value = f"CASE WHEN {places[0]} IS NOT NULL THEN {value} END"
-        entries += f", {held.quoted}: {value}"
-    return entries

@@ -195,7 +195,7 @@ def test_a_refused_run_leaves_files_as_they_are(cli, scenario, tmp_path):
     path = scenario('[[process]]\nreplay = "log.csv"')
     assert "both read and the output" in cli("stream", "run", path, "-o", log, "--force", fails=True)
     path = scenario(f'name = "not.a.name"\nuntil = 1\n{CALLS}')
-    assert "not.a.name" in cli("stream", "run", path, "-o", log, "--store", fails=True)
+    assert "not.a.name" in cli("stream", "run", path, "-o", log, "--force", "--store", fails=True)
     assert log.read_text() == rows
 
 

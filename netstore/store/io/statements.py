@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,11 +15,13 @@ from netstore.networks import Vertices, columns
 from netstore.networks.rows import Rows
 from netstore.store import schema
 from netstore.store.commit.header import Header
-from netstore.store.properties import assignments
+from netstore.store.properties import Property
 
 #: The number of vertices or relationships that one transaction creates, unless one row needs more.
 BATCH = 10_000
 _BATCH_BYTES = 8 << 20
+#: Planning takes time quadratic in a statement's entries, so more attributes than this travel as maps.
+_MOST_ENTRIES = 100
 
 # Each distinct vertex of a batch is looked up once. If one is missing, nothing is created.
 _LOOK_UP = f"""UNWIND $distinct AS wanted
@@ -35,6 +37,43 @@ class Statement(NamedTuple):
     parameters: dict[str, Any]
     counter: str
     expected: int
+
+
+class _Values:
+    """A statement's parameters, and the Cypher that puts columns of them into properties."""
+
+    def __init__(self, **parameters: Any) -> None:
+        self.parameters = parameters
+        self._clauses = ""
+
+    def _cell(self, values: list[Any], index: str) -> str:
+        self.parameters[name := f"p{len(self.parameters)}"] = values
+        return f"${name}[{index}]"
+
+    def entries(self, properties: Iterable[Property], frame: pl.DataFrame, index: str, variable: str) -> str:
+        """Map entries, each after a comma, that give the element `variable` row `index` of a frame."""
+        held = [(each, frame.get_column(each.column, default=None)) for each in properties]
+        filled = [(each, column) for each, column in held if column is not None and column.count()]
+        entries, mapped = "", {}
+        for each, column in filled:
+            lists = each.codec.encode(column)
+            if len(filled) > _MOST_ENTRIES and each.codec.write == "{0}":
+                mapped[each.key] = lists[0]
+                continue
+            cells = [self._cell(values, index) for values in lists]
+            value = each.codec.write.format(*cells)
+            if column.has_nulls() and value != cells[0]:
+                value = f"CASE WHEN {cells[0]} IS NOT NULL THEN {value} END"
+            entries += f", {each.quoted}: {value}"
+        if mapped:
+            maps = [dict(zip(mapped, row, strict=True)) for row in zip(*mapped.values(), strict=True)]
+            self._clauses += f" SET {variable} += {self._cell(maps, index)}"
+        return entries
+
+    def set_clauses(self) -> str:
+        """What must follow the CREATE of the elements whose entries were made since the last call."""
+        clauses, self._clauses = self._clauses, ""
+        return clauses
 
 
 class Batch(NamedTuple):
@@ -74,11 +113,11 @@ def vertex_batches(header: Header, vertices: Vertices, first: int) -> list[Batch
     """Create vertices, numbered from `first`."""
 
     def batch(start: int, stop: int) -> Statement:
-        parameters = {"first": first + start, "names": vertices.names[start:stop].to_list()}
-        more = assignments(header.vertex_properties, vertices.attributes[start:stop], "k", parameters)
+        values = _Values(first=first + start, names=vertices.names[start:stop].to_list())
+        more = values.entries(header.vertex_properties, vertices.attributes[start:stop], "k", "v")
         cypher = f"""UNWIND range(0, size($names) - 1) AS k
-            CREATE (:Vertex {{network: $network, number: $first + k, name: $names[k]{more}}})"""
-        return Statement(cypher, parameters, "nodes_created", stop - start)
+            CREATE (v:Vertex {{network: $network, number: $first + k, name: $names[k]{more}}})"""
+        return Statement(cypher + values.set_clauses(), values.parameters, "nodes_created", stop - start)
 
     size = _bytes_before(vertices.to_frame(), len(vertices))
     return _batches(batch, np.arange(len(vertices) + 1), size)
@@ -91,26 +130,30 @@ def row_batches(header: Header, rows: Rows, first: int) -> list[Batch]:
     def batch(start: int, stop: int) -> Statement:
         part = rows.take(np.arange(start, stop))
         distinct, places = np.unique(part.members, return_inverse=True)
-        parameters = {"first": first + start, "rows": len(part), "distinct": distinct.tolist()}
-        values = "network: $network, number: $first + k"
-        values += assignments(header.own_properties, part.own, "k", parameters)
-        values += assignments(header.row_properties, part.attributes, "k", parameters)
+        values = _Values(first=first + start, rows=len(part), distinct=distinct.tolist())
+        row = "network: $network, number: $first + k"
+        row += values.entries(header.own_properties, part.own, "k", "r")
+        row += values.entries(header.row_properties, part.attributes, "k", "r")
         if element.is_node:
-            parameters |= {"members": places.tolist(), "offsets": part.offsets.tolist()}
-            more = assignments(header.member_properties[0], part.member_attributes, "j", parameters)
-            create = f"""CREATE (i:Interaction {{{values}}})
-                WITH i, found, $offsets[k] AS start, $offsets[k + 1] AS stop
+            values.parameters |= {"members": places.tolist(), "offsets": part.offsets.tolist()}
+            create = f"CREATE (r:Interaction {{{row}}}){values.set_clauses()}"
+            more = values.entries(header.member_properties[0], part.member_attributes, "j", "m")
+            create += f"""
+                WITH r, found, $offsets[k] AS start, $offsets[k + 1] AS stop
                 UNWIND range(start, stop - 1) AS j
-                WITH i, j, start, found[$members[j]] AS v
-                CREATE (i)-[:MEMBER {{position: j - start{more}}}]->(v)"""
+                WITH r, j, start, found[$members[j]] AS v
+                CREATE (r)-[m:MEMBER {{position: j - start{more}}}]->(v)"""
         else:
-            parameters |= {"source": places[::2].tolist(), "target": places[1::2].tolist()}
+            values.parameters |= {"source": places[::2].tolist(), "target": places[1::2].tolist()}
             for end, properties in enumerate(header.member_properties):
-                values += assignments(properties, part.member_attributes[end::2], "k", parameters)
+                row += values.entries(properties, part.member_attributes[end::2], "k", "r")
             create = f"""WITH k, found[$source[k]] AS a, found[$target[k]] AS b
-                CREATE (a)-[:{element.label} {{{values}}}]->(b)"""
-        expected = len(places) if element.is_node else len(part)
-        return Statement(f"{_LOOK_UP}\n{create}", parameters, "relationships_created", expected)
+                CREATE (a)-[r:{element.label} {{{row}}}]->(b)"""
+        cypher, expected = (
+            f"{_LOOK_UP}\n{create}{values.set_clauses()}",
+            len(places if element.is_node else part),
+        )
+        return Statement(cypher, values.parameters, "relationships_created", expected)
 
     size = _bytes_before(rows.attributes, len(rows))
     if rows.member_attributes.width:
@@ -122,11 +165,11 @@ def closing_batches(header: Header, closings: pl.DataFrame) -> list[Batch]:
     """Give each open tie `number` its `end`."""
 
     def batch(start: int, stop: int) -> Statement:
-        parameters = {"numbers": closings["number"][start:stop].to_list()}
-        end = assignments(header.own_properties, closings[start:stop], "k", parameters).removeprefix(",")
+        values = _Values(numbers=closings["number"][start:stop].to_list())
+        end = values.entries(header.own_properties, closings[start:stop], "k", "r").removeprefix(",")
         cypher = f"""UNWIND range(0, size($numbers) - 1) AS k
             {schema.TIE.where("r.number = $numbers[k]")} SET r += {{{end}}}"""
-        return Statement(cypher, parameters, "properties_set", stop - start)
+        return Statement(cypher, values.parameters, "properties_set", stop - start)
 
     return _batches(batch, np.arange(closings.height + 1), _bytes_before(closings, closings.height))
 

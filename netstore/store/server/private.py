@@ -322,9 +322,9 @@ class PrivateServer:
         release, minutes = Release.named(self.version), _idle_minutes()
         try:
             java = launch.java_command(self.home, release)
-            until = "It stops only" if keep else f"It stops after {minutes:g} idle minutes, or"
+            until = "keeps running" if keep else f"stops after {minutes:g} idle minutes"
             print(
-                f"Starting the private Neo4j in {self.home}. {until} on: netstore server stop",
+                f"Starting the private Neo4j in {self.home}. It {until}; stop it with: netstore server stop",
                 file=sys.stderr,
             )
             port = _free_port(int(self._recall("port") or 0))
