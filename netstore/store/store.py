@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from netstore.core.errors import InputError, StoreError
-from netstore.networks import Network, concat, require_network
+from netstore.networks import Network, require_network
 from netstore.networks.rows import Rows
 from netstore.stats.summary import Summary
 from netstore.store import schema
@@ -23,7 +23,7 @@ from netstore.store.commit.claims import Claim, Holder
 from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, ServerLostError, warn
 from netstore.store.io import appending, edits, queries
-from netstore.store.io.files import Imported, NewFiles, find_files
+from netstore.store.io.files import Imported, NewFiles, find_files, joined
 from netstore.store.io.reading import StoredNetwork
 from netstore.store.io.writer import Entry, Writer
 from netstore.store.schema import check_name, check_vertex_names
@@ -148,14 +148,21 @@ class Store:
         """
         check_name(name)
         paths = find_files([files] if isinstance(files, str | Path) else files)
+        if (stored := name in self) and not append:
+            raise InputError(
+                f"There is already a stored network named {name!r}. Choose another name, add to it with "
+                "`append=True`, or drop it first."
+            )
         with ExitStack() as held:
-            writer = held.enter_context(self.claim(name)) if append and name in self else None
+            writer = held.enter_context(self.claim(name)) if stored else None
             new = NewFiles(writer.stored.journal("file") if writer else [], options, again)
             networks, entries = new.read(paths)
+            if not (writer or networks):
+                raise InputError(f"There are no files to make {name!r} from: the folder is empty.")
             if not writer:
-                writer = held.enter_context(self.create(name, convert(concat(networks)), entries=entries))
+                writer = held.enter_context(self.create(name, convert(joined(networks)), entries=entries))
             elif networks:
-                appending.append(writer, convert(concat(networks)), entries)
+                appending.append(writer, convert(joined(networks)), entries)
             return Imported(writer.header.summary(), new.added, new.skipped)
 
     def undo(self, name: str) -> Summary:

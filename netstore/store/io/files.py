@@ -10,7 +10,7 @@ import glob
 import hashlib
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from netstore.core.errors import InputError
 from netstore.core.progress import progress
 from netstore.core.results import Result, counted, listed
 from netstore.formats.files import File
-from netstore.networks import Interactions, Network
+from netstore.networks import Interactions, Network, concat
 from netstore.stats.summary import Summary
 
 _NAMED = 5
@@ -54,19 +54,24 @@ def _named(files: Sequence[str]) -> str:
 
 
 def find_files(sources: Iterable[str | Path]) -> list[Path]:
-    """The files that some files, folders and globs stand for. A network that is a folder counts as one."""
+    """The files that some files, folders and globs stand for. A network that is a folder counts as one.
+
+    A folder's hidden and empty files are left out.
+    """
     paths: list[Path] = []
     for source in sources:
         path = Path(source).expanduser()
         found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
         for each in found:
             one_network = each.is_file() or any(each.glob("*-nverts.txt*")) or any(each.glob("out.*"))
-            paths += [each] if one_network else sorted(file for file in each.glob("[!.]*") if file.is_file())
+            paths += (
+                [each]
+                if one_network
+                else sorted(file for file in each.glob("[!.]*") if file.is_file() and file.stat().st_size)
+            )
         if not found:
             raise InputError(f"There is no file {str(source)!r}.")
-    if not (paths := [path for path in dict.fromkeys(paths) if not path.name.endswith(".netstore.json")]):
-        raise InputError("There are no files to import: the folder is empty.")
-    return paths
+    return [path for path in dict.fromkeys(paths) if not path.name.endswith(".netstore.json")]
 
 
 @dataclass
@@ -124,6 +129,14 @@ class NewFiles:
                 digest.update(memoryview(content)[hashed:length])
                 hashed, longest = length, length if digest.hexdigest() == stored else longest
         return longest
+
+
+def joined(networks: Sequence[Network]) -> Network:
+    """Files' networks as one. Its provenance counts the files, since the journal lists them."""
+    whole, first = concat(networks), networks[0].provenance
+    if len(networks) == 1 or any(each.provenance.origin != "file" for each in networks):
+        return whole
+    return replace(whole, provenance=replace(first, name=f"{first.name} and {len(networks) - 1:,} more"))
 
 
 def _content(path: Path) -> bytes:

@@ -66,12 +66,17 @@ def start_idle_timer(home: Path, server: psutil.Process, seconds: float) -> None
     detached([sys.executable, "-P", __file__, *arguments], subprocess.DEVNULL, cwd=home)
 
 
+def _last_used(home: Path) -> float:
+    """A home that has been deleted counts as long unused."""
+    return (home / USED).stat().st_mtime if (home / USED).exists() else 0.0
+
+
 def _stop_when_idle(home: Path, server: psutil.Process, seconds: float) -> None:
     while is_running(server) and not (home / KEEP).exists():
         with FileLock(home / LOCK):
             if any(socket.status == psutil.CONN_ESTABLISHED for socket in server.net_connections()):
                 (home / USED).touch()
-            elif time.time() - (home / USED).stat().st_mtime > seconds and not (home / KEEP).exists():
+            elif time.time() - _last_used(home) > seconds and not (home / KEEP).exists():
                 (home / STOPPED).touch()
                 end(server)
         with suppress(psutil.TimeoutExpired):
