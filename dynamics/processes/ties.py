@@ -19,7 +19,7 @@ from dynamics.timeline import DistinctStamps, Timeline
 from netstore.core.errors import InputError
 from netstore.models.contract import Model
 from netstore.models.dynamic.engine import Engine
-from netstore.models.dynamic.pairwise import PairwiseLaw
+from netstore.models.dynamic.pairwise import PairwiseModel
 from netstore.models.graphs.steps import NO_CHANGES
 from netstore.networks import Graph, History, Provenance, TieChanges
 
@@ -212,7 +212,7 @@ class Evolution(TieProcess):
         for name in values.keys() & first.keys():
             if not is_scaling(values[name]):
                 continue
-            if isinstance(model, PairwiseLaw) and name in model.by_block:
+            if isinstance(model, PairwiseModel) and name in model.by_block:
                 labels = model.cells(self.beginning.vertices).labels
                 table = scaled(name, values[name], first[name], now[name], labels)
                 absolute[name] = table if self.continuous else np.minimum(table, 1).tolist()

@@ -39,7 +39,8 @@ def compare_graphs(
 
     Args:
         network: A graph or a history.
-        models: Names, or labelled options such as `{"gwesp": {"model": "ergm", "terms": "edges + gwesp(1)"}}`.
+        models: Names, or labelled options such as `{"gwesp": {"model": "ergm", "terms": "edges +
+        gwesp(1)"}}`.
             By default, every model that can be fitted and can predict ties, if it is quick at this size.
         seed: Seeds the choice of held-out pairs, and the fits.
         ignore_scheme: Also compare models that the network's sampling scheme would bias.
@@ -79,10 +80,10 @@ def compare_graphs(
     )
     if not losses:
         raise FitError(" ".join(["No model could be scored.", *notes]))
-    questions = [question for split in splits for question in split.questions]
-    weights = np.concatenate([question.weights for question in questions]) / len(splits)
+    test_sets = [held_out for split in splits for held_out in split.test_sets]
+    weights = np.concatenate([held_out.weights for held_out in test_sets]) / len(splits)
     # Both directions of a pair, and its scores in different splits or steps, are one observation.
-    ends = key_pairs(np.concatenate([question.keys for question in questions]))
+    ends = key_pairs(np.concatenate([held_out.keys for held_out in test_sets]))
     _, groups = np.unique(pair_keys(*ends, directed=False), return_inverse=True)
     return Comparison.of(
         losses, unit="pair", method=method, weights=weights, groups=groups, notes=notes, seed=seed
@@ -112,12 +113,12 @@ def fit_best(comparison: Comparison, network: Graph | History, *, seed: Seed = N
 
 def _losses(family: type[Model], options: Mapping[str, Any], splits: Sequence[Split]) -> np.ndarray:
     losses = []
-    for training, questions in splits:
+    for training, test_sets in splits:
         # Only the predictions are scored, so the fit need not check itself.
-        law = family.estimate(training, **family.fit_options(options)).model
-        if law is None:
+        model = family.estimate(training, **family.fit_options(options)).model
+        if model is None:
             raise FitError("Its fit has no maximum here.")
-        losses += [question.losses(law) for question in questions]
+        losses += [held_out.losses(model) for held_out in test_sets]
     return np.concatenate(losses)
 
 
@@ -137,9 +138,9 @@ def _candidates(
         if suits:
             options = family.prediction_options(network) | options
         if not suits:
-            left_out[label] = f"Only a law for a {network.kind} that can be fitted is compared."
+            left_out[label] = f"Only a model for a {network.kind} that can be fitted is compared."
         elif not family.can("tie_probability"):
-            left_out[label] = "The score needs the chance of a single tie, which is not given."
+            left_out[label] = "The score needs the probability of a single tie, which is not given."
         elif models is None and not family.quick(network, options):
             left_out[label] = "The fit is slow at this size, so it must be asked for by name."
         elif not ignore_scheme and (reason := mismatch(family, network, options)):

@@ -21,7 +21,7 @@ def check_ties(expected: float) -> None:
     if not expected <= MAX_TIES:
         raise InputError(
             f"This draw would make about {expected:.3g} ties, past the limit of {MAX_TIES:,}. "
-            "Lower the size or the chance of a tie."
+            "Lower the size or the probability of a tie."
         )
 
 
@@ -80,7 +80,7 @@ def uniform_batches(size: int, p: float, rng: np.random.Generator, directed: boo
 
 
 def uniform_pairs(size: int, p: float, rng: np.random.Generator, directed: bool) -> np.ndarray:
-    """Every pair of `size` vertices, each with chance `p`."""
+    """Every pair of `size` vertices, each with probability `p`."""
     check_ties(p * pair_count(size, directed))
     return joined(uniform_batches(size, p, rng, directed))
 
@@ -106,9 +106,9 @@ def cell_pairs(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Independent pairs among consecutive blocks of these sizes, in batches that may repeat a pair.
 
-    Where a chance p is small, a Poisson number of darts falls on uniform pairs at the rate -log(1 - p), so
-    that each pair is hit with chance p exactly. Where it is large, each pair gets a coin. No vertex is
-    listed, so the blocks may be of any size.
+    Where a probability p is small, a Poisson number of uniform variates falls on uniform pairs at the rate
+    -log(1 - p), so that each pair is hit with probability p exactly. Where it is large, each pair gets a
+    coin. No vertex is listed, so the blocks may be of any size.
     """
     starts = columns.offsets_of(sizes)
     possible = (probabilities > 0) & np.outer(sizes > 0, sizes > 0)
@@ -140,7 +140,7 @@ def cell_pairs(
 def block_pairs(
     blocks: np.ndarray, probabilities: np.ndarray, rng: np.random.Generator, directed: bool
 ) -> np.ndarray:
-    """Every pair, with the chance that `probabilities` gives to its vertices' blocks."""
+    """Every pair, with the probability that `probabilities` gives to its vertices' blocks."""
     members, starts = grouped(blocks, len(probabilities))
     batches = cell_pairs(np.diff(starts), probabilities, rng, directed)
     keys = (

@@ -1,4 +1,4 @@
-"""How well Markov chains have mixed. A trace is an array by chain, draw and quantity."""
+"""Convergence diagnostics of Markov chains. A trace is an array by chain, draw and quantity."""
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ def varying(trace: np.ndarray) -> np.ndarray:
 def effective_sizes(trace: np.ndarray) -> np.ndarray:
     """How many independent draws would give each mean as precisely.
 
-    Autocorrelations are pooled over half-chains, so that drift and disagreement lower the figure, and are
+    Autocorrelations are pooled over half-chains, so that drift and disagreement lower it, and are
     summed while their pairs stay positive (Geyer's rule). A constant quantity counts every draw.
     """
     centred, within, total = _halves(trace)
@@ -45,7 +45,7 @@ def scale_reductions(trace: np.ndarray) -> np.ndarray:
 
 
 def diagnostics(labels: list[str], trace: np.ndarray, **more: np.ndarray) -> pl.DataFrame:
-    """One row for each quantity."""
+    """Tabulate each quantity's effective sample size and R-hat."""
     return pl.DataFrame(
         {
             "parameter": labels,

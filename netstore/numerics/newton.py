@@ -1,4 +1,4 @@
-"""Maximum likelihood in an exponential family, with estimates that are infinite told from the rest."""
+"""Maximum likelihood in an exponential family by Newton's method, which detects infinite estimates."""
 
 from __future__ import annotations
 
@@ -16,50 +16,50 @@ from netstore.numerics.intervals import critical_value
 #: A log-likelihood, its gradient and the information.
 Derivatives = tuple[float, np.ndarray, np.ndarray]
 
-#: Log-odds that stand for infinity in a limiting law.
-ENDLESS = 40.0
+#: Log-odds that stand for infinity in a limiting model.
+LIMITING_ODDS = 40.0
 
 _RIDGE = 1e-12
 
 
-class Chances(NamedTuple):
-    """For some choices: the chance of each outcome and of the blank, and the log of the normalising sum."""
+class Probabilities(NamedTuple):
+    """Multinomial logit probabilities of each outcome and of the baseline, and the log normaliser."""
 
     outcomes: np.ndarray
-    blank: np.ndarray
+    baseline: np.ndarray
     log_normaliser: np.ndarray
 
     @classmethod
-    def of(cls, odds: np.ndarray, blank: np.ndarray | float = 0.0) -> Chances:
+    def of(cls, odds: np.ndarray, baseline: np.ndarray | float = 0.0) -> Probabilities:
         """From log-odds, with the outcomes on the first axis."""
-        top = np.maximum(odds.max(axis=0), blank)
-        weights, blank_weight = np.exp(odds - top), np.exp(blank - top)
-        total = weights.sum(axis=0) + blank_weight
-        return cls(weights / total, blank_weight / total, top + np.log(total))
+        top = np.maximum(odds.max(axis=0), baseline)
+        weights, baseline_weight = np.exp(odds - top), np.exp(baseline - top)
+        total = weights.sum(axis=0) + baseline_weight
+        return cls(weights / total, baseline_weight / total, top + np.log(total))
 
 
 class Choices(NamedTuple):
     """Independent choices, such as the states of dyads. Each row stands for `weight` of them.
 
-    `statistics[outcome, row]` is what an outcome adds to the statistics. One more outcome, the blank, adds
-    nothing. `barred` and `blank` are 0 where an outcome is possible, and minus infinity where it is not.
+    `statistics[outcome, row]` is what an outcome adds to the statistics. One more outcome, the baseline, adds
+    nothing. `offsets` and `baseline` are 0 where an outcome is possible, and minus infinity where it is not.
     """
 
     statistics: np.ndarray
     weight: np.ndarray
-    barred: np.ndarray | float = 0.0
-    blank: np.ndarray | float = 0.0
+    offsets: np.ndarray | float = 0.0
+    baseline: np.ndarray | float = 0.0
 
     @classmethod
     def among(cls, statistics: np.ndarray) -> Choices:
         """One choice among the rows of a matrix."""
-        return cls(statistics[:, None], np.ones(1), blank=-math.inf)
+        return cls(statistics[:, None], np.ones(1), baseline=-math.inf)
 
-    def chances(self, coefficients: np.ndarray) -> Chances:
-        """The law of each row at these coefficients."""
+    def probabilities(self, coefficients: np.ndarray) -> Probabilities:
+        """The probabilities of each row's outcomes at these coefficients."""
         outcomes, rows, width = self.statistics.shape
         odds = (self.statistics.reshape(outcomes * rows, width) @ coefficients).reshape(outcomes, rows)
-        return Chances.of(odds + self.barred, self.blank)
+        return Probabilities.of(odds + self.offsets, self.baseline)
 
 
 def likelihood(
@@ -71,18 +71,18 @@ def likelihood(
         width = len(observed)
         value, gradient, information = observed @ coefficients, observed.copy(), np.zeros((width, width))
         for table in tables():
-            chances, blank, normaliser = table.chances(coefficients)
+            probabilities, baseline, normaliser = table.probabilities(coefficients)
             value -= table.weight @ normaliser
-            if len(chances) == 1:
-                expected, values = chances[0] * table.weight, table.statistics[0]
+            if len(probabilities) == 1:
+                expected, values = probabilities[0] * table.weight, table.statistics[0]
                 gradient -= expected @ values
-                information += (values.T * (expected * blank)) @ values
+                information += (values.T * (expected * baseline)) @ values
                 continue
-            mean = np.einsum("or,orp->rp", chances, table.statistics)
-            centred = (table.statistics - mean).reshape(chances.size, width)
+            mean = np.einsum("or,orp->rp", probabilities, table.statistics)
+            centred = (table.statistics - mean).reshape(probabilities.size, width)
             gradient -= table.weight @ mean
-            information += (centred.T * (chances * table.weight).ravel()) @ centred
-            information += (mean.T * (blank * table.weight)) @ mean
+            information += (centred.T * (probabilities * table.weight).ravel()) @ centred
+            information += (mean.T * (baseline * table.weight)) @ mean
         return float(value), gradient, information
 
     return derivatives
@@ -90,7 +90,7 @@ def likelihood(
 
 @dataclass(frozen=True)
 class Maximum:
-    """Where a likelihood is greatest, or a point so far out that it gives the limiting law.
+    """The maximum of a likelihood, or a point so far out that it gives the limiting distribution.
 
     `limits` is 0 for a finite estimate, plus or minus infinity, or NaN where the data decide nothing.
     """

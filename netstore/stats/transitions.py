@@ -1,4 +1,4 @@
-"""What changed between a history's waves, found without building them."""
+"""The changes between a history's waves, found without building the waves."""
 
 from __future__ import annotations
 
@@ -133,6 +133,6 @@ def evenly_spaced(gaps: np.ndarray) -> bool:
 
 
 def flipped(keys: np.ndarray) -> np.ndarray:
-    """The keys that occur an odd number of times, sorted: what a run of flips comes to."""
+    """The keys that occur an odd number of times, sorted: the net effect of a run of flips."""
     found, times = np.unique(keys, return_counts=True)
     return found[times % 2 == 1]

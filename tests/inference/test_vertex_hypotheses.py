@@ -34,7 +34,7 @@ def test_an_attribute_can_give_the_order():
 
 def test_sparsity_is_told_from_density():
     assert sparsity_test(CaronFox(0.5).simulate(30, seed=1), draws=199, seed=1).p_value == 1 / 200
-    assert sparsity_test(ErdosRenyi(0.1).simulate(100, seed=1), draws=199, seed=1).p_value == 1
+    assert sparsity_test(CaronFox(-0.6, 3.0).simulate(150, seed=1), draws=199, seed=1).p_value == 1
     assert sparsity_test(ErdosRenyi(1.0).simulate(3)).p_value is None
 
 

@@ -23,7 +23,7 @@ LOGIT = float(np.log(0.1 / 0.9))
 def fitted(
     name: str, draw: Callable, truth: dict, replicates: int = 100, true: bool = False, **options
 ) -> Case:
-    """The model that the name begins with, fitted to `draw(seed)`. Found blocks are matched to the true ones."""
+    """Fit the model that the name begins with. Found blocks are matched to the true ones."""
 
     def run(seed: int) -> dict:
         network = draw(seed)

@@ -1,4 +1,4 @@
-"""Goodness of fit by simulation, for any law of graphs or of graphs over time."""
+"""Goodness of fit by simulation, for any model of graphs or of graphs over time."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ Histograms = dict[str, np.ndarray]
 def check_graph_fit(
     fit: Fit, network: Graph | History, *, replicates: int | None = None, seed: Seed = None
 ) -> FitCheck:
-    """Simulate the fitted law, and see whether the data's degrees, shared partners and distances stand out.
+    """Simulate the fitted model, and see whether the data's degrees, shared partners and distances stand out.
 
     A curve counts the vertices or ties at or above each value, or the pairs within each distance. For a
     history, every simulation takes one step from each observed wave, the curves are summed over the steps,
@@ -45,7 +45,7 @@ def check_graph_fit(
     """
     require(network, (Graph, History), "Checking a fit to a graph")
     if fit.model is None:
-        raise FitError(f"The {fit.name} fit has no fitted law here, so there is nothing to check.")
+        raise FitError(f"The {fit.name} fit has no fitted model here, so there is nothing to check.")
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     notes: list[str] = []
@@ -110,7 +110,7 @@ def _curve(name: str, histogram: np.ndarray, at: np.ndarray) -> np.ndarray:
 
 
 def _drawn(fit: Fit, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Histograms]:
-    """The data's histograms, and then those of each draw from a static law."""
+    """The data's histograms, and then those of each draw from a static model."""
     graphs = simulated_graphs(fit, graph, count, rng)
     first = next(graphs)
     for each in chain([graph, first], graphs):

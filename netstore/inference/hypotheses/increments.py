@@ -12,13 +12,13 @@ from netstore.core.errors import InputError
 from netstore.core.results import TestResult, counted, format_number
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.hypotheses.relabelling import Panel, Shuffle, earlier_equals
-from netstore.models.graphs.counts import Flows
+from netstore.models.graphs.counts import Flows, quotient
 from netstore.networks import History, require
 from netstore.networks.columns import key_pairs
 from netstore.numerics.monte_carlo import max_t_test, sampled_p_value
 from netstore.stats.transitions import evenly_spaced
 
-#: Findings call a hypothesis rejected at this level.
+#: The tests call a hypothesis rejected at this level.
 LEVEL = 0.05
 #: Fewer steps have too few orders to reject anything.
 LEAST_STEPS_TO_REORDER = 5
@@ -72,7 +72,7 @@ class _StateEffect:
         flips = (formed + dissolved)[:, 1:]
         spread = flips * density * (1 - density) * (pairs - flips) / np.maximum(pairs - 1, 1)
         variance, excess = spread.sum(axis=(1, 2)), (dissolved[:, 1:] - flips * density).sum(axis=(1, 2))
-        return np.divide(excess, np.sqrt(variance), out=np.zeros(len(excess)), where=variance > 0).round(9)
+        return quotient(excess, np.sqrt(variance)).round(9)
 
 
 def levy_test(
@@ -112,7 +112,7 @@ def levy_test(
         for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present))
     )
     finding = (
-        f"Over {counted(changes.steps, 'step')}, the chance of a flip was {form} for an absent tie and "
+        f"Over {counted(changes.steps, 'step')}, the probability of a flip was {form} for an absent tie and "
         f"{dissolve} for a present one. {_levy_verdict(joint, joint_p, p_value)}{panel.note}"
     )
     return TestResult("levy", p_value, finding, method, _table(rows), seed, values[1:], values[0])
@@ -155,9 +155,9 @@ class _Recurrence:
         self.expected_repeats = 0.0
         if formations:
             tally = Flows(changes, panel.cells).by_step()
-            chance = tally.formed / np.maximum(tally.absent, 1)
-            self.counts -= _expected_formations(panel, chance)
-            self.expected_repeats = _expected_repeats(panel, chance)
+            probability = tally.formed / np.maximum(tally.absent, 1)
+            self.counts -= _expected_formations(panel, probability)
+            self.expected_repeats = _expected_repeats(panel, probability)
         self.squares = (self.counts**2).sum()
 
     def __call__(self, shuffle: Shuffle) -> np.ndarray:
@@ -188,33 +188,33 @@ def _at_vertices(panel: Panel, chosen: np.ndarray | slice, weights: np.ndarray |
     return (counts if panel.cells.directed else counts.sum(axis=0)).reshape(-1, steps, panel.size)
 
 
-def _expected_formations(panel: Panel, chance: np.ndarray) -> np.ndarray:
-    """What `_at_vertices` would hold if every absent pair formed with its step's and its cell's chance."""
+def _expected_formations(panel: Panel, probability: np.ndarray) -> np.ndarray:
+    """The mean of `_at_vertices` if absent pairs formed independently, by step and cell."""
     changes, cells = panel.transitions, panel.cells
-    tables = chance.reshape(changes.steps, len(cells.sizes), -1)
+    tables = probability.reshape(changes.steps, len(cells.sizes), -1)
     if not cells.directed:
         tables = np.triu(tables) + np.triu(tables, 1).swapaxes(1, 2)
     own = np.diagonal(tables, axis1=1, axis2=2)
     views = [tables, tables.swapaxes(1, 2)] if cells.directed else [tables]
     expected = np.stack([(view @ cells.sizes - own)[:, cells.block] for view in views])
     cell, first = (cells.of_pairs(*key_pairs(keys)) for keys in (changes.keys, changes.first))
-    for one in np.flatnonzero(chance.any(axis=0)):
+    for one in np.flatnonzero(probability.any(axis=0)):
         net = _at_vertices(panel, cell == one, np.where(changes.formed[cell == one], 1.0, -1.0))
         ties = net.cumsum(axis=1) - net
         for side, end in zip((0, -1), key_pairs(changes.first[first == one]), strict=True):
             ties[side] += np.bincount(end, minlength=panel.size)
-        expected -= ties * chance[:, one, None]
+        expected -= ties * probability[:, one, None]
     return expected
 
 
-def _expected_repeats(panel: Panel, chance: np.ndarray) -> float:
-    """The sum, over steps and absent pairs, of the chance of forming times the pair's earlier formations."""
+def _expected_repeats(panel: Panel, probability: np.ndarray) -> float:
+    """The expected number of pairs of formations that are at the same pair of vertices."""
     changes = panel.transitions
     order = np.argsort(changes.keys, kind="stable")
     keys, step, ended = changes.keys[order], changes.step[order], ~changes.formed[order]
     formations = (earlier_equals(keys) + 1) // 2
     last = np.where(np.append(np.diff(keys) == 0, False), np.roll(step, -1), changes.steps - 1)
-    total, cell = chance.cumsum(axis=0), panel.cells.of_pairs(*key_pairs(keys))
+    total, cell = probability.cumsum(axis=0), panel.cells.of_pairs(*key_pairs(keys))
     return float(formations[ended] @ (total[last, cell] - total[step, cell])[ended])
 
 

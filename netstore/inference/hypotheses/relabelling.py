@@ -77,7 +77,7 @@ class Panel:
         return checked_replicates(asked)
 
     def unshuffled(self) -> Shuffle:
-        """The observation, as a batch of one."""
+        """The observed labels and order, as a batch of one replicate."""
         steps = np.arange(self.transitions.steps)
         return Shuffle(self, np.tile(np.arange(self.size, dtype=np.int32), (1, len(steps), 1)), steps[None])
 

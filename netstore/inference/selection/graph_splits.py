@@ -23,12 +23,12 @@ MAX_TRANSITIONS = 100
 MAX_WORK = 20_000_000
 #: Pairs that are never ties are scored on a uniform sample of about this many, with weights.
 MAX_PAIRS = 200_000
-#: The share of each prediction that is given to the pooled chance, so that no loss is infinite.
-HEDGE = 0.01
+#: The share of each prediction that is given to the pooled probability, so that no loss is infinite.
+SMOOTHING = 0.01
 
 
-class Question(NamedTuple):
-    """The graph that a law predicts from, and pairs: whether each is a tie, and how many it stands for."""
+class HeldOut(NamedTuple):
+    """A test set: the graph that a model predicts from, and pairs with their outcomes and weights."""
 
     given: Graph
     keys: np.ndarray
@@ -37,31 +37,34 @@ class Question(NamedTuple):
     #: Whether the pairs are absent from `given`, and their ties were hidden at random.
     hidden: bool = False
 
-    def losses(self, law: Model) -> np.ndarray:
-        """The law's loss on each pair, in bits."""
-        chance = np.asarray(law.tie_probability(self.given, *key_pairs(self.keys)), float)
-        if np.isnan(chance).any():
-            raise FitError("Its fit does not give every pair a chance.")
+    def losses(self, model: Model) -> np.ndarray:
+        """The model's loss on each pair, in bits."""
+        probability = np.asarray(model.tie_probability(self.given, *key_pairs(self.keys)), float)
+        if np.isnan(probability).any():
+            raise FitError("Its fit does not give every pair a probability.")
         pooled = (self.given.rows + 0.5) / (self.given.pairs + 1)
         if self.hidden:
-            chance, pooled = _hidden_chance(chance), min(0.5, float(_hidden_chance(pooled)))
-        chance = (1 - HEDGE) * np.clip(chance, 0, 1) + HEDGE * pooled
-        return -np.log2(np.where(self.tied, chance, 1 - chance))
+            probability, pooled = (
+                _hidden_probability(probability),
+                min(0.5, float(_hidden_probability(pooled))),
+            )
+        probability = (1 - SMOOTHING) * np.clip(probability, 0, 1) + SMOOTHING * pooled
+        return -np.log2(np.where(self.tied, probability, 1 - probability))
 
 
 class Split(NamedTuple):
-    """What a model is fitted to, and what its fit is then asked."""
+    """The training data, and the test sets on which a fit to them is scored."""
 
     training: Graph | History
-    questions: list[Question]
+    test_sets: list[HeldOut]
 
 
-def _hidden_chance(chance: np.ndarray | float) -> np.ndarray:
-    """The chance that an absent pair is a hidden tie, from its chance of being a tie in the thinned graph.
+def _hidden_probability(probability: np.ndarray | float) -> np.ndarray:
+    """The probability that an absent pair is a hidden tie, given that of a tie in the thinned graph.
 
-    Whatever the law, it is h / (1 - h) times the odds, where each tie was hidden with chance h.
+    Whatever the model, it is h / (1 - h) times the odds, where each tie was hidden with probability h.
     """
-    return HIDDEN / (1 - HIDDEN) * chance / np.maximum(1 - chance, 1e-12)
+    return HIDDEN / (1 - HIDDEN) * probability / np.maximum(1 - probability, 1e-12)
 
 
 def _scored_pairs(
@@ -86,8 +89,8 @@ def hidden_ties(graph: Graph, rng: np.random.Generator) -> tuple[list[Split], st
     for number in range(count):
         training = Graph.from_keys(graph.vertices, graph.keys[lots != number], directed=graph.directed)
         absent = np.append(lots == number, np.ones(len(keys) - graph.rows, bool))
-        question = Question(training, keys[absent], tied[absent], weights[absent], hidden=True)
-        splits.append(Split(training, [question]))
+        held_out = HeldOut(training, keys[absent], tied[absent], weights[absent], hidden=True)
+        splits.append(Split(training, [held_out]))
     times = "" if count == 1 else f", in each of {count} splits"
     return splits, f"the absent pairs after hiding a random {HIDDEN:.0%} of the ties{times}"
 
@@ -95,7 +98,7 @@ def hidden_ties(graph: Graph, rng: np.random.Generator) -> tuple[list[Split], st
 def late_transitions(history: History, rng: np.random.Generator) -> tuple[list[Split], str]:
     """One split that holds out the end of a history, and its description.
 
-    Time is rescaled so that a scored transition lasts one unit, which is what laws predict.
+    Time is rescaled so that a scored transition lasts one unit, which is what models predict.
     """
     times = seconds(history.times)
     if len(times) < 2 or history.size < 4:
@@ -112,7 +115,7 @@ def late_transitions(history: History, rng: np.random.Generator) -> tuple[list[S
     held = 1 if history.continuous else max(1, changes.steps // 5)
     most = int(np.clip(MAX_WORK // (history.size + history.rows), 1, MAX_TRANSITIONS))
     steps = _scored_steps(changes.gaps, held, most)
-    questions = [_step(wave(step), wave(step + 1), MAX_PAIRS / len(steps), rng) for step in steps]
+    test_sets = [_step(wave(step), wave(step + 1), MAX_PAIRS / len(steps), rng) for step in steps]
     training = _until(history, changes, (times[: steps[0] + 1] - times[0]) / changes.gaps[steps[0]])
     if history.continuous:
         method = "the last tenth of the record, as one step"
@@ -120,7 +123,7 @@ def late_transitions(history: History, rng: np.random.Generator) -> tuple[list[S
         method = "the last transition"
     else:
         method = f"{'each' if len(steps) == held else len(steps)} of the last {held:,} transitions"
-    return [Split(training, questions)], method
+    return [Split(training, test_sets)], method
 
 
 def _scored_steps(gaps: np.ndarray, held: int, most: int) -> np.ndarray:
@@ -130,17 +133,17 @@ def _scored_steps(gaps: np.ndarray, held: int, most: int) -> np.ndarray:
     return alike[np.linspace(0, len(alike) - 1, min(most, len(alike))).round().astype(int)]
 
 
-def _step(before: Graph, after: Graph, sampled: float, rng: np.random.Generator) -> Question:
+def _step(before: Graph, after: Graph, sampled: float, rng: np.random.Generator) -> HeldOut:
     keys, weights = _scored_pairs(after, distinct(np.append(before.keys, after.keys)), sampled, rng)
-    return Question(before, keys, after.has_ties(*key_pairs(keys)), weights)
+    return HeldOut(before, keys, after.has_ties(*key_pairs(keys)), weights)
 
 
 def _half_of_the_vertices(before: Graph, after: Graph, rng: np.random.Generator) -> tuple[list[Split], str]:
     fitted, held = np.array_split(rng.permutation(before.size), 2)
     training = History.from_graphs([before.induced(fitted), after.induced(fitted)])
-    question = _step(before.induced(held), after.induced(held), MAX_PAIRS, rng)
+    held_out = _step(before.induced(held), after.induced(held), MAX_PAIRS, rng)
     method = "the one transition among a random half of the vertices, after fitting to the other half"
-    return [Split(training, [question])], method
+    return [Split(training, [held_out])], method
 
 
 def _until(history: History, changes: Transitions, times: np.ndarray) -> History:

@@ -1,8 +1,8 @@
 """Design effects: how many times more the changes in a history vary than those of independent pairs.
 
-Changes cluster in time, as in busy hours, and at vertices. Each clustering is measured by Pearson's residuals,
-on consecutive blocks of time (batch means) and on vertices (the variance of a U-statistic). It counts only
-where it is significant, so that the intervals of a true model are seldom widened.
+Changes cluster in time, as in busy hours, and at vertices. Each clustering is measured by Pearson's
+residuals, on consecutive blocks of time (batch means) and on vertices (the variance of a U-statistic). It
+counts only where it is significant, so that the intervals of a true model are seldom widened.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
 from netstore.models.graphs.cells import Cells
+from netstore.models.graphs.counts import quotient
 from netstore.networks import History
 
 #: The number of blocks into which the time observed is cut.
@@ -76,10 +77,6 @@ class Spells(NamedTuple):
         ]
 
 
-def _quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 0)
-
-
 def design_effects(
     cells: Cells, in_time: Clustered, at_vertices: list[Clustered], variances: np.ndarray, level: float
 ) -> np.ndarray:
@@ -87,12 +84,12 @@ def design_effects(
 
     It includes the ratio of Student's quantile to the normal one, since the blocks of time are few.
     """
-    shares = _quotient(in_time.exposure, in_time.exposure.sum(axis=1, keepdims=True))
+    shares = quotient(in_time.exposure, in_time.exposure.sum(axis=1, keepdims=True))
     residuals = in_time.changes - shares * in_time.changes.sum(axis=1, keepdims=True)
     freedom = np.maximum(np.count_nonzero(shares > 1e-9, axis=1) - 1, 1)
-    pearson = _quotient(_quotient(residuals**2, shares).sum(axis=1), variances)
+    pearson = quotient(quotient(residuals**2, shares).sum(axis=1), variances)
     # Where busy blocks are also those of most exposure, the sandwich estimate is the larger.
-    sandwich = _quotient((residuals**2).sum(axis=1), variances * (1 - (shares**2).sum(axis=1) + 1e-9))
+    sandwich = quotient((residuals**2).sum(axis=1), variances * (1 - (shares**2).sum(axis=1) + 1e-9))
     student = (stdtrit(freedom, (1 + level) / 2) / ndtri((1 + level) / 2)) ** 2
     over_time = np.where(
         chdtrc(freedom, pearson) < _IN_TIME, np.maximum(pearson / freedom, sandwich) * student, 1
@@ -101,10 +98,10 @@ def design_effects(
     count, member = len(cells.sizes), np.eye(len(cells.sizes))[cells.block].T
     tables = []
     for changes, exposure in at_vertices:
-        rates = _quotient(member @ changes, member @ exposure)
+        rates = quotient(member @ changes, member @ exposure)
         tables.append(member @ (changes - rates[:, cells.block] * exposure) ** 2)
     squares = tables[0] + (tables[-1] * (1 if cells.directed else 1 - np.eye(count))).swapaxes(1, 2)
     vertices = (cells.sizes[:, None] + cells.sizes * (1 if cells.directed else 1 - np.eye(count))).ravel()
     # Each change is counted at both its ends.
-    ratio = _quotient(squares.reshape(variances.shape), 2 * variances)
+    ratio = quotient(squares.reshape(variances.shape), 2 * variances)
     return over_time + np.where(chdtrc(vertices, ratio * vertices) < _AT_VERTICES, 2 * (ratio - 1), 0)

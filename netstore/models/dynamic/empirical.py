@@ -1,4 +1,4 @@
-"""The law of a Levy process's increments as they were seen (eq. 11.19) and up to relabelling (eq. 11.20)."""
+"""The empirical distribution of increments (eq. 11.19), and its exchangeable average (eq. 11.20)."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from netstore.networks.columns import key_pairs, pair_keys
 MAX_TOUCHED = 7
 
 
-class IncrementLaw:
+class IncrementDistribution:
     """Each distinct increment of a history, and how often it came."""
 
     def __init__(self, increments: list[np.ndarray], vertices: Vertices, directed: bool) -> None:
@@ -38,10 +38,10 @@ class IncrementLaw:
 
     def exchangeable(self, increment: Graph) -> float:
         """The mean of the empirical probability over this increment's relabellings (eq. 11.20)."""
-        chance = self._exchangeable(self._keys(increment))
-        if chance is None:
+        probability = self._exchangeable(self._keys(increment))
+        if probability is None:
             raise InputError(f"Relabellings are listed only for increments on up to {MAX_TOUCHED} vertices.")
-        return chance
+        return probability
 
     def _shapes(self, keys: np.ndarray, every: bool) -> tuple[int, np.ndarray] | None:
         """The number of vertices touched, and the ties among them as bits, under one labelling or all."""
@@ -81,8 +81,8 @@ class IncrementLaw:
             shown = ", ".join(ties + ["..."] * (len(keys) > len(ties)))
             rows.append((shown, len(keys), count, count / self.steps, self._exchangeable(keys)))
         schema = {"increment": pl.String, "ties": pl.Int64, "count": pl.Int64}
-        chances = dict.fromkeys(("empirical", "exchangeable"), pl.Float64)
-        return pl.DataFrame(rows, schema={**schema, **chances}, orient="row")
+        probabilities = dict.fromkeys(("empirical", "exchangeable"), pl.Float64)
+        return pl.DataFrame(rows, schema={**schema, **probabilities}, orient="row")
 
     def process(self, *, exchangeable: bool) -> RewiringMaps:
         """The Levy process whose increments follow eq. 11.19, or eq. 11.20, on any number of vertices."""

@@ -33,10 +33,10 @@ Jump: TypeAlias = Callable[["LiveTies", np.random.Generator], np.ndarray]
 
 @dataclass(frozen=True, kw_only=True)
 class Moves:
-    """A law as the engine sees it, on one vertex table.
+    """The moves of a model on one vertex table, in the form that the engine runs.
 
     `form` and `dissolve` have a row and a column for each block. In continuous time they are rates, and all
-    three kinds of move run together. In discrete time they are chances, and a `jump` takes their place.
+    three kinds of move run together. In discrete time they are probabilities, and a `jump` takes their place.
     """
 
     block: np.ndarray
@@ -87,15 +87,15 @@ class Moves:
 
 
 class RewiringLaw(DynamicModel):
-    """A law that applies independent, identically distributed rewiring maps.
+    """A model that applies independent, identically distributed rewiring maps.
 
-    The maps do not depend on the graph, so the process on some of the vertices is again such a law
+    The maps do not depend on the graph, so the process on some of the vertices is again such a model
     (theorem 11.1).
     """
 
     @abstractmethod
     def moves(self, vertices: Vertices) -> Moves:
-        """What this law does to a graph on these vertices."""
+        """Describe this model's moves on a graph with these vertices."""
 
     def evolve(self, initial: Graph, rng: np.random.Generator) -> Engine:
         return Engine(self, self.accepted(initial), rng)
@@ -110,31 +110,31 @@ def redrawn(
 ) -> np.ndarray:
     """The changes when the absent pairs among those `offered` form, and ties dissolve independently.
 
-    A tie is a candidate with chance `ceiling`, and a candidate dissolves with the chance that `dissolve`
-    gives to its two ends.
+    A tie is a candidate with probability `ceiling`, and a candidate dissolves with the probability that
+    `dissolve` gives to its two ends.
     """
     candidates = ties.sample(ceiling, rng)
     ending = candidates[rng.random(len(candidates)) < dissolve(*key_pairs(candidates))]
     return np.concatenate([offered[~ties.has(offered)], ending])
 
 
-def _hazard(chance: np.ndarray | float) -> np.ndarray:
+def _hazard(probability: np.ndarray | float) -> np.ndarray:
     with np.errstate(divide="ignore"):
-        return -np.log1p(-np.asarray(chance, float))
+        return -np.log1p(-np.asarray(probability, float))
 
 
 class Engine(TieStream):
-    """A running law. Pair and vertex moves are compiled, and maps of the whole graph come from the law.
+    """A running model. Pair and vertex moves are compiled, and maps of the whole graph come from the model.
 
     The time of the next move is kept between calls, so that the stream does not depend on how it is cut.
     It is drawn afresh after a map or a change of parameters, which exponential waits allow.
     """
 
-    def __init__(self, law: RewiringLaw, initial: Graph, rng: np.random.Generator) -> None:
+    def __init__(self, model: RewiringLaw, initial: Graph, rng: np.random.Generator) -> None:
         self.now, self.directed = 0.0, initial.directed
         self.vertices, self.vertex_count = initial.vertices, initial.size
         self._rng, self._out = rng, (np.empty(0), np.empty(0, np.int64))
-        moves = law.moves(self.vertices)
+        moves = model.moves(self.vertices)
         self.continuous = moves.continuous
         self._adopt(moves, initial.keys)
 
@@ -158,11 +158,11 @@ class Engine(TieStream):
             self._next_jump = math.floor(self.now) + 1.0
 
     def change(self, model: Model) -> None:
-        """Go on under another rewiring or Levy law, from `now`."""
+        """Go on under another rewiring or Levy model, from `now`."""
         self._adopt(self.moves_under(model), self._ties.keys())
 
     def moves_under(self, model: Model) -> Moves:
-        """The moves of a law under which this process can go on. Any other is refused."""
+        """The moves of a model under which this process can go on. Any other is refused."""
         if not isinstance(model, RewiringLaw):
             raise InputError(f"A rewiring or Levy process cannot go on as {model.name}.")
         moves = model.moves(self.vertices)
@@ -189,7 +189,8 @@ class Engine(TieStream):
 
         run = run_events if self.continuous else run_steps
         limit, table, mean = int(min(limit, _BATCH)), self._ties.table, self._moves.most_formed
-        # One move forms more than this with a chance below 1e-30. Memory that is not written costs nothing.
+        # One move forms more than this with a probability below 1e-30. Memory that is not written costs
+        # nothing.
         room = limit + len(table.ties) + int(mean + 12 * math.sqrt(mean)) + 100
         if len(self._out[0]) < room:
             self._out = np.empty(room), np.empty(room, np.int64)

@@ -1,4 +1,4 @@
-"""Chances and rates of independent pairs, from waves or from an unbroken record."""
+"""Probabilities and rates of independent pairs, from waves or from an unbroken record."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.dependence import BLOCKS_OF_TIME, Clustered, Spells, design_effects
 from netstore.models.graphs.breaks import Breaks, Length
 from netstore.models.graphs.cells import Cells
-from netstore.models.graphs.counts import Exposure, Flows, Tally
+from netstore.models.graphs.counts import Exposure, Flows, StepCounts, quotient
 from netstore.models.graphs.waves import HistoryFit
 from netstore.networks import History
 from netstore.networks.columns import INSTANT
@@ -26,7 +26,7 @@ from netstore.stats.transitions import Transitions, evenly_spaced
 
 @dataclass(frozen=True, kw_only=True)
 class DynamicFit(HistoryFit):
-    """A fit to a history. One step, or one unit of the fitted law's time, lasts `time_unit` in the data."""
+    """A fit to a history. One step, or one unit of the fitted model's time, lasts `time_unit` in the data."""
 
     #: The number of transitions between waves, or None for an unbroken record.
     transitions: int | None
@@ -62,7 +62,7 @@ class Observed:
         self.continuous = uneven if continuous is None else continuous
         self.flows = None if history.continuous else Flows(Transitions.of(history), self.cells)
         self.breaks = Breaks.chosen(history, breaks)
-        self.counts: Exposure | Tally
+        self.counts: Exposure | StepCounts
         if self.flows is None:
             whole, paused = Exposure.of(history, self.cells), self.cells.pairs * self.breaks.lengths.sum()
             self.counts = replace(whole, absent=np.maximum(whole.absent - paused, 0))
@@ -75,7 +75,7 @@ class Observed:
 
     @property
     def unit_name(self) -> str:
-        """What the fitted law's time counts."""
+        """The name of the fitted model's unit of time."""
         if not self.continuous:
             return "steps"
         return "seconds" if self.history.times.dtype == INSTANT else "units of time"
@@ -88,7 +88,7 @@ class Observed:
         """
         cells = np.flatnonzero(self.cells.pairs).tolist()
         found, speeds = {}, np.zeros(len(self.cells.pairs))
-        if len(self.counts.formed) > 1 and isinstance(self.counts, Tally):
+        if len(self.counts.formed) > 1 and isinstance(self.counts, StepCounts):
             # Over uneven gaps a step's exposure depends on the rates, so those come first.
             found = {cell: fitted(cell, 1.0, 1.0) for cell in cells}
             speeds[cells] = [sum(each.estimate or 0 for each in found[cell].values()) for cell in cells]
@@ -132,7 +132,7 @@ class Observed:
         totals = Clustered(
             np.array([counts.formed, counts.dissolved]), np.array([counts.absent, counts.present])
         )
-        if isinstance(counts, Tally) and len(counts.gaps) > 1:
+        if isinstance(counts, StepCounts) and len(counts.gaps) > 1:
             forgetting = -np.expm1(-counts.gaps[:, None] * speeds)
             spells = self._spells(forgetting @ counts.present.sum(axis=0) / max(counts.present.sum(), 1))
             by_step = totals.changes, totals.exposure * forgetting
@@ -144,7 +144,7 @@ class Observed:
         if flips:
             totals, in_time, *at_vertices = (each.pooled() for each in (totals, in_time, *at_vertices))
         variances = totals.changes
-        if isinstance(counts, Tally):
+        if isinstance(counts, StepCounts):
             variances = (variances * (1 - variances / np.maximum(totals.exposure, 1))).sum(axis=1)
         return design_effects(self.cells, in_time, at_vertices, variances, self.level)
 
@@ -166,8 +166,8 @@ class Observed:
             known, values, np.average(values[known], weights=np.atleast_2d(weights).sum(0)[known])
         )
 
-    def law_parameters(self) -> dict[str, Any]:
-        """What a fitted law needs besides its chances or rates."""
+    def model_parameters(self) -> dict[str, Any]:
+        """The parameters of a fitted model other than its probabilities or rates."""
         common: dict[str, Any] = {"directed": self.history.directed, "continuous": self.continuous}
         if len(self.cells.labels) > 1:
             shares = self.cells.sizes / self.history.size
@@ -175,7 +175,7 @@ class Observed:
         return common
 
     def fields(self) -> dict[str, Any]:
-        """What every fit to this history records."""
+        """The fields that every fit to this history has."""
         return {
             "unit": "vertex",
             "size": self.history.size,
@@ -213,7 +213,7 @@ class Observed:
 
 def _rewiring_cell(data: Observed, cell: int, forming: float, dissolving: float) -> dict[str, Estimate]:
     counts, level = data.counts, data.level
-    if isinstance(counts, Tally) and data.continuous:
+    if isinstance(counts, StepCounts) and data.continuous:
         rates = snapshots.rewiring_rates(counts.cell(cell, max(forming, dissolving)), level)
         return dict(zip(("form_rate", "dissolve_rate"), rates, strict=True))
     formed, absent = (each[..., cell].sum() / forming for each in (counts.formed, counts.absent))
@@ -235,7 +235,7 @@ def _rewiring_cell(data: Observed, cell: int, forming: float, dissolving: float)
 def _implications(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> tuple[str, ...]:
     """How long ties last and the density that they tend to, within and between blocks if there are any."""
     speed, pairs = form + dissolve, data.cells.pairs
-    ties = pairs * np.divide(form, speed, out=np.zeros(len(form)), where=speed > 0)
+    ties = pairs * quotient(form, speed)
     within = np.eye(len(data.cells.labels), dtype=bool).ravel()
     parts = {"Within blocks a": within, "Between blocks a": ~within} if len(form) > 1 else {"A": within}
     sentences = []
@@ -256,7 +256,7 @@ def fit_rewiring(family: Any, data: Observed) -> DynamicFit:
     parameters = data.named(found)
     notes = [] if data.continuous else ["form and persist are the log-odds for one step."]
     if data.continuous and any(each.estimate == math.inf for each in parameters.values()):
-        notes.append(snapshots.FORGETFUL)
+        notes.append(snapshots.MEMORYLESS)
     fit = DynamicFit(
         name=family.name, parameters=parameters, notes=(*notes, *data.notes(parameters)), **data.fields()
     )
@@ -265,7 +265,7 @@ def fit_rewiring(family: Any, data: Observed) -> DynamicFit:
     implied = _implications(data, form, dissolve)
     return replace(
         fit,
-        model=family(data.cells.table(form), data.cells.table(dissolve), **data.law_parameters()),
+        model=family(data.cells.table(form), data.cells.table(dissolve), **data.model_parameters()),
         log_likelihood=data.counts.log_likelihood(form, dissolve, data.continuous),
         implications=implied,
         gist=" ".join([*implied, *data.breaks.notes()]),

@@ -44,7 +44,7 @@ class Table(NamedTuple):
 
 
 class Rates(NamedTuple):
-    """How fast each move comes. A chance p is held as its hazard, -log(1 - p)."""
+    """How fast each move comes. A probability p is held as its hazard, -log(1 - p)."""
 
     form: np.ndarray
     dissolve: np.ndarray

@@ -45,10 +45,10 @@ class LiveTies:
         """Every tie, in no useful order."""
         return self._at(np.arange(len(self)))
 
-    def sample(self, chance: float, rng: np.random.Generator) -> np.ndarray:
-        """Each tie with this chance, independently."""
+    def sample(self, probability: float, rng: np.random.Generator) -> np.ndarray:
+        """Each tie with this probability, independently."""
         live = len(self)
-        return self._at(rng.choice(live, rng.binomial(live, chance), replace=False, shuffle=False))
+        return self._at(rng.choice(live, rng.binomial(live, probability), replace=False, shuffle=False))
 
     def has(self, keys: np.ndarray) -> np.ndarray:
         """Whether each pair is a tie."""

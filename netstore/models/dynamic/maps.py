@@ -32,6 +32,23 @@ class RewiringMaps(RewiringLaw):
 
     With `relabel`, each step first moves its map by a uniform permutation, which makes the chain
     exchangeable (eq. 11.13).
+
+    It has no fit: a step shows W0 only at absent pairs and W1 only at present ones, so different
+    distributions of maps can give the same chain.
+
+    Args:
+        maps: The maps to choose from.
+        weights: Their relative probabilities.
+        relabel: Whether each step permutes the vertices of its map.
+        vertices: The names that the vertex numbers stand for.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> RewiringMaps([{"form": [[0, 1], [1, 2]]}]).simulate(3, until=1).snapshot(1).rows
+        2
     """
 
     name: ClassVar[str] = "rewiring-maps"

@@ -28,14 +28,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MarkovGraphon(RewiringLaw):
-    """At each step every vertex draws a new uniform position, and the positions set each pair's chances.
+    """At each step every vertex draws a new uniform position, which sets its pairs' probabilities.
 
-    An absent tie forms with chance `form_scale * form(u, v)`, and a present one ends with chance
+    An absent tie forms with probability `form_scale * form(u, v)`, and a present one ends with probability
     `dissolve_scale * dissolve(u, v)`. These are phi_0 and 1 - phi_1 of eq. 11.14. Each kernel is a number,
     a grid, a formula in u and v, or a function.
 
     A step costs the vertices plus the candidates. Under a grid those go with the changes. A formula or
     function is evaluated at its scale's share of the pairs or ties, so put any small factor in the scale.
+
+    Args:
+        form: The kernel of forming.
+        dissolve: The kernel of dissolving.
+        form_scale: A factor on the first.
+        dissolve_scale: A factor on the second.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> history = MarkovGraphon("u * v", 0.3, form_scale=0.1).simulate(100, until=20, seed=1)
+        >>> round(MarkovGraphon.fit(history).parameters["form_exponent"].estimate)
+        1
     """
 
     name: ClassVar[str] = "markov-graphon"
@@ -73,16 +88,16 @@ class MarkovGraphon(RewiringLaw):
 
         return Moves.of_jump(jump, vertices)
 
-    def _mean_chances(self) -> tuple[float, float]:
+    def _mean_probabilities(self) -> tuple[float, float]:
         form, dissolve = self._kernels
         return self.form_scale * form.mean(), self.dissolve_scale * dissolve.mean()
 
     def expected_changes(self, initial: Graph, until: float) -> float:
-        form, dissolve = np.clip(self._mean_chances(), 0, 1)
+        form, dissolve = np.clip(self._mean_probabilities(), 0, 1)
         return Rewiring(form, dissolve, directed=self.directed).expected_changes(initial, until)
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        form, dissolve = self._mean_chances()
+        form, dissolve = self._mean_probabilities()
         return np.where(graph.has_ties(source, target), 1 - dissolve, form)
 
     @classmethod
@@ -97,6 +112,17 @@ class MarkovGraphon(RewiringLaw):
         Positions are drawn afresh at every step, so a history shows only the kernels' moments. Their means
         are the probabilities of `Rewiring.estimate`. Each exponent matches how often two changes of one step
         share a vertex, in up to 200 steps. It is 0 where pairs change independently.
+
+        Args:
+            network: The data.
+            breaks: The least length of a stretch with no ties that is left out, or False to keep them all.
+            level: The confidence level of the intervals.
+
+        Returns:
+            The mean probabilities with their intervals, and the two exponents without.
+
+        Raises:
+            InputError: If the history is unbroken, or has one wave.
         """
         if network.continuous:
             raise InputError(f"{cls.name} moves in steps, and an unbroken record has none. Fit rewiring.")

@@ -1,4 +1,4 @@
-"""What rewiring and Levy laws share: pairs that change independently, at rates set by fixed blocks."""
+"""The base of rewiring and Levy models: pairs that change independently, at rates set by blocks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.models.dynamic.engine import Jump, Moves, RewiringLaw
 from netstore.models.graphs.cells import Cells
-from netstore.models.graphs.counts import Exposure, Flows, change_chances
+from netstore.models.graphs.counts import Exposure, Flows, change_probabilities, quotient
 from netstore.models.graphs.tables import square
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, History, Vertices
@@ -24,11 +24,11 @@ MAX_OFFERS = 2_000_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairwiseLaw(RewiringLaw):
+class PairwiseModel(RewiringLaw):
     """Pairs that follow two-state chains, in steps or, if `continuous`, at any time.
 
     A parameter of the pairs may be a table with a row and a column for each block. Blocks are the values
-    of the vertex attribute `blocks`, in the order of `labels` or else sorted. Vertices that the law makes
+    of the vertex attribute `blocks`, in the order of `labels` or else sorted. Vertices that the model makes
     itself draw their blocks from `shares`, which are equal unless given.
 
     In continuous time each vertex also jumps at `vertex_rate`, and the whole graph at `graph_rate`.
@@ -49,7 +49,7 @@ class PairwiseLaw(RewiringLaw):
         super().__post_init__()
         count = len(self.tables()[0])
         if not self.continuous and (self.vertex_rate or self.graph_rate):
-            raise InputError(f"The {self.name} jumps at vertex_rate and graph_rate need continuous=true.")
+            raise InputError(f"The {self.name} jumps at vertex_rate and graph_rate need `continuous=True`.")
         labels = self.labels
         if labels is not None and not (
             isinstance(labels, list | tuple) and len(set(map(str, labels))) == len(labels) == count
@@ -62,20 +62,20 @@ class PairwiseLaw(RewiringLaw):
 
     @abstractmethod
     def tables(self) -> tuple[np.ndarray, np.ndarray]:
-        """The chances or rates of forming and of dissolving, by block."""
+        """The probabilities or rates of forming and of dissolving, by block."""
 
     @abstractmethod
-    def vertex_chances(self) -> tuple[float, float]:
-        """The chances that a vertex's jump forms each of its absent ties, and dissolves each present one."""
+    def vertex_probabilities(self) -> tuple[float, float]:
+        """The probabilities that a vertex's jump forms each absent tie, and ends each present one."""
 
     @abstractmethod
     def graph_map(self, vertices: Vertices) -> Jump:
-        """The maps of the whole graph, for a law that has them."""
+        """The maps of the whole graph, for a model that has them."""
 
     @property
     @abstractmethod
     def has_maps(self) -> bool:
-        """Whether the law applies maps of the whole graph."""
+        """Whether the model applies maps of the whole graph."""
 
     def _table(self, value: Any, name: str) -> np.ndarray:
         domain = NON_NEGATIVE if self.continuous else PROBABILITY
@@ -104,14 +104,14 @@ class PairwiseLaw(RewiringLaw):
         cells = Cells.of(vertices, self.blocks, self.directed, labels)
         if len(cells.labels) != count:
             raise InputError(
-                f"The attribute {self.blocks!r} has {len(cells.labels)} values, and the {self.name} law "
+                f"The attribute {self.blocks!r} has {len(cells.labels)} values, and the {self.name} model "
                 f"has {count} blocks. Say which value each row stands for with the parameter labels."
             )
         return cells
 
     def moves(self, vertices: Vertices) -> Moves:
         form, dissolve = self.tables()
-        vertex_form, vertex_dissolve = self.vertex_chances()
+        vertex_form, vertex_dissolve = self.vertex_probabilities()
         return Moves(
             block=self.cells(vertices).block,
             continuous=self.continuous,
@@ -126,17 +126,17 @@ class PairwiseLaw(RewiringLaw):
 
     def _marginal_tables(self) -> tuple[np.ndarray, np.ndarray]:
         """One pair's rates, with the jumps of its two vertices and without those of the whole graph."""
-        (form, dissolve), (vertex_form, vertex_dissolve) = self.tables(), self.vertex_chances()
+        (form, dissolve), (vertex_form, vertex_dissolve) = self.tables(), self.vertex_probabilities()
         return form + 2 * self.vertex_rate * vertex_form, dissolve + 2 * self.vertex_rate * vertex_dissolve
 
     def stationary(self, vertices: Vertices, rng: np.random.Generator) -> np.ndarray:
-        """Independent ties, each with chance form / (form + dissolve)."""
+        """Independent ties, each with probability form / (form + dissolve)."""
         if self.has_maps or self.vertex_rate:
             return super().stationary(vertices, rng)
         form, dissolve = self.tables()
         if not (form + dissolve).all():
             raise InputError(
-                f"Some pairs never change under this {self.name} law, so every graph is stationary."
+                f"Some pairs never change under this {self.name} model, so every graph is stationary."
             )
         return block_pairs(self.cells(vertices).block, form / (form + dissolve), rng, self.directed)
 
@@ -146,13 +146,13 @@ class PairwiseLaw(RewiringLaw):
         if (offers := form @ cells.pairs * until) > MAX_OFFERS:
             raise InputError(
                 f"This run tries to form {offers:.2g} ties, past the limit of {MAX_OFFERS:,}. Shorten it, "
-                "or scale the chance of forming like 1/vertices."
+                "or scale the probability of forming like 1/vertices."
             )
         live = np.bincount(cells.of_pairs(initial.source, initial.target), minlength=len(form))
-        settled = cells.pairs * np.divide(form, speed, out=np.zeros(len(form)), where=speed > 0)
+        stationary = cells.pairs * quotient(form, speed)
         left = np.exp(-speed * until) if self.continuous else (1 - speed) ** int(until)
-        memory = np.divide(1 - left, speed, out=np.zeros(len(form)), where=speed > 0)
-        tie_time = settled * until + (live - settled) * memory
+        memory = quotient(1 - left, speed)
+        tie_time = stationary * until + (live - stationary) * memory
         return float(form @ (cells.pairs * until - tie_time) + dissolve @ tie_time)
 
     def next_graphs(
@@ -161,7 +161,7 @@ class PairwiseLaw(RewiringLaw):
         """Independent pairs are drawn from their transition probabilities, with no compiled engine."""
         if self.has_maps or self.vertex_rate:
             return super().next_graphs(before, gap, count, rng)
-        form, dissolve = change_chances(*self.tables(), gap) if self.continuous else self.tables()
+        form, dissolve = change_probabilities(*self.tables(), gap) if self.continuous else self.tables()
         block = self.cells(before.vertices).block
         ending = dissolve[block[before.source], block[before.target]]
         offers = (block_pairs(block, form, rng, self.directed) for _ in range(count))
@@ -176,12 +176,12 @@ class PairwiseLaw(RewiringLaw):
         return {"continuous": network.continuous or not evenly_spaced(network.gaps)}
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """The chance of each tie one step, or one unit of time, after this graph."""
+        """The probability of each tie one step, or one unit of time, after this graph."""
         if self.has_maps:
             raise self._unable("predict ties when it has maps of the whole graph")
         form, dissolve = (table.ravel() for table in self._marginal_tables())
         if self.continuous:
-            form, dissolve = change_chances(form, dissolve, 1.0)
+            form, dissolve = change_probabilities(form, dissolve, 1.0)
         cell = self.cells(self.accepted(graph).vertices).of_pairs(source, target)
         return np.where(graph.has_ties(source, target), 1 - dissolve[cell], form[cell])
 

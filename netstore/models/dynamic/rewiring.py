@@ -11,7 +11,7 @@ from netstore.core.errors import InputError
 from netstore.models.contract import Fit
 from netstore.models.dynamic.engine import Jump, RewiringLaw, redrawn
 from netstore.models.dynamic.estimation import Observed, fit_rewiring
-from netstore.models.dynamic.pairwise import PairwiseLaw
+from netstore.models.dynamic.pairwise import PairwiseModel
 from netstore.models.graphs.breaks import Length
 from netstore.models.parameters import PROBABILITY, parameter
 from netstore.networks import History, Vertices
@@ -22,16 +22,36 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Rewiring(PairwiseLaw):
-    """At each step an absent tie forms with chance `form`, and a present one ends with chance `dissolve`.
+class Rewiring(PairwiseModel):
+    """At each step an absent tie forms, and a present one ends, with a fixed probability.
 
     If `continuous`, those are rates for each pair, and two more kinds of jump can be added. A vertex's jump
-    forms each of its absent ties with chance `vertex_form` and ends each present one with chance
+    forms each of its absent ties with probability `vertex_form` and ends each present one with probability
     `vertex_dissolve`. The whole graph's jump is one step of `graph_jump`, any chain in discrete time.
 
     The density tends to form / (form + dissolve). Time goes with the changes, and memory with the live ties.
 
-    >>> history = Rewiring(form=0.02, dissolve=0.3).simulate(100, until=20, initial="stationary", seed=1)
+    Args:
+        form: The probability or rate of forming: a number, or a table by block.
+        dissolve: The same for dissolving.
+        vertex_form: The probability that a vertex's jump forms each of its absent ties.
+        vertex_dissolve: The probability that it ends each present one.
+        graph_jump: The chain whose step is a jump of the whole graph.
+        continuous: Whether time is continuous.
+        vertex_rate: How often each vertex jumps.
+        graph_rate: How often the whole graph jumps.
+        blocks: The vertex attribute that holds the blocks.
+        labels: The value of it that each row of a table stands for.
+        shares: The probability of each block, where blocks are random.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> history = Rewiring(form=0.02, dissolve=0.3).simulate(50, until=20, seed=1)
+        >>> Rewiring.fit(history).parameters["dissolve_probability"].covers(0.3)
+        True
     """
 
     name: ClassVar[str] = "rewiring"
@@ -48,13 +68,13 @@ class Rewiring(PairwiseLaw):
         if chain is None:
             if self.graph_rate:
                 raise InputError('A graph_rate needs a graph_jump, as in {"model": "markov-graphon", ...}.')
-        elif not isinstance(chain, RewiringLaw) or getattr(chain, "continuous", False):
+        elif not isinstance(chain, RewiringLaw) or chain.parameters.get("continuous"):
             raise InputError("The graph_jump must be a rewiring chain or Levy process in discrete time.")
         elif not self.continuous or chain.directed != self.directed:
             raise InputError(
-                "A graph_jump needs continuous=true, and the same value of directed as its process."
+                "A graph_jump needs `continuous=True`, and the same value of directed as its process."
             )
-        if self.vertex_rate and not any(self.vertex_chances()):
+        if self.vertex_rate and not any(self.vertex_probabilities()):
             raise InputError(
                 "A vertex_rate needs a vertex_form or a vertex_dissolve, or its jumps do nothing."
             )
@@ -71,7 +91,7 @@ class Rewiring(PairwiseLaw):
             )
         return form + 0 * dissolve, dissolve + 0 * form
 
-    def vertex_chances(self) -> tuple[float, float]:
+    def vertex_probabilities(self) -> tuple[float, float]:
         return self.vertex_form, self.vertex_dissolve
 
     @property
@@ -104,9 +124,22 @@ class Rewiring(PairwiseLaw):
     ) -> Fit:
         """Maximum likelihood given the first wave, overall or for each pair of `blocks` (a vertex attribute).
 
-        Evenly spaced waves give chances for one step: `form` and `persist` as log-odds, and the same as
+        Evenly spaced waves give probabilities for one step: `form` and `persist` as log-odds, and the same as
         probabilities. Uneven waves and unbroken records give rates. `continuous` overrides that choice.
         Intervals allow for changes that cluster in time or at vertices. Long stretches with no tie at all,
         such as nights, are left out; `breaks` gives their least length, or is False to keep them.
+
+        Args:
+            network: The data.
+            blocks: The vertex attribute that holds the blocks.
+            continuous: Whether to estimate rates in continuous time, and not probabilities for one step.
+            breaks: The least length of a stretch with no ties that is left out, or False to keep them all.
+            level: The confidence level of the intervals.
+
+        Returns:
+            The probabilities or rates of forming and of dissolving.
+
+        Raises:
+            InputError: If there are fewer than two vertices or waves, or an option is not valid.
         """
         return fit_rewiring(cls, Observed(network, blocks, continuous, breaks, level))

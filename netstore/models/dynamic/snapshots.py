@@ -1,6 +1,6 @@
 """Rates in continuous time from snapshots at any spacing, by the two-state chain's exact likelihood.
 
-Over a gap t, a pair forgets its state with chance 1 - exp(-(a + b) t) and is then a tie with chance
+Over a gap t, a pair forgets its state with probability 1 - exp(-(a + b) t) and is then a tie with probability
 a / (a + b), so that changes between snapshots which undo each other are allowed for.
 """
 
@@ -10,11 +10,11 @@ from collections.abc import Callable
 import numpy as np
 
 from netstore.core.results import Estimate
-from netstore.models.graphs.counts import Tally
+from netstore.models.graphs.counts import StepCounts
 from netstore.numerics.intervals import profile_ends
 from netstore.numerics.univariate import find_maximum
 
-FORGETFUL = (
+MEMORYLESS = (
     "A wave says nothing of the next beyond its density, so only a lower bound on the rates is known. "
     "Observe more often, or fit steps with `continuous=False`."
 )
@@ -23,7 +23,7 @@ FORGETFUL = (
 class _Likelihood:
     """One cell's log-likelihood as a function of the two log-rates."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: StepCounts) -> None:
         self.gaps, self.changed = tally.gaps, tally.formed + tally.dissolved
         self.totals = float(tally.formed.sum()), float(tally.dissolved.sum())
         self.stayed = tally.absent - tally.formed, tally.present - tally.dissolved
@@ -61,13 +61,13 @@ class _Likelihood:
         return Estimate(math.exp(at), math.exp(at) / math.sqrt(curvature) if curvature > 0 else None, *ends)
 
 
-def flip_rate(tally: Tally, level: float) -> Estimate:
+def flip_rate(tally: StepCounts, level: float) -> Estimate:
     """The rate of a pair that flips whatever its state, from one cell's counts."""
     likelihood = _Likelihood(tally)
     return likelihood.estimate(lambda rate: likelihood(rate, rate), level)
 
 
-def rewiring_rates(tally: Tally, level: float) -> tuple[Estimate, Estimate]:
+def rewiring_rates(tally: StepCounts, level: float) -> tuple[Estimate, Estimate]:
     """The rates of forming and of dissolving, from one cell's counts."""
     likelihood = _Likelihood(tally)
     # The other rate must be free to keep any ratio to the one that is profiled.

@@ -17,7 +17,7 @@ _NO_LIMIT = 2**29
 _STRETCH = 2**16
 
 
-class Runaway(Exception):
+class TooManyTies(Exception):
     """The chain reached its limit of ties."""
 
 
@@ -42,7 +42,7 @@ def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
 
 
 def _moves(design: Design) -> np.ndarray:
-    """The cycle of moves. Each leaves the law unchanged, so they can simply take turns."""
+    """The cycle of proposals. Each leaves the distribution unchanged, so they can take turns."""
     moves = np.full(kernel.CYCLE_LENGTH, kernel.ANY_PAIR)
     moves[1::2] = kernel.TWO_PATH if design.triadic else kernel.ANY_PAIR
     moves[3] = kernel.REVERSE if design.reciprocal else moves[3]
@@ -51,7 +51,7 @@ def _moves(design: Design) -> np.ndarray:
 
 
 class Chain:
-    """Memory is linear in the vertices and ties, and a step costs about the degrees of its two ends.
+    """A Metropolis-Hastings chain on graphs. A step costs about the degrees of its two ends.
 
     A step makes one of four Metropolis-Hastings moves: toggle a uniform pair or drop a uniform tie; toggle
     the reverse of a tie; toggle the pair that closes a two-path; toggle a pair that a covariate lists. The
@@ -101,12 +101,12 @@ class Chain:
 
     @property
     def sweep(self) -> int:
-        """A number of steps in which most of the graph gets a chance to change."""
+        """A number of steps in which most of the graph can change."""
         return max(256, len(self._pairs) if self._confined else self.ties + self.design.size)
 
     @property
     def proposals(self) -> int:
-        """How many toggles have been weighed. A step whose move finds no pair weighs none."""
+        """The number of proposals so far. A step whose move finds no pair makes none."""
         return int(self._counts["proposed"][0])
 
     def keys(self) -> np.ndarray:
@@ -157,7 +157,7 @@ class Chain:
         while done < steps:
             heed_interrupt()
             if self.ties >= limit:
-                raise Runaway
+                raise TooManyTies
             if self.ties == len(self._state.ties):
                 self._state = self._state._replace(ties=np.tile(self._state.ties, 2))
             if self._counts["pooled"][0] + 4 * self.design.size + 16 >= len(self._state.pool):

@@ -1,4 +1,4 @@
-"""An exponential family on a space of graphs, at given coefficients: draws and probabilities."""
+"""An ERGM's distribution on a space of graphs, at given coefficients: draws and probabilities."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ MAX_SWEEPS = 1 << 15
 PATIENCE = 100_000_000
 
 
-def _overgrown(finding: str) -> InputError:
+def _too_large(finding: str) -> InputError:
     return InputError(
         f"Under these coefficients the graph {finding}. Unless it is meant to be that large, the model is "
         "probably degenerate: lower the coefficients of triangles, stars or shared partners."
@@ -40,7 +40,7 @@ def _overgrown(finding: str) -> InputError:
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class Distribution:
     """Independent dyads are handled exactly, and so are a few free pairs. The rest takes a Markov chain."""
 
     space: Space
@@ -60,9 +60,12 @@ class Law:
     def log_normaliser(self) -> float:
         """The log of the sum in eq. 2.9."""
         if not self.space.design.independent:
-            return float(Choices.among(self.space.enumerated).chances(self.coefficients).log_normaliser[0])
+            return float(
+                Choices.among(self.space.enumerated).probabilities(self.coefficients).log_normaliser[0]
+            )
         sums = (
-            table.weight @ table.chances(self.coefficients).log_normaliser for table in self.space.choices()
+            table.weight @ table.probabilities(self.coefficients).log_normaliser
+            for table in self.space.choices()
         )
         return float(sum(sums) + self.space.design.constants @ self.coefficients)
 
@@ -84,7 +87,7 @@ class Law:
                 f"not {size:,}."
             )
         chain = self.space.chain() if start is None else self.space.chain(start.keys)
-        steps = self._burn_in if start is None else self.settle(chain, rng)
+        steps = self._burn_in if start is None else self.burn_in(chain, rng)
         self._run(chain, 1, steps, rng)
         return chain.keys()
 
@@ -94,29 +97,29 @@ class Law:
             yield from (self.draw(rng) for _ in range(count))
             return
         chain = self.space.chain(start.keys)
-        interval = self.settle(chain, rng) // 2
+        interval = self.burn_in(chain, rng) // 2
         for _ in range(count):
             self._run(chain, 1, interval, rng)
             yield chain.keys()
 
     @cached_property
     def _enumerated(self) -> tuple[np.ndarray, np.ndarray]:
-        chances = Choices.among(self.space.enumerated).chances(self.coefficients).outcomes
-        return self.space.free_pairs(), chances.cumsum()
+        probabilities = Choices.among(self.space.enumerated).probabilities(self.coefficients).outcomes
+        return self.space.free_pairs(), probabilities.cumsum()
 
     @cached_property
     def _burn_in(self) -> int:
         # The pilot has a seed of its own, so a draw does not depend on which draws came before it.
         with progress("Finding how long the Markov chain must run"):
-            return self.settle(self.space.chain(), np.random.default_rng(0), least=500_000)
+            return self.burn_in(self.space.chain(), np.random.default_rng(0), least=500_000)
 
     def _independent_draw(self, rng: np.random.Generator) -> np.ndarray:
         space, design = self.space, self.space.design
         keys = []
         if len(space.special):
             ends = columns.key_pairs(space.special)
-            chances = space.dyad_choices(*ends).chances(self.coefficients)
-            keys.append(dyads.choose_states(*ends, chances.outcomes, rng))
+            probabilities = space.dyad_choices(*ends).probabilities(self.coefficients)
+            keys.append(dyads.choose_states(*ends, probabilities.outcomes, rng))
         if space.within is None:
             plain = dyads.draw(
                 lambda i, j: space.dyad_states(i, j, self.odds, listed=False)[..., 0],
@@ -130,18 +133,18 @@ class Law:
         return joined(keys)
 
     def _run(self, chain: Chain, draws: int, interval: int, rng: np.random.Generator) -> np.ndarray:
-        from netstore.models.exponential.chain import Runaway
+        from netstore.models.exponential.chain import TooManyTies
 
         try:
             trace = chain.sample(self.coefficients, draws, interval, rng, MAX_CHAIN_TIES)
-        except Runaway:
-            raise _overgrown(f"passes a Markov chain's limit of {MAX_CHAIN_TIES:,} ties") from None
+        except TooManyTies:
+            raise _too_large(f"passes a Markov chain's limit of {MAX_CHAIN_TIES:,} ties") from None
         design = self.space.design
         if (design.triadic or design.pairwise) and chain.two_paths > MAX_TWO_PATHS:
-            raise _overgrown(f"passes a Markov chain's limit of {MAX_TWO_PATHS:,} two-paths")
+            raise _too_large(f"passes a Markov chain's limit of {MAX_TWO_PATHS:,} two-paths")
         return trace
 
-    def settle(self, chain: Chain, rng: np.random.Generator, least: int = 0) -> int:
+    def burn_in(self, chain: Chain, rng: np.random.Generator, least: int = 0) -> int:
         """Run a chain until its later half spans ten autocorrelation times of every statistic.
 
         Returns a number of steps after which it has forgotten its start: twice those that it took to reach
@@ -162,31 +165,31 @@ class Law:
                 arrival = (sides * sides[0] <= 0).argmax(axis=0).max()
                 return int(2 * steps[arrival] + max(6 * len(later) / times, 20) * lengths[-1])
             if len(rows) >= 256 and steps[-1] > PATIENCE / 10 and chain.ties > 1.25 * ties + 1000:
-                raise _overgrown("keeps filling with ties, and the Markov chain finds no balance")
+                raise _too_large("keeps filling with ties, and the Markov chain finds no balance")
         raise InputError(
-            f"The Markov chain did not settle in {len(rows):,} sweeps, so no draw would follow the law. "
+            f"The Markov chain did not converge in {len(rows):,} sweeps, so no draw would follow the model. "
             "These coefficients are at or near degeneracy: weaken the dyad-dependent ones."
         )
 
     def conditional(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """The chance of each tie, given the rest of a graph."""
+        """The probability of each tie, given the rest of a graph."""
         keys = columns.pair_keys(np.asarray(source), np.asarray(target), graph.directed)
         return expit(self.space.changes(graph, keys) @ self.coefficients)
 
     def marginal(self, start: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """The chance of the tie of each free pair.
+        """The probability of the tie of each free pair.
 
-        Where a chain is needed it is the mean of the conditional chance over 64 graphs of one chain.
+        Where a chain is needed it is the mean of the conditional probability over 64 graphs of one chain.
         """
         if self.space.design.independent:
-            chances = self.space.dyad_choices(source, target).chances(self.coefficients).outcomes
-            return chances[::2].sum(axis=0)
+            probabilities = self.space.dyad_choices(source, target).probabilities(self.coefficients).outcomes
+            return probabilities[::2].sum(axis=0)
         keys = columns.pair_keys(source, target, start.directed)
         if self.exact:
             pairs, cumulative = self._enumerated
             return subset_marginals(pairs, np.diff(cumulative, prepend=0), keys)
         chain, rng, total = self.space.chain(start.keys), np.random.default_rng(0), np.zeros(len(keys))
-        interval = math.ceil(self.settle(chain, rng) / 6)
+        interval = math.ceil(self.burn_in(chain, rng) / 6)
         for _ in range(64):
             self._run(chain, 1, interval, rng)
             total += expit(chain.changes(keys) @ self.coefficients)

@@ -27,6 +27,20 @@ class DyadIndependence(OnVertices, GraphModel):
 
     Each is one number for all dyads, or a square matrix, whose rows and columns a larger graph repeats.
     `rho` is symmetric, and so is `theta` if the graph is undirected. `vertices` is as in `ERGM`.
+
+    Args:
+        theta: The log-odds of a tie that is not returned.
+        rho: What being returned adds to them.
+        directed: Whether ties have a direction.
+        vertices: Columns of vertex attributes, with any names under `vertex`.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> graph = DyadIndependence(theta=-2.5, rho=2.5).simulate(60, seed=1)
+        >>> DyadIndependence.fit(graph).parameters["rho"].covers(2.5)
+        True
     """
 
     name: ClassVar[str] = "dyad-independence"
@@ -45,7 +59,7 @@ class DyadIndependence(OnVertices, GraphModel):
                 raise InputError(f"The {self.name} parameter {name} must be symmetric: it belongs to a dyad.")
         if not self.directed and np.any(self.rho):
             raise InputError("An undirected dyad has one tie, so there is no reciprocity. Leave rho out.")
-        self._settle_setting()
+        self._normalise_setting()
 
     @classmethod
     def example(cls) -> Self:
@@ -96,10 +110,9 @@ class DyadIndependence(OnVertices, GraphModel):
             zip(names, estimates(found.point, np.diag(found.covariance), found.limits, level), strict=True)
         )
         values = dict(zip(names, found.point.tolist(), strict=True))
-        return ExponentialFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return ExponentialFit.of(
+            cls,
+            network,
             method=EXACT,
             level=level,
             statistics=dict(zip(("edges", "mutual"), observed.tolist(), strict=False)),

@@ -6,7 +6,7 @@ import numpy as np
 
 from netstore.networks import columns
 from netstore.networks.pairs import block_pairs, joined
-from netstore.numerics.newton import Chances
+from netstore.numerics.newton import Probabilities
 
 #: For dyads i, j: the log-odds, against the null dyad, of each other state. An undirected dyad has one.
 Odds = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -37,16 +37,18 @@ def class_pairs(classes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, n
 
 def log_normaliser(odds: Odds, classes: np.ndarray) -> float:
     """The log of the normalising constant, where dyads of the same two classes have the same odds."""
-    return float(sum(dyads @ Chances.of(odds(i, j)).log_normaliser for i, j, dyads in class_pairs(classes)))
+    return float(
+        sum(dyads @ Probabilities.of(odds(i, j)).log_normaliser for i, j, dyads in class_pairs(classes))
+    )
 
 
 def choose_states(
-    first: np.ndarray, second: np.ndarray, chance: np.ndarray, rng: np.random.Generator
+    first: np.ndarray, second: np.ndarray, probability: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """The keys of the ties of dyads whose states, other than the null one, have these chances."""
-    state = (rng.random(len(first)) >= chance.cumsum(axis=0)).sum(axis=0)
+    """The keys of the ties of dyads whose states, other than the null one, have these probabilities."""
+    state = (rng.random(len(first)) >= probability.cumsum(axis=0)).sum(axis=0)
     forward = columns.pair_keys(first, second, True)
-    if len(chance) == 1:
+    if len(probability) == 1:
         return forward[state == 0]
     backward = columns.pair_keys(second, first, True)
     return np.append(forward[(state == 0) | (state == 2)], backward[(state == 1) | (state == 2)])
@@ -59,11 +61,12 @@ def draw(
 
     The log-odds of a tie i, j must be at most `send[i] + receive[j]`, and what two ties add together at most
     `mutual`. Vertices are put in bands by those bounds, a blockmodel on the bands proposes dyads, and each is
-    kept with its own chance over its block's. So the time is linear in the ties that the bounds would give.
+    kept with its own probability over its block's. So the time is linear in the ties that the bounds would
+    give.
     """
     if len(send) <= 64:
         first, second = np.triu_indices(len(send), 1)
-        return choose_states(first, second, Chances.of(odds(first, second)).outcomes, rng)
+        return choose_states(first, second, Probabilities.of(odds(first, second)).outcomes, rng)
     cells = _bands(send) * _BANDS + _bands(receive)
     blocks = np.cumsum(np.bincount(cells) > 0)[cells] - 1
     tops = np.full((2, blocks.max() + 1), -np.inf)
@@ -71,13 +74,13 @@ def draw(
     np.maximum.at(tops[1], blocks, receive)
     top = tops[0][:, None] + tops[1]
     bound = np.minimum(top, top.T)[None] if mutual is None else states(top, top.T, mutual)
-    proposal = Chances.of(bound).outcomes.sum(axis=0).clip(max=1)
+    proposal = Probabilities.of(bound).outcomes.sum(axis=0).clip(max=1)
     proposed = block_pairs(blocks, proposal, rng, False)
 
     def kept(start: int) -> np.ndarray:
         first, second = columns.key_pairs(proposed[start : start + BATCH])
-        chance = Chances.of(odds(first, second)).outcomes / proposal[blocks[first], blocks[second]]
-        return choose_states(first, second, chance, rng)
+        probability = Probabilities.of(odds(first, second)).outcomes / proposal[blocks[first], blocks[second]]
+        return choose_states(first, second, probability, rng)
 
     return joined(map(kept, range(0, len(proposed), BATCH)))
 

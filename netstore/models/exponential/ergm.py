@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from netstore.core.errors import FitError, choose
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import Diagnostic
-from netstore.models.exponential.distribution import Law
+from netstore.models.exponential.distribution import Distribution
 from netstore.models.exponential.estimation import solve
 from netstore.models.exponential.exact import Observation
 from netstore.models.exponential.solution import PSEUDO, ExponentialFit, reported
@@ -49,8 +49,20 @@ class ERGM(WithTerms, GraphModel):
     Dyad-independent terms are drawn and fitted exactly, and are consistent under selection. Others take a
     Markov chain, and are not (section 5.6.2).
 
-    >>> ERGM("edges + gwesp(0.5)", [-4, 0.8]).simulate(100, seed=1).size
-    100
+    Args:
+        terms: A formula in statnet's notation.
+        coefficients: A list in the order of the statistics, or a table by their labels.
+        directed: Whether ties have a direction.
+        vertices: Columns of vertex attributes, with any names under `vertex`.
+        covariates: A matrix or a graph for each `edgecov` term, by name.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> graph = ERGM("edges + mutual", [-3, 2]).simulate(60, seed=1)
+        >>> ERGM.fit(graph, terms="edges + mutual").parameters["mutual"].covers(2)
+        True
     """
 
     name: ClassVar[str] = "ergm"
@@ -62,8 +74,8 @@ class ERGM(WithTerms, GraphModel):
     covariates: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        self._settle_setting(parse(self.terms))
-        self._settle_coefficients(self._labels(self.terms, self._setting))
+        self._normalise_setting(parse(self.terms))
+        self._normalise_coefficients(self._labels(self.terms, self._setting))
 
     @classmethod
     def example(cls) -> Self:
@@ -86,39 +98,39 @@ class ERGM(WithTerms, GraphModel):
         return work <= (1e9 if options.get("method") == "pseudo" else 20_000)
 
     @cached_property
-    def _laws(self) -> dict[int, Law]:
+    def _distributions(self) -> dict[int, Distribution]:
         return {}
 
-    def _sized(self, size: int) -> Law:
-        """The law at one size. The last few are kept, with their normalisers and lengths of chain."""
-        if size not in self._laws:
-            if len(self._laws) >= 4:
-                self._laws.clear()
-            self._laws[size] = self._law(self._setting.resized(size))
-        return self._laws[size]
+    def _sized(self, size: int) -> Distribution:
+        """The distribution at one size. The last few are cached, with their normalisers and burn-ins."""
+        if size not in self._distributions:
+            if len(self._distributions) >= 4:
+                self._distributions.clear()
+            self._distributions[size] = self._distribution(self._setting.resized(size))
+        return self._distributions[size]
 
-    def _law(self, setting: Setting) -> Law:
-        return Law(_space(self.terms, setting), self._point)
+    def _distribution(self, setting: Setting) -> Distribution:
+        return Distribution(_space(self.terms, setting), self._point)
 
-    def _on(self, graph: Graph) -> Law:
+    def _on(self, graph: Graph) -> Distribution:
         self._require_own(graph)
         setting = self._setting
         return (
             self._sized(graph.size)
             if setting.in_order(graph.vertices)
-            else self._law(setting.over(graph.vertices))
+            else self._distribution(setting.over(graph.vertices))
         )
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
-        law = self._sized(size)
-        return law.space.design.graph(law.draw(rng))
+        distribution = self._sized(size)
+        return distribution.space.design.graph(distribution.draw(rng))
 
     def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Graph]:
         """Many draws on a graph's vertices, from one chain that starts at the graph."""
-        law = self._on(graph)
+        distribution = self._on(graph)
         return (
             Graph.from_keys(graph.vertices, keys, directed=graph.directed)
-            for keys in law.draws(graph, count, rng)
+            for keys in distribution.draws(graph, count, rng)
         )
 
     def log_prob(self, network: Graph) -> float:
@@ -149,13 +161,30 @@ class ERGM(WithTerms, GraphModel):
         method: str = "likelihood",
         effective_size: int | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> ExponentialFit:
         """Maximum likelihood. The terms are edges, mutual if directed, and gwesp(0.25) unless given.
 
         A Monte Carlo fit goes on until it has `effective_size` effective draws: by default from 2,000,
         where they are cheap, down to 100. Degeneracy and non-convergence raise a FitError. The `method`
         "pseudo" maximises the pseudo-likelihood instead, which is quick and has no valid intervals.
+
+        Args:
+            network: The data.
+            method: "likelihood" or "pseudo".
+            terms: A formula in statnet's notation.
+            covariates: A matrix or a graph for each `edgecov` term, by name.
+            effective_size: The effective number of Monte Carlo draws to reach.
+            level: The confidence level of the intervals.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            The coefficients, with AIC, BIC and any Monte Carlo diagnostics.
+
+        Raises:
+            InputError: If a term is not valid, or the graph is past a limit.
+            FitError: If the model is degenerate, a coefficient is not identifiable, or the chains do not
+                converge.
         """
         pseudo = choose({"likelihood": False, "pseudo": True}, str(method), "method")
         check_effective_size(effective_size)
@@ -167,10 +196,9 @@ class ERGM(WithTerms, GraphModel):
             solution = solve([observation], np.random.default_rng(seed), effective_size, pseudo=pseudo)
         except FitError as error:
             raise FitError(" ".join([str(error), *hints])) from None
-        fit = ExponentialFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        fit = ExponentialFit.of(
+            cls,
+            network,
             model=cls(terms, solution.maximum.point, **fitted_setting(setting)),
             **reported([solution], network.pairs, seed, level),
         )

@@ -17,8 +17,8 @@ from netstore.models.exponential.exact import (
 )
 from netstore.models.exponential.solution import Solution, named
 from netstore.models.exponential.space import FEW_PAIRS
-from netstore.models.terms.design import undecided
-from netstore.numerics.newton import ENDLESS, Maximum
+from netstore.models.terms.design import not_identifiable
+from netstore.numerics.newton import LIMITING_ODDS, Maximum
 
 #: The limits of a Monte Carlo fit whose effort is not given. A step costs about the degrees of its two ends.
 MAX_SWEEP = 500_000
@@ -66,14 +66,14 @@ def _check_size(observations: Sequence[Observation]) -> None:
         if found > limit:
             raise InputError(
                 f"The {what} add up to {found:,}, past the limit of {limit:,} for a Monte Carlo fit, which "
-                "could take hours. Use dyad-independent terms or, for ergm, --option method=pseudo. To run "
-                "it all the same, give --option effective_size=100."
+                "could take hours. Use dyad-independent terms or, for ergm, `method='pseudo'`. To run "
+                "it all the same, pass `effective_size=100`."
             )
 
 
 def _require_identified(labels: Sequence[str], maximum: Maximum) -> None:
     if np.isnan(maximum.limits).any() and not np.isinf(maximum.limits).any():
-        raise undecided(named(labels, ~maximum.finite))
+        raise not_identifiable(named(labels, ~maximum.finite))
 
 
 def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
@@ -107,5 +107,5 @@ def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
             "likelihood keeps rising towards minus infinity. Drop the term."
         )
     limits[absent] = -math.inf
-    point = np.where(limits < 0, -ENDLESS / design.units, point)
+    point = np.where(limits < 0, -LIMITING_ODDS / design.units, point)
     return Maximum(point, np.empty((0, 0)), math.nan if absent.any() else log_likelihood, limits)

@@ -313,7 +313,7 @@ def advance(
                 gain = 0.0
                 for k in range(found):
                     gain += weights[events[k].row] * events[k].amount
-                # The chances of proposing the way there and the way back, up to one factor.
+                # The probabilities of proposing the way there and the way back, up to one factor.
                 there, back = 1.0, 1.0
                 if move <= ANY_TIE:
                     free = counts.ties - counts.locked + 1 - present

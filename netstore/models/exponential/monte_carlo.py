@@ -12,10 +12,10 @@ import numpy as np
 from netstore.core.errors import FitError
 from netstore.core.progress import progress
 from netstore.core.threads import in_threads
-from netstore.models.exponential.chain import Runaway
+from netstore.models.exponential.chain import TooManyTies
 from netstore.models.exponential.exact import Observation, enumerated_maximum, pseudo_maximum
 from netstore.models.exponential.solution import Solution, named
-from netstore.models.terms.design import undecided
+from netstore.models.terms.design import not_identifiable
 from netstore.numerics import mcmc
 from netstore.numerics.newton import Maximum
 
@@ -129,7 +129,7 @@ class MonteCarlo:
         """The pseudo-likelihood estimate, if it is finite."""
         rough = pseudo_maximum(self.observations, self.rng)
         if np.isnan(rough.limits[self.free]).any() and not np.isinf(rough.limits).any():
-            raise undecided(self._named(~rough.finite[self.free]))
+            raise not_identifiable(self._named(~rough.finite[self.free]))
         return np.where(self.free & rough.finite[self.free].all(), rough.point, self.base.point)
 
     def _search(self, effective_size: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -147,7 +147,7 @@ class MonteCarlo:
             try:
                 found = self._round(point, _SEARCH_DRAWS, _SEARCH_DRAWS // 4)
                 if found.distance > 100 * (1 + anchor.distance):
-                    raise Runaway
+                    raise TooManyTies
                 if found.size >= enough / 2 and found.within(0.7):
                     wanted = effective_size or self._affordable(found.size)
                     found = self._long_run(self._moved(point, self._bounded(found.step)), wanted, found.size)
@@ -155,7 +155,7 @@ class MonteCarlo:
                         return found.point, found.trace
                     stalls += 1
                 worse = self._worse(anchor, found)
-            except Runaway:
+            except TooManyTies:
                 collapses, worse = collapses + 1, True
             if collapses > 10:
                 raise FitError(
@@ -185,11 +185,11 @@ class MonteCarlo:
         return gain < -1 - min(start.distance, end.distance) / 2 or end.distance > 3 * start.distance + 5
 
     def _bounded(self, step: np.ndarray) -> np.ndarray:
-        """A statistic that hardly varied would call for an endless step."""
+        """Cap a Newton step, which is huge where a statistic hardly varied."""
         return step / max(1, np.abs(step * self.units).max() / 3)
 
     def _affordable(self, size: float) -> int:
-        """How many effective draws to ask for: more if the last round's were cheap."""
+        """The target effective sample size, which is greater if the last round's draws were cheap."""
         steps = CHAINS * _SEARCH_DRAWS * self.spacing * self.sweep / size
         return int(np.clip(5e6 / steps, np.clip(3e7 / steps, 100, 400), 2000))
 
@@ -223,7 +223,7 @@ class MonteCarlo:
         for node, weight in zip((1 - nodes) / 2, weights / 2, strict=True):
             try:
                 trace = self._sample(self.base.point + node * direction, draws, max(32, draws // 8))
-            except Runaway:
+            except TooManyTies:
                 return math.nan, 0.0
             slopes = trace @ direction[self.free, None]
             value -= weight * slopes.mean()
@@ -234,7 +234,7 @@ class MonteCarlo:
         return float(value), math.sqrt(variance)
 
     def _check_complete_graph(self, point: np.ndarray, log_likelihood: float) -> None:
-        """A chain can linger near the data while the law has nearly all its mass on the complete graph."""
+        """Refuse a metastable fit, whose chain stays near the data though the complete graph dominates."""
         if self.observations[0].space.within is not None:
             return
         complete = np.zeros(len(point))

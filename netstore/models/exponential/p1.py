@@ -30,6 +30,22 @@ class P1(OnVertices, GraphModel):
 
     The effects are in the order of `vertices` (see `ERGM`), and a larger graph repeats them. The model is
     consistent under selection. A draw takes time linear in the vertices and ties.
+
+    Args:
+        theta: The baseline log-odds of a tie.
+        rho: The effect of reciprocity.
+        alpha: Each vertex's effect as a source.
+        beta: Each vertex's effect as a target.
+        directed: Whether ties have a direction.
+        vertices: Columns of vertex attributes, with any names under `vertex`.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> graph = P1(theta=-2, rho=2, alpha=[0, 1]).simulate(40, seed=1)
+        >>> P1.fit(graph).parameters["rho"].covers(2)
+        True
     """
 
     name: ClassVar[str] = "p1"
@@ -50,7 +66,7 @@ class P1(OnVertices, GraphModel):
         if not self.directed and (self.rho or beta.any()):
             raise InputError("An undirected p1 model has only theta and alpha. Leave rho and beta out.")
         columns.settle(self, alpha=alpha, beta=beta)
-        self._settle_setting()
+        self._normalise_setting()
 
     @classmethod
     def example(cls) -> Self:
@@ -100,6 +116,17 @@ class P1(OnVertices, GraphModel):
         """Exact maximum likelihood. Effects are relative to those of the vertex named `base`.
 
         Unless given, it is the first vertex whose degrees are not at an extreme.
+
+        Args:
+            network: The data.
+            base: The name of the vertex whose effects are 0.
+            level: The confidence level of the intervals.
+
+        Returns:
+            `theta`, `rho` and each vertex's effects.
+
+        Raises:
+            InputError: If the base has an infinite effect, or there are over 3,000 different degrees.
         """
         if network.size < 2:
             raise InputError(f"Fitting p1 needs at least 2 vertices, and this graph has {network.size}.")
@@ -113,10 +140,9 @@ class P1(OnVertices, GraphModel):
                 "Estimating two effects for each vertex biases rho. Less its first-order bias it is "
                 f"{found.corrected_rho:.4g}, and its interval is centred there."
             )
-        return ExponentialFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return ExponentialFit.of(
+            cls,
+            network,
             method=EXACT,
             level=level,
             notes=tuple(notes),

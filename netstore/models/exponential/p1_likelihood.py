@@ -13,7 +13,7 @@ from netstore.core.results import Estimate
 from netstore.models.exponential import dyads
 from netstore.networks import Graph, columns
 from netstore.networks.pairs import mutual_count
-from netstore.numerics.newton import ENDLESS, Chances, Derivatives, estimates, maximise
+from netstore.numerics.newton import LIMITING_ODDS, Derivatives, Probabilities, estimates, maximise
 
 #: The most classes of vertex. Time grows with the cube of their number, and memory with the square.
 MAX_CLASSES = 3000
@@ -31,7 +31,7 @@ class Effects(NamedTuple):
 
 
 class _Likelihood:
-    """Its coordinates are theta, rho, and the classes' alphas and betas. Undirected: theta and alphas."""
+    """The p1 log-likelihood in theta, rho, and the classes' alphas and betas. Undirected: no rho or betas."""
 
     def __init__(self, graph: Graph, degrees: np.ndarray, sizes: np.ndarray) -> None:
         self.directed, self.sizes, self.count = graph.directed, sizes, len(sizes)
@@ -42,15 +42,15 @@ class _Likelihood:
         self.observed = np.concatenate([self.shared, (degrees * sizes).ravel()])
 
     def moments(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        """The log normaliser and, between classes, the chances of a tie, of none and of a mutual dyad."""
+        """The log normaliser and, by two classes, the probabilities of a tie, no tie and a mutual dyad."""
         alpha, beta = point[len(self.shared) :][: self.count], point[-self.count :]
         forward = point[0] + alpha[:, None] + beta
         odds = dyads.states(forward, forward.T, point[1]) if self.directed else forward[None]
-        chances, null, normaliser = Chances.of(odds)
+        probabilities, null, normaliser = Probabilities.of(odds)
         total = float((self.pairs * normaliser).sum()) / 2
         if not self.directed:
-            return total, chances[0], null, np.zeros_like(null)
-        return total, chances[0] + chances[2], null + chances[1], chances[2]
+            return total, probabilities[0], null, np.zeros_like(null)
+        return total, probabilities[0] + probabilities[2], null + probabilities[1], probabilities[2]
 
     def __call__(self, point: np.ndarray) -> Derivatives:
         normaliser, tie, absent, both = self.moments(point)
@@ -152,7 +152,7 @@ def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
     point = np.append(np.zeros(shared), _rough_effects(degrees[:, example], n))
     point[0] = _rough_theta(graph, degrees[:, base])
     # The effect of a degree of 0 is known to be minus infinity.
-    limits = np.where(np.abs(point) >= ENDLESS, np.copysign(math.inf, point), 0.0)
+    limits = np.where(np.abs(point) >= LIMITING_ODDS, np.copysign(math.inf, point), 0.0)
     free = limits == 0
     free[shared :: len(sizes)] = False
 
@@ -191,7 +191,7 @@ def _logit(degrees: np.ndarray, size: int) -> np.ndarray:
 
 def _rough_effects(degrees: np.ndarray, size: int) -> np.ndarray:
     rough = _logit(degrees, size) - _logit(degrees[:, :1], size)
-    rough[:, 1:][degrees[:, 1:] == 0] = -2 * ENDLESS
+    rough[:, 1:][degrees[:, 1:] == 0] = -2 * LIMITING_ODDS
     return rough.ravel()
 
 

@@ -1,4 +1,4 @@
-"""What an estimator of an exponential family found, and the answer that a user sees."""
+"""The result of fitting an exponential family."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _UNCHECKED = (
 
 @dataclass(frozen=True, kw_only=True)
 class ExponentialFit(GraphFit):
-    """A fit of an exponential family. Where an estimate is infinite, `model` is the limiting law."""
+    """A fit of an exponential family. Where an estimate is infinite, `model` is the limiting model."""
 
     #: The estimates that are not finite, as "infinity", "-infinity" or "undetermined".
     not_finite: Mapping[str, str] = field(default_factory=dict)

@@ -39,10 +39,10 @@ def subset(pairs: np.ndarray, number: int) -> np.ndarray:
     return pairs[number >> np.arange(len(pairs)) & 1 == 1]
 
 
-def subset_marginals(pairs: np.ndarray, chances: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The chance that each wanted pair is a tie, from the chance of each `subset` of the sorted pairs."""
-    holds = np.arange(len(chances))[:, None] >> np.arange(len(pairs)) & 1
-    return (chances @ holds)[pairs.searchsorted(wanted)]
+def subset_marginals(pairs: np.ndarray, probabilities: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Each wanted pair's marginal probability, from that of each `subset` of the sorted pairs."""
+    holds = np.arange(len(probabilities))[:, None] >> np.arange(len(pairs)) & 1
+    return (probabilities @ holds)[pairs.searchsorted(wanted)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +138,10 @@ class Space:
         if self.within is not None:
             possible = [forward, backward, forward & backward][: len(statistics)]
             return Choices(statistics, weight, np.where(possible, 0.0, -math.inf))
-        barred = (
+        offsets = (
             np.where([backward, forward, np.zeros_like(forward)], -math.inf, 0.0) if bound.directed else 0.0
         )
-        return Choices(statistics, weight, barred, np.where(forward | backward, -math.inf, 0.0))
+        return Choices(statistics, weight, offsets, np.where(forward | backward, -math.inf, 0.0))
 
     def choices(self) -> Iterator[Choices]:
         """Every dyad, where all statistics are sums over dyads. Dyads that are alike share a row."""

@@ -10,12 +10,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.context import WINDOW
 from netstore.models.contract import Model
 from netstore.models.exponential.solution import ExponentialFit, reported
-from netstore.models.exponential.transitions import TermTransition, Transition
-from netstore.models.exponential.user_statistic import JointStatistic, UserTransition
+from netstore.models.exponential.transitions import JointStatistic, TermTransition, Transition, UserTransition
 from netstore.models.graphs.breaks import Breaks, Length
 from netstore.models.graphs.process import DynamicModel
 from netstore.models.graphs.steps import StepStream
@@ -61,6 +60,22 @@ class TERGM(WithTerms, DynamicModel):
     In place of terms, `statistic(before, after)` may be any function of two adjacency matrices. Every next
     graph is then enumerated, which suits a few vertices. The other parameters are those of `ERGM`.
     With dyad-dependent terms the chain is not projective (section 11.2.2.1).
+
+    Args:
+        statistic: In place of `terms`, a function of the adjacency matrices before and after a step.
+        terms: A formula in statnet's notation.
+        coefficients: A list in the order of the statistics, or a table by their labels.
+        directed: Whether ties have a direction.
+        vertices: Columns of vertex attributes, with any names under `vertex`.
+        covariates: A matrix or a graph for each `edgecov` term, by name.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> waves = TERGM("edges", [-3, 1]).simulate(30, until=3, seed=1)
+        >>> list(TERGM.fit(waves).parameters)
+        ['Form~edges', 'Persist~edges']
     """
 
     name: ClassVar[str] = "tergm"
@@ -73,8 +88,8 @@ class TERGM(WithTerms, DynamicModel):
     statistic: JointStatistic | None = None
 
     def __post_init__(self) -> None:
-        self._settle_setting(() if self.terms is None else parse(self.terms))
-        self._settle_coefficients(_transition(self.terms, self.statistic, self._setting).labels)
+        self._normalise_setting(() if self.terms is None else parse(self.terms))
+        self._normalise_coefficients(_transition(self.terms, self.statistic, self._setting).labels)
 
     @classmethod
     def example(cls) -> Self:
@@ -121,7 +136,7 @@ class TERGM(WithTerms, DynamicModel):
         return float(sum(transition.log_prob(self._point, *step) for step in steps))
 
     def transition_probability(self, before: Graph, after: Graph) -> float:
-        """The chance of one step."""
+        """The probability of one step."""
         return float(np.exp(self.log_prob(History.from_graphs([before, after]))))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -138,11 +153,29 @@ class TERGM(WithTerms, DynamicModel):
         breaks: Length | None = None,
         effective_size: int | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> ExponentialFit:
         """Maximum likelihood given the first wave. The default terms are edges and, if directed, mutual.
 
         `breaks` is as in `Rewiring.estimate`, and the other options are as in `ERGM.estimate`.
+
+        Args:
+            network: The data.
+            statistic: In place of `terms`, a function of the adjacency matrices before and after a step.
+            terms: A formula in statnet's notation.
+            covariates: A matrix or a graph for each `edgecov` term, by name.
+            breaks: The least length of a stretch with no ties that is left out, or False to keep them all.
+            effective_size: The effective number of Monte Carlo draws to reach.
+            level: The confidence level of the intervals.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            The coefficients, with AIC, BIC and any Monte Carlo diagnostics.
+
+        Raises:
+            InputError: If the history is unbroken, or has one wave.
+            FitError: If the model is degenerate, a coefficient is not identifiable, or the chains do not
+                converge.
         """
         check_effective_size(effective_size)
         steps = _steps(network)
@@ -159,11 +192,10 @@ class TERGM(WithTerms, DynamicModel):
             steps, np.random.default_rng(seed), effective_size
         )
         point = np.concatenate([solution.maximum.point for solution in solutions])
-        fit = TemporalFit(
+        fit = TemporalFit.of(
+            cls,
+            network,
             breaks=left_out.least,
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
             model=cls(terms, point, statistic=statistic, **fitted_setting(setting)),
             **reported(solutions, len(steps) * steps[0][0].pairs, seed, level),
         )

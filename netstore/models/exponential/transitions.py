@@ -1,50 +1,28 @@
-"""One step of a TERGM, as one ERGM or two on spaces that the previous graph defines."""
+"""One step of a TERGM: one ERGM or two on spaces that the previous graph defines, or any statistic."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models.exponential.distribution import Law
+from netstore.models.exponential.distribution import Distribution
 from netstore.models.exponential.estimation import solve
-from netstore.models.exponential.exact import Observation
+from netstore.models.exponential.exact import Observation, enumerated_maximum
 from netstore.models.exponential.solution import Solution
-from netstore.models.exponential.space import Space
+from netstore.models.exponential.space import FEW_PAIRS, Space, all_pairs, subset, subset_marginals
 from netstore.models.terms.design import Design
 from netstore.models.terms.formula import Term
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.statistics import OPERATORS, statistics
 from netstore.networks import Graph, columns
+from netstore.networks.pairs import pair_count
+from netstore.numerics.newton import Choices
 
 _MEMORY = {"stability", "changes", "delrecip"}
-
-
-class Transition(Protocol):
-    """A family of laws for the next graph, on one vertex table."""
-
-    labels: list[str]
-
-    def draws(
-        self, coefficients: np.ndarray, before: Graph, count: int, rng: np.random.Generator
-    ) -> list[np.ndarray]:
-        """The sorted keys of each of `count` next graphs."""
-
-    def log_prob(self, coefficients: np.ndarray, before: Graph, after: Graph) -> float:
-        """The log-probability of a step."""
-
-    def marginal(
-        self, coefficients: np.ndarray, before: Graph, source: np.ndarray, target: np.ndarray
-    ) -> np.ndarray:
-        """The chance that each pair is a tie of the next graph."""
-
-    def solve(
-        self, steps: Sequence[tuple[Graph, Graph]], rng: np.random.Generator, effective_size: int | None
-    ) -> list[Solution]:
-        """The estimates of the independent parts of the likelihood, in the order of the labels."""
 
 
 class _Part:
@@ -74,7 +52,7 @@ class _Part:
         )
 
     def outcome(self, before: Graph, after: Graph) -> Graph:
-        """The graph that this part's law governs."""
+        """The graph that this part's model governs."""
         if self.operator == "Cross":
             return after
         if self.operator == "Form":
@@ -104,40 +82,45 @@ def _split(terms: Sequence[Term]) -> dict[str, list[tuple[str, Term]]]:
 
 
 class TermTransition:
-    """A step given by terms."""
+    """A step given by terms.
+
+    `draws` gives next graphs as sorted pair keys, `marginal` the probability that each pair is then a tie,
+    and `solve` the estimates of the independent parts of the likelihood.
+    """
 
     def __init__(self, terms: Sequence[Term], setting: Setting) -> None:
         self.parts = [_Part(operator, inside, setting) for operator, inside in _split(terms).items()]
         self.labels = [label for part in self.parts for label in part.design.labels]
 
-    def _laws(self, coefficients: np.ndarray, before: Graph) -> Iterator[tuple[_Part, Law]]:
+    def _distributions(self, coefficients: np.ndarray, before: Graph) -> Iterator[tuple[_Part, Distribution]]:
         shares = np.split(coefficients, np.cumsum([len(part.design.labels) for part in self.parts]))
         for part, share in zip(self.parts, shares, strict=False):
-            yield part, Law(part.space(before), part.sign * share)
+            yield part, Distribution(part.space(before), part.sign * share)
 
     def draws(
         self, coefficients: np.ndarray, before: Graph, count: int, rng: np.random.Generator
     ) -> list[np.ndarray]:
         parts = []
-        for part, law in self._laws(coefficients, before):
-            drawn = [law.draw(rng, before)] if count == 1 else law.draws(before, count, rng)
+        for part, distribution in self._distributions(coefficients, before):
+            drawn = [distribution.draw(rng, before)] if count == 1 else distribution.draws(before, count, rng)
             kept = before.keys if part.operator == "Form" else before.keys[:0]
             parts.append([np.setdiff1d(keys, kept, assume_unique=True) for keys in drawn])
         return [np.sort(np.concatenate(ties)) for ties in zip(*parts, strict=True)]
 
     def log_prob(self, coefficients: np.ndarray, before: Graph, after: Graph) -> float:
         return sum(
-            law.log_prob(part.outcome(before, after)) for part, law in self._laws(coefficients, before)
+            distribution.log_prob(part.outcome(before, after))
+            for part, distribution in self._distributions(coefficients, before)
         )
 
     def marginal(
         self, coefficients: np.ndarray, before: Graph, source: np.ndarray, target: np.ndarray
     ) -> np.ndarray:
-        chances, present = np.empty(len(source)), before.has_ties(source, target)
-        for part, law in self._laws(coefficients, before):
+        probabilities, present = np.empty(len(source)), before.has_ties(source, target)
+        for part, distribution in self._distributions(coefficients, before):
             governed = (present != (part.operator == "Form")) | (part.operator == "Cross")
-            chances[governed] = law.marginal(before, source[governed], target[governed])
-        return chances
+            probabilities[governed] = distribution.marginal(before, source[governed], target[governed])
+        return probabilities
 
     def solve(
         self, steps: Sequence[tuple[Graph, Graph]], rng: np.random.Generator, effective_size: int | None
@@ -153,3 +136,75 @@ class TermTransition:
             )
             solutions.append(replace(found, maximum=signed, observed=part.sign * found.observed))
         return solutions
+
+
+#: A number, or a vector of one length, for two adjacency matrices: before and after.
+JointStatistic = Callable[[np.ndarray, np.ndarray], Any]
+
+
+class UserTransition:
+    """A step whose statistic is any Python function, which is called once for each possible next graph."""
+
+    def __init__(self, statistic: JointStatistic | None, setting: Setting) -> None:
+        if not callable(statistic):
+            raise InputError(
+                f"The statistic of tergm is {statistic!r}; it must be a function f(before, after)."
+            )
+        self.statistic, self.size, self.directed = statistic, setting.size, setting.directed
+        if pair_count(self.size, self.directed) > FEW_PAIRS:
+            raise InputError(
+                "A statistic of your own needs every graph enumerated, which allows 6 vertices "
+                f"(4 if directed), not {self.size:,}. Use terms for larger graphs."
+            )
+        self.pairs = all_pairs(self.size, self.directed)
+        empty = np.zeros((self.size or 3,) * 2, int)
+        self.labels = [f"statistic{k + 1}" for k in range(np.size(statistic(empty, empty)))]
+
+    def _matrix(self, keys: np.ndarray) -> np.ndarray:
+        matrix = np.zeros((self.size, self.size), int)
+        matrix[columns.key_pairs(keys)] = 1
+        return columns.frozen(matrix if self.directed else matrix + matrix.T, int)
+
+    def _number(self, graph: Graph) -> int:
+        return int((1 << self.pairs.searchsorted(graph.keys)).sum())
+
+    def _enumerated(self, before: Graph) -> np.ndarray:
+        matrix = self._matrix(before.keys)
+        nexts = (self._matrix(subset(self.pairs, number)) for number in range(2 ** len(self.pairs)))
+        values = [np.ravel(np.asarray(self.statistic(matrix, after), float)) for after in nexts]
+        if any(len(value) != len(self.labels) for value in values) or not np.isfinite(values).all():
+            raise InputError(
+                f"The statistic of tergm must give {len(self.labels)} finite numbers for every step."
+            )
+        return np.array(values)
+
+    def _probabilities(self, coefficients: np.ndarray, before: Graph) -> np.ndarray:
+        return Choices.among(self._enumerated(before)).probabilities(coefficients).outcomes[:, 0]
+
+    def draws(
+        self, coefficients: np.ndarray, before: Graph, count: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        probabilities = self._probabilities(coefficients, before)
+        return [subset(self.pairs, rng.choice(len(probabilities), p=probabilities)) for _ in range(count)]
+
+    def log_prob(self, coefficients: np.ndarray, before: Graph, after: Graph) -> float:
+        weights = self._enumerated(before) @ coefficients
+        return float(weights[self._number(after)] - np.logaddexp.reduce(weights))
+
+    def marginal(
+        self, coefficients: np.ndarray, before: Graph, source: np.ndarray, target: np.ndarray
+    ) -> np.ndarray:
+        keys = columns.pair_keys(source, target, self.directed)
+        return subset_marginals(self.pairs, self._probabilities(coefficients, before), keys)
+
+    def solve(
+        self, steps: Sequence[tuple[Graph, Graph]], rng: np.random.Generator, effective_size: int | None
+    ) -> list[Solution]:
+        every = [self._enumerated(before) for before, _ in steps]
+        seen = [values[self._number(after)] for values, (_, after) in zip(every, steps, strict=True)]
+        maximum = enumerated_maximum(every, seen, np.ones(len(self.labels)))
+        return [Solution(self.labels, np.sum(seen, axis=0), maximum)]
+
+
+#: The distributions of the next graph on one vertex table, indexed by coefficients.
+Transition = TermTransition | UserTransition

@@ -74,12 +74,12 @@ class Cells:
         return row * len(self.labels) + column
 
     def suffix(self, cell: int) -> str:
-        """What follows a parameter's name for this cell, such as "[Turks, Loyal]"."""
+        """The suffix of a parameter's name for this cell, such as "[Turks, Loyal]"."""
         row, column = divmod(cell, len(self.labels))
         return "" if len(self.labels) == 1 else f"[{self.labels[row]}, {self.labels[column]}]"
 
     def table(self, values: np.ndarray) -> np.ndarray | float:
-        """One value for each cell as a law takes them: a number, or a square table."""
+        """One value for each cell as a model takes them: a number, or a square table."""
         table = values.reshape(len(self.labels), -1)
         if len(table) == 1:
             return float(table[0, 0])

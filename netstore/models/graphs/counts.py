@@ -1,4 +1,4 @@
-"""The counts that decide the likelihood of independent pairs, for each pair of blocks."""
+"""The sufficient statistics of independently changing pairs, for each pair of blocks."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from netstore.stats.transitions import Transitions, chunks, evenly_spaced
 MAX_COUNTS = 20_000_000
 
 
-def change_chances(form: Any, dissolve: Any, gap: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The chances that an absent tie is present after a gap, and a present one absent, at these rates."""
+def change_probabilities(form: Any, dissolve: Any, gap: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities that an absent and a present tie have changed after a gap, at these rates."""
     speed = np.maximum(form + dissolve, np.finfo(float).tiny)
     forgotten = -np.expm1(-speed * gap)
     return form / speed * forgotten, dissolve / speed * forgotten
@@ -44,7 +44,7 @@ class Flows:
             totals += np.bincount(self._kind[rows], weights[self.transitions.step[rows]], len(totals))
         return totals[1::2], totals[::2]
 
-    def by_step(self) -> Tally:
+    def by_step(self) -> StepCounts:
         """A row for each step."""
         steps, cells = self.transitions.steps, len(self.pairs)
         if steps * cells > MAX_COUNTS:
@@ -57,9 +57,9 @@ class Flows:
         dissolved, formed = counts[..., 0], counts[..., 1]
         net = formed - dissolved
         present = self.first + net.cumsum(axis=0) - net
-        return Tally(self.transitions.gaps, self.pairs - present, present, formed, dissolved)
+        return StepCounts(self.transitions.gaps, self.pairs - present, present, formed, dissolved)
 
-    def tally(self, rates: bool, steps: np.ndarray | None = None) -> Tally:
+    def tally(self, rates: bool, steps: np.ndarray | None = None) -> StepCounts:
         """The counts for a chain or for `rates`, in as few rows as can be.
 
         If only some `steps` count, the others must have no ties.
@@ -74,11 +74,11 @@ class Flows:
         added, removed = self._for_cells(following)
         present = self.first * len(steps) + added - removed
         counts = (self.pairs * len(steps) - present, present, formed, dissolved)
-        return Tally(changes.gaps[:1], *(count[None] for count in counts))
+        return StepCounts(changes.gaps[:1], *(count[None] for count in counts))
 
 
 @dataclass(frozen=True)
-class Tally:
+class StepCounts:
     """For each cell (column): the pairs that were absent and present, and how many of each changed.
 
     A row holds one or more steps of the length in `gaps`.
@@ -90,24 +90,26 @@ class Tally:
     formed: np.ndarray
     dissolved: np.ndarray
 
-    def take(self, rows: np.ndarray) -> Tally:
+    def take(self, rows: np.ndarray) -> StepCounts:
         """Some of the rows."""
-        return Tally(*(c[rows] for c in (self.gaps, self.absent, self.present, self.formed, self.dissolved)))
+        return StepCounts(
+            *(c[rows] for c in (self.gaps, self.absent, self.present, self.formed, self.dissolved))
+        )
 
     @cached_property
     def _lengths(self) -> tuple[np.ndarray, np.ndarray]:
         return np.unique(self.gaps, return_inverse=True)
 
-    def cell(self, cell: int, design_effect: float = 1.0) -> Tally:
+    def cell(self, cell: int, design_effect: float = 1.0) -> StepCounts:
         """One cell's counts over a design effect, with steps of equal length added together."""
         gaps, kind = self._lengths
         counts = (self.absent, self.present, self.formed, self.dissolved)
-        return Tally(gaps, *(np.bincount(kind, count[:, cell]) / design_effect for count in counts))
+        return StepCounts(gaps, *(np.bincount(kind, count[:, cell]) / design_effect for count in counts))
 
     def log_likelihood(self, form: np.ndarray, dissolve: np.ndarray, rates: bool) -> float:
-        """Under independent pairs with these chances for each cell, or these `rates`."""
+        """Under independent pairs with these probabilities for each cell, or these `rates`."""
         if rates:
-            form, dissolve = change_chances(form, dissolve, self.gaps[:, None])
+            form, dissolve = change_probabilities(form, dissolve, self.gaps[:, None])
         forming = bernoulli.log_likelihood(self.formed, self.absent, form)
         return float((forming + bernoulli.log_likelihood(self.dissolved, self.present, dissolve)).sum())
 
@@ -144,8 +146,13 @@ class Exposure:
     def log_likelihood(self, form: np.ndarray, dissolve: np.ndarray, rates: bool) -> float:
         """The log-density under independent pairs with these rates for each cell."""
         if not rates:
-            raise InputError("An unbroken record has no steps, so it needs a law with continuous=true.")
+            raise InputError("An unbroken record has no steps, so it needs a model with `continuous=True`.")
         counts, speeds = np.append(self.formed, self.dissolved), np.append(form, dissolve)
         with np.errstate(divide="ignore"):
             changes = counts[counts > 0] @ np.log(speeds[counts > 0])
         return float(changes - form @ self.absent - dissolve @ self.present)
+
+
+def quotient(above: Any, below: Any) -> np.ndarray:
+    """Divide, giving 0 where the divisor is not positive."""
+    return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 0)

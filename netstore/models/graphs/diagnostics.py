@@ -13,7 +13,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
-from netstore.networks import Graph, Interactions
+from netstore.networks import Graph, History, Interactions
 from netstore.networks.conversions import threshold, undirected
 
 #: The vertices and ties over all the simulations of one diagnosis. A larger graph is simulated once.
@@ -35,6 +35,11 @@ class GraphFit(Fit):
     """
 
     robust: bool = False
+
+    @classmethod
+    def of(cls, family: type[Model], network: Graph | History, /, **fields: Any) -> Self:
+        """Build the fit of a model whose size counts a network's vertices."""
+        return cls(name=family.name, unit=family.unit, size=network.size, **fields)
 
     def without_implications(self) -> Self:
         fit = super().without_implications()

@@ -1,4 +1,4 @@
-"""A graphon: the chance of a tie, as a function of two positions in [0, 1] (section 6.4.1)."""
+"""A graphon: the probability of a tie, as a function of two positions in [0, 1] (section 6.4.1)."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -66,9 +66,9 @@ class Kernel:
     def __call__(self, u: Any, v: Any) -> np.ndarray:
         if self.grid is not None:
             return self.grid[self.cells(u), self.cells(v)]
-        chances = self._function(u, v)
-        PROBABILITY.check(chances, f"{self.what}, at one point,")
-        return chances
+        probabilities = self._function(u, v)
+        PROBABILITY.check(probabilities, f"{self.what}, at one point,")
+        return probabilities
 
     def nodes(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Weights and the table of values for integrating: a grid's own cells, or Gauss-Legendre nodes."""
@@ -78,12 +78,12 @@ class Kernel:
         return weights, self(points[:, None], points)
 
     def mean(self) -> float:
-        """The chance of a tie between two uniform positions."""
+        """The probability of a tie between two uniform positions."""
         weights, table = self.nodes(128)
         return float(weights @ table @ weights)
 
     def pairs(self, positions: np.ndarray, rng: np.random.Generator, scale: float = 1.0) -> np.ndarray:
-        """Sorted keys of independent pairs, each with chance min(1, scale * W(u, v)).
+        """Sorted keys of independent pairs, each with probability min(1, scale * W(u, v)).
 
         A grid takes time linear in the ties. A function is evaluated at a share `scale` of all pairs.
         """
@@ -103,7 +103,7 @@ class Kernel:
         def thinned() -> Iterator[np.ndarray]:
             for keys in uniform_batches(len(positions), share, rng, self.directed):
                 source, target = columns.key_pairs(keys)
-                chances = self(positions[source], positions[target]) * max(1.0, scale)
-                yield keys[rng.random(len(keys)) < chances]
+                probabilities = self(positions[source], positions[target]) * max(1.0, scale)
+                yield keys[rng.random(len(keys)) < probabilities]
 
         return joined(thinned())

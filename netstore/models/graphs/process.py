@@ -1,4 +1,4 @@
-"""What every law for a graph over time shares: its first graph, and a run recorded as a history."""
+"""The base of models for a graph over time: the first graph, and a run recorded as a history."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ Initial: TypeAlias = str | Graph | History | Model | Mapping[str, Any] | None
 
 
 class DynamicModel(Model):
-    """A law for a graph over time, which is drawn by running the stream that `evolve` gives."""
+    """A model for a graph over time, which is drawn by running the stream that `evolve` gives."""
 
     unit: ClassVar[str] = "vertex"
     value: ClassVar[type] = History
@@ -70,29 +70,29 @@ class DynamicModel(Model):
             raise InputError(f"{self.name} needs a number of vertices, or an initial graph.")
         vertices = self.vertex_table(size, rng)
         if isinstance(given, Model | Mapping):
-            keys = graph_keys(graph_law(given, "The initial graph"), vertices, self.directed, rng)
+            keys = graph_keys(graph_model(given, "The initial graph"), vertices, self.directed, rng)
         else:
             keys = self.stationary(vertices, rng) if given == "stationary" else np.empty(0, np.int64)
         return Graph.from_keys(vertices, keys, directed=self.directed)
 
     def accepted(self, initial: Graph) -> Graph:
-        """An initial graph, which must be directed just if this law is."""
+        """An initial graph, which must be directed just if this model is."""
         require(initial, (Graph,), f"Running {self.name}")
         if initial.directed != self.directed:
             raise InputError(
-                f"The initial graph is {_direction(initial.directed)} and this {self.name} law is not. "
+                f"The initial graph is {_direction(initial.directed)} and this {self.name} model is not. "
                 f"Set its parameter directed to {str(initial.directed).lower()}."
             )
         return initial
 
     def vertex_table(self, size: int, rng: np.random.Generator) -> Vertices:
-        """New vertices, with whatever attributes the law needs them to have."""
+        """New vertices, with whatever attributes the model needs them to have."""
         return Vertices.numbered(size)
 
     def stationary(self, vertices: Vertices, rng: np.random.Generator) -> np.ndarray:
-        """The pair keys of a draw from the stationary law."""
+        """The pair keys of a draw from the stationary distribution."""
         raise InputError(
-            f"No stationary graph is known for this {self.name} law. Start from another graph and let it run."
+            f"No stationary graph is known for this {self.name} model. Start from another and let it run."
         )
 
     def next_graphs(
@@ -149,36 +149,36 @@ def require_room(changes: float) -> None:
     if changes > MAX_CHANGES:
         raise InputError(
             f"This run makes about {changes:.2g} changes, past the limit of {MAX_CHANGES:,} in memory. "
-            "Shorten it, scale the chance of forming like 1/vertices, or stream it in a session."
+            "Shorten it, scale the probability of forming like 1/vertices, or stream it in a session."
         )
 
 
-def graph_law(law: Any, what: str) -> Model:
-    """A law for simple graphs, given as itself or as a table."""
-    law = build(law) if isinstance(law, Mapping) and "model" in law else law
-    if not isinstance(law, Model) or law.value is not Graph:
-        found = law.name if isinstance(law, Model) else repr(law)
+def graph_model(model: Any, what: str) -> Model:
+    """A model for simple graphs, given as itself or as a table."""
+    model = build(model) if isinstance(model, Mapping) and "model" in model else model
+    if not isinstance(model, Model) or model.value is not Graph:
+        found = model.name if isinstance(model, Model) else repr(model)
         raise InputError(
             f'{what} is {found}; it must be a model for simple graphs, as in {{"model": "erdos-renyi", ...}}.'
         )
-    return law
+    return model
 
 
 def graph_keys(
-    law: Model, vertices: Vertices, directed: bool, rng: np.random.Generator, size: float | None = None
+    model: Model, vertices: Vertices, directed: bool, rng: np.random.Generator, size: float | None = None
 ) -> np.ndarray:
-    """The pair keys of a draw from a graph law on these vertices.
+    """The pair keys of a draw from a graph model on these vertices.
 
-    A draw of another `size`, or from a law whose size is a time, is placed on uniformly chosen vertices,
+    A draw of another `size`, or from a model whose size is a time, is placed on uniformly chosen vertices,
     and loses any that there is no room for.
     """
-    placed = size is not None or law.unit != Graph.unit
+    placed = size is not None or model.unit != Graph.unit
     size = (size or 1.0) if placed else len(vertices)
-    graph = law.draw(math.ceil(size) if law.unit == Graph.unit else size, rng)
+    graph = model.draw(math.ceil(size) if model.unit == Graph.unit else size, rng)
     assert isinstance(graph, Graph)
     if graph.directed != directed:
         raise InputError(
-            f"The {law.name} law draws {_direction(graph.directed)} graphs and the process is "
+            f"The {model.name} model draws {_direction(graph.directed)} graphs and the process is "
             f"{_direction(directed)}. Give both the same value of directed."
         )
     if not placed:

@@ -17,7 +17,7 @@ class StepStream(TieStream):
     """A chain that steps at times 1, 2, 3 and so on. A subclass gives `steps`.
 
     Changes are folded into the state only when it is asked for or they outnumber it, so a step costs
-    in proportion to its changes. A law that adds vertices raises `vertex_count`.
+    in proportion to its changes. A model that adds vertices raises `vertex_count`.
     """
 
     continuous = False

@@ -20,7 +20,7 @@ def number_list(values: Any, what: str, domain: Domain, length: int | None = Non
 
 
 def normalised(values: Any, what: str, length: int) -> np.ndarray:
-    """Chances in proportion to some weights, or equal ones if there are none."""
+    """Probabilities in proportion to some weights, or equal ones if there are none."""
     weights = np.ones(length) if values is None else number_list(values, what, NON_NEGATIVE, length)
     if not weights.sum():
         raise InputError(f"{what} is all zeros; at least one must be positive.")
@@ -49,7 +49,7 @@ def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) 
     if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
         raise InputError(f"{what} has the shape {table.shape}; it must be a square list of lists.")
     if not directed and not np.allclose(table, table.T, rtol=1e-9, atol=0):
-        raise InputError(f"{what} is not symmetric. Make it so, or set directed=true.")
+        raise InputError(f"{what} is not symmetric. Make it so, or set `directed=True`.")
     return table
 
 
@@ -60,3 +60,11 @@ def ranking(values: pl.Series, what: str) -> np.ndarray:
     if values.has_nulls() or not (values.dtype.is_numeric() or values.dtype.is_temporal()):
         raise InputError(f"The order {values.name!r} must give every {what} a number or a time.")
     return np.argsort(values.to_physical().to_numpy(), kind="stable")
+
+
+def block_list(values: Any, what: str, count: int) -> np.ndarray:
+    """A checked list of block numbers, from 0 to `count - 1`."""
+    blocks = number_list(values, what, Domain(0, count - 1))
+    if (blocks % 1).any():
+        raise InputError(f"{what} must hold whole numbers.")
+    return blocks.astype(np.int64)

@@ -36,7 +36,7 @@ class Step(NamedTuple):
 
 
 def sampled_steps(history: History, most: int, breaks: float | None = None) -> list[Step]:
-    """Up to `most` transitions, evenly spread outside the breaks. An unbroken record is cut into equal steps."""
+    """Up to `most` transitions, evenly spread outside the breaks. An unbroken record is cut evenly."""
     times = history.elapsed(history.times)
     if history.continuous:
         times = np.linspace(times[0], times[-1], most * (1 if breaks is None else 10) + 1)

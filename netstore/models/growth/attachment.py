@@ -37,6 +37,18 @@ class PreferentialAttachment(GrowthModel):
     The first m + 1 vertices form a clique. Degrees follow a power law with exponent 3 + delta / m. If
     `directed`, ties point from the newcomer. A tie costs constant time. In a session one vertex arrives at
     each whole time.
+
+    Args:
+        m: The number of ties that each newcomer brings.
+        delta: What is added to each vertex's degree, above `-m`.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> PreferentialAttachment(m=2).simulate(100, seed=1).rows
+        197
     """
 
     name: ClassVar[str] = "preferential-attachment"
@@ -88,6 +100,17 @@ class PreferentialAttachment(GrowthModel):
         """Maximum likelihood for `delta`, given each newcomer's number of ties, with a profile interval.
 
         `order` names a vertex or tie attribute that gives the order of arrival.
+
+        Args:
+            network: The data.
+            order: The attribute that gives the order of arrival.
+            level: The confidence level of the intervals.
+
+        Returns:
+            The estimates of `m` and `delta`.
+
+        Raises:
+            FitError: If no newcomer had a choice.
         """
         arranged, notes = in_arrival_order(network, order), []
         if arranged is None:
@@ -95,8 +118,8 @@ class PreferentialAttachment(GrowthModel):
             graph, given = in_peeling_order(network), 0
             notes.append(
                 "The order of arrival is unknown, so it was rebuilt by peeling off least degrees. That is "
-                "sound if the model is true, and no evidence that it is. To give the order, pass `ordered=True` "
-                "when reading, or name an attribute in `order`."
+                "sound if the model is true, and no evidence that it is. To give the order, pass "
+                "`ordered=True` when reading, or name an attribute in `order`."
             )
         else:
             graph, given = arranged
@@ -110,16 +133,15 @@ class PreferentialAttachment(GrowthModel):
         if not steady:
             notes.append(
                 f"Newcomers brought from {brought.min()} to {brought.max()} ties, where the model fixes one "
-                f"number: delta is estimated given those numbers, and the fitted law has m = {m}."
+                f"number: delta is estimated given those numbers, and the fitted model has m = {m}."
             )
         if delta.estimate == math.inf:
             notes.append("The estimate of delta is infinite: newcomers show no preference for high degrees.")
         tail = f"Degrees tend to a power law with exponent {format_number(3 + fitted / m)}."
         complete = arranged is not None and steady and not given
-        return GraphFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return GraphFit.of(
+            cls,
+            network,
             method="maximum likelihood from the order of arrival",
             parameters={
                 "m": Estimate.wald(brought.mean(), brought.std() / math.sqrt(len(brought)), level),
@@ -134,7 +156,7 @@ class PreferentialAttachment(GrowthModel):
 
 
 def _estimate_delta(choices: Attachments, level: float) -> tuple[Estimate, float]:
-    """The estimate, which may be infinite or on the boundary, and the nearest value that is a law."""
+    """The estimate, which may be infinite or on the boundary, and the nearest value that is a model."""
 
     def delta(log_weight: float) -> float:
         return math.exp(log_weight) - choices.least

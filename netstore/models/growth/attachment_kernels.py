@@ -19,28 +19,28 @@ def attach(
 ) -> int:
     """Add `steps` vertices to `count`. Each appends its `m` targets to the pool, then itself `own` times.
 
-    A vertex's weight is `flat` plus its number of places in the pool, so a draw takes constant time. Darts
+    A vertex's weight is `flat` plus its number of places in the pool, so a draw takes constant time. Variates
     come in batches, and the places that they will hit are read ahead, together, which hides the wait for
     memory. The sum of those reads is returned only so that the compiler keeps them.
     """
     per_flat, per_tie, growth = 1 / flat if flat else 0.0, 1 / m, m + own + flat
-    darts, places = np.empty(500), np.empty(500, np.uint64)
+    variates, places = np.empty(500), np.empty(500, np.uint64)
     vertex, chosen, read_ahead = count, used, 0
     while vertex < count + steps:
-        batch = min(len(darts), (count + steps - vertex) * m - (chosen - used))
+        batch = min(len(variates), (count + steps - vertex) * m - (chosen - used))
         for number in range(batch):
-            darts[number] = rng.random()
+            variates[number] = rng.random()
         for number in range(batch):
             total = used + flat * vertex + np.floor((number + chosen - used + 0.5) * per_tie) * growth
-            places[number] = int(min(darts[number] * total, used))
+            places[number] = int(min(variates[number] * total, used))
         for number in range(batch):
             read_ahead += pool[places[number]]
         for number in range(batch):
-            dart = darts[number] * (used + flat * vertex)
+            variate = variates[number] * (used + flat * vertex)
             # Both are worked out, which is quicker than a branch that cannot be predicted.
-            pooled = pool[np.uint64(int(min(dart, used)))]
-            uniform = min(int((dart - used) * per_flat), vertex - 1)
-            target = uniform + (pooled - uniform) * (dart < used)
+            pooled = pool[np.uint64(int(min(variate, used)))]
+            uniform = min(int((variate - used) * per_flat), vertex - 1)
+            target = uniform + (pooled - uniform) * (variate < used)
             for earlier in range(np.uint64(used), np.uint64(chosen)):
                 if pool[earlier] == target:
                     break
@@ -56,12 +56,14 @@ def attach(
 
 
 @numba.njit(cache=True, nogil=True)
-def log_chance(offsets: np.ndarray, weights: np.ndarray, totals: np.ndarray, scratch: np.ndarray) -> float:
+def log_probability(
+    offsets: np.ndarray, weights: np.ndarray, totals: np.ndarray, scratch: np.ndarray
+) -> float:
     """The log-probability of each step's set of targets, drawn one by one without replacement, in all.
 
     A step's targets have `weights[offsets[i]:offsets[i + 1]]`, out of `totals[i]` for all vertices. With r
-    for a target's weight over the rest of the total, the chance is the integral over s > 0 of exp(-s) times
-    the product of 1 - exp(-r s). When every r is small, two terms of its expansion are right to 1e-8.
+    for a target's weight over the rest of the total, the probability is the integral over s > 0 of exp(-s)
+    times the product of 1 - exp(-r s). When every r is small, two terms of its expansion are right to 1e-8.
     Otherwise it is summed over subsets, if `scratch` has a place for each, or else integrated.
     """
     result = 0.0
@@ -87,16 +89,16 @@ def log_chance(offsets: np.ndarray, weights: np.ndarray, totals: np.ndarray, scr
 
 
 @numba.njit(nogil=True)
-def _summed(chosen: np.ndarray, rest: float, chances: np.ndarray) -> float:
-    """`chances[subset]` is that of drawing the targets at its set bits next, once the others are gone."""
-    chances[0] = 1.0
+def _summed(chosen: np.ndarray, rest: float, probabilities: np.ndarray) -> float:
+    """Sum over orders. Entry `subset` is the probability of drawing those targets last of all."""
+    probabilities[0] = 1.0
     for subset in range(1, 1 << len(chosen)):
         ways, total = 0.0, rest
         for bit in range(len(chosen)):
             if subset >> bit & 1:
-                ways, total = ways + chosen[bit] * chances[subset - (1 << bit)], total + chosen[bit]
-        chances[subset] = ways / total
-    return math.log(chances[(1 << len(chosen)) - 1])
+                ways, total = ways + chosen[bit] * probabilities[subset - (1 << bit)], total + chosen[bit]
+        probabilities[subset] = ways / total
+    return math.log(probabilities[(1 << len(chosen)) - 1])
 
 
 @numba.njit(nogil=True)

@@ -52,10 +52,10 @@ class Attachments(NamedTuple):
 
     def log_likelihood(self, delta: float) -> float:
         """The log-probability of the choices, given how many each newcomer made."""
-        from netstore.models.growth.attachment_kernels import log_chance
+        from netstore.models.growth.attachment_kernels import log_probability
 
         weights, totals = self.chosen + float(delta), self.totals + self.counts * delta
-        return log_chance(self.offsets, weights, totals, np.empty(2**_MOST_SUMMED))
+        return log_probability(self.offsets, weights, totals, np.empty(2**_MOST_SUMMED))
 
 
 def in_arrival_order(network: Graph | History, order: str | None) -> tuple[Graph, int] | None:

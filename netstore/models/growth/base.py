@@ -1,4 +1,4 @@
-"""What the growth laws share: their start, and reading the order in which a graph grew."""
+"""The base of the growth models, and reading the order in which a graph grew."""
 
 from typing import ClassVar, NamedTuple
 
@@ -17,7 +17,7 @@ ORDER_ATTRIBUTES = ("step", "time")
 
 
 class GrowthModel(GraphModel):
-    """A law that is drawn by growing a smaller graph, and so is generatively coherent (section 5.4.2)."""
+    """A model that is drawn by growing a smaller graph, and so is generatively coherent (section 5.4.2)."""
 
     degree_check: ClassVar[str] = "distribution"
     also_fits: ClassVar[tuple[type, ...]] = (History,)

@@ -18,7 +18,7 @@ from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.steps import StepStream
 from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals, with_room
-from netstore.models.growth.walk_likelihood import Steps, graph_chance, hops_needed
+from netstore.models.growth.walk_likelihood import Steps, graph_probability, hops_needed
 from netstore.models.parameters import PROBABILITY, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.pairs import check_ties
@@ -45,10 +45,22 @@ class WalkFit(GraphFit):
 class RandomWalk(GrowthModel):
     """Each step adds one tie at an origin, which is uniform or, with `start="degree"`, drawn by degree.
 
-    With chance `alpha` the tie leads to a new vertex. Otherwise a walk of 1 + Poisson(`length`) hops leaves
-    the origin, and the tie leads to where it ends, or to a new vertex if that is the origin or its
-    neighbour. Short walks close triangles, and long ones attach by degree. A draw of size n stops as the
-    n-th vertex arrives, and gives each tie its `step`. In a session one tie forms at each whole time.
+    With probability `alpha` the tie leads to a new vertex. Otherwise a walk of 1 + Poisson(`length`) hops
+    leaves the origin, and the tie leads to where it ends, or to a new vertex if that is the origin or its
+    neighbour. Short walks close triangles, and long ones attach by degree. A draw of size n stops as the n-th
+    vertex arrives, and gives each tie its `step`. In a session one tie forms at each whole time.
+
+    Args:
+        alpha: The probability that a tie leads straight to a newcomer.
+        length: The mean number of hops after the first.
+        start: "uniform" or "degree".
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> RandomWalk(alpha=1.0).simulate(50, seed=1).rows
+        49
     """
 
     name: ClassVar[str] = "random-walk"
@@ -101,8 +113,8 @@ class RandomWalk(GrowthModel):
                 f"The graph has {network.rows:,} ties; {self.name} can sum over the orders of {MAX_SUMMED}."
             )
         ties = frozenset(zip(network.source.tolist(), network.target.tolist(), strict=True))
-        chance = graph_chance(ties, network.size, self.alpha, self.length, self.start)
-        return math.log(chance) if chance else -math.inf
+        probability = graph_probability(ties, network.size, self.alpha, self.length, self.start)
+        return math.log(probability) if probability else -math.inf
 
     @classmethod
     def estimate(
@@ -111,6 +123,19 @@ class RandomWalk(GrowthModel):
         """Maximum likelihood from the first `ties` to form, with profile intervals, and the likelier `start`.
 
         `order` names the tie attribute that gives the order. The cost grows with the square of `ties`.
+
+        Args:
+            network: The data.
+            ties: How many of the first ties to use.
+            order: The attribute that gives the order of arrival.
+            level: The confidence level of the intervals.
+
+        Returns:
+            The estimates of `alpha` and `length`.
+
+        Raises:
+            InputError: If the order of the ties is unknown.
+            FitError: If fewer than three ties grew from earlier ones.
         """
         arrivals = tie_arrivals(network, order)
         if arrivals is None:
@@ -139,10 +164,9 @@ class RandomWalk(GrowthModel):
             notes.append("Directions were ignored.")
         whole = not skipped and not arrivals.given and used == len(arrivals.source)
         likelihood = steps.log_likelihood(model.alpha, steps.reaching(model.length), start)
-        return WalkFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return WalkFit.of(
+            cls,
+            network,
             method="maximum likelihood from the order of the ties",
             parameters={"alpha": alpha, "length": length},
             log_likelihood=likelihood if whole else None,
@@ -206,14 +230,14 @@ class WalkStream(StepStream):
         self._ties = with_room(self._ties, made)
         self._lists = with_room(self._lists, min(vertices, count + steps))
         self._store = with_room(self._store, 8 * made)
-        law = float(model.alpha), float(model.length), model.start == "degree"
+        parameters = float(model.alpha), float(model.length), model.start == "degree"
         self.vertex_count, self._made, self._used = grow(
             self._lists,
             self._store,
             self._ties,
             (count, self._made, self._used),
             (vertices, made),
-            law,
+            parameters,
             self._rng,
         )
 

@@ -32,11 +32,11 @@ def grow(
     ties: np.ndarray,
     state: tuple[int, int, int],
     stops: tuple[int, int],
-    law: tuple[float, float, bool],
+    parameters: tuple[float, float, bool],
     rng: np.random.Generator,
 ) -> tuple[int, int, int]:
     """Add ties until the vertices or the ties reach `stops`. `state` is vertices, ties and `store` used."""
-    (count, made, used), (alpha, length, by_degree) = state, law
+    (count, made, used), (alpha, length, by_degree) = state, parameters
     while count < stops[0] and made < stops[1]:
         if by_degree and made:
             end = int(rng.random() * 2 * made)
@@ -63,13 +63,13 @@ def grow(
 
 
 @numba.njit(cache=True, nogil=True)
-def walk_chances(ties: np.ndarray, first: int, size: int, hops: int) -> tuple[np.ndarray, np.ndarray]:
-    """What the ties before each one say of it, from tie `first` on. A tie's first vertex is the older.
+def walk_probabilities(ties: np.ndarray, first: int, size: int, hops: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each tie from `first` on, the walk probabilities in the graph of the earlier ties.
 
-    Returns the chance that a walk of 1 to `hops` hops from the older vertex ends where the tie needs: at
+    Returns the probability that a walk of 1 to `hops` hops from the older vertex ends where the tie needs: at
     the other vertex or, if that is new, at or beside the origin. Also the two degrees before the tie.
     """
-    chances, degrees_before = np.zeros((len(ties) - first, hops)), np.zeros((len(ties) - first, 2))
+    probabilities, degrees_before = np.zeros((len(ties) - first, hops)), np.zeros((len(ties) - first, 2))
     degrees, mass, share = np.zeros(size), np.zeros(size), np.zeros(size)
     seen = 0
     for step in range(len(ties)):
@@ -89,7 +89,7 @@ def walk_chances(ties: np.ndarray, first: int, size: int, hops: int) -> tuple[np
                 for tie in range(0 if degrees[other] else step):
                     if origin == ties[tie, 0] or origin == ties[tie, 1]:
                         found += mass[ties[tie, 0] + ties[tie, 1] - origin]
-                chances[step - first, hop] = found
+                probabilities[step - first, hop] = found
         degrees[origin] += 1
         degrees[other] += 1
-    return chances, degrees_before
+    return probabilities, degrees_before

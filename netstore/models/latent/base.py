@@ -1,4 +1,4 @@
-"""What laws share whose ties are independent given something about each vertex."""
+"""The base of models whose ties are independent given latent values of the vertices."""
 
 import math
 from dataclasses import dataclass, field
@@ -18,8 +18,8 @@ MAX_ASSIGNMENTS = 5_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class VertexLaw(GraphModel):
-    """A fitted law holds the `names` of the observed vertices, and draws on those, in their order."""
+class VertexModel(GraphModel):
+    """A model with latent vertex values. A fitted one holds the observed `names`, and draws on those."""
 
     directed: bool = False
     names: list[str] | None = field(default=None, repr=False)
@@ -38,7 +38,7 @@ class VertexLaw(GraphModel):
         return Vertices.unchecked(names, pl.DataFrame(attributes))
 
     def graph(self, size: int, keys: np.ndarray, **attributes: np.ndarray) -> Graph:
-        """A draw, from its keys."""
+        """Build a drawn graph from its pair keys and its vertices' latent values."""
         return Graph.from_keys(self.vertices(size, **attributes), keys, directed=self.directed, ordered=True)
 
     def check_summable(self, graph: Graph, classes: int) -> None:
@@ -47,21 +47,21 @@ class VertexLaw(GraphModel):
         if graph.size * math.log(classes) > math.log(MAX_ASSIGNMENTS):
             most = int(math.log(MAX_ASSIGNMENTS) / math.log(classes))
             raise InputError(
-                f"An exact probability under this {self.name} law sums over the vertices' hidden values, "
+                f"An exact probability under this {self.name} model sums over the vertices' hidden values, "
                 f"which is possible up to {most} vertices; the graph has {graph.size:,}."
             )
 
 
-def summed_out(graph: Graph, weights: np.ndarray, chances: Any) -> float:
+def summed_out(graph: Graph, weights: np.ndarray, probabilities: Any) -> float:
     """The log-probability of a small graph whose vertices have independent hidden classes (eq. 6.14).
 
-    Vertex i has class c with chance `weights[i, c]`, and `chances(i, j)` is the table, by the two classes,
-    of the chance of the tie from i to j.
+    Vertex i has class c with probability `weights[i, c]`, and `probabilities(i, j)` is the table, by the two
+    classes, of the probability of the tie from i to j.
     """
     present = set(zip(graph.source.tolist(), graph.target.tolist(), strict=True))
 
     def term(i: int, j: int) -> np.ndarray:
-        return np.log(chances(i, j)) if (i, j) in present else np.log1p(-chances(i, j))
+        return np.log(probabilities(i, j)) if (i, j) in present else np.log1p(-probabilities(i, j))
 
     logs = np.zeros(1)
     with np.errstate(divide="ignore"):

@@ -21,10 +21,22 @@ from netstore.networks.pairs import uniform_pairs
 
 @dataclass(frozen=True)
 class ErdosRenyi(GraphModel):
-    """Every pair is a tie independently, with chance `p`, or with chance `theta / n` on n vertices.
+    """Every pair is a tie independently, with probability `p`, or with probability `theta / n` on n vertices.
 
     The first form is consistent under selection. The second is not: the first m of n vertices have the
-    chance theta / n, where the model says theta / m. A draw takes time linear in the vertices and ties.
+    probability theta / n, where the model says theta / m. A draw takes time linear in the vertices and ties.
+
+    Args:
+        p: The probability of each tie.
+        theta: In place of `p`, the number of vertices times that probability.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> ErdosRenyi(p=1.0).simulate(5).rows
+        10
     """
 
     name: ClassVar[str] = "erdos-renyi"
@@ -37,7 +49,7 @@ class ErdosRenyi(GraphModel):
         super().__post_init__()
         if (self.p is None) == (self.theta is None):
             raise InputError(
-                "erdos-renyi needs one of p (the chance of a tie) and theta (for the chance theta/n), "
+                "erdos-renyi needs one of p (the probability of a tie) and theta (to make it theta/n), "
                 "as in `p=0.1`."
             )
 
@@ -49,34 +61,42 @@ class ErdosRenyi(GraphModel):
     def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
         return frozenset() if options.get("sparse") else super().contexts(options)
 
-    def chance(self, size: int) -> float:
-        """The chance of each tie among this many vertices."""
+    def probability(self, size: int) -> float:
+        """The probability of each tie among this many vertices."""
         return (self.p or 0.0) if self.theta is None else min(1.0, self.theta / max(size, 1))
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
-        keys = uniform_pairs(size, self.chance(size), rng, self.directed)
+        keys = uniform_pairs(size, self.probability(size), rng, self.directed)
         return Graph.from_keys(Vertices.numbered(size), keys, directed=self.directed, ordered=True)
 
     def log_prob(self, network: Graph) -> float:
         bernoulli.check_direction(self.directed, network, self.name)
-        return float(bernoulli.log_likelihood(network.rows, network.pairs, self.chance(network.size)))
+        return float(bernoulli.log_likelihood(network.rows, network.pairs, self.probability(network.size)))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        return np.full(len(source), self.chance(graph.size))
+        return np.full(len(source), self.probability(graph.size))
 
     @classmethod
     def estimate(cls, network: Graph, *, sparse: bool = False, level: float = 0.95) -> Fit:
-        """The density, with a vertex-clustered interval. With `sparse`, the same on the scale of theta = n p."""
+        """The density, with a vertex-clustered interval. With `sparse`, the same on the scale of theta = n p.
+
+        Args:
+            network: The data.
+            sparse: Whether to estimate `theta`.
+            level: The confidence level of the intervals.
+
+        Returns:
+            The estimate of `p` or of `theta`.
+        """
         found = density(network, level)
         name, model, notes = "theta" if sparse else "p", None, ("There are no pairs, so no estimate.",)
         if sparse:
             found = Estimate(*(None if part is None else part * network.size for part in astuple(found)))
         if found.estimate is not None:
             model = cls(directed=network.directed, **{name: found.estimate})
-        return GraphFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return GraphFit.of(
+            cls,
+            network,
             method="exact maximum likelihood",
             parameters={name: found},
             log_likelihood=None if model is None else model.log_prob(network),

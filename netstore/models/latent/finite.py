@@ -14,7 +14,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.contract import MAX_VERTICES, Fit
 from netstore.models.graphs.bernoulli import check_direction
-from netstore.models.graphs.diagnostics import GraphModel
+from netstore.models.graphs.diagnostics import GraphFit, GraphModel
 from netstore.models.graphs.tables import normalised
 from netstore.models.latent.densities import TRIADS
 from netstore.models.parameters import Domain, parameter
@@ -38,6 +38,19 @@ class FiniteExchangeable(GraphModel):
     A shape is a list of ties between vertex numbers, or a `Graph`. Isolates make it up to the `population`,
     which is at least the largest shape. A smaller draw is a selection from the population (eq. 6.25). In a
     larger one the shapes get more isolates, which is exchangeable at each size but not consistent.
+
+    Args:
+        shapes: The unlabelled graphs to choose from.
+        weights: Their relative probabilities, which are equal unless given.
+        population: The number of vertices that a shape is labelled among.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> FiniteExchangeable([[[0, 1], [1, 2], [0, 2]]]).simulate(10, seed=1).rows
+        3
     """
 
     name: ClassVar[str] = "finite-exchangeable"
@@ -70,7 +83,7 @@ class FiniteExchangeable(GraphModel):
         columns.settle(self, shapes=[shape.tolist() for shape in ties], population=int(max(sizes)))
         vertices = Vertices.numbered(self.population)
         columns.settle(self, _graphs=[Graph(vertices, *shape.T, directed=self.directed) for shape in ties])
-        _ = self._chances
+        _ = self._probabilities
 
     @classmethod
     def example(cls) -> Self:
@@ -78,11 +91,11 @@ class FiniteExchangeable(GraphModel):
         return cls([ring, [[0, leaf] for leaf in range(1, 30)]], [3, 1])
 
     @cached_property
-    def _chances(self) -> np.ndarray:
+    def _probabilities(self) -> np.ndarray:
         return normalised(self.weights, f"The {self.name} parameter weights", len(self.shapes))
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
-        shape = self._graphs[rng.choice(len(self._graphs), p=self._chances)]
+        shape = self._graphs[rng.choice(len(self._graphs), p=self._probabilities)]
         labels = rng.choice(max(size, self.population), self.population, replace=False)
         source, target = labels[shape.source], labels[shape.target]
         kept = np.maximum(source, target) < size
@@ -97,8 +110,8 @@ class FiniteExchangeable(GraphModel):
             replace(shape, vertices=network.vertices) if network.size > shape.size else shape
             for shape in self._graphs
         ]
-        chance = self._chances @ [induced_density(shape, network) for shape in padded]
-        return math.log(chance) if chance else -math.inf
+        probability = self._probabilities @ [induced_density(shape, network) for shape in padded]
+        return math.log(probability) if probability else -math.inf
 
     @classmethod
     def estimate(cls, network: Graph, *, level: float = 0.95) -> Fit:
@@ -108,16 +121,15 @@ class FiniteExchangeable(GraphModel):
             densities |= {
                 name: count / triples for name, count in zip(TRIADS, triad_census(network), strict=True)
             }
-        return Fit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return GraphFit.of(
+            cls,
+            network,
             method="maximum likelihood",
             parameters={name: Estimate(value) for name, value in densities.items()},
             level=level,
             notes=(
-                "One graph shows one shape, so the fitted law relabels this graph and has no intervals. The "
-                "figures are its law on two and three vertices. To infer more, fit graphon.",
+                "One graph shows one shape, so the fitted model relabels this graph and has no intervals. "
+                "The estimates are its distribution on two and three vertices. To infer more, fit graphon.",
             ),
             model=cls([network], directed=network.directed),
         )

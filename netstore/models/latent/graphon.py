@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 
 from netstore.core.errors import FitError, choose
 from netstore.core.results import counted
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.graphs import bernoulli
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.kernel import NODES, Kernel, KernelLike
 from netstore.models.graphs.smoothing import RESOLUTION, smoothed
 from netstore.models.graphs.tables import number_list, repeated
-from netstore.models.latent.base import VertexLaw, summed_out
+from netstore.models.latent.base import VertexModel, summed_out
 from netstore.models.latent.blocks.base import QUICK_SEARCH
 from netstore.models.latent.blocks.plain import SBM
 from netstore.models.latent.blocks.tally import Observed
@@ -30,10 +30,10 @@ from netstore.networks import Graph
 
 @dataclass(frozen=True, kw_only=True)
 class GraphonFit(GraphFit):
-    """Subgraph densities, and two estimates of the chance of a tie by position.
+    """Subgraph densities, and two estimates of the probability of a tie by position.
 
     `block_estimate` has cells of the given `widths`, and `smoothed_estimate` equal ones. `positions` has
-    each vertex's block, and its position under the fitted law.
+    each vertex's block, and its position under the fitted model.
     """
 
     block_estimate: np.ndarray = field(repr=False)
@@ -45,12 +45,26 @@ class GraphonFit(GraphFit):
 
 
 @dataclass(frozen=True)
-class Graphon(VertexLaw):
-    """Each vertex has a uniform position in [0, 1], and a pair is a tie with chance `w` at their positions.
+class Graphon(VertexModel):
+    """Each vertex has a uniform position in [0, 1], and `w` gives each pair's probability of a tie.
 
     `w` is a number, a square grid (whose cells may have `widths`), a formula in u and v, or a function. A
-    draw has the vertex attribute `position`. `positions` fixes them, as in a fitted law. A grid is drawn in
+    draw has the vertex attribute `position`. `positions` fixes them, as in a fitted model. A grid is drawn in
     time linear in the ties, and a function in time linear in the pairs.
+
+    Args:
+        w: The probability of a tie between two positions.
+        widths: The widths of a grid's cells, which are equal unless given.
+        positions: Each vertex's position, if it is not to be drawn.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> graph = Graphon("u * v").simulate(60, seed=1)
+        >>> Graphon.fit(graph, seed=1).parameters["density"].covers(0.25)
+        True
     """
 
     name: ClassVar[str] = "graphon"
@@ -88,7 +102,7 @@ class Graphon(VertexLaw):
         return None if self.positions is None else number_list(self.positions, what, PROBABILITY)
 
     def factor(self, size: int) -> float:
-        """What `w` is multiplied by among this many vertices."""
+        """The factor on `w` in a graph of this many vertices."""
         return 1.0
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
@@ -108,8 +122,8 @@ class Graphon(VertexLaw):
         if not known:
             return summed_out(network, np.broadcast_to(weights, (size, len(weights))), lambda i, j: table)
         if self.kernel.grid is None:
-            chances = np.minimum(1, self.factor(size) * self.kernel(positions[:, None], positions))
-            terms = bernoulli.log_likelihood(network.adjacency().toarray(), 1, chances)
+            probabilities = np.minimum(1, self.factor(size) * self.kernel(positions[:, None], positions))
+            terms = bernoulli.log_likelihood(network.adjacency().toarray(), 1, probabilities)
             return float(terms[~np.eye(size, dtype=bool)].sum()) / (1 if self.directed else 2)
         return Observed(network, False).tally(self.kernel.cells(positions), len(table)).log_likelihood(table)
 
@@ -117,13 +131,13 @@ class Graphon(VertexLaw):
         if self._fixed is None:
             weights, table = self.kernel.nodes(64)
             return np.full(len(source), weights @ np.minimum(1, self.factor(graph.size) * table) @ weights)
-        chances = self.kernel(repeated(self._fixed, source), repeated(self._fixed, target))
-        return np.minimum(1, self.factor(graph.size) * chances)
+        probabilities = self.kernel(repeated(self._fixed, source), repeated(self._fixed, target))
+        return np.minimum(1, self.factor(graph.size) * probabilities)
 
     @classmethod
-    def through(cls, chances: np.ndarray, size: int, **fields: Any) -> Self:
-        """The law of this family that has this grid of chances at this size."""
-        return cls(chances.tolist(), **fields)
+    def through(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
+        """The model of this family that has this grid of probabilities at this size."""
+        return cls(probabilities.tolist(), **fields)
 
     @classmethod
     def estimate(
@@ -136,13 +150,30 @@ class Graphon(VertexLaw):
         sweeps: int | None = None,
         bandwidth: float | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> GraphonFit:
-        """Both estimates. The fitted law is the one that `method` names: "blocks" or "smoothed".
+        """Both estimates. The fitted model is the one that `method` names: "blocks" or "smoothed".
 
         The block estimate is a blockmodel's fit. For the smoothed one, vertices are sorted by block and by
         their ties along the direction in which blocks differ most. A graphon is known only up to a
         rearrangement of positions, so it is the subgraph densities that have intervals.
+
+        Args:
+            network: The data.
+            method: "blocks" or "smoothed".
+            blocks: The number of blocks, or the vertex attribute that holds them.
+            bandwidth: The Gaussian kernel's, chosen by cross-validation unless given.
+            starts: How many partitions the search starts from.
+            sweeps: How many passes the Gibbs sampler makes over the vertices.
+            level: The confidence level of the intervals.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            The subgraph densities, and both estimates of the graphon.
+
+        Raises:
+            InputError: If an option is not valid.
+            FitError: If there are fewer than two vertices.
         """
         smooth = choose({"blocks": False, "smoothed": True}, str(method), "method")
         if bandwidth is not None:
@@ -158,21 +189,20 @@ class Graphon(VertexLaw):
         ranks = equal_cells(members + score, np.zeros_like(members), network.size, rng)
         grid, bandwidth = smoothed(network, ranks * resolution // network.size, bandwidth)
         positions = (ranks + 1e-3) / network.size
-        law = {"directed": network.directed, "names": found.model.names, "positions": positions.tolist()}
+        fields = {"directed": network.directed, "names": found.model.names, "positions": positions.tolist()}
         model = cls.through(
-            grid if smooth else table, network.size, widths=None if smooth else widths.tolist(), **law
+            grid if smooth else table, network.size, widths=None if smooth else widths.tolist(), **fields
         )
-        return GraphonFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return GraphonFit.of(
+            cls,
+            network,
             method="sorting and smoothing" if smooth else f"a grid of {counted(len(table), 'block')}",
             parameters=subgraph_densities(network, level),
             log_likelihood=model.log_prob(network),
             level=level,
             robust=True,
             notes=(
-                "The figures are the graphon's densities of ties and of shapes of three vertices. The JSON "
+                "The estimates are the graphon's densities of ties and of shapes of three vertices. The JSON "
                 "has the block estimate, the smoothed estimate and each vertex's position.",
             ),
             model=model,
@@ -202,10 +232,22 @@ def _sorted(graph: Graph, blocks: np.ndarray, table: np.ndarray) -> tuple[np.nda
 
 @dataclass(frozen=True)
 class SparseGraphon(Graphon):
-    """A graphon whose chances among n vertices are multiplied by `scale` / n ** `sparsity` (eq. 7.2).
+    """A graphon whose probabilities among n vertices are multiplied by `scale` / n ** `sparsity` (eq. 7.2).
 
-    They are capped at 1. A function is evaluated only at that share of the pairs. The law is not consistent
+    They are capped at 1. A function is evaluated only at that share of the pairs. The model is not consistent
     under selection. One graph cannot show the rate, so a fit takes `sparsity` as 1, a steady mean degree.
+
+    Args:
+        w: As in `Graphon`.
+        scale: The numerator of the factor.
+        sparsity: The power of the number of vertices in its denominator.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> SparseGraphon(1.0, scale=4).factor(100)
+        0.04
     """
 
     name: ClassVar[str] = "sparse-graphon"
@@ -230,6 +272,6 @@ class SparseGraphon(Graphon):
         return self.scale * max(size, 1) ** -self.sparsity
 
     @classmethod
-    def through(cls, chances: np.ndarray, size: int, **fields: Any) -> Self:
-        top = float(chances.max()) or 1.0
-        return cls((chances / top).tolist(), scale=top * size, **fields)
+    def through(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
+        top = float(probabilities.max()) or 1.0
+        return cls((probabilities / top).tolist(), scale=top * size, **fields)

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.graphs.diagnostics import GraphFit, GraphModel
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.models.terms.design import Design
@@ -71,6 +71,23 @@ class LatentSpace(WithTerms, GraphModel):
     `covariates` are as in `ERGM`. `positions` has a row for each vertex. Vertices past its end, or all if
     it is not given, are placed independently, normal with this `variance` on each axis. A drawn graph has its
     positions as the vertex attributes `z1`, `z2` and so on. The model is consistent under selection.
+
+    Args:
+        dimensions: The number of coordinates of a position.
+        variance: The variance of each coordinate of a new position.
+        positions: The positions that are fixed, as a row for each vertex.
+        coefficients: A list in the order of the statistics, or a table by their labels.
+        terms: A formula in statnet's notation.
+        directed: Whether ties have a direction.
+        vertices: Columns of vertex attributes, with any names under `vertex`.
+        covariates: A matrix or a graph for each `edgecov` term, by name.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> LatentSpace(1.5, variance=4.0).simulate(20, seed=1).vertices.attributes.columns
+        ['z1', 'z2']
     """
 
     name: ClassVar[str] = "latent-space"
@@ -87,8 +104,8 @@ class LatentSpace(WithTerms, GraphModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._settle_setting(parse(self.terms))
-        self._settle_coefficients(_design(self.terms, self._setting).labels)
+        self._normalise_setting(parse(self.terms))
+        self._normalise_coefficients(_design(self.terms, self._setting).labels)
         positions = None if self.positions is None else np.asarray(self.positions, float)
         if positions is not None and positions.shape[1:] != (self.dimensions,):
             raise InputError(
@@ -103,7 +120,7 @@ class LatentSpace(WithTerms, GraphModel):
 
     @classmethod
     def prediction_options(cls, network: Graph) -> dict[str, Any]:
-        """Predictions need the mean map, which settles long before the intervals do."""
+        """Predictions need the mean map, which converges long before the intervals do."""
         return {"effective_size": 100}
 
     @classmethod
@@ -164,15 +181,30 @@ class LatentSpace(WithTerms, GraphModel):
         covariates: Mapping[str, Any] | None = None,
         effective_size: int | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> LatentSpaceFit:
         """The posterior, by Hamiltonian Monte Carlo. The intercept is added to the terms if it is missing.
 
         Sampling goes on until every parameter has `effective_size` effective draws: by default 1,000 for a
         small graph, falling to 200. Chains that disagree raise a FitError.
+
+        Args:
+            network: The data.
+            dimensions: The number of coordinates of a position.
+            terms: A formula in statnet's notation.
+            covariates: A matrix or a graph for each `edgecov` term, by name.
+            effective_size: The effective number of Monte Carlo draws to reach.
+            level: The confidence level of the intervals.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            Posterior summaries, and each vertex's mean position.
+
+        Raises:
+            InputError: If a term is not dyad-independent, or the graph has over 2,000 vertices.
+            FitError: If the chains do not converge.
         """
-        from netstore.models.latent.latent_space_fit import mean_map, sample
-        from netstore.models.latent.latent_space_posterior import Posterior
+        from netstore.models.latent.latent_space_posterior import Posterior, mean_map, sample
 
         check_effective_size(effective_size)
         if type(dimensions) is not int:
@@ -196,10 +228,9 @@ class LatentSpace(WithTerms, GraphModel):
         parameters = dict(zip(labels, from_draws(draws.mean(axis=0), draws, level), strict=True))
         sizes = mcmc.effective_sizes(trace)
         variance = float(draws[:, -1].mean())
-        return LatentSpaceFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return LatentSpaceFit.of(
+            cls,
+            network,
             method="Hamiltonian Monte Carlo (posterior means and standard deviations)",
             parameters=parameters,
             level=level,

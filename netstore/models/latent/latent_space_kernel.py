@@ -18,7 +18,7 @@ def leapfrog(
     spread: float,
     power: float,
     positions: np.ndarray,
-    pulls: np.ndarray,
+    gradients: np.ndarray,
     distances: np.ndarray,
     work: np.ndarray,
 ) -> None:
@@ -35,7 +35,7 @@ def leapfrog(
         squares = spread
         for axis in range(dimensions):
             for i in range(n):
-                positions[axis, i], pulls[axis, i] = point[width + axis * n + i], 0
+                positions[axis, i], gradients[axis, i] = point[width + axis * n + i], 0
                 squares += point[width + axis * n + i] ** 2
         for pair in range(len(distances)):
             distances[pair], slopes[pair] = 1e-12, 0
@@ -75,17 +75,17 @@ def leapfrog(
                     total += odds[pair] * values[pair]
                 force[k] += total
         for axis in range(dimensions):
-            first, others, pulled = 0, positions[axis], pulls[axis]
+            first, others, gradient = 0, positions[axis], gradients[axis]
             for i in range(1, n):
                 row, here, total = slopes[first : first + i], others[i], zero
                 for j in range(i):
-                    pull = row[j] * (here - others[j])
-                    pulled[j] += pull
-                    total += pull
-                pulled[i] -= total
+                    force_on_pair = row[j] * (here - others[j])
+                    gradient[j] += force_on_pair
+                    total += force_on_pair
+                gradient[i] -= total
                 first += i
             for i in range(n):
-                force[width + axis * n + i] = pulled[i] - power * point[width + axis * n + i] / squares
+                force[width + axis * n + i] = gradient[i] - power * point[width + axis * n + i] / squares
 
         kick = 0.5 if step == 0 or step == steps else 1.0
         for k in range(len(point)):

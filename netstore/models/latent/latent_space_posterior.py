@@ -1,17 +1,23 @@
-"""The posterior of the latent space model, and its sampler."""
+"""The posterior of the latent space model, its sampler, and the mean positions."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from netstore.core.threads import heed_interrupt
+from netstore.core.errors import FitError
+from netstore.core.progress import progress
+from netstore.core.threads import heed_interrupt, in_threads
 from netstore.models.latent.latent_space_kernel import leapfrog
-from netstore.models.terms.design import Design, undecided
+from netstore.models.terms.design import Design, not_identifiable
 from netstore.networks import Graph
+from netstore.numerics import mcmc
+from netstore.numerics.newton import Choices, likelihood, maximise
 
 WARM_UP = 300
 
@@ -49,7 +55,7 @@ class Posterior:
         moments = np.mean([layer @ layer.T for layer in values], axis=0) / len(first)
         scale = np.sqrt(np.diag(moments))
         if not scale.all() or np.linalg.eigvalsh(moments / np.outer(scale, scale))[0] < 1e-10:
-            raise undecided(", ".join(design.labels))
+            raise not_identifiable(", ".join(design.labels))
         #: The coefficients are this matrix times the first entries of a point.
         self.basis = np.linalg.inv(np.linalg.cholesky(moments)).T
         self.width, self.ties = len(moments), ties
@@ -59,11 +65,11 @@ class Posterior:
         self.power = math.sqrt(n) + n * dimensions
 
     def positions(self, point: np.ndarray) -> np.ndarray:
-        """By vertex and axis."""
+        """The positions in a point, by vertex and axis."""
         return point[self.width :].reshape(self.dimensions, -1).T
 
     def distances(self, positions: np.ndarray) -> np.ndarray:
-        """Between the ends of each pair."""
+        """The distance between the ends of each pair."""
         first, second = self.ends
         return np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in positions.T))
 
@@ -72,7 +78,7 @@ class Posterior:
         return np.einsum("k,lkp->lp", point[: self.width].astype(np.float32), self.covariates) - distances
 
     def log_density(self, point: np.ndarray, distances: np.ndarray) -> float:
-        """Up to a constant."""
+        """The log posterior density, up to a constant."""
         odds, coefficients, places = self.odds(point, distances), point[: self.width], point[self.width :]
         terms = self.ties * odds - self.trials * (np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds))))
         prior = coefficients @ self.precision @ coefficients + self.power * math.log(
@@ -112,7 +118,7 @@ class Sampler:
         self.density = -math.inf
 
     def _move(self) -> float:
-        """One trajectory. Returns the chance that it had of being accepted."""
+        """One trajectory. Returns the probability that it had of being accepted."""
         heed_interrupt()
         p, point = self.posterior, self.point.copy()
         momentum = self.rng.standard_normal(len(point))
@@ -122,17 +128,17 @@ class Sampler:
         strides = self.scales * (self.stride * (0.7 + 0.6 * jitter))
         leapfrog(steps, strides, point, momentum, np.empty_like(point), *data, *self.scratch)
         density = p.log_density(point, self.distances)
-        chance = (
+        probability = (
             math.exp(min(0.0, energy - float(momentum @ momentum) / 2 + density))
             if math.isfinite(density)
             else 0.0
         )
-        if coin < chance:
+        if coin < probability:
             self.point, self.density = point, density
-        return chance
+        return probability
 
     def warm_up(self, advance: Callable[[float], None]) -> None:
-        """Find the posterior, and a step length at which three trajectories in four are accepted."""
+        """Burn in, and tune the step length so that three trajectories in four are accepted."""
         for done in range(WARM_UP):
             self.stride *= math.exp((self._move() - _ACCEPTANCE) / math.sqrt(1 + done / 4))
             advance(1)
@@ -150,3 +156,72 @@ class Sampler:
         trace[:, :-1] = trace[:, :-1] @ p.basis.T
         trace[:, -1] /= self.rng.chisquare(p.power, draws)
         return Draws(trace, np.array(points))
+
+
+CHAINS = 2
+MAX_R_HAT = 1.05
+
+#: Chains are lengthened until they have this many draws each for every effective draw that is wanted.
+_PATIENCE = 20
+
+
+class MeanPositions(NamedTuple):
+    """Mean positions, each vertex's root mean square distance from its own, and coefficients."""
+
+    positions: np.ndarray
+    radius: np.ndarray
+    coefficients: np.ndarray
+
+
+def sample(
+    posterior: Posterior, effective_size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A trace with this many effective draws of every quantity, and some whole points."""
+    start = posterior.start()
+    samplers = [Sampler(posterior, start, stream) for stream in rng.spawn(CHAINS)]
+    # On a small graph a trajectory is over before a second thread could take the interpreter's lock.
+    threads = CHAINS if posterior.graph.size > 60 else 1
+    trace, points, draws = np.empty((CHAINS, 0, posterior.width + 1)), [], effective_size
+    with progress("Sampling positions", CHAINS * (WARM_UP + draws)) as advance:
+        in_threads(partial(Sampler.warm_up, advance=advance), samplers, threads)
+        while trace.shape[1] < _PATIENCE * effective_size:
+            runs = in_threads(partial(Sampler.run, draws=draws, advance=advance), samplers, threads)
+            trace = np.concatenate([trace, [run.trace for run in runs]], axis=1)
+            points += [run.points for run in runs]
+            size, r_hat = mcmc.effective_sizes(trace).min(), mcmc.scale_reductions(trace).max()
+            if size >= effective_size and r_hat <= MAX_R_HAT:
+                return trace, np.concatenate(points)
+            draws = math.ceil(trace.shape[1] * np.clip(1.1 * effective_size / size - 1, 0.25, 2))
+    raise FitError(
+        f"The fit did not converge: after {trace.shape[1]:,} draws a chain there are {size:,.0f} effective "
+        f"draws, and R-hat is {r_hat:.2f}. The chains may have found different maps. Try one more dimension."
+    )
+
+
+def mean_map(posterior: Posterior, points: np.ndarray) -> MeanPositions:
+    """Average the draws after Procrustes alignment, since the likelihood ignores rigid motions.
+
+    Averaging draws vertices together. The mean map is therefore stretched, and given coefficients, to come as
+    close as it can (in Kullback-Leibler divergence) to the posterior mean probability of every tie.
+    """
+    maps = np.array([posterior.positions(point) for point in points])
+    maps -= maps.mean(axis=1, keepdims=True)
+    mean = maps[-1]
+    for _ in range(5):
+        left, _, right = np.linalg.svd(maps.transpose(0, 2, 1) @ mean)
+        maps = maps @ left @ right
+        mean = maps.mean(axis=0)
+    radius = np.sqrt(((maps - mean) ** 2).sum(axis=2).mean(axis=0))
+    axes = np.linalg.svd(mean, full_matrices=False)[2]
+    mean = mean @ axes.T
+
+    some = points[:: math.ceil(len(points) / 100)]
+    odds = (posterior.odds(point, posterior.distances(posterior.positions(point))) for point in some)
+    probabilities = np.ravel(sum(map(expit, odds))) / len(some)
+    apart = posterior.distances(mean)
+    values = np.concatenate([np.column_stack([layer.T, -apart]) for layer in posterior.covariates])
+    table = Choices(values[None], np.ones(len(values)))
+    start = np.append(points[:, : posterior.width].mean(axis=0), 1.0)
+    closest = maximise(likelihood(lambda: [table], probabilities @ values), start, np.ones(len(start))).point
+    stretch = max(closest[-1], 0.0)
+    return MeanPositions(stretch * mean, radius, posterior.basis @ closest[:-1])

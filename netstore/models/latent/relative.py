@@ -19,11 +19,10 @@ from netstore.models.graphs.cells import MAX_BLOCKS, Cells
 from netstore.models.graphs.counts import MAX_COUNTS
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.kernel import Kernel, KernelLike, quadrature
-from netstore.models.graphs.tables import matched, number_list, repeated
-from netstore.models.latent.base import VertexLaw, summed_out
+from netstore.models.graphs.tables import block_list, matched, repeated
+from netstore.models.latent.base import VertexModel, summed_out
 from netstore.models.latent.densities import clustered_share
 from netstore.models.latent.finite import tie_list
-from netstore.models.parameters import Domain
 from netstore.networks import Graph, columns, require
 from netstore.networks.pairs import among, look_up
 
@@ -32,7 +31,7 @@ CLASSES = ("untied", "tied", "reversed", "mutual")
 
 
 @dataclass(frozen=True)
-class Relative(VertexLaw):
+class Relative(VertexModel):
     """A graphon for each state of a pair in a known `reference` network (eq. 8.10).
 
     `tied` and `untied` are for pairs with and without a tie there. In a directed graph, `reversed` is for a
@@ -42,6 +41,22 @@ class Relative(VertexLaw):
     `blocks` lists each vertex's class, from 0, which makes the model relative to the network and the classes
     together (theorem 8.4). Class r of K then holds the positions from r / K to (r + 1) / K, so that a K by K
     grid gives a probability to each pair of classes, and a finer grid or a function gives each a graphon.
+
+    Args:
+        reference: The known network.
+        tied: The graphon of the pairs that it ties.
+        untied: That of the other pairs.
+        reversed: That of a pair which it ties only the other way.
+        mutual: That of a pair which it ties both ways.
+        blocks: Each vertex's block, numbered from 0.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> Relative([[0, 1], [1, 2]], tied=1.0, untied=0.0).simulate(5).rows
+        2
     """
 
     name: ClassVar[str] = "relative"
@@ -60,7 +75,7 @@ class Relative(VertexLaw):
             ties = np.concatenate([ties, ties[:, ::-1]]) if self.directed and not given.directed else ties
             columns.settle(self, reference=ties.tolist(), names=given.vertices.names.to_list())
         if not self.directed and (self.reversed is not None or self.mutual is not None):
-            raise InputError(f"The {self.name} parameters reversed and mutual need directed=true.")
+            raise InputError(f"The {self.name} parameters reversed and mutual need `directed=True`.")
         _ = self._kernels, self._listed, self._blocks
 
     @classmethod
@@ -102,10 +117,7 @@ class Relative(VertexLaw):
     @cached_property
     def _blocks(self) -> np.ndarray:
         what = f"The {self.name} parameter blocks"
-        blocks = number_list([0] if self.blocks is None else self.blocks, what, Domain(0, MAX_BLOCKS - 1))
-        if (blocks % 1).any():
-            raise InputError(f"{what} must hold whole numbers.")
-        return blocks.astype(np.int64)
+        return block_list([0] if self.blocks is None else self.blocks, what, MAX_BLOCKS)
 
     @property
     def _count(self) -> int:
@@ -148,8 +160,8 @@ class Relative(VertexLaw):
         positions, (keys, classes) = (blocks + rng.random(size)) / self._count, self._within(size)
         background = self._kernels[0].pairs(positions, rng)
         u, v = (positions[end] for end in columns.key_pairs(keys))
-        chances = np.choose(classes, [kernel(u, v) for kernel in self._kernels])
-        drawn = [background[self._classes(background) == 0], keys[rng.random(len(keys)) < chances]]
+        probabilities = np.choose(classes, [kernel(u, v) for kernel in self._kernels])
+        drawn = [background[self._classes(background) == 0], keys[rng.random(len(keys)) < probabilities]]
         given = {} if self.blocks is None else {"block": blocks}
         return self.graph(size, np.concatenate(drawn), position=positions, **given)
 
@@ -188,11 +200,24 @@ class Relative(VertexLaw):
         blocks: str | None = None,
         level: float = 0.95,
     ) -> Fit:
-        """The mean probability of a tie for each state of the reference, and the log odds ratio of tied to untied.
+        """Estimate the probability of a tie for each state of the reference, and the log odds ratio.
 
-        With `blocks`, a vertex attribute, there is one of each for every pair of blocks. Intervals are clustered
-        by vertex, so they hold under any graphons. The reference is matched by vertex name, and a draw from this
-        model remembers its own.
+        With `blocks`, a vertex attribute, there is one of each for every pair of blocks. Intervals are
+        clustered by vertex, so they hold under any graphons. The reference is matched by vertex name, and a
+        draw from this model remembers its own.
+
+        Args:
+            network: The data.
+            reference: The known network.
+            covariates: In its place, a table that holds it alone.
+            blocks: The vertex attribute that holds the classes.
+            level: The confidence level of the intervals.
+
+        Returns:
+            The probabilities and log odds ratios.
+
+        Raises:
+            InputError: If there is no reference, or it shares no vertex with the graph.
         """
         given = _only(covariates) if covariates else reference or _remembered(network)
         require(given, (Graph,), f"The reference of {cls.name}")
@@ -212,15 +237,13 @@ class Relative(VertexLaw):
         }
         model, notes = blank.changed(**values, blocks=None if blocks is None else cells.block.tolist()), []
         if (ratio := found.get("log_odds_ratio", Estimate(None)).estimate) is not None:
-            notes.append(
-                f"A pair that the reference ties has {format_number(math.exp(ratio))} times the odds of a tie."
-            )
+            times = format_number(math.exp(ratio))
+            notes.append(f"A pair that the reference ties has {times} times the odds of a tie.")
         if missing := int((~network.vertices.names.is_in(given.vertices.names.implode())).sum()):
             notes.append(f"The reference lacks {counted(missing, 'vertex')}, taken to have no ties there.")
-        return GraphFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return GraphFit.of(
+            cls,
+            network,
             method="exact maximum likelihood",
             parameters=found,
             log_likelihood=model.log_prob(network),
@@ -241,17 +264,17 @@ def _remembered(network: Graph) -> Graph:
     """The reference under which a network was drawn."""
     for step in network.provenance.steps():
         if (step.origin, step.name) == ("model", Relative.name):
-            law = build(step.details["parameters"])
-            assert isinstance(law, Relative)
-            keys, classes = law._within(step.details["size"])
+            model = build(step.details["parameters"])
+            assert isinstance(model, Relative)
+            keys, classes = model._within(step.details["size"])
             return Graph.from_keys(
-                law.vertices(step.details["size"]), keys[classes % 2 == 1], directed=law.directed
+                model.vertices(step.details["size"]), keys[classes % 2 == 1], directed=model.directed
             )
     raise InputError("Fitting relative needs the other network: give it in `covariates` or as `reference`.")
 
 
 def _log_odds_ratio(counts: np.ndarray, level: float) -> Estimate:
-    """Pairs that the reference ties against all others, with the larger of Woolf's and the clustered variance."""
+    """Tied against untied pairs, with the larger of Woolf's variance and the clustered one."""
     groups = np.array([counts[:, 1::2].sum(axis=1), counts[:, ::2].sum(axis=1)])
     ties, pairs = groups.sum(axis=2).T / 2
     if not pairs.all():

@@ -149,8 +149,8 @@ class Design:
         return Graph.from_keys(self.setting.vertices, keys, directed=self.directed)
 
 
-def undecided(labels: str) -> FitError:
-    """The failure of a fit whose statistics are not all free to vary."""
+def not_identifiable(labels: str) -> FitError:
+    """The error for coefficients that are not identifiable."""
     return FitError(
         f"The data cannot decide the coefficients of {labels}: here a statistic is constant, or is a "
         "combination of the others. Drop a term."

@@ -43,7 +43,8 @@ def parse(formula: str, operators: Collection[str] = (), example: str = "a + b(x
         InputError: If the formula is malformed.
 
     Examples:
-        >>> [(term.name, term.arguments, term.keywords) for term in parse("inertia(half_life=1d) + same(class)")]
+        >>> terms = parse("inertia(half_life=1d) + same(class)")
+        >>> [(term.name, term.arguments, term.keywords) for term in terms]
         [('inertia', (), {'half_life': '1d'}), ('same', ('class',), {})]
     """
     if not isinstance(formula, str):

@@ -1,7 +1,8 @@
-"""What terms can refer to: the vertices, their attributes, and covariates of pairs."""
+"""The data that terms can refer to: the vertices, their attributes, and covariates of pairs."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -135,7 +136,7 @@ class Setting:
         if not len(self.table):
             raise InputError(
                 f"A term needs the vertex attribute {name!r}. Give the model its values, as in "
-                f"--param 'vertices={{\"{name}\": [1, 2]}}'; a larger graph repeats them."
+                f"`vertices={json.dumps({name: [1, 2]})}`; a larger graph repeats them."
             )
         values = self.table.attribute(str(name))
         missing = values.is_null() | values.is_nan() if values.dtype.is_float() else values.is_null()
@@ -166,7 +167,7 @@ class Setting:
         if not self.covariates:
             raise InputError(
                 f"edgecov needs the covariate {name!r}, and none was given. "
-                f"Pass --covariate {name}=FILE, or covariates={{{name!r}: a matrix or a Graph}}."
+                f"Pass a matrix or a graph under that name in `covariates`."
             )
         pairs = choose(self.covariates, str(name), "covariate")
         if 0 < len(self.table) < self.size:

@@ -1,4 +1,4 @@
-"""What the models of this family share: a vertex table of their own, and coefficients with labels."""
+"""The base of models that hold their own vertex table, and of those with terms and coefficients."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class OnVertices(Model):
     _setting: Setting
     _attributes: set[str]
 
-    def _settle_setting(self, terms: Sequence[Term] = ()) -> None:
+    def _normalise_setting(self, terms: Sequence[Term] = ()) -> None:
         """Put those parameters, and any `covariates`, in the form that JSON keeps."""
         vertices = vertex_table(self.parameters["vertices"])
         setting = _described(self.parameters | {"vertices": vertices}, terms)
@@ -43,8 +43,8 @@ class OnVertices(Model):
             ours = table.attribute(name).gather(self._setting.places(graph.vertices) % len(table))
             if not ours.equals(theirs[name].cast(ours.dtype, strict=False)):
                 raise InputError(
-                    f"The graph's attribute {name!r} is not that of this {self.name} law's vertices. "
-                    "Move the law to the graph with model.changed(vertices=graph.vertices)."
+                    f"The graph's attribute {name!r} is not that of this {self.name} model's vertices. "
+                    "Move the model to the graph with model.changed(vertices=graph.vertices)."
                 )
 
     def __eq__(self, other: object) -> bool:
@@ -76,7 +76,7 @@ class WithTerms(OnVertices):
             values["coefficients"] = dict.fromkeys(cls._labels(given["terms"], setting), -0.5)
         return values
 
-    def _settle_coefficients(self, labels: Sequence[str]) -> None:
+    def _normalise_coefficients(self, labels: Sequence[str]) -> None:
         """Put the coefficients under their labels, and in `_point` in the order of the statistics."""
         given = self.parameters["coefficients"]
         if isinstance(given, Mapping):

@@ -151,7 +151,7 @@ def _nodemix(setting: Setting, attr: str, levels2: Any = -1) -> Iterable[Statist
     if len(labels) ** 4 * setting.size > MAX_MIXING:
         raise InputError(
             f"nodemix({attr}) has {len(labels):,} levels, too many for {setting.size:,} vertices. "
-            f"Merge some, or fit sbm with --blocks {attr}."
+            f"Merge some, or fit sbm with `blocks={attr!r}`."
         )
     cells = [(a, b) for b in range(len(labels)) for a in range(len(labels) if setting.directed else b + 1)]
     names = [f"{labels[a]}.{labels[b]}" for a, b in cells]
@@ -408,7 +408,7 @@ def _expand(term: Term, setting: Setting) -> Iterable[Statistic]:
     if name in _UNDIRECTED and setting.directed:
         raise InputError(
             f"The term {name} needs an undirected graph, and this one is directed. "
-            f"Use {_INSTEAD.get(name, 'idegree or odegree')}, or read the file with --undirected."
+            f"Use {_INSTEAD.get(name, 'idegree or odegree')}, or read the file with `undirected=True`."
         )
     signature = inspect.signature(builder)
     try:

@@ -164,10 +164,10 @@ def test_a_walks_parameters_are_covered():
 @pytest.mark.parametrize("rest", [0.3, 50.0, 1e6])
 @pytest.mark.parametrize("places", [1, 64], ids=["integrated", "summed"])
 def test_a_set_of_targets_has_the_chance_of_all_its_orders(rest, places):
-    from netstore.models.growth.attachment_kernels import log_chance
+    from netstore.models.growth.attachment_kernels import log_probability
 
     weights = np.array([0.5, 1, 2, 7, 40])
     orders = np.array(list(itertools.permutations(weights)))
     expected = (orders / (rest + orders.cumsum(axis=1))).prod(axis=1).sum()
-    found = log_chance(np.array([0, 5]), weights, np.array([rest + weights.sum()]), np.empty(places))
+    found = log_probability(np.array([0, 5]), weights, np.array([rest + weights.sum()]), np.empty(places))
     assert found == pytest.approx(np.log(expected), abs=1e-7)

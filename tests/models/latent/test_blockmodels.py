@@ -98,7 +98,7 @@ def test_a_sweep_matches_a_recount(corrected, directed):
 
     chain, chances = Chain(observed, labels, 3, Prior()), np.array([likelihood(block) for block in range(3)])
     chain.step(None)
-    assert chain.chances[0] == pytest.approx(chances / chances.sum())
+    assert chain.probabilities[0] == pytest.approx(chances / chances.sum())
     for _ in range(5):
         chain.step(np.random.default_rng(1))
     assert all(map(np.allclose, chain.tally, observed.tally(chain.labels, 3)))

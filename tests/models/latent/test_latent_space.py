@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from netstore import FitError, Graph, InputError, Vertices
-from netstore.models.latent import latent_space_fit
+from netstore.models.latent import latent_space_posterior
 from netstore.models.latent.latent_space import LatentSpace
 from tests.laws import assert_frequencies, assert_rate
 from tests.models.exponential import published
@@ -78,6 +78,6 @@ def test_failures_are_named(monkeypatch):
         LatentSpace.fit(Graph(Vertices.numbered(2001), [], []))
     with pytest.raises(FitError, match="combination of the others"):
         LatentSpace.fit(graph, terms="nodefactor(group, levels=TRUE)")
-    monkeypatch.setattr(latent_space_fit, "MAX_R_HAT", 0.5)
+    monkeypatch.setattr(latent_space_posterior, "MAX_R_HAT", 0.5)
     with pytest.raises(FitError, match="did not converge"):
         LatentSpace.fit(graph, effective_size=100, seed=1)

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
-from netstore.models.graphs.tables import normalised, number_list, repeated
-from netstore.models.latent.base import VertexLaw
-from netstore.models.parameters import Domain
+from netstore.models.graphs.tables import block_list, normalised, repeated
+from netstore.models.latent.base import VertexModel
 from netstore.networks import Graph
 
 #: The most vertices and ties among which a search for blocks takes a few seconds.
@@ -20,7 +19,7 @@ QUICK_SEARCH = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class BlockLaw(VertexLaw):
+class BlockModel(VertexModel):
     """`blocks` fixes each vertex's block, numbered from 0, and starts again if it is too short (eq. 8.2).
 
     Without it, blocks are drawn independently in proportion to `shares`, or equally (eq. 8.7). A draw has
@@ -36,7 +35,7 @@ class BlockLaw(VertexLaw):
         super().__post_init__()
         if self.fixed is not None and self.shares is not None:
             raise InputError(f"Give {self.name} the vertices' blocks or the blocks' shares, not both.")
-        _ = self.block_chances
+        _ = self.block_probabilities
 
     @classmethod
     def prediction_options(cls, network: Graph) -> dict[str, Any]:
@@ -55,16 +54,11 @@ class BlockLaw(VertexLaw):
     @cached_property
     def fixed(self) -> np.ndarray | None:
         """The checked `blocks`."""
-        if self.blocks is None:
-            return None
         what = f"The {self.name} parameter blocks (each vertex's block, from 0; for their sizes, give shares)"
-        blocks = number_list(self.blocks, what, Domain(0, self.count - 1))
-        if (blocks % 1).any():
-            raise InputError(f"{what} must hold whole numbers.")
-        return blocks.astype(np.int64)
+        return None if self.blocks is None else block_list(self.blocks, what, self.count)
 
     @cached_property
-    def block_chances(self) -> np.ndarray:
+    def block_probabilities(self) -> np.ndarray:
         """The checked `shares`."""
         return normalised(self.shares, f"The {self.name} parameter shares", self.count)
 
@@ -78,21 +72,23 @@ class BlockLaw(VertexLaw):
         return repeated(np.zeros(1, np.int64) if self.fixed is None else self.fixed, np.arange(size))
 
     def draw_blocks(
-        self, size: int, rng: np.random.Generator, chances: np.ndarray | None = None
+        self, size: int, rng: np.random.Generator, probabilities: np.ndarray | None = None
     ) -> np.ndarray:
         """The blocks of the first vertices."""
         if self.fixed is not None:
             return self.known_blocks(size)
-        return rng.choice(self.count, size, p=self.block_chances if chances is None else chances)
+        return rng.choice(
+            self.count, size, p=self.block_probabilities if probabilities is None else probabilities
+        )
 
     def memberships(self, numbers: np.ndarray) -> np.ndarray:
-        """For each of these vertices, its chance of being in each block."""
+        """For each of these vertices, its probability of being in each block."""
         if self.fixed is None:
-            return np.broadcast_to(self.block_chances, (len(numbers), self.count))
+            return np.broadcast_to(self.block_probabilities, (len(numbers), self.count))
         return np.eye(self.count)[repeated(self.fixed, numbers)]
 
     def between(self, table: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The entry of a table by blocks for each pair of vertices, or its mean if the blocks are random."""
         if self.fixed is None:
-            return np.full(len(source), self.block_chances @ table @ self.block_chances)
+            return np.full(len(source), self.block_probabilities @ table @ self.block_probabilities)
         return table[repeated(self.fixed, source), repeated(self.fixed, target)]

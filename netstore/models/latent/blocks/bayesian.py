@@ -9,26 +9,44 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betaincinv, betaln, gammaln
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
+from netstore.core.seeds import Seed
 from netstore.models.graphs.tables import square
-from netstore.models.latent.blocks.base import BlockLaw
+from netstore.models.latent.blocks.base import BlockModel
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
-from netstore.models.latent.blocks.tally import Observed, Tally, cells, table_of
+from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells, table_of
 from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
 from netstore.networks.pairs import block_pairs
 
 
 @dataclass(frozen=True)
-class BayesianSBM(BlockLaw):
-    """A blockmodel with `k` blocks, whose chances of a tie are drawn from Beta(`a`, `b`).
+class BayesianSBM(BlockModel):
+    """A blockmodel with `k` blocks, whose probabilities of a tie are drawn from Beta(`a`, `b`).
 
     `a` and `b` are numbers or tables by blocks. Unless the blocks are fixed, their shares are drawn from a
-    Dirichlet law whose mean is `shares` and whose parameters average `concentration`. The graph is then
-    exchangeable, and not dissociated. A fitted law is the posterior predictive one, given the blocks.
+    Dirichlet distribution whose mean is `shares` and whose parameters average `concentration`. The graph is
+    then exchangeable, and not dissociated. A fitted model is the posterior predictive one, given the blocks.
+
+    Args:
+        k: The number of blocks.
+        a: The first shape of each probability's Beta prior.
+        b: The second shape.
+        concentration: The mean parameter of the shares' Dirichlet prior.
+        blocks: Each vertex's block, numbered from 0.
+        shares: The probability of each block, where blocks are random.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> BayesianSBM(k=2, a=1.0, b=9.0).simulate(30, seed=1).size
+        30
     """
 
     name: ClassVar[str] = "bayesian-sbm"
@@ -65,7 +83,7 @@ class BayesianSBM(BlockLaw):
 
     @property
     def _dirichlet(self) -> np.ndarray:
-        return np.maximum(self.concentration * self.count * self.block_chances, 1e-300)
+        return np.maximum(self.concentration * self.count * self.block_probabilities, 1e-300)
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         table = table_of(rng.beta(*self._shapes), self.count, self.directed)
@@ -74,8 +92,6 @@ class BayesianSBM(BlockLaw):
 
     def log_prob(self, network: Graph) -> float:
         """The marginal likelihood. Random blocks are summed out, which only a tiny graph allows."""
-        from scipy.special import betaln, gammaln
-
         known = self.known
         self.check_summable(network, 1 if known else self.count**2)
         every = itertools.product(range(self.count), repeat=0 if known else network.size)
@@ -104,7 +120,7 @@ class BayesianSBM(BlockLaw):
         starts: int | None = None,
         sweeps: int | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> BlockFit:
         """Posterior means and equal-tailed intervals under these priors. Other options are as for `SBM`."""
         POSITIVE.check([a, b, concentration], "One of the options a, b and concentration")
@@ -117,28 +133,26 @@ class BayesianSBM(BlockLaw):
         others = (network.size - sizes) + (found.count - 1) * concentration
         present, absent = (table_of(shape.mean(axis=0), found.count, network.directed) for shape in shapes)
         return found.answer(
-            cls(found.count, present.tolist(), absent.tolist(), concentration, **found.law()),
+            cls(found.count, present.tolist(), absent.tolist(), concentration, **found.model_fields()),
             "p",
             _beta_mixture(*tempered, level),
             present / (present + absent),
             level=level,
             method="the posterior "
-            + ("given the blocks" if found.chances is None else "from Gibbs sampling"),
+            + ("given the blocks" if found.probabilities is None else "from Gibbs sampling"),
             log_likelihood=None,
             shares=_beta_mixture(sizes + concentration, np.maximum(others, 1e-12), level),
         )
 
 
-def _stacked(tallies: list[Tally]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _stacked(tallies: list[BlockCounts]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ties and pairs by cell, and the sizes by block, with a row for each tally."""
     ties = np.array([tally.counts for tally in tallies])
     return ties, np.array([tally.pairs for tally in tallies]), np.array([tally.sizes for tally in tallies])
 
 
 def _beta_mixture(a: np.ndarray, b: np.ndarray, level: float) -> list[Estimate]:
-    """For each column, the mean and interval of the Beta law with the moments of the mixture of its rows."""
-    from scipy.special import betaincinv
-
+    """Approximate each column's mixture of Beta distributions by one with the same two moments."""
     means = a / (a + b)
     mean = means.mean(axis=0)
     variance = (means * (b / (a + b)) / (a + b + 1)).mean(axis=0) + means.var(axis=0)

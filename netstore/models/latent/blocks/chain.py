@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Prior(NamedTuple):
-    """Beta(a, b) for each chance of a tie, Jeffreys's by default, and a Dirichlet for the shares."""
+    """Beta(a, b) for each probability of a tie, Jeffreys's by default, and a Dirichlet for the shares."""
 
     a: float = 0.5
     b: float = 0.5
@@ -21,14 +21,14 @@ class Prior(NamedTuple):
 
 
 class Chain:
-    """A partition that moves. Each pass costs the ties plus the vertices times the blocks."""
+    """A Gibbs sampler's state. Each pass costs the ties plus the vertices times the blocks."""
 
     def __init__(self, observed: Observed, labels: np.ndarray, count: int, prior: Prior) -> None:
         self.observed, self.count, self.prior = observed, count, prior
         self.labels = labels.astype(np.uint8)
         self.tally = observed.tally(self.labels, count)
-        #: Each vertex's chance of each block at its latest visit.
-        self.chances = np.empty((observed.size, count))
+        #: Each vertex's probability of each block at its latest visit.
+        self.probabilities = np.empty((observed.size, count))
 
     def step(self, rng: np.random.Generator | None) -> None:
         """Draw the parameters and then each block. With no generator, take means and the likeliest blocks."""
@@ -37,10 +37,18 @@ class Chain:
         observed, tally, terms = self.observed, self.tally, self._terms(rng)
         matrix = observed.matrix.indptr, observed.matrix.indices, observed.matrix.data
         kept = tally.ties, tally.masses, tally.sizes
-        darts = np.empty(0) if rng is None else rng.random(observed.size)
+        variates = np.empty(0) if rng is None else rng.random(observed.size)
         scratch = np.empty_like(tally.masses), np.empty(self.count)
         sweep(
-            matrix, observed.loops, observed.weights, kept, terms, darts, self.labels, self.chances, *scratch
+            matrix,
+            observed.loops,
+            observed.weights,
+            kept,
+            terms,
+            variates,
+            self.labels,
+            self.probabilities,
+            *scratch,
         )
 
         tally.selves[:] = observed.selves(self.labels, self.count)

@@ -14,11 +14,12 @@ from scipy.special import gammaln, ndtr, xlogy
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
+from netstore.core.seeds import Seed
 from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.tables import number_list, repeated, square
 from netstore.models.latent.base import summed_out
-from netstore.models.latent.blocks.base import BlockLaw
+from netstore.models.latent.blocks.base import BlockModel
 from netstore.models.latent.blocks.degree_matching import match_degrees
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.tally import Observed, cells, table_of
@@ -29,7 +30,7 @@ from netstore.numerics.intervals import poisson_rate
 
 
 @dataclass(frozen=True)
-class CorrectedLaw(BlockLaw):
+class CorrectedModel(BlockModel):
     """A pair has a Poisson count, whose mean is its blocks' entry of `rates` times its vertices' `weights`.
 
     The weights are 1 unless given, and start again if they are too few. In a directed network a target's
@@ -43,7 +44,7 @@ class CorrectedLaw(BlockLaw):
     def __post_init__(self) -> None:
         super().__post_init__()
         if len(self._weights) == 2 and not self.directed:
-            raise InputError(f"The {self.name} parameter in_weights needs directed=true.")
+            raise InputError(f"The {self.name} parameter in_weights needs `directed=True`.")
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -78,9 +79,9 @@ class CorrectedLaw(BlockLaw):
         starts: int | None = None,
         sweeps: int | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> BlockFit:
-        """As for `SBM`. Edges get the law for counts, and a graph the law for graphs.
+        """As for `SBM`. Edges get the model for counts, and a graph the model for graphs.
 
         Weights have the mean 1 in each block, so a rate is the mean count between two average vertices.
         """
@@ -103,18 +104,20 @@ class CorrectedLaw(BlockLaw):
         exposures = np.divide(information, rates, out=pairs, where=information > 0)
         exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
         table = table_of(rates, found.count, network.directed)
-        law: type[CorrectedLaw] = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
-        fields: dict[str, Any] = found.law() | ({"loops": means.loops} if law is PoissonSBM else {})
-        model = law(table.tolist(), *means.weights.tolist(), **fields)
+        family: type[CorrectedModel] = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
+        fields: dict[str, Any] = found.model_fields() | (
+            {"loops": means.loops} if family is PoissonSBM else {}
+        )
+        model = family(table.tolist(), *means.weights.tolist(), **fields)
         return found.answer(
             model,
             "rate",
             [_rate(*cell, level) for cell in zip(rates, exposures, bias, strict=True)],
             table,
             level=level,
-            method=found.method if law is PoissonSBM else "matching degrees and the blocks' ties",
+            method=found.method if family is PoissonSBM else "matching degrees and the blocks' ties",
             log_likelihood=model.log_prob(network),
-            robust=law is PoissonSBM,
+            robust=family is PoissonSBM,
             **_attributes(means),
         )
 
@@ -148,12 +151,28 @@ def _rate(rate: float, exposure: float, bias: float, level: float) -> Estimate:
 
 
 @dataclass(frozen=True)
-class PoissonSBM(CorrectedLaw):
+class PoissonSBM(CorrectedModel):
     """The degree-corrected blockmodel for counts of edges and loops (Karrer and Newman 2011).
 
     A pair's count is Poisson. Its mean is its blocks' entry of `rates` times its two vertices' `weights`, or
     for a directed pair's target `in_weights`. `blocks` and `shares` are as for sbm. A draw has a counted row
     for each pair that met. Unless `loops`, no vertex meets itself; a fit to data without loops sets that.
+
+    Args:
+        rates: The mean between vertices of weight 1, with a row and a column for each block.
+        weights: Each vertex's weight.
+        in_weights: Each vertex's weight as a target, if that differs.
+        blocks: Each vertex's block, numbered from 0.
+        loops: Whether a vertex can meet itself.
+        shares: The probability of each block, where blocks are random.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> PoissonSBM([[50.0]], loops=False).simulate(4, seed=1).rows
+        6
     """
 
     name: ClassVar[str] = "poisson-sbm"
@@ -188,11 +207,26 @@ class PoissonSBM(CorrectedLaw):
 
 
 @dataclass(frozen=True)
-class DegreeCorrectedSBM(CorrectedLaw):
-    """The degree-corrected blockmodel for simple graphs: a tie has the chance 1 - exp(-mean).
+class DegreeCorrectedSBM(CorrectedModel):
+    """The degree-corrected blockmodel for simple graphs: a tie has the probability 1 - exp(-mean).
 
     The mean is the blocks' entry of `rates` times the two vertices' `weights`, or for a directed tie's target
     `in_weights`. `blocks` and `shares` are as for sbm.
+
+    Args:
+        rates: The mean between vertices of weight 1, with a row and a column for each block.
+        weights: Each vertex's weight.
+        in_weights: Each vertex's weight as a target, if that differs.
+        blocks: Each vertex's block, numbered from 0.
+        shares: The probability of each block, where blocks are random.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> DegreeCorrectedSBM([[50.0]], weights=[1, 1, 0]).simulate(3, seed=1).degrees.tolist()
+        [1, 1, 0]
     """
 
     name: ClassVar[str] = "degree-corrected-sbm"
@@ -229,5 +263,5 @@ class DegreeCorrectedSBM(CorrectedLaw):
         weights = repeated(self._weights[0], source) * repeated(self._weights[-1], target)
         if self.fixed is not None:
             return -np.expm1(-weights * self.between(self.table, source, target))
-        shares = np.outer(self.block_chances, self.block_chances)
+        shares = np.outer(self.block_probabilities, self.block_probabilities)
         return -np.expm1(-np.outer(weights, self.table)) @ shares.ravel()

@@ -6,7 +6,7 @@ ties. Vertices of one block and degree share a weight, so the equations are solv
 
 import numpy as np
 
-from netstore.models.latent.blocks.tally import Observed, Tally, cells
+from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
 from netstore.models.latent.blocks.weighted import Means, block_means, ratio
 
 #: The most classes of vertices on each side of the equations.
@@ -37,7 +37,7 @@ class _Side:
 
 
 class _Equations:
-    """Its tables have a row for each class of senders and a column for each class of receivers."""
+    """The moment equations. Tables have a row for each class of senders and a column for receivers."""
 
     def __init__(self, observed: Observed, start: Means) -> None:
         self.senders, self.receivers = (
@@ -51,7 +51,7 @@ class _Equations:
         rates = self.rates[np.ix_(self.senders.blocks, self.receivers.blocks)]
         return np.outer(self.senders.weights, self.receivers.weights) * rates
 
-    def chances(self) -> np.ndarray:
+    def probabilities(self) -> np.ndarray:
         return -np.expm1(-self.means())
 
     def by_blocks(self, values: np.ndarray) -> np.ndarray:
@@ -62,8 +62,8 @@ class _Equations:
     def solve(self, ties: np.ndarray) -> None:
         for _ in range(int(np.clip(2e7 / self.pairs.size, 20, 200))):
             for side, axis in ((self.senders, 1), (self.receivers, 0)):
-                side.weights *= ratio(side.ties, (self.pairs * self.chances()).sum(axis=axis))
-            factors = ratio(ties, self.by_blocks(self.chances()))
+                side.weights *= ratio(side.ties, (self.pairs * self.probabilities()).sum(axis=axis))
+            factors = ratio(ties, self.by_blocks(self.probabilities()))
             self.rates *= factors
             if np.abs(factors - 1).max() < 1e-7:
                 return
@@ -71,7 +71,7 @@ class _Equations:
     def precision(self) -> tuple[np.ndarray, np.ndarray]:
         """By blocks: the information on the log of the rate, and the share by which it is too high.
 
-        A tie's chance is concave in its mean, so noisy weights need higher means to give the same ties.
+        A tie's probability is concave in its mean, so noisy weights need higher means to give the same ties.
         """
         means = self.means()
         absent = np.exp(-means)
@@ -86,7 +86,9 @@ class _Equations:
         return information, ratio(self.by_blocks(means**2 * noises / 2), self.by_blocks(means))
 
 
-def match_degrees(observed: Observed, start: Means, tally: Tally) -> tuple[Means, np.ndarray, np.ndarray]:
+def match_degrees(
+    observed: Observed, start: Means, tally: BlockCounts
+) -> tuple[Means, np.ndarray, np.ndarray]:
     """The matching means, and for each cell the information on the log of its rate and that rate's bias."""
     equations = _Equations(observed, start)
     equations.solve(tally.ties)

@@ -1,4 +1,4 @@
-"""The blocks of a network, given or found, and the answer that every blockmodel's fit gives."""
+"""The blocks of a network, given or found, and the result of every blockmodel's fit."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ import polars as pl
 
 from netstore.core.errors import FitError, InputError
 from netstore.core.results import EVIDENCE, Estimate, counted
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.contract import Model
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.latent.blocks.chain import Prior
-from netstore.models.latent.blocks.tally import Observed, Tally, cells
+from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
 from netstore.models.latent.blocks.weighted import dispersions, match_counts
 from netstore.networks import Graph
 from netstore.numerics.intervals import proportion
@@ -37,7 +37,8 @@ class BlockFit(GraphFit):
     """A fitted blockmodel.
 
     `memberships` has each vertex's `block`. If the blocks were found, it also has the `probability` of that
-    block, and of each block in turn. `selection` has the evidence for each number of blocks that was tried.
+    block, and of each block in turn. `selection` has the log integrated likelihood for each number of blocks
+    that was tried.
     """
 
     blocks: int
@@ -76,9 +77,9 @@ class Blocks:
     observed: Observed
     numbers: np.ndarray
     labels: Sequence[Any]
-    tallies: list[Tally]
-    chances: np.ndarray | None = None
-    evidences: Sequence[float] | None = None
+    tallies: list[BlockCounts]
+    probabilities: np.ndarray | None = None
+    scores: Sequence[float] | None = None
     seed: int | None = None
     #: Whether the data favour this partition over one block.
     supported: bool = True
@@ -88,7 +89,7 @@ class Blocks:
         cls,
         observed: Observed,
         blocks: int | str | None,
-        seed: int | None,
+        seed: Seed,
         starts: int | None = None,
         sweeps: int | None = None,
         prior: Prior | None = None,
@@ -125,23 +126,23 @@ class Blocks:
             search, found, best = run(observed)
         elif damped and (dispersion := _dispersion(search.observed, best.labels)) > 1:
             search, found, best = run(observed.logged(dispersion))
-        count, evidences = (
+        count, scores = (
             len(best.tally.sizes),
-            [each.evidence for each in found] if blocks is None else None,
+            [each.log_icl for each in found] if blocks is None else None,
         )
-        chances, tallies = search.posterior(best, 1 if count == 1 else sweeps, observed)
-        numbers = search.partition(chances, climb=prior is None)
+        probabilities, tallies = search.posterior(best, 1 if count == 1 else sweeps, observed)
+        numbers = search.partition(probabilities, climb=prior is None)
         order = pl.Series(numbers).unique(maintain_order=True).to_numpy()
         renamed = np.argsort(order)
-        # The reported partition counts as a draw too, so no fitted law rules out what it shows.
+        # The reported partition counts as a draw too, so no fitted model rules out what it shows.
         tallies = [tally.regrouped(renamed) for tally in [*tallies, observed.tally(numbers, count)]]
         return cls(
             observed,
             renamed[numbers],
             range(count),
             tallies,
-            chances[:, order],
-            evidences,
+            probabilities[:, order],
+            scores,
             seed,
             best.supported,
         )
@@ -163,7 +164,7 @@ class Blocks:
         return len(self.labels)
 
     @property
-    def tally(self) -> Tally:
+    def tally(self) -> BlockCounts:
         """The tally of the partition itself."""
         return self.tallies[-1]
 
@@ -171,11 +172,11 @@ class Blocks:
     def method(self) -> str:
         """How the estimates come from the blocks."""
         return "maximum likelihood " + (
-            "given the blocks" if self.chances is None else "over sampled partitions"
+            "given the blocks" if self.probabilities is None else "over sampled partitions"
         )
 
-    def law(self) -> dict[str, Any]:
-        """The parameters that put a fitted law on these vertices and blocks."""
+    def model_fields(self) -> dict[str, Any]:
+        """The parameters that put a fitted model on these vertices and blocks."""
         network = self.observed.network
         return {
             "blocks": self.numbers.tolist(),
@@ -184,7 +185,7 @@ class Blocks:
         }
 
     def averaged(
-        self, parts: Callable[[Tally], tuple[Any, Any]]
+        self, parts: Callable[[BlockCounts], tuple[Any, Any]]
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Ratios over the drawn partitions: their means, their mean denominators and their variances."""
         above, below = np.stack([np.broadcast_arrays(*parts(tally)) for tally in self.tallies], axis=1)
@@ -202,9 +203,9 @@ class Blocks:
         return self.proportions(lambda tally: (tally.counts, tally.pairs), level, self.design_effects)
 
     def proportions(
-        self, parts: Callable[[Tally], tuple[Any, Any]], level: float, effects: Any = 1
+        self, parts: Callable[[BlockCounts], tuple[Any, Any]], level: float, effects: Any = 1
     ) -> list[Estimate]:
-        """Wilson's intervals, with the trials cut by design effects and by the variance between partitions."""
+        """Wilson's intervals, widened by design effects and by the variance between partitions."""
         mean, trials, between = self.averaged(parts)
         trials = trials / (effects + between * trials / np.maximum(mean * (1 - mean), 1e-300))
         return [proportion(p * n, n, level) for p, n in zip(mean, trials, strict=True)]
@@ -231,10 +232,10 @@ class Blocks:
         shares = shares or self.proportions(lambda tally: (tally.sizes, self.observed.size), level)
         parameters |= {f"share[{label}]": share for label, share in zip(labels, shares, strict=True)}
         columns = {"vertex": network.vertices.names, "block": pl.Series(list(labels)).gather(self.numbers)}
-        if self.chances is not None:
-            by_vertex["probability"] = self.chances[np.arange(len(self.numbers)), self.numbers]
-            by_vertex |= {f"probability_{label}": self.chances[:, label] for label in labels}
-        tried = {"blocks": np.arange(len(self.evidences or ())) + 1, "evidence": self.evidences}
+        if self.probabilities is not None:
+            by_vertex["probability"] = self.probabilities[np.arange(len(self.numbers)), self.numbers]
+            by_vertex |= {f"probability_{label}": self.probabilities[:, label] for label in labels}
+        tried = {"blocks": np.arange(len(self.scores or ())) + 1, "evidence": self.scores}
         return BlockFit(
             name=model.name,
             unit=model.unit,
@@ -249,22 +250,22 @@ class Blocks:
             model=model,
             blocks=self.count,
             memberships=pl.DataFrame(columns | by_vertex),
-            selection=None if self.evidences is None else pl.DataFrame(tried),
+            selection=None if self.scores is None else pl.DataFrame(tried),
             seed=self.seed,
             matrix=matrix,
             labels=tuple(labels),
         )
 
     def _widened(self, estimates: Iterable[Estimate]) -> Iterable[Estimate]:
-        """Where memberships are mostly unknown, widen the intervals to every structure that is as hard to find.
+        """Where memberships are mostly unknown, widen intervals to all structures as hard to find.
 
         That is taken to be twice the Kesten-Stigum limit of detection (Decelle and others 2011). A sampler
         cannot be trusted to explore those structures, since it lingers at whichever the noise suggests.
         """
-        if self.chances is None or self.supported or self.count == 1:
+        if self.probabilities is None or self.supported or self.count == 1:
             return estimates
-        largest = self.chances.mean(axis=0).max()
-        if self.chances.max(axis=1).mean() - largest > 0.6 * (1 - largest):
+        largest = self.probabilities.mean(axis=0).max()
+        if self.probabilities.max(axis=1).mean() - largest > 0.6 * (1 - largest):
             return estimates
         mean = self.tally.counts.sum() / self.tally.pairs.sum()
         reaches = np.where(np.equal(*cells(self.count, self.tally.directed)), self.count - 1, 1)
@@ -280,12 +281,12 @@ class Blocks:
         ]
 
     def _implications(self) -> Iterable[str]:
-        if self.chances is not None and self.count > 1 and self.supported:
-            sure = self.chances[np.arange(len(self.numbers)), self.numbers].mean()
+        if self.probabilities is not None and self.count > 1 and self.supported:
+            sure = self.probabilities[np.arange(len(self.numbers)), self.numbers].mean()
             yield f"By the model, {sure:.1%} of the vertices are in their right block (seed {self.seed})."
 
     def _notes(self) -> Iterable[str]:
-        if self.evidences is not None:
+        if self.scores is not None:
             limit = ", the most that are tried: ask for more with `blocks`" * (self.count == MAX_CHOSEN)
             yield f"The integrated likelihood chose {counted(self.count, 'block')}{limit}."
         if self.count > 1 and not self.supported:

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
 from netstore.core.results import counted
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.graphs.kernel import Kernel, quadrature
 from netstore.models.graphs.tables import number_list, repeated
 from netstore.models.latent.base import summed_out
-from netstore.models.latent.blocks.base import BlockLaw
+from netstore.models.latent.blocks.base import BlockModel
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
-from netstore.models.latent.blocks.tally import Observed, Tally, table_of
+from netstore.models.latent.blocks.tally import BlockCounts, Observed, table_of
 from netstore.models.latent.densities import equal_cells
 from netstore.models.latent.graphon import Graphon
 from netstore.models.parameters import PROBABILITY
@@ -28,12 +28,26 @@ _MOST_CELLS = 8
 
 
 @dataclass(frozen=True)
-class GeneralisedSBM(BlockLaw):
-    """Each vertex has a block and a uniform position. `graphons[r][s]` gives the chance of a tie from
+class GeneralisedSBM(BlockModel):
+    """Each vertex has a block and a uniform position. `graphons[r][s]` gives the probability of a tie from
     position u of block r to position v of block s, as a number, a grid, a formula or a function.
 
     In an undirected graph `graphons[s][r]` is the same with u and v exchanged. `blocks` and `shares` are
-    as for sbm, and `positions` fixes the positions, as in a fitted law.
+    as for sbm, and `positions` fixes the positions, as in a fitted model.
+
+    Args:
+        graphons: A square list of lists, with a graphon for each pair of blocks.
+        positions: Each vertex's position, if it is not to be drawn.
+        blocks: Each vertex's block, numbered from 0.
+        shares: The probability of each block, where blocks are random.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> GeneralisedSBM([[1.0, 0.0], [0.0, 1.0]], blocks=[0, 1]).simulate(6, seed=1).rows
+        6
     """
 
     name: ClassVar[str] = "generalised-sbm"
@@ -68,17 +82,17 @@ class GeneralisedSBM(BlockLaw):
         return len(self._kernels)
 
     def _table(self, points: np.ndarray) -> np.ndarray:
-        """The chances between these positions of every block."""
+        """The probabilities between these positions of every block."""
         return np.block([[kernel(points[:, None], points) for kernel in row] for row in self._kernels])
 
     def _side_by_side(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """The graphon in which block r holds the r-th part of [0, 1]."""
         (rows, u), (cols, v) = np.divmod(u * self.count, 1), np.divmod(v * self.count, 1)
-        chances = np.empty(u.shape)
+        probabilities = np.empty(u.shape)
         for r, s in np.ndindex(self.count, self.count):
             inside = (rows == r) & (cols == s)
-            chances[inside] = self._kernels[r][s](u[inside], v[inside])
-        return chances
+            probabilities[inside] = self._kernels[r][s](u[inside], v[inside])
+        return probabilities
 
     @cached_property
     def _whole(self) -> Graphon:
@@ -88,7 +102,7 @@ class GeneralisedSBM(BlockLaw):
         if not self.directed and not np.allclose(table, table.T):
             raise InputError(
                 f"The {self.name} parameter graphons is not symmetric: entry [s][r] must be entry [r][s] "
-                "with u and v exchanged. Make it so, or set directed=true."
+                "with u and v exchanged. Make it so, or set `directed=True`."
             )
         if any(kernel.grid is None for kernel in kernels):
             return Graphon(self._side_by_side, directed=self.directed)
@@ -97,15 +111,13 @@ class GeneralisedSBM(BlockLaw):
     @cached_property
     def _fixed(self) -> np.ndarray | None:
         what = f"The {self.name} parameter positions"
-        return (
-            None
-            if self.positions is None
-            else number_list(self.positions, what, PROBABILITY).clip(1e-9, 1 - 1e-9)
-        )
+        if self.positions is None:
+            return None
+        return number_list(self.positions, what, PROBABILITY).clip(1e-9, 1 - 1e-9)
 
     @cached_property
     def _conditional(self) -> Graphon | None:
-        """The law given fixed blocks and positions."""
+        """The model given fixed blocks and positions."""
         if self._fixed is None or self.fixed is None:
             return None
         if len(self._fixed) != len(self.fixed):
@@ -150,12 +162,12 @@ class GeneralisedSBM(BlockLaw):
         starts: int | None = None,
         sweeps: int | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> BlockFit:
-        """The mean chance for each pair of blocks, and a grid for each, on cells of similar degree.
+        """The mean probability for each pair of blocks, and a grid for each, on cells of similar degree.
 
         Unknown blocks are found with degree correction, since degrees may vary within a block. The number
-        of cells is chosen by the evidence.
+        of cells is chosen by the integrated likelihood.
         """
         seed = resolve_seed(seed)
         found, plain = (
@@ -165,18 +177,18 @@ class GeneralisedSBM(BlockLaw):
         members, count = found.numbers, found.count
         most = max(1, min(_MOST_CELLS, MAX_BLOCKS // count, np.bincount(members).min() // 2))
 
-        def cut(each: int) -> tuple[np.ndarray, Tally]:
+        def cut(each: int) -> tuple[np.ndarray, BlockCounts]:
             within = equal_cells(network.degrees, members, each, np.random.default_rng(seed))
             return within, plain.tally(members * each + within, count * each)
 
-        within, tally = max(map(cut, range(1, most + 1)), key=lambda found: found[1].evidence())
+        within, tally = max(map(cut, range(1, most + 1)), key=lambda found: found[1].log_icl())
         each = len(tally.sizes) // count
         table = table_of(tally.counts / np.maximum(tally.pairs, 1), count * each, network.directed)
         grids, positions = (
             table.reshape(count, each, count, each).transpose(0, 2, 1, 3),
             (within + 0.5) / each,
         )
-        model = cls(grids.tolist(), positions.tolist(), **found.law())
+        model = cls(grids.tolist(), positions.tolist(), **found.model_fields())
         return replace(found, seed=seed).answer(
             model,
             "p",

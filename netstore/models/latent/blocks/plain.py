@@ -10,10 +10,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from netstore.core.seeds import Seed
 from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.tables import square
 from netstore.models.latent.base import summed_out
-from netstore.models.latent.blocks.base import BlockLaw
+from netstore.models.latent.blocks.base import BlockModel
 from netstore.models.latent.blocks.corrected import PoissonSBM
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.tally import Observed, table_of
@@ -22,11 +23,25 @@ from netstore.networks.pairs import block_pairs
 
 
 @dataclass(frozen=True)
-class SBM(BlockLaw):
+class SBM(BlockModel):
     """Each pair is a tie independently, with the entry of `probabilities` for its two blocks.
 
     `blocks` lists each vertex's block, from 0. Without it, blocks are drawn in proportion to `shares`, or
     equally. A draw has the vertex attribute `block`, and takes time linear in the vertices and ties.
+
+    Args:
+        probabilities: The probability of a tie, with a row and a column for each block.
+        blocks: Each vertex's block, numbered from 0.
+        shares: The probability of each block, where blocks are random.
+        directed: Whether ties have a direction.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> graph = SBM([[0.6, 0.05], [0.05, 0.6]]).simulate(60, seed=1)
+        >>> SBM.fit(graph, seed=1).blocks
+        2
     """
 
     name: ClassVar[str] = "sbm"
@@ -82,12 +97,27 @@ class SBM(BlockLaw):
         starts: int | None = None,
         sweeps: int | None = None,
         level: float = 0.95,
-        seed: int | None = None,
+        seed: Seed = None,
     ) -> BlockFit:
         """`blocks` is their number, or a vertex attribute that holds them. Without it, the number is chosen.
 
         Interactions are never thresholded: they get the degree-corrected model for counts. `starts` and
         `sweeps` set the effort of the search and of the posterior, which otherwise suit the network's size.
+
+        Args:
+            network: The data.
+            blocks: The number of blocks, or the vertex attribute that holds them.
+            starts: How many partitions the search starts from.
+            sweeps: How many passes the Gibbs sampler makes over the vertices.
+            level: The confidence level of the intervals.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            The estimates for each pair of blocks, and the memberships.
+
+        Raises:
+            InputError: If an option is not valid.
+            FitError: If there are no vertices.
         """
         if isinstance(network, Interactions):
             return PoissonSBM.estimate(
@@ -96,9 +126,9 @@ class SBM(BlockLaw):
         found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps)
         estimates = found.densities(level)
         density = network.rows / max(network.pairs, 1)
-        chances = np.array([density if each.estimate is None else each.estimate for each in estimates])
-        table = table_of(chances, found.count, network.directed)
-        model = cls(table.tolist(), **found.law())
+        probabilities = np.array([density if each.estimate is None else each.estimate for each in estimates])
+        table = table_of(probabilities, found.count, network.directed)
+        model = cls(table.tolist(), **found.model_fields())
         return found.answer(
             model,
             "p",
@@ -115,7 +145,7 @@ def _degree_note(found: Blocks) -> list[str]:
     """Say so if the blocks mostly sort the vertices by degree, or leave much of the degrees unexplained."""
     degrees = found.observed.network.degrees
     means = (np.bincount(found.numbers, degrees) / np.bincount(found.numbers))[found.numbers]
-    sorted_by_degree = found.chances is not None and means.var() > 0.5 * degrees.var() > degrees.mean()
+    sorted_by_degree = found.probabilities is not None and means.var() > 0.5 * degrees.var() > degrees.mean()
     if sorted_by_degree:
         return ["These blocks mostly follow degree. For communities, fit degree-corrected-sbm."]
     if (degrees - means).var() > 2 * degrees.mean():

@@ -1,4 +1,4 @@
-"""Finding blocks: several starts, the best of them by evidence, and then the posterior around it.
+"""Finding blocks: several starts, the best by integrated likelihood, then the posterior around it.
 
 Import it late: it loads SciPy.
 """
@@ -14,7 +14,7 @@ from scipy.special import xlogy
 from netstore.core.progress import progress
 from netstore.models.latent.blocks.chain import Chain, Prior
 from netstore.models.latent.blocks.starts import Spectrum, directions, filled, k_means
-from netstore.models.latent.blocks.tally import Observed, Tally
+from netstore.models.latent.blocks.tally import BlockCounts, Observed
 
 #: The choice of the number of blocks ends after this many in a row fail to improve on the best.
 PATIENCE = 2
@@ -26,21 +26,21 @@ _RUN = 20
 
 
 class Candidate(NamedTuple):
-    """A partition, its tally and that tally's evidence."""
+    """A partition, its tally and that tally's integrated likelihood."""
 
     labels: np.ndarray
-    tally: Tally
-    evidence: float
+    tally: BlockCounts
+    log_icl: float
 
     @classmethod
     def of(cls, chain: Chain) -> "Candidate":
         """A copy of a chain's state."""
-        return cls(chain.labels.copy(), chain.tally.regrouped(np.arange(chain.count)), chain.tally.evidence())
+        return cls(chain.labels.copy(), chain.tally.regrouped(np.arange(chain.count)), chain.tally.log_icl())
 
     @property
     def supported(self) -> bool:
         """Whether it has a greater integrated likelihood than one block."""
-        return self.evidence > self.tally.pooled().evidence()
+        return self.log_icl > self.tally.pooled().log_icl()
 
 
 class Search:
@@ -51,11 +51,11 @@ class Search:
         self._spectrum = Spectrum(observed, rng)
 
     def _affordable(self, count: int, work: float, least: int, most: int) -> int:
-        """How many passes fit in some work, in rough units of one tie."""
+        """The number of passes that a budget allows, where a pass costs about the ties."""
         return int(np.clip(work / (self.observed.matrix.nnz / 2 + self.observed.size * count), least, most))
 
-    def _settled(self, labels: np.ndarray, count: int) -> Iterator[Candidate]:
-        """The partitions reached by climbing at once, and by climbing after some draws."""
+    def _local_optima(self, labels: np.ndarray, count: int) -> Iterator[Candidate]:
+        """The partitions reached by greedy moves, at once and after some Gibbs sweeps."""
         chain = Chain(self.observed, labels, count, self.prior)
         for draws in (0, self._affordable(count, 1e6, 2, 12)):
             for _ in range(draws):
@@ -81,7 +81,7 @@ class Search:
         return labels
 
     def _start(self, number: int, count: int) -> np.ndarray:
-        """Starts take turns: by direction, by too many blocks merged, by position and degree, at random."""
+        """A starting partition: in turn by spectral direction, by merging, by embedding, and at random."""
         size, style = self.observed.size, number % 4
         if style == 0:
             return k_means(directions(self._spectrum.points(count)), count, self.rng)
@@ -96,16 +96,16 @@ class Search:
         return self._merged(chain.labels, count)
 
     def best(self, count: int, starts: int | None = None, most: int = 12) -> Candidate:
-        """The partition into `count` blocks with the most evidence, of those that some starts lead to.
+        """The partition into `count` blocks of greatest integrated likelihood, from several starts.
 
-        If none beats one block, the evidence would favour splitting off a vertex or two, and the likeliest
-        partition is taken instead.
+        If none beats one block, that criterion would favour splitting off a vertex or two, and the
+        likeliest partition is taken instead.
         """
         if count == 1:
             return Candidate.of(Chain(self.observed, np.zeros(self.observed.size), 1, self.prior))
         starts = starts or self._affordable(count, 1e6, 1 if count <= 4 else 2, most)
         found = [
-            each for number in range(starts) for each in self._settled(self._start(number, count), count)
+            each for number in range(starts) for each in self._local_optima(self._start(number, count), count)
         ]
         best = max(found, key=attrgetter("evidence"))
         if best.supported:
@@ -123,15 +123,15 @@ class Search:
         with progress("Choosing the number of blocks") as advance:
             while len(found) < min(most, (chosen := len(best.tally.sizes)) + PATIENCE):
                 found.append(self.best(len(found) + 1, starts, most=4))
-                least = share * (best.evidence - found[0].evidence) * (len(found) - chosen) / chosen
-                best = found[-1] if found[-1].evidence > best.evidence + least else best
+                least = share * (best.log_icl - found[0].log_icl) * (len(found) - chosen) / chosen
+                best = found[-1] if found[-1].log_icl > best.log_icl + least else best
                 advance(1)
         return found, best
 
     def posterior(
         self, best: Candidate, sweeps: int | None, tallied: Observed
-    ) -> tuple[np.ndarray, list[Tally]]:
-        """Each vertex's chance of each block, and each sweep's tally of `tallied`, in the blocks of the `best`.
+    ) -> tuple[np.ndarray, list[BlockCounts]]:
+        """Membership probabilities and each sweep's counts of `tallied`, matched to the `best` blocks.
 
         In a small network a chain can wander to a rival partition, so short runs each begin at the best,
         unless that may be noise.
@@ -139,28 +139,28 @@ class Search:
         labels, count = best.labels, len(best.tally.sizes)
         total, tallies = np.zeros((len(labels), count)), []
         sweeps = sweeps or self._affordable(count, 7e6, 8, 300)
-        run, settling = (_RUN, 4) if len(labels) <= SMALL and best.supported else (sweeps, sweeps // 4)
+        run, burn_in = (_RUN, 4) if len(labels) <= SMALL and best.supported else (sweeps, sweeps // 4)
         reference = labels.astype(np.intp) * count
         for sweep in range(sweeps):
             if sweep % run == 0:
                 chain = Chain(self.observed, labels, count, self.prior)
-                for _ in range(settling):
+                for _ in range(burn_in):
                     chain.step(self.rng)
             chain.step(self.rng)
             order = _matching(np.bincount(reference + chain.labels, minlength=count**2).reshape(count, -1))
-            total += chain.chances if (np.diff(order) > 0).all() else chain.chances[:, order]
+            total += chain.probabilities if (np.diff(order) > 0).all() else chain.probabilities[:, order]
             tally = chain.tally if tallied is self.observed else tallied.tally(chain.labels, count)
             tallies.append(tally.regrouped(np.argsort(order)))
         return total / sweeps, tallies
 
-    def partition(self, chances: np.ndarray, climb: bool) -> np.ndarray:
+    def partition(self, probabilities: np.ndarray, climb: bool) -> np.ndarray:
         """Each vertex's most probable block. With `climb`, a small network's vertices then move, one at a
         time and among the blocks that are plausible for them, while that raises the likelihood."""
-        count = chances.shape[1]
-        labels = filled(chances.argmax(axis=1), count, chances)
+        count = probabilities.shape[1]
+        labels = filled(probabilities.argmax(axis=1), count, probabilities)
         if not climb or len(labels) > SMALL:
             return labels
-        plausible = chances >= 0.1
+        plausible = probabilities >= 0.1
         moves = np.argwhere(plausible & (plausible.sum(axis=1, keepdims=True) > 1))
         best, idle = self.observed.tally(labels, count).profile(), 0
         for vertex, block in itertools.cycle(moves):

@@ -1,4 +1,4 @@
-"""First guesses at a partition, from a network's leading eigenvectors. Import it late: it loads SciPy."""
+"""Starting partitions, from a network's leading eigenvectors. Import it late: it loads SciPy."""
 
 from functools import cached_property
 
@@ -131,11 +131,11 @@ def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
     return filled(_nearest(points, centres), count, rng.random((len(points), 1)))
 
 
-def filled(labels: np.ndarray, count: int, liking: np.ndarray) -> np.ndarray:
-    """The labels, after each empty block takes the spare vertex that likes it most."""
-    sizes, liking = np.bincount(labels, minlength=count), np.broadcast_to(liking, (len(labels), count))
+def filled(labels: np.ndarray, count: int, affinity: np.ndarray) -> np.ndarray:
+    """The labels, after each empty block takes the spare vertex with the greatest affinity for it."""
+    sizes, affinity = np.bincount(labels, minlength=count), np.broadcast_to(affinity, (len(labels), count))
     for block in np.flatnonzero(sizes == 0):
-        vertex = np.where(sizes[labels] > 1, liking[:, block], -np.inf).argmax()
+        vertex = np.where(sizes[labels] > 1, affinity[:, block], -np.inf).argmax()
         sizes[labels[vertex]] -= 1
         labels[vertex], sizes[block] = block, 1
     return labels

@@ -8,13 +8,13 @@ import numpy as np
 
 
 class Terms(NamedTuple):
-    """The parts of a vertex's log-chance of block r. A side is a direction: out and in, or just one."""
+    """The parts of a vertex's log-probability of block r. A side is a direction: out and in, or just one."""
 
     #: [side, s, r]: added for each tie to or from block s.
     gain: np.ndarray
     #: [side, s, r]: taken off for each unit of the vertex's weight times the mass of block s.
     cost: np.ndarray
-    #: [r]: taken off for each unit of its squared weight, for its chance of loops.
+    #: [r]: taken off for each unit of its squared weight, for its probability of loops.
     own: np.ndarray
     #: [r]: the log of the block's share.
     prior: np.ndarray
@@ -29,15 +29,16 @@ def sweep(
     weights: np.ndarray,
     tally: tuple[np.ndarray, np.ndarray, np.ndarray],
     terms: Terms,
-    darts: np.ndarray,
+    variates: np.ndarray,
     labels: np.ndarray,
-    chances: np.ndarray,
+    probabilities: np.ndarray,
     met: np.ndarray,
     score: np.ndarray,
 ) -> None:
-    """Draw each vertex's block with its dart, or the likeliest if there are no darts, and keep the tally.
+    """Gibbs-sample each vertex's block and update the counts. With no variates, take the likeliest.
 
-    A vertex's chances go in its row of `chances`. A block's last vertex stays. The last two arrays are
+    A vertex's probabilities go in its row of `probabilities`. A block's last vertex stays. The last two
+    arrays are
     scratch: the vertex's ties by side and block, and its score for each block.
     """
     (offsets, neighbours, counts), (ties, masses, sizes) = matrix, tally
@@ -65,15 +66,15 @@ def sweep(
         for r in range(count):
             score[r] = math.exp(max(score[r] - top, -60.0)) if sizes[old] > 1 else 1.0 * (r == old)
             total += score[r]
-        left = darts[vertex] * total if len(darts) else 0.0
+        left = variates[vertex] * total if len(variates) else 0.0
         passed = 0
         for r in range(count):
-            chances[vertex, r] = score[r] / total
+            probabilities[vertex, r] = score[r] / total
             left -= score[r]
             passed += left >= 0
-            if not len(darts) and score[r] > score[new]:
+            if not len(variates) and score[r] > score[new]:
                 new = np.uint8(r)
-        if len(darts):
+        if len(variates):
             new = np.uint8(min(passed, count - 1))
         if new == old:
             continue

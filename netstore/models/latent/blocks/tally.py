@@ -1,4 +1,4 @@
-"""What a network and a partition come to: the ties between each two blocks, and their opportunities."""
+"""A blockmodel's sufficient statistics: the ties between each two blocks, and their exposures."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy.special import betaln, gammaln
 
 from netstore.core.errors import InputError
 from netstore.models.graphs import bernoulli
@@ -34,7 +35,7 @@ def table_of(values: np.ndarray, count: int, directed: bool) -> np.ndarray:
     return table
 
 
-class Tally(NamedTuple):
+class BlockCounts(NamedTuple):
     """`ties[r, s]` counts ties from r to s; an undirected tie counts both ways. `masses` has a row for each
     direction, with the blocks' total degrees if degrees are corrected for, and their sizes if not."""
 
@@ -66,13 +67,13 @@ class Tally(NamedTuple):
 
     @property
     def exposures(self) -> np.ndarray:
-        """What each cell's count is a share of: its pairs, or its products of degrees."""
+        """Each cell's exposure: its pairs or, with degree correction, its products of degrees."""
         return self.by_cell((np.outer(self.masses[0], self.masses[-1]) - np.diag(self.selves)).clip(0))
 
-    def regrouped(self, groups: np.ndarray) -> Tally:
+    def regrouped(self, groups: np.ndarray) -> BlockCounts:
         """The tally after block r is renamed `groups[r]`, which may merge blocks."""
         into = np.eye(groups.max() + 1)[groups]
-        return Tally(
+        return BlockCounts(
             into.T @ self.ties @ into,
             self.masses @ into,
             self.sizes @ into,
@@ -80,14 +81,14 @@ class Tally(NamedTuple):
             self.selves @ into,
         )
 
-    def pooled(self) -> Tally:
+    def pooled(self) -> BlockCounts:
         """The tally of one block that holds every vertex."""
         return self.regrouped(np.zeros(len(self.sizes), int))
 
     def log_likelihood(self, table: np.ndarray) -> float:
-        """The log-probability of a graph whose ties have these chances, by their two blocks."""
-        chances = table[cells(len(table), self.directed)]
-        return float(bernoulli.log_likelihood(self.counts, self.pairs, chances).sum())
+        """The log-probability of a graph whose ties have these probabilities, by their two blocks."""
+        probabilities = table[cells(len(table), self.directed)]
+        return float(bernoulli.log_likelihood(self.counts, self.pairs, probabilities).sum())
 
     def profile(self) -> float:
         """The log-likelihood at its maximum given the partition, up to a constant if `corrected`."""
@@ -97,14 +98,12 @@ class Tally(NamedTuple):
             return float(counts @ np.log(np.where(counts > 0, rates, 1)))
         return float(bernoulli.log_likelihood(counts, exposures, rates).sum())
 
-    def evidence(self) -> float:
+    def log_icl(self) -> float:
         """The log-probability of the network and the partition, with rates and shares integrated out.
 
         This is the exact integrated classification likelihood (Côme and Latouche 2015). The rates' prior has
         the network's own mean, so that a sparse network is not charged for ruling out dense ones.
         """
-        from scipy.special import betaln, gammaln
-
         counts, exposures, count = self.counts, self.exposures, len(self.sizes)
         mean = (counts.sum() + 0.5) / (exposures.sum() + 1)
         if self.corrected:
@@ -118,7 +117,7 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class Observed:
-    """A network as the search for blocks sees it: ties or counted edges, with degrees corrected or not."""
+    """The data of a blockmodel: ties or counted edges, and whether degrees are corrected for."""
 
     network: Graph | Interactions
     corrected: bool
@@ -144,7 +143,7 @@ class Observed:
         return np.ones(self.network.rows) if isinstance(self.network, Graph) else self.network.weights * 1.0
 
     def logged(self, dispersion: float = 1.0) -> Observed:
-        """The pairs with log2(1 + count), over a dispersion that makes Poisson's likelihood a quasi-likelihood."""
+        """Each pair with log2(1 + count), divided by a quasi-likelihood's dispersion."""
         source, target, counts = self.pair_counts
         pairs = Interactions.from_pairs(self.network.vertices, source, target, directed=self.network.directed)
         return Observed(pairs, self.corrected, np.log2(1 + counts) / dispersion)
@@ -174,7 +173,7 @@ class Observed:
         return np.bincount(self.network.source[looped], self.counts[looped], self.size).astype(float)
 
     def selves(self, labels: np.ndarray, count: int) -> np.ndarray:
-        """See `Tally.selves`. Loops are taken to be impossible in a network that has none."""
+        """See `BlockCounts.selves`. Loops are taken to be impossible in a network that has none."""
         return np.bincount(labels, self._own_products, count)
 
     @cached_property
@@ -191,14 +190,14 @@ class Observed:
         matrix = csr_array((self.counts[kept], (source[kept], target[kept])), shape=(self.size, self.size))
         return vstack([matrix, matrix.T], format="csr") if self.network.directed else matrix + matrix.T
 
-    def tally(self, labels: np.ndarray, count: int) -> Tally:
-        """What this partition into `count` blocks comes to."""
+    def tally(self, labels: np.ndarray, count: int) -> BlockCounts:
+        """Count the ties and exposures of a partition into `count` blocks."""
         small = labels.astype(np.min_scalar_type(count * count))
         cell = (small * count).take(self.network.source) + small.take(self.network.target)
         ties = np.bincount(cell, self.counts, count * count).reshape(count, count).astype(float)
         masses = np.array([np.bincount(labels, weights, count) for weights in self.weights], float)
         sizes = np.bincount(labels, minlength=count).astype(float)
-        return Tally(
+        return BlockCounts(
             ties if self.network.directed else ties + ties.T,
             masses,
             sizes,
@@ -206,8 +205,8 @@ class Observed:
             self.selves(labels, count),
         )
 
-    def design_effects(self, labels: np.ndarray, tally: Tally) -> np.ndarray:
-        """For each of a graph's `cells`, the variance of its density over that of independent ties, or 1 if less.
+    def design_effects(self, labels: np.ndarray, tally: BlockCounts) -> np.ndarray:
+        """The variance of each cell's density over that of independent ties, or 1 if it is less.
 
         Ties that share a vertex may be dependent, so the variance is that of a U-statistic: it is taken from
         how unevenly the cell's ties fall on its vertices.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.models.latent.blocks.tally import Observed, Tally, cells
+from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
 from netstore.networks import columns
 from netstore.networks.pairs import (
     cell_batches,
@@ -41,7 +41,7 @@ class Means(NamedTuple):
         return float(self.totals().sum() - (not self.loops) * self._replace(loops=True).at(own, own).sum())
 
     def totals(self) -> np.ndarray:
-        """The mean count from each block to each, were loops possible. Between two undirected blocks, each way has half."""
+        """The mean count between blocks, were loops possible. If undirected, each way has half."""
         masses = [np.bincount(self.blocks, weights, len(self.rates)) for weights in self.weights]
         return self.rates * np.outer(masses[0], masses[-1]) / (1 if self.directed else 2)
 
@@ -53,7 +53,7 @@ class Means(NamedTuple):
         size, totals = len(self.blocks), self.totals()
         check_ties(min(totals.sum(), pair_count(size, self.directed)))
         if totals.sum() < pair_count(size, self.directed):
-            keys = joined(self._darts(totals, rng))
+            keys = joined(self._thrown_pairs(totals, rng))
             return np.unique(
                 keys if self.loops else keys[np.not_equal(*columns.key_pairs(keys))], return_counts=True
             )
@@ -62,18 +62,18 @@ class Means(NamedTuple):
         counts = rng.poisson(np.minimum(self.at(*columns.key_pairs(keys)), 1e18))
         return keys[counts > 0], counts[counts > 0]
 
-    def _darts(self, totals: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def _thrown_pairs(self, totals: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         members, starts = grouped(self.blocks, len(self.rates))
-        ladders = [np.append(0, np.cumsum(weights[members])) for weights in self.weights]
+        cumulatives = [np.append(0, np.cumsum(weights[members])) for weights in self.weights]
 
-        def ends(ladder: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+        def ends(cumulative: np.ndarray, blocks: np.ndarray) -> np.ndarray:
             first, last = starts[blocks], starts[blocks + 1]
-            darts = ladder[first] + rng.random(len(blocks)) * (ladder[last] - ladder[first])
-            return members[np.minimum(np.searchsorted(ladder, darts, "right"), last) - 1]
+            variates = cumulative[first] + rng.random(len(blocks)) * (cumulative[last] - cumulative[first])
+            return members[np.minimum(np.searchsorted(cumulative, variates, "right"), last) - 1]
 
         for batch in cell_batches(rng.poisson(totals).ravel()):
             rows, cols = np.divmod(np.repeat(*batch), len(totals))
-            yield columns.pair_keys(ends(ladders[0], rows), ends(ladders[-1], cols), self.directed)
+            yield columns.pair_keys(ends(cumulatives[0], rows), ends(cumulatives[-1], cols), self.directed)
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -86,7 +86,7 @@ def block_means(blocks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.array([np.bincount(blocks, row) for row in weights]) / np.bincount(blocks)
 
 
-def match_counts(observed: Observed, blocks: np.ndarray, tally: Tally) -> Means:
+def match_counts(observed: Observed, blocks: np.ndarray, tally: BlockCounts) -> Means:
     """The maximum likelihood for counts (Karrer and Newman 2011), with weights of mean 1 in each block.
 
     It has a closed form where loops are possible. Without them it is found by proportional fitting.

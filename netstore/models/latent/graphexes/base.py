@@ -1,4 +1,4 @@
-"""What graphex laws share: time as the unit, its warp, and a graph that shows only vertices with ties."""
+"""The base of graphex models, whose size is a time and whose graphs show only vertices with ties."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -26,7 +26,7 @@ class Atoms(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TimedLaw(GraphModel):
+class GraphexModel(GraphModel):
     """A draw of size t holds the ties among the vertices that were born by time t (section 7.3).
 
     Vertices are in order of birth, which is their attribute `time`. `warp` is an increasing formula in t, or

@@ -11,10 +11,10 @@ import polars as pl
 
 from netstore.core.errors import FitError, InputError
 from netstore.core.results import EVIDENCE, Estimate, TestResult, counted, format_number
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import IMPLICATION
 from netstore.models.graphs.diagnostics import GraphFit
-from netstore.models.latent.graphexes.base import Atoms, TimedLaw
+from netstore.models.latent.graphexes.base import Atoms, GraphexModel
 from netstore.models.latent.graphexes.generalised_gamma import paired_draws
 from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
@@ -28,8 +28,13 @@ MIN_TIES = 10
 
 @dataclass(frozen=True, kw_only=True)
 class CaronFoxFit(GraphFit):
-    """`sparse_probability` is the posterior chance that sigma is not negative. `trace` is by chain, draw and
-    parameter, and `diagnostics` has each parameter's effective number of draws."""
+    """A posterior of the Caron-Fox parameters.
+
+    Attributes:
+        sparse_probability: The posterior probability that sigma is not negative. None if inadequate.
+        diagnostics: Each parameter's effective number of draws and R-hat.
+        trace: The draws, by chain, draw and parameter.
+    """
 
     sparse_probability: float | None = field(metadata=IMPLICATION)
     seed: int
@@ -37,9 +42,10 @@ class CaronFoxFit(GraphFit):
     trace: np.ndarray = field(repr=False, metadata=EVIDENCE)
 
     def sparsity_test(self) -> TestResult:
-        """The p-value is the posterior probability of a dense graph. There is none if the model does not fit."""
+        """The p-value is the posterior probability of a dense graph, or None if the model misfits."""
         method = "the posterior of the Caron-Fox parameter sigma"
-        # One graph shows sparsity only through its degrees, so that verdict holds them to a stricter standard.
+        # One graph shows sparsity only through its degrees, so that verdict holds them to a stricter
+        # standard.
         degrees = [str(each) for each in self.checks[:1] if each.large and each.p_value < 0.05]
         p_value = sampled_p_value(0.0, -self.trace[0, :, 0])
         if misfit := self.misfit or "".join(degrees if p_value <= 0.05 else []):
@@ -65,12 +71,27 @@ def _verdict(sigma: Estimate) -> str:
 
 
 @dataclass(frozen=True)
-class CaronFox(TimedLaw):
+class CaronFox(GraphexModel):
     """The graphex whose vertices have the weights of a generalised gamma process, at `rate` in unit time.
 
-    Two vertices are tied with chance 1 - exp(-2 w w'), or each way with chance 1 - exp(-w w') if `directed`.
-    The graph is dense for `sigma` below 0, and otherwise sparse, with a power law of exponent 1 + sigma up
-    to a cut-off that falls with `tau`. A draw truncates nothing, and has the vertex attribute `sociability`.
+    Two vertices are tied with probability 1 - exp(-2 w w'), or each way with probability 1 - exp(-w w') if
+    `directed`. The graph is dense for `sigma` below 0, and otherwise sparse, with a power law of exponent 1 +
+    sigma up to a cut-off that falls with `tau`. A draw truncates nothing, and has the vertex attribute
+    `sociability`.
+
+    Args:
+        sigma: The index of the process, below 1.
+        tau: The rate of its exponential tilt.
+        rate: Its intensity in unit time.
+        directed: Whether ties have a direction.
+        warp: The measure of the times up to t, as a formula or a function.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> CaronFox(sigma=0.5).simulate(10, seed=1).degrees.min().item()
+        1
     """
 
     name: ClassVar[str] = "caron-fox"
@@ -91,11 +112,24 @@ class CaronFox(TimedLaw):
 
     @classmethod
     def estimate(
-        cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: int | None = None
+        cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: Seed = None
     ) -> CaronFoxFit:
         """Posterior medians and intervals for sigma, tau and alpha: the rate times the warped time.
 
-        Isolates are ignored, since the law never shows them. Each draw costs one pass over the ties.
+        Isolates are ignored, since the model never shows them. Each draw costs one pass over the ties.
+
+        Args:
+            network: The data.
+            draws: The number of posterior draws.
+            level: The confidence level of the intervals.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            The posterior, and a verdict on sparsity.
+
+        Raises:
+            InputError: If an option is not valid.
+            FitError: If there are fewer than 10 ties.
         """
         from netstore.models.latent.graphexes.posterior import Posterior
 
@@ -115,7 +149,7 @@ class CaronFox(TimedLaw):
         mixing, size = diagnostics(names, logs[None]), _observed_time(network)
         notes = ["alpha is the rate times the warped time; one graph cannot tell them apart."]
         if size is None:
-            notes.append("The time is unknown, so the fitted law takes it as one unit.")
+            notes.append("The time is unknown, so the fitted model takes it as one unit.")
         if (effective := mixing["effective_size"].to_numpy().min()) < 30:
             notes.append(
                 f"The chain gave about {effective:.0f} effective draws, so the intervals are rough. "

@@ -11,7 +11,8 @@ import numpy as np
 
 from netstore.networks.pairs import check_ties
 
-#: A tilted stable sum of more pieces than this is taken from the gamma law with its mean and variance.
+#: A tilted stable sum of more pieces than this is taken from the gamma distribution with its mean and
+#: variance.
 _MOST_PIECES = 1_000_000
 
 
@@ -47,7 +48,7 @@ def paired_draws(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights, and the ends of Poisson(total weight squared) pairs, each end drawn in proportion to weight.
 
-    Nothing is truncated. Each weight gets Poisson marks at a rate so high that, but for a chance below
+    Nothing is truncated. Each weight gets Poisson marks at a rate so high that, but for a probability below
     1e-7, they outnumber the ends. Only finitely many weights are marked, and the rest count only by their
     sum. A uniform choice among the marks is then an independent sample by weight.
     """
@@ -58,9 +59,9 @@ def paired_draws(
     if mass * box_cox(sigma, reach) < 100:
         reach = max(reach, math.log1p(1e4 / tau))
     check_ties(mass * box_cox(sigma, reach))
-    darts = rng.random(rng.poisson(mass * box_cox(sigma, reach)))
+    variates = rng.random(rng.poisson(mass * box_cox(sigma, reach)))
     # A weight's first mark comes when tau plus the rate has grown to tau * exp(first).
-    first = np.log1p(darts * math.expm1(sigma * reach)) / sigma if sigma else darts * reach
+    first = np.log1p(variates * math.expm1(sigma * reach)) / sigma if sigma else variates * reach
     weights = rng.standard_gamma(1 - sigma, len(first)) / (tau * np.exp(first))
     total = weights.sum() + total_weight(mass * math.exp(sigma * reach), sigma, tau * math.exp(reach), rng)
     check_ties(total**2)

@@ -10,11 +10,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from netstore.core.errors import InputError
+from netstore.core.seeds import Seed
 from netstore.models.contract import Fit
 from netstore.models.graphs.expressions import function_of
 from netstore.models.graphs.kernel import Kernel, KernelLike
 from netstore.models.graphs.tables import square
-from netstore.models.latent.graphexes.base import Atoms, TimedLaw
+from netstore.models.latent.graphexes.base import Atoms, GraphexModel
 from netstore.models.latent.graphexes.caron_fox import CaronFox
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
 from netstore.networks import Graph, columns
@@ -47,15 +48,29 @@ class Bounded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Graphex(TimedLaw):
+class Graphex(GraphexModel):
     """Potential vertices are a unit Poisson process in time and position, on positions from 0 to infinity.
 
-    Two are tied with chance `w` at their positions u and v. One at u gains leaves at the rate `stars`.
+    Two are tied with probability `w` at their positions u and v. One at u gains leaves at the rate `stars`.
     Isolated ties number `isolated` times t squared, on average. `w` and `stars` are formulas or functions,
     and must be integrable; a number or grid holds on [0, 1] and is zero beyond.
 
     Points are counted by bands and placed only if a tie touches them, so heavy tails cost little. What lies
     beyond the last band is left out: `truncation_error` bounds it, and must not exceed `tolerance`.
+
+    Args:
+        w: The probability of a tie between positions u and v.
+        stars: The rate at which a vertex at u gains leaves.
+        isolated: The expected number of isolated ties at time 1.
+        tolerance: The most ties that a draw may expect to lose by truncation.
+        warp: The measure of the times up to t, as a formula or a function.
+
+    Raises:
+        InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
+
+    Examples:
+        >>> Graphex("exp(-u - v)").truncation_error(10) < 1e-6
+        True
     """
 
     name: ClassVar[str] = "graphex"
@@ -69,7 +84,7 @@ class Graphex(TimedLaw):
         super().__post_init__()
         if not (self._pairs.bounds.any() or self._stars.bounds.any() or self.isolated):
             raise InputError(
-                'graphex needs w, stars or isolated, as in --param "w=exp(-u-v)", or else sigma and tau.'
+                "graphex needs w, stars or isolated, as in `w='exp(-u-v)'`, or else sigma and tau."
             )
 
     @classmethod
@@ -87,7 +102,7 @@ class Graphex(TimedLaw):
 
     @classmethod
     def estimate(
-        cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: int | None = None
+        cls, network: Graph, *, draws: int | None = None, level: float = 0.95, seed: Seed = None
     ) -> Fit:
         """One graph cannot determine three functions, so this fits the Caron-Fox family."""
         fit = CaronFox.estimate(network, draws=draws, level=level, seed=seed)
@@ -129,7 +144,7 @@ class Graphex(TimedLaw):
         return int(min(enough, np.count_nonzero(measure * _EDGES[1:-8] <= _MOST_POINTS)))
 
     def truncation_error(self, size: float) -> float:
-        """A bound on the expected ties that a draw leaves out, and so on the chance that it lacks any."""
+        """Bound the expected number of ties that a draw of this size leaves out."""
         measure = self.measure(size)
         return float(measure**2 * self._tails[self._bands(measure)])
 
@@ -145,12 +160,12 @@ class Graphex(TimedLaw):
         starts = columns.offsets_of(sizes)
         pairs = list(cell_pairs(sizes, self._pairs.bounds[:used, :used], rng, False))
         star_bands = np.repeat(np.arange(used), rng.poisson(measure * sizes * self._stars.bounds[:used]))
-        darts = [
+        variates = [
             *(pair[0] for pair in pairs),
             *(pair[1] for pair in pairs),
             starts[star_bands] + rng.integers(sizes[star_bands]),
         ]
-        points, numbers = np.unique(joined(darts), return_inverse=True)
+        points, numbers = np.unique(joined(variates), return_inverse=True)
         bands = np.searchsorted(starts, points, "right") - 1
         positions = _EDGES[bands] + _WIDTHS[bands] * rng.random(len(points))
         source, target, hubs = np.split(numbers, np.array([1, 2]) * (len(numbers) - len(star_bands)) // 2)

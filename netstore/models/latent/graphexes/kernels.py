@@ -63,7 +63,7 @@ def add_counts(
 def walk(
     x: np.ndarray,
     jumps: np.ndarray,
-    darts: np.ndarray,
+    variates: np.ndarray,
     degrees: np.ndarray,
     numbers: np.ndarray,
     vertices: int,
@@ -71,11 +71,11 @@ def walk(
 ) -> int:
     """Metropolis steps by these jumps. Returns how many were taken."""
     here, taken, there = log_posterior(x, degrees, numbers, vertices, ends), 0, np.empty(3)
-    for step in range(len(darts)):
+    for step in range(len(variates)):
         for axis in range(3):
             there[axis] = x[axis] + jumps[step, axis]
         proposed = log_posterior(there, degrees, numbers, vertices, ends)
-        if proposed + darts[step] > here:
+        if proposed + variates[step] > here:
             here, taken = proposed, taken + 1
             for axis in range(3):
                 x[axis] = there[axis]

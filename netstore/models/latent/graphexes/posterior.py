@@ -66,10 +66,10 @@ class Posterior:
         return sigma, math.log(rate) - self._x[1], math.log(hidden) - sigma * math.log(tilt)
 
     def draws(self, count: int) -> np.ndarray:
-        """A row for each draw, after a third as many to settle."""
-        settling, found = count // 3, []
-        with progress("Sampling the posterior", settling + count) as advance:
-            for number in range(settling + count):
-                found.append(self.step(tune=number < settling and number % 10 == 0))
+        """A row for each draw, after a third as many as burn-in."""
+        burn_in, found = count // 3, []
+        with progress("Sampling the posterior", burn_in + count) as advance:
+            for number in range(burn_in + count):
+                found.append(self.step(tune=number < burn_in and number % 10 == 0))
                 advance(1)
-        return np.array(found[settling:])
+        return np.array(found[burn_in:])
