@@ -104,7 +104,7 @@ class DynamicModel(Model):
 
     @classmethod
     def diagnostic_steps(cls, model: Any) -> int:
-        """The most transitions on which a fitted model is checked."""
+        """The number of transitions on which a fitted model is checked, if many ties form in each."""
         return 16
 
     @classmethod
@@ -112,7 +112,9 @@ class DynamicModel(Model):
         """Simulate one step from each of some observed waves, and compare what changes with what did."""
         if fit.model is None:
             return ()
-        most = int(np.clip(20 * WORK // (network.size + network.rows), 2, cls.diagnostic_steps(fit.model)))
+        # Where few ties form in a step, more steps are needed to see a misfit.
+        wanted = cls.diagnostic_steps(fit.model) * np.clip(25 * len(network.gaps) / (network.rows + 1), 1, 8)
+        most = int(np.clip(20 * WORK // (network.size + network.rows), 2, wanted))
         steps = sampled_steps(network, most, fit.breaks)
         if not steps:
             return ()

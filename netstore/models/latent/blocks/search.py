@@ -107,7 +107,7 @@ class Search:
         found = [
             each for number in range(starts) for each in self._local_optima(self._start(number, count), count)
         ]
-        best = max(found, key=attrgetter("evidence"))
+        best = max(found, key=attrgetter("log_icl"))
         if best.supported:
             return best
         return max(found, key=lambda each: each.tally.profile())
