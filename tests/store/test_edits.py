@@ -51,7 +51,7 @@ def test_damage_is_named_and_the_rest_can_be_had(
 ):
     edited(network, cypher)
     for command in (store.load, store.describe, lambda name: store.append(name, network)):
-        with pytest.raises(StoreError, match=f"changed outside netstore.*{fault}.*--salvage"):
+        with pytest.raises(StoreError, match=f"changed outside netstore.*{fault}.*salvage"):
             command(network_name)
     cli("export", network_name, tmp_path / "rest.parquet", "--salvage")
     assert netstore.read(tmp_path / "rest.parquet").rows == rows_left

@@ -43,8 +43,8 @@ class ChangedError(StoreError):
     def __init__(self, name: str, fault: str) -> None:
         super().__init__(
             f"The stored network {name!r} was changed outside netstore, or is being dropped: {fault}. "
-            "Undo the change, or write out what is still whole with `netstore export NAME FILE --salvage` "
-            "and import that."
+            "Undo the change, or write out what is still whole with the salvage option of "
+            "`netstore export` or `Store.load`, and import that."
         )
 
 
