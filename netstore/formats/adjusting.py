@@ -38,7 +38,7 @@ def adjusted(network: Network, options: Options) -> Network:
     wanted = "edge" if kind == "graph" else kind or network.kind
     if wanted == "edge" and network.kind != "edge" and (network.sizes != 2).any():
         raise InputError(
-            f"`kind={kind!r}` needs two members in a row, and one has {network.sizes[network.sizes != 2][0]}. "
+            f"`kind={kind!r}` needs two members a row, and one has {network.sizes[network.sizes != 2][0]}. "
             "Leave it out, and pass `project` or `threshold=1` to break them into pairs."
         )
     directed = (network.directed or wanted == "path" != network.kind) and not options.undirected

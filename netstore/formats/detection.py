@@ -21,7 +21,7 @@ _OPENINGS = {
     "graphml": r"(?s)\A(<.*)?<(\w+:)?graphml[\s>]",
     "gexf": r"(?s)\A(<.*)?<gexf[\s>]",
     "json": r'\A(\[\s*)?\{\s*"|\A\[\s*(\[|\]\s*\Z)|\A\["[^\n]*\]\s*(\n|\Z)',
-    "pajek": r"(?i)\A((%[^\n]*|\*(network|partition|vector|permutation|cluster)[^\n]*)?\n)*\s*\*vertices[ \t]+[0-9]",
+    "pajek": r"(?i)\A((%[^\n]*|\*(network|partition|vector)[^\n]*)?\n)*\s*\*vertices[ \t]+[0-9]",
     "gml": r"\A(((#|Creator|Version)[^\n]*)?\n)*graph\s*\[",
     # A header, or a numbered line with stars or round-trip times.
     "traceroute": r"(?m)^(traceroute6?|Tracing route) to |"
@@ -32,7 +32,8 @@ _OPENING_BYTES = 2**13
 _FOREIGN = {
     r"(?i)<(\?xml|!doctype|html)": "a web page or XML, but neither GraphML nor GEXF",
     r"version \S+git-lfs": "only a Git LFS pointer. Fetch the file itself with git lfs pull",
-    r"(?i)(strict )?(di)?graph\b[^\n,;]*\{|nodedef>|dl[\s,]+(n[rcm]?\s*[=\d]|format)": "DOT, GDF or DL. Save it as GraphML or CSV",
+    r"(?i)(strict )?(di)?graph\b[^\n,;]*\{|nodedef>|"
+    r"dl[\s,]+(n[rcm]?\s*[=\d]|format)": "DOT, GDF or DL. Save it as GraphML or CSV",
 }
 _FOREIGN_SUFFIXES = (".tgf", ".eml", ".msg", ".pst", ".rds", ".rda", ".rdata", ".dta", ".sav", ".mat", ".pkl")
 

@@ -48,7 +48,7 @@ READERS = {
     "mtx": "codecs.matrix_market:read_matrix_market",
 }
 _ALIASES = {"xlsx": "excel", "xls": "excel", "ndjson": "jsonl", "net": "pajek", "text": "csv", "txt": "csv"}
-#: The files of a folder that hold no rows: hidden ones, notes, manifests, and a spreadsheet's or Spark's marks.
+#: The files of a folder that hold no rows: hidden ones, notes, manifests, and other programs' marks.
 _NOT_DATA = re.compile(r"(?i)[._]|~\$|readme|licen[cs]e|.*\.netstore\.json$")
 
 
@@ -60,7 +60,7 @@ def read(source: Any, **given: Any) -> Network:
     """Read a network from files or from another library's object.
 
     Usual headers need no option. Where a source has more than one reasonable reading, the error shows its
-    columns and the options that choose each reading. `netstore.describe(network).reading` says how it was read.
+    columns and the options that choose each reading. `describe(network).reading` says how it was read.
 
     Args:
         source: A file, `-` for standard input, or an open file; a folder, a glob or a list of paths, which

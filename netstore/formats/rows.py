@@ -133,7 +133,7 @@ def _loses_meaning(record: Manifest) -> bool:
 
 
 def is_own(path: Path) -> bool:
-    """Whether a file shows by its manifest that netstore wrote it, on any machine, and that it is unchanged."""
+    """Whether a file's manifest shows that netstore wrote it, and that it is unchanged."""
     with suppress(*manifest.DAMAGE, *POLARS_ERRORS):
         if path.suffix == ".parquet":
             record = json.loads(pl.read_parquet_metadata(path)[manifest.KEY])

@@ -100,7 +100,7 @@ def project_mode(network: Interactions | Graph, mode: str) -> Interactions:
         >>> project_mode(ratings, "user").to_frame().rows()
         [('ann', 'bo', 1)]
     """
-    network = require(network, (Interactions, Graph), "Projecting onto a mode")
+    require(network, (Interactions, Graph), "Projecting onto a mode")
     edges = as_edges(network) if isinstance(network, Graph) else project(bare(network))
     if edges.modes is None:
         raise InputError("Projecting onto a mode needs a two-mode network. Read it with `two_mode=True`.")

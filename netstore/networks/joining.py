@@ -150,7 +150,11 @@ def _histories(parts: Sequence[History], vertices: Vertices, provenance: Provena
         start, end = _column(part.start for part in parts), _column(ends)
         lasting = (end > start).fill_null(True)
         log, start, end = log.take(lasting), start.filter(lasting), end.filter(lasting)
-        fields = {"directed": log.directed, "times": times.sort()[[0, -1]], "continuous": True}
+        fields: dict[str, Any] = {
+            "directed": log.directed,
+            "times": times.sort()[[0, -1]],
+            "continuous": True,
+        }
         history = ties.from_spells(vertices, log.source, log.target, start, end, log.attributes, **fields)
     else:
         waves = [_as_edges(wave) for part in parts for wave in part.waves()]

@@ -181,7 +181,11 @@ def test_rows(read, text, options, expected):
         ("a,b,3\nb,c,a,1\n", {"kind": "path"}, "columns='members,count'"),
         ("a,b\n", {"columns": "source,target,tiem"}, "Did you mean 'time'"),
         ("a,b\n", {"columns": "source,target,time"}, "names 3 columns"),
-        ("from,to\na,b\n", {"columns": "source=Sender"}, "no column 'Sender'.\\nIts 2 columns begin:\\n  1. 'from': 'a'"),
+        (
+            "from,to\na,b\n",
+            {"columns": "source=Sender"},
+            "no column 'Sender'.\\nIts 2 columns begin:\\n  1. 'from': 'a'",
+        ),
         ("a,#b\n#b,c\n", {}, "Line 2 .*comments=False"),
         ('source,target\nBoston,"Salem, MA"\nMA,Salem\n', {}, "member_separator="),
         ("a,b\nZoë,c\n".encode("cp1252"), {}, "Line 2 .* `encoding="),

@@ -156,7 +156,7 @@ def test_a_workbook(tmp_path):
         book.add_worksheet("Nodes").write_column(0, 0, ["Id", 7, "idle"])
         book.add_worksheet("Broken").write_row(3, 0, ["from", "to"])
         book.get_worksheet_by_name("Broken").write(4, 0, "a")
-    with pytest.raises(InputError, match="sheet='Notes'.*sheet='Calls'.*sheet='Broken'"):
+    with pytest.raises(InputError, match=r"sheet='Notes'.*sheet='Calls'.*sheet='Broken'"):
         netstore.read(path)
     with pytest.raises(InputError, match=r"Line 5 .* no target"):
         netstore.read(path, sheet="Broken")

@@ -126,7 +126,7 @@ class _Reader:
         return [(time, time) for time in stamps] or [(self.time(a), self.time(b)) for a, b in pairs or ends]
 
     def spells(self, edge: Element, record: dict[str, Any]) -> Iterator[tuple[Interval, dict[str, Any]]]:
-        """Each time or interval of an edge, with its attributes then. An interval is cut where they change."""
+        """Each time or interval of an edge, with its attributes then. A change to them cuts an interval."""
         own: dict[str, Any] = {name: edge.get(name) for name in ("label", "kind") if edge.get(name)}
         own |= (
             {"weight": float(edge.attrib["weight"])}

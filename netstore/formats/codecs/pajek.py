@@ -170,7 +170,7 @@ class _Reader:
 
     def spells(self, first: float, last: float) -> list[tuple[Edge, bool]]:
         """A spell for each stretch in which a line and both its vertices are present."""
-        found = []
+        found: list[tuple[Edge, bool]] = []
         for (source, target, record), directed, times in self.lines:
             for end in (source, target):
                 spans = ((max(a, c), min(b, d)) for a, b in times for c, d in self.present.get(end, _ALWAYS))

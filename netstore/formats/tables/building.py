@@ -24,7 +24,8 @@ def build(table: Table, schema: Schema, options: Options) -> tuple[Network, Tabl
     """Build the network. Also returns the table, without any incomplete rows that were left out."""
     rows = _complete_rows(table, schema) if options.drop_incomplete else table
     builder = _Builder(rows, schema, replace(options, time_unit=schema.time_unit, timezone=schema.timezone))
-    network = {"rows": builder.log, "memberships": builder.memberships}.get(schema.shape, builder.history)()
+    methods = {"rows": builder.log, "memberships": builder.memberships}
+    network: Network = methods.get(schema.shape, builder.history)()
     if (len(rows) < len(table) or "targets" in schema.roles) and not schema.modes:
         # A vertex whose every row lacks a partner or a time is an isolate.
         known = network.vertices.names
@@ -76,9 +77,7 @@ def _columns(table: Table, roles: tuple[str, ...], options: Options) -> list[pl.
         numbered = table.width == width + 1 and found[0].is_unique().all() and not options.in_order
         if extra.has_nulls() or numbered or roles[-1][0] not in (KEEP, SKIP):
             answers = [{"columns": ",".join([SKIP, *roles])}] * numbered
-            complaint = (
-                "has more cells than the header, from {} on. A name that holds the separator needs quotes."
-            )
+            complaint = "has more cells than the header, from {} on. A separator in a name needs quotes."
             table.refuse(extra.is_not_null(), extra, complaint, *answers)
         found[-1] = table.span(width - 1).list.join(table.separator or ",").alias(found[-1].name)
     return found
@@ -93,10 +92,8 @@ class _Builder:
         if "targets" in schema.roles:  # Each target is an edge of its own.
             at = schema.roles.index("targets")
             lists = found[at] if found[at].dtype == pl.List else members.as_lists(found[at], table, options)
-            rows = pl.Series(
-                np.repeat(np.arange(len(table)), lists.list.drop_nulls().list.len().fill_null(0))
-            )
-            table, found = table.take(rows), [column[rows] for column in found]
+            table = replace(table, cells=cells.side_by_side(found)).repeated(lists)
+            found = [table.column(index) for index in range(len(found))]
             found[at] = lists.explode().drop_nulls()
         self.table, self.by_role, kept = table, defaultdict(list), []
         for role, column in zip(schema.roles, found, strict=True):
@@ -118,9 +115,8 @@ class _Builder:
         return None
 
     def counts(self) -> pl.Series | None:
-        return next(
-            (cells.counts(column, self.table, self.options) for column in self.by_role["count"]), None
-        )
+        found = self.by_role["count"]
+        return cells.counts(found[0], self.table, self.options) if found else None
 
     def names(self, role: str) -> pl.Series:
         if not self.by_role[role]:
@@ -162,12 +158,12 @@ class _Builder:
             if len(back := np.flatnonzero(mutual & (log.source != log.target))):
                 rows = np.append(np.arange(log.rows), back)
                 ends = np.append(log.source, log.target[back]), np.append(log.target, log.source[back])
-                return Interactions.from_pairs(
-                    log.vertices, *ends, attributes=take(log.attributes, rows)
-                ), rows
+                attributes = take(log.attributes, rows)
+                return Interactions.from_pairs(log.vertices, *ends, attributes=attributes), rows
         return log, slice(None)
 
     def log(self) -> Interactions:
+        """One interaction for each row. The end of a call, and the like, is an attribute."""
         time, count = self.times("time", "start", "wave"), self.counts()
         unused = [column for role in ("formed", "censored", *DURATIONS) for column in self.by_role[role]]
         self.attributes = beside([self.times("end"), *unused], self.attributes)
@@ -206,6 +202,7 @@ class _Builder:
         return timed(network, *(None if column is None else column[first] for column in (time, count)))
 
     def history(self) -> History:
+        """Waves, spells or changes."""
         table, shape, count = self.table, self.schema.shape, self.counts()
         if not (self.by_role["source"] and len(self.by_role["target"]) == 1):
             raise InputError(f"Waves and spells need one source and one target, which {table.name} lacks.")
@@ -234,8 +231,6 @@ class _Builder:
         when = when if when.count() else end.clear(len(end))
         if end.dtype.is_temporal() != when.dtype.is_temporal():
             raise InputError(f"The starts and ends in {table.name} must be all numbers or all dates.")
-        table.refuse(
-            end <= when, end, "ends at {}, no later than it starts, as only a log can.", {"kind": "edge"}
-        )
+        table.refuse(end <= when, end, "ends at {}, no later than it starts.", {"kind": "edge"})
         censored = next((cells.switches(column, table)[rows] for column in self.by_role["censored"]), None)
         return ties.from_spells(*ends, when[rows], end[rows], log.attributes, censored, directed=log.directed)

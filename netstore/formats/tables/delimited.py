@@ -95,8 +95,8 @@ def read_table(file: File, options: Options) -> Table:
         header = ["", *header]  # R's write.table gives its row names no header.
     by_line = header is None and ("members" in options.in_order or options.lists_members)
     even = not by_line and all(len(row) <= min(len(rows[skip]), limits.COLUMNS) for row in rows[skip:])
-    cells = _frame(body) if even and rows[skip:] else None
-    cells = _lists(body) if cells is None else cells
+    frame = _frame(body) if even and rows[skip:] else None
+    cells = _lists(body) if frame is None else frame
     table = Table(file.name, cells, header, text=True, separator=text.separator)
     skipped = {"comment": _count_comments(body, table, options) - bool(commented), "title": max(skip - 1, 0)}
     first, breaks = body.first_line, np.count_nonzero(np.frombuffer(body.data, np.uint8)[body.start :] == 10)
@@ -151,9 +151,9 @@ def _find_separator(text: _Text, options: Options) -> str:
         if in_names or (scores[";"] == scores[","] and not re.search(rb",[^\s\d]", joined)):
             return ";"
     if not (headed or one_column) and b" " in sample and (spaces := score(" "))[2]:
-        in_names = split > 0.5 or (split and (best == usual or options.many_members) and not spaces[3])
+        inside = split > 0.5 or (split and (best == usual or options.many_members) and not spaces[3])
         plainly = all(_SPACED_LINE.fullmatch(line.strip()) for line in lines)
-        if not in_names or plainly or spaces[0] or spaces[1] > enough:
+        if not inside or plainly or spaces[0] or spaces[1] > enough:
             best, (headed, enough, split, even) = " ", spaces
     slashed = sum(b"/" in line for line in lines) > 0.9 * len(lines)
     if slashed and not (headed or even or re.search(rb"\d/\d+/\d|://", joined)):  # As in lists of a cast.
@@ -199,7 +199,9 @@ def _padded(text: _Text, separator: str) -> bool:
 
 def _lists(text: _Text) -> pl.Series:
     if text.holds(b'"'):
-        rows = pl.Series(["\0".join(cells) for _, _, cells in text.records()], dtype=str).str.split("\0")
+        rows = pl.Series(["\0".join(cells) for _, _, cells in text.records()], dtype=pl.String).str.split(
+            "\0"
+        )
     else:
         body = text.data[text.start :]
         lines = _split(body)

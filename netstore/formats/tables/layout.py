@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
 from netstore.formats.options import SKIP, Options, find_column
 from netstore.formats.tables import headers
-from netstore.formats.tables.table import SAMPLE_ROWS, Table
+from netstore.formats.tables.table import Table
 
 Rows = Sequence[Sequence[str]]
 
@@ -64,9 +65,7 @@ def find_header(rows: Rows, options: Options) -> tuple[int, list[str] | None]:
         return 0, None
     for index, row in enumerate(rows[:TITLE_ROWS]):
         if names_roles(row, options):
-            above, below = (
-                {cell for r in part for cell in r if cell} for part in (rows[:index], rows[index + 1 :])
-            )
+            above, below = ({*chain(*part)} - {""} for part in (rows[:index], rows[index + 1 :]))
             # A line of names may well hold a word such as `items` or `node1`.
             doubtful = options.lists_members or headers.numbered(row)
             if doubtful and not headers.endpoint_pairs(row) and not (above | below).isdisjoint(row):
@@ -120,4 +119,4 @@ def data_rows(table: Table, vertices: pl.Series | None = None) -> Table:
 
 def _is_placeholder(row: Sequence[str]) -> bool:
     marked = [bool(_PLACEHOLDER.fullmatch(cell)) for cell in row if cell]
-    return all(marked) or (sum(marked) > 1 and all(_type(cell) == "word" for cell in row[:SAMPLE_ROWS]))
+    return all(marked) or (sum(marked) > 1 and all(_type(cell) == "word" for cell in row))

@@ -62,10 +62,8 @@ def from_table(table: Table, shape: str, options: Options) -> Network:
     labelled = int(width > len(table) if shape == "adjacency" else not is_binary(table, 0))
     found = []
     for column in map(table.column, range(labelled, width)):
-        values = cells.numbers(
-            cells.names(column, table).replace(["-", "NA"], None).fill_null("0"), table, options
-        )
-        if values is None:
+        text = cells.names(column, table).replace(["-", "NA"], None).fill_null("0")
+        if (values := cells.numbers(text, table, options)) is None:
             raise InputError(f"{table.name} looks like a matrix, but {column.name!r} is not all numbers.")
         found.append(values.to_numpy())
     matrix, top = np.column_stack(found), table.header and table.header[labelled:]

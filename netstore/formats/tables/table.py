@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
@@ -98,6 +99,12 @@ class Table:
         line, lost = self.line, {reason: len(self) - len(rows)} if reason else {}
         numbered = None if line is None else lambda row: line(rows[row])
         return replace(self, cells=self.cells[rows], line=numbered, skipped={**self.skipped, **lost})
+
+    def repeated(self, lists: pl.Series) -> "Table":
+        """Each row once for each item of its list."""
+        return self.take(
+            pl.Series(np.repeat(np.arange(len(self)), lists.list.drop_nulls().list.len().fill_null(0)))
+        )
 
     def fault(self, row: int, complaint: str, *answers: Answer) -> InputError:
         """An error that names the row's place. `complaint` continues the sentence."""

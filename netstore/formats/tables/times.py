@@ -39,6 +39,11 @@ _DATES = (
     rf"(?<year>[0-9]{{4}})[-/ ](?<month>{_MONTH})(?:[-/ ]{_DAY})?",
 )
 _EITHER_ORDER = rf"^(?<first>[0-9]{{1,2}})[-/.] ?(?<second>[0-9]{{1,2}})[-/.] ?{_YEAR}$"
+#: What a cell that holds a date begins with or contains.
+DATE = (
+    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?([ T]|$)|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d )|\d\d?/\d\d?/\d\d$|\d{8}T\d{6})"
+    rf"|^(\w+,? )?(\d\d?[-/ ]({_MONTH})[-/, ]+\d\d|({_MONTH})\.? +\d\d?\w*,? +\d\d)"
+)
 _TIME_SETS = ("timeset", "timeinterval", "interval", "intervals", "timestamp", "timestamps")
 #: What is no part of a time in each role: a word before a wave's number, or a spelling of an open end.
 _PADDING = {
@@ -56,19 +61,12 @@ def with_time_sets(table: Table) -> Table:
         if column.count() and column.str.starts_with("<").all():
             groups = column.replace("<empty>", None).fill_null("[-Inf, Inf]").str.extract_all(r"[\[(][^\])]*")
             spells = "stamp" not in name and (groups.explode().str.count_matches(",") == 1).all()
-            items = (
-                (groups if spells else column.str.split(","))
-                .to_frame("item")
-                .with_row_index()
-                .explode("item")
-            )
-            table, item = table.take(items["index"]), items["item"].str.strip_chars("<>[]() ")
+            lists = groups if spells else column.str.split(",")
+            table, item = table.repeated(lists), lists.explode().str.strip_chars("<>[]() ").alias("time")
             new = item.str.split_exact(",", 1).struct.rename_fields(["start", "end"]).struct.unnest()
-            found = [table.column(i) for i in range(len(table.header or ())) if i != index]
-            frame = cells.side_by_side(
-                [*map(cells.stripped, new if spells else [item.alias("time")]), *found]
-            )
-            return replace(table, cells=frame, header=frame.columns)
+            found = [*map(cells.stripped, new if spells else [item])]
+            found += [table.column(other) for other in range(len(table.header or ())) if other != index]
+            return replace(table, cells=(frame := cells.side_by_side(found)), header=frame.columns)
     return table
 
 
@@ -81,9 +79,7 @@ def joined(columns: list[pl.Series], table: Table) -> pl.Series:
     if {"year", "month"} <= words.keys():
         calendar = [words.pop(name) for name in headers.CALENDAR if name in words]
         parts = [pl.select(pl.concat_str(calendar, separator="-")).to_series(), *words.values()]
-    day, *clock = sorted(
-        parts, key=lambda part: part.str.contains(r"^(\d+:.*|0?\.\d+|0|\d{1,4}|\d{6})$").all()
-    )
+    day, *clock = sorted(parts, key=lambda part: part.str.contains(r"^(\d+:|0?[.,]|0$)").all())
     serial = day.str.contains(r"^\d{5}(\.0)?$").all()  # A spreadsheet counts days, and a time is a fraction.
     if serial and len(clock) == 1 and clock[0].str.contains(r"^0?([.,]\d+)?$").all():
         return day.cast(pl.Float64) + clock[0].str.replace(",", ".").cast(pl.Float64)
@@ -107,22 +103,19 @@ def read_times(
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
     if column.dtype.is_temporal():
-        return _in_utc(
-            column if column.dtype == pl.Datetime else column.cast(pl.Datetime), table, options, zones
-        )
+        column = column if column.dtype == pl.Datetime else column.cast(pl.Datetime)
+        return _in_utc(column, table, options, zones)
     values = column if column.dtype.is_numeric() else cells.numbers(column, table, options)
     if values is None:
         return _instants(column, table, options, role, zones)
     if role in ("start", "end") and values.dtype.is_float():
         values = values.set(values.is_infinite().fill_null(False), None)
     table.refuse(~values.cast(pl.Float64).is_finite(), column, f"has the {role} {{}}, which is not finite.")
-    if options.time_unit not in LOCAL_UNITS or role == "position":
-        return (
-            values
-            if options.time_unit is None or role == "position"
-            else as_instants(values, options.time_unit)
-        )
-    return _in_utc(as_instants(values, options.time_unit).dt.replace_time_zone(None), table, options, zones)
+    unit = None if role == "position" else options.time_unit
+    values = as_instants(values, unit) if unit else values
+    return (
+        _in_utc(values.dt.replace_time_zone(None), table, options, zones) if unit in LOCAL_UNITS else values
+    )
 
 
 def ends(start: pl.Series, column: pl.Series, seconds: int, table: Table, options: Options) -> pl.Series:
