@@ -60,6 +60,7 @@ def predict(
             metavar="VERTEX", help="A member that the interaction begins with. Repeatable, in order."
         ),
     ] = None,
+    model: Annotated[str | None, typer.Option(help="The model to predict with.")] = None,
     top: Annotated[int, typer.Option(help="How many vertices to list.")] = 10,
     recency: Annotated[
         bool | None, typer.Option(help="Let the recent past count more. On if the order of events is known.")
@@ -71,7 +72,13 @@ def predict(
     import netstore
 
     return netstore.predict(
-        source.load(), given or (), top=top, recency=recency, seed=seed, ignore_scheme=ignore_scheme
+        source.load(),
+        given or (),
+        model=model,
+        top=top,
+        recency=recency,
+        seed=seed,
+        ignore_scheme=ignore_scheme,
     )
 
 

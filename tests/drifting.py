@@ -1,6 +1,9 @@
 """Logs whose order is not exchangeable, each for a different reason. Their settings are drawn at random."""
 
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 
 from netstore.networks import Interactions, Vertices
 
@@ -102,3 +105,21 @@ def fleet(rng, size):
 
 
 DRIFTS = (turnover, boom, shifts, wandering, regimes, bursts, cohorts, closing, fleet)
+
+
+def repeated(log, rng, mean):
+    """The log with each row repeated a geometric number of times, so that its rows come in bursts."""
+    return log.take(np.repeat(np.arange(log.rows), rng.geometric(1 / mean, log.rows)))
+
+
+def zipf(rng, size, vertices=2000, exponent=1.0):
+    """Independent edges in a finite population whose weights follow Zipf's law."""
+    weights = np.arange(1, vertices + 1) ** -exponent
+    return _log(rng.choice(vertices, 2 * size, p=weights / weights.sum()))
+
+
+def toss_by_period(log, periods, rng, within=0.0):
+    """The log with a label that is tossed once in each period, and then flipped in a share `within` of rows."""
+    times = np.arange(log.rows) if log.time is None else log.time.rank("min").to_numpy() - 1
+    heads = rng.integers(2, size=periods)[times.astype(np.int64) * periods // log.rows]
+    return replace(log, attributes=pl.DataFrame({"coin": heads ^ (rng.random(log.rows) < within)}))

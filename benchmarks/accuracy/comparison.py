@@ -10,8 +10,7 @@ import numpy as np
 
 import netstore
 from netstore.models import Components, Hollywood, Markov, Propensity, RelativePropensity, StickBreaking
-from netstore.models.relational.sized import follows_another
-from netstore.stats.ordering import as_sequence
+from netstore.stats.ordering import as_sequence, follows_another
 from tests.forecasts import oriented_at_random, timed_logs
 
 RUNS, SIZE = 40, 3000
@@ -24,13 +23,16 @@ SOURCES = {
         Markov(0.5, 30, concentration=50, discount=0.8),
         Markov(0.3, 50, recency=0.2, burst=0.3, sizes={3: 1.0}, kind="path"),
     ],
-    "components": [
+    "smoothed-components": [
         Components.example(),
         Components(_RANKS, _RANKS[::-1]),
         StickBreaking(0.5, 20, 0.5, concentration=100),
     ],
-    "propensity": [Propensity({"1,2,3": 0.4, "4,2,1": 0.3, "1,0": 0.2, "3,1": 0.1}), Propensity.example()],
-    "relative-propensity": [
+    "smoothed-propensity": [
+        Propensity({"1,2,3": 0.4, "4,2,1": 0.3, "1,0": 0.2, "3,1": 0.1}),
+        Propensity.example(),
+    ],
+    "smoothed-relative-propensity": [
         RelativePropensity({"a": {"1,2": 0.5, "2,1": 0.3, "3,4": 0.2}, "b": {"1,2": 0.2, "3,4": 0.8}})
     ],
 }
@@ -51,7 +53,7 @@ def main() -> None:
         print(f"| {Path(name).name} |", " | ".join(f"{bits:.2f}" for bits in later_member_bits(log)), "|")
     print()
     for name, models in SOURCES.items():
-        label = "label" if name == "relative-propensity" else None
+        label = "label" if name == "smoothed-relative-propensity" else None
         for model in models:
             logs = (model.simulate(SIZE, seed=seed) for seed in range(RUNS))
             hits = sum(netstore.compare(log, label=label, seed=1).models[0].name == name for log in logs)

@@ -46,7 +46,9 @@ def hollywood_draws(runs: int = 60) -> None:
         cases.append(case(log, rows, horizon, seed))
         past = log.take(np.arange(rows))
         fitted, counts = Hollywood.fit(past).model, DegreeCounts.of(past.degrees)
-        plug_in.append(fitted.expected_vertices(horizon * fitted.size_law.mean, counts) - counts.vertices)
+        plug_in.append(
+            fitted.expected_vertices(horizon * fitted.size_distribution.mean, counts) - counts.vertices
+        )
     report("Simulated from Hollywood", cases)
     error = np.abs(np.log1p(plug_in) - np.log1p([one.new_vertices for one in cases])).mean()
     print(f"\nOn Hollywood data the error is {scores(cases).error / error:.2f} times the plug-in forecast's.")

@@ -155,7 +155,7 @@ def _steps(
     else:
         slower["power_law"] = test("power-law")
     if isinstance(network, Interactions):
-        steps["exchangeability"] = test("exchangeability", permutations=199)
+        steps["exchangeability"] = test("exchangeability", replicates=199)
         slower |= {"sparsity": test("sparsity"), "flattening": lambda: _flattening(network)}
     return steps | slower if checks else steps
 

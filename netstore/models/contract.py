@@ -166,6 +166,7 @@ class Model(ABC):
         value: The type of network that it draws.
         also_fits: Further types of network that `fit` accepts.
         special_cases: The names of the simpler models that it contains.
+        labelled: Whether its fit needs the option `label`, an attribute of the interactions.
     """
 
     name: ClassVar[str]
@@ -173,6 +174,7 @@ class Model(ABC):
     value: ClassVar[type]
     also_fits: ClassVar[tuple[type, ...]] = ()
     special_cases: ClassVar[tuple[str, ...]] = ()
+    labelled: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_domains(self)

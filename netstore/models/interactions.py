@@ -14,8 +14,10 @@ from netstore.core.results import Estimate
 from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
 from netstore.networks import Interactions
+from netstore.networks.columns import distinct
 from netstore.stats.ordering import excerpt
 from netstore.stats.repetition import repetition_counts
+from netstore.stats.ties import tie_keys
 
 #: A fit is checked on about this many members, against this many replicates of them.
 CHECKED_MEMBERS, CHECK_REPLICATES = 30_000, 19
@@ -71,7 +73,8 @@ class RelationalModel(Model):
 
 def compare_repetition(observed: Interactions, replicates: Sequence[Interactions]) -> list[Diagnostic]:
     """Judge each count of `repetition_counts` that is not the same in the data and in every replicate."""
-    counts, *drawn = (repetition_counts(each, like=observed) for each in (observed, *replicates))
+    repeats = len(distinct(tie_keys(observed))) > observed.size / 2
+    counts, *drawn = (repetition_counts(each, observed, repeats) for each in (observed, *replicates))
     draws = {name: [each[name] for each in drawn] for name in counts}
     return [
         Diagnostic.from_draws(f"the number of {name}", value, draws[name], count=True)

@@ -43,6 +43,7 @@ REAL = Domain()
 POSITIVE = Domain(0, ends="(]")
 NON_NEGATIVE = Domain(0)
 PROBABILITY = Domain(0, 1)
+BELOW_ONE = Domain(0, 1, "[)")
 
 
 def parameter(domain: Domain, default: Any = dataclasses.MISSING) -> Any:

@@ -12,5 +12,5 @@ MODELS: dict[str, str] = {
 #: The simplest model for each type of network. A sampling scheme that biases it biases the others too.
 BASELINES = {"Interactions": "hollywood", "Graph": "erdos-renyi", "History": "rewiring"}
 
-#: `predict` uses the first of these that is `compared_by_default` on the data, or else the last.
-PREDICTORS = ("variable-order-markov", "markov")
+#: The model that `predict` fits unless it is given another.
+PREDICTOR = "variable-order-markov"

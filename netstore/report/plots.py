@@ -14,7 +14,7 @@ from netstore.inference.analysis import Analysis
 from netstore.inference.checks.bands import FitCheck
 from netstore.inference.estimates import Estimates
 from netstore.inference.forecasting.result import Forecast
-from netstore.inference.hypotheses.tails import PowerLawTest
+from netstore.inference.hypotheses.power_law import PowerLawTest
 from netstore.inference.selection.ranking import Comparison
 from netstore.inference.study import Study
 from netstore.models.contract import Fit
@@ -156,9 +156,6 @@ def _fan(forecast: Forecast, axes: Axes) -> None:
         ahead, low, high, color=MODEL, alpha=0.2, linewidth=0, label=f"{forecast.level:.0%} interval"
     )
     axes.plot(ahead, estimate, color=MODEL, label=f"forecast ({forecast.method})")
-    if forecast.method != "hollywood" and forecast.hollywood.estimate is not None:
-        textbook = forecast.vertices + forecast.hollywood.estimate
-        axes.plot(ahead[-1], textbook, "x", color=OTHER, label="Hollywood alone")
     axes.set(title="Vertex growth", xlabel="interactions", ylabel="vertices seen")
     plain_ticks(axes)
     axes.legend(loc="lower right" if forecast.growth.height else "upper left")
@@ -170,8 +167,6 @@ def _backtest(forecast: Forecast, axes: Axes) -> None:
     label = f"forecast and {forecast.level:.0%} interval"
     axes.vlines(origin, past["low"], past["high"], color=MODEL, alpha=0.3, linewidth=5, label=label)
     axes.plot(origin, past["estimate"], "_", color=MODEL, markersize=7, markeredgewidth=2)
-    if forecast.method != "hollywood":
-        axes.plot(origin, past["hollywood"], "x", color=OTHER, markersize=5, label="Hollywood alone")
     axes.plot(origin, past["actual"], "o", color=INK, markersize=3.5, label="what happened")
     axes.set(title="Backtest", xlabel="interactions seen at the time", ylabel="new vertices that followed")
     axes.set_ylim(0, 1.35 * axes.get_ylim()[1])

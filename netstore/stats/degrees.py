@@ -16,7 +16,12 @@ from netstore.networks import Network, require_network
 
 @dataclass(frozen=True, eq=False)
 class DegreeCounts:
-    """`number[i]` vertices have degree `degree[i]`. Degrees are positive and ascending."""
+    """`number[i]` vertices have degree `degree[i]`. Degrees are positive and ascending.
+
+    Examples:
+        >>> DegreeCounts.of([1, 1, 4]).total
+        6
+    """
 
     degree: np.ndarray
     number: np.ndarray
@@ -58,7 +63,7 @@ class DegreeDistribution(Result):
     #: The names and degrees of the highest few.
     busiest: pl.DataFrame
 
-    def figures(self) -> dict[str, float]:
+    def statistics(self) -> dict[str, float]:
         """The mean, median, maximum and share of degree 1."""
         counts = self.counts
         if not counts.vertices:
@@ -71,25 +76,36 @@ class DegreeDistribution(Result):
         }
 
     def sentences(self) -> list[str]:
-        found = self.figures()
-        if not found:
+        if not (found := self.statistics()):
             return ["No vertex appears, so there are no degrees."]
+        median, mean, maximum = (format_number(found[name]) for name in ("median", "mean", "maximum"))
         return [
-            f"The median degree is {format_number(found['median'])} and the mean {format_number(found['mean'])}; "
-            f"{found['share_of_degree_1']:.0%} of the vertices have degree 1, 90% have at most "
-            f"{format_number(self.counts.quantile(0.9))}, and the busiest, {self.busiest['vertex'][0]!r}, has "
-            f"{format_number(found['maximum'])}."
+            f"The median degree is {median} and the mean {mean}; {found['share_of_degree_1']:.0%} of the "
+            f"vertices have degree 1, 90% have at most {self.counts.quantile(0.9):,}, and the busiest, "
+            f"{self.busiest['vertex'][0]!r}, has {maximum}."
         ]
 
     def to_frame(self) -> pl.DataFrame:
         return pl.DataFrame({"degree": self.counts.degree, "vertices": self.counts.number})
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.figures(), "busiest": self.busiest.to_dicts(), "counts": self.to_frame().to_dicts()}
+        return {**self.statistics(), "busiest": self.busiest.to_dicts(), "counts": self.to_frame().to_dicts()}
 
 
 def degree_distribution(network: Network) -> DegreeDistribution:
-    """How many vertices have each degree."""
+    """Count the vertices of each degree.
+
+    Args:
+        network: Interactions, a graph or a history. A loop adds 2, and a directed degree is out plus in.
+
+    Returns:
+        The counts, with the mean, median and maximum and the five busiest vertices.
+
+    Examples:
+        >>> from netstore import Interactions
+        >>> degree_distribution(Interactions.from_lists(["ab", "ac"])).to_frame().rows()
+        [(1, 2), (2, 1)]
+    """
     require_network(network, "A degree distribution")
     table = pl.DataFrame({"vertex": network.vertices.names, "degree": network.degrees})
     busiest = table.top_k(5, by=["degree", "vertex"], reverse=[False, True]).filter(pl.col("degree") > 0)

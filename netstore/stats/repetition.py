@@ -14,23 +14,27 @@ SOON = 3
 _CHUNK = 1 << 16
 
 
-def repetition_counts(log: Interactions, like: Interactions) -> dict[str, int]:
+def repetition_counts(log: Interactions, like: Interactions, repeats: bool) -> dict[str, int]:
     """Count what tells bursts, drift and attachment to partners from independent draws.
 
     Args:
-        log: Single interactions, with no counts.
+        log: The interactions.
         like: The network whose kind, direction and order decide which counts apply.
+        repeats: Count the repeats instead of the distinct interactions. The rarer of the two says more.
 
     Returns:
         Each count under a phrase that completes "the number of".
     """
-    degrees, keys = log.degrees[log.degrees > 0], distinct(tie_keys(log))
+    degrees, row_keys = log.degrees[log.degrees > 0], tie_keys(log)
+    keys = distinct(row_keys)
     counts: dict[str, Any] = {
         "vertices": len(degrees),
         "vertices seen once": np.count_nonzero(degrees == 1),
-        f"distinct {like.kind}s": len(keys),
-        f"{like.kind}s that repeat an earlier one": log.rows - len(keys),
     }
+    if repeats:
+        counts[f"{like.kind}s that repeat an earlier one"] = log.size - len(keys)
+    else:
+        counts[f"distinct {like.kind}s"] = len(keys)
     if like.kind == "edge" and like.directed:
         both_ways = len(keys) - len(distinct(pair_keys(*key_pairs(keys), False)))
         counts["pairs with edges in both directions"] = both_ways
@@ -45,6 +49,7 @@ def repetition_counts(log: Interactions, like: Interactions) -> dict[str, int]:
         counts["vertices first seen in the second half"] = np.count_nonzero(first_rows >= log.rows / 2)
         counts["vertices last seen in the first half"] = np.count_nonzero(last_rows < log.rows / 2)
         counts[f"returns within {SOON} interactions"] = np.count_nonzero(same & (gaps > 0) & (gaps <= SOON))
+        counts[f"{like.kind}s that repeat the one before"] = np.count_nonzero(row_keys[1:] == row_keys[:-1])
     return {name: int(count) for name, count in counts.items()}
 
 

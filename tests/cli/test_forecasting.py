@@ -28,7 +28,10 @@ def test_forecast_shows_its_method_and_backtests(cli, calls):
 
 
 def test_compare_ranks_the_models(cli, calls):
-    assert cli("compare", calls, "--label", "label", "--json")["models"][0]["name"] == "relative-propensity"
+    assert (
+        cli("compare", calls, "--label", "label", "--json")["models"][0]["name"]
+        == "smoothed-relative-propensity"
+    )
     assert [m["name"] for m in cli("compare", calls, "--model", "markov", "--json")["models"]] == ["markov"]
 
 
@@ -43,7 +46,7 @@ def test_predict_lists_the_likeliest(cli, calls):
 
 
 def test_a_label_is_tested(cli, calls):
-    assert cli("test", "label", calls, "--option", "permutations=99", "--json")["p_value"] == 0.01
+    assert cli("test", "label", calls, "--option", "replicates=99", "--json")["p_value"] == 0.01
 
 
 def test_a_table_is_given_on_the_command_line(cli):

@@ -165,7 +165,7 @@ def test_a_command_never_writes_over_its_input(cli, tmp_path, monkeypatch, words
 
 
 def test_a_drawn_seed_is_told_and_repeats_the_result(cli):
-    words = "test", "exchangeability", MAIL, "--option", "permutations=19"
+    words = "test", "exchangeability", MAIL, "--option", "replicates=19"
     result, _, seed = cli(*words).partition("To repeat this, pass --seed ")
     assert cli(*words, "--seed", seed.strip(".\n")) == result
 

@@ -6,7 +6,7 @@ import pytest
 
 import netstore
 from netstore import FitError, Interactions
-from netstore.inference.hypotheses.tails import power_law_test
+from netstore.inference.hypotheses.power_law import power_law_test
 from netstore.models import Hollywood
 from tests.laws import assert_rate
 
@@ -54,7 +54,7 @@ def test_replies_are_missed_by_hollywood():
 def test_huge_counts_are_checked_on_a_sample():
     network = Hollywood(0.3, 5).simulate(300, seed=1)
     network = replace(network, count=np.full(300, 10**9))
-    assert "uniform sample of 1" in str(
+    assert "a part of the data, with 1" in str(
         netstore.check(Hollywood.fit(network), network, replicates=19, seed=1)
     )
 
@@ -80,11 +80,18 @@ def test_the_power_law_test_names_a_better_rival():
     assert result.p_value < 0.01 and "lognormal or a truncated power law fits better" in result.finding
 
 
-@pytest.mark.parametrize(("alpha", "rate"), [(0.5, 0.05), (0.7, 1.0), (0.3, 0.0)])
+@pytest.mark.parametrize(("alpha", "rate"), [(0.7, 1.0), (0.3, 0.0)])
 def test_sparsity_is_found_above_one_over_the_mean_size(alpha, rate):
     found = [netstore.test("sparsity", Hollywood(alpha, 20).simulate(5000, seed=seed)) for seed in range(60)]
+    found = [result for result in found if result.p_value is not None]
+    assert len(found) >= 55
     assert_rate([result.p_value <= 0.05 for result in found], rate)
     assert_rate([result.index.covers(2 * alpha) for result in found], 0.95)
+
+
+def test_on_the_edge_of_sparsity_the_test_keeps_its_level():
+    found = [netstore.test("sparsity", Hollywood(0.5, 20).simulate(3000, seed=seed)) for seed in range(100)]
+    assert_rate([(result.p_value or 1) <= 0.05 for result in found], 0.05, side="greater")
 
 
 def test_flattening_shows_the_three_versions():

@@ -29,7 +29,7 @@ SOURCES = [
 def test_the_generating_model_comes_first(model):
     label = "label" if model.name == "relative-propensity" else None
     ranked = [compare(model.simulate(1500, seed=seed), label=label, seed=1).models for seed in range(20)]
-    assert sum(models[0].name == model.name for models in ranked) >= 18
+    assert sum(models[0].name.removeprefix("smoothed-") == model.name for models in ranked) >= 18
     assert all([m.log_loss for m in models] == sorted(m.log_loss for m in models) for models in ranked)
 
 
@@ -61,7 +61,7 @@ def test_nothing_is_learnt_from_the_way_a_file_is_sorted():
 def test_counted_rows_are_held_out_by_the_interaction():
     log = Interactions.from_lists(["ab", "cd"], count=pl.Series([10**12, 10**12]))
     best = compare(log, seed=1).models[0]
-    assert best.log_loss == pytest.approx(1, abs=0.01) and best.name == "propensity"
+    assert best.log_loss == pytest.approx(1, abs=0.01) and best.name == "smoothed-propensity"
 
 
 def test_a_late_newcomer_to_a_closed_population_has_a_finite_loss():
@@ -104,6 +104,6 @@ def test_a_model_that_does_not_apply_is_named():
 
 def test_a_biased_sample_of_a_graph_is_refused_once():
     ball = netstore.sample("snowball", netstore.models.ErdosRenyi(0.1).simulate(60, seed=1), 3, seed=1)
-    with pytest.raises(InputError, match="--ignore-scheme") as refusal:
+    with pytest.raises(InputError, match="ignore_scheme=True") as refusal:
         netstore.compare(ball)
     assert str(refusal.value).count("sampled by snowball") == 1

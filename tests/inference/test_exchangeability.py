@@ -29,7 +29,7 @@ def test_the_statistics_equal_a_slow_count():
 
 def test_p_values_are_uniform_under_the_null():
     found = [
-        order_test(MODEL.simulate(200, seed=seed), permutations=19, seed=seed + 1).p_value
+        order_test(MODEL.simulate(200, seed=seed), replicates=19, seed=seed + 1).p_value
         for seed in range(500)
     ]
     assert_frequencies([round(20 * p) for p in found], dict.fromkeys(range(1, 21), 1 / 20))
@@ -40,7 +40,7 @@ def test_rows_sorted_by_name_within_a_time_do_not_look_like_bursts():
         network = MODEL.simulate(300, seed=seed)
         day = np.arange(300) // 100
         return order_test(
-            network.take(np.lexsort((network.source, day)), time=day), permutations=39, seed=seed
+            network.take(np.lexsort((network.source, day)), time=day), replicates=39, seed=seed
         ).p_value
 
     assert_rate([p_value(seed) <= 0.05 for seed in range(150)], 0.05)
@@ -55,7 +55,7 @@ def test_drift_is_found_even_in_part_of_a_long_log(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("changes", "why"), [({"ordered": False}, "--ordered"), ({"time": [1] * 30}, "same time")]
+    ("changes", "why"), [({"ordered": False}, "ordered=True"), ({"time": [1] * 30}, "same time")]
 )
 def test_it_says_when_it_does_not_apply(changes, why):
     result = netstore.test("exchangeability", replace(MODEL.simulate(30, seed=1), **changes))
@@ -66,5 +66,5 @@ def test_an_unknown_hypothesis_or_option_is_named():
     network = MODEL.simulate(30, seed=1)
     with pytest.raises(InputError, match="Did you mean 'exchangeability'"):
         netstore.test("exchangable", network)
-    with pytest.raises(InputError, match="It takes: permutations"):
+    with pytest.raises(InputError, match="It takes: replicates"):
         netstore.test("exchangeability", network, perms=5)

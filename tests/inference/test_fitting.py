@@ -1,6 +1,7 @@
 """Fits respect the scheme."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -25,10 +26,8 @@ def test_matching_is_unbiased_and_covers_where_the_answer_is_known():
         match(
             simulate,
             simulate(truth, 1000 + seed),
-            np.zeros(2),
-            np.ones(2),
-            (-wide, wide),
-            simulations=80,
+            SimpleNamespace(start=np.zeros(2), radius=np.ones(2), bounds=(-wide, wide)),
+            replicates=80,
             seed=seed,
         )
         for seed in range(60)
@@ -47,11 +46,14 @@ def test_matching_is_unbiased_and_covers_where_the_answer_is_known():
 )
 def test_a_biased_sample_is_corrected(law, scheme, size):
     drawn = sample(scheme, law.simulate(4000, seed=2), size, seed=3)
-    found = fit("hollywood", drawn, seed=1, simulations=80)
+    found = fit("hollywood", drawn, seed=1, replicates=80)
     alpha = found.parameters["alpha"]
     assert found.method == "indirect inference" and found.log_likelihood is None
     assert abs(alpha.estimate - law.alpha) < 4 * alpha.se
-    assert found.naive == Hollywood.fit(drawn, ignore_scheme=True).parameters
+    assert (
+        found.adequate
+        and found.naive["alpha"].estimate == Hollywood.estimate(drawn).parameters["alpha"].estimate
+    )
     if scheme == "snowball":
         assert abs(alpha.estimate - law.alpha) < abs(found.naive["alpha"].estimate - law.alpha) / 4
 
@@ -71,7 +73,7 @@ def test_a_biased_step_is_remembered_through_later_ones():
     drawn = sample("edges", sample("snowball", sample("edges", CALLS, 3000, seed=1), 30, seed=1), 300, seed=1)
     with pytest.raises(InputError, match="sampled by snowball"):
         Hollywood.fit(drawn)
-    assert fit("hollywood", drawn, seed=1, simulations=40).scheme == "snowball then edges"
+    assert fit("hollywood", drawn, seed=1, replicates=40).scheme == "snowball then edges"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +89,7 @@ def test_a_biased_step_is_remembered_through_later_ones():
 )
 def test_what_cannot_be_corrected_is_refused_by_name(model, drawn, words):
     network = drawn()
-    with pytest.raises(InputError, match=f"{words}.*--ignore-scheme"):
+    with pytest.raises(InputError, match=f"{words}.*ignore_scheme=True"):
         fit(model, network)
     assert fit(model, network, ignore_scheme=True).parameters
 

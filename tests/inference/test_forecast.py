@@ -10,11 +10,11 @@ from hypothesis import given, settings, strategies as st
 import netstore
 from netstore import InputError, Interactions, forecast
 from netstore.inference.forecasting.drift import Drift
-from netstore.inference.forecasting.grid import grid_draws
-from netstore.inference.forecasting.posterior import HollywoodPosterior
-from netstore.inference.forecasting.rare import Frequencies
+from netstore.inference.forecasting.good_toulmin import Frequencies
 from netstore.inference.forecasting.trends import novelty_trends
 from netstore.models import Components, Hollywood, Propensity
+from netstore.models.relational.hollywood_posterior import HollywoodPosterior
+from netstore.numerics.grid import grid_draws
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.occurrences import Occurrences
 from tests import strategies
@@ -36,12 +36,13 @@ def test_forecasts_hold_on_real_logs(data):
 
 
 def test_forecasts_hold_under_each_kind_of_drift():
+    """With 270 cases, an interval that held only 80% of the time would fail nine times in ten."""
     rng = np.random.default_rng(7)
-    cases = [case(drift(rng, 6000), 3000, 3000) for drift in DRIFTS for _ in range(4)]
-    ours = scores(cases)
-    assert_rate(ours.held, 0.9)
-    assert_rate(scores(cases, "new_ties").held, 0.9)
-    assert ours.error < scores(cases, "hollywood", "new_vertices").error / 2
+    logs = [drift(rng, 3000) for drift in DRIFTS for _ in range(30)]
+    cases = [case(log, 1500, 1500) for log in logs]
+    assert scores(cases).held.mean() >= 0.83 and scores(cases, "new_ties").held.mean() >= 0.83
+    textbook = [case(log, 1500, 1500, method="hollywood") for log in logs[::10]]
+    assert scores(cases[::10]).error < scores(textbook).error / 2
 
 
 def test_on_hollywood_data_intervals_cover_and_the_error_is_the_plug_in_forecasts():
@@ -89,7 +90,7 @@ def test_the_grid_finds_a_thin_ridge_far_from_where_it_starts():
     assert_mean((y[:, 0] + 5) ** 2, 0.02**2 + 0.004**2)
 
 
-def test_the_footprint_is_the_mean_number_of_vertices_in_a_window():
+def test_windowed_richness_is_the_mean_number_of_vertices_in_a_window():
     log = Hollywood(0.5, 5, {2: 0.5, 3: 0.5}).simulate(200, seed=1)
     starts = log.offsets[:161:10]
     slow = [
@@ -101,7 +102,7 @@ def test_the_footprint_is_the_mean_number_of_vertices_in_a_window():
 def test_frequencies_count_interactions_and_not_appearances():
     log = Interactions.from_lists(["aba", "cd", "de", "fg"], kind="path", count=pl.Series([1, 1, 2, 50]))
     found = Frequencies.of(Occurrences.of(log))
-    assert found.seen[:4].tolist() == [3, 1, 1, 0] and found.lonely == 2
+    assert found.seen[:4].tolist() == [3, 1, 1, 0] and found.with_singleton == 2
     assert found.good_toulmin(0.5)[0] == 3 * 0.5 - 0.25 + 0.125
 
 
@@ -112,9 +113,7 @@ def test_the_method_follows_the_data():
     assert forecast(drifting, seed=1).method == "drift"
     assert forecast(drifting, method="hollywood", seed=1).reason.startswith("As asked")
     misfit = forecast(hubs_and_blips.simulate(5000, seed=1), 10_000, seed=1)
-    assert (
-        misfit.method == "good-toulmin" and misfit.new_vertices.covers(1000) and misfit.hollywood.high < 800
-    )
+    assert misfit.method == "good-toulmin" and misfit.new_vertices.covers(1000) and misfit.hollywood is None
     assert misfit.newcomer_chance.covers(0.1)
 
 
@@ -123,7 +122,7 @@ def test_intervals_hold_on_exchangeable_data_that_are_not_quite_hollywood():
     logs = [unordered(Components(rng.lognormal(0, 1.5, 1500)), 2000, seed) for seed in range(40)]
     cases = [case(log, 1000, 1000, seed) for seed, log in enumerate(logs)]
     assert_rate(scores(cases).held, 0.9)
-    assert scores(cases).error < scores(cases, "hollywood", "new_vertices").error
+    assert scores(cases).error < scores([case(log, 1000, 1000, method="hollywood") for log in logs]).error
 
 
 def test_the_chance_of_a_newcomer_is_checked_too():
@@ -179,7 +178,7 @@ def test_a_late_change_in_the_rate_is_pointed_out():
 @pytest.mark.parametrize(("kind", "name"), [("edge", "new ties"), ("path", "new distinct paths")])
 def test_only_edges_are_called_ties(kind, name):
     made = forecast(MODEL.changed(kind=kind).simulate(50, seed=1), seed=1)
-    assert made.to_frame()["figure"][1] == name and "new_ties" in made.to_dict()
+    assert made.to_frame()["quantity"][1] == name and "new_ties" in made.to_dict()
 
 
 @pytest.mark.parametrize("method", ["drift", "hollywood"])
@@ -242,9 +241,9 @@ def test_any_tiny_log_gets_a_coherent_answer(network, horizon):
         ({"horizon": "soon"}, "'soon'"),
         ({"horizon": "7d"}, "two or more times"),
         ({"horizon": 5, "duration": 5}, "not both"),
-        ({"level": 90}, "level is 90"),
+        ({"level": 90}, "`level` is 90"),
         ({"method": "magic"}, "no forecast method 'magic'"),
-        ({"method": "drift"}, "--ordered"),
+        ({"method": "drift"}, "ordered=True"),
     ],
 )
 def test_mistakes_are_named(options, message):

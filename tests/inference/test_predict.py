@@ -87,7 +87,7 @@ def test_the_chances_add_up_for_any_tiny_log(network, length):
 
 @pytest.mark.parametrize(
     ("given", "message"),
-    [("zed", "no vertex named 'zed'"), (["a", "b"], "at most one"), ("a,b", "--given A --given B")],
+    [("zed", "no vertex named 'zed'"), (["a", "b"], "at most one"), ("a,b", "by itself in `given`")],
 )
 def test_mistakes_are_named(given, message):
     with pytest.raises(InputError, match=message):

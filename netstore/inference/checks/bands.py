@@ -1,4 +1,4 @@
-"""Holding observed curves against simulated ones."""
+"""Comparing observed curves with simulated ones."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import Result, format_number, listed
-from netstore.numerics.monte_carlo import sampled_p_value
+from netstore.numerics.monte_carlo import max_t_test
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class FitCheck(Result):
 
     `bands` has a row for each point of each curve (`statistic`, `value`), with what was `observed` and the
     `low`, `median` and `high` of 95% of the simulations. `tests` has a p-value for each curve, and `p_value`
-    allows for there being several. The law was fitted to the same data, so all of them are conservative.
+    allows for there being several. The model was fitted to the same data, so all of them are conservative.
     """
 
     model: str
@@ -41,28 +41,24 @@ class FitCheck(Result):
         seed: int,
         notes: Sequence[str] = (),
     ) -> Self:
-        """Judge each named curve, taken at its `values`, by its largest standardised distance from the mean.
-
-        The data and the simulations are standardised together, so that under the law they are exchangeable.
-        """
-        bands, distances = [], []
-        for name, at in values.items():
-            curves = np.array([curve[name] for curve in (observed, *simulated)], float)
+        """Judge each named curve, taken at its `values`, by its largest standardised distance from the mean."""
+        bands, tables = (
+            [],
+            [np.array([curve[name] for curve in (observed, *simulated)], float) for name in values],
+        )
+        for (name, at), curves in zip(values.items(), tables, strict=True):
             low, median, high = np.quantile(curves[1:], [0.025, 0.5, 0.975], axis=0)
-            figures = {"observed": curves[0], "low": low, "median": median, "high": high}
-            bands.append(pl.DataFrame({"statistic": name, "value": np.asarray(at, float), **figures}))
-            # Half a count of spread keeps a point that almost never varies from deciding alone.
-            floor = 0.5 if (curves == np.round(curves)).all() else 1e-9
-            distances.append(
-                (np.abs(curves - curves.mean(axis=0)) / np.hypot(curves.std(axis=0), floor)).max(axis=1)
-            )
-        worst = np.max(distances, axis=0)
-        each = [sampled_p_value(distance[0], distance[1:]) for distance in distances]
+            columns = {"observed": curves[0], "low": low, "median": median, "high": high}
+            bands.append(pl.DataFrame({"statistic": name, "value": np.asarray(at, float), **columns}))
+        sizes = [curves.shape[1] for curves in tables]
+        # Half a count of spread keeps a point that almost never varies from deciding alone.
+        floors = np.repeat([0.5 * (curves == np.round(curves)).all() for curves in tables], sizes)
+        test = max_t_test(np.hstack(tables), group_sizes=sizes, least_spread=floors)
         return cls(
             model=model,
             replicates=len(simulated),
-            p_value=sampled_p_value(worst[0], worst[1:]),
-            tests=pl.DataFrame({"statistic": list(values), "p_value": each}),
+            p_value=test.p_value,
+            tests=pl.DataFrame({"statistic": list(values), "p_value": test.separate_p_values}),
             bands=pl.concat(bands),
             seed=seed,
             notes=tuple(notes),

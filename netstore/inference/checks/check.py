@@ -7,41 +7,65 @@ import polars as pl
 
 from netstore.core.errors import FitError
 from netstore.core.progress import progress
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.checks.bands import FitCheck
+from netstore.models.context import INTERACTIONS
 from netstore.models.contract import Fit
-from netstore.networks import Interactions, Network
+from netstore.networks import Interactions, Network, require_network
 from netstore.networks.columns import key_pairs, pair_keys
 from netstore.numerics.monte_carlo import checked_replicates
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.occurrences import Occurrences
-from netstore.stats.ordering import event_order
+from netstore.stats.ordering import event_order, excerpt
 from netstore.stats.ties import tie_keys
 
-#: A larger network is checked on a uniform sample with about this many appearances.
+#: A larger network is checked on a part with about this many appearances.
 MAX_APPEARANCES = 300_000
 
 DEGREES = "degrees"
 GROWTH = "vertex growth"
 
 
-def check(fit: Fit, network: Network, *, replicates: int | None = None, seed: int | None = None) -> FitCheck:
-    """Simulate the fitted law at the data's size, and see whether the data stand out.
+def check(
+    fit: Fit, network: Network | None = None, *, replicates: int | None = None, seed: Seed = None
+) -> FitCheck:
+    """Simulate a fitted model at the data's size, and see whether the data stand out.
 
+    This is the slower and more detailed companion of a fit's own `adequate`, with curves to plot.
     Interactions are checked on their degrees, vertex growth, multiplicities, reciprocity and sizes, as far
     as these apply. Graphs and histories are checked on degrees, shared partners and distances.
+
+    Args:
+        fit: A fitted model.
+        network: The data. By default those that it was fitted to.
+        replicates: The number of simulations: 99, or fewer for a large graph.
+        seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+    Returns:
+        A p-value for each curve and for all together, and the curves with the range of the simulations.
+
+    Raises:
+        FitError: If the likelihood had no maximum, so that there is no model to simulate.
+
+    Examples:
+        >>> from netstore.models import Hollywood
+        >>> check(Hollywood.fit(Hollywood(0.5, 20).simulate(500, seed=1)), seed=1).p_value > 0.05
+        True
     """
+    network = require_network(network or fit.network, "A check")
     if not isinstance(network, Interactions):
         from netstore.inference.checks.graphs import check_graph_fit
 
         return check_graph_fit(fit, network, replicates=replicates, seed=seed)
     if fit.model is None:
-        raise FitError(f"The {fit.name} likelihood has no maximum here, so there is no fitted law to check.")
+        raise FitError(
+            f"The {fit.name} likelihood has no maximum here, so there is no fitted model to check."
+        )
     replicates = 99 if replicates is None else checked_replicates(replicates)
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     by_interaction = fit.model.unit == network.unit
-    part = _thinned(network, rng) if by_interaction else network
+    part = _shortened(network, fit.model.contexts({}), rng) if by_interaction else network
     if part.ordered:
         part = part.take(event_order(part, rng), time=None)
     values = _points(part)
@@ -52,37 +76,37 @@ def check(fit: Fit, network: Network, *, replicates: int | None = None, seed: in
             assert isinstance(draw, Interactions)
             simulated.append(_curves(draw, values))
             advance(1)
-    notes = (
-        [f"The check used a uniform sample of {part.size:,} interactions."]
-        if part.size < network.size
-        else []
+    notes = [f"The check used a part of the data, with {part.size:,} interactions."] * (
+        part.size < network.size
     )
     observed = _curves(part, values)
     return FitCheck.of(fit.name, values, observed, simulated, seed=seed, notes=notes)
 
 
-def _thinned(network: Interactions, rng: np.random.Generator) -> Interactions:
-    """An edge-exchangeable law holds for a uniform sample just as for the whole."""
+def _shortened(network: Interactions, contexts: frozenset[str], rng: np.random.Generator) -> Interactions:
+    """A uniform sample if the model holds for one just as for the whole, and otherwise the beginning."""
     share = MAX_APPEARANCES / network.degrees.sum()
     if share >= 1:
         return network
+    if INTERACTIONS not in contexts and network.count is None:
+        return excerpt(network, MAX_APPEARANCES, rng, from_start=True)
     kept = rng.binomial(network.weights, share)
     rows = np.flatnonzero(kept)
     return replace(network.take(rows), count=pl.Series(kept[rows])).without_isolates()
 
 
-def _ladder(top: int, steps: int) -> np.ndarray:
+def _log_spaced(top: int, steps: int) -> np.ndarray:
     return np.unique(np.geomspace(1, max(top, 2), steps).round().astype(np.int64))
 
 
 def _points(network: Interactions) -> dict[str, np.ndarray]:
     """Where each curve that applies is taken."""
-    values = {DEGREES: _ladder(network.degrees.max(), 40)}
+    values = {DEGREES: _log_spaced(network.degrees.max(), 40)}
     if network.ordered:
         values[GROWTH] = np.unique(np.linspace(0, network.size, 41)[1:].round().astype(np.int64))
-    values["multiplicities"] = _ladder(_multiplicities(network)["count"].to_numpy().max(), 20)
+    values["multiplicities"] = _log_spaced(_multiplicities(network)["count"].to_numpy().max(), 20)
     if network.kind != "edge":
-        values["sizes"] = _ladder(network.sizes.max(), 20)
+        values["sizes"] = _log_spaced(network.sizes.max(), 20)
     elif network.directed:
         values["reciprocity"] = np.zeros(1)
     return values

@@ -214,7 +214,7 @@ def coherence(
     choose({**SCHEMES, GROWTH: None}, scheme, "sampling scheme")
     checked_replicates(replicates)
     chosen, seed = with_example(model, parameters or {}, [scheme]), resolve_seed(seed)
-    law = chosen.law
+    law = chosen.model
     if scheme == GROWTH and "past" not in inspect.signature(law.draw).parameters:
         raise InputError(f"The {law.name} model has no rule for growing a smaller draw. Try selection.")
     if scheme == "vertices-times" and not settings.keys() & {"times", "at"}:

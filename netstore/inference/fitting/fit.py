@@ -2,53 +2,67 @@
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
 from typing import Any
 
 from netstore.core.errors import InputError
 from netstore.core.options import check_options
 from netstore.models.context import biasing_step, mismatch
 from netstore.models.contract import Fit, Model, model_class
-from netstore.networks import Network, Provenance, require_network
-
-#: The models that can be fitted through a scheme, by simulating it.
-CORRECTIONS = {"hollywood": "netstore.inference.fitting.sampled:corrected_fit"}
+from netstore.networks import Interactions, Network, Provenance, require_network
 
 #: A correction simulates the population a few hundred times, so a larger one is refused.
 MAX_TOTAL_DEGREE = 20_000_000
 
 
 def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = False, **options: Any) -> Fit:
-    """Estimate a model's parameters for the population that a network came from.
+    """Estimate a model's parameters for the population that a network came from, and check the model.
 
-    A network that is no sample, or whose scheme the model is coherent with, is fitted directly. Otherwise
-    the fit is corrected for the recorded scheme by simulation, or refused with the mismatch named.
-    `ignore_scheme` describes the sample itself instead.
+    A network that is not a sample, or whose scheme the model is coherent with, is fitted directly. Otherwise
+    the fit is corrected for the recorded scheme by simulation, where the model allows that.
+
+    Args:
+        model: A model's name or class.
+        network: The data.
+        ignore_scheme: Describe the sample itself, as though it were a direct draw.
+        **options: The options of this model's fit, such as `level` and `seed`. `netstore models NAME` lists them.
+
+    Returns:
+        The estimates. If `adequate` is False they only describe the data, and nothing is concluded from them.
+
+    Raises:
+        InputError: If the model cannot be fitted to this network, or the scheme cannot be corrected for.
+        FitError: If the estimator fails.
+
+    Examples:
+        >>> from netstore.models import Hollywood
+        >>> fit("hollywood", Hollywood(alpha=0.6, theta=50).simulate(5000, seed=1)).adequate
+        True
     """
     require_network(network, "A fit")
-    law = model_class(model) if isinstance(model, str) else model
-    fits = law.can("fit") and isinstance(network, (law.value, *law.also_fits))
-    first = biasing_step(law, network, options) if fits and not ignore_scheme else None
+    family = model_class(model)
+    fits = family.can("fit") and isinstance(network, (family.value, *family.also_fits))
+    first = biasing_step(family, network, options) if fits and not ignore_scheme else None
     if first is None:
-        return law.fit(network, ignore_scheme=True, **options)
+        return family.fit(network, ignore_scheme=True, **options)
     steps = list(network.provenance.steps())
     steps = steps[steps.index(first) :: -1]
-    if obstacle := _obstacle(law, steps):
+    if obstacle := _obstacle(family, steps):
         raise InputError(
-            f"{mismatch(law, network, options)} It cannot be corrected by simulation, because {obstacle}. "
-            "To describe the sample itself, pass --ignore-scheme."
+            f"{mismatch(family, network, options)} It cannot be corrected by simulation, because {obstacle}. "
+            "To describe the sample itself, pass `ignore_scheme=True`."
         )
+    from netstore.inference.fitting.sampled import corrected_fit
     from netstore.sampling import Design
 
-    correct = resolve_name(CORRECTIONS[law.name])
-    check_options(correct, options, f"Fitting {law.name} to a {first.name} sample")
-    return correct(network, [Design.of(step) for step in steps], **options)
+    check_options(corrected_fit, options, f"Fitting {family.name} to a {first.name} sample")
+    assert isinstance(network, Interactions)
+    return corrected_fit(family, network, [Design.of(step) for step in steps], **options)
 
 
-def _obstacle(law: type[Model], steps: list[Provenance]) -> str | None:
+def _obstacle(family: type[Model], steps: list[Provenance]) -> str | None:
     """Why these steps cannot be repeated on simulated populations, or None if they can."""
-    if law.name not in CORRECTIONS:
-        return f"only {' and '.join(CORRECTIONS)} has such a correction"
+    if not family.can("correct"):
+        return f"the {family.name} model has no such correction"
     if steps[0].details.get("parent", {}).get("total_degree", 0) > MAX_TOTAL_DEGREE:
         return (
             f"the population's total degree is past the limit of {MAX_TOTAL_DEGREE:,} (sample by edges first)"

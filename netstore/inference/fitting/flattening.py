@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from netstore.core.results import Result, counted, format_number
-from netstore.models.relational.hollywood_likelihood import maximise
+from netstore.models.contract import baseline_model
 from netstore.networks import Interactions, Network, require
 from netstore.networks.conversions import as_edges, bare, project, threshold
 from netstore.stats.degrees import degree_distribution
@@ -13,7 +13,7 @@ from netstore.stats.degrees import degree_distribution
 
 @dataclass(frozen=True)
 class Flattening(Result):
-    """The same figures for the `whole` data, its pairwise `projection` and its thresholded `graph`."""
+    """The same statistics for the `whole` data, its pairwise `projection` and its thresholded `graph`."""
 
     at_least: int
     whole: dict[str, float | None]
@@ -21,47 +21,56 @@ class Flattening(Result):
     graph: dict[str, float | None]
 
     def sentences(self) -> list[str]:
-        whole, pairs, graph = self.whole, self.projection, self.graph
-        said = []
-        if pairs != whole:
-            said.append(
-                f"Projection turns {format_number(whole['interactions'])} interactions into "
-                f"{format_number(pairs['interactions'])} pairs, and no longer says which of them came together."
-            )
-        lost = (whole["vertices"] or 0) - (graph["vertices"] or 0)
+        versions = self.whole, self.projection, self.graph
+        whole, pairs, ties = (format_number(version["interactions"]) for version in versions)
+        said = [
+            f"Projection turns {whole} interactions into {pairs} pairs, and no longer says which came together."
+        ] * (self.projection != self.whole)
+        lost = (self.whole["vertices"] or 0) - (self.graph["vertices"] or 0)
         said.append(
-            f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps "
-            f"{format_number(graph['interactions'])} ties out of {format_number(pairs['interactions'])} edges"
-            + (f", and loses {counted(lost, 'vertex')}." if lost else ".")
+            f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps {ties} ties out of "
+            f"{pairs} edges" + (f", and loses {counted(lost, 'vertex')}." if lost else ".")
         )
-        if whole.get("alpha") is not None and graph.get("alpha") is not None:
-            said.append(
-                f"A fit to it would give alpha {format_number(graph['alpha'])}, not {format_number(whole['alpha'])}."
-            )
+        if None not in (alphas := [self.graph.get("alpha"), self.whole.get("alpha")]):
+            said.append("A fit to it would give alpha {}, not {}.".format(*map(format_number, alphas)))
         return said
 
     def to_frame(self) -> pl.DataFrame:
         versions = {"whole": self.whole, "projection": self.projection, "graph": self.graph}
         columns = {name: [found.get(key) for key in self.whole] for name, found in versions.items()}
-        schema = {"figure": pl.String, **dict.fromkeys(versions, pl.Float64)}
-        return pl.DataFrame({"figure": [key.replace("_", " ") for key in self.whole], **columns}, schema)
-
-
-def _figures(network: Interactions) -> dict[str, float | None]:
-    degrees = degree_distribution(network)
-    found: dict[str, float | None] = {"interactions": network.size, "vertices": degrees.counts.vertices}
-    if network.rows:
-        spread, best = degrees.figures(), maximise(degrees.counts)
-        found |= {f"{name}_degree": spread[name] for name in ("mean", "median", "maximum")}
-        found["share_of_degree_1"] = spread["share_of_degree_1"]
-        found |= {"alpha": best.alpha, "theta": best.theta} if best.exists else {}
-        found |= {"population": best.k} if best.k else {}
-    return found
+        schema = {"statistic": pl.String, **dict.fromkeys(versions, pl.Float64)}
+        return pl.DataFrame({"statistic": [key.replace("_", " ") for key in self.whole], **columns}, schema)
 
 
 def flattening(network: Network, at_least: int = 1) -> Flattening:
-    """Degrees and the Hollywood fit, side by side for the three versions (sections 9.10 and 10.2)."""
+    """Show what projecting and thresholding would cost (sections 9.10 and 10.2).
+
+    Args:
+        network: Interactions.
+        at_least: The number of interactions that a pair needs to be a tie.
+
+    Returns:
+        Counts, degrees and the baseline model's parameters, as a description, for the three versions.
+
+    Raises:
+        InputError: If the projection would be too large.
+
+    Examples:
+        >>> flattening(Interactions.from_lists(["abc", "abd"], directed=False)).graph["interactions"]
+        5
+    """
     network = require(network, (Interactions,), "Showing the cost of flattening")
     pairs = project(bare(network))
     graph = as_edges(threshold(pairs, at_least))
-    return Flattening(at_least, _figures(network), _figures(pairs), _figures(graph))
+    return Flattening(at_least, *map(_statistics, (network, pairs, graph)))
+
+
+def _statistics(network: Interactions) -> dict[str, float | None]:
+    degrees = degree_distribution(network)
+    found: dict[str, float | None] = {"interactions": network.size, "vertices": degrees.counts.vertices}
+    if network.rows:
+        spread, fit = degrees.statistics(), baseline_model(network).estimate(network).without_implications()
+        found |= {f"{name}_degree": spread[name] for name in ("mean", "median", "maximum")}
+        found["share_of_degree_1"] = spread["share_of_degree_1"]
+        found |= {name: value.estimate for name, value in fit.parameters.items() if fit.model}
+    return found

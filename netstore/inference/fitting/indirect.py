@@ -1,7 +1,7 @@
 """Indirect inference: the parameters whose simulations look like the data (Gourieroux and others 1993).
 
 Statistics are simulated at points scattered about the current estimate and regressed on the parameters.
-The estimate moves to the generalised least squares match, and the scatter narrows, until it settles. A last,
+The estimate moves to the generalised least squares match, and the scatter narrows, until it converges. A last,
 larger regression is quadratic, so that curvature does not bias the answer.
 """
 
@@ -11,9 +11,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import least_squares
+from scipy.special import fdtrc
 
 from netstore.core.errors import FitError
 from netstore.inference.replicates import replicate
+from netstore.models.adequacy import Diagnostic
+from netstore.models.protocols import SearchSpace
 from netstore.numerics.monte_carlo import sampled_p_value
 
 #: Statistics at a point of the parameter space, given a seed. None where no such sample could be drawn.
@@ -25,7 +29,7 @@ _ROUNDS, _LAST_TRIES = 10, 3
 #: How many boxes are tried in a round before it is given up.
 _RETREATS = 3
 #: Points are scattered this many standard errors about the estimate.
-_REACH = 3.0
+_RADIUS = 3.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,18 @@ class Match:
     point: np.ndarray
     covariance: np.ndarray
     p_value: float
-    simulations: int
+    replicates: int
+    #: The misfit as a multiple of a simulation's, and its degrees of freedom.
+    dispersion: float
+    freedom: tuple[int, int]
+
+    @property
+    def diagnostic(self) -> Diagnostic:
+        """The misfit, judged by the F distribution, whose p-value can be smaller than a sampled one."""
+        p_value = float(fdtrc(*self.freedom, self.dispersion)) if self.freedom[0] else 1.0
+        return Diagnostic(
+            "the relative misfit of the sample's degrees", max(self.dispersion, 1), 1, p_value, 2
+        )
 
 
 @dataclass(frozen=True)
@@ -58,58 +73,51 @@ class _Search:
     bounds: tuple[np.ndarray, np.ndarray]
     seed: int
     point: np.ndarray
-    reach: np.ndarray
+    radius: np.ndarray
     last: np.ndarray
     used: int = 0
 
     def look(self, count: int, turn: int) -> Match:
         """The match within the box, which retreats if too few of its points give a sample."""
         for _ in range(_RETREATS):
-            ends = (np.clip(self.point + side * self.reach, *self.bounds) for side in (-1, 1))
+            ends = (np.clip(self.point + side * self.radius, *self.bounds) for side in (-1, 1))
             scatter = _Scatter(self.simulate, *ends)
             draws = replicate(scatter, count, [self.seed, turn], description="Simulating the scheme")
             self.used += count
             kept = [(point, values) for point, values in draws if values is not None]
             if len(kept) >= len(self.observed) + 12:
                 self.last, found = self.point, _regress(kept, self.observed, turn >= _ROUNDS)
-                return replace(found, point=np.clip(found.point, *self.bounds), simulations=self.used)
-            self.point, self.reach = (self.point + self.last) / 2, self.reach / 2
+                return replace(found, point=np.clip(found.point, *self.bounds), replicates=self.used)
+            self.point, self.radius = (self.point + self.last) / 2, self.radius / 2
         raise FitError("Too few simulated populations were large enough to be sampled as this one was.")
 
     def move(self, step: np.ndarray) -> None:
-        self.point = self.point + step.clip(-1.5 * self.reach, 1.5 * self.reach)
+        self.point = self.point + step.clip(-1.5 * self.radius, 1.5 * self.radius)
 
 
 def match(
-    simulate: Simulator,
-    observed: np.ndarray,
-    start: np.ndarray,
-    reach: np.ndarray,
-    bounds: tuple[np.ndarray, np.ndarray],
-    *,
-    simulations: int,
-    seed: int,
+    simulate: Simulator, observed: np.ndarray, space: SearchSpace, *, replicates: int, seed: int
 ) -> Match:
-    """Search from within `reach` of `start`, and then spend `simulations` on the answer."""
-    start = np.clip(start, *bounds)
-    search = _Search(simulate, observed, bounds, seed, start, reach, start)
+    """Search the space from its start, and then spend `replicates` simulations on the answer."""
+    start = np.clip(space.start, *space.bounds)
+    search = _Search(simulate, observed, space.bounds, seed, start, space.radius, start)
     for turn in range(_ROUNDS):
         found = search.look(_SEARCH_DRAWS, turn)
-        step, reach, wanted = (
+        step, radius, wanted = (
             found.point - search.point,
-            search.reach,
-            _REACH * np.diag(found.covariance) ** 0.5,
+            search.radius,
+            _RADIUS * np.diag(found.covariance) ** 0.5,
         )
         search.move(step)
-        search.reach = np.maximum(wanted, abs(step) / 3).clip(reach / 4, 1.5 * reach)
-        if (abs(step) < reach).all() and (wanted > reach / 3).all():
+        search.radius = np.maximum(wanted, abs(step) / 3).clip(radius / 4, 1.5 * radius)
+        if (abs(step) < radius).all() and (wanted > radius / 3).all():
             break
     for turn in range(_ROUNDS, _ROUNDS + _LAST_TRIES):
-        found = search.look(simulations, turn)
-        if (abs(found.point - search.point) <= 2 * search.reach).all():
+        found = search.look(replicates, turn)
+        if (abs(found.point - search.point) <= 2 * search.radius).all():
             return found
         search.move(found.point - search.point)
-    raise FitError("The search by simulation did not settle: no parameters give samples like this one.")
+    raise FitError("The search by simulation did not converge: no parameters give samples like this one.")
 
 
 def _terms(offsets: np.ndarray, curved: bool) -> np.ndarray:
@@ -131,20 +139,25 @@ def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, cu
     if spare < 0:
         raise FitError("The sample is too small to say anything of the parameters.")
     weight = np.linalg.inv(residuals.T @ residuals / freedom + 1e-6 * np.eye(len(observed)))
-    shift, edge = np.zeros(unknowns), abs(points - centre).max(axis=0)
-    # Gauss-Newton steps. The surface is trusted only among the points, and taken as flat beyond them.
-    for _ in range(4):
-        at = shift.clip(-edge, edge)
-        heights = _terms(np.vstack([at, at + 1e-6 * np.eye(unknowns)]), curved) @ surface
-        gap, slopes = observed - heights[0], (heights[1:] - heights[0]) / 1e-6
-        covariance = np.linalg.pinv(slopes @ weight @ slopes.T)
-        shift = at + covariance @ slopes @ weight @ gap
-    # The misfit is held against the simulations' own, each as if it had been left out of the weights.
+    root, edge = np.linalg.cholesky(weight), abs(points - centre).max(axis=0)
+
+    def gap_at(shift: np.ndarray) -> np.ndarray:
+        return observed - _terms(shift[None], curved)[0] @ surface
+
+    # The surface is trusted only among the points, and is taken to go on straight beyond them.
+    inside = least_squares(
+        lambda shift: gap_at(shift) @ root, np.zeros(unknowns), bounds=(-edge, edge + 1e-12)
+    )
+    gap, slopes = gap_at(inside.x), -np.linalg.solve(root.T, inside.jac).T
+    covariance = np.linalg.pinv(slopes @ weight @ slopes.T)
+    shift = inside.x + covariance @ slopes @ weight @ gap
+    # The misfit is compared with the simulations' own, each as if it had been left out of the weights.
     unexplained = weight - weight @ slopes.T @ covariance @ slopes @ weight
     own = np.einsum("ij,jk,ik->i", residuals, unexplained, residuals)
     own /= np.maximum(1 - own / freedom, 1e-6)
     misfit = float(gap @ unexplained @ gap)
     p_value = sampled_p_value(misfit, own) if spare else 1.0
     # The weights are themselves estimated, and a poor match widens the error as overdispersion does.
-    covariance *= (freedom / (freedom - spare)) ** 2 * (max(misfit / own.mean(), 1) if spare else 1)
-    return Match(centre + shift, covariance, p_value, len(kept))
+    dispersion = misfit / own.mean() if spare else 1.0
+    covariance *= (freedom / (freedom - spare)) ** 2 * max(dispersion, 1)
+    return Match(centre + shift, covariance, p_value, len(kept), dispersion, (spare, freedom - spare))

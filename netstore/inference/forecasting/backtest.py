@@ -5,8 +5,8 @@ import polars as pl
 
 from netstore.core.results import Estimate
 from netstore.inference.forecasting.drift import rolling_origins
-from netstore.inference.forecasting.methods import DRAWS, Laws, Predictive
-from netstore.inference.forecasting.posterior import HollywoodPosterior
+from netstore.inference.forecasting.methods import REPLICATES, Method
+from netstore.models.protocols import CountForecast
 from netstore.stats.occurrences import Occurrences
 
 #: No backtest starts from fewer rows than this.
@@ -19,7 +19,7 @@ def quantiles(draws: np.ndarray, level: float) -> np.ndarray:
 
 
 def new_items(
-    law: Predictive,
+    distribution: CountForecast,
     log: Occurrences,
     ahead: np.ndarray,
     level: float,
@@ -31,55 +31,51 @@ def new_items(
     No more come than the interactions have room for.
     """
     ahead = ahead.astype(float)
-    draws = np.minimum(scale * law.draw(ahead, rng), ahead * log.widest)
+    draws = np.minimum(scale * distribution.draw(ahead, rng), ahead * log.widest)
     # Each column is drawn afresh, so chance could make a later one lower.
     rising = np.minimum.accumulate(quantiles(draws, level)[:, ::-1], axis=1)[:, ::-1]
     return [Estimate(int(median), None, int(low), int(high)) for median, low, high in rising.T]
 
 
-def backtest_stretches(log: Occurrences, horizon: int) -> list[tuple[float, float]]:
+def backtest_periods(log: Occurrences, horizon: int) -> list[tuple[float, float]]:
     """Rolling origins and their horizons, latest first, moved to the boundaries between rows."""
-    stretches = {}
+    periods = {}
     for origin, ahead in rolling_origins(log.size, horizon):
         first = min(int(log.rows_before(origin)), len(log.before) - 2)
         last = max(int(log.rows_before(min(origin + ahead, log.size))), first + 1)
         if first >= FEWEST_ROWS:
-            stretches[int(log.before[first])] = int(log.before[last] - log.before[first])
-    return list(stretches.items())
+            periods[int(log.before[first])] = int(log.before[last] - log.before[first])
+    return list(periods.items())
 
 
 def backtest(
-    log: Occurrences, stretches: list[tuple[float, float]], laws: Laws, level: float, rng: np.random.Generator
+    log: Occurrences,
+    periods: list[tuple[float, float]],
+    method: Method,
+    level: float,
+    rng: np.random.Generator,
 ) -> pl.DataFrame:
-    """New vertices in each stretch: the actual number, this method's forecast, and Hollywood's."""
+    """New vertices in each period: the actual number, and the method's forecast from the period's start."""
     rows = []
-    for origin, horizon in reversed(stretches):
-        past, ahead = log.head(int(log.rows_before(origin))), np.full((DRAWS, 1), horizon)
-        hollywood = HollywoodPosterior.fit(past, DRAWS, rng)
-        law = laws.earlier(past, hollywood)
-        (ours,) = new_items(law, log, ahead, level, rng)
-        (textbook,) = [ours] if law is hollywood else new_items(hollywood, log, ahead, level, rng)
+    for origin, horizon in reversed(periods):
+        distribution = method.earlier(log.head(int(log.rows_before(origin))))
+        (made,) = new_items(distribution, log, np.full((REPLICATES, 1), horizon), level, rng)
         actual = int(log.seen(origin + horizon) - log.seen(origin))
-        rows.append((origin, horizon, actual, ours.estimate, ours.low, ours.high, textbook.estimate))
-    schema = dict.fromkeys(("origin", "horizon", "actual", "estimate", "low", "high", "hollywood"), pl.Int64)
+        rows.append((origin, horizon, actual, made.estimate, made.low, made.high))
+    schema = dict.fromkeys(("origin", "horizon", "actual", "estimate", "low", "high"), pl.Int64)
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
 def track_record(tests: pl.DataFrame) -> str:
     """What the backtests found, in words."""
     held = tests.filter(pl.col("actual").is_between("low", "high")).height
+    errors = np.log1p(tests["estimate"].to_numpy()) - np.log1p(tests["actual"].to_numpy())
     record = (
-        f"Rerun from earlier points in this log, it was off by a factor of {usual_factor(tests):.2f} on "
-        f"average, and its interval held {held} of {tests.height} times."
+        f"Rerun from earlier points in this log, it was off by a factor of {np.exp(np.abs(errors).mean()):.2f} "
+        f"on average, and its interval held {held} of {tests.height} times."
     )
     actual, low, high = tests.select("actual", "low", "high").row(-1)
     if low <= actual <= high:
         return record
     change = "risen" if actual > high else "fallen"
     return f"{record} It missed the latest time, so the rate of newcomers seems to have {change} since."
-
-
-def usual_factor(tests: pl.DataFrame, forecast: str = "estimate") -> float:
-    """The geometric mean of the factors by which one column of forecasts was off."""
-    errors = np.log1p(tests[forecast].to_numpy()) - np.log1p(tests["actual"].to_numpy())
-    return float(np.exp(np.abs(errors).mean()))

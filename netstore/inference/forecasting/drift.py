@@ -1,4 +1,4 @@
-"""Forecasts for a log that drifts: rival trends, weighted and calibrated by backtests on its own past."""
+"""Forecasts for a log that drifts: competing trends, weighted and calibrated by backtests on its own past."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from netstore.inference.forecasting.trends import Trends
 #: The number of backtests, and the longest horizon that one tries as a multiple of its origin.
 BACKTESTS, LONGEST = 8, 3.0
 #: A trend's weight falls by a factor of e for each 1/6 in its mean absolute log error.
-SHARPNESS = 6.0
+INVERSE_TEMPERATURE = 6.0
 #: Before any backtest, the spread of a rate's log error is log-normal with this median and this deviation.
-USUAL_SPREAD, SPREAD_DOUBT = 0.22, 0.5
+PRIOR_MEDIAN, PRIOR_DEVIATION = 0.22, 0.5
 #: Log errors follow Student's t with these degrees of freedom: a log can change more than it has so far.
-TAILS = 5
+DEGREES_OF_FREEDOM = 5
 
 _SPREADS = np.geomspace(0.005, 5, 60)
 
@@ -31,7 +31,7 @@ def rolling_origins(size: float, horizon: float) -> list[tuple[float, float]]:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """The trends from an earlier origin, and the count that came in the stretch `ahead` of it."""
+    """The trends from an earlier origin, and the count that came in the period `ahead` of it."""
 
     trends: Trends
     ahead: float
@@ -45,30 +45,30 @@ class Trial:
 def run_trials(
     trends_at: Callable[[float], Trends],
     count_by: Callable[[np.ndarray], np.ndarray],
-    stretches: Sequence[tuple[float, float]],
+    periods: Sequence[tuple[float, float]],
 ) -> list[Trial]:
     """Fit the trends at each origin, and count what followed."""
-    counts = [np.diff(count_by(np.array([origin, origin + ahead])))[0] for origin, ahead in stretches]
-    return [Trial(trends_at(at), ahead, int(n)) for (at, ahead), n in zip(stretches, counts, strict=True)]
+    counts = [np.diff(count_by(np.array([origin, origin + ahead])))[0] for origin, ahead in periods]
+    return [Trial(trends_at(at), ahead, int(n)) for (at, ahead), n in zip(periods, counts, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
 class Drift:
     """A count that is Poisson around the weighted geometric mean of the trends, times an unknown factor.
 
-    `spread_chances` is the posterior of that factor's spread on a grid.
+    `spread_posterior` is the posterior of that factor's spread on a grid.
     """
 
     trends: Trends
     weights: np.ndarray
-    spread_chances: np.ndarray
+    spread_posterior: np.ndarray
 
     @classmethod
     def learn(cls, trends: Trends, trials: Sequence[Trial]) -> Drift:
         """Weigh the trends and measure their errors on trials, latest first. Later trials count more."""
         weights = np.ones(len(trends.level))
         weights[0] = 2
-        belief = -0.5 * (np.log(_SPREADS / USUAL_SPREAD) / SPREAD_DOUBT) ** 2
+        log_posterior = -0.5 * (np.log(_SPREADS / PRIOR_MEDIAN) / PRIOR_DEVIATION) ** 2
         if trials:
             origins = np.array([trial.trends.origin for trial in trials])
             recency = origins / origins[0]
@@ -76,27 +76,29 @@ class Drift:
             actual = np.array([trial.actual for trial in trials])
             errors = np.abs(np.log1p(expected) - np.log1p(actual)[:, None])
             loss = recency @ errors / recency.sum()
-            weights *= np.exp(-SHARPNESS * (loss - loss.min()))
+            weights *= np.exp(-INVERSE_TEMPERATURE * (loss - loss.min()))
             weights /= weights.sum()
             later = np.inf
             for trial, share in zip(trials, recency, strict=True):
-                # Only the part of a trial that the one after it has not covered is new evidence.
+                # Only the part of a trial that the one after it has not covered is new information.
                 origin = trial.trends.origin
                 fresh = np.log(min(trial.end, later) / origin) / np.log(trial.end / origin)
-                belief += share * fresh * _log_likelihood(trial, weights)
+                log_posterior += share * fresh * _log_likelihood(trial, weights)
                 later = origin
-        chances = np.exp(belief - belief.max())
-        return cls(trends, weights / weights.sum(), chances / chances.sum())
+        posterior = np.exp(log_posterior - log_posterior.max())
+        return cls(trends, weights / weights.sum(), posterior / posterior.sum())
 
     def means(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws of the expected count. `ahead` has a row for each draw."""
         mean, disagreement = _combined(self.trends, self.weights, ahead)
-        spread = rng.choice(_SPREADS, (len(ahead), 1), p=self.spread_chances)
+        spread = rng.choice(_SPREADS, (len(ahead), 1), p=self.spread_posterior)
         untested = np.maximum(np.log1p(ahead / self.trends.origin) / np.log1p(LONGEST), 1)
-        error = rng.standard_t(TAILS, spread.shape) * np.sqrt((spread * untested) ** 2 + disagreement)
-        # A rate that rests on few events has a gamma law. With a third added to the shape, its median is 1.
-        evidence = self.trends.evidence @ self.weights
-        scarcity = rng.gamma(evidence + 1 / 3, 1 / evidence, spread.shape)
+        error = rng.standard_t(DEGREES_OF_FREEDOM, spread.shape) * np.sqrt(
+            (spread * untested) ** 2 + disagreement
+        )
+        # A rate that rests on few events has a gamma distribution. With a third added to the shape, its median is 1.
+        events = self.trends.events @ self.weights
+        scarcity = rng.gamma(events + 1 / 3, 1 / events, spread.shape)
         return np.minimum(mean * scarcity * np.exp(np.minimum(error, 30)), 1e18)
 
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -116,7 +118,9 @@ def _combined(
 def _log_likelihood(trial: Trial, weights: np.ndarray) -> np.ndarray:
     """How well each spread explains a trial's error in `log(1 + count)`."""
     mean, disagreement = _combined(trial.trends, weights, trial.ahead)
-    variance = _SPREADS**2 + disagreement + 1 / (trial.trends.evidence @ weights)
+    variance = _SPREADS**2 + disagreement + 1 / (trial.trends.events @ weights)
     scale = (variance * mean**2 + mean) / (mean + 1) ** 2
     error = np.log1p(trial.actual) - np.log1p(mean)
-    return -0.5 * np.log(scale) - (TAILS + 1) / 2 * np.log1p(error**2 / scale / TAILS)
+    return -0.5 * np.log(scale) - (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(
+        error**2 / scale / DEGREES_OF_FREEDOM
+    )

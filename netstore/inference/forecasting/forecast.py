@@ -1,119 +1,175 @@
-"""What the next interactions will bring: new vertices, new ties, and the chance of a newcomer."""
-
-from collections.abc import Iterator
+"""What the next interactions will bring: new vertices, new ties, and the probability of a newcomer."""
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.core.results import Estimate, format_number
-from netstore.core.seeds import resolve_seed
+from netstore.core.results import Estimate
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.forecasting.backtest import (
     backtest,
-    backtest_stretches,
+    backtest_periods,
     new_items,
     quantiles,
     track_record,
-    usual_factor,
 )
-from netstore.inference.forecasting.drift import LONGEST
 from netstore.inference.forecasting.horizon import Span, interactions_within, read_horizon
 from netstore.inference.forecasting.methods import (
-    DRAWS,
-    METHODS,
-    drift_laws,
-    exchangeable_laws,
-    order_matters,
+    MODEL_FREE,
+    REPLICATES,
+    drift_method,
+    exchangeable_method,
+    order_drifts,
 )
-from netstore.inference.forecasting.posterior import HollywoodPosterior
 from netstore.inference.forecasting.result import Forecast
 from netstore.models.context import require_coherent
-from netstore.models.relational.hollywood import Hollywood
+from netstore.models.contract import Fit, baseline_model, model_class
+from netstore.models.registry import MODELS
 from netstore.networks import Interactions, Network, require
 from netstore.stats.occurrences import Occurrences
-from netstore.stats.ordering import has_order, in_event_order
+from netstore.stats.ordering import has_order, in_event_order, may_be_in_event_order
 
 #: Steps on the path to the horizon, and on the growth curve of the past.
 PATH_STEPS, GROWTH_STEPS = 20, 200
 
 
 def forecast(
-    network: Network,
+    network: Network | Fit,
     horizon: Span | None = None,
     *,
     duration: Span | None = None,
     level: float = 0.9,
     method: str = "auto",
-    seed: int | None = None,
+    seed: Seed = None,
     ignore_scheme: bool = False,
 ) -> Forecast:
-    """Forecast the next `horizon` interactions, or as many again as there are if none is given.
+    """Forecast the new vertices and new ties that further interactions will bring.
 
-    For timed data the horizon may be a `timedelta` or text such as "7d", for which numeric times count as
-    seconds; `duration` is a length in the log's own units of time. Estimates are medians, and intervals
-    cover both chance and what is not known of the parameters. The cost is linear in the rows.
+    Estimates are medians, and intervals cover both chance and what is not known of the parameters. The cost
+    is linear in the rows.
 
-    If a permutation test finds that the order matters, the method is `drift`. Otherwise it is `hollywood`,
-    blended with a nonparametric estimate, or `good-toulmin` where that estimate contradicts the model.
+    Args:
+        network: The interactions so far. A fit stands for its own data, and its model makes the forecast if
+            it is adequate and able to.
+        horizon: A number of interactions, or for timed data a `timedelta` or text such as "7d". As many
+            interactions again unless given.
+        duration: The horizon as a length in the log's own units of time.
+        level: The intervals' level.
+        method: "drift", "good-toulmin" or "hollywood". "auto" takes the first if a permutation test finds
+            that the order matters, and otherwise the Hollywood model as far as it agrees with Good-Toulmin.
+        seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+        ignore_scheme: Forecast from a sample, such as a snowball, that would otherwise be refused.
 
-    >>> calls = Hollywood(alpha=0.6, theta=50).simulate(5000, seed=1)
-    >>> forecast(calls, 1000, seed=1).method
-    'hollywood'
+    Returns:
+        The forecast, its path to the horizon, and backtests of the same method on the log's own past.
+
+    Raises:
+        InputError: If the horizon does not suit the data, a sample's scheme would bias the forecast, or the
+            rows of a log without times look like the order of events and nobody has said whether they are.
+
+    Examples:
+        >>> from netstore.models import Hollywood
+        >>> calls = Hollywood(alpha=0.6, theta=50).simulate(5000, seed=1)
+        >>> forecast(calls, 1000, seed=1).method
+        'hollywood'
     """
-    network = require(network, (Interactions,), "A forecast")
-    _check(network, level, method)
+    reasons: list[str] = []
+    if isinstance(network, Fit):
+        method, reasons = _method_of(network, method)
+    data = require(network.network if isinstance(network, Fit) else network, (Interactions,), "A forecast")
+    _check(data, level, method)
     if not ignore_scheme:
-        require_coherent(Hollywood, network)
-    count, length = read_horizon(network, horizon, duration)
+        require_coherent(baseline_model(data), data)
+    count, length = read_horizon(data, horizon, duration)
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
-    log = in_event_order(network, rng)
+    log = in_event_order(data, rng)
     vertices = Occurrences.of(log)
     ties, tie_count = Occurrences.of_ties(log, vertices.before)
 
-    ahead = np.full((DRAWS, 1), count)
+    ahead = np.full((REPLICATES, 1), count)
     if length is not None:
-        ahead = interactions_within(network, vertices.before, length, DRAWS, rng)
+        ahead = interactions_within(data, vertices.before, length, REPLICATES, rng)
     count, fewest, most = quantiles(ahead[:, 0], level).tolist()
-    stretches = backtest_stretches(vertices, max(count, 1)) if has_order(network) else []
-    hollywood = HollywoodPosterior.fit(vertices, DRAWS, rng)
-    drifts, *findings = order_matters(log, seed) if method == "auto" else (method == "drift",)
+    periods = backtest_periods(vertices, max(count, 1)) if has_order(data) else []
+    drifts = method == "drift"
+    if method == "auto":
+        drifts, finding = _order_matters(log, seed)
+        reasons.append(finding)
     if drifts:
-        laws = drift_laws(vertices, ties, stretches, findings, rng)
+        chosen = drift_method(vertices, ties, periods, rng)
+    elif method == "auto":
+        chosen = exchangeable_method(vertices, ties, baseline_model(data), max(count, 1), rng)
     else:
-        laws = exchangeable_laws(vertices, ties, hollywood, max(count, 1), method, findings, rng)
+        chosen = exchangeable_method(
+            vertices, ties, None if method in MODEL_FREE else model_class(method), None, rng
+        )
 
     steps = np.linspace(0, 1, min(PATH_STEPS, max(count, 1)) + 1)
-    path = new_items(laws.vertices, vertices, np.round(ahead * steps), level, rng)
-    textbook = (path if laws.vertices is hollywood else new_items(hollywood, vertices, ahead, level, rng))[-1]
+    path = new_items(chosen.vertices, vertices, np.round(ahead * steps), level, rng)
     new_ties = path[-1]
     if vertices.widest > 1:
-        (new_ties,) = new_items(laws.ties, ties, ahead, level, rng, tie_count / ties.item_count)
-    chance, low, high = quantiles(laws.newcomer_chances, level).tolist()
-    tests = backtest(vertices, stretches, laws, level, rng)
-    notes = [*laws.notes, *([track_record(tests)] if tests.height else [])]
-    notes += [] if laws.method == "hollywood" else [_contrast(textbook, tests, laws.method)]
+        (new_ties,) = new_items(chosen.ties, ties, ahead, level, rng, tie_count / ties.item_count)
+    probability, low, high = quantiles(chosen.newcomer_probabilities, level).tolist()
+    tests = backtest(vertices, periods, chosen, level, rng)
+    why = ", and ".join(filter(None, [*reasons, chosen.remark]))
+    sampled = any(step.origin == "sample" for step in data.provenance.steps())
     return Forecast(
-        kind=network.kind,
+        kind=data.kind,
         size=vertices.size,
         vertices=int(np.count_nonzero(vertices.counts)),
         ties=tie_count,
         horizon=count,
         duration=length,
         level=level,
-        method=laws.method,
-        reason=laws.reason,
+        method=chosen.name,
+        reason=f"{why[0].upper()}{why[1:]}, so this is {chosen.description}."
+        if why
+        else f"As asked, this is {chosen.description}.",
+        random_sampling=sampled or not has_order(data),
         interactions=Estimate(count, None, fewest, most),
         new_vertices=path[-1],
         new_ties=new_ties,
-        newcomer_chance=Estimate(chance, None, low, high),
-        hollywood=textbook,
-        notes=(*notes, *_cautions(network, count, length)),
+        newcomer_chance=Estimate(probability, None, low, high),
+        hollywood=None if chosen.name in MODEL_FREE else path[-1],
+        notes=(track_record(tests),) if tests.height else (),
         seed=seed,
         path=_path(np.round(count * steps), path),
         backtest=tests,
-        growth=_growth(vertices, GROWTH_STEPS + 1 if has_order(network) else 0),
+        growth=_growth(vertices, GROWTH_STEPS + 1 if has_order(data) else 0),
     )
+
+
+def _method_of(fit: Fit, method: str) -> tuple[str, list[str]]:
+    """The method for a fit, and the reason for it."""
+    if method != "auto":
+        return method, []
+    if fit.adequate is False:
+        return method, [f"the {fit.name} model does not fit"]
+    if not model_class(fit.name).can("forecast"):
+        return method, [f"the {fit.name} model makes no forecast of its own"]
+    return fit.name, []
+
+
+def _order_matters(log: Interactions, seed: int) -> tuple[bool, str]:
+    """Whether the forecast must allow for drift, and why. Asks if the rows' order may be that of events."""
+    if has_order(log):
+        if log.size > log.rows:
+            return True, "counted rows bring their interactions in bursts"
+        drifts = order_drifts(log, seed)
+        return (
+            drifts,
+            "the order of the interactions is not exchangeable"
+            if drifts
+            else "the order shows no clear drift",
+        )
+    sampled = any(step.origin == "sample" for step in log.provenance.steps())
+    if not sampled and may_be_in_event_order(log) and order_drifts(log, seed, 999):
+        raise InputError(
+            "The rows have no times, but their order is far from random. Is it the order of events? If so, "
+            "read the file with `ordered=True`. If not, `method='good-toulmin'` forecasts further random sampling."
+        )
+    return False, "the order of events is not known"
 
 
 def _path(interactions: np.ndarray, new: list[Estimate]) -> pl.DataFrame:
@@ -127,33 +183,14 @@ def _growth(vertices: Occurrences, points: int) -> pl.DataFrame:
 
 
 def _check(network: Interactions, level: float, method: str) -> None:
-    choose({"auto": "", **METHODS}, method, "forecast method")
+    methods = {"auto": "", baseline_model(network).name: "", **MODEL_FREE}
+    if method not in MODELS or not model_class(method).can("forecast"):
+        choose(methods, method, "forecast method")
     if not 0.1 <= level <= 0.995:
-        raise InputError(f"The level is {level}; it must lie between 0.1 and 0.995, such as 0.9.")
+        raise InputError(f"`level` is {level}; it must lie between 0.1 and 0.995, such as 0.9.")
     if not network.rows:
         raise InputError("The network has no interactions, so there is nothing to forecast from.")
     if method == "drift" and not has_order(network):
-        raise InputError("The drift method needs the order of events: give times, or pass --ordered.")
-
-
-def _contrast(textbook: Estimate, tests: pl.DataFrame, method: str) -> str:
-    limit = ", which cannot follow a change in the rate," if method == "drift" else ""
-    record = f" Its reruns were off by {usual_factor(tests, 'hollywood'):.2f}." if tests.height else ""
-    return f"The Hollywood model{limit} would say {textbook}.{record}"
-
-
-def _cautions(network: Interactions, horizon: int, length: float | None) -> Iterator[str]:
-    if not has_order(network):
-        yield (
-            "This takes the data as a random sample of interactions. A real log usually brings more "
-            "newcomers than that: if the rows are in the order of events, give their times or pass --ordered."
+        raise InputError(
+            "The drift method needs the order of events: give times, or read with `ordered=True`."
         )
-    if length is not None and network.time is not None and network.time.dtype.is_numeric():
-        yield f"The duration is {format_number(length)} in the log's units of time, with a unit taken as a second."
-    if horizon > LONGEST * network.size:
-        yield (
-            f"The horizon is {format_number(horizon / network.size)} times the data. So far ahead, the forecast "
-            "rests on the form of the model, and the interval may be too narrow."
-        )
-    if any(step.origin == "sample" for step in network.provenance.steps()):
-        yield "This is a sample, so the forecast is of further interactions sampled in the same way."

@@ -44,7 +44,7 @@ def read_horizon(
 
 
 def interactions_within(
-    network: Interactions, clock: np.ndarray, duration: float, draws: int, rng: np.random.Generator
+    network: Interactions, before: np.ndarray, duration: float, replicates: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Draws of the number of interactions in the duration after the last, from the pace so far."""
     assert network.time is not None
@@ -52,7 +52,7 @@ def interactions_within(
     times = times - times[0]
 
     def events_by(elapsed: np.ndarray) -> np.ndarray:
-        return clock[np.searchsorted(times, elapsed * (1 + 1e-12), "right")]
+        return before[np.searchsorted(times, elapsed * (1 + 1e-12), "right")]
 
     if duration > 1000 * times[-1]:
         raise InputError(
@@ -61,4 +61,4 @@ def interactions_within(
     trends_at = partial(pace_trends, events_by)
     trials = run_trials(trends_at, events_by, rolling_origins(times[-1], duration))
     pace = Drift.learn(trends_at(times[-1]), trials)
-    return np.minimum(pace.draw(np.full((draws, 1), duration), rng), MAX_HORIZON)
+    return np.minimum(pace.draw(np.full((replicates, 1), duration), rng), MAX_HORIZON)

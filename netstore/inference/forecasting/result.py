@@ -9,11 +9,21 @@ from netstore.core.results import EVIDENCE, Estimate, Result, counted, format_nu
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast(Result):
-    """What the next `horizon` interactions will bring, after `size` of them among `vertices` vertices.
+    """What further interactions will bring.
 
-    `hollywood` is the textbook forecast of new vertices, whatever the `method`. `path` follows the new
-    vertices and their interval from now to the horizon. `backtest` has a row for each earlier origin from
-    which the same method was run on what was known then.
+    Attributes:
+        size: The interactions so far. They hold `vertices` vertices and `ties` distinct interactions.
+        horizon: The number of further interactions, or the number that is expected in the `duration`.
+        duration: The horizon in units of time, where it was given so.
+        method: "drift", "good-toulmin" or a model's name. `reason` says why.
+        random_sampling: Whether this is about further random sampling, and not about the future.
+        interactions: The number of further interactions, which is uncertain only for a duration.
+        new_vertices: The number of vertices that have not been seen before.
+        new_ties: The number of distinct interactions that have not been seen before.
+        newcomer_chance: The probability that the very next interaction has a new vertex.
+        hollywood: The same as `new_vertices` where the Hollywood model made the forecast, and otherwise None.
+        path: The new vertices and their interval at steps from now to the horizon.
+        backtest: A row for each earlier origin from which the same method was run on what was known then.
     """
 
     unit: str = "interaction"
@@ -22,16 +32,16 @@ class Forecast(Result):
     vertices: int
     ties: int
     horizon: int
-    #: The horizon in units of time, where it was given so. `horizon` is then the number expected in it.
     duration: float | None = None
     level: float
     method: str
     reason: str
+    random_sampling: bool
     interactions: Estimate
     new_vertices: Estimate
     new_ties: Estimate
     newcomer_chance: Estimate
-    hollywood: Estimate
+    hollywood: Estimate | None
     notes: tuple[str, ...] = ()
     seed: int
     path: pl.DataFrame = field(repr=False)
@@ -46,29 +56,30 @@ class Forecast(Result):
     def sentences(self) -> list[str]:
         ahead = counted(self.horizon, self.unit)
         span = f"The next {ahead}" if self.duration is None else f"That time, with about {ahead},"
-        new = self.new_vertices
-        noun = "vertex" if new.estimate == 1 else "vertices"
+        span = f"Further random sampling of {ahead}" if self.random_sampling else span
+        new, low, high = self.new_vertices.estimate, self.new_vertices.low, self.new_vertices.high
         return [
-            f"{span} should bring about {format_number(new.estimate)} new {noun} "
-            f"({format_number(100 * self.level)}% interval {format_number(new.low)} to {format_number(new.high)}), "
-            f"on top of the {format_number(self.vertices)} seen.",
+            f"{span} should bring about {new:,} new {'vertex' if new == 1 else 'vertices'} "
+            f"({format_number(100 * self.level)}% interval {low:,} to {high:,}), on top of the {self.vertices:,} seen.",
             self.reason,
             *self.notes,
         ]
 
     def to_frame(self) -> pl.DataFrame:
-        figures = {
+        quantities = {
             **({} if self.duration is None else {"interactions": self.interactions}),
             "new vertices": self.new_vertices,
             f"new {self.ties_name}": self.new_ties,
-            "chance of a newcomer in the next one": self.newcomer_chance,
+            "probability of a newcomer in the next one": self.newcomer_chance,
         }
-        rows = [(name, value.estimate, value.low, value.high) for name, value in figures.items()]
-        schema = {"figure": pl.String, **dict.fromkeys(("estimate", "low", "high"), pl.Float64)}
+        rows = [(name, value.estimate, value.low, value.high) for name, value in quantities.items()]
+        schema = {"quantity": pl.String, **dict.fromkeys(("estimate", "low", "high"), pl.Float64)}
         table = pl.DataFrame(rows, schema=schema, orient="row")
         if not self.backtest.height:
             return table
-        stretches = self.backtest.select("horizon", "origin").rows()
-        names = [f"backtest: new vertices in {ahead:,} after {origin:,}" for ahead, origin in stretches]
-        tests = self.backtest.drop("origin", "horizon").cast(pl.Float64).with_columns(figure=pl.Series(names))
+        periods = self.backtest.select("horizon", "origin").rows()
+        names = [f"backtest: new vertices in {ahead:,} after {origin:,}" for ahead, origin in periods]
+        tests = (
+            self.backtest.drop("origin", "horizon").cast(pl.Float64).with_columns(quantity=pl.Series(names))
+        )
         return pl.concat([table, tests], how="diagonal")

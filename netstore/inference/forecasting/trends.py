@@ -1,4 +1,4 @@
-"""Laws for a rate that drifts. Each takes it to go on as a power of the time since the log began."""
+"""Trends for a rate that drifts. Each takes it to go on as a power of the time since the log began."""
 
 from __future__ import annotations
 
@@ -26,16 +26,16 @@ def _integral(exponent: np.ndarray, ratio: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Trends:
-    """Rival trends at one origin, the most trusted first.
+    """Competing trends at one origin, the most trusted first.
 
     Under each, the count grows like time to the power `exponent`. `level` is the rate at the origin times
-    the origin, and `evidence` the number of independent events that it is worth.
+    the origin, and `events` the number of independent events that it is worth.
     """
 
     origin: float
     exponent: np.ndarray
     level: np.ndarray
-    evidence: np.ndarray
+    events: np.ndarray
 
     @classmethod
     def fit(cls, origin: float, counts: np.ndarray, exponent: np.ndarray, memory: np.ndarray) -> Trends:
@@ -57,9 +57,9 @@ class Trends:
 def novelty_trends(log: Occurrences, origin: float) -> Trends:
     """Trends in the number of distinct items, from the first `origin` interactions.
 
-    Two exponents are read from how the footprint grows with the window. That uses every return of an item
-    and not only its first sighting, and it holds where items come in bursts, or arrive and leave. A third
-    is fitted to the recent first sightings, and follows a change of regime. An exponent of 1 is a steady
+    Two exponents are read from how windowed richness grows with the window. That uses every return of an item
+    and not only its first occurrence, and it holds where items come in bursts, or arrive and leave. A third
+    is fitted to the recent first occurrences, and follows a change of regime. An exponent of 1 is a steady
     intake, and one below 0 a population that is running out.
     """
     counts = np.diff(log.seen(origin * _EDGES))
@@ -79,7 +79,7 @@ def pace_trends(events_by: Callable[[np.ndarray], np.ndarray], origin: float) ->
 
 
 def _dispersion(counts: np.ndarray, exposure: np.ndarray) -> float:
-    """How many times as much as Poisson counts the bins vary about a trend: events come in clumps.
+    """How many times as much as Poisson counts the bins vary about a trend: events come in clusters.
 
     It is Pearson's statistic on the last three quarters of the past, in 8 parts.
     """

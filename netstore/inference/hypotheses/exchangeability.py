@@ -4,74 +4,68 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import TestResult, format_number
-from netstore.core.seeds import resolve_seed
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of
-from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
-from netstore.stats.ordering import event_order
+from netstore.numerics.monte_carlo import checked_replicates, max_t_test
+from netstore.stats.ordering import RUNS, event_order, rows_holding
 
 HYPOTHESIS = "the order of the interactions is exchangeable"
 METHOD = "permutation test"
 
-#: A longer log is tested on this many appearances, in `WINDOWS` evenly spaced runs of rows.
+#: A longer log is tested on this many appearances, in evenly spaced runs of rows.
 MAX_APPEARANCES = 200_000
-WINDOWS = 20
 
+#: For each statistic, what a low and a high value mean.
 _MEANINGS = {
     "vertex growth": ("new vertices arrive later", "new vertices arrive earlier"),
     "gap between repeats": ("vertices return sooner", "vertices return less soon"),
 }
 
 
-def order_test(network: Interactions, *, permutations: int = 999, seed: int | None = None) -> TestResult:
+def order_test(network: Interactions, *, replicates: int = 999, seed: Seed = None) -> TestResult:
     """Test that every order of the rows is equally likely.
 
-    Two statistics are held against random orders: the area under the vertex growth curve, which sees
-    drift, and the mean log gap between a vertex's appearances, which sees bursts. The p-value is that of the
-    larger standardised distance, and is exact. Tied times are shuffled, and a counted row is one block.
+    Two statistics are compared with random orders: the area under the vertex growth curve, which detects
+    drift, and the mean log gap between a vertex's appearances, which detects bursts. The p-value is that of
+    the larger standardised distance, and is exact. Tied times are shuffled, and a counted row is one block.
     Rows chosen by position alone are still exchangeable, so testing part of a long log keeps it exact.
     """
-    checked_replicates(permutations)
+    checked_replicates(replicates)
     if obstacle := _obstacle(network):
         return TestResult(HYPOTHESIS, None, f"The test of exchangeability does not apply: {obstacle}", METHOD)
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
-    rows = event_order(network, rng)
-    width = int(MAX_APPEARANCES * network.rows / len(network.members) / WINDOWS) + 1
-    if width * WINDOWS < len(rows):
-        starts = np.linspace(0, len(rows) - width, WINDOWS).astype(int)
+    rows, width = event_order(network, rng), rows_holding(network, MAX_APPEARANCES) // RUNS + 1
+    if width * RUNS < len(rows):
+        starts = np.linspace(0, len(rows) - width, RUNS).astype(int)
         rows = rows[(starts[:, None] + np.arange(width)).reshape(-1)]
     part = network.take(rows, time=None).without_isolates()
-    values = _statistics(part, permutations, rng)
-    centre, spread = values.mean(axis=0), values.std(axis=0)
-    z = (values - centre) / np.where(spread > 1e-9, spread, np.inf)
-    distance = np.abs(z).max(axis=1)
-    p_value = sampled_p_value(distance[0], distance[1:])
-    each = [sampled_p_value(abs(column[0]), np.abs(column[1:])) for column in z.T]
+    values = _statistics(part, replicates, rng)
+    test = max_t_test(values)
+    each, p_value = test.separate_p_values, format_number(test.p_value)
+    finding = f"The order looks exchangeable (p = {p_value}): shuffled orders resemble it."
+    if test.p_value <= 0.05:
+        signs = zip(_MEANINGS.values(), test.scores, each, strict=True)
+        how = " and ".join(words[int(score > 0)] for words, score, p in signs if p <= max(0.05, min(each)))
+        finding = f"The order is not exchangeable (p = {p_value}): {how} than in a shuffled log."
     table = {
         "statistic": list(_MEANINGS),
         "observed": values[0],
         "shuffled": values[1:].mean(axis=0),
         "p_value": each,
     }
-    if p_value > 0.05:
-        finding = f"The order looks exchangeable (p = {format_number(p_value)}): shuffled orders resemble it."
-    else:
-        signs = zip(_MEANINGS.values(), z[0], each, strict=True)
-        how = " and ".join(words[int(score > 0)] for words, score, p in signs if p <= max(0.05, min(each)))
-        finding = (
-            f"The order is not exchangeable (p = {format_number(p_value)}): {how} than in a shuffled log."
-        )
-        finding += " An exchangeable model may describe its degrees, but not its future."
-    method = f"{METHOD} of {part.rows:,} rows, with {permutations:,} permutations"
+    method = f"{METHOD} of {part.rows:,} rows, with {replicates:,} permutations"
     return TestResult(
-        HYPOTHESIS, p_value, finding, method, pl.DataFrame(table), seed, distance[1:], distance[0]
+        HYPOTHESIS, test.p_value, finding, method, pl.DataFrame(table), seed, test.null, test.observed
     )
 
 
 def _obstacle(network: Interactions) -> str | None:
     if not network.ordered:
-        return "the order of events is not known. If the rows are in that order, pass --ordered."
+        return (
+            "the order of events is not known. If the rows are in that order, read them with `ordered=True`."
+        )
     if network.rows < 3:
         return "it needs at least 3 rows."
     if network.time is not None and network.time[0] == network.time[-1]:
@@ -79,7 +73,7 @@ def _obstacle(network: Interactions) -> str | None:
     return None
 
 
-def _statistics(log: Interactions, permutations: int, rng: np.random.Generator) -> np.ndarray:
+def _statistics(log: Interactions, replicates: int, rng: np.random.Generator) -> np.ndarray:
     """Both statistics for the given order, and then for each random one.
 
     Each vertex has a range of numbers to itself, so one sort puts every vertex's appearances in order.
@@ -91,7 +85,7 @@ def _statistics(log: Interactions, permutations: int, rng: np.random.Generator) 
     # A step from one vertex's range to the next is longer than any gap, and counts for nothing.
     log_gap = np.append(np.log1p(np.arange(rows)), 0)
     places = np.arange(rows)
-    values = np.empty((permutations + 1, 2))
+    values = np.empty((replicates + 1, 2))
     # Fresh arrays for each order would take a third of the time.
     keys, steps, logs = np.empty_like(ranges), np.empty(len(ranges) - 1, np.intp), np.empty(len(ranges) - 1)
     for trial in values:

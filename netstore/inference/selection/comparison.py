@@ -1,87 +1,132 @@
-"""Which law predicts held-out interactions best."""
+"""Which model predicts held-out interactions best."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from netstore.core.errors import InputError, choose
+from netstore.core.errors import InputError
 from netstore.core.results import counted
-from netstore.core.seeds import resolve_seed
-from netstore.inference.selection.candidates import rivals
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.selection.orders import log_orders
 from netstore.inference.selection.ranking import Comparison
 from netstore.models.context import require_coherent
-from netstore.models.contract import model_class
-from netstore.models.relational.hollywood import Hollywood
-from netstore.models.relational.hollywood_likelihood import maximise
-from netstore.models.relational.sized import follows_another
+from netstore.models.contract import Model, baseline_model, model_class
+from netstore.models.registry import MODELS
 from netstore.networks import Interactions, Network, require_network
-from netstore.stats.degrees import DegreeCounts
-from netstore.stats.ordering import as_sequence, drawn_rows, has_order, rows_holding
+from netstore.stats.ordering import (
+    as_sequence,
+    drawn_rows,
+    follows_another,
+    has_order,
+    reversed_places,
+    rows_holding,
+)
 
 #: The share of the interactions that is held out.
 HELD_OUT = 0.2
-#: About the most members that are held out, that a fit is tuned on, and that are read at all.
+#: About the most members that are held out, that decide between nested models, and that are read at all.
 MAX_HELD_OUT, MAX_TUNED, MAX_READ = 40_000, 16_000, 1_000_000
-#: An ordered log's standard errors treat this many stretches as independent, and not its interactions.
-STRETCHES = 20
+#: An ordered log's standard errors treat this many consecutive blocks as independent, and not its rows.
+BLOCKS = 20
+
+ModelLike = str | type[Model]
 
 
 def compare(
     network: Network,
-    models: Sequence[str] | None = None,
+    models: ModelLike | Sequence[ModelLike] | None = None,
     *,
     label: str | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     ignore_scheme: bool = False,
 ) -> Comparison:
-    """Rank the models that apply by their loss on held-out data, in bits.
+    """Rank models by their loss on held-out data, in bits.
 
     Interactions are split by time, or at random if their order is not known. Each model is fitted on the
     first part. It then predicts each held-out interaction's members, given its size and all earlier
-    interactions, and a vertex not seen before counts as "a newcomer". The models are `hollywood`, `markov`,
-    `propensity`, `components` for directed data, and `relative-propensity` for an attribute named by `label`.
-    `models` keeps only those that it names.
+    interactions, and a vertex not seen before counts as "a newcomer". A graph has some ties hidden, and a
+    history its last steps.
 
-    >>> compare(Hollywood(alpha=0.5, theta=20).simulate(2000, seed=1), seed=1).models[0].name
-    'hollywood'
+    Args:
+        network: The data.
+        models: One or several models, by name or class. By default every one that applies and is quick.
+        label: An attribute of the interactions, which adds the models that are relative to it.
+        seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+        ignore_scheme: Take a sample as a direct draw.
+
+    Returns:
+        The models, best first, with standard errors for their losses and for their gaps to the best.
+
+    Raises:
+        InputError: If there are too few data, a sample's scheme would bias the models, or none can be scored.
+
+    Examples:
+        >>> from netstore.models import Hollywood
+        >>> compare(Hollywood(alpha=0.5, theta=20).simulate(2000, seed=1), seed=1).models[0].name
+        'hollywood'
     """
     require_network(network, "A comparison")
     if not ignore_scheme:
-        # No model of a value suits a scheme that its simplest model does not.
-        require_coherent(
-            model_class("hollywood" if isinstance(network, Interactions) else "erdos-renyi"), network
-        )
+        require_coherent(baseline_model(network), network)
     if not isinstance(network, Interactions):
         from netstore.inference.graph_comparison import compare_graphs
 
         if label is not None:
             raise InputError("A label belongs to interactions, and this network is a graph or a history.")
-        return compare_graphs(network, models, seed=seed, ignore_scheme=ignore_scheme)
+        return compare_graphs(network, _named(models), seed=seed, ignore_scheme=ignore_scheme)
     if network.size < 2 or (has_order(network) and network.rows < 2):
         raise InputError("Comparing models needs at least 2 interactions: one to fit, and one to hold out.")
     seed = resolve_seed(seed)
     split = _Split.of(network, np.random.default_rng(seed))
-    scores, notes = _scores(split, label)
-    scores = {name: choose(scores, name, "model for these interactions") for name in models or scores}
+    scores, notes = _scores(split, _candidates(split.sequence, models, label), label, seed)
     rows = split.sequence.rows - split.held
     return Comparison.of(
         {name: split.losses(orders) for name, orders in scores.items()},
         unit=network.unit,
         method=split.method,
-        groups=np.arange(rows) * STRETCHES // rows if split.ordered and rows > STRETCHES else None,
+        groups=np.arange(rows) * BLOCKS // rows if split.ordered and rows > BLOCKS else None,
         parts={name: split.parts(orders[0]) for name, orders in scores.items()},
-        notes=(*(notes[name] for name in scores if name in notes), *split.notes),
+        notes=(*notes, *split.notes),
         seed=seed,
     )
 
 
+def _listed(models: ModelLike | Sequence[ModelLike]) -> list[type[Model]]:
+    return [model_class(model) for model in ([models] if isinstance(models, str | type) else models)]
+
+
+def _named(models: Any) -> Any:
+    """The models as `compare_graphs` takes them, which may already be a table of labels and options."""
+    if not models or isinstance(models, Mapping):
+        return models or None
+    return {family.name: {"model": family} for family in _listed(models)}
+
+
+def _candidates(
+    network: Interactions, models: ModelLike | Sequence[ModelLike] | None, label: str | None
+) -> list[type[Model]]:
+    able = [family for family in _listed(list(MODELS)) if family.can("score") and family.can("fit")]
+    if not models:
+        offered = (family for family in able if label is not None or not family.labelled)
+        return [
+            family for family in offered if family.compared_by_default(network) and family.quick(network, {})
+        ]
+    for family in _listed(models):
+        if not (family.can("score") and family.can("fit")):
+            choices = ", ".join(each.name for each in able if each.compared_by_default(network))
+            raise InputError(
+                f"There is no model for these interactions {family.name!r}. Choose from: {choices}."
+            )
+    return _listed(models)
+
+
 @dataclass(frozen=True)
 class _Split:
-    """A sequence whose rows from `held` on are held out. Those from `tuned` up to them tune the fits."""
+    """A sequence whose rows from `held` on are held out. Those from `tuned` up to them choose among models."""
 
     sequence: Interactions
     tuned: int
@@ -101,9 +146,8 @@ class _Split:
         if ordered and network.size > network.rows:
             notes.append("A counted row was scored once, as a block.")
         sequence = as_sequence(network, held + tuned, rng)
-        held = sequence.rows - min(
-            held, max(round(HELD_OUT * (network.rows if ordered else network.size)), 1)
-        )
+        fifth = max(round(HELD_OUT * (network.rows if ordered else network.size)), 1)
+        held = sequence.rows - min(held, fifth)
         which = "the last in the log" if ordered else "a random part of the data"
         orders = "" if network.directed else ", over every order of its members"
         method = f"{which}, each given its size and all before it{orders}"
@@ -114,12 +158,16 @@ class _Split:
         """The offsets of the held-out rows."""
         return self.sequence.offsets[self.held :] - self.sequence.offsets[self.held]
 
+    def mirrored(self) -> Interactions:
+        """The sequence with the members of each held-out row in reverse."""
+        early, late = np.split(self.sequence.members, [self.sequence.offsets[self.held]])
+        return replace(self.sequence, members=np.append(early, late[reversed_places(self.offsets)]))
+
     def losses(self, orders: list[np.ndarray]) -> np.ndarray:
         """Each held-out row's loss, from its members' scores in one or two orders."""
         rows = [np.add.reduceat(scores, self.offsets[:-1]) for scores in orders]
-        return -(
-            np.logaddexp.reduce(rows) - np.log(len(rows)) + log_orders(self.sequence, self.held)
-        ) / np.log(2)
+        mean = np.logaddexp.reduce(rows) - np.log(len(rows))
+        return -(mean + log_orders(self.sequence, self.held)) / np.log(2)
 
     def parts(self, scores: np.ndarray) -> dict[str, float]:
         """The mean loss for a first member and for a later one, where members have an order."""
@@ -130,38 +178,41 @@ class _Split:
         return {"first_member": float(bits[~later].mean()), "later_member": float(bits[later].mean())}
 
 
-def _scores(split: _Split, label: str | None) -> tuple[dict[str, list[np.ndarray]], dict[str, str]]:
-    """Each model's scores for the held-out members, and a note on some.
+def _scores(
+    split: _Split, families: Sequence[type[Model]], label: str | None, seed: int
+) -> tuple[dict[str, list[np.ndarray]], list[str]]:
+    """Each model's scores for the held-out members, in one order or two, and notes on some.
 
     Where Schwarz's criterion on the training rows prefers a special case of a model, that case is its fit.
     """
-    sequence = split.sequence
-    hollywood, notes = _hollywood(split)
-    cut = sequence.offsets[split.held] - sequence.offsets[split.tuned]
-    tuning, held_out = np.split(hollywood.score(sequence, split.tuned), [cut])
-    scores, support = {"hollywood": [held_out]}, {"hollywood": tuning.sum()}
-    for name, rival in rivals(sequence, split.tuned, split.held, split.ordered, label).items():
-        support[name] = rival.fit.log_likelihood - len(rival.fit.values) / 2 * np.log(cut + 1)
-        scores[name] = rival.scores
-        if (best := max(*rival.special_cases, name, key=support.__getitem__)) != name:
+    sequence, cut = split.sequence, split.sequence.offsets[split.held] - split.sequence.offsets[split.tuned]
+    training = sequence.take(np.arange(split.held))
+    scores: dict[str, list[np.ndarray]] = {}
+    criterion, notes = {}, []
+    for family in sorted(families, key=lambda family: len(family.special_cases)):
+        name, options = family.name, family.prediction_options(sequence) | {"seed": seed}
+        fit = family.estimate(
+            training, **family.fit_options(options | {"label": label} if family.labelled else options)
+        )
+        found = fit.model.score(sequence, split.tuned) if fit.model else np.array([-np.inf])
+        if not fit.model or not np.isfinite(found).all():
+            notes.append(
+                f"Left out {name}: its fit makes some of the held-out data impossible. A smoothed model leaves room for them."
+            )
+            continue
+        criterion[name] = found[:cut].sum() - len(fit.parameters) / 2 * np.log(cut + 1)
+        best = max(
+            [*(case for case in family.special_cases if case in scores), name], key=criterion.__getitem__
+        )
+        if best != name:
             scores[name] = scores[best]
-            notes[name] = f"On the training data {name} reduces to {best}, so their scores are equal."
-    return scores, notes
-
-
-def _hollywood(split: _Split) -> tuple[Hollywood, dict[str, str]]:
-    """The fit to the training rows, made able to explain the held-out ones."""
-    sequence = split.sequence
-    end = sequence.offsets[split.held]
-    counts = DegreeCounts.of(
-        np.bincount(sequence.members[:end], np.repeat(sequence.weights, sequence.sizes)[:end])
-    )
-    best, vertices = maximise(counts), int(np.count_nonzero(sequence.degrees))
-    if best.k is None:
-        return (Hollywood(best.alpha, best.theta) if best.exists else Hollywood(0.5, float(counts.total))), {}
-    alpha, k = max(best.alpha, -1e4), max(best.k, vertices)
-    note = (
-        f"The hollywood fit has a population of {best.k:,}, under which the held-out data are impossible. "
-        f"It was scored with the {k:,} that appear."
-    )
-    return Hollywood(alpha, -k * alpha), {"hollywood": note} if k > best.k else {}
+            notes.append(f"On the training data {name} reduces to {best}, so their scores are equal.")
+            continue
+        scores[name] = [
+            found[cut:],
+            *([] if sequence.directed else [fit.model.score(split.mirrored(), split.held)]),
+        ]
+        notes += fit.notes
+    if not scores:
+        raise InputError(" ".join(["No model could be scored.", *notes]))
+    return scores, list(dict.fromkeys(notes))

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import gammaln
 
-from netstore.models.relational.tallies import Tally
 from netstore.networks import Interactions
 from netstore.networks.columns import pair_keys
+from netstore.numerics.grouping import EventIndex
 from netstore.stats.ordering import reversed_places
 
 
@@ -17,19 +17,19 @@ def log_orders(network: Interactions, first: int) -> np.ndarray:
     if network.directed:
         return np.zeros(network.rows - first)
     start, all_rows = network.offsets[first], network.member_rows
-    debut = np.full(len(network.vertices), network.rows)
-    np.minimum.at(debut, network.members, all_rows)
+    first_row = np.full(len(network.vertices), network.rows)
+    np.minimum.at(first_row, network.members, all_rows)
     members, rows, offsets = network.members[start:], all_rows[start:], network.offsets[first:] - start
-    places, new = np.arange(len(members)), debut[members] == rows
+    places, new = np.arange(len(members)), first_row[members] == rows
     keys = pair_keys(rows, members, True)
-    tally = Tally(keys)
-    opening, here, closing = tally.span(keys, places, np.full(len(keys), len(keys)))
+    index = EventIndex(keys)
+    opening, here, closing = index.span(keys, places, np.full(len(keys), len(keys)))
     if network.kind == "path":
-        mirror, earliest, latest = reversed_places(offsets), tally.order[opening], tally.order[closing - 1]
+        mirror, earliest, latest = reversed_places(offsets), index.order[opening], index.order[closing - 1]
         forward, backward = np.where(new, -1 - earliest, members), np.where(new, -1 - mirror[latest], members)
         return np.log(2) * np.logical_or.reduceat(forward != backward[mirror], offsets[:-1])
     # Copies of a vertex can change places, and so can newcomers with equally many copies.
     alike = pair_keys(rows, np.where(new & (here == opening), closing - opening, 0), True)
-    before, among = Tally(alike).span(alike, places)
+    before, among = EventIndex(alike).span(alike, places)
     exchanges = np.log1p(here - opening) + np.log1p(among - before) * (new & (here == opening))
     return gammaln(np.diff(offsets) + 1) - np.add.reduceat(exchanges, offsets[:-1])

@@ -30,7 +30,14 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
-    """Models, best first, scored on the same `held_out` units. `method` says which units those are."""
+    """The result of `compare`.
+
+    Attributes:
+        models: Each model's score, best first.
+        unit: What a loss is for: an interaction, or a pair of vertices.
+        held_out: The number of units on which every model was scored.
+        method: Which units those are, in words.
+    """
 
     models: tuple[Score, ...]
     unit: str
@@ -91,6 +98,6 @@ class Comparison(Result):
         return [*said, f"Scored on {counted(self.held_out, self.unit)}: {self.method}.", *self.notes]
 
     def to_frame(self) -> pl.DataFrame:
-        figures = dict.fromkeys(("log_loss", "se", "behind", "behind_se", *self.models[0].parts), pl.Float64)
+        columns = dict.fromkeys(("log_loss", "se", "behind", "behind_se", *self.models[0].parts), pl.Float64)
         rows = [(s.name, s.log_loss, s.se, s.behind, s.behind_se, *s.parts.values()) for s in self.models]
-        return pl.DataFrame(rows, schema={"model": pl.String, **figures}, orient="row")
+        return pl.DataFrame(rows, schema={"model": pl.String, **columns}, orient="row")

@@ -92,10 +92,10 @@ def study(
         chosen = with_example(source, parameters or {}, names)
         if from_size is None:
             raise InputError(
-                f"To study samples of a {chosen.law.name} network, give its size: --from-size N."
+                f"To study samples of a {chosen.model.name} network, give its size: --from-size N."
             )
-        source = chosen.law.simulate(from_size, seed=seed)
-        notes.append(f"The population is one draw of {counted(from_size, chosen.law.unit)} from {chosen}.")
+        source = chosen.model.simulate(from_size, seed=seed)
+        notes.append(f"The population is one draw of {counted(from_size, chosen.model.unit)} from {chosen}.")
     network = require_network(source, "A study")
     population = InMemory(network)
     designs = _designs(names, np.atleast_1d(sizes).tolist(), settings, population)
@@ -141,7 +141,7 @@ def study(
         replicates=replicates,
         level=level,
         seed=seed,
-        model=chosen.law.to_dict() if chosen else None,
+        model=chosen.model.to_dict() if chosen else None,
         from_example=chosen.from_example if chosen else (),
         notes=tuple(notes),
     )

@@ -1,10 +1,15 @@
-"""Edge-exchangeable and related laws for interactions (chapters 9 and 10)."""
+"""Edge-exchangeable and related models for interactions (chapters 9 and 10)."""
 
 MODELS: dict[str, str] = {
     "hollywood": "hollywood:Hollywood",
     "propensity": "propensity:Propensity",
-    "components": "components:Components",
-    "stick-breaking": "stick_breaking:StickBreaking",
-    "markov": "markov:Markov",
     "relative-propensity": "relative:RelativePropensity",
+    "components": "components:Components",
+    "markov-components": "components:MarkovComponents",
+    "stick-breaking": "stick_breaking:StickBreaking",
+    "smoothed-components": "sequential.smoothed:SmoothedComponents",
+    "markov": "sequential.markov:Markov",
+    "variable-order-markov": "sequential.variable_order:VariableOrderMarkov",
+    "smoothed-propensity": "sequential.smoothed:SmoothedPropensity",
+    "smoothed-relative-propensity": "sequential.smoothed:SmoothedRelativePropensity",
 }

@@ -1,9 +1,10 @@
-"""Vertex components with given weights (section 9.6)."""
+"""Vertex components with given weights: independent members (section 9.6), or a Markov chain (10.6)."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -11,29 +12,127 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import Estimate, counted
-from netstore.models.contract import Fit
+from netstore.models.interactions import RelationalFit, require_rows
 from netstore.models.parameters import NON_NEGATIVE
-from netstore.models.relational.roster import CastStream, Roster
-from netstore.models.relational.shares import share_estimates, share_log_likelihood
-from netstore.models.relational.sized import SizedModel, SizedStream, follows_another
+from netstore.models.relational.encoding import LabelEncoder, NamedStream
+from netstore.models.relational.shares import (
+    check_entries,
+    count_tables,
+    share_fit,
+    shuffled_within,
+)
+from netstore.models.relational.sizes import SizedModel, SizedStream
 from netstore.models.streams import Block
 from netstore.networks import Interactions
+from netstore.networks.columns import distinct, offsets_of, pair_keys
+from netstore.stats.ordering import follows_another
 
 Weights = Mapping[str, float] | Sequence[float] | np.ndarray
 
+_NO_NEWCOMERS = "The fitted model has only the vertices that were seen, and no newcomers."
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A distribution over vertices for each state. A first member is drawn in state 0.
+
+    State `s` has the entries from `starts[s]` to `starts[s + 1]`. Entry `i` gives the vertex named
+    `names[codes[i]]` its `probability[i]`, and the member after the vertex with code `c` is drawn in
+    `state_after[c]`.
+    """
+
+    names: list[str]
+    starts: np.ndarray
+    codes: np.ndarray
+    probability: np.ndarray
+    state_after: np.ndarray
+
+    @classmethod
+    def of(cls, tables: Sequence[Mapping[str, float]], states: Mapping[str, int], otherwise: int) -> Chain:
+        """Build the chain from a table of weights for each state, and the state that follows each vertex."""
+        names = list(dict.fromkeys(name for table in tables for name in table))
+        codes = dict(zip(names, range(len(names)), strict=True))
+        return cls(
+            names,
+            offsets_of(np.array([len(table) for table in tables])),
+            np.array([codes[name] for table in tables for name in table]),
+            np.concatenate([np.array(list(table.values())) / sum(table.values()) for table in tables]),
+            np.array([states.get(name, otherwise) for name in names]),
+        )
+
+    @cached_property
+    def states(self) -> np.ndarray:
+        """The state of each entry."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def probabilities(self, network: Interactions) -> tuple[np.ndarray, np.ndarray]:
+        """For each member: its probability, and that of any vertex that has not appeared before it."""
+        known = network.vertices.names.cast(pl.Enum(self.names), strict=False).to_physical()
+        codes = known.cast(pl.Int64).fill_null(-1).to_numpy()[network.members]
+        states = np.where(follows_another(network.offsets), self.state_after[np.roll(codes, 1)], 0)
+        places, first = np.arange(len(codes)), np.full(len(self.names) + 1, len(codes))
+        np.minimum.at(first, codes, places)
+
+        def total(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+            """The probability, in each member's state, of the entries whose value is from `low` to `high`."""
+            keys = pair_keys(self.states, values, True)
+            order = np.argsort(keys)
+            running = np.append(0, np.cumsum(self.probability[order]))
+            start = np.searchsorted(keys[order], pair_keys(states, low, True))
+            return (
+                running[np.searchsorted(keys[order], pair_keys(states, high, True), "right")] - running[start]
+            )
+
+        own = np.where(codes < 0, 0, total(self.codes, np.maximum(codes, 0), np.maximum(codes, 0)))
+        return own, total(first[self.codes], places, np.full(len(codes), len(codes)))
+
+
+class ChainModel(SizedModel):
+    """Interactions that are independent walks of a `chain` on named vertices."""
+
+    exchangeable: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def chain(self) -> Chain:
+        """The model's weights as a chain."""
+
+    @classmethod
+    def compared_by_default(cls, network: Interactions) -> bool:
+        """The fit allows nothing that it has not seen, so it cannot score held-out data."""
+        return False
+
+    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> ChainStream:
+        return ChainStream(self, rng, past)
+
+    def log_prob(self, network: Interactions) -> float:
+        with np.errstate(divide="ignore"):
+            members = np.repeat(network.weights, network.sizes) @ np.log(self.chain.probabilities(network)[0])
+        return float(members) + self.size_distribution.log_prob(network)
+
+    def score(self, network: Interactions, first: int) -> np.ndarray:
+        own, unseen = self.chain.probabilities(network)
+        new = pl.Series(network.members).is_first_distinct().to_numpy()
+        with np.errstate(divide="ignore"):
+            return np.log(np.minimum(np.where(new, unseen, own), 1))[network.offsets[first] :]
+
 
 @dataclass(frozen=True)
-class Components(SizedModel):
+class Components(ChainModel):
     """Interactions whose members are independent, with one weight for sending and one for receiving.
 
-    The first member is drawn in proportion to `out_weights` and each later one in proportion to
-    `in_weights`, so an edge has the probability `out_i in_j` (eq. 9.9). Without `in_weights` both are the
-    same. Weights are given by vertex name, or as a list for the vertices 1, 2 and so on. `log_prob` and
-    `score` match a network's vertices to them by name. For random weights see `StickBreaking`.
+    An edge has the probability `out_i in_j` (eq. 9.9). `log_prob`, `score` and a `past` match a network's
+    vertices to the weights by name. For random weights see `StickBreaking`.
 
-    >>> Components({"boss": 1}, {"ann": 3, "bo": 1}).simulate(100, seed=1).degrees[0]
-    np.int64(100)
+    Args:
+        out_weights: The weights of the first member, by vertex name or as a list for the vertices 1, 2, ...
+        in_weights: The weights of each later member. The same as `out_weights` unless given.
+        sizes: The probability of each number of members. For this, `kind`, `directed` and `loops`, see
+            `Hollywood`.
+
+    Examples:
+        >>> int(Components({"boss": 1}, {"ann": 3, "bo": 1}).simulate(100, seed=1).degrees[0])
+        100
     """
 
     name: ClassVar[str] = "components"
@@ -43,6 +142,7 @@ class Components(SizedModel):
     sizes: Mapping[int, float] = field(default_factory=lambda: {2: 1.0})
     kind: str | None = None
     directed: bool | None = None
+    loops: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,68 +154,110 @@ class Components(SizedModel):
         return cls([8, 4, 2, 1, 1, 0], [1, 1, 2, 2, 4, 6])
 
     @cached_property
-    def shares(self) -> pl.DataFrame:
-        """Each `vertex` with its chance of being the first member, `out`, and a later one, `in`."""
+    def chain(self) -> Chain:
         given: list[Any] = [self.out_weights, self.in_weights or self.out_weights]
-        names = list(given[0] | given[1])
-        out, into = (np.array([weights.get(name, 0.0) for name in names]) for weights in given)
-        return pl.DataFrame({"vertex": names, "out": out / out.sum(), "in": into / into.sum()})
-
-    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> ComponentsStream:
-        return ComponentsStream(self, rng, past)
-
-    def _chances(self, network: Interactions) -> np.ndarray:
-        """A row for each of the network's vertices, with its two chances."""
-        table = network.vertices.names.to_frame().join(self.shares, "vertex", "left", maintain_order="left")
-        return table.select("out", "in").fill_null(0).to_numpy()
-
-    def log_prob(self, network: Interactions) -> float:
-        chances = self._chances(network)[network.members, follows_another(network.offsets).astype(int)]
-        with np.errstate(divide="ignore"):
-            members = np.repeat(network.weights, network.sizes) @ np.log(chances)
-        return float(members) + self.size_law.log_prob(network)
-
-    def score(self, network: Interactions, first: int) -> np.ndarray:
-        chances, role = self._chances(network)[network.members], follows_another(network.offsets).astype(int)
-        new = pl.Series(network.members).is_first_distinct().to_numpy()
-        arrived = chances * new[:, None]
-        unseen = np.maximum(1 - arrived.cumsum(axis=0), 0) + arrived
-        places = np.arange(network.offsets[first], len(role))
-        with np.errstate(divide="ignore"):
-            return np.log(np.where(new[:, None], unseen, chances)[places, role[places]])
+        names = given[0] | given[1]
+        return Chain.of([{name: weights.get(name, 0.0) for name in names} for weights in given], {}, 1)
 
     @classmethod
-    def estimate(cls, network: Interactions, *, level: float = 0.95) -> Fit:
+    def estimate(cls, network: Interactions, *, level: float = 0.95) -> RelationalFit:
         """Each vertex's share of the first and of the later members, or of all if there is no direction."""
-        if not network.rows:
-            raise InputError("The network has no interactions, so there is nothing to fit.")
-        sent = np.bincount(network.source, network.weights, len(network.vertices))
-        received = network.degrees - sent
-        roles = (
-            {"out": sent, "in": received}
-            if network.directed and received.any()
-            else {"weight": sent + received}
+        require_rows(network)
+        roles = pl.Series(["out", "in"] if network.directed else ["weight"] * 2)
+        role = roles.gather(follows_another(network.offsets).astype(np.int8))
+        tables = count_tables(
+            network, role, network.vertices.names.gather(network.members), network.member_rows
         )
-        weights, log_likelihood = [], 0.0
-        parameters: dict[str, Estimate] = {}
-        for role, degrees in roles.items():
-            busiest = np.argsort(-degrees, kind="stable")[: np.count_nonzero(degrees)]
-            names, counts = network.vertices.names.gather(busiest).to_list(), degrees[busiest]
-            weights.append(dict(zip(names, (counts / counts.sum()).tolist(), strict=True)))
-            parameters |= share_estimates((f"{role}[{name}]" for name in names), counts, level)
-            log_likelihood += share_log_likelihood(counts)
-        seen = counted(int(np.count_nonzero(network.degrees)), "vertex")
-        return Fit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
-            method="maximum likelihood",
-            parameters=parameters,
-            log_likelihood=log_likelihood,
-            level=level,
-            notes=(f"The fitted law has the {seen} seen, and no newcomers.",),
-            model=cls(weights[0], weights[1] if len(weights) > 1 else None, **cls.shape_of(network)),
-        )
+        first, *later = (tables[name].shares for name in roles.unique(maintain_order=True) if name in tables)
+        model = cls(first, later[0] if later else None, **cls.shape_of(network))
+        return share_fit(model, network, tables, level, notes=(_NO_NEWCOMERS,))
+
+    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
+        """Shuffle the members within each role."""
+        roles = follows_another(network.offsets) & network.directed
+        return [replace(network, members=network.members[shuffled_within(roles, rng)]) for _ in range(count)]
+
+
+@dataclass(frozen=True)
+class MarkovComponents(ChainModel):
+    """Independent interactions, within which each member depends on the one before (section 10.6).
+
+    The interaction `(s_1, ..., s_k)` has the probability `sizes[k] first(s_1) p(s_2 | s_1) ... p(s_k | s_k-1)`.
+    The model is exactly edge exchangeable, so it can be fitted to a uniform sample of interactions.
+
+    Args:
+        first_weights: The weights of the first member, by vertex name or as a list for the vertices 1, 2, ...
+        transitions: For each vertex, the weights of the member after it. After a vertex that is not listed,
+            `first_weights` apply.
+        sizes: The probability of each number of members. For this, `kind`, `directed` and `loops`, see
+            `Hollywood`.
+
+    Examples:
+        >>> ring = MarkovComponents({"a": 1}, {"a": {"b": 1}, "b": {"c": 1}}, sizes={3: 1}, kind="path")
+        >>> ring.simulate(1, seed=1).to_frame()["members"].to_list()
+        [['a', 'b', 'c']]
+    """
+
+    name: ClassVar[str] = "markov-components"
+
+    first_weights: Weights
+    transitions: Mapping[str, Weights]
+    sizes: Mapping[int, float] = field(default_factory=lambda: {2: 1.0})
+    kind: str | None = None
+    directed: bool | None = None
+    loops: bool | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.transitions, Mapping):
+            raise InputError(f"transitions is {self.transitions!r}; give a table of weights for each vertex.")
+        after = {str(v): _checked(weights, f"transitions[{v!r}]") for v, weights in self.transitions.items()}
+        vars(self).update(first_weights=_checked(self.first_weights, "first_weights"), transitions=after)
+
+    @classmethod
+    def example(cls) -> Self:
+        after: dict[str, Weights] = {"1": [0, 3, 1], "2": [1, 0, 1, 4], "3": [5, 1], "4": [1, 1, 1]}
+        return cls([4, 2, 1], after, sizes={2: 0.3, 3: 0.4, 4: 0.3}, kind="path")
+
+    @cached_property
+    def chain(self) -> Chain:
+        tables: list[Any] = [self.first_weights, *self.transitions.values()]
+        return Chain.of(tables, {name: state for state, name in enumerate(self.transitions, 1)}, 0)
+
+    @classmethod
+    def estimate(cls, network: Interactions, *, level: float = 0.95) -> RelationalFit:
+        """Each vertex's share of the first members, and of the members that follow each vertex."""
+        require_rows(network)
+        if not network.directed:
+            raise InputError(
+                "A chain of members needs their order, and these data are undirected. Fit markov."
+            )
+        names, later = network.vertices.names, follows_another(network.offsets)
+        before, after = network.members[:-1][later[1:]], network.members[later]
+        check_entries(len(distinct(pair_keys(before, after, True))), cls.name, "markov")
+        first = count_tables(network, "first", names.gather(network.source))
+        steps = count_tables(network, names.gather(before), names.gather(after), network.member_rows[later])
+        transitions: dict[str, Weights] = {vertex: table.shares for vertex, table in steps.items()}
+        model = cls(first["first"].shares, transitions, **cls.shape_of(network))
+        tables = first | {f"after[{vertex}]": table for vertex, table in steps.items()}
+        return share_fit(model, network, tables, level, notes=(_NO_NEWCOMERS,))
+
+    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
+        """Shuffle the rows, after exchanging the ends of rows of one size that meet at one of their first stops."""
+        rows = network.member_rows
+        positions = np.arange(len(rows)) - network.offsets[rows]
+
+        def shuffled() -> Interactions:
+            members = network.members
+            for stop in range(1, min(network.sizes.max() - 1, 4)):
+                at = members[network.offsets[:-1] + np.minimum(stop, network.sizes - 1)]
+                partner = shuffled_within(pair_keys(network.sizes, at, True), rng)
+                members = np.where(
+                    positions > stop, members[network.offsets[partner][rows] + positions], members
+                )
+            return replace(network, members=members).take(rng.permutation(network.rows))
+
+        return [shuffled() for _ in range(count)]
 
 
 def _checked(weights: Any, name: str) -> dict[str, float]:
@@ -128,23 +270,26 @@ def _checked(weights: Any, name: str) -> dict[str, float]:
     raise InputError(f"{name} is {weights!r}; give a list of weights, or weights by name, not all zero.")
 
 
-class ComponentsStream(CastStream, SizedStream):
-    """Independent members, each found among its role's cumulative weights."""
+class ChainStream(NamedStream, SizedStream):
+    """Members found one by one among the cumulative probabilities of their state."""
 
-    def __init__(self, model: Components, rng: np.random.Generator, past: Interactions | None) -> None:
+    def __init__(self, model: ChainModel, rng: np.random.Generator, past: Interactions | None) -> None:
         super().__init__(model, rng, past)
-        self.roster = Roster(past)
+        self.encoder = LabelEncoder(past)
         self.change(model)
 
-    def change(self, model: Any) -> None:
+    def change(self, model: ChainModel) -> None:
         self._resize(model)
-        self.roster.cast(model.shares["vertex"].to_list())
-        ends = model.shares.select("out", "in").to_numpy().cumsum(axis=0)
-        self._ends = (ends / ends[-1] + [0, 1]).T.reshape(-1)
+        chain = model.chain
+        self.encoder.use_names(chain.names)
+        cumulative = np.cumsum(chain.probability) - chain.states
+        self._table = chain.starts, cumulative, chain.codes, chain.state_after
 
     def _part(self, interactions: int) -> Block:
         return SizedStream.draw(self, interactions)
 
     def _members(self, offsets: np.ndarray) -> np.ndarray:
-        points = np.minimum(self._rng.random(offsets[-1]), 1 - 1e-15) + follows_another(offsets)
-        return self.roster.number(np.searchsorted(self._ends, points, "right") % (len(self._ends) // 2))
+        from netstore.models.relational.samplers import from_chain
+
+        codes = from_chain(follows_another(offsets), self._lookback(offsets), *self._table, self._rng)
+        return self.encoder.number(codes)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,14 +12,18 @@ import polars as pl
 from scipy.special import betaln, digamma
 
 from netstore.core.errors import InputError
-from netstore.core.results import Estimate, format_number
-from netstore.models.contract import Fit
+from netstore.models.adequacy import Diagnostic
+from netstore.models.interactions import CHECK_REPLICATES, CHECKED_MEMBERS, compare_repetition, require_rows
 from netstore.models.parameters import REAL, Domain, parameter
-from netstore.models.relational.hollywood_likelihood import Likelihood, Maximum
-from netstore.models.relational.sized import SizedModel, SizedStream
-from netstore.models.relational.sizes import SizeLaw
+from netstore.models.relational.hollywood_fit import HollywoodFit, degree_diagnostics, late_arrival_diagnostic
+from netstore.models.relational.hollywood_likelihood import Likelihood
+from netstore.models.relational.hollywood_posterior import HollywoodPosterior
+from netstore.models.relational.hollywood_search import HollywoodSearch
+from netstore.models.relational.sizes import SizeDistribution, SizedModel, SizedStream
 from netstore.networks import Interactions
 from netstore.stats.degrees import DegreeCounts
+from netstore.stats.occurrences import Occurrences
+from netstore.stats.ordering import excerpt, in_event_order
 
 
 @dataclass(frozen=True)
@@ -27,28 +31,40 @@ class Hollywood(SizedModel):
     """Interactions whose members are drawn one at a time, in proportion to their appearances so far.
 
     After `m` appearances among `v` vertices, the next member is vertex `i` with probability
-    `(d_i - alpha) / (theta + m)`, and a newcomer with probability `(theta + alpha v) / (theta + m)`. Sizes
-    are independent draws from `sizes`. There are two regimes:
+    `(d_i - alpha) / (theta + m)`, and a newcomer with probability `(theta + alpha v) / (theta + m)`. A member
+    takes constant time to draw, and the likelihood needs only the degree counts. There are two regimes:
 
     - `0 <= alpha < 1` and `theta > -alpha`: an unbounded population, whose degrees follow a power law with
       exponent `1 + alpha` if `alpha` is positive.
     - `alpha < 0` and `theta = -k alpha` for a whole `k`: a population of `k`.
 
-    A member costs constant time to draw, and a fit costs time in the number of distinct degrees. `kind` is
-    edges if every size is 2 and otherwise hyperedges, and all but hyperedges are `directed`, unless given.
+    Args:
+        alpha: The discount, below 1.
+        theta: The concentration.
+        sizes: The probability of each number of members. Sizes are drawn independently.
+        kind: "edge", "hyperedge" or "path". By default edges if every size is 2, and otherwise hyperedges.
+        directed: Whether the order of members means something. By default it does for all but hyperedges.
+        loops: If False, a member that would make a loop is drawn again; `log_prob` and `score` do not allow
+            for this. By default there are loops, except after observed data that hold none.
 
-    >>> calls = Hollywood(alpha=0.6, theta=50).simulate(10_000, seed=1)
-    >>> Hollywood.fit(calls).parameters["alpha"].covers(0.6)
-    True
+    Raises:
+        InputError: If the parameters are in neither regime.
+
+    Examples:
+        >>> calls = Hollywood(alpha=0.6, theta=50).simulate(10_000, seed=1)
+        >>> Hollywood.fit(calls).parameters["alpha"].covers(0.6)
+        True
     """
 
     name: ClassVar[str] = "hollywood"
+    exchangeable: ClassVar[bool] = True
 
     alpha: float = parameter(Domain(high=1, ends="()"))
     theta: float = parameter(REAL)
     sizes: Mapping[int, float] = field(default_factory=lambda: {2: 1.0})
     kind: str | None = None
     directed: bool | None = None
+    loops: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -76,7 +92,7 @@ class Hollywood(SizedModel):
     def log_prob(self, network: Interactions) -> float:
         """Eq. 10.10: the probability of this sequence of ordered members, up to the vertices' names."""
         members = Likelihood(DegreeCounts.of(network.degrees))(self.alpha, self.theta)
-        return float(members) + self.size_law.log_prob(network)
+        return float(members) + self.size_distribution.log_prob(network)
 
     def score(self, network: Interactions, first: int) -> np.ndarray:
         """A counted row is scored once, and then enters the degrees with its whole count."""
@@ -98,6 +114,13 @@ class Hollywood(SizedModel):
         with np.errstate(all="ignore"):
             return np.where(m == 0, 0.0, np.log(weight / (self.theta + m)))
 
+    def next_member(self, past: Interactions, given: np.ndarray) -> np.ndarray:
+        degrees = past.degrees + np.bincount(given, minlength=len(past.vertices))
+        unseen = self._unseen_weight(np.count_nonzero(degrees))
+        return np.append(np.where(degrees > 0, degrees - self.alpha, 0), unseen) / (
+            self.theta + degrees.sum()
+        )
+
     def _unseen_weight(self, seen: Any) -> Any:
         if self.k is None:
             return self.theta + self.alpha * seen
@@ -117,64 +140,111 @@ class Hollywood(SizedModel):
         return past.vertices + self._unseen_weight(past.vertices) * growth
 
     def discovery_chance(self, past: DegreeCounts, after: Any = 0) -> Any:
-        """The chance that one member is a newcomer, `after` some further appearances that are not known."""
+        """The probability that one member is a newcomer, `after` some further appearances that are not known."""
         start = self.theta + past.total
         later = np.exp(_log_rising_ratio(start + 1, self.alpha - 1, np.asarray(after, float)))
         return self._unseen_weight(past.vertices) / start * later
 
     def new_vertex_chance(self, past: DegreeCounts) -> float:
-        """The chance that the next interaction has a newcomer among its members."""
+        """The probability that the next interaction has a newcomer among its members."""
         if not past.total:
             return 1.0
-        law = self.size_law
-        newcomer = self._unseen_weight(past.vertices) / (self.theta + past.total + np.arange(law.size[-1]))
-        return float(law.chance @ -np.expm1(np.cumsum(np.log1p(-newcomer))[law.size - 1]))
+        sizes = self.size_distribution
+        newcomer = self._unseen_weight(past.vertices) / (self.theta + past.total + np.arange(sizes.size[-1]))
+        return float(sizes.probability @ -np.expm1(np.cumsum(np.log1p(-newcomer))[sizes.size - 1]))
 
     @classmethod
-    def estimate(cls, network: Interactions, *, level: float = 0.95) -> HollywoodFit:
-        """Maximum likelihood over both regimes, with profile likelihood intervals."""
+    def estimate(
+        cls, network: Interactions, *, level: float = 0.95, least_population: int | None = None
+    ) -> HollywoodFit:
+        """Maximum likelihood over both regimes, with profile likelihood intervals.
+
+        With `least_population`, the fitted model has room for so many vertices, and where the likelihood has
+        no maximum it is a model close to the limit.
+        """
+        require_rows(network)
         counts = DegreeCounts.of(network.degrees)
-        return cls._fit(
-            counts, network.size, SizeLaw.fit(network).log_prob(network), cls.shape_of(network), level
-        )
+        fit = cls._fit(counts, network.size, cls.shape_of(network), level, least_population)
+        return replace(fit, size_log_likelihood=SizeDistribution.fit(network).log_prob(network))
 
     @classmethod
     def fit_counts(cls, counts: DegreeCounts, *, level: float = 0.95) -> HollywoodFit:
-        """Fit degree counts alone, as in a table of species. Each appearance is then one interaction."""
-        return cls._fit(counts, counts.total, 0.0, {"sizes": {1: 1.0}}, level)
+        """Fit degree counts alone, as in a table of species. Each appearance is then one interaction.
+
+        Args:
+            counts: How many vertices, or species, were seen each number of times.
+            level: The confidence level of the intervals.
+
+        Examples:
+            >>> species = DegreeCounts(np.array([1, 2, 3, 10]), np.array([40, 12, 5, 2]))
+            >>> Hollywood.fit_counts(species).adequate
+            True
+        """
+        fit = cls._fit(counts, counts.total, {"sizes": {1: 1.0}}, level, None)
+        return fit.judged(degree_diagnostics(counts, fit.best))
 
     @classmethod
     def _fit(
-        cls, counts: DegreeCounts, size: int, size_term: float, shape: dict, level: float
+        cls, counts: DegreeCounts, size: int, shape: dict, level: float, least_population: int | None
     ) -> HollywoodFit:
         likelihood = Likelihood(counts)
         best = likelihood.maximum()
-        parameters = likelihood.estimates(best, level)
-        model = cls(best.alpha, best.theta, **shape) if best.exists else None
-        chance = model.new_vertex_chance(counts) if model else None
-        mean_size = counts.total / size
-        notes = implications(best, parameters, counts, mean_size)
-        if chance is not None:
+        model = cls(*best.nearest(counts), **shape) if best.exists or least_population else None
+        notes = [best.remark(counts)] if best.remark(counts) else []
+        if model and model.k and model.k < (least_population or 0):
             notes.append(
-                f"Under this fit, the next interaction brings a newcomer with chance {format_number(chance)}."
+                f"The hollywood fit has a population of {model.k:,}, which was raised to the {least_population:,} that appear."
             )
+            model = replace(model, theta=-model.alpha * (least_population or 0))
         return HollywoodFit(
             name=cls.name,
             unit=cls.unit,
             size=size,
             method="maximum likelihood",
-            parameters=parameters,
-            log_likelihood=best.log_likelihood if model else None,
+            parameters=likelihood.estimates(best, level),
+            log_likelihood=best.log_likelihood if best.exists else None,
             level=level,
             notes=tuple(notes),
             model=model,
             maximum_exists=best.exists,
-            regime=None if model is None else "unbounded" if best.k is None else "finite",
+            regime=None if not best.exists else "unbounded" if best.k is None else "finite",
             sizes=shape["sizes"],
-            size_log_likelihood=size_term,
-            sparse=best.alpha > 1 / mean_size if model else None,
-            new_vertex_chance=chance,
+            size_log_likelihood=0.0,
+            new_vertex_chance=model.new_vertex_chance(counts) if model else None,
+            counts=counts,
+            best=best,
         )
+
+    @classmethod
+    def diagnose(
+        cls, fit: HollywoodFit, network: Interactions, rng: np.random.Generator
+    ) -> Sequence[Diagnostic]:
+        """Check the degrees in closed form. Given them, the model makes every order of the members as likely."""
+        part = excerpt(network, CHECKED_MEMBERS, rng)
+        shuffles = [replace(part, members=rng.permutation(part.members)) for _ in range(CHECK_REPLICATES)]
+        found = compare_repetition(part, shuffles)
+        if part.ordered and part.size < network.size:
+            # Rare vertices decide the size of the population, and an excerpt holds few of them.
+            late = late_arrival_diagnostic(in_event_order(network, rng))
+            found = [late, *(each for each in found if each.statistic != late.statistic)]
+        return [*found, *degree_diagnostics(fit.counts, fit.best)]
+
+    @classmethod
+    def prediction_options(cls, network: Interactions) -> dict[str, Any]:
+        """One late newcomer would make held-out data impossible under a smaller finite population."""
+        return {"least_population": int(np.count_nonzero(network.degrees))}
+
+    @classmethod
+    def vertex_forecast(
+        cls, past: Occurrences, replicates: int, rng: np.random.Generator
+    ) -> HollywoodPosterior:
+        return HollywoodPosterior.fit(past, replicates, rng)
+
+    @classmethod
+    def search_space(
+        cls, sample: Interactions, vertices: int, size: int, total_degree: int
+    ) -> HollywoodSearch:
+        return HollywoodSearch(cls, sample, vertices, size, total_degree)
 
 
 def _log_rising_ratio(start: float, shift: float, factors: np.ndarray) -> np.ndarray:
@@ -183,71 +253,11 @@ def _log_rising_ratio(start: float, shift: float, factors: np.ndarray) -> np.nda
     return np.where(factors > 0, betaln(start, some) - betaln(start + shift, some), 0.0)
 
 
-@dataclass(frozen=True, kw_only=True)
-class HollywoodFit(Fit):
-    """`log_likelihood` covers the members given the sizes. Add `size_log_likelihood` for `log_prob`."""
-
-    maximum_exists: bool
-    regime: str | None
-    sizes: Mapping[int, float]
-    size_log_likelihood: float
-    sparse: bool | None
-    new_vertex_chance: float | None
-
-
-def implications(
-    best: Maximum, parameters: Mapping[str, Estimate], counts: DegreeCounts, mean_size: float
-) -> list[str]:
-    """What a fit says about the population, in plain words."""
-    if counts.vertices == counts.total:
-        return ["No maximum exists: every vertex was seen once, so the data show no limit to the population."]
-    if counts.vertices == 1:
-        return [
-            "Only one vertex was seen. A population of 1 fits exactly, and says nothing of alpha or theta."
-        ]
-    alpha = parameters["alpha"]
-    assert alpha.low is not None and alpha.high is not None
-    if best.k is not None:
-        k = parameters["k"]
-        span = (
-            f"at least {format_number(k.low)}"
-            if k.high == math.inf
-            else f"{format_number(k.low)} to {format_number(k.high)}"
-        )
-        about = f"about {best.k:,} vertices ({span}), of which {counts.vertices:,} were seen"
-        if not best.exists:
-            return [
-                "No maximum exists: the degrees are more even than this model allows, so the likelihood "
-                f"keeps rising as alpha runs to minus infinity. That limit is uniform choice among {about}."
-            ]
-        doubt = " An unbounded population fits almost as well." if alpha.high >= 0 else ""
-        return [
-            f"The fit implies a finite population of {about}, so the network is dense in the limit.{doubt}"
-        ]
-    if best.alpha == 0:
-        return [
-            "The maximum is at alpha = 0: new vertices keep coming, but only logarithmically. No power law."
-        ]
-    exponent = Estimate(1 + best.alpha, alpha.se, 1 + alpha.low, 1 + alpha.high)
-    doubt = " A large finite population fits almost as well." if alpha.low < 0 else ""
-    bar = f"1 / mean size = {format_number(1 / mean_size)}"
-    if alpha.low > 1 / mean_size:
-        sparsity = f"The network is sparse: alpha is above {bar}."
-    elif alpha.high <= 1 / mean_size:
-        sparsity = f"With its repeats the network is not sparse: alpha is below {bar}."
-    else:
-        sparsity = f"Whether the network is sparse is not settled: the interval for alpha holds {bar}."
-    return [
-        f"The fit implies an unbounded population, with a power law of exponent {exponent}.{doubt}",
-        sparsity,
-    ]
-
-
 class HollywoodStream(SizedStream):
     """Hollywood arrivals, with one weight and one degree for each vertex as their state."""
 
     def __init__(self, model: Hollywood, rng: np.random.Generator, past: Interactions | None) -> None:
-        from netstore.models.relational.urn import Urn
+        from netstore.models.relational.samplers import Urn
 
         super().__init__(model, rng, past)
         self._urn = Urn(model.alpha, model.theta, self._rng, past.degrees if past else None)
@@ -258,12 +268,12 @@ class HollywoodStream(SizedStream):
         return self._urn.degrees
 
     def _members(self, offsets: np.ndarray) -> np.ndarray:
-        members = self._urn.draw(int(offsets[-1]))
+        members = self._urn.draw(int(offsets[-1]), self._lookback(offsets))
         self.vertex_count = self._urn.vertex_count
         return members
 
     def change(self, model: Any) -> None:
         # Both checks come before either change, so a refusal leaves the stream as it was.
-        model.size_law.kind(self.kind)
+        model.size_distribution.kind(self.kind)
         self._urn.change(model.alpha, model.theta)
         self._resize(model)

@@ -40,6 +40,27 @@ class Maximum:
     def exists(self) -> bool:
         return math.isfinite(self.theta)
 
+    def nearest(self, counts: DegreeCounts) -> tuple[float, float]:
+        """Alpha and theta, or where there is no maximum, values that stand in for the limit."""
+        if self.exists:
+            return self.alpha, self.theta
+        return (0.5, float(counts.total)) if self.k is None else (-1e4, 1e4 * self.k)
+
+    def remark(self, counts: DegreeCounts) -> str:
+        """Why the data do not determine alpha and theta, if they do not."""
+        if counts.vertices == 1:
+            return "Only one vertex was seen. A population of 1 fits exactly, and says nothing of alpha or theta."
+        if self.exists:
+            return ""
+        if self.k is None:
+            return (
+                "No maximum exists: every vertex was seen once, so the data show no limit to the population."
+            )
+        return (
+            "No maximum exists: the degrees are more even than this model allows, so the likelihood keeps "
+            "rising as alpha runs to minus infinity."
+        )
+
 
 class Likelihood:
     """The log-likelihood of some degree counts, without the sizes.
@@ -142,12 +163,15 @@ class Likelihood:
             return Maximum(-math.inf, math.inf, even_k, self._equal_weights(even_k) + self.constant)
         return Maximum(alpha, -k * alpha, k, value + self.constant)
 
-    def estimates(self, best: Maximum, level: float) -> dict[str, Estimate]:
-        """Each parameter with its profile likelihood interval, which may span both regimes or be open."""
+    def estimates(self, best: Maximum, level: float, dispersion: float = 1.0) -> dict[str, Estimate]:
+        """Each parameter with its profile likelihood interval, which may span both regimes or be open.
+
+        As in quasi-likelihood, the log-likelihood is divided by `dispersion`.
+        """
         if self.v == self.m or self.v == 1:
             unknown = {"alpha": Estimate(None), "theta": Estimate(None)}
             return unknown if best.k is None else {**unknown, "k": Estimate(1, None, 1, math.inf)}
-        cut = best.log_likelihood - self.constant - critical_value(level) ** 2 / 2
+        cut = best.log_likelihood - self.constant - dispersion * critical_value(level) ** 2 / 2
         start = min(math.log1p(-best.alpha), self._even)
         step = 2 / math.sqrt(self.v)
 
@@ -164,7 +188,7 @@ class Likelihood:
         low, high = alpha_end(self._even, -math.inf), alpha_end(_NEAR_ONE, 1.0)
         found = {"alpha": Estimate(None, None, low, high), "theta": Estimate(None)}
         if best.exists:
-            se_alpha, se_theta = self._standard_errors(best)
+            se_alpha, se_theta = (se and se * dispersion**0.5 for se in self._standard_errors(best))
             far = math.inf if low == -math.inf else theta_end(2 * math.log(self.m) + self._even, math.inf)
             found = {
                 "alpha": Estimate(best.alpha, se_alpha, low, high),
@@ -204,8 +228,3 @@ class Likelihood:
         if determinant <= 0:
             return None, None
         return math.sqrt(tt / determinant), math.sqrt(aa / determinant)
-
-
-def maximise(counts: DegreeCounts) -> Maximum:
-    """The maximum over both regimes, with no intervals."""
-    return Likelihood(counts).maximum()

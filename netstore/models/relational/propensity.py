@@ -11,36 +11,37 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import InputError
 from netstore.core.results import counted, format_number
-from netstore.models.contract import Fit
-from netstore.models.interactions import RelationalModel
-from netstore.models.relational.roster import Roster
-from netstore.models.relational.shares import share_estimates, share_log_likelihood
+from netstore.models.interactions import RelationalFit, RelationalModel, require_rows
+from netstore.models.relational.encoding import LabelEncoder
+from netstore.models.relational.shares import check_entries, count_tables, share_fit
 from netstore.models.relational.tables import Tables, TableStream, checked_table, label_of
 from netstore.networks import Interactions, Vertices
-from netstore.stats.ties import tie_keys
+from netstore.stats.ties import tie_numbers
 
-#: The most distinct interactions that a fitted table may hold.
-MAX_ENTRIES = 200_000
+BLIP_NOTE = "A vertex that is in only one interaction counts as a blip: 0, -1 and so on."
 
 
 @dataclass(frozen=True)
 class Propensity(RelationalModel):
-    """Edges, hyperedges or paths drawn independently from a `table` of their probabilities.
+    """Edges, hyperedges or paths drawn independently from a table of their probabilities.
 
-    A key is a tuple of labels, or text such as "1,2,3". The labels 0, -1, -2 and so on are blips: each
-    becomes a vertex that is never seen again, and equal ones within an interaction are one vertex. Other
-    labels are the names of vertices, and so is any in double quotes. Every edge-exchangeable law is a
-    mixture of these (Theorem 9.2).
+    Every edge-exchangeable model is a mixture of these (Theorem 9.2). `log_prob`, `score` and a `past` match
+    a network's vertices to the labels by name, and take the rest as blips.
 
-    `log_prob` and `score` match a network's vertices to the labels by name, and take the rest as blips.
+    Args:
+        table: The probability of each interaction. A key is a tuple of labels, or text such as "1,2,3". The
+            labels 0, -1, -2 and so on are blips: each becomes a vertex that is never seen again, and equal
+            ones within an interaction are one vertex. Other labels, and any in double quotes, are names.
+        kind: "edge", "hyperedge" or "path". For this and `directed`, see `Hollywood`.
 
-    >>> Propensity({"hub,0": 1.0}).simulate(2, seed=1).to_frame().rows()
-    [('hub', '0'), ('hub', '-1')]
+    Examples:
+        >>> Propensity({"hub,0": 1.0}).simulate(2, seed=1).to_frame().rows()
+        [('hub', '0'), ('hub', '-1')]
     """
 
     name: ClassVar[str] = "propensity"
+    exchangeable: ClassVar[bool] = True
 
     table: Mapping[Any, float]
     kind: str | None = None
@@ -68,46 +69,46 @@ class Propensity(RelationalModel):
         return self.propensities.score(network, first, np.zeros(network.rows, np.int64))
 
     @classmethod
-    def estimate(cls, network: Interactions, *, level: float = 0.95) -> Fit:
+    def compared_by_default(cls, network: Interactions) -> bool:
+        """The fit allows nothing that it has not seen, so it cannot score held-out data."""
+        return False
+
+    @classmethod
+    def estimate(cls, network: Interactions, *, level: float = 0.95) -> RelationalFit:
         """Each distinct interaction's share, where a vertex that is in only one interaction is a blip."""
-        if not network.rows:
-            raise InputError("The network has no interactions, so there is nothing to fit.")
-        entries, counts = _distinct_entries(network)
-        total, once = counts.sum(), np.count_nonzero(counts == 1)
-        return Fit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
-            method="maximum likelihood",
-            parameters=share_estimates((f"table[{entry}]" for entry in entries), counts, level),
-            log_likelihood=share_log_likelihood(counts),
-            level=level,
-            notes=(
-                "A vertex that is in only one interaction counts as a blip: 0, -1 and so on.",
-                f"The table lists {counted(len(entries), network.kind)}, and allows no other. The chance of "
-                f"another is about the share that came only once: {format_number(once / total)}.",
-            ),
-            model=cls(
-                dict(zip(entries, (counts / total).tolist(), strict=True)), network.kind, network.directed
-            ),
+        tables = count_tables(network, "table", table_entries(network))
+        entries, counts, _ = tables["table"]
+        unlisted = format_number(np.count_nonzero(counts == 1) / counts.sum())
+        return share_fit(
+            cls(tables["table"].shares, network.kind, network.directed),
+            network,
+            tables,
+            level,
+            implications=(f"The next interaction is not in the table with probability {unlisted} (Turing).",),
+            notes=(BLIP_NOTE, f"The table lists {counted(len(entries), network.kind)}, and allows no other."),
         )
+
+    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
+        """Shuffle the rows."""
+        return [network.take(rng.permutation(network.rows)) for _ in range(count)]
 
     @staticmethod
     def resolve(rows: Iterable[Sequence[Any]]) -> Interactions:
-        """Rows of labels with each blip given a name of its own, as in eq. 9.8.
+        """Give each blip in some rows of labels a name of its own, as in eq. 9.8.
 
-        >>> Propensity.resolve([(1, 0), (0, -1)]).to_frame().rows()
-        [('1', '0'), ('-1', '-2')]
+        Examples:
+            >>> Propensity.resolve([(1, 0), (0, -1)]).to_frame().rows()
+            [('1', '0'), ('-1', '-2')]
         """
-        entries, roster = Tables.of([[(row, 1.0) for row in rows]]), Roster(None)
-        roster.cast(entries.cast)
-        members = roster.number(entries.codes)
-        vertices = roster.named(Vertices.numbered(roster.count))
+        entries, encoder = Tables.of([[(row, 1.0) for row in rows]]), LabelEncoder(None)
+        encoder.use_names(entries.names)
+        members = encoder.number(entries.codes)
+        vertices = encoder.named(Vertices.numbered(encoder.count))
         return Interactions(vertices, members, entries.offsets, kind=entries.sizes.kind(None), ordered=True)
 
 
 def _with_blips(network: Interactions) -> Interactions:
-    """The rows with their own vertices made alike: a row's first blip is numbered after the last vertex."""
+    """The rows with each vertex that is in no other made a blip. Blips are numbered after the last vertex."""
     members, offsets, known = network.members, network.offsets, len(network.vertices)
     places = np.arange(len(members), dtype=np.int32)
     first, last = np.full(known, len(members), np.int32), np.zeros(known, np.int32)
@@ -128,21 +129,16 @@ def _with_blips(network: Interactions) -> Interactions:
     )
 
 
-def _distinct_entries(network: Interactions) -> tuple[list[str], np.ndarray]:
-    """Each distinct interaction as text, and how often it came, the commonest first."""
+def table_entries(network: Interactions) -> pl.Series:
+    """Each row as the key of a propensity table."""
+    require_rows(network)
     coded, names = _with_blips(network), network.vertices.names
-    rows = pl.DataFrame({"key": tie_keys(coded), "count": network.weights}).with_row_index("row")
-    if (distinct := rows["key"].n_unique()) > MAX_ENTRIES:
-        raise InputError(
-            f"A propensity table for these data would list {distinct:,} interactions, and the limit is "
-            f"{MAX_ENTRIES:,}. Fit markov or components, which share what they learn among interactions."
-        )
-    table = rows.group_by("key").agg(pl.min("row"), pl.sum("count"))
-    table = table.sort("count", "row", descending=[True, False])
-    firsts = coded.take(table["row"].to_numpy(), time=None)
+    _, first_rows, numbers = np.unique(tie_numbers(coded), return_index=True, return_inverse=True)
+    check_entries(len(first_rows), "propensity", "smoothed-propensity")
+    firsts = coded.take(first_rows, time=None)
     used, places = np.unique(firsts.members, return_inverse=True)
     named = used < len(names)
     labels = [*map(label_of, names.gather(used[named])), *map(str, len(names) - used[~named])]
     members = [labels[place] for place in places.tolist()]
     entries = [",".join(members[start:stop]) for start, stop in pairwise(firsts.offsets.tolist())]
-    return entries, table["count"].to_numpy()
+    return pl.Series(entries).gather(numbers)

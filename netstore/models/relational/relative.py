@@ -5,38 +5,50 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.models.interactions import RelationalModel
+from netstore.models.interactions import RelationalFit, RelationalModel
 from netstore.models.parameters import NON_NEGATIVE
+from netstore.models.relational.propensity import BLIP_NOTE, table_entries
+from netstore.models.relational.shares import count_tables, share_fit, shuffled_within
 from netstore.models.relational.tables import Tables, TableStream, checked_table
 from netstore.models.streams import Block
-from netstore.networks import Interactions, Network
+from netstore.networks import Interactions
+from netstore.stats.labels import label_column, label_numbers
+
+Labels = Mapping[str, float] | Sequence[str]
 
 
 @dataclass(frozen=True)
 class RelativePropensity(RelationalModel):
     """A propensity process with one table for each value of a label on the interaction (eq. 9.18).
 
-    `tables` are as in `Propensity`, and share their vertices. `labels` is either a list, which is gone
-    through again and again, or the weights with which labels are drawn independently; they are equal unless
-    given. Each interaction's label is its `attribute`. Only interactions with one label are exchangeable.
+    Only interactions with the same label are exchangeable. `log_prob` and `score` take the labels as given.
+    `netstore.test("label", ...)` asks whether a label matters.
 
-    `log_prob` and `score` are given the labels. `netstore test label` asks whether a label matters.
+    Args:
+        tables: For each label, a table as in `Propensity`. The tables share their vertices.
+        labels: The weights with which labels are drawn independently, or a list that is gone through again
+            and again. Equal weights unless given.
+        attribute: The name of the attribute that holds each interaction's label.
+        kind: "edge", "hyperedge" or "path". For this and `directed`, see `Hollywood`.
 
-    >>> shifts = RelativePropensity({"day": {"a,b": 1.0}, "night": {"c,d": 1.0}}, labels=["day", "night"])
-    >>> shifts.simulate(2, seed=1).to_frame().rows()
-    [('a', 'b', 'day'), ('c', 'd', 'night')]
+    Examples:
+        >>> shifts = RelativePropensity({"day": {"a,b": 1.0}, "night": {"c,d": 1.0}}, labels=["day", "night"])
+        >>> shifts.simulate(2, seed=1).to_frame().rows()
+        [('a', 'b', 'day'), ('c', 'd', 'night')]
     """
 
     name: ClassVar[str] = "relative-propensity"
+    exchangeable: ClassVar[bool] = True
+    labelled: ClassVar[bool] = True
 
     tables: Mapping[str, Mapping[Any, float]]
-    labels: Mapping[str, float] | Sequence[str] | None = None
+    labels: Labels | None = None
     attribute: str = "label"
     kind: str | None = None
     directed: bool | None = None
@@ -47,18 +59,7 @@ class RelativePropensity(RelationalModel):
         tables = {
             str(label): checked_table(t, f"The table for {label!r}") for label, t in self.tables.items()
         }
-        labels: Any = dict.fromkeys(tables, 1.0) if self.labels is None else self.labels
-        if isinstance(labels, Mapping):
-            labels = {str(label): weight for label, weight in labels.items()}
-            NON_NEGATIVE.check(list(labels.values()), "A label's weight")
-        elif isinstance(labels, list | tuple):
-            labels = [str(label) for label in labels]
-        if not isinstance(labels, dict | list) or not any(
-            labels.values() if isinstance(labels, dict) else labels
-        ):
-            raise InputError(
-                f"The labels are {labels!r}; give a list of them, or a positive weight for some."
-            )
+        labels = checked_labels(dict.fromkeys(tables, 1.0) if self.labels is None else self.labels)
         for label in labels:
             choose(tables, label, "table for the label")
         vars(self).update(tables=tables, labels=labels)
@@ -71,11 +72,25 @@ class RelativePropensity(RelationalModel):
         )
 
     @classmethod
-    def fit(cls, network: Network, *, ignore_scheme: bool = False, **options: Any) -> NoReturn:
-        raise InputError(
-            "The relative-propensity model cannot be fitted. Fit propensity to the interactions of each "
-            "label. `netstore test label` and `netstore compare --label NAME` say whether the label matters."
-        )
+    def compared_by_default(cls, network: Interactions) -> bool:
+        """The fit allows nothing that it has not seen, so it cannot score held-out data."""
+        return False
+
+    @classmethod
+    def estimate(
+        cls, network: Interactions, *, label: str | None = None, level: float = 0.95
+    ) -> RelationalFit:
+        """Each distinct interaction's share within each value of the attribute `label`, or of the only one."""
+        labels = label_column(network, label)
+        counts = count_tables(network, labels, table_entries(network))
+        tables: dict[str, Any] = {value: table.shares for value, table in counts.items()}
+        model = cls(tables, label_shares(network, labels), labels.name, network.kind, network.directed)
+        named = {f"tables[{value}]": table for value, table in counts.items()}
+        return share_fit(model, network, named, level, notes=(BLIP_NOTE,))
+
+    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
+        """Shuffle the rows within each label."""
+        return [network.take(shuffled_within(self._table_numbers(network), rng)) for _ in range(count)]
 
     @cached_property
     def propensities(self) -> Tables:
@@ -85,30 +100,46 @@ class RelativePropensity(RelationalModel):
         return RelativeStream(self, rng, past)
 
     def log_prob(self, network: Interactions) -> float:
-        return self.propensities.log_prob(network, self.table_numbers(label_column(network, self.attribute)))
+        return self.propensities.log_prob(network, self._table_numbers(network))
 
     def score(self, network: Interactions, first: int) -> np.ndarray:
-        return self.propensities.score(
-            network, first, self.table_numbers(label_column(network, self.attribute))
-        )
+        return self.propensities.score(network, first, self._table_numbers(network))
 
-    def table_numbers(self, labels: Any) -> np.ndarray:
-        """The number of each label's table, or -1 if it has none."""
-        names = pl.Series(labels).cast(pl.String).cast(pl.Enum(list(self.tables)), strict=False)
-        return names.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    def _table_numbers(self, network: Interactions) -> np.ndarray:
+        return label_numbers(label_column(network, self.attribute), list(self.tables))
 
 
-def label_column(network: Interactions, name: str | None) -> pl.Series:
-    """The interactions' attribute of this name, or their only one."""
-    if not network.attributes.width:
-        raise InputError(
-            "The interactions have no attributes, so there is no label. Read a file with such a column."
-        )
-    if name is None and network.attributes.width > 1:
-        raise InputError(
-            f"Name the label, as in --option label=NAME: {', '.join(network.attributes.columns)}."
-        )
-    return choose(network.attributes.to_dict(), str(name or network.attributes.columns[0]), "attribute")
+def checked_labels(labels: Any) -> Labels:
+    """Check the weights of labels, or a list of them, and make the labels text."""
+    if isinstance(labels, Mapping):
+        NON_NEGATIVE.check(list(labels.values()), "A label's weight")
+        if any(labels.values()):
+            return {str(label): weight for label, weight in labels.items()}
+    elif isinstance(labels, list | tuple) and labels:
+        return [str(label) for label in labels]
+    raise InputError(f"The labels are {labels!r}; give a list of them, or a positive weight for some.")
+
+
+def label_shares(network: Interactions, labels: pl.Series) -> dict[str, float]:
+    """Each label's share of the interactions."""
+    return count_tables(network, "", labels)[""].shares
+
+
+class LabelSampler:
+    """Draws the labels of a stream's interactions: by their weights, or in turn from a list."""
+
+    def __init__(self, attribute: str, rng: np.random.Generator, past: Interactions | None) -> None:
+        self._attribute, self._rng, self._drawn = attribute, rng, past.size if past else 0
+
+    def draw(self, labels: Labels, count: int) -> pl.Series:
+        """Draw the next labels."""
+        if isinstance(labels, Mapping):
+            ends = np.cumsum(list(labels.values()))
+            picks = np.searchsorted(ends[:-1], ends[-1] * self._rng.random(count), "right")
+        else:
+            picks = (self._drawn + np.arange(count)) % len(labels)
+        self._drawn += count
+        return pl.Series(self._attribute, list(labels)).gather(picks)
 
 
 class RelativeStream(TableStream):
@@ -117,23 +148,15 @@ class RelativeStream(TableStream):
     def __init__(
         self, model: RelativePropensity, rng: np.random.Generator, past: Interactions | None
     ) -> None:
-        self._label_rng, members = rng.spawn(2)
-        self._drawn, self._attribute = past.size if past else 0, model.attribute
-        super().__init__(model, members, past)
+        label_rng, member_rng = rng.spawn(2)
+        self._labels = LabelSampler(model.attribute, label_rng, past)
+        super().__init__(model, member_rng, past)
 
     def change(self, model: Any) -> None:
         super().change(model)
-        self._names = pl.Series(self._attribute, list(model.tables))
-        self._choices = model.table_numbers(list(model.labels))
-        self._ends = np.cumsum(list(model.labels.values())) if isinstance(model.labels, dict) else None
+        self._model = model
 
     def _part(self, interactions: int) -> Block:
-        if self._ends is None:
-            picks = (self._drawn + np.arange(interactions)) % len(self._choices)
-        else:
-            picks = np.searchsorted(
-                self._ends[:-1], self._ends[-1] * self._label_rng.random(interactions), "right"
-            )
-        self._drawn += interactions
-        tables = self._choices[picks]
-        return self._from_tables(tables)._replace(attributes=self._names.gather(tables).to_frame())
+        labels = self._labels.draw(self._model.labels, interactions)
+        block = self._from_tables(label_numbers(labels, list(self._model.tables)))
+        return block._replace(attributes=labels.to_frame())

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from scipy.special import betaln
+from scipy.special import betaln, digamma, polygamma
 
 from netstore.core.errors import InputError
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.context import FIRST_INTERACTIONS
+from netstore.models.interactions import require_rows
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, parameter
-from netstore.models.relational.sized import SizedModel
-from netstore.models.streams import InteractionStream
-from netstore.networks import Interactions, Network
+from netstore.models.relational.sequential.likelihood import SequentialFit, maximise_on_logs
+from netstore.models.relational.sizes import SizedModel, SizedStream
+from netstore.networks import Interactions
+from netstore.numerics.newton import Derivatives
+from netstore.stats.ordering import as_sequence, follows_another, has_order
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,19 @@ class StickBreaking(SizedModel):
     Its share of the rest is Beta with `a` and `b + j step` (eq. 9.10). With `a = 1 - alpha`, `b = theta`
     and `step = alpha` this is the Hollywood model, and only then is it exactly edge exchangeable.
 
-    With a `concentration`, first and later members have weights of their own. Each set is a Dirichlet
-    process around the broken weights, so a small concentration sets senders apart from receivers. There is
-    then no closed form for probabilities, nor for going on from a past.
+    Args:
+        a: The first shape of each share.
+        b: The second shape of each share, before the steps.
+        step: What each further vertex adds to the second shape.
+        concentration: If given, first and later members have weights of their own. Each set is a Dirichlet
+            process around the broken weights, so a small value sets senders apart from receivers. There is
+            then no closed form for probabilities, so the model can only be simulated, from the start.
+        sizes: The probability of each number of members. For this, `kind`, `directed` and `loops`, see
+            `Hollywood`.
 
-    >>> StickBreaking(a=0.5, b=10, step=0.5, concentration=5).simulate(100, seed=1).size
-    100
+    Examples:
+        >>> StickBreaking(a=0.5, b=10, step=0.5, concentration=5).simulate(100, seed=1).size
+        100
     """
 
     name: ClassVar[str] = "stick-breaking"
@@ -42,6 +53,7 @@ class StickBreaking(SizedModel):
     sizes: Mapping[int, float] = field(default_factory=lambda: {2: 1.0})
     kind: str | None = None
     directed: bool | None = None
+    loops: bool | None = None
 
     @classmethod
     def example(cls) -> Self:
@@ -52,19 +64,46 @@ class StickBreaking(SizedModel):
         return frozenset({FIRST_INTERACTIONS})
 
     @classmethod
-    def fit(cls, network: Network, *, ignore_scheme: bool = False, **options: Any) -> NoReturn:
-        raise InputError(
-            "The stick-breaking model cannot be fitted. Fit hollywood, which is its exchangeable case "
-            "(a = 1 - alpha, b = theta, step = alpha), or components for each vertex's own weights."
-        )
+    def compared_by_default(cls, network: Interactions) -> bool:
+        """Scoring a member takes time in the number of vertices."""
+        return False
 
-    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> InteractionStream:
-        from netstore.models.relational.stick_stream import StickStream
+    @classmethod
+    def estimate(cls, network: Interactions, *, level: float = 0.95, seed: Seed = None) -> SequentialFit:
+        """Maximum likelihood for `a`, `b` and `step`, from the degrees in order of arrival."""
+        require_rows(network)
+        if not has_order(network):
+            raise InputError(
+                "Stick-breaking differs from hollywood only through the order in which vertices arrive, and "
+                "that is not known. Fit hollywood, or give times, or pass `ordered=True` when reading."
+            )
+        seed = resolve_seed(seed)
+        degrees = network.degrees[arrival_order(as_sequence(network, 0, np.random.default_rng(seed)))]
+        returns, later, arrival = degrees - 1, degrees.sum() - np.cumsum(degrees), np.arange(len(degrees)) + 1
+        slopes = np.zeros((2, len(degrees), 3))
+        slopes[0, :, 0], slopes[1, :, 1], slopes[1, :, 2] = 1, 1, arrival
 
+        def derivatives(values: np.ndarray) -> Derivatives:
+            # The log-likelihood is a signed sum of log gamma functions of these linear forms.
+            first, second = slopes @ values
+            terms = [(slopes[0], first, returns, 1), (slopes[1], second, later, 1)]
+            terms.append((slopes.sum(axis=0), first + second, returns + later, -1))
+            gradient = sum(sign * (digamma(at + n) - digamma(at)) @ x for x, at, n, sign in terms)
+            hessian = sum(
+                sign * (polygamma(1, at + n) - polygamma(1, at)) * x.T @ x for x, at, n, sign in terms
+            )
+            value = (betaln(first + returns, second + later) - betaln(first, second)).sum()
+            return float(value), np.asarray(gradient), -np.asarray(hessian)
+
+        best = maximise_on_logs(derivatives, {"a": 0.7, "b": 1 + len(degrees) / 10, "step": 0.3})
+        model = cls.from_parameters(best.values | cls.shape_of(network))
+        return SequentialFit.of(model, network, best, level, seed)
+
+    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> StickStream:
         return StickStream(self, rng, past)
 
     def shares_given(self, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The Beta laws of the shares, given the degrees of the vertices in order of arrival."""
+        """The two shapes of each share's Beta posterior, given the degrees of the vertices in order of arrival."""
         if self.concentration is not None:
             raise InputError(
                 "With a concentration, stick-breaking has no closed form given the past: it can only be "
@@ -78,7 +117,7 @@ class StickBreaking(SizedModel):
         degrees = network.degrees[arrival_order(network)]
         before = self.a, self.b + self.step * np.arange(1, len(degrees) + 1)
         members = betaln(*self.shares_given(degrees)) - betaln(*before)
-        return float(members.sum()) + self.size_law.log_prob(network)
+        return float(members.sum()) + self.size_distribution.log_prob(network)
 
     def score(self, network: Interactions, first: int) -> np.ndarray:
         """A member costs time in the number of vertices. A counted row is scored once."""
@@ -103,3 +142,38 @@ class StickBreaking(SizedModel):
 def arrival_order(network: Interactions) -> np.ndarray:
     """The vertices that appear, in order of first appearance."""
     return pl.Series(network.members).unique(maintain_order=True).to_numpy()
+
+
+class StickStream(SizedStream):
+    """Column `j` of the weights is their total over the first `j` vertices to arrive."""
+
+    def __init__(self, model: StickBreaking, rng: np.random.Generator, past: Interactions | None) -> None:
+        super().__init__(model, rng, past)
+        self._parameters = (
+            float(model.a),
+            float(model.b),
+            float(model.step),
+            float(model.concentration or np.inf),
+        )
+        self._earlier = arrival_order(past) if past else np.zeros(0, np.int32)
+        self._arrived, self._isolates = len(self._earlier), self.vertex_count - len(self._earlier)
+        self._weights = np.zeros((3, self._arrived + 1))
+        if past and past.rows:
+            shares = self._rng.beta(*model.shares_given(past.degrees[self._earlier]))
+            self._weights[:, 1:] = 1 - np.cumprod(1 - shares)
+
+    def _members(self, offsets: np.ndarray) -> np.ndarray:
+        from netstore.models.relational.samplers import from_stick
+
+        members, done = np.empty(offsets[-1], np.int32), 0
+        rows = follows_another(offsets), self._lookback(offsets)
+        while done < len(members):
+            if self._arrived + 1 == self._weights.shape[1]:
+                self._weights = np.pad(self._weights, ((0, 0), (0, self._arrived + 64)))
+            state = self._weights, self._arrived, self._parameters
+            done, self._arrived = from_stick(members, done, *rows, *state, self._rng)
+        old = members < len(self._earlier)
+        members[old] = self._earlier[members[old]]
+        members[~old] += self._isolates
+        self.vertex_count = self._arrived + self._isolates
+        return members

@@ -13,9 +13,8 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.models.parameters import PROBABILITY
-from netstore.models.relational.roster import CastStream, Roster
-from netstore.models.relational.sized import stream_shape
-from netstore.models.relational.sizes import SizeLaw
+from netstore.models.relational.encoding import LabelEncoder, NamedStream
+from netstore.models.relational.sizes import SizeDistribution, stream_shape
 from netstore.models.streams import Block
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of, spans
@@ -58,29 +57,29 @@ def checked_table(table: Any, what: str) -> dict[str, float]:
             f'{what} is {table!r}; give probabilities by interaction, as in {{"1,2": 0.7, "1,0": 0.3}}.'
         )
     checked: dict[str, float] = {}
-    for entry, chance in table.items():
-        if not (isinstance(chance, float) and 0 <= chance <= 1):
-            PROBABILITY.check(chance, f"The probability of {entry!r}")
+    for entry, probability in table.items():
+        if not (isinstance(probability, float) and 0 <= probability <= 1):
+            PROBABILITY.check(probability, f"The probability of {entry!r}")
         key = ",".join(labels_of(entry))
-        checked[key] = checked.get(key, 0.0) + float(chance)
+        checked[key] = checked.get(key, 0.0) + float(probability)
     if abs(sum(checked.values()) - 1) > 1e-6:
         raise InputError(f"{what} has probabilities that add up to {sum(checked.values()):g}, not 1.")
     return checked
 
 
-def _coded(labels: Sequence[Any], cast: Mapping[Any, int]) -> list[int]:
-    """A cast member's number, or `-1 - k` for a blip that first appeared `k` places earlier in the row."""
-    return [cast.get(label, labels.index(label) - place - 1) for place, label in enumerate(labels)]
+def _coded(labels: Sequence[Any], names: Mapping[Any, int]) -> list[int]:
+    """A named vertex's code, or `-1 - k` for a blip that first appeared `k` places earlier in the row."""
+    return [names.get(label, labels.index(label) - place - 1) for place, label in enumerate(labels)]
 
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """Entry `i` is `codes[offsets[i]:offsets[i + 1]]`, and has `chance[i]` in table `table[i]`."""
+    """Entry `i` is `codes[offsets[i]:offsets[i + 1]]`, and has `probability[i]` in table `table[i]`."""
 
-    cast: list[str]
+    names: list[str]
     codes: np.ndarray
     offsets: np.ndarray
-    chance: np.ndarray
+    probability: np.ndarray
     table: np.ndarray
 
     @classmethod
@@ -91,45 +90,51 @@ class Tables:
             for e, p in table
             if p > 0
         ]
-        rows, chance, table = zip(*entries, strict=True)
-        cast = list(dict.fromkeys(label for row in rows for label in row if isinstance(label, str)))
-        numbers = dict(zip(cast, range(len(cast)), strict=True))
+        rows, probability, table = zip(*entries, strict=True)
+        names = list(dict.fromkeys(label for row in rows for label in row if isinstance(label, str)))
+        numbers = dict(zip(names, range(len(names)), strict=True))
         codes = np.array([code for row in rows for code in _coded(row, numbers)])
         return cls(
-            cast, codes, offsets_of(np.array([len(row) for row in rows])), np.array(chance), np.array(table)
+            names,
+            codes,
+            offsets_of(np.array([len(row) for row in rows])),
+            np.array(probability),
+            np.array(table),
         )
 
     @cached_property
-    def sizes(self) -> SizeLaw:
-        """The sizes that occur, which settle the kind of interaction."""
+    def sizes(self) -> SizeDistribution:
+        """The sizes that occur, which decide the kind of interaction."""
         size = np.unique(np.diff(self.offsets))
-        return SizeLaw(size, np.full(len(size), 1 / len(size)))
+        return SizeDistribution(size, np.full(len(size), 1 / len(size)))
 
     def pick(self, tables: np.ndarray, uniform: np.ndarray) -> np.ndarray:
         """An entry from each of these tables."""
-        ends = np.cumsum(self.chance / np.bincount(self.table, self.chance)[self.table])
+        ends = np.cumsum(self.probability / np.bincount(self.table, self.probability)[self.table])
         first, last = (np.searchsorted(self.table, tables, side) for side in ("left", "right"))
         return np.clip(np.searchsorted(ends, tables + uniform, "right"), first, last - 1)
 
     def _rows(self, network: Interactions, first: int) -> Iterable[list[int]]:
-        """The codes of the rows from `first` on. A vertex outside the cast is a blip."""
-        numbers = dict(zip(self.cast, range(len(self.cast)), strict=True))
-        cast = {v: numbers[name] for v, name in enumerate(network.vertices.names) if name in numbers}
+        """The codes of the rows from `first` on. A vertex that the table does not name is a blip."""
+        numbers = dict(zip(self.names, range(len(self.names)), strict=True))
+        names = {v: numbers[name] for v, name in enumerate(network.vertices.names) if name in numbers}
         members, offsets = network.members.tolist(), network.offsets.tolist()
-        return (_coded(members[offsets[row] : offsets[row + 1]], cast) for row in range(first, network.rows))
+        return (_coded(members[offsets[row] : offsets[row + 1]], names) for row in range(first, network.rows))
 
     def log_prob(self, network: Interactions, tables: np.ndarray) -> float:
-        """Eq. 9.6 for rows drawn from these tables, with vertices matched to the cast by name."""
-        chances: dict[tuple[int, ...], float] = {}
+        """Eq. 9.6 for rows drawn from these tables, with vertices matched by name."""
+        probabilities: dict[tuple[int, ...], float] = {}
         for entry, table in enumerate(self.table.tolist()):
             key = (table, *self.codes[self.offsets[entry] : self.offsets[entry + 1]].tolist())
-            chances[key] = chances.get(key, 0.0) + self.chance[entry]
+            probabilities[key] = probabilities.get(key, 0.0) + self.probability[entry]
         rows = list(self._rows(network, 0))
         blips = sum(
             row.count(-1) * weight for row, weight in zip(rows, network.weights.tolist(), strict=True)
         )
-        outside = ~network.vertices.names.is_in(self.cast).to_numpy() & (network.degrees > 0)
-        found = np.array([chances.get((table, *row), 0.0) for table, row in zip(tables, rows, strict=True)])
+        outside = ~network.vertices.names.is_in(self.names).to_numpy() & (network.degrees > 0)
+        found = np.array(
+            [probabilities.get((table, *row), 0.0) for table, row in zip(tables, rows, strict=True)]
+        )
         if blips > outside.sum() or not found.all():
             return -np.inf
         return float(network.weights @ np.log(found))
@@ -137,36 +142,36 @@ class Tables:
     def score(self, network: Interactions, first: int, tables: np.ndarray) -> np.ndarray:
         """Each member's log-probability given its row's size and the members before. A row costs one scan."""
         seen = np.bincount(network.members[: network.offsets[first]], minlength=len(network.vertices)) > 0
-        unseen = ~pl.Series(self.cast, dtype=pl.String).is_in(network.vertices.names.filter(seen).implode())
+        unseen = ~pl.Series(self.names, dtype=pl.String).is_in(network.vertices.names.filter(seen).implode())
         # Codes of blips index from the end, where only -1 is a newcomer.
         newcomer = np.concatenate((unseen.to_numpy(), np.zeros(self.sizes.size[-1], bool), [True]))
-        chances, members = [], iter(network.members[network.offsets[first] :].tolist())
+        probabilities, members = [], iter(network.members[network.offsets[first] :].tolist())
         for row, table in zip(self._rows(network, first), tables[first:], strict=True):
             live = np.flatnonzero((self.table == table) & (np.diff(self.offsets) == len(row)))
             for place, (code, vertex) in enumerate(zip(row, members, strict=False)):
-                codes, weights = self.codes[self.offsets[live] + place], self.chance[live]
+                codes, weights = self.codes[self.offsets[live] + place], self.probability[live]
                 matching = newcomer[codes] if not seen[vertex] else (codes == code) & (code != -1)
-                chances.append(weights[matching].sum() / weights.sum() if len(live) else 0.0)
+                probabilities.append(weights[matching].sum() / weights.sum() if len(live) else 0.0)
                 live, seen[vertex] = live[codes == code], True
                 if code >= 0:
                     newcomer[code] = False
         with np.errstate(divide="ignore"):
-            return np.log(np.array(chances))
+            return np.log(np.array(probabilities))
 
 
-class TableStream(CastStream):
+class TableStream(NamedStream):
     """Independent interactions from a model's `propensities`."""
 
     def __init__(self, model: Any, rng: np.random.Generator, past: Interactions | None) -> None:
         self.kind, self.directed = stream_shape(model.propensities.sizes, model, past)
-        self.roster, self._rng = Roster(past), rng
-        self.vertex_count = self.roster.count
+        self.encoder, self._rng = LabelEncoder(past), rng
+        self.vertex_count = self.encoder.count
         self.change(model)
 
     def change(self, model: Any) -> None:
         model.propensities.sizes.kind(self.kind)
         self._tables: Tables = model.propensities
-        self.roster.cast(self._tables.cast)
+        self.encoder.use_names(self._tables.names)
 
     def _part(self, interactions: int) -> Block:
         return self._from_tables(np.zeros(interactions, np.int64))
@@ -175,4 +180,4 @@ class TableStream(CastStream):
         places, offsets = spans(
             self._tables.offsets, self._tables.pick(tables, self._rng.random(len(tables)))
         )
-        return Block(self.roster.number(self._tables.codes[places]), offsets)
+        return Block(self.encoder.number(self._tables.codes[places]), offsets)

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 import netstore
 from netstore import InputError, Interactions
 from netstore.models import Hollywood
-from netstore.models.relational.hollywood_likelihood import Likelihood, maximise
+from netstore.models.relational.hollywood_likelihood import Likelihood
 from netstore.stats.degrees import DegreeCounts
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 
@@ -118,7 +118,7 @@ def test_the_chance_of_a_newcomer_matches_simulation():
 @given(st.lists(st.integers(1, 6) | st.integers(1, 500), min_size=2, max_size=30))
 def test_no_point_of_a_grid_beats_the_maximum(degrees):
     counts = DegreeCounts.of(degrees)
-    best = maximise(counts)
+    best = Likelihood(counts).maximum()
     alpha = np.linspace(0, 0.99, 40)[:, None]
     unbounded = Likelihood(counts)(alpha, np.geomspace(1e-3, 1e4, 60) - alpha)
     alpha = -np.geomspace(1e-3, 1e3, 60)[:, None]
@@ -161,7 +161,7 @@ def test_theta_can_be_negative():
 
 def test_huge_counts_do_not_blur_the_fit():
     degrees = np.random.default_rng(5).gamma(0.7, size=400)
-    fits = [maximise(DegreeCounts.of(np.ceil(degrees * scale))) for scale in (1e10, 1e12)]
+    fits = [Likelihood(DegreeCounts.of(np.ceil(degrees * scale))).maximum() for scale in (1e10, 1e12)]
     assert fits[0].alpha == pytest.approx(fits[1].alpha, abs=1e-3)
     assert fits[1].k == 400
 
@@ -224,4 +224,6 @@ def test_fits_match_the_independent_reference(data, file):
         assert fit.log_likelihood == pytest.approx(expected["loglik"], abs=0.01)
         for name in ("alpha", "theta"):
             if f"se_{name}" in expected:
-                assert fit.parameters[name].se == pytest.approx(expected[f"se_{name}"], rel=0.01)
+                assert Hollywood.estimate(network).parameters[name].se == pytest.approx(
+                    expected[f"se_{name}"], rel=0.01
+                )

@@ -10,7 +10,7 @@ from hypothesis import given
 
 from netstore import InputError, Interactions
 from netstore.models import Hollywood, Markov
-from netstore.models.relational.markov_evidence import MEMBER_WINDOWS, PARTNER_WINDOWS
+from netstore.models.relational.sequential.rule import MEMBER_WINDOWS, PARTNER_WINDOWS
 from netstore.stats.ordering import as_sequence
 from tests import strategies
 from tests.forecasts import oriented_at_random, timed_logs
@@ -65,7 +65,7 @@ def test_scores_equal_the_slow_rule(network):
 
 @pytest.mark.parametrize("directed", [True, False])
 def test_scores_equal_the_slow_rule_once_the_windows_are_full(monkeypatch, directed):
-    monkeypatch.setattr("netstore.models.relational.hops._CHUNK", 7)
+    monkeypatch.setattr("netstore.models.relational.sequential.hops._CHUNK", 7)
     network = FULL.changed(directed=directed).simulate(2200, seed=1)
     slow = slow_scores(FULL, network)
     for first in (0, 2100):
@@ -110,7 +110,7 @@ def test_intervals_cover_the_parameters():
     model = FULL.changed(alpha=0.5, theta=30.0, concentration=5.0)
     fits = [Markov.fit(model.simulate(2500, seed=seed), seed=1) for seed in range(20)]
     assert_rate(
-        [fit.parameters[name].covers(value) for fit in fits for name, value in model.rule.items()], 0.95
+        [found.covers(model.parameters[name]) for fit in fits for name, found in fit.parameters.items()], 0.95
     )
 
 
@@ -121,12 +121,11 @@ def test_the_fit_reports_the_likelihood_of_its_law():
     assert fit.log_likelihood > FULL.log_prob(network)
 
 
-def test_a_long_log_in_which_all_have_met_still_tells_theta(monkeypatch):
-    monkeypatch.setattr("netstore.models.relational.markov.MAX_FITTED", 1000)
-    monkeypatch.setattr("netstore.models.relational.markov.MAX_OPENING", 1000)
-    fit = Markov.fit(Markov(0.0, 20.0).simulate(50_000, seed=1), recency=False, seed=1)
+def test_a_long_log_in_which_all_have_met_still_tells_theta():
+    fit = Markov.fit(Markov(0.0, 20.0).simulate(50_000, seed=1), recency=False, latest=10_000, seed=1)
+    assert fit.adequate
     theta = fit.parameters["theta"]
-    assert theta.covers(20) and theta.high < 3 * theta.low and "1,000 rows" in fit.method
+    assert theta.covers(20) and theta.high < 3 * theta.low and "5,500 rows" in fit.method
 
 
 def test_a_sorted_file_is_not_mistaken_for_recency():
@@ -134,7 +133,7 @@ def test_a_sorted_file_is_not_mistaken_for_recency():
     by_source = network.take(np.argsort(network.source, kind="stable"), ordered=False)
     fit = Markov.fit(by_source, seed=1)
     assert "recency" not in fit.parameters and fit.parameters["alpha"].covers(0.5)
-    with pytest.raises(InputError, match="--ordered"):
+    with pytest.raises(InputError, match="ordered=True"):
         Markov.fit(by_source, recency=True)
 
 
@@ -144,10 +143,9 @@ def test_a_sequence_keeps_every_degree(network):
     assert sequence.degrees.tolist() == network.degrees.tolist() and sequence.rows <= network.rows + 5
 
 
-def test_huge_counts_are_fitted_without_being_expanded(monkeypatch):
-    monkeypatch.setattr("netstore.models.relational.markov.MAX_FITTED", 2000)
+def test_huge_counts_are_fitted_without_being_expanded():
     network = Interactions.from_lists(["ab", "ba", "bc"], count=pl.Series([10**12, 10**11, 5]))
-    fit = Markov.fit(network, seed=1)
+    fit = Markov.fit(network, latest=2000, seed=1)
     assert fit.size == network.size and fit.log_likelihood is None and "given the rest" in fit.method
     with pytest.raises(InputError, match="counted rows"):
         fit.model.log_prob(network)

@@ -127,12 +127,12 @@ def test_an_undirected_fit_pools_the_orders():
 
 
 def test_a_refused_fit_says_what_to_use(monkeypatch):
-    monkeypatch.setattr("netstore.models.relational.propensity.MAX_ENTRIES", 2)
+    monkeypatch.setattr("netstore.models.relational.shares.MAX_ENTRIES", 2)
     log = Interactions.from_lists(["ab", "ba", "aa"])
     for name, advice in (
-        ("propensity", "limit is 2. Fit markov"),
+        ("propensity", "limit is 2. Fit smoothed-propensity"),
         ("stick-breaking", "Fit hollywood"),
-        ("relative-propensity", "test label"),
+        ("relative-propensity", "no attributes"),
     ):
         with pytest.raises(InputError, match=advice):
             netstore.fit(name, log)
@@ -141,5 +141,5 @@ def test_a_refused_fit_says_what_to_use(monkeypatch):
 @pytest.mark.parametrize("law", [Propensity, RelativePropensity, Components])
 def test_a_draw_in_parts_is_the_whole_draw(monkeypatch, law):
     whole = law.example().simulate(50, seed=1)
-    monkeypatch.setattr("netstore.models.relational.roster._PART", 7)
+    monkeypatch.setattr("netstore.models.relational.encoding._PART", 7)
     assert law.example().simulate(50, seed=1) == whole

@@ -1,4 +1,4 @@
-"""The Hollywood model's posterior predictive law of new vertices, over both regimes."""
+"""The Hollywood model's posterior predictive distribution of new vertices, over both regimes."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netstore.inference.forecasting.grid import grid_draws
 from netstore.models.relational.hollywood_likelihood import Likelihood
+from netstore.numerics.grid import grid_draws
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.occurrences import Occurrences
 
@@ -16,7 +16,7 @@ from netstore.stats.occurrences import Occurrences
 class HollywoodPosterior:
     """Columns of draws: `alpha`, the newcomers' weight `theta + alpha v`, and the whole `theta + m`.
 
-    `size` and `size_share` are the observed law of the interactions' sizes, and `interactions` their number.
+    `size` and `size_share` are the observed distribution of the interactions' sizes, and `interactions` their number.
     """
 
     alpha: np.ndarray
@@ -27,7 +27,7 @@ class HollywoodPosterior:
     interactions: int
 
     @classmethod
-    def fit(cls, log: Occurrences, draws: int, rng: np.random.Generator) -> HollywoodPosterior:
+    def fit(cls, log: Occurrences, replicates: int, rng: np.random.Generator) -> HollywoodPosterior:
         """The prior gives each regime half, with alpha uniform in the unbounded one.
 
         The second parameter is the weight `theta + alpha` of the second vertex or, in a finite population,
@@ -49,7 +49,7 @@ class HollywoodPosterior:
             return likelihood(alpha, unseen - alpha * v) + prior
 
         bounds = (-np.log(m) - 5, np.log(m) + 5), (-12.0, 2 * np.log(m) + 8)
-        alpha, unseen = parameters(*grid_draws(log_density, bounds, draws, rng))
+        alpha, unseen = parameters(*grid_draws(log_density, bounds, replicates, rng))
         tally = np.bincount(np.diff(log.offsets), np.diff(log.before) if log.counted else None)
         size = np.flatnonzero(tally)
         return cls(alpha, unseen, unseen - alpha * v + m, size, tally[size] / log.size, log.size)
@@ -67,7 +67,7 @@ class HollywoodPosterior:
         return self.unseen / self.alpha * np.expm1(self._log_growth(1, ahead * (self.size @ self.size_share)))
 
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """New vertices, from a binomial or negative binomial law with the urn's mean and variance."""
+        """New vertices, from a binomial or negative binomial distribution with the urn's mean and variance."""
         mean_size = self.size @ self.size_share
         variance = (self.size - mean_size) ** 2 @ self.size_share * ahead * (1 + ahead / self.interactions)
         appearances = np.maximum(
@@ -84,8 +84,8 @@ class HollywoodPosterior:
         scale = np.maximum(excess, 1e-9)
         return np.where(excess < 0, narrow, rng.poisson(np.minimum(rng.gamma(mean / scale, scale), 1e18)))
 
-    def newcomer_chances(self, rng: np.random.Generator) -> np.ndarray:
-        """Each draw's chance that the next interaction has a newcomer (section 9.7.4)."""
+    def newcomer_probabilities(self, rng: np.random.Generator) -> np.ndarray:
+        """Each draw's probability that the next interaction has a newcomer (section 9.7.4)."""
         known = np.log1p(-self.unseen / (self.whole + (self.size - 1) / 2)) * self.size
         shares = rng.dirichlet(self.size_share * self.interactions, len(known))
         return (-np.expm1(known) * shares).sum(axis=1)

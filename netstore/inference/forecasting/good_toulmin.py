@@ -7,39 +7,39 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from netstore.inference.forecasting.grid import grid_draws
 from netstore.networks.columns import distinct, key_pairs, pair_keys
+from netstore.numerics.grid import grid_draws
 from netstore.numerics.overdispersion import overdispersion
 from netstore.stats.occurrences import Occurrences
 
-#: The frequencies up to which a curve is tried. Through three, it fits any counts.
-REACHES = (10, 6, 4, 3)
+#: The highest frequencies through which a curve is tried. Through three, it fits any counts.
+CUT_OFFS = (10, 6, 4, 3)
 #: No data vouch for the curve's form far ahead. Its log error is this times `log(1 + ratio) ** 2`, up to 1.
-FORM_DOUBT = 0.01
+FORM_ERROR = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Frequencies:
     """`seen[k - 1]` items were in exactly `k` of the `size` interactions.
 
-    `lonely` interactions hold an item that no other does. Where such items come together, counts vary
-    `clumping` times as much as Poisson counts.
+    `with_singleton` interactions hold an item that no other does. Where such items come together, counts vary
+    `dispersion` times as much as Poisson counts.
     """
 
     seen: np.ndarray
     size: int
-    lonely: int
-    clumping: float
+    with_singleton: int
+    dispersion: float
 
     @classmethod
     def of(cls, log: Occurrences) -> Frequencies:
         # An item can appear several times in one interaction, so some with higher counts are looked at too.
-        rare = np.flatnonzero((log.counts <= max(REACHES) * min(log.widest, 5))[log.items])
+        rare = np.flatnonzero((log.counts <= max(CUT_OFFS) * min(log.widest, 5))[log.items])
         items, rows = log.items[rare], np.searchsorted(log.offsets, rare, "right") - 1
         if log.widest > 1:
             rows, items = key_pairs(distinct(pair_keys(rows, items, True)))
         times = np.bincount(items, log.before[rows + 1] - log.before[rows]).astype(np.int64)
-        seen = np.bincount(times, minlength=max(REACHES) + 1)[1 : max(REACHES) + 1]
+        seen = np.bincount(times, minlength=max(CUT_OFFS) + 1)[1 : max(CUT_OFFS) + 1]
         alone = rows[times[items] == 1]
         return cls(seen, log.size, len(distinct(alone)), overdispersion(alone))
 
@@ -49,19 +49,19 @@ class Frequencies:
         It assumes nothing but exchangeability. Its terms alternate, so it needs a ratio well below 1.
         """
         terms = -((-ratio) ** np.arange(1, len(self.seen) + 1))
-        return float(terms @ self.seen), float(np.sqrt(self.clumping * (terms**2 @ (self.seen + 1))))
+        return float(terms @ self.seen), float(np.sqrt(self.dispersion * (terms**2 @ (self.seen + 1))))
 
-    def newcomer_chances(self, draws: int, rng: np.random.Generator) -> np.ndarray:
+    def newcomer_probabilities(self, replicates: int, rng: np.random.Generator) -> np.ndarray:
         """Draws around Turing's estimate: the share of interactions that hold an item of their own."""
-        chance = (self.lonely + 0.5) / (self.size + 1)
-        variance = (1 - chance) * (chance + 2 * self.seen[1] / self.size) / (self.size + 2)
-        strength = max(chance * (1 - chance) / variance - 1, 1)
-        return rng.beta(chance * strength, (1 - chance) * strength, draws)
+        probability = (self.with_singleton + 0.5) / (self.size + 1)
+        variance = (1 - probability) * (probability + 2 * self.seen[1] / self.size) / (self.size + 2)
+        strength = max(probability * (1 - probability) / variance - 1, 1)
+        return rng.beta(probability * strength, (1 - probability) * strength, replicates)
 
 
-def _log_shares(log_gap: np.ndarray, log_tilt: np.ndarray, reach: int) -> np.ndarray:
-    """The law of the frequencies 1 to `reach`, proportional to `gamma(k - alpha) tilt ** k / k!`."""
-    k = np.arange(1, reach + 1)
+def _log_shares(log_gap: np.ndarray, log_tilt: np.ndarray, cut_off: int) -> np.ndarray:
+    """The distribution of the frequencies 1 to `cut_off`, proportional to `gamma(k - alpha) tilt ** k / k!`."""
+    k = np.arange(1, cut_off + 1)
     logs = gammaln(k - 1 + np.exp(log_gap)[..., None]) - gammaln(k + 1) + k * log_tilt[..., None]
     logs -= logs.max(axis=-1, keepdims=True)
     return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
@@ -81,16 +81,16 @@ class GoodToulmin:
     singletons: np.ndarray
 
     @classmethod
-    def fit(cls, frequencies: Frequencies, draws: int, rng: np.random.Generator) -> GoodToulmin:
+    def fit(cls, frequencies: Frequencies, replicates: int, rng: np.random.Generator) -> GoodToulmin:
         """Use as many frequencies as the curve fits."""
-        for reach in REACHES:
-            seen = frequencies.seen[:reach]
-            log_gap, log_tilt = _curve_draws(seen, draws, rng)
-            shares = np.exp(_log_shares(log_gap, log_tilt, reach))[:, 0]
+        for cut_off in CUT_OFFS:
+            seen = frequencies.seen[:cut_off]
+            log_gap, log_tilt = _curve_draws(seen, replicates, rng)
+            shares = np.exp(_log_shares(log_gap, log_tilt, cut_off))[:, 0]
             deviance = 2 * xlogy(seen, seen / (shares.mean(axis=0) * seen.sum() + 1e-300)).sum()
-            if deviance <= frequencies.clumping * (reach - 3 + np.sqrt(2 * (reach - 3))):
+            if deviance <= frequencies.dispersion * (cut_off - 3 + np.sqrt(2 * (cut_off - 3))):
                 break
-        singletons = rng.gamma(seen.sum() + 0.5, size=(draws, 1)) * shares[:, :1]
+        singletons = rng.gamma(seen.sum() + 0.5, size=(replicates, 1)) * shares[:, :1]
         return cls(frequencies, 1e-12 - np.expm1(log_gap), np.exp(log_tilt), singletons)
 
     def expected(self, ahead: np.ndarray) -> np.ndarray:
@@ -101,16 +101,20 @@ class GoodToulmin:
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws of the number of new items. `ahead` has a row for each draw."""
         size, counts = self.frequencies.size, rng.poisson(np.minimum(self.expected(ahead), 1e18))
-        # Clumps add to the Poisson variance, and a fixed number of interactions takes from it.
+        # Items that come together add to the Poisson variance, and a fixed number of interactions takes from it.
         rate = np.median(self.singletons * (1 + self.tilt * ahead / size) ** (self.alpha - 1), axis=0) / size
-        factor = np.sqrt(np.maximum(self.frequencies.clumping - rate, 1 / size))
+        factor = np.sqrt(np.maximum(self.frequencies.dispersion - rate, 1 / size))
         centre = np.median(counts, axis=0)
-        doubt = np.minimum(FORM_DOUBT * np.log1p(ahead / size) ** 2, 1) * rng.normal(size=(len(ahead), 1))
-        return np.maximum(np.round((centre + factor * (counts - centre)) * np.exp(doubt)), 0)
+        form_error = np.minimum(FORM_ERROR * np.log1p(ahead / size) ** 2, 1) * rng.normal(
+            size=(len(ahead), 1)
+        )
+        return np.maximum(np.round((centre + factor * (counts - centre)) * np.exp(form_error)), 0)
 
 
-def _curve_draws(seen: np.ndarray, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _curve_draws(
+    seen: np.ndarray, replicates: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     def log_density(log_gap: np.ndarray, log_tilt: np.ndarray) -> np.ndarray:
         return _log_shares(log_gap, log_tilt, len(seen)) @ seen - np.abs(log_gap) - np.abs(log_tilt)
 
-    return grid_draws(log_density, ((-20.0, 8.0), (-12.0, 3.0)), draws, rng)
+    return grid_draws(log_density, ((-20.0, 8.0), (-12.0, 3.0)), replicates, rng)

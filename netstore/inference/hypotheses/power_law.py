@@ -1,4 +1,4 @@
-"""Whether degrees follow a power law, and whether a network of interactions is sparse."""
+"""Whether degrees follow a power law."""
 
 from __future__ import annotations
 
@@ -11,12 +11,9 @@ import polars as pl
 from scipy.special import log_ndtr, logsumexp, ndtr
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Estimate, TestResult, estimates_frame, format_number
-from netstore.core.seeds import resolve_seed
-from netstore.models.context import require_coherent
-from netstore.models.relational.hollywood import Hollywood
-from netstore.models.relational.hollywood_likelihood import Likelihood
-from netstore.networks import Interactions, Network
+from netstore.core.results import EVIDENCE, Estimate, TestResult, format_number
+from netstore.core.seeds import Seed, resolve_seed
+from netstore.networks import Network
 from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.power_law import PowerLaw, fit_power_law
@@ -27,7 +24,16 @@ _HEAD = 2000
 
 @dataclass(frozen=True, kw_only=True)
 class PowerLawTest(TestResult):
-    """`statistics` holds each alternative's log-likelihood ratio, which is positive for the power law."""
+    """The test of a power law for the tail of the degrees.
+
+    Attributes:
+        statistics: Each alternative's log-likelihood ratio, which is positive where the power law is better.
+        exponent: The best exponent. It has an interval only if the power law is plausible and no alternative
+            fits better.
+        tail_from: The least degree in the tail.
+        tail_vertices: The number of vertices in the tail.
+        distance: The Kolmogorov-Smirnov distance between the tail and the fit.
+    """
 
     exponent: Estimate
     tail_from: int
@@ -38,11 +44,11 @@ class PowerLawTest(TestResult):
 
 
 def power_law_test(
-    network: Network, *, tail_from: int | None = None, replicates: int = 199, seed: int | None = None
+    network: Network, *, tail_from: int | None = None, replicates: int = 199, seed: Seed = None
 ) -> PowerLawTest:
     """Fit a power law to the degrees' tail, and test it (Clauset, Shalizi and Newman 2009).
 
-    Each replicate keeps the observed law below the tail, draws the tail from the fit, and is fitted afresh,
+    Each replicate keeps the observed distribution below the tail, draws the tail from the fit, and is fitted afresh,
     its own tail chosen. The p-value is the share that fit worse than the data, and the exponent's standard
     error is their spread. Degrees are taken as independent, which in a network they are only nearly.
     """
@@ -60,13 +66,14 @@ def power_law_test(
         law.exponent, max(law.se, float(np.std(exponents, ddof=1))) if chosen else law.se
     )
     ratios = _alternatives(counts, law)
-    rivals = ratios.filter(pl.col("log_ratio") < 0, pl.col("p_value") <= 0.05)["alternative"]
-    finding = (
-        f"From degree {law.tail_from:,} on ({law.vertices:,} vertices), the best power law has exponent "
-        f"{exponent}. It is {'plausible' if p_value > 0.05 else 'rejected'} (p = {format_number(p_value)})"
-    )
-    better = f"a {' or a '.join(rivals)}" if len(rivals) else "no rival"
-    finding += f", {'but' if (p_value > 0.05) == (len(rivals) > 0) else 'and'} {better} fits better."
+    better = ratios.filter(pl.col("log_ratio") < 0, pl.col("p_value") <= 0.05)["alternative"]
+    tail, p = f"From degree {law.tail_from:,} on ({law.vertices:,} vertices)", format_number(p_value)
+    alternative = f"a {' or a '.join(better)} fits better" if len(better) else "no alternative fits better"
+    finding = f"{tail}, a power law is plausible (p = {p}), with exponent {exponent}, and {alternative}."
+    if p_value <= 0.05 or len(better):
+        exponent = Estimate(law.exponent)
+        verdict = f"is rejected (p = {p}), and" if p_value <= 0.05 else f"is not rejected (p = {p}), but"
+        finding = f"{tail}, a power law {verdict} {alternative}."
     return PowerLawTest(
         "the tail of the degrees follows a power law",
         p_value,
@@ -143,50 +150,12 @@ def _alternatives(counts: DegreeCounts, law: PowerLaw) -> pl.DataFrame:
 
 
 def _fitted(
-    law: Callable[[np.ndarray], np.ndarray], number: np.ndarray, start: list, bounds: list
+    log_probability: Callable[[np.ndarray], np.ndarray], number: np.ndarray, start: list, bounds: list
 ) -> np.ndarray:
     from scipy.optimize import minimize
 
     with np.errstate(all="ignore"):
-        best = minimize(lambda point: -(number @ law(point)), start, method="Nelder-Mead", bounds=bounds)
-        return law(best.x)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SparsityTest(TestResult):
-    """`index` is alpha times the mean size. Above 1, interactions grow slower than the possible ones."""
-
-    index: Estimate
-    #: The share of vertices of degree 1, which estimates the present slope of log vertices on log size.
-    growth_exponent: Estimate
-
-
-def sparsity_test(network: Interactions) -> SparsityTest:
-    """Test that the network is dense, against sparse: `alpha > 1 / mean size` (section 9.7).
-
-    The index and p-value come from the Hollywood profile likelihood. The growth exponent needs no model
-    beyond exchangeability, but is the slope at today's size, not in the limit. Its interval is conservative.
-    """
-    require_coherent(Hollywood, network)
-    counts = DegreeCounts.of(network.degrees)
-    likelihood = Likelihood(counts)
-    best = likelihood.maximum()
-    if counts.vertices in (1, counts.total) or counts.total == network.size:
-        raise InputError("Sparsity needs interactions of several members, and vertices of which some repeat.")
-    alpha, mean_size = likelihood.estimates(best, 0.95)["alpha"], counts.total / network.size
-    index = Estimate(*(None if part is None else part * mean_size for part in vars(alpha).values()))
-    drop = best.log_likelihood - likelihood.constant - likelihood.given_alpha(1 / mean_size)[1]
-    p_value = float(ndtr(math.copysign(math.sqrt(2 * max(drop, 0)), 1 / mean_size - best.alpha)))
-    share = float(counts.number[counts.degree == 1].sum() / counts.vertices)
-    growth = Estimate.wald(share, math.sqrt(share * (1 - share) / counts.vertices))
-    verdict = "sparse" if p_value <= 0.05 else "not shown to be sparse"
-    return SparsityTest(
-        "the network is dense",
-        p_value,
-        f"The network is {verdict} (p = {format_number(p_value)}): the index alpha times mean size is {index}, and "
-        f"sparse means above 1. At this size, vertices grow as interactions to the power {growth}.",
-        "signed likelihood ratio under the Hollywood model",
-        estimates_frame({"index": index, "growth exponent": growth}, "figure"),
-        index=index,
-        growth_exponent=growth,
-    )
+        best = minimize(
+            lambda point: -(number @ log_probability(point)), start, method="Nelder-Mead", bounds=bounds
+        )
+        return log_probability(best.x)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.models.relational.sized import follows_another
-from netstore.models.relational.tallies import UrnCounts
+from netstore.models.relational.sequential.urns import UrnCounts
 from netstore.networks import Interactions
 from netstore.networks.columns import key_pairs, offsets_of, pair_keys
+from netstore.stats.ordering import follows_another
 
 #: The latest hops of each vertex are looked for among this many at a time.
 _CHUNK = 1 << 16

@@ -12,7 +12,7 @@ DEPTH = 10.0
 def grid_draws(
     log_density: Callable[[np.ndarray, np.ndarray], np.ndarray],
     bounds: tuple[tuple[float, float], tuple[float, float]],
-    draws: int,
+    replicates: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw from a unimodal density within bounds, on a grid that closes in until the mass fills it.
@@ -25,12 +25,12 @@ def grid_draws(
         axes = box[:, :1] + step * (np.arange(POINTS) + 0.5)
         density = log_density(axes[0][:, None], axes[1][None, :])
         kept = density >= density.max() - DEPTH
-        reach = np.array([axes[0][kept.any(axis=1)][[0, -1]], axes[1][kept.any(axis=0)][[0, -1]]])
+        extent = np.array([axes[0][kept.any(axis=1)][[0, -1]], axes[1][kept.any(axis=0)][[0, -1]]])
         # The margin lets the box move along a ridge that a coarse grid has cut short.
-        wanted = np.clip(reach + step * [-3, 3], limits[:, :1], limits[:, 1:])
+        wanted = np.clip(extent + step * [-3, 3], limits[:, :1], limits[:, 1:])
         if (np.abs(wanted - box) < 2 * step).all():
             break
         box = wanted
-    chances = np.exp(density - density.max()).reshape(-1)
-    rows, columns = np.divmod(rng.choice(len(chances), (draws, 1), p=chances / chances.sum()), POINTS)
+    weights = np.exp(density - density.max()).reshape(-1)
+    rows, columns = np.divmod(rng.choice(len(weights), (replicates, 1), p=weights / weights.sum()), POINTS)
     return axes[0][rows], axes[1][columns]

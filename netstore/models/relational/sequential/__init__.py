@@ -1,0 +1,1 @@
+"""Models that give the probability of each member from counts of what came before it."""

@@ -1,0 +1,221 @@
+"""The sufficient statistics of the rule, for any members that might come next, and their probabilities."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from netstore.models.relational.sequential.hops import HopCounts, Hops
+from netstore.models.relational.sequential.rule import MEMBER_WINDOWS, PARTNER_WINDOWS, Context, Rule
+from netstore.models.relational.sequential.urns import Appearances, UrnCounts, Urns
+from netstore.networks import Interactions
+from netstore.networks.columns import distinct, pair_keys
+from netstore.stats.ordering import rows_holding
+
+#: A long past is searched for contexts this many members at a time, which bounds the memory.
+_CHUNK = 1 << 18
+#: The base of the rolling hash of members, and its inverse modulo 2**64.
+_BASE = 0x9E3779B97F4A7C15
+_INVERSE = pow(_BASE, -1, 2**64)
+
+
+class Queries(NamedTuple):
+    """Rows of members to score. Row `i` comes straight after the first `known[i]` rows of a sequence."""
+
+    members: np.ndarray
+    offsets: np.ndarray
+    known: np.ndarray
+
+    @classmethod
+    def of(cls, sequence: Interactions, first: int, last: int | None = None) -> Queries:
+        """A sequence's own rows from `first` up to `last`, or to its end."""
+        offsets = sequence.offsets[first : None if last is None else last + 1]
+        members = sequence.members[offsets[0] : offsets[-1]]
+        return cls(members, offsets - offsets[0], first + np.arange(len(offsets) - 1))
+
+    def each(self, row_values: np.ndarray) -> np.ndarray:
+        """Repeat a value of each row for each of its members."""
+        return np.repeat(row_values, np.diff(self.offsets))
+
+    @property
+    def positions(self) -> np.ndarray:
+        """How many members stand before each one in its row."""
+        return np.arange(len(self.members)) - self.each(self.offsets[:-1])
+
+    def context_keys(self, context: Context, labels: np.ndarray | None) -> np.ndarray:
+        """A 64-bit hash of each member's context, or 0 where the context's urns are not used."""
+        places, positions = np.arange(len(self.members)), self.positions
+        powers, inverses = (np.cumprod(np.full(len(places), base, np.uint64)) for base in (_BASE, _INVERSE))
+        terms = pl.Series(self.members).hash().to_numpy() * powers
+        sums = np.cumsum(terms) - terms
+        keys = (sums - sums[places - np.minimum(positions, context.lags)]) * inverses
+        keys += pl.Series(np.minimum(positions, max(context.lags, 1))).hash(1).to_numpy()
+        if context.whole_row:
+            label = np.zeros_like(self.known) if labels is None else labels[self.known]
+            keys += self.each(pl.Series(pair_keys(label, np.diff(self.offsets), True)).hash(2).to_numpy())
+        return np.where((context.first <= positions) & (positions <= context.last), keys, 0)
+
+
+class HopStatistics(NamedTuple):
+    """For each later member: its counts among the vertices that came after, and before, the member before."""
+
+    after: UrnCounts
+    before: UrnCounts
+    recently_after: np.ndarray
+    recently_before: np.ndarray
+
+
+class Past:
+    """A sequence of interactions, indexed so that it can be looked back on from any row from `first` on.
+
+    Of the rows before `first` it keeps only the counts, and what the windows of recency can reach: the last
+    members, and the last hops of each vertex that is in a later row or is `given`. Those are indexed with a
+    weight of 0, since they have been counted. Each index is built when it is first needed.
+
+    Args:
+        sequence: The interactions, in order.
+        first: The first row that is scored.
+        labels: Each row's label as a number, for contexts that use it.
+        given: The beginning of a row that follows the sequence, which may be scored too.
+    """
+
+    def __init__(
+        self, sequence: Interactions, first: int, labels: np.ndarray | None = None, given: Sequence[int] = ()
+    ) -> None:
+        self.sequence, self.first, self.labels, self._given = sequence, first, labels, list(given)
+        self._context_urns: dict[Context, tuple[np.ndarray, np.ndarray, Urns]] = {}
+        members, start = sequence.members, sequence.offsets[first]
+        self.members_left_out = max(start - MEMBER_WINDOWS[-1], 0)
+        weights = np.repeat(sequence.weights[first:], sequence.sizes[first:])
+        # One more vertex stands for every newcomer.
+        degrees = np.append(sequence.degrees, 0)
+        np.subtract.at(degrees, members[start:], weights)
+        weights = np.pad(weights, (start - self.members_left_out, 0))
+        self.appearances = Appearances(members[self.members_left_out :], weights, degrees)
+
+    @cached_property
+    def _hop_urns(self) -> tuple[int, HopCounts, Urns, Urns | None]:
+        sequence, vertices = self.sequence, len(self.sequence.vertices) + 1
+        asked = np.zeros(vertices, bool)
+        asked[Queries.of(sequence, self.first).members] = asked[self._given] = True
+        earlier = Hops.of(sequence, 0, self.first)
+        latest = earlier.latest(asked, PARTNER_WINDOWS[-1])
+        counts = HopCounts(earlier, vertices, sequence.directed)
+        indexed = Hops(*map(np.append, latest, Hops.of(sequence, self.first, sequence.rows)))
+        source, target, weights = indexed if sequence.directed else indexed.both_ways()
+        after = Urns(source, target, weights, known=counts.after(source, target).same > 0)
+        before = Urns(target, source, weights) if sequence.directed else None
+        return len(earlier.source) - len(latest.source), counts, after, before
+
+    def hop_statistics(self, queries: Queries, later: np.ndarray) -> HopStatistics:
+        """Look up the hop to each of the members that are marked as `later`."""
+        left_out, earlier, after, before = self._hop_urns
+        hops = queries.each(self.sequence.offsets[queries.known] - queries.known)[later] - left_out
+        hops *= 1 if self.sequence.directed else 2
+        pairs, nothing = (queries.members[:-1][later[1:]], queries.members[later]), np.zeros(len(hops))
+        return HopStatistics(
+            after.counts(*pairs, hops).plus(earlier.after(*pairs)),
+            before.counts(*pairs, hops).plus(earlier.before(*pairs)) if before else UrnCounts(*[nothing] * 3),
+            after.recent(*pairs, hops, PARTNER_WINDOWS),
+            before.recent(*pairs, hops, PARTNER_WINDOWS) if before else nothing,
+        )
+
+    def context_counts(self, queries: Queries, context: Context) -> UrnCounts:
+        """Look up each member in the urn of its context."""
+        if context not in self._context_urns:
+            self._context_urns[context] = self._index(context)
+        asked, places, urns = self._context_urns[context]
+        ends = np.searchsorted(places, queries.each(self.sequence.offsets[queries.known]))
+        return urns.counts(
+            np.searchsorted(asked, queries.context_keys(context, self.labels)), queries.members, ends
+        )
+
+    def _index(self, context: Context) -> tuple[np.ndarray, np.ndarray, Urns]:
+        """The contexts that can be asked about, the places of the members that came in one, and their urns."""
+        sequence, given = self.sequence, np.array([*self._given, 0], np.int32)
+        scored = [
+            Queries.of(sequence, self.first),
+            Queries(given, np.array([0, len(given)]), np.zeros(1, int)),
+        ]
+        asked = distinct(np.concatenate([rows.context_keys(context, self.labels) for rows in scored]))
+        wanted, parts, step = pl.Series(asked[asked > 0]).implode(), [], rows_holding(sequence, _CHUNK)
+        for first in range(0, sequence.rows, step):
+            rows = Queries.of(sequence, first, first + step)
+            keys = rows.context_keys(context, self.labels)
+            found = np.flatnonzero(pl.Series(keys).is_in(wanted).to_numpy())
+            parts.append(
+                (sequence.offsets[first] + found, np.searchsorted(asked, keys[found]).astype(np.int32))
+            )
+        places, numbers = map(np.concatenate, zip(*parts, strict=True))
+        weights = sequence.weights[np.searchsorted(sequence.offsets, places, "right") - 1]
+        return asked, places, Urns(numbers, sequence.members[places], weights)
+
+
+class Statistics:
+    """What the rule reads from the past for some members. Each part is looked up when it is first needed."""
+
+    def __init__(self, past: Past, queries: Queries | None = None) -> None:
+        self._past, self.queries = past, queries or Queries.of(past.sequence, past.first)
+        members, offsets, known = self.queries
+        self._ends = self.queries.each(past.sequence.offsets[known]) - past.members_left_out
+        self.positions = self.queries.positions
+        self._later = self.positions > 0
+        self.shared = past.appearances.counts(members, offsets, self._ends)
+        self._contexts: dict[Context, UrnCounts] = {}
+
+    @cached_property
+    def _recently(self) -> np.ndarray:
+        return self._past.appearances.recent(self.queries.members, self._ends, MEMBER_WINDOWS)
+
+    @cached_property
+    def _hops(self) -> HopStatistics:
+        return self._past.hop_statistics(self.queries, self._later)
+
+    @cached_property
+    def _returns(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For the last member but one, and for the first: where a return is possible, and where it was made."""
+        members, offsets, _ = self.queries
+        first = self.queries.each(members[offsets[:-1]])
+        return [
+            (self.positions >= 2, members == np.roll(members, 2)),
+            (self.positions >= 3, members == first),
+        ]
+
+    def probabilities(self, rule: Rule) -> np.ndarray:
+        """Each member's probability under the rule."""
+        return self.refined(self.first_order(rule), rule)
+
+    def first_order(self, rule: Rule) -> np.ndarray:
+        """Each member's probability under steps 3 and 4 of the rule."""
+        probability, later = self.shared.hollywood(rule.alpha, rule.theta), self._later
+        if rule.burst or rule.presence:
+            share = np.where(later, rule.presence, rule.burst) * (self._ends > 0)
+            probability += share * (self._recently - probability)
+        if math.isfinite(rule.concentration):
+            after, before, recently_after, recently_before = self._hops
+            weight = after.weight(rule.concentration, rule.discount, probability[later])
+            own = (weight + rule.reciprocity * before.same) / (
+                rule.concentration + after.total + rule.reciprocity * before.total
+            )
+            if rule.reply or rule.recency:
+                own += rule.reply * (before.total > 0) * (recently_before - own)
+                own += rule.recency * (after.total > 0) * (recently_after - own)
+            probability[later] = own
+        return probability
+
+    def refined(self, probability: np.ndarray, rule: Rule) -> np.ndarray:
+        """Apply steps 1 and 2 of the rule to the probabilities from the others."""
+        if rule.return_previous or rule.return_first:
+            shares = rule.return_previous, rule.return_first
+            for share, (possible, made) in zip(shares, self._returns, strict=True):
+                probability = probability + share * possible * (made - probability)
+        for context, concentration, discount in rule.levels:
+            if context not in self._contexts:
+                self._contexts[context] = self._past.context_counts(self.queries, context)
+            probability = self._contexts[context].probability(concentration, discount, probability)
+        return probability
