@@ -160,7 +160,7 @@ def test_kills_of_the_writer_and_the_server_lose_and_repeat_nothing(
     assert (child.returncode, json.loads(out)["status"], err) == (0, "stopped", "")
 
     until = json.loads(out)["time"] + 40
-    final = cli("stream", "resume", network_name, "--until", until, "--json")
+    final = cli("stream", "resume", network_name, "--until", until, "--pace", "inf", "--json")
     assert_stored(store, unbroken(Scenario.read(path).changed(until=until)))
     listed = [row for row in cli("stream", "list", "--json") if row["name"] == network_name]
     assert [(row["status"], row["events"]) for row in listed] == [("finished", final["events"])]
