@@ -176,7 +176,7 @@ class Property:
     def collected(self, variable: str) -> str:
         """Cypher for the whole column as one list, with `false` in place of each text that is not short."""
         value = self.value(variable)
-        if self.codec.dtype == pl.String:
+        if self.codec.dtype == pl.String and not self.required:  # A name has a limit of its own.
             value = f"CASE WHEN size({value}) > {SHORT_TEXT} THEN false ELSE {value} END"
         # A bare `collect` is faster, but drops nulls.
         return f"collect({value})" if self.required else f"[cell IN collect([{value}]) | cell[0]]"
