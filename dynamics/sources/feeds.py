@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dynamics.sources.lines import records
+from netstore.formats.reading import NOT_DATA
 
 #: The most that is read for one commit, unless one line is longer.
 _BLOCK_BYTES = 2 << 20
@@ -32,7 +33,6 @@ _NOT_TEXT = (
     ".parquet",
     ".tmp",
     ".part",
-    ".netstore.json",
     ".rejected.jsonl",
 )
 
@@ -118,7 +118,7 @@ class Files:
             with suppress(FileNotFoundError):
                 status = file.stat()
                 if file.is_file() and (
-                    file == self._source or not (file.name.startswith(".") or file.name.endswith(_NOT_TEXT))
+                    file == self._source or not (NOT_DATA.match(file.name) or file.name.endswith(_NOT_TEXT))
                 ):
                     stamps[str(file)] = (status.st_size, status.st_mtime_ns, status.st_ino)
         changed = [path for path in stamps if self._exhausted.get(path) != stamps[path]]

@@ -24,6 +24,7 @@ from netstore.core.outputs import check_output, note_written
 from netstore.networks import Interactions, Provenance, concat, require
 from netstore.store import Store, Writer, check_name
 from netstore.store.io import appending
+from netstore.store.io.files import saying_each_reading_once
 
 _POLL_SECONDS = 0.1
 
@@ -60,7 +61,7 @@ class Follower:
     def run(self, source: Path | str | Iterable[Any], idle: float | None) -> SessionStatus:
         """Follow a path, "-" or frames, until it ends, is `idle` for so many seconds or is interrupted."""
         notes: list[str] = []
-        with self._resources, on_interrupt(self._stopping.set):
+        with self._resources, saying_each_reading_once(), on_interrupt(self._stopping.set):
             self._open(source if isinstance(source, Path | str) else "frames")
             try:
                 if isinstance(source, Path | str):

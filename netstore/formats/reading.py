@@ -49,7 +49,7 @@ READERS = {
 }
 _ALIASES = {"xlsx": "excel", "xls": "excel", "ndjson": "jsonl", "net": "pajek", "text": "csv", "txt": "csv"}
 #: The files of a folder that hold no rows: hidden ones, notes, manifests, and other programs' marks.
-_NOT_DATA = re.compile(r"(?i)[._]|~\$|readme|licen[cs]e|.*\.netstore\.json$")
+NOT_DATA = re.compile(r"(?i)[._]|~\$|readme|licen[cs]e|.*\.netstore\.json$")
 
 
 def _imported(name: str) -> Any:
@@ -113,7 +113,7 @@ def read(source: Any, **given: Any) -> Network:
     with naming_errors(
         str(source) if _is_file(source) else "The data", "a network", *POLARS_ERRORS, UnicodeError
     ):
-        parts = [_load(part, options) for part in _parts(source, options)]
+        parts = [_load(part, options) for part in source_parts(source, options)]
         reading = _joint_reading([dict(part.provenance.reading or {}) for part in parts])
         network = concat(adjusting.adjusted(part, options) for part in parts)
         if options.vertices is not None:
@@ -141,7 +141,7 @@ def _name(source: Any) -> str:
     return "standard input" if source == "-" else Path(str(getattr(source, "name", source))).name
 
 
-def _parts(source: Any, options: Options) -> list[Any]:
+def source_parts(source: Any, options: Options) -> list[Any]:
     """The sources to join: the files of a list, a glob or a folder, or else the source itself."""
     if (
         isinstance(source, list | tuple)
@@ -171,7 +171,7 @@ def _parts(source: Any, options: Options) -> list[Any]:
 
 
 def _data_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_file() and not _NOT_DATA.match(path.name))
+    return sorted(path for path in folder.iterdir() if path.is_file() and not NOT_DATA.match(path.name))
 
 
 def _is_benson(path: Path, options: Options) -> bool:

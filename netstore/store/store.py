@@ -147,7 +147,7 @@ class Store:
             [['monday.csv'], []]
         """
         check_name(name)
-        paths = find_files([files] if isinstance(files, str | Path) else files)
+        paths = find_files([files] if isinstance(files, str | Path) else files, options)
         if (stored := name in self) and not append:
             raise InputError(
                 f"There is already a stored network named {name!r}. Choose another name, add to it with "

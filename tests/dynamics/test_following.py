@@ -97,7 +97,7 @@ def test_json_lines_from_a_pipe(store, network_name, spawn):
     out, err = child.communicate(
         '{"source": "a", "target": "b"}\n{"source": \n{"source": "b", "target": "c"}'
     )
-    assert (json.loads(out or "{}").get("rejected"), err) == (1, "")
+    assert (json.loads(out or "{}").get("rejected"), len(err.splitlines())) == (1, 1), err
     assert store.load(network_name).to_frame().rows() == [("a", "b"), ("b", "c")]
 
 

@@ -6,10 +6,12 @@ begins with that of a stored one has grown, and only its further rows are new.
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import io
-from collections.abc import Iterable, Sequence
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,8 @@ from netstore.core.errors import InputError
 from netstore.core.progress import progress
 from netstore.core.results import Result, counted, listed
 from netstore.formats.files import File
+from netstore.formats.options import Options
+from netstore.formats.reading import source_parts
 from netstore.networks import Interactions, Network, concat
 from netstore.stats.summary import Summary
 
@@ -53,25 +57,33 @@ def _named(files: Sequence[str]) -> str:
     return listed(list(map(repr, files))) if len(files) <= _NAMED else counted(len(files), "file")
 
 
-def find_files(sources: Iterable[str | Path]) -> list[Path]:
-    """The files that some files, folders and globs stand for. A network that is a folder counts as one.
-
-    A folder's hidden and empty files are left out.
-    """
+def find_files(sources: Iterable[str | Path], options: dict[str, Any]) -> list[Path]:
+    """The files that `read` would join for some files, folders and globs, less a folder's empty ones."""
     paths: list[Path] = []
-    for source in sources:
-        path = Path(source).expanduser()
-        found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        for each in found:
-            one_network = each.is_file() or any(each.glob("*-nverts.txt*")) or any(each.glob("out.*"))
-            paths += (
-                [each]
-                if one_network
-                else sorted(file for file in each.glob("[!.]*") if file.is_file() and file.stat().st_size)
-            )
-        if not found:
-            raise InputError(f"There is no file {str(source)!r}.")
-    return [path for path in dict.fromkeys(paths) if not path.name.endswith(".netstore.json")]
+    for source in (Path(each).expanduser() for each in sources):
+        if source.is_dir() and not any(source.iterdir()):
+            continue
+        found = map(Path, source_parts(source, Options.checked(options)))
+        paths += [path for path in found if path == source or path.stat().st_size]
+    return list(dict.fromkeys(paths))
+
+
+@contextmanager
+def saying_each_reading_once() -> Iterator[None]:
+    """Of the many files or blocks that are read alike within a block of code, report only the first."""
+    logger, said = logging.getLogger("netstore.reading"), set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        reading = re.sub(r"[\d,]+", "", record.getMessage().partition(" as ")[2])
+        new = reading not in said
+        said.add(reading)
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
 
 
 @dataclass
@@ -87,7 +99,7 @@ class NewFiles:
     def read(self, paths: Sequence[Path]) -> tuple[list[Network], list[tuple[str, Any]]]:
         """The new rows of each file that is not yet stored, and those files' entries for the journal."""
         digests, before, new = {entry["sha256"] for entry in self.known}, len(self.known), []
-        with progress("Reading files", len(paths)) as advance:
+        with saying_each_reading_once(), progress("Reading files", len(paths)) as advance:
             for path in paths:
                 content = _content(path)
                 digest = hashlib.sha256(content).hexdigest()
