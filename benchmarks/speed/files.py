@@ -113,6 +113,13 @@ def _libraries(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
     yield row("Read a mailbox", "mailbox.mbox", "x.mbox", lambda p: list(mailbox.mbox(p)))
 
 
+def _selecting(rng: np.random.Generator) -> Iterator[Row]:
+    frame = _edges(rng, ROWS).with_columns(time=pl.int_range(ROWS), rating=pl.int_range(ROWS) % 7 - 3)
+    log = netstore.read(frame)
+    ours, theirs = race(lambda: log.filter("rating < 0"), lambda: frame.filter(pl.col("rating") < 0))
+    yield Row("Filter 1M timed edges by an attribute", "polars.DataFrame.filter", ours, theirs, None)
+
+
 def _writing(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
     frame = _edges(rng, ROWS).with_columns(time=pl.int_range(ROWS))
     log = netstore.read(frame)
@@ -129,4 +136,5 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         yield from _peers(Path(folder), rng)
         yield from _libraries(Path(folder), rng)
+        yield from _selecting(rng)
         yield from _writing(Path(folder), rng)

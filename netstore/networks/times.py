@@ -177,7 +177,8 @@ def as_instants(times: pl.Series, unit: str) -> pl.Series:
     elif unit == "excel":  # Rounded to the millisecond, as spreadsheets do.
         ticks = ((times.cast(pl.Float64) - _EXCEL_1970) * (scale / 1000)).round() * 1000
     elif times.dtype.is_integer():
-        ticks = times // 1000 if unit == "ns" else times.cast(pl.Int64).clip(-(2**62) // scale, 2**62 // scale) * scale
+        bound = int(2**62 // max(scale, 1))  # Beyond any date, and too small to overflow.
+        ticks = times // 1000 if unit == "ns" else times.cast(pl.Int64).clip(-bound, bound) * scale
     else:
         ticks = (times * scale).round()
     instants = ticks.cast(pl.Int64, strict=False).cast(INSTANT).alias(times.name)

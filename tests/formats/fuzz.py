@@ -35,8 +35,9 @@ OPTIONS = [
         {"columns": roles}
         for roles in ("source,target,time", "_,members,count", "count=weight", "vertex,count")
     ),
-    *({name: True} for name in ("undirected", "messages", "header", "drop_incomplete")),
+    *({name: True} for name in ("undirected", "two_mode", "messages", "header", "drop_incomplete")),
     {"header": False},
+    {"time_unit": "excel"},
     {"comments": False},
     {"separator": "space"},
     {"member_separator": ";"},

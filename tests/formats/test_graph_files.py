@@ -51,8 +51,8 @@ def gexf(edges, settings=""):
     return (
         f'<gexf xmlns="http://gexf.net/1.3"><graph mode="dynamic" defaultedgetype="directed" {settings}>'
         '<attributes class="edge"><attribute id="weight" title="Weight" type="double"/></attributes>'
-        f'<nodes><node id="a"/><node id="b"/></nodes><edges><edge source="a" target="b" {edges}</edge></edges>'
-        "</graph></gexf>"
+        '<nodes><node id="a"/><node id="b"/></nodes>'
+        f'<edges><edge source="a" target="b" {edges}</edge></edges></graph></gexf>'
     )
 
 
@@ -68,15 +68,21 @@ def weights(*values):
         (gexf('startopen="1" endopen="2">'), [(1, 2)]),
         (gexf('><slices><slice start="1" end="2"/></slices>'), [(1, 2)]),
         (gexf(">", 'timestamp="7"').replace('"dynamic"', '"slice"'), [(7,)]),
-        (gexf('timestamp="2012-01-12T15:00:00">', 'timezone="America/Los_Angeles"'), [(datetime(2012, 1, 12, 23, tzinfo=UTC),)]),
+        (
+            gexf('timestamp="2012-01-12T15:00:00">', 'timezone="America/Los_Angeles"'),
+            [(datetime(2012, 1, 12, 23, tzinfo=UTC),)],
+        ),
         (gexf(">" + weights('value="1" timestamp="4"', 'value="7" timestamp="5"')), [(4, 1), (5, 7)]),
-        (gexf('start="1" end="9">' + weights('value="1" end="4"', 'value="7" start="4"')), [(1, 4, 1), (4, 9, 7)]),
+        (
+            gexf('start="1" end="9">' + weights('value="1" end="4"', 'value="7" start="4"')),
+            [(1, 4, 1), (4, 9, 7)],
+        ),
         (gexf('></edge><edge source="b" target="a" start="2" end="5">'), [(2, None), (2, 5)]),
         (gexf('></edge><edge source="b" target="a" timestamps="[2, 5]">'), [(2, None), (2, None)]),
         (gexf(">" + weights('value="null"')), [()]),
     ],
     ids=lambda value: "",
-)  # fmt: skip
+)
 def test_gexf_times(read, text, expected):
     assert [row[2:] for row in rows(read(text, "x.gexf"))] == expected
 
@@ -93,13 +99,31 @@ def test_graphml_blank_numbers_and_numeric_truth(read):
 @pytest.mark.parametrize(
     ("document", "directed"),
     [
-        ({"options": {"type": "directed"}, "nodes": [{"key": "a"}, {"key": "b"}], "edges": [{"source": "a", "target": "b"}]}, True),
+        (
+            {
+                "options": {"type": "directed"},
+                "nodes": [{"key": "a"}, {"key": "b"}],
+                "edges": [{"source": "a", "target": "b"}],
+            },
+            True,
+        ),
         ({"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": 0, "target": 1}]}, False),
         ({"nodes": [{"name": "a"}, {"name": "b"}], "links": [{"source": "a", "target": "b"}]}, False),
-        ({"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": {"id": "a"}, "target": {"id": "b"}}]}, False),
-        ({"elements": {"nodes": [{"data": {"id": "a"}}, {"data": {"id": "b"}}], "edges": [{"data": {"source": "a", "target": "b"}}]}}, False),
+        (
+            {"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": {"id": "a"}, "target": {"id": "b"}}]},
+            False,
+        ),
+        (
+            {
+                "elements": {
+                    "nodes": [{"data": {"id": "a"}}, {"data": {"id": "b"}}],
+                    "edges": [{"data": {"source": "a", "target": "b"}}],
+                }
+            },
+            False,
+        ),
     ],
-)  # fmt: skip
+)
 def test_node_link_json_has_no_phantom_vertices(read, document, directed):
     graph = read(json.dumps(document), "x.json")
     assert (graph.size, graph.directed, rows(graph)) == (2, directed, [("a", "b")])

@@ -37,6 +37,9 @@ AB_BC = [("a", "b"), ("b", "c")]
     [
         ("from,to\n--,--\na,b\nb,c\n", {}, AB_BC),
         ("from,to,time\n(id),(id),(s)\na,b,1\nb,c,2\n", {}, AB_BC),
+        ("from,to,amount\n,,kg\na,b,1\nb,c,2\n", {}, AB_BC),
+        ("from,to\n1,2\n2,NA\n", {"drop_incomplete": True}, [("1", "2")]),
+        ("from,to,time,utc_offset\na,b,2024-06-01 09:00,2\n", {}, [("a", "b", at(1, 7))]),
         ("from,to,amount\na,b,1\nb,c,2\nTotal,,3\n", {}, AB_BC),
         ('"x1","x2"\n"a","b"\n"d",NA\n"b","c"\n', {"drop_incomplete": True, "header": True}, AB_BC),
         ('"from","to"\n"a","NA"\n', {}, [("a", "NA")]),
@@ -44,9 +47,21 @@ AB_BC = [("a", "b"), ("b", "c")]
         ("Source,Target,Type\na,b,Directed\nb,c,Undirected\n", {}, [*AB_BC, ("c", "b")]),
         ("0 1 0 0\n0 0 1 0\n0 0 0 0\n1 0 0 0\n", {}, [("1", "2"), ("2", "3"), ("4", "1")]),
         (",b,a,c\na,1,0,0\nb,0,0,1\nc,0,0,0\n", {}, AB_BC),
-        ("Began (UTC),Source,Destination\n2024-06-02 00:00,b,c\n2024-06-01 00:00,a,b\n", {}, [("a", "b", at(1)), ("b", "c", at(2))]),
-        ("#Fields: date-time,sender-address,recipient-address\n2024-06-01T09:00Z,a,b\n", {}, [("a", "b", at(1, 9))]),
-        ("from,to,time,tz\na,b,2024-06-01 09:00,Asia/Tokyo\nb,c,2024-06-01 09:00,-02:00\n", {}, [("a", "b", at(1)), ("b", "c", at(1, 11))]),
+        (
+            "Began (UTC),Source,Destination\n2024-06-02 00:00,b,c\n2024-06-01 00:00,a,b\n",
+            {},
+            [("a", "b", at(1)), ("b", "c", at(2))],
+        ),
+        (
+            "#Fields: date-time,sender-address,recipient-address\n2024-06-01T09:00Z,a,b\n",
+            {},
+            [("a", "b", at(1, 9))],
+        ),
+        (
+            "from,to,time,tz\na,b,2024-06-01 09:00,Asia/Tokyo\nb,c,2024-06-01 09:00,-02:00\n",
+            {},
+            [("a", "b", at(1)), ("b", "c", at(1, 11))],
+        ),
         ("author,file,date\nann,x.py,Sat Jun 1 01:00:00 2024 -0800\n", {}, [("ann", "x.py", at(1, 9))]),
         ("from,to,date,time\na,b,45444,0.75\n", {}, [("a", "b", 45444.75)]),
         ("from,to,date,time\na,b,45444,0.75\n", {"time_unit": "excel"}, [("a", "b", at(1, 18))]),
@@ -55,16 +70,36 @@ AB_BC = [("a", "b"), ("b", "c")]
         ('from,to,timeset\na,b,"<[1, 2, 3]>"\n', {}, [("a", "b", 1), ("a", "b", 2), ("a", "b", 3)]),
         ("time,from,to,increment\n1,a,b,1\n6,a,b,-1\n", {}, [("a", "b", 1, 6)]),
         ("time,from,to,sign\n1,a,b,1\n6,a,b,-1\n", {}, [("a", "b", 1, 1), ("a", "b", 6, -1)]),
-        ("from,to,start,duration\na,b,1,3\nb,c,2,9\n", {"kind": "history"}, [("a", "b", 1, 4), ("b", "c", 2, 11)]),
-        ("from,to,start,Duration (min)\na,b,2024-06-01,5\n", {"kind": "history"}, [("a", "b", at(1), at(1, 0, 5))]),
-        ("onset,terminus,tail,head,terminus.censored\n0,5,a,b,FALSE\n3,9,b,c,TRUE\n", {}, [("a", "b", 0, 5), ("b", "c", 3, None)]),
+        (
+            "from,to,start,duration\na,b,1,3\nb,c,2,9\n",
+            {"kind": "history"},
+            [("a", "b", 1, 4), ("b", "c", 2, 11)],
+        ),
+        (
+            "from,to,start,Duration (min)\na,b,2024-06-01,5\n",
+            {"kind": "history"},
+            [("a", "b", at(1), at(1, 0, 5))],
+        ),
+        (
+            "onset,terminus,tail,head,terminus.censored\n0,5,a,b,FALSE\n3,9,b,c,TRUE\n",
+            {},
+            [("a", "b", 0, 5), ("b", "c", 3, None)],
+        ),
         ("onset,terminus,tail,head\n-Inf,5,a,b\n3,Inf,b,c\n", {}, [("a", "b", 3, 5), ("b", "c", 3, None)]),
         ("onset,terminus,tail,head\n-Inf,5,a,b\n", {}, [("a", "b", 4, 5)]),
-        ("userId,movieId,rating,timestamp\n1,1,4,7\n2,1,3,8\n", {}, [("user 1", "movie 1", 7), ("user 2", "movie 1", 8)]),
-        ("u,i,time,features\n0,0,1,0.1,0.2\n0,1,2,0.3,0.4\n", {"two_mode": True, "columns": "source=u,target=i"}, [("u 0", "i 0", 1, "0.1,0.2"), ("u 0", "i 1", 2, "0.3,0.4")]),
+        (
+            "userId,movieId,rating,timestamp\n1,1,4,7\n2,1,3,8\n",
+            {},
+            [("user 1", "movie 1", 7), ("user 2", "movie 1", 8)],
+        ),
+        (
+            "u,i,time,features\n0,0,1,0.1,0.2\n0,1,2,0.3,0.4\n",
+            {"two_mode": True, "columns": "source=u,target=i"},
+            [("u 0", "i 0", 1, "0.1,0.2"), ("u 0", "i 1", 2, "0.3,0.4")],
+        ),
         ("wave,user,item\n1,1,1\n", {}, [("user 1", "item 1", 1, None)]),
     ],
-)  # fmt: skip
+)
 def test_one_reasonable_reading(read, text, options, expected):
     assert rows(read(text, **options), len(expected[0])) == expected
 
@@ -82,14 +117,21 @@ def test_one_reasonable_reading(read, text, options, expected):
         ("from,to,opened,closed\na,b,2024-06-01,2024-06-02\n", {}, [("a", "b", at(2))]),
         ("from,to,start,duration\na,b,2024-06-01,5\n", {"kind": "history"}, [("a", "b", at(1), at(1, 5))]),
         ("time,from,to,event\n1,a,b,add\n6,a,b,remove\n", {}, [("a", "b", 1, 6)]),
-        ("user_id,shop_id,stars,note\n1,1,5.5,x\n1,2,4.5,x\n2,3,1.5,x\n", {}, [("user 1", "shop 1"), ("user 1", "shop 2"), ("user 2", "shop 3")]),
+        (
+            "user_id,shop_id,stars,note\n1,1,5.5,x\n1,2,4.5,x\n2,3,1.5,x\n",
+            {},
+            [("user 1", "shop 1"), ("user 1", "shop 2"), ("user 2", "shop 3")],
+        ),
         (
             "from,to,time\na,b,2024-10-27 02:40\nb,c,2024-10-27 02:10\n",
             {"timezone": "Europe/Prague"},
-            [("a", "b", datetime(2024, 10, 27, 0, 40, tzinfo=UTC)), ("b", "c", datetime(2024, 10, 27, 1, 10, tzinfo=UTC))],
+            [
+                ("a", "b", datetime(2024, 10, 27, 0, 40, tzinfo=UTC)),
+                ("b", "c", datetime(2024, 10, 27, 1, 10, tzinfo=UTC)),
+            ],
         ),
     ],
-)  # fmt: skip
+)
 def test_every_answer_reads_and_one_is_right(read, text, options, expected):
     with pytest.raises(InputError) as refusal:
         read(text, **options)
@@ -103,9 +145,13 @@ def test_every_answer_reads_and_one_is_right(read, text, options, expected):
         ("", "is empty"),
         ("# nothing\n", "is empty"),
         ("DL, N=3, FORMAT = edgelist1\nDATA:\n1 2 1\n", "DL"),
-        ("SUID,interaction,name,selected,shared name\n7,pp,a (pp) b,false,a (pp) b\n8,pp,b (pp) c,false,b (pp) c\n", r"3. 'name': 'a \(pp\) b'"),
+        (
+            "SUID,interaction,name,selected,shared name\n"
+            "7,pp,a (pp) b,false,a (pp) b\n8,pp,b (pp) c,false,b (pp) c\n",
+            r"3. 'name': 'a \(pp\) b'",
+        ),
     ],
-)  # fmt: skip
+)
 def test_no_advice_is_given_where_none_works(read, text, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         read(text)
@@ -168,11 +214,29 @@ def test_any_layout_reads_back_equal_or_its_advice_does(
     times = times if spelling else cells
     table, expected = {
         "edges": ([header, *((*pair, cells[i]) for i, pair in enumerate(pairs))], pairs),
-        "members": ([("members", "time"), *((" -> ".join(pair), cells[i]) for i, pair in enumerate(pairs))], [(list(p),) for p in pairs]),
-        "memberships": ([("meeting", "person", "time"), *((f"m{i}", name, cells[i]) for i, pair in enumerate(pairs) for name in pair)], [(list(p),) for p in pairs]),
-        "spells": ([("source", "target", "start", "end"), *((*pair, *cells[i : i + 2]) for i, pair in enumerate(pairs))], pairs),
-        "waves": ([("wave", "source", "target"), *((cells[i], *pair) for i, pair in enumerate(pairs))], pairs),
-    }[shape]  # fmt: skip
+        "members": (
+            [("members", "time"), *((" -> ".join(pair), cells[i]) for i, pair in enumerate(pairs))],
+            [(list(p),) for p in pairs],
+        ),
+        "memberships": (
+            [
+                ("meeting", "person", "time"),
+                *((f"m{i}", name, cells[i]) for i, pair in enumerate(pairs) for name in pair),
+            ],
+            [(list(p),) for p in pairs],
+        ),
+        "spells": (
+            [
+                ("source", "target", "start", "end"),
+                *((*pair, *cells[i : i + 2]) for i, pair in enumerate(pairs)),
+            ],
+            pairs,
+        ),
+        "waves": (
+            [("wave", "source", "target"), *((cells[i], *pair) for i, pair in enumerate(pairs))],
+            pairs,
+        ),
+    }[shape]
     text = io.StringIO()
     order = -1 if backwards and header else 1
     if header is HEADERS[-1] and shape == "edges":

@@ -11,8 +11,13 @@ import netstore
 
 
 @pytest.mark.parametrize(
-    "words", [("export", "in.csv", "x.hif"), ("sample", "edges", "in.csv", "--size", 1, "-o", "x.csv"), ("describe", "in.csv", "--plot", "x.svg")]
-)  # fmt: skip
+    "words",
+    [
+        ("export", "in.csv", "x.hif"),
+        ("sample", "edges", "in.csv", "--size", 1, "-o", "x.csv"),
+        ("describe", "in.csv", "--plot", "x.svg"),
+    ],
+)
 def test_someones_file_is_kept_and_a_rerun_works(cli, tmp_path, monkeypatch, words):
     monkeypatch.chdir(tmp_path)
     Path("in.csv").write_text("a,b\nb,c\n")

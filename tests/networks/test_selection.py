@@ -88,8 +88,12 @@ def test_a_folder_or_a_glob_is_one_source(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("times", "unit", "waves"),
-    [([1_700_000_000_000, 1_700_172_800_000], "ms", 3), ([45301.0, 45310.5], "excel", 10), ([20240131, 20240201], "yyyymmdd", 2)],
-)  # fmt: skip
+    [
+        ([1_700_000_000_000, 1_700_172_800_000], "ms", 3),
+        ([45301.0, 45310.5], "excel", 10),
+        ([20240131, 20240201], "yyyymmdd", 2),
+    ],
+)
 def test_a_duration_is_never_applied_to_times_of_doubtful_unit(
     cli, tmp_path, monkeypatch, times, unit, waves
 ):

@@ -1,8 +1,8 @@
-"""From a `Schema` and a table's cells to a network. Nothing is inferred here."""
+"""From a `Schema` and a table's cells to a network. No role is inferred here."""
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from operator import and_, or_
 
 import numpy as np
@@ -26,6 +26,10 @@ def build(table: Table, schema: Schema, options: Options) -> tuple[Network, Tabl
     builder = _Builder(rows, schema, replace(options, time_unit=schema.time_unit, timezone=schema.timezone))
     methods = {"rows": builder.log, "memberships": builder.memberships}
     network: Network = methods.get(schema.shape, builder.history)()
+    if isinstance(table.cells, pl.DataFrame) and (missing := _missing_ends(network, table)):
+        return build(
+            replace(table, cells=table.cells.select(pl.all().replace(missing, None))), schema, options
+        )
     if (len(rows) < len(table) or "targets" in schema.roles) and not schema.modes:
         # A vertex whose every row lacks a partner or a time is an isolate.
         known = network.vertices.names
@@ -35,6 +39,19 @@ def build(table: Table, schema: Schema, options: Options) -> tuple[Network, Tabl
         names = names.filter(~names.str.contains(members.UNDISCLOSED)).unique(maintain_order=True)
         network = on_vertices(network, Vertices.unchecked(names))
     return network, rows
+
+
+def _missing_ends(network: Network, table: Table) -> list[str]:
+    """Words such as NA that stand for an edge's end, where every other end is a number."""
+    names = network.vertices.names
+    if not table.text or network.kind in ("hyperedge", "path"):
+        return []
+    missing = names.filter(names.is_in(cells.MISSING))
+    return (
+        missing.to_list()
+        if 0 < len(missing) == (~names.str.contains(r"^(0|[1-9]\d*)$")).sum() < len(names)
+        else []
+    )
 
 
 def timed(network: Interactions, time: pl.Series | None, count: pl.Series | None) -> Interactions:
@@ -130,15 +147,12 @@ class _Builder:
         whole_lines = options.separator and not (table.header or options.member_separator or table.width > 1)
         if len(lists) == 1 and not whole_lines:
             lists = [members.as_lists(lists[0], table, options)]
+        kind = "path" if path else options.kind if self.schema.shape == "rows" else "history"
         if sent := bool(targets or self.by_role["source"]):
-            source = self.names("source")
-            split = partial(members.recipients, source=source, table=table, options=options)
-            lists = [source, *lists, *(map(split, targets) if self.schema.shape == "rows" else targets)]
-        if sent and len(lists) == 2 and not lists[1].dtype.is_nested():
-            found = members.pairs(lists[0], members.required(lists[1], table, "target"))
+            found = members.sent(self.names("source"), lists, targets, table, replace(options, kind=kind))
         else:
             lists = lists or [self.names("vertex")]
-            found = members.listed(members.joined(lists, table), table, 1 + sent, len(lists) > 1 and not path)
+            found = members.listed(members.joined(lists, table), table, 1, len(lists) > 1 and not path)
         (vertices, numbers), offsets = members.merged(*found[:2], table), found[2]
         if self.schema.modes:
             second = np.ones(len(numbers), bool)

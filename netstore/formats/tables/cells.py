@@ -27,7 +27,7 @@ DISSOLVED = [
     "dissolved",
 ]
 
-_MISSING = [*ERRORS, "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"]
+MISSING = [*ERRORS, "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "\\N"]
 _GROUPING = "[ '’\u00a0\u202f]"  # noqa: RUF001
 
 
@@ -139,7 +139,7 @@ def counts(cells: pl.Series, table: Table, options: Options) -> pl.Series:
 
 def attribute(text: pl.Series, table: Table, options: Options) -> pl.Series:
     """Numbers or truth values where every cell is one. Codes such as 007, and doubtful numbers, stay text."""
-    known = text.replace(_MISSING, None) if text.is_in(_MISSING).any() else text
+    known = text.replace(MISSING, None) if text.is_in(MISSING).any() else text
     if not known.count():
         return text
     if all(part.str.to_lowercase().is_in(["true", "false"]).all() for part in (known.head(20), known)):

@@ -9,7 +9,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 
 import numpy as np
@@ -38,9 +38,12 @@ class _Text:
     separator: str
     marks: tuple[str, ...]
     start: int = 0
+    found: dict[bytes, bool] = field(default_factory=dict, init=False)
 
     def holds(self, *pieces: bytes) -> bool:
-        return any(self.data.find(piece, self.start) >= 0 for piece in pieces)
+        """Whether any of these is in the lines. Each is searched for once."""
+        self.found.update({p: self.data.find(p, self.start) >= 0 for p in pieces if p not in self.found})
+        return any(self.found[piece] for piece in pieces)
 
     @property
     def first_line(self) -> int:
@@ -194,7 +197,14 @@ def _frame(text: _Text) -> pl.DataFrame | None:
 
 def _padded(text: _Text, separator: str) -> bool:
     """Whether some cell may need stripping. In most large files none does, and looking is far cheaper."""
-    return not text.data.isascii() or text.holds(*{b" ", b"\t", b'"'} - {separator.encode()})
+    if not text.data.isascii() or text.holds(*{b"\t", b'"'} - {separator.encode()}):
+        return True
+    if separator == " " or not text.holds(b" "):
+        return False
+    data = np.frombuffer(text.data, np.uint8)[text.start :]
+    spaces = np.flatnonzero(data == ord(" "))
+    beside = np.append(data.take(spaces - 1, mode="clip"), data.take(spaces + 1, mode="clip"))
+    return bool(((beside == ord(separator)) | (beside <= ord(" "))).any())
 
 
 def _lists(text: _Text) -> pl.Series:
@@ -224,8 +234,8 @@ def _split(data: bytes) -> pl.Series:
 
 def _count_comments(body: _Text, table: Table, options: Options) -> int:
     """Count the comment lines, and ask about one that may be a row that begins with a hashtag."""
-    end = max((body.data.rfind(mark[0].encode()) for mark in body.marks), default=-1)
-    if end < 0:
+    end = max(body.data.rfind(mark, 0, None if body.holds(mark) else body.start) for mark in (b"#", b"%"))
+    if end < 0 or not body.marks:
         return 0
     lines = _split(body.data[: body.data.find(b"\n", end) + 1 or None])
     tagged = lines.str.contains(r"^#\w").arg_true().head(0 if options.comments else 1000)

@@ -148,7 +148,7 @@ class Draft:
             len(first) == len(second) and (first == second).sum() > len(first) / 2
         ):
             return -1
-        # Among many columns, two with nothing in common are ends only if they have some repeats and some variety.
+        # Among many columns, two with nothing in common must at least have repeats and variety.
         arbitrary = len(one | other) == 2 * len(first) or min(len(one), len(other)) == 1
         if not one & other and (
             pair[0].is_number != pair[1].is_number or (arbitrary and len(self.free()) > 3)
@@ -165,9 +165,10 @@ class Draft:
             if len(c.values) and not c.is_time and not c.matches(r"(?i)^(true|false|-?\d+[.,]\d+)$")
         ]
         lines = table.text and not self.header and table.ragged
+        listing = lines and (table.width > 4 or any(overlap(c, free[1]) for c in free[2:]))
         likeliest = sorted(combinations(names, 2), key=self.plausibility, reverse=True)[:1]
         pairs = [pair for pair in dict.fromkeys(named + likeliest) if self.plausibility(pair) >= 0]
-        for pair in [] if lines and table.width > 4 else pairs:
+        for pair in [] if listing else pairs:
             ends = dict(zip(pair, ("source", "target"), strict=True))
             numbers = [c for c in free if c not in pair and c.is_number and not c.cells.has_nulls()]
             if numbers and not (self.header or self.at("time")):
@@ -181,5 +182,5 @@ class Draft:
         alike = not self.header and len(names) == table.width > 1 and overlap(names[0], names[-1])
         if not self.header and matrices.is_binary(table, 0):
             yield {"two_mode": True}
-        elif lines or alike or (table.width == 1 and self.columns[0].values.str.contains(r"[^\w.]").any()):
-            yield from ({"kind": "hyperedge"}, {"kind": "path"})
+        elif lines or alike or (table.width == 1 and self.columns[0].values.str.contains(r"[\s;|>/-]").any()):
+            yield from ({"kind": "hyperedge"}, {"kind": "path"}, *[{"columns": "source,targets"}] * lines)

@@ -12,16 +12,19 @@ _PAIRS = {
     "sender": "recipient recipients receiver receivers",
     "caller": "callee receiver recipient",
     "origin": "destination dest",
-} | dict(
-    pair.split("/")
-    for pair in "calling/called anumber/bnumber orig/dest tail/head fromnode/tonode sourcenode/targetnode "  # noqa: SIM905
-    "startnode/endnode startstation/endstation ego/alter citing/cited follower/followee follower_/followed "
-    "nominator/nominee lender/borrower payer/payee buyer/seller exporter/importer parent/child winner/loser "
-    "predator/prey mentor/mentee mentor_/protege von/nach absender/empfänger author/coauthor".split()
+    "follower": "followee followed",
+    "mentor": "mentee protege",
+}
+_OTHER_PAIRS = (
+    "calling/called anumber/bnumber orig/dest tail/head fromnode/tonode sourcenode/targetnode ego/alter "
+    "startnode/endnode startstation/endstation citing/cited nominator/nominee lender/borrower payer/payee "
+    "buyer/seller exporter/importer parent/child winner/loser predator/prey von/nach absender/empfänger "
+    "author/coauthor"
 )
+_PAIRS |= dict(pair.split("/") for pair in _OTHER_PAIRS.split())
 #: Headers for each role, as `word` spells them. Where two columns could have a role, the earlier word wins.
 _HEADERS = {
-    "source": " ".join(list(_PAIRS)[:-1]),
+    "source": " ".join(word for word in _PAIRS if word != "author"),
     "target": " ".join(_PAIRS.values()),
     "members": "members participants authors nodes vertices hyperedge path hops route itinerary attendees "
     "actors cast items people coauthors",
@@ -106,8 +109,8 @@ def _distinct_words(header: Sequence[str]) -> list[str]:
 
 
 def _pairs(words: Sequence[str]) -> list[tuple[int, int]]:
-    matches = ((first.rstrip("_"), second) for first, seconds in _PAIRS.items() for second in seconds.split())
-    return [(words.index(a), words.index(b)) for a, b in matches if a in words and b in words]
+    firsts = [(index, text) for index, text in enumerate(words) if text in _PAIRS]
+    return [(index, words.index(b)) for index, a in firsts for b in _PAIRS[a].split() if b in words]
 
 
 def endpoint_pairs(header: Sequence[str]) -> list[tuple[int, int]]:

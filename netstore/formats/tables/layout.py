@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, zip_longest
+from operator import or_
 
 import polars as pl
 
@@ -106,7 +107,7 @@ def data_rows(table: Table, vertices: pl.Series | None = None) -> Table:
     if again.any():
         table = table.take((~again.fill_null(False)).arg_true(), "repeated header")
     top = replace(table, cells=table.cells.head(2)).first_rows()
-    if [_is_placeholder(row) for row in top] in ([True], [True, False]):
+    if top and (_is_units(*top) if len(top) > 1 else all(map(_PLACEHOLDER.fullmatch, top[0]))):
         table = table.take(pl.int_range(1, len(table), eager=True), "units or rule")
     for row in replace(table, cells=table.cells.tail(1)).first_rows():
         words = [(index, cell) for index, cell in enumerate(row) if cell and _type(cell) != "number"]
@@ -117,6 +118,12 @@ def data_rows(table: Table, vertices: pl.Series | None = None) -> Table:
     return table
 
 
-def _is_placeholder(row: Sequence[str]) -> bool:
-    marked = [bool(_PLACEHOLDER.fullmatch(cell)) for cell in row if cell]
-    return all(marked) or (sum(marked) > 1 and all(_type(cell) == "word" for cell in row))
+def _is_units(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether the first of two rows holds only placeholders, and perhaps words above numbers."""
+    marked = [not cell or bool(_PLACEHOLDER.fullmatch(cell)) for cell in first]
+    units = [
+        _type(cell) == "word" and _type(below) == "number"
+        for cell, below in zip_longest(first, second, fillvalue="")
+    ]
+    unlike = not all(map(_PLACEHOLDER.fullmatch, filter(None, second)))
+    return unlike and sum(marked) > (not all(marked)) and all(map(or_, marked, units))

@@ -25,6 +25,8 @@ _BYLINE_HEADERS = ("author", "authors", "coauthors", "au")
 _CITED = r"[^,&\s][^,&]*, (?:[- ]?\p{Lu}\.)+"
 #: What may divide the names in a cell. The first that the column holds is the one, and failing all, a space.
 _MARKS = (";", "|", "->", "→", " > ", "\n", ",", " and ")
+#: What a cell with several names must hold.
+_SEVERAL = r"[;|,\[{(]"
 #: A separator that no text holds.
 _NONE = "\0"
 _QUOTED = r"\x22(?:[^\x22\\]|\\.)*\x22|'(?:[^'\\]|\\.)*'"
@@ -80,6 +82,24 @@ def joined(columns: list[pl.Series], table: Table) -> pl.Series:
     each = pl.element().map_batches(named, pl.String, is_elementwise=True)
     lists = [c.list.eval(each).fill_null([]) if c.dtype == pl.List else named(c) for c in columns]
     return pl.select(pl.concat_list(lists)).to_series()
+
+
+def sent(
+    source: pl.Series, lists: list[pl.Series], targets: list[pl.Series], table: Table, options: Options
+) -> Members:
+    """The members of rows that have a source, and then lists of members or columns of targets."""
+    single = (
+        not lists and len(targets) == 1 and targets[0].dtype == pl.String and not options.member_separator
+    )
+    if single and not targets[0].head(1000).str.contains(_SEVERAL).any():
+        # Most logs have one target in each cell, and that is seen soonest among the distinct names.
+        found = pairs(source, required(targets[0], table, "target"))
+        if not found[0].names.str.contains(_SEVERAL).any():
+            return found
+    lists = [*lists, *(recipients(column, source, table, options) for column in targets)]
+    if len(lists) == 1 and not lists[0].dtype.is_nested():
+        return pairs(source, required(lists[0], table, "target"))
+    return listed(joined([source, *lists], table), table, 2, gaps=options.kind != "path")
 
 
 def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
@@ -202,7 +222,7 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
     text = cells.names(column, table)
     if options.member_separator or column.dtype != pl.String or options.kind in ("graph", "history"):
         return text
-    if not text.str.contains_any(list(";|,[{(")).any():
+    if not text.str.contains(_SEVERAL).any():
         return text
     text = text.set(text.str.contains(UNDISCLOSED).fill_null(False), None)
     if table.text:

@@ -15,7 +15,7 @@ from netstore.formats.tables import cells, headers, matrices
 from netstore.formats.tables.draft import Column, Draft, may_be_modes, overlap
 from netstore.formats.tables.headers import VERTEX_KINDS, is_complete
 from netstore.formats.tables.table import Table
-from netstore.formats.tables.times import DATE
+from netstore.formats.tables.times import DATE, OFFSET
 from netstore.networks.interactions import KINDS
 
 #: Roles that several columns may share: recipients in To and Cc, or a date and a time of day.
@@ -24,7 +24,7 @@ _PATH_HEADERS = ("path", "hops", "hop", "route", "itinerary", "trip")
 #: Sources whose rows are events, even if they have a start and an end.
 _EVENT_HEADERS = ("caller", "calling", "callingnumber", "anumber", "sender", "payer", "startstation")
 _CLOCK = r"^\d\d?:\d\d"
-_ZONE = r"^(UTC|GMT|Z|(UTC|GMT)?[-+]\d\d:?\d\d|[A-Z][a-z]+/[A-Z][\w/-]+)$"
+_ZONE = rf"^(UTC|GMT|{OFFSET}|[A-Z][a-z]+/[A-Z][\w/+-]+)$"
 _SEPARATOR = " If its cells are separated in an unusual way, pass `separator`."
 
 
@@ -191,7 +191,7 @@ def _find_members(draft: Draft) -> None:
 
 
 def _is_edge(draft: Draft, first: Column, second: Column) -> bool:
-    """Whether the only two columns that could hold vertices can be nothing else, such as a name and an amount."""
+    """Whether the only two columns that could hold vertices can be nothing else."""
     words = first.word, second.word
     if words in (("id", "name"), ("id", "label")) or first.word in headers.HEADERS["target"]:
         return False
@@ -207,8 +207,9 @@ def _find_direction(draft: Draft, column: Column) -> None:
 
 def _find_zone(draft: Draft, column: Column) -> None:
     """A column may give the zone of each time, where the times do not."""
-    named = column.word in ("timezone", "tz", "zone", "utcoffset", "offset") and column.matches(_ZONE)
-    if named or "timezone" in column.word or "tz" in column.tokens:
+    vague = column.word in ("zone", "offset") and not column.is_number
+    named = (vague or column.word in ("timezone", "tz", "utcoffset", "tzoffset")) and column.matches(_ZONE)
+    if named or "timezone" in column.word or "tz" in column.tokens or column.word == "utcoffset":
         local = any(
             not c.matches(r"(Z|[-+]\d\d:?\d\d)( \d{4})?$|^[\d.]+$") for c in draft.at("time", "start")
         )
@@ -233,7 +234,7 @@ def _find_duration(draft: Draft, column: Column) -> None:
 
 
 def _find_switch(draft: Draft, column: Column) -> None:
-    """A column of two values, such as 1 and -1, forms and dissolves ties if only ties that formed dissolve."""
+    """Two values, such as 1 and -1, form and dissolve ties, if only ties that formed dissolve."""
     kind, ends = draft.options.kind, draft.at("source", "target")
     if kind not in (None, "history") or len(ends) != 2 or not draft.at("time") or draft.at("formed"):
         return
@@ -246,7 +247,7 @@ def _find_switch(draft: Draft, column: Column) -> None:
         low=pl.min_horizontal(a, b), high=pl.max_horizontal(a, b), off=state.str.to_lowercase().is_in(off)
     )
     shares = rows.group_by("low", "high").mean()["off"]
-    if (shares > 0.5).sum() < 0.2 * (shares > 0).sum():
+    if 5 * (shares > 0.5).sum() < (shares > 0).sum():
         if kind is None and column.word not in ("increment", "change", "delta"):
             raise draft.ask_role(column, "may say when ties form and dissolve", "formed")
         draft.assign("formed", column)
@@ -291,7 +292,7 @@ def _are_visits(draft: Draft) -> bool:
 
 
 def _check_first_row(draft: Draft) -> None:
-    """In a table that seemed to have no header, ask about a first row or an outer column that is unlike the rest."""
+    """Where there is no header, ask about a first row or an outer column that is unlike the rest."""
     table, ends, numeric = draft.table, draft.at("source", "target"), r"^\d+(\.\d*)?$|^\d{4}-\d\d-"
     outer = {-1: ("members,count", "members,time", "members,_"), 0: ("time,members", "_,members")}
     for end, roles in outer.items() if draft.options.lists_members and table.width > 2 else ():

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from datetime import datetime
+from datetime import timedelta
 from functools import partial
 
 import polars as pl
@@ -41,9 +41,11 @@ _DATES = (
 _EITHER_ORDER = rf"^(?<first>[0-9]{{1,2}})[-/.] ?(?<second>[0-9]{{1,2}})[-/.] ?{_YEAR}$"
 #: What a cell that holds a date begins with or contains.
 DATE = (
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?([ T]|$)|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d )|\d\d?/\d\d?/\d\d$|\d{8}T\d{6})"
-    rf"|^(\w+,? )?(\d\d?[-/ ]({_MONTH})[-/, ]+\d\d|({_MONTH})\.? +\d\d?\w*,? +\d\d)"
+    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?([ T]|$)|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d )|\d\d?/\d\d?/\d\d$)"
+    rf"|^\d{{8}}T\d{{6}}|^(\w+,? )?(\d\d?[-/ ]({_MONTH})[-/, ]+\d\d|({_MONTH})\.? +\d\d?\w*,? +\d\d)"
 )
+#: An offset from UTC, in hours and perhaps minutes.
+OFFSET = r"Z|(?:UTC|GMT)?([-+])?(1[0-4]|0?[0-9])(?::?(00|30|45))?"
 _TIME_SETS = ("timeset", "timeinterval", "interval", "intervals", "timestamp", "timestamps")
 #: What is no part of a time in each role: a word before a wave's number, or a spelling of an open end.
 _PADDING = {
@@ -84,6 +86,7 @@ def joined(columns: list[pl.Series], table: Table) -> pl.Series:
     if serial and len(clock) == 1 and clock[0].str.contains(r"^0?([.,]\d+)?$").all():
         return day.cast(pl.Float64) + clock[0].str.replace(",", ".").cast(pl.Float64)
     day = as_instants(day.cast(pl.Float64), "excel").dt.to_string("%F") if serial else day
+    clock = [part.str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3") for part in clock]
     day = day.str.replace(r" 00:00:00(\.0+)?$", "").str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
     return pl.select(pl.concat_str(day, *clock, separator=" ")).to_series()
 
@@ -144,8 +147,9 @@ def _in_utc(local: pl.Series, table: Table, options: Options, zones: pl.Series |
 
 
 def _from_zone(local: pl.Series, zone: str, table: Table, options: Options) -> pl.Series:
-    if offset := re.fullmatch(r"(?:UTC|GMT)?([-+]\d\d:?\d\d|Z)", zone):
-        return local - datetime.strptime(offset[1], "%z").utcoffset()
+    if offset := re.fullmatch(OFFSET, zone):
+        sign, hours, minutes = offset.groups("0")
+        return local - timedelta(hours=int(hours), minutes=int(minutes)) * (-1 if sign == "-" else 1)
     zoned = partial(local.dt.replace_time_zone, time_zone(zone).key, non_existent="null")
     first, second = zoned(ambiguous="earliest"), zoned(ambiguous="latest")
     table.refuse(first.is_null() & local.is_not_null(), local, f"has {{}}, which clocks in {zone} skipped.")
