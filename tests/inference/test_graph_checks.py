@@ -47,5 +47,5 @@ def test_an_empty_graph_is_an_answer_and_no_law_is_an_error():
     empty = Graph(Vertices.numbered(3), [], [])
     assert check_graph_fit(ErdosRenyi.fit(empty), empty, seed=1).p_value == 1
     lone = Graph(Vertices.numbered(1), [], [])
-    with pytest.raises(FitError, match="no fitted law"):
+    with pytest.raises(FitError, match="no fitted model"):
         check_graph_fit(ErdosRenyi.fit(lone), lone)

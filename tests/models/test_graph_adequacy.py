@@ -136,3 +136,9 @@ def test_a_directed_fit_by_class_counts_every_pair_once():
     known, ties = reference.adjacency().toarray(), graph.adjacency().toarray()
     chosen = (known + known.T == 0) & np.outer(block == 1, block == 0)
     assert fit.parameters["untied[1, 0]"].estimate == pytest.approx(ties[chosen].mean())
+
+
+def test_a_misfit_is_seen_where_each_step_has_few_changes():
+    quiet, busy = (Rewiring(form, 0.5).simulate(20, until=1000, seed=1) for form in (0.0005, 0.002))
+    assert Rewiring.fit(History.from_graphs(quiet.waves() + busy.waves())).adequate is False
+    assert Rewiring.fit(busy).adequate

@@ -10,8 +10,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtri, stdtrit
+from scipy.special import chdtrc, ndtri, pdtr, pdtrc, stdtrit
 
+from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.cells import Cells
 from netstore.models.graphs.counts import quotient
 from netstore.networks import History
@@ -96,12 +97,48 @@ def design_effects(
     )
 
     count, member = len(cells.sizes), np.eye(len(cells.sizes))[cells.block].T
-    tables = []
-    for changes, exposure in at_vertices:
-        rates = quotient(member @ changes, member @ exposure)
-        tables.append(member @ (changes - rates[:, cells.block] * exposure) ** 2)
+    tables = [
+        member @ (side.changes - _rates(side, cells)[:, cells.block] * side.exposure) ** 2
+        for side in at_vertices
+    ]
     squares = tables[0] + (tables[-1] * (1 if cells.directed else 1 - np.eye(count))).swapaxes(1, 2)
     vertices = (cells.sizes[:, None] + cells.sizes * (1 if cells.directed else 1 - np.eye(count))).ravel()
     # Each change is counted at both its ends.
     ratio = quotient(squares.reshape(variances.shape), 2 * variances)
     return over_time + np.where(chdtrc(vertices, ratio * vertices) < _AT_VERTICES, 2 * (ratio - 1), 0)
+
+
+def extremes(in_time: Clustered, at_vertices: list[Clustered], cells: Cells) -> tuple[Diagnostic, ...]:
+    """Compare the changes in the most unusual block of time, and at such a vertex, with their means.
+
+    The p-values are Poisson's, with Bonferroni's correction for the choice.
+    """
+    rates = quotient(*(each.sum(axis=1, keepdims=True) for each in in_time))
+    places = {
+        "in the most unusual stretch of time": (
+            in_time.changes.sum(axis=2),
+            (rates * in_time.exposure).sum(axis=2),
+            1.25,
+        )
+    }
+    expected = sum((side.exposure * _rates(side, cells)[:, cells.block]).sum(axis=2) for side in at_vertices)
+    places["at the most unusual vertex"] = (
+        sum(side.changes.sum(axis=2) for side in at_vertices),
+        expected,
+        2.0,
+    )
+    found = []
+    for where, (seen, mean, tolerance) in places.items():
+        tails = np.minimum(pdtr(seen[0], mean[0]), np.where(seen[0] > 0, pdtrc(seen[0] - 1, mean[0]), 1))
+        large = np.maximum(seen[0], mean[0]) > tolerance * np.minimum(seen[0], mean[0])
+        worst = (tails + ~large).argmin()
+        name = f"the number of {'ties formed' if len(seen) > 1 else 'flips'} {where}"
+        p_value = min(1.0, 2 * len(tails) * float(tails[worst]))
+        found.append(Diagnostic(name, float(seen[0, worst]), float(mean[0, worst]), p_value, tolerance))
+    return tuple(found)
+
+
+def _rates(side: Clustered, cells: Cells) -> np.ndarray:
+    """The changes for each unit of exposure, by kind, a vertex's block and the other end's."""
+    member = np.eye(len(cells.sizes))[cells.block].T
+    return quotient(member @ side.changes, member @ side.exposure.clip(0))

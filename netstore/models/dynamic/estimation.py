@@ -12,8 +12,9 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE, Estimate, counted, format_number
+from netstore.models.adequacy import Diagnostic
 from netstore.models.dynamic import snapshots
-from netstore.models.dynamic.dependence import BLOCKS_OF_TIME, Clustered, Spells, design_effects
+from netstore.models.dynamic.dependence import BLOCKS_OF_TIME, Clustered, Spells, design_effects, extremes
 from netstore.models.graphs.breaks import Breaks, Length
 from netstore.models.graphs.cells import Cells
 from netstore.models.graphs.counts import Exposure, Flows, StepCounts, quotient
@@ -62,6 +63,8 @@ class Observed:
         self.continuous = uneven if continuous is None else continuous
         self.flows = None if history.continuous else Flows(Transitions.of(history), self.cells)
         self.breaks = Breaks.chosen(history, breaks)
+        #: The checks of independent pairs on the whole history, which `estimates` makes on its way.
+        self.checks: tuple[Diagnostic, ...] = ()
         self.counts: Exposure | StepCounts
         if self.flows is None:
             whole, paused = Exposure.of(history, self.cells), self.cells.pairs * self.breaks.lengths.sum()
@@ -143,6 +146,7 @@ class Observed:
         at_vertices = spells.at_vertices()
         if flips:
             totals, in_time, *at_vertices = (each.pooled() for each in (totals, in_time, *at_vertices))
+        self.checks = extremes(in_time, at_vertices, self.cells)
         variances = totals.changes
         if isinstance(counts, StepCounts):
             variances = (variances * (1 - variances / np.maximum(totals.exposure, 1))).sum(axis=1)
@@ -181,6 +185,7 @@ class Observed:
             "size": self.history.size,
             "level": self.level,
             "robust": True,
+            "checks": self.checks,
             "breaks": self.breaks.least,
             "method": self._method(),
             "transitions": None if self.flows is None else len(self.steps),

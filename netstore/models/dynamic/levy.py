@@ -192,7 +192,7 @@ class Levy(PairwiseModel):
         if not modelled:
             note = f"The fitted model draws the {increment} increments; the estimates summarise their flips."
             process = seen.process(exchangeable=increment == "exchangeable")
-            return replace(fit, model=process, log_likelihood=None, notes=(note, *fit.notes))
+            return replace(fit, model=process, checks=(), log_likelihood=None, notes=(note, *fit.notes))
         chosen = np.unique(np.linspace(0, len(increments) - 1, MAX_FITS).round().astype(int))
         graphs = [Graph.from_keys(network.vertices, increments[k], directed=network.directed) for k in chosen]
         return _modelled(
@@ -259,6 +259,7 @@ def _modelled(
             directed=graphs[0].directed,
         ),
         robust=False,
+        checks=(),
         increment_fits=tuple(fits),
         seed=seed,
     )

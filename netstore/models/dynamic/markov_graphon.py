@@ -140,7 +140,13 @@ class MarkovGraphon(RewiringLaw):
         model = cls.from_parameters({**values, "directed": network.directed})
         method = f"the method of moments over {counted(fit.transitions or 0, 'transition')}"
         return replace(
-            fit, name=cls.name, method=method, parameters=parameters, log_likelihood=None, model=model
+            fit,
+            name=cls.name,
+            method=method,
+            parameters=parameters,
+            log_likelihood=None,
+            checks=(),
+            model=model,
         )
 
     @classmethod

@@ -109,7 +109,10 @@ class DynamicModel(Model):
 
     @classmethod
     def diagnose(cls, fit: Any, network: History, rng: np.random.Generator) -> Sequence[Diagnostic]:
-        """Simulate one step from each of some observed waves, and compare what changes with what did."""
+        """Simulate one step from each of some observed waves, and compare what changes with what did.
+
+        Any `checks` that the estimator made on its way are kept.
+        """
         if fit.model is None:
             return ()
         # Where few ties form in a step, more steps are needed to see a misfit.
@@ -125,7 +128,8 @@ class DynamicModel(Model):
         except InputError:  # The fitted model is past a limit on simulation.
             return ()
         simulated = [step_counts(steps, each, rng) for each in zip(*outcomes, strict=True)]
-        return compare_counts(step_counts(steps, [step.after for step in steps], rng), simulated)
+        observed = step_counts(steps, [step.after for step in steps], rng)
+        return [*compare_counts(observed, simulated), *fit.checks]
 
     def expected_changes(self, initial: Graph, until: float) -> float:
         """About how many changes a run makes, or a lower bound, so that a huge one is refused at once."""

@@ -136,7 +136,7 @@ class PreferentialAttachment(GrowthModel):
                 f"number: delta is estimated given those numbers, and the fitted model has m = {m}."
             )
         if delta.estimate == math.inf:
-            notes.append("The estimate of delta is infinite: newcomers show no preference for high degrees.")
+            notes.append("The estimate of delta is infinite.")
         tail = f"Degrees tend to a power law with exponent {format_number(3 + fitted / m)}."
         complete = arranged is not None and steady and not given
         return GraphFit.of(
@@ -149,7 +149,9 @@ class PreferentialAttachment(GrowthModel):
             },
             log_likelihood=choices.log_likelihood(fitted) if complete else None,
             level=level,
-            implications=() if delta.estimate == math.inf else (tail,),
+            implications=(
+                "Newcomers show no preference for high degrees." if delta.estimate == math.inf else tail,
+            ),
             notes=tuple(notes),
             model=cls(m, fitted, network.directed),
         )

@@ -152,7 +152,7 @@ TWO = [[0.1, 0.2], [0.2, 0.1]]
         (lambda: Rewiring([[0.1, 0.2], [0.3, 0.1]]), "not symmetric"),
         (lambda: Rewiring(TWO, np.eye(3)), "must agree"),
         (lambda: Rewiring(TWO, shares=np.ones(3)), "each of 2 blocks"),
-        (lambda: Rewiring(vertex_rate=1, vertex_form=1), "continuous=true"),
+        (lambda: Rewiring(vertex_rate=1, vertex_form=1), "continuous=True"),
         (lambda: Rewiring(continuous=True, graph_rate=1), "needs a graph_jump"),
         (lambda: Levy(0.1, ErdosRenyi(p=0.1)), "not both"),
         (lambda: Levy(increment=Rewiring()), "simple graphs"),

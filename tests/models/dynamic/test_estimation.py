@@ -94,7 +94,7 @@ RECOVERIES = {
 def test_intervals_cover_at_their_level(case):
     law, run, options, truth = RECOVERIES[case]
     histories = (law.simulate(40, seed=seed, initial="stationary", **run) for seed in range(50))
-    fits = [type(law).fit(history, level=0.8, **options) for history in histories]
+    fits = [type(law).estimate(history, level=0.8, **options) for history in histories]
     for name, value in truth.items():
         assert_rate([fit.parameters[name].covers(value) for fit in fits], 0.8)
 
@@ -178,7 +178,7 @@ def test_the_empirical_process_repeats_only_what_was_seen():
 
 def test_a_model_for_the_increments_recovers_its_parameter():
     history = Levy(increment=ErdosRenyi(p=0.07)).simulate(60, until=12, seed=1)
-    found = Levy.fit(history, increment="erdos-renyi").parameters["p"]
+    found = Levy.estimate(history, increment="erdos-renyi").parameters["p"]
     assert abs(found.estimate - 0.07) < 4 * found.se
 
 

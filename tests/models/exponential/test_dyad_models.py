@@ -89,17 +89,19 @@ def test_the_fit_by_classes_equals_a_fit_with_a_term_for_each_vertex(directed):
 
 
 def test_the_interval_for_rho_is_centred_on_the_truth_though_the_estimate_is_not():
-    found = [P1.fit(P1(-3, 2.5).simulate(60, seed=seed)).parameters["rho"] for seed in range(150)]
+    found = [P1.estimate(P1(-3, 2.5).simulate(60, seed=seed)).parameters["rho"] for seed in range(150)]
     assert_mean([(each.low + each.high) / 2 for each in found], 2.5)
     assert np.mean([each.estimate for each in found]) > 2.5 + 4 * found[0].se / math.sqrt(len(found))
 
 
 def test_intervals_cover_simulated_parameters():
     model = P1(-1.5, 1.0, [0, 0.5, -0.5], [0, -0.5])
-    fits = [P1.fit(model.simulate(100, seed=seed)) for seed in range(60)]
+    fits = [P1.estimate(model.simulate(100, seed=seed)) for seed in range(60)]
     for label, value in {"theta": -1.5, "rho": 1.0, "alpha.1": 0.5, "beta.3": -0.5}.items():
         assert_rate([fit.parameters[label].covers(value) for fit in fits], 0.95)
-    fits = [DyadIndependence.fit(DyadIndependence(-2.5, 2).simulate(50, seed=seed)) for seed in range(200)]
+    fits = [
+        DyadIndependence.estimate(DyadIndependence(-2.5, 2).simulate(50, seed=seed)) for seed in range(200)
+    ]
     assert_rate([fit.parameters["rho"].covers(2) for fit in fits], 0.95)
 
 

@@ -83,7 +83,7 @@ def test_large_independent_draws_have_the_exact_means(directed):
     model = ERGM(terms, values, directed, people, {"x": near})
     space, (source, target) = model._sized(150).space, key_pairs(all_pairs(150, False))
     every = space.dyad_choices(source, target)
-    expected = np.einsum("or,orp->p", every.chances(values).outcomes, every.statistics)
+    expected = np.einsum("or,orp->p", every.probabilities(values).outcomes, every.statistics)
     totals = np.array([space.totals(model.draw(150, rng)) for _ in range(150)])
     for column, mean in zip(totals.T, expected, strict=True):
         assert_mean(column, mean)
@@ -146,7 +146,8 @@ def test_intervals_cover_simulated_coefficients():
     truth = {"edges": -3.0, "nodematch.group": 1.0, "gwesp.fixed.0.25": 0.4}
     model = ERGM("edges + nodematch(group) + gwesp(0.25)", truth, vertices={"group": ["a", "b"]})
     fits = [
-        ERGM.fit(model.simulate(40, seed=s), terms=model.terms, effective_size=100, seed=s) for s in range(25)
+        ERGM.estimate(model.simulate(40, seed=s), terms=model.terms, effective_size=100, seed=s)
+        for s in range(25)
     ]
     for label, value in truth.items():
         assert_rate([fit.parameters[label].covers(value) for fit in fits], 0.95)
@@ -274,7 +275,7 @@ def test_an_interrupt_stops_the_chains_of_a_fit(monkeypatch, family, owner, meth
 
 def test_a_fit_with_gwdsp_recovers_its_coefficients():
     model = ERGM("edges + gwesp(0.5) + gwdsp(0.5)", [-2.5, 0.6, -0.15])
-    fit = ERGM.fit(model.simulate(50, seed=1), terms=model.terms, effective_size=100, seed=1)
+    fit = ERGM.estimate(model.simulate(50, seed=1), terms=model.terms, effective_size=100, seed=1)
     assert list(fit.parameters) == ["edges", "gwesp.fixed.0.5", "gwdsp.fixed.0.5"]
     for label, found in fit.parameters.items():
         assert abs(found.estimate - model.coefficients[label]) < 4 * found.se

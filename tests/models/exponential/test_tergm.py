@@ -79,7 +79,7 @@ def test_a_step_follows_the_enumerated_law(directed, step, monkeypatch):
 def test_the_constrained_chains_follow_the_enumerated_law(directed, step):
     (terms, coefficients, log_weight), before, rng = step, first_wave(directed), np.random.default_rng(1)
     transition = TERGM(terms, coefficients, directed, before.vertices)._on(before)
-    for part, step_law in transition._laws(np.array(coefficients), before):
+    for part, step_law in transition._distributions(np.array(coefficients), before):
         graphs = {
             outcome(g): g
             for after in every_graph(before.size, directed)
@@ -153,7 +153,7 @@ def test_a_monte_carlo_fit_finds_the_exact_one_within_its_stated_error(terms, mo
 
 def test_intervals_cover_simulated_coefficients():
     model = TERGM("edges + mutual", [-3.5, 2.0, 0.3, 1.0])
-    fits = [TERGM.fit(model.simulate(70, until=3, seed=seed)) for seed in range(60)]
+    fits = [TERGM.estimate(model.simulate(70, until=3, seed=seed)) for seed in range(60)]
     for label, value in model.coefficients.items():
         assert_rate([fit.parameters[label].covers(value) for fit in fits], 0.95)
 

@@ -117,8 +117,8 @@ def test_delta_is_covered_with_or_without_the_order():
     for seed in range(60):
         graph = PreferentialAttachment(2, 1.0).simulate(300, seed=seed)
         shuffled = graph.induced(np.random.default_rng(seed).permutation(300))
-        known.append(PreferentialAttachment.fit(graph).parameters["delta"].covers(1))
-        fit = PreferentialAttachment.fit(shuffled)
+        known.append(PreferentialAttachment.estimate(graph).parameters["delta"].covers(1))
+        fit = PreferentialAttachment.estimate(shuffled)
         rebuilt.append(fit.parameters["delta"].covers(1))
     assert_rate(known, 0.95)
     assert_rate(rebuilt, 0.95)
@@ -153,12 +153,12 @@ def test_a_path_has_an_infinite_delta_and_a_triangle_none():
 
 def test_a_walks_parameters_are_covered():
     model = RandomWalk(0.3, 2.0, "degree")
-    fits = [RandomWalk.fit(model.simulate(150, seed=seed)) for seed in range(25)]
+    fits = [RandomWalk.estimate(model.simulate(150, seed=seed)) for seed in range(25)]
     assert_rate([fit.parameters["alpha"].covers(0.3) for fit in fits], 0.95)
     assert_rate([fit.parameters["length"].covers(2.0) for fit in fits], 0.95)
     assert all(fit.model.start == "degree" for fit in fits)
     with pytest.raises(InputError, match="order in which the ties formed"):
-        RandomWalk.fit(ErdosRenyi(0.2).simulate(20, seed=1))
+        RandomWalk.estimate(ErdosRenyi(0.2).simulate(20, seed=1))
 
 
 @pytest.mark.parametrize("rest", [0.3, 50.0, 1e6])

@@ -167,7 +167,7 @@ def test_chances_are_covered_when_the_blocks_are_in_doubt(law):
     table, covered = np.array([[0.16, 0.04], [0.04, 0.12]]), []
     for seed in range(15):
         graph = SBM(table).simulate(160, seed=seed)
-        fit = law.fit(graph, blocks=2, starts=2, sweeps=60, seed=seed)
+        fit = law.estimate(graph, blocks=2, starts=2, sweeps=60, seed=seed)
         same = np.mean(fit.memberships["block"].to_numpy() == graph.vertices.attribute("block").to_numpy())
         truth = table if same > 0.5 else table[::-1, ::-1]
         covered += [fit.parameters[f"p[{r},{s}]"].covers(truth[r, s]) for r, s in [(0, 0), (0, 1), (1, 1)]]
@@ -179,7 +179,7 @@ def test_chances_are_covered_when_the_blocks_are_in_doubt(law):
 def test_rates_are_covered(law, directed):
     rates = np.array(ONE_WAY if directed else TABLE) / 2
     model = law(rates, [0.4, 1, 1.6], blocks=[0, 1], directed=directed)
-    fits = [law.fit(model.simulate(90, seed=seed), blocks="block") for seed in range(20)]
+    fits = [law.estimate(model.simulate(90, seed=seed), blocks="block") for seed in range(20)]
     cells = [(0, 0), (0, 1), (1, 1)]
     assert_rate(
         [fit.parameters[f"rate[{r},{s}]"].covers(rates[r, s]) for fit in fits for r, s in cells], 0.95

@@ -97,7 +97,7 @@ def test_the_parameters_are_covered():
 
 def test_the_political_blogs_are_dense(data):
     blogs = netstore.read(data / "graphs" / "polblogs.gml")
-    fit = Graphex.fit(threshold(blogs), draws=200, seed=1)
+    fit = Graphex.estimate(threshold(blogs), draws=200, seed=1)
     assert -0.4 < fit.parameters["sigma"].low < fit.parameters["sigma"].high < -0.15
     assert "dense" in fit.verdict
 

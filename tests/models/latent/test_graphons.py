@@ -65,7 +65,9 @@ def test_a_sparse_graphon_keeps_its_mean_degree():
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_the_chance_of_a_tie_is_covered(sparse):
-    fits = [ErdosRenyi.fit(ErdosRenyi(0.05).simulate(40, seed=seed), sparse=sparse) for seed in range(200)]
+    fits = [
+        ErdosRenyi.estimate(ErdosRenyi(0.05).simulate(40, seed=seed), sparse=sparse) for seed in range(200)
+    ]
     name, truth = ("theta", 2.0) if sparse else ("p", 0.05)
     assert_rate([fit.parameters[name].covers(truth) for fit in fits], 0.95)
 
@@ -118,7 +120,7 @@ def test_chances_relative_to_a_reference_are_covered(directed):
     truth = {"tied": 0.6, "untied": 0.1} | ({"reversed": 0.3, "mutual": 0.8} if directed else {})
     model, rng = Relative(reference, directed=directed, **truth), np.random.default_rng(1)
     shuffled = (model.simulate(40, seed=seed).induced(rng.permutation(40)) for seed in range(60))
-    fits = [Relative.fit(graph, covariates={"other": reference}) for graph in shuffled]
+    fits = [Relative.estimate(graph, covariates={"other": reference}) for graph in shuffled]
     for name, value in truth.items():
         assert_rate([fit.parameters[name].covers(value) for fit in fits], 0.95)
     if not directed:

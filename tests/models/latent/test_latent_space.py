@@ -55,7 +55,9 @@ def test_intervals_cover_and_positions_are_recovered():
         [1.5, 1.0], "edges + nodematch(side)", variance=4, directed=True, vertices={"side": [0, 1]}
     )
     graphs = [model.simulate(30, seed=seed) for seed in range(15)]
-    fits = [LatentSpace.fit(graph, terms="nodematch(side)", effective_size=100, seed=1) for graph in graphs]
+    fits = [
+        LatentSpace.estimate(graph, terms="nodematch(side)", effective_size=100, seed=1) for graph in graphs
+    ]
     for label, value in {"intercept": 1.5, "nodematch.side": 1.0, "variance": 4}.items():
         assert_rate([fit.parameters[label].covers(value) for fit in fits], 0.95)
     maps = [
