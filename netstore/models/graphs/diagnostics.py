@@ -91,14 +91,16 @@ def variance(values: np.ndarray, tolerance: float = 1.25, *, excess_only: bool =
 
 def closure_counts(graph: Graph, rng: np.random.Generator) -> dict[str, Count]:
     """Count a graph's triangles, directions ignored, and its returned ties if it is directed."""
-    counts, skeleton = {}, undirected(graph)
-    if graph.directed:
-        counts["the number of mutual pairs"] = Count(graph.rows - skeleton.rows, tolerance=1.5)
-    source, target, size = skeleton.source, skeleton.target, graph.size
+    size, mutual, triangles = graph.size, "the number of mutual pairs", "the number of triangles"
     if size <= 150:
-        upper = np.zeros((size, size), np.float32)
-        upper[source, target] = 1
-        return counts | {"the number of triangles": Count(float((upper @ upper * upper).sum()), 1, 1.5)}
+        matrix = np.zeros((size, size), np.float32)
+        matrix[graph.source, graph.target] = 1
+        tied = np.maximum(matrix, matrix.T)
+        counts = {mutual: Count(graph.rows - float(tied.sum()) / 2, 1, 1.5)} if graph.directed else {}
+        return counts | {triangles: Count(float((tied @ tied * tied).sum()) / 6, 1, 1.5)}
+    skeleton = undirected(graph)
+    counts = {mutual: Count(graph.rows - skeleton.rows, 1, 1.5)} if graph.directed else {}
+    source, target = skeleton.source, skeleton.target
     from scipy.sparse import csr_array
 
     neighbours_of_a_tie = (skeleton.degrees @ skeleton.degrees + 1) / (skeleton.rows + 1)
@@ -110,9 +112,7 @@ def closure_counts(graph: Graph, rng: np.random.Generator) -> dict[str, Count]:
     ends = np.append(source[forward], target[backward]), np.append(target[forward], source[backward])
     lists = csr_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
     partners = lists[source[ties]].multiply(lists[target[ties]]).nnz
-    return counts | {
-        "the number of triangles": Count(partners / 3, max(skeleton.rows, 1) / max(number, 1), 1.5)
-    }
+    return counts | {triangles: Count(partners / 3, max(skeleton.rows, 1) / max(number, 1), 1.5)}
 
 
 def _degree_distribution(degrees: np.ndarray, draws: Sequence[np.ndarray]) -> Diagnostic:
@@ -174,20 +174,28 @@ class GraphModel(Model):
         graph = graph if fit.model.parameters.get("directed") else undirected(graph)
         check, spread = fit.model.degree_check, "the variance of the degrees"
 
-        def statistics(graph: Graph) -> tuple[dict[str, Count], np.ndarray]:
+        def statistics(graph: Graph) -> dict[str, Count]:
             counts = (
                 {}
                 if check == "distribution"
                 else {spread: variance(graph.degrees, excess_only=check == "excess")}
             )
-            return counts | closure_counts(graph, rng), graph.degrees
+            return counts | closure_counts(graph, rng)
 
         count = int(np.clip(WORK // (graph.size + graph.rows), 1, MAX_DRAWS))
+        observed, simulated, degrees = statistics(graph), [], []
         try:
-            simulated, degrees = zip(*map(statistics, simulated_graphs(fit, graph, count, rng)), strict=True)
+            for draw in simulated_graphs(fit, graph, count, rng):
+                simulated.append(statistics(draw))
+                degrees.append(draw.degrees)
+                # Stop early where more draws could hardly turn the verdict (as in Besag and Clifford 1991).
+                if len(simulated) == 4 and check != "distribution":
+                    found = compare_counts(observed, simulated)
+                    if not any(each.large and each.p_value < 0.2 for each in found):
+                        return found
         except InputError:  # The fitted model is past a limit on simulation.
             return ()
-        found = compare_counts(statistics(graph)[0], simulated)
+        found = compare_counts(observed, simulated)
         if check != "distribution":
             return found
         # These models show only the vertices that have ties.

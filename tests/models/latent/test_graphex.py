@@ -95,11 +95,11 @@ def test_the_parameters_are_covered():
     assert abs(np.median([each.size for each in drawn(fit.model, fit.size, 20)]) / graph.size - 1) < 0.15
 
 
-def test_the_political_blogs_are_dense(data):
+def test_the_political_blogs_have_a_negative_sigma_and_no_verdict(data):
     blogs = netstore.read(data / "graphs" / "polblogs.gml")
     fit = Graphex.estimate(threshold(blogs), draws=200, seed=1)
     assert -0.4 < fit.parameters["sigma"].low < fit.parameters["sigma"].high < -0.15
-    assert "dense" in fit.verdict
+    assert "no verdict" in Graphex.fit(threshold(blogs), draws=200, seed=1).verdict
 
 
 def test_sigma_asks_for_the_caron_fox_graphex():
