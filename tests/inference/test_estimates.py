@@ -197,7 +197,8 @@ def test_networks_that_are_not_samples_as_drawn_are_refused():
     for network, words in [
         (EDGES, "no record"),
         (netstore.threshold(drawn), "converted"),
-        (drawn.take([0]), "now holds 1"),
+        (drawn.take([0]), "converted"),
+        (drawn.take([0], provenance=drawn.provenance), "now holds 1"),
     ]:
         with pytest.raises(InputError, match=words):
             estimate(network)
