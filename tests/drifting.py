@@ -119,7 +119,7 @@ def zipf(rng, size, vertices=2000, exponent=1.0):
 
 
 def toss_by_period(log, periods, rng, within=0.0):
-    """The log with a label that is tossed once in each period, and then flipped in a share `within` of rows."""
+    """The log with a label that is tossed once a period, and flipped in a share `within` of the rows."""
     times = np.arange(log.rows) if log.time is None else log.time.rank("min").to_numpy() - 1
     heads = rng.integers(2, size=periods)[times.astype(np.int64) * periods // log.rows]
     return replace(log, attributes=pl.DataFrame({"coin": heads ^ (rng.random(log.rows) < within)}))

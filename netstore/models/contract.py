@@ -187,7 +187,7 @@ class Model(ABC):
         Args:
             size: How many of the model's units to draw.
             seed: A whole number or a NumPy generator. Drawn and recorded unless given.
-            **options: The keyword-only arguments of the model's `draw`, such as `past`, a network to continue.
+            **options: Keyword arguments of the model's `draw`, such as `past`, a network to continue.
 
         Returns:
             A network of the model's `value` type.
@@ -381,7 +381,7 @@ class Model(ABC):
 
     @classmethod
     def example_values(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return values for parameters that depend on the `given` ones, where those of `example` would not do."""
+        """Return example values for the parameters that the `given` ones make necessary and leave out."""
         return {}
 
     @classmethod

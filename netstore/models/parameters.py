@@ -63,7 +63,7 @@ _hints = functools.cache(typing.get_type_hints)
 
 
 def coerce(cls: type, values: Mapping[str, Any], who: str, *, partial: bool = False) -> dict[str, Any]:
-    """Check values against a dataclass's fields and annotations. Lists become arrays where one is declared."""
+    """Check values against a dataclass's fields and annotations. A list becomes a declared array."""
     fields = {field.name: field for field in dataclasses.fields(cls) if field.init}
     for name in values.keys() - fields.keys():
         raise InputError(f"{who} has no parameter {name!r}. It takes: {', '.join(fields) or 'none'}.")

@@ -40,7 +40,7 @@ def own_model(model, size, truths, seed, spoil=lambda log, rng: log):
 
 
 def real_part(choose, seed):
-    """A fit to part of a real log, against the fit to all of it and the number of vertices that it reaches."""
+    """A fit to part of a real log, against the fit to all of it and its number of vertices."""
     log, rng = real_logs()[seed % len(real_logs())], np.random.default_rng(seed)
     fit = Hollywood.fit(choose(log, rng).without_isolates())
     whole = Hollywood.estimate(log).parameters["alpha"].estimate

@@ -41,7 +41,7 @@ class FitCheck(Result):
         seed: int,
         notes: Sequence[str] = (),
     ) -> Self:
-        """Judge each named curve, taken at its `values`, by its largest standardised distance from the mean."""
+        """Judge each curve, taken at its `values`, by its largest standardised distance from the mean."""
         bands, tables = (
             [],
             [np.array([curve[name] for curve in (observed, *simulated)], float) for name in values],

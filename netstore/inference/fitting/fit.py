@@ -24,7 +24,7 @@ def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = Fal
         model: A model's name or class.
         network: The data.
         ignore_scheme: Describe the sample itself, as though it were a direct draw.
-        **options: The options of this model's fit, such as `level` and `seed`. `netstore models NAME` lists them.
+        **options: Those of this model's fit, such as `level`. `netstore models NAME` lists them.
 
     Returns:
         The estimates. If `adequate` is False they only describe the data, and nothing is concluded from them.

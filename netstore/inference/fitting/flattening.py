@@ -24,12 +24,12 @@ class Flattening(Result):
         versions = self.whole, self.projection, self.graph
         whole, pairs, ties = (format_number(version["interactions"]) for version in versions)
         said = [
-            f"Projection turns {whole} interactions into {pairs} pairs, and no longer says which came together."
+            f"Projection turns {whole} interactions into {pairs} pairs, and loses which came together."
         ] * (self.projection != self.whole)
         lost = (self.whole["vertices"] or 0) - (self.graph["vertices"] or 0)
         said.append(
-            f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps {ties} ties out of "
-            f"{pairs} edges" + (f", and loses {counted(lost, 'vertex')}." if lost else ".")
+            f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps {ties} "
+            f"ties out of {pairs} edges" + (f", and loses {counted(lost, 'vertex')}." if lost else ".")
         )
         if None not in (alphas := [self.graph.get("alpha"), self.whole.get("alpha")]):
             said.append("A fit to it would give alpha {}, not {}.".format(*map(format_number, alphas)))

@@ -1,8 +1,8 @@
 """Indirect inference: the parameters whose simulations look like the data (Gourieroux and others 1993).
 
 Statistics are simulated at points scattered about the current estimate and regressed on the parameters.
-The estimate moves to the generalised least squares match, and the scatter narrows, until it converges. A last,
-larger regression is quadratic, so that curvature does not bias the answer.
+The estimate moves to the generalised least squares match, and the scatter narrows, until it converges. A
+last, larger regression is quadratic, so that curvature does not bias the answer.
 """
 
 from __future__ import annotations

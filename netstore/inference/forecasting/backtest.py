@@ -70,8 +70,9 @@ def track_record(tests: pl.DataFrame) -> str:
     """What the backtests found, in words."""
     held = tests.filter(pl.col("actual").is_between("low", "high")).height
     errors = np.log1p(tests["estimate"].to_numpy()) - np.log1p(tests["actual"].to_numpy())
+    factor = np.exp(np.abs(errors).mean())
     record = (
-        f"Rerun from earlier points in this log, it was off by a factor of {np.exp(np.abs(errors).mean()):.2f} "
+        f"Rerun from earlier points in this log, it was off by a factor of {factor:.2f} "
         f"on average, and its interval held {held} of {tests.height} times."
     )
     actual, low, high = tests.select("actual", "low", "high").row(-1)

@@ -14,9 +14,9 @@ BACKTESTS, LONGEST = 8, 3.0
 #: A trend's weight falls by a factor of e for each 1/6 in its mean absolute log error.
 INVERSE_TEMPERATURE = 6.0
 #: Before any backtest, the spread of a rate's log error is log-normal with this median and this deviation.
-PRIOR_MEDIAN, PRIOR_DEVIATION = 0.22, 0.5
+PRIOR_MEDIAN, PRIOR_DEVIATION = 0.24, 0.5
 #: Log errors follow Student's t with these degrees of freedom: a log can change more than it has so far.
-DEGREES_OF_FREEDOM = 5
+DEGREES_OF_FREEDOM = 4
 
 _SPREADS = np.geomspace(0.005, 5, 60)
 
@@ -96,7 +96,7 @@ class Drift:
         error = rng.standard_t(DEGREES_OF_FREEDOM, spread.shape) * np.sqrt(
             (spread * untested) ** 2 + disagreement
         )
-        # A rate that rests on few events has a gamma distribution. With a third added to the shape, its median is 1.
+        # A rate that rests on few events is gamma. With a third added to the shape, its median is 1.
         events = self.trends.events @ self.weights
         scarcity = rng.gamma(events + 1 / 3, 1 / events, spread.shape)
         return np.minimum(mean * scarcity * np.exp(np.minimum(error, 30)), 1e18)

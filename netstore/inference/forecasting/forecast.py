@@ -16,6 +16,7 @@ from netstore.inference.forecasting.backtest import (
 from netstore.inference.forecasting.horizon import Span, interactions_within, read_horizon
 from netstore.inference.forecasting.methods import (
     MODEL_FREE,
+    PERMUTATIONS,
     REPLICATES,
     drift_method,
     exchangeable_method,
@@ -156,7 +157,8 @@ def _order_matters(log: Interactions, seed: int) -> tuple[bool, str]:
     if has_order(log):
         if log.size > log.rows:
             return True, "counted rows bring their interactions in bursts"
-        drifts = order_drifts(log, seed)
+        # The test has little power on a short log, so weaker evidence of drift is enough there.
+        drifts = order_drifts(log, seed, min(max(log.rows // 50, 4), PERMUTATIONS))
         return (
             drifts,
             "the order of the interactions is not exchangeable"
@@ -167,7 +169,8 @@ def _order_matters(log: Interactions, seed: int) -> tuple[bool, str]:
     if not sampled and may_be_in_event_order(log) and order_drifts(log, seed, 999):
         raise InputError(
             "The rows have no times, but their order is far from random. Is it the order of events? If so, "
-            "read the file with `ordered=True`. If not, `method='good-toulmin'` forecasts further random sampling."
+            "read the file with `ordered=True`. If not, `method='good-toulmin'` "
+            "forecasts further random sampling."
         )
     return False, "the order of events is not known"
 

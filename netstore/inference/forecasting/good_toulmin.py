@@ -15,7 +15,7 @@ from netstore.stats.occurrences import Occurrences
 #: The highest frequencies through which a curve is tried. Through three, it fits any counts.
 CUT_OFFS = (10, 6, 4, 3)
 #: No data vouch for the curve's form far ahead. Its log error is this times `log(1 + ratio) ** 2`, up to 1.
-FORM_ERROR = 0.01
+FORM_ERROR = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Frequencies:
 
 
 def _log_shares(log_gap: np.ndarray, log_tilt: np.ndarray, cut_off: int) -> np.ndarray:
-    """The distribution of the frequencies 1 to `cut_off`, proportional to `gamma(k - alpha) tilt ** k / k!`."""
+    """The log shares of frequencies 1 to `cut_off`, proportional to `gamma(k - alpha) tilt ** k / k!`."""
     k = np.arange(1, cut_off + 1)
     logs = gammaln(k - 1 + np.exp(log_gap)[..., None]) - gammaln(k + 1) + k * log_tilt[..., None]
     logs -= logs.max(axis=-1, keepdims=True)
@@ -101,7 +101,7 @@ class GoodToulmin:
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws of the number of new items. `ahead` has a row for each draw."""
         size, counts = self.frequencies.size, rng.poisson(np.minimum(self.expected(ahead), 1e18))
-        # Items that come together add to the Poisson variance, and a fixed number of interactions takes from it.
+        # Clusters add to the Poisson variance, and a fixed number of interactions takes from it.
         rate = np.median(self.singletons * (1 + self.tilt * ahead / size) ** (self.alpha - 1), axis=0) / size
         factor = np.sqrt(np.maximum(self.frequencies.dispersion - rate, 1 / size))
         centre = np.median(counts, axis=0)

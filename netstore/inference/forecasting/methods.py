@@ -24,7 +24,7 @@ MODEL_FREE = {
 
 #: The number of draws behind a forecast's median and interval.
 REPLICATES = 4000
-#: The order drifts if it is more extreme than all of this many permutations.
+#: A long log's order drifts if it is more extreme than all of this many permutations.
 PERMUTATIONS = 199
 #: A long log is first tested on about this many rows, evenly spaced.
 THINNED_ROWS = 4000
@@ -36,7 +36,7 @@ MISFIT = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """A predictive distribution that is the `first` for a `share` of the draws, and the `second` for the rest."""
+    """A distribution that is the `first` for a `share` of the draws, and the `second` for the rest."""
 
     first: CountForecast
     second: CountForecast
@@ -76,18 +76,19 @@ class Method:
         return MODEL_FREE.get(self.name, f"the {self.name} model's posterior predictive distribution")
 
 
-def order_drifts(network: Interactions, seed: int, permutations: int = PERMUTATIONS) -> bool:
+def order_drifts(network: Interactions, seed: int, permutations: int) -> bool:
     """Whether the rows, in the order given, are more extreme than every one of many permutations."""
     from netstore.inference.hypotheses.exchangeability import order_test
 
-    def extreme(log: Interactions, replicates: int) -> bool:
-        return (order_test(log, replicates=replicates, seed=seed).p_value or 1) <= 1 / (replicates + 1)
+    def extreme(log: Interactions, count: int) -> bool:
+        return (order_test(log, replicates=max(count, 19), seed=seed).p_value or 1) <= 1 / (count + 1)
 
-    # Most drift shows in a thinned log, and its absence in a few permutations, so the full test is seldom run.
+    # Most drift shows in a thinned log, and its absence in a few permutations: the full test is rare.
     log, step = replace(network, ordered=True), network.rows // THINNED_ROWS
     if step > 1 and extreme(log.take(np.arange(0, log.rows, step)), permutations):
         return True
-    return all(extreme(log, count) for count in sorted({19, PERMUTATIONS, permutations}))
+    stages = {min(count, permutations) for count in (19, PERMUTATIONS, permutations)}
+    return all(extreme(log, count) for count in sorted(stages))
 
 
 def drift_method(
@@ -149,7 +150,7 @@ def exchangeable_method(
         model_free.ties,
         _mixed(modelled, turing, share),
         lambda past: Mixture(from_model(past), good_toulmin(past), share),
-        f"the {family.name} model agrees with a nonparametric estimate, which has {1 - share:.0%} of the weight",
+        f"the {family.name} model agrees with a nonparametric estimate, which is weighted {1 - share:.0%}",
     )
 
 

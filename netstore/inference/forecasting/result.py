@@ -60,7 +60,8 @@ class Forecast(Result):
         new, low, high = self.new_vertices.estimate, self.new_vertices.low, self.new_vertices.high
         return [
             f"{span} should bring about {new:,} new {'vertex' if new == 1 else 'vertices'} "
-            f"({format_number(100 * self.level)}% interval {low:,} to {high:,}), on top of the {self.vertices:,} seen.",
+            f"({format_number(100 * self.level)}% interval {low:,} to {high:,}), "
+            f"on top of the {self.vertices:,} seen.",
             self.reason,
             *self.notes,
         ]

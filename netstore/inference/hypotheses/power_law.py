@@ -48,7 +48,7 @@ def power_law_test(
 ) -> PowerLawTest:
     """Fit a power law to the degrees' tail, and test it (Clauset, Shalizi and Newman 2009).
 
-    Each replicate keeps the observed distribution below the tail, draws the tail from the fit, and is fitted afresh,
+    Each replicate keeps the observed shares below the tail, draws the tail from the fit, and is refitted,
     its own tail chosen. The p-value is the share that fit worse than the data, and the exponent's standard
     error is their spread. Degrees are taken as independent, which in a network they are only nearly.
     """

@@ -126,7 +126,7 @@ def _candidates(
 
 @dataclass(frozen=True)
 class _Split:
-    """A sequence whose rows from `held` on are held out. Those from `tuned` up to them choose among models."""
+    """Rows from `held` on are held out. Those from `tuned` up to them choose between nested models."""
 
     sequence: Interactions
     tuned: int
@@ -197,7 +197,7 @@ def _scores(
         found = fit.model.score(sequence, split.tuned) if fit.model else np.array([-np.inf])
         if not fit.model or not np.isfinite(found).all():
             notes.append(
-                f"Left out {name}: its fit makes some of the held-out data impossible. A smoothed model leaves room for them."
+                f"Left out {name}: its fit rules out some of the held-out data, as a smoothed model does not."
             )
             continue
         criterion[name] = found[:cut].sum() - len(fit.parameters) / 2 * np.log(cut + 1)

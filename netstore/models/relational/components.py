@@ -182,7 +182,7 @@ class Components(ChainModel):
 class MarkovComponents(ChainModel):
     """Independent interactions, within which each member depends on the one before (section 10.6).
 
-    The interaction `(s_1, ..., s_k)` has the probability `sizes[k] first(s_1) p(s_2 | s_1) ... p(s_k | s_k-1)`.
+    The interaction `(a, b, c)` has the probability `sizes[3] first(a) p(b | a) p(c | b)`.
     The model is exactly edge exchangeable, so it can be fitted to a uniform sample of interactions.
 
     Args:
@@ -243,7 +243,7 @@ class MarkovComponents(ChainModel):
         return share_fit(model, network, tables, level, notes=(_NO_NEWCOMERS,))
 
     def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
-        """Shuffle the rows, after exchanging the ends of rows of one size that meet at one of their first stops."""
+        """Shuffle the rows, after exchanging the ends of equally long rows that meet at an early stop."""
         rows = network.member_rows
         positions = np.arange(len(rows)) - network.offsets[rows]
 

@@ -140,7 +140,7 @@ class Hollywood(SizedModel):
         return past.vertices + self._unseen_weight(past.vertices) * growth
 
     def discovery_chance(self, past: DegreeCounts, after: Any = 0) -> Any:
-        """The probability that one member is a newcomer, `after` some further appearances that are not known."""
+        """The probability that one member is a newcomer, `after` some further, unknown appearances."""
         start = self.theta + past.total
         later = np.exp(_log_rising_ratio(start + 1, self.alpha - 1, np.asarray(after, float)))
         return self._unseen_weight(past.vertices) / start * later
@@ -193,7 +193,7 @@ class Hollywood(SizedModel):
         notes = [best.remark(counts)] if best.remark(counts) else []
         if model and model.k and model.k < (least_population or 0):
             notes.append(
-                f"The hollywood fit has a population of {model.k:,}, which was raised to the {least_population:,} that appear."
+                f"The hollywood fit has a population of {model.k:,}, which was raised to {least_population:,}."
             )
             model = replace(model, theta=-model.alpha * (least_population or 0))
         return HollywoodFit(
@@ -219,7 +219,7 @@ class Hollywood(SizedModel):
     def diagnose(
         cls, fit: HollywoodFit, network: Interactions, rng: np.random.Generator
     ) -> Sequence[Diagnostic]:
-        """Check the degrees in closed form. Given them, the model makes every order of the members as likely."""
+        """Check the degrees in closed form. Given them, every order of the members is equally likely."""
         part = excerpt(network, CHECKED_MEMBERS, rng)
         shuffles = [replace(part, members=rng.permutation(part.members)) for _ in range(CHECK_REPLICATES)]
         found = compare_repetition(part, shuffles)

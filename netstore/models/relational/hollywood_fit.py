@@ -77,10 +77,8 @@ class HollywoodFit(RelationalFit):
             test = fit.sparsity_test()
             sparse = None if test.p_value is None else test.p_value <= 0.05
             said += [test.finding] * bool(self.best.k is None and self.best.alpha and test.index)
-        if self.new_vertex_chance is not None:
-            said.append(
-                f"The next interaction has a newcomer with probability {format_number(self.new_vertex_chance)}."
-            )
+        if newcomer := format_number(self.new_vertex_chance):
+            said.append(f"The next interaction has a newcomer with probability {newcomer}.")
         return replace(fit, implications=tuple(said), sparse=sparse)
 
     def without_implications(self) -> Self:
@@ -107,13 +105,9 @@ class HollywoodFit(RelationalFit):
             if not best.exists:
                 return [f"That limit is uniform choice among {about}."]
             other = " An unbounded population fits almost as well." if alpha.high >= 0 else ""
-            return [
-                f"The fit implies a finite population of {about}, so the network is dense in the limit.{other}"
-            ]
+            return [f"The fit implies a finite population of {about}, so it is dense in the limit.{other}"]
         if best.alpha == 0:
-            return [
-                "The maximum is at alpha = 0: new vertices keep coming, but only logarithmically. No power law."
-            ]
+            return ["At alpha = 0 new vertices keep coming, but only logarithmically. There is no power law."]
         exponent = Estimate(1 + best.alpha, alpha.se, 1 + alpha.low, 1 + alpha.high)
         other = " A large finite population fits almost as well." if alpha.low < 0 else ""
         return [f"The fit implies an unbounded population, with a power law of exponent {exponent}.{other}"]
@@ -123,7 +117,7 @@ class HollywoodFit(RelationalFit):
 
         Sparsity is a statement about the limit, so even a small misfit of the degrees leaves no verdict. The
         p-value is the larger of two: from the profile likelihood, and from the rarest vertices alone,
-        for which `1 - 2 doubletons / singletons` estimates alpha. A population that is running out shows there first.
+        for which `1 - 2 doubletons / singletons` estimates alpha. A finite population shows there first.
         """
         counts, best, mean_size = self.counts, self.best, self.counts.total / self.size
         if counts.vertices in (1, counts.total) or counts.total == self.size:

@@ -49,7 +49,7 @@ class Maximum:
     def remark(self, counts: DegreeCounts) -> str:
         """Why the data do not determine alpha and theta, if they do not."""
         if counts.vertices == 1:
-            return "Only one vertex was seen. A population of 1 fits exactly, and says nothing of alpha or theta."
+            return "Only one vertex was seen. That says nothing of alpha or theta."
         if self.exists:
             return ""
         if self.k is None:

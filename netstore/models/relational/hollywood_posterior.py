@@ -16,7 +16,7 @@ from netstore.stats.occurrences import Occurrences
 class HollywoodPosterior:
     """Columns of draws: `alpha`, the newcomers' weight `theta + alpha v`, and the whole `theta + m`.
 
-    `size` and `size_share` are the observed distribution of the interactions' sizes, and `interactions` their number.
+    `size` and `size_share` are the observed sizes of the `interactions`, and the share of each.
     """
 
     alpha: np.ndarray
@@ -67,7 +67,7 @@ class HollywoodPosterior:
         return self.unseen / self.alpha * np.expm1(self._log_growth(1, ahead * (self.size @ self.size_share)))
 
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """New vertices, from a binomial or negative binomial distribution with the urn's mean and variance."""
+        """New vertices, binomial or negative binomial with the urn's mean and variance."""
         mean_size = self.size @ self.size_share
         variance = (self.size - mean_size) ** 2 @ self.size_share * ahead * (1 + ahead / self.interactions)
         appearances = np.maximum(

@@ -80,7 +80,7 @@ class RelativePropensity(RelationalModel):
     def estimate(
         cls, network: Interactions, *, label: str | None = None, level: float = 0.95
     ) -> RelationalFit:
-        """Each distinct interaction's share within each value of the attribute `label`, or of the only one."""
+        """Each distinct interaction's share within each value of `label`, or of the only attribute."""
         labels = label_column(network, label)
         counts = count_tables(network, labels, table_entries(network))
         tables: dict[str, Any] = {value: table.shares for value, table in counts.items()}

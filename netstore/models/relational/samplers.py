@@ -100,7 +100,7 @@ def _from_urn(
     parameters: tuple[float, float, float],
     rng: np.random.Generator,
 ) -> tuple[int, int]:
-    """Fill `members` from `place` on, until the arrays are full. Returns the next place and the vertex count."""
+    """Fill `members` from `place` on, while there is room. Returns the next place and `count`."""
     alpha, theta, isolates = parameters
     slots, known, tries = len(guide), bounds[count - 1] if count else 0.0, 0
     while place < len(members) and count < len(bounds):
@@ -161,7 +161,7 @@ def from_stick(
     parameters: tuple[float, float, float, float],
     rng: np.random.Generator,
 ) -> tuple[int, int]:
-    """Fill `members` by order of arrival, until the weights are full. Returns the next place and `arrived`."""
+    """Fill `members` by order of arrival, while there is room. Returns the next place and `arrived`."""
     a, b, step, concentration = parameters
     tries = 0
     while place < len(members) and arrived + 1 < weights.shape[1]:

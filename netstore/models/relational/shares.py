@@ -87,7 +87,7 @@ def check_entries(entries: int, name: str, instead: str) -> None:
     """Refuse a table that would be too long to be of use."""
     if entries > MAX_ENTRIES:
         raise InputError(
-            f"A {name} table for these data would have {entries:,} entries, and the limit is {MAX_ENTRIES:,}. "
+            f"A {name} table would have {entries:,} entries, and the limit is {MAX_ENTRIES:,}. "
             f"Fit {instead}, which has only a few parameters."
         )
 

@@ -126,7 +126,7 @@ class SizedModel(RelationalModel):
 
 
 def allows_loops(network: Interactions) -> bool:
-    """Whether the data hold a loop, or lack one only by chance, having been drawn by a model that allows it."""
+    """Whether the data hold a loop, or were drawn by a model that allows loops."""
     *_, origin = network.provenance.steps()
     drawn = origin.details.get("parameters", {}) if origin.origin == "model" else {}
     return not network.rows or drawn.get("loops", False) is not False or has_loops(network)
@@ -158,7 +158,7 @@ class SizedStream(InteractionStream):
         return Block(self._members(offsets), offsets)
 
     def _lookback(self, offsets: np.ndarray) -> np.ndarray:
-        """For each member, how many of those just before it it must differ from. Empty if loops are allowed."""
+        """How many preceding members each one must differ from. Empty if loops are allowed."""
         if self._loops:
             return np.zeros(0, np.int64)
         positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))

@@ -103,7 +103,7 @@ class StickBreaking(SizedModel):
         return StickStream(self, rng, past)
 
     def shares_given(self, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The two shapes of each share's Beta posterior, given the degrees of the vertices in order of arrival."""
+        """The two shapes of each share's Beta posterior, given the degrees in order of arrival."""
         if self.concentration is not None:
             raise InputError(
                 "With a concentration, stick-breaking has no closed form given the past: it can only be "

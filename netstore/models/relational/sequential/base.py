@@ -1,4 +1,4 @@
-"""What the models that follow the rule share: scoring, prediction, streaming and the data that a fit reads."""
+"""What the models that follow the rule share: scoring, prediction, streaming and the training data."""
 
 from __future__ import annotations
 

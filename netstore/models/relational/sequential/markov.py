@@ -1,4 +1,4 @@
-"""Members that depend on the one before, with probabilities that are learnt as the data come (Problem 9.1)."""
+"""Members that depend on the one before, with probabilities that are learnt from the past (Problem 9.1)."""
 
 from __future__ import annotations
 

@@ -67,7 +67,7 @@ class SmoothedModel(SequentialModel):
 
 @dataclass(frozen=True)
 class SmoothedComponents(SmoothedModel):
-    """Vertices that send and receive in different proportions: one urn for first members and one for the rest.
+    """Senders that differ from receivers: one urn for first members, and one for the rest.
 
     Args:
         alpha: The Hollywood rule's discount, over the appearances of all members.
@@ -97,7 +97,7 @@ class SmoothedComponents(SmoothedModel):
 
 @dataclass(frozen=True)
 class SmoothedPropensity(SmoothedModel):
-    """Whole interactions that recur: an urn of next members for each size and each beginning of an interaction.
+    """Whole interactions that recur: an urn of next members for each size and each beginning.
 
     To learn which member follows each beginning is to learn a table of whole interactions. The arguments are
     those of `SmoothedComponents`.

@@ -136,7 +136,7 @@ class Past:
         )
 
     def _index(self, context: Context) -> tuple[np.ndarray, np.ndarray, Urns]:
-        """The contexts that can be asked about, the places of the members that came in one, and their urns."""
+        """The contexts that can be asked about, the places of the members in them, and their urns."""
         sequence, given = self.sequence, np.array([*self._given, 0], np.int32)
         scored = [
             Queries.of(sequence, self.first),
@@ -178,7 +178,7 @@ class Statistics:
 
     @cached_property
     def _returns(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For the last member but one, and for the first: where a return is possible, and where it was made."""
+        """For the last member but one, and for the first: where a return is possible, and where made."""
         members, offsets, _ = self.queries
         first = self.queries.each(members[offsets[:-1]])
         return [

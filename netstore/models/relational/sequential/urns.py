@@ -28,7 +28,7 @@ class UrnCounts(NamedTuple):
         )
 
     def weight(self, concentration: float, discount: float, otherwise: np.ndarray) -> np.ndarray:
-        """The member's weight, out of `total + concentration`, in an urn that falls back on other probabilities."""
+        """The member's weight, out of `total + concentration`, in an urn that backs off to `otherwise`."""
         return np.maximum(self.same - discount, 0) + (concentration + discount * self.distinct) * otherwise
 
     def probability(self, concentration: float, discount: float, otherwise: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ class Urns:
     def recent(
         self, contexts: np.ndarray, members: np.ndarray, ends: np.ndarray, windows: tuple[int, ...]
     ) -> np.ndarray:
-        """The member's probability in a uniform draw from one of these windows of its context's last events."""
+        """The member's probability in a draw from one of these windows of its context's last events."""
         start, stop = self._contexts.span(contexts, ends)
         hits, probability = np.zeros(len(members), np.int32), np.zeros(len(members))
         for lag in range(1, windows[-1] + 1):
@@ -93,7 +93,7 @@ class Appearances:
         return UrnCounts(same.astype(float), total.astype(float), distinct.astype(float))
 
     def recent(self, members: np.ndarray, ends: np.ndarray, windows: tuple[int, ...]) -> np.ndarray:
-        """The probability of the member in a uniform draw from one of these windows of the last appearances."""
+        """The member's probability in a draw from one of these windows of the last appearances."""
         _, stop, *starts = self._index.span(members, ends, *(np.maximum(ends - w, 0) for w in windows))
         shares = [(stop - start) / np.clip(ends, 1, w) for start, w in zip(starts, windows, strict=True)]
         return np.mean(shares, axis=0)

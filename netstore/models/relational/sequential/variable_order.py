@@ -96,7 +96,7 @@ class VariableOrderMarkov(Markov):
         level: float = 0.95,
         seed: Seed = None,
     ) -> VariableOrderFit:
-        """Fit `Markov`, add each longer memory up to `most_order` that Schwarz's criterion supports, and refit."""
+        """Fit `Markov`, add each order up to `most_order` that Schwarz's criterion supports, and refit."""
         if not isinstance(most_order, int) or not 1 <= most_order <= 100:
             raise InputError(f"`most_order` is {most_order!r}; give a whole number from 1 to 100.")
         training = TrainingSet(network, latest, seed)
