@@ -193,7 +193,7 @@ class Hollywood(SizedModel):
         notes = [best.remark(counts)] if best.remark(counts) else []
         if model and model.k and model.k < (least_population or 0):
             notes.append(
-                f"The hollywood fit has a population of {model.k:,}, which was raised to {least_population:,}."
+                f"The hollywood fit has a population of {model.k:,}, raised here to {least_population:,}."
             )
             model = replace(model, theta=-model.alpha * (least_population or 0))
         return HollywoodFit(
