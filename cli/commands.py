@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from cli.flags import as_flags
 from cli.output import reporting_readings, show
@@ -37,6 +38,16 @@ _Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard
 _Force = Annotated[bool, typer.Option("--force", help="Replace a file that netstore did not write.")]
 #: The options that name a file to write.
 _OUTPUTS = ("output", "plot", "report")
+
+
+class _Command(TyperCommand):
+    """A command whose help shows no type beside a switch, since a switch takes no value."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters = super().get_params(ctx)
+        for switch in (each for each in parameters if isinstance(each, TyperOption) and each.is_flag):
+            switch.metavar = ""
+        return parameters
 
 
 def command(
@@ -79,7 +90,7 @@ def command(
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name, **settings)(run)
+        app.command(name, cls=_Command, **settings)(run)
         return function
 
     return register

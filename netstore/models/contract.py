@@ -166,6 +166,8 @@ class Model(ABC):
         value: The type of network that it draws.
         also_fits: Further types of network that `fit` accepts.
         special_cases: The names of the simpler models that it contains.
+        two_mode_version: The name of the model that is fitted in its place to two-mode data, which is its
+            own name if it keeps modes apart. With None such data are refused.
         labelled: Whether its fit needs the option `label`, an attribute of the interactions.
     """
 
@@ -174,6 +176,7 @@ class Model(ABC):
     value: ClassVar[type]
     also_fits: ClassVar[tuple[type, ...]] = ()
     special_cases: ClassVar[tuple[str, ...]] = ()
+    two_mode_version: ClassVar[str | None] = None
     labelled: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -244,6 +247,7 @@ class Model(ABC):
         if not model.can("fit"):
             raise model._unable("be fitted")
         require(network, (model.value, *model.also_fits), f"Fitting {model.name}")
+        model = model.for_network(network)
         if not ignore_scheme:
             require_coherent(model, network, options)
         fit = replace(model.estimate(network, **model.fit_options(options)), network=network)
@@ -273,6 +277,18 @@ class Model(ABC):
         """Say whether this model declares one of the `ABILITIES`."""
         method = ABILITIES[ability]
         return inspect.getattr_static(cls, method) is not inspect.getattr_static(Model, method)
+
+    @classmethod
+    def for_network(cls, network: Network) -> type[Model]:
+        """Return this model, or for two-mode data the version of it that keeps the modes apart."""
+        if not network.vertices.modes or cls.two_mode_version == cls.name:
+            return cls
+        if cls.two_mode_version is None:
+            raise InputError(
+                f"The {cls.name} model would join vertices of one mode, which two-mode data cannot do. Use a "
+                "model that keeps modes apart, or project the data with `onto=MODE`."
+            )
+        return model_class(cls.two_mode_version)
 
     @classmethod
     def fit_options(cls, options: Mapping[str, Any]) -> dict[str, Any]:

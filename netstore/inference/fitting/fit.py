@@ -41,6 +41,7 @@ def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = Fal
     require_network(network, "A fit")
     family = model_class(model)
     fits = family.can("fit") and isinstance(network, (family.value, *family.also_fits))
+    family = family.for_network(network) if fits else family
     first = biasing_step(family, network, options) if fits and not ignore_scheme else None
     if first is None:
         return family.fit(network, ignore_scheme=True, **options)

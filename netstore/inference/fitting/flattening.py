@@ -69,8 +69,10 @@ def _statistics(network: Interactions) -> dict[str, float | None]:
     degrees = degree_distribution(network)
     found: dict[str, float | None] = {"interactions": network.size, "vertices": degrees.counts.vertices}
     if network.rows:
-        spread, fit = degrees.statistics(), baseline_model(network).estimate(network).without_implications()
+        family, spread = baseline_model(network).for_network(network), degrees.statistics()
+        fit = family.estimate(network)
         found |= {f"{name}_degree": spread[name] for name in ("mean", "median", "maximum")}
         found["share_of_degree_1"] = spread["share_of_degree_1"]
-        found |= {name: value.estimate for name, value in fit.parameters.items() if fit.model}
+        own = fit.model.parameters if fit.model else {}
+        found |= {name: value.estimate for name, value in fit.parameters.items() if name.split("[")[0] in own}
     return found

@@ -1,5 +1,8 @@
 """What the next interactions will bring: new vertices, new ties, and the probability of a newcomer."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import polars as pl
 
@@ -27,6 +30,7 @@ from netstore.models.context import require_coherent
 from netstore.models.contract import Fit, baseline_model, model_class
 from netstore.models.registry import MODELS
 from netstore.networks import Interactions, Network, require
+from netstore.stats.modes import marginal
 from netstore.stats.occurrences import Occurrences
 from netstore.stats.ordering import has_order, in_event_order, may_be_in_event_order
 
@@ -81,8 +85,34 @@ def forecast(
     _check(data, level, method)
     if not ignore_scheme:
         require_coherent(baseline_model(data), data)
-    count, length = read_horizon(data, horizon, duration)
-    seed = resolve_seed(seed)
+    run = partial(_forecast, span=read_horizon(data, horizon, duration), level=level, seed=resolve_seed(seed))
+    if not data.modes:
+        return run(data, method, reasons)
+    # The whole log gives the new ties and the backtests, and each mode its own newcomers.
+    whole = run(data, method if method in (*MODEL_FREE, "auto") else "good-toulmin", reasons)
+    parts = {
+        mode: run(marginal(data, mode), "drift" if whole.method == "drift" else method, [])
+        for mode in data.modes
+    }
+    first, second = (part.path for part in parts.values())
+    # Adding the ends of the intervals is right if the two errors go together, and otherwise errs wide.
+    path = first.with_columns(first[name] + second[name] for name in ("estimate", "low", "high"))
+    _, estimate, low, high = path.row(-1)
+    modes = {mode: part.new_vertices for mode, part in parts.items()}
+    return replace(whole, new_vertices=Estimate(estimate, None, low, high), modes=modes, path=path)
+
+
+def _forecast(
+    data: Interactions,
+    method: str,
+    reasons: list[str],
+    *,
+    span: tuple[int, float | None],
+    level: float,
+    seed: int,
+) -> Forecast:
+    """Forecast so many interactions ahead or, if the `span` has one, for a length of time."""
+    count, length = span
     rng = np.random.default_rng(seed)
     log = in_event_order(data, rng)
     vertices = Occurrences.of(log)
@@ -96,11 +126,12 @@ def forecast(
     drifts = method == "drift"
     if method == "auto":
         drifts, finding = _order_matters(log, seed)
-        reasons.append(finding)
+        reasons = [*reasons, finding]
     if drifts:
         chosen = drift_method(vertices, ties, periods, rng)
     elif method == "auto":
-        chosen = exchangeable_method(vertices, ties, baseline_model(data), max(count, 1), rng)
+        family = None if data.modes else baseline_model(data)
+        chosen = exchangeable_method(vertices, ties, family, max(count, 1), rng)
     else:
         chosen = exchangeable_method(
             vertices, ties, None if method in MODEL_FREE else model_class(method), None, rng

@@ -1,5 +1,6 @@
 """What a forecast says."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -19,6 +20,7 @@ class Forecast(Result):
         random_sampling: Whether this is about further random sampling, and not about the future.
         interactions: The number of further interactions, which is uncertain only for a duration.
         new_vertices: The number of vertices that have not been seen before.
+        modes: For two-mode data, the new vertices of each mode. `new_vertices` is their sum.
         new_ties: The number of distinct interactions that have not been seen before.
         newcomer_chance: The probability that the very next interaction has a new vertex.
         hollywood: The same as `new_vertices` where the Hollywood model made the forecast, and otherwise None.
@@ -39,6 +41,7 @@ class Forecast(Result):
     random_sampling: bool
     interactions: Estimate
     new_vertices: Estimate
+    modes: Mapping[str, Estimate] | None = None
     new_ties: Estimate
     newcomer_chance: Estimate
     hollywood: Estimate | None
@@ -62,6 +65,7 @@ class Forecast(Result):
             f"{span} should bring about {new:,} new {'vertex' if new == 1 else 'vertices'} "
             f"({format_number(100 * self.level)}% interval {low:,} to {high:,}), "
             f"on top of the {self.vertices:,} seen.",
+            *(f"Of mode {mode!r} there should be {own}." for mode, own in (self.modes or {}).items()),
             self.reason,
             *self.notes,
         ]
@@ -70,6 +74,7 @@ class Forecast(Result):
         quantities = {
             **({} if self.duration is None else {"interactions": self.interactions}),
             "new vertices": self.new_vertices,
+            **{f"new vertices of mode {mode}": own for mode, own in (self.modes or {}).items()},
             f"new {self.ties_name}": self.new_ties,
             "probability of a newcomer in the next one": self.newcomer_chance,
         }

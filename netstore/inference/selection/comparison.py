@@ -111,7 +111,10 @@ def _candidates(
 ) -> list[type[Model]]:
     able = [family for family in _listed(list(MODELS)) if family.can("score") and family.can("fit")]
     if not models:
-        offered = (family for family in able if label is not None or not family.labelled)
+        offered = [family for family in able if label is not None or not family.labelled]
+        offered = [
+            family for family in offered if not network.modes or family.two_mode_version == family.name
+        ]
         return [
             family for family in offered if family.compared_by_default(network) and family.quick(network, {})
         ]
@@ -121,7 +124,7 @@ def _candidates(
             raise InputError(
                 f"There is no model for these interactions {family.name!r}. Choose from: {choices}."
             )
-    return _listed(models)
+    return [family.for_network(network) for family in _listed(models)]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 MODELS: dict[str, str] = {
     "hollywood": "hollywood:Hollywood",
+    "two-mode-hollywood": "two_mode:TwoModeHollywood",
     "propensity": "propensity:Propensity",
     "relative-propensity": "relative:RelativePropensity",
     "components": "components:Components",

@@ -136,6 +136,7 @@ class Components(ChainModel):
     """
 
     name: ClassVar[str] = "components"
+    two_mode_version: ClassVar[str | None] = name
 
     out_weights: Weights
     in_weights: Weights | None = None
@@ -163,6 +164,10 @@ class Components(ChainModel):
     def estimate(cls, network: Interactions, *, level: float = 0.95) -> RelationalFit:
         """Each vertex's share of the first and of the later members, or of all if there is no direction."""
         require_rows(network)
+        if network.modes and not network.directed:
+            raise InputError(
+                "Components keep two modes apart only as sources and targets. Read them as directed."
+            )
         roles = pl.Series(["out", "in"] if network.directed else ["weight"] * 2)
         role = roles.gather(follows_another(network.offsets).astype(np.int8))
         tables = count_tables(
@@ -199,6 +204,7 @@ class MarkovComponents(ChainModel):
     """
 
     name: ClassVar[str] = "markov-components"
+    two_mode_version: ClassVar[str | None] = name
 
     first_weights: Weights
     transitions: Mapping[str, Weights]

@@ -41,6 +41,7 @@ class Propensity(RelationalModel):
     """
 
     name: ClassVar[str] = "propensity"
+    two_mode_version: ClassVar[str | None] = name
     exchangeable: ClassVar[bool] = True
 
     table: Mapping[Any, float]

@@ -44,6 +44,7 @@ class RelativePropensity(RelationalModel):
     """
 
     name: ClassVar[str] = "relative-propensity"
+    two_mode_version: ClassVar[str | None] = name
     exchangeable: ClassVar[bool] = True
     labelled: ClassVar[bool] = True
 

@@ -166,12 +166,12 @@ class StickStream(SizedStream):
         from netstore.models.relational.samplers import from_stick
 
         members, done = np.empty(offsets[-1], np.int32), 0
-        rows = follows_another(offsets), self._lookback(offsets)
+        later, lookback = follows_another(offsets), self._lookback(offsets)
         while done < len(members):
             if self._arrived + 1 == self._weights.shape[1]:
                 self._weights = np.pad(self._weights, ((0, 0), (0, self._arrived + 64)))
             state = self._weights, self._arrived, self._parameters
-            done, self._arrived = from_stick(members, done, *rows, *state, self._rng)
+            done, self._arrived = from_stick(members, done, later, lookback, *state, self._rng)
         old = members < len(self._earlier)
         members[old] = self._earlier[members[old]]
         members[~old] += self._isolates
