@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cli import analysis, forecasting, models, sampling, server, store, stream
+from cli import analysis, forecasting, models, prediction, sampling, server, simulation, store, stream
 from netstore.core.errors import NetstoreError
 from netstore.core.text import printable
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (analysis, forecasting, models, sampling, store):
+for module in (analysis, forecasting, prediction, simulation, models, sampling, store):
     app.add_typer(module.app)
 app.add_typer(server.app, name="server", rich_help_panel=store.PANEL)
 app.add_typer(stream.app, name="stream", rich_help_panel=models.PANEL)

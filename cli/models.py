@@ -1,12 +1,12 @@
-"""Commands that simulate, fit and check models."""
+"""Commands that fit, check and list models."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import IgnoreScheme, Options, Params, Seed, command, given, pairs
-from cli.networks import Destination, Source, spare_inputs
+from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
+from cli.networks import Source
 from cli.plots import Plot, drawn
 from netstore import sources
 
@@ -33,11 +33,11 @@ class Terms:
     ] = None
 
     def options(self, undirected: bool = False) -> dict[str, Any]:
-        graphs = {name: _graph(str(source), undirected) for name, source in pairs(self.covariate).items()}
+        graphs = {name: load_graph(str(source), undirected) for name, source in pairs(self.covariate).items()}
         return given(terms=self.terms, covariates=graphs or None)
 
 
-def _graph(source: str, undirected: bool) -> "Network":
+def load_graph(source: str, undirected: bool) -> "Network":
     if sources.is_stored(source):
         return sources.load(source)
     return sources.load(source, kind="graph", undirected=undirected)
@@ -81,34 +81,6 @@ def check(fitting: Fitting, plot: Plot = None) -> "Result":
     import netstore
 
     return drawn(netstore.check(*fitting.run(), seed=fitting.seed), plot)
-
-
-@command(app, rich_help_panel=PANEL)
-def simulate(
-    model: ModelName,
-    size: Annotated[
-        float, typer.Option(help="How many units: interactions, vertices, or time for a graphex.")
-    ],
-    destination: Destination,
-    family: Terms,
-    param: Params = None,
-    until: Annotated[float | None, typer.Option(help="How long a dynamic model runs.")] = None,
-    initial: Annotated[
-        str | None, typer.Option(help="A dynamic model's first graph: empty, stationary or a source.")
-    ] = None,
-    past: Annotated[str | None, typer.Option(metavar="SOURCE", help="A network to go on from.")] = None,
-    seed: Seed = None,
-) -> "Result":
-    """Draw a network from a model."""
-    from netstore.models.contract import model_class
-
-    spare_inputs(destination.output, [past, initial, *map(str, pairs(family.covariate).values())])
-    parameters = pairs(param)
-    undirected = not parameters.get("directed")
-    law = model_class(model).from_parameters(parameters | family.options(undirected))
-    start = initial if initial in (None, "empty", "stationary") else _graph(str(initial), undirected)
-    options = given(until=until, initial=start, past=past and sources.load(past))
-    return destination.keep(law.simulate(size, seed=seed, **options))
 
 
 @command(app, rich_help_panel=PANEL)
