@@ -9,10 +9,12 @@ from typing import Annotated
 import typer
 
 from cli import analysis, forecasting, models, prediction, sampling, server, simulation, store, stream
+from cli.commands import Group
 from netstore.core.errors import NetstoreError
 from netstore.core.text import printable
 
 app = typer.Typer(
+    cls=Group,
     help="Statistics for networks made of interactions, kept whole in Neo4j.",
     epilog="Begin with: netstore analyze FILE. Every command has --help and --json.",
     no_args_is_help=True,
@@ -21,8 +23,8 @@ app = typer.Typer(
 )
 for module in (analysis, forecasting, prediction, simulation, models, sampling, store):
     app.add_typer(module.app)
-app.add_typer(server.app, name="server", rich_help_panel=store.PANEL)
-app.add_typer(stream.app, name="stream", rich_help_panel=models.PANEL)
+app.add_typer(server.app, name="server", cls=Group, rich_help_panel=store.PANEL)
+app.add_typer(stream.app, name="stream", cls=Group, rich_help_panel=models.PANEL)
 
 
 def _print_version(asked: bool) -> None:

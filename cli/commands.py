@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from cli.flags import as_flags
 from cli.output import reporting_readings, show
@@ -40,14 +40,22 @@ _Force = Annotated[bool, typer.Option("--force", help="Replace a file that netst
 _OUTPUTS = ("output", "plot", "report")
 
 
-class _Command(TyperCommand):
-    """A command whose help shows no type beside a switch, since a switch takes no value."""
+class _PlainSwitches:
+    """Help that shows no type beside a switch, since a switch takes no value."""
 
     def get_params(self, ctx: Any) -> list[Any]:
-        parameters = super().get_params(ctx)
+        parameters = super().get_params(ctx)  # type: ignore[misc]
         for switch in (each for each in parameters if isinstance(each, TyperOption) and each.is_flag):
             switch.metavar = ""
         return parameters
+
+
+class Command(_PlainSwitches, TyperCommand):
+    """A command of netstore."""
+
+
+class Group(_PlainSwitches, TyperGroup):
+    """A group of commands."""
 
 
 def command(
@@ -90,7 +98,7 @@ def command(
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name, cls=_Command, **settings)(run)
+        app.command(name, cls=Command, **settings)(run)
         return function
 
     return register

@@ -1,4 +1,8 @@
-"""How often forecasts hold: `python -m benchmarks.accuracy.forecast`, with NETSTORE_TEST_DATA set."""
+"""How often forecasts hold: `python -m benchmarks.accuracy.forecast`, with NETSTORE_TEST_DATA set.
+
+The first rows are on logs that had no part in choosing the method or its constants. Keep it so: do not look
+at them while changing either.
+"""
 
 import os
 from itertools import product
@@ -6,70 +10,49 @@ from pathlib import Path
 
 import numpy as np
 
+import netstore
 from netstore.models import Hollywood
-from netstore.stats.degrees import DegreeCounts
 from tests.drifting import DRIFTS
-from tests.forecasts import Case, case, scores, timed_logs
+from tests.forecasts import case, scores, timed_logs
 
-HOLLYWOOD = [
-    (Hollywood(0.6, 50), 2000, 2000),
-    (Hollywood(0.3, 10), 500, 5000),
-    (Hollywood(0.0, 100), 3000, 1000),
-    (Hollywood(-0.5, 500), 1000, 1000),
-    (Hollywood(0.85, 2, {1: 0.3, 2: 0.3, 8: 0.4}), 1000, 2000),
-]
-
-
-def report(name: str, cases: list[Case]) -> None:
-    ours, ties = scores(cases), scores(cases, "new_ties")
-    textbook = scores(cases, "hollywood", "new_vertices")
-    figures = [f"{s.error:.2f}, {s.held.mean():.0%}" for s in (ours, textbook, ties)]
-    print(
-        f"| {name} | {len(cases)} | {figures[0]} | {ours.width:.1f} | {figures[1]} | {figures[2]} |",
-        flush=True,
-    )
+HELD_OUT = {
+    "events/wikipedia.csv.gz": {},
+    "events/darpa.csv.gz": {},
+    "events/social_evolution_calls.csv": {},
+}
+#: Of a longer log, only so many rows are used.
+MOST_ROWS = 500_000
 
 
-def cut(logs: list, shares: tuple, ratios: tuple, start: float = 0.0) -> list[Case]:
-    """Each log from `start`, cut after each share of its rows, with horizons in each ratio to the cut."""
-    return [
-        case(log, rows := int(share * log.rows), int(ratio * rows), seed, int(start * log.rows))
-        for seed, (log, share, ratio) in enumerate(product(logs, shares, ratios))
+def report(name: str, logs: list, shares: tuple, ratios: tuple, starts: tuple = (0.0,)) -> None:
+    """Cut each log after each share of its rows from each start, with horizons in each ratio to the cut."""
+    cuts = [
+        (log, rows := int(share * log.rows), int(ratio * rows), seed, int(start * log.rows))
+        for seed, (log, share, ratio, start) in enumerate(product(logs, shares, ratios, starts))
         if start + share * (1 + ratio) <= 1
     ]
-
-
-def hollywood_draws(runs: int = 60) -> None:
-    cases, plug_in = [], []
-    for seed, ((model, rows, horizon), _) in enumerate(product(HOLLYWOOD, range(runs))):
-        log = model.simulate(rows + horizon, seed=seed)
-        cases.append(case(log, rows, horizon, seed))
-        past = log.take(np.arange(rows))
-        fitted, counts = Hollywood.fit(past).model, DegreeCounts.of(past.degrees)
-        plug_in.append(
-            fitted.expected_vertices(horizon * fitted.size_distribution.mean, counts) - counts.vertices
-        )
-    report("Simulated from Hollywood", cases)
-    error = np.abs(np.log1p(plug_in) - np.log1p([one.new_vertices for one in cases])).mean()
-    print(f"\nOn Hollywood data the error is {scores(cases).error / error:.2f} times the plug-in forecast's.")
+    cases = [case(*cut) for cut in cuts]
+    ours, textbook = scores(cases), scores([case(*cut, method="hollywood") for cut in cuts])
+    cells = [f"{np.exp(s.error):.2f}, {s.held.mean():.0%}" for s in (ours, textbook, scores(cases, "new_ties"))]
+    print(f"| {name} | {len(cases)} | {cells[0]} | {ours.width:.1f} | {cells[1]} | {cells[2]} |", flush=True)
 
 
 def main() -> None:
-    logs = list(timed_logs(Path(os.environ["NETSTORE_TEST_DATA"])).values())
-    rng = np.random.default_rng(2027)
-    print("| Cases | Number | Error, held | Width | Hollywood | New ties |\n|---|---|---|---|---|---|")
-    report("Eight timed logs, cut at 20, 35 and 50%, as many again", cut(logs, (0.2, 0.35, 0.5), (1,)))
-    report("The same, 2% and 25% as many again", cut(logs, (0.25, 0.45, 0.7), (0.02, 0.25)))
-    report("The same, 3 times as many again", cut(logs, (0.08, 0.13, 0.22), (3,)))
-    report("The same, begun 45% of the way through", cut(logs, (0.1, 0.25), (0.5, 1), start=0.45))
+    folder, rng = Path(os.environ["NETSTORE_TEST_DATA"]), np.random.default_rng(2027)
+    unseen = [netstore.read(folder / name, **options) for name, options in HELD_OUT.items()]
+    unseen = [log.take(np.arange(min(log.rows, MOST_ROWS))) for log in unseen]
+    logs = list(timed_logs(folder).values())
+    print("| Cases | Number | Off by, held | Width | Hollywood alone | New ties |\n|---|---|---|---|---|---|")
+    report("Three held-out logs, as many again", unseen, (0.1, 0.2, 0.35, 0.5), (1,), (0, 0.25, 0.5))
+    report("The same, a quarter as many again", unseen, (0.2, 0.35, 0.5, 0.7), (0.25,), (0, 0.25, 0.5))
+    report("Eight logs that were in view, as many again", logs, (0.2, 0.35, 0.5), (1,))
+    report("The same, 3 times as many again", logs, (0.08, 0.13, 0.22), (3,))
     drifting = [drift(rng, 20_000) for drift in DRIFTS for _ in range(10)]
-    report("Nine kinds of simulated drift", cut(drifting, (0.2, 0.5), (1,)))
+    report("Nine kinds of simulated drift", drifting, (0.2, 0.5), (1,))
     shuffled = [log.take(rng.permutation(log.rows), time=None, ordered=False) for log in logs * 3]
-    simulated = [log.take(rng.permutation(log.rows), ordered=False) for log in drifting]
-    report("The eight logs shuffled, as many again", cut(shuffled, (0.05, 0.2, 0.5), (1,)))
-    report("The eight logs shuffled, 4 times as many again", cut(shuffled, (0.05, 0.1, 0.2), (4,)))
-    report("The simulated logs shuffled, 1 and 4 times as many again", cut(simulated, (0.2,), (1, 4)))
-    hollywood_draws()
+    report("The eight logs shuffled, 1 and 4 times as many again", shuffled, (0.05, 0.2), (1, 4))
+    models = Hollywood(0.6, 50), Hollywood(-0.5, 500), Hollywood(0.85, 2, {1: 0.3, 2: 0.3, 8: 0.4})
+    report("Drawn from Hollywood", [m.simulate(4000, seed=rng) for m in models * 40], (0.5,), (1,))
 
 
 if __name__ == "__main__":

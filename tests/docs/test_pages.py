@@ -1,52 +1,69 @@
-"""The manual's commands run, and its links lead somewhere."""
+"""Every example in the manual and in `--help` runs, and every link leads somewhere."""
 
+import inspect
 import re
 import shlex
 from pathlib import Path
 
 import pytest
+import typer
 
+import dynamics
+import netstore
+from cli.app import app
+from docs.generate import commands
+from netstore.models import MODELS, model_class
 from netstore.models.catalogue import catalogue
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples/README.md"]
+COMMANDS = dict(commands(typer.main.get_command(app)))
 
-#: For each page that is run from top to bottom, words that its output must hold.
-RUN = {
-    "tutorials/email.md": [
-        "not exchangeable",
-        "best model is markov",
-        "misses the data's",
-        "reciprocity",
-        "drift",
-    ],
+#: Words that the output of a page must hold. A block marked `console` is not run.
+EXPECTED = {
+    "tutorials/email.md": ["not exchangeable", "misses the data's", "reciprocity", "drift"],
     "tutorials/flights.md": ["Horvitz-Thompson", "coverage", "best model is markov"],
     "tutorials/school.md": ["360 waves", "form_probability[1A, 1B]", "finished"],
-    "guides/networks.md": [],
-    "guides/reading.md": ["'user': 2"],
-    "models.md": [],
     "architecture.md": ["5 vertices, 4 ties"],
-    "hollywood.md": ["100,000 undirected hyperedges", "power law"],
+    "models/relational.md": ["100,000 undirected hyperedges", "power law", "a memory of 1 member"],
 }
 
 
-@pytest.mark.parametrize("page", RUN)
-def test_a_pages_commands_run(page, cli, store, tmp_path, monkeypatch, capsys):
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def run(cli, store, tmp_path, monkeypatch):
+    """Run commands from a folder that holds `examples`. The networks that they store are dropped after."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    said = ""
-    for language, code in blocks:
+    before = set(store.list()["name"])
+
+    def each_command(text):
+        first, *lines = re.split(r"^netstore ", text.replace("\\\n", ""), flags=re.MULTILINE)
+        assert not first.strip()
+        return "".join(cli(*shlex.split(line, comments=True)) for line in lines)
+
+    yield each_command
+    for name in set(store.list()["name"]) - before:
+        store.drop(name)
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_a_pages_examples_run(page, run, capsys):
+    said, names = "", {}
+    for language, code in blocks(page):
         if language == "python":
-            exec(code, {})
+            exec(code, names)
             said += capsys.readouterr().out
         else:
-            for line in re.split(r"^netstore ", code.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
-                said += cli(*shlex.split(line))
-    assert blocks and [words for words in RUN[page] if words not in said] == []
+            said += run(code)
+    expected = EXPECTED.get(page.relative_to(ROOT).as_posix().removeprefix("docs/"), [])
+    assert [words for words in expected if words not in said] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     links = [link for link in re.findall(r"\]\(([^)#]+)", prose) if "://" not in link]
@@ -54,8 +71,27 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_models_is_current():
-    table = (ROOT / "docs/models.md").read_text()
+    table = (ROOT / "docs/models/index.md").read_text()
     rows = re.findall(
         r"^\| \[`([\w-]+)`\]\S+ \|[^|]*\| (\w+) \| (\w+) \| yes \| (\w*) ?\| (\w*) ?\|$", table, re.MULTILINE
     )
     assert sorted(rows) == sorted(catalogue().table.rows())
+
+
+def test_every_public_function_and_model_has_an_example():
+    public = [getattr(package, name) for package in (netstore, dynamics) for name in package.__all__]
+    public = [each for each in public if not (isinstance(each, type) and issubclass(each, Exception))]
+    assert [each.__name__ for each in [*public, *map(model_class, MODELS)] if ">>>" not in each.__doc__] == []
+
+
+def test_every_command_has_an_example_and_those_on_example_files_run(run):
+    examples = {words: inspect.cleandoc(each.help).partition("Example: ")[2] for words, each in COMMANDS.items()}
+    assert [words for words, example in examples.items() if words not in example] == []
+    for words, example in examples.items():
+        # Following a feed does not end, and the tests' own server must keep running.
+        if "examples/" in example and not words.startswith(("netstore stream follow", "netstore server")):
+            assert run(example)
+
+
+def test_help_shows_no_type_beside_a_switch(cli):
+    assert "<bool>" not in cli("--help") + cli("fit", "--help") + cli("server", "--help")

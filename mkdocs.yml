@@ -1,0 +1,65 @@
+site_name: netstore
+site_description: Statistics for networks made of interactions
+strict: true
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, navigation.indexes, content.code.copy]
+hooks: [docs/generate.py]
+exclude_docs: |
+  *.py
+  __pycache__
+validation:
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn
+markdown_extensions: [tables, pymdownx.superfences, {toc: {permalink: true}}]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_options: {warnings: false}
+            heading_level: 2
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+nav:
+  - Getting started: index.md
+  - Tutorials:
+      - tutorials/email.md
+      - tutorials/flights.md
+      - tutorials/school.md
+  - Guides:
+      - guides/reading.md
+      - guides/networks.md
+      - guides/fitting.md
+      - guides/forecasting.md
+      - guides/store.md
+      - guides/cypher.md
+      - guides/sessions.md
+      - guides/scenarios.md
+  - Models:
+      - models/index.md
+      - models/relational.md
+      - models/latent.md
+      - models/exponential.md
+      - models/growth.md
+      - models/dynamic.md
+  - Reference:
+      - reference/commands.md
+      - reference/python.md
+      - reference/results.md
+      - reference/models.md
+      - reference/sessions.md
+      - glossary.md
+  - Project:
+      - performance.md
+      - architecture.md
+      - CHANGELOG.md
+      - examples/README.md
