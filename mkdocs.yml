@@ -2,9 +2,8 @@ site_name: netstore
 site_description: Statistics for networks made of interactions
 strict: true
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, navigation.indexes, content.code.copy]
+  name: readthedocs
+  highlightjs: false
 hooks: [docs/generate.py]
 exclude_docs: |
   *.py

@@ -36,7 +36,10 @@ def forecast(
     seed: Seed = None,
     plot: Plot = None,
 ) -> "Result":
-    """Forecast the new vertices, and new ties, hyperedges or paths, in the next interactions."""
+    """Forecast the new vertices, and new ties, hyperedges or paths, in the next interactions.
+
+    Example: netstore forecast examples/simulated-mail.csv --horizon 30d
+    """
     import netstore
 
     ahead = netstore.forecast(
@@ -64,7 +67,10 @@ def compare(
     seed: Seed = None,
     plot: Plot = None,
 ) -> "Result":
-    """Rank the models that apply by how well they predict held-out data."""
+    """Rank the models that apply by how well they predict held-out data.
+
+    Example: netstore compare examples/simulated-flights.csv
+    """
     import netstore
 
     ranking = netstore.compare(source.load(), model, label=label, seed=seed, ignore_scheme=ignore_scheme)

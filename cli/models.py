@@ -71,13 +71,19 @@ class Fitting:
 
 @command(app, rich_help_panel=PANEL)
 def fit(fitting: Fitting, plot: Plot = None) -> "Result":
-    """Estimate a model's parameters, with intervals."""
+    """Estimate a model's parameters, with intervals.
+
+    Example: netstore fit markov examples/simulated-mail.csv --seed 1
+    """
     return drawn(fitting.run()[0], plot)
 
 
 @command(app, rich_help_panel=PANEL)
 def check(fitting: Fitting, plot: Plot = None) -> "Result":
-    """Fit a model, and see whether its simulations resemble the data."""
+    """Fit a model, and see whether its simulations resemble the data.
+
+    Example: netstore check hollywood examples/simulated-mail.csv --plot check.png
+    """
     import netstore
 
     return drawn(netstore.check(*fitting.run(), seed=fitting.seed), plot)
@@ -85,7 +91,10 @@ def check(fitting: Fitting, plot: Plot = None) -> "Result":
 
 @command(app, rich_help_panel=PANEL)
 def models(model: Annotated[str | None, typer.Argument(help="A model to explain.")] = None) -> "Result":
-    """List the models, or explain one and its parameters."""
+    """List the models, or explain one and its parameters.
+
+    Example: netstore models hollywood
+    """
     from netstore.models.catalogue import catalogue, explain
 
     return catalogue() if model is None else explain(model)

@@ -32,19 +32,28 @@ def _server_in_use() -> "PrivateServer":
 
 @command(app)
 def start() -> "Result":
-    """Start the server and keep it running. One that another command starts stops after 30 idle minutes."""
+    """Start the server and keep it running. One that another command starts stops after 30 idle minutes.
+
+    Example: netstore server start
+    """
     return _server().start()
 
 
 @command(app)
 def stop() -> "Result":
-    """Stop the server. Stored networks are kept."""
+    """Stop the server. Stored networks are kept.
+
+    Example: netstore server stop
+    """
     return _server().stop()
 
 
 @command(app)
 def status() -> "Result":
-    """Say whether the server is running, and how to connect another Cypher client."""
+    """Say whether the server is running, and how to connect another Cypher client.
+
+    Example: netstore server status
+    """
     if os.environ.get("NETSTORE_URI"):
         typer.echo("NETSTORE_URI is set, so commands use that server and not the private one.", err=True)
     return _server().status()
@@ -52,7 +61,10 @@ def status() -> "Result":
 
 @command(app, writes="file")
 def backup(file: Annotated[str, typer.Argument(help="The file to write.")]) -> "Result":
-    """Write the whole store to one file. The server pauses meanwhile."""
+    """Write the whole store to one file. The server pauses meanwhile.
+
+    Example: netstore server backup store.dump
+    """
     return _server_in_use().backup(file)
 
 
@@ -60,7 +72,10 @@ def backup(file: Annotated[str, typer.Argument(help="The file to write.")]) -> "
 def restore(
     file: Annotated[str, typer.Argument(help="A file that `server backup` wrote.")], yes: Yes = False
 ) -> "Result":
-    """Replace the whole store by a backup. What it held is moved aside, not deleted."""
+    """Replace the whole store by a backup. What it held is moved aside, not deleted.
+
+    Example: netstore server restore store.dump
+    """
     server = _server_in_use()
     if server.exists:
         confirm(f"Replace every stored network by those in {file!r}?", yes)

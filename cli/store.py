@@ -39,7 +39,10 @@ def import_(
         bool, typer.Option("--again", help="Store files even if they were stored before.")
     ] = False,
 ) -> "Result":
-    """Store files as one network in Neo4j, all or nothing."""
+    """Store files as one network in Neo4j, all or nothing.
+
+    Example: netstore import examples/simulated-mail.csv --name mail
+    """
     from netstore.store import Store, check_name
 
     check_name(name)
@@ -67,7 +70,10 @@ def export(
         bool, typer.Option("--salvage", help="Write what is still whole of a network that a query damaged.")
     ] = False,
 ) -> "Result":
-    """Write a network to a file."""
+    """Write a network to a file.
+
+    Example: netstore export examples/simulated-mail.csv -o mail.parquet
+    """
     import netstore
     from netstore.formats import check_destination
 
@@ -92,7 +98,10 @@ def export(
 
 @command(app, "list", rich_help_panel=PANEL)
 def list_(as_json: bool) -> Any:
-    """List the stored networks."""
+    """List the stored networks.
+
+    Example: netstore list
+    """
     import polars as pl
 
     from netstore.core.results import format_number
@@ -122,7 +131,10 @@ def list_(as_json: bool) -> Any:
 def drop(
     name: Annotated[str, typer.Argument(help="A stored network.")], as_json: bool, yes: Yes = False
 ) -> Any:
-    """Delete a stored network for good."""
+    """Delete a stored network for good.
+
+    Example: netstore drop mail
+    """
     from netstore.store import Store
 
     with Store() as store:
@@ -133,7 +145,10 @@ def drop(
 
 @command(app, rich_help_panel=PANEL)
 def undo(name: Annotated[str, typer.Argument(help="A stored network.")]) -> "Result":
-    """Take back the last append to a stored network, all or nothing."""
+    """Take back the last append to a stored network, all or nothing.
+
+    Example: netstore undo mail
+    """
     from netstore.store import Store
 
     with Store() as store:
@@ -154,7 +169,10 @@ def query(
         typer.Option(min=1, metavar="N", help="Refuse more rows than this.", show_default="1,000,000"),
     ] = None,
 ) -> Any:
-    """Run Cypher on the store. It is read-only unless --write is given."""
+    """Run Cypher on the store. It is read-only unless --write is given.
+
+    Example: netstore query "MATCH (v:Vertex {network: 'mail'}) RETURN count(v)"
+    """
     import netstore
     from netstore.core.results import counted
     from netstore.formats import check_destination

@@ -56,7 +56,10 @@ def run(
     pace: Pace = None,
     batch_size: BatchSize = None,
 ) -> Any:
-    """Run a scenario. Ctrl-C stops it cleanly, and a stored session can then be resumed."""
+    """Run a scenario. Ctrl-C stops it cleanly, and a stored session can then be resumed.
+
+    Example: netstore stream run examples/scenarios/calls.toml
+    """
     import dynamics
 
     where = output if output in (None, "-") else str(Path(output).absolute())
@@ -79,7 +82,10 @@ def follow(
     reading: Reading,
     idle: Idle = None,
 ) -> Any:
-    """Store real events as they come. Run it again, or `stream resume`, to go on from where it stopped."""
+    """Store real events as they come. Run it again, or `stream resume`, to go on from where it stopped.
+
+    Example: netstore stream follow calls.csv --name calls --idle 10min
+    """
     import dynamics
 
     return dynamics.follow(source, name, idle=idle, **reading.options())
@@ -89,7 +95,10 @@ def follow(
 def resume(
     name: Name, until: Until = None, pace: Pace = None, batch_size: BatchSize = None, idle: Idle = None
 ) -> Any:
-    """Go on with a stored session, from where it was stopped or killed. --until can extend a finished one."""
+    """Go on with a stored session, from where it was stopped or killed. --until can extend a finished one.
+
+    Example: netstore stream resume calls
+    """
     import dynamics
 
     return dynamics.resume(name, until=until, pace=pace, batch_size=batch_size, idle=idle)
@@ -108,7 +117,10 @@ def watch(
     ] = None,
     every: Annotated[float, typer.Option(help="Seconds between looks.")] = 0.5,
 ) -> Any:
-    """Show a stored session live: throughput, counts, running estimates and the alarm."""
+    """Show a stored session live: throughput, counts, running estimates and the alarm.
+
+    Example: netstore stream watch calls
+    """
     import dynamics
     from netstore.core.results import plain
 
@@ -130,7 +142,10 @@ def watch(
 
 @command(app, "list")
 def list_sessions(as_json: bool) -> Any:
-    """List the stored sessions."""
+    """List the stored sessions.
+
+    Example: netstore stream list
+    """
     import polars as pl
 
     import dynamics

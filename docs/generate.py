@@ -32,7 +32,7 @@ def python_page(title: str, objects: Iterable[Any]) -> str:
 def results(base: type = Result) -> Iterator[type]:
     """Every kind of result, each before its own subclasses."""
     for result in sorted(base.__subclasses__(), key=lambda each: each.__name__):
-        yield from [result, *results(result)] if result.__name__[0] != "_" else ()
+        yield from [result, *results(result)] if result.__module__.startswith("netstore") else ()
 
 
 def commands(group: Any, words: str = "netstore") -> Iterator[tuple[str, Any]]:
@@ -73,7 +73,9 @@ def on_files(files: Files, config: Any) -> Files:
         "reference/models.md": python_page("Model classes", [Model, *map(model_class, MODELS)]),
         "reference/sessions.md": python_page("Sessions", (getattr(dynamics, n) for n in dynamics.__all__)),
     }
-    pages |= {path.relative_to(ROOT).as_posix(): path.read_text().replace("](docs/", "](") for path in OUTSIDE}
+    pages |= {
+        path.relative_to(ROOT).as_posix(): path.read_text().replace("](docs/", "](") for path in OUTSIDE
+    }
     for name, content in pages.items():
         files.append(File.generated(config, name, content=content))
     return files

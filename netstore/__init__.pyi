@@ -23,7 +23,7 @@ from .inference.fitting.flattening import flattening as flattening
 from .inference.forecasting.forecast import forecast as forecast
 from .inference.forecasting.predict import predict as predict
 from .inference.hypotheses.registry import test as test
-from .inference.selection.comparison import compare as compare
+from .inference.comparison import compare as compare
 from .inference.study import study as study
 from .networks import Graph as Graph, History as History, Interactions as Interactions, Vertices as Vertices, concat as concat
 from .networks.conversions import (

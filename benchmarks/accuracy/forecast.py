@@ -33,7 +33,9 @@ def report(name: str, logs: list, shares: tuple, ratios: tuple, starts: tuple = 
     ]
     cases = [case(*cut) for cut in cuts]
     ours, textbook = scores(cases), scores([case(*cut, method="hollywood") for cut in cuts])
-    cells = [f"{np.exp(s.error):.2f}, {s.held.mean():.0%}" for s in (ours, textbook, scores(cases, "new_ties"))]
+    cells = [
+        f"{np.exp(s.error):.2f}, {s.held.mean():.0%}" for s in (ours, textbook, scores(cases, "new_ties"))
+    ]
     print(f"| {name} | {len(cases)} | {cells[0]} | {ours.width:.1f} | {cells[1]} | {cells[2]} |", flush=True)
 
 

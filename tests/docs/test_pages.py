@@ -38,7 +38,7 @@ def run(cli, store, tmp_path, monkeypatch):
     """Run commands from a folder that holds `examples`. The networks that they store are dropped after."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    before = set(store.list()["name"])
+    before = {summary.name for summary in store.list()}
 
     def each_command(text):
         first, *lines = re.split(r"^netstore ", text.replace("\\\n", ""), flags=re.MULTILINE)
@@ -46,11 +46,11 @@ def run(cli, store, tmp_path, monkeypatch):
         return "".join(cli(*shlex.split(line, comments=True)) for line in lines)
 
     yield each_command
-    for name in set(store.list()["name"]) - before:
+    for name in {summary.name for summary in store.list()} - before:
         store.drop(name)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
 def test_a_pages_examples_run(page, run, capsys):
     said, names = "", {}
     for language, code in blocks(page):
@@ -85,7 +85,9 @@ def test_every_public_function_and_model_has_an_example():
 
 
 def test_every_command_has_an_example_and_those_on_example_files_run(run):
-    examples = {words: inspect.cleandoc(each.help).partition("Example: ")[2] for words, each in COMMANDS.items()}
+    examples = {
+        words: inspect.cleandoc(each.help).partition("Example: ")[2] for words, each in COMMANDS.items()
+    }
     assert [words for words, example in examples.items() if words not in example] == []
     for words, example in examples.items():
         # Following a feed does not end, and the tests' own server must keep running.

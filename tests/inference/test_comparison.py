@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 import netstore
 from netstore import InputError, Interactions, compare
-from netstore.inference.selection import comparison
+from netstore.inference import comparison
 from netstore.inference.selection.ranking import Comparison
 from netstore.models import Components, Hollywood, Markov, Propensity, RelativePropensity
 from tests import strategies

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from netstore import Graph, History, InputError, Interactions, Vertices
-from netstore.models import MODELS, Fit, build, model_class, registry
+from netstore.models import MODELS, Fit, build, model_class
 from netstore.networks import TieChanges
 
 SIZE = 30
@@ -19,10 +19,8 @@ def models(ability=None):
     return pytest.mark.parametrize("model", [model_class(name).example() for name in able], ids=able)
 
 
-def test_no_two_families_share_a_name_or_a_class_name():
-    families = (registry.relational, registry.exponential, registry.growth, registry.latent, registry.dynamic)
-    classes = {where.split(":")[1] for where in MODELS.values()}
-    assert sum(len(family.MODELS) for family in families) == len(MODELS) == len(classes)
+def test_no_two_models_share_a_class_name():
+    assert len({place.split(":")[1] for place in MODELS.values()}) == len(MODELS)
 
 
 @models()

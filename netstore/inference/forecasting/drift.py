@@ -14,7 +14,7 @@ BACKTESTS, LONGEST = 8, 3.0
 #: A trend's weight falls by a factor of e for each 1/6 in its mean absolute log error.
 INVERSE_TEMPERATURE = 6.0
 #: Before any backtest, the spread of a rate's log error is log-normal with this median and this deviation.
-PRIOR_MEDIAN, PRIOR_DEVIATION = 0.24, 0.5
+PRIOR_MEDIAN, PRIOR_DEVIATION = 0.22, 0.5
 #: Log errors follow Student's t with these degrees of freedom: a log can change more than it has so far.
 DEGREES_OF_FREEDOM = 4
 

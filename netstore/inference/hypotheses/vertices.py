@@ -9,7 +9,7 @@ from netstore.core.seeds import Seed, resolve_seed
 from netstore.models import model_class
 from netstore.models.graphs.smoothing import smoother
 from netstore.models.graphs.tables import ranking
-from netstore.models.latent import SPARSITY_MODEL
+from netstore.models.registry import SPARSITY_MODEL
 from netstore.networks import Graph
 from netstore.numerics.monte_carlo import checked_replicates, max_t_test
 
