@@ -21,7 +21,7 @@ from netstore.models.relational.shares import (
     share_fit,
     shuffled_within,
 )
-from netstore.models.relational.sizes import SizedModel, SizedStream
+from netstore.models.sizes import SizedModel, SizedStream
 from netstore.models.streams import Block
 from netstore.networks import Interactions
 from netstore.networks.columns import distinct, offsets_of, pair_keys

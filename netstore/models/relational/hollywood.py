@@ -19,7 +19,7 @@ from netstore.models.relational.hollywood_fit import HollywoodFit, degree_diagno
 from netstore.models.relational.hollywood_likelihood import Likelihood
 from netstore.models.relational.hollywood_posterior import HollywoodPosterior
 from netstore.models.relational.hollywood_search import HollywoodSearch
-from netstore.models.relational.sizes import SizeDistribution, SizedModel, SizedStream
+from netstore.models.sizes import SizeDistribution, SizedModel, SizedStream
 from netstore.networks import Interactions
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.occurrences import Occurrences

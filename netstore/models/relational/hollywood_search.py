@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from netstore.core.errors import FitError
 from netstore.core.results import Estimate, format_number
-from netstore.models.relational.sizes import SizeDistribution
+from netstore.models.sizes import SizeDistribution
 from netstore.networks import Interactions
 from netstore.numerics.intervals import critical_value
 from netstore.numerics.univariate import find_root

@@ -16,7 +16,7 @@ from netstore.models.context import FIRST_INTERACTIONS
 from netstore.models.interactions import require_rows
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, parameter
 from netstore.models.relational.sequential.likelihood import SequentialFit, maximise_on_logs
-from netstore.models.relational.sizes import SizedModel, SizedStream
+from netstore.models.sizes import SizedModel, SizedStream
 from netstore.networks import Interactions
 from netstore.numerics.newton import Derivatives
 from netstore.stats.ordering import as_sequence, follows_another, has_order

@@ -14,7 +14,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.models.parameters import PROBABILITY
 from netstore.models.relational.encoding import LabelEncoder, NamedStream
-from netstore.models.relational.sizes import SizeDistribution, stream_shape
+from netstore.models.sizes import SizeDistribution, stream_shape
 from netstore.models.streams import Block
 from netstore.networks import Interactions
 from netstore.networks.columns import offsets_of, spans

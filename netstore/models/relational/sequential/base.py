@@ -16,7 +16,7 @@ from netstore.models.interactions import require_rows
 from netstore.models.relational.sequential.likelihood import Optimum, SequentialFit, maximise_product
 from netstore.models.relational.sequential.rule import Rule
 from netstore.models.relational.sequential.statistics import Past, Queries, Statistics
-from netstore.models.relational.sizes import SizedModel
+from netstore.models.sizes import SizedModel
 from netstore.models.streams import InteractionStream
 from netstore.networks import Interactions
 from netstore.stats.ordering import as_sequence, has_order, rows_holding

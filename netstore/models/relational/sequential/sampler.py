@@ -16,7 +16,7 @@ from numba import njit
 from netstore.models.relational.relative import LabelSampler
 from netstore.models.relational.samplers import makes_loop
 from netstore.models.relational.sequential.rule import MEMBER_WINDOWS, PARTNER_WINDOWS
-from netstore.models.relational.sizes import SizedStream
+from netstore.models.sizes import SizedStream
 from netstore.models.streams import Block
 from netstore.networks import Interactions
 from netstore.stats.labels import label_column
