@@ -37,19 +37,26 @@ class Settings:
         bool, _setting("Keep every interaction that touches a sampled vertex.", "--incident")
     ] = False
     waves: Annotated[int | None, _setting("A snowball's waves. 1 unless given.")] = None
+    follow: Annotated[str | None, _setting("The ties that a snowball follows: both (default) or out.")] = None
+    radii: Annotated[
+        list[int] | None,
+        _setting("One seed's own number of waves. Repeatable.", "--radius", "--radii", metavar="N"),
+    ] = None
     max_vertices: Annotated[int | None, _setting("Stop a snowball at this many vertices.")] = None
     names: Annotated[
         list[str] | None,
-        _setting("A seed, a walk's start or a selected vertex. Repeatable.", "--vertex", metavar="NAME"),
+        _setting(
+            "A seed, a walk's start or a selected vertex. Repeatable.", "--vertex", "--names", metavar="NAME"
+        ),
     ] = None
-    walks: Annotated[int | None, _setting("Share the steps among this many independent walks.")] = None
+    walks: Annotated[int | None, _setting("Share the steps among this many walks. 20 unless given.")] = None
     sources: Annotated[
         list[str] | None, _setting("A traceroute's source. Repeatable.", "--from", metavar="NAME")
     ] = None
     targets: Annotated[
         list[str] | None, _setting("A traceroute's target. Repeatable.", "--to", metavar="NAME")
     ] = None
-    p: Annotated[float | None, _setting("The chance with which p-sampling keeps a vertex.")] = None
+    p: Annotated[float | None, _setting("The probability with which p-sampling keeps a vertex.")] = None
     label: Annotated[
         str | None, _setting("The vertex attribute that t-selection goes by. time unless given.")
     ] = None
@@ -87,7 +94,10 @@ def sample(
     seed: Seed = None,
     explain: Annotated[bool, typer.Option("--explain", help="Also print the Cypher that was run.")] = False,
 ) -> "Result":
-    """Draw a sample that remembers how it was drawn."""
+    """Draw a sample that records how it was drawn.
+
+    Example: netstore sample snowball examples/simulated-mail.csv --size 5 --seed 1 -o ball.parquet
+    """
     import netstore
     from netstore.sampling import build_scheme
     from netstore.sampling.summary import SampleSummary
@@ -111,11 +121,14 @@ def estimate(
     level: Level = 0.95,
     parent: Annotated[
         bool,
-        typer.Option("--parent", help="For a sample of a sample, estimate the earlier sample's figures."),
+        typer.Option("--parent", help="For a sample of a sample, estimate the earlier sample's statistics."),
     ] = False,
     plot: Plot = None,
 ) -> "Result":
-    """Estimate a population's figures from a saved sample."""
+    """Estimate a population's totals, means and degree distribution from a saved sample.
+
+    Example: netstore estimate examples/simulated-mail-sample.parquet
+    """
     import netstore
 
     return drawn(netstore.estimate(sample.load(), level=level, parent=parent), plot)
@@ -135,7 +148,7 @@ def study(
         list[float] | None, typer.Option(help="A sample size. Repeatable. A tenth of the units unless given.")
     ] = None,
     statistic: Annotated[
-        list[str] | None, typer.Option(help="A figure to report, or degree_distribution. Repeatable.")
+        list[str] | None, typer.Option(help="A statistic to report, or degree_distribution. Repeatable.")
     ] = None,
     replicates: Annotated[int, typer.Option(help="Samples of each scheme and size.")] = 200,
     level: Level = 0.95,
@@ -151,7 +164,10 @@ def study(
     plot: Plot = None,
     seed: Seed = None,
 ) -> "Result":
-    """Sample a network many times, and report the bias, spread and coverage of estimates."""
+    """Sample a network many times, and report the bias, spread and coverage of estimates.
+
+    Example: netstore study edges examples/simulated-mail.csv --statistic vertices --replicates 20 --seed 1
+    """
     import netstore
 
     if param and from_size is None:
@@ -191,7 +207,10 @@ def coherence(
     replicates: Annotated[int, typer.Option(help="Replicates of the Monte Carlo test.")] = 400,
     seed: Seed = None,
 ) -> "Result":
-    """See whether a sample of a large draw has the law of a small one."""
+    """Test whether a sample of a model's large draw is distributed as a small draw.
+
+    Example: netstore coherence hollywood edges --size 2 --from-size 3
+    """
     import netstore
 
     parameters = pairs(param)

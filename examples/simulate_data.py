@@ -1,5 +1,6 @@
 """Write the example data. All of it is simulated by netstore: no real person, flight or school is in it."""
 
+from contextlib import chdir
 from datetime import datetime
 from itertools import product
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+import netstore
 from dynamics import Cycle, Session
 from netstore.models import Markov, Rewiring
 
@@ -84,7 +86,15 @@ def school() -> None:
     pupils.write_csv(HERE / "simulated-school-pupils.csv")
 
 
+def mail_sample() -> None:
+    """A uniform sample of the mail. The file holds the record of how it was drawn."""
+    with chdir(HERE):
+        some = netstore.sample("edges", netstore.read("simulated-mail.csv"), 1000, seed=1)
+        netstore.write(some, "simulated-mail-sample.parquet", force=True)
+
+
 if __name__ == "__main__":
     mail()
+    mail_sample()
     flights()
     school()

@@ -40,9 +40,9 @@ def replicate(
     gain from them. `cluster` is the address of a Dask scheduler, whose workers need netstore installed.
     """
     if not 1 <= count <= MAX_REPLICATES:
-        raise InputError(f"The number of replicates is {count:,}; it must be from 1 to {MAX_REPLICATES:,}.")
+        raise InputError(f"`replicates` is {count:,}; it must be from 1 to {MAX_REPLICATES:,}.")
     if workers is not None and workers < 1:
-        raise InputError(f"The number of workers is {workers}; it must be at least 1.")
+        raise InputError(f"`workers` is {workers}; it must be at least 1.")
     seeds = (np.random.SeedSequence(seed).generate_state(count, np.uint64) >> 1).tolist()
     results: dict[int, T] = {}
     with progress(description, count) as advance:
@@ -82,7 +82,7 @@ def _on_cluster(job: Callable[[int], T], seeds: list[int], address: str) -> Iter
     try:
         import distributed
     except ImportError:
-        raise InputError("--cluster needs Dask: in netstore's checkout, run pip install '.[cluster]'.") from None
+        raise InputError("`cluster` needs Dask: in netstore's checkout, pip install '.[cluster]'.") from None
     if not address:
         raise InputError("The cluster's address is empty; give its scheduler's, such as tcp://HOST:8786.")
     try:

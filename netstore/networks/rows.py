@@ -13,6 +13,9 @@ from netstore.networks.graph import Graph
 from netstore.networks.interactions import Interactions
 from netstore.networks.kinds import Network
 
+#: Shared, because a random walk makes a `Rows` at each vertex.
+_NO_COLUMNS = pl.DataFrame()
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -23,9 +26,9 @@ class Rows:
 
     members: np.ndarray
     offsets: np.ndarray
-    own: pl.DataFrame = field(default_factory=pl.DataFrame)
-    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
-    member_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    own: pl.DataFrame = field(default_factory=lambda: _NO_COLUMNS)
+    attributes: pl.DataFrame = field(default_factory=lambda: _NO_COLUMNS)
+    member_attributes: pl.DataFrame = field(default_factory=lambda: _NO_COLUMNS)
 
     @classmethod
     def of(cls, network: Network) -> Rows:
@@ -73,6 +76,17 @@ class Rows:
     @property
     def target(self) -> np.ndarray:
         return self.members[self.offsets[1:] - 1]
+
+    def memberships(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each distinct pair of a row and one of its members, in order of row."""
+        return columns.key_pairs(columns.distinct(columns.pair_keys(self.member_rows, self.members, True)))
+
+    def neighbours(self, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each distinct pair of one of these vertices and a member of one of its rows, itself included."""
+        at = np.isin(self.members, vertices, kind="table")
+        positions, offsets = columns.spans(self.offsets, self.member_rows[at])
+        keys = columns.pair_keys(np.repeat(self.members[at], np.diff(offsets)), self.members[positions], True)
+        return columns.key_pairs(columns.distinct(keys))
 
     def take(self, rows: np.ndarray) -> Rows:
         """The rows with these numbers, in the order given."""

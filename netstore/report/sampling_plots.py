@@ -11,16 +11,16 @@ from netstore.core.errors import InputError
 from netstore.core.results import format_number
 from netstore.core.text import printable
 from netstore.inference.estimates import Estimates
-from netstore.inference.estimates.findings import KNOWN, PopulationFigure
+from netstore.inference.estimates.result import KNOWN, PopulationEstimate
 from netstore.inference.study import Study
 from netstore.report.style import FAINT, INK, MODEL, Panel, plain_ticks
 
-#: The most statistics in one figure. `--statistic` chooses others.
+#: The most statistics in one figure. `statistics` chooses others.
 MAX_PANELS = 6
 
 
 def estimate_panels(found: Estimates) -> list[Panel]:
-    """The estimated figures and the degree distribution, each beside the sample's own."""
+    """The estimates and the degree distribution, each beside the sample's own."""
     unknown = {name: value for name, value in found.estimates.items() if value.method != KNOWN}
     tables = {
         "The population": unknown or found.estimates,
@@ -28,17 +28,17 @@ def estimate_panels(found: Estimates) -> list[Panel]:
     }
     drawn: list[Panel] = [partial(_beside_naive, *table, found.level) for table in tables.items() if table[1]]
     if not drawn:
-        raise InputError(f"This {found.scheme} sample identifies no figure, so there is nothing to plot.")
+        raise InputError(f"This {found.scheme} sample identifies nothing, so there is nothing to plot.")
     return drawn
 
 
-def _beside_naive(title: str, figures: Mapping[str, PopulationFigure], level: float, axes: Axes) -> None:
-    ends = [(each.estimate, each.low, each.high, each.naive) for each in figures.values()]
-    (estimate, low, high, naive), places = np.array(ends, float).T, -np.arange(len(figures))
+def _beside_naive(title: str, estimates: Mapping[str, PopulationEstimate], level: float, axes: Axes) -> None:
+    ends = [(each.estimate, each.low, each.high, each.naive) for each in estimates.values()]
+    (estimate, low, high, naive), places = np.array(ends, float).T, -np.arange(len(estimates))
     axes.hlines(places, low, high, color=MODEL, alpha=0.4, linewidth=4)
     axes.plot(estimate, places, "o", color=MODEL, label=f"estimate, {level:.0%} interval")
     axes.plot(naive, places, "x", color=FAINT, label="naive")
-    _label(axes, title, list(figures), np.append(estimate, naive))
+    _label(axes, title, list(estimates), np.append(estimate, naive))
 
 
 def study_panels(study: Study) -> list[Panel]:

@@ -1,16 +1,40 @@
-"""What a sample remembers. It all lives in the provenance and in attribute columns, so it survives saving."""
+"""A sample's design. It is kept in the provenance and in attribute columns, so it survives saving."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.networks import Network, Provenance
 from netstore.stats.summary import Summary
+
+
+class Estimator(NamedTuple):
+    """The estimator that a scheme declares, which `netstore.estimate` applies.
+
+    Attributes:
+        units: What was drawn with known probabilities: uniform "interactions"; uniform "vertices", with the
+            rows within them; uniform "seeds", with all their rows; or vertices by "degree". None if nothing.
+        obstacle: Why this sample gives no estimates, although its units were drawn so.
+        waves: For seeds, the number of waves that are complete around every one of them.
+        incident: Whether every row that touches those waves was kept, and not only the rows within them.
+        triangles: Whether the rows among each seed's neighbours were kept, and so its triangles.
+    """
+
+    units: Literal["interactions", "vertices", "seeds", "degree"] | None
+    obstacle: str = ""
+    waves: int = 0
+    incident: bool = True
+    triangles: bool = False
+
+    @property
+    def counts_isolates(self) -> bool:
+        """Whether the draw is uniform on the vertex table, and so represents vertices of degree 0 too."""
+        return self.units in ("vertices", "seeds")
 
 
 @dataclass(frozen=True)
@@ -43,8 +67,8 @@ class Design:
     context: str | None = None
     #: Whether a snowball's first wave was cut short.
     cut: bool = False
-    #: The chance with which p-sampling kept each vertex.
-    chance: float | None = None
+    #: The probability with which p-sampling kept each vertex. Stored samples record it as `chance`.
+    probability: float | None = None
     notes: tuple[str, ...] = ()
     #: The attribute that plays each role, such as `inclusion`. A name that the user's data holds is avoided.
     row_columns: Mapping[str, str] = field(default_factory=dict)
@@ -52,14 +76,16 @@ class Design:
 
     def provenance(self, seed: int, parent: Provenance) -> Provenance:
         details = {name: value for name, value in vars(self).items() if name != "scheme"}
+        details["chance"] = details.pop("probability")
         return Provenance("sample", self.scheme, details, seed, parent)
 
     @classmethod
     def of(cls, step: Provenance) -> Design:
         """The design that a sampling step records."""
         try:
-            parts = {"parent": Parent(**step.details["parent"]), "notes": tuple(step.details["notes"])}
-            return cls(step.name, **{**step.details, **parts})
+            details = {**step.details, "notes": tuple(step.details["notes"])}
+            parent, probability = Parent(**details.pop("parent")), details.pop("chance", None)
+            return cls(step.name, parent=parent, probability=probability, **details)
         except (KeyError, TypeError) as error:
             raise InputError(f"The record of this {step.name} sample's design is damaged: {error}.") from None
 
@@ -73,15 +99,11 @@ class Design:
         """The attributes that belong to the design, and not to the user's data."""
         return {*self.row_columns.values(), *self.vertex_columns.values()}
 
-    def row_column(self, sample: Network, role: str) -> pl.Series:
-        """One of the design's row attributes."""
-        return self._column(sample.attributes, self.row_columns[role])
-
-    def vertex_column(self, sample: Network, role: str) -> pl.Series:
-        """One of the design's vertex attributes."""
-        return self._column(sample.vertices.attributes, self.vertex_columns[role])
-
-    def _column(self, attributes: pl.DataFrame, name: str) -> pl.Series:
+    def column(self, sample: Network, role: str) -> pl.Series:
+        """The attribute of the vertices, or else of the rows, that plays a role in the design."""
+        of_vertices = role in self.vertex_columns
+        attributes = sample.vertices.attributes if of_vertices else sample.attributes
+        name = (self.vertex_columns if of_vertices else self.row_columns)[role]
         if name not in attributes.columns:
             raise InputError(
                 f"This {self.scheme} sample has lost its attribute {name!r}. Keep samples as Parquet or in "

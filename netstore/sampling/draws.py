@@ -1,4 +1,4 @@
-"""Random choices and their chances. Nothing here expands a counted row."""
+"""Random draws and their inclusion probabilities. Nothing here expands a counted row."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -30,8 +30,8 @@ def rows_of(counts: np.ndarray, interactions: np.ndarray) -> np.ndarray:
 def thin(counts: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """How many of each row's interactions fall in a uniform sample without replacement.
 
-    A coin for each interaction gives a uniform sample of about the right size. It stays uniform when the
-    difference is made up, or taken out, by a further uniform sample, which is far smaller.
+    A Bernoulli trial for each interaction gives a uniform sample of about the right size. It stays uniform
+    when the difference is made up, or taken out, by a further uniform sample, which is far smaller.
     """
     total = int(counts.sum())
     if size <= _SINGLY:
@@ -42,7 +42,7 @@ def thin(counts: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def by_degree(population: Population, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Independent draws of a vertex, each with a chance in proportion to its degree."""
+    """Independent draws of a vertex, each with a probability in proportion to its degree."""
     summary = population.summary
     if not summary.total_degree:
         raise InputError("Every vertex of this network has degree 0, so none can be drawn by degree.")
@@ -54,12 +54,12 @@ def by_degree(population: Population, size: int, rng: np.random.Generator) -> np
 
 
 def all_drawn(total: int, size: int, wanted: np.ndarray) -> np.ndarray:
-    """The chance that a uniform subset of `size` out of `total` holds all of so many given units."""
+    """The probability that a uniform subset of `size` out of `total` holds all of so many given units."""
     steps = np.arange(wanted.max(initial=0))
     ratios = np.maximum(size - steps, 0) / np.maximum(total - steps, 1)
     return np.concatenate(([1.0], np.cumprod(ratios)))[wanted]
 
 
 def any_drawn(total: int, size: int, wanted: np.ndarray) -> np.ndarray:
-    """The chance that it holds at least one of them."""
+    """The probability that it holds at least one of them."""
     return 1 - all_drawn(total, total - size, wanted)

@@ -9,7 +9,7 @@ import numpy as np
 
 from netstore.networks import Interactions, Network, columns
 
-#: A pass over every member answers one question fastest. After this many, an index pays for itself.
+#: A pass over every member answers one query fastest. After this many, an index pays for itself.
 _SCANS = 8
 
 
@@ -22,7 +22,7 @@ class _Index(NamedTuple):
 
 
 class Incidence:
-    """It stays with its network, so that later samples share the index."""
+    """Finds rows by their vertices. It is cached on its network, so that later samples share the index."""
 
     def __init__(self, network: Network) -> None:
         self._vertices, self._scans = len(network.vertices), 0

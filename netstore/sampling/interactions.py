@@ -10,9 +10,10 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models import context
-from netstore.networks import Graph, Interactions, Network, columns
+from netstore.networks import Graph, Interactions, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
 from netstore.sampling import draws
+from netstore.sampling.design import Estimator
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import MAX_DRAWS, Drawn, Scheme
 
@@ -49,22 +50,28 @@ class UniformInteractions(Scheme):
     def context(self, population: Population) -> str | None:
         return None if self.replace else context.INTERACTIONS
 
-    def holds_all(self, sample: Network, population: Population) -> bool:
-        return not self.replace and super().holds_all(sample, population)
+    @property
+    def keeps_rows(self) -> bool:  # type: ignore[override]
+        return not self.replace
+
+    composes = keeps_rows
+
+    def estimator(self, directed: bool) -> Estimator:
+        return Estimator("interactions")
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         total = population.summary.interactions
         if self.replace:
             drawn = self._with_replacement(population, rng)
-            chance = 1 - (1 - 1 / total) ** (self.size or 0)
+            probability = 1 - (1 - 1 / total) ** (self.size or 0)
         else:
             size = self.sized(total)
-            chance = size / max(total, 1)
+            probability = size / max(total, 1)
             if population.counted:
                 drawn = _of_counts(population, draws.thin(population.counts, size, rng))
             else:
                 drawn = Drawn(*population.part(draws.subset(total, size, rng)))
-        drawn.row_columns["inclusion"] = np.full(drawn.network.rows, chance)
+        drawn.row_columns["inclusion"] = np.full(drawn.network.rows, probability)
         return drawn
 
     def _with_replacement(self, population: Population, rng: np.random.Generator) -> Drawn:
@@ -118,7 +125,7 @@ class EdgeSelection(Scheme):
     values: ClassVar[tuple[type, ...]] = (Interactions, Graph)
 
     def context(self, population: Population) -> str | None:
-        # The head of a file that is sorted by source is no smaller draw from the same law.
+        # The head of a file that is sorted by source is no smaller draw from the same model.
         return context.FIRST_INTERACTIONS if population.summary.ordered else None
 
     def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:

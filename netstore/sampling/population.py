@@ -1,56 +1,19 @@
-"""The few questions that a scheme may ask of a network, and their answers in memory."""
+"""The queries that a scheme may make of a network, and their implementation in memory."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netstore.networks import Graph, History, Interactions, Network, columns
+from netstore.networks.rows import Rows
 from netstore.sampling.incidence import Incidence
 from netstore.stats.summary import Summary, describe
-
-
-class Rows(NamedTuple):
-    """Some rows of a network by number, with their members and counts. A tie or spell has two members."""
-
-    numbers: np.ndarray
-    members: np.ndarray
-    offsets: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def of(cls, network: Network) -> Rows:
-        """Every row of a network."""
-        if isinstance(network, Interactions):
-            return cls(np.arange(network.rows), network.members, network.offsets, network.weights)
-        members, offsets = columns.paired(network.source, network.target)
-        return cls(np.arange(network.rows), members, offsets, np.ones(network.rows, np.int64))
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """The number of members in each row."""
-        return np.diff(self.offsets)
-
-    @property
-    def member_rows(self) -> np.ndarray:
-        """For each entry of `members`, the place of its row among these rows."""
-        return np.repeat(np.arange(len(self.numbers)), self.sizes)
-
-    def memberships(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's place and each of its members, without repeats, in order of place."""
-        return columns.key_pairs(columns.distinct(columns.pair_keys(self.member_rows, self.members, True)))
-
-    def companions(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each vertex of a mask, paired once with itself and each vertex that it shares a row with."""
-        at = chosen[self.members]
-        positions, offsets = columns.spans(self.offsets, self.member_rows[at])
-        keys = columns.pair_keys(np.repeat(self.members[at], np.diff(offsets)), self.members[positions], True)
-        return columns.key_pairs(columns.distinct(keys))
 
 
 class Population(ABC):
@@ -101,8 +64,8 @@ class Population(ABC):
         """Rows by number, in the order given."""
 
     @abstractmethod
-    def touching(self, vertices: np.ndarray) -> Rows:
-        """The rows with a member among these vertices."""
+    def touching(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
+        """The rows with a member among these vertices: their numbers, and their members and counts."""
 
     @abstractmethod
     def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -110,7 +73,24 @@ class Population(ABC):
 
     def neighbours(self, vertices: np.ndarray) -> np.ndarray:
         """The vertices that share a row with these, with repeats. These may be among them."""
-        return self.touching(vertices).members
+        return self.touching(vertices)[1].members
+
+    def arcs(self, vertices: np.ndarray, *, backward: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The tail and head of each arc that leaves these vertices, or with `backward` of each reversed arc.
+
+        Arcs are the edges of `netstore.project`: a path's hops, or from a hyperedge's sender to the rest.
+        """
+        rows, summary = self.touching(vertices)[1], self.summary
+        if summary.kind == "hyperedge" and not summary.directed:
+            return rows.neighbours(vertices)
+        later = np.delete(np.arange(len(rows.members)), rows.offsets[:-1])
+        earlier = np.repeat(rows.offsets[:-1], rows.sizes - 1) if summary.kind == "hyperedge" else later - 1
+        tail, head = rows.members[earlier], rows.members[later]
+        if not summary.directed:
+            tail, head = np.append(tail, head), np.append(head, tail)
+        tail, head = (head, tail) if backward else (tail, head)
+        leaving = np.isin(tail, vertices, kind="table")
+        return tail[leaving], head[leaving]
 
     @abstractmethod
     def within(self, vertices: np.ndarray) -> np.ndarray:
@@ -125,7 +105,7 @@ class Population(ABC):
 
     @abstractmethod
     def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
-        """A new network of some rows, and the number here of each of its vertices.
+        """A new network of some rows, and each of its vertices' number in the population.
 
         Its vertex table is `vertices` in the order given, or else the rows' members in order of number.
         """
@@ -155,17 +135,16 @@ class InMemory(Population):
         return self.network.vertices.numbers(names)
 
     def rows(self, numbers: np.ndarray) -> Rows:
-        return Rows(numbers, *self._incidence.layout(numbers), self._weights(numbers))
-
-    def _weights(self, rows: np.ndarray) -> np.ndarray:
-        return self.counts[rows] if self.counted else np.ones(len(rows), np.int64)
+        layout = self._incidence.layout(numbers)
+        return Rows(*layout, pl.DataFrame({"count": self.counts[numbers]})) if self.counted else Rows(*layout)
 
     def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, positions = self._incidence.appearances(vertex)
-        return rows, positions, self._weights(rows)
+        return rows, positions, self.counts[rows] if self.counted else np.ones(len(rows), np.int64)
 
-    def touching(self, vertices: np.ndarray) -> Rows:
-        return self.rows(self._incidence.touching(vertices))
+    def touching(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
+        numbers = self._incidence.touching(vertices)
+        return numbers, self.rows(numbers)
 
     def neighbours(self, vertices: np.ndarray) -> np.ndarray:
         return self._incidence.neighbours(vertices)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from netstore.core.errors import choose
+from netstore.core.seeds import Seed
 from netstore.models.parameters import coerce
 from netstore.networks import Network
 from netstore.sampling import interactions, snowball, thinning, times, traceroute, vertices, walk
+from netstore.sampling.design import Design
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Scheme
 
@@ -42,9 +45,15 @@ def scheme_class(name: str) -> type[Scheme]:
 
 
 def build_scheme(name: str, /, **settings: Any) -> Scheme:
-    """A scheme from its name and settings, as a command line or a provenance gives them."""
+    """Build a scheme from its name and the settings that a user gives."""
     scheme = scheme_class(name)
-    return scheme(**coerce(scheme, settings, name))
+    return scheme(**coerce(scheme, scheme.with_defaults(settings), name))
+
+
+def recorded_scheme(design: Design) -> Scheme:
+    """Rebuild the scheme that drew a sample."""
+    scheme = scheme_class(design.scheme)
+    return scheme(**coerce(scheme, design.settings, design.scheme))
 
 
 def sample(
@@ -52,16 +61,33 @@ def sample(
     source: Network | Population | str,
     size: float | None = None,
     *,
-    seed: int | None = None,
+    seed: Seed = None,
     store: Store | None = None,
     **settings: Any,
 ) -> Any:
-    """Draw a sample from a network, or by Cypher from the stored network of this name.
+    """Draw a sample that records how it was drawn, so that estimates and fits can allow for that.
 
-    One seed gives one sample either way. Its provenance records the design, and its attributes the
-    inclusion probabilities where they are known.
+    A stored network is sampled by Cypher, without being loaded. One seed gives one sample either way.
 
-    >>> sample("snowball", network, 10, waves=2, seed=1)  # doctest: +SKIP
+    Args:
+        scheme: The scheme's name, such as "edges", "vertices", "snowball" or "random-walk".
+        source: A network, or the name of a stored one.
+        size: How many of the scheme's units to draw: interactions, vertices, seeds, steps or paths.
+        seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+        store: The store that holds a named source. The default store unless given.
+        **settings: The scheme's own, such as `replace`, `incident`, `waves`, `follow` or `names`.
+
+    Returns:
+        A network. Its provenance holds the design, and its attributes any known inclusion probabilities.
+
+    Raises:
+        InputError: If the scheme does not suit the network, or the size or a setting is not valid.
+
+    Examples:
+        >>> from netstore import Interactions
+        >>> log = Interactions.from_lists(["ab", "bc", "da"])
+        >>> sample("snowball", log, names=["a"], follow="out").vertices.names.to_list()
+        ['a', 'b']
     """
     chosen = build_scheme(scheme, size=size, **settings)
     if not isinstance(source, str):
@@ -69,7 +95,5 @@ def sample(
     from netstore.sampling.stored import stored_population
     from netstore.store import Store
 
-    if store is not None:
-        return chosen.sample(stored_population(store.open(source)), seed=seed)
-    with Store() as own:
-        return chosen.sample(stored_population(own.open(source)), seed=seed)
+    with Store() if store is None else nullcontext(store) as opened:
+        return chosen.sample(stored_population(opened.open(source)), seed=seed)

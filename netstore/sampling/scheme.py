@@ -1,4 +1,4 @@
-"""What every scheme gives."""
+"""The base class of sampling schemes."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import counted, format_number
-from netstore.core.seeds import resolve_seed
+from netstore.core.results import counted
+from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.context import CENSUS
 from netstore.models.parameters import NON_NEGATIVE, check_domains, parameter
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, require_network
-from netstore.sampling.design import Design, Parent
+from netstore.sampling.design import Design, Estimator, Parent
 from netstore.sampling.population import InMemory, Population
+from netstore.stats.summary import Summary
 
 #: The most draws that a scheme makes one by one. Counted rows are drawn in bulk and have no such limit.
 MAX_DRAWS = 50_000_000
@@ -28,7 +29,7 @@ _VALUES = {"graph": Graph, "history": History}
 
 @dataclass
 class Drawn:
-    """A sample in the making. `numbers` holds each of its vertices' number in the population."""
+    """A sample before its design is attached. `numbers` are its vertices' numbers in the population."""
 
     network: Network
     numbers: np.ndarray
@@ -39,7 +40,7 @@ class Drawn:
     size: float | None = None
     unit: str | None = None
     cut: bool = False
-    chance: float | None = None
+    probability: float | None = None
 
     def mark(self, role: str, vertices: np.ndarray, values: Any) -> None:
         """Give some of the population's vertices a value. The rest have none. `numbers` must be sorted."""
@@ -58,8 +59,10 @@ class Scheme(ABC):
 
     name: ClassVar[str]
     unit: ClassVar[str]
-    #: The values that the scheme makes sense on.
+    #: The types of network that the scheme can sample.
     values: ClassVar[tuple[type, ...]] = (Interactions, Graph, History)
+    #: Whether rows are kept unchanged and unrepeated, so that a sample of them all is a census.
+    keeps_rows: ClassVar[bool] = True
 
     size: int | None = parameter(NON_NEGATIVE, None)
 
@@ -85,11 +88,25 @@ class Scheme(ABC):
         """The context of `netstore.models.context` that this scheme belongs to, if any."""
         return None
 
+    def estimator(self, directed: bool) -> Estimator:
+        """How a population's statistics are estimated from this scheme's sample of it."""
+        return Estimator(None)
+
+    @property
+    def composes(self) -> bool:
+        """Whether such a sample of such a sample is distributed as one sample of the first population."""
+        return False
+
+    @classmethod
+    def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """Add the defaults that depend on other settings."""
+        return settings
+
     def suited(self, value: type) -> Scheme:
         """The scheme that this one stands for on a kind of value."""
         if not issubclass(value, self.values):
             wanted = " or ".join(kind.__name__ for kind in self.values)
-            step = " Take one time with --snapshot TIME." if value is History and Graph in self.values else ""
+            step = " Take one time with `snapshot=TIME`." if value is History and Graph in self.values else ""
             raise InputError(f"The {self.name} scheme samples {wanted}, and this is {value.__name__}.{step}")
         return self
 
@@ -101,19 +118,19 @@ class Scheme(ABC):
     def sized(self, available: int | None = None, *, limit: float = MAX_DRAWS) -> int:
         """The size, which must be given and, without replacement, be no more than is `available`."""
         if self.size is None:
-            raise InputError(f"The {self.name} scheme needs --size, a number of units ({self.unit}).")
+            raise InputError(f"The {self.name} scheme needs `size`, a number of units ({self.unit}).")
         if available is not None and self.size > available:
-            again = " or pass --replace" if hasattr(self, "replace") else ""
+            again = " or pass `replace=True`" if "replace" in vars(self) else ""
             raise InputError(
-                f"The size is {counted(self.size, self.unit)}, and the network has only {format_number(available)} "
-                f"to draw from. Ask for fewer{again}."
+                f"The size is {counted(self.size, self.unit)}, and the network has only {available:,} to "
+                f"draw from. Ask for fewer{again}."
             )
         if available is None and self.size > limit:
             raise InputError(f"The size is {self.size:,}, past the {self.name} scheme's limit of {limit:,}.")
         return self.size
 
-    def sample(self, source: Network | Population, *, seed: int | None = None) -> Any:
-        """Draw a sample that remembers its parent, this scheme and the seed."""
+    def sample(self, source: Network | Population, *, seed: Seed = None) -> Any:
+        """Draw a sample that records its parent, this scheme and the seed."""
         population = (
             source if isinstance(source, Population) else InMemory(require_network(source, "Sampling"))
         )
@@ -133,9 +150,9 @@ class Scheme(ABC):
             (scheme.size or 0) if drawn.size is None else drawn.size,
             scheme.settings,
             Parent.of(summary),
-            CENSUS if scheme.holds_all(network, population) else scheme.context(population),
+            CENSUS if scheme._is_census(network, summary) else scheme.context(population),
             drawn.cut,
-            drawn.chance,
+            drawn.probability,
             tuple(drawn.notes),
             row_columns,
             vertex_columns,
@@ -149,11 +166,9 @@ class Scheme(ABC):
         )
         return network
 
-    def holds_all(self, sample: Network, population: Population) -> bool:
-        """Whether a sample is its whole parent."""
-        summary = population.summary
+    def _is_census(self, sample: Network, summary: Summary) -> bool:
         held = sample.size if isinstance(sample, Interactions) else sample.rows
-        return held == summary.interactions and len(sample.vertices) >= summary.vertices
+        return self.keeps_rows and held == summary.interactions and len(sample.vertices) >= summary.vertices
 
 
 def _attach(
@@ -178,5 +193,5 @@ def named_vertices(population: Population, names: Sequence[Any], size: int | Non
     if len(set(names)) < len(names):
         raise InputError(f"The vertex {Counter(names).most_common(1)[0][0]!r} is named twice.")
     if size not in (None, len(names)):
-        raise InputError(f"The size is {size}, and {counted(len(names), 'vertex')} named. Leave out --size.")
+        raise InputError(f"The size is {size}, and {counted(len(names), 'vertex')} named. Leave out `size`.")
     return population.numbers(names).astype(np.int64)

@@ -1,23 +1,25 @@
 """Schemes whose unit is a seed's neighbourhood (sections 3.5 and 3.6.2).
 
-Two vertices are neighbours if they share an interaction or a tie, in either direction.
+Two vertices are neighbours if they share an interaction or a tie, in either direction, unless a snowball
+follows out-ties.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-import polars as pl
 
-from netstore.core.errors import InputError
-from netstore.core.results import counted, format_number
+from netstore.core.errors import InputError, choose
+from netstore.core.results import counted
 from netstore.models.parameters import NON_NEGATIVE, Domain, parameter
 from netstore.networks import columns
+from netstore.networks.rows import Rows
 from netstore.sampling import draws
-from netstore.sampling.population import Population, Rows
+from netstore.sampling.design import Estimator
+from netstore.sampling.population import Population
 from netstore.sampling.scheme import Drawn, Scheme, named_vertices
 from netstore.sampling.vertices import around
 
@@ -31,32 +33,37 @@ class Seeded(Scheme):
     names: Sequence[str] = ()
     replace: bool = False
 
+    def estimator(self, directed: bool) -> Estimator:
+        named = "seeds that were named, not drawn, have no known probability of inclusion"
+        return Estimator("seeds", named if len(self.names) else "", triangles=True)
+
     def seeds(self, population: Population, rng: np.random.Generator) -> np.ndarray:
+        """The seeds: in the order named, or else sorted."""
         total = population.vertex_count
         if len(self.names):
-            return np.sort(named_vertices(population, self.names, self.size))
+            return named_vertices(population, self.names, self.size)
         if self.replace and total:
             return columns.distinct(rng.integers(total, size=self.sized()))
         return draws.subset(total, self.sized(total), rng)
 
-    def record_first_wave(self, drawn: Drawn, population: Population, seeds: np.ndarray, rows: Rows) -> None:
-        """Give each uniform seed its chance of being a seed or the neighbour of one.
+    def record_inclusion(self, drawn: Drawn, total: int, seeds: np.ndarray, rows: Rows) -> None:
+        """Give each uniform seed its probability of being a seed or the neighbour of one.
 
-        The sample does not show how many neighbours the other vertices have, so their chances are unknown.
+        The sample does not show how many neighbours the other vertices have, so theirs is unknown.
         """
         if not len(self.names):
-            chosen = np.zeros(population.vertex_count, bool)
-            chosen[seeds] = True
-            circles = np.bincount(np.searchsorted(seeds, rows.companions(chosen)[0]), minlength=len(seeds))
-            drawn.mark("inclusion", seeds, draws.any_drawn(len(chosen), len(seeds), np.maximum(circles, 1)))
+            sizes = np.bincount(np.searchsorted(seeds, rows.neighbours(seeds)[0]), minlength=len(seeds))
+            drawn.mark("inclusion", seeds, draws.any_drawn(total, len(seeds), np.maximum(sizes, 1)))
 
 
 @dataclass(frozen=True)
 class Snowball(Seeded):
     """Seeds, their neighbours, those vertices' neighbours and so on, for so many waves.
 
-    The sample keeps the rows within the vertices reached, or with `incident` all that touch them. A wave
-    that would pass `max_vertices` is cut to a uniform subset. `wave` says when a vertex was reached.
+    With `follow="out"` a wave follows only the ties that leave a vertex, as in section 3.6.2. `radii` gives
+    each seed its own number of waves: in the order of `names`, or at random to drawn seeds. The sample keeps
+    the rows within the vertices reached, or with `incident` all that touch them. A wave that would pass
+    `max_vertices` is cut to a uniform subset. The attribute `wave` says when a vertex was first reached.
     """
 
     name: ClassVar[str] = "snowball"
@@ -64,51 +71,97 @@ class Snowball(Seeded):
     waves: int = parameter(NON_NEGATIVE, 1)
     max_vertices: int | None = parameter(Domain(1), None)
     incident: bool = False
+    follow: str = "both"
+    radii: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        choose(dict.fromkeys(("both", "out")), self.follow, "direction to follow")
+        if not all(isinstance(radius, int | np.integer) and 0 <= radius < 2**31 for radius in self.radii):
+            raise InputError(f"`radii` is {self.radii!r}; a radius is a whole number of waves, from 0.")
+        if self.radii and (self.waves != 1 or self.replace):
+            raise InputError("`radii` gives each distinct seed its waves. Leave out `waves` and `replace`.")
+
+    @classmethod
+    def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        unsized = "radii" in settings and "names" not in settings and settings.get("size") is None
+        return {**settings, "size": np.size(settings["radii"])} if unsized else settings
+
+    def estimator(self, directed: bool) -> Estimator:
+        waves = 0 if directed and self.follow == "out" else min(self.radii, default=self.waves)
+        # Whether a limit cuts a later wave depends on the seeds, so only the first can be relied on.
+        waves = min(waves, 1) if self.max_vertices else waves
+        obstacle = super().estimator(directed).obstacle
+        if not (obstacle or waves or self.incident):
+            obstacle = "the snowball did not keep all of its seeds' ties, as `incident=True` does"
+        return Estimator("seeds", obstacle, waves, self.incident, triangles=waves > 0)
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
-        return self._roll(population, self.seeds(population, rng), rng)
+        return self._grow(population, self.seeds(population, rng), rng)
 
     def outcomes(self, population: Population) -> Iterator[Drawn] | None:
-        if self.replace or self.max_vertices or len(self.names):
+        if self.replace or self.max_vertices or len(self.names) or self.radii:
             return None
         total, unused = population.vertex_count, np.random.default_rng(0)
-        return (self._roll(population, seeds, unused) for seeds in draws.subsets(total, self.sized(total)))
+        return (self._grow(population, seeds, unused) for seeds in draws.subsets(total, self.sized(total)))
 
-    def _roll(self, population: Population, seeds: np.ndarray, rng: np.random.Generator) -> Drawn:
-        most = self.max_vertices or population.vertex_count + 1
+    def _radii(self, seeds: int, rng: np.random.Generator) -> np.ndarray:
+        if not self.radii:
+            return np.full(seeds, min(self.waves, 2**31 - 1))
+        if len(self.radii) != seeds:
+            raise InputError(
+                f"`radii` has {counted(len(self.radii), 'value')}, for {counted(seeds, 'seed')}."
+            )
+        return np.array(self.radii) if len(self.names) else rng.permutation(self.radii)
+
+    def _grow(self, population: Population, seeds: np.ndarray, rng: np.random.Generator) -> Drawn:
+        """Breadth-first search. A vertex is expanded again if a seed of larger radius reaches it later."""
+        most, radii = self.max_vertices or population.vertex_count + 1, self._radii(len(seeds), rng)
         if len(seeds) > most:
-            raise InputError(f"There are {len(seeds):,} seeds, and --max-vertices is only {most:,}.")
-        waves, total, notes = [seeds], len(seeds), []
-        # One more than the wave in which each vertex was reached, or 0.
-        wave_of = np.zeros(population.vertex_count, np.int32)
-        wave_of[seeds] = 1
-        first = population.touching(seeds) if self.waves == 1 else None
-        cut_at = None
-        while len(waves) <= self.waves and cut_at is None:
-            near = first.members if first else population.neighbours(waves[-1])
-            new = columns.distinct(near.compress(wave_of.take(near) == 0))
+            raise InputError(f"There are {len(seeds):,} seeds, and `max_vertices` is only {most:,}.")
+        outward = self.follow == "out" and population.summary.directed
+        first = population.touching(np.sort(seeds))[1] if (radii == 1).all() and not outward else None
+
+        def neighbours(vertices: np.ndarray) -> np.ndarray:
+            if first is not None:
+                return first.members
+            return population.arcs(vertices)[1] if outward else population.neighbours(vertices)
+
+        # For each vertex, 1 + the wave that first reached it and the largest radius that has. 0 if none has.
+        reached, radius_of = np.zeros((2, population.vertex_count), np.int32)
+        reached[seeds], radius_of[seeds] = 1, radii
+        frontiers = {radius: np.sort(seeds[radii == radius]) for radius in np.unique(radii)[::-1].tolist()}
+        found, wave, total, cut = [seeds], 0, len(seeds), False
+        notes: list[str] = []
+        while not notes and (frontiers := {r: front for r, front in frontiers.items() if r > wave}):
+            wave += 1
+            for radius, front in frontiers.items():
+                near = neighbours(front) if len(front) else front
+                frontiers[radius] = columns.distinct(near.compress(radius_of.take(near) < radius))
+                radius_of[frontiers[radius]] = radius
+            new = np.sort(np.concatenate([*frontiers.values()]))
             if not len(new):
                 notes.append(
-                    f"The snowball ended after {counted(len(waves) - 1, 'wave')} with "
-                    f"{counted(total, 'vertex')}: no more can be reached from its seeds."
+                    f"The snowball ended after {counted(wave - 1, 'wave')} with {counted(total, 'vertex')}: "
+                    "no more can be reached from its seeds."
                 )
-                break
+            new = new[reached[new] == 0]
             if total + len(new) > most:
-                cut_at, new = len(waves), new[draws.subset(len(new), most - total, rng)]
-                notes.append(f"Wave {cut_at} was cut short at the limit of {counted(most, 'vertex')}.")
-            wave_of[new] = len(waves) + 1
-            waves.append(new)
-            total += len(new)
+                new, first = new[draws.subset(len(new), most - total, rng)], None
+                notes.append(f"Wave {wave} was cut short at the limit of {counted(most, 'vertex')}.")
+                cut = wave == 1
+            reached[new], total = wave + 1, total + len(new)
+            found.append(new)
         if self.max_vertices and total < most and not notes:
-            notes.append(
-                f"The waves ran out at {format_number(total)} of {counted(most, 'vertex')}; raise --waves."
-            )
-        drawn = around(population, np.sort(np.concatenate(waves)), incident=self.incident)
-        wave = wave_of[drawn.numbers] - 1
-        drawn.vertex_columns["wave"] = pl.Series(wave, dtype=pl.Int64).scatter(np.flatnonzero(wave < 0), None)
-        if first and cut_at is None:
-            self.record_first_wave(drawn, population, seeds, first)
-        drawn.notes, drawn.cut, drawn.size = notes, cut_at == 1, len(self.names) or None
+            notes.append(f"The waves ran out at {total:,} of {counted(most, 'vertex')}; raise `waves`.")
+        vertices = np.sort(np.concatenate(found))
+        drawn = around(population, vertices, incident=self.incident)
+        drawn.mark("wave", vertices, reached[vertices].astype(np.int64) - 1)
+        if self.radii:
+            drawn.mark("radius", np.sort(seeds), radii[np.argsort(seeds)])
+        if first is not None:
+            self.record_inclusion(drawn, population.vertex_count, seeds, first)
+        drawn.notes, drawn.cut, drawn.size = notes, cut, len(self.names) or None
         return drawn
 
 
@@ -122,29 +175,27 @@ class Ego(Seeded):
     name: ClassVar[str] = "ego"
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
-        seeds = self.seeds(population, rng)
-        first = population.touching(seeds)
-        chosen = np.zeros(population.vertex_count, bool)
-        chosen[seeds] = True
-        seed, neighbour = first.companions(chosen)
+        seeds = np.sort(self.seeds(population, rng))
+        first = population.touching(seeds)[1]
+        seed, neighbour = first.neighbours(seeds)
         vertices = columns.distinct(np.append(neighbour, seeds))
-        rows = population.rows(population.within(vertices))
-        whole = _in_one_circle(rows, seed, neighbour, population.vertex_count)
-        drawn = Drawn(*population.part(rows.numbers[whole], vertices))
-        drawn.mark("wave", vertices, (~chosen[vertices]).astype(np.int64))
-        self.record_first_wave(drawn, population, seeds, first)
+        numbers = population.within(vertices)
+        whole = _in_one_ego_network(population.rows(numbers), seed, neighbour, population.vertex_count)
+        drawn = Drawn(*population.part(numbers[whole], vertices))
+        drawn.mark("wave", vertices, np.isin(vertices, seeds, invert=True).astype(np.int64))
+        self.record_inclusion(drawn, population.vertex_count, seeds, first)
         drawn.size = len(self.names) or None
         return drawn
 
 
-def _in_one_circle(rows: Rows, seed: np.ndarray, neighbour: np.ndarray, vertices: int) -> np.ndarray:
+def _in_one_ego_network(rows: Rows, seed: np.ndarray, neighbour: np.ndarray, vertices: int) -> np.ndarray:
     """Whether some seed is a neighbour of all of each row's members.
 
     A row tries the seeds of its member that has fewest, one in each round, until one will do. Hubs have
     many seeds each, so comparing their whole lists would cost far more.
     """
-    circles = np.sort(columns.pair_keys(neighbour, seed, True))
-    seeds_of, sizes = columns.key_pairs(circles)[1], np.bincount(neighbour, minlength=vertices)
+    known = np.sort(columns.pair_keys(neighbour, seed, True))
+    seeds_of, sizes = columns.key_pairs(known)[1], np.bincount(neighbour, minlength=vertices)
     ranked = columns.pair_keys(sizes[rows.members], rows.members, True)
     tries, rarest = columns.key_pairs(np.minimum.reduceat(ranked, rows.offsets[:-1]))
     first_seed = columns.offsets_of(sizes)[rarest]
@@ -153,7 +204,7 @@ def _in_one_circle(rows: Rows, seed: np.ndarray, neighbour: np.ndarray, vertices
         positions, offsets = columns.spans(rows.offsets, waiting)
         candidates = np.repeat(seeds_of[first_seed[waiting] + tried], np.diff(offsets))
         wanted = columns.pair_keys(rows.members[positions], candidates, True)
-        inside = circles.take(circles.searchsorted(wanted), mode="clip") == wanted
+        inside = known.take(known.searchsorted(wanted), mode="clip") == wanted
         whole[waiting] = np.logical_and.reduceat(inside, offsets[:-1])
         tried += 1
         waiting = waiting[~whole[waiting] & (tries[waiting] > tried)]

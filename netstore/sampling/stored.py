@@ -11,12 +11,13 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.networks import Network, columns
-from netstore.sampling.population import InMemory, Population, Rows
+from netstore.networks.rows import Rows
+from netstore.sampling.population import InMemory, Population
 from netstore.store import schema
 from netstore.store.connection import overlapped
 from netstore.store.io.reading import PAIR_KEY, StoredNetwork
 
-#: Vertices are asked about this many at a time, which bounds the size of an answer.
+#: Vertices are queried this many at a time, which bounds the size of a response.
 _BATCH = 20_000
 
 _CHOSEN = """UNWIND $chosen AS x
@@ -25,11 +26,8 @@ MATCH (v:Vertex {network: $network, number: x}) USING INDEX SEEK v:Vertex(networ
 
 def stored_population(stored: StoredNetwork) -> Population:
     """A stored network as a population. One whose rows are in no known order has to be loaded."""
-    return (
-        Stored(stored)
-        if stored.header.in_order or stored.header.order_in_journal
-        else InMemory(stored.load())
-    )
+    ordered = stored.header.in_order or stored.header.order_in_journal
+    return Stored(stored) if ordered else InMemory(stored.load())
 
 
 class Stored(Population):
@@ -47,16 +45,16 @@ class Stored(Population):
     def _ranks(self) -> np.ndarray:
         return np.argsort(np.asarray(self._order), kind="stable")
 
-    def _numbers(self, places: np.ndarray) -> np.ndarray:
-        """Rows' stored numbers, from their places in time order."""
-        return places if self._order is None else self._order[places]
+    def _numbers(self, positions: np.ndarray) -> np.ndarray:
+        """Rows' stored numbers, from their positions in time order."""
+        return positions if self._order is None else self._order[positions]
 
-    def _places(self, numbers: np.ndarray) -> np.ndarray:
-        """Rows' places in time order, from their stored numbers."""
+    def _positions(self, numbers: np.ndarray) -> np.ndarray:
+        """Rows' positions in time order, from their stored numbers."""
         return numbers if self._order is None else self._ranks[numbers]
 
-    def _about(self, vertices: np.ndarray, cypher: str, **parameters: Any) -> list[np.ndarray]:
-        """Go on from each vertex `v` to some lists of whole numbers."""
+    def _query_from(self, vertices: np.ndarray, cypher: str, **parameters: Any) -> list[np.ndarray]:
+        """Run Cypher that starts at each vertex `v` and returns lists of integers, in batches."""
 
         def ask(batch: np.ndarray) -> Sequence[list[int]]:
             return self._stored.fetch(f"{_CHOSEN}\n{cypher}", chosen=batch.tolist(), **parameters)[0]
@@ -79,35 +77,37 @@ class Stored(Population):
         everyone = np.arange(self.vertex_count)
         if not self.counted:
             # A node knows how many relationships it has. That is too many only while a write is unpublished.
-            held = self._each(everyone, " + ".join(f"COUNT {{ {way} }}" for way in self._ways(row="")))
+            held = self._evaluate(
+                everyone, " + ".join(f"COUNT {{ {pattern} }}" for pattern in self._patterns(row=""))
+            )
             if held.sum() == self.summary.total_degree:
                 return held
         return self.degrees_of(everyone)
 
     def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
         counts = " + ".join(
-            f"COLLECT {{ MATCH {way} WHERE r.number < $size RETURN {self._count} }}"
-            for way in self._ways(row="r")
+            f"COLLECT {{ MATCH {pattern} WHERE r.number < $size RETURN {self._count} }}"
+            for pattern in self._patterns(row="r")
         )
-        return self._each(vertices, f"reduce(degree = 0, count IN {counts} | degree + count)")
+        return self._evaluate(vertices, f"reduce(degree = 0, count IN {counts} | degree + count)")
 
-    def _ways(self, row: str) -> list[str]:
+    def _patterns(self, row: str) -> list[str]:
         """The patterns by which a vertex `v` appears in a row. A loop matches both of an edge's."""
         if self._element.is_node:
             return [f"(v)<-[:MEMBER]-({row})"]
         return [f"(v)-[{row}:{self._element.label}]->()", f"(v)<-[{row}:{self._element.label}]-()"]
 
-    def _each(self, vertices: np.ndarray, expression: str) -> np.ndarray:
-        numbers, values = self._about(vertices, f"RETURN collect(x), collect({expression})")
+    def _evaluate(self, vertices: np.ndarray, expression: str) -> np.ndarray:
+        numbers, values = self._query_from(vertices, f"RETURN collect(x), collect({expression})")
         return values[np.argsort(numbers)]
 
     def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rows, positions, weights = self._about(
+        rows, positions, weights = self._query_from(
             np.array([vertex]),
             "MATCH (v)<-[m:MEMBER]-(r) WHERE r.number < $size\n"
             f"RETURN collect(r.number), collect(m.position), collect({self._count})",
         )
-        rows = self._places(rows)
+        rows = self._positions(rows)
         order = np.lexsort((positions, rows))
         return rows[order], positions[order], weights[order]
 
@@ -118,21 +118,22 @@ class Stored(Population):
         return found
 
     def rows(self, numbers: np.ndarray) -> Rows:
-        rows = self._stored.rows(self._numbers(numbers))
-        return Rows(numbers, rows.members.astype(np.int32), rows.offsets, rows.weights)
+        return self._stored.rows(self._numbers(numbers))
 
-    def touching(self, vertices: np.ndarray) -> Rows:
+    def touching(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
         if self._element.is_node:
             cypher = "MATCH (v)<-[:MEMBER]-(r) WHERE r.number < $size\nRETURN collect(DISTINCT r.number)"
-            return self.rows(columns.distinct(self._places(self._about(vertices, cypher)[0])))
-        numbers, pairs, weights = self._about(
+            numbers = columns.distinct(self._positions(self._query_from(vertices, cypher)[0]))
+            return numbers, self.rows(numbers)
+        numbers, pairs, weights = self._query_from(
             vertices,
             f"MATCH (v)-[r:{self._element.label}]-() WHERE r.number < $size\n"
             "WITH r, startNode(r) AS a, endNode(r) AS b\n"
             f"RETURN collect(r.number), collect({PAIR_KEY}), collect({self._count})",
         )
-        numbers, once = np.unique(self._places(numbers), return_index=True)
-        return Rows(numbers, *columns.paired(*columns.key_pairs(pairs[once])), weights[once])
+        numbers, once = np.unique(self._positions(numbers), return_index=True)
+        counts = pl.DataFrame({"count": weights[once]})
+        return numbers, Rows(*columns.paired(*columns.key_pairs(pairs[once])), counts)
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
         if self._element.is_node:
@@ -143,10 +144,10 @@ class Stored(Population):
         else:
             inside = f"MATCH (v)-[r:{self._element.label}]->(b) WHERE b.number IN $among"
         cypher = f"{inside} AND r.number < $size\nRETURN collect(r.number)"
-        return np.sort(self._places(self._about(vertices, cypher, among=vertices.tolist())[0]))
+        return np.sort(self._positions(self._query_from(vertices, cypher, among=vertices.tolist())[0]))
 
     def _rows_before(self, time: Any) -> int:
-        """The place in time order of the first row at or after a time, found through the index of times."""
+        """The position in time order of the first row at or after a time, by the index of times."""
         rows, key = self._element.by_time, self._element.own[0]
         first = self._stored.fetch(
             f"{rows} >= $time AND r.number < $size\n"
@@ -154,7 +155,7 @@ class Stored(Population):
             f"{rows} = earliest\nRETURN min(r.number)",
             time=time,
         )[0][0]
-        return self.summary.rows if first is None else int(self._places(np.array(first)))
+        return self.summary.rows if first is None else int(self._positions(np.array(first)))
 
     def during(self, start: Any, end: Any) -> np.ndarray:
         stop = self.summary.rows if end is None else self._rows_before(end)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.models import context
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.sampling import draws
+from netstore.sampling.design import Estimator
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Drawn, Scheme
 from netstore.sampling.vertices import distinct_members
@@ -18,7 +20,7 @@ from netstore.sampling.vertices import distinct_members
 
 @dataclass(frozen=True)
 class PSampling(Scheme):
-    """Each vertex is kept with chance `p`. A size instead is the time to thin a simulated graphex to."""
+    """Each vertex is kept with probability `p`. A size instead is the time to thin a simulated graphex to."""
 
     name: ClassVar[str] = "p-sampling"
     unit: ClassVar[str] = "time"
@@ -29,6 +31,13 @@ class PSampling(Scheme):
     def context(self, population: Population) -> str | None:
         return context.THINNING if population.pairwise else None
 
+    def estimator(self, directed: bool) -> Estimator:
+        return Estimator("vertices")
+
+    @property
+    def composes(self) -> bool:
+        return True
+
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         made = population.summary.provenance.details
         time = made.get("size") if made.get("unit") == "time" else None
@@ -38,12 +47,12 @@ class PSampling(Scheme):
             p = self.size / time
         else:
             raise InputError(
-                "The p-sampling scheme needs --p, the chance of keeping a vertex. For a simulated graphex it "
-                "takes --size instead, up to the time that was simulated."
+                "The p-sampling scheme needs `p`, the probability of keeping a vertex. For a simulated "
+                "graphex it takes `size` instead, up to the time that was simulated."
             )
         total = population.vertex_count
         kept = draws.subset(total, rng.binomial(total, p), rng)
-        drawn = Drawn(*population.part(population.within(kept)), chance=p)
+        drawn = Drawn(*population.part(population.within(kept)), probability=p)
         drawn.size, drawn.unit = (len(kept), "vertex") if time is None else (p * time, self.unit)
         drawn.row_columns["inclusion"] = p ** distinct_members(drawn).astype(float)
         return drawn
@@ -64,15 +73,12 @@ class TSelection(Scheme):
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         table = population.part(np.arange(0), np.arange(population.vertex_count))[0].vertices
-        if len(table) and self.label not in table.attributes.columns:
+        if not len(table):
+            return Drawn(*population.part(np.arange(0)))
+        if not table.attributes.schema.get(self.label, pl.Null).is_numeric():
             raise InputError(
-                f"The t-selection scheme needs each vertex's time, and there is no vertex attribute "
-                f"{self.label!r}. Name one with --label, or use p-sampling, which needs none."
+                "The t-selection scheme needs each vertex's time, and there is no numeric vertex attribute "
+                f"{self.label!r}. Name one with `label`, or use p-sampling, which needs none."
             )
-        kept = np.arange(0)
-        if len(table):
-            labels = table.attribute(self.label)
-            if not labels.dtype.is_numeric():
-                raise InputError(f"The attribute {self.label!r} holds {labels.dtype}; a label is a number.")
-            kept = (labels <= self.sized(limit=np.inf)).arg_true().to_numpy().astype(np.int64)
-        return Drawn(*population.part(population.within(kept)))
+        kept = (table.attribute(self.label) <= self.sized(limit=np.inf)).arg_true()
+        return Drawn(*population.part(population.within(kept.to_numpy().astype(np.int64))))

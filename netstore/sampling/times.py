@@ -15,7 +15,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.models import context
 from netstore.models.parameters import Domain, parameter
-from netstore.networks import History, Interactions, Network, columns
+from netstore.networks import History, Interactions, columns
 from netstore.networks.times import time_in
 from netstore.sampling import draws
 from netstore.sampling.interactions import consecutive
@@ -66,7 +66,7 @@ class Window(Scheme):
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if (self.size is None and self.start is self.end is None) or None not in (self.size, self.end):
             raise InputError(
-                "A window needs --start, --end or both; or else --size, with or without --start."
+                "A window needs `start`, `end` or both; or else `size`, with or without `start`."
             )
         start, end = self.bounds(population)
         if self.size is None:
@@ -75,7 +75,9 @@ class Window(Scheme):
             return drawn
         total = population.summary.interactions
         if not population.summary.ordered:
-            raise InputError("A window needs an order: times, or --ordered if the rows are in order already.")
+            raise InputError(
+                "A window needs an order: times, or `ordered=True` if the rows are in order already."
+            )
         if start is None:
             size = self.sized(total)
             return consecutive(population, int(rng.integers(total - size + 1)), size)
@@ -89,16 +91,14 @@ class HistoryWindow(Window):
     """A window on a history, which keeps every vertex."""
 
     unit: ClassVar[str] = "vertex"
+    keeps_rows: ClassVar[bool] = False
 
     def suited(self, value: type) -> Scheme:
         return self
 
-    def holds_all(self, sample: Network, population: Population) -> bool:
-        return False
-
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if self.size is not None or self.start is self.end is None:
-            raise InputError("A window on a history needs --start, --end or both, and takes no --size.")
+            raise InputError("A window on a history needs `start`, `end` or both, and takes no `size`.")
         start, end = self.bounds(population)
         history, numbers = population.part(population.during(start, end), np.arange(population.vertex_count))
         assert isinstance(history, History)
@@ -158,6 +158,7 @@ class VerticesAndTimes(Scheme):
 
     name: ClassVar[str] = "vertices-times"
     unit: ClassVar[str] = "vertex"
+    keeps_rows: ClassVar[bool] = False
     values: ClassVar[tuple[type, ...]] = (History,)
 
     times: int | None = parameter(Domain(1, 1_000_000), None)
@@ -167,12 +168,9 @@ class VerticesAndTimes(Scheme):
         # A history records when it was observed, so a dynamic fit allows for the gaps.
         return context.VERTICES
 
-    def holds_all(self, sample: Network, population: Population) -> bool:
-        return False
-
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if (self.times is None) == (not len(self.at)):
-            raise InputError("The vertices-times scheme needs either --times N or --at TIME, repeated.")
+            raise InputError("The vertices-times scheme needs either `times`, a number, or `at`, the times.")
         drawn = UniformVertices(self.sized(population.vertex_count)).draw(population, rng)
         history = drawn.network
         assert isinstance(history, History)
@@ -187,7 +185,7 @@ class VerticesAndTimes(Scheme):
             return pl.Series(rng.uniform(first, last, count)).unique().sort()
         available = min(last - first + 1, 2**63 - 1) if history.continuous else len(waves)
         if count > available:
-            raise InputError(f"--times is {count:,}, and the history has only {counted(available, 'wave')}.")
+            raise InputError(f"`times` is {count:,}, and the history has only {counted(available, 'wave')}.")
         chosen = draws.subset(available, count, rng)
         return pl.Series(first + chosen).cast(waves.dtype) if history.continuous else waves.gather(chosen)
 

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from netstore.core.results import counted
-from netstore.networks import Graph, Interactions, Network, columns
+from netstore.networks import Graph, Interactions, columns
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Drawn, Scheme, named_vertices
 
@@ -25,46 +25,34 @@ class _Router:
 
     def __init__(self, population: Population) -> None:
         self.population = population
-        #: For the search from the source and that from the target: where each vertex was reached from.
-        self.back = np.full((2, population.vertex_count), -1, np.int32)
-
-    def _hops(self, frontier: np.ndarray, backward: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The starts and ends of the hops in the rows at some vertices, as `netstore.project` has them."""
-        rows, summary = self.population.touching(frontier), self.population.summary
-        if summary.kind == "hyperedge" and not summary.directed:
-            return rows.companions(np.isin(np.arange(summary.declared_vertices), frontier))
-        later = np.delete(np.arange(len(rows.members)), rows.offsets[:-1])
-        earlier = np.repeat(rows.offsets[:-1], rows.sizes - 1) if summary.kind == "hyperedge" else later - 1
-        start, end = rows.members[earlier], rows.members[later]
-        if not summary.directed:
-            return np.append(start, end), np.append(end, start)
-        return (end, start) if backward else (start, end)
+        #: For the search from the source and that from the target: each vertex's parent in its tree.
+        self.parents = np.full((2, population.vertex_count), -1, np.int32)
 
     def route(self, source: int, target: int) -> list[int] | None:
         """A shortest path between two different vertices, if there is one."""
         seen = [[np.array([source])], [np.array([target])]]
-        self.back[0, source], self.back[1, target] = source, target
+        self.parents[0, source], self.parents[1, target] = source, target
         path = None
         while path is None and len(seen[0][-1]) and len(seen[1][-1]):
             side = int(len(seen[1][-1]) < len(seen[0][-1]))
-            back = self.back[side]
-            start, end = self._hops(seen[side][-1], bool(side))
-            fresh = (back[start] >= 0) & (back[end] < 0)
+            parents = self.parents[side]
+            start, end = self.population.arcs(seen[side][-1], backward=bool(side))
+            fresh = parents[end] < 0
             end, start = columns.key_pairs(np.sort(columns.pair_keys(end[fresh], start[fresh], True)))
             lowest = np.diff(end, prepend=-1) > 0
             new = end[lowest]
-            back[new] = start[lowest]
+            parents[new] = start[lowest]
             seen[side].append(new)
-            met = new[self.back[1 - side, new] >= 0]
+            met = new[self.parents[1 - side, new] >= 0]
             if len(met):
-                path = self._trail(0, int(met[0]))[::-1] + self._trail(1, int(met[0]))[1:]
-        for back, waves in zip(self.back, seen, strict=True):
-            back[np.concatenate(waves)] = -1
+                path = self._to_root(0, int(met[0]))[::-1] + self._to_root(1, int(met[0]))[1:]
+        for parents, waves in zip(self.parents, seen, strict=True):
+            parents[np.concatenate(waves)] = -1
         return path
 
-    def _trail(self, side: int, vertex: int) -> list[int]:
+    def _to_root(self, side: int, vertex: int) -> list[int]:
         trail = [vertex]
-        while (before := self.back.item(side, trail[-1])) != trail[-1]:
+        while (before := self.parents.item(side, trail[-1])) != trail[-1]:
             trail.append(before)
         return trail
 
@@ -80,12 +68,10 @@ class Traceroute(Scheme):
     name: ClassVar[str] = "traceroute"
     unit: ClassVar[str] = "path"
     values: ClassVar[tuple[type, ...]] = (Interactions, Graph)
+    keeps_rows: ClassVar[bool] = False
 
     sources: Sequence[str] = ()
     targets: Sequence[str] = ()
-
-    def holds_all(self, sample: Network, population: Population) -> bool:
-        return False
 
     def _pairs(self, population: Population, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
         ends = [

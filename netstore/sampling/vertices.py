@@ -11,9 +11,11 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.models import context
 from netstore.networks import Graph, Interactions, columns
+from netstore.networks.rows import Rows
 from netstore.sampling import draws
+from netstore.sampling.design import Estimator
 from netstore.sampling.interactions import EdgeSelection
-from netstore.sampling.population import Population, Rows
+from netstore.sampling.population import Population
 from netstore.sampling.scheme import Drawn, Scheme, named_vertices
 
 
@@ -21,8 +23,8 @@ def around(population: Population, vertices: np.ndarray, *, incident: bool = Fal
     """Some vertices and the rows within them, or with `incident` all rows that touch them."""
     if not incident:
         return Drawn(*population.part(population.within(vertices), vertices))
-    rows = population.touching(vertices)
-    return Drawn(*population.part(rows.numbers, columns.distinct(np.append(rows.members, vertices))))
+    numbers, rows = population.touching(vertices)
+    return Drawn(*population.part(numbers, columns.distinct(np.append(rows.members, vertices))))
 
 
 def distinct_members(drawn: Drawn) -> np.ndarray:
@@ -47,6 +49,13 @@ class UniformVertices(Scheme):
     def context(self, population: Population) -> str | None:
         return context.VERTICES if population.pairwise and not self.incident else None
 
+    def estimator(self, directed: bool) -> Estimator:
+        return Estimator("seeds" if self.incident else "vertices")
+
+    @property
+    def composes(self) -> bool:
+        return not self.incident
+
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         total = population.vertex_count
         if self.replace and total:
@@ -58,8 +67,8 @@ class UniformVertices(Scheme):
         drawn.mark("inclusion", chosen, np.full(len(chosen), len(chosen) / max(total, 1)))
         if self.replace or self.incident:
             drawn.mark("draws", chosen, times)
-        chance = draws.any_drawn if self.incident else draws.all_drawn
-        drawn.row_columns["inclusion"] = chance(total, len(chosen), distinct_members(drawn))
+        probability = draws.any_drawn if self.incident else draws.all_drawn
+        drawn.row_columns["inclusion"] = probability(total, len(chosen), distinct_members(drawn))
         return drawn
 
     def outcomes(self, population: Population) -> Iterator[Drawn] | None:
@@ -112,7 +121,7 @@ class PsiSelection(Scheme):
 
     def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:
         if not len(self.names):
-            raise InputError("The psi-selection scheme needs its vertices by name: --vertex A --vertex B.")
+            raise InputError("The psi-selection scheme needs its vertices by name, in `names`.")
         chosen = named_vertices(population, self.names, self.size)
         drawn = Drawn(*population.part(population.within(np.sort(chosen)), chosen), size=len(chosen))
         if isinstance(drawn.network, Graph) and (np.diff(chosen) < 0).any():
@@ -125,11 +134,11 @@ class PsiSelection(Scheme):
 
 @dataclass(frozen=True)
 class DegreeBiased(Scheme):
-    """Vertices drawn one after another, each with a chance in proportion to its degree.
+    """Vertices drawn one after another, each with a probability in proportion to its degree.
 
-    Without replacement, each vertex rings after an exponential time whose rate is its degree, and the first
-    to ring are kept. Given the time `t` of the next ring, a vertex is kept with chance `1 - exp(-t degree)`,
-    and that is its `inclusion`: weights from it are exactly unbiased (rank conditioning).
+    Without replacement, each vertex gets an exponential key whose rate is its degree, and the smallest keys
+    are kept. Given the next smallest key `t`, a vertex is kept with probability `1 - exp(-t degree)`, and
+    that is its `inclusion`: weights from it are exactly unbiased (rank conditioning, Cohen and Kaplan 2007).
     """
 
     name: ClassVar[str] = "degree-biased"
@@ -138,21 +147,24 @@ class DegreeBiased(Scheme):
     replace: bool = False
     incident: bool = False
 
+    def estimator(self, directed: bool) -> Estimator:
+        return Estimator("degree")
+
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if self.replace:
             size = self.sized()
             chosen, times = np.unique(draws.by_degree(population, size, rng), return_counts=True)
             degrees = population.degrees_of(chosen)
-            chances = 1 - (1 - degrees / population.summary.total_degree) ** size
+            inclusion = 1 - (1 - degrees / population.summary.total_degree) ** size
         else:
             active = np.flatnonzero(population.degrees)
             size = self.sized(len(active))
-            rings = np.append(rng.exponential(size=len(active)) / population.degrees[active], np.inf)
-            order = np.argpartition(rings, size)
+            keys = np.append(rng.exponential(size=len(active)) / population.degrees[active], np.inf)
+            order = np.argpartition(keys, size)
             chosen, times = np.sort(active[order[:size]]), np.ones(size, np.int64)
             degrees = population.degrees[chosen]
-            chances = -np.expm1(-rings[order[size]] * degrees)
+            inclusion = -np.expm1(-keys[order[size]] * degrees)
         drawn = around(population, chosen, incident=self.incident)
-        for role, values in {"inclusion": chances, "draws": times, "population_degree": degrees}.items():
+        for role, values in {"inclusion": inclusion, "draws": times, "population_degree": degrees}.items():
             drawn.mark(role, chosen, values)
         return drawn

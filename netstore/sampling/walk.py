@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,13 @@ from netstore.core.errors import InputError
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import Graph, Interactions, columns
 from netstore.sampling import draws
+from netstore.sampling.design import Estimator
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Drawn, Scheme, named_vertices
 
 MAX_STEPS = 5_000_000
+#: Estimates need this many independent walks, because each sees one component and may be trapped in a part.
+WALKS = 20
 
 
 class _Exits:
@@ -25,9 +28,9 @@ class _Exits:
     def __init__(self, population: Population, vertex: int) -> None:
         self.population, self.partners = population, None
         if population.pairwise:
-            pairs = population.touching(np.array([vertex]))
+            numbers, pairs = population.touching(np.array([vertex]))
             own = (pairs.members == vertex).nonzero()[0]
-            self.rows, weights = pairs.numbers[own // 2], pairs.weights[own // 2]
+            self.rows, weights = numbers[own // 2], pairs.weights[own // 2]
             self.partners = pairs.members[own ^ 1]
         else:
             # A hub's rows hold much of the network, so only the rows that are crossed are read.
@@ -54,8 +57,8 @@ class RandomWalk(Scheme):
 
     A step takes a uniform appearance of the current vertex, and moves to another member of that interaction,
     uniformly. The walk is reversible and visits a vertex in proportion to its degree. It starts from that
-    law, unless its start is named. The steps are shared among `walks` independent walks, each of which stays
-    in one component. `visits` lists a vertex's places in the walks, taken end to end.
+    distribution, unless its start is named. The steps are shared among `walks` independent walks: 20 by
+    default, or one from each named start. `visits` lists a vertex's positions in the walks, end to end.
     """
 
     name: ClassVar[str] = "random-walk"
@@ -64,6 +67,16 @@ class RandomWalk(Scheme):
 
     walks: int = parameter(Domain(1, MAX_STEPS), 1)
     names: Sequence[str] = ()
+
+    @classmethod
+    def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return settings if "names" in settings else {"walks": WALKS, **settings}
+
+    def estimator(self, directed: bool) -> Estimator:
+        if len(self.names):
+            return Estimator("degree", "a walk from a named vertex represents only its surroundings")
+        few = f"a walk stays in one component, so it takes `walks={WALKS}` to represent the whole network"
+        return Estimator("degree", few if self.walks < WALKS else "")
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         size = self.sized(limit=MAX_STEPS)
@@ -81,11 +94,11 @@ class RandomWalk(Scheme):
                 exits[vertex] = _Exits(population, vertex)
             return exits[vertex]
 
-        for start, chances in zip(starts, np.array_split(rng.random((size, 2)), len(starts)), strict=True):
+        for start, uniforms in zip(starts, np.array_split(rng.random((size, 2)), len(starts)), strict=True):
             here = visit(int(start))
             if not here.degree:
-                raise InputError("A walk cannot start at a vertex of degree 0. Name another with --vertex.")
-            for first, second in chances.tolist():
+                raise InputError("A walk cannot start at a vertex of degree 0. Name another in `names`.")
+            for first, second in uniforms.tolist():
                 row, copy, vertex = here.take(first, second)
                 crossed.add((row, copy))
                 here = visit(vertex)

@@ -66,17 +66,17 @@ def test_dependence_that_tiny_graphs_cannot_hold_is_still_found():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_contexts_that_a_model_declares_are_not_rejected(name):
-    law = model_class(name).example()
-    declared = law.contexts(law.parameters)
+    model = model_class(name).example()
+    declared = model.contexts(model.parameters)
     schemes = {
         context.INTERACTIONS: "edges",
         context.FIRST_VERTICES: "selection",
         context.THINNING: "p-sampling",
     }
-    fallback = "selection" if law.unit != "time" else "p-sampling"
+    fallback = "selection" if model.unit != "time" else "p-sampling"
     scheme = next((schemes[held] for held in schemes if held in declared), None)
-    found = coherence(law, scheme or fallback, size=12, replicates=25, seed=2, workers=1)
-    assert found.verdict in ((SIMULATED,) if scheme and law.can("fit") else (SIMULATED, FAILS)), found
+    found = coherence(model, scheme or fallback, size=12, replicates=25, seed=2, workers=1)
+    assert found.verdict in ((SIMULATED,) if scheme and model.can("fit") else (SIMULATED, FAILS)), found
 
 
 def test_the_monte_carlo_test_has_its_size_and_sees_a_change_of_spread():
@@ -101,7 +101,7 @@ def test_the_command_says_which_parameters_the_example_supplied(cli):
 
 
 def test_mistakes_are_named():
-    with pytest.raises(InputError, match="at most --from-size"):
+    with pytest.raises(InputError, match="at most `from_size`"):
         coherence("erdos-renyi", "selection", size=9, from_size=5)
     with pytest.raises(InputError, match="no rule for growing"):
         coherence("erdos-renyi", "growth")

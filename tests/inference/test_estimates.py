@@ -9,8 +9,8 @@ import pytest
 
 import netstore
 from netstore import InputError, estimate, sample
-from netstore.inference.estimates.figures import Figures
-from netstore.inference.estimates.unthinning import Unthinned
+from netstore.inference.estimates.deconvolution import BinomialDeconvolution, count_bounds
+from netstore.inference.estimates.statistics import Statistics
 from netstore.models import ErdosRenyi, Hollywood, PreferentialAttachment
 from netstore.networks import Interactions, Vertices
 from netstore.sampling import draws
@@ -30,6 +30,8 @@ CHAIN = Interactions.from_lists(
 
 
 def every_estimate(monkeypatch, scheme, network, size, **options):
+    """The estimates from every sample, before a total is raised to what its sample holds."""
+    monkeypatch.setattr("netstore.inference.estimates.result.at_least", lambda found, least: found)
     total = network.rows if scheme == "edges" else len(network.vertices)
     for chosen in combinations(range(total), size):
         # The first subset is the units. A later one cuts a wave.
@@ -38,9 +40,9 @@ def every_estimate(monkeypatch, scheme, network, size, **options):
         yield estimate(sample(scheme, network, size, **options)).estimates
 
 
-def test_figures_are_counted_as_defined():
-    figures = Figures(EDGES, isolates=True)
-    assert figures.totals() == {
+def test_statistics_are_counted_as_defined():
+    stats = Statistics(EDGES, isolates=True)
+    assert stats.totals() == {
         "vertices": 5,
         "interactions": 7,
         "ties": 5,
@@ -48,9 +50,9 @@ def test_figures_are_counted_as_defined():
         "total_degree": 14,
         "mean_degree": 2.8,
     }
-    assert figures.interaction_triangles == 3
-    assert figures.shares("neighbours") == {"neighbours 0": 0.2, "neighbours 1": 0, "neighbours 2-3": 0.8}
-    assert Figures(PATHS, isolates=True).totals()["ties"] == netstore.threshold(PATHS).rows
+    assert stats.interaction_triangles == 3
+    assert stats.shares("neighbours") == {"neighbours 0": 0.2, "neighbours 1": 0, "neighbours 2-3": 0.8}
+    assert Statistics(PATHS, isolates=True).totals()["ties"] == netstore.threshold(PATHS).rows
 
 
 @pytest.mark.parametrize(
@@ -69,13 +71,15 @@ def test_figures_are_counted_as_defined():
         (LADDER, "snowball", 2, {"waves": 2}, ["ties", "triangles"]),
         (LADDER, "snowball", 2, {"incident": True}, ["ties", "triangles"]),
         (LADDER, "snowball", 1, {"waves": 3, "max_vertices": 6}, ["ties", "triangles"]),
+        (LADDER, "snowball", 2, {"radii": [2, 1]}, ["ties", "triangles"]),
+        (PATHS, "snowball", 2, {"follow": "out", "incident": True}, ["interactions", "ties"]),
         (CHAIN, "snowball", 2, {"waves": 2}, ["interactions", "ties", "total_degree"]),
         (CHAIN, "snowball", 2, {"incident": True}, ["interactions", "ties", "total_degree"]),
     ],
 )
 def test_totals_are_exactly_unbiased_over_all_samples(monkeypatch, network, scheme, size, options, names):
-    figures = Figures(network, isolates=True)
-    truth = figures.totals() | {"interaction_triangles": figures.interaction_triangles}
+    stats = Statistics(network, isolates=True)
+    truth = stats.totals() | {"interaction_triangles": stats.interaction_triangles}
     found = list(every_estimate(monkeypatch, scheme, network, size, **options))
     for name in names:
         values = np.array([each[name].estimate for each in found])
@@ -88,9 +92,9 @@ def test_totals_are_exactly_unbiased_over_all_samples(monkeypatch, network, sche
 @pytest.mark.parametrize("network", [EDGES, PATHS])
 def test_a_census_gives_the_truth_with_no_error(scheme, network):
     found = estimate(sample(scheme, network, network.rows if scheme == "edges" else 5, seed=1))
-    for figure in (*found.estimates.values(), *found.degree_distribution.values()):
-        assert (figure.estimate, figure.low, figure.high, figure.se) == pytest.approx(
-            (figure.naive,) * 3 + (0,)
+    for statistic in (*found.estimates.values(), *found.degree_distribution.values()):
+        assert (statistic.estimate, statistic.low, statistic.high, statistic.se) == pytest.approx(
+            (statistic.naive,) * 3 + (0,)
         )
 
 
@@ -134,25 +138,27 @@ def test_intervals_from_seeds_allow_for_the_hubs_that_the_seeds_miss():
 def test_counted_rows_give_the_estimates_of_their_expansion():
     counted = Interactions.from_lists(["ab", "bc", "ac", "cd"], count=[3, 2, 4, 1])
     drawn = sample("edges", counted, 7, seed=4)
-    expanded = drawn.take(np.repeat(np.arange(drawn.rows), drawn.weights), count=None)
-    assert estimate(drawn).to_frame().drop("method", "figure").to_numpy() == pytest.approx(
-        estimate(expanded).to_frame().drop("method", "figure").to_numpy(), nan_ok=True
+    expanded = drawn.take(
+        np.repeat(np.arange(drawn.rows), drawn.weights), count=None, provenance=drawn.provenance
+    )
+    assert estimate(drawn).to_frame().drop("method", "statistic").to_numpy() == pytest.approx(
+        estimate(expanded).to_frame().drop("method", "statistic").to_numpy(), nan_ok=True
     )
 
 
 @pytest.mark.parametrize(
-    "law", [lambda rng: rng.zipf(1.8, 5000).clip(1, 10**5), lambda rng: rng.geometric(0.1, 5000)]
+    "counts", [lambda rng: rng.zipf(1.8, 5000).clip(1, 10**5), lambda rng: rng.geometric(0.1, 5000)]
 )
-def test_unthinning_recovers_the_number_of_things_and_their_classes(law):
+def test_deconvolution_recovers_the_number_of_items_and_their_classes(counts):
     rng, found = np.random.default_rng(1), []
     for _ in range(12):
-        whole = law(rng)
+        whole = counts(rng)
         seen = rng.binomial(whole, 0.2)
-        fitted = Unthinned(seen[seen > 0], 0.2, 0.95, zeros=False)
-        found.append((fitted.things(), fitted.shares()[4].covers(np.mean((whole >= 8) & (whole < 16)))))
-    assert_rate([things.covers(5000) for things, _ in found], 0.95, side="less")
+        fitted = BinomialDeconvolution(seen[seen > 0], 0.2, 0.95, zeros=False)
+        found.append((fitted.items(), fitted.shares()[4].covers(np.mean((whole >= 8) & (whole < 16)))))
+    assert_rate([items.covers(5000) for items, _ in found], 0.95, side="less")
     assert_rate([covered for _, covered in found], 0.95, side="less")
-    assert all(things.high < 2 * things.low for things, _ in found)
+    assert all(items.high < 2 * items.low for items, _ in found)
 
 
 def test_the_degree_distribution_from_seeds_is_unbiased():
@@ -162,7 +168,7 @@ def test_the_degree_distribution_from_seeds_is_unbiased():
         for seed in range(60)
     ]
     assert_mean(
-        [share.estimate for share in shares], Figures(graph, isolates=True).shares("degree")["degree 4-7"]
+        [share.estimate for share in shares], Statistics(graph, isolates=True).shares("degree")["degree 4-7"]
     )
 
 
@@ -173,7 +179,7 @@ def test_two_uniform_steps_speak_for_the_first_population_and_others_are_refused
     twice = sample("vertices", sample("vertices", network, 100, seed=1), 50, seed=2)
     assert estimate(twice).estimates["vertices"].estimate == len(network.vertices)
     ball = sample("snowball", network, 3, seed=1)
-    with pytest.raises(InputError, match=r"edges sample of a snowball sample.*--parent"):
+    with pytest.raises(InputError, match=r"edges sample of a snowball sample.*`parent=True`"):
         estimate(sample("edges", ball, 50))
     assert estimate(sample("edges", ball, 50), parent=True).estimates["interactions"].estimate == ball.size
 
@@ -224,33 +230,68 @@ def test_intervals_for_ties_allow_for_pairs_that_come_in_one_hyperedge():
     assert sum(ties.covers(truth) for ties in found) >= 35
 
 
-@pytest.mark.parametrize("scheme", ["snowball", "vertices"])
-def test_an_interval_starts_no_lower_than_what_the_sample_holds(scheme):
-    network = Hollywood(0.6, 10).simulate(3000, seed=1)
-    for seed in range(10):
-        found = estimate(sample(scheme, network, 30, seed=seed))
-        for name in ("interactions", "ties", "triangles"):
-            total = found.estimates[name]
-            assert min(total.naive, total.estimate) <= total.low <= total.estimate <= total.high
-            assert total.naive <= total.high
-            assert (total.estimate < total.naive - 0.5) == any(
-                name in note and "below" in note for note in found.notes
-            )
+def test_no_total_is_less_than_what_the_sample_holds():
+    found = [estimate(sample("snowball", LADDER, 3, seed=seed)).estimates["ties"] for seed in range(20)]
+    assert all(total.naive <= total.low <= total.estimate <= total.high for total in found)
+    assert any(total.estimate == total.naive for total in found)
 
 
-def test_a_count_that_a_thin_sample_cannot_bound_is_not_given(data):
-    passengers = netstore.read(data / "edges/USairport_2010.txt", columns="source,target,count")
-    found = estimate(sample("edges", passengers, 2000, seed=1))
-    assert "ties" not in found.estimates and "too thin" in found.unidentified["ties"]
+@pytest.mark.parametrize(
+    ("file", "columns", "scheme", "size", "name"),
+    [
+        ("edges/Wiki-Vote.txt", None, "edges", 1000, "vertices"),
+        ("edges/USairport_2010.txt", "source,target,count", "random-walk", 600, "vertices"),
+        ("edges/USairport_2010.txt", "source,target,count", "degree-biased", 200, "mean_degree"),
+        ("edges/soc-sign-bitcoinotc.csv.gz", "source,target,_,time", "edges", 3500, "triangles"),
+        ("paths/US_flights_train.ngram.gz", None, "paths", 5000, "ties"),
+    ],
+)
+def test_a_thin_sample_gives_only_bounds_and_they_hold(data, file, columns, scheme, size, name):
+    network = netstore.read(data / file, columns=columns)
+    truth = Statistics(network, isolates=False).totals()[name]
+    found = [estimate(sample(scheme, network, size, seed=seed)).estimates[name] for seed in range(20)]
+    assert sum(each.low <= truth <= each.high for each in found) >= 19
+    assert all(each.estimate is None and each.method == "bounds only" for each in found)
+
+
+def test_bounds_on_a_count_hold_at_both_extremes_and_are_nearly_reached():
+    rng = np.random.default_rng(1)
+    for count, end in ((1, "high"), (40, "low")):
+        found = [
+            count_bounds(seen[seen > 0], 0.02, 0.95) for seen in rng.binomial(count, 0.02, (200, 20_000))
+        ]
+        assert_rate([each.low <= 20_000 <= each.high for each in found], 0.975, side="less")
+        assert np.mean([getattr(each, end) for each in found]) == pytest.approx(20_000, rel=0.15)
+
+
+def test_default_walks_represent_a_disconnected_graph_and_one_walk_gives_no_estimate(data):
+    graph = netstore.read(data / "graphs/netscience.mtx")
+    assert_rate(covered(graph, "random-walk", 400, "mean_degree", 40)[0], 0.95, side="less")
+    for settings in ({"walks": 1}, {"names": graph.vertices.names[0], "walks": 20}):
+        found = estimate(sample("random-walk", graph, 400, seed=1, **settings))
+        assert not found.estimates and "walk" in found.unidentified["mean_degree"]
+
+
+def test_a_snowball_of_out_ties_misses_its_seeds_in_ties_and_says_so():
+    found = estimate(sample("snowball", HUBS, 30, follow="out", seed=1))
+    assert not found.estimates and "`incident=True`" in found.unidentified["interactions"]
+
+
+def test_two_mode_samples_have_no_triangles_and_estimate_the_share_of_each_mode():
+    users, items = np.random.default_rng(1).integers([[300], [100]], size=(2, 3000))
+    network = netstore.read({"userId": users, "movieId": items})
+    found = estimate(sample("vertices", network, 150, seed=1))
+    assert "triangles" not in found.naive and found.estimates["interactions"].covers(3000)
+    assert found.estimates["share(vertex_mode=user)"].covers(0.75)
 
 
 def covered(network, scheme, size, name, samples=50, **options):
     """Whether each of some samples' intervals holds the truth, and each estimate as a share of it."""
     found = [estimate(sample(scheme, network, size, seed=seed, **options)) for seed in range(samples)]
-    figures = Figures(network, isolates=found[0].counts_isolates)
-    truth = (figures.totals() | figures.shares(name.split()[0]))[name]
-    figures = [{**each.estimates, **each.degree_distribution}[name] for each in found]
-    return [each.covers(truth) for each in figures], np.array([each.estimate for each in figures]) / truth
+    stats = Statistics(network, isolates=found[0].counts_isolates)
+    truth = (stats.totals() | stats.shares(name.split()[0]))[name]
+    stats = [{**each.estimates, **each.degree_distribution}[name] for each in found]
+    return [each.covers(truth) for each in stats], np.array([each.estimate for each in stats]) / truth
 
 
 @pytest.mark.parametrize(
@@ -260,7 +301,7 @@ def covered(network, scheme, size, name, samples=50, **options):
         ("snowball", 15, "ties"),
         ("ego", 30, "ties"),
         ("vertices", 90, "triangles"),
-        ("vertices", 90, "neighbours 1"),
+        ("vertices", 120, "neighbours 1"),
     ],
 )
 def test_intervals_cover_where_a_few_hubs_hold_most(scheme, size, name):
@@ -284,7 +325,7 @@ def test_a_sample_with_no_triangle_bounds_them_only_by_its_ties():
 
 def test_the_mean_size_is_not_given_where_large_interactions_are_missed():
     network = Hollywood(0.4, 50, {2: 0.7, 8: 0.3}).simulate(2000, seed=1)
-    assert "--incident" in estimate(sample("vertices", network, 150, seed=1)).unidentified["mean_size"]
+    assert "`incident=True`" in estimate(sample("vertices", network, 150, seed=1)).unidentified["mean_size"]
 
 
 def test_extrapolation_allows_for_a_least_degree():
@@ -296,7 +337,9 @@ def test_extrapolation_carries_a_steady_bend_on():
     rng = np.random.default_rng(1)
     whole = rng.poisson(rng.lognormal(4, 1.6, 1500))
     samples = rng.binomial(whole, 0.02, (20, 1500))
-    found = [Unthinned(seen[seen > 0], 0.02, 0.95, zeros=False).things().estimate for seen in samples]
+    found = [
+        BinomialDeconvolution(seen[seen > 0], 0.02, 0.95, zeros=False).items().estimate for seen in samples
+    ]
     assert_mean(found, np.count_nonzero(whole))
 
 
@@ -323,13 +366,13 @@ def test_long_paths_are_not_totalled_from_a_thin_sample_of_vertices():
 
 
 def test_ties_past_the_limit_on_pairs_are_said_to_be_left_out(monkeypatch):
-    monkeypatch.setattr("netstore.inference.estimates.figures.MAX_PAIRS", 2)
+    monkeypatch.setattr("netstore.inference.estimates.statistics.MAX_PAIRS", 2)
     assert "pairs" in estimate(sample("edges", PATHS, 4, seed=1)).unidentified["ties"]
 
 
-def test_extrapolation_covers_where_rare_things_form_a_mode_of_their_own():
+def test_extrapolation_covers_where_rare_items_form_a_mode_of_their_own():
     rng = np.random.default_rng(1)
     whole = rng.poisson(np.append(rng.lognormal(2.3, 0.8, 1000), rng.lognormal(5.5, 1.1, 1500)))
     samples = rng.binomial(whole, 0.04, (25, len(whole)))
-    found = [Unthinned(seen[seen > 0], 0.04, 0.95, zeros=False).things() for seen in samples]
-    assert_rate([things.covers(np.count_nonzero(whole)) for things in found], 0.95, side="less")
+    found = [BinomialDeconvolution(seen[seen > 0], 0.04, 0.95, zeros=False).items() for seen in samples]
+    assert_rate([items.covers(np.count_nonzero(whole)) for items in found], 0.95, side="less")

@@ -145,3 +145,11 @@ def test_what_is_no_network_or_gives_no_such_statistic_is_named():
         netstore.estimate("some.parquet")
     with pytest.raises(InputError, match="give no triangles"):
         study("paths", TRIPS, statistics=["triangles"], replicates=2)
+
+
+def test_a_study_of_a_fit_that_the_population_rejects_says_so_and_counts_no_coverage():
+    log = Hollywood(0.5, 20).simulate(300, seed=1)
+    bursty = log.take(np.repeat(np.arange(300), 20))
+    found = study("edges", bursty, 3000, fit="hollywood", statistics="alpha", replicates=4, seed=1, workers=1)
+    assert "does not fit the population" in found.notes[0]
+    assert found.bias.select("answered", "with_interval", "coverage").row(0) == (1, 0, None)

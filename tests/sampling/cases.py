@@ -21,6 +21,7 @@ def settings_for(draw, name, network):
         "incident": st.booleans(),
         "waves": st.integers(0, 3),
         "max_vertices": st.integers(1, 5),
+        "follow": st.sampled_from(["both", "out"]),
         "walks": st.integers(1, 3),
         "sources": names,
         "targets": names,
@@ -28,7 +29,7 @@ def settings_for(draw, name, network):
     optional = {key: choice for key, choice in choices.items() if key in SCHEMES[name].__dataclass_fields__}
     needed = {
         "psi-selection": [{"names": names}],
-        "snowball": [{"size": size}, {"size": size}, {"names": names}],
+        "snowball": [{"size": size}, {"size": size}, {"names": names}, {"radii": st.lists(size, min_size=1)}],
         "p-sampling": [{"p": st.sampled_from([0.0, 0.5, 1.0])}],
         "t-selection": [{"size": size, "label": st.just("x")}],
         "window": [

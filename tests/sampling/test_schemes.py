@@ -147,6 +147,31 @@ def test_a_vertex_is_in_a_snowball_as_often_as_it_says():
         assert_rate([vertex in d.vertices.names for d in drawn], chance)
 
 
+@pytest.mark.parametrize("follow", ["out", "both"])
+@pytest.mark.parametrize(("sizes", "kind"), [({2: 1.0}, None), ({2: 0.5, 4: 0.5}, "path")])
+def test_a_snowball_is_the_union_of_each_seeds_ball_of_its_own_radius(follow, sizes, kind):
+    """Section 3.6.2, against shortest paths by SciPy."""
+    from scipy.sparse import csgraph, csr_array
+
+    network, rng = Hollywood(0.7, 60, sizes, kind).simulate(200, seed=1), np.random.default_rng(1)
+    names = network.vertices.names
+    edges = (
+        netstore.project(
+            network if follow == "out" or not kind else replace(network, kind="hyperedge", directed=False)
+        )
+        if kind
+        else network
+    )
+    matrix = csr_array((np.ones(edges.rows), (edges.source, edges.target)), shape=(len(names),) * 2)
+    for _ in range(25):
+        seeds, radii = rng.choice(len(names), 4, replace=False), rng.integers(5, size=4)
+        distances = csgraph.shortest_path(matrix, directed=follow == "out", unweighted=True, indices=seeds)
+        waves = np.where(distances <= radii[:, None], distances, np.inf).min(axis=0)
+        ball = sample("snowball", network, names=names.gather(seeds), radii=radii, follow=follow)
+        found = dict(zip(ball.vertices.names, ball.vertices.attribute("wave"), strict=True))
+        assert found == {name: wave for name, wave in zip(names, waves, strict=True) if wave < np.inf}
+
+
 def test_a_snowball_ends_with_its_component_or_its_limit_and_says_so():
     apart = Interactions.from_lists(["ab", "bc", "xy"])
     drawn = sample("snowball", apart, names=["a"], waves=10**9, max_vertices=50)
@@ -278,8 +303,8 @@ def test_a_design_never_overwrites_the_users_columns_and_replaces_its_own():
 @pytest.mark.parametrize(
     ("scheme", "options", "words"),
     [
-        ("edges", {"size": 7}, "only 6 to draw from. Ask for fewer or pass --replace"),
-        ("edges", {}, "needs --size"),
+        ("edges", {"size": 7}, "only 6 to draw from. Ask for fewer or pass `replace=True`"),
+        ("edges", {}, "needs `size`"),
         ("edges", {"size": -1}, "must lie in"),
         ("edges", {"size": 1.5}, "whole number"),
         ("edges", {"size": 10**12, "replace": True}, "limit"),

@@ -63,6 +63,10 @@ def test_every_query_starts_from_an_index_seek(store, network_name, sizes):
     for scheme, options in runs.items():
         drawn = netstore.sample(scheme, stored_population(stored), seed=1, **options)
         assert drawn == netstore.sample(scheme, network, seed=1, **options)
+    directed = {"names": ["9", "30"], "radii": [3, 1], "follow": "out"}
+    assert netstore.sample("snowball", stored_population(stored), **directed) == netstore.sample(
+        "snowball", network, **directed
+    )
     with store._ready().session() as session:
         for query in stored.queries:
             found = list(operators(session.run(f"EXPLAIN {query}").consume().plan))

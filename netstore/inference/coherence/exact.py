@@ -1,12 +1,12 @@
-"""Consistency by enumeration: push every large outcome through the scheme, and compare with the small law."""
+"""Consistency by enumeration: sample every large outcome in every way, and compare with small draws."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from itertools import combinations, permutations, product
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,14 @@ from netstore.networks import Graph, History, Interactions, Network, Vertices, c
 from netstore.sampling import Scheme
 from netstore.sampling.population import InMemory
 
-#: The most outcomes of the large law that are listed. A history costs about ten graphs.
+#: The most outcomes of the large draw that are listed. A history costs about ten graphs.
 MAX_OUTCOMES = 4200
 TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The total variation between the two laws, and the outcome on which they differ most."""
+    """The total variation between the two distributions, and the outcome on which they differ most."""
 
     distance: float
     outcomes: int
@@ -51,18 +51,16 @@ def _bell(length: int) -> int:
 
 
 def _graphs(vertices: Vertices, directed: bool) -> Iterator[Graph]:
-    pairs = np.array(
-        list((permutations if directed else combinations)(range(len(vertices)), 2)), int
-    ).reshape(-1, 2)
+    pairs = np.argwhere(~np.eye(len(vertices), dtype=bool) if directed else np.tri(len(vertices), k=-1).T)
     for present in product([False, True], repeat=len(pairs)):
         yield Graph(vertices, *pairs[np.array(present, bool)].T, directed=directed, ordered=True)
 
 
-def _outcomes(law: Model, size: int) -> list[list[Network]] | None:
+def _outcomes(model: Model, size: int) -> list[list[Network]] | None:
     """Every outcome, in groups that each have probability 1: a history's by its first wave."""
     if size > 8:
         return None
-    pattern = law.simulate(200 if law.value is Interactions else size, seed=0)
+    pattern = model.simulate(200 if model.value is Interactions else size, seed=0)
     if isinstance(pattern, Interactions):
         lengths = columns.distinct(pattern.sizes).tolist()
         if lengths[-1] * size > 8:
@@ -71,16 +69,11 @@ def _outcomes(law: Model, size: int) -> list[list[Network]] | None:
         if sum(_bell(sum(shape)) for shape in shapes) > MAX_OUTCOMES:
             return None
         fields: dict[str, Any] = {"kind": pattern.kind, "directed": pattern.directed, "ordered": True}
+        rows = [(np.array(members), shape) for shape in shapes for members in _partitions(sum(shape))]
         return [
             [
-                Interactions(
-                    Vertices.numbered(len(set(members))),
-                    np.array(members),
-                    columns.offsets_of(np.array(shape)),
-                    **fields,
-                )
-                for shape in shapes
-                for members in _partitions(sum(shape))
+                Interactions(Vertices.numbered(m.max() + 1), m, columns.offsets_of(np.array(shape)), **fields)
+                for m, shape in rows
             ]
         ]
     count = 2 ** (size * (size - 1) // (1 if pattern.directed else 2))
@@ -97,7 +90,7 @@ def _key(network: Network) -> tuple[Hashable, ...]:
     if isinstance(network, Interactions):
         numbers: dict[int, int] = {}
         members = [numbers.setdefault(member, len(numbers)) for member in network.members.tolist()]
-        return tuple(tuple(members[a:b]) for a, b in zip(network.offsets, network.offsets[1:], strict=False))
+        return tuple(tuple(members[a:b]) for a, b in pairwise(network.offsets))
     waves = network.waves() if isinstance(network, History) else [network]
     return tuple(tuple(zip(wave.source.tolist(), wave.target.tolist(), strict=True)) for wave in waves)
 
@@ -112,49 +105,48 @@ def _described(network: Network) -> str:
     return "the ties " + ", and next ".join(f"{{{listed(wave)}}}" for wave in key)
 
 
-def enumerated(law: Model, scheme: Scheme, from_size: int) -> Difference | None:
-    """The largest difference between the two laws, or None if they cannot be listed.
+def enumerated(model: Model, scheme: Scheme, from_size: int) -> Difference | None:
+    """The largest difference between the two distributions, or None if they cannot be listed.
 
     A history is one step from each possible first wave. Samples whose size is random are compared at each
     size that they can have.
     """
-    if not law.can("log_prob") or law.unit != law.value.unit:  # type: ignore[attr-defined]
+    if not model.can("log_prob") or model.unit != model.value.unit:  # type: ignore[attr-defined]
         return None
-    groups = _outcomes(law, int(from_size))
+    groups = _outcomes(model, int(from_size))
     if groups is None or scheme.outcomes(InMemory(groups[0][0])) is None:
         return None
     try:
-        chances = [np.exp([law.log_prob(network) for network in group]) for group in groups]
+        probabilities = [np.exp([model.log_prob(network) for network in group]) for group in groups]
     except InputError:
         return None
-    # A law whose outcomes hold more than is listed here, such as labels, does not add up.
-    if any(abs(group.sum() - 1) > TOLERANCE for group in chances):
+    # A model whose outcomes hold more than is listed here, such as labels, does not add up.
+    if any(abs(group.sum() - 1) > TOLERANCE for group in probabilities):
         return None
     found = [
         difference
-        for group, chance in zip(groups, chances, strict=True)
-        for difference in _differences(law, scheme, group, chance)
+        for group, probability in zip(groups, probabilities, strict=True)
+        for difference in _differences(model, scheme, group, probability)
     ]
     worst = max(found, key=lambda difference: difference.distance)
-    return Difference(worst.distance, sum(map(len, groups)), worst.outcome, worst.sampled, worst.direct)
+    return replace(worst, outcomes=sum(map(len, groups)))
 
 
 def _differences(
-    law: Model, scheme: Scheme, outcomes: list[Network], chances: np.ndarray
+    model: Model, scheme: Scheme, outcomes: list[Network], probabilities: np.ndarray
 ) -> Iterator[Difference]:
     masses: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
     samples: dict[Hashable, Network] = {}
-    for network, chance in zip(outcomes, chances, strict=True):
-        drawn = list(scheme.outcomes(InMemory(network)) or ()) if chance else []
+    for network, probability in zip(outcomes, probabilities, strict=True):
+        drawn = list(scheme.outcomes(InMemory(network)) or ()) if probability else []
         for sample in (each.network for each in drawn):
             key = (sample.size, _key(sample))
             samples.setdefault(key, sample)
-            masses[sample.size, key[1][0] if isinstance(sample, History) else None][key] += chance / len(
-                drawn
-            )
+            first_wave = key[1][0] if isinstance(sample, History) else None
+            masses[sample.size, first_wave][key] += probability / len(drawn)
     for mass in masses.values():
         sampled = np.array(list(mass.values())) / sum(mass.values())
-        direct = np.exp([law.log_prob(samples[key]) for key in mass])
+        direct = np.exp([model.log_prob(samples[key]) for key in mass])
         worst = int(abs(sampled - direct).argmax())
         distance = float((sampled - direct).clip(0).sum())
         yield Difference(distance, 0, _described(samples[list(mass)[worst]]), sampled[worst], direct[worst])

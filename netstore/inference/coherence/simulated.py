@@ -14,7 +14,7 @@ from netstore.models.context import CENSUS
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, Interactions, Network, columns
 from netstore.networks.conversions import undirected
-from netstore.numerics.monte_carlo import sampled_p_value
+from netstore.numerics.monte_carlo import max_t_test
 from netstore.sampling import Design, Scheme
 
 _FLIPS = 9999
@@ -42,9 +42,7 @@ def _of_interactions(networks: Sequence[Interactions]) -> dict[str, float]:
         "total degree": degrees.sum(),
         "largest degree": degrees.max(),
         "sum of squared degrees": degrees @ degrees,
-        "different pairs of first and last member": len(
-            columns.distinct(columns.pair_keys(source, target, True))
-        ),
+        "different end pairs": len(columns.distinct(columns.pair_keys(source, target, True))),
         "rows that end where they begin": np.count_nonzero(source == target),
         "vertices in the first half": len(columns.distinct(members[: offsets[len(sizes) // 2]])),
         "first members that repeat the last row's": np.count_nonzero(source[1:] == source[:-1]),
@@ -71,14 +69,14 @@ def _of_graph(graph: Graph, labelled: bool) -> dict[str, float]:
     return found
 
 
-def _statistics(law: Model, network: Network) -> dict[str, float]:
+def _statistics(model: Model, network: Network) -> dict[str, float]:
     if isinstance(network, Interactions):
         return _of_interactions([network])
     if isinstance(network, History):
         last = _of_graph(network.snapshot(network.times[-1]), True)
         ended = {"spells": network.rows, "spells that ended": network.end.count()}
         return ended | {f"{name} at the end": value for name, value in last.items()}
-    return _of_graph(network, law.unit == "vertex")
+    return _of_graph(network, model.unit == "vertex")
 
 
 @dataclass(frozen=True)
@@ -88,44 +86,44 @@ class Trial:
     A draw that the scheme cannot sample, as a walk cannot an empty graph, gives the refusal instead.
     """
 
-    law: Model
+    model: Model
     scheme: Scheme
     from_size: float
     size: float | None
     options: Mapping[str, Any]
 
     def __call__(self, seed: int) -> Pair | InputError:
-        law = self.law
-        large = law.simulate(self.from_size, seed=seed, **self.options)
+        model = self.model
+        large = model.simulate(self.from_size, seed=seed, **self.options)
         try:
             sample = self.scheme.sample(large, seed=seed ^ 1)
         except InputError as refusal:
             return refusal
-        units = len(sample.vertices) if law.unit == "vertex" else sample.size
-        direct = law.simulate(units if self.size is None else self.size, seed=seed ^ 2, **self.options)
+        units = len(sample.vertices) if model.unit == "vertex" else sample.size
+        direct = model.simulate(units if self.size is None else self.size, seed=seed ^ 2, **self.options)
         if isinstance(direct, History) and self.scheme.name == "vertices-times":
             direct = self.scheme.sample(direct, seed=seed ^ 3)
         whole = Design.of(sample.provenance).context == CENSUS
-        return Pair(_statistics(law, sample), _statistics(law, direct), whole)
+        return Pair(_statistics(model, sample), _statistics(model, direct), whole)
 
 
 @dataclass(frozen=True)
 class GrowthTrial:
     """A small draw grown to `from_size`, and a direct draw of that size (section 5.4.2)."""
 
-    law: Model
+    model: Model
     from_size: float
     size: float
 
     def __call__(self, seed: int) -> Pair:
-        law = self.law
-        small, direct = law.simulate(self.size, seed=seed), law.simulate(self.from_size, seed=seed ^ 2)
+        model = self.model
+        small, direct = model.simulate(self.size, seed=seed), model.simulate(self.from_size, seed=seed ^ 2)
         if isinstance(small, Interactions):
-            rest = law.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)
+            rest = model.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)
             assert isinstance(rest, Interactions)
-            return Pair(_of_interactions([small, rest]), _statistics(law, direct))
-        grown = law.simulate(self.from_size, seed=seed ^ 1, past=small)
-        return Pair(_statistics(law, grown), _statistics(law, direct))
+            return Pair(_of_interactions([small, rest]), _statistics(model, direct))
+        grown = model.simulate(self.from_size, seed=seed ^ 1, past=small)
+        return Pair(_statistics(model, grown), _statistics(model, direct))
 
 
 def usable(outcomes: Sequence[Pair | InputError]) -> tuple[list[Pair], list[str]]:
@@ -142,7 +140,7 @@ def usable(outcomes: Sequence[Pair | InputError]) -> tuple[list[Pair], list[str]
     if 2 * (whole := sum(pair.whole for pair in pairs)) > len(pairs):
         notes.append(
             f"In {whole:,} replicates the sample was the whole network, which tests nothing. Try a smaller "
-            "--size, or a law with more vertices."
+            "`size`, or a model with more vertices."
         )
     return pairs, notes
 
@@ -150,29 +148,26 @@ def usable(outcomes: Sequence[Pair | InputError]) -> tuple[list[Pair], list[str]
 def compare(pairs: Sequence[Pair], seed: int) -> pl.DataFrame:
     """Each statistic's two means and its p-value, adjusted for there being several; smallest first.
 
-    If the laws agree, swapping the two sides of any pair changes nothing, so flipping signs at random gives
-    the exact null law of the largest standardised difference (Westfall and Young's max-T). Differences are
-    taken in ranks, and in distance from the middle rank, which shows a change of spread.
+    If the distributions agree, swapping the two sides of any pair changes nothing, so flipping signs at
+    random gives the exact null distribution of the largest standardised difference (Westfall and Young's
+    max-T). Differences are taken in ranks, and in distance from the middle rank, which shows a change of
+    spread.
     """
     sides = [
         pl.DataFrame([{k: float(v) for k, v in side.items()} for side in column])
         for column in ([pair.sampled for pair in pairs], [pair.direct for pair in pairs])
     ]
     n, ranks = len(pairs), pl.concat(sides).select(pl.all().rank()).to_numpy()
-    scores = np.hstack([ranks, abs(ranks - (n + 0.5))])
+    scores = np.stack([ranks, abs(ranks - (n + 0.5))], axis=2).reshape(2 * n, -1)
     differences = scores[:n] - scores[n:]
-    differences /= np.maximum(np.linalg.norm(differences, axis=0), 1e-12)
     rng = np.random.default_rng([seed, 1])
-    null = np.concatenate(
-        [abs(rng.choice([-1.0, 1.0], (_FLIPS // 9, n)) @ differences).max(axis=1) for _ in range(9)]
-    )
-    location, spread = abs(differences.sum(axis=0)).reshape(2, -1)
-    observed = np.maximum(location, spread)
+    flipped = [rng.choice([-1.0, 1.0], (_FLIPS // 9, n)) @ differences for _ in range(9)]
+    test = max_t_test(np.vstack([differences.sum(axis=0), *flipped]), group_sizes=[2] * ranks.shape[1])
     table = {
         "statistic": sides[0].columns,
         "sampled": sides[0].mean().row(0),
         "direct": sides[1].mean().row(0),
-        "z": observed,
-        "p_value": [sampled_p_value(value, null) for value in observed],
+        "z": test.distances[0],
+        "p_value": test.adjusted_p_values,
     }
     return pl.DataFrame(table).sort("z", descending=True, maintain_order=True)

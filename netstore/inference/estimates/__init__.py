@@ -1,6 +1,6 @@
-"""Figures for a population, from a sample and the record of how it was drawn."""
+"""Estimates of a population's statistics, from a sample and the record of how it was drawn."""
 
-from netstore.inference.estimates.findings import Estimates, PopulationFigure
 from netstore.inference.estimates.population import estimate
+from netstore.inference.estimates.result import Estimates, PopulationEstimate
 
-__all__ = ["Estimates", "PopulationFigure", "estimate"]
+__all__ = ["Estimates", "PopulationEstimate", "estimate"]

@@ -1,33 +1,32 @@
 """Estimates from interactions drawn uniformly: edge, hyperedge and path sampling.
 
-Variances are those of a coin for each interaction, less the part that comes from the sample's size, which
-here is fixed.
+Variances are those of Bernoulli sampling, less the part that comes from the sample's size, which is fixed.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from netstore.core.results import Estimate
-from netstore.inference.estimates import findings as methods
-from netstore.inference.estimates.figures import Classes, attribute_values
-from netstore.inference.estimates.findings import Findings
+from netstore.inference.estimates import result as methods
+from netstore.inference.estimates.deconvolution import BinomialDeconvolution, can_extrapolate, count_bounds
 from netstore.inference.estimates.intervals import exact, quotient, scaled, skew_slope, skewed
-from netstore.inference.estimates.unthinning import Unthinned
+from netstore.inference.estimates.result import EstimatesBuilder
+from netstore.inference.estimates.statistics import DistinctItems, attribute_values, most_triangles
 from netstore.inference.estimates.weighted import Weighted
 from netstore.networks import Graph
 from netstore.numerics.intervals import critical_value
 from netstore.numerics.overdispersion import overdispersion
 from netstore.sampling.draws import all_drawn
 
-#: Goodman's estimator is used while one more sighting of one thing could move it by no more than this share.
+#: Goodman's estimator is used while one more occurrence of one item could move it by no more than this share.
 _STABLE = 0.05
-#: An extrapolation whose interval spans more than this factor is no estimate.
-_VAGUE = 1000
+#: And for triangles while repeated pairs add no more than this to its squared coefficient of variation.
+_STABLE_TRIANGLES = 0.25
 
-#: A figure for each link, and its `Figures.triangle_sums`.
+#: A statistic for each link, and its `Statistics.triangle_sums`.
 _Summed = tuple[np.ndarray, np.ndarray]
 
 
@@ -35,10 +34,10 @@ _Summed = tuple[np.ndarray, np.ndarray]
 class FromInteractions:
     """A sample whose rows are `counts` draws each, out of `total` interactions."""
 
-    findings: Findings
+    builder: EstimatesBuilder
     counts: np.ndarray
     total: int
-    replace: bool
+    with_replacement: bool
 
     @property
     def n(self) -> int:
@@ -49,135 +48,146 @@ class FromInteractions:
         return self.n / self.total
 
     @property
-    def keep(self) -> float:
-        return 1.0 if self.replace else 1 - self.p
+    def fpc(self) -> float:
+        """The finite population correction."""
+        return 1.0 if self.with_replacement else 1 - self.p
+
+    @property
+    def _inclusion(self) -> float:
+        return -np.expm1(-self.p) if self.with_replacement else self.p
 
     def estimate(self) -> None:
-        findings, figures = self.findings, self.findings.figures
-        units = Weighted.uniform(self.counts, self.total, findings.level, replace=self.replace)
-        findings.add(figures.noun, exact(self.total), methods.KNOWN)
-        if figures.pairwise:
-            findings.add("total_degree", exact(2 * self.total), methods.KNOWN)
+        builder, stats = self.builder, self.builder.stats
+        units = Weighted.uniform(self.counts, self.total, builder.level, replace=self.with_replacement)
+        builder.add(stats.noun, exact(self.total), methods.KNOWN)
+        if stats.pairwise:
+            builder.add("total_degree", exact(2 * self.total), methods.KNOWN)
         else:
-            findings.add("total_degree", units.total(figures.rows.sizes), methods.HORVITZ_THOMPSON)
-            findings.add("mean_size", units.mean(figures.rows.sizes), methods.REWEIGHTED)
+            builder.add("total_degree", units.total(stats.rows.sizes), methods.HORVITZ_THOMPSON)
+            builder.add("mean_size", units.mean(stats.rows.sizes), methods.REWEIGHTED)
         self._vertices()
-        if figures.has_ties:
-            ties, method = self._distinct(self._redrawn(figures.ties))
-            if self._telling(ties, "ties"):
-                findings.add("ties", ties, method)
-        if figures.has_triangles:
+        if stats.has_ties:
+            builder.add("ties", *self._distinct(self._redrawn(stats.ties))[:2])
+        if stats.has_triangles:
             self._triangles()
-        values = attribute_values(figures.network.attributes, findings.skip, of="row ")
-        findings.add_means(units, values, figures.rows.numbers, self.counts)
+        values = attribute_values(stats.network.attributes, builder.skip, of="row ")
+        builder.add_means(units, values, np.arange(len(stats.rows)), self.counts)
 
-    def _redrawn(self, classes: Classes) -> Classes:
-        """Classes that count a graph's tie as often as it was drawn."""
-        if self.counts is self.findings.figures.rows.weights:
-            return classes
-        return classes._replace(held=np.bincount(classes.thing, self.counts[classes.row]))
+    def _redrawn(self, items: DistinctItems) -> DistinctItems:
+        """Items that count a graph's tie as often as it was drawn."""
+        if self.counts is self.builder.stats.rows.weights:
+            return items
+        return items._replace(held=np.bincount(items.item, self.counts[items.row]))
 
     def _vertices(self) -> None:
-        findings, figures = self.findings, self.findings.figures
-        members = self._redrawn(figures.members)
-        measure = "degree" if figures.pairwise else "memberships"
-        findings.naive["unseen_vertices"] = 0
-        if not self.keep:
+        builder, stats = self.builder, self.builder.stats
+        members = self._redrawn(stats.members)
+        loops = self.fpc and stats.pairwise and (stats.rows.source == stats.rows.target).any()
+        measure = "degree" if stats.pairwise and not loops else "memberships"
+        builder.naive["unseen_vertices"] = 0
+        if not self.fpc:
             vertices, method = exact(len(members.held)), methods.KNOWN
-            findings.add_census_shares(measure)
+            builder.add_census_shares(measure)
         else:
-            fitted = self._unthinned(members)
-            vertices, method = self._distinct(members, fitted)
-            if not self._telling(
-                vertices, "vertices", "unseen_vertices", "mean_degree", "degree_distribution"
-            ):
-                return
-            if figures.pairwise and (figures.network.source == figures.network.target).any():
-                measure = "memberships"
-            findings.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
-        findings.add("vertices", vertices, method)
-        findings.add("unseen_vertices", scaled(vertices, 1, -len(members.held)), method)
-        findings.add("mean_degree", quotient(findings.estimates["total_degree"], vertices), method)
-
-    def _telling(self, found: Estimate, *names: str) -> bool:
-        """Whether a count is worth giving. If not, these figures, which rest on it, are ruled out."""
-        if not found.low or not found.high or found.high <= _VAGUE * found.low:
-            return True
-        self.findings.rule_out(
-            f"the sample is too thin to show the rare {names[0]}: there could be anything from "
-            f"{found.low:,.0f} to {found.high:,.0f} in all",
-            *names,
-        )
-        return False
-
-    def _unthinned(self, classes: Classes) -> Unthinned:
-        together = overdispersion(classes.row[classes.held[classes.thing] == 1])
-        return Unthinned(
-            classes.held, self.p, self.findings.level, zeros=False, replace=self.replace, clumping=together
-        )
+            vertices, method, fitted = self._distinct(members, shares=True)
+            if fitted:
+                builder.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
+            builder.rule_out("the sample is too thin to show the low degrees", "degree_distribution")
+        builder.add("vertices", vertices, method)
+        builder.add("unseen_vertices", scaled(vertices, 1, -len(members.held)), method)
+        builder.add("mean_degree", quotient(builder.estimates["total_degree"], vertices), method)
 
     def _goodman(self, seen: np.ndarray | float) -> np.ndarray:
-        """The weight of a thing seen so often, whose mean is 1 for anything that exists (Goodman 1949).
+        """The weight of an item seen so often, whose mean is 1 for anything that exists (Goodman 1949).
 
         Below a sampling rate of one half it swings ever wider with the count, and is soon of no use.
         """
         with np.errstate(over="ignore", invalid="ignore"):
             return 1 - np.power(1 - 1 / self.p, seen)
 
-    def _stable(self, classes: Classes) -> bool:
-        """Whether Goodman's weights are of use for these things."""
-        swing = abs(float(self._goodman(classes.held.max(initial=1) + 1)))
-        return not self.replace and (self.p >= 0.5 or swing <= _STABLE * len(classes.held) / self.p)
+    def _stable(self, items: DistinctItems) -> bool:
+        """Whether Goodman's weights are of use for these items."""
+        swing = abs(float(self._goodman(items.held.max(initial=1) + 1)))
+        return not self.with_replacement and (self.p >= 0.5 or swing <= _STABLE * len(items.held) / self.p)
 
-    def _distinct(self, classes: Classes, fitted: Unthinned | None = None) -> tuple[Estimate, str]:
-        """The number of different things in the population."""
-        seen, z = classes.held, critical_value(self.findings.level)
+    def _distinct(
+        self, items: DistinctItems, *, shares: bool = False
+    ) -> tuple[Estimate, str, BinomialDeconvolution | None]:
+        """The number of different items in the population, its method, and any deconvolution of them."""
+        seen, level, fitted = items.held, self.builder.level, None
         if not len(seen):
-            return skewed(0.0, 0.0, self.keep / self.p, z), methods.HORVITZ_THOMPSON
-        if not self._stable(classes):
-            return (fitted or self._unthinned(classes)).things(), methods.SMOOTHED
+            return skewed(0.0, 0.0, self.fpc / self.p, critical_value(level)), methods.HORVITZ_THOMPSON, None
+        stable = self._stable(items)
+        dispersion = overdispersion(items.row[seen[items.item] == 1]) if shares or not stable else 1.0
+        if (shares or not stable) and can_extrapolate(seen, self.p, level):
+            fitted = BinomialDeconvolution(
+                seen, self.p, level, zeros=False, replace=self.with_replacement, dispersion=dispersion
+            )
+        if stable:
+            return self._goodman_total(items), methods.GOODMAN, fitted
+        if fitted:
+            return fitted.items(), methods.SMOOTHED, fitted
+        return count_bounds(seen, self._inclusion, level, dispersion), methods.BOUNDS, None
+
+    def _goodman_total(self, items: DistinctItems) -> Estimate:
+        seen, z = items.held, critical_value(self.builder.level)
         weight = self._goodman(seen)
-        # What each row adds to the total, for the covariance of things that share rows.
-        gain = (weight - self._goodman(seen - 1))[classes.thing]
-        added, squares = (np.bincount(classes.row, x, len(self.counts)) for x in (gain, gain**2))
-        variance = weight @ (weight - 1) + self.keep * self.counts @ (added**2 - squares)
-        variance -= (seen @ (weight - 1)) ** 2 / (self.n * self.keep) if self.keep else 0
+        # What each row adds to the total, for the covariance of items that share rows.
+        gain = (weight - self._goodman(seen - 1))[items.item]
+        added, squares = (np.bincount(items.row, x, len(self.counts)) for x in (gain, gain**2))
+        variance = weight @ (weight - 1) + self.fpc * self.counts @ (added**2 - squares)
+        variance -= (seen @ (weight - 1)) ** 2 / (self.n * self.fpc) if self.fpc else 0
         # The weights swing, so even a sample with no repeats leaves room for some in the population.
-        variance = max(variance, self._goodman(2.0) ** 2 * self.keep if seen.max() == 1 else 0)
-        slope = self.keep * skew_slope(added - self.counts @ added / self.n, self.counts)
-        return skewed(weight.sum(), variance, slope, z, least=len(seen)), methods.GOODMAN
+        variance = max(variance, self._goodman(2.0) ** 2 * self.fpc if seen.max() == 1 else 0)
+        slope = self.fpc * skew_slope(added - self.counts @ added / self.n, self.counts)
+        return skewed(weight.sum(), variance, slope, z, least=len(seen))
 
     def _triangles(self) -> None:
-        findings, figures = self.findings, self.findings.figures
-        links = self._redrawn(figures.links)
-        simple = isinstance(figures.network, Graph) and not figures.network.directed
+        builder, stats = self.builder, self.builder.stats
+        links = self._redrawn(stats.links)
+        simple = isinstance(stats.network, Graph) and not stats.network.directed
         if not simple:
-            findings.naive["interaction_triangles"] = figures.interaction_triangles
-        if self.n < 3 and self.keep:
-            findings.rule_out("a triangle takes three interactions", "triangles", "interaction_triangles")
+            builder.naive["interaction_triangles"] = stats.interaction_triangles
+        if self.n < 3 and self.fpc:
+            builder.rule_out("a triangle takes three interactions", "triangles", "interaction_triangles")
             return
         weight = links.held / self.p
-        square = weight * (weight - self.keep / self.p)
-        # Unless a graph's ties were drawn again, the naive figure has already gone through these sums.
-        same = links is figures.links
-        others = figures.interaction_triangles_at / self.p**2 if same else figures.triangle_sums(weight)
+        square = weight * (weight - self.fpc / self.p)
+        # Unless a graph's ties were drawn again, the naive statistic has already gone through these sums.
+        same = links is stats.links
+        others = stats.interaction_triangles_at / self.p**2 if same else stats.triangle_sums(weight)
         found = self._triangle_total(
-            links, (weight, others), (square, figures.triangle_sums(square)), self.keep * weight
+            links, (weight, others), (square, stats.triangle_sums(square)), self.fpc * weight
         )
-        findings.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
-        if not simple and self._stable(links):
-            weight = self._goodman(links.held)
-            summed = weight, figures.triangle_sums(weight)
-            found = self._triangle_total(links, summed, summed, links.held * (weight - 1))
-            findings.add_total("triangles", found, methods.GOODMAN)
-        findings.rule_out(
-            "a tie's chance of being sampled depends on how often its pair interacts, which the sample does "
-            "not show. Flatten first, with --undirected --threshold 1, to sample ties themselves",
-            "triangles",
-        )
+        builder.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
+        if simple:
+            return
+        weight = self._goodman(links.held)
+        if self._stable(links) and self._stable_triangles(weight):
+            method, covariance = methods.GOODMAN, links.held * (weight - 1)
+        else:
+            # A tie is seen with probability at least p, so weights of 1 / p bound the total from above.
+            method, weight, covariance = (
+                methods.BOUNDS,
+                np.full(len(weight), 1 / self._inclusion),
+                0 * links.held,
+            )
+        summed = weight, stats.triangle_sums(weight)
+        found = self._triangle_total(links, summed, summed, covariance)
+        if method == methods.BOUNDS:
+            ties = builder.estimates["ties"].high or 0.0
+            found = replace(found, low=0.0, high=min(found.high or 0.0, most_triangles(ties)))
+        builder.add_total("triangles", found, method)
+
+    def _stable_triangles(self, weight: np.ndarray) -> bool:
+        """Whether the noise in Goodman's weights, which a triangle takes to the third power, is small."""
+        if self.p >= 0.5 or not len(weight):
+            return True
+        noise = np.mean(weight**2) ** 3 - weight.mean() ** 6
+        return noise <= weight.mean() ** 6 * max(1, _STABLE_TRIANGLES * self.builder.naive["triangles"])
 
     def _triangle_total(
-        self, links: Classes, weights: _Summed, squares: _Summed, covariance: np.ndarray
+        self, links: DistinctItems, weights: _Summed, squares: _Summed, covariance: np.ndarray
     ) -> Estimate:
         """The sum over triangles of their links' weights multiplied together.
 
@@ -185,20 +195,20 @@ class FromInteractions:
         of times that the link was drawn.
         """
         (weight, others), (square, other_squares) = weights, squares
-        squared = self.findings.figures.triangle_sums(weight**2)
+        squared = self.builder.stats.triangle_sums(weight**2)
         same_triangle = (weight**2 @ squared - square @ other_squares) / 3
         variance = same_triangle + (weight**2 - square) @ (others**2 - squared)
-        if self.keep:
-            variance -= (others @ covariance) ** 2 / (self.n * self.keep)
-        # Three given interactions are drawn together a little less often than three coins would have it.
+        if self.fpc:
+            variance -= (others @ covariance) ** 2 / (self.n * self.fpc)
+        # Three given interactions are drawn together a little less often than under Bernoulli sampling.
         together = self.p**3 * (self.n - 1) * (self.n - 2) / self.n**2
-        if not self.replace:
+        if not self.with_replacement:
             together = all_drawn(self.total, self.n, np.array(3)).item()
-        value = weight @ others / 3 * (self.p**3 / together if self.keep else 1)
+        value = weight @ others / 3 * (self.p**3 / together if self.fpc else 1)
         each = weight * others / np.maximum(links.held, 1)
         slope = max(
-            self.keep * skew_slope(each - 3 * value / self.n, links.held),
-            self.keep * (self.p**-3 - 1 + self.replace),
+            self.fpc * skew_slope(each - 3 * value / self.n, links.held),
+            self.fpc * (self.p**-3 - 1 + self.with_replacement),
         )
-        variance = max(variance, self.keep**3 * (weight**2 @ squared) / 3 * (links.held.max(initial=1) == 1))
-        return skewed(value, variance, slope, critical_value(self.findings.level), least=0.0)
+        variance = max(variance, self.fpc**3 * (weight**2 @ squared) / 3 * (links.held.max(initial=1) == 1))
+        return skewed(value, variance, slope, critical_value(self.builder.level), least=0.0)

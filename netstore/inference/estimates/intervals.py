@@ -12,16 +12,16 @@ from scipy.special import stdtrit
 from netstore.core.results import Estimate
 
 #: The fewest degrees of freedom that a variance is taken to have, however few vertices it rests on.
-FEWEST = 3
+MIN_FREEDOM = 3
 
 
-def quantile(level: float, freedom: float) -> float:
+def t_quantile(level: float, freedom: float) -> float:
     """The half-width of a central t interval, in standard errors."""
     return float(stdtrit(max(freedom, 1), (1 + level) / 2))
 
 
 def exact(value: float) -> Estimate:
-    """A figure that is known."""
+    """A statistic that is known."""
     return Estimate(float(value), 0.0, float(value), float(value))
 
 
@@ -31,6 +31,14 @@ def scaled(estimate: Estimate, factor: float, shift: float = 0.0) -> Estimate:
         None if x is None else x * factor + shift for x in (estimate.estimate, estimate.low, estimate.high)
     )
     return Estimate(value, None if estimate.se is None else estimate.se * factor, low, high)
+
+
+def at_least(found: Estimate, least: float) -> Estimate:
+    """An estimate and its interval, truncated below at a value that is known to be reached."""
+    value, low, high = (
+        None if x is None else float(max(x, least)) for x in (found.estimate, found.low, found.high)
+    )
+    return Estimate(value, found.se, low, high)
 
 
 def spanning(found: Sequence[Estimate]) -> Estimate:
@@ -53,7 +61,7 @@ def quotient(top: Estimate, bottom: Estimate) -> Estimate:
     )
 
 
-def reach(variance: float, slope: float, z: float) -> float:
+def half_width(variance: float, slope: float, z: float) -> float:
     """The distance `x` that is `z` standard errors, where the variance is `variance + slope x`."""
     shift = z * z * float(slope) / 2
     return shift + math.sqrt(z * z * variance + shift * shift)
@@ -66,14 +74,14 @@ def skewed(
 
     A sample that misses the hubs gives both a low total and a low variance, so a symmetric interval ends too
     soon. `slope` is the regression of the estimated variance on the estimate, as the sample shows it. The
-    long side takes all of it and the short side half. A figure with a `least` value also gains the slope of
-    a Poisson count on the way up, for the larger units that the sample does not show. `missed` is how far
-    one unit that it does not show could move the figure either way.
+    long side takes all of it and the short side half. A statistic with a `least` value also gains the slope
+    of a Poisson count on the way up, for the larger units that the sample does not show. `missed` is how far
+    one unit that it does not show could move the statistic either way.
     """
     value, variance = float(value), max(float(variance), 0.0)
     poisson = variance / value if value > 0 and least > -math.inf else 0.0
-    low = value - reach(variance, missed - min(slope, slope / 2), z)
-    high = value + reach(variance, missed + max(slope, slope / 2) + poisson, z)
+    low = value - half_width(variance, missed - min(slope, slope / 2), z)
+    high = value + half_width(variance, missed + max(slope, slope / 2) + poisson, z)
     return Estimate(max(value, least), math.sqrt(variance), max(low, least), max(high, least))
 
 
@@ -90,18 +98,19 @@ def next_largest(sizes: np.ndarray) -> float:
 def with_hubs(
     found: Estimate, centre: float, variance: float, parts: np.ndarray, level: float, order: int = 1
 ) -> Estimate:
-    """A total whose interval reaches far enough above `centre` to allow for the hubs that were missed.
+    """A total whose interval extends far enough above `centre` to allow for the hubs that were missed.
 
     `parts` is what each sampled vertex adds for the unseen ones like it. The interval allows for a vertex
-    larger than any of them, and for a variance that rests on few vertices. A total of things that take
-    `order` vertices at once varies as that power of a total over vertices, so the reach is that of its root.
+    larger than any of them, and for a variance that rests on few vertices. A total of items that take
+    `order` vertices at once varies as that power of a total over vertices, so the interval is formed for that
+    root.
     """
     if not centre or not parts.any():
-        high = centre + reach(variance, 0.0, quantile(level, FEWEST))
+        high = centre + half_width(variance, 0.0, t_quantile(level, MIN_FREEDOM))
     else:
         carrying, scale = parts.sum() ** 2 / (parts @ parts), order * centre
-        hub, z = next_largest(parts) - parts.mean(), quantile(level, max(carrying - 1, FEWEST))
-        high = centre * (1 + reach(variance / scale**2, hub / scale, z)) ** order
+        hub, z = next_largest(parts) - parts.mean(), t_quantile(level, max(carrying - 1, MIN_FREEDOM))
+        high = centre * (1 + half_width(variance / scale**2, hub / scale, z)) ** order
     return replace(found, high=max(found.high or 0.0, float(high)))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netstore.core.results import Estimate
-from netstore.inference.estimates.intervals import next_largest, quantile, skewed
+from netstore.inference.estimates.intervals import next_largest, skewed, t_quantile
 from netstore.numerics.intervals import wilson
 
 
@@ -18,14 +18,14 @@ class Weighted:
 
     weights: np.ndarray
     level: float
-    #: The finite population correction: one less the chance of inclusion, or 1 with replacement.
-    keep: np.ndarray | float = 1.0
+    #: The finite population correction: one less the probability of inclusion, or 1 with replacement.
+    fpc: np.ndarray | float = 1.0
     #: How many of a fixed number of draws each unit is. None if each unit was included independently.
     draws: np.ndarray | None = None
     #: For dependent draws, the batch that each belongs to. Batches are taken as independent.
     batches: np.ndarray | None = None
-    #: For dependent draws, the weight that came or went together with each.
-    lumps: np.ndarray | None = None
+    #: For dependent draws, the total weight of all the visits to each one's vertex.
+    cluster_weights: np.ndarray | None = None
 
     @classmethod
     def uniform(cls, draws: np.ndarray, total: int, level: float, *, replace: bool = False) -> Weighted:
@@ -36,9 +36,9 @@ class Weighted:
     @property
     def unseen(self) -> np.ndarray:
         """The units outside the sample that one draw of each unit stands for."""
-        if self.lumps is not None:
-            return self.lumps
-        return self.keep * self.weights / (1 if self.draws is None else self.draws)
+        if self.cluster_weights is not None:
+            return self.cluster_weights
+        return self.fpc * self.weights / (1 if self.draws is None else self.draws)
 
     def _spread(self, terms: np.ndarray, *, kurtosis: bool = False) -> tuple[float, float, float] | None:
         """The variance of a sum of terms, its slope and the quantile to use. None if one unit cannot tell.
@@ -50,20 +50,20 @@ class Weighted:
             terms = np.bincount(self.batches, terms)
             draws = np.ones(len(terms))
         if draws is None:
-            n, deviations, squares = float(len(terms)), terms, self.keep * terms**2
+            n, deviations, squares = float(len(terms)), terms, self.fpc * terms**2
         else:
             n = float(draws.sum())
             if n < 2:
-                return None if self.keep else (0.0, 0.0, 0.0)
+                return None if self.fpc else (0.0, 0.0, 0.0)
             deviations = terms / draws - terms.sum() / n
-            squares = self.keep * n / (n - 1) * draws * deviations**2
+            squares = self.fpc * n / (n - 1) * draws * deviations**2
         variance, freedom = float(squares.sum()), n - 1
         if not variance:
-            return 0.0, 0.0, quantile(self.level, freedom)
+            return 0.0, 0.0, t_quantile(self.level, freedom)
         if kurtosis:
             parts = squares / variance
             freedom = min(freedom, 3 / np.sum(parts**2 / (1 if draws is None else draws)))
-        return variance, float(squares @ (self.keep * deviations)) / variance, quantile(self.level, freedom)
+        return variance, float(squares @ (self.fpc * deviations)) / variance, t_quantile(self.level, freedom)
 
     def total(self, values: np.ndarray) -> Estimate:
         """The Horvitz-Thompson total of values that cannot be negative."""
@@ -108,7 +108,7 @@ class Weighted:
             return Estimate(None)
         share = min(float(weights @ (marked == 1) / total), 1.0)
         spread = self._spread(weights * ((marked == 1) - share) / total)
-        if not spread or not np.any(self.keep):
+        if not spread or not np.any(self.fpc):
             return Estimate(share, 0.0, share, share) if spread else Estimate(share)
         variance, _, z = spread
         usual = total / next_largest(self.unseen * known + 1e-12)

@@ -18,7 +18,7 @@ from netstore.models.contract import Model
 from netstore.models.interactions import CHECK_REPLICATES, RelationalFit, compare_repetition
 from netstore.models.protocols import SearchSpace
 from netstore.networks import Interactions
-from netstore.sampling import Design, Scheme, build_scheme
+from netstore.sampling import Design, Scheme, recorded_scheme
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,11 +61,9 @@ def _statistics(sample: Interactions, parent_vertices: int) -> np.ndarray:
     ]
     design = Design.of(sample.provenance)
     if "wave" in design.vertex_columns:
-        found += _shape(sample.degrees[design.vertex_column(sample, "wave").cast(pl.Float64).to_numpy() == 0])
+        found += _shape(sample.degrees[design.column(sample, "wave").cast(pl.Float64).to_numpy() == 0])
     if "population_degree" in design.vertex_columns:
-        found += _shape(
-            design.vertex_column(sample, "population_degree").drop_nulls().cast(pl.Float64).to_numpy()
-        )
+        found += _shape(design.column(sample, "population_degree").drop_nulls().cast(pl.Float64).to_numpy())
     return np.array(found)
 
 
@@ -122,7 +120,7 @@ def corrected_fit(
     if not isinstance(replicates, int) or replicates < 40:
         raise InputError(f"`replicates` is {replicates!r}; it must be a whole number from 40.")
     space = family.search_space(sample, parent.vertices, parent.interactions, parent.total_degree)
-    replay = _Replay(space, designs[0], [build_scheme(d.scheme, **d.settings) for d in designs])
+    replay = _Replay(space, designs[0], [recorded_scheme(d) for d in designs])
     found = match(replay, _statistics(sample, parent.vertices), space, replicates=replicates, seed=seed)
     scheme = " then ".join(design.scheme for design in designs)
     note = (

@@ -11,9 +11,8 @@ import polars as pl
 
 from netstore.core.errors import InputError, choose
 from netstore.core.results import counted, listed
-from netstore.core.seeds import resolve_seed
-from netstore.inference.estimates.figures import Figures
-from netstore.inference.estimates.population import counts_isolates
+from netstore.core.seeds import Seed, resolve_seed
+from netstore.inference.estimates.statistics import Statistics
 from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
 from netstore.inference.study.summary import Study, summarise, tabulate
@@ -28,7 +27,7 @@ from netstore.sampling.population import InMemory
 DISTRIBUTION = "degree_distribution"
 
 
-def _usual(name: str, settings: Mapping[str, Any], population: InMemory) -> Scheme:
+def _at_default_size(name: str, settings: Mapping[str, Any], population: InMemory) -> Scheme:
     """A scheme at its default size, unless its settings decide that."""
     unit = scheme_class(name)().suited(type(population.network)).unit
     if unit == "time":
@@ -54,7 +53,7 @@ def _designs(
     for name in dict.fromkeys(schemes):
         own = {key: settings[key] for key in taken[name]}
         designs += [build_scheme(name, size=size, **own) for size in dict.fromkeys(sizes)] or [
-            _usual(name, own, population)
+            _at_default_size(name, own, population)
         ]
     return designs
 
@@ -72,18 +71,42 @@ def study(
     correct: bool = False,
     from_size: float | None = None,
     parameters: Mapping[str, Any] | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     workers: int | None = None,
     cluster: str | None = None,
     **settings: Any,
 ) -> Study:
-    """Sample a population many times, and hold each sample's figures and estimates against the truth.
+    """Sample a population many times, and compare each sample's naive values and estimates with the truth.
 
-    The source is a network, or a model (or its name, with `parameters`) from which one of `from_size` units
-    is drawn. The size is by default a tenth of the units, or a hundredth for seeds and paths. `fit` adds a
-    model's parameters to the statistics, with the fit to the whole population as their truth; a sample
-    that the model is not coherent with gives only naive values, unless `correct` simulates the scheme for
-    each. `settings` go to the schemes that take them.
+    Args:
+        schemes: The names of one or more sampling schemes.
+        source: The population: a network, or a model (or its name) from which one is drawn.
+        sizes: The sample sizes. By default a tenth of the units, or a hundredth for seeds and paths.
+        statistics: Any of `estimate`'s but `unseen_vertices`; "max_degree", "clustering" or
+            "degree_distribution"; or fitted parameters. By default all but the distribution.
+        replicates: The number of samples for each scheme and size.
+        level: The confidence level of the intervals.
+        fit: A model to fit to each sample. Its fit to the whole population is the truth.
+        fit_options: The options of those fits.
+        correct: Whether to correct, by simulation, each fit that its scheme would bias. This is slow.
+            Otherwise such a fit gives only naive values.
+        from_size: The size of the population that is drawn from a model.
+        parameters: That model's parameters. Its example supplies any that are missing.
+        seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+        workers: The number of local processes. By default one for each core, if the job is long.
+        cluster: The address of a Dask scheduler to run the replicates on.
+        **settings: Passed to the schemes that take them, such as `waves`.
+
+    Returns:
+        The bias, spread and coverage for each scheme, size and statistic.
+
+    Raises:
+        InputError: If a scheme, setting or statistic is unknown, or does not suit the population.
+
+    Examples:
+        >>> found = study("edges", "hollywood", 100, from_size=1000, statistics="interactions", replicates=5)
+        >>> found.bias.select("naive", "estimate", "truth").row(0)
+        (100.0, 1000.0, 1000.0)
     """
     seed, chosen, notes = resolve_seed(seed), None, []
     names = [schemes] if isinstance(schemes, str) else schemes
@@ -92,7 +115,7 @@ def study(
         chosen = with_example(source, parameters or {}, names)
         if from_size is None:
             raise InputError(
-                f"To study samples of a {chosen.model.name} network, give its size: --from-size N."
+                f"To study samples of a {chosen.model.name} network, give its size, `from_size`."
             )
         source = chosen.model.simulate(from_size, seed=seed)
         notes.append(f"The population is one draw of {counted(from_size, chosen.model.unit)} from {chosen}.")
@@ -100,26 +123,27 @@ def study(
     population = InMemory(network)
     designs = _designs(names, np.atleast_1d(sizes).tolist(), settings, population)
     fitter = None if fit is None else Fitting(model_class(fit), {**(fit_options or {})}, correct)
-    fitted = fitter.direct(network, seed) if fitter else {}
+    whole = fitter.direct(network, seed) if fitter else None
+    fitted = {name: each.estimate for name, each in whole.parameters.items()} if whole else {}
+    if whole and whole.adequate is False:
+        notes.append(
+            f"The {fit} model does not fit the population ({whole.misfit}), so it only describes it."
+        )
     triangles = not wanted or any(name in wanted for name in OF_TRIANGLES)
 
     @cache
-    def true_figures(isolates: bool) -> dict[str, float]:
-        figures = Figures(network, isolates=isolates, triangles=triangles)
-        found = truth(figures) | {
-            name: each.estimate for name, each in fitted.items() if each.estimate is not None
-        }
+    def true_values(isolates: bool) -> dict[str, float]:
+        stats = Statistics(network, isolates=isolates, triangles=triangles)
+        found = truth(stats) | {name: value for name, value in fitted.items() if value is not None}
         for name in wanted:
             choose(dict.fromkeys((*found, *OF_TRIANGLES, DISTRIBUTION)), name, "statistic")
         found = {name: value for name, value in found.items() if name in wanted or not wanted}
-        return found | true_shares(figures) if DISTRIBUTION in wanted else found
+        return found | true_shares(stats) if DISTRIBUTION in wanted else found
 
     tables = []
     for scheme in designs:
-        true, trial = (
-            true_figures(counts_isolates(type(scheme))),
-            Trial(scheme, population, level, triangles, fitter),
-        )
+        true = true_values(scheme.estimator(network.directed).counts_isolates)
+        trial = Trial(scheme, population, level, triangles, fitter)
         task = f"Sampling by {scheme.name}"
         trials = replicate(trial, replicates, seed, description=task, workers=workers, cluster=cluster)
         tables.append(
@@ -133,7 +157,7 @@ def study(
     samples = pl.concat(tables)
     if samples.is_empty():
         raise InputError(
-            f"Samples by {listed(names)} give no {listed(wanted)}. Without --statistic, all is shown."
+            f"Samples by {listed(names)} give no {listed(wanted)}. Without `statistics`, all is shown."
         )
     return Study(
         bias=summarise(samples, replicates),

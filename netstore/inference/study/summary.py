@@ -1,4 +1,4 @@
-"""The bias, spread and coverage of a study's readings."""
+"""The bias, spread and coverage of a study's records."""
 
 from __future__ import annotations
 
@@ -9,30 +9,33 @@ from typing import Any
 import polars as pl
 
 from netstore.core.results import EVIDENCE, Result, counted, format_number
-from netstore.inference.study.trial import Reading
+from netstore.inference.study.trial import Record
 
 #: Matches the name of a class of a degree distribution, and captures its measure.
 _CLASS = r"^(degree|neighbours|memberships) \d"
 
-_SHOWN = ("naive", "estimate", "bias", "bias_se", "sd", "coverage")
+_SHOWN = ("naive", "estimate", "bias", "bias_se", "sd", "coverage", "answered")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study(Result):
-    """`bias` has a row for each scheme, size and statistic.
+    """The bias, spread and coverage of estimates over many samples of one population.
 
-    `naive` is the mean of the sample's own figure, and `estimate` that of the estimate which allows for the
-    scheme. `bias`, `sd`, `rmse` and `coverage` are the estimate's, over the share of samples that gave one
-    (`answered`), and `bias_se` is the Monte Carlo error of the bias.
+    Attributes:
+        bias: A row for each scheme, size and statistic. `naive` is the mean of the sample's own value, and
+            `estimate` that of the estimate, whose `bias`, `sd` and `rmse` are over the share of samples that
+            gave one (`answered`). `bias_se` is the Monte Carlo error of the bias. `coverage` is over the
+            share that gave an interval or bounds (`with_interval`).
+        samples: A row for each scheme, size, statistic and replicate.
+        model: The model that the population was drawn from, if it was.
+        from_example: The parameters that the model's example supplied.
     """
 
     bias: pl.DataFrame
-    #: What each sample gave: a row for each scheme, size, statistic and replicate.
     samples: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
     replicates: int
     level: float
     seed: int
-    #: The law that the population was drawn from, if it was, and the parameters that its example supplied.
     model: Mapping[str, Any] | None = None
     from_example: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -40,30 +43,29 @@ class Study(Result):
     def sentences(self) -> list[str]:
         said = [
             f"{counted(self.replicates, 'sample')} of each scheme and size (seed {self.seed}). The naive "
-            "figure is a sample's own; the estimate allows for the scheme, with "
+            "value is a sample's own; the estimate allows for the scheme, with "
             f"{format_number(100 * self.level)}% intervals.",
             *self.notes,
         ]
-        for row in self.bias.iter_rows(named=True):
-            if row["coverage"] is not None and row["answered"] * self.replicates >= 20:
-                error = (self.level * (1 - self.level) / (row["answered"] * self.replicates)) ** 0.5
-                if row["coverage"] < self.level - max(3 * error, 0.05):
-                    said.append(
-                        f"Under {row['scheme']} at size {format_number(row['size'])}, the interval for "
-                        f"{row['statistic']} held the truth only {row['coverage']:.0%} of the time."
-                    )
+        for row in self.bias.filter(pl.col("with_interval") * self.replicates >= 20).iter_rows(named=True):
+            error = (self.level * (1 - self.level) / (row["with_interval"] * self.replicates)) ** 0.5
+            if row["coverage"] is not None and row["coverage"] < self.level - max(3 * error, 0.05):
+                said.append(
+                    f"Under {row['scheme']} at size {format_number(row['size'])}, the interval for "
+                    f"{row['statistic']} held the truth only {row['coverage']:.0%} of the time."
+                )
         return said
 
     def to_frame(self) -> pl.DataFrame:
         return self.bias.select("scheme", "size", "statistic", "truth", *_SHOWN)
 
 
-def _with_empty_classes(readings: pl.DataFrame) -> pl.DataFrame:
+def _with_empty_classes(records: pl.DataFrame) -> pl.DataFrame:
     """A sample that has a distribution, and shows no vertex in some class of it, puts that share at 0.
 
     It states no interval for the share, so it does not count towards the coverage.
     """
-    shares = readings.filter(pl.col("statistic").str.contains(_CLASS)).select(
+    shares = records.filter(pl.col("statistic").str.contains(_CLASS)).select(
         "replicate", "statistic", measure=pl.col("statistic").str.extract(_CLASS)
     )
     trials, classes = (
@@ -73,27 +75,25 @@ def _with_empty_classes(readings: pl.DataFrame) -> pl.DataFrame:
     missing = every.join(shares, on=["replicate", "statistic"], how="anti", maintain_order="left").drop(
         "measure"
     )
-    return pl.concat([readings, missing.with_columns(naive=0.0, estimate=0.0)], how="diagonal")
+    return pl.concat([records, missing.with_columns(naive=0.0, estimate=0.0)], how="diagonal")
 
 
-def tabulate(trials: Sequence[list[Reading]], truth: Mapping[str, float]) -> pl.DataFrame:
+def tabulate(trials: Sequence[list[Record]], truth: Mapping[str, float]) -> pl.DataFrame:
     """A row for each replicate and each statistic that has a truth."""
-    schema = {"replicate": pl.Int64, "statistic": pl.String, **dict.fromkeys(Reading._fields[1:], pl.Float64)}
-    rows = [
-        (turn, *row) for turn, readings in enumerate(trials) for row in readings if row.statistic in truth
-    ]
-    readings = _with_empty_classes(pl.DataFrame(rows, schema, orient="row"))
+    schema = {"replicate": pl.Int64, "statistic": pl.String, **dict.fromkeys(Record._fields[1:], pl.Float64)}
+    rows = [(turn, *row) for turn, records in enumerate(trials) for row in records if row.statistic in truth]
+    records = _with_empty_classes(pl.DataFrame(rows, schema, orient="row"))
     true = pl.col("statistic").replace_strict(
         list(truth), [*map(float, truth.values())], return_dtype=pl.Float64
     )
-    return readings.with_columns(truth=true).fill_nan(None)
+    return records.with_columns(truth=true).fill_nan(None)
 
 
 def summarise(samples: pl.DataFrame, replicates: int) -> pl.DataFrame:
     """A row for each scheme, size and statistic."""
     true, naive, found = pl.col("truth"), pl.col("naive"), pl.col("estimate")
     rounding = 1e-9 * true.abs()
-    figures = {
+    summaries = {
         "truth": true.first(),
         "naive": naive.mean(),
         "naive_bias": (naive - true).mean(),
@@ -107,10 +107,11 @@ def summarise(samples: pl.DataFrame, replicates: int) -> pl.DataFrame:
         "mean_se": pl.col("se").mean(),
         "coverage": true.is_between(pl.col("low") - rounding, pl.col("high") + rounding).mean(),
         "answered": found.count() / replicates,
+        "with_interval": pl.col("low").count() / replicates,
     }
     # One statistic at a time, so that sums are taken in one order and a seed gives one result exactly.
     keys = ["scheme", "size", "unit", "statistic"]
     return pl.concat(
-        part.select(pl.col(keys).first(), **figures)
+        part.select(pl.col(keys).first(), **summaries)
         for part in samples.partition_by(keys, maintain_order=True)
     )

@@ -1,4 +1,4 @@
-"""What one sample of a study gives, and the truth that it is held against."""
+"""What one sample of a study gives, and the true values that it is compared with."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ import numpy as np
 
 from netstore.core.errors import FitError, InputError
 from netstore.core.results import Estimate
-from netstore.inference.estimates.figures import Figures, attribute_values, plain_mean
-from netstore.inference.estimates.population import with_figures
+from netstore.inference.estimates.population import estimate_with_statistics
+from netstore.inference.estimates.statistics import Statistics, attribute_values, plain_mean
 from netstore.inference.fitting import fit as fitting
 from netstore.models.context import mismatch
-from netstore.models.contract import Model
+from netstore.models.contract import Fit, Model
 from netstore.networks import Network
 from netstore.sampling import Design, Scheme
 from netstore.sampling.population import InMemory
@@ -24,7 +24,7 @@ from netstore.sampling.population import InMemory
 OF_TRIANGLES = ("triangles", "interaction_triangles", "clustering")
 
 
-class Reading(NamedTuple):
+class Record(NamedTuple):
     """One statistic on one sample."""
 
     statistic: str
@@ -35,17 +35,17 @@ class Reading(NamedTuple):
     high: float | None
 
     @classmethod
-    def of(cls, statistic: str, naive: float | None, found: Estimate | None) -> Reading:
+    def of(cls, statistic: str, naive: float | None, found: Estimate | None) -> Record:
         found = found or Estimate(None)
         values = (naive, found.estimate, found.se, found.low, found.high)
         return cls(statistic, *(None if value is None else float(value) for value in values))
 
 
-def _shape(figures: Figures, totals: Mapping[str, float]) -> dict[str, float]:
-    """Figures that have no design-based estimate."""
-    found = {"max_degree": float(figures.network.degrees.max(initial=0))}
-    if figures.has_triangles:
-        stars = float(figures.graph.degrees @ (figures.graph.degrees - 1.0)) / 2
+def _shape(stats: Statistics, totals: Mapping[str, float]) -> dict[str, float]:
+    """Statistics that have no design-based estimate."""
+    found = {"max_degree": float(stats.network.degrees.max(initial=0))}
+    if stats.has_triangles:
+        stars = float(stats.graph.degrees @ (stats.graph.degrees - 1.0)) / 2
         found["clustering"] = 3 * totals["triangles"] / stars if stars else np.nan
     return found
 
@@ -54,29 +54,34 @@ def _shape(figures: Figures, totals: Mapping[str, float]) -> dict[str, float]:
 class Fitting:
     """A model whose parameters are among the statistics."""
 
-    law: type[Model]
+    family: type[Model]
     options: Mapping[str, Any]
     correct: bool
 
-    def direct(self, network: Network, seed: int) -> Mapping[str, Estimate]:
-        return self.law.fit(network, ignore_scheme=True, seed=seed, **self.options).parameters
+    def direct(self, network: Network, seed: int) -> Fit:
+        """The fit that takes a network as a direct draw, with its check of adequacy."""
+        return self.family.fit(network, ignore_scheme=True, seed=seed, **self.options)
 
-    def readings(self, sample: Network, seed: int) -> list[Reading]:
-        """A fit that fails on one sample is a missing answer, which the study counts."""
+    def records(self, sample: Network, seed: int) -> list[Record]:
+        """Naive estimates beside those that `fit` would print. A fit that fails gives no records."""
         naive: Mapping[str, Estimate] = {}
-        right: Mapping[str, Estimate] = {}
+        valid: Mapping[str, Estimate] = {}
         with suppress(InputError, FitError):
-            naive = self.direct(sample, seed)
-            if mismatch(self.law, sample, self.options) is None:
-                right = naive
-            elif self.correct:
-                right = fitting.fit(self.law, sample, seed=seed, **self.options).parameters
-        return [Reading.of(name, found.estimate, right.get(name)) for name, found in naive.items()]
+            if mismatch(self.family, sample, self.options) is None:
+                naive = valid = self.direct(sample, seed).parameters
+            else:
+                family = self.family.for_network(sample)
+                naive = family.estimate(
+                    sample, **family.fit_options({**self.options, "seed": seed})
+                ).parameters
+                if self.correct:
+                    valid = fitting.fit(family, sample, seed=seed, **self.options).parameters
+        return [Record.of(name, found.estimate, valid.get(name)) for name, found in naive.items()]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One sample, and every figure that it gives."""
+    """One sample, and every statistic that it gives."""
 
     scheme: Scheme
     population: InMemory
@@ -84,28 +89,26 @@ class Trial:
     triangles: bool
     fit: Fitting | None
 
-    def __call__(self, seed: int) -> list[Reading]:
+    def __call__(self, seed: int) -> list[Record]:
         sample = self.scheme.sample(self.population, seed=seed)
-        found, figures = with_figures(sample, self.level, parent=True, triangles=self.triangles)
-        naive = {**found.naive, **_shape(figures, found.naive)}
-        readings = [Reading.of(name, value, found.estimates.get(name)) for name, value in naive.items()]
-        readings += [
-            Reading.of(name, share.naive, share) for name, share in found.degree_distribution.items()
-        ]
-        return readings + (self.fit.readings(sample, seed) if self.fit else [])
+        found, stats = estimate_with_statistics(sample, self.level, parent=True, triangles=self.triangles)
+        naive = {**found.naive, **_shape(stats, found.naive)}
+        records = [Record.of(name, value, found.estimates.get(name)) for name, value in naive.items()]
+        records += [Record.of(name, share.naive, share) for name, share in found.degree_distribution.items()]
+        return records + (self.fit.records(sample, seed) if self.fit else [])
 
 
-def truth(figures: Figures) -> dict[str, float]:
+def truth(stats: Statistics) -> dict[str, float]:
     """Every statistic but the distributions, as counted on the population."""
-    network, found = figures.network, figures.totals()
-    found |= _shape(figures, found)
-    if figures.has_triangles:
-        found["interaction_triangles"] = figures.interaction_triangles
+    network, found = stats.network, stats.totals()
+    found |= _shape(stats, found)
+    if stats.has_triangles:
+        found["interaction_triangles"] = stats.interaction_triangles
     design = Design.latest(network.provenance)
     skip = design.columns if design else set()
     for attributes, of, weights in (
-        (network.vertices.attributes, "", figures.counted_vertices),
-        (network.attributes, "row ", figures.rows.weights),
+        (network.vertices.attributes, "", stats.counted_vertices),
+        (network.attributes, "row ", stats.rows.weights),
     ):
         found |= {
             name: plain_mean(x, weights) for name, x in attribute_values(attributes, skip, of=of).items()
@@ -113,7 +116,7 @@ def truth(figures: Figures) -> dict[str, float]:
     return found
 
 
-def true_shares(figures: Figures) -> dict[str, float]:
+def true_shares(stats: Statistics) -> dict[str, float]:
     """Every class of every distribution that a sample may give, as counted on the population."""
-    measures = ("degree", "memberships", "neighbours") if figures.pairwise else ("degree", "memberships")
-    return {name: share for measure in measures for name, share in figures.shares(measure).items()}
+    measures = ("degree", "memberships", "neighbours") if stats.pairwise else ("degree", "memberships")
+    return {name: share for measure in measures for name, share in stats.shares(measure).items()}

@@ -1,4 +1,4 @@
-"""The figures that are estimated, as counted on one network.
+"""The statistics that are estimated, as counted on one network.
 
 On a population they are the truth, and on a sample the naive answer.
 """
@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from netstore.networks import Graph, History, Interactions, Network, columns, conversions
-from netstore.sampling.population import Rows
+from netstore.networks.rows import Rows
 from netstore.stats import subgraphs
 
 #: Ties are not counted in hyperedges that project to more pairs than this.
@@ -24,31 +24,31 @@ MAX_PAIRS = 20_000_000
 MAX_LEVELS = 8
 
 
-class Classes(NamedTuple):
-    """Things that rows can share, such as vertices or ties. A row is paired once with each of its things."""
+class DistinctItems(NamedTuple):
+    """Items that rows can share, such as vertices or ties: each distinct pair of a `row` and an `item`."""
 
     row: np.ndarray
-    thing: np.ndarray
-    #: For each thing, its key and the number of interactions that hold it.
+    item: np.ndarray
+    #: For each item, its key and the number of interactions that hold it.
     key: np.ndarray
     held: np.ndarray
 
     @classmethod
-    def of(cls, row: np.ndarray, key: np.ndarray, weights: np.ndarray) -> Classes:
-        """From the key of each thing in each row, in order of row."""
+    def of(cls, row: np.ndarray, key: np.ndarray, weights: np.ndarray) -> DistinctItems:
+        """From the key of each item in each row, in order of row."""
         order = columns.stable_order(key)
         row, key = row[order], key[order]
         opens, kept = np.ones(len(key), bool), np.ones(len(key), bool)
         opens[1:] = key[1:] != key[:-1]
         kept[1:] = opens[1:] | (row[1:] != row[:-1])
-        row, thing = row[kept], np.cumsum(opens[kept]) - 1
-        return cls(row, thing, key[opens], np.bincount(thing, weights[row]))
+        row, item = row[kept], np.cumsum(opens[kept]) - 1
+        return cls(row, item, key[opens], np.bincount(item, weights[row]))
 
 
-class Things(NamedTuple):
-    """Rows or pairs, each with a value, and paired once with each of its vertices, in order of thing."""
+class VertexSets(NamedTuple):
+    """Rows or ties as sets of vertices, each with a value: an incidence list, in order of `item`."""
 
-    thing: np.ndarray
+    item: np.ndarray
     vertex: np.ndarray
     offsets: np.ndarray
     values: np.ndarray
@@ -56,18 +56,18 @@ class Things(NamedTuple):
     size: int
 
     def over(self, combine: np.ufunc, of_vertices: np.ndarray) -> np.ndarray:
-        """For each thing, the least, greatest or sum of a figure over its vertices."""
+        """For each item, the least, greatest or sum of a statistic over its vertices."""
         return combine.reduceat(of_vertices[self.vertex], self.offsets[:-1])
 
     def shares(self) -> np.ndarray:
-        """Each vertex's part in the total, if a thing's value is shared equally among its vertices."""
-        return np.bincount(self.vertex, (self.values / np.diff(self.offsets))[self.thing], self.size)
+        """Each vertex's part in the total, if an item's value is shared equally among its vertices."""
+        return np.bincount(self.vertex, (self.values / np.diff(self.offsets))[self.item], self.size)
 
 
-class Figures:
-    """A network's figures by name. Vertices of degree 0 count as vertices only if `isolates` is true.
+class Statistics:
+    """A network's statistics by name. Vertices of degree 0 count as vertices only if `isolates` is true.
 
-    Triangles cost more than all the rest, and can be left out.
+    Triangles cost more than all the rest, and can be left out. A two-mode network can have none.
     """
 
     def __init__(self, network: Network, *, isolates: bool, triangles: bool = True) -> None:
@@ -75,8 +75,8 @@ class Figures:
         self.rows = Rows.of(network)
         self.size = len(network.vertices)
         self.pairwise = network.kind not in ("hyperedge", "path")
-        self.has_triangles = triangles and self.pairwise
-        #: What the rows, with their counts, add up to.
+        self.has_triangles = triangles and self.pairwise and not network.vertices.modes
+        #: The name of the total of the rows' counts.
         self.noun = {"graph": "ties", "history": "spells"}.get(network.kind, "interactions")
         self.counted_vertices = np.ones(self.size, bool) if isolates else network.degrees > 0
 
@@ -91,26 +91,25 @@ class Figures:
     @cached_property
     def _hops(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row, source and target of each edge of the projection, loops aside."""
-        edges, row = self.network, self.rows.numbers
+        edges, row = self.network, np.arange(len(self.rows))
         if isinstance(edges, Interactions) and not self.pairwise:
-            edges = conversions.project(
-                replace(conversions.bare(edges), attributes=pl.DataFrame({"row": row}))
-            )
+            numbered = replace(conversions.bare(edges), attributes=pl.DataFrame({"row": row}))
+            edges = conversions.project(numbered)
             row = edges.attributes["row"].to_numpy()
         kept = edges.source != edges.target
         return row[kept], edges.source[kept], edges.target[kept]
 
-    def _pairs(self, directed: bool) -> Classes:
+    def _pairs(self, directed: bool) -> DistinctItems:
         row, source, target = self._hops
-        return Classes.of(row, columns.pair_keys(source, target, directed), self.rows.weights)
+        return DistinctItems.of(row, columns.pair_keys(source, target, directed), self.rows.weights)
 
     @cached_property
-    def ties(self) -> Classes:
+    def ties(self) -> DistinctItems:
         """The ties of `netstore.threshold`, which keep their direction."""
         return self._pairs(True) if self.network.directed else self.links
 
     @cached_property
-    def links(self) -> Classes:
+    def links(self) -> DistinctItems:
         """The ties with directions ignored."""
         return self._pairs(False)
 
@@ -120,20 +119,20 @@ class Figures:
         return Graph.from_keys(self.network.vertices, self.links.key)
 
     @cached_property
-    def members(self) -> Classes:
+    def members(self) -> DistinctItems:
         """The vertices that appear."""
-        return Classes.of(self.rows.member_rows, self.rows.members, self.rows.weights)
+        return DistinctItems.of(self.rows.member_rows, self.rows.members, self.rows.weights)
 
     @cached_property
-    def row_members(self) -> Things:
+    def row_members(self) -> VertexSets:
         """The rows, valued at their counts."""
         row, vertex = self.rows.memberships()
-        return Things(row, vertex, columns.offsets_of(np.bincount(row)), self.rows.weights, self.size)
+        return VertexSets(row, vertex, columns.offsets_of(np.bincount(row)), self.rows.weights, self.size)
 
-    def pair_ends(self, pairs: Classes) -> Things:
+    def pair_ends(self, pairs: DistinctItems) -> VertexSets:
         """The ties or the links, valued at one each."""
         ends, offsets = columns.paired(*columns.key_pairs(pairs.key))
-        return Things(
+        return VertexSets(
             np.arange(len(ends), dtype=np.int32) // 2, ends, offsets, np.ones(len(pairs.key)), self.size
         )
 
@@ -195,6 +194,11 @@ class Figures:
         """The share of the vertices in each class of a measure."""
         counts = np.bincount(degree_class(self.measured(measure)[self.counted_vertices]))
         return {class_name(measure, rank): count / counts.sum() for rank, count in enumerate(counts)}
+
+
+def most_triangles(ties: float) -> float:
+    """An upper bound on the triangles of a graph with so many ties: those of a complete one."""
+    return (2 * ties) ** 1.5 / 6
 
 
 def degree_class(degrees: np.ndarray) -> np.ndarray:

@@ -1,22 +1,22 @@
-"""Estimates of a population, each beside the naive figure."""
+"""Estimates of a population, each beside the naive statistic."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 import polars as pl
 
 from netstore.core.results import Estimate, Result, counted, format_number, listed
-from netstore.inference.estimates.figures import (
-    Figures,
+from netstore.inference.estimates.intervals import at_least, exact, scaled
+from netstore.inference.estimates.statistics import (
+    Statistics,
     attribute_values,
     class_name,
     degree_class,
     plain_mean,
 )
-from netstore.inference.estimates.intervals import exact, scaled
 from netstore.inference.estimates.weighted import Weighted
 from netstore.sampling import Design
 
@@ -26,16 +26,20 @@ REWEIGHTED = "reweighted mean"
 LEAVE_ONE_OUT = "leave one seed out"
 GOODMAN = "Goodman"
 SMOOTHED = "smoothed extrapolation"
+BOUNDS = "bounds only"
 
 #: A total whose interval reaches past this many times the estimate gets a warning.
-_ROUGH = 5
-#: So does an extrapolated count whose interval spans more than this factor.
-_LOOSE = 2
+_IMPRECISE = 5
 
 
 @dataclass(frozen=True)
-class PopulationFigure(Estimate):
-    """An estimate, with the figure that the sample gives if it is mistaken for the population."""
+class PopulationEstimate(Estimate):
+    """An estimate of a population's statistic.
+
+    Attributes:
+        naive: The statistic of the sample itself, as though it were the population.
+        method: The estimator. If it is "bounds only", `low` and `high` are given and `estimate` is None.
+    """
 
     naive: float | None = None
     method: str = ""
@@ -43,31 +47,36 @@ class PopulationFigure(Estimate):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimates(Result):
-    """What a sample says of its population. `degree_distribution` holds shares of the vertices."""
+    """What a sample says of its population.
+
+    Attributes:
+        estimates: Totals and means, by name.
+        degree_distribution: The share of the vertices in each class of degree.
+        unidentified: The statistics that this sample cannot give, each with the reason.
+        naive: Every statistic as counted on the sample itself.
+        counts_isolates: Whether the population's vertices of degree 0 count as vertices.
+    """
 
     scheme: str
     unit: str
     size: float
     level: float
-    estimates: Mapping[str, PopulationFigure]
-    degree_distribution: Mapping[str, PopulationFigure]
-    #: The figures that this scheme cannot identify, each with the reason.
+    estimates: Mapping[str, PopulationEstimate]
+    degree_distribution: Mapping[str, PopulationEstimate]
     unidentified: Mapping[str, str]
-    #: Every figure as counted on the sample itself.
     naive: Mapping[str, float]
-    #: Whether the population's vertices of degree 0 count as vertices.
     counts_isolates: bool
     notes: tuple[str, ...] = ()
 
     def sentences(self) -> list[str]:
         said = [
             f"Estimates from {counted(self.size, self.unit)} sampled by {self.scheme}, with "
-            f"{format_number(100 * self.level)}% intervals. The naive figure is the sample's own.",
+            f"{format_number(100 * self.level)}% intervals. The naive value is the sample's own.",
             *self.notes,
         ]
         if any(found.method == SMOOTHED for found in {**self.estimates, **self.degree_distribution}.values()):
             said.append(
-                "The design alone does not settle a smoothed extrapolation: it assumes that frequencies vary "
+                "A smoothed extrapolation rests on more than the design: it assumes that frequencies vary "
                 "smoothly, also among counts too low for the sample to show."
             )
         for reason in dict.fromkeys(self.unidentified.values()):
@@ -77,7 +86,7 @@ class Estimates(Result):
 
     def to_frame(self) -> pl.DataFrame:
         blank = {
-            name: PopulationFigure(None, naive=self.naive.get(name), method="not identified")
+            name: PopulationEstimate(None, naive=self.naive.get(name), method="not identified")
             for name in self.unidentified
         }
         rows = [
@@ -85,48 +94,47 @@ class Estimates(Result):
             for name, found in {**self.estimates, **blank, **self.degree_distribution}.items()
         ]
         numbers = dict.fromkeys(("estimate", "se", "low", "high", "naive"), pl.Float64)
-        return pl.DataFrame(rows, schema={"figure": pl.String, **numbers, "method": pl.String}, orient="row")
+        return pl.DataFrame(
+            rows, schema={"statistic": pl.String, **numbers, "method": pl.String}, orient="row"
+        )
 
 
 @dataclass
-class Findings:
-    """Estimates in the making. `skip` names the attributes that belong to the design."""
+class EstimatesBuilder:
+    """Collects the estimates from one sample. `skip` names the attributes that belong to the design."""
 
-    figures: Figures
+    stats: Statistics
     level: float
     skip: Collection[str]
-    estimates: dict[str, PopulationFigure] = field(default_factory=dict)
-    distribution: dict[str, PopulationFigure] = field(default_factory=dict)
+    estimates: dict[str, PopulationEstimate] = field(default_factory=dict)
+    distribution: dict[str, PopulationEstimate] = field(default_factory=dict)
     unidentified: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.naive = self.figures.totals()
-        self._short: list[str] = []
-        self._rough: list[str] = []
+        self.naive = self.stats.totals()
+        self._imprecise: list[str] = []
 
     def add(self, name: str, found: Estimate, method: str) -> None:
+        """Record an estimate, or only its interval if the method gives `BOUNDS`."""
         if found.estimate is not None:
-            self.estimates[name] = PopulationFigure(**vars(found), naive=self.naive[name], method=method)
+            found = Estimate(None, None, found.low, found.high) if method == BOUNDS else found
+            self.estimates[name] = PopulationEstimate(**vars(found), naive=self.naive[name], method=method)
 
-    def add_total(self, name: str, found: Estimate, method: str = HORVITZ_THOMPSON) -> None:
-        """An estimated total. The population holds at least what the sample does."""
-        if found.estimate is not None and found.low is not None and found.high is not None:
-            held = self.naive[name]
-            if found.estimate < held - 0.5:
-                self._short.append(name)
-            if found.high > _ROUGH * max(found.estimate, held):
-                self._rough.append(name)
-            found = replace(found, low=min(max(found.low, held), found.estimate), high=max(found.high, held))
+    def add_total(self, name: str, found: Estimate, method: str = HORVITZ_THOMPSON) -> Estimate:
+        """Record and return a total, raised where need be to what the sample itself holds."""
+        found = at_least(found, self.naive[name])
+        if method != BOUNDS and (found.high or 0) > _IMPRECISE * (found.estimate or 0):
+            self._imprecise.append(name)
         self.add(name, found, method)
+        return found
 
     def add_degrees(self, total_degree: Estimate, vertices: int, method: str = HORVITZ_THOMPSON) -> None:
         """The total degree, and its mean over a known number of vertices."""
-        self.add_total("total_degree", total_degree, method)
-        self.add("mean_degree", scaled(self.estimates["total_degree"], 1 / vertices), method)
+        total_degree = self.add_total("total_degree", total_degree, method)
+        self.add("mean_degree", scaled(total_degree, 1 / vertices), method)
 
     def result(self, design: Design) -> Estimates:
-        """The findings, in the order of the naive figures."""
+        """The estimates, in the order of the naive values."""
         return Estimates(
             scheme=design.scheme,
             unit=design.unit,
@@ -136,26 +144,18 @@ class Findings:
             degree_distribution=self.distribution,
             unidentified=self.unidentified,
             naive=self.naive,
-            counts_isolates=self.figures.isolates,
-            notes=(*design.notes, *self.notes, *self._warnings()),
+            counts_isolates=self.stats.isolates,
+            notes=(*design.notes, *self._warnings()),
         )
 
     def _warnings(self) -> list[str]:
         """What to beware of in the estimates."""
-        loose = [
-            name
-            for name, found in self.estimates.items()
-            if name in ("vertices", "ties")
-            and found.method == SMOOTHED
-            and (found.high or 0) > _LOOSE * (found.low or 0)
-        ]
+        bounded = [name for name, found in self.estimates.items() if found.method == BOUNDS]
         said = {
-            f"This sample says little of {listed(self._rough)}: what it missed could be most of the "
-            "total. Go by the interval, not the estimate, or draw a larger sample.": self._rough,
-            f"This sample does not settle the number of {listed(loose)}: the rare ones are mostly unseen. "
-            "Go by the interval, not the estimate, or draw a larger sample.": loose,
-            f"The estimate of {listed(self._short)} is below what the sample itself holds, so the "
-            "naive figure is nearer.": self._short,
+            f"This sample says little of {listed(self._imprecise)}: what it missed could be most of the "
+            "total. Go by the interval, or draw a larger sample.": self._imprecise,
+            f"This sample is too thin to estimate {listed(bounded)}, because it shows too few of the rare "
+            "vertices or ties. Only bounds are given; a larger sample narrows them.": bounded,
         }
         return [sentence for sentence, names in said.items() if names]
 
@@ -168,8 +168,8 @@ class Findings:
             self.add(name, (units.share if "share(" in name else units.mean)(column[chosen]), REWEIGHTED)
 
     def add_vertex_means(self, units: Weighted, chosen: np.ndarray) -> None:
-        values = attribute_values(self.figures.network.vertices.attributes, self.skip)
-        self.add_means(units, values, chosen, self.figures.counted_vertices)
+        values = attribute_values(self.stats.network.vertices.attributes, self.skip)
+        self.add_means(units, values, chosen, self.stats.counted_vertices)
 
     def add_degree_shares(self, units: Weighted, degrees: np.ndarray, *, by_degree: bool = False) -> None:
         """The distribution of the units' degrees, up to the largest degree that any vertex is seen to have.
@@ -177,7 +177,7 @@ class Findings:
         If the units were drawn `by_degree`, a class's least degree sets the most that one can stand for.
         """
         classes, scale = degree_class(degrees), (units.unseen * degrees).max()
-        last = max(classes.max(), degree_class(self.figures.network.degrees.max()))
+        last = max(classes.max(), degree_class(self.stats.network.degrees.max()))
         shares = [
             units.share(classes == rank, scale / 2 ** (rank - 1) if by_degree else None)
             for rank in range(last + 1)
@@ -186,21 +186,19 @@ class Findings:
 
     def add_census_shares(self, measure: str) -> None:
         """The distribution of a measure, from a sample that is the whole population."""
-        self.add_distribution(
-            measure, [exact(share) for share in self.figures.shares(measure).values()], KNOWN
-        )
+        self.add_distribution(measure, [exact(share) for share in self.stats.shares(measure).values()], KNOWN)
 
     def add_distribution(self, measure: str, shares: Sequence[Estimate], method: str) -> None:
         """The share of the vertices in each class, from class 0."""
-        naive = self.figures.shares(measure)
-        for rank, share in list(enumerate(shares))[not self.figures.isolates :]:
+        naive = self.stats.shares(measure)
+        for rank, share in list(enumerate(shares))[not self.stats.isolates :]:
             name = class_name(measure, rank)
-            self.distribution[name] = PopulationFigure(
+            self.distribution[name] = PopulationEstimate(
                 **vars(share), naive=naive.get(name, 0.0), method=method
             )
 
     def rule_out(self, reason: str, *names: str) -> None:
-        """Say why some figures have no estimate, or by default all that have none so far."""
+        """Say why some statistics have no estimate, or by default all that have none so far."""
         for name in names or (*self.naive, "degree_distribution"):
             if (name in self.naive and name not in self.estimates) or (
                 name == "degree_distribution" and not self.distribution
