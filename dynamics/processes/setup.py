@@ -86,7 +86,7 @@ def _require_model(model: Any, network: str) -> None:
 
 
 def _clock_details(ticker: Ticker | None) -> dict[str, Any]:
-    return {"clock": {"kind": ticker.clock.name, **vars(ticker.clock)}} if ticker else {}
+    return {"clock": {"kind": ticker.clock.name, **ticker.clock.parameters}} if ticker else {}
 
 
 def arrivals(

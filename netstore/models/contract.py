@@ -391,6 +391,11 @@ class Model(ABC):
         return {}
 
     @classmethod
+    def simulation_options(cls, network: Any, fresh: bool) -> dict[str, Any]:
+        """Return the options of a fit that is made to draw a `fresh` twin of this network, or to continue it."""
+        return {}
+
+    @classmethod
     def quick(cls, network: Any, options: Mapping[str, Any]) -> bool:
         """Say whether a fit with these options takes a few seconds at most."""
         return True

@@ -13,8 +13,9 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
+from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions
-from netstore.networks.columns import distinct
+from netstore.networks.columns import distinct, seconds
 from netstore.stats.ordering import excerpt
 from netstore.stats.repetition import repetition_counts
 from netstore.stats.ties import tie_keys
@@ -47,16 +48,14 @@ class RelationalModel(Model):
     def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
         """Draw `size` interactions. With a `past`, they are the ones that follow it, on its vertex table."""
         stream = self.arrivals(rng, past)
-        block = stream.draw(size)
-        return Interactions(
-            stream.vertex_table(past),
-            block.members,
-            block.offsets,
-            kind=stream.kind,
-            directed=stream.directed,
-            ordered=True,
-            attributes=pl.DataFrame() if block.attributes is None else block.attributes,
-        )
+        return _collected(stream, stream.draw(size), past)
+
+    def draw_at(
+        self, times: pl.Series, rng: np.random.Generator, past: Interactions | None = None
+    ) -> Interactions:
+        """Draw one interaction at each of some sorted times."""
+        stream = self.arrivals(rng, past)
+        return _collected(stream, stream.draw_at(seconds(times)), past, times)
 
     @classmethod
     def diagnose(cls, fit: Any, network: Interactions, rng: np.random.Generator) -> Sequence[Diagnostic]:
@@ -69,6 +68,21 @@ class RelationalModel(Model):
     def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
         """Draw the replicates for `diagnose`. Shuffles of the data are exact where the model allows them."""
         return list(self.replicates(network, count, rng))
+
+
+def _collected(
+    stream: InteractionStream, block: Block, past: Interactions | None, times: pl.Series | None = None
+) -> Interactions:
+    return Interactions(
+        stream.vertex_table(past),
+        block.members,
+        block.offsets,
+        kind=stream.kind,
+        directed=stream.directed,
+        ordered=True,
+        time=times,
+        attributes=pl.DataFrame() if block.attributes is None else block.attributes,
+    )
 
 
 def compare_repetition(observed: Interactions, replicates: Sequence[Interactions]) -> list[Diagnostic]:

@@ -14,6 +14,7 @@ _PLACES = {
     "variable-order-markov": "relational.sequential.variable_order:VariableOrderMarkov",
     "smoothed-propensity": "relational.sequential.smoothed:SmoothedPropensity",
     "smoothed-relative-propensity": "relational.sequential.smoothed:SmoothedRelativePropensity",
+    "relational-event": "events.model:RelationalEvent",
     "dyad-independence": "exponential.dyad_independence:DyadIndependence",
     "p1": "exponential.p1:P1",
     "ergm": "exponential.ergm:ERGM",

@@ -109,7 +109,7 @@ def test_a_fit_needs_no_options_and_is_a_whole_result(model):
     assert isinstance(fit, Fit) and fit.name in MODELS and fit.unit == model.unit
     record = json.loads(json.dumps(fit.to_dict(), allow_nan=False))
     assert "log_likelihood" in record
-    assert all(set(entry) == {"estimate", "se", "low", "high"} for entry in record["parameters"].values())
+    assert all(set(entry) >= {"estimate", "se", "low", "high"} for entry in record["parameters"].values())
     assert fit.name in str(fit) and fit._repr_html_().startswith("<p>")
     assert isinstance(fit.model.simulate(fit.size, seed=1), fit.model.value)
     if fit.model.can("tie_probability") and not isinstance(network, Interactions):

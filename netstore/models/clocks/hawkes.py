@@ -1,4 +1,4 @@
-"""The compiled loop of the self-exciting clock."""
+"""The compiled loops of the self-exciting clock."""
 
 import math
 
@@ -26,3 +26,12 @@ def hawkes_times(
         excitation = excitation * math.exp(-gap / decay) + jump
         times[tick] = time
     return times
+
+
+@njit(cache=True)
+def decayed_counts(times: np.ndarray, decay: float) -> np.ndarray:
+    """For each sorted time, the sum of `exp(-elapsed / decay)` over the ticks before it (Ozaki 1979)."""
+    counts = np.zeros(len(times))
+    for tick in range(1, len(times)):
+        counts[tick] = (1 + counts[tick - 1]) * math.exp((times[tick - 1] - times[tick]) / decay)
+    return counts

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from netstore.core.errors import InputError, choose
+from netstore.core.errors import InputError
 from netstore.models.parameters import (
     NON_NEGATIVE,
     POSITIVE,
@@ -71,6 +71,16 @@ class Clock(ABC):
         """The rate that earlier ticks add at a time within a segment of this clock."""
         return 0.0
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The parameters by name."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @classmethod
+    def from_parameters(cls, values: Mapping[str, Any]) -> Self:
+        """Build the clock from values as a scenario gives them."""
+        return cls(**coerce(cls, _in_seconds(values), f"{cls.name} clock"))
+
     def changed(self, **values: Any) -> Self:
         """The same clock with some parameters replaced."""
         return replace(self, **coerce(type(self), _in_seconds(values), f"{self.name} clock", partial=True))
@@ -78,7 +88,7 @@ class Clock(ABC):
 
 def _in_seconds(values: Mapping[str, Any]) -> dict[str, Any]:
     """Let the parameters that are spans of time be durations, such as "1d"."""
-    spans = values.keys() & {"period", "peak", "decay"}
+    spans = values.keys() & {"period", "peak", "decay", "span"}
     return {**values, **{name: span(values[name], f"The clock's {name}") for name in spans}}
 
 
@@ -268,14 +278,3 @@ class Bursts(Clock):
         first, last = segment.times.searchsorted([time - 40 * self.decay, time], "right")
         recent = np.exp((segment.times[first:last] - time) / self.decay).sum() * self.branching / self.decay
         return float(recent + segment.excitation * math.exp((segment.start - time) / self.decay))
-
-
-#: The clocks that a scenario can name.
-CLOCKS: dict[str, type[Clock]] = {clock.name: clock for clock in (Poisson, Cycle, Profile, Bursts)}
-
-
-def build_clock(values: Mapping[str, Any]) -> Clock:
-    """A clock from its parameters and its `kind`, which is `poisson` unless given."""
-    parameters = dict(values)
-    clock = choose(CLOCKS, str(parameters.pop("kind", "poisson")), "clock")
-    return clock(**coerce(clock, _in_seconds(parameters), f"{clock.name} clock"))

@@ -1,0 +1,1 @@
+"""The relational event model: who acts next and towards whom, given all that came before."""

@@ -1,0 +1,135 @@
+"""What a fit of the relational event model returns, and its effects in words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass, field
+
+import polars as pl
+
+from netstore.core.errors import choose
+from netstore.core.results import EVIDENCE, Estimate, counted, format_number
+from netstore.models.contract import Fit
+from netstore.models.events.terms import Term
+
+
+@dataclass(frozen=True)
+class Coefficient(Estimate):
+    """An estimate whose `se` and interval are robust. `model_se` is right only if the model is."""
+
+    model_se: float | None = None
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How a change in one statistic multiplies the rate of an event, with all the others held fixed.
+
+    Attributes:
+        term: The term, as in the fit's `parameters`.
+        contrast: The change, in words. To double a count is to double one more than it.
+        rate_ratio: The factor, with its robust interval.
+        z: The coefficient over its robust standard error. None if the estimate is not finite.
+    """
+
+    term: str
+    contrast: str
+    rate_ratio: Estimate
+    z: float | None
+
+    @classmethod
+    def of(cls, term: Term, coefficient: Coefficient) -> Effect:
+        contrast, size = term.contrast()
+        estimate, se, low, high, _ = astuple(coefficient)
+        ratio, low, high = (
+            None if value is None else math.exp(size * value) if size * value < 700 else math.inf
+            for value in (estimate, low, high)
+        )
+        return cls(term.label, contrast, Estimate(ratio, None, low, high), estimate / se if se else None)
+
+    @property
+    def clear(self) -> bool:
+        """Whether the interval leaves out a ratio of 1."""
+        return not self.rate_ratio.covers(1)
+
+    def __str__(self) -> str:
+        if self.z is None:
+            return f"{self.contrast} {'decides' if self.rate_ratio.estimate else 'rules out'} an event in these data."
+        if not self.clear:
+            return f"{self.contrast} has no clear effect: the rate ratio is {self.rate_ratio}."
+        return f"{self.contrast} multiplies the rate by {self.rate_ratio}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventFit(Fit):
+    """A fit of the relational event model. Its robust intervals stand even where it is not `adequate`.
+
+    Attributes:
+        terms: The formula that was fitted.
+        effects: Each term's effect as a rate ratio, in the terms' order. They describe the data.
+        log_likelihoods: The log-likelihood of each part, which add up to `log_likelihood`.
+        events: The number of rows whose likelihood was used. Each saw the whole past.
+        controls: The controls drawn for each choice, or None if whole risk sets were used.
+        seed: The seed of the controls.
+        simultaneous: Whether rows with one time did not see one another.
+        listings: For each part, the function behind `statistics`.
+    """
+
+    parameters: Mapping[str, Coefficient]
+    terms: str
+    effects: tuple[Effect, ...]
+    log_likelihoods: Mapping[str, float]
+    events: int
+    controls: int | None
+    seed: int | None
+    simultaneous: bool
+    listings: Mapping[str, Callable[[], pl.DataFrame]] = field(repr=False, compare=False, metadata=EVIDENCE)
+
+    def statistics(self, part: str | None = None) -> pl.DataFrame:
+        """Return the table that was fitted, for use in other software.
+
+        Args:
+            part: "sender", "receiver" or "dyad". By default the part that chooses the receiver.
+
+        Returns:
+            A row for each candidate: its `choice` (the stratum), the log's `row`, `source`, `target` (null for a
+            newcomer), whether it was `chosen`, the `count` of its choice, the `offset` (the logarithm of its
+            sampling weight), and a column for each term.
+
+        Raises:
+            InputError: If the fit has no such part.
+
+        Examples:
+            >>> from netstore.models import RelationalEvent
+            >>> fit = RelationalEvent.fit(RelationalEvent.example().simulate(200, seed=1), terms="inertia")
+            >>> fit.statistics()["chosen"].sum()
+            200
+        """
+        return choose(self.listings, part or list(self.listings)[-1], "part of this fit")()
+
+    def sentences(self) -> list[str]:
+        opening = (
+            f"Fitted {self.name} to {counted(self.size, self.unit)} by {self.method}; log-likelihood "
+            f"{self.log_likelihood:,.2f}. Intervals are {format_number(100 * self.level)}%, and robust to "
+            "differences between vertices and between periods."
+        )
+        verdict = [f"No large misfit was found in {counted(len(self.checks), 'check')}."] * bool(self.checks)
+        if self.adequate is False:
+            verdict = [
+                f"The {self.name} model with these terms does not fit: {self.misfit}. The rate ratios only "
+                "describe these data, and may change when terms are added."
+            ]
+        effects = [f"  {each}" for each in self.effects]
+        doubled = any(each.contrast.startswith("Doubling") for each in self.effects)
+        aside = " (a count is doubled after adding 1, as from 0 to 1 or from 1 to 3)" * doubled
+        effects.insert(0, f"With the other terms held fixed{aside}:")
+        return [opening, *verdict, *effects * bool(self.effects), *self.notes]
+
+    def to_frame(self) -> pl.DataFrame:
+        schema = {
+            "term": pl.String,
+            **dict.fromkeys(("estimate", "se", "low", "high", "model_se"), pl.Float64),
+        }
+        return pl.DataFrame(
+            [(name, *astuple(each)) for name, each in self.parameters.items()], schema, orient="row"
+        )

@@ -1,0 +1,238 @@
+"""The running summary of a log, and the tables of candidates that are read from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError, choose
+from netstore.models.events import kernels, layout as at
+from netstore.models.events.layout import Choices, Events, Listing, Rules, Sampling, State
+from netstore.models.events.terms import Encoder, Term
+from netstore.networks import Interactions, Vertices
+from netstore.networks.columns import seconds
+from netstore.networks.vertices import MODE
+
+#: Candidates are listed about this many at a time, so that their statistics stay in the processor's cache.
+TABLE_ROWS = 1 << 14
+#: The most pairs of members that a log's hyperedges may hold.
+MAX_PAIRS = 200_000_000
+
+_BY_VERTEX = ("start", "degree", "latest", "in_window", "population", "at_risk", "mode", "stamps", "scratch")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The candidates of consecutive choices.
+
+    Attributes:
+        choices: Which choices these are.
+        offsets: Where each one's candidates begin, and where the last end.
+        chosen: The candidate that each one took, or -1 if that is unknown or was not at risk.
+        source, target: Each candidate's ends. A sender's target is `NEWCOMER`.
+        weight: The number of alternatives that each candidate stands for.
+        values: A row for each term and a column for each candidate.
+    """
+
+    choices: slice
+    offsets: np.ndarray
+    chosen: np.ndarray
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    values: np.ndarray
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Add up each choice's candidates, along the last axis."""
+        return np.add.reduceat(values, self.offsets[:-1], axis=-1)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Repeat each choice's value for its candidates, along the last axis."""
+        return np.repeat(values, self.sizes, axis=-1)
+
+    def shares(self, log_rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's weighted share of its choice's total rate, and the logarithm of each total."""
+        top = np.maximum.reduceat(log_rates, self.offsets[:-1])
+        rates = np.exp(log_rates - self.spread(top)) * self.weight
+        totals = self.sums(rates)
+        return rates / self.spread(totals), top + np.log(totals)
+
+
+class RunningHistory:
+    """The state that some terms need, which grows as events are recorded.
+
+    Args:
+        terms: The statistics to keep up.
+        rules: What may happen.
+        vertices: The vertex table. In a closed population all of it is at risk from the start.
+        modes: The names of the senders' and the receivers' mode, in two-mode data.
+        covariates: The ties that `tie` terms name.
+    """
+
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        rules: Rules,
+        vertices: Vertices,
+        modes: Sequence[str] | None = None,
+        covariates: Mapping[str, Any] | None = None,
+    ) -> None:
+        encoder, size = Encoder(vertices, covariates), len(vertices) + 1
+        self.rules, self.terms = rules, encoder.encode(terms)
+        decays, weights = zip(*encoder.counts, strict=True)
+        #: The attributes that weight counts, in the order of `Events.amounts`. None stands for the plain count.
+        self.weights: list[str | None] = list(dict.fromkeys(weights))
+        width, attributes = at.COUNT + len(decays) + 1, np.full((size, len(encoder.attributes)), np.nan)
+        attributes[:-1] = np.transpose(encoder.attributes).reshape(size - 1, attributes.shape[1])
+        self.state = s = State(
+            counters=np.zeros(at.AT_RISK + 2, np.int64),
+            totals=np.array([0.0, 0.0, 1.0]),
+            random=np.zeros(1, np.uint64),
+            decays=np.array(decays),
+            amounts=np.array([self.weights.index(weight) for weight in weights]),
+            slots=np.zeros(4096, np.int32),
+            ends=np.zeros(2048, np.int32),
+            pairs=np.zeros((2048, width)),
+            adjacency=np.zeros(4 * 2048, np.int32),
+            start=np.zeros(size, np.int64),
+            degree=np.zeros(size, np.int64),
+            activity=np.zeros((3 * size, width)),
+            latest=np.zeros((size, at.LATEST), np.int32),
+            window=np.zeros(at.LONG_WINDOW, np.int32),
+            in_window=np.zeros((size, 2), np.int32),
+            population=np.zeros((size, 2), np.int32),
+            at_risk=np.zeros(size, bool),
+            mode=np.zeros(size, np.int8),
+            attributes=attributes,
+            tie_keys=encoder.tie_keys,
+            tie_values=encoder.tie_values,
+            stamps=np.zeros(size, np.int64),
+            scratch=np.zeros(size),
+        )
+        s.counters[[at.HALF_EDGES, at.VERTICES]] = 2, len(vertices)
+        if modes:
+            s.mode[:-1] = vertices.attribute(MODE).eq_missing(modes[1]).to_numpy()
+        if not rules.open_population:
+            # By name, so that the controls do not depend on how the vertices happen to be numbered.
+            order = vertices.names.arg_sort().to_numpy()
+            s.at_risk[:-1] = True
+            for mode in (0, 1):
+                members = order[s.mode[order] == mode]
+                s.population[: len(members), mode], s.counters[at.AT_RISK + mode] = members, len(members)
+
+    def grow_pairs(self) -> None:
+        """Double the room for pairs."""
+        s = self.state
+        slots = np.zeros(2 * len(s.slots), np.int32)
+        kernels.rehash(slots, s.ends, s.counters[at.HALF_EDGES])
+        used = {"ends": len(s.ends), "pairs": len(s.ends), "adjacency": s.counters[at.ADJACENCY]}
+        grown = {name: _padded(getattr(s, name)[:n], 2 * len(getattr(s, name))) for name, n in used.items()}
+        self.state = s._replace(slots=slots, **grown)
+
+    def grow_vertices(self, size: int) -> None:
+        """Make room for at least so many vertices. Newcomers have no attributes."""
+        s = self.state
+        if size >= len(s.degree):
+            size = max(size + 1, 2 * len(s.degree))
+            self.state = s._replace(
+                activity=_padded(s.activity, 3 * size),
+                attributes=np.pad(s.attributes, ((0, size - len(s.degree)), (0, 0)), constant_values=np.nan),
+                **{name: _padded(getattr(s, name), size) for name in _BY_VERTEX},
+            )
+
+    def events(self, log: Interactions, start: int = 0) -> Events:
+        """A log as the kernels read it. Without times, an event's time is its number from `start`."""
+        if pair_work(log) > MAX_PAIRS:
+            raise InputError(
+                f"The hyperedges hold more than {MAX_PAIRS:,} pairs of members. Leave out the largest ones."
+            )
+        amounts = np.tile(log.weights.astype(float), (len(self.weights), 1))
+        for row, name in enumerate(self.weights[1:], 1):
+            given = choose(log.attributes.to_dict(), str(name), "attribute of the interactions to weight by")
+            values = given.cast(pl.Float64, strict=False).to_numpy()
+            if not np.isfinite(values).all():
+                raise InputError(f"A term is weighted by {name!r}, which must be a number in every row.")
+            amounts[row] *= values
+        return Events(np.array(log.members), np.array(log.offsets), event_times(log, start), amounts)
+
+    def tables(self, events: Events, choices: Choices, part: int, sampling: Sampling) -> Iterator[Table]:
+        """Record events as far as each choice in turn, and list its candidates."""
+        ends, chosen = np.zeros((2, len(choices.rows)), np.int64)
+        first, room = 0, TABLE_ROWS
+        senders = Listing.empty(len(self.state.degree) + sampling.draws + 2 if part == at.DYAD else 0, 0)
+        while first < len(ends):
+            out = Listing.empty(room, len(self.terms))
+            done, needed = kernels.list_choices(
+                self.state, self.rules, sampling, part, self.terms, events, choices, first, out, senders, ends, chosen
+            )  # fmt: skip
+            if done > first:
+                listed, size = slice(first, done), ends[done - 1]
+                source, target, _, weight, values = (column[..., :size] for column in out)
+                if size < room / 2:
+                    source, target, weight, values = (
+                        source.copy(),
+                        target.copy(),
+                        weight.copy(),
+                        values.copy(),
+                    )
+                yield Table(
+                    listed, np.append(0, ends[listed]), chosen[listed], source, target, weight, values
+                )
+            if not needed:
+                self.grow_pairs()
+            first, room = done, max(room, needed)
+
+    def record(self, events: Events) -> None:
+        """Record all the events that have not been."""
+        last, none = np.array([len(events.times)]), np.zeros(1, np.int64)
+        choice = Choices(last, np.zeros(1), events.members, none, none, np.full(1, -1, np.int32), none)
+        terms, self.terms = self.terms, self.terms[:0]
+        list(self.tables(events, choice, at.SENDER, Sampling(0)))
+        self.terms = terms
+
+
+def _padded(array: np.ndarray, length: int) -> np.ndarray:
+    """A longer copy. The system gives its zeros no memory until they are written to."""
+    longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def pair_work(log: Interactions) -> int:
+    """The number of pairs that recording a log updates."""
+    return int(log.sizes @ (log.sizes - 1)) // 2 if log.kind == "hyperedge" else len(log.members) - log.rows
+
+
+def event_times(log: Interactions, start: int = 0) -> np.ndarray:
+    """The rows' times as real numbers, or their numbers from `start` if they have none."""
+    return (
+        np.arange(start, start + log.rows, dtype=float)
+        if log.time is None
+        else np.array(seconds(log.time), float)
+    )
+
+
+def choices_in(
+    events: Events, rows: np.ndarray, part: int, seen: np.ndarray, seed: int
+) -> tuple[Choices, np.ndarray]:
+    """The choices that some rows made, each after `seen` rows, and the place in `rows` of each one's row."""
+    begin, owner = events.offsets[rows], np.arange(len(rows))
+    place = begin + (part == at.DYAD)
+    if part == at.RECEIVER:
+        later = events.offsets[rows + 1] - begin - 1
+        owner = np.repeat(owner, later)
+        place = begin[owner] + 1 + np.arange(len(owner)) - (np.cumsum(later) - later)[owner]
+    keys = (3 * place + part) ^ (seed % 2**30 << 33)
+    times = events.times[rows[owner]]
+    return Choices(
+        seen[owner], times, events.members, begin[owner], place, events.members[place], keys
+    ), owner

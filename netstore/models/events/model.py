@@ -1,0 +1,510 @@
+"""The relational event model (Butts 2008), with an open population."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError, choose
+from netstore.core.results import counted, listed
+from netstore.core.seeds import Seed, resolve_seed
+from netstore.models.adequacy import Diagnostic
+from netstore.models.clocks import build_clock, fit_clock
+from netstore.models.clocks.combined import resolution, spans_time
+from netstore.models.clocks.ticks import ticks_like
+from netstore.models.context import FIRST_INTERACTIONS, WINDOW
+from netstore.models.events import defaults, estimation, terms as vocabulary
+from netstore.models.events.estimation import PARTS, WHOLE, Design, sampled
+from netstore.models.events.fit import Effect, EventFit
+from netstore.models.events.history import RunningHistory, event_times, pair_work
+from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules, Sampling
+from netstore.models.events.scoring import EventScorer
+from netstore.models.events.stream import EventStream
+from netstore.models.events.terms import Term
+from netstore.models.interactions import RelationalModel, require_rows
+from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
+from netstore.models.sizes import SizeDistribution
+from netstore.models.terms.setting import vertex_table
+from netstore.networks import Graph, Interactions, Vertices
+from netstore.networks.columns import settle
+from netstore.networks.times import check_seconds
+from netstore.networks.vertices import MODE
+from netstore.stats.ordering import has_order, rows_holding
+from netstore.stats.repetition import has_loops
+
+#: The parts that each kind of risk set fits.
+RISKS = {"actor": (SENDER, RECEIVER), "receiver": (RECEIVER,), "dyad": (DYAD,)}
+#: A fit is checked on this many rows, spread over at most so many of the first.
+CHECKED_ROWS, CHECKED_AMONG = 1500, 200_000
+#: The ridge penalty of a fit that is made to predict or to simulate.
+RIDGE = 0.1
+
+
+@dataclass(frozen=True)
+class RelationalEvent(RelationalModel):
+    """Each member of the next interaction is chosen by a conditional logit in statistics of the past.
+
+    A clock says when an interaction happens, a first logit who sends it, and a second who receives it. Unless
+    `vertices` are given, "a newcomer" is always one of the alternatives. The statistics are `terms`, such as
+    inertia, reciprocity, otp, rrank_send, ps_abba, indegree_receiver and same(class). Counts take `half_life`,
+    `scale` and `weight`. Raw counts with positive coefficients make a simulation collapse onto a few pairs;
+    `scale=log` is the usual cure.
+
+    Args:
+        terms: The formula.
+        coefficients: A number for each term, as a list or by term.
+        vertices: A closed population: its size, or a table of columns with the names under "vertex".
+        risk: "actor" chooses a sender and then a receiver. "receiver" has no terms for the sender. "dyad"
+            chooses among all ordered pairs at once.
+        sizes: The probability of each number of members.
+        kind: "edge", "hyperedge" or "path". By default edges if every size is 2.
+        directed: Whether the first member sends to the others.
+        loops: Whether a vertex can be in an interaction twice.
+        modes: For two-mode edges, the names of the senders' and the receivers' mode.
+        covariates: For each `tie` term, a network or a table with the columns source and target.
+        clock: The clock that times a simulation, as in a scenario. Without one, time counts events.
+        resolution: The terms see times rounded down to this step, unless it is 0.
+        controls: A simulation is exact up to 128 vertices or this many. Beyond, this many controls stand for
+            the vertices that were not recently involved. The default is 12.
+
+    Raises:
+        InputError: If a term is unknown, or the coefficients do not match the terms.
+
+    Examples:
+        >>> model = RelationalEvent("inertia(scale=log) + ps_abba", [0.8, 2.0], vertices=20)
+        >>> fit = RelationalEvent.fit(model.simulate(2000, seed=1), terms=model.terms)
+        >>> fit.parameters["ps_abba"].covers(2.0)
+        True
+    """
+
+    name: ClassVar[str] = "relational-event"
+    two_mode_version: ClassVar[str | None] = name
+
+    terms: str
+    coefficients: Any
+    vertices: Any = None
+    risk: str = "actor"
+    sizes: Any = 2
+    kind: str | None = None
+    directed: bool = True
+    loops: bool = False
+    modes: Any = None
+    covariates: Any = None
+    clock: Any = None
+    resolution: float = parameter(NON_NEGATIVE, 0.0)
+    controls: int | None = parameter(Domain(1, 100_000), None)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        choose(RISKS, self.risk, "risk set")
+        if (self.risk == "dyad" or self.modes) and self.interaction_kind != "edge":
+            raise InputError("A choice among pairs, and two modes, are for edges only.")
+        if self.modes is not None and not (
+            isinstance(self.modes, list | tuple) and len(set(self.modes)) == 2
+        ):
+            raise InputError(f'The modes are {self.modes!r}; give two names, such as ["user", "item"].')
+        if self.clock is not None:
+            build_clock(self.clock if isinstance(self.clock, Mapping) else {"kind": self.clock})
+        vertices = self.vertices if type(self.vertices) is int else vertex_table(self.vertices)
+        given = self.coefficients
+        if not isinstance(given, Mapping):
+            given = np.atleast_1d(given).tolist()
+            if len(given) != len(self._terms):
+                raise InputError(
+                    f"There are {counted(len(self._terms), 'term')} and {len(given)} coefficients."
+                )
+            given = {term.label: value for term, value in zip(self._terms, given, strict=True)}
+        given = {self._label(name): value for name, value in given.items()}
+        for term in self._terms:
+            REAL.check(given.get(term.label, "missing"), f"The coefficient of {term.label}")
+        coefficients = {term.label: float(given[term.label]) for term in self._terms}
+        settle(self, coefficients=coefficients, vertices=vertices, covariates=_ties(self.covariates))
+
+    @cached_property
+    def _terms(self) -> list[Term]:
+        return vocabulary.parse(self.terms)
+
+    def _label(self, name: str) -> str:
+        """The label of one of the model's terms, however it was spaced or quoted."""
+        labels = {term.label: term.label for term in self._terms}
+        return labels.get(name) or choose(
+            labels, vocabulary.written(vocabulary.parse(name)), "term in the model"
+        )
+
+    @property
+    def interaction_kind(self) -> str:
+        return SizeDistribution.of(self.sizes).kind(self.kind)
+
+    @property
+    def rules(self) -> Rules:
+        return estimation.rules_of(
+            self.interaction_kind, self.directed, self.loops, self.vertices is None, self.modes
+        )
+
+    def part(self, part: int) -> tuple[list[Term], np.ndarray]:
+        """Return the terms of one part, and their coefficients."""
+        terms = [term for term in self._terms if part in (DYAD, term.part)]
+        return terms, np.array([self.coefficients[term.label] for term in terms])
+
+    @classmethod
+    def example(cls) -> Self:
+        terms = "inertia(scale=log) + reciprocity(scale=log) + outdegree_sender(scale=log) + newcomer_sender"
+        return cls(terms, [0.8, 0.8, 0.5, 0.5])
+
+    def changed(self, **values: Any) -> Self:
+        """Return the model with some parameters replaced. A term's coefficient may be given under its name."""
+        own = {name: values.pop(name) for name in list(values) if name.partition("(")[0] in vocabulary.TERMS}
+        given = values.get("coefficients", {})
+        if isinstance(given, Mapping) and "terms" not in values:
+            named = {self._label(name): value for name, value in {**given, **own}.items()}
+            values["coefficients"] = self.coefficients | named
+        return super().changed(**values)
+
+    @classmethod
+    def contexts(cls, options: Mapping[str, Any]) -> frozenset[str]:
+        return frozenset({FIRST_INTERACTIONS, WINDOW})
+
+    # Simulation.
+
+    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> EventStream:
+        if past is not None:
+            if (past.kind, past.directed) != (self.interaction_kind, self.directed):
+                raise InputError(
+                    f"The past must be of the model's kind and direction: {self.interaction_kind}s."
+                )
+            past = estimation.senders_first(past, self.modes)
+            table = past.vertices
+        elif isinstance(self.vertices, Mapping):
+            frame = pl.DataFrame(self.vertices, strict=False)
+            others = pl.DataFrame([column for column in frame if column.name != "vertex"])
+            table = (
+                Vertices(frame["vertex"], others)
+                if "vertex" in frame
+                else Vertices.numbered(len(frame), others)
+            )
+        else:
+            table = Vertices.numbered(max(self.vertices or 0, 0))
+        parts = (self._terms, []) if self.risk == "dyad" else (self.part(SENDER)[0], self.part(RECEIVER)[0])
+        modes = self.modes if len(table) else None
+        history = RunningHistory([*parts[0], *parts[1]], self.rules, table, modes, self.covariates)
+        return EventStream(self, parts, history, table, rng, past)
+
+    def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
+        """Draw `size` interactions at the ticks of the clock. With a `past`, they follow it, on its vertices."""
+        if self.clock is None:
+            return super().draw(size, rng, past=past)
+        times = ticks_like(build_clock(self.clock), size, rng, past, self.resolution)
+        return self.draw_at(times, rng, past)
+
+    # Scoring.
+
+    def scorer(self, vertices: Vertices, *, seed: Seed = 0) -> EventScorer:
+        """Start scoring a log as it grows: each member's log-probability, given all before it."""
+        if self.risk == "dyad":
+            raise InputError("A model with `risk='dyad'` gives no probability to each member in turn.")
+        parts = {part: self.part(part) for part in (SENDER, RECEIVER)}
+        return EventScorer(parts, self.rules, vertices, self.modes, self.covariates, resolve_seed(seed))
+
+    def score(self, network: Interactions, first: int) -> np.ndarray:
+        return self.scorer(network.vertices).score(network, first)
+
+    @classmethod
+    def compared_by_default(cls, network: Interactions) -> bool:
+        return has_order(network) and network.kind != "path" and network.rows >= 100
+
+    @classmethod
+    def quick(cls, network: Interactions, options: Mapping[str, Any]) -> bool:
+        return pair_work(network) <= 2_000_000
+
+    @classmethod
+    def prediction_options(cls, network: Interactions) -> dict[str, Any]:
+        return {
+            "terms": "simulation",
+            "population": "open",
+            "loops": has_loops(network),
+            "simultaneous": False,
+            "latest": rows_holding(network, 12_000),
+            "controls": estimation.CONTROLS,
+            "ridge": RIDGE,
+        }
+
+    @classmethod
+    def simulation_options(cls, network: Interactions, fresh: bool) -> dict[str, Any]:
+        options = {"terms": "simulation", "simultaneous": False, "ridge": RIDGE}
+        return options | ({"population": "closed"} if fresh else {})
+
+    # Fitting.
+
+    @classmethod
+    def estimate(
+        cls,
+        network: Interactions,
+        *,
+        terms: str | None = None,
+        risk: str = "actor",
+        timing: str = "order",
+        population: str | None = None,
+        controls: int | str | None = None,
+        events: int | None = None,
+        latest: int | None = None,
+        covariates: Mapping[str, Any] | None = None,
+        loops: bool | None = None,
+        simultaneous: bool = True,
+        start: float | None = None,
+        ridge: float = 0.0,
+        level: float = 0.95,
+        seed: Seed = 0,
+    ) -> EventFit:
+        """Maximise the likelihood of each part by Newton's method.
+
+        Args:
+            network: Interactions in a known order.
+            terms: The formula. By default one is made for the data; "simulation" makes a closer, larger one.
+            risk: "actor", "receiver" or "dyad", as for the model.
+            timing: "exact" adds the waiting times to a "dyad" fit, with a piecewise-constant hazard.
+            population: "closed" puts every vertex at risk from the start, and "open" has a newcomer. By default
+                it is closed if the vertices were declared, as their attributes or isolates show.
+            controls: The controls for each choice, or "all". By default all where that is cheap, and else 16.
+            events: The most rows whose likelihood is used, evenly spread. Each sees the whole past.
+            latest: Use the likelihood of only this many of the last rows.
+            covariates: For each `tie` term, a network or a table with the columns source and target.
+            loops: Whether a vertex can be in an interaction twice. By default only if one is.
+            simultaneous: Whether rows with one time do not see one another. If False they are read in order.
+            start: When observation began, for exact timing. By default 0 if the first time is nearer to 0 than
+                to the last, and otherwise the first time.
+            ridge: A quadratic penalty that keeps every estimate finite. The intervals are then not robust.
+            level: The intervals' level.
+            seed: The seed of the controls.
+        """
+        require_rows(network)
+        if not has_order(network):
+            raise InputError(
+                f"The {cls.name} model needs the order of events: give times, or read with `ordered=True`."
+            )
+        parts, seed = choose(RISKS, risk, "risk set"), resolve_seed(seed)
+        exact = choose({"order": False, "exact": True}, timing, "timing")
+        if risk == "dyad" and network.kind != "edge":
+            raise InputError(f"`risk='dyad'` is for edges, and these are {network.kind}s.")
+        if exact and (risk != "dyad" or network.time is None):
+            raise InputError("`timing='exact'` needs times, and `risk='dyad'`.")
+        NON_NEGATIVE.check(ridge, "`ridge`")
+        if population is None:
+            population = "closed" if _declared(network) else "open"
+        is_open = choose({"open": True, "closed": False}, population, "population")
+        modes, covariates = estimation.two_modes(network), _ties(covariates)
+        loops = has_loops(network) if loops is None else bool(loops)
+        rules = estimation.rules_of(network.kind, network.directed, loops, is_open, modes)
+        times, step = event_times(network), 0.0
+        if not simultaneous and np.mean(np.diff(times) == 0) > 0.05:
+            step = resolution(times)
+        asked, wanted = _terms(network, rules, terms, parts, exact, step)
+        if exact:
+            start = float(start if start is not None else 0 if 0 <= 2 * times[0] <= times[-1] else times[0])
+            Domain(high=times[0]).check(start, "`start`")
+        rows = _rows(network, events, latest, risk)
+        log = _arranged(network, modes, seed)
+        design = Design(log, rules, modes, covariates, rows, simultaneous, seed, start if exact else None)
+        by_part = {part: [term for term in wanted if part in (DYAD, term.part)] for part in parts}
+        sampling = {part: _sampling(design, part, len(own), controls) for part, own in by_part.items()}
+        fits = {p: design.fit(p, own, asked, sampling[p], ridge, level) for p, own in by_part.items()}
+
+        found = {label: each for fit in fits.values() for label, each in fit.coefficients.items()}
+        values = {label: each for fit in fits.values() for label, each in fit.values.items()}
+        kept = [term for term in wanted if term.label in found]
+        if not kept:
+            raise InputError("No term varies in these interactions, so there is nothing to fit.")
+        named = {str(term.subject) for term in kept if vocabulary.names_attribute(term)} | (
+            {MODE} if modes else set()
+        )
+        columns = [
+            network.vertices.names,
+            *(each for each in network.vertices.attributes if each.name in named),
+        ]
+        model = cls(
+            vocabulary.written(kept),
+            values,
+            vertices=None if is_open else pl.DataFrame(columns),
+            risk=risk,
+            sizes=SizeDistribution.fit(network).to_dict(),
+            kind=network.kind,
+            directed=network.directed,
+            loops=loops,
+            modes=modes,
+            covariates=covariates,
+            clock=fit_clock(network).to_dict() if spans_time(network) else None,
+            resolution=step,
+        )
+        drawn = None if set(sampling.values()) == {WHOLE} else controls or estimation.CONTROLS
+        method = (
+            "maximum likelihood"
+            if drawn is None
+            else f"maximum likelihood with {drawn} controls for each choice"
+        )
+        listings = {
+            name: partial(design.statistics, part, [t for t in by_part[part] if t in kept], sampling[part])
+            for name, part in PARTS.items()
+            if part in parts
+        }
+        return EventFit(
+            name=cls.name,
+            unit=cls.unit,
+            size=network.size,
+            method=method
+            + (f", on {counted(len(rows), 'row')} given all before" if len(rows) < log.rows else ""),
+            parameters={term.label: found[term.label] for term in kept},
+            log_likelihood=sum(fit.log_likelihood for fit in fits.values()),
+            level=level,
+            notes=tuple(_notes(kept, found, rules, len(network.vertices))),
+            model=model,
+            terms=model.terms,
+            effects=tuple(
+                Effect.of(term, found[term.label])
+                for term in kept
+                if term.contrast()[0] and found[term.label].estimate is not None
+            ),
+            log_likelihoods={name: fits[part].log_likelihood for name, part in PARTS.items() if part in fits},
+            events=len(rows),
+            controls=None if drawn is None else int(drawn),
+            seed=None if drawn is None else seed,
+            listings=listings,
+            simultaneous=simultaneous,
+        )
+
+    @classmethod
+    def diagnose(cls, fit: EventFit, network: Interactions, rng: np.random.Generator) -> Sequence[Diagnostic]:
+        """Compare how often events repeat, answer and close with the sum of their fitted probabilities."""
+        model = fit.model
+        assert isinstance(model, cls)
+        log = network if network.rows <= CHECKED_AMONG else network.take(np.arange(CHECKED_AMONG))
+        rows, log = _rows(log, CHECKED_ROWS, None, model.risk), _arranged(log, model.modes, 0)
+        design = Design(log, model.rules, model.modes, model.covariates, rows, fit.simultaneous, 1)
+        return [
+            check for part in RISKS[model.risk] for check in design.residual_checks(part, *model.part(part))
+        ]
+
+
+def _declared(network: Interactions) -> bool:
+    """Whether the vertex table was given, and not just gathered from the rows."""
+    provenance = network.provenance
+    if provenance.origin in ("model", "session"):
+        return provenance.details.get("parameters", {}).get("vertices") is not None
+    described = set(network.vertices.attributes.columns) - {MODE}
+    return bool(described) or (provenance.parent is None and not network.degrees.all())
+
+
+def _arranged(network: Interactions, modes: Sequence[str] | None, seed: int) -> Interactions:
+    if network.directed or modes:
+        return estimation.senders_first(network, modes)
+    return estimation.in_standard_order(network, seed)
+
+
+def _ties(covariates: Any) -> dict[str, dict[str, list[Any]]] | None:
+    """The networks of `tie` terms as plain columns, with an undirected tie listed both ways."""
+    if not covariates:
+        return None
+    if not isinstance(covariates, Mapping):
+        raise InputError('The covariates must be a table by name, such as {"friends": a network}.')
+    tables = {}
+    for name, given in covariates.items():
+        network = isinstance(given, Graph | Interactions)
+        frame = given.to_frame() if network else pl.DataFrame(vertex_table(given))
+        if not {"source", "target"} <= set(frame.columns):
+            raise InputError(
+                f"The covariate {name!r} must be a graph, edges, or a table of source and target."
+            )
+        frame = frame.select("source", "target", pl.selectors.numeric().exclude("source", "target"))
+        if network and not given.directed:
+            frame = pl.concat([frame, frame.with_columns(source="target", target="source")])
+        tables[name] = frame.to_dict(as_series=False)
+    return tables
+
+
+def _terms(
+    log: Interactions, rules: Rules, formula: str | None, parts: Sequence[int], exact: bool, step: float
+) -> tuple[list[Term], list[Term]]:
+    """The terms that were asked for, and all that are to be fitted."""
+    asked: list[Term] = []
+    if formula is None:
+        wanted = defaults.explaining_terms(log, rules)
+    elif formula == "simulation":
+        wanted = defaults.simulating_terms(log, rules, step)
+    else:
+        wanted = asked = list(vocabulary.by_level(vocabulary.parse(formula), log.vertices))
+    for term in asked:
+        _check_term(term, log, parts)
+    added = [Term(f"newcomer_{end}") for end in ("sender", "receiver") if rules.open_population]
+    wanted = [Term("baseline")] * (exact and Term("baseline") not in wanted) + wanted
+    return asked, wanted + [term for term in added if term not in wanted]
+
+
+def _check_term(term: Term, log: Interactions, parts: Sequence[int]) -> None:
+    if DYAD not in parts and term.part not in parts:
+        raise InputError(
+            f"The term {term.label} is the same for every receiver. Remove it, or `risk='receiver'`."
+        )
+    if any(isinstance(term.options.get(key), str) for key in vocabulary.SPANS):
+        if log.time is None:
+            raise InputError(
+                f"The term {term.label} has a duration, and the log has no times. Count events instead."
+            )
+        check_seconds(*log.time_range, f"The term {term.label}")
+    if vocabulary.names_attribute(term):
+        missing = vocabulary.attribute(term, log.vertices).is_null()
+        if log.vertices.modes and term.name in ("sender", "receiver"):
+            ends = log.source if term.name == "sender" else log.target
+            missing &= pl.Series(np.bincount(ends, minlength=len(missing)) > 0)
+        for name in log.vertices.names.filter(missing).head(1):
+            raise InputError(
+                f"The term {term.label} needs a value for every vertex, and {name!r} has none. "
+                "Give it one, or leave such vertices out with `where_vertex`."
+            )
+
+
+def _rows(log: Interactions, events: int | None, latest: int | None, risk: str) -> np.ndarray:
+    """The rows whose likelihood is used."""
+    for name, value in (("events", events), ("latest", latest)):
+        if value is not None and (type(value) is not int or value < 1):
+            raise InputError(f"`{name}` is {value!r}; give a whole number of rows from 1.")
+    first = max(log.rows - (latest or log.rows), 0)
+    most = events or rows_holding(log, 2 * estimation.CHOICES) // (1 + (risk == "dyad" or not log.directed))
+    if log.rows - first <= most:
+        return np.arange(first, log.rows)
+    # One at random from each of equal runs, since every k-th row could keep step with a pattern in the log.
+    edges = np.linspace(first, log.rows, most + 1).astype(np.int64)
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def _sampling(design: Design, part: int, terms: int, controls: int | str | None) -> Sampling:
+    cells: float = design.cells(part, terms)
+    if controls == "all" or (controls is None and cells <= estimation.CHEAP_CELLS):
+        sampling = WHOLE
+    elif controls is None or (type(controls) is int and controls >= 1):
+        sampling = sampled(int(controls or estimation.CONTROLS), part)
+        cells = cells * min(2 * sampling.draws / len(design.log.vertices), 1) ** (2 if part == DYAD else 1)
+    else:
+        raise InputError(f"`controls` is {controls!r}; give a whole number from 1, or 'all'.")
+    if cells > estimation.MAX_CELLS:
+        raise InputError(
+            f"The risk sets would hold {cells:,.0f} statistics, past the limit of {estimation.MAX_CELLS:,}. "
+            "Use fewer `controls` or `events`."
+        )
+    return sampling
+
+
+def _notes(terms: Sequence[Term], found: Mapping[str, Any], rules: Rules, vertices: int) -> Iterator[str]:
+    estimates = {term.label: found[term.label].estimate for term in terms}
+    if infinite := [label for label, value in estimates.items() if value is not None and math.isinf(value)]:
+        yield (
+            f"The data are separated by {listed(infinite)}: the likelihood keeps rising as a coefficient goes to "
+            "infinity. The other estimates are for that limit."
+        )
+    if unknown := [label for label, value in estimates.items() if value is None]:
+        yield f"The data do not determine the coefficient of {listed(unknown)}, because of separation."
+    if not rules.open_population:
+        yield f"All {vertices:,} vertices are at risk from the start. `population='open'` lets them arrive."

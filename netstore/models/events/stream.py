@@ -1,0 +1,113 @@
+"""Drawing events one after another from a relational event model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.models.events import kernels, layout as at
+from netstore.models.events.history import RunningHistory
+from netstore.models.events.layout import Events, Listing, Sampling
+from netstore.models.events.terms import Term
+from netstore.models.sizes import SizeDistribution
+from netstore.models.streams import Block, InteractionStream
+from netstore.networks import Interactions, Vertices
+from netstore.networks.vertices import MODE
+
+#: Up to this many vertices, or this many for a choice among pairs, a draw is exact.
+EXACT_VERTICES, EXACT_VERTICES_OF_PAIRS = 128, 40
+#: The controls that stand for a larger population, unless the model says otherwise.
+CONTROLS = 12
+
+
+class EventStream(InteractionStream):
+    """Each member is drawn from its risk set: exactly, or in a large one by sampling-importance-resampling."""
+
+    def __init__(
+        self,
+        model: Any,
+        parts: Sequence[Sequence[Term]],
+        history: RunningHistory,
+        table: Vertices,
+        rng: np.random.Generator,
+        past: Interactions | None,
+    ) -> None:
+        self.kind, self.directed = model.interaction_kind, model.directed
+        self._model, self._history, self._table, self._rng = model, history, table, rng
+        self._terms, self._split = [*parts[0], *parts[1]], len(parts[0])
+        if len(history.weights) > 1:
+            raise InputError(
+                f"A term is weighted by {history.weights[1]!r}, which the model does not simulate."
+            )
+        if past is not None:
+            history.record(history.events(past))
+        history.state.random[0] = rng.integers(2**63)
+        self._time = float(history.state.totals[at.PREVIOUS_TIME])
+        self._grid_origin = self._time if past is not None and past.rows else None
+        self.vertex_count = len(table)
+        self.change(model)
+
+    def change(self, model: Any) -> None:
+        free = ("coefficients", "sizes", "controls", "clock")
+        for name, value in self._model.parameters.items():
+            if name not in free and value is not model.parameters[name] and value != model.parameters[name]:
+                raise InputError(
+                    f"The `{name}` of {model.name} cannot change while it runs; its coefficients can."
+                )
+        self._sizes, rules = SizeDistribution.of(model.sizes), self._history.rules
+        self._sizes.kind(self.kind)
+        self._coefficients = np.array([model.coefficients[term.label] for term in self._terms])
+        self._opening = at.DYAD if model.risk == "dyad" else at.SENDER
+        controls = model.controls or CONTROLS
+        whole = max(EXACT_VERTICES_OF_PAIRS if self._opening else EXACT_VERTICES, controls)
+        self._sampling = Sampling(whole, min(controls // 2, at.LATEST), 2, controls)
+        largest, room = int(self._sizes.size[-1]), self._history.state.counters[at.AT_RISK :]
+        needed = 1 if rules.loops or rules.two_mode else min(largest, 2) if self.kind == "path" else largest
+        if not rules.open_population and room[: 1 + rules.two_mode].min() < needed:
+            raise InputError(f"There are too few `vertices` for interactions of {largest} members.")
+        most = 2 * whole + largest + 8
+        self._space = (
+            Listing.empty(most ** (2 if self._opening else 1), len(self._terms) + 1),
+            Listing.empty(most, 0),
+        )
+
+    def draw(self, interactions: int) -> Block:
+        """Draw events that are one unit of time apart."""
+        return self.draw_at(self._time + np.arange(1.0, interactions + 1))
+
+    def draw_at(self, times: np.ndarray) -> Block:
+        history, step, times = self._history, self._model.resolution, np.array(times, float)
+        if len(times):
+            # Time never runs backwards, even in a session that starts before the past ends.
+            times = np.maximum(times, self._time) if history.state.totals[at.EVENTS] else times
+            self._time = float(times[-1])
+            if self._grid_origin is None:
+                self._grid_origin = float(times[0])
+            if step:
+                times = self._grid_origin + step * np.floor((times - self._grid_origin) / step)
+        offsets = np.array(self._sizes.offsets(len(times), self._rng))
+        events, done = Events(np.empty(offsets[-1], np.int32), offsets, times, np.ones((1, len(times)))), 0
+        while done < len(times):
+            size, counters = int(offsets[done + 1] - offsets[done]), history.state.counters
+            history.grow_vertices(counters[at.VERTICES] + size)
+            while counters[at.HALF_EDGES] + size**2 > len(history.state.ends):
+                history.grow_pairs()
+            done = kernels.draw_events(
+                history.state, history.rules, self._sampling, self._opening, history.terms, self._coefficients,
+                self._split, events, done, *self._space,
+            )  # fmt: skip
+        self.vertex_count = int(history.state.counters[at.VERTICES])
+        return Block(events.members, offsets)
+
+    def vertex_table(self, past: Interactions | None) -> Vertices:
+        table, modes = self._table.grown(self.vertex_count), self._model.modes
+        if not modes:
+            return table
+        names = pl.Series(MODE, modes).gather(self._history.state.mode[: self.vertex_count])
+        others = table.attributes if table.attributes.width else pl.DataFrame([names])
+        return replace(table, attributes=others.with_columns(names))
