@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -14,8 +14,13 @@ from netstore.core.errors import InputError
 from netstore.core.outputs import forcing
 
 if TYPE_CHECKING:
+    import polars as pl
+
+    from netstore.core.results import Result
     from netstore.networks import Network
     from netstore.stats.summary import Summary
+
+R = TypeVar("R", bound="Result")
 
 
 def _checked_name(name: str | None) -> str | None:
@@ -85,16 +90,29 @@ class Conversion:
 
 @dataclass(frozen=True)
 class Source:
-    """A file, a folder or a stored network."""
+    """Files, a folder or a stored network."""
 
-    source: Annotated[
-        str,
+    inputs: Annotated[
+        list[str],
         typer.Argument(
-            help="A file, folder or glob (it holds a dot or a slash), - for standard input, or a stored name."
+            metavar="SOURCE...",
+            help="Files, folders or globs (with a dot or a slash), - for standard input, or a stored name.",
         ),
     ]
     reading: Reading
     conversion: Conversion
+
+    def __post_init__(self) -> None:
+        for name in filter(sources.is_stored, self.inputs if len(self.inputs) > 1 else ()):
+            raise InputError(
+                f"{name!r} is not a file's name, and only files can be joined into one source. For a file of "
+                f"that name, write ./{name}. A condition or other value with spaces needs quotes."
+            )
+
+    @property
+    def source(self) -> str:
+        """The first name, which is the only one if the network is stored."""
+        return self.inputs[0]
 
     @property
     def stored(self) -> bool:
@@ -109,10 +127,44 @@ class Source:
     @property
     def files(self) -> list[str | None]:
         """What this reads."""
-        return [self.source, self.reading.vertices]
+        return [*self.inputs, self.reading.vertices]
 
     def load(self) -> "Network":
-        return sources.load(self.source, **vars(self.conversion), **self.reading.options())
+        source = self.inputs if len(self.inputs) > 1 else self.source
+        return sources.load(source, **vars(self.conversion), **self.reading.options())
+
+
+@dataclass(frozen=True)
+class Table:
+    """The file for a result's table."""
+
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the table as CSV, JSON or Parquet.",
+            callback=_checked_file,
+        ),
+    ] = None
+
+    @property
+    def afterword(self) -> str:
+        return "" if self.output is None else f"The table is written to {self.output!r}."
+
+    def load(self, source: Source) -> "Network":
+        """Load a source, unless the table would replace one of its files."""
+        spare_inputs(self.output, source.files)
+        return source.load()
+
+    def keep(self, result: R, table: "pl.DataFrame | None" = None) -> R:
+        """Write a result's table, or the one given, if a file was named."""
+        if self.output is not None:
+            import netstore
+
+            netstore.write(result.to_frame() if table is None else table, self.output)
+        return result
 
 
 @dataclass(frozen=True)

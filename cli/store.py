@@ -52,7 +52,7 @@ def import_(
     )
     with Store() as store:
         if once and len(files) == 1 and "*" not in files[0]:  # A pipe or a stored network.
-            network = Source(files[0], reading, conversion).load()
+            network = Source(files, reading, conversion).load()
             return store.append(name, network) if append and name in store else store.save(name, network)
         zone = given(timezone=reading.timezone) if conversion != Conversion() else {}
         convert = partial(sources.load, **vars(conversion), **zone)

@@ -38,5 +38,11 @@ from .report.page import write_report as write_report
 from .report.plots import plot as plot
 from .sampling import sample as sample
 from .stats.degrees import degree_distribution as degree_distribution
+from .stats.exploring.activity import timeline as timeline
+from .stats.exploring.assortativity import mixing as mixing
+from .stats.exploring.communities import groups as groups
+from .stats.exploring.differences import diff as diff
+from .stats.exploring.ranking import rank as rank
+from .stats.exploring.reachability import reach as reach
 from .stats.summary import describe as describe
 from .store import Store as Store

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import netstore
@@ -21,7 +21,7 @@ def is_stored(source: str) -> bool:
 
 
 def load(
-    source: str | Network,
+    source: str | list[str] | Network,
     *,
     store: Store | None = None,
     where: str | None = None,
@@ -39,8 +39,10 @@ def load(
 ) -> Network:
     """Read a file or load a stored network, choose some of its rows, and convert it, in that order.
 
+    On a stored log or graph, the period and simple conditions run on the server.
+
     Args:
-        source: A file, folder or glob, `-` for standard input, a stored name, or a network.
+        source: A file, folder or glob, a list of those, `-` for standard input, a stored name, or a network.
         store: The store to load from. The default is the usual one.
         where, where_vertex: The conditions of `filter` and `subgraph`.
         since, before: The bounds of `between`.
@@ -61,15 +63,15 @@ def load(
     from netstore.networks import History, conversions, require
 
     zone = reading.get("timezone")
-    network: Any = (
-        _stored(source, store, **reading)
-        if isinstance(source, str) and is_stored(source)
-        else netstore.read(source, **reading)
-    )
-    if last is not None:
-        if since is not None:
-            raise InputError("Give `since` or `last`, not both.")
-        since = _start_of_last(network, last, before, zone)
+    if last is not None and since is not None:
+        raise InputError("Give `since` or `last`, not both.")
+    if isinstance(source, str) and is_stored(source):
+        with nullcontext(store) if store else netstore.Store() as opened:
+            network: Any
+            network, since = _stored(opened, source, since, before, last, where, where_vertex, **reading)
+    else:
+        network = netstore.read(source, **reading)
+        since = since if last is None else _start_of_last(network, last, before, zone)
     if since is not None or before is not None:
         network = network.between(since, before, zone)
     if where is not None:
@@ -91,16 +93,70 @@ def load(
 
 
 def _stored(
-    name: str, store: Store | None, time_unit: str | None = None, timezone: str | None = None, **reading: Any
-) -> Network:
+    store: Store,
+    name: str,
+    since: Time | None,
+    before: Time | None,
+    last: Span | None,
+    where: str | None,
+    where_vertex: str | None,
+    time_unit: str | None = None,
+    timezone: str | None = None,
+    **reading: Any,
+) -> tuple[Network, Time | None]:
+    """Load only the rows that the selections could keep. Also returns when the chosen period begins."""
+    from netstore.networks import Interactions, Vertices
+    from netstore.networks.selection import empty_period
+    from netstore.networks.times import time_in
+
     if reading:
         raise InputError(
             f"`{next(iter(reading))}` is for reading a file, and {name!r} names a stored network. "
             f"For a file of that name, write ./{name}."
         )
-    with nullcontext(store) if store else netstore.Store() as opened:
-        network = opened.load(name)
-    return network if time_unit is None else netstore.with_time_unit(network, time_unit, timezone)
+
+    def in_unit(network: Network) -> Network:
+        return network if time_unit is None else netstore.with_time_unit(network, time_unit, timezone)
+
+    stored = store.open(name)
+    header = stored.header
+    chosen = any(choice is not None for choice in (since, before, last, where, where_vertex))
+    if header.kind == "history" or not (header.rows and chosen):
+        network = in_unit(stored.load())
+        return network, since if last is None else _start_of_last(network, last, before, timezone)
+    # Two rows at the first and last times stand in for the network while its times are interpreted.
+    times = None if header.times is None else header.times[[0, -1]]
+    ends = in_unit(Interactions.from_pairs(Vertices.numbered(1), [0, 0], [0, 0], time=times))
+    since = since if last is None else _start_of_last(ends, last, before, timezone)
+    if times is None and (since, before) != (None, None):
+        raise InputError("Choosing by time needs a network with times, and this one has none.")
+    low, high = (None if end is None else time_in(end, *ends.time_range, timezone) for end in (since, before))
+    bounds = low, high
+    if time_unit is not None and times is not None and times.dtype.is_numeric():
+        bounds = _as_number(low, time_unit, -1), _as_number(high, time_unit, 1)
+    empty = in_unit(stored.value(stored.vertices(range(0)), stored.rows(range(0))))
+    for select, condition in ((empty.filter, where), (empty.subgraph, where_vertex)):
+        if condition is not None:  # A bad condition is refused before it reaches the server.
+            select(condition)
+    if (found := stored.candidates(*bounds, where, where_vertex)) is None:
+        raise empty_period(*ends.time_range)
+    if not found.rows:
+        conditions = " and ".join(repr(condition) for condition in (where, where_vertex) if condition)
+        raise InputError(f"Nothing meets the condition {conditions}.")
+    return in_unit(found), low
+
+
+def _as_number(instant: datetime | None, unit: str, side: int) -> float | None:
+    """A number in a unit of time that is safely before (`side` -1) or after (1) an instant, in any zone."""
+    from netstore.networks.times import DAY, LOCAL_UNITS, TIME_UNITS
+
+    if instant is None or not 1 < instant.year < 9999:
+        return None
+    instant += timedelta(seconds=side * (2 * DAY if unit in LOCAL_UNITS else 1))
+    if unit == "yyyymmdd":
+        return int(f"{instant:%Y%m%d}")
+    epoch = datetime(1899, 12, 30, tzinfo=UTC).timestamp() if unit == "excel" else 0
+    return (instant.timestamp() - epoch) * 1e6 / TIME_UNITS[unit]
 
 
 def _start_of_last(network: Network, length: Span, before: Time | None, timezone: str | None) -> Any:

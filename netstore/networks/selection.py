@@ -112,10 +112,7 @@ class Selectable(ABC):
         low, high = (None if end is None else time_in(end, first, last, timezone) for end in (since, before))
         part = self._during(low, high, self.provenance.converted("between", since=low, before=high))
         if part is None:
-            raise InputError(
-                "Nothing lies in the chosen period: the times run from "
-                f"{show_time(first, first, last)} to {show_time(last, first, last)}."
-            )
+            raise empty_period(first, last)
         return part
 
     def _places(self, numbers: np.ndarray) -> np.ndarray:
@@ -150,6 +147,14 @@ class Selectable(ABC):
         """The provenance of a sample that has lost or gained rows, which no longer follows its design."""
         cut = changed and self.provenance.origin == "sample"
         return {"provenance": self.provenance.converted("take")} if cut else {}
+
+
+def empty_period(first: Any, last: Any) -> InputError:
+    """The error for a period that holds nothing of a network with these first and last times."""
+    return InputError(
+        "Nothing lies in the chosen period: the times run from "
+        f"{show_time(first, first, last)} to {show_time(last, first, last)}."
+    )
 
 
 def within(times: pl.Series, since: Any, before: Any) -> pl.Series:

@@ -19,12 +19,19 @@ from netstore.inference.selection.ranking import Comparison
 from netstore.inference.study import Study
 from netstore.models.contract import Fit
 from netstore.networks import Graph, History, Interactions
+from netstore.report import exploring_plots
 from netstore.report.destinations import check_plot
 from netstore.report.drawing import draw_busiest
 from netstore.report.fit_plots import fit_panels
 from netstore.report.sampling_plots import estimate_panels, study_panels
 from netstore.report.style import FAINT, INK, MODEL, OTHER, Panel, Plot, arrange, plain_ticks, styled
 from netstore.stats.degrees import DegreeCounts, DegreeDistribution
+from netstore.stats.exploring.activity import Timeline
+from netstore.stats.exploring.assortativity import Mixing
+from netstore.stats.exploring.communities import Groups
+from netstore.stats.exploring.differences import Difference
+from netstore.stats.exploring.ranking import Ranking
+from netstore.stats.exploring.reachability import Reach
 
 DRAWING_HEIGHT = 5.5
 
@@ -61,6 +68,12 @@ def panels(result: object) -> list[Panel]:
 panels.register(Fit, fit_panels)
 panels.register(Estimates, estimate_panels)
 panels.register(Study, study_panels)
+panels.register(Ranking, exploring_plots.ranking_panels)
+panels.register(Timeline, exploring_plots.timeline_panels)
+panels.register(Mixing, exploring_plots.mixing_panels)
+panels.register(Groups, exploring_plots.group_panels)
+panels.register(Reach, exploring_plots.reach_panels)
+panels.register(Difference, exploring_plots.difference_panels)
 
 
 @panels.register

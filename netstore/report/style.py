@@ -6,16 +6,21 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from netstore.core.results import format_number
+from netstore.core.text import printable
 
 #: Draws one panel of a figure.
 Panel = Callable[[Axes], None]
 
 INK, MODEL, OTHER, FAINT = "#1d2733", "#2468b4", "#d1662a", "#8792a0"
+#: The colours of several lines or groups in one panel.
+SERIES = (MODEL, OTHER, "#2e9470", "#9559b5", "#c9a11c", "#c9437e", "#4db1d6", "#7a5a3c")
 
 _SETTINGS: dict[Any, Any] = {
     "axes.edgecolor": FAINT,
@@ -27,7 +32,6 @@ _SETTINGS: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
     "axes.titleweight": "bold",
-    "date.converter": "concise",
     "font.size": 9.5,
     "grid.color": "#e9ecf0",
     "legend.frameon": False,
@@ -86,6 +90,23 @@ def plain_ticks(axes: Axes, which: str = "xy") -> None:
         axis.set_minor_formatter(
             FuncFormatter(lambda value, _, narrow=narrow: _short(value) if narrow else "")
         )
+
+
+def time_ticks(axes: Axes, times: pl.Series) -> None:
+    """Label the horizontal axis with dates in the zone of these times, or else with plain numbers."""
+    plain_ticks(axes, "xy" if times.dtype.is_numeric() else "y")
+    if times.dtype.is_numeric():
+        axes.set(xlabel="time" if times.name == "start" else times.name)
+    else:
+        zone = times.dtype.time_zone if isinstance(times.dtype, pl.Datetime) else None
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(zone, minticks=3, maxticks=7))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone))
+
+
+def label(name: object, longest: int = 24) -> str:
+    """A user's text on one line, cut to fit."""
+    text = printable(" ".join(str(name).split()))
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _short(value: float) -> str:

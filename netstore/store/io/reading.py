@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import neo4j
@@ -20,6 +20,7 @@ from netstore.networks.rows import Rows
 from netstore.store import schema
 from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, overlapped
+from netstore.store.io import conditions
 from netstore.store.io.pages import PageReader
 from netstore.store.properties import SHORT_TEXT, Codec, NodeId, NodeIds, Property
 
@@ -120,14 +121,67 @@ class StoredNetwork:
         """The whole network."""
         return self.whole(*self.contents())
 
+    def candidates(
+        self, since: Any = None, before: Any = None, where: str | None = None, where_vertex: str | None = None
+    ) -> Network | None:
+        """The whole vertex table, and only the rows that could lie in a period and meet some conditions.
+
+        A condition that is too hard for `conditions.translate` is passed over. The result is None if the
+        period is empty. This is not for a history, whose spells a period would cut.
+        """
+        header, numbers = self.header, range(self.header.rows)
+        bounds = {name: time for name, time in {"since": since, "before": before}.items() if time is not None}
+        period = [f"r.time {'>=' if name == 'since' else '<'} ${name}" for name in bounds]
+        if period:
+            rows = (
+                f"{header.element.by_time}{' AND '.join(period).removeprefix('r.time')} AND r.number < $size"
+            )
+            first, last = self.fetch(f"{rows}\nRETURN min(r.number), max(r.number)", **bounds)[0]
+            if first is None:
+                return None
+            numbers = range(first, last + 1)
+        clauses = [*([] if header.in_order else period), *self._clauses(where, where_vertex, bounds)]
+        vertices, by_id = self._vertex_table()
+        only = "".join(f" AND {clause}" for clause in clauses)
+        keys, found, _ = self.read_rows(numbers, only, by_id, parameters=bounds)
+        if not clauses:
+            self._places(keys, numbers, "row")
+        with self._as_stored():
+            return self.value(vertices, found)
+
+    def _clauses(self, where: str | None, where_vertex: str | None, parameters: dict[str, Any]) -> list[str]:
+        """Cypher for those conditions that can run on the server. Their constants join `parameters`."""
+        header, clauses = self.header, []
+        ends = {} if header.element.is_node else {"source": "a", "target": "b"}
+        if where is not None:
+            seen = conditions.columns_of("r", header.row_properties)
+            seen = {name: seen[name] for name in seen.keys() - {"source", "target", "members", "time"}}
+            seen |= {name: (pl.String(), f"{end}.name") for name, end in ends.items()}
+            seen |= {"count": (pl.Int64(), "coalesce(r.count, 1)")} if header.counted else {}
+            clauses.append(conditions.translate(where, seen, parameters))
+        # A harder `where`, such as one with a mean, must see the rows that `where_vertex` would take away.
+        for end in ends.values() if where_vertex is not None and all(clauses) else ():
+            seen = conditions.columns_of(end, header.vertex_properties) | {
+                "vertex": (pl.String(), f"{end}.name")
+            }
+            clauses.append(conditions.translate(str(where_vertex), seen, parameters))
+        return list(filter(None, clauses))
+
     def contents(self) -> tuple[Vertices, Rows]:
         """Every vertex and every row, by number."""
-        vertices, rows = range(self.header.vertices), range(self.header.rows)
-        (keys, ids), names, attributes = self.read_vertices(vertices)
-        self._places(keys, vertices, "vertex")
-        keys, found, _ = self.read_rows(rows, vertex=NodeId("vertex", "", NodeIds(ids), required=True))
+        (vertices, by_id), rows = self._vertex_table(), range(self.header.rows)
+        keys, found, _ = self.read_rows(rows, vertex=by_id)
         self._places(keys, rows, "row")
-        return Vertices.unchecked(names["name"], attributes), found
+        return vertices, found
+
+    def _vertex_table(self) -> tuple[Vertices, Property]:
+        """Every vertex, and a way to read a member's number from the id of its node."""
+        numbers = range(self.header.vertices)
+        (keys, ids), names, attributes = self.read_vertices(numbers)
+        self._places(keys, numbers, "vertex")
+        return Vertices.unchecked(names["name"], attributes), NodeId(
+            "vertex", "", NodeIds(ids), required=True
+        )
 
     def whole(self, vertices: Vertices, rows: Rows) -> Network:
         """The whole network, given its contents."""
@@ -198,19 +252,19 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         only: str = "",
         vertex: Property = _NUMBER,
         besides: Sequence[list[Property]] = (),
+        parameters: Mapping[str, Any] | None = None,
     ) -> tuple[np.ndarray, Rows, list[pl.DataFrame]]:
         """Whichever of these rows exist and meet `only`, with their numbers, in ascending order.
 
         `vertex` is how a member's number is read. Each group of vertex properties in `besides` gives a
-        further frame, with a row for each member.
+        further frame, with a row for each member. `parameters` are those of `only`.
         """
         header = self.header
         of_rows = [("r", header.own_properties), ("r", header.row_properties)]
+        scan = partial(self.scan, header.element, numbers, parameters=parameters)
         if header.element.is_node:
-            (keys,), (own, attributes) = self.scan(header.element, numbers, ["r.number"], of_rows, only)
-            (member_keys,), (found, member_attributes, *further) = self.scan(
-                header.element,
-                numbers,
+            (keys,), (own, attributes) = scan(["r.number"], of_rows, only)
+            (member_keys,), (found, member_attributes, *further) = scan(
                 ["r.number * 4294967296 + m.position"],
                 [("v", [vertex]), ("m", header.member_properties[0]), *(("v", group) for group in besides)],
                 f"{only}\nMATCH (r)-[m:MEMBER]->(v)",
@@ -221,7 +275,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         else:
             of_ends = [("a", [vertex]), ("b", [vertex]), *(("r", end) for end in header.member_properties)]
             of_ends += [(end, group) for group in besides for end in "ab"]
-            (keys,), frames = self.scan(header.element, numbers, ["r.number"], of_rows + of_ends, only)
+            (keys,), frames = scan(["r.number"], of_rows + of_ends, only)
             own, attributes, source, target, *ends = frames
             members, offsets = columns.paired(source["vertex"], target["vertex"])
             member_attributes, *further = map(_interleaved, ends[::2], ends[1::2])
@@ -239,6 +293,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         groups: Sequence[tuple[str, list[Property]]] = (),
         more: str = "",
         fan_out: float = 1,
+        parameters: Mapping[str, Any] | None = None,
     ) -> tuple[list[np.ndarray], list[pl.DataFrame]]:
         """Whole-number expressions, and a frame for each variable's properties, sorted by the first key.
 
@@ -249,7 +304,9 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         match, pages = _selection(element, numbers, step)
         reader = PageReader(self._connection, match + more, keys, wanted)
         with self._as_stored():
-            parts = list(overlapped(reader.read, [self._published | page for page in pages]))
+            parts = list(
+                overlapped(reader.read, [{**(parameters or {}), **self._published, **page} for page in pages])
+            )
         self.queries += sorted(reader.statements.difference(self.queries))
         joined = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
         arrays = [next(joined).to_numpy() for _ in keys]

@@ -1,0 +1,281 @@
+"""Groups of vertices that interact mostly among themselves, and how they change."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.core.results import EVIDENCE, Result, counted, listed
+from netstore.core.seeds import Seed, resolve_seed
+from netstore.networks import History, Interactions, Network, columns, times
+from netstore.networks.vertices import MODE
+from netstore.stats.exploring.activity import log_periods
+from netstore.stats.exploring.views import Calendar, Pairs, as_log, categories, in_second_mode, row_noun
+
+if TYPE_CHECKING:
+    from netstore.stats.exploring.modularity import Division
+
+MAX_PERIODS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Groups(Result):
+    """The result of `groups`.
+
+    Attributes:
+        count: The number of groups, which is 1 if shuffled ties give groups that are as good.
+        within: The share of the interactions, as pairs, that lie within a group.
+        modularity, shuffled_modularity: The highest found in the network, and in shuffled copies of it.
+        groups: For each `group`, largest first: its `vertices`, its share of interactions `within` itself,
+            and its `busiest` members.
+        agreement: The adjusted Rand index with each vertex attribute: 1 for the same division, 0 for chance.
+        periods: With `every`, each period's `start`, its active `vertices`, its `groups`, and the number of
+            vertices that `moved` from the group in which they were last seen.
+        members: Each `vertex` that has a partner, and its `group`; with `every`, for each period's `start`.
+        membership: The group of each vertex, over the whole time.
+    """
+
+    count: int
+    unit: str
+    within: float
+    modularity: float
+    shuffled_modularity: float
+    resolution: float
+    groups: pl.DataFrame
+    agreement: dict[str, float]
+    periods: pl.DataFrame | None
+    seed: int
+    overall: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
+    by_period: pl.DataFrame | None = field(repr=False, metadata=EVIDENCE)
+    calendar: Calendar = field(repr=False, metadata=EVIDENCE)
+
+    @property
+    def membership(self) -> dict[str, int]:
+        return dict(self.overall.select("vertex", "group").iter_rows())
+
+    @property
+    def members(self) -> pl.DataFrame:
+        table = self.by_period
+        return self.overall if table is None else table.with_columns(self.calendar.shown(table["start"]))
+
+    def sentences(self) -> list[str]:
+        sizes = self.groups["vertices"]
+        if self.count == 1:
+            said = ["No groups stand out: ties that are shuffled at random divide about as well."]
+        else:
+            span = f"{sizes[0]:,}" if sizes[0] == sizes[-1] else f"{sizes[-1]:,} to {sizes[0]:,}"
+            said = [
+                f"There are {self.count:,} groups of {span} vertices, and {self.within:.0%} of the "
+                f"{self.unit}s stay within a group."
+            ]
+        if self.agreement:
+            scores = listed([f"{score:.2f} with {name!r}" for name, score in self.agreement.items()])
+            said.append(f"Their agreement is {scores} (the adjusted Rand index: 1 is the same, 0 is chance).")
+        said.append(
+            f"Modularity reaches {self.modularity:.2f}, and {self.shuffled_modularity:.2f} when shuffled."
+        )
+        if self.periods is not None:
+            said.append(
+                f"Groups stand out in {(self.periods['groups'] > 1).sum():,} of "
+                f"{counted(self.periods.height, 'period')}, with "
+                f"{counted(int(self.periods['moved'].sum()), 'move')} from one group to another."
+            )
+        return said
+
+    def to_frame(self) -> pl.DataFrame:
+        table = self.periods
+        return self.groups if table is None else table.with_columns(self.calendar.shown(table["start"]))
+
+    def to_dict(self) -> dict[str, Any]:
+        found: dict[str, Any] = super().to_dict() | {"membership": self.membership}
+        if self.periods is not None and self.by_period is not None:
+            tables = self.by_period.partition_by("start", as_dict=True, include_key=False)
+            for period, start in zip(found["periods"], self.periods["start"], strict=True):
+                period["membership"] = dict(tables[start,].rows()) if (start,) in tables else {}
+        return found
+
+
+def groups(
+    network: Network,
+    *,
+    every: times.Span | None = None,
+    resolution: float | None = None,
+    timezone: str | None = None,
+    seed: Seed = None,
+) -> Groups:
+    """Find groups of vertices that interact mostly among themselves, and choose how many there are.
+
+    A pair weighs `log(1 + interactions)`, so a few heavy repeats do not decide. Directions and loops are
+    ignored, and hyperedges and paths are projected. Leiden's method maximises modularity, at the resolution
+    that the planted partition model estimates. If shuffled ties divide as well, there is one group. In
+    two-mode data a group holds vertices of both modes.
+
+    Args:
+        network: Any network.
+        every: Also find the groups of each period of this length. A group keeps the label of the earlier
+            one that it overlaps most. In a period where no groups stand out, vertices have none.
+        resolution: Fix the resolution, and give the groups even if they do not stand out. A higher one gives
+            more groups, and 1 is plain modularity.
+        timezone: The zone whose calendar the periods follow. The default is UTC.
+        seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+    Returns:
+        Each vertex's group, numbered from 1 by size, and the groups' agreement with the vertex attributes.
+
+    Raises:
+        InputError: If no two vertices interact, or `every` needs times or gives over 1,000 periods.
+
+    Examples:
+        >>> found = groups(Interactions.from_lists(["abcdef", "uvwxyz", "az"], directed=False), seed=1)
+        >>> found.count, found.membership["a"] == found.membership["f"]
+        (2, True)
+    """
+    log, seed = as_log(network, "Finding groups"), resolve_seed(seed)
+    if resolution is not None and not 0 < resolution < math.inf:
+        raise InputError(f"`resolution` is {resolution}; it must be positive, such as 1.")
+    pairs = Pairs.of(log, directed=False).without_loops()
+    if not len(pairs.source):
+        raise InputError("No two vertices interact, so there are no groups to find.")
+    rng = np.random.default_rng(seed)
+    numbers, division = _divide(log, pairs, resolution, rng)
+    labels = np.zeros(len(log.vertices), np.int64)
+    labels[numbers] = _by_size(division.groups)
+    periods = by_period = None
+    if every is not None:
+        periods, by_period = _follow(network, log, labels, every, timezone, resolution, rng)
+    overall = pl.DataFrame({"vertex": log.vertices.names.gather(numbers), "group": labels[numbers]})
+    if log.modes:
+        overall = overall.with_columns(mode=log.vertices.attributes[MODE].gather(numbers))
+    inside = labels[pairs.source] == labels[pairs.target]
+    return Groups(
+        count=int(labels.max()),
+        unit=row_noun(network) if log.kind == "edge" else "pair",
+        within=float(pairs.count @ inside / pairs.count.sum()),
+        modularity=division.modularity,
+        shuffled_modularity=division.shuffled_modularity,
+        resolution=float(division.resolution),
+        groups=_summary(log, overall.with_columns(degree=log.degrees[numbers]), pairs, labels),
+        agreement=_agreement(log, numbers, labels[numbers]),
+        periods=periods,
+        seed=seed,
+        overall=overall,
+        by_period=by_period,
+        calendar=Calendar.of(network, timezone),
+    )
+
+
+def _divide(
+    log: Interactions, pairs: Pairs, resolution: float | None, rng: np.random.Generator
+) -> tuple[np.ndarray, Division]:
+    """The numbers of the vertices that have a partner, and their division."""
+    from netstore.stats.exploring.modularity import WeightedTies, divide
+
+    ends, second = np.stack([pairs.source, pairs.target]), in_second_mode(log)
+    ends = ends if second is None else np.where(second[pairs.source], ends[::-1], ends)
+    tied = np.bincount(ends.reshape(-1)) > 0
+    source, target = (np.cumsum(tied, dtype=np.int32) - 1)[ends]
+    ties = WeightedTies(int(tied.sum()), source, target, np.log2(1.0 + pairs.count), second is not None)
+    return np.flatnonzero(tied), divide(ties, resolution, rng)
+
+
+def _by_size(found: np.ndarray) -> np.ndarray:
+    """Renumber groups from 1, largest first, and then by their first member."""
+    _, first, sizes = np.unique(found, return_index=True, return_counts=True)
+    return np.lexsort((first, -sizes)).argsort()[found] + 1
+
+
+def _summary(log: Interactions, members: pl.DataFrame, pairs: Pairs, labels: np.ndarray) -> pl.DataFrame:
+    source, target, size = labels[pairs.source], labels[pairs.target], labels.max() + 1
+    inside = np.bincount(source, pairs.count * (source == target), size)
+    touching = np.bincount(source, pairs.count, size) + np.bincount(target, pairs.count, size) - inside
+    busiest = pl.col("vertex").top_k_by(["degree", "vertex"], 3, reverse=[False, True]).str.join(", ")
+    of_modes = {f"vertices_{mode}": (pl.col("mode") == mode).sum() for mode in log.modes or ()}
+    table = members.group_by("group").agg(vertices=pl.len(), **of_modes, busiest=busiest).sort("group")
+    return table.insert_column(table.width - 1, pl.Series("within", inside[1:] / touching[1:]))
+
+
+def _agreement(log: Interactions, numbers: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """The adjusted Rand index with each attribute that divides the vertices into classes, best first."""
+    scores = {}
+    for attribute in log.vertices.attributes if labels.max() > 1 else ():
+        if attribute.name != MODE and not attribute.dtype.is_nested():
+            values, classes = categories(attribute.gather(numbers))
+            if 1 < len(values) <= (known := classes >= 0).sum() / 2:
+                scores[attribute.name] = adjusted_rand_index(labels[known], classes[known])
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+
+def adjusted_rand_index(first: np.ndarray, second: np.ndarray) -> float:
+    """The agreement of two divisions, given as whole numbers (Hubert and Arabie 1985)."""
+
+    def pairs_together(labels: np.ndarray) -> float:
+        sizes = np.unique(labels, return_counts=True)[1].astype(float)
+        return float(sizes @ (sizes - 1) / 2)
+
+    both, a, b = map(pairs_together, (columns.pair_keys(first, second, True), first, second))
+    expected = a * b / math.comb(len(first), 2)
+    return 1.0 if (a + b) / 2 == expected else (both - expected) / ((a + b) / 2 - expected)
+
+
+def _follow(
+    network: Network,
+    log: Interactions,
+    overall: np.ndarray,
+    every: times.Span,
+    timezone: str | None,
+    resolution: float | None,
+    rng: np.random.Generator,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A summary of each period, and its members. The first labels are matched to the `overall` groups."""
+    if log.time is None:
+        raise InputError("`every` needs a network with times, and this one has none.")
+    starts, first = log_periods(network, log.time, every, timezone)
+    if len(starts) > MAX_PERIODS:
+        raise InputError(
+            f"`every` gives {len(starts):,} periods, past the limit of {MAX_PERIODS:,} for groups."
+        )
+    last = first
+    if isinstance(network, History):  # A spell belongs to every period that it overlaps.
+        ends = starts.search_sorted(network.end.fill_null(starts[-1]).cast(starts.dtype), "left").to_numpy()
+        last = np.where(network.end.is_null(), len(starts), ends.astype(np.int64)) - 1
+    latest, seen, unused = overall.copy(), np.zeros(len(overall), bool), int(overall.max()) + 1
+    summaries, tables = [], []
+    for period in range(len(starts)):
+        rows = np.flatnonzero((first <= period) & (period <= last))
+        pairs = Pairs.of(log.take(rows), directed=False).without_loops()
+        if not len(pairs.source):
+            summaries.append((0, 0, 0))
+            continue
+        numbers, division = _divide(log, pairs, resolution, rng)
+        labels, moved = np.zeros(len(numbers), np.int64), 0
+        if division.groups.any():
+            labels = _matched(_by_size(division.groups) - 1, latest[numbers], unused)
+            moved = int((seen[numbers] & (latest[numbers] != labels)).sum())
+            latest[numbers], seen[numbers], unused = labels, True, max(unused, labels.max() + 1)
+        summaries.append((len(numbers), int(division.groups.max()) + 1, moved))
+        tables.append(pl.DataFrame({"period": period, "number": numbers, "group": labels}))
+    table = pl.concat(tables)
+    members = table.select(
+        starts.gather(table["period"]),
+        log.vertices.names.gather(table["number"]),
+        pl.col("group").replace(0, None),
+    )
+    periods = pl.DataFrame(summaries, schema=["vertices", "groups", "moved"], orient="row")
+    return periods.insert_column(0, starts), members
+
+
+def _matched(found: np.ndarray, earlier: np.ndarray, unused: int) -> np.ndarray:
+    """Give groups the earlier labels that they overlap most, each once. The rest count from `unused`."""
+    keys, overlaps = np.unique(columns.pair_keys(found, earlier, True), return_counts=True)
+    labels, taken = np.zeros(found.max() + 1, np.int64), {0}
+    for group, label in zip(*columns.key_pairs(keys[np.argsort(-overlaps, kind="stable")]), strict=True):
+        if not labels[group] and label not in taken:
+            labels[group] = label
+            taken.add(label)
+    labels[labels == 0] = unused + np.arange((labels == 0).sum())
+    return labels[found]

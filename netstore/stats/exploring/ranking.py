@@ -1,0 +1,280 @@
+"""Ranking vertices, pairs, subpaths and whole interactions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError, choose
+from netstore.core.results import Result, counted, format_number, listed
+from netstore.networks import Interactions, Network, columns
+from netstore.networks.conversions import project
+from netstore.networks.vertices import MODE
+from netstore.stats.exploring.views import Pairs, as_log, observed, row_attribute, row_noun
+from netstore.stats.ties import tie_numbers
+
+DAMPING = 0.85
+#: PageRank's iteration stops when the scores, which sum to 1, change by less than this in all.
+_TOLERANCE = 1e-10
+
+#: What each measure is, in words. The braces stand for the rows' name and an attribute's.
+_MEASURES = {
+    "degree": "number of {0}s",
+    "in": "number of {0}s received",
+    "out": "number of {0}s sent",
+    "partners": "number of distinct partners",
+    "pagerank": "PageRank",
+    "sum:ATTR": "sum of {1!r}",
+    "mean:ATTR": "mean of {1!r}",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking(Result):
+    """The result of `rank`.
+
+    Attributes:
+        measure: What `value` is, in words.
+        ranked: How many vertices, pairs, subpaths or interactions there were to rank.
+        rows: `vertex` and `value`, in order. A sum or mean adds the `interactions` that it is over, and
+            two-mode data add `mode`. Where several vertices are ranked together, `members` lists them.
+    """
+
+    by: str
+    of: str
+    measure: str
+    lowest: bool
+    ranked: int
+    rows: pl.DataFrame
+
+    def leaders(self) -> dict[str | None, pl.DataFrame]:
+        """The rows of each mode, or all of them under None."""
+        if "mode" not in self.rows:
+            return {None: self.rows}
+        return {mode: rows for (mode,), rows in self.rows.partition_by("mode", as_dict=True).items()}
+
+    def sentences(self) -> list[str]:
+        among = counted(self.ranked, "vertex" if self.of == "vertices" else self.of[:-1])
+        said = []
+        for mode, rows in self.leaders().items():
+            first = rows.select("vertex", "value").head(3).rows()
+            names = listed([f"{name!r} ({format_number(value)})" for name, value in first])
+            where = f"Of {among}" if mode is None else f"In the mode {mode!r}"
+            end, verb = "lowest" if self.lowest else "highest", "has" if len(first) == 1 else "have"
+            said.append(f"{where}, {names} {verb} the {end} {self.measure}.")
+        return said
+
+    def to_frame(self) -> pl.DataFrame:
+        if self.of == "vertices":
+            return self.rows
+        if self.of == "pairs":
+            ends = pl.col("members").list
+            return self.rows.select(
+                ends[0].alias("source"), ends[1].alias("target"), pl.exclude("vertex", "members")
+            )
+        return self.rows.drop("members").rename({"vertex": self.of[:-1]})
+
+
+def rank(
+    network: Network,
+    by: str = "degree",
+    *,
+    top: int | None = 10,
+    lowest: bool = False,
+    sent: bool = False,
+    of: str = "vertices",
+    length: int = 3,
+    at_least: int = 1,
+) -> Ranking:
+    """Rank vertices, pairs, subpaths or whole interactions. Equal values are in order of name.
+
+    A counted row counts that many times. A directed hyperedge is sent by its first member and received by
+    the others, and each hop of a path is sent and received. Partners, pairs and PageRank are those of the
+    projection. Each mode of two-mode data is ranked apart.
+
+    Args:
+        network: Any network. A history's rows are its spells.
+        by: "degree", "in", "out", "partners", "pagerank" (weighted by counts, with damping 0.85), or
+            "sum:ATTR" or "mean:ATTR" for a numeric attribute of the rows that a vertex receives.
+        top: How many to list. None or 0 lists all.
+        lowest: Put the lowest first.
+        sent: Take a sum or mean over the rows that a vertex sends.
+        of: "vertices", "pairs", "subpaths" or "interactions". The last three go by "degree", which is how
+            often each occurs, or by a sum or mean.
+        length: The number of vertices in a subpath.
+        at_least: Leave out a sum or mean over fewer interactions than this.
+
+    Returns:
+        The leading rows, each with its `vertex` and `value`.
+
+    Raises:
+        InputError: If the measure or attribute is unknown, or does not suit the network.
+
+    Examples:
+        >>> rank(Interactions.from_lists(["ab", "cb", "bc"]), "in", top=2).rows.rows()
+        [('b', 2), ('c', 1)]
+    """
+    log = as_log(network, "A ranking")
+    name, colon, attribute = by.partition(":")
+    measure = choose(_MEASURES, f"{name}:ATTR" if colon else name, "measure").format(
+        row_noun(network), attribute
+    )
+    choose(dict.fromkeys(("vertices", "pairs", "subpaths", "interactions")), of, "thing to rank")
+    if top is not None and top < 0:
+        raise InputError(f"`top` is {top}; give a positive number, or 0 for all.")
+    if (sent or name in ("in", "out")) and not log.directed:
+        raise InputError("The network is undirected, so nothing is sent or received. Use `by='degree'`.")
+    if (sent or at_least != 1) and not colon:
+        raise InputError("`sent` and `at_least` apply to a sum or a mean, such as `by='mean:rating'`.")
+    if of != "vertices":
+        if not colon and name != "degree":
+            raise InputError(f"Only vertices have a {measure}. Rank {of} by degree, a sum or a mean.")
+        leading, ranked = _rank_parts(_parts(log, of, length), name, attribute, at_least, top, lowest)
+        return Ranking(by=by, of=of, measure=measure, lowest=lowest, ranked=ranked, rows=leading)
+    if colon:
+        rows, members = _incidences(log, sent)
+        scores = _totals(log, members, rows, name, attribute, at_least)
+        measure += " sent" if sent else " received" if log.directed and not log.modes else ""
+    else:
+        numbers = observed(network)
+        scores = pl.DataFrame({"number": numbers, "value": _scores(log, name, numbers)})
+    parts = [scores]
+    if log.modes:
+        scores = scores.with_columns(mode=log.vertices.attributes[MODE].gather(scores["number"]))
+        parts = [scores.filter(mode=mode) for mode in log.modes]
+        parts = [part for part in parts if colon or part["value"].sum()] or [scores]
+    named = (_contenders(part, top, lowest) for part in parts)
+    named = (part.select(log.vertices.names.gather(part["number"]), pl.exclude("number")) for part in named)
+    leading = pl.concat(_leading(part, top, lowest) for part in named)
+    return Ranking(by=by, of=of, measure=measure, lowest=lowest, ranked=scores.height, rows=leading)
+
+
+def _contenders(scores: pl.DataFrame, top: int | None, lowest: bool) -> pl.DataFrame:
+    """The rows that reach the `top`-th value, so that only those need names."""
+    if not top or top >= scores.height:
+        return scores
+    value = pl.col("value")
+    return scores.filter(value <= value.bottom_k(top).max() if lowest else value >= value.top_k(top).min())
+
+
+def _leading(scores: pl.DataFrame, top: int | None, lowest: bool) -> pl.DataFrame:
+    first = scores.top_k(top, by=["value", "vertex"], reverse=[lowest, True]) if top else scores
+    return first.sort("value", "vertex", descending=[not lowest, False])
+
+
+def _scores(log: Interactions, measure: str, numbers: np.ndarray) -> np.ndarray:
+    """A measure that needs no attribute, for the vertices with these numbers."""
+    size = len(log.vertices)
+    if measure == "degree":
+        return log.degrees[numbers]
+    if measure == "pagerank":
+        return _pagerank(log, numbers)
+    if measure == "partners":
+        pairs = Pairs.of(log, directed=False).without_loops()
+        return (np.bincount(pairs.source, minlength=size) + np.bincount(pairs.target, minlength=size))[
+            numbers
+        ]
+    # A vertex's appearances, less those at the end of a row where it does not receive or send.
+    ends = log.target if measure == "out" and log.kind == "path" else log.source
+    weights = None if log.count is None else log.weights
+    at_ends = np.bincount(ends, weights, size).astype(np.int64)[numbers]
+    return at_ends if measure == "out" and log.kind != "path" else log.degrees[numbers] - at_ends
+
+
+def _pagerank(log: Interactions, numbers: np.ndarray) -> np.ndarray:
+    """Power iteration. A vertex that sends nothing shares its score among all (Brin and Page 1998)."""
+    from scipy.sparse import csr_array
+
+    pairs, size = Pairs.of(log), len(numbers)
+    place = np.zeros(len(log.vertices), np.int32)
+    place[numbers] = np.arange(size)
+    links = csr_array((pairs.count.astype(float), (place[pairs.source], place[pairs.target])), (size, size))
+    links = links if log.directed else links + links.T
+    sent = links.sum(axis=1)
+    share, inward = DAMPING / np.where(sent > 0, sent, np.inf), links.T
+    scores, change = np.full(size, 1 / size), 1.0
+    while change > _TOLERANCE:
+        following = inward @ (scores * share)
+        following += (1 - following.sum()) / size
+        scores, change = following, np.abs(following - scores).sum()
+    # Rounding makes equal scores equal, whatever the order of the sums.
+    return scores.round(14)
+
+
+def _incidences(log: Interactions, sent: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The row and vertex of each distinct sender or recipient. Undirected and two-mode rows go to all."""
+    chosen = np.full(len(log.members), not sent or log.kind == "path")
+    if sent and log.kind == "path":
+        chosen[log.offsets[1:] - 1] = False
+    elif sent or (log.directed and not log.modes):
+        chosen[log.offsets[:-1]] = sent
+    return columns.key_pairs(columns.distinct(columns.pair_keys(log.member_rows, log.members, True)[chosen]))
+
+
+def _totals(
+    log: Interactions, owners: np.ndarray, rows: np.ndarray, measure: str, attribute: str, at_least: int
+) -> pl.DataFrame:
+    """The sum or mean of an attribute over each owner's rows. Missing values are passed over."""
+    values = row_attribute(log, attribute)
+    if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+        raise InputError(f"The attribute {attribute!r} holds {values.dtype}; a {measure} needs numbers.")
+    reals = values.cast(pl.Float64).to_numpy()[rows]
+    known = ~np.isnan(reals)
+    weights = log.weights[rows[known]]
+    counts, sums = (np.bincount(owners[known], each) for each in (weights, weights * reals[known]))
+    numbers = np.flatnonzero(counts >= max(at_least, 1))
+    if not len(numbers):
+        raise InputError(
+            f"Nothing has {counted(max(at_least, 1), 'interaction')} with a value of {attribute!r}."
+        )
+    value = sums[numbers] / (counts[numbers] if measure == "mean" else 1)
+    return pl.DataFrame({"number": numbers, "value": value, "interactions": counts[numbers].astype(np.int64)})
+
+
+def _parts(log: Interactions, of: str, length: int) -> Interactions:
+    """A log with a row for each pair, subpath or whole interaction."""
+    if of != "subpaths":
+        return project(log) if of == "pairs" else log
+    if log.kind != "path":
+        raise InputError(f"Subpaths need paths, and these are {log.kind}s. Read them with `kind='path'`.")
+    if not 1 <= length <= log.sizes.max():
+        raise InputError(f"`length` is {length}; these paths have from 1 to {log.sizes.max():,} vertices.")
+    each = np.maximum(log.sizes - length + 1, 0)
+    starts, rows = columns.runs(log.offsets[:-1], each)[0], np.repeat(np.arange(log.rows), each)
+    positions, offsets = columns.runs(starts, np.full(len(starts), length))
+    return Interactions(
+        log.vertices,
+        log.members[positions],
+        offsets,
+        kind="path",
+        directed=log.directed,
+        count=None if log.count is None else log.count.gather(rows),
+        attributes=columns.take(log.attributes, rows),
+    )
+
+
+def _rank_parts(
+    parts: Interactions, measure: str, attribute: str, at_least: int, top: int | None, lowest: bool
+) -> tuple[pl.DataFrame, int]:
+    """The leading distinct rows of a log, and how many were ranked."""
+    if not parts.rows:
+        raise InputError("No interaction has two members, so there are no pairs to rank.")
+    numbers = tie_numbers(parts)
+    if measure == "degree":
+        counts = np.bincount(numbers, parts.weights).astype(np.int64)
+        scores = pl.DataFrame({"number": np.arange(len(counts)), "value": counts})
+    else:
+        scores = _totals(parts, numbers, np.arange(parts.rows), measure, attribute, at_least)
+    leading, example = _contenders(scores, top, lowest), np.empty(numbers.max() + 1, np.int64)
+    example[numbers] = np.arange(parts.rows)
+    positions, offsets = columns.spans(parts.offsets, example[leading["number"].to_numpy()])
+    flat = {"row": np.repeat(np.arange(leading.height), np.diff(offsets))}
+    names = pl.DataFrame(flat | {"members": parts.vertices.names.gather(parts.members[positions])})
+    members = pl.col("members")
+    if not parts.directed:  # An undirected path is read from its end that comes first by name.
+        forward = pl.when(members.list.first() <= members.list.last()).then(members)
+        members = forward.otherwise(members.list.reverse()) if parts.kind == "path" else members.list.sort()
+    lists = names.group_by("row", maintain_order=True).agg("members").select(members).to_series()
+    between = " → " if parts.directed and parts.kind != "hyperedge" else ", "
+    table = leading.select(lists.list.join(between).alias("vertex"), pl.exclude("number"), lists)
+    return _leading(table, top, lowest), scores.height

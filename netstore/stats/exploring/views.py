@@ -1,0 +1,107 @@
+"""Any network as a log or as counted pairs, so that each statistic is written once for every kind."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError, choose
+from netstore.networks import Graph, History, Interactions, Network, columns, require_network, times
+from netstore.networks.conversions import as_edges, bare, project
+from netstore.networks.vertices import MODE
+
+
+def as_log(network: Network, who: str) -> Interactions:
+    """A graph's ties as edges, a history's spells as edges at their starts, and a log as it is."""
+    if not require_network(network, who).rows:
+        raise InputError(f"{who} needs at least one interaction or tie, and the network has none.")
+    if isinstance(network, History):
+        fields = {"directed": network.directed, "time": network.start, "attributes": network.attributes}
+        return Interactions.from_pairs(network.vertices, network.source, network.target, **fields)
+    return as_edges(network) if isinstance(network, Graph) else network
+
+
+def row_noun(network: Network) -> str:
+    """What one row of a network is called."""
+    return {"graph": "tie", "history": "spell"}.get(network.kind, "interaction")
+
+
+def observed(network: Network) -> np.ndarray:
+    """The numbers of the vertices that appear in a log, or of all those of a graph or history."""
+    return np.flatnonzero(network.degrees) if isinstance(network, Interactions) else np.arange(network.size)
+
+
+def in_second_mode(network: Network) -> np.ndarray | None:
+    """Whether each vertex is of the second mode, or None if the network has one mode."""
+    if network.modes is None:
+        return None
+    return (network.vertices.attributes[MODE] == list(network.modes)[1]).fill_null(False).to_numpy()
+
+
+def row_attribute(log: Interactions, name: str) -> pl.Series:
+    """One attribute of the rows."""
+    if not log.attributes.width:
+        raise InputError(f"The rows have no attributes, so no {name!r}.")
+    return choose(log.attributes.to_dict(), name, "attribute of the rows")
+
+
+def categories(values: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """An attribute's distinct values in order, and each entry's place among them, or -1 if it is missing."""
+    if values.dtype.is_nested():
+        raise InputError(f"The attribute {values.name!r} holds lists or records, which are not categories.")
+    values = values.fill_nan(None) if values.dtype.is_float() else values
+    places = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+    return values.drop_nulls().unique().sort(), places
+
+
+class Pairs(NamedTuple):
+    """Distinct pairs of vertices, sorted by source and target, and how many interactions each shares."""
+
+    source: np.ndarray
+    target: np.ndarray
+    count: np.ndarray  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, log: Interactions, directed: bool = True) -> "Pairs":
+        """The pairs of the projection, loops included. Without `directed`, directions are merged."""
+        edges = log if log.kind == "edge" else project(bare(log))
+        keys = columns.pair_keys(edges.source, edges.target, directed and log.directed)
+        if edges.count is None:
+            keys, counts = np.unique(keys, return_counts=True)
+        else:
+            keys, places = np.unique(keys, return_inverse=True)
+            counts = np.bincount(places, edges.weights).astype(np.int64)
+        return cls(*columns.key_pairs(keys), counts)
+
+    def without_loops(self) -> "Pairs":
+        proper = self.source != self.target
+        return Pairs(*(column[proper] for column in self))
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """How to show a network's times: Unix seconds as instants, in a zone, and midnights as dates."""
+
+    unix: bool
+    timezone: str = "UTC"
+
+    @classmethod
+    def of(cls, network: Network, timezone: str | None = None) -> "Calendar":
+        calendar = cls(times.is_unix_seconds(*network.time_range))
+        return replace(calendar, timezone=times.time_zone(timezone).key) if timezone else calendar
+
+    def shown(self, column: pl.Series) -> pl.Series:
+        """A column of times as a reader expects them."""
+        column = times.as_instants(column, "s") if self.unix else column
+        if column.dtype != columns.INSTANT:
+            return column
+        column = column.dt.convert_time_zone(self.timezone)
+        return column.dt.date() if (column.dt.time().to_physical() == 0).all() else column
+
+    def spelled(self, column: pl.Series) -> list[str]:
+        """The same for a sentence, to the minute."""
+        column = self.shown(column)
+        if isinstance(column.dtype, pl.Datetime):
+            return column.dt.to_string("%Y-%m-%d %H:%M").to_list()
+        return [f"time {time:.12g}" if column.dtype.is_numeric() else str(time) for time in column]
