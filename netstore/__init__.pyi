@@ -15,6 +15,7 @@ from .formats import (
     write as write,
 )
 from .inference.analysis import analyze as analyze
+from .inference.anomalies.ranking import anomalies as anomalies
 from .inference.checks.check import check as check
 from .inference.coherence import coherence as coherence
 from .inference.estimates import estimate as estimate

@@ -1,0 +1,1 @@
+"""What was least expected in a log, given all that came before it."""

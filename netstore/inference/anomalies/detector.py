@@ -1,0 +1,269 @@
+"""Scores the periods of a log in turn, and the vertices that are active in each."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from netstore.inference.anomalies import kernels
+from netstore.networks import Graph, Interactions, Vertices
+from netstore.networks.columns import distinct, key_pairs, pair_keys
+from netstore.networks.conversions import bare, project
+from netstore.networks.times import DAY
+from netstore.stats.subgraphs import triangle_sums
+
+#: The share of periods in which an alarm is raised, on a log that goes on as it has been.
+ALARM_RATE = 0.01
+#: An alarm also needs this score, which matters while there are few past scores to rank it among.
+LEAST_ALARM_SCORE = 3.0
+#: About how many independent signals each vertex has.
+VERTEX_SIGNALS = 3
+#: No period is scored until this many have passed, and one day if periods are shorter than that.
+WARM_UP = 7
+#: An attribute of text is watched if it has at most this many values.
+MOST_CATEGORIES = 8
+
+#: The mean, over the active vertices, of the log of their interactions over their usual number.
+ACTIVITY = "activity of the typical vertex"
+#: The counts that are also surprising when they are low.
+TWO_SIDED = ("interactions", "active vertices")
+
+_SCORES = pl.Schema(
+    {"period": pl.Int64, "signal": pl.String, **dict.fromkeys(("observed", "expected", "score"), pl.Float64)}
+)
+
+
+class Scores(NamedTuple):
+    """What was most surprising in each period and about each vertex that was active in it, and the alarms.
+
+    Each frame has the `period`, the `signal`, its `observed` and `expected` values, and the `score`, which is
+    -log10 of the probability of a value as extreme. `vertices` adds the `vertex`, and so does `alarms`, where
+    it is null if the alarm is about the whole period.
+    """
+
+    periods: pl.DataFrame
+    vertices: pl.DataFrame
+    alarms: pl.DataFrame
+
+
+class Detector:
+    """Forecasts each period from those before it, and scores its errors against the earlier errors.
+
+    The state grows with the vertices, the distinct pairs and the periods, and not with the rows.
+
+    Args:
+        seconds: The length of a period in seconds, if that is known. Daily and weekly cycles are then learnt.
+    """
+
+    def __init__(self, seconds: float | None) -> None:
+        whole = seconds is not None and seconds <= DAY and DAY % seconds == 0
+        self._seconds = seconds if whole else None
+        self.warm_up = max(WARM_UP, int(DAY // seconds) if whole and seconds else 0)
+        self.periods = 0
+        self._pairs, self._seen = np.zeros(0, np.int64), np.zeros(0, bool)
+        self._state: dict[tuple[str, str], np.ndarray] = {}
+        self._watched: dict[str, pl.Expr] | None = None
+        self._past_scores: list[float] = []
+
+    def update(self, rows: Interactions, period: np.ndarray, clock: np.ndarray) -> Scores:
+        """Score the next periods, which must be complete.
+
+        Args:
+            rows: Their interactions, on a vertex table that extends that of earlier calls.
+            period: Each row's period among these, from 0 and in order.
+            clock: For each period, the seconds from the start of 1970 to its start, on the local clock.
+        """
+        # Projection keeps times, so the period rides along as the time.
+        edges = project(replace(bare(rows), time=pl.Series(period)))
+        assert edges.time is not None
+        edge_period, new = edges.time.to_numpy(), self._new_ties(edges)
+        triangles = _triangles(edges, edge_period, new)
+
+        def total(at: np.ndarray, weights: Any = None) -> np.ndarray:
+            return np.bincount(at, weights, len(clock)).astype(float)
+
+        vertices, activity = self._vertex_scores(edges, edge_period, new, triangles)
+        new_ties = total(edge_period[new])
+        counts = {
+            "interactions": total(period, rows.weights),
+            "active vertices": total(vertices["period"].to_numpy()),
+            "new ties": new_ties,
+            "repeated ties": total(edge_period, edges.weights) - new_ties,
+            "new vertices": total(period[self._rows_of_newcomers(rows)]),
+            "triangles of new ties": total(triangles["period"].to_numpy(), triangles["count"].to_numpy()) / 3,
+        }
+        signals = [*self._count_signals(counts, clock), *self._attribute_signals(rows, period, len(clock))]
+        signals.append(self._mean_signal(ACTIVITY, *activity, np.ones(len(activity[0])), len(clock)))
+        first, self.periods = self.periods, self.periods + len(clock)
+        scored = (
+            frame.with_columns(pl.col("period") + first)
+            for frame in (_highest(pl.concat(signals), "period"), vertices)
+        )
+        periods, vertices = (frame.filter(pl.col("period") >= self.warm_up) for frame in scored)
+        return Scores(periods, vertices, self._alarms(periods, vertices))
+
+    def _new_ties(self, edges: Interactions) -> np.ndarray:
+        """Whether each edge is the first of its pair."""
+        keys = pair_keys(edges.source, edges.target, edges.directed)
+        new = pl.Series(keys).is_first_distinct().to_numpy(writable=True)
+        known = np.append(self._pairs, -1)
+        new[new] = known[np.searchsorted(self._pairs, keys[new])] != keys[new]
+        added = np.sort(keys[new])
+        self._pairs = np.insert(self._pairs, np.searchsorted(self._pairs, added), added)
+        return new
+
+    def _rows_of_newcomers(self, rows: Interactions) -> np.ndarray:
+        self._seen = np.pad(self._seen, (0, len(rows.vertices) - len(self._seen)))
+        first = pl.Series(rows.members).is_first_distinct().arg_true().to_numpy()
+        first = first[~self._seen[rows.members[first]]]
+        self._seen[rows.members[first]] = True
+        return np.searchsorted(rows.offsets, first, "right") - 1
+
+    def _kept(self, signal: str, part: str, shape: tuple[int, ...]) -> np.ndarray:
+        """A part of a signal's state, which starts at 0 and grows to this shape."""
+        state = self._state.get((signal, part), np.zeros(shape))
+        if len(state) < shape[0]:
+            state = np.pad(state, ((0, shape[0]), (0, 0)))
+        self._state[signal, part] = state
+        return state
+
+    def _scored(
+        self, signal: str, period: np.ndarray, observed: Any, expected: Any, residuals: Any
+    ) -> pl.DataFrame:
+        """Calibrate residuals on the signal's own past. Those of the warm-up teach it nothing."""
+        late, scores = period + self.periods >= self.warm_up, np.zeros(len(period))
+        scores[late] = kernels.calibrate(period[late], residuals[late], self._kept(signal, "tail", (3,)))
+        values = {
+            "period": period,
+            "signal": signal,
+            "observed": observed,
+            "expected": expected,
+            "score": scores,
+        }
+        return pl.DataFrame(values).cast(_SCORES)
+
+    def _count_signals(self, counts: Mapping[str, np.ndarray], clock: np.ndarray) -> Iterator[pl.DataFrame]:
+        slots, per_day = np.zeros((len(clock), 0), np.int64), 0
+        if self._seconds:
+            # The day has at most 24 slots, and the days of the week follow them.
+            per_day = min(int(DAY // self._seconds), 24)
+            slots = np.column_stack([clock % DAY * per_day // DAY, per_day + clock // DAY % 7]).astype(
+                np.int64
+            )
+            slots = slots[:, 1:].copy() if per_day == 1 else slots
+        for signal, observed in counts.items():
+            state = self._kept(signal, "level", (3, 2)), self._kept(signal, "cycles", (per_day + 7, 2))
+            expected, residuals = kernels.forecast_counts(observed, slots, *state)
+            yield self._scored(signal, np.arange(len(clock)), observed, expected, residuals)
+            if signal in TWO_SIDED:
+                yield self._scored(f"few {signal}", np.arange(len(clock)), observed, expected, -residuals)
+
+    def _attribute_signals(
+        self, rows: Interactions, period: np.ndarray, periods: int
+    ) -> Iterator[pl.DataFrame]:
+        if self._watched is None and rows.rows:
+            self._watched = _watched_attributes(rows.attributes)
+        for signal, expression in (self._watched or {}).items():
+            values = (
+                rows.attributes.select(expression.cast(pl.Float64)).to_series()
+                if rows.rows
+                else pl.Series([], dtype=pl.Float64)
+            )
+            known = values.is_finite().fill_null(False).to_numpy()
+            yield self._mean_signal(
+                signal, period[known], values.to_numpy()[known], rows.weights[known], periods
+            )
+
+    def _mean_signal(
+        self, signal: str, period: np.ndarray, values: np.ndarray, weights: np.ndarray, periods: int
+    ) -> pl.DataFrame:
+        count, total, squares = (
+            np.bincount(period, weights * values**k, periods).astype(float) for k in range(3)
+        )
+        # Vertices are busy and idle together far more than rows share the value of an attribute.
+        shared = 0.05 if signal == ACTIVITY else 0.002
+        expected, residuals = kernels.forecast_means(
+            count, total, squares, shared, self._kept(signal, "level", (3,))
+        )
+        residuals = residuals if signal == ACTIVITY else np.abs(residuals)
+        return self._scored(signal, np.arange(periods), total / np.maximum(count, 1), expected, residuals)
+
+    def _vertex_scores(
+        self, edges: Interactions, period: np.ndarray, new: np.ndarray, triangles: pl.DataFrame
+    ) -> tuple[pl.DataFrame, tuple[np.ndarray, np.ndarray]]:
+        """Each active vertex's top signal in each period, and the periods and values of `ACTIVITY`."""
+        ends = [
+            pl.LazyFrame({"key": pair_keys(period, end, True), "rows": edges.weights, "new": new})
+            for end in (edges.source, edges.target)
+        ]
+        roles = {"": ends[0], " received": ends[1]} if edges.directed else {"": pl.concat(ends)}
+        found = []
+        for role, frame in roles.items():
+            sums = frame.group_by("key").sum().sort("key")
+            closed = triangles.lazy().select("key", triangles="count")
+            table = sums.join(closed, "key", "left", maintain_order="left").fill_null(0).collect()
+            at, vertex = key_pairs(table["key"].to_numpy())
+            signals = {f"interactions{role}": "rows", f"new contacts{role}": "new"}
+            for signal, column in (
+                signals | ({} if role else {"triangles of new ties": "triangles"})
+            ).items():
+                name, observed = f"vertex: {signal}", table[column].cast(pl.Float64).to_numpy()
+                state = self._kept(name, "level", (len(edges.vertices), 2)), self._kept(name, "pooled", (2,))
+                expected, residuals = kernels.forecast_vertices(at, vertex, observed, *state)
+                if signal == "interactions":
+                    activity = at, np.log(observed / np.maximum(expected, 1))
+                scores = self._scored(name, at, observed, expected, residuals)
+                found.append(scores.with_columns(vertex=vertex, signal=pl.lit(signal)))
+        return _highest(pl.concat(found), "period", "vertex"), activity
+
+    def _alarms(self, periods: pl.DataFrame, vertices: pl.DataFrame) -> pl.DataFrame:
+        """The periods that raise an alarm, by their own score or by their top vertex's among so many."""
+        top = vertices.group_by("period", maintain_order=True).agg(pl.all().first(), active=pl.len())
+        top = top.with_columns(pl.col("score") - (VERTEX_SIGNALS * pl.col("active")).log10()).drop("active")
+        highest = _highest(pl.concat([periods, top], how="diagonal"), "period").sort("period")
+        return highest.filter(pl.Series(map(self._alarm, highest["score"]), dtype=pl.Boolean))
+
+    def _alarm(self, score: float) -> bool:
+        """Whether a score is high, and among the highest `ALARM_RATE` of the scores so far."""
+        higher = len(self._past_scores) - bisect_left(self._past_scores, score)
+        insort(self._past_scores, score)
+        return score >= LEAST_ALARM_SCORE and higher + 1 <= max(ALARM_RATE * len(self._past_scores), 1)
+
+
+def _highest(scores: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """The row with the highest score for each key, highest first."""
+    rows = scores.select(*keys, "score").with_row_index("row")
+    best = rows.group_by(keys).agg(pl.col("row").max_by("score"), pl.max("score"))
+    return scores[best.sort("score", "row", descending=[True, False])["row"]]
+
+
+def _triangles(edges: Interactions, period: np.ndarray, new: np.ndarray) -> pl.DataFrame:
+    """For each period and vertex, the triangles that it is in among the period's new ties."""
+    new = new & (edges.source != edges.target)
+    ends = [pair_keys(period[new], end[new], True) for end in (edges.source, edges.target)]
+    keys, numbers = np.unique(ends, return_inverse=True)
+    # One graph holds every period's ties, on a copy of each vertex for each period.
+    source, target = numbers.reshape(2, -1)
+    ties = distinct(pair_keys(source, target, False))
+    graph = Graph.from_keys(Vertices.numbered(len(keys)), ties, directed=False)
+    shared = np.tile(triangle_sums(graph), 2)
+    count = np.bincount(np.append(graph.source, graph.target), shared, len(keys)) / 2
+    return pl.DataFrame({"key": keys, "period": key_pairs(keys)[0], "count": count})
+
+
+def _watched_attributes(attributes: pl.DataFrame) -> dict[str, pl.Expr]:
+    """The mean of each numeric attribute, and the share of each value of one with a few categories."""
+    watched = {}
+    for column in attributes:
+        own = pl.nth(attributes.get_column_index(column.name))
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            watched[f"mean of {column.name!r}"] = own
+        elif column.dtype in (pl.String, pl.Categorical, pl.Enum) and column.n_unique() <= MOST_CATEGORIES:
+            for value in column.drop_nulls().unique(maintain_order=True):
+                watched[f"share of {column.name!r} = {value!r}"] = own == value
+    return watched

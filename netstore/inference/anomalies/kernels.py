@@ -1,0 +1,133 @@
+"""The compiled one-step forecasts behind the anomaly scores, and their calibration.
+
+Each keeps its state in arrays that the caller passes again, so a log can be read at once or in parts.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+#: The half-lives, in periods, of a count's quick and slow levels, and of its overdispersion and its cycles.
+QUICK, SLOW, LONG = 2.0, 14.0, 100.0
+#: A vertex's usual count forgets with this half-life, in the periods in which it is active.
+VERTEX_HALF_LIFE = 8.0
+#: A count enters its own forecast as though it were at most this many standard deviations out.
+CLIP = 2.5
+#: The tail is calibrated above this residual. Before any data, its log excess has this mean and this weight.
+THRESHOLD, PRIOR_EXCESS, PRIOR_WEIGHT = 2.0, 0.25, 20.0
+
+
+@njit(cache=True, inline="always")
+def _stabilised(count: float, spread: float) -> float:
+    """Anscombe's transform, under which a negative binomial count has a variance of about 1."""
+    return 2 / spread * math.asinh(spread * math.sqrt(count + 0.375))
+
+
+@njit(cache=True)
+def forecast_counts(
+    counts: np.ndarray, slots: np.ndarray, state: np.ndarray, cycles: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Forecast a series of counts by a level times cyclic factors (Holt and Winters), with overdispersion.
+
+    `slots[t]` are period `t`'s places in `cycles`, whose rows hold a decayed sum of counts and of forecasts.
+    `state` holds the same for the quick and the slow level, and then for the squared relative errors.
+    Returns the forecasts, and the standardised residuals.
+    """
+    expected, residuals = np.zeros(len(counts)), np.zeros(len(counts))
+    for t, count in enumerate(counts):
+        slow = state[1, 0] / state[1, 1] if state[1, 1] else count
+        quick = (state[0, 0] + 0.5 * slow) / (state[0, 1] + 0.5)
+        prior = 0.2 * slow + 1
+        factors = (cycles[slots[t], 0] + prior) / (cycles[slots[t], 1] + prior)
+        season = factors.prod()
+        mean = expected[t] = math.sqrt(quick * slow) * season
+        spread = math.sqrt(max((state[2, 0] + 0.4) / (state[2, 1] + 2), 1e-3))
+        residuals[t] = _stabilised(count, spread) - _stabilised(mean, spread)
+        # A cycle that has not been seen yet is learnt in full.
+        seen = cycles[slots[t], 1].min() > 0 if slots.shape[1] else True
+        kept = _stabilised(mean, spread) + min(max(residuals[t], -CLIP), CLIP)
+        kept = max((math.sinh(max(kept, 0) * spread / 2) / spread) ** 2 - 0.375, 0) if seen else count
+        for row, half_life in enumerate((QUICK, SLOW * max(len(cycles) / 24, 1))):
+            state[row] *= 0.5 ** (season / half_life)
+            state[row, 0] += kept
+            state[row, 1] += season
+        for slot, factor in zip(slots[t], factors):  # noqa: B905
+            cycles[slot] *= 0.5 ** (7 / LONG)
+            cycles[slot, 0] += kept
+            cycles[slot, 1] += slow * season / factor
+        if seen:
+            weight = mean / (mean + 5)
+            state[2] *= 0.5 ** (weight / LONG)
+            state[2, 0] += weight * min(((kept - mean) ** 2 - mean) / (mean + 1) ** 2, 4)
+            state[2, 1] += weight
+    return expected, residuals
+
+
+@njit(cache=True)
+def forecast_means(
+    counts: np.ndarray, sums: np.ndarray, squares: np.ndarray, shared: float, state: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Forecast each period's mean of an attribute by its past mean. `state` holds the three decayed sums.
+
+    A period's values are taken to share a random effect with a share `shared` of their variance.
+    """
+    expected, residuals = np.zeros(len(counts)), np.zeros(len(counts))
+    for t, count in enumerate(counts):
+        if count and state[0]:
+            mean = expected[t] = state[1] / state[0]
+            shift = sums[t] / count - mean
+            # One value like this period's keeps the variance of a constant attribute above 0.
+            variance = max(state[2] / state[0] - mean**2, 0) + shift**2 / (state[0] + 1)
+            if variance > 1e-12 * mean**2:
+                residuals[t] = shift / math.sqrt(variance * (1 / count + shared))
+        if count:
+            state *= 0.5 ** (1 / LONG)
+            state += np.array([count, sums[t], squares[t]])
+    return expected, residuals
+
+
+@njit(cache=True)
+def forecast_vertices(
+    periods: np.ndarray, vertices: np.ndarray, counts: np.ndarray, state: np.ndarray, pooled: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Forecast each active vertex's count by its own past, shrunk towards the past of all vertices.
+
+    Entries are in order of period. `state[v]` and `pooled` hold a decayed sum of counts and their number.
+    The residual is the ratio of the count to its forecast, each plus 2, which ignores small counts.
+    """
+    expected, usual = np.zeros(len(counts)), 0.0
+    for entry, (vertex, count) in enumerate(zip(vertices, counts)):  # noqa: B905
+        if entry == 0 or periods[entry] != periods[entry - 1]:
+            usual = pooled[0] / max(pooled[1], 1)
+            pooled *= 0.5 ** (1 / SLOW)
+        expected[entry] = (state[vertex, 0] + 0.5 * usual) / (state[vertex, 1] + 0.5)
+        for column, added in enumerate((count, 1.0)):
+            state[vertex, column] = state[vertex, column] * 0.5 ** (1 / VERTEX_HALF_LIFE) + added
+            pooled[column] += added
+    return expected, (counts + 2) / (expected + 2)
+
+
+@njit(cache=True)
+def calibrate(periods: np.ndarray, residuals: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """Turn residuals into -log10 of the probability of one as large, by the residuals of earlier periods.
+
+    Above `THRESHOLD` the tail is Pareto, with its index integrated out (peaks over threshold). `state` holds
+    the numbers of residuals and of peaks, and the sum of the peaks' log excesses.
+    """
+    scores, known = np.zeros(len(residuals)), state.copy()
+    for entry, residual in enumerate(residuals):
+        if entry and periods[entry] != periods[entry - 1]:
+            known[:] = state
+        rarity = math.log10((known[0] + 100) / (known[1] + 3))
+        state[0] += 1
+        if residual <= THRESHOLD:
+            scores[entry] = rarity * (max(residual, 0) / THRESHOLD) ** 2
+            continue
+        peaks, total = known[1] + PRIOR_WEIGHT, known[2] + PRIOR_WEIGHT * PRIOR_EXCESS
+        excess = math.log(residual / THRESHOLD)
+        scores[entry] = rarity + peaks * math.log10(1 + excess / total)
+        state[1] += 1
+        # One enormous event must not make the next one look usual.
+        state[2] += min(excess, 2 * total / peaks)
+    return scores

@@ -1,0 +1,191 @@
+"""The periods and the vertices of a log that were least expected."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.core.results import EVIDENCE, Result, counted, format_number
+from netstore.inference.anomalies.detector import ACTIVITY, ALARM_RATE, Detector, Scores
+from netstore.networks import Interactions, Network, Vertices, times
+from netstore.networks.columns import INSTANT
+from netstore.stats.exploring.views import Calendar, as_log
+
+#: The default period is a day, or the longest shorter one that gives at least `LEAST_PERIODS`.
+USUAL_SPANS, LEAST_PERIODS = ("1mo", "1w", "1d", "1h", "10min", "1min", "1s"), 30
+#: A log with fewer rows a day than this is cut into weeks or months instead.
+LEAST_ROWS = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Anomalies(Result):
+    """The result of `anomalies`.
+
+    Attributes:
+        every: The length of a period.
+        scored: The number of periods that were scored, which leaves out the first few.
+        alarms: In how many of them a monitor would have raised an alarm.
+        periods: The most surprising periods. Each has its `start` and `end`, the `signal` that stood out with
+            its `observed` and `expected` values, the `reason` in words, and a `score`, which is -log10 of the
+            probability of such a value by the log's own past.
+        vertices: The same for single vertices, each in its most surprising period.
+        scores: The scores of every period, and of every vertex in every period in which it was active.
+    """
+
+    every: str
+    scored: int
+    alarms: int
+    periods: pl.DataFrame
+    vertices: pl.DataFrame
+    scores: Scores = field(repr=False, metadata=EVIDENCE)
+    calendar: Calendar = field(repr=False, metadata=EVIDENCE)
+
+    def sentences(self) -> list[str]:
+        start, reason = self.calendar.spelled(self.periods["start"])[0], self.periods["reason"][0]
+        return [
+            f"The most surprising period began at {start}: {reason}.",
+            f"Of {counted(self.scored, 'period')} of {self.every}, {self.alarms:,} would have raised an "
+            f"alarm. About {ALARM_RATE:.0%} do when nothing changes.",
+            "A score of 3 means once in 1,000. To see a period's rows, pass its start as `since` and its "
+            "end as `before`.",
+        ]
+
+    def to_frame(self) -> pl.DataFrame:
+        both = pl.concat([self.periods, self.vertices])
+        shown = (self.calendar.shown(both[name]) for name in ("start", "end"))
+        return both.with_columns(*shown, pl.col("score").round(1)).select(
+            "start", "end", "vertex", "score", "reason"
+        )
+
+
+def anomalies(
+    network: Network, every: times.Span | None = None, *, top: int = 10, timezone: str | None = None
+) -> Anomalies:
+    """Rank periods and vertices by how unlikely they were, given all that came before.
+
+    A period is judged on its interactions, new and repeated ties, new vertices, triangles of new ties, and
+    the rows' attributes, against forecasts that follow the trend and the daily and weekly cycles. A vertex is
+    judged on its interactions, new contacts and triangles, against its own past. Each error is scored
+    against the earlier errors of its kind, so a log that is always erratic has few surprises.
+
+    Args:
+        network: A log with times, or a history, whose spells count when they begin.
+        every: The length of a period, such as "1d". By default a day, or less for a short log.
+        top: How many periods, and how many vertices, to list.
+        timezone: The zone whose calendar the periods follow. The default is UTC.
+
+    Returns:
+        The periods and the vertices, most surprising first, each with its reason.
+
+    Raises:
+        InputError: If the network has no times, or too few periods to learn from.
+
+    Examples:
+        >>> days = [day for day in range(40) for _ in range(50 if day == 30 else 5)]
+        >>> anomalies(Interactions.from_lists(["ab"] * len(days), time=days), 1).periods["start"][0]
+        30
+    """
+    log = as_log(network, "A search for anomalies")
+    if log.time is None:
+        raise InputError("A search for anomalies needs a network with times, and this one has none.")
+    if top < 1:
+        raise InputError(f"`top` is {top}; it must be at least 1.")
+    every = usual_span(log) if every is None else every
+    starts, period = times.periods(log.time, every, timezone)
+    detector = Detector(period_seconds(every, *log.time_range))
+    if len(starts) <= detector.warm_up + 1:
+        raise InputError(
+            f"There are {counted(len(starts), 'period')} of {every}, and the first {detector.warm_up} "
+            "only teach what is usual. Give a shorter `every`."
+        )
+    calendar = Calendar.of(network, timezone)
+    scores = detector.update(log, period, local_seconds(starts, calendar))
+    # The log ends within its last period, so a low count there is no surprise.
+    cut_short = (pl.col("period") == len(starts) - 1) & pl.col("signal").str.starts_with("few ")
+    periods = scores.periods.filter(~cut_short).with_columns(vertex=pl.lit(None, pl.Int32))
+    width = times.span_in(every, *log.time_range)
+    last = starts[-1:] + (timedelta(seconds=width) if starts.dtype == INSTANT else width)
+    bounds = pl.concat([starts, last.cast(starts.dtype)])
+    vertices = scores.vertices.unique("vertex", keep="first", maintain_order=True).head(top)
+    return Anomalies(
+        every=str(every),
+        scored=scores.periods.height,
+        alarms=scores.alarms.filter(~cut_short).height,
+        periods=described(
+            periods.top_k(top, by="score").sort("score", descending=True), bounds, log.vertices
+        ),
+        vertices=described(vertices, bounds, log.vertices, name_vertex=False),
+        scores=scores,
+        calendar=calendar,
+    )
+
+
+def usual_span(log: Interactions) -> times.Span:
+    """A day if the log is long and busy enough, and otherwise a round length that suits it."""
+    first, last = log.time_range
+    if isinstance(first, date) or times.is_unix_seconds(first, last):
+        seconds = (last - first).total_seconds() if isinstance(first, date) else last - first
+        busy = (
+            span
+            for span in ("1d", "1w")
+            if log.rows * times.span_in(span, first, last) >= LEAST_ROWS * seconds
+        )
+        spans = USUAL_SPANS[USUAL_SPANS.index(next(busy, "1mo")) :]
+        return next((s for s in spans if seconds >= LEAST_PERIODS * times.span_in(s, first, last)), "1s")
+    length = max(
+        (last - first) / min(max(log.rows // 100, LEAST_PERIODS), 200),
+        1 if isinstance(first, int) else 1e-300,
+    )
+    power = 10 ** int(np.floor(np.log10(length)))
+    return max(power * digit for digit in (1, 2, 5) if power * digit <= length)
+
+
+def period_seconds(every: times.Span, first: Any, last: Any) -> float | None:
+    """The length of a period in seconds, or None if the times have no known unit."""
+    duration = isinstance(times.parse_duration(every) if isinstance(every, str) else every, timedelta)
+    known = duration or isinstance(first, date) or times.is_unix_seconds(first, last)
+    return float(times.span_in(every, first, last)) if known else None
+
+
+def local_seconds(starts: pl.Series, calendar: Calendar) -> np.ndarray:
+    """The starts of periods as seconds on the local clock, from which their hours and weekdays follow."""
+    starts = times.as_instants(starts, "s") if calendar.unix else starts
+    if starts.dtype != INSTANT:
+        return starts.to_numpy()
+    return starts.dt.convert_time_zone(calendar.timezone).dt.replace_time_zone(None).dt.epoch("s").to_numpy()
+
+
+def described(
+    scores: pl.DataFrame, bounds: pl.Series, vertices: Vertices, name_vertex: bool = True
+) -> pl.DataFrame:
+    """Add times, names and reasons to scores. Period `i` runs from `bounds[i]` to the next bound."""
+    names, reasons = vertices.names.gather(scores["vertex"]), []
+    for name, signal, observed, expected in zip(
+        names, *scores.select("signal", "observed", "expected"), strict=True
+    ):
+        if signal.startswith(("mean of", "share of")):
+            reason = f"the {signal} was {observed:.3g}; {expected:.3g} expected"
+        elif signal == ACTIVITY:
+            reason = f"the typical vertex was {np.exp(observed - expected):.1f} times as active as usual"
+        else:
+            about = format_number(round(expected) if expected >= 10 else round(expected, 1))
+            what = signal.removeprefix("few ")
+            what = re.sub(r"s\b", "", what.replace("vertices", "vertex"), count=1) if observed == 1 else what
+            reason = f"{round(observed):,} {what}; {about} expected"
+        reasons.append(f"{name!r} had {reason}" if name_vertex and name is not None else reason)
+    return scores.select(
+        "score",
+        "signal",
+        "observed",
+        "expected",
+        vertex=names,
+        start=bounds.gather(scores["period"]),
+        end=bounds.gather(scores["period"] + 1),
+        reason=pl.Series(reasons, dtype=pl.String),
+    )

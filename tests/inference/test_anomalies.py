@@ -1,0 +1,97 @@
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import netstore
+from netstore import InputError, Interactions
+from netstore.inference.anomalies.detector import Detector
+from netstore.models import Hollywood
+from tests.laws import assert_rate
+from tests.planting import DAY, EVENTS, is_found, working_days
+
+MONDAY = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp())
+
+
+def office(seed, days=120):
+    """A log whose weekends are a fifth as busy, with overdispersed days and a rating on each row."""
+    rng = np.random.default_rng(seed)
+    counts = rng.poisson(np.where(np.arange(days) % 7 < 5, 100, 20) * rng.gamma(20, 1 / 20, days))
+    time = MONDAY + np.repeat(np.arange(days), counts) * DAY + rng.integers(DAY, size=counts.sum())
+    log = Hollywood(0.3, 60).simulate(len(time), seed=rng)
+    return replace(log, time=pl.Series(time), attributes=pl.DataFrame({"rating": rng.normal(size=len(time))}))
+
+
+@pytest.mark.parametrize("event", EVENTS)
+def test_a_planted_event_is_in_the_top_ten(event):
+    log, rng = office(1), np.random.default_rng(1)
+    assert all(is_found(log, event, day, rng) for day in rng.choice(working_days(log), 4))
+
+
+def test_a_quiet_monday_is_a_surprise_and_an_equally_quiet_sunday_is_not():
+    log = office(2)
+    day = (log.time - MONDAY).to_numpy() // DAY
+    thinned = log.take((day != 70) | (np.arange(log.rows) % 5 == 0))
+    sunday, monday = (
+        netstore.anomalies(thinned)
+        .scores.periods.filter(pl.col("period").is_in([69, 70]))
+        .sort("period")["score"]
+    )
+    assert sunday < 2 < 3 < monday
+
+
+def test_a_shift_in_an_attribute_is_named():
+    log = office(3)
+    shifted = log.attributes["rating"] - 2 * ((log.time - MONDAY).to_numpy() // DAY == 50)
+    found = netstore.anomalies(replace(log, attributes=shifted.to_frame()))
+    assert found.periods["start"][0] == MONDAY + 50 * DAY and "2024-02-20: the mean of 'rating' was -" in str(
+        found
+    )
+
+
+def test_alarms_keep_their_rate_when_nothing_changes():
+    found = [netstore.anomalies(office(seed, 300)) for seed in range(6)]
+    alarms = [period < each.alarms for each in found for period in range(each.scored)]
+    assert_rate(alarms, 0.01, side="greater")
+
+
+def test_scores_depend_only_on_the_past_however_the_log_is_cut():
+    log = office(4, 40)
+    period, clock = ((log.time - MONDAY) // DAY).to_numpy(), MONDAY + DAY * np.arange(40)
+    whole, detector = Detector(DAY).update(log, period, clock), Detector(DAY)
+    parts = [
+        detector.update(
+            log.take(rows := (first <= period) & (period < last)), period[rows] - first, clock[first:last]
+        )
+        for first, last in [(0, 3), (3, 20), (20, 21), (21, 40)]
+    ]
+    for name, keys in (("periods", ["period"]), ("vertices", ["period", "vertex"])):
+        joined = pl.concat([getattr(part, name) for part in parts]).sort(keys)
+        assert joined["score"].to_list() == pytest.approx(getattr(whole, name).sort(keys)["score"].to_list())
+
+
+def test_the_day_of_negative_ratings_is_among_bitcoins_five_most_surprising(data):
+    log = netstore.read(data / "edges/soc-sign-bitcoinotc.csv.gz", columns="source,target,+rating,time")
+    found = netstore.anomalies(log, top=5)
+    assert datetime(2013, 8, 15, tzinfo=UTC).timestamp() in found.periods["start"]
+    assert found.alarms <= 0.02 * found.scored
+
+
+@pytest.mark.parametrize("kind", ["hyperedge", "path"])
+def test_longer_interactions_with_counts_and_dates_are_scored(kind):
+    log = Hollywood(0.3, 20, {3: 1.0}, kind=kind).simulate(600, seed=1)
+    hours = pl.Series((MONDAY + 600 * np.arange(600)) * 10**6).cast(pl.Datetime("us", "UTC"))
+    found = netstore.anomalies(
+        replace(log, time=hours, count=pl.Series(np.where(np.arange(600) == 400, 90, 1)))
+    )
+    assert found.every == "1h" and found.periods["start"][0] == hours[396]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"), [({}, "with times"), ({"time": [1, 2]}, "2 periods of 1, and the first 7")]
+)
+def test_mistakes_are_named(fields, message):
+    with pytest.raises(InputError, match=message):
+        netstore.anomalies(Interactions.from_lists(["ab", "bc"], **fields))
