@@ -39,6 +39,7 @@ nav:
       - guides/networks.md
       - guides/fitting.md
       - guides/forecasting.md
+      - guides/anomalies.md
       - guides/store.md
       - guides/cypher.md
       - guides/sessions.md

@@ -10,6 +10,7 @@ import typer
 
 from cli import (
     analysis,
+    anomalies,
     exploring,
     forecasting,
     models,
@@ -32,7 +33,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (analysis, exploring, forecasting, prediction, simulation, models, sampling, store):
+for module in (analysis, exploring, anomalies, forecasting, prediction, simulation, models, sampling, store):
     app.add_typer(module.app)
 app.add_typer(server.app, name="server", cls=Group, rich_help_panel=store.PANEL)
 app.add_typer(stream.app, name="stream", cls=Group, rich_help_panel=models.PANEL)
