@@ -254,3 +254,11 @@ def test_any_layout_reads_back_equal_or_its_advice_does(
     except InputError as error:
         found = [netstore.read(io.StringIO(saved), **answer) for answer in advice(error)]
     assert any(map(is_right, found))
+
+
+@pytest.mark.parametrize("rows", ["1,1\n1,2\n2,1\n", "1,2\n50,1\n90,3\n"], ids=["loop", "ranges"])
+def test_numbers_under_unknown_headers_that_may_be_numbered_apart_are_asked_about(rows, tmp_path):
+    (file := tmp_path / "plays.csv").write_text(f"listener,track\n{rows}")
+    with pytest.raises(netstore.InputError, match="two_mode=True"):
+        netstore.read(file)
+    assert list(netstore.read(file, two_mode=True).modes) == ["listener", "track"]

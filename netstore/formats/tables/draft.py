@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from netstore.formats.options import KEEP, SKIP, Answer, Options, Question, find_column
@@ -70,11 +71,19 @@ def overlap(first: Column, second: Column) -> float:
 
 
 def may_be_modes(first: Column, second: Column) -> bool:
-    """Whether two columns with unrelated headers hold ids that may have been numbered apart."""
+    """Whether two columns with unrelated headers hold ids that may have been numbered apart.
+
+    The signs are headers that both end in "id", a row with one number twice, or ranges that differ.
+    """
     known = headers.endpoint_pairs([first.name, second.name]) or headers.PEERS & {first.word, second.word}
-    related = known or first.tokens & second.tokens != {"id"} or first.word[:5] == second.word[:5]
-    numbers = first.matches(r"^\d+$") and second.matches(r"^\d+$")
-    return not related and numbers and first.cells.cast(str).is_in(second.cells.cast(str).implode()).any()
+    alike = first.word[:5] == second.word[:5] or (first.tokens & second.tokens) - {"id"}
+    if known or alike or not (first.matches(r"^\d+$") and second.matches(r"^\d+$")):
+        return False
+    one, other = (column.cells.cast(pl.Float64, strict=False) for column in (first, second))
+    low, high = sorted(np.nanmax(column.to_numpy()) for column in (one, other))
+    words = min(len(first.word), len(second.word)) > 2
+    apart = (first.is_id and second.is_id) or (words and ((one == other).any() or high > 2 * low + 10))
+    return bool(apart) and one.is_in(other.implode()).any()
 
 
 class Draft:

@@ -130,7 +130,9 @@ def _check_headers(draft: Draft) -> None:
     if repeated or len(pairs) > 1:
         draft.roles = {index: role for index, role in draft.roles.items() if role not in ("source", "target")}
         doubt = f"two columns named {repeated[0]!r}" if repeated else "several pairs that could be the ends"
-        raise draft.ask(f"{draft.table.name} has {doubt}.", *draft.readings(pairs))
+        raise draft.ask(
+            f"{draft.table.name} has {doubt}: name the two with `columns`.", *draft.readings(pairs)
+        )
 
 
 def _find_time(draft: Draft) -> None:
