@@ -36,12 +36,10 @@ def compare_graphs(
     A graph has a tenth of its ties hidden at random. Each model is fitted to the rest, and says for every
     absent pair whether it is a hidden tie. A history's last fifth is held out, and predicted step by step.
 
-
     Args:
         network: A graph or a history.
-        models: Names, or labelled options such as `{"gwesp": {"model": "ergm", "terms": "edges +
-        gwesp(1)"}}`.
-            By default, every model that can be fitted and can predict ties, if it is quick at this size.
+        models: Names, or labelled options such as `{"two": {"model": "sbm", "blocks": 2}}`. By default,
+            every model that can be fitted and can predict ties, if it is quick at this size.
         seed: Seeds the choice of held-out pairs, and the fits.
         ignore_scheme: Also compare models that the network's sampling scheme would bias.
 
@@ -133,12 +131,15 @@ def _candidates(
         family = model_class(options.pop("model", label))
         suits = family.value is type(network) and family.can("fit")
         offered = suits and family.can("tie_probability") and family.compared_by_default(network)
-        if models is None and not offered:
+        keeps_modes = not network.modes or family.two_mode_version == family.name
+        if models is None and not (offered and keeps_modes):
             continue
         if suits:
             options = family.prediction_options(network) | options
         if not suits:
             left_out[label] = f"Only a model for a {network.kind} that can be fitted is compared."
+        elif not keeps_modes:
+            left_out[label] = "The model would join vertices of one mode, which two-mode data cannot do."
         elif not family.can("tie_probability"):
             left_out[label] = "The score needs the probability of a single tie, which is not given."
         elif models is None and not family.quick(network, options):

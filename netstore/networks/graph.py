@@ -12,6 +12,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.networks import columns
+from netstore.networks.pairs import PossiblePairs
 from netstore.networks.provenance import Provenance
 from netstore.networks.selection import Selectable
 from netstore.networks.vertices import Vertices
@@ -94,10 +95,20 @@ class Graph(Selectable):
         """The number of ties."""
         return len(self.source)
 
+    @cached_property
+    def possible(self) -> PossiblePairs:
+        """The pairs that could be ties, which in a two-mode graph are those across the modes."""
+        return PossiblePairs.observed(self.vertices, self.source, self.target, self.directed)
+
     @property
     def pairs(self) -> int:
         """The number of possible ties."""
-        return self.size * (self.size - 1) // (1 if self.directed else 2)
+        return self.possible.count
+
+    @property
+    def mutual_count(self) -> int:
+        """The number of dyads that are tied both ways."""
+        return int(self.has_ties(self.target, self.source).sum()) // 2 if self.directed else 0
 
     @cached_property
     def keys(self) -> np.ndarray:

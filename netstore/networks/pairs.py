@@ -1,13 +1,20 @@
-"""Independent pairs, drawn in time linear in the vertices and the ties. Each sampler gives sorted keys."""
+"""Which pairs of vertices can be ties, and samplers of independent pairs.
+
+A sampler takes time linear in the vertices and the ties, and gives sorted `columns.pair_keys`.
+"""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.networks import columns
-from netstore.networks.graph import Graph
+from netstore.networks.vertices import MODE, Vertices
 
 #: The most ties that one draw may expect. Each takes about 40 bytes while it is made.
 MAX_TIES = 200_000_000
@@ -149,6 +156,81 @@ def block_pairs(
     return columns.distinct(joined(keys))
 
 
-def mutual_count(graph: Graph) -> int:
-    """The number of dyads that are tied both ways."""
-    return int(graph.has_ties(graph.target, graph.source).sum()) // 2 if graph.directed else 0
+@dataclass(frozen=True, eq=False)
+class PossiblePairs:
+    """The pairs that can be ties: any two different vertices or, with two modes, one vertex of each.
+
+    Attributes:
+        modes: 0 or 1 for each vertex, or None if there is one mode.
+        sender: The name of mode 0, if it sends every tie, as users do to items.
+
+    Examples:
+        >>> PossiblePairs.among(pl.Series(["user", "user", "item"]), directed=True, sender="user").count
+        2
+    """
+
+    size: int
+    directed: bool
+    modes: np.ndarray | None = None
+    sender: str | None = None
+
+    @classmethod
+    def among(cls, modes: pl.Series, directed: bool, sender: str | None = None) -> PossiblePairs:
+        """From the name of each vertex's mode."""
+        names = modes.unique(maintain_order=True).to_list()
+        if len(names) != 2 or None in names:
+            raise InputError(f"Every vertex must be of one of two modes, and these are of {names[:5]!r}.")
+        if sender is not None and not (directed and sender in names):
+            raise InputError(f"`sender` is {sender!r}; it must be one of {names!r}, with `directed=True`.")
+        return cls(len(modes), directed, (modes != (sender or names[0])).cast(pl.UInt8).to_numpy(), sender)
+
+    @classmethod
+    def observed(
+        cls, vertices: Vertices, source: np.ndarray, target: np.ndarray, directed: bool
+    ) -> PossiblePairs:
+        """Those of a network. If one mode sends all its ties, the other is taken to be unable to."""
+        if not vertices.modes:
+            return cls(len(vertices), directed)
+        modes = vertices.attribute(MODE)
+        senders = modes.gather(source).unique()
+        pairs = cls.among(modes, directed, senders[0] if directed and len(senders) == 1 else None)
+        for row in np.flatnonzero(~pairs.contains(source, target))[:1]:
+            ends = vertices.names.gather([source[row], target[row]]).to_list()
+            raise InputError(f"The tie {ends!r} lies within one mode. Remove it, or the attribute {MODE!r}.")
+        return pairs
+
+    def take(self, vertices: np.ndarray) -> PossiblePairs:
+        """The pairs among these vertices, which may repeat."""
+        return replace(self, size=len(vertices), modes=None if self.modes is None else self.modes[vertices])
+
+    @property
+    def allowed(self) -> np.ndarray:
+        """With two modes, whether a tie can go from each to each."""
+        return np.array([[False, True], [self.sender is None, False]])
+
+    @property
+    def degrees(self) -> np.ndarray:
+        """The number of possible ties at each vertex, out plus in."""
+        others = self.size - 1 if self.modes is None else np.bincount(self.modes, minlength=2)[1 - self.modes]
+        return np.broadcast_to(others * (1 + (self.directed and self.sender is None)), self.size)
+
+    @property
+    def count(self) -> int:
+        """The number of possible ties."""
+        return pair_count(self.size, self.directed) if self.modes is None else int(self.degrees.sum()) // 2
+
+    def contains(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Whether each of these pairs can be a tie."""
+        if self.modes is None:
+            return np.not_equal(source, target)
+        return self.allowed[self.modes[source], self.modes[target]]
+
+    def uniform(self, p: float, rng: np.random.Generator) -> np.ndarray:
+        """The keys of a draw that holds each pair independently with probability `p`."""
+        if self.modes is None:
+            return uniform_pairs(self.size, p, rng, self.directed)
+        return block_pairs(self.modes, p * self.allowed, rng, self.directed)
+
+    def keys(self) -> np.ndarray:
+        """The sorted keys of every pair."""
+        return self.uniform(1.0, np.random.default_rng(0))

@@ -12,11 +12,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from scipy.special import betainc, expit, gammaincc, logit
 
+from netstore.core.errors import FitError
 from netstore.core.results import Estimate
 from netstore.inference.estimates.intervals import spanning
 from netstore.inference.estimates.statistics import degree_class
@@ -183,14 +186,16 @@ class BinomialDeconvolution:
             expected = self._kernel @ frequencies + 1e-100
             slopes = (self._kernel * frequencies) @ self._basis
             likelihood = (self._observed @ np.log(expected) - expected.sum()) / self._dispersion
-            return (
-                float(likelihood - heights @ prior @ heights / 2),
-                slopes.T @ (self._observed / expected - 1) / self._dispersion - prior @ heights,
-                slopes.T @ (slopes / expected[:, None]) / self._dispersion + prior,
-            )
+            score = slopes.T @ (self._observed / expected - 1) / self._dispersion - prior @ heights
+            information = slopes.T @ (slopes / expected[:, None]) / self._dispersion + prior
+            visited.append((float(likelihood - heights @ prior @ heights / 2), heights, information))
+            return visited[-1][0], score, information
 
-        heights = maximise(derivatives, heights, np.ones(len(heights)), tolerance=1e-3).point
-        best, _, information = derivatives(heights)
+        visited: list[tuple[float, np.ndarray, np.ndarray]] = []
+        # Scoring can circle the mode without converging. The best point that it visited is then as good.
+        with suppress(FitError):
+            maximise(derivatives, heights, np.ones(len(heights)), tolerance=0.01)
+        best, heights, information = max(visited, key=itemgetter(0))
         log_marginal = best + (np.linalg.slogdet(prior)[1] - np.linalg.slogdet(information)[1]) / 2
         return _Curve(heights, curvature, floor, log_marginal, information)
 

@@ -10,7 +10,6 @@ from netstore.core.errors import FitError, InputError
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.columns import distinct, key_pairs, seconds
-from netstore.networks.pairs import uniform_pairs
 from netstore.stats.transitions import Transitions
 
 #: The share of a graph's ties that one split hides.
@@ -71,7 +70,7 @@ def _scored_pairs(
     graph: Graph, certain: np.ndarray, sampled: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Some sorted pairs for certain and a uniform sample of the rest, with how many pairs each stands for."""
-    drawn = uniform_pairs(graph.size, min(1.0, sampled / graph.pairs), rng, graph.directed)
+    drawn = graph.possible.uniform(min(1.0, sampled / graph.pairs), rng)
     others = np.setdiff1d(drawn, certain, assume_unique=True)
     weight = (graph.pairs - len(certain)) / max(len(others), 1)
     return np.concatenate([certain, others]), np.repeat([1.0, weight], [len(certain), len(others)])
@@ -82,13 +81,13 @@ def hidden_ties(graph: Graph, rng: np.random.Generator) -> tuple[list[Split], st
     if graph.rows < 2:
         raise InputError(f"Comparing models needs ties to fit and to hide, and this graph has {graph.rows}.")
     count = int(np.clip(np.ceil(ENOUGH_TIES / (HIDDEN * graph.rows)), 1, MAX_SPLITS))
-    lots = (rng.random(graph.rows) / HIDDEN).astype(int)
+    folds = (rng.random(graph.rows) / HIDDEN).astype(int)
     keys, weights = _scored_pairs(graph, graph.keys, MAX_PAIRS, rng)
     tied = np.arange(len(keys)) < graph.rows
     splits = []
     for number in range(count):
-        training = Graph.from_keys(graph.vertices, graph.keys[lots != number], directed=graph.directed)
-        absent = np.append(lots == number, np.ones(len(keys) - graph.rows, bool))
+        training = Graph.from_keys(graph.vertices, graph.keys[folds != number], directed=graph.directed)
+        absent = np.append(folds == number, np.ones(len(keys) - graph.rows, bool))
         held_out = HeldOut(training, keys[absent], tied[absent], weights[absent], hidden=True)
         splits.append(Split(training, [held_out]))
     times = "" if count == 1 else f", in each of {count} splits"

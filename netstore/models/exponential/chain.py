@@ -25,6 +25,7 @@ def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
     n, lists = design.size, design.lists
     offsets = columns.offsets_of(np.array([len(pairs.keys) for pairs in lists], np.int64))
     starts = [offsets[k] + pairs.keys.searchsorted(np.arange(n + 1) << 32) for k, pairs in enumerate(lists)]
+    modes = np.empty(0, np.uint8) if design.possible.modes is None else design.possible.modes.copy()
     return kernel.Terms(
         table=design.table.reshape(-1, len(design.labels)),
         width=design.table.shape[1],
@@ -38,6 +39,10 @@ def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
         list_starts=np.array(starts, np.int64).reshape(len(lists), n + 1),
         list_targets=listed.astype(np.int32),
         list_values=np.concatenate([np.empty(0), *(pairs.values for pairs in lists)]),
+        modes=modes,
+        first_mode=np.flatnonzero(modes == 0),
+        second_mode=np.flatnonzero(modes == 1),
+        both_ways=design.directed and design.possible.sender is None,
     )
 
 

@@ -32,9 +32,9 @@ MAX_SWEEPS = 1 << 15
 PATIENCE = 100_000_000
 
 
-def _too_large(finding: str) -> InputError:
+def _too_large(problem: str) -> InputError:
     return InputError(
-        f"Under these coefficients the graph {finding}. Unless it is meant to be that large, the model is "
+        f"Under these coefficients the graph {problem}. Unless it is meant to be that large, the model is "
         "probably degenerate: lower the coefficients of triangles, stars or shared partners."
     )
 
@@ -122,10 +122,11 @@ class Distribution:
             keys.append(dyads.choose_states(*ends, probabilities.outcomes, rng))
         if space.within is None:
             plain = dyads.draw(
-                lambda i, j: space.dyad_states(i, j, self.odds, listed=False)[..., 0],
+                lambda i, j: space.dyad_states(i, j, self.odds, listed=False)[..., 0] + space.offsets(i, j),
                 *design.bounds(self.odds),
                 float(design.mutual_of(self.odds)[0]) if design.directed else None,
                 rng,
+                design.possible.modes,
             )
             if len(space.special):
                 plain = plain[~among(space.special, columns.pair_keys(*columns.key_pairs(plain), False))]
@@ -174,7 +175,8 @@ class Distribution:
     def conditional(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The probability of each tie, given the rest of a graph."""
         keys = columns.pair_keys(np.asarray(source), np.asarray(target), graph.directed)
-        return expit(self.space.changes(graph, keys) @ self.coefficients)
+        possible = self.space.design.possible.contains(source, target)
+        return possible * expit(self.space.changes(graph, keys) @ self.coefficients)
 
     def marginal(self, start: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The probability of the tie of each free pair.

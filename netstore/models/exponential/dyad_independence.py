@@ -17,7 +17,6 @@ from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.parameters import REAL, parameter
 from netstore.models.terms.specification import OnVertices
 from netstore.networks import Graph, Vertices
-from netstore.networks.pairs import mutual_count
 from netstore.numerics.newton import Choices, estimates, likelihood, maximise
 
 
@@ -102,7 +101,7 @@ class DyadIndependence(OnVertices, GraphModel):
     def estimate(cls, network: Graph, *, level: float = 0.95) -> ExponentialFit:
         """Exact maximum likelihood for one `theta` and one `rho`, since a graph shows each dyad once."""
         names = ["theta", "rho"][: 1 + network.directed]
-        observed = np.array([network.rows, mutual_count(network)][: len(names)], float)
+        observed = np.array([network.rows, network.mutual_count][: len(names)], float)
         states = np.array([[[1.0, 0]], [[1, 0]], [[2, 1]]] if network.directed else [[[1.0]]])
         table = Choices(states, np.array([math.comb(network.size, 2)], float))
         found = maximise(likelihood(lambda: [table], observed), np.zeros(len(names)), np.ones(len(names)))

@@ -55,19 +55,25 @@ def choose_states(
 
 
 def draw(
-    odds: Odds, send: np.ndarray, receive: np.ndarray, mutual: float | None, rng: np.random.Generator
+    odds: Odds,
+    send: np.ndarray,
+    receive: np.ndarray,
+    mutual: float | None,
+    rng: np.random.Generator,
+    modes: np.ndarray | None = None,
 ) -> np.ndarray:
     """The keys of a graph of independent dyads. `mutual` is None if it is undirected.
 
     The log-odds of a tie i, j must be at most `send[i] + receive[j]`, and what two ties add together at most
     `mutual`. Vertices are put in bands by those bounds, a blockmodel on the bands proposes dyads, and each is
     kept with its own probability over its block's. So the time is linear in the ties that the bounds would
-    give.
+    give. With `modes`, no dyad within a mode is proposed.
     """
     if len(send) <= 64:
         first, second = np.triu_indices(len(send), 1)
         return choose_states(first, second, Probabilities.of(odds(first, second)).outcomes, rng)
     cells = _bands(send) * _BANDS + _bands(receive)
+    cells = cells if modes is None else 2 * cells + modes
     blocks = np.cumsum(np.bincount(cells) > 0)[cells] - 1
     tops = np.full((2, blocks.max() + 1), -np.inf)
     np.maximum.at(tops[0], blocks, send)
@@ -75,6 +81,9 @@ def draw(
     top = tops[0][:, None] + tops[1]
     bound = np.minimum(top, top.T)[None] if mutual is None else states(top, top.T, mutual)
     proposal = Probabilities.of(bound).outcomes.sum(axis=0).clip(max=1)
+    if modes is not None:
+        block_modes = np.bincount(blocks, modes) > 0
+        proposal *= block_modes[:, None] != block_modes
     proposed = block_pairs(blocks, proposal, rng, False)
 
     def kept(start: int) -> np.ndarray:

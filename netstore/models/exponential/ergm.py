@@ -23,7 +23,6 @@ from netstore.models.terms.setting import Setting
 from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.terms.statistics import independent, parse, statistics
 from netstore.networks import Graph, Vertices, require
-from netstore.networks.pairs import mutual_count
 from netstore.numerics.mcmc import check_effective_size
 
 
@@ -31,9 +30,21 @@ def _space(terms: str, setting: Setting) -> Space:
     return Space(Design(statistics(parse(terms), setting), setting))
 
 
+def _default_terms(graph: Graph) -> str:
+    """Density, any reciprocity, and clustering, which with two modes is among pairs of one mode."""
+    if graph.possible.sender:
+        return "edges"
+    return f"edges{' + mutual' * graph.directed} + {'gwdsp' if graph.modes else 'gwesp'}(0.25)"
+
+
 def _direction_hints(graph: Graph) -> list[str]:
     """An undirected edge list that is read as directed gives other estimates, or a degenerate model."""
-    if graph.directed and graph.rows and graph.provenance.origin == "file" and not mutual_count(graph):
+    if (
+        graph.directed
+        and graph.rows
+        and graph.provenance.origin == "file"
+        and not (graph.mutual_count or graph.modes)
+    ):
         return ["The graph was read as directed, yet no tie is returned. Did you mean `undirected=True`?"]
     return []
 
@@ -55,6 +66,7 @@ class ERGM(WithTerms, GraphModel):
         directed: Whether ties have a direction.
         vertices: Columns of vertex attributes, with any names under `vertex`.
         covariates: A matrix or a graph for each `edgecov` term, by name.
+        sender: The mode that sends every tie, where `vertices` has two modes under `vertex_mode`.
 
     Raises:
         InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
@@ -66,12 +78,14 @@ class ERGM(WithTerms, GraphModel):
     """
 
     name: ClassVar[str] = "ergm"
+    two_mode_version: ClassVar[str | None] = name
 
     terms: str
     coefficients: Coefficients
     directed: bool | None = None
     vertices: Mapping[str, Any] | Vertices | None = None
     covariates: Mapping[str, Any] | None = None
+    sender: str | None = None
 
     def __post_init__(self) -> None:
         self._normalise_setting(parse(self.terms))
@@ -188,7 +202,7 @@ class ERGM(WithTerms, GraphModel):
         """
         pseudo = choose({"likelihood": False, "pseudo": True}, str(method), "method")
         check_effective_size(effective_size)
-        terms = f"edges{' + mutual' * network.directed} + gwesp(0.25)" if terms is None else terms
+        terms = _default_terms(network) if terms is None else terms
         setting, seed = Setting.observed(network, covariates), resolve_seed(seed)
         observation = Observation(_space(terms, setting), network)
         hints = _direction_hints(network)
@@ -199,7 +213,7 @@ class ERGM(WithTerms, GraphModel):
         fit = ExponentialFit.of(
             cls,
             network,
-            model=cls(terms, solution.maximum.point, **fitted_setting(setting)),
+            model=cls(terms, solution.maximum.point, sender=setting.sender, **fitted_setting(setting)),
             **reported([solution], network.pairs, seed, level),
         )
         return replace(fit, notes=(*hints, *fit.notes))

@@ -69,6 +69,8 @@ def pseudo_maximum(observations: Sequence[Observation], rng: np.random.Generator
         ties = np.setdiff1d(graph.keys, space.kept, assume_unique=True)
         if space.within is not None or space.freedom <= _SAMPLED_PAIRS:
             others = space.free_pairs()
+        elif space.design.possible.modes is not None:
+            others = space.design.possible.uniform(_SAMPLED_PAIRS / space.freedom, rng)
         else:
             source, target = rng.integers(graph.size, size=(2, _SAMPLED_PAIRS))
             others = columns.pair_keys(source, target, graph.directed)[source != target]

@@ -47,6 +47,12 @@ class Terms(NamedTuple):
     list_starts: np.ndarray
     list_targets: np.ndarray
     list_values: np.ndarray
+    #: Each vertex's mode and the vertices of each mode. All are empty if there is one mode.
+    modes: np.ndarray
+    first_mode: np.ndarray
+    second_mode: np.ndarray
+    #: Whether the second mode can send ties too.
+    both_ways: bool
 
 
 class State(NamedTuple):
@@ -111,6 +117,18 @@ def _propose(state: State, move: int, pairs: np.ndarray, random: int) -> tuple[i
                 middle, place = middle + state.shift, place - outgoing
             j = state.pool[rows[middle].start + place].vertex
     return i, j
+
+
+@_inlined
+def _across_modes(terms: Terms, directed: bool, move: int, i: int, j: int, random: int) -> tuple[int, int]:
+    """Keep a proposal to the possible pairs of a two-mode graph. A uniform pair is drawn from those alone."""
+    if move == ANY_PAIR:
+        place = int(_uniform(random + 1) * len(terms.second_mode) * (1 + terms.both_ways))
+        i = terms.first_mode[int(_uniform(random) * len(terms.first_mode))]
+        j = terms.second_mode[place % len(terms.second_mode)]
+        return (j, i) if place >= len(terms.second_mode) else (i, j)
+    backward = terms.modes[i] and directed and not terms.both_ways
+    return (i, i) if terms.modes[i] == terms.modes[j] or backward else (i, j)
 
 
 @_inlined
@@ -272,11 +290,15 @@ def advance(
     counts, rows, events, totals = state.counts[0], state.rows, state.events, state.totals
     n, shift, width = len(state.marks), state.shift, terms.width
     area, wait = n * n / (1.0 if shift else 2.0), interval - step % interval
+    if len(terms.modes):
+        area = len(terms.first_mode) * len(terms.second_mode) * (1.0 + terms.both_ways)
     while step < steps and counts.ties < limit and counts.pooled + 4 * n + 16 < len(state.pool):
         random, move = counts.random + 4 * step, moves[step & (CYCLE_LENGTH - 1)]
         if mode == SAMPLE:
             move += move == ANY_PAIR and _uniform(random + 2) < 0.5
             i, j = _propose(state, move, pairs, random)
+            if len(terms.modes):
+                i, j = _across_modes(terms, shift > 0, move, i, j, random)
         else:
             i, j = pairs[step] >> 32, pairs[step] & 0xFFFFFFFF
         present, tie = 0, -1

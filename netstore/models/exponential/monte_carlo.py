@@ -24,6 +24,8 @@ MAX_ROUNDS = 60
 
 _SEARCH_DRAWS = 256
 _NODES = 8
+#: The most ties of a complete two-mode graph that is built to check for degeneracy.
+_MAX_COMPLETE = 20_000
 _ADVICE = (
     "No estimate is reported. Replace triangles and stars with gwesp and gwdegree, lower a decay, or add "
     "terms for the vertex attributes that explain the clustering."
@@ -239,6 +241,11 @@ class MonteCarlo:
             return
         complete = np.zeros(len(point))
         for space, _ in self.observations:
+            if space.design.possible.modes is not None:
+                if space.freedom > _MAX_COMPLETE:
+                    return
+                complete += space.chain(space.free_pairs()).totals
+                continue
             complete += space.design.complete_structure()
             if self.design.dyadic.any():
                 dyadic = replace(space, design=space.design.dyadic_part)

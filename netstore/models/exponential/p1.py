@@ -18,7 +18,6 @@ from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.parameters import REAL, parameter
 from netstore.models.terms.specification import OnVertices
 from netstore.networks import Graph, Vertices, columns
-from netstore.networks.pairs import mutual_count
 
 Effects = Sequence[float] | np.ndarray | float
 
@@ -103,7 +102,7 @@ class P1(OnVertices, GraphModel):
 
     def log_prob(self, network: Graph) -> float:
         send, receive = self._on(network)
-        weight = send[network.source].sum() + receive[network.target].sum() + self.rho * mutual_count(network)
+        weight = send[network.source].sum() + receive[network.target].sum() + self.rho * network.mutual_count
         classes = np.unique(send + 1j * receive, return_inverse=True)[1]
         return float(weight - dyads.log_normaliser(partial(self._odds, send, receive), classes))
 

@@ -12,7 +12,6 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.exponential import dyads
 from netstore.networks import Graph, columns
-from netstore.networks.pairs import mutual_count
 from netstore.numerics.newton import LIMITING_ODDS, Derivatives, Probabilities, estimates, maximise
 
 #: The most classes of vertex. Time grows with the cube of their number, and memory with the square.
@@ -38,7 +37,7 @@ class _Likelihood:
         #: For a vertex of the row's class, the number of other vertices in the column's.
         self.others = sizes - np.eye(self.count)
         self.pairs = sizes[:, None] * self.others
-        self.shared = [graph.rows, mutual_count(graph)][: 1 + graph.directed]
+        self.shared = [graph.rows, graph.mutual_count][: 1 + graph.directed]
         self.observed = np.concatenate([self.shared, (degrees * sizes).ravel()])
 
     def moments(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:

@@ -14,7 +14,6 @@ from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.terms.design import Design
 from netstore.networks import Graph, columns
-from netstore.networks.pairs import pair_count
 from netstore.numerics.newton import Choices
 
 if TYPE_CHECKING:
@@ -26,12 +25,6 @@ FEW_PAIRS = 15
 MAX_PAIRS = 21
 
 _NONE = np.empty(0, np.int64)
-
-
-def all_pairs(size: int, directed: bool) -> np.ndarray:
-    """The sorted keys of every possible tie."""
-    first, second = np.nonzero(~np.eye(size, dtype=bool)) if directed else np.triu_indices(size, 1)
-    return columns.pair_keys(first, second, True)
 
 
 def subset(pairs: np.ndarray, number: int) -> np.ndarray:
@@ -66,13 +59,13 @@ class Space:
         """The number of pairs that may or may not be ties."""
         if self.within is not None:
             return self.within.rows
-        return pair_count(self.design.size, self.design.directed) - len(self.kept)
+        return self.design.possible.count - len(self.kept)
 
     def free_pairs(self) -> np.ndarray:
         """Those pairs, as sorted keys."""
         if self.within is not None:
             return self.within.keys
-        return np.setdiff1d(all_pairs(self.design.size, self.design.directed), self.kept, assume_unique=True)
+        return np.setdiff1d(self.design.possible.keys(), self.kept, assume_unique=True)
 
     def chain(self, keys: np.ndarray = _NONE) -> Chain:
         """A Markov chain on the space, which starts at these ties and those that are kept."""
@@ -128,12 +121,22 @@ class Space:
         backward = self.design.pair_values(second, first, table, listed=listed)
         return dyads.states(forward, backward, self.design.mutual_of(table))
 
+    def offsets(self, first: np.ndarray, second: np.ndarray) -> np.ndarray | float:
+        """By state and dyad, minus infinity where the modes rule the state out, and otherwise 0."""
+        possible = self.design.possible
+        if possible.modes is None:
+            return 0.0
+        forward, backward = possible.contains(first, second), possible.contains(second, first)
+        return np.where(
+            [forward, backward, forward & backward][: 3 if possible.directed else 1], 0.0, -math.inf
+        )
+
     def dyad_choices(self, first: np.ndarray, second: np.ndarray) -> Choices:
         """The states that are open to each of these dyads."""
         statistics, weight = self.dyad_states(first, second), np.ones(len(first))
         bound = self.keep or self.within
         if bound is None:
-            return Choices(statistics, weight)
+            return Choices(statistics, weight, self.offsets(first, second))
         forward, backward = bound.has_ties(first, second), bound.has_ties(second, first)
         if self.within is not None:
             possible = [forward, backward, forward & backward][: len(statistics)]
@@ -156,4 +159,4 @@ class Space:
             if len(taken):
                 cells = columns.pair_keys(classes[first], classes[second], False)
                 number = number - (np.searchsorted(taken, cells, "right") - np.searchsorted(taken, cells))
-            yield Choices(self.dyad_states(first, second, listed=False), number)
+            yield Choices(self.dyad_states(first, second, listed=False), number, self.offsets(first, second))

@@ -13,13 +13,13 @@ from netstore.models.exponential.distribution import Distribution
 from netstore.models.exponential.estimation import solve
 from netstore.models.exponential.exact import Observation, enumerated_maximum
 from netstore.models.exponential.solution import Solution
-from netstore.models.exponential.space import FEW_PAIRS, Space, all_pairs, subset, subset_marginals
+from netstore.models.exponential.space import FEW_PAIRS, Space, subset, subset_marginals
 from netstore.models.terms.design import Design
 from netstore.models.terms.formula import Term
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.statistics import OPERATORS, statistics
 from netstore.networks import Graph, columns
-from netstore.networks.pairs import pair_count
+from netstore.networks.pairs import PossiblePairs, pair_count
 from netstore.numerics.newton import Choices
 
 _MEMORY = {"stability", "changes", "delrecip"}
@@ -156,7 +156,7 @@ class UserTransition:
                 "A statistic of your own needs every graph enumerated, which allows 6 vertices "
                 f"(4 if directed), not {self.size:,}. Use terms for larger graphs."
             )
-        self.pairs = all_pairs(self.size, self.directed)
+        self.pairs = PossiblePairs(self.size, self.directed).keys()
         empty = np.zeros((self.size or 3,) * 2, int)
         self.labels = [f"statistic{k + 1}" for k in range(np.size(statistic(empty, empty)))]
 

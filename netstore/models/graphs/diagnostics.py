@@ -175,12 +175,14 @@ class GraphModel(Model):
         check, spread = fit.model.degree_check, "the variance of the degrees"
 
         def statistics(graph: Graph) -> dict[str, Count]:
-            counts = (
-                {}
-                if check == "distribution"
-                else {spread: variance(graph.degrees, excess_only=check == "excess")}
-            )
-            return counts | closure_counts(graph, rng)
+            degrees, modes = graph.degrees, graph.possible.modes
+            if modes is not None:
+                # The two modes' mean degrees are matched by any fit, and there can be no triangles.
+                degrees = degrees - (np.bincount(modes, degrees) / np.bincount(modes))[modes]
+            counts = closure_counts(graph, rng) if modes is None else {}
+            if check == "distribution":
+                return counts
+            return {spread: variance(degrees, excess_only=check == "excess")} | counts
 
         count = int(np.clip(WORK // (graph.size + graph.rows), 1, MAX_DRAWS))
         observed, simulated, degrees = statistics(graph), [], []

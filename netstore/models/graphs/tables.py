@@ -8,6 +8,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, Domain
 from netstore.networks import Graph, Vertices
+from netstore.networks.vertices import MODE
 
 
 def number_list(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
@@ -68,3 +69,10 @@ def block_list(values: Any, what: str, count: int) -> np.ndarray:
     if (blocks % 1).any():
         raise InputError(f"{what} must hold whole numbers.")
     return blocks.astype(np.int64)
+
+
+def mode_names(modes: Any) -> pl.Series:
+    """Check the parameter `modes`, and return it as the vertex attribute that holds modes."""
+    if not (isinstance(modes, list | tuple) and all(isinstance(mode, str) for mode in modes)):
+        raise InputError('The parameter modes must be a list of names, such as ["user", "user", "item"].')
+    return pl.Series(MODE, modes, pl.String)

@@ -34,8 +34,7 @@ def clustered_share(counts: np.ndarray, level: float) -> tuple[Estimate, np.ndar
 
 def density(graph: Graph, level: float) -> Estimate:
     """A graph's density, with an interval that holds under any graphon."""
-    others = np.full(graph.size, (graph.size - 1) * (1 + graph.directed))
-    return clustered_share(np.array([graph.degrees, others]), level)[0]
+    return clustered_share(np.array([graph.degrees, graph.possible.degrees]), level)[0]
 
 
 def subgraph_densities(graph: Graph, level: float) -> dict[str, Estimate]:

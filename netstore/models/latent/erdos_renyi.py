@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,10 +13,12 @@ from netstore.core.results import Estimate
 from netstore.models.contract import Fit
 from netstore.models.graphs import bernoulli
 from netstore.models.graphs.diagnostics import GraphFit, GraphModel
+from netstore.models.graphs.tables import mode_names
 from netstore.models.latent.densities import density
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Vertices
-from netstore.networks.pairs import uniform_pairs
+from netstore.networks.pairs import PossiblePairs
+from netstore.networks.vertices import MODE
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class ErdosRenyi(GraphModel):
         p: The probability of each tie.
         theta: In place of `p`, the number of vertices times that probability.
         directed: Whether ties have a direction.
+        modes: For a two-mode graph, each vertex's mode. The list starts again if it is too short.
+        sender: The mode that sends every tie, if only one does.
 
     Raises:
         InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
@@ -40,10 +44,13 @@ class ErdosRenyi(GraphModel):
     """
 
     name: ClassVar[str] = "erdos-renyi"
+    two_mode_version: ClassVar[str | None] = name
 
     p: float | None = parameter(PROBABILITY, None)
     theta: float | None = parameter(NON_NEGATIVE, None)
     directed: bool = False
+    modes: list[str] | None = field(default=None, repr=False)
+    sender: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,6 +59,13 @@ class ErdosRenyi(GraphModel):
                 "erdos-renyi needs one of p (the probability of a tie) and theta (to make it theta/n), "
                 "as in `p=0.1`."
             )
+        self._possible(0)
+
+    def _possible(self, size: int) -> PossiblePairs:
+        if self.modes is self.sender is None:
+            return PossiblePairs(size, self.directed)
+        listed = PossiblePairs.among(mode_names(self.modes), self.directed, self.sender)
+        return listed.take(np.arange(size) % listed.size)
 
     @classmethod
     def example(cls) -> Self:
@@ -66,15 +80,21 @@ class ErdosRenyi(GraphModel):
         return (self.p or 0.0) if self.theta is None else min(1.0, self.theta / max(size, 1))
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
-        keys = uniform_pairs(size, self.probability(size), rng, self.directed)
-        return Graph.from_keys(Vertices.numbered(size), keys, directed=self.directed, ordered=True)
+        keys, vertices = self._possible(size).uniform(self.probability(size), rng), Vertices.numbered(size)
+        if self.modes:
+            modes = mode_names(self.modes).gather(np.arange(size) % len(self.modes))
+            vertices = Vertices.numbered(size, modes.to_frame())
+        return Graph.from_keys(vertices, keys, directed=self.directed, ordered=True)
 
     def log_prob(self, network: Graph) -> float:
         bernoulli.check_direction(self.directed, network, self.name)
-        return float(bernoulli.log_likelihood(network.rows, network.pairs, self.probability(network.size)))
+        possible = self._possible(network.size)
+        if self.modes and not possible.contains(network.source, network.target).all():
+            return -np.inf
+        return float(bernoulli.log_likelihood(network.rows, possible.count, self.probability(network.size)))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        return np.full(len(source), self.probability(graph.size))
+        return self.probability(graph.size) * self._possible(graph.size).contains(source, target)
 
     @classmethod
     def estimate(cls, network: Graph, *, sparse: bool = False, level: float = 0.95) -> Fit:
@@ -93,7 +113,9 @@ class ErdosRenyi(GraphModel):
         if sparse:
             found = Estimate(*(None if part is None else part * network.size for part in astuple(found)))
         if found.estimate is not None:
-            model = cls(directed=network.directed, **{name: found.estimate})
+            modes = network.vertices.attribute(MODE).to_list() if network.modes else None
+            values: dict[str, Any] = {name: found.estimate, "modes": modes, "sender": network.possible.sender}
+            model = cls(directed=network.directed, **values)
         return GraphFit.of(
             cls,
             network,

@@ -9,11 +9,11 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import FitError
+from netstore.core.errors import FitError, InputError
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.statistics import Statistic
 from netstore.networks import Graph
-from netstore.networks.pairs import mutual_count, pair_count
+from netstore.networks.pairs import pair_count
 
 #: The blocks of `Design.table`. The rows of SEND, RECEIVE and each block from MATCH on are vertices, and
 #: those of OUT and INTO are degrees. The rest go by numbers of shared partners: PARTNERS is for a new tie
@@ -31,7 +31,7 @@ class Design:
 
     def __init__(self, statistics: Sequence[Statistic], setting: Setting) -> None:
         self.statistics, self.setting = statistics, setting
-        self.size, self.directed = setting.size, setting.directed
+        self.size, self.directed, self.possible = setting.size, setting.directed, setting.possible
         self.labels = [statistic.label for statistic in statistics]
         self.constants = np.array([statistic.constant for statistic in statistics], float)
         #: Which statistics are sums over dyads.
@@ -44,6 +44,16 @@ class Design:
         self.gaps = [s.gap for s in statistics if s.gap]
         self.lists = [s.listed for s in statistics if s.listed]
         self.table = self._tabulated()
+        for s in statistics if self.possible.modes is not None else ():
+            if (
+                s.cycle
+                or (s.partners is not None and s.pair_partners is None)
+                or (s.mutual and setting.sender)
+            ):
+                raise InputError(
+                    f"The statistic {s.label} needs triangles or returned ties, which this two-mode graph "
+                    "cannot have. For clustering, use gwdsp on the undirected graph."
+                )
 
     def _tabulated(self) -> np.ndarray:
         size, match_blocks = self.size, {id(codes): block for block, codes in enumerate(self.factors, MATCH)}
@@ -90,6 +100,7 @@ class Design:
         traits = [
             *blocks.transpose(0, 2, 1).reshape(-1, self.size),
             *self.factors,
+            *([] if self.possible.modes is None else [self.possible.modes]),
             *(gap[0] for gap in self.gaps),
         ]
         frame = pl.DataFrame(
@@ -132,7 +143,7 @@ class Design:
         """The statistics of a graph, where all are sums over dyads."""
         totals = self.constants + self.pair_values(graph.source, graph.target).sum(axis=0)
         if self.reciprocal:
-            totals += self.mutual_of() * mutual_count(graph)
+            totals += self.mutual_of() * graph.mutual_count
         return totals
 
     def complete_structure(self) -> np.ndarray:

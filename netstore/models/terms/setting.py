@@ -14,7 +14,8 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.models.graphs.tables import matched
 from netstore.networks import Graph, History, Vertices, columns
-from netstore.networks.pairs import look_up
+from netstore.networks.pairs import PossiblePairs, look_up
+from netstore.networks.vertices import MODE
 
 
 class Listed(NamedTuple):
@@ -60,7 +61,7 @@ class Setting:
     """The first `size` vertices of a table, which starts again if it is too short.
 
     A factor's levels come from the whole table, so a model has the same coefficients at every size.
-    `previous` is the graph before a step of a temporal model.
+    `previous` is the graph before a step of a temporal model. `sender` is as in `PossiblePairs`.
     """
 
     table: Vertices
@@ -68,6 +69,7 @@ class Setting:
     directed: bool
     covariates: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
     previous: Graph | None = None
+    sender: str | None = None
 
     @classmethod
     def described(
@@ -89,9 +91,16 @@ class Setting:
     @classmethod
     def observed(cls, network: Graph | History, covariates: Any = None) -> Setting:
         """The vertices of a network."""
-        return cls(
-            network.vertices, network.size, network.directed, _covariates(covariates, network.vertices)
-        )
+        covariates = _covariates(covariates, network.vertices)
+        sender = network.possible.sender if isinstance(network, Graph) else None
+        return cls(network.vertices, network.size, network.directed, covariates, sender=sender)
+
+    @cached_property
+    def possible(self) -> PossiblePairs:
+        """The pairs that can be ties. There are two modes if the table has them."""
+        if not (self.table.modes or self.sender):
+            return PossiblePairs(self.size, self.directed)
+        return PossiblePairs.among(self.table.attribute(MODE), self.directed, self.sender).take(self.rows)
 
     def resized(self, size: int) -> Setting:
         """The same table at another size."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,8 @@ class WithTerms(OnVertices):
 def _described(given: Mapping[str, Any], terms: Sequence[Term]) -> Setting:
     """The setting of some parameters. Terms decide `directed` if it is not given."""
     directed = needs_direction(terms) if given.get("directed") is None else given["directed"]
-    return Setting.described(given.get("vertices"), directed, given.get("covariates"))
+    setting = Setting.described(given.get("vertices"), directed, given.get("covariates"))
+    return replace(setting, sender=given.get("sender"))
 
 
 def fitted_setting(setting: Setting) -> dict[str, Any]:

@@ -5,8 +5,8 @@ import pytest
 
 from netstore import Graph, InputError, Vertices
 from netstore.models import ERGM, P1, DyadIndependence
-from netstore.models.exponential.space import all_pairs
 from netstore.networks.columns import key_pairs
+from netstore.networks.pairs import PossiblePairs
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 from tests.models.exponential import published
 from tests.models.exponential.recount import every_graph, matrix, normalised, outcome
@@ -107,7 +107,7 @@ def test_intervals_cover_simulated_parameters():
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_every_graph_of_three_vertices_and_every_extreme_is_an_answer(directed):
-    complete = Graph(Vertices.numbered(9), *key_pairs(all_pairs(9, directed)), directed=directed)
+    complete = Graph(Vertices.numbered(9), *key_pairs(PossiblePairs(9, directed).keys()), directed=directed)
     star = Graph(Vertices.numbered(9), [0] * 8, range(1, 9), directed=directed)
     for graph in (*every_graph(2, directed), *every_graph(3, directed), complete, star):
         fit = P1.fit(graph)

@@ -13,9 +13,9 @@ from netstore import FitError, Graph, InputError, Vertices, read
 from netstore.models import ERGM, ErdosRenyi, LatentSpace, build
 from netstore.models.exponential import estimation
 from netstore.models.exponential.chain import Chain
-from netstore.models.exponential.space import all_pairs
 from netstore.models.latent.latent_space_posterior import Sampler
 from netstore.networks.columns import key_pairs
+from netstore.networks.pairs import PossiblePairs
 from netstore.numerics import mcmc
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 from tests.models.exponential import published
@@ -81,7 +81,7 @@ def test_large_independent_draws_have_the_exact_means(directed):
     values = np.array([-4, 1.5, 0.7, 0.2, 2, 1.5][: 5 + directed])
     near = np.abs(np.subtract.outer(np.arange(150), np.arange(150))) == 1
     model = ERGM(terms, values, directed, people, {"x": near})
-    space, (source, target) = model._sized(150).space, key_pairs(all_pairs(150, False))
+    space, (source, target) = model._sized(150).space, key_pairs(PossiblePairs(150, False).keys())
     every = space.dyad_choices(source, target)
     expected = np.einsum("or,orp->p", every.probabilities(values).outcomes, every.statistics)
     totals = np.array([space.totals(model.draw(150, rng)) for _ in range(150)])

@@ -9,8 +9,8 @@ from dynamics import Session
 from netstore import Graph, History, InputError, Vertices
 from netstore.models import TERGM, model_class
 from netstore.models.exponential import distribution, estimation
-from netstore.models.exponential.space import all_pairs
 from netstore.networks.columns import key_pairs
+from netstore.networks.pairs import PossiblePairs
 from tests.laws import assert_frequencies, assert_rate
 from tests.models.exponential import published
 from tests.models.exponential.recount import every_graph, matrix, normalised, outcome, table, weight
@@ -65,7 +65,7 @@ def test_a_step_follows_the_enumerated_law(directed, step, monkeypatch):
     exact = normalised({outcome(after): log_weight(before, after) for after in graphs})
     for after in graphs[::7]:
         assert model.transition_probability(before, after) == pytest.approx(exact[outcome(after)])
-    source, target = key_pairs(all_pairs(before.size, directed))
+    source, target = key_pairs(PossiblePairs(before.size, directed).keys())
     chances = sum(exact[outcome(after)] * after.has_ties(source, target) for after in graphs)
     assert model.tie_probability(before, source, target) == pytest.approx(chances)
 

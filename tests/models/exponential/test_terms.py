@@ -5,11 +5,12 @@ from hypothesis import given, strategies as st
 
 from netstore import Graph, InputError, Vertices
 from netstore.models import ERGM, SBM
-from netstore.models.exponential.space import Space, all_pairs
+from netstore.models.exponential.space import Space
 from netstore.models.terms.design import Design
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.statistics import independent, parse, statistics
 from netstore.networks.columns import key_pairs
+from netstore.networks.pairs import PossiblePairs
 from tests.models.exponential.recount import COVARIATE, every_graph, matrix, recount, table
 
 
@@ -30,7 +31,7 @@ def counted(graph, terms):
 @pytest.mark.parametrize("directed", [False, True])
 def test_on_four_vertices_every_change_statistic_equals_a_recount(directed):
     terms = spellings(directed)
-    space, pairs = space_of(terms, 4, directed), all_pairs(4, directed)
+    space, pairs = space_of(terms, 4, directed), PossiblePairs(4, directed).keys()
     graphs = list(every_graph(4, directed))
     counts = {frozenset(graph.keys.tolist()): counted(graph, terms) for graph in graphs}
     for graph, (ties, values) in zip(graphs, counts.items(), strict=True):
@@ -57,7 +58,7 @@ def test_sums_over_dyads_and_the_complete_graph_agree_with_a_recount(directed):
     dyadic = np.array([independent(parse(term)) for term in terms])
     design = space_of(terms, 7, directed).design
     assert (design.dyadic == dyadic).all()
-    pairs = all_pairs(7, directed)
+    pairs = PossiblePairs(7, directed).keys()
     assert design.complete_structure()[~dyadic] == pytest.approx(counted(design.graph(pairs), terms)[~dyadic])
     graph = design.graph(pairs[np.random.default_rng(1).random(len(pairs)) < 0.5])
     assert design.dyadic_part.dyadic_totals(graph) == pytest.approx(counted(graph, terms)[dyadic])

@@ -101,7 +101,7 @@ def test_a_sweep_matches_a_recount(corrected, directed):
     assert chain.probabilities[0] == pytest.approx(chances / chances.sum())
     for _ in range(5):
         chain.step(np.random.default_rng(1))
-    assert all(map(np.allclose, chain.tally, observed.tally(chain.labels, 3)))
+    assert all(map(np.allclose, chain.tally[:-1], observed.tally(chain.labels, 3)))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -10,12 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netstore.core.errors import InputError
-from netstore.models.graphs.tables import block_list, normalised, repeated
+from netstore.models.graphs.tables import block_list, mode_names, normalised, repeated
 from netstore.models.latent.base import VertexModel
-from netstore.networks import Graph
+from netstore.networks import Graph, Vertices
+from netstore.networks.pairs import PossiblePairs
+from netstore.networks.vertices import MODE
 
 #: The most vertices and ties among which a search for blocks takes a few seconds.
 QUICK_SEARCH = 100_000
+#: A Beta prior's mean cannot be 0, so this stands for it where ties are impossible.
+NEGLIGIBLE = 1e-100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,3 +96,34 @@ class BlockModel(VertexModel):
         if self.fixed is None:
             return np.full(len(source), self.block_probabilities @ table @ self.block_probabilities)
         return table[repeated(self.fixed, source), repeated(self.fixed, target)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableModel(BlockModel):
+    """A blockmodel with one number for each pair of blocks. For two modes, `modes` names each block's."""
+
+    modes: list[str] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.modes is not None:
+            across = PossiblePairs.among(mode_names(self.modes), self.directed).contains
+            if len(self.modes) != self.count or not across(*np.nonzero(self.table > NEGLIGIBLE)).all():
+                raise InputError(
+                    f"The {self.name} parameter modes must name the mode of each of the {self.count} blocks, "
+                    "and blocks of one mode can have no ties between them."
+                )
+
+    @property
+    @abstractmethod
+    def table(self) -> np.ndarray:
+        """The probability or the mean count of a tie, for each pair of blocks."""
+
+    @property
+    def count(self) -> int:
+        return len(self.table)
+
+    def vertices(self, size: int, **attributes: Any) -> Vertices:
+        if self.modes is not None:
+            attributes[MODE] = mode_names(self.modes).gather(attributes["block"])
+        return super().vertices(size, **attributes)

@@ -15,7 +15,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.core.seeds import Seed
 from netstore.models.graphs.tables import square
-from netstore.models.latent.blocks.base import BlockModel
+from netstore.models.latent.blocks.base import NEGLIGIBLE, TableModel
 from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
 from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells, table_of
@@ -25,7 +25,7 @@ from netstore.networks.pairs import block_pairs
 
 
 @dataclass(frozen=True)
-class BayesianSBM(BlockModel):
+class BayesianSBM(TableModel):
     """A blockmodel with `k` blocks, whose probabilities of a tie are drawn from Beta(`a`, `b`).
 
     `a` and `b` are numbers or tables by blocks. Unless the blocks are fixed, their shares are drawn from a
@@ -40,6 +40,7 @@ class BayesianSBM(BlockModel):
         blocks: Each vertex's block, numbered from 0.
         shares: The probability of each block, where blocks are random.
         directed: Whether ties have a direction.
+        modes: For a two-mode network, the mode of each block.
 
     Raises:
         InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
@@ -50,6 +51,7 @@ class BayesianSBM(BlockModel):
     """
 
     name: ClassVar[str] = "bayesian-sbm"
+    two_mode_version: ClassVar[str | None] = name
 
     k: int = parameter(Domain(1, MAX_BLOCKS), 2)
     a: ArrayLike = 1.0
@@ -82,6 +84,11 @@ class BayesianSBM(BlockModel):
         return shapes
 
     @property
+    def table(self) -> np.ndarray:
+        a, b = self._shapes
+        return table_of(a / (a + b), self.count, self.directed)
+
+    @property
     def _dirichlet(self) -> np.ndarray:
         return np.maximum(self.concentration * self.count * self.block_probabilities, 1e-300)
 
@@ -105,8 +112,7 @@ class BayesianSBM(BlockModel):
         return float(np.logaddexp.reduce(logs))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        a, b = self._shapes
-        return self.between(table_of(a / (a + b), self.count, self.directed), source, target)
+        return self.between(self.table, source, target)
 
     @classmethod
     def estimate(
@@ -124,7 +130,9 @@ class BayesianSBM(BlockModel):
     ) -> BlockFit:
         """Posterior means and equal-tailed intervals under these priors. Other options are as for `SBM`."""
         POSITIVE.check([a, b, concentration], "One of the options a, b and concentration")
-        found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps, Prior(a, b, concentration))
+        found = Blocks.of(
+            Observed.to_fit(network, False), blocks, seed, starts, sweeps, Prior(a, b, concentration)
+        )
         ties, pairs, sizes = _stacked(found.tallies)
         shapes = a + ties, b + pairs - ties
         # Clear clustering of ties at vertices tempers the likelihood.
@@ -132,6 +140,7 @@ class BayesianSBM(BlockModel):
         tempered = a + ties / effects, b + (pairs - ties) / effects
         others = (network.size - sizes) + (found.count - 1) * concentration
         present, absent = (table_of(shape.mean(axis=0), found.count, network.directed) for shape in shapes)
+        present = np.where(found.tally.possible, present, NEGLIGIBLE * absent / 2)
         return found.answer(
             cls(found.count, present.tolist(), absent.tolist(), concentration, **found.model_fields()),
             "p",

@@ -43,6 +43,7 @@ class Chain:
             matrix,
             observed.loops,
             observed.weights,
+            observed.modes,
             kept,
             terms,
             variates,
@@ -60,7 +61,7 @@ class Chain:
             return shape if rng is None else np.maximum(rng.standard_gamma(shape), 1e-100)
 
         def by_side(values: np.ndarray) -> np.ndarray:
-            table = table_of(values, self.count, tally.directed)
+            table = table_of(values, self.count, tally.directed) * tally.possible
             return np.array([table.T, table] if tally.directed else [table])
 
         tally, counts, exposures = self.tally, self.tally.counts, self.tally.exposures
@@ -71,10 +72,11 @@ class Chain:
         else:
             odds = present / gamma(exposures - counts + self.prior.b)
             gain, cost = by_side(np.log(odds)), by_side(np.log1p(odds))
+        shares = np.log(gamma(tally.sizes + self.prior.concentration))
         return Terms(
             gain,
             cost,
             own=cost[0].diagonal() * (self.observed.loops.any() * len(cost) / 2),
-            prior=np.log(gamma(tally.sizes + self.prior.concentration)),
+            prior=np.where(tally.modes == [[0], [1]], shares, -1e30),
             field=np.einsum("dsr,ds->dr", cost, tally.masses[::-1], order="C"),
         )

@@ -19,7 +19,7 @@ from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.tables import number_list, repeated, square
 from netstore.models.latent.base import summed_out
-from netstore.models.latent.blocks.base import BlockModel
+from netstore.models.latent.blocks.base import TableModel
 from netstore.models.latent.blocks.degree_matching import match_degrees
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.tally import Observed, cells, table_of
@@ -30,7 +30,7 @@ from netstore.numerics.intervals import poisson_rate
 
 
 @dataclass(frozen=True)
-class CorrectedModel(BlockModel):
+class CorrectedModel(TableModel):
     """A pair has a Poisson count, whose mean is its blocks' entry of `rates` times its vertices' `weights`.
 
     The weights are 1 unless given, and start again if they are too few. In a directed network a target's
@@ -61,10 +61,6 @@ class CorrectedModel(BlockModel):
             if values is not None
         ]
 
-    @property
-    def count(self) -> int:
-        return len(self.table)
-
     def means(self, blocks: np.ndarray) -> Means:
         """The mean counts among the first vertices, given their blocks."""
         weights = np.array([repeated(side, np.arange(len(blocks))) for side in self._weights])
@@ -85,7 +81,7 @@ class CorrectedModel(BlockModel):
 
         Weights have the mean 1 in each block, so a rate is the mean count between two average vertices.
         """
-        observed = Observed(network, True)
+        observed = Observed.to_fit(network, True)
         found = Blocks.of(observed, blocks, seed, starts, sweeps)
         tally = found.tally
         means, distinct = match_counts(observed, found.numbers, tally), cells(found.count, network.directed)
@@ -166,6 +162,7 @@ class PoissonSBM(CorrectedModel):
         loops: Whether a vertex can meet itself.
         shares: The probability of each block, where blocks are random.
         directed: Whether ties have a direction.
+        modes: For a two-mode network, the mode of each block.
 
     Raises:
         InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
@@ -176,6 +173,7 @@ class PoissonSBM(CorrectedModel):
     """
 
     name: ClassVar[str] = "poisson-sbm"
+    two_mode_version: ClassVar[str | None] = name
     value: ClassVar[type] = Interactions
 
     loops: bool = field(default=True, kw_only=True)
@@ -220,6 +218,7 @@ class DegreeCorrectedSBM(CorrectedModel):
         blocks: Each vertex's block, numbered from 0.
         shares: The probability of each block, where blocks are random.
         directed: Whether ties have a direction.
+        modes: For a two-mode network, the mode of each block.
 
     Raises:
         InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
@@ -230,6 +229,7 @@ class DegreeCorrectedSBM(CorrectedModel):
     """
 
     name: ClassVar[str] = "degree-corrected-sbm"
+    two_mode_version: ClassVar[str | None] = name
     also_fits: ClassVar[tuple[type, ...]] = (Interactions,)
 
     @classmethod

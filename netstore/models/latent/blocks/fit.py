@@ -19,6 +19,7 @@ from netstore.models.latent.blocks.chain import Prior
 from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
 from netstore.models.latent.blocks.weighted import dispersions, match_counts
 from netstore.networks import Graph
+from netstore.networks.vertices import MODE
 from netstore.numerics.intervals import proportion
 
 MAX_BLOCKS = 200
@@ -81,7 +82,7 @@ class Blocks:
     probabilities: np.ndarray | None = None
     scores: Sequence[float] | None = None
     seed: int | None = None
-    #: Whether the data favour this partition over one block.
+    #: Whether the data favour this partition over one block for each mode.
     supported: bool = True
 
     @classmethod
@@ -99,18 +100,20 @@ class Blocks:
             raise FitError("There are no vertices, so no blocks.")
         if isinstance(blocks, str):
             return cls._given(observed, observed.network.vertices.attribute(blocks))
-        most = max(1, min(MAX_BLOCKS, observed.size, MAX_MEMBERSHIPS // observed.size))
-        for name, value, limit in (
-            ("blocks", blocks, most),
-            ("starts", starts, 10**4),
-            ("sweeps", sweeps, 10**6),
-        ):
-            if value is not None and not (isinstance(value, Integral) and 1 <= value <= limit):
-                raise InputError(f"The number of {name} is {value!r}; it must be from 1 to {limit:,}.")
+        fewest = observed.fewest_blocks
+        most = max(fewest, min(MAX_BLOCKS, observed.size, MAX_MEMBERSHIPS // observed.size))
+        limits = {
+            "blocks": (blocks, fewest, most),
+            "starts": (starts, 1, 10**4),
+            "sweeps": (sweeps, 1, 10**6),
+        }
+        for name, (value, low, high) in limits.items():
+            if value is not None and not (isinstance(value, Integral) and low <= value <= high):
+                raise InputError(f"The number of {name} is {value!r}; it must be from {low} to {high:,}.")
         from netstore.models.latent.blocks.search import Candidate, Search
 
         seed = resolve_seed(seed)
-        rng, one_block = np.random.default_rng(seed), np.zeros(observed.size, int)
+        rng = np.random.default_rng(seed)
 
         def run(searched: Observed) -> tuple[Search, list[Candidate], Candidate]:
             search = Search(searched, prior or Prior(), rng)
@@ -120,17 +123,14 @@ class Blocks:
 
         # Poisson's likelihood would take a few large counts for a block. So counts that may be overdispersed
         # are searched on the log scale, and again as they are only if the blocks found explain their spread.
-        damped = _dispersion(observed, one_block) > _OVERDISPERSED
+        damped = _dispersion(observed, observed.modes) > _OVERDISPERSED
         search, found, best = run(observed.logged() if damped else observed)
         if damped and _dispersion(observed, best.labels) <= _OVERDISPERSED:
             search, found, best = run(observed)
         elif damped and (dispersion := _dispersion(search.observed, best.labels)) > 1:
             search, found, best = run(observed.logged(dispersion))
-        count, scores = (
-            len(best.tally.sizes),
-            [each.log_icl for each in found] if blocks is None else None,
-        )
-        probabilities, tallies = search.posterior(best, 1 if count == 1 else sweeps, observed)
+        count, scores = len(best.tally.sizes), [each.log_icl for each in found] or None
+        probabilities, tallies = search.posterior(best, 1 if count == fewest else sweeps, observed)
         numbers = search.partition(probabilities, climb=prior is None)
         order = pl.Series(numbers).unique(maintain_order=True).to_numpy()
         renamed = np.argsort(order)
@@ -150,6 +150,13 @@ class Blocks:
     @classmethod
     def _given(cls, observed: Observed, values: pl.Series) -> Blocks:
         values = values.fill_nan(None) if values.dtype.is_float() else values
+        if observed.two_mode:
+            # Each mode has its own blocks. One that lacks the attribute altogether is a single block.
+            frame = pl.DataFrame({"mode": observed.network.vertices.attribute(MODE), "value": values})
+            mode, value = pl.col("mode"), pl.col("value")
+            whole = value.is_null().all().over(mode) | (values.name == MODE)
+            label = pl.when(whole).then(mode).otherwise(mode + " " + value.cast(pl.String))
+            values = frame.select(label.alias(values.name)).to_series()
         if values.has_nulls():
             vertex = observed.network.vertices.names.filter(values.is_null())[0]
             raise InputError(f"Vertex {vertex!r} has no {values.name!r}, so it has no block.")
@@ -162,6 +169,11 @@ class Blocks:
     @property
     def count(self) -> int:
         return len(self.labels)
+
+    @property
+    def divided(self) -> bool:
+        """Whether there are more blocks than modes."""
+        return self.count > self.observed.fewest_blocks
 
     @property
     def tally(self) -> BlockCounts:
@@ -178,11 +190,15 @@ class Blocks:
     def model_fields(self) -> dict[str, Any]:
         """The parameters that put a fitted model on these vertices and blocks."""
         network = self.observed.network
-        return {
+        fields = {
             "blocks": self.numbers.tolist(),
             "names": network.vertices.names.to_list(),
             "directed": network.directed,
         }
+        if self.observed.two_mode:
+            first_members = np.unique(self.numbers, return_index=True)[1]
+            fields["modes"] = network.vertices.attribute(MODE).gather(first_members).to_list()
+        return fields
 
     def averaged(
         self, parts: Callable[[BlockCounts], tuple[Any, Any]]
@@ -228,14 +244,18 @@ class Blocks:
         """The fit, from an estimate for each of the `cells`."""
         network, labels = self.observed.network, self.labels
         pairs = zip(*cells(self.count, network.directed), self._widened(estimates), strict=True)
-        parameters = {f"{symbol}[{labels[r]},{labels[s]}]": estimate for r, s, estimate in pairs}
+        possible = np.broadcast_to(self.tally.possible, (self.count, self.count))
+        parameters = {f"{symbol}[{labels[r]},{labels[s]}]": each for r, s, each in pairs if possible[r, s]}
         shares = shares or self.proportions(lambda tally: (tally.sizes, self.observed.size), level)
         parameters |= {f"share[{label}]": share for label, share in zip(labels, shares, strict=True)}
         columns = {"vertex": network.vertices.names, "block": pl.Series(list(labels)).gather(self.numbers)}
         if self.probabilities is not None:
             by_vertex["probability"] = self.probabilities[np.arange(len(self.numbers)), self.numbers]
             by_vertex |= {f"probability_{label}": self.probabilities[:, label] for label in labels}
-        tried = {"blocks": np.arange(len(self.scores or ())) + 1, "evidence": self.scores}
+        tried = {
+            "blocks": np.arange(len(self.scores or ())) + self.observed.fewest_blocks,
+            "evidence": self.scores,
+        }
         return BlockFit(
             name=model.name,
             unit=model.unit,
@@ -262,26 +282,28 @@ class Blocks:
         That is taken to be twice the Kesten-Stigum limit of detection (Decelle and others 2011). A sampler
         cannot be trusted to explore those structures, since it lingers at whichever the noise suggests.
         """
-        if self.probabilities is None or self.supported or self.count == 1:
+        if self.probabilities is None or self.supported or not self.divided:
             return estimates
-        largest = self.probabilities.mean(axis=0).max()
+        shares, modes = self.probabilities.mean(axis=0), self.tally.modes
+        largest = sum(shares[modes == mode].max(initial=0) for mode in (0, 1))
         if self.probabilities.max(axis=1).mean() - largest > 0.6 * (1 - largest):
             return estimates
         mean = self.tally.counts.sum() / self.tally.pairs.sum()
-        reaches = np.where(np.equal(*cells(self.count, self.tally.directed)), self.count - 1, 1)
-        reaches = (reaches * np.sqrt(2 * mean / self.observed.size)).tolist()
+        within = np.equal(*cells(self.count, self.tally.directed)) | modes.any()
+        margins = np.where(within, self.count - 1, 1)
+        margins = (margins * np.sqrt(2 * mean / self.observed.size)).tolist()
         top = 1.0 if not self.observed.corrected else np.inf
         return [
             replace(
                 each,
-                low=max(0.0, min(each.low or 0, mean - reach)),
-                high=min(top, max(each.high or 0, mean + reach)),
+                low=max(0.0, min(each.low or 0, mean - margin)),
+                high=min(top, max(each.high or 0, mean + margin)),
             )
-            for each, reach in zip(estimates, reaches, strict=True)
+            for each, margin in zip(estimates, margins, strict=True)
         ]
 
     def _implications(self) -> Iterable[str]:
-        if self.probabilities is not None and self.count > 1 and self.supported:
+        if self.probabilities is not None and self.divided and self.supported:
             sure = self.probabilities[np.arange(len(self.numbers)), self.numbers].mean()
             yield f"By the model, {sure:.1%} of the vertices are in their right block (seed {self.seed})."
 
@@ -289,5 +311,5 @@ class Blocks:
         if self.scores is not None:
             limit = ", the most that are tried: ask for more with `blocks`" * (self.count == MAX_CHOSEN)
             yield f"The integrated likelihood chose {counted(self.count, 'block')}{limit}."
-        if self.count > 1 and not self.supported:
+        if self.divided and not self.supported:
             yield "The data favour one block over this partition, which may be no more than noise."

@@ -14,7 +14,7 @@ from netstore.core.seeds import Seed
 from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.tables import square
 from netstore.models.latent.base import summed_out
-from netstore.models.latent.blocks.base import BlockModel
+from netstore.models.latent.blocks.base import TableModel
 from netstore.models.latent.blocks.corrected import PoissonSBM
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.tally import Observed, table_of
@@ -23,7 +23,7 @@ from netstore.networks.pairs import block_pairs
 
 
 @dataclass(frozen=True)
-class SBM(BlockModel):
+class SBM(TableModel):
     """Each pair is a tie independently, with the entry of `probabilities` for its two blocks.
 
     `blocks` lists each vertex's block, from 0. Without it, blocks are drawn in proportion to `shares`, or
@@ -34,6 +34,7 @@ class SBM(BlockModel):
         blocks: Each vertex's block, numbered from 0.
         shares: The probability of each block, where blocks are random.
         directed: Whether ties have a direction.
+        modes: For a two-mode network, the mode of each block.
 
     Raises:
         InputError: If a parameter is outside its domain, or the parameters do not agree in shape.
@@ -45,6 +46,7 @@ class SBM(BlockModel):
     """
 
     name: ClassVar[str] = "sbm"
+    two_mode_version: ClassVar[str | None] = name
     also_fits: ClassVar[tuple[type, ...]] = (Interactions,)
 
     probabilities: ArrayLike
@@ -68,10 +70,6 @@ class SBM(BlockModel):
     def table(self) -> np.ndarray:
         """The checked `probabilities`."""
         return square(self.probabilities, f"The {self.name} parameter probabilities", self.directed)
-
-    @property
-    def count(self) -> int:
-        return len(self.table)
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         blocks = self.draw_blocks(size, rng)
@@ -123,11 +121,11 @@ class SBM(BlockModel):
             return PoissonSBM.estimate(
                 network, blocks=blocks, starts=starts, sweeps=sweeps, level=level, seed=seed
             )
-        found = Blocks.of(Observed(network, False), blocks, seed, starts, sweeps)
+        found = Blocks.of(Observed.to_fit(network, False), blocks, seed, starts, sweeps)
         estimates = found.densities(level)
         density = network.rows / max(network.pairs, 1)
         probabilities = np.array([density if each.estimate is None else each.estimate for each in estimates])
-        table = table_of(probabilities, found.count, network.directed)
+        table = table_of(probabilities, found.count, network.directed) * found.tally.possible
         model = cls(table.tolist(), **found.model_fields())
         return found.answer(
             model,

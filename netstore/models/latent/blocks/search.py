@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
 
     @property
     def supported(self) -> bool:
-        """Whether it has a greater integrated likelihood than one block."""
+        """Whether it has a greater integrated likelihood than one block for each mode."""
         return self.log_icl > self.tally.pooled().log_icl()
 
 
@@ -74,23 +74,33 @@ class Search:
                 alone = _row_profiles(ties, masses)
                 joined = _row_profiles(ties[first] + ties[second], masses[first] + masses[second])
                 gains += joined - alone[first] - alone[second]
+            gains[tally.modes[first] != tally.modes[second]] = -np.inf
             kept, gone = first[gains.argmax()], second[gains.argmax()]
             groups = np.arange(now) - (np.arange(now) > gone)
             groups[gone] = kept
             tally, labels = tally.regrouped(groups), groups[labels]
         return labels
 
+    def _within_modes(self, labels: np.ndarray, count: int) -> np.ndarray:
+        """Split the blocks that hold both modes, and merge others until there are `count` again."""
+        if self.observed.two_mode is None:
+            return labels
+        return self._merged(np.unique(2 * labels + self.observed.modes, return_inverse=True)[1], count)
+
     def _start(self, number: int, count: int) -> np.ndarray:
         """A starting partition: in turn by spectral direction, by merging, by embedding, and at random."""
         size, style = self.observed.size, number % 4
         if style == 0:
-            return k_means(directions(self._spectrum.points(count)), count, self.rng)
+            return self._within_modes(
+                k_means(directions(self._spectrum.points(count)), count, self.rng), count
+            )
         if style == 3:
-            return self.rng.permutation(size) % count
+            return self._within_modes(self.rng.permutation(size) % count, count)
         points = self._spectrum.points(count + (number > 3))
         points = directions(points) if self.observed.corrected or style == 1 else points
         more = min(size, 255, 2 * count + (style == 2))
-        chain = Chain(self.observed, k_means(points, more, self.rng), more, self.prior)
+        labels = self._within_modes(k_means(points, more, self.rng), more)
+        chain = Chain(self.observed, labels, more, self.prior)
         for rng in (None, self.rng, self.rng, None):
             chain.step(rng)
         return self._merged(chain.labels, count)
@@ -101,8 +111,8 @@ class Search:
         If none beats one block, that criterion would favour splitting off a vertex or two, and the
         likeliest partition is taken instead.
         """
-        if count == 1:
-            return Candidate.of(Chain(self.observed, np.zeros(self.observed.size), 1, self.prior))
+        if count == self.observed.fewest_blocks:
+            return Candidate.of(Chain(self.observed, self.observed.modes, count, self.prior))
         starts = starts or self._affordable(count, 1e6, 1 if count <= 4 else 2, most)
         found = [
             each for number in range(starts) for each in self._local_optima(self._start(number, count), count)
@@ -113,17 +123,19 @@ class Search:
         return max(found, key=lambda each: each.tally.profile())
 
     def scan(self, most: int, starts: int | None) -> tuple[list[Candidate], Candidate]:
-        """The best partition into 1, 2 and more blocks until they stop improving, and the best of them all.
+        """The best partition into ever more blocks, until they stop improving, and the best of them all.
 
         Overdispersed counts do not follow the model, and enough of them favour ever more blocks. So there a
         further block must also gain `_LEAST_GAIN` of what each block so far has gained.
         """
-        found = [best := self.best(1)]
+        count = self.observed.fewest_blocks
+        found = [best := self.best(count)]
         share = 0.0 if self.observed.values is None else _LEAST_GAIN
         with progress("Choosing the number of blocks") as advance:
-            while len(found) < min(most, (chosen := len(best.tally.sizes)) + PATIENCE):
-                found.append(self.best(len(found) + 1, starts, most=4))
-                least = share * (best.log_icl - found[0].log_icl) * (len(found) - chosen) / chosen
+            while count < min(most, (chosen := len(best.tally.sizes)) + PATIENCE):
+                count += 1
+                found.append(self.best(count, starts, most=4))
+                least = share * (best.log_icl - found[0].log_icl) * (count - chosen) / chosen
                 best = found[-1] if found[-1].log_icl > best.log_icl + least else best
                 advance(1)
         return found, best
@@ -133,7 +145,7 @@ class Search:
     ) -> tuple[np.ndarray, list[BlockCounts]]:
         """Membership probabilities and each sweep's counts of `tallied`, matched to the `best` blocks.
 
-        In a small network a chain can wander to a rival partition, so short runs each begin at the best,
+        In a small network a chain can wander to a competing partition, so short runs each begin at the best,
         unless that may be noise.
         """
         labels, count = best.labels, len(best.tally.sizes)
@@ -147,7 +159,8 @@ class Search:
                 for _ in range(burn_in):
                     chain.step(self.rng)
             chain.step(self.rng)
-            order = _matching(np.bincount(reference + chain.labels, minlength=count**2).reshape(count, -1))
+            overlap = np.bincount(reference + chain.labels, minlength=count**2).reshape(count, -1)
+            order = _matching(overlap - len(labels) * (best.tally.modes[:, None] != best.tally.modes))
             total += chain.probabilities if (np.diff(order) > 0).all() else chain.probabilities[:, order]
             tally = chain.tally if tallied is self.observed else tallied.tally(chain.labels, count)
             tallies.append(tally.regrouped(np.argsort(order)))

@@ -16,7 +16,7 @@ class Terms(NamedTuple):
     cost: np.ndarray
     #: [r]: taken off for each unit of its squared weight, for its probability of loops.
     own: np.ndarray
-    #: [r]: the log of the block's share.
+    #: [mode, r]: the log of the block's share, or far less if it is of the other mode.
     prior: np.ndarray
     #: [side, r]: the costs times the masses, summed over s. The pass keeps it up to date.
     field: np.ndarray
@@ -27,6 +27,7 @@ def sweep(
     matrix: tuple[np.ndarray, np.ndarray, np.ndarray],
     loops: np.ndarray,
     weights: np.ndarray,
+    modes: np.ndarray,
     tally: tuple[np.ndarray, np.ndarray, np.ndarray],
     terms: Terms,
     variates: np.ndarray,
@@ -38,8 +39,7 @@ def sweep(
     """Gibbs-sample each vertex's block and update the counts. With no variates, take the likeliest.
 
     A vertex's probabilities go in its row of `probabilities`. A block's last vertex stays. The last two
-    arrays are
-    scratch: the vertex's ties by side and block, and its score for each block.
+    arrays are scratch: the vertex's ties by side and block, and its score for each block.
     """
     (offsets, neighbours, counts), (ties, masses, sizes) = matrix, tally
     gain, cost, own, prior, field = terms
@@ -48,7 +48,7 @@ def sweep(
         old = new = labels[vertex]
         square = weights[0, vertex] * weights[sides - 1, vertex]
         for r in range(count):
-            score[r] = prior[r] + loops[vertex] * gain[0, r, r] - square * own[r]
+            score[r] = prior[modes[vertex], r] + loops[vertex] * gain[0, r, r] - square * own[r]
         for side in range(sides):
             for r in range(count):
                 met[side, r] = 0.0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +14,7 @@ from netstore.core.errors import InputError
 from netstore.models.graphs import bernoulli
 from netstore.networks import Graph, Interactions
 from netstore.networks.columns import key_pairs, pair_keys
+from netstore.networks.pairs import PossiblePairs
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -35,6 +36,19 @@ def table_of(values: np.ndarray, count: int, directed: bool) -> np.ndarray:
     return table
 
 
+def _modes(pairs: PossiblePairs | None, size: int) -> np.ndarray:
+    return np.zeros(size, np.uint8) if pairs is None or pairs.modes is None else pairs.modes
+
+
+def _by_block(pairs: PossiblePairs | None, blocks: np.ndarray, count: int) -> PossiblePairs | None:
+    """The possible pairs among one member of each block. No block may hold both modes."""
+    if pairs is None:
+        return None
+    member = np.zeros(count, np.intp)
+    member[blocks] = np.arange(len(blocks))
+    return pairs.take(member)
+
+
 class BlockCounts(NamedTuple):
     """`ties[r, s]` counts ties from r to s; an undirected tie counts both ways. `masses` has a row for each
     direction, with the blocks' total degrees if degrees are corrected for, and their sizes if not."""
@@ -45,6 +59,18 @@ class BlockCounts(NamedTuple):
     corrected: bool
     #: The part of each block's squared mass that is a vertex with itself, or zero where loops are possible.
     selves: np.ndarray
+    #: For two modes, the pairs of blocks that can be tied, as though each block were a vertex.
+    two_mode: PossiblePairs | None = None
+
+    @property
+    def modes(self) -> np.ndarray:
+        """Each block's mode, 0 or 1."""
+        return _modes(self.two_mode, len(self.sizes))
+
+    @property
+    def possible(self) -> np.ndarray | bool:
+        """Whether a tie can go from each block to each."""
+        return True if self.two_mode is None else self.two_mode.allowed[np.ix_(self.modes, self.modes)]
 
     @property
     def directed(self) -> bool:
@@ -62,13 +88,14 @@ class BlockCounts(NamedTuple):
 
     @property
     def pairs(self) -> np.ndarray:
-        """The pairs of different vertices in each cell."""
-        return self.by_cell(np.outer(self.sizes, self.sizes) - np.diag(self.sizes))
+        """The possible pairs of different vertices in each cell."""
+        return self.by_cell((np.outer(self.sizes, self.sizes) - np.diag(self.sizes)) * self.possible)
 
     @property
     def exposures(self) -> np.ndarray:
         """Each cell's exposure: its pairs or, with degree correction, its products of degrees."""
-        return self.by_cell((np.outer(self.masses[0], self.masses[-1]) - np.diag(self.selves)).clip(0))
+        products = np.outer(self.masses[0], self.masses[-1]) - np.diag(self.selves)
+        return self.by_cell(products.clip(0) * self.possible)
 
     def regrouped(self, groups: np.ndarray) -> BlockCounts:
         """The tally after block r is renamed `groups[r]`, which may merge blocks."""
@@ -79,11 +106,12 @@ class BlockCounts(NamedTuple):
             self.sizes @ into,
             self.corrected,
             self.selves @ into,
+            _by_block(self.two_mode, groups, into.shape[1]),
         )
 
     def pooled(self) -> BlockCounts:
-        """The tally of one block that holds every vertex."""
-        return self.regrouped(np.zeros(len(self.sizes), int))
+        """The tally of one block for each mode."""
+        return self.regrouped(self.modes)
 
     def log_likelihood(self, table: np.ndarray) -> float:
         """The log-probability of a graph whose ties have these probabilities, by their two blocks."""
@@ -123,6 +151,17 @@ class Observed:
     corrected: bool
     #: What each row counts as, in place of its own count.
     values: np.ndarray | None = None
+    #: If blocks are to be kept within two modes, the pairs that can be tied.
+    two_mode: PossiblePairs | None = None
+
+    @classmethod
+    def to_fit(cls, network: Graph | Interactions, corrected: bool) -> Observed:
+        """The data of a fit, which respects any modes."""
+        observed = cls(network, corrected)
+        if not network.modes:
+            return observed
+        pairs = PossiblePairs.observed(network.vertices, network.source, network.target, network.directed)
+        return replace(observed, two_mode=pairs)
 
     def __post_init__(self) -> None:
         if self.network.kind not in ("graph", "edge"):
@@ -136,6 +175,15 @@ class Observed:
         return len(self.network.vertices)
 
     @cached_property
+    def modes(self) -> np.ndarray:
+        """Each vertex's mode, 0 or 1. It is also the coarsest partition."""
+        return _modes(self.two_mode, self.size).copy()
+
+    @property
+    def fewest_blocks(self) -> int:
+        return 1 if self.two_mode is None else 2
+
+    @cached_property
     def counts(self) -> np.ndarray:
         """How many ties each row stands for."""
         if self.values is not None:
@@ -146,7 +194,7 @@ class Observed:
         """Each pair with log2(1 + count), divided by a quasi-likelihood's dispersion."""
         source, target, counts = self.pair_counts
         pairs = Interactions.from_pairs(self.network.vertices, source, target, directed=self.network.directed)
-        return Observed(pairs, self.corrected, np.log2(1 + counts) / dispersion)
+        return replace(self, network=pairs, values=np.log2(1 + counts) / dispersion)
 
     @cached_property
     def pair_counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -203,6 +251,7 @@ class Observed:
             sizes,
             self.corrected,
             self.selves(labels, count),
+            _by_block(self.two_mode, labels, count),
         )
 
     def design_effects(self, labels: np.ndarray, tally: BlockCounts) -> np.ndarray:
