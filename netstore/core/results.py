@@ -83,18 +83,25 @@ def listed(words: Sequence[str]) -> str:
 
 
 class Result:
-    """Base of every answer: a frozen dataclass that says its findings and shows one table."""
+    """The base of every answer: a frozen dataclass that prints as a few sentences and one table.
+
+    Examples:
+        >>> import netstore
+        >>> summary = netstore.describe(netstore.Interactions.from_lists(["ab", "bc"]))
+        >>> summary.to_dict()["vertices"]
+        3
+    """
 
     def sentences(self) -> list[str]:
-        """The findings in plain words."""
+        """Return the conclusions in plain words."""
         return []
 
     def to_frame(self) -> pl.DataFrame:
-        """The figures as one table."""
+        """Return the numbers as one Polars frame."""
         return pl.DataFrame()
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: every field that is not marked as evidence."""
+        """Return the result as JSON values, without bulky fields such as a null sample."""
         return _shown_fields(self)
 
     def __str__(self) -> str:
@@ -119,7 +126,14 @@ class Result:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure, its standard error and its interval. An open end is infinite; None is unknown."""
+    """A point estimate, its standard error and its interval.
+
+    An open end of the interval is infinite. Whatever is unknown or withheld is None.
+
+    Examples:
+        >>> print(Estimate.wald(10, se=1))
+        10 (8.04 to 11.96)
+    """
 
     estimate: float | None
     se: float | None = None
@@ -153,7 +167,17 @@ def estimates_frame(estimates: Mapping[str, Estimate], label: str = "parameter")
 
 @dataclass(frozen=True)
 class TestResult(Result):
-    """A test of a hypothesis. `p_value` is None where the test does not apply, and `finding` says why."""
+    """The result of a hypothesis test.
+
+    Attributes:
+        hypothesis: The null hypothesis, in words.
+        p_value: None where the data cannot decide.
+        finding: The conclusion in words, or why there is none.
+        method: How the p-value was computed.
+        statistics: The statistics behind it.
+        null: The test statistic's simulated values under the hypothesis.
+        observed: Its value on the data.
+    """
 
     __test__: ClassVar[bool] = False  # Not a pytest class.
 
@@ -163,7 +187,6 @@ class TestResult(Result):
     method: str
     statistics: pl.DataFrame = field(default_factory=pl.DataFrame)
     seed: int | None = None
-    #: The test statistic's values under the hypothesis, and its value on the data.
     null: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
     observed: float | None = field(default=None, repr=False, metadata=EVIDENCE)
 
