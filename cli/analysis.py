@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,7 +33,7 @@ def analyze(
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
 ) -> "Result":
-    """Describe a network, fit it, check it, compare models and forecast."""
+    """Say what a network holds, who matters, which groups exist, what drives it and what comes next."""
     import netstore
     from netstore.inference.forecasting.horizon import read_horizon
     from netstore.networks import require
@@ -50,7 +51,9 @@ def analyze(
             network = store.load(save)
     name = source.source if save is None and source.stored_as_is else save
     options = given(horizon=horizon, ignore_scheme=ignore_scheme, seed=seed)
-    analysis = netstore.analyze(network, checks=report is not None, name=name, **options)
+    analysis = netstore.analyze(
+        network, checks=report is not None, name=name, timezone=source.reading.timezone, **options
+    )
     if report is not None:
         netstore.write_report(analysis, report, command=_again(source, options | {"seed": analysis.seed}))
         print(f"Wrote the report to {report}.", file=sys.stderr)
@@ -60,11 +63,13 @@ def analyze(
 def _again(source: Source, options: dict[str, Any]) -> str:
     """The command that gives the same report. It is sent to others, so it names files without folders."""
     settings = source.reading.options() | vars(source.conversion) | options | {"report": "report.html"}
-    words = ["netstore", "analyze", source.source if source.stored else _bare(source.source)]
+    words = ["netstore", "analyze", *(source.inputs if source.stored else map(_bare, source.inputs))]
     for name, value in settings.items():
         flag = "--" + name.replace("_", "-")
         if value is True:
             words.append(flag)
+        elif value is False and name in source.reading.options():
+            words.append(f"--no-{flag[2:]}")
         elif value is not None and value is not False:
             words += [flag, _bare(value) if name == "vertices" else str(value)]
     return shlex.join(words)
@@ -82,9 +87,11 @@ def describe(source: Source, plot: Plot = None) -> "Result":
 
     if source.stored_as_is and plot is None:
         with netstore.Store() as store:
-            summary = store.describe(source.source)
-        if "vertex_mode" not in summary.vertex_attributes:  # The sizes of two modes need the vertex table.
-            return summary
+            stored = store.open(source.source)
+            summary = stored.header.summary()
+            if "vertex_mode" not in summary.vertex_attributes:
+                return summary
+            return replace(summary, modes=stored.vertices(range(summary.declared_vertices)).modes)
     return netstore.describe(drawn(source.load(), plot), source.source if source.stored_as_is else None)
 
 

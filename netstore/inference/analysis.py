@@ -1,88 +1,45 @@
-"""The main job: describe a network, fit it, check it, compare models and forecast."""
+"""`analyze`: running every method that suits a network."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import fields, replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-import polars as pl
+import numpy as np
 
 import netstore
 from netstore.core.errors import FitError, InputError
 from netstore.core.progress import progress
-from netstore.core.results import EVIDENCE, Estimate, Result, TestResult, estimates_frame
-from netstore.core.seeds import resolve_seed
-from netstore.models.contract import Fit
+from netstore.core.results import Estimate, TestResult
+from netstore.core.seeds import Seed, resolve_seed
+from netstore.inference.answers import Analysis
+from netstore.models.contract import Fit, baseline_model, model_class
+from netstore.models.registry import EXPLAINER
 from netstore.networks import History, Interactions, Network, Provenance, require_network
 from netstore.networks.conversions import projected_pairs
-from netstore.stats.degrees import DegreeDistribution, degree_distribution
-from netstore.stats.summary import Summary, describe
+from netstore.networks.vertices import MODE
+from netstore.stats.ordering import has_order
 
 if TYPE_CHECKING:
-    from netstore.inference.checks.bands import FitCheck
-    from netstore.inference.fitting.flattening import Flattening
-    from netstore.inference.forecasting.result import Forecast
-    from netstore.inference.selection.ranking import Comparison
+    from netstore.stats.exploring.assortativity import Mixing
+    from netstore.stats.exploring.ranking import Ranking
 
-#: A projection takes about 90 bytes a pair, so a larger one is made only on request.
+#: Beyond this many pairs, groups, mixing and the slower rankings are left to their own commands.
+MAX_PAIRS = 1_000_000
+#: A projection takes about 90 bytes a pair, so a larger one is flattened only on request.
 MAX_FLATTENED = 20_000_000
+#: The drivers are estimated from so many events, spread over the latest rows of the log.
+DRIVER_EVENTS, DRIVER_ROWS = 4000, 200_000
+#: The most vertex attributes whose mixing is shown, and the most row attributes that are ranked by.
+MAX_MIXED, MAX_SUMMED = 6, 2
 
+#: For each part that estimates a quantity without trusting the fit, the words by which the fit names it.
+_SUPERSEDES = {"forecast": "newcomer", "power_law": "power law", "sparsity": "sparse"}
 
-@dataclass(frozen=True, kw_only=True)
-class Analysis(Result):
-    """Everything that `analyze` found. A part that does not apply is None, and `left_out` says why."""
-
-    summary: Summary
-    degrees: DegreeDistribution
-    fit: Fit | None = None
-    exchangeability: TestResult | None = None
-    levy: TestResult | None = None
-    comparison: Comparison | None = None
-    forecast: Forecast | None = None
-    check: FitCheck | None = None
-    power_law: TestResult | None = None
-    sparsity: TestResult | None = None
-    flattening: Flattening | None = None
-    left_out: dict[str, str]
-    seed: int
-    network: Network = field(repr=False, metadata=EVIDENCE)
-
-    def findings(self) -> dict[str, list[Result]]:
-        """The parts that were found, under their headings."""
-        parts: dict[str, list[Result | None]] = {
-            "The data": [self.summary, self.degrees],
-            "The fit": [self.fit, self.check],
-            "Assumptions": [self.exchangeability, self.levy, self.power_law, self.sparsity],
-            "Best model": [self.comparison],
-            "What comes next": [self.forecast],
-            "Flattening": [self.flattening],
-        }
-        return {heading: list(filter(None, found)) for heading, found in parts.items() if any(found)}
-
-    def omissions(self) -> list[str]:
-        """What was left out, and why."""
-        return [f"There is no {part.replace('_', ' ')}. {why}" for part, why in self.left_out.items()]
-
-    def sentences(self) -> list[str]:
-        said = {
-            heading: [sentence for part in parts for sentence in part.sentences()]
-            for heading, parts in self.findings().items()
-        }
-        said["Left out"] = self.omissions()
-        paragraphs = [["", f"{heading}:", *lines] for heading, lines in said.items() if lines]
-        return [line for paragraph in paragraphs for line in paragraph][1:]
-
-    def to_frame(self) -> pl.DataFrame:
-        figures: dict[str, Estimate] = dict(self.fit.parameters) if self.fit else {}
-        if ahead := self.forecast:
-            span = f"next {ahead.horizon:,} ({ahead.level:.0%})"
-            figures |= {
-                f"new vertices, {span}": ahead.new_vertices,
-                f"new {ahead.ties_name}, {span}": ahead.new_ties,
-            }
-        return estimates_frame(figures, "figure")
+Step = Callable[[], Any]
 
 
 def analyze(
@@ -91,15 +48,34 @@ def analyze(
     horizon: int | str | timedelta | None = None,
     checks: bool = False,
     ignore_scheme: bool = False,
-    seed: int | None = None,
+    timezone: str | None = None,
+    seed: Seed = None,
     name: str | None = None,
 ) -> Analysis:
-    """Run the methods that suit the network.
+    """Answer the usual questions about a network, with every method that suits it.
 
-    Interactions get the Hollywood fit, the test of their order, a comparison of models and a forecast, by
-    default for as many interactions again. A graph or history gets a comparison and the best model's fit.
-    `checks` adds the slower checks that a report shows. `ignore_scheme` takes a sample as a direct draw.
-    `name` is what the network is stored as.
+    They are: what was read, how activity changed, who matters, which groups and attributes matter, what
+    drives the interactions, what comes next, and which assumptions hold. Each quantity is given once, and
+    nothing is concluded from a model that does not fit.
+
+    Args:
+        network: Interactions, a graph or a history.
+        horizon: How far to forecast: a number of interactions, or a duration. By default as many again.
+        checks: Add the slower checks that a report shows.
+        ignore_scheme: Take a sample as though it were a direct draw.
+        timezone: The zone whose calendar the timeline follows. The default is UTC.
+        seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+        name: What the network is stored as, if it is.
+
+    Returns:
+        Five plain sentences in `overview`, and each part. One that does not apply is None.
+
+    Raises:
+        InputError: If the network has no interactions, or `horizon` does not suit it.
+
+    Examples:
+        >>> analyze(Interactions.from_lists(["ab", "bc", "ab"]), seed=1).overview[0]
+        'The data hold 3 interactions among 3 vertices.'
     """
     if isinstance(require_network(network, "An analysis"), Interactions) and not network.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
@@ -107,7 +83,7 @@ def analyze(
     found: dict[str, Any] = {}
     left_out = {}
     direct = replace(network, provenance=Provenance()) if ignore_scheme else network
-    steps = _steps(direct, found, horizon, checks, seed)
+    steps = _descriptive_steps(network, timezone, seed) | _model_steps(direct, found, horizon, checks, seed)
     with progress("Analysing", len(steps)) as advance:
         for part, step in steps.items():
             try:
@@ -117,14 +93,78 @@ def analyze(
                     raise
                 left_out[part] = str(error)
             advance(1)
-    summary, degrees = describe(network, name), degree_distribution(network)
-    return Analysis(summary=summary, degrees=degrees, **found, left_out=left_out, seed=seed, network=network)
+    return Analysis(
+        summary=netstore.describe(network, name),
+        degrees=netstore.degree_distribution(network),
+        **_one_value_each(found),
+        left_out=left_out,
+        seed=seed,
+        network=network,
+    )
 
 
-def _steps(
+def _pairs(network: Network) -> int:
+    return int(projected_pairs(network).sum()) if isinstance(network, Interactions) else network.rows
+
+
+def _within_limit(network: Network, limit: int, command: str) -> Network:
+    if (pairs := _pairs(network)) > limit:
+        raise InputError(
+            f"With {pairs:,} pairs it would take a while. Run `netstore {command}` if you want it."
+        )
+    return network
+
+
+def _descriptive_steps(network: Network, timezone: str | None, seed: int) -> dict[str, Step]:
+    """The parts that need no model."""
+    steps: dict[str, Step] = {
+        "rankings": lambda: _rankings(network),
+        "groups": lambda: netstore.groups(_within_limit(network, MAX_PAIRS, "groups"), seed=seed),
+    }
+    if network.time_range[0] is not None:
+        steps["timeline"] = lambda: netstore.timeline(network, timezone=timezone)
+    if set(network.vertices.attributes.columns) - {MODE}:
+        steps["mixing"] = lambda: _mixing(_within_limit(network, MAX_PAIRS, "mixing"))
+    return steps
+
+
+def _rankings(network: Network) -> dict[str, Ranking]:
+    """The busiest vertices; and in a network of moderate size, other rankings that suit it."""
+    wanted: dict[str, dict[str, Any]] = {"degree": {}}
+    if _pairs(network) <= MAX_PAIRS:
+        wanted |= {"pagerank": {"by": "pagerank"}} if network.directed and not network.modes else {}
+        if isinstance(network, Interactions):
+            wanted |= {"partners": {"by": "partners"}}
+            wanted |= {"repeated": {"of": "pairs" if network.kind == "edge" else "interactions"}}
+        for values in [each for each in network.attributes if each.dtype.is_numeric()][:MAX_SUMMED]:
+            by = f"sum:{values.name}"
+            wanted[f"highest {by}"] = {"by": by}
+            wanted |= {f"lowest {by}": {"by": by, "lowest": True}} if (values < 0).any() else {}
+    found = {"degree": netstore.rank(network, **wanted.pop("degree"))}
+    for name, options in wanted.items():
+        with suppress(InputError):  # Such as an attribute that is always missing.
+            ranking = netstore.rank(network, **options)
+            if name != "repeated" or ranking.rows["value"][0] > 1:
+                found[name] = ranking
+    return found
+
+
+def _mixing(network: Network) -> dict[str, Mixing]:
+    """Mixing by each attribute that is a number or divides the vertices into classes, the strongest first."""
+    found: list[Mixing] = []
+    for values in network.vertices.attributes:
+        usable = values.dtype.is_numeric() or values.drop_nulls().n_unique() <= values.count() / 2
+        if usable and values.name != MODE and len(found) < MAX_MIXED:
+            with suppress(InputError):  # Such as an attribute that only one mode has.
+                found.append(netstore.mixing(network, values.name))
+    found.sort(key=lambda mixing: -abs(mixing.assortativity or 0))
+    return {mixing.by: mixing for mixing in found if mixing.assortativity is not None}
+
+
+def _model_steps(
     network: Network, found: dict[str, Any], horizon: int | str | timedelta | None, checks: bool, seed: int
-) -> dict[str, Callable[[], Any]]:
-    """Each part of the analysis, in order. A step may use what earlier ones have `found`."""
+) -> dict[str, Step]:
+    """The fits, tests and forecast, in order. A step may use what earlier ones have `found`."""
 
     def test(hypothesis: str, **options: Any) -> Callable[[], TestResult]:
         return lambda: netstore.test(hypothesis, network, seed=seed, **options)
@@ -136,18 +176,13 @@ def _steps(
 
     def fit() -> Fit:
         if isinstance(network, Interactions):
-            return netstore.fit("hollywood", network, seed=seed)
+            return netstore.fit(baseline_model(network), network, seed=seed)
         from netstore.inference.graph_comparison import fit_best
 
         return fit_best(earlier("comparison"), network, seed=seed)
 
-    steps: dict[str, Callable[[], Result]] = {
-        "comparison": lambda: netstore.compare(network, seed=seed),
-        "fit": fit,
-    }
-    slower: dict[str, Callable[[], Result]] = {
-        "check": lambda: netstore.check(earlier("fit"), network, seed=seed)
-    }
+    steps: dict[str, Step] = {"comparison": lambda: netstore.compare(network, seed=seed), "fit": fit}
+    slower: dict[str, Step] = {"check": lambda: netstore.check(earlier("fit"), network, seed=seed)}
     if isinstance(network, Interactions) or horizon is not None:
         steps["forecast"] = lambda: netstore.forecast(network, horizon, seed=seed)
     if isinstance(network, History):
@@ -156,11 +191,34 @@ def _steps(
         slower["power_law"] = test("power-law")
     if isinstance(network, Interactions):
         steps["exchangeability"] = test("exchangeability", replicates=199)
-        slower |= {"sparsity": test("sparsity"), "flattening": lambda: _flattening(network)}
+        if has_order(network) and model_class(EXPLAINER).compared_by_default(network):
+            steps["drivers"] = lambda: _drivers(network, seed)
+        slower["sparsity"] = lambda: earlier("fit").sparsity_test()
+        slower["flattening"] = lambda: netstore.flattening(
+            _within_limit(network, MAX_FLATTENED, "flattening")
+        )
     return steps | slower if checks else steps
 
 
-def _flattening(network: Interactions) -> Flattening:
-    if (pairs := int(projected_pairs(network).sum())) > MAX_FLATTENED:
-        raise InputError(f"The projection has {pairs:,} pairs. Run `netstore flattening` if you want it.")
-    return netstore.flattening(network)
+def _drivers(log: Interactions, seed: int) -> Fit:
+    """A quick fit of the model that explains who interacts next."""
+    family, notes = model_class(EXPLAINER), []
+    if log.rows > DRIVER_ROWS:
+        log = log.take(np.arange(log.rows - DRIVER_ROWS, log.rows)).without_isolates()
+        notes.append(f"Only the latest {DRIVER_ROWS:,} rows were used.")
+    if not family.quick(log, {}):
+        raise InputError(f"The fit takes a while here. Run `netstore fit {family.name}` if you want it.")
+    fit = family.fit(log, events=DRIVER_EVENTS, seed=seed)
+    return replace(fit, notes=(*fit.notes, *notes))
+
+
+def _one_value_each(found: dict[str, Any]) -> dict[str, Any]:
+    """Drop what the fit implies where another part estimates it, and the exponent of a rejected power law."""
+    if (tail := found.get("power_law")) and tail.exponent.low is None:
+        found = found | {"power_law": replace(tail, exponent=Estimate(None))}
+    if fit := found.get("fit"):
+        topics = [words for part, words in _SUPERSEDES.items() if part in found]
+        said = tuple(each for each in fit.implications if not any(words in each for words in topics))
+        repeated = {each.name for each in fields(fit)} & {"new_vertex_chance"} if "forecast" in found else ()
+        found = found | {"fit": replace(fit, implications=said, **dict.fromkeys(repeated))}
+    return found

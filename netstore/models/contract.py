@@ -113,6 +113,10 @@ class Fit(Result):
         """Test that the network is dense, against sparse, if this model's family holds both cases."""
         raise InputError(f"The {self.name} model cannot tell a sparse network from a dense one.")
 
+    def clearest_effects(self) -> list[str]:
+        """Say what raises or lowers the rate of interaction, clearest first, if this model estimates that."""
+        return []
+
     @property
     def misfit(self) -> str:
         """In what respects the model misses the data, in words. Empty unless the fit is inadequate."""

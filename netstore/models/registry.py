@@ -49,3 +49,6 @@ PREDICTOR = "variable-order-markov"
 
 #: The model under which a graph is tested for sparsity. Its family holds both sparse and dense graphs.
 SPARSITY_MODEL = "caron-fox"
+
+#: The model by which `analyze` says what drives a log's interactions.
+EXPLAINER = "relational-event"

@@ -1,19 +1,19 @@
 """A drawing of the busiest part of a network."""
 
+from collections.abc import Mapping
+
 import networkx as nx
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from netstore.core.text import printable
 from netstore.networks import Interactions, Network
 from netstore.networks.columns import key_pairs, offsets_of, pair_keys
 from netstore.networks.conversions import bare, project
-from netstore.report.style import FAINT, INK, MODEL
-from netstore.stats.summary import describe
+from netstore.report.style import FAINT, INK, MODEL, SERIES, label
 
-VERTICES = 40
+VERTICES, NAMED_IF_NARROW = 40, 10
 #: Each vertex shows only its strongest few ties, since among the busiest nearly every pair has met.
 TIES_EACH = 3
 
@@ -43,11 +43,11 @@ def _ties_among(network: Network, chosen: np.ndarray) -> pl.DataFrame:
     return pairs.group_by("key").sum().sort("weight", "key", descending=[True, False])
 
 
-def draw_busiest(network: Network, axes: Axes) -> None:
-    """The vertices of highest degree, sized by it, with their strongest ties to one another."""
-    degrees = network.degrees
+def draw_busiest(network: Network, axes: Axes, membership: Mapping[str, int] | None = None) -> None:
+    """The vertices of highest degree, sized by it and coloured by group, with their strongest ties."""
+    degrees, narrow = network.degrees, axes.figure.bbox.width < 6 * axes.figure.dpi
     chosen = np.argsort(-degrees, kind="stable")[: min(VERTICES, np.count_nonzero(degrees))]
-    axes.set(title=f"The {len(chosen)} vertices with the most {describe(network).noun}s")
+    axes.set(title=f"The {len(chosen)} busiest vertices")
     axes.set_axis_off()
     if not len(chosen):
         return
@@ -68,12 +68,17 @@ def draw_busiest(network: Network, axes: Axes) -> None:
     lines = [(points[a], points[b]) for a, b in graph.edges]
     widths = [0.4 + (3 * strength**0.5 if weighted else 0.4) for *_, strength in graph.edges(data="strength")]
     axes.add_collection(LineCollection(lines, linewidths=widths, colors=FAINT, alpha=0.5, zorder=1))
-    area = 30 + 330 * degrees[chosen] / degrees[chosen[0]]
-    axes.scatter(points[:, 0], points[:, 1], s=area, color=MODEL, edgecolors="white", linewidths=1, zorder=2)
-    for name, point, size in zip(network.vertices.names.gather(chosen), points, area, strict=True):
-        label = printable(" ".join(name.split()))
+    area = (30 + 330 * degrees[chosen] / degrees[chosen[0]]) / (2 if narrow else 1)
+    names, palette = network.vertices.names.gather(chosen), dict(enumerate(SERIES, 1))
+    colours = [palette.get(membership.get(name, 0), FAINT) if membership else MODEL for name in names]
+    axes.scatter(
+        points[:, 0], points[:, 1], s=area, color=colours, edgecolors="white", linewidths=1, zorder=2
+    )
+    for name, point, size in zip(
+        names.head(NAMED_IF_NARROW if narrow else VERTICES), points, area, strict=False
+    ):
         axes.annotate(
-            label if len(label) <= 22 else label[:21] + "…",
+            label(name, 14 if narrow else 22),
             point,
             xytext=(0, size**0.5 / 2 + 2),
             textcoords="offset points",

@@ -1,6 +1,8 @@
 """Plots of rankings, timelines, mixing, groups, reachability and differences."""
 
+from collections.abc import Sequence
 from functools import partial
+from heapq import nlargest
 
 import numpy as np
 import polars as pl
@@ -22,19 +24,22 @@ MAX_BARS = 15
 
 def ranking_panels(ranking: Ranking) -> list[Panel]:
     """A bar chart for each mode."""
-    title = f"{'Lowest' if ranking.lowest else 'Highest'} {ranking.measure}"
+    title = ranking.heading if ranking.of == "vertices" else f"Commonest {ranking.of}"
+    title = ranking.heading if ranking.lowest or ranking.by != "degree" else title
     return [
-        partial(_bars, f"{mode}: {ranking.measure}" if mode else title, rows["vertex"], rows["value"])
+        partial(_bars, f"{title}: {mode}" if mode else title, rows["vertex"], rows["value"])
         for mode, rows in ranking.leaders().items()
     ]
 
 
-def _bars(title: str, names: pl.Series, values: pl.Series, axes: Axes) -> None:
+def _bars(
+    title: str, names: pl.Series, values: pl.Series, axes: Axes, colours: Sequence[str] = (MODEL,)
+) -> None:
     places = -np.arange(min(len(names), MAX_BARS))
-    bars = axes.barh(places, values.head(MAX_BARS), 0.65, color=MODEL)
+    bars = axes.barh(places, values.head(MAX_BARS), 0.65, color=colours)
     axes.bar_label(bars, list(map(format_number, values.head(MAX_BARS))), padding=3, fontsize=8)
     axes.set_yticks(places, list(map(label, names.head(MAX_BARS))))
-    axes.set(title=label(title, 40), xticks=[], xmargin=0.2, ylim=(min(places[-1], -4) - 0.6, 0.6))
+    axes.set(title=label(title, 44), xticks=[], xmargin=0.2, ylim=(min(places[-1], -4) - 0.6, 0.6))
     axes.spines["bottom"].set_visible(False)
     axes.grid(False)
 
@@ -46,9 +51,7 @@ def timeline_panels(timeline: Timeline) -> list[Panel]:
         counts = {f"{timeline.unit}s": table["interactions"]}
         vertices = {"active": table["vertices"], "new": table["new_vertices"]}
     else:
-        parts = sorted(table.partition_by("group"), key=lambda part: -part["interactions"].sum())[
-            : len(SERIES)
-        ]
+        parts = nlargest(len(SERIES), table.partition_by("group"), lambda part: part["interactions"].sum())
         counts, vertices = (
             {str(part["group"][0]): part[name] for part in parts} for name in ("interactions", "vertices")
         )
@@ -102,17 +105,14 @@ def _ratios(mixing: Mixing, axes: Axes) -> None:
 def group_panels(groups: Groups) -> list[Panel]:
     """The sizes of the largest groups, overall and in each period."""
     names = "group " + groups.groups["group"].cast(pl.String)
-    drawn: list[Panel] = [partial(_bars, "Vertices in the largest groups", names, groups.groups["vertices"])]
+    title, colours = "Vertices in the largest groups", SERIES + (FAINT,) * MAX_BARS
+    drawn: list[Panel] = [partial(_bars, title, names, groups.groups["vertices"], colours=colours)]
     if groups.periods is not None and (members := groups.members.drop_nulls("group")).height:
         starts = groups.to_frame().select("start")
         largest = members.group_by("group").len().top_k(len(SERIES), by="len")["group"].sort()
         sizes = members.cast(starts.schema).group_by("start", "group").len()  # type: ignore[arg-type]
-        lines = {
-            str(group): starts.join(sizes.filter(group=group), "start", "left", maintain_order="left")[
-                "len"
-            ].fill_null(0)
-            for group in largest
-        }
+        joined = partial(starts.join, on="start", how="left", maintain_order="left")
+        lines = {str(group): joined(sizes.filter(group=group))["len"].fill_null(0) for group in largest}
         drawn.append(partial(_lines, "Vertices in each group", starts["start"], lines))
     return drawn
 

@@ -12,51 +12,52 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from netstore.core.outputs import forcing, replacing
 from netstore.core.results import Result, format_number
 from netstore.core.text import printable
-from netstore.inference.analysis import Analysis
-from netstore.inference.checks.bands import FitCheck
-from netstore.inference.forecasting.result import Forecast
-from netstore.inference.selection.ranking import Comparison
-from netstore.models.contract import Fit
+from netstore.inference.answers import Analysis
+from netstore.networks import History
 from netstore.report.destinations import check_report
-from netstore.report.plots import DRAWING_HEIGHT, band, panels
+from netstore.report.drawing import draw_busiest
+from netstore.report.plots import panels
 from netstore.report.style import Panel, arrange
+from netstore.stats.exploring.views import row_noun
 
 #: A longer table is cut, and the page says so.
 MAX_ROWS = 40
+#: Each picture is drawn alone at this width in inches, so that it can be read on a telephone.
+WIDTH = 4.4
 
 
 @dataclass(frozen=True)
-class Section:
-    """A heading, how to read what follows, a picture and tables."""
+class Exhibits:
+    """Pictures and tables, after a guide to reading them."""
 
-    heading: str
-    guide: str
+    guide: str = ""
     panels: list[Panel] = field(default_factory=list)
     tables: list[pl.DataFrame] = field(default_factory=list)
-    height: float = 3.5
-    stacked: bool = False
-
-    @property
-    def picture(self) -> str:
-        """The panels as an image address. As an image, an SVG can hold nothing active."""
-        svg = (
-            arrange(self.panels, self.height, stacked=self.stacked)
-            ._repr_svg_()
-            .replace("'DejaVu Sans'", "'Helvetica Neue', 'Arial'")
-        )
-        return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
 
 
 def write_report(
     analysis: Analysis, file: str | PathLike[str], *, command: str | None = None, force: bool = False
 ) -> None:
-    """Write an analysis as a page. `analyze(network, checks=True)` gives it everything to show."""
+    """Write an analysis as one page that works offline, with the technical parts folded away.
+
+    Args:
+        analysis: What `analyze` returned. With `checks=True` it has everything that the page can show.
+        file: A name that ends in `.html`.
+        command: What the page gives as the way to reproduce it. The default is the Python call.
+        force: Replace a file that netstore did not write.
+
+    Raises:
+        InputError: If the file has another suffix, or would replace someone's data.
+
+    Examples:
+        >>> import netstore
+        >>> write_report(netstore.analyze(netstore.read([("a", "b"), ("b", "c")]), seed=1), "report.html")
+    """
     with forcing(force), replacing(check_report(file)) as (draft,):
-        draft.write_text(render(analysis, command), encoding="utf-8")
+        draft.write_text(_render(analysis, command), encoding="utf-8")
 
 
-def render(analysis: Analysis, command: str | None = None) -> str:
-    """The page as text. `command` is what reproduces it, by default the Python call."""
+def _render(analysis: Analysis, command: str | None) -> str:
     pages = Environment(
         loader=PackageLoader("netstore.report", "."),
         autoescape=True,
@@ -64,13 +65,16 @@ def render(analysis: Analysis, command: str | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"number": format_number, "printable": printable}
+    pages.filters |= {"number": format_number, "printable": printable, "picture": _picture}
     origin = list(analysis.summary.provenance.steps())[-1]
     return pages.get_template("page.html").render(
         title=analysis.summary.name or origin.name or "A network",
+        overview=analysis.overview,
         tiles=_tiles(analysis),
-        findings=_findings(analysis),
-        sections=_sections(analysis),
+        answers=analysis.answers(),
+        shown=_shown(analysis),
+        folded=_folded(analysis),
+        omissions=analysis.omissions(),
         command=command or f"netstore.analyze(network, checks=True, seed={analysis.seed})",
         provenance=str(analysis.summary.provenance),
         version=version("netstore"),
@@ -78,88 +82,110 @@ def render(analysis: Analysis, command: str | None = None) -> str:
     )
 
 
+def _picture(panel: Panel) -> dict[str, str]:
+    """A panel's title, and its address as an image, in which an SVG can hold nothing active."""
+    plot = arrange([panel], 3.3, width=WIDTH)
+    title = plot.axes[0].get_title("left")
+    plot.axes[0].set_title("", loc="left")  # The page shows it, and can wrap it.
+    svg = plot._repr_svg_().replace("'DejaVu Sans'", "'Helvetica Neue', 'Arial'")
+    address = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+    return {"title": title, "address": address}
+
+
 def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
-    summary, ahead = analysis.summary, analysis.forecast
-    tiles = [
-        (format_number(summary.interactions), f"{summary.noun}s"),
-        (format_number(summary.vertices), "vertices"),
-    ]
-    if analysis.comparison:
-        tiles.append((analysis.comparison.models[0].name, "predicts held-out data best"))
+    summary, groups, ahead = analysis.summary, analysis.groups, analysis.forecast
+    tiles = [(summary.interactions, f"{row_noun(analysis.network)}s"), (summary.vertices, "vertices")]
+    if groups and groups.count > 1:
+        tiles.append((groups.count, "groups"))
     if ahead:
-        new = format_number(round(ahead.new_vertices.estimate or 0))
-        tiles.append((new, f"new vertices in the next {ahead.horizon:,}"))
-    return tiles
+        tiles.append(
+            (round(ahead.new_vertices.estimate or 0), f"new vertices expected in {ahead.horizon:,} more")
+        )
+    return [(format_number(value), label) for value, label in tiles]
 
 
-def _split(result: Result) -> tuple[list[str], list[str]]:
-    """A result's findings, which open the page, and its remarks on method, which go beside its plot."""
-    said = result.sentences()
-    if isinstance(result, Fit):
-        return (said[1:], said[:1]) if len(said) > 1 else (said, [])
-    return (said[:1], said[1:]) if isinstance(result, Comparison | FitCheck | Forecast) else (said, [])
-
-
-def _findings(analysis: Analysis) -> dict[str, list[str]]:
-    found = {
-        heading: [" ".join(_split(part)[0]) for part in parts]
-        for heading, parts in analysis.findings().items()
-    }
-    return found | ({"Left out": analysis.omissions()} if analysis.left_out else {})
-
-
-def _guide(guide: str, result: Result | None) -> str:
-    return " ".join([guide, *(_split(result)[1] if result else [])])
+def _panels(*results: object) -> list[Panel]:
+    return [panel for result in results if result for panel in panels(result)]
 
 
 def _tables(*results: Result | None) -> list[pl.DataFrame]:
     return [frame for result in results if result and (frame := result.to_frame()).height]
 
 
-def _sections(analysis: Analysis) -> list[Section]:
-    check, ahead = analysis.check, analysis.forecast
-    curves = check.tests["statistic"].to_list() if check else []
-    degrees: list[Panel] = [partial(band, check, curves.pop(0))] if check else panels(analysis.degrees)
-    guide = "A degree counts a vertex's appearances."
-    if check:
-        guide += " Where the points leave the band, the fitted model does not reproduce the data."
-        guide = " ".join([guide, *check.notes])
-    tail = panels(analysis.power_law) if analysis.power_law else []
-    sections = [
-        Section("Degrees and the fit", _guide(guide, analysis.fit), degrees + tail, _tables(analysis.fit))
+def _shown(analysis: Analysis) -> dict[str, Exhibits]:
+    """What every reader sees under each answer."""
+    network, groups = analysis.network, analysis.groups
+    grouped = groups if groups and groups.count > 1 else None
+    drawing = partial(draw_busiest, network, membership=grouped.membership if grouped else None)
+    mixing = "A blue square marks values that meet more often than chance would give, and a red one less."
+    return {
+        "data": Exhibits(
+            "A vertex is one of the things that interact, such as a person, an account or a place."
+            + " A spell is one stretch of time for which two of them are tied." * isinstance(network, History)
+        ),
+        "activity": Exhibits(
+            "The first and last periods may be incomplete.",
+            _panels(network)[: isinstance(network, History)] + _panels(analysis.timeline),
+        ),
+        "vertices": Exhibits(
+            "PageRank is high for a vertex that is often chosen by others who are often chosen."
+            * ("pagerank" in analysis.rankings),
+            _panels(*analysis.rankings.values()),
+        ),
+        "groups": Exhibits(
+            "In the drawing, larger points are busier, only the strongest ties are shown"
+            + (", and colours are groups. " if grouped else ". ")
+            + mixing * bool(analysis.mixing),
+            [drawing, *_panels(grouped, *analysis.mixing.values())],
+        ),
+        "forecast": Exhibits(
+            "The band holds the number of vertices to expect. A backtest runs the same method from earlier "
+            "points, on only what was known then.",
+            _panels(analysis.forecast),
+        ),
+        "assumptions": Exhibits(
+            "Standard models of networks rest on these. Nothing above relies on one that is rejected.",
+            tables=[_verdicts(analysis)],
+        ),
+    }
+
+
+def _verdicts(analysis: Analysis) -> pl.DataFrame:
+    words = {True: "not rejected", False: "rejected", None: "no verdict"}
+    rows = [
+        (test.hypothesis, None if test.p_value is None else test.p_value > 0.05) for test in analysis.tests
     ]
-    if ahead:
-        guide = "The fan holds the number of vertices to expect."
-        if ahead.backtest.height:
-            guide += (
-                " In the backtest the same method was run from earlier points, on only what was known then."
-            )
-        sections.append(Section("Forecast", _guide(guide, ahead), panels(ahead), _tables(ahead)))
-    if ranking := analysis.comparison:
-        guide = "Each model was fitted without the data that it was scored on. Fewer bits is better."
-        height = 1.2 + 0.3 * len(ranking.models)
-        sections.append(
-            Section(
-                "Which model to believe", _guide(guide, ranking), panels(ranking), _tables(ranking), height
-            )
-        )
-    tests = [t for t in (analysis.exchangeability, analysis.levy, analysis.power_law, analysis.sparsity) if t]
-    rows = [(test.hypothesis, test.p_value, test.method) for test in tests if test.p_value is not None]
-    if check:
-        simulated = f"{check.replicates} simulations of the fit"
-        rows += [
-            (f"{check.model} reproduces the {name}", p, simulated) for name, p in check.tests.iter_rows()
-        ]
-    if rows:
-        table = pl.DataFrame(rows, schema=["hypothesis", "p_value", "method"], orient="row")
-        guide = (
-            "A small p-value is evidence against the hypothesis. In a large network, slight misfit gives one."
-        )
-        drawn: list[Panel] = [partial(band, check, name) for name in curves] if check else []
-        sections.append(Section("Checks", guide, drawn, [table], 3.2))
-    if analysis.flattening:
-        guide = "The same figures for the whole data, its pairs, and the simple graph that most tools keep."
-        sections.append(Section("What flattening would cost", guide, tables=_tables(analysis.flattening)))
-    guide = "Larger points have higher degrees, and thicker lines more meetings. Weak ties are left out."
-    drawing, busiest = panels(analysis.network), [analysis.degrees.busiest]
-    return [*sections, Section("The busiest part", guide, drawing, busiest, DRAWING_HEIGHT, stacked=True)]
+    if (
+        tail := analysis.power_law
+    ) and tail.exponent.estimate is None:  # Another distribution may fit better.
+        rows[analysis.tests.index(tail)] = tail.hypothesis, False
+    if analysis.fit:
+        rows.append((f"the {analysis.fit.name} model describes the data", analysis.fit.adequate))
+    verdicts = [(claim[0].upper() + claim[1:], words[holds]) for claim, holds in rows]
+    return pl.DataFrame(verdicts, schema=["assumption", "verdict"], orient="row")
+
+
+def _folded(analysis: Analysis) -> dict[str, Exhibits]:
+    """What a statistician finds by unfolding each answer."""
+    tests = [
+        (test.hypothesis, test.p_value, test.method) for test in analysis.tests if test.p_value is not None
+    ]
+    tested = [pl.DataFrame(tests, schema=["hypothesis", "p_value", "method"], orient="row")] if tests else []
+    return {
+        "data": Exhibits(tables=_tables(analysis.summary)),
+        "activity": Exhibits(tables=_tables(analysis.timeline)),
+        "vertices": Exhibits(panels=_panels(analysis.degrees)),
+        "groups": Exhibits(tables=_tables(analysis.groups, *analysis.mixing.values())),
+        "drivers": Exhibits(
+            "Each model was fitted without the data that it was scored on. Fewer bits is better.",
+            _panels(analysis.comparison),
+            _tables(analysis.drivers, analysis.comparison),
+        ),
+        "forecast": Exhibits(tables=_tables(analysis.forecast)),
+        "assumptions": Exhibits(
+            "A small p-value is evidence against a hypothesis; in a large network, slight misfit gives one. "
+            "Where points leave a band, the fitted model does not reproduce the data.",
+            _panels(analysis.check, analysis.power_law),
+            tested + _tables(analysis.fit, analysis.check, analysis.flattening),
+        ),
+    }

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from netstore.core.errors import InputError
 from netstore.core.outputs import forcing, replacing
 from netstore.core.results import TestResult, format_number
-from netstore.inference.analysis import Analysis
+from netstore.inference.answers import Analysis
 from netstore.inference.checks.bands import FitCheck
 from netstore.inference.estimates import Estimates
 from netstore.inference.forecasting.result import Forecast
@@ -24,7 +24,18 @@ from netstore.report.destinations import check_plot
 from netstore.report.drawing import draw_busiest
 from netstore.report.fit_plots import fit_panels
 from netstore.report.sampling_plots import estimate_panels, study_panels
-from netstore.report.style import FAINT, INK, MODEL, OTHER, Panel, Plot, arrange, plain_ticks, styled
+from netstore.report.style import (
+    FAINT,
+    INK,
+    MODEL,
+    OTHER,
+    Panel,
+    Plot,
+    arrange,
+    plain_ticks,
+    styled,
+    time_ticks,
+)
 from netstore.stats.degrees import DegreeCounts, DegreeDistribution
 from netstore.stats.exploring.activity import Timeline
 from netstore.stats.exploring.assortativity import Mixing
@@ -32,6 +43,7 @@ from netstore.stats.exploring.communities import Groups
 from netstore.stats.exploring.differences import Difference
 from netstore.stats.exploring.ranking import Ranking
 from netstore.stats.exploring.reachability import Reach
+from netstore.stats.exploring.views import Calendar
 
 DRAWING_HEIGHT = 5.5
 
@@ -48,7 +60,24 @@ _CURVES = {
 
 
 def plot(result: object, file: str | PathLike[str] | None = None, *, force: bool = False) -> Plot:
-    """Draw a network or a result, and save it if a file is named. Returns a Matplotlib figure."""
+    """Draw a network or a result.
+
+    Args:
+        result: A network, or what a function such as `rank`, `fit`, `check` or `forecast` returned.
+        file: A name that ends in `.png`, `.svg` or `.pdf`, to save the plot to.
+        force: Replace a file that netstore did not write.
+
+    Returns:
+        A Matplotlib figure, which shows itself in a notebook.
+
+    Raises:
+        InputError: If the result has no plot, or the file has another suffix or would replace someone's data.
+
+    Examples:
+        >>> import netstore
+        >>> plot(netstore.rank(netstore.read([("a", "b"), ("b", "c")])), "busiest.png")
+        <Plot size 900x350 with 1 Axes>
+    """
     with forcing(force):
         path = None if file is None else check_plot(file)
     drawing = isinstance(result, Interactions | Graph | History)
@@ -93,7 +122,7 @@ def _degrees(distribution: DegreeDistribution) -> list[Panel]:
 
 @panels.register
 def _check(check: FitCheck) -> list[Panel]:
-    return [partial(band, check, statistic) for statistic in check.tests["statistic"]]
+    return [partial(_band, check, statistic) for statistic in check.tests["statistic"]]
 
 
 @panels.register
@@ -117,7 +146,12 @@ def _test(test: TestResult) -> list[Panel]:
 
 @panels.register
 def _analysis(analysis: Analysis) -> list[Panel]:
-    parts = (analysis.check or analysis.degrees, analysis.comparison, analysis.forecast)
+    parts = (
+        analysis.timeline,
+        analysis.rankings.get("degree"),
+        analysis.check or analysis.degrees,
+        analysis.forecast,
+    )
     return [panel for part in parts if part for panel in panels(part)]
 
 
@@ -131,13 +165,13 @@ def _tail(counts: DegreeCounts, axes: Axes) -> None:
 def _power_law(test: PowerLawTest, axes: Axes) -> None:
     _tail(test.counts, axes)
     degrees = np.unique(np.geomspace(test.tail_from, test.counts.degree[-1], 50).round())
-    label = f"exponent {test.law.exponent:.2f}, from {test.tail_from:,}"
+    label = "the nearest power law" if test.exponent.low is None else f"exponent {test.exponent.estimate:.2f}"
     axes.plot(degrees, test.tail_vertices * test.law.at_least(degrees), color=OTHER, label=label)
     axes.set(title="A power law for the tail", ylim=(0.7, None))
     axes.legend(loc="lower left")
 
 
-def band(check: FitCheck, statistic: str, axes: Axes) -> None:
+def _band(check: FitCheck, statistic: str, axes: Axes) -> None:
     """One curve of a check, over the range of the simulations."""
     curve = check.bands.filter(statistic=statistic)
     value, observed, low, median, high = curve.select("value", "observed", "low", "median", "high")
@@ -214,6 +248,7 @@ def _ties_over_time(history: History, axes: Axes) -> None:
         times = pl.concat([times, history.start.gather_every(history.rows // 500 + 1)]).sort()
     ended = history.end.drop_nulls().sort().search_sorted(times, "right")
     live = history.start.search_sorted(times, "right") - ended
-    axes.plot(times, live, color=MODEL, marker="o" if len(times) < 40 else None)
-    axes.set(title="Ties over time", xlabel="time", ylabel="ties", ylim=(0, None))
-    plain_ticks(axes, "y")
+    times = Calendar.of(history).shown(times.alias("time"))
+    axes.plot(times.to_list(), live, color=MODEL, marker="o" if len(times) < 40 else None)
+    axes.set(title="Ties over time", ylabel="ties", ylim=(0, None))
+    time_ticks(axes, times)

@@ -69,12 +69,12 @@ class Plot(Figure):
         return text.getvalue()
 
 
-def arrange(panels: Sequence[Panel], height: float = 3.5, *, stacked: bool = False) -> Plot:
-    """Panels in rows of two, or of three if that leaves no gap. Each row has this height, in inches."""
+def arrange(panels: Sequence[Panel], height: float = 3.5, *, width: float = 9, stacked: bool = False) -> Plot:
+    """Panels in rows of two, or of three if that leaves no gap. Each row has this `height` in inches."""
     across = 1 if stacked else min(len(panels), 3 if len(panels) % 3 == 0 else 2)
     down = -(-len(panels) // across)
     with styled():
-        plot = Plot(figsize=(9, height * down), layout="constrained")
+        plot = Plot(figsize=(width, height * down), layout="constrained")
         for place, panel in enumerate(panels, 1):
             panel(plot.add_subplot(down, across, place))
     return plot
@@ -82,8 +82,7 @@ def arrange(panels: Sequence[Panel], height: float = 3.5, *, stacked: bool = Fal
 
 def plain_ticks(axes: Axes, which: str = "xy") -> None:
     """Label axes with numbers as people write them, on a log scale too."""
-    for name in which:
-        axis = getattr(axes, f"{name}axis")
+    for axis in (axes.xaxis if name == "x" else axes.yaxis for name in which):
         axis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
         low, high = axis.get_view_interval()
         narrow = axis.get_scale() == "log" and high < 8 * low

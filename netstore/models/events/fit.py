@@ -52,6 +52,14 @@ class Effect:
         """Whether the interval leaves out a ratio of 1."""
         return not self.rate_ratio.covers(1)
 
+    def in_round_numbers(self) -> str:
+        """The effect for a reader who is not a statistician."""
+        ratio = self.rate_ratio
+        ratio = Estimate(
+            *(part and float(f"{part:.{3 if 0.8 < part < 2 else 2}g}") for part in astuple(ratio))
+        )
+        return f"{self.contrast} makes an interaction {ratio} times as likely."
+
     def __str__(self) -> str:
         if self.z is None:
             return f"{self.contrast} {'decides' if self.rate_ratio.estimate else 'rules out'} an event in these data."
@@ -106,6 +114,10 @@ class EventFit(Fit):
             200
         """
         return choose(self.listings, part or list(self.listings)[-1], "part of this fit")()
+
+    def clearest_effects(self) -> list[str]:
+        clear = [each for each in self.effects if each.clear and each.z]
+        return [each.in_round_numbers() for each in sorted(clear, key=lambda each: -abs(each.z or 0))]
 
     def sentences(self) -> list[str]:
         opening = (

@@ -47,6 +47,13 @@ class Ranking(Result):
     ranked: int
     rows: pl.DataFrame
 
+    @property
+    def heading(self) -> str:
+        """What the first rows have, such as "Most interactions"."""
+        if self.measure.startswith("number of"):
+            return self.measure.replace("number of", "Fewest" if self.lowest else "Most", 1)
+        return f"{'Lowest' if self.lowest else 'Highest'} {self.measure}"
+
     def leaders(self) -> dict[str | None, pl.DataFrame]:
         """The rows of each mode, or all of them under None."""
         if "mode" not in self.rows:
@@ -59,9 +66,7 @@ class Ranking(Result):
         for mode, rows in self.leaders().items():
             first = rows.select("vertex", "value").head(3).rows()
             names = listed([f"{name!r} ({format_number(value)})" for name, value in first])
-            where = f"Of {among}" if mode is None else f"In the mode {mode!r}"
-            end, verb = "lowest" if self.lowest else "highest", "has" if len(first) == 1 else "have"
-            said.append(f"{where}, {names} {verb} the {end} {self.measure}.")
+            said.append(f"{self.heading}, of {among if mode is None else f'mode {mode!r}'}: {names}.")
         return said
 
     def to_frame(self) -> pl.DataFrame:
