@@ -36,9 +36,9 @@ if TYPE_CHECKING:
     from netstore.stats.exploring.communities import Groups
     from netstore.stats.exploring.ranking import Ranking
 
-#: Groups are said to follow an attribute from this adjusted Rand index on.
+#: Groups are said to follow an attribute from this adjusted Rand index, or this assortativity, on.
 _CLOSE_AGREEMENT = 0.5
-#: The most effects, and the most attributes, that are put into words.
+#: The most attributes that are put into words.
 _MOST_SAID = 5
 
 
@@ -149,7 +149,7 @@ class Analysis(Result):
     def _extent(self) -> str:
         summary, timeline = self.summary, self.timeline
         sampled = any(step.origin == "sample" for step in summary.provenance.steps())
-        noun = {"path": "path", "history": "spell"}.get(summary.kind, row_noun(self.network))
+        noun = "path" if summary.kind == "path" else row_noun(self.network)
         said = f"The {'sample holds' if sampled else 'data hold'} {counted(summary.interactions, noun)}"
         said += f" among {counted(summary.vertices, 'vertex')}"
         if summary.modes:
@@ -159,7 +159,7 @@ class Analysis(Result):
             first, last = calendar.spelled(pl.Series([summary.first_time, summary.last_time]))
             dated = first[:10] != last[:10] and not first.startswith("time")
             said += f", from {first[:10]} to {last[:10]}" if dated else f", from {first} to {last}"
-        if timeline and timeline.periods.height > 1:
+        if timeline and timeline.periods.height > 1 and summary.kind != "history":
             peak = timeline.calendar.spelled(timeline.periods["start"])[
                 timeline.periods["interactions"].arg_max() or 0
             ]
@@ -175,7 +175,7 @@ class Analysis(Result):
         ]
         who = "vertex is" if len(leaders) == 1 else "of each kind are"
         median = self.degrees.counts.quantile(0.5)
-        return f"The busiest {who} {listed(leaders)}, while a typical vertex has {median:,}."
+        return f"The busiest {who} {listed(leaders)}, while a typical one has {median:,}."
 
     def _concentration(self) -> str:
         counts = self.degrees.counts
@@ -193,15 +193,17 @@ class Analysis(Result):
         if groups.count == 1:
             return "The vertices fall into no groups beyond what chance would give."
         close = [name for name, score in groups.agreement.items() if score >= _CLOSE_AGREEMENT]
+        alike = [by for by, each in self.mixing.items() if (each.assortativity or 0) >= _CLOSE_AGREEMENT]
         follow = f", which follow {close[0]!r}" if close else ""
+        joins = f"; most join vertices of the same {alike[0]!r}" if alike and not close else ""
         return (
             f"The vertices fall into {groups.count:,} groups{follow}, "
-            f"and {groups.within:.0%} of the {groups.unit}s stay within one."
+            f"and {groups.within:.0%} of the {groups.unit}s stay within one{joins}."
         )
 
     def _driver(self) -> str:
         if self.drivers and (effects := self.drivers.clearest_effects()):
-            return f"The clearest pattern in who interacts next is that {_continued(effects[0])}"
+            return f"In who interacts next, {listed(list(effects)[:3])}."
         if self.comparison:
             tried, best = counted(len(self.comparison.models), "model"), self.comparison.models[0].name
             return f"Of {tried} tried, {best} is best at predicting data that it has not seen."
@@ -220,11 +222,12 @@ class Analysis(Result):
                 *self.drivers.notes,
                 *technical,
             ]
-            return Answer(question, [*effects[:_MOST_SAID], meaning], technical)
+            said = [f"{name[0].upper()}{name[1:]}: {_continued(effect)}" for name, effect in effects.items()]
+            return Answer(question, [*said, meaning], technical)
         if not self.comparison:
             return Answer(question, [], [])
         idea = (model_class(self.comparison.models[0].name).__doc__ or "").splitlines()[0]
-        return Answer(question, [self._driver(), f"Its definition: {idea}"], technical)
+        return Answer(question, [self._driver(), f"That model: {idea}"], technical)
 
     def _attributes(self) -> list[str]:
         tables = {

@@ -113,9 +113,9 @@ class Fit(Result):
         """Test that the network is dense, against sparse, if this model's family holds both cases."""
         raise InputError(f"The {self.name} model cannot tell a sparse network from a dense one.")
 
-    def clearest_effects(self) -> list[str]:
-        """Say what raises or lowers the rate of interaction, clearest first, if this model estimates that."""
-        return []
+    def clearest_effects(self) -> dict[str, str]:
+        """Name the tendencies that this fit clearly shows, clearest first, each with its size in a sentence."""
+        return {}
 
     @property
     def misfit(self) -> str:

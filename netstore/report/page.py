@@ -178,7 +178,7 @@ def _folded(analysis: Analysis) -> dict[str, Exhibits]:
         "groups": Exhibits(tables=_tables(analysis.groups, *analysis.mixing.values())),
         "drivers": Exhibits(
             "Each model was fitted without the data that it was scored on. Fewer bits is better.",
-            _panels(analysis.comparison),
+            _panels(analysis.drivers, analysis.comparison),
             _tables(analysis.drivers, analysis.comparison),
         ),
         "forecast": Exhibits(tables=_tables(analysis.forecast)),

@@ -23,12 +23,24 @@ class Distances(NamedTuple):
 def distance_counts(graph: Graph, sources: np.ndarray | None = None) -> Distances:
     """Count the shortest paths' lengths from every vertex, or from some, along the ties' directions.
 
-    64 sources share each pass over the ties. On a large graph, give a uniform sample of sources.
+    It is a breadth-first search in which 64 sources share each pass over the ties.
+
+    Args:
+        graph: A simple graph.
+        sources: The numbers of the vertices to start from. On a large graph, give a uniform sample.
+
+    Returns:
+        The number of ordered pairs at each distance, and the number that no path joins.
+
+    Examples:
+        >>> from netstore import Vertices
+        >>> distance_counts(Graph(Vertices.numbered(3), [0, 1], [1, 2])).counts.tolist()
+        [0, 4, 2]
     """
     from netstore.stats import neighbours
 
     sources = columns.vertex_numbers(np.arange(graph.size) if sources is None else sources, graph.size)
-    offsets, heads, _ = neighbours.onward(graph)
+    offsets, heads, _ = neighbours.adjacency_lists(graph)
     counts, queues = np.zeros(graph.size + 2, np.int64), np.empty((2, graph.size + 64), np.uint32)
     for start in range(0, len(sources), 64):
         bits = np.zeros((3, graph.size), np.int64)

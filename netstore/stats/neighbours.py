@@ -1,4 +1,4 @@
-"""Adjacency lists, and the compiled loops that walk them. Import it late: it loads numba.
+"""Adjacency lists, and the compiled loops that walk them. Import this module late, since it loads numba.
 
 Arrays are made outside the loops, since numba would compile each way of making one.
 """
@@ -12,19 +12,19 @@ from netstore.networks import Graph
 
 
 class Lists(NamedTuple):
-    """Vertex v has the entries `offsets[v]` to `offsets[v + 1]`. Each has a far end and a tie's row."""
+    """Vertex `v` has the neighbours `heads[offsets[v]:offsets[v + 1]]`, through the rows in `ties`."""
 
     offsets: np.ndarray
     heads: np.ndarray
     ties: np.ndarray
 
 
-def onward(graph: Graph) -> Lists:
+def adjacency_lists(graph: Graph) -> Lists:
     """Each vertex's neighbours, along the ties' directions."""
     return _lists(graph, np.zeros(graph.size, np.int32), both=not graph.directed)
 
 
-def upward(graph: Graph) -> Lists:
+def degree_ordered_lists(graph: Graph) -> Lists:
     """Each tie of an undirected graph once, at its end of lower degree.
 
     No list is then longer than the root of twice the ties, so a search for triangles costs at worst
@@ -75,7 +75,7 @@ def _fill(
 
 @numba.njit(cache=True, nogil=True)
 def count_triangles(offsets: np.ndarray, heads: np.ndarray, marks: np.ndarray) -> int:
-    """The triangles of `upward` lists. `marks` is False for each vertex, before and after."""
+    """The triangles of `degree_ordered_lists`. `marks` is False for each vertex, before and after."""
     found = 0
     for low in range(len(offsets) - 1):
         first, last = np.uint64(offsets[low]), np.uint64(offsets[low + 1])
@@ -96,9 +96,10 @@ def count_triangles(offsets: np.ndarray, heads: np.ndarray, marks: np.ndarray) -
 def close_triangles(
     offsets: np.ndarray, heads: np.ndarray, weights: np.ndarray, direct: np.ndarray, sums: np.ndarray
 ) -> None:
-    """For each entry of `upward` lists, add up the two-paths beside it, each as its two weights' product.
+    """For each tie of `degree_ordered_lists`, sum the products of weights over the two-paths that it closes.
 
-    `weights` and `sums` have a row for each entry: upward and then downward, or one column for both.
+    `weights` and `sums` have a row for each entry, and a column for each direction (to the higher degree,
+    then back) or one for both.
     `direct` is -1 for each vertex, before and after.
     """
     ways = weights.shape[1]

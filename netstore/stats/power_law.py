@@ -18,7 +18,14 @@ LEAST_TAIL = 10
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """A fitted tail: the `vertices` of degree `tail_from` or more, at a Kolmogorov-Smirnov `distance`."""
+    """A power law fitted to the tail of the degrees.
+
+    Attributes:
+        exponent: The maximum likelihood estimate.
+        tail_from: The least degree in the tail.
+        vertices: The number of vertices in the tail.
+        distance: The Kolmogorov-Smirnov distance between the tail and the fit.
+    """
 
     exponent: float
     tail_from: int
@@ -38,16 +45,31 @@ class PowerLaw:
         return -self.exponent * np.log(degrees / self.tail_from) - math.log(total)
 
     def at_least(self, degrees: np.ndarray) -> np.ndarray:
-        """The chance of each degree or more."""
+        """The probability of each degree or more."""
         sums = np.array([_zeta(self.exponent, float(degree)) for degree in degrees])
         return np.exp(self.log_probability(degrees)) * sums
 
 
 def fit_power_law(degrees: DegreeCounts | Any, tail_from: int | None = None) -> PowerLaw:
-    """Exact maximum likelihood, with no continuous approximation (Clauset, Shalizi and Newman 2009).
+    """Fit a discrete power law by exact maximum likelihood (Clauset, Shalizi and Newman 2009).
 
-    Unless `tail_from` is given, the tail starts at the degree that gives the least Kolmogorov-Smirnov
-    distance. The cost is one sort of the degrees, and then grows only with the number of distinct ones.
+    The cost is one sort of the degrees, and then grows only with the number of distinct ones. Whether a power
+    law is plausible at all is for `netstore.test` to say.
+
+    Args:
+        degrees: Each vertex's degree, or their counts.
+        tail_from: The least degree in the tail. By default, the one that gives the least Kolmogorov-Smirnov
+            distance among tails of at least 10 vertices.
+
+    Returns:
+        The exponent and the tail that it is for.
+
+    Raises:
+        InputError: If the tail would hold only one distinct degree.
+
+    Examples:
+        >>> round(fit_power_law(np.random.default_rng(1).zipf(2.5, 10_000), tail_from=1).exponent, 1)
+        2.5
     """
     counts = degrees if isinstance(degrees, DegreeCounts) else DegreeCounts.of(degrees)
     degree = counts.degree.astype(float)
@@ -85,7 +107,7 @@ def _zeta(s: float, q: float) -> float:
 def _exponent(q: float, mean_log: float) -> float:
     """Solve the likelihood equation for log(exponent - 1), in which the log of both sides is nearly linear.
 
-    Secant steps start from the continuous law's solution. One that would leave the bracket bisects it.
+    Secant steps start from the continuous distribution's solution. One that would leave the bracket bisects it.
     """
     low, high = -7.0, 12.0
     guess = min(max(-math.log(abs(mean_log) + 0.5 / q), low), high)
@@ -112,7 +134,8 @@ def _best_tail(
 ) -> tuple[float, float, float]:
     """The exponent, start and distance of the best tail. `at_least` counts vertices, and ends with 0.
 
-    A tail is abandoned once it is the worse. The degree that was furthest from the last is tried first.
+    A tail is abandoned as soon as its distance passes the best so far. To get there sooner, the degree at
+    which the previous tail fitted worst is tried first.
     """
     best, first, furthest = (0.0, 0.0, 2.0), 0, 0
     for place in range(len(starts)):
@@ -123,9 +146,9 @@ def _best_tail(
         total, size, distance = _zeta(s, q), at_least[first], 0.0
         for turn in range(first - 1, len(degree)):
             i = turn if turn >= first else max(furthest, first)
-            chance = (degree[i] / q) ** -s / total
-            tail = chance * _zeta(s, degree[i])
-            gap = max(abs(at_least[i] / size - tail), abs(at_least[i + 1] / size - tail + chance))
+            probability = (degree[i] / q) ** -s / total
+            tail = probability * _zeta(s, degree[i])
+            gap = max(abs(at_least[i] / size - tail), abs(at_least[i + 1] / size - tail + probability))
             if gap > distance:
                 distance, furthest = gap, i
             if distance >= best[2]:

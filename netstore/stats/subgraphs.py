@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from netstore.core.errors import InputError
+from netstore.core.seeds import Seed
 from netstore.networks import Graph, columns
 from netstore.networks.conversions import undirected
 
-#: The most selections of vertices that an exact density looks at one by one.
+#: The most sets of vertices that an exact density examines.
 MAX_SELECTIONS = 20_000_000
 _BATCH = 1 << 16
 
@@ -23,8 +24,8 @@ def triangle_sums(graph: Graph, weights: np.ndarray | None = None) -> np.ndarray
     from netstore.stats import neighbours
 
     skeleton, ways = undirected(graph), 1 + graph.directed
-    offsets, heads, ties = neighbours.upward(skeleton)
-    # Each tie's cell in a table by entry of those lists and, if directed, by way: upward, then downward.
+    offsets, heads, ties = neighbours.degree_ordered_lists(skeleton)
+    # Each tie's cell in a table by entry of those lists and, if directed, by direction.
     cells = np.empty(skeleton.rows, np.intp)
     cells[ties] = np.arange(skeleton.rows)
     if graph.directed:
@@ -42,7 +43,20 @@ def shared_partners(graph: Graph) -> np.ndarray:
 
 
 def shared_partner_counts(graph: Graph) -> np.ndarray:
-    """The number of ties with 0, 1, 2 and more shared partners."""
+    """Count the ties whose ends have 0, 1, 2 and more partners in common.
+
+    Args:
+        graph: A simple graph. If it is directed, a shared partner lies on a two-path from source to target.
+
+    Returns:
+        The number of ties with `k` shared partners, at place `k`.
+
+    Examples:
+        >>> from netstore import Vertices
+        >>> kite = Graph(Vertices.numbered(4), [0, 0, 1, 2], [1, 2, 2, 3])
+        >>> shared_partner_counts(kite).tolist()
+        [1, 3]
+    """
     return np.bincount(shared_partners(graph), minlength=1)
 
 
@@ -50,7 +64,7 @@ def triangles(graph: Graph) -> int:
     """The number of triangles, with directions ignored."""
     from netstore.stats import neighbours
 
-    offsets, heads, _ = neighbours.upward(undirected(graph))
+    offsets, heads, _ = neighbours.degree_ordered_lists(undirected(graph))
     return neighbours.count_triangles(offsets, heads, np.zeros(graph.size, bool))
 
 
@@ -81,7 +95,20 @@ def vertex_triads(graph: Graph) -> np.ndarray:
 
 
 def transitivity(graph: Graph) -> float:
-    """The share of two-paths that a tie closes, with directions ignored. NaN if there are none."""
+    """Find the share of two-paths that a tie closes, with directions ignored.
+
+    Args:
+        graph: A simple graph.
+
+    Returns:
+        The share, or NaN if there are no two-paths.
+
+    Examples:
+        >>> from netstore import Vertices
+        >>> kite = Graph(Vertices.numbered(4), [0, 0, 1, 2], [1, 2, 2, 3])
+        >>> transitivity(kite)
+        0.6
+    """
     _, _, two, three = triad_census(graph)
     return 3 * three / (3 * three + two) if two or three else math.nan
 
@@ -100,7 +127,7 @@ def pattern_codes(graph: Graph, selections: np.ndarray) -> np.ndarray:
 
 
 def relabellings(pattern: Graph) -> np.ndarray:
-    """The distinct codes of a small graph under every order of its vertices."""
+    """The distinct `pattern_codes` of a small graph under every order of its vertices."""
     if pattern.size > 8:
         raise InputError(f"The pattern has {pattern.size} vertices; it may have 8.")
     orders = np.array(list(itertools.permutations(range(pattern.size))), np.int32)
@@ -121,13 +148,26 @@ def uniform_selections(size: int, chosen: int, draws: int, rng: np.random.Genera
     return rows
 
 
-def induced_density(
-    graph: Graph, pattern: Graph, *, draws: int | None = None, seed: int | None = None
-) -> float:
-    """The chance that uniform distinct vertices, in order, induce exactly this labelled pattern (eq. 6.23).
+def induced_density(graph: Graph, pattern: Graph, *, draws: int | None = None, seed: Seed = None) -> float:
+    """Find the probability that distinct random vertices, in order, induce exactly a pattern (eq. 6.23).
 
-    Patterns of two vertices, and undirected ones of three, are counted at any size. Others need a look at
-    every set of vertices, or else `draws` uniform ones, which gives a binomial estimate.
+    Patterns of two vertices, and undirected ones of three, are counted at any size. For others, every set
+    of vertices is examined, or else a uniform sample of them.
+
+    Args:
+        graph: A simple graph.
+        pattern: A graph of up to 8 vertices, directed if `graph` is.
+        draws: The size of the sample, for a binomial estimate.
+        seed: A whole number or a NumPy generator, for that sample.
+
+    Raises:
+        InputError: If the pattern does not suit the graph, or over 20 million sets would be examined.
+
+    Examples:
+        >>> from netstore import Vertices
+        >>> kite = Graph(Vertices.numbered(4), [0, 0, 1, 2], [1, 2, 2, 3])
+        >>> induced_density(kite, Graph(Vertices.numbered(3), [0, 0, 1], [1, 2, 2]))
+        0.25
     """
     if pattern.directed != graph.directed:
         raise InputError("The pattern and the graph must both be directed, or both undirected.")
@@ -148,7 +188,7 @@ def induced_density(
     elif subsets > MAX_SELECTIONS:
         raise InputError(
             f"The graph has {subsets:.3g} sets of {pattern.size} vertices, past the limit of "
-            f"{MAX_SELECTIONS:,} for an exact density. Give draws=N to estimate it."
+            f"{MAX_SELECTIONS:,} for an exact density. Pass `draws` to estimate it."
         )
     else:
         batches = _subsets(graph.size, pattern.size)

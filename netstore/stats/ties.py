@@ -22,7 +22,7 @@ def tie_keys(network: Interactions) -> np.ndarray:
 
 
 def _hashes(network: Interactions, offsets: np.ndarray) -> np.ndarray:
-    """The hash of each of some consecutive rows: a sum over its members, each with its place."""
+    """The hash of each of some consecutive rows: the sum of the hashes of its (position, member) pairs."""
     members, starts, sizes = network.members[offsets[0] : offsets[-1]], offsets[:-1], np.diff(offsets)
 
     def hashed(places: np.ndarray) -> np.ndarray:
@@ -37,5 +37,5 @@ def _hashes(network: Interactions, offsets: np.ndarray) -> np.ndarray:
 
 
 def tie_numbers(network: Interactions) -> np.ndarray:
-    """The distinct interactions numbered from 0, and the number of each row."""
+    """Number the distinct interactions from 0, and return each row's number."""
     return pl.Series(tie_keys(network)).rank("dense").cast(pl.Int32).to_numpy() - 1

@@ -35,26 +35,82 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.text += data
 
+    def picture_text(self):
+        pictures = (ElementTree.fromstring(b64decode(address.split(",")[1])) for address in self.addresses)
+        return "".join(text for picture in pictures for text in picture.itertext())
+
 
 def test_the_page_stands_alone_and_shows_names_as_text(analysis, tmp_path):
     netstore.write_report(analysis, tmp_path / "report.html")
     page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert analysis.left_out == {} and "script" not in page.tags
     assert NAMES[0] in page.text and "[bold]" in page.text
-    assert len(page.addresses) == 5 and all(
-        address.startswith("data:image/svg") for address in page.addresses
-    )
-    drawing = "".join(ElementTree.fromstring(b64decode(page.addresses[-1].split(",")[1])).itertext())
+    assert page.addresses and all(address.startswith("data:image/svg") for address in page.addresses)
+    drawing = page.picture_text()
     assert all(name in drawing for name in ("<script>alert(1)", "[bold]", "$\\frac{$", "中文\\x07"))
     headings = [
+        *map(re.escape, analysis.overview),
+        "What was read",
+        "Who matters",
+        "Which groups exist",
+        "What drives",
         "What comes next",
-        "Degrees and the fit",
-        "Forecast",
-        "Checks",
-        "The busiest part",
+        "Which assumptions hold",
         "How to reproduce",
     ]
     assert re.search(".*".join(headings), page.text, re.DOTALL)
+
+
+def everything_said(analysis, folder):
+    """The printed text; and the page's text, with that of its pictures."""
+    netstore.write_report(analysis, folder / "report.html")
+    page = Page((folder / "report.html").read_text(encoding="utf-8"))
+    return str(analysis), page.text + page.picture_text()
+
+
+def exponents(text):
+    return {round(float(number), 1) for number in re.findall(r"exponent (\d\.\d+)", text)}
+
+
+def test_an_adequate_fit_does_not_repeat_what_other_parts_estimate(tmp_path):
+    log = Hollywood(0.7, 20).simulate(3000, seed=1)
+    alone, found = netstore.fit("hollywood", log), netstore.analyze(log, checks=True, seed=1)
+    assert all(words in str(alone) for words in ("exponent", "is sparse", "newcomer with probability"))
+    assert found.fit.adequate and found.fit.parameters == alone.parameters and found.fit.sparse
+    assert found.to_dict()["fit"]["new_vertex_chance"] is None and found.forecast.newcomer_chance.estimate
+    for text in everything_said(found, tmp_path):
+        assert len(exponents(text)) <= 1 and "fit implies an unbounded" not in text
+        assert text.count("network is sparse") == 1 and "newcomer with probability" not in text
+    assert len(exponents(str(netstore.analyze(log, seed=1)))) == 1
+
+
+def test_nothing_is_concluded_from_a_rejected_fit_and_times_are_dates(data, tmp_path):
+    log = netstore.read(data / "edges/soc-sign-bitcoinotc.csv.gz", columns="source,target,+rating,time")
+    found = netstore.analyze(log, checks=True, seed=1)
+    fit, sparsity = (found.to_dict()[part] for part in ("fit", "sparsity"))
+    assert fit["adequate"] is False and fit["implications"] == []
+    assert {
+        fit["regime"],
+        fit["sparse"],
+        fit["new_vertex_chance"],
+        sparsity["index"],
+        sparsity["p_value"],
+    } == {None}
+    assert len(found.overview) == 5 and "from 2010-11-08 to 2016-01-25" in found.overview[0]
+    for text in everything_said(found, tmp_path):
+        assert (
+            exponents(text) == {2.7}
+            and "Lowest sum of 'rating'" in text
+            and "Interactions are returned" in text
+        )
+        assert not re.search(r"implies|network is sparse|newcomer with|\b1,?[234]\d\d,?\d{3},?\d{3}\b", text)
+
+
+def test_a_rejected_power_law_has_no_exponent_and_an_attribute_is_named(data, tmp_path):
+    files = data / "graphs/faux_mesa_high_edges.csv", data / "graphs/faux_mesa_high_nodes.csv"
+    found = netstore.analyze(netstore.read(files[0], vertices=files[1], undirected=True), checks=True, seed=1)
+    assert found.power_law.exponent.estimate is None and "'Grade'" in found.overview[2]
+    assert not any(map(exponents, everything_said(found, tmp_path)))
 
 
 def test_a_report_does_not_give_away_the_senders_folders(cli, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field
 
@@ -12,6 +13,18 @@ from netstore.core.errors import choose
 from netstore.core.results import EVIDENCE, Estimate, counted, format_number
 from netstore.models.contract import Fit
 from netstore.models.events.terms import Term
+
+#: What a positive effect of a term shows, in everyday words. The first pattern that matches the term applies.
+_TENDENCIES = {
+    r"(out)?degree_sender\(half_life": "activity comes in bursts",
+    r"(out)?degree_sender": "the active stay active",
+    r"(in)?degree_receiver": "the popular attract more",
+    r"rrank_": "recent partners are preferred",
+    r"inertia|subset_repetition": "those who have met meet again",
+    r"reciprocity": "interactions are returned",
+    r"shared_partners|four_cycles": "partners of partners meet",
+    r"same|difference": "those alike in {!r} meet more",
+}
 
 
 @dataclass(frozen=True)
@@ -115,9 +128,14 @@ class EventFit(Fit):
         """
         return choose(self.listings, part or list(self.listings)[-1], "part of this fit")()
 
-    def clearest_effects(self) -> list[str]:
-        clear = [each for each in self.effects if each.clear and each.z]
-        return [each.in_round_numbers() for each in sorted(clear, key=lambda each: -abs(each.z or 0))]
+    def clearest_effects(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for each in sorted(self.effects, key=lambda each: -abs(each.z or 0)):
+            # Only for a difference does a lower rate show the tendency.
+            if each.clear and each.z and (each.z < 0) == each.term.startswith("difference"):
+                for name in [name for terms, name in _TENDENCIES.items() if re.match(terms, each.term)][:1]:
+                    found.setdefault(name.format(each.term.partition("(")[2][:-1]), each.in_round_numbers())
+        return found
 
     def sentences(self) -> list[str]:
         opening = (

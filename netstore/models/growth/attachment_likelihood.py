@@ -82,10 +82,10 @@ def in_peeling_order(graph: Graph) -> Graph:
     of each tie came first, except among the first few vertices.
     """
     from netstore.models.growth.attachment_kernels import peel
-    from netstore.stats.neighbours import onward
+    from netstore.stats.neighbours import adjacency_lists
 
     graph = undirected(graph)
     order = np.argsort(graph.degrees, kind="stable")
-    offsets, heads, _ = onward(graph)
+    offsets, heads, _ = adjacency_lists(graph)
     peel(offsets, heads, graph.degrees.copy(), order)
     return graph.induced(order[::-1])

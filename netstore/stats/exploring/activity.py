@@ -14,13 +14,13 @@ from netstore.stats.exploring.views import Calendar, as_log, categories, in_seco
 from netstore.stats.ties import tie_keys
 
 #: The default period is the shortest usual one that gives at most this many.
-_USUAL_PERIODS = 100
+_USUAL_PERIODS = 120
 _USUAL_SPANS = {
     "1s": "second",
     "1min": "minute",
-    "10min": "10 minutes",
+    "10min": "10-minute period",
     "1h": "hour",
-    "6h": "6 hours",
+    "6h": "6-hour period",
     "1d": "day",
     "1w": "week",
     "1mo": "month",
@@ -59,7 +59,8 @@ class Timeline(Result):
         starts, counts, newcomers = totals
         if totals.height == 1:
             return [f"Everything lies in one {self.period_name}, from {self.calendar.spelled(starts)[0]}."]
-        peak, middle = counts.arg_max() or 0, totals.height // 2
+        given = self.unit == "spell"  # The first period also holds the spells that were there from the start.
+        peak, middle = given + (counts[int(given) :].arg_max() or 0), totals.height // 2
         busiest, halfway = self.calendar.spelled(starts)[peak], self.calendar.spelled(starts)[middle]
         said = f"The busiest {self.period_name} is the one from {busiest}"
         if self.by is None:
@@ -89,7 +90,7 @@ def timeline(
     Args:
         network: A log with times, or a history, whose spells are counted when they begin.
         every: The length of a period, such as "1d" or "1mo", or a number in the units of the times. The
-            default gives up to 100 periods.
+            default gives up to 120 periods.
         by: An attribute of the rows or of the vertices, to count each of its values apart. With a vertex
             attribute, an interaction counts once for each value among its members.
         timezone: The zone whose calendar the periods follow. The default is UTC.

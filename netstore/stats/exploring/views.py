@@ -104,4 +104,4 @@ class Calendar:
         column = self.shown(column)
         if isinstance(column.dtype, pl.Datetime):
             return column.dt.to_string("%Y-%m-%d %H:%M").to_list()
-        return [f"time {time:.12g}" if column.dtype.is_numeric() else str(time) for time in column]
+        return [f"time {time:.15g}" if column.dtype.is_numeric() else str(time) for time in column]
