@@ -10,7 +10,7 @@ import typer
 
 from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
 from cli.networks import Save, Source
-from cli.plots import Plot, drawn
+from cli.plots import Plot, Report, drawn
 from netstore.sources import is_stored
 
 if TYPE_CHECKING:
@@ -24,9 +24,7 @@ PANEL = "Analysis"
 def analyze(
     source: Source,
     save: Save = None,
-    report: Annotated[
-        str | None, typer.Option(metavar="FILE.html", help="Run every check, and write one page to send.")
-    ] = None,
+    report: Report = None,
     horizon: Annotated[
         str | None, typer.Option(help="How far to forecast: interactions, or a duration such as 30d.")
     ] = None,
@@ -38,10 +36,6 @@ def analyze(
     from netstore.inference.forecasting.horizon import read_horizon
     from netstore.networks import require
 
-    if report is not None:
-        from netstore.report.destinations import check_report
-
-        check_report(report)
     network = source.load()
     if save is not None:
         if horizon is not None:  # A mistake found after saving would leave the name in use.

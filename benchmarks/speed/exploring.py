@@ -35,7 +35,9 @@ def against_raphtory(size: int) -> Iterator[Row]:
 
         ours, theirs = race(
             lambda: netstore.rank(netstore.read(file).between(middle), "pagerank"),
-            lambda: algorithms.pagerank(load().window(middle, last + 1)).top_k(10),
+            lambda: algorithms.pagerank(load().window(middle, last + 1)).top_k(
+                {"pagerank_score": "desc"}, 10
+            ),
         )
         yield Row(f"Parquet file to PageRank of a window, {size:,} edges", "Raphtory", ours, theirs, 4)
         graph = load()

@@ -161,7 +161,7 @@ class Estimate:
 def estimates_frame(estimates: Mapping[str, Estimate], label: str = "parameter") -> pl.DataFrame:
     """One row for each named estimate."""
     schema = {label: pl.String, **dict.fromkeys(("estimate", "se", "low", "high"), pl.Float64)}
-    rows = [(name, *dataclasses.astuple(value)) for name, value in estimates.items()]
+    rows = [(name, each.estimate, each.se, each.low, each.high) for name, each in estimates.items()]
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 

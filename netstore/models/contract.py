@@ -114,7 +114,7 @@ class Fit(Result):
         raise InputError(f"The {self.name} model cannot tell a sparse network from a dense one.")
 
     def clearest_effects(self) -> dict[str, str]:
-        """Name the tendencies that this fit clearly shows, clearest first, each with its size in a sentence."""
+        """Name the tendencies that this fit shows, clearest first, each with its size in a sentence."""
         return {}
 
     @property

@@ -107,7 +107,7 @@ def _zeta(s: float, q: float) -> float:
 def _exponent(q: float, mean_log: float) -> float:
     """Solve the likelihood equation for log(exponent - 1), in which the log of both sides is nearly linear.
 
-    Secant steps start from the continuous distribution's solution. One that would leave the bracket bisects it.
+    Secant steps start from the continuous solution. One that would leave the bracket bisects it.
     """
     low, high = -7.0, 12.0
     guess = min(max(-math.log(abs(mean_log) + 0.5 / q), low), high)

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -16,11 +17,12 @@ def test_a_log_is_stored_read_back_and_analysed(cli, store, network_name):
     stored = cli("analyze", MAIL, "--save", network_name, "--seed", 1, "--json")
     assert stored["summary"]["interactions"] == store.load(network_name).size == ROWS
     alpha = stored["fit"]["parameters"]["alpha"]
-    assert alpha["low"] < alpha["estimate"] < alpha["high"]
+    assert alpha["estimate"] and alpha["low"] is None and stored["fit"]["adequate"] is False
+    assert len(stored["overview"]) == 5 and stored["drivers"]["name"] == "relational-event"
     assert stored["exchangeability"]["p_value"] < 0.05 and stored["left_out"] == {}
     assert stored["forecast"]["level"] == 0.9 and stored["comparison"]["models"][0]["name"] == "markov"
     direct = cli("analyze", MAIL, "--seed", 1, "--json")
-    assert (direct["fit"], direct["forecast"]) == (stored["fit"], stored["forecast"])
+    assert direct | {"summary": None} == stored | {"summary": None}
     assert network_name in cli("analyze", MAIL, "--save", network_name, fails=True)
 
 
@@ -71,7 +73,7 @@ def test_a_graph_and_a_history_get_the_models_that_suit_them(cli, tmp_path):
 
 def test_a_biased_sample_is_not_forecast_unless_its_scheme_is_ignored(cli, tmp_path):
     cli("sample", "vertices", MAIL, "--size", 60, "--seed", 1, "-o", sample := tmp_path / "sample.parquet")
-    assert "--ignore-scheme" in cli("analyze", sample, "--seed", 1, "--json")["left_out"]["forecast"]
+    assert re.search("Forecast: .* --ignore-scheme", cli("analyze", sample, "--seed", 1))
     assert cli("analyze", sample, "--ignore-scheme", "--json")["left_out"] == {}
 
 
@@ -160,7 +162,7 @@ def test_a_command_never_writes_over_its_input(cli, tmp_path, monkeypatch, words
     monkeypatch.chdir(tmp_path)
     (log := tmp_path / "log.csv").write_text(text := "source,target\na,b\nb,c\n")
     (tmp_path / "link.csv").symlink_to(log)
-    assert "replace this command's input" in cli(*words.split(), fails=True)
+    assert "replace this command's input" in cli(*words.split(), "--force", fails=True)
     assert log.read_text() == text
 
 

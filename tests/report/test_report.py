@@ -3,6 +3,7 @@ from base64 import b64decode
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
 import polars as pl
 import pytest
 from defusedxml import ElementTree
@@ -106,10 +107,12 @@ def test_nothing_is_concluded_from_a_rejected_fit_and_times_are_dates(data, tmp_
         assert not re.search(r"implies|network is sparse|newcomer with|\b1,?[234]\d\d,?\d{3},?\d{3}\b", text)
 
 
-def test_a_rejected_power_law_has_no_exponent_and_an_attribute_is_named(data, tmp_path):
-    files = data / "graphs/faux_mesa_high_edges.csv", data / "graphs/faux_mesa_high_nodes.csv"
-    found = netstore.analyze(netstore.read(files[0], vertices=files[1], undirected=True), checks=True, seed=1)
-    assert found.power_law.exponent.estimate is None and "'Grade'" in found.overview[2]
+def test_a_rejected_power_law_has_no_exponent_and_an_attribute_is_named(tmp_path):
+    rng, people = np.random.default_rng(1), {"id": range(400), "team": [0, 1] * 200}
+    source, target = rng.integers(200, size=(2, 600)) * 2 + rng.integers(2, size=600)
+    log = netstore.read({"source": source, "target": target}, vertices=people)
+    found = netstore.analyze(log, checks=True, seed=1)
+    assert found.power_law.exponent.estimate is None and "'team'" in found.overview[2]
     assert not any(map(exponents, everything_said(found, tmp_path)))
 
 

@@ -218,7 +218,8 @@ def test_groups_that_show_only_in_the_counts_are_found():
 def test_no_groups_are_found_where_there_are_none():
     logs = [planted(1, 150, 5, 0, np.random.default_rng(seed)) for seed in range(10)]
     logs += [Hollywood(0.5, 10).simulate(2000, seed=seed) for seed in range(10)]
-    assert sum(netstore.groups(log, seed=1).count > 1 for log in logs) <= 2
+    logs += [Hollywood(0.5, 50, {2: 0.5, 6: 0.5}).simulate(300, seed=seed) for seed in range(10)]
+    assert sum(netstore.groups(log, seed=1).count > 1 for log in logs) <= 3
 
 
 def test_modularity_and_agreement_are_igraphs():
@@ -234,7 +235,7 @@ def test_modularity_and_agreement_are_igraphs():
 def test_a_group_keeps_its_label_and_a_move_is_counted():
     days = [[range(10), range(10, 19), range(19, 27)], [range(7), range(7, 19), range(19, 27)]]
     log = Interactions.from_lists([*days[0], *days[1]], directed=False, time=[0, 0, 0, 2, 2, 2])
-    periods = netstore.groups(log, every=1, seed=1).to_dict()["periods"]
+    periods = netstore.groups(netstore.project(log), every=1, seed=1).to_dict()["periods"]
     first, empty, last = (period["membership"] for period in periods)
     assert {vertex for vertex in first if first[vertex] != last[vertex]} == {"7", "8", "9"} and empty == {}
     assert [(period["groups"], period["moved"]) for period in periods] == [(3, 0), (0, 0), (3, 3)]

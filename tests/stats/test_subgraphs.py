@@ -86,5 +86,5 @@ def test_a_density_is_the_share_of_injections(size, directed):
 
 
 def test_an_exact_density_past_the_limit_is_refused():
-    with pytest.raises(InputError, match="draws=N"):
+    with pytest.raises(InputError, match="`draws`"):
         subgraphs.induced_density(drawn(1000, 0.001, False), small(4, [(0, 1)]))

@@ -1,6 +1,7 @@
 """Whether `groups` says that groups stand out, on networks that have none and on some that have them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from netstore.models import Hollywood
 def random_log(
     seed: int, size: int, edges: int, spread: float = 0, repeats: float = 0, within: float = 0
 ) -> Interactions:
-    """Ends with lognormal rates, lognormal repeats, and a share of edges kept within the even or odd vertices."""
+    """Lognormal rates and repeats, with a share of the edges kept within the even or the odd vertices."""
     rng = np.random.default_rng(seed)
     rates = rng.lognormal(0, spread, size)
     source, target = rng.choice(size, (2, edges), p=rates / rates.sum())
@@ -45,6 +46,9 @@ CASES = [
     case(
         "Hollywood hyperedges",
         lambda seed: Hollywood(0.5, 50, {2: 0.4, 3: 0.3, 6: 0.3}).simulate(500, seed=seed),
+    ),
+    case(
+        "Hollywood paths", lambda seed: replace(Hollywood(0.5, 50, 4).simulate(500, seed=seed), kind="path")
     ),
     case("two modes", two_modes),
     case("two planted groups", lambda seed: random_log(seed, 200, 1500, within=0.6), none=False),

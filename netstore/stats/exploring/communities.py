@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE, Result, counted, listed
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.networks import History, Interactions, Network, columns, times
+from netstore.networks.conversions import bare
 from netstore.networks.vertices import MODE
 from netstore.stats.exploring.activity import log_periods
 from netstore.stats.exploring.views import Calendar, Pairs, as_log, categories, in_second_mode, row_noun
+from netstore.stats.ties import tie_keys
 
 if TYPE_CHECKING:
     from netstore.stats.exploring.modularity import Division
@@ -131,7 +133,9 @@ def groups(
         InputError: If no two vertices interact, or `every` needs times or gives over 1,000 periods.
 
     Examples:
-        >>> found = groups(Interactions.from_lists(["abcdef", "uvwxyz", "az"], directed=False), seed=1)
+        >>> from itertools import combinations
+        >>> pairs = [*combinations("abcdef", 2), *combinations("uvwxyz", 2), "az"]
+        >>> found = groups(Interactions.from_lists(pairs), seed=1)
         >>> found.count, found.membership["a"] == found.membership["f"]
         (2, True)
     """
@@ -175,12 +179,37 @@ def _divide(
     """The numbers of the vertices that have a partner, and their division."""
     from netstore.stats.exploring.modularity import WeightedTies, divide
 
-    ends, second = np.stack([pairs.source, pairs.target]), in_second_mode(log)
-    ends = ends if second is None else np.where(second[pairs.source], ends[::-1], ends)
-    tied = np.bincount(ends.reshape(-1)) > 0
-    source, target = (np.cumsum(tied, dtype=np.int32) - 1)[ends]
-    ties = WeightedTies(int(tied.sum()), source, target, np.log2(1.0 + pairs.count), second is not None)
-    return np.flatnonzero(tied), divide(ties, resolution, rng)
+    second = in_second_mode(log)
+
+    def weighted(pairs: Pairs) -> tuple[np.ndarray, WeightedTies]:
+        ends = np.stack([pairs.source, pairs.target])
+        ends = ends if second is None else np.where(second[pairs.source], ends[::-1], ends)
+        tied = np.bincount(ends.reshape(-1)) > 0
+        source, target = (np.cumsum(tied, dtype=np.int32) - 1)[ends]
+        weights = np.log2(1.0 + pairs.count)
+        return np.flatnonzero(tied), WeightedTies(
+            int(tied.sum()), source, target, weights, second is not None
+        )
+
+    def shuffle() -> WeightedTies:
+        if log.kind != "edge":  # Shuffling its pairs would let each large hyperedge pass for a group.
+            copy = Pairs.of(_shuffled_members(log, rng), directed=False).without_loops()
+            return weighted(copy)[1] if len(copy.source) else ties
+        return ties.shuffled(rng)
+
+    numbers, ties = weighted(pairs)
+    return numbers, divide(ties, shuffle, resolution, rng)
+
+
+def _shuffled_members(log: Interactions, rng: np.random.Generator) -> Interactions:
+    """Deal the members afresh among distinct rows that recur about equally often. Senders stay senders."""
+    _, rows, numbers = np.unique(tie_keys(log), return_index=True, return_inverse=True)
+    log = bare(log).take(rows, count=pl.Series(np.bincount(numbers, log.weights)))
+    classes = np.repeat(2 * np.log2(log.weights).astype(np.int32), log.sizes)
+    classes[log.offsets[:-1]] += log.directed
+    order, members = rng.permutation(len(classes)), np.empty_like(log.members)
+    members[columns.stable_order(classes)] = log.members[order[columns.stable_order(classes[order])]]
+    return replace(log, members=members)
 
 
 def _by_size(found: np.ndarray) -> np.ndarray:
@@ -246,12 +275,12 @@ def _follow(
     latest, seen, unused = overall.copy(), np.zeros(len(overall), bool), int(overall.max()) + 1
     summaries, tables = [], []
     for period in range(len(starts)):
-        rows = np.flatnonzero((first <= period) & (period <= last))
-        pairs = Pairs.of(log.take(rows), directed=False).without_loops()
+        part = log.take((first <= period) & (period <= last))
+        pairs = Pairs.of(part, directed=False).without_loops()
         if not len(pairs.source):
             summaries.append((0, 0, 0))
             continue
-        numbers, division = _divide(log, pairs, resolution, rng)
+        numbers, division = _divide(part, pairs, resolution, rng)
         labels, moved = np.zeros(len(numbers), np.int64), 0
         if division.groups.any():
             labels = _matched(_by_size(division.groups) - 1, latest[numbers], unused)

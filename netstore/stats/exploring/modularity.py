@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -102,11 +103,17 @@ class WeightedTies:
         return replace(self, source=source, target=target, weights=self.weights[order])
 
 
-def divide(ties: WeightedTies, resolution: float | None, rng: np.random.Generator) -> Division:
+def divide(
+    ties: WeightedTies,
+    shuffle: Callable[[], WeightedTies],
+    resolution: float | None,
+    rng: np.random.Generator,
+) -> Division:
     """Find groups at a given resolution, or else those that the planted partition model supports best.
 
     Maximising modularity fits that model, at a resolution which its two rates determine (Newman 2016). So
     the groups and the resolution are estimated in turn, for as long as the description length falls.
+    `shuffle` draws a copy of the network that has no groups.
     """
     starts = min(_MOST_STARTS, 1 + _STARTED_TIES // len(ties.source))
 
@@ -119,7 +126,7 @@ def divide(ties: WeightedTies, resolution: float | None, rng: np.random.Generato
     for copies in range(min(_MOST_SHUFFLES, 1 + _SHUFFLED_TIES // len(ties.source))):
         if shuffled + _MARGIN >= modularity or (copies >= 3 and modularity > 1.5 * shuffled + 0.1):
             break
-        copy = ties.shuffled(rng)
+        copy = shuffle()
         shuffled = max(shuffled, copy.modularity(_leiden(copy, 1.0, rng)))
     if resolution is not None:
         return Division(best(resolution), resolution, modularity, shuffled)
