@@ -108,11 +108,11 @@ def test_nothing_is_concluded_from_a_rejected_fit_and_times_are_dates(data, tmp_
 
 
 def test_a_rejected_power_law_has_no_exponent_and_an_attribute_is_named(tmp_path):
-    rng, people = np.random.default_rng(1), {"id": range(400), "team": [0, 1] * 200}
-    source, target = rng.integers(200, size=(2, 600)) * 2 + rng.integers(2, size=600)
+    rng, people = np.random.default_rng(1), {"id": range(2000), "team": [0, 1] * 1000}
+    source, target = rng.integers(1000, size=(2, 1500)) * 2 + rng.integers(2, size=1500)
     log = netstore.read({"source": source, "target": target}, vertices=people)
     found = netstore.analyze(log, checks=True, seed=1)
-    assert found.power_law.exponent.estimate is None and "'team'" in found.overview[2]
+    assert found.power_law.exponent.estimate is None and found.mixing["team"].assortativity == 1
     assert not any(map(exponents, everything_said(found, tmp_path)))
 
 
