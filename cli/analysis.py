@@ -31,7 +31,10 @@ def analyze(
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
 ) -> "Result":
-    """Say what a network holds, who matters, which groups exist, what drives it and what comes next."""
+    """Say what a network holds, who matters, which groups exist, what drives it and what comes next.
+
+    Example: netstore analyze examples/simulated-mail.csv --report mail.html
+    """
     import netstore
     from netstore.inference.forecasting.horizon import read_horizon
     from netstore.networks import require
@@ -76,7 +79,10 @@ def _bare(file: str) -> str:
 
 @command(app, rich_help_panel=PANEL)
 def describe(source: Source, plot: Plot = None) -> "Result":
-    """Say what a network holds."""
+    """Say what a network holds.
+
+    Example: netstore describe examples/simulated-mail.csv --last 30d
+    """
     import netstore
 
     if source.stored_as_is and plot is None:
@@ -108,7 +114,10 @@ def test(
     plot: Plot = None,
     seed: Seed = None,
 ) -> "Result":
-    """Test an assumption."""
+    """Test an assumption.
+
+    Example: netstore test exchangeability examples/simulated-mail.csv
+    """
     import netstore
 
     options = pairs(option) | given(label=label, blocks=blocks, tail_from=tail_from, seed=seed)
@@ -120,7 +129,10 @@ def flattening(
     source: Source,
     at_least: Annotated[int, typer.Option(help="The interactions that a pair needs to be a tie.")] = 1,
 ) -> "Result":
-    """Show what projecting and thresholding would cost."""
+    """Show what projecting and thresholding would cost.
+
+    Example: netstore flattening examples/simulated-flights.csv
+    """
     import netstore
 
     return netstore.flattening(source.load(), at_least)

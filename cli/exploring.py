@@ -82,8 +82,8 @@ def mixing(
 ) -> "Result":
     """Show who interacts with whom, against what the degrees alone would give.
 
-    Example: netstore mixing examples/simulated-school-contacts.csv --undirected
-    --vertices examples/simulated-school-pupils.csv --by class
+    Example: netstore mixing examples/simulated-school-contacts.csv --undirected \
+--vertices examples/simulated-school-pupils.csv --by class
     """
     import netstore
 

@@ -62,7 +62,8 @@ def against_igraph(size: int) -> Iterator[Row]:
     rng, vertices = np.random.default_rng(1), size // 10
     source, anywhere = rng.integers(vertices, size=(2, size))
     target = np.where(rng.random(size) < 0.3, anywhere, source // 1000 * 1000 + anywhere % 1000)
-    truth = np.arange(vertices) // 1000
+    numbers = rng.permutation(vertices)
+    source, target, truth = numbers[source], numbers[target], numbers.argsort() // 1000
     log = Interactions.from_pairs(Vertices.numbered(vertices, pl.DataFrame({"truth": truth})), source, target)
     graph, found = igraph.Graph(vertices, np.column_stack([source, target])), {}
     ours, theirs = race(

@@ -14,6 +14,8 @@ from netstore.core.results import EVIDENCE, Estimate, counted, format_number
 from netstore.models.contract import Fit
 from netstore.models.events.terms import Term
 
+#: A smaller rate ratio than this can come from the form of the other terms alone.
+_NOTABLE_RATIO = 1.25
 #: What a positive effect of a term shows, in everyday words. The first pattern that matches the term applies.
 _TENDENCIES = {
     r"(out)?degree_sender\(half_life": "activity comes in bursts",
@@ -131,8 +133,9 @@ class EventFit(Fit):
     def clearest_effects(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for each in sorted(self.effects, key=lambda each: -abs(each.z or 0)):
-            # Only for a difference does a lower rate show the tendency.
-            if each.clear and each.z and (each.z < 0) == each.term.startswith("difference"):
+            # A difference lowers the rate, by a ratio that depends on its unit.
+            low, high = each.rate_ratio.low or 0, each.rate_ratio.high or 1
+            if each.z and (high < 1 if each.term.startswith("difference") else low > _NOTABLE_RATIO):
                 for name in [name for terms, name in _TENDENCIES.items() if re.match(terms, each.term)][:1]:
                     found.setdefault(name.format(each.term.partition("(")[2][:-1]), each.in_round_numbers())
         return found

@@ -31,7 +31,7 @@ def move_vertices(
     front, length = 0, size
     while length:
         vertex = queue[front]
-        front, length = (front + 1) % size, length - 1
+        front, length = (front + 1 if front + 1 < size else 0), length - 1
         if not waiting[vertex]:
             continue
         waiting[vertex], own, found = False, groups[vertex], 0

@@ -63,7 +63,7 @@ class WeightedTies:
         return (
             offsets,
             np.append(target, source).astype(np.uint32)[order],
-            np.tile(self.weights[proper], 2)[order],
+            np.tile(self.weights[proper].astype(np.float32), 2)[order],
         )
 
     def shares_within(self, groups: np.ndarray) -> tuple[float, float]:
@@ -134,7 +134,7 @@ def divide(
         return Division(np.zeros(ties.size, np.int32), 1.0, modularity, shuffled)
     resolution, (saving, proposed) = 1.0, _planted_partition(ties, groups)
     for _ in range(_MOST_RESOLUTIONS):
-        if abs(math.log(proposed / resolution)) < 0.05:
+        if abs(math.log(proposed / resolution)) < (0.05 if starts > 1 else 0.25):
             break
         candidate = best(proposed)
         new_saving, following = _planted_partition(ties, candidate)
@@ -165,7 +165,7 @@ def _leiden(ties: WeightedTies, resolution: float, rng: np.random.Generator) -> 
         graph: kernels.Adjacency, strengths: np.ndarray, groups: np.ndarray, refining: bool
     ) -> np.ndarray:
         found = np.arange(len(groups), dtype=np.int32) if refining else groups.copy()
-        queue = rng.permutation(len(groups)).astype(np.uint32)
+        queue = _visiting_order(len(groups), rng)
         kernels.move_vertices(
             graph, strengths, _totals(strengths, found), penalty, queue, found, groups, refining
         )
@@ -183,6 +183,13 @@ def _leiden(ties: WeightedTies, resolution: float, rng: np.random.Generator) -> 
         parents = np.empty(size, np.int32)
         parents[parts] = groups
         graph, strengths, groups, nodes = smaller, _totals(strengths, parts)[:size], parents, parts[nodes]
+
+
+def _visiting_order(size: int, rng: np.random.Generator) -> np.ndarray:
+    """A random order. In a large graph it keeps runs of consecutive vertices, to stay in the cache."""
+    run = 1 + size // 2000
+    order = (rng.permutation(-(-size // run))[:, None] * run + np.arange(run)).ravel()
+    return order[order < size].astype(np.uint32)
 
 
 def _totals(strengths: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Whether `groups` says that groups stand out, on networks that have none and on some that have them."""
+"""Whether `groups` finds groups, and `analyze` names tendencies, in networks that have none."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -36,7 +36,17 @@ def case(name: str, draw: Callable[[int], Interactions], none: bool = True) -> C
     return Case(f"groups: {name}", run, replicates=50)
 
 
+def tendencies(seed: int) -> dict[str, Test]:
+    """In a Hollywood log nothing but past degrees drives the interactions."""
+    log = Hollywood(0.3 + seed % 3 / 5, 30).simulate(4000, seed=seed)
+    named = netstore.fit("relational-event", log, seed=seed).clearest_effects().keys()
+    return {
+        "only degrees matter": Test(float(named <= {"the active stay active", "the popular attract more"}))
+    }
+
+
 CASES = [
+    Case("tendencies: Hollywood edges", tendencies, replicates=30),
     case("uniform and small", lambda seed: random_log(seed, 30, 80)),
     case("uniform and disconnected", lambda seed: random_log(seed, 1000, 700)),
     case("uniform and dense", lambda seed: random_log(seed, 60, 5000)),
