@@ -1,12 +1,13 @@
 """Commands that fit, check and list models."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
-from cli.networks import Source
+from cli.networks import Source, spare_inputs
 from cli.plots import Plot, drawn
 from netstore import sources
 
@@ -23,17 +24,27 @@ ModelName = Annotated[str, typer.Argument(help="A model's name. `netstore models
 
 @dataclass(frozen=True)
 class Terms:
-    """The terms of an exponential family, and the networks that they refer to."""
+    """The terms of a model, and the networks that they refer to."""
 
     terms: Annotated[
-        str | None, typer.Option(help='Terms of an ERGM or TERGM, such as "edges + mutual".')
+        str | None, typer.Option(help='A model\'s terms, such as "edges + mutual" or "inertia + otp".')
     ] = None
     covariate: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=SOURCE", help="A graph for edgecov(NAME). Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="NAME=SOURCE", help="A graph for edgecov(NAME) or tie(NAME). Repeatable."),
     ] = None
 
+    @property
+    def files(self) -> dict[str, str]:
+        """The source of each covariate. A `tie` term may name its own."""
+        from netstore.models.terms.formula import parse
+
+        terms = parse(self.terms) if re.search(r"\btie\s*\(", self.terms or "") and self.terms else ()
+        own = {str(name): str(name) for term in terms if term.name == "tie" for name in term.arguments}
+        return own | {name: str(source) for name, source in pairs(self.covariate).items()}
+
     def options(self, undirected: bool = False) -> dict[str, Any]:
-        graphs = {name: load_graph(str(source), undirected) for name, source in pairs(self.covariate).items()}
+        graphs = {name: load_graph(source, undirected) for name, source in self.files.items()}
         return given(terms=self.terms, covariates=graphs or None)
 
 
@@ -69,13 +80,25 @@ class Fitting:
         return netstore.fit(law, network, ignore_scheme=self.ignore_scheme, **options), network
 
 
-@command(app, rich_help_panel=PANEL)
-def fit(fitting: Fitting, plot: Plot = None) -> "Result":
+@command(app, writes="statistics", rich_help_panel=PANEL)
+def fit(
+    fitting: Fitting,
+    plot: Plot = None,
+    statistics: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write an event model's statistics for each candidate.")
+    ] = None,
+) -> "Result":
     """Estimate a model's parameters, with intervals.
 
     Example: netstore fit markov examples/simulated-mail.csv --seed 1
     """
-    return drawn(fitting.run()[0], plot)
+    import netstore
+
+    spare_inputs(statistics, fitting.source.files)
+    fitted = fitting.run()[0]
+    if statistics is not None:
+        netstore.write(fitted.statistics_frame(), statistics)
+    return drawn(fitted, plot)
 
 
 @command(app, rich_help_panel=PANEL)

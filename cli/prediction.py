@@ -6,7 +6,7 @@ import typer
 
 from cli.commands import IgnoreScheme, Seed, command
 from cli.forecasting import PANEL
-from cli.networks import Source
+from cli.networks import Source, Table, spare_inputs
 
 if TYPE_CHECKING:
     from netstore.core.results import Result
@@ -17,29 +17,53 @@ app = typer.Typer()
 @command(app, rich_help_panel=PANEL)
 def predict(
     source: Source,
+    table: Table,
     given: Annotated[
         list[str] | None,
         typer.Option(
             metavar="VERTEX", help="A member that the interaction begins with. Repeatable, in order."
         ),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="The model to predict with.")] = None,
-    top: Annotated[int, typer.Option(help="How many vertices to list.")] = 10,
-    recency: Annotated[
-        bool | None, typer.Option(help="Let the recent past count more. On if the order of events is known.")
+    queries: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A table of source and time, answered with one fit.")
     ] = None,
+    evaluate: Annotated[
+        bool, typer.Option("--evaluate", help="Backtest the ranking on the last 15% of the log.")
+    ] = False,
+    new: Annotated[bool, typer.Option("--new", help="Rank only ties that have not been seen.")] = False,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When it happens. Just after the log unless given.")
+    ] = None,
+    top: Annotated[int, typer.Option(help="How many vertices to list.")] = 10,
+    model: Annotated[str | None, typer.Option(help="The model to predict with.")] = None,
+    recency: Annotated[
+        bool | None, typer.Option(help="Use the Markov model, with the recent past counting more or not.")
+    ] = None,
+    update_every: Annotated[
+        int, typer.Option(metavar="N", help="In a backtest, update the history only every N rows.")
+    ] = 1,
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
 ) -> "Result":
-    """Rank the likely next members of an interaction, given its first ones."""
+    """Rank who comes next: for given members, for many queries, or among all pairs.
+
+    Example: netstore predict examples/simulated-mail.csv --top 5
+    """
     import netstore
 
-    return netstore.predict(
-        source.load(),
+    spare_inputs(table.output, [queries])
+    made = netstore.predict(
+        table.load(source),
         given or (),
-        model=model,
+        queries=queries,
+        evaluate=evaluate,
+        new=new,
+        at=at,
         top=top,
+        model=model,
         recency=recency,
+        update_every=update_every,
         seed=seed,
         ignore_scheme=ignore_scheme,
     )
+    return table.keep(made)

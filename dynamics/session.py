@@ -70,6 +70,7 @@ class Session:
         *,
         past: Interactions | None = None,
         size: int | None = None,
+        origin: Origin | None = None,
     ) -> Arrivals:
         """Add a network of interactions drawn from a model, and return its process.
 
@@ -80,11 +81,12 @@ class Session:
             past: A log to continue. Its degrees count, and times go on from its last. The new network has the
                 past's vertices and only the new interactions.
             size: End after this many interactions.
+            origin: The network's time at session time 0, if the session has no start of its own.
 
         Raises:
             InputError: If the name is taken, the session has begun, or there is no rate.
         """
-        return self._add(setup.arrivals(self._setting(network), model, rate, past, size))
+        return self._add(setup.arrivals(self._setting(network), model, rate, past, size, origin))
 
     def evolve(
         self,

@@ -22,7 +22,7 @@ from .inference.estimates import estimate as estimate
 from .inference.fitting.fit import fit as fit
 from .inference.fitting.flattening import flattening as flattening
 from .inference.forecasting.forecast import forecast as forecast
-from .inference.forecasting.predict import predict as predict
+from .inference.prediction.predict import predict as predict
 from .inference.hypotheses.registry import test as test
 from .inference.comparison import compare as compare
 from .inference.study import study as study
@@ -47,3 +47,4 @@ from .stats.exploring.ranking import rank as rank
 from .stats.exploring.reachability import reach as reach
 from .stats.summary import describe as describe
 from .store import Store as Store
+from .inference.twins import simulate as simulate

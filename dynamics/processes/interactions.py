@@ -177,7 +177,7 @@ class Arrivals(InteractionProcess):
     ) -> None:
         super().__init__(network, ticker, timeline, size)
         self.model = model
-        self._first = model.parameters | self._first
+        self._first = model.parameters | model.named_coefficients | self._first
         self._stream = model.arrivals(rng, past)
         self._past, self._table = past, self._stream.vertex_table(past)
         self._growing = GrowingVertices(self._table)

@@ -1,6 +1,6 @@
 """Changes by a multiple of what a process started with, as in `form = { times = 0, pairs = "between" }`.
 
-A what-if that starts from a fit then need not spell out the fitted values.
+A coefficient on a logarithmic scale is shifted instead, as in `"same(class)" = { plus = 0.69 }`. A what-if that starts from a fit then need not spell out the fitted values.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,16 +15,20 @@ _KEYS = ("times", "pairs", "blocks")
 
 
 def is_scaling(value: Any) -> bool:
-    """Whether a change gives this value as a multiple."""
-    return isinstance(value, Mapping) and not value.keys().isdisjoint(_KEYS)
+    """Whether a change gives this value as a multiple or a shift."""
+    return isinstance(value, Mapping) and not value.keys().isdisjoint((*_KEYS, "plus"))
 
 
 def scaled(
     name: str, scaling: Mapping[str, Any], first: Any, now: Any = None, labels: Sequence[Any] = ()
 ) -> Any:
     """A multiple of a parameter's `first` value. Pairs of blocks not chosen stay as they are `now`."""
+    if scaling.keys() == {"plus"} and all(type(each) in (int, float) for each in (first, scaling["plus"])):
+        return first + scaling["plus"]
     if "times" not in scaling or scaling.keys() - _KEYS:
-        raise InputError(f"{name} is {dict(scaling)}; give `times`, and perhaps `pairs` and `blocks`.")
+        raise InputError(
+            f"{name} is {dict(scaling)}; give `times`, and perhaps `pairs` and `blocks`; or a number as `plus`."
+        )
     factor = scaling["times"]
     if not isinstance(factor, int | float):
         raise InputError(f"`times` for {name} is {factor!r}; it must be a number from 0.")

@@ -90,7 +90,12 @@ def _clock_details(ticker: Ticker | None) -> dict[str, Any]:
 
 
 def arrivals(
-    setting: Setting, model: Model, rate: float | Clock | None, past: Interactions | None, size: int | None
+    setting: Setting,
+    model: Model,
+    rate: float | Clock | None,
+    past: Interactions | None,
+    size: int | None,
+    origin: Origin | None,
 ) -> Arrivals:
     """See `Session.arrivals`."""
     _require_model(model, setting.network)
@@ -107,7 +112,7 @@ def arrivals(
         model,
         setting.rng(_EVENTS),
         ticker,
-        setting.timeline(_end(None if past is None else past.time)),
+        setting.timeline(_end(None if past is None else past.time) if origin is None else origin),
         setting.provenance(model, past, **_clock_details(ticker)),
         past=past,
         size=_checked_size(size, setting.network),

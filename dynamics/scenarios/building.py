@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,12 +16,15 @@ from dynamics.session import Session
 from netstore import sources
 from netstore.core.errors import FitError, InputError, choose
 from netstore.core.results import format_number
-from netstore.models.clocks import Clock, build_clock
+from netstore.models.clocks import Clock, build_clock, fit_clock
+from netstore.models.clocks.combined import spans_time
 from netstore.models.contract import Fit, Model, model_class
 from netstore.models.dynamic.estimation import DynamicFit
 from netstore.models.graphs.process import DynamicModel
 from netstore.models.registry import MODELS
-from netstore.networks import History, Interactions
+from netstore.models.sizes import allows_loops
+from netstore.networks import History, Interactions, require
+from netstore.networks.columns import seconds, time_column
 from netstore.stats.transitions import evenly_spaced
 
 if TYPE_CHECKING:
@@ -53,13 +56,13 @@ class Built:
     notes: list[str] = field(default_factory=list)
 
 
-def build(scenario: Scenario, store: Store | None = None) -> Built:
-    """Check all that can be checked before a run, and build the session."""
+def build(scenario: Scenario, store: Store | None = None, *, resuming: bool = False) -> Built:
+    """Check all that can be checked before a run, and build the session: anew, or from a stored scenario."""
     built = Built(Session(scenario.name, seed=scenario.seed, start=scenario.start), scenario)
     resolved = []
     for number, spec in enumerate(scenario.process, 1):
         try:
-            resolved.append(_ProcessBuilder(built, spec, store).add())
+            resolved.append(_ProcessBuilder(built, spec, store, resuming).add())
         except InputError as error:
             raise InputError(f"In process {number} of {scenario.name!r}: {error}") from None
     names = list(built.session.processes)
@@ -80,8 +83,8 @@ def build(scenario: Scenario, store: Store | None = None) -> Built:
 class _ProcessBuilder:
     """Adds one process to a session, and pins what it reads and fits."""
 
-    def __init__(self, built: Built, spec: ProcessSpec, store: Store | None) -> None:
-        self._built, self._spec, self._store = built, spec, store
+    def __init__(self, built: Built, spec: ProcessSpec, store: Store | None, resuming: bool) -> None:
+        self._built, self._spec, self._store, self._resuming = built, spec, store, resuming
         self._session, self._scenario = built.session, built.scenario
         self._network = spec.network or self._scenario.name
         self._parameters = spec.extra | spec.parameters
@@ -96,7 +99,9 @@ class _ProcessBuilder:
             process = self._replay()
         else:
             family = model_class(spec.model)
-            if family.can("arrivals") and (spec.rate is not None or spec.clock or not family.can("evolve")):
+            if family.can("arrivals") and (
+                spec.rate is not None or spec.clock or spec.like or not family.can("evolve")
+            ):
                 process = self._arrivals(family)
             elif family.can("evolve"):
                 process = self._evolution(family)
@@ -110,29 +115,56 @@ class _ProcessBuilder:
         return spec.model_copy(update=self._pinned)
 
     def _replay(self) -> Process:
-        self._refuse("A replay", "continues", "initial", "vertices", "step")
+        self._refuse("A replay", "continues", "like", "initial", "vertices", "step")
         for name in self._parameters:
             raise InputError(f"A replay has no key {name!r}.")
         log = self._load("replay")
         return self._session.replay(self._network, log, self._clock(None), size=self._spec.size)
 
     def _arrivals(self, family: type[Model]) -> Arrivals:
-        self._refuse(f"The {family.name} model, which draws interactions,", "initial", "vertices", "step")
-        source = self._spec.continues
-        past = self._load("continues")
-        model = self._model(family, past)
+        spec, own = self._spec, {each.name: each.default for each in fields(family)}  # type: ignore[arg-type]
+        self._refuse(
+            f"The {family.name} model, which draws interactions,", "initial", "step", *{"vertices"} - {*own}
+        )
+        self._parameters |= {} if spec.vertices is None else {"vertices": spec.vertices}
+        source, past, like = spec.continues, self._load("continues"), self._load("like")
+        log = past or like
+        if log is not None:
+            require(log, (Interactions,), f"Drawing interactions with {family.name}")
+        if past and spec.fit is False and own.get("loops", False) is None and "loops" not in self._parameters:
+            # Release 0.2.0 had no such parameter, and drew loops after any past.
+            self._parameters["loops"] = self._resuming or allows_loops(past)
+            self._pinned["parameters"] = self._parameters
+        model = self._model(family, log)
         if source and source.source == self._network:
             if source.extra or self._scenario.start is not None:
                 raise InputError(
                     f"To be continued in place, {self._network!r} cannot be converted or given a start."
                 )
             self._built.in_place.append(self._network)
-        clock = self._clock(mean_rate(past) if isinstance(past, Interactions) else None)
-        return self._session.arrivals(self._network, model, clock, past=past, size=self._spec.size)
+        unasked = spec.clock is None and log and spans_time(log) and (like or "clock" in own)
+        if unasked or (spec.clock or {}).get("kind") == "fitted":
+            self._pinned["clock"] = self._fitted_clock(log)
+            self._spec = spec.model_copy(update={"clock": self._pinned["clock"]})
+        clock = self._clock(log and mean_rate(log)) or (like and 1.0)
+        size = like.size if like and spec.size is None and self._scenario.until is None else spec.size
+        self._pinned |= {} if size == spec.size else {"size": size}
+        origin = like and like.time_range[0]
+        return self._session.arrivals(self._network, model, clock, past=past, size=size, origin=origin)
+
+    def _fitted_clock(self, log: Interactions | None) -> dict[str, Any]:
+        """The clock of a log, from its start for a twin and from its end otherwise, with the scenario's changes."""
+        if log is None:
+            raise InputError("A fitted clock needs a log with times, in `from` or `like`.")
+        clock, spec, start = fit_clock(log), self._spec, self._scenario.start
+        clock = clock if spec.like else clock.after(clock.span)
+        given = {} if start is None else {"origin": float(seconds(time_column([start]))[0])}
+        given |= {} if spec.rate is None else {"rate": spec.rate}
+        return clock.to_dict() | given | (spec.clock or {}) | {"kind": clock.name}
 
     def _evolution(self, family: type[Model]) -> Evolution:
         spec = self._spec
-        unused = ("rate", "clock") if issubclass(family, DynamicModel) else ("rate", "clock", "size")
+        unused = ["rate", "clock", "like", *([] if issubclass(family, DynamicModel) else ["size"])]
         self._refuse(f"The {family.name} model, which keeps its own time (see `step` and `until`),", *unused)
         past = self._load("continues")
         initial: Any = past or spec.initial
@@ -172,7 +204,13 @@ class _ProcessBuilder:
         options = self._spec.fit
         if past is None or options is False:
             return family.from_parameters(self._parameters)
-        fit = family.fit(past, **{"seed": self._session.seed, **({} if options is True else options)})
+        family, options = (
+            family.for_network(past),
+            {"seed": self._session.seed} | ({} if options is True else options),
+        )
+        if family.can("arrivals") and "terms" in self._parameters:
+            options["terms"] = self._parameters.pop("terms")
+        fit = family.fit_to_simulate(past, self._spec.like is not None, **options)
         if fit.model is None:
             raise FitError(
                 f"{family.name} has no fit to go on with for {self._network!r}. {' '.join(fit.notes)}"
@@ -180,7 +218,7 @@ class _ProcessBuilder:
         self._built.notes.append(f"{self._network!r} starts from a fit of {family.name}{_fit_in_words(fit)}")
         values = fit.model.changed(**self._parameters).to_dict()
         del values["model"]
-        self._pinned |= {"fit": False, "parameters": values}
+        self._pinned |= {"fit": False, "model": family.name, "parameters": values}
         return family.from_parameters(values)
 
     def _load(self, key: str) -> Any:

@@ -140,7 +140,7 @@ def resume(
             )
         scenario = Scenario.of(stored.scenario).changed(until=until, pace=pace)
         try:
-            built = build(scenario, held)
+            built = build(scenario, held, resuming=True)
         except InputError as error:
             raise InputError(
                 f"{error} A session resumes from its inputs, so put them back as they were."

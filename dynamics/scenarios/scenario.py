@@ -99,6 +99,7 @@ class ProcessSpec(_OpenTable):
     follow: Source | None = None
     idle: Duration | None = None
     continues: Source | None = Field(None, alias="from")
+    like: Source | None = None
     fit: Annotated[bool | dict[str, Any], BeforeValidator(_fit)] = True
     rate: float | None = None
     clock: Annotated[dict[str, Any], _shorthand("kind")] | None = None
@@ -121,8 +122,10 @@ class ProcessSpec(_OpenTable):
             )
         if self.idle is not None and not self.follow:
             raise ValueError("Only a followed source takes `idle`.")
-        if self.fit is not False and "fit" in self.model_fields_set and self.continues is None:
+        if self.fit is not False and "fit" in self.model_fields_set and not (self.continues or self.like):
             raise ValueError('A fit needs the network to fit, as in from = "mail".')
+        if self.continues and self.like:
+            raise ValueError("Give `from` to go on from a log's end, or `like` to start afresh, not both.")
         if self.continues and self.initial:
             raise ValueError("Give `from` or `initial`, not both: `from` starts at that network's end.")
         return self
@@ -211,7 +214,7 @@ def _first_duration(value: Any, key: str = "") -> str | None:
     if isinstance(value, Mapping | list):
         items = value.items() if isinstance(value, Mapping) else ((key, item) for item in value)
         return next(filter(None, (_first_duration(item, name) for name, item in items)), None)
-    is_span = key in ("until", "at", "every", "step", "period", "peak", "decay")
+    is_span = key in ("until", "at", "every", "step", "period", "peak", "decay", "span")
     return str(value) if is_span and isinstance(value, str) and value.strip()[-1:].isalpha() else None
 
 

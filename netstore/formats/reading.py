@@ -10,6 +10,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import polars as pl
+
 from netstore.core.errors import InputError, choose
 from netstore.core.results import counted
 from netstore.formats import adjusting, documents, rows
@@ -17,9 +19,10 @@ from netstore.formats.codecs import benson
 from netstore.formats.detection import detect
 from netstore.formats.files import POLARS_ERRORS, File, naming_errors, suffix_of
 from netstore.formats.options import Options
-from netstore.formats.tables import delimited
+from netstore.formats.tables import delimited, headers, members
 from netstore.formats.tables.reader import from_table
 from netstore.formats.tables.table import Table
+from netstore.formats.tables.times import read_times
 from netstore.formats.tables.vertices import vertex_table
 from netstore.networks import Network, Provenance, Vertices, concat
 from netstore.networks.columns import settle
@@ -226,13 +229,25 @@ def _read_file(source: Any, options: Options) -> tuple[Network | Table | rows.Re
     return _imported(READERS[format])(file, options), format
 
 
-def _vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str, int]]:
-    """The user's vertex table, and the lines of it that were skipped."""
-    source = options.vertices
-    if isinstance(source, Vertices):
-        return source, {}
+def read_queries(source: Any, vertices: Vertices, time_unit: str | None = None) -> pl.DataFrame:
+    """Read a file or frame of queries: its `source` column, spelled as in a network, and any `time` column."""
+    options = Options(time_unit=time_unit)
+    table = _side_table(source, options, True)
+    found = [table.column(index) for index in range(table.width)] if isinstance(table, Table) else []
+    sources, times = (
+        [each for each in found if headers.word(each.name) in headers.HEADERS[role]]
+        for role in ("source", "time")
+    )
+    if not sources:
+        raise InputError("`queries` needs a table with a header that names the columns source and time.")
+    columns = {"source": members.as_in(vertices.names, members.required(sources[0], table, "source"))}
+    return pl.DataFrame(columns | ({"time": read_times(times[0], table, options)} if times else {}))
+
+
+def _side_table(source: Any, options: Options, header: bool) -> Any:
+    """The cells of a table that goes with a network, from a file, a frame or a list of names."""
     if _is_file(source):
-        file, plain = File.load(source, options.encoding), Options(header=False, comments=options.comments)
+        file, plain = File.load(source, options.encoding), Options(header=header, comments=options.comments)
         format = detect(file)
         if format == "excel":
             table = _imported("tables.workbooks:read_sheets")(file, plain, of_vertices=True)[0]
@@ -243,6 +258,15 @@ def _vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str
     else:
         listed = isinstance(source, list | tuple | range) and not any(isinstance(row, dict) for row in source)
         table = _imported("objects:from_object")({"vertex": source} if listed else source, Options())
+    return table
+
+
+def _vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str, int]]:
+    """The user's vertex table, and the lines of it that were skipped."""
+    source = options.vertices
+    if isinstance(source, Vertices):
+        return source, {}
+    table = _side_table(source, options, False)
     if not isinstance(table, Table):
         raise InputError("`vertices` needs a table with a row for each vertex, not a network.")
     vertices, table = vertex_table(table, network.vertices, options)

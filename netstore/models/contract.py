@@ -29,7 +29,7 @@ from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import DIAGNOSTIC_SEED, Diagnostic, misfits
 from netstore.models.context import require_coherent, usual_contexts
 from netstore.models.parameters import check_domains, coerce
-from netstore.models.protocols import SearchSpace, VertexForecast
+from netstore.models.protocols import Predictor, SearchSpace, VertexForecast
 from netstore.models.registry import BASELINES, MODELS
 from netstore.models.streams import InteractionStream, TieStream
 from netstore.networks import Graph, Interactions, Network, Provenance, require
@@ -48,6 +48,7 @@ ABILITIES = {
     "score": "score",
     "tie_probability": "tie_probability",
     "predict": "next_member",
+    "predict_in_time": "predictor",
     "forecast": "vertex_forecast",
     "correct": "search_space",
 }
@@ -116,6 +117,10 @@ class Fit(Result):
     def clearest_effects(self) -> dict[str, str]:
         """Name the tendencies that this fit shows, clearest first, each with its size in a sentence."""
         return {}
+
+    def statistics_frame(self, part: str | None = None) -> pl.DataFrame:
+        """Return the table of candidates that was fitted, if the model is a choice among candidates."""
+        raise InputError(f"The {self.name} model has no table of statistics.")
 
     @property
     def misfit(self) -> str:
@@ -262,6 +267,11 @@ class Model(ABC):
         """The parameters by name."""
         return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}  # type: ignore[arg-type]
 
+    @property
+    def named_coefficients(self) -> dict[str, float]:
+        """The coefficients that `changed` accepts under the names of their terms."""
+        return {}
+
     @classmethod
     def from_parameters(cls, values: Mapping[str, Any]) -> Self:
         """Build the model from values as a command line, a scenario or a provenance gives them."""
@@ -355,6 +365,15 @@ class Model(ABC):
         """
         raise self._unable("predict the next member")
 
+    def predictor(self, seed: int) -> Predictor:
+        """Return what answers many queries about the next member, each at its own time, in one pass."""
+        raise self._unable("predict in time")
+
+    @classmethod
+    def fit_predictor(cls, network: Interactions, seed: int) -> Predictor:
+        """Fit the best such predictor that the model has. A model that overrides `predictor` overrides this."""
+        raise cls._unable("predict in time")
+
     @classmethod
     def vertex_forecast(cls, past: Occurrences, replicates: int, rng: np.random.Generator) -> VertexForecast:
         """Return the predictive distribution of new vertices, allowing for doubt about the parameters."""
@@ -395,9 +414,9 @@ class Model(ABC):
         return {}
 
     @classmethod
-    def simulation_options(cls, network: Any, fresh: bool) -> dict[str, Any]:
-        """Return the options of a fit that is made to draw a `fresh` twin of this network, or to continue it."""
-        return {}
+    def fit_to_simulate(cls, network: Any, fresh: bool, **options: Any) -> Fit:
+        """Fit the model in the way that suits drawing a `fresh` twin of this network, or continuing it."""
+        return cls.fit(network, **options)
 
     @classmethod
     def quick(cls, network: Any, options: Mapping[str, Any]) -> bool:

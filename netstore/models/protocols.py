@@ -1,10 +1,12 @@
-"""The objects through which a model forecasts, and through which it is fitted to a biased sample."""
+"""The objects through which a model forecasts and predicts, and through which it is fitted to a biased sample."""
 
-from typing import Any, Protocol
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from netstore.core.results import Estimate
+from netstore.networks import Interactions
 
 
 class CountForecast(Protocol):
@@ -42,3 +44,48 @@ class SearchSpace(Protocol):
 
     def estimates(self, point: np.ndarray, covariance: np.ndarray, level: float) -> dict[str, Estimate]:
         """Return the model's parameters, with intervals, from a point and its covariance."""
+
+
+class Queries(NamedTuple):
+    """Interactions to be continued. Query `q` begins with `members[offsets[q]:offsets[q + 1]]`.
+
+    It is asked at `times[q]`, and sees the log's first `rows[q]` rows. Both are in rising order. A member
+    of -1 is a vertex that the log does not hold. Either every query has a member, or none has.
+    """
+
+    rows: np.ndarray
+    times: np.ndarray
+    members: np.ndarray
+    offsets: np.ndarray
+
+
+class Candidates(NamedTuple):
+    """Vertices that may come next, for consecutive queries. A vertex of -1 is any newcomer.
+
+    A candidate may stand for others that are not listed. `probability * weight` adds up to 1 for each query.
+    """
+
+    query: np.ndarray
+    vertex: np.ndarray
+    probability: np.ndarray
+    weight: np.ndarray
+
+
+class Predictor(Protocol):
+    """Fitted once, it answers many queries.
+
+    Attributes:
+        method: How it predicts, in words.
+        model: The fitted model behind it, or one that summarises it.
+    """
+
+    @property
+    def method(self) -> str: ...
+
+    @property
+    def model(self) -> Any: ...
+
+    def candidates(
+        self, log: Interactions, queries: Queries, breadth: int, among: np.ndarray | None = None
+    ) -> Iterator[Candidates]:
+        """List at least about `breadth` of the likeliest vertices for each query, or all those in `among`."""

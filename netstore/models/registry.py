@@ -44,8 +44,8 @@ MODELS = {name: f"netstore.models.{place}" for name, place in _PLACES.items()}
 #: The simplest model for each type of network. A sampling scheme that biases it biases the others too.
 BASELINES = {"Interactions": "hollywood", "Graph": "erdos-renyi", "History": "rewiring"}
 
-#: The model that `predict` fits unless it is given another.
-PREDICTOR = "variable-order-markov"
+#: `predict` fits the first of these that suits the data, unless it is given a model.
+PREDICTORS = ("relational-event", "variable-order-markov")
 
 #: The model under which a graph is tested for sparsity. Its family holds both sparse and dense graphs.
 SPARSITY_MODEL = "caron-fox"

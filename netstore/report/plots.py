@@ -18,10 +18,12 @@ from netstore.inference.hypotheses.power_law import PowerLawTest
 from netstore.inference.selection.ranking import Comparison
 from netstore.inference.study import Study
 from netstore.models.contract import Fit
+from netstore.models.events.fit import EventFit
 from netstore.networks import Graph, History, Interactions
 from netstore.report import exploring_plots
 from netstore.report.destinations import check_plot
 from netstore.report.drawing import draw_busiest
+from netstore.report.event_plots import event_panels
 from netstore.report.fit_plots import fit_panels
 from netstore.report.sampling_plots import estimate_panels, study_panels
 from netstore.report.style import (
@@ -95,6 +97,7 @@ def panels(result: object) -> list[Panel]:
 
 
 panels.register(Fit, fit_panels)
+panels.register(EventFit, event_panels)
 panels.register(Estimates, estimate_panels)
 panels.register(Study, study_panels)
 panels.register(Ranking, exploring_plots.ranking_panels)

@@ -23,7 +23,10 @@ def test_it_is_fitted_and_checked(cli, drawn):
 
 
 def test_it_is_compared_and_predicts(cli, drawn):
-    assert cli("compare", drawn, "--seed", 1, "--json")["models"][0]["name"] == "uniform"
+    first, second, *_ = cli("compare", drawn, "--seed", 1, "--json")["models"]
+    # The event model contains this one, so it may tie with it.
+    tied = first["name"] == "relational-event" and second["behind"] < 2 * second["behind_se"]
+    assert (second if tied else first)["name"] == "uniform"
     made = cli("predict", drawn, "--model", "uniform", "--given", 1, "--json")
     assert made["model"]["model"] == "uniform" and made["newcomer"] == pytest.approx(0.1, abs=0.02)
 

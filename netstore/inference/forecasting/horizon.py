@@ -9,6 +9,7 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.inference.forecasting.drift import Drift, rolling_origins, run_trials
 from netstore.inference.forecasting.trends import pace_trends
+from netstore.models.clocks import fit_clock
 from netstore.networks import Interactions, columns
 from netstore.networks.times import parse_duration, span_in
 
@@ -46,18 +47,23 @@ def read_horizon(
 def interactions_within(
     network: Interactions, before: np.ndarray, duration: float, replicates: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draws of the number of interactions in the duration after the last, from the pace so far."""
+    """Draws of the number of interactions in the duration after the last, from the pace so far.
+
+    Time is measured on the fitted clock, which runs fast at busy hours of the day and days of the week.
+    """
     assert network.time is not None
-    times = columns.seconds(network.time)
-    times = times - times[0]
-
-    def events_by(elapsed: np.ndarray) -> np.ndarray:
-        return before[np.searchsorted(times, elapsed * (1 + 1e-12), "right")]
-
+    clock = fit_clock(network, bursts=False)
+    times = columns.seconds(network.time) - clock.origin
     if duration > 1000 * times[-1]:
         raise InputError(
             f"The duration is {duration:g} and the log spans {times[-1]:g}; the limit is 1,000 times that."
         )
+    end, times = clock.seasonal_time(times[-1] + duration), clock.seasonal_time(times)
+    duration = max(float(end - times[-1]), 1e-9 * duration)
+
+    def events_by(elapsed: np.ndarray) -> np.ndarray:
+        return before[np.searchsorted(times, elapsed * (1 + 1e-12), "right")]
+
     trends_at = partial(pace_trends, events_by)
     trials = run_trials(trends_at, events_by, rolling_origins(times[-1], duration))
     pace = Drift.learn(trends_at(times[-1]), trials)

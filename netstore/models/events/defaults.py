@@ -12,10 +12,15 @@ from netstore.models.events.history import event_times
 from netstore.models.events.layout import Rules
 from netstore.models.events.terms import Term
 from netstore.networks import Interactions, Vertices
+from netstore.networks.columns import distinct
 from netstore.networks.vertices import MODE
 
 #: The most vertex attributes that are given a term unasked.
 MAX_ATTRIBUTES = 6
+#: Decaying two-paths are slow to count, so a predictor uses them only up to this many vertices.
+MAX_FOR_TWO_PATHS = 500
+#: The vertex attributes that say how busy each vertex of a twin was in its original.
+DEGREE, PARTNERS = "original_degree", "original_partners"
 _DURATIONS = {"1s": 1, "3s": 3, "10s": 10, "30s": 30, "1min": 60, "3min": 180, "10min": 600, "30min": 1800}
 _DURATIONS |= {f"{n}h": n * 3600 for n in (1, 3, 8)} | {f"{n}d": n * 86400 for n in (1, 3, 7, 30, 90, 365)}
 
@@ -46,7 +51,12 @@ def attribute_terms(vertices: Vertices, rules: Rules) -> list[Term]:
     terms = []
     for values in [] if rules.two_mode else vertices.attributes:
         levels, numeric = values.n_unique(), values.dtype.is_numeric()
-        if values.name == MODE or values.dtype.is_nested() or values.has_nulls() or levels < 2:
+        if (
+            values.name in (MODE, DEGREE, PARTNERS)
+            or values.dtype.is_nested()
+            or values.has_nulls()
+            or levels < 2
+        ):
             continue
         if numeric and levels > 12:
             terms += [Term("difference", values.name)] * bool(values.is_finite().all())
@@ -90,13 +100,20 @@ def simulating_terms(log: Interactions, rules: Rules, step: float) -> list[Term]
     for end in ("sender", "receiver"):
         formula += [f"degree_{end}(scale=log)", f"degree_{end}(half_life={long}, scale=log)"]
         formula += [f"recency_{end}(half_life={short})", f"recency_{end}(within=1e18)"]
+        formula += [f"degree_{end}(half_life={long})", f"degree_{end}(scale=binary)"]
+        formula += [
+            f"{end}({name}, scale=log)" for name in (DEGREE, PARTNERS) if name in log.vertices.attributes
+        ]
     for name in ("send", "sender", "receiver") if step else ():
         formula += [f"recency_{name}(within=0)", f"recency_{name}(within={step:.12g})"]
     return _completed(formula, log, rules)
 
 
 def predicting_terms(log: Interactions, rules: Rules) -> list[Term]:
-    """Every kind of statistic at several time scales, for a predictor that combines them freely."""
+    """Every kind of statistic at several time scales, for a predictor that combines them freely.
+
+    The log holds the weights of `predictor.with_weights`.
+    """
     times = event_times(log)
     span = max(float(times[-1] - times[0]), 1e-9)
     fading = ["", *(f"half_life={span / 4 / 18**k:.6e}, " for k in range(4))]
@@ -116,5 +133,24 @@ def predicting_terms(log: Interactions, rules: Rules) -> list[Term]:
     ]
     formula += [f"{way}degree_{end}(scale=binary)" for way in ("in", "out") for end in ("sender", "receiver")]
     formula += [f"age_receiver({unit})", f"age_sender({unit})"]
-    formula += ["shared_partners(latest=4)", "four_cycles(scale=log)"]
+    formula += [f"inertia(half_life={turns}, clock=sender, scale=log)" for turns in (1, 4, 30)]
+    formula += ["recency_send(clock=sender, scale=log)"]
+    formula += [f"indegree_receiver({scale}weight=first, scale=log)" for scale in fading[1:4]]
+    formula += [f"outdegree_sender({fading[2]}weight=first, scale=log)"]
+    if rules.directed and (log.attributes["share"] < 1).sum() > log.rows / 5:
+        for weight in ("once", "share"):
+            formula += [f"inertia({scale}weight={weight}, scale=log)" for scale in fading[:4]]
+            formula += [
+                f"inertia(half_life={turns}, clock=sender, weight={weight}, scale=log)" for turns in (4, 30)
+            ]
+            formula += [f"{name}({fading[2]}weight={weight}, scale=log)" for name in counts[1:3]]
+        for name in ("isp", "itp", "otp") if len(distinct(log.members)) <= MAX_FOR_TWO_PATHS else ():
+            formula += [f"{name}({scale}weight=once, scale=log)" for scale in fading[2:5:2]]
+    elif rules.directed:
+        formula += [f"inertia({scale}weight=visit, scale=log)" for scale in fading[:3:2]]
+        formula += [
+            "inertia(half_life=30, clock=sender, weight=visit, scale=log)",
+            "outdegree_sender(weight=visit, scale=log)",
+        ]
+    formula += ["shared_partners(latest=4)", "four_cycles(latest=2)", "four_cycles(scale=log)"]
     return _completed(formula, log, rules)

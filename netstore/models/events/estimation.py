@@ -132,12 +132,15 @@ class Design:
     def _history(self, terms: Sequence[Term]) -> RunningHistory:
         return RunningHistory(terms, self.rules, self.log.vertices, self.modes, self.covariates)
 
-    def likelihood(self, part: int, terms: Sequence[Term], sampling: Sampling) -> Likelihood:
+    def likelihood(
+        self, part: int, terms: Sequence[Term], sampling: Sampling, dtype: type = float
+    ) -> Likelihood:
         """List a part's candidates and their statistics."""
         history = self._history(terms)
         events = history.events(self.log)
         choices, rows = self._choices(events, part)
-        tables = list(history.tables(events, choices, part, sampling))
+        listed = history.tables(events, choices, part, sampling)
+        tables = [replace(table, values=table.values.astype(dtype, copy=False)) for table in listed]
         if any((table.chosen < 0).any() for table in tables):
             raise InputError("An interaction holds a vertex twice, so it needs `loops=True`.")
         counts = events.amounts[0, rows] / (1 + self.both_ways)
@@ -240,7 +243,7 @@ class Design:
             if seen > events / 2:
                 words, seen, mean = f"do not {words}", events - seen, events - mean
             p_value = math.erfc(abs(seen - mean) / spread / math.sqrt(2))
-            statistic = f"the number of {events:,.0f} checked events that {words}"
+            statistic = f"the number of events (of {events:,.0f} checked) that {words}"
             checks += [Diagnostic(statistic, float(seen), float(mean), p_value)] * bool(seen + mean > 1e-6)
         return checks
 

@@ -95,7 +95,7 @@ class EventFit(Fit):
         controls: The controls drawn for each choice, or None if whole risk sets were used.
         seed: The seed of the controls.
         simultaneous: Whether rows with one time did not see one another.
-        listings: For each part, the function behind `statistics`.
+        listings: For each part, the function behind `statistics_frame`.
     """
 
     parameters: Mapping[str, Coefficient]
@@ -108,7 +108,7 @@ class EventFit(Fit):
     simultaneous: bool
     listings: Mapping[str, Callable[[], pl.DataFrame]] = field(repr=False, compare=False, metadata=EVIDENCE)
 
-    def statistics(self, part: str | None = None) -> pl.DataFrame:
+    def statistics_frame(self, part: str | None = None) -> pl.DataFrame:
         """Return the table that was fitted, for use in other software.
 
         Args:
@@ -125,7 +125,7 @@ class EventFit(Fit):
         Examples:
             >>> from netstore.models import RelationalEvent
             >>> fit = RelationalEvent.fit(RelationalEvent.example().simulate(200, seed=1), terms="inertia")
-            >>> fit.statistics()["chosen"].sum()
+            >>> fit.statistics_frame()["chosen"].sum()
             200
         """
         return choose(self.listings, part or list(self.listings)[-1], "part of this fit")()

@@ -76,6 +76,7 @@ class RunningHistory:
         vertices: The vertex table. In a closed population all of it is at risk from the start.
         modes: The names of the senders' and the receivers' mode, in two-mode data.
         covariates: The ties that `tie` terms name.
+        receivers: A mask of the only vertices to be listed as receivers. It changes no statistic.
     """
 
     def __init__(
@@ -85,6 +86,7 @@ class RunningHistory:
         vertices: Vertices,
         modes: Sequence[str] | None = None,
         covariates: Mapping[str, Any] | None = None,
+        receivers: np.ndarray | None = None,
     ) -> None:
         encoder, size = Encoder(vertices, covariates), len(vertices) + 1
         self.rules, self.terms = rules, encoder.encode(terms)
@@ -119,7 +121,9 @@ class RunningHistory:
             scratch=np.zeros(size),
         )
         s.counters[[at.HALF_EDGES, at.VERTICES]] = 2, len(vertices)
-        if modes:
+        if receivers is not None:
+            s.mode[:-1], self.rules = receivers, rules._replace(two_mode=True)
+        elif modes:
             s.mode[:-1] = vertices.attribute(MODE).eq_missing(modes[1]).to_numpy()
         if not rules.open_population:
             # By name, so that the controls do not depend on how the vertices happen to be numbered.

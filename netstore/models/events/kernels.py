@@ -16,7 +16,7 @@ from netstore.models.events.layout import NEWCOMER, Choices, Events, Listing, Ru
 # No loop allocates, so reference counting is turned off: for this many arrays it would cost more than the work.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
-_inner: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+_inner: Any = njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True))
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _NO_CASE = np.int64(-2)
@@ -99,16 +99,20 @@ def _meet(s: State, i: int, j: int) -> int:
 
 
 @_inner
-def _add(table: np.ndarray, row: int, decays: np.ndarray, which: np.ndarray, events: Events, e: int) -> None:
-    """Decay a row's counts to the time of event `e`, and add the event."""
-    time = events.times[e]
-    if table[row, at.COUNT] == 0:
+def _add(
+    table: np.ndarray, row: int, turn: float, decays: np.ndarray, which: np.ndarray, events: Events, e: int
+) -> None:
+    """Decay a row's counts to event `e`, and add the event. A vertex's row counts its own turns, from a `turn` of 0."""
+    time, first = events.times[e], table[row, at.COUNT] == 0
+    if first:
         table[row, at.FIRST_TIME] = table[row, at.LAST_TIME] = time
     elapsed = time - table[row, at.LAST_TIME]
+    turn = turn if turn else table[row, at.TURN] + (first or elapsed > 0)
     for k in range(len(decays)):
-        kept = math.exp(-decays[k] * elapsed) if 0 < decays[k] * elapsed < 40 else decays[k] * elapsed < 40
+        exponent = decays[k] * (elapsed if decays[k] >= 0 else table[row, at.TURN] - turn)
+        kept = math.exp(-exponent) if 0 < exponent < 40 else exponent < 40
         table[row, at.COUNT + k] = table[row, at.COUNT + k] * kept + events.amounts[which[k], e]
-    table[row, at.LAST_TIME] = time
+    table[row, at.LAST_TIME], table[row, at.TURN] = time, turn
 
 
 @_inner
@@ -136,7 +140,7 @@ def _record(s: State, rules: Rules, events: Events, e: int) -> None:
             s.in_window[j, k] += 1
         s.window[position % at.LONG_WINDOW] = j
         s.counters[at.MEMBERS] += 1
-        _add(s.activity, 3 * j + at.EITHER, s.decays, s.amounts, events, e)
+        _add(s.activity, 3 * j + at.EITHER, 0.0, s.decays, s.amounts, events, e)
         for a in range(max(begin, b - 1) if rules.kind == at.PATH else begin, b):
             i = np.int64(events.members[a])
             forward = _meet(s, i, j)
@@ -148,9 +152,9 @@ def _record(s: State, rules: Rules, events: Events, e: int) -> None:
                 if s.pairs[h, at.COUNT] == 0:
                     s.activity[sent, -1] += 1
                     s.activity[received, -1] += 1
-                _add(s.pairs, h, s.decays, s.amounts, events, e)
-                _add(s.activity, sent, s.decays, s.amounts, events, e)
-                _add(s.activity, received, s.decays, s.amounts, events, e)
+                _add(s.activity, sent, 0.0, s.decays, s.amounts, events, e)
+                _add(s.activity, received, 0.0, s.decays, s.amounts, events, e)
+                _add(s.pairs, h, s.activity[sent, at.TURN], s.decays, s.amounts, events, e)
     s.totals[at.PREVIOUS_TIME] = events.times[e]
     s.totals[at.EVENTS] += events.amounts[0, e]
 
@@ -159,14 +163,14 @@ def _record(s: State, rules: Rules, events: Events, e: int) -> None:
 
 
 @_inner
-def _count(table: np.ndarray, row: int, term: np.void, time: float) -> float:
-    """The count that a term reads, decayed to this time."""
+def _count(table: np.ndarray, row: int, term: np.void, elapsed: float) -> float:
+    """The count that a term reads, decayed for so long."""
     count = table[row, term["column"]]
     if term["scale"] == at.BINARY:
         count = 1.0 * (count > 0)
     if count == 0 or term["rate"] == 0:
         return count
-    exponent = term["rate"] * (time - table[row, at.LAST_TIME])
+    exponent = abs(term["rate"]) * elapsed
     return count * math.exp(-exponent) if exponent < 40 else 0.0
 
 
@@ -180,7 +184,13 @@ def _scaled(count: float, scale: int, events: float) -> float:
 @_inner
 def _row_terms(s: State, term: np.void, time: float, out: Listing, t: int, low: int, high: int) -> None:
     """A count, or a function of the time since the last or the first event, of a pair or a vertex."""
-    of, kind, scale, direction, span = term["of"], term["kind"], term["scale"], term["first"], term["rate"]
+    of, kind, scale, direction, span = (
+        term["of"],
+        term["kind"],
+        term["scale"],
+        term["first"],
+        abs(term["rate"]),
+    )
     table = s.pairs if of == at.DYAD else s.activity
     vertices = out.source if of == at.SENDER else out.target
     previous, value = -9, 0.0
@@ -192,8 +202,12 @@ def _row_terms(s: State, term: np.void, time: float, out: Listing, t: int, low: 
         if row != previous:
             previous = row
             elapsed = time - table[row, at.FIRST_TIME if kind == at.AGE else at.LAST_TIME]
+            if term["rate"] < 0:
+                elapsed = s.activity[3 * out.source[c] + at.SENT, at.TURN] - table[row, at.TURN]
             if kind == at.VOLUME:
-                value = _scaled(_count(table, row, term, time), scale, s.totals[at.EVENTS])
+                count = _count(table, row, term, elapsed)
+                count = max(count - term["second"], 0.0) if term["second"] else count
+                value = _scaled(count, scale, s.totals[at.EVENTS])
             elif table[row, at.COUNT] == 0:
                 value = 0.0
             elif scale == at.WITHIN:
@@ -208,7 +222,9 @@ def _row_terms(s: State, term: np.void, time: float, out: Listing, t: int, low: 
 @_inner
 def _leg(pairs: np.ndarray, h: int, direction: int, term: np.void, time: float) -> float:
     """One step of a two-path. A step in either direction counts 1."""
-    return 1.0 * (h > 0) if direction == at.EITHER else _count(pairs, h ^ direction, term, time)
+    if direction == at.EITHER:
+        return 1.0 * (h > 0)
+    return _count(pairs, h ^ direction, term, time - pairs[h ^ direction, at.LAST_TIME])
 
 
 @_inner

@@ -21,7 +21,8 @@ SENDER, RECEIVER, DYAD = range(3)
 SENT, RECEIVED, EITHER = range(3)
 #: Columns of `State.pairs` and `State.activity`. Weighted and decaying counts follow. The last column holds a
 #: vertex's number of distinct partners, or the number of interactions that held both members of a pair.
-LAST_TIME, FIRST_TIME, COUNT = range(3)
+#: `TURN` is the number of different times at which a vertex acted; for a pair, its sender's at its last event.
+LAST_TIME, FIRST_TIME, TURN, COUNT = range(4)
 #: Entries of `State.counters`. `AT_RISK` has one for each mode.
 HALF_EDGES, ADJACENCY, MEMBERS, ROWS, VERTICES, STAMP, CHOSEN, AT_RISK = range(8)
 #: Entries of `State.totals`.
@@ -34,7 +35,8 @@ SAME, DIFFERENCE, ATTRIBUTE, TIE, NEW, LOOP, CONSTANT = range(8, 15)
 RAW, LOG, BINARY, PROPORTION, DECAY, WITHIN = range(6)
 
 #: A term as the kernels read it. `of` is SENDER, RECEIVER or DYAD. `first` and `second` are directions, or
-#: other settings of its kind. `rate` is a count's rate of decay, or a span of time.
+#: other settings of its kind. `rate` is a count's rate of decay, or a span of time. It is negative
+#: where time counts the sender's turns.
 TERM = np.dtype(
     [(name, np.int64) for name in ("kind", "of", "first", "second", "column", "scale")] + [("rate", float)]
 )

@@ -12,18 +12,20 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.core.results import counted, listed
+from netstore.core.results import Estimate, counted, listed
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import Diagnostic
 from netstore.models.clocks import build_clock, fit_clock
 from netstore.models.clocks.combined import resolution, spans_time
 from netstore.models.clocks.ticks import ticks_like
 from netstore.models.context import FIRST_INTERACTIONS, WINDOW
+from netstore.models.contract import Fit
 from netstore.models.events import defaults, estimation, terms as vocabulary
 from netstore.models.events.estimation import PARTS, WHOLE, Design, sampled
 from netstore.models.events.fit import Effect, EventFit
 from netstore.models.events.history import RunningHistory, event_times, pair_work
 from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules, Sampling
+from netstore.models.events.predictor import FEWEST_CHOICES, EventPredictor, choice_count, learn_utility
 from netstore.models.events.scoring import EventScorer
 from netstore.models.events.stream import EventStream
 from netstore.models.events.terms import Term
@@ -35,7 +37,7 @@ from netstore.networks import Graph, Interactions, Vertices
 from netstore.networks.columns import settle
 from netstore.networks.times import check_seconds
 from netstore.networks.vertices import MODE
-from netstore.stats.ordering import has_order, rows_holding
+from netstore.stats.ordering import has_order, in_event_order, rows_holding
 from netstore.stats.repetition import has_loops
 
 #: The parts that each kind of risk set fits.
@@ -157,9 +159,22 @@ class RelationalEvent(RelationalModel):
         terms = "inertia(scale=log) + reciprocity(scale=log) + outdegree_sender(scale=log) + newcomer_sender"
         return cls(terms, [0.8, 0.8, 0.5, 0.5])
 
+    @property
+    def named_coefficients(self) -> dict[str, float]:
+        return self.coefficients
+
+    @classmethod
+    def from_parameters(cls, values: Mapping[str, Any]) -> Self:
+        """Build the model. A term's coefficient may be given under its name, and `coefficients` then wins."""
+        own = {name: value for name, value in values.items() if _is_term(name)}
+        rest = {name: value for name, value in values.items() if name not in own}
+        if own and isinstance(given := rest.get("coefficients", {}), Mapping):
+            rest["coefficients"] = own | dict(given)
+        return super().from_parameters(rest)
+
     def changed(self, **values: Any) -> Self:
         """Return the model with some parameters replaced. A term's coefficient may be given under its name."""
-        own = {name: values.pop(name) for name in list(values) if name.partition("(")[0] in vocabulary.TERMS}
+        own = {name: values.pop(name) for name in list(values) if _is_term(name)}
         given = values.get("coefficients", {})
         if isinstance(given, Mapping) and "terms" not in values:
             named = {self._label(name): value for name, value in {**given, **own}.items()}
@@ -214,13 +229,28 @@ class RelationalEvent(RelationalModel):
     def score(self, network: Interactions, first: int) -> np.ndarray:
         return self.scorer(network.vertices).score(network, first)
 
+    def predictor(self, seed: int) -> EventPredictor:
+        return EventPredictor(self, seed)
+
+    @classmethod
+    def fit_predictor(cls, network: Interactions, seed: int) -> EventPredictor:
+        options = cls.prediction_options(network)
+        options.update(simultaneous=True, ridge=1.0, seed=seed)
+        model = cls.estimate(network, **options).model
+        assert isinstance(model, cls)
+        if choice_count(network, model.rules) < FEWEST_CHOICES:
+            return EventPredictor(model, seed)
+        log = _arranged(network, model.modes, seed)
+        design = Design(log, model.rules, model.modes, None, np.arange(log.rows), True, seed)
+        return EventPredictor(model, seed, partial(learn_utility, design))
+
     @classmethod
     def compared_by_default(cls, network: Interactions) -> bool:
         return has_order(network) and network.kind != "path" and network.rows >= 100
 
     @classmethod
     def quick(cls, network: Interactions, options: Mapping[str, Any]) -> bool:
-        return pair_work(network) <= 2_000_000
+        return pair_work(network) <= 2_000_000 + network.rows
 
     @classmethod
     def prediction_options(cls, network: Interactions) -> dict[str, Any]:
@@ -235,9 +265,30 @@ class RelationalEvent(RelationalModel):
         }
 
     @classmethod
-    def simulation_options(cls, network: Interactions, fresh: bool) -> dict[str, Any]:
-        options = {"terms": "simulation", "simultaneous": False, "ridge": RIDGE}
-        return options | ({"population": "closed"} if fresh else {})
+    def fit_to_simulate(cls, network: Interactions, fresh: bool, **options: Any) -> Fit:
+        """Unless `terms` are given, fit close ones, bound them, and match the simulations' totals to the log's."""
+        usual = {"simultaneous": False, "ridge": RIDGE} | ({"population": "closed"} if fresh else {})
+        seed = options["seed"] = resolve_seed(options.get("seed", 0))
+        # Contacts of one time are often listed by name. Directed ones may be one message to many.
+        network = network if network.directed else in_event_order(network, np.random.default_rng(seed))
+        if "terms" in options:
+            return super().fit_to_simulate(network, fresh, **usual | options)
+        from netstore.models.events import calibration
+
+        usual |= {"terms": "simulation", "events": rows_holding(network, 60_000)}
+        fit = super().fit_to_simulate(
+            calibration.with_activity(network) if fresh else network, fresh, **usual | options
+        )
+        model = calibration.calibrated(calibration.bounded(fit.model, network, fresh), network, seed)
+        adjusted = {label: Estimate(value) for label, value in model.coefficients.items()}
+        return Fit(
+            name=cls.name,
+            unit=cls.unit,
+            size=fit.size,
+            method="simulated moments",
+            parameters=adjusted,
+            model=model,
+        )
 
     # Fitting.
 
@@ -387,6 +438,10 @@ class RelationalEvent(RelationalModel):
         return [
             check for part in RISKS[model.risk] for check in design.residual_checks(part, *model.part(part))
         ]
+
+
+def _is_term(name: str) -> bool:
+    return name.partition("(")[0].strip() in vocabulary.TERMS
 
 
 def _declared(network: Interactions) -> bool:

@@ -49,6 +49,8 @@ class EventStream(InteractionStream):
         history.state.random[0] = rng.integers(2**63)
         self._time = float(history.state.totals[at.PREVIOUS_TIME])
         self._grid_origin = self._time if past is not None and past.rows else None
+        self._counts_events = past is not None and past.rows > 0 and past.time is None
+        self._delay: float | None = None
         self.vertex_count = len(table)
         self.change(model)
 
@@ -81,15 +83,7 @@ class EventStream(InteractionStream):
         return self.draw_at(self._time + np.arange(1.0, interactions + 1))
 
     def draw_at(self, times: np.ndarray) -> Block:
-        history, step, times = self._history, self._model.resolution, np.array(times, float)
-        if len(times):
-            # Time never runs backwards, even in a session that starts before the past ends.
-            times = np.maximum(times, self._time) if history.state.totals[at.EVENTS] else times
-            self._time = float(times[-1])
-            if self._grid_origin is None:
-                self._grid_origin = float(times[0])
-            if step:
-                times = self._grid_origin + step * np.floor((times - self._grid_origin) / step)
+        history, times = self._history, self._own_times(np.array(times, float))
         offsets = np.array(self._sizes.offsets(len(times), self._rng))
         events, done = Events(np.empty(offsets[-1], np.int32), offsets, times, np.ones((1, len(times)))), 0
         while done < len(times):
@@ -103,6 +97,18 @@ class EventStream(InteractionStream):
             )  # fmt: skip
         self.vertex_count = int(history.state.counters[at.VERTICES])
         return Block(events.members, offsets)
+
+    def _own_times(self, times: np.ndarray) -> np.ndarray:
+        """The times as the terms see them: never before the end of the past, and on the model's grid."""
+        if not len(times):
+            return times
+        if self._grid_origin is None:
+            self._grid_origin = float(times[0])
+        if self._delay is None:
+            self._delay = max(self._grid_origin - times[0], 0.0)
+        times = self._time + np.arange(1.0, len(times) + 1) if self._counts_events else times + self._delay
+        self._time, step = float(times[-1]), self._model.resolution
+        return self._grid_origin + step * np.floor((times - self._grid_origin) / step) if step else times
 
     def vertex_table(self, past: Interactions | None) -> Vertices:
         table, modes = self._table.grown(self.vertex_count), self._model.modes

@@ -92,7 +92,7 @@ TERMS: dict[str, Definition] = {
 
 _OF_COUNTS = ("half_life", "scale", "weight")
 _KEYWORDS = {
-    at.VOLUME: _OF_COUNTS,
+    at.VOLUME: (*_OF_COUNTS, "above"),
     at.TWO_PATHS: _OF_COUNTS,
     at.RECENCY: ("half_life", "within", "scale", "unit"),
     at.AGE: ("half_life", "within", "scale", "unit"),
@@ -150,23 +150,25 @@ class Term:
     def contrast(self) -> tuple[str, float]:
         """A change in the statistic, as the subject of a sentence, and its size."""
         (kind, _, _, _, words), scale, options = self.definition, self.scale, self.options
-        fading = f" (with a half-life of {options['half_life']})" if "half_life" in options else ""
+        turns = " of the sender's turns" * (options.get("clock") == "sender")
+        fading = f" (with a half-life of {options['half_life']}{turns})" if "half_life" in options else ""
         if kind == at.VOLUME and scale == at.BINARY:
             paired = self.definition.of == DYAD
             return f"{'Any earlier event' if paired else 'Each partner in events'} {words}{fading}", 1
         if kind in (at.VOLUME, at.TWO_PATHS, at.LATEST_WALKS, at.SUBSETS):
             counted = f"earlier events {words}" if kind == at.VOLUME else words
             counted += f", weighted by {options['weight']!r}," if "weight" in options else ""
+            counted += f" beyond {options['above']}" if "above" in options else ""
             change = {at.LOG: ("Doubling", math.log(2)), at.PROPORTION: ("Adding 1% of all events to", 0.01)}
             verb, size = change.get(scale, ("Adding one to", 1))
             return f"{verb} the {counted}{fading}", size
         if kind in (at.RECENCY, at.AGE):
             event = f"{'first' if kind == at.AGE else 'last'} event {words}"
             if "within" in options:
-                when = f"within {options['within']}" if options["within"] else "at the same time"
+                when = f"within {options['within']}{turns}" if options["within"] else "at the same time"
                 return f"Having the {event} {when}", 1
             if scale == at.LOG and not fading:
-                return f"Doubling the time since the {event}", math.log(2)
+                return f"Doubling the {'number' + turns if turns else 'time'} since the {event}", math.log(2)
             return f"Having just had the {event}{fading}", 1
         if kind == at.ATTRIBUTE and "level" in options:
             return f"A {words} whose {self.subject!r} is {options['level']!r}", 1
@@ -201,6 +203,7 @@ def parse(text: str) -> list[Term]:
     for found in formula.parse(text, example=EXAMPLE):
         kind = choose(TERMS, found.name, "term").kind
         keywords = _KEYWORDS.get(at.LATEST_WALKS if found.name == "shared_partners" else kind, ())
+        keywords += ("clock",) * (found.name in ("inertia", "recency_send"))
         if len(found.arguments) != (kind in _NAMING) or found.keywords.keys() - set(keywords):
             takes = ["a name"] * (kind in _NAMING) + [f"{keyword}=" for keyword in keywords]
             raise InputError(f"The term {found.name} takes {', '.join(takes) or 'no arguments'}.")
@@ -263,6 +266,10 @@ class Encoder:
     def _record(self, term: Term) -> tuple[Any, ...]:
         (kind, of, first, second, _), scale, options = term.definition, term.scale, term.options
         column, rate = at.COUNT, 0.0
+        sign = choose({"time": 1, "sender": -1}, str(options.get("clock", "time")), f"clock of {term.name}")
+        second = options.get("above", second)
+        if "above" in options and (type(second) is not int or not 0 < second < 2**62):
+            raise InputError(f"In the term {term.label}, above must be a whole number from 1.")
         if "latest" in options:
             if type(options["latest"]) is not int or not 1 <= options["latest"] <= at.LATEST:
                 raise InputError(f"In the term {term.label}, latest must be from 1 to {at.LATEST}.")
@@ -272,7 +279,7 @@ class Encoder:
         elif kind == at.VOLUME and scale == at.BINARY and of != DYAD:
             column, scale = -1, at.RAW
         elif kind in (at.VOLUME, at.TWO_PATHS):
-            rate = math.log(2) / term.span("half_life")
+            rate = sign * math.log(2) / term.span("half_life")
             count = rate, str(options["weight"]) if "weight" in options else None
             self.counts += [count] * (count not in self.counts)
             column += self.counts.index(count)
@@ -282,6 +289,7 @@ class Encoder:
                 scale, rate = at.WITHIN, term.span("within")
             elif "half_life" in options:
                 scale, rate = at.DECAY, term.span("half_life") / math.log(2)
+            rate = sign * max(rate, 1e-300)
         elif kind == at.NEW and "by" in options:
             first = choose({"vertices": 1, "recent": 2}, str(options["by"]), f"`by` of {term.name}")
         elif kind == at.TIE:

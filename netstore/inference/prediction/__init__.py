@@ -1,0 +1,1 @@
+"""Who comes next: one query, many, or a backtest."""

@@ -1,0 +1,161 @@
+"""Adjusting a fitted model so that its simulations resemble the log: the method of simulated moments.
+
+The likelihood judges each event given the real past. A simulation lives on its own past, in which small errors
+compound, so a few coefficients are moved until it matches the log's totals (as in Snijders 2001).
+"""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netstore.models.clocks.combined import spans_time
+from netstore.models.clocks.hawkes import decayed_counts
+from netstore.models.clocks.ticks import twin_times
+from netstore.models.events import defaults, terms as vocabulary
+from netstore.models.events.history import event_times
+from netstore.models.events.layout import RAW, VOLUME
+from netstore.models.events.terms import Term
+from netstore.networks import Graph, Interactions
+from netstore.networks.columns import distinct, key_pairs, pair_keys, stable_order
+from netstore.stats.subgraphs import triangles
+
+#: A log of up to the first number of rows is matched whole. Of a longer one, the second number are.
+WHOLE_ROWS, PART_ROWS = 250_000, 50_000
+#: The most simulations, and the largest change to a coefficient between two.
+SIMULATIONS, LARGEST_STEP = 24, 0.6
+#: The log-rate falls by this much where a count passes its ceiling by the whole of it.
+_STEEPNESS = 40
+
+#: For the logarithm of each statistic of `moments`, the error that is good enough.
+_TOLERANCE = np.array([0.05, 0.05, 0.10, 0.25, 0.12])
+#: A first guess at how each of those (in rows) moves with each direction of `_directions` (in columns).
+_SLOPES = np.array(
+    [
+        [-0.4, -0.1, 0.0, -0.8, -0.15],
+        [-0.4, -0.3, 0.0, -0.8, -0.15],
+        [-0.9, -0.6, 0.5, -1.8, -0.35],
+        [0.1, 0.1, 0.0, 2.0, 0.1],
+        [0.0, 0.0, 0.0, 0.3, 0.2],
+    ]
+)
+
+
+def with_activity(log: Interactions) -> Interactions:
+    """Give each vertex its degree and its number of partners as attributes, which a twin is drawn around."""
+    ends = np.concatenate(key_pairs(distinct(_pairs(log, False)[0])))
+    added = {defaults.DEGREE: log.degrees, defaults.PARTNERS: np.bincount(ends, minlength=len(log.vertices))}
+    attributes = pl.DataFrame(log.vertices.attributes.to_dict() | added)
+    return replace(log, vertices=replace(log.vertices, attributes=attributes))
+
+
+def _pairs(log: Interactions, directed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The key and the time of each pair of a row's first member, or in a path the previous one, and a later one."""
+    rows = log.member_rows
+    later = np.arange(len(rows)) != log.offsets[rows]
+    first = np.roll(log.members, 1) if log.kind == "path" else log.source[rows]
+    return pair_keys(first[later], log.members[later], directed), event_times(log)[rows[later]]
+
+
+def moments(log: Interactions) -> np.ndarray:
+    """The logarithms of the pairs with and without direction, the triangles, the busiest pairs and the burstiness."""
+    keys, times = _pairs(log, log.directed)
+    order = stable_order(keys)
+    same = np.diff(keys[order]) == 0
+    gaps, counts = (
+        np.diff(times[order])[same],
+        np.diff(np.flatnonzero(np.concatenate([[True], ~same, [True]]))),
+    )
+    ties = distinct(_pairs(log, False)[0])
+    closed = triangles(Graph.from_keys(log.vertices, ties[np.not_equal(*key_pairs(ties))], directed=False))
+    variation = gaps.std() / gaps.mean() if len(gaps) > 20 and gaps.any() else 1
+    # The constants keep the noise of small counts from looking like a misfit.
+    return np.log(
+        [len(counts) + 50, len(ties) + 50, closed + 50, np.sort(counts)[-3:].mean() + 5, variation + 1]
+    )
+
+
+def bounded(model: Any, log: Interactions, whole: bool) -> Any:
+    """Keep a simulation from running away: no recent count may go far past the highest in the log.
+
+    With `whole`, nor may a total. A raw count with a positive coefficient loses it, since it feeds on itself.
+    """
+    terms, span = vocabulary.parse(model.terms), defaults.half_lives(log)[1]
+    values = dict(model.coefficients)
+    for term in terms:
+        if term.definition.kind == VOLUME and term.scale == RAW:
+            values[term.label] = min(values[term.label], 0.0)
+    decay = Term("inertia", None, {"half_life": span}).span("half_life") / np.log(2)
+    vertices = log.members.astype(np.int64), event_times(log)[log.member_rows]
+    for names, (keys, times) in (
+        (["inertia"], _pairs(log, log.directed)),
+        (["degree_sender", "degree_receiver"], vertices),
+    ):
+        order = stable_order(keys)
+        group = np.cumsum(np.diff(keys[order], prepend=-1) != 0)
+        gaps = np.where(np.diff(group, prepend=0) > 0, 50, np.diff(times[order], prepend=0) / decay)
+        ceilings = {f"half_life={span}, ": decayed_counts(np.cumsum(gaps), 1.0).max(initial=0)}
+        ceilings |= {"": np.bincount(group).max(initial=0)} if whole else {}
+        for name in names:
+            for fading, highest in ceilings.items():
+                ceiling = int(highest * log.size / log.rows) + 1
+                terms += vocabulary.parse(f"{name}({fading}above={ceiling})")
+                values[terms[-1].label] = -_STEEPNESS / ceiling
+    return replace(model, terms=vocabulary.written(terms), coefficients=values)
+
+
+def _directions(terms: list[Term]) -> np.ndarray:
+    """For each term, its share in five moves: repetition, return, closure, concentration and persistence."""
+    return np.array(
+        [
+            [
+                term.label == "inertia(scale=binary)",
+                term.label == "reciprocity(scale=binary)",
+                term.name == "shared_partners",
+                term.label == "inertia(scale=log)",
+                term.name in ("recency_send", "recency_sender") and "half_life" in term.options,
+            ]
+            for term in terms
+        ],
+        float,
+    )
+
+
+def calibrated(model: Any, log: Interactions, seed: int) -> Any:
+    """Search by Gauss-Newton steps, with slopes from a ridge regression on the simulations so far.
+
+    Every simulation has the random numbers of the twin with this seed, so that twin is the best of them.
+    """
+    log = log if log.rows <= WHOLE_ROWS else log.take(np.arange(PART_ROWS))
+    if log.size > 2 * WHOLE_ROWS or len(log.members) == log.rows:
+        return model
+    rng, target = np.random.default_rng(seed), moments(log)
+    directions, start = _directions(vocabulary.parse(model.terms)), np.array([*model.coefficients.values()])
+    times = twin_times(log, rng) if spans_time(log) else pl.Series(np.arange(log.size))
+    guess = _SLOPES * directions.any(axis=0) / _TOLERANCE[:, None]
+    points, errors, point = np.empty((0, 5)), np.empty((0, 5)), np.zeros(5)
+    for _ in range(SIMULATIONS):
+        drawn = replace(model, coefficients=start + directions @ point).draw_at(times, deepcopy(rng))
+        points, errors = (
+            np.vstack([points, point]),
+            np.vstack([errors, (moments(drawn) - target) / _TOLERANCE]),
+        )
+        if np.abs(errors[-1]).max() < 1:
+            break
+        # Simulations count for more the nearer they came to the log.
+        distance = 2 + np.square(errors).sum(axis=1)
+        weights = distance.min() / distance * 0.85 ** np.arange(len(points))[::-1]
+        centre, level = (np.average(values, axis=0, weights=weights) for values in (points, errors))
+        moved, missed = points - centre, errors - level - (points - centre) @ guess.T
+        slopes = (
+            guess
+            + np.linalg.solve((moved.T * weights) @ moved + 0.02 * np.eye(5), (moved.T * weights) @ missed).T
+        )
+        step = centre - point - np.linalg.solve(slopes.T @ slopes + 0.5 * np.eye(5), slopes.T @ level)
+        point = point + step * min(1, LARGEST_STEP / max(np.abs(step).max(), 1e-9))
+    best = points[np.square(errors).sum(axis=1).argmin()]
+    return replace(model, coefficients=start + directions @ best)
