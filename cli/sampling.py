@@ -49,7 +49,9 @@ class Settings:
             "A seed, a walk's start or a selected vertex. Repeatable.", "--vertex", "--names", metavar="NAME"
         ),
     ] = None
-    walks: Annotated[int | None, _setting("Share the steps among this many walks. 20 unless given.")] = None
+    walks: Annotated[
+        int | None, _setting("Share the steps among this many walks. 20 to 200 unless given.")
+    ] = None
     sources: Annotated[
         list[str] | None, _setting("A traceroute's source. Repeatable.", "--from", metavar="NAME")
     ] = None

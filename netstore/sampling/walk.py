@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from netstore.sampling.scheme import Drawn, Scheme, named_vertices
 
 MAX_STEPS = 5_000_000
 #: Estimates need this many independent walks, because each sees one component and may be trapped in a part.
-WALKS = 20
+MIN_WALKS = 20
 
 
 class _Exits:
@@ -57,8 +58,9 @@ class RandomWalk(Scheme):
 
     A step takes a uniform appearance of the current vertex, and moves to another member of that interaction,
     uniformly. The walk is reversible and visits a vertex in proportion to its degree. It starts from that
-    distribution, unless its start is named. The steps are shared among `walks` independent walks: 20 by
-    default, or one from each named start. `visits` lists a vertex's positions in the walks, end to end.
+    distribution, unless its start is named. The steps are shared among `walks` independent walks: by
+    default one for every ten steps, from 20 to 200, or one from each named start. `visits` lists a vertex's
+    positions in the walks, end to end.
     """
 
     name: ClassVar[str] = "random-walk"
@@ -70,13 +72,15 @@ class RandomWalk(Scheme):
 
     @classmethod
     def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        return settings if "names" in settings else {"walks": WALKS, **settings}
+        if "names" in settings or not isinstance(settings.get("size"), Real):
+            return settings
+        return {"walks": int(min(200, max(MIN_WALKS, settings["size"] // 10))), **settings}
 
     def estimator(self, directed: bool) -> Estimator:
         if len(self.names):
             return Estimator("degree", "a walk from a named vertex represents only its surroundings")
-        few = f"a walk stays in one component, so it takes `walks={WALKS}` to represent the whole network"
-        return Estimator("degree", few if self.walks < WALKS else "")
+        few = f"a walk stays in one component, so it takes `walks={MIN_WALKS}` to represent the whole network"
+        return Estimator("degree", few if self.walks < MIN_WALKS else "")
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         size = self.sized(limit=MAX_STEPS)

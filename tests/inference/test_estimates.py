@@ -280,7 +280,9 @@ def test_a_snowball_of_out_ties_misses_its_seeds_in_ties_and_says_so():
 def test_two_mode_samples_have_no_triangles_and_estimate_the_share_of_each_mode():
     users, items = np.random.default_rng(1).integers([[300], [100]], size=(2, 3000))
     network = netstore.read({"userId": users, "movieId": items})
-    found = estimate(sample("vertices", network, 150, seed=1))
+    assert "one mode" in estimate(sample("vertices", network, 100, seed=1)).unidentified["interactions"]
+    assert estimate(sample("edges", network, 300, seed=1)).estimates["vertices"].method == "bounds only"
+    found = estimate(sample("vertices", network, 100, incident=True, seed=1))
     assert "triangles" not in found.naive and found.estimates["interactions"].covers(3000)
     assert found.estimates["share(vertex_mode=user)"].covers(0.75)
 
@@ -376,3 +378,11 @@ def test_extrapolation_covers_where_rare_items_form_a_mode_of_their_own():
     samples = rng.binomial(whole, 0.04, (25, len(whole)))
     found = [BinomialDeconvolution(seen[seen > 0], 0.04, 0.95, zeros=False).items() for seen in samples]
     assert_rate([items.covers(np.count_nonzero(whole)) for items in found], 0.95, side="less")
+
+
+def test_a_disconnected_graph_of_a_core_and_many_pairs_is_covered():
+    core, pairs = ErdosRenyi(p=0.03).simulate(600, seed=7), np.arange(600, 1400)
+    ends = np.append(core.source, pairs[::2]), np.append(core.target, pairs[1::2])
+    network = Interactions.from_pairs(Vertices.numbered(1400), *ends, directed=False)
+    for scheme, size in (("edges", 580), ("random-walk", 700)):
+        assert_rate(covered(network, scheme, size, "vertices", 30)[0], 0.95, side="less")

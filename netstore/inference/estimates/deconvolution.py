@@ -21,7 +21,7 @@ from scipy.special import betainc, expit, gammaincc, logit
 
 from netstore.core.errors import FitError
 from netstore.core.results import Estimate
-from netstore.inference.estimates.intervals import spanning
+from netstore.inference.estimates.intervals import exact, spanning
 from netstore.inference.estimates.statistics import degree_class
 from netstore.numerics.intervals import critical_value
 from netstore.numerics.newton import Derivatives, maximise
@@ -58,6 +58,16 @@ def count_bounds(seen: np.ndarray, p: float, level: float, dispersion: float = 1
 def can_extrapolate(seen: np.ndarray, p: float, level: float) -> bool:
     """Whether the rate is high enough, or so few items are rare that the assumption hardly matters."""
     return p >= _MIN_RATE or (count_bounds(seen, p, level).high or 0) < 1.25 * len(seen)
+
+
+def _excess_singletons(seen: np.ndarray, z: float) -> float:
+    """An upper confidence limit on the items seen once, beyond those that the counts of 2 and 3 imply.
+
+    In any mixture of Poisson counts `f1 >= 2 f2^2 / (3 f3)`, with equality if there is one rate.
+    """
+    once, twice, thrice = (np.count_nonzero(seen == times) + 1.0 for times in (1, 2, 3))
+    implied = min(2 * twice**2 / (3 * thrice), once)
+    return min(once - 1, once - implied + z * math.sqrt(once + implied**2 * (4 / twice + 1 / thrice)))
 
 
 def _edges(first: int, top: float, steps: int, unit: float = 1.0) -> np.ndarray:
@@ -128,6 +138,9 @@ class BinomialDeconvolution:
         self._curves = self._candidates(start)
         most_items = count_bounds(seen, p / (1 + p) if replace else p, level, dispersion).high
         self._most_unseen = (most_items or 0) - len(seen)
+        # A sharply peaked curve may be one of two classes of items, the other of which occurs only once.
+        peaked = self._curves[0].curvature >= 1 or self._curves[0].floor > 1
+        self._zeros, self._singletons = zeros, peaked * _excess_singletons(seen, self._z) * (1 - p) / p
 
     def _frequencies(self, heights: np.ndarray, floor: int) -> np.ndarray:
         return np.exp(np.clip(self._basis @ heights, -200, 80)) * self._scale * (self._whole >= floor)
@@ -221,7 +234,8 @@ class BinomialDeconvolution:
 
     def items(self) -> Estimate:
         """The number of items, seen or not."""
-        return spanning([self._item_count(curve, z) for curve, z in self._plausible()])
+        found = spanning([self._item_count(curve, z) for curve, z in self._plausible()])
+        return spanning([found, exact((found.estimate or 0) + self._singletons)])
 
     def _item_count(self, curve: _Curve, z: float) -> Estimate:
         unseen = self._unseen(curve)
@@ -234,7 +248,15 @@ class BinomialDeconvolution:
     def shares(self, sampled: float = 1.0) -> list[Estimate]:
         """The share of the items in each degree class, if these items are the fraction `sampled` of all."""
         each = [self._shares(curve, z, sampled) for curve, z in self._plausible()]
+        shares = np.array([share.estimate for share in each[0]], float)
+        # The same with the singletons added. Where unseen items are listed, they had been taken for zeros.
+        moved = self._singletons / (self._seen + self._unseen(self._curves[0]))
+        shares[0], shares[1] = max(shares[0] - moved * self._zeros, 0), shares[1] + moved
+        each.append([exact(share) for share in shares / shares.sum()])
         found = [spanning(share) for share in zip(*each, strict=True)]
+        # Among few listed items, classes that are mostly seen 0 times cannot be told from one another.
+        unresolved = math.ceil(-math.log2(sampled)) if sampled < 0.5 else 0
+        found[:unresolved] = [spanning([share, exact(0)]) for share in found[:unresolved]]
         while len(found) > 2 and (found[-1].estimate or 0) * self._seen < 0.1:
             found.pop()
         return found

@@ -101,7 +101,12 @@ class FromInduced:
         if not self._inclusion(2):
             builder.rule_out("the sample is too small to hold a tie")
             return
-        if stats.pairwise:
+        if stats.network.modes and self.p < 0.5:
+            builder.rule_out(
+                "a few vertices of one mode can hold most of the ties, and this sample would not show them. "
+                "Sampling with `incident=True` has no such fault"
+            )
+        elif stats.pairwise:
             self._pairs()
         else:
             self._longer_rows()

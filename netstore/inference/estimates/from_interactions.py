@@ -92,7 +92,7 @@ class FromInteractions:
             vertices, method, fitted = self._distinct(members, shares=True)
             if fitted:
                 builder.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
-            builder.rule_out("the sample is too thin to show the low degrees", "degree_distribution")
+            builder.rule_out("the sample does not show the low degrees", "degree_distribution")
         builder.add("vertices", vertices, method)
         builder.add("unseen_vertices", scaled(vertices, 1, -len(members.held)), method)
         builder.add("mean_degree", quotient(builder.estimates["total_degree"], vertices), method)
@@ -119,7 +119,9 @@ class FromInteractions:
             return skewed(0.0, 0.0, self.fpc / self.p, critical_value(level)), methods.HORVITZ_THOMPSON, None
         stable = self._stable(items)
         dispersion = overdispersion(items.row[seen[items.item] == 1]) if shares or not stable else 1.0
-        if (shares or not stable) and can_extrapolate(seen, self.p, level):
+        # One smooth curve cannot describe the degrees of two modes.
+        wanted = not self.builder.stats.network.modes if shares else not stable
+        if wanted and can_extrapolate(seen, self.p, level):
             fitted = BinomialDeconvolution(
                 seen, self.p, level, zeros=False, replace=self.with_replacement, dispersion=dispersion
             )

@@ -84,7 +84,7 @@ class Waves:
         kept = through - inner * (through - stats.triangles_among(inner) / 3)
         parts = links._replace(values=kept).shares() * self.alone
         every = links._replace(values=stats.triangles / 3)
-        return self._total(through.sum() / 3, parts, self._by_seed(parts), every)
+        return self._total(through.sum() / 3, parts, self._by_seed(parts), every, parts.max(initial=0))
 
     def touching(self, items: VertexSets) -> Estimate:
         """The total of items that are seen if any of their vertices is reached."""
@@ -94,8 +94,13 @@ class Waves:
         parts = items._replace(values=items.values * alone).shares()
         return self._total(items.values @ (last >= 0), parts, lost, items)
 
-    def _total(self, seen: float, parts: np.ndarray, lost: np.ndarray, items: VertexSets) -> Estimate:
-        """`lost` is what would not be `seen` without each seed, and `parts` shares it among the vertices."""
+    def _total(
+        self, seen: float, parts: np.ndarray, lost: np.ndarray, items: VertexSets, large: float = 1.0
+    ) -> Estimate:
+        """`lost` is what would not be `seen` without each seed, and `parts` shares it among the vertices.
+
+        The interval allows for unreached vertices whose parts are at least as `large`.
+        """
         n, own, alone = len(self.seeds), parts[self.seeds], self.alone[self.seeds]
         weight = (self.total - n) / n
         if not weight:
@@ -115,7 +120,7 @@ class Waves:
             # No seed is a departure from the usual share, so that share is untested.
             variance = np.mean(usual * missed) ** 2
         # The vertices that only one seed reaches show how large the parts of unreached ones can be.
-        large = parts @ parts / parts.sum() if parts.any() else 1.0
+        large = max(large, parts @ parts / parts.sum() if parts.any() else 1.0)
         found = skewed(
             value, variance, 0.0, t_quantile(self.level, max(alone.sum() - 1, MIN_FREEDOM)), least=0.0
         )

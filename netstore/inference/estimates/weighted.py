@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from netstore.core.results import Estimate
 from netstore.inference.estimates.intervals import next_largest, skewed, t_quantile
@@ -113,7 +114,11 @@ class Weighted:
         variance, _, z = spread
         usual = total / next_largest(self.unseen * known + 1e-12)
         size = share * (1 - share) / variance if 1e-12 < share < 1 - 1e-12 and variance else usual
+        size = min(size, usual) if heaviest is None else size
+        found = replace(wilson(share, size, z), se=math.sqrt(variance))
+        if 0 < share * size < 3.5:
+            # Wilson's lower end is too high for a count of a few (Brown, Cai and DasGupta 2001).
+            found = replace(found, low=min(found.low or 0.0, gammaincinv(share * size, (1 - self.level) / 2) / size))
         if heaviest is None:
-            return replace(wilson(share, min(size, usual), z), se=math.sqrt(variance))
-        high = wilson(share, min(size if share else math.inf, total / heaviest), z).high
-        return replace(wilson(share, size, z), se=math.sqrt(variance), high=high)
+            return found
+        return replace(found, high=wilson(share, min(size if share else math.inf, total / heaviest), z).high)
