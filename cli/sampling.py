@@ -21,6 +21,7 @@ _NAMES = (
     "edges, hyperedges, paths, vertices, selection, edge-selection, vertex-selection, psi-selection, "
     "snowball, ego, degree-biased, random-walk, traceroute, p-sampling, t-selection, window or vertices-times"
 )
+Texts = list[str] | None
 Level = Annotated[float, typer.Option(help="The intervals' level.")]
 
 
@@ -33,41 +34,25 @@ class Settings:
     """Each field is a setting of the schemes that take it."""
 
     replace: Annotated[bool, _setting("Draw with replacement.", "--replace")] = False
-    incident: Annotated[
-        bool, _setting("Keep every interaction that touches a sampled vertex.", "--incident")
-    ] = False
+    incident: Annotated[bool, _setting("Keep every row that touches a sampled vertex.", "--incident")] = False
     waves: Annotated[int | None, _setting("A snowball's waves. 1 unless given.")] = None
     follow: Annotated[str | None, _setting("The ties that a snowball follows: both (default) or out.")] = None
     radii: Annotated[
-        list[int] | None,
-        _setting("One seed's own number of waves. Repeatable.", "--radius", "--radii", metavar="N"),
+        list[int] | None, _setting("A seed's own waves. Repeatable.", "--radius", "--radii", metavar="N")
     ] = None
     max_vertices: Annotated[int | None, _setting("Stop a snowball at this many vertices.")] = None
     names: Annotated[
-        list[str] | None,
-        _setting(
-            "A seed, a walk's start or a selected vertex. Repeatable.", "--vertex", "--names", metavar="NAME"
-        ),
+        Texts, _setting("A seed, start or chosen vertex. Repeatable.", "--vertex", "--names", metavar="NAME")
     ] = None
-    walks: Annotated[
-        int | None, _setting("Share the steps among this many walks. 20 to 200 unless given.")
-    ] = None
-    sources: Annotated[
-        list[str] | None, _setting("A traceroute's source. Repeatable.", "--from", metavar="NAME")
-    ] = None
-    targets: Annotated[
-        list[str] | None, _setting("A traceroute's target. Repeatable.", "--to", metavar="NAME")
-    ] = None
+    walks: Annotated[int | None, _setting("How many walks share the steps. 20 to 200 unless given.")] = None
+    sources: Annotated[Texts, _setting("A traceroute's source. Repeatable.", "--from", metavar="NAME")] = None
+    targets: Annotated[Texts, _setting("A traceroute's target. Repeatable.", "--to", metavar="NAME")] = None
     p: Annotated[float | None, _setting("The probability with which p-sampling keeps a vertex.")] = None
-    label: Annotated[
-        str | None, _setting("The vertex attribute that t-selection goes by. time unless given.")
-    ] = None
+    label: Annotated[str | None, _setting("The vertex attribute for t-selection. time unless given.")] = None
     start: Annotated[str | None, _setting("The time at which a window opens.", metavar="TIME")] = None
     end: Annotated[str | None, _setting("The time before which it closes.", metavar="TIME")] = None
     times: Annotated[int | None, _setting("How many times vertices-times draws.")] = None
-    at: Annotated[
-        list[str] | None, _setting("A time for vertices-times to keep. Repeatable.", metavar="TIME")
-    ] = None
+    at: Annotated[Texts, _setting("A time for vertices-times to keep. Repeatable.", metavar="TIME")] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in given(**vars(self)).items() if value is not False}
@@ -77,9 +62,7 @@ class Settings:
 class Running:
     """Where replicates run. The result is the same."""
 
-    workers: Annotated[int | None, typer.Option(help="Local processes. One for each core unless given.")] = (
-        None
-    )
+    workers: Annotated[int | None, typer.Option(help="Local processes. By default one a core.")] = None
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None
 
 
@@ -102,7 +85,7 @@ def sample(
     """
     import netstore
     from netstore.sampling import build_scheme
-    from netstore.sampling.summary import SampleSummary
+    from netstore.sampling.design import SampleSummary
 
     spare_inputs(destination.output, source.files)
     chosen = build_scheme(scheme, size=size, **settings.given())
@@ -136,7 +119,7 @@ def estimate(
     return drawn(netstore.estimate(sample.load(), level=level, parent=parent), plot)
 
 
-def _listed(values: list[str] | None) -> list[str]:
+def _listed(values: Texts) -> list[str]:
     return [part.strip() for value in values or [] for part in value.split(",")]
 
 
@@ -149,14 +132,10 @@ def study(
     size: Annotated[
         list[float] | None, typer.Option(help="A sample size. Repeatable. A tenth of the units unless given.")
     ] = None,
-    statistic: Annotated[
-        list[str] | None, typer.Option(help="A statistic to report, or degree_distribution. Repeatable.")
-    ] = None,
+    statistic: Annotated[Texts, typer.Option(help="A statistic to report. Repeatable.")] = None,
     replicates: Annotated[int, typer.Option(help="Samples of each scheme and size.")] = 200,
     level: Level = 0.95,
-    fit: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Also study this model's fitted parameters.")
-    ] = None,
+    fit: Annotated[str | None, typer.Option(metavar="MODEL", help="Also study this model's fit.")] = None,
     option: Options = None,
     correct: Annotated[bool, typer.Option("--correct", help="Correct each fit by simulation. Slow.")] = False,
     from_size: Annotated[
@@ -202,9 +181,7 @@ def coherence(
     running: Running,
     param: Params = None,
     size: Annotated[float | None, typer.Option(help="The size of the sample.")] = None,
-    from_size: Annotated[
-        float | None, typer.Option(help="The size of the network that it is drawn from.")
-    ] = None,
+    from_size: Annotated[float | None, typer.Option(help="The size of the draw that is sampled.")] = None,
     until: Annotated[float | None, typer.Option(help="How long a dynamic model runs.")] = None,
     replicates: Annotated[int, typer.Option(help="Replicates of the Monte Carlo test.")] = 400,
     seed: Seed = None,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.core.results import counted
 from netstore.networks import Network, Provenance
 from netstore.stats.summary import Summary
 
@@ -23,6 +24,7 @@ class Estimator(NamedTuple):
         waves: For seeds, the number of waves that are complete around every one of them.
         incident: Whether every row that touches those waves was kept, and not only the rows within them.
         triangles: Whether the rows among each seed's neighbours were kept, and so its triangles.
+        composes: Whether such a sample of such a sample is distributed as one sample of the first population.
     """
 
     units: Literal["interactions", "vertices", "seeds", "degree"] | None
@@ -30,6 +32,7 @@ class Estimator(NamedTuple):
     waves: int = 0
     incident: bool = True
     triangles: bool = False
+    composes: bool = False
 
     @property
     def counts_isolates(self) -> bool:
@@ -110,3 +113,27 @@ class Design:
                 "the store, which hold every column."
             )
         return attributes[name]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSummary(Summary):
+    """A sample's summary and its design. `queries` is None unless they were asked for."""
+
+    scheme: str
+    seed: int | None
+    notes: tuple[str, ...]
+    queries: tuple[str, ...] | None
+
+    @classmethod
+    def of(cls, summary: Summary, queries: Sequence[str] | None) -> SampleSummary:
+        step = summary.provenance
+        shown = None if queries is None else tuple(queries)
+        notes = Design.of(step).notes
+        return cls(**vars(summary), scheme=step.name, seed=step.seed, notes=notes, queries=shown)
+
+    def sentences(self) -> list[str]:
+        design = Design.of(self.provenance)
+        said = [f"Sampled {counted(design.size, design.unit)} by {self.scheme}.", *super().sentences()]
+        if self.queries == ():
+            said.append("No Cypher drew it: a file, or a network that is converted, is sampled in memory.")
+        return [*said, *self.notes, *(f"\n{query};" for query in self.queries or ())]

@@ -54,10 +54,8 @@ class UniformInteractions(Scheme):
     def keeps_rows(self) -> bool:  # type: ignore[override]
         return not self.replace
 
-    composes = keeps_rows
-
     def estimator(self, directed: bool) -> Estimator:
-        return Estimator("interactions")
+        return Estimator("interactions", composes=not self.replace)
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         total = population.summary.interactions

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from netstore.networks import Graph, History, Interactions, Network, columns
+from netstore.networks import History, Interactions, Network, columns
 from netstore.networks.rows import Rows
+from netstore.networks.selection import within
 from netstore.sampling.incidence import Incidence
 from netstore.stats.summary import Summary, describe
 
@@ -154,37 +154,24 @@ class InMemory(Population):
 
     def during(self, start: Any, end: Any) -> np.ndarray:
         network = self.network
-        assert not isinstance(network, Graph)
-        first = network.start if isinstance(network, History) else network.time
-        assert first is not None
-        kept = pl.repeat(True, network.rows, eager=True) if end is None else first < end
-        if start is not None:
-            kept &= (network.end > start).fill_null(True) if isinstance(network, History) else first >= start
+        if isinstance(network, History):
+            kept = within(network.start, None, end) & (start is None or (network.end > start).fill_null(True))
+        else:
+            assert isinstance(network, Interactions) and network.time is not None
+            kept = within(network.time, start, end)
         return kept.arg_true().to_numpy().astype(np.int64)
 
     def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
         network = self.network
-        members, offsets = self._incidence.layout(rows)
+        part = network.take(rows) if isinstance(network, Interactions) else None
+        members = self._incidence.layout(rows)[0] if part is None else part.members
         if vertices is None:
             vertices = columns.distinct(members)
         place = np.empty(self.vertex_count, np.int32)
         place[vertices] = np.arange(len(vertices))
         members, table = place.take(members), network.vertices.take(vertices)
-        attributes = columns.take(network.attributes, rows)
-        ends: dict[str, Any] = {"vertices": table, "source": members[::2], "target": members[1::2]}
-        if isinstance(network, History):
-            return network.take(rows, **ends), vertices
-        if isinstance(network, Graph):
-            return replace(network, **ends, attributes=attributes), vertices
-        positions = columns.spans(network.offsets, rows)[0] if network.member_attributes.width else rows
-        taken = replace(
-            network,
-            vertices=table,
-            members=members,
-            offsets=offsets,
-            time=None if network.time is None else network.time.gather(rows),
-            count=None if network.count is None else network.count.gather(rows),
-            attributes=attributes,
-            member_attributes=columns.take(network.member_attributes, positions),
-        )
-        return taken, vertices
+        if part is None:
+            return network.take(rows, vertices=table, source=members[::2], target=members[1::2]), vertices
+        # Renumbering leaves the new rows valid, so they need not be checked again.
+        columns.settle(part, vertices=table, members=columns.frozen(members, np.int32))
+        return part, vertices

@@ -9,7 +9,7 @@ from netstore.core.errors import choose
 from netstore.core.seeds import Seed
 from netstore.models.parameters import coerce
 from netstore.networks import Network
-from netstore.sampling import interactions, snowball, thinning, times, traceroute, vertices, walk
+from netstore.sampling import interactions, snowball, times, traceroute, vertices, walk
 from netstore.sampling.design import Design
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Scheme
@@ -31,8 +31,8 @@ _CLASSES: tuple[type[Scheme], ...] = (
     vertices.DegreeBiased,
     walk.RandomWalk,
     traceroute.Traceroute,
-    thinning.PSampling,
-    thinning.TSelection,
+    vertices.PSampling,
+    vertices.TSelection,
     times.Window,
     times.VerticesAndTimes,
 )

@@ -92,11 +92,6 @@ class Scheme(ABC):
         """How a population's statistics are estimated from this scheme's sample of it."""
         return Estimator(None)
 
-    @property
-    def composes(self) -> bool:
-        """Whether such a sample of such a sample is distributed as one sample of the first population."""
-        return False
-
     @classmethod
     def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """Add the defaults that depend on other settings."""
@@ -131,9 +126,8 @@ class Scheme(ABC):
 
     def sample(self, source: Network | Population, *, seed: Seed = None) -> Any:
         """Draw a sample that records its parent, this scheme and the seed."""
-        population = (
-            source if isinstance(source, Population) else InMemory(require_network(source, "Sampling"))
-        )
+        if not isinstance(population := source, Population):
+            population = InMemory(require_network(source, "Sampling"))
         summary, seed = population.summary, resolve_seed(seed)
         scheme = self.suited(_VALUES.get(summary.kind, Interactions))
         drawn = scheme.draw(population, np.random.default_rng(seed))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, ClassVar
 
@@ -65,9 +65,7 @@ class Window(Scheme):
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if (self.size is None and self.start is self.end is None) or None not in (self.size, self.end):
-            raise InputError(
-                "A window needs `start`, `end` or both; or else `size`, with or without `start`."
-            )
+            raise InputError("A window needs `start`, `end` or both; or else `size`, and perhaps `start`.")
         start, end = self.bounds(population)
         if self.size is None:
             drawn = Drawn(*population.part(population.during(start, end)))
@@ -99,27 +97,9 @@ class HistoryWindow(Window):
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if self.size is not None or self.start is self.end is None:
             raise InputError("A window on a history needs `start`, `end` or both, and takes no `size`.")
-        start, end = self.bounds(population)
-        history, numbers = population.part(population.during(start, end), np.arange(population.vertex_count))
-        assert isinstance(history, History)
-        times = history.times
-        low = times[0] if start is None else max(start, times[0])
-        high = times[-1] if end is None else min(end, times[-1])
-        inside = times.filter(times >= low if end is None else (times >= low) & (times < end))
-        if low > high or not (history.continuous or len(inside)):
-            raise InputError(
-                f"The history, seen from {times[0]} to {times[-1]}, was not seen in this window."
-            )
-        if history.continuous:
-            spells = pl.DataFrame({"start": history.start, "end": history.end}).with_columns(
-                pl.col("start").clip(low),
-                pl.when(True if end is None else pl.col("end") < end).then("end").alias("end"),
-            )
-            times = pl.concat([pl.Series("time", [low, high], times.dtype), inside.alias("time")])
-            history = replace(history, start=spells["start"], end=spells["end"], times=times)
-        else:
-            history = observed_at(history, inside)
-        return Drawn(history, numbers, size=len(numbers))
+        spells = population.during(*self.bounds(population))
+        history, numbers = population.part(spells, np.arange(population.vertex_count))
+        return Drawn(history.between(self.start, self.end), numbers, size=len(numbers))
 
 
 def observed_at(history: History, times: pl.Series) -> History:

@@ -1,4 +1,4 @@
-"""Schemes that choose vertices and keep what lies within them (sections 3.2 and 3.9)."""
+"""Schemes that choose vertices and keep what lies within them (sections 3.2, 3.9 and 7.3.7)."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.models import context
+from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Interactions, columns
 from netstore.networks.rows import Rows
 from netstore.sampling import draws
@@ -27,7 +29,7 @@ def around(population: Population, vertices: np.ndarray, *, incident: bool = Fal
     return Drawn(*population.part(numbers, columns.distinct(np.append(rows.members, vertices))))
 
 
-def distinct_members(drawn: Drawn) -> np.ndarray:
+def _distinct_members(drawn: Drawn) -> np.ndarray:
     """The number of different vertices in each row of a sample."""
     return np.bincount(Rows.of(drawn.network).memberships()[0], minlength=drawn.network.rows)
 
@@ -50,11 +52,7 @@ class UniformVertices(Scheme):
         return context.VERTICES if population.pairwise and not self.incident else None
 
     def estimator(self, directed: bool) -> Estimator:
-        return Estimator("seeds" if self.incident else "vertices")
-
-    @property
-    def composes(self) -> bool:
-        return not self.incident
+        return Estimator("seeds" if self.incident else "vertices", composes=not self.incident)
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         total = population.vertex_count
@@ -68,7 +66,7 @@ class UniformVertices(Scheme):
         if self.replace or self.incident:
             drawn.mark("draws", chosen, times)
         probability = draws.any_drawn if self.incident else draws.all_drawn
-        drawn.row_columns["inclusion"] = probability(total, len(chosen), distinct_members(drawn))
+        drawn.row_columns["inclusion"] = probability(total, len(chosen), _distinct_members(drawn))
         return drawn
 
     def outcomes(self, population: Population) -> Iterator[Drawn] | None:
@@ -168,3 +166,68 @@ class DegreeBiased(Scheme):
         for role, values in {"inclusion": inclusion, "draws": times, "population_degree": degrees}.items():
             drawn.mark(role, chosen, values)
         return drawn
+
+
+@dataclass(frozen=True)
+class PSampling(Scheme):
+    """Each vertex is kept with probability `p`. Those left isolated are dropped (section 7.3.7).
+
+    For a simulated graphex, `size` may be given instead: the time to thin it to.
+    """
+
+    name: ClassVar[str] = "p-sampling"
+    unit: ClassVar[str] = "time"
+
+    size: float | None = parameter(NON_NEGATIVE, None)  # type: ignore[assignment]
+    p: float | None = parameter(PROBABILITY, None)
+
+    def context(self, population: Population) -> str | None:
+        return context.THINNING if population.pairwise else None
+
+    def estimator(self, directed: bool) -> Estimator:
+        return Estimator("vertices", composes=True)
+
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        made = population.summary.provenance.details
+        time = made.get("size") if made.get("unit") == "time" else None
+        if self.p is not None and self.size is None:
+            p = self.p
+        elif self.p is None and self.size is not None and time and self.size <= time:
+            p = self.size / time
+        else:
+            raise InputError(
+                "The p-sampling scheme needs `p`, the probability of keeping a vertex. For a simulated "
+                "graphex it takes `size` instead, up to the time that was simulated."
+            )
+        total = population.vertex_count
+        kept = draws.subset(total, rng.binomial(total, p), rng)
+        drawn = Drawn(*population.part(population.within(kept)), probability=p)
+        drawn.size, drawn.unit = (len(kept), "vertex") if time is None else (p * time, self.unit)
+        drawn.row_columns["inclusion"] = p ** _distinct_members(drawn).astype(float)
+        return drawn
+
+
+@dataclass(frozen=True)
+class TSelection(Scheme):
+    """The vertices whose `label`, a numeric attribute, is at most the size, less isolates (eq. 7.14)."""
+
+    name: ClassVar[str] = "t-selection"
+    unit: ClassVar[str] = "time"
+
+    size: float | None = parameter(NON_NEGATIVE, None)  # type: ignore[assignment]
+    label: str = "time"
+
+    def context(self, population: Population) -> str | None:
+        return context.THINNING if population.pairwise else None
+
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
+        table = population.part(np.arange(0), np.arange(population.vertex_count))[0].vertices
+        if not len(table):
+            return Drawn(*population.part(np.arange(0)))
+        if not table.attributes.schema.get(self.label, pl.Null).is_numeric():
+            raise InputError(
+                "The t-selection scheme needs each vertex's time, and there is no numeric vertex attribute "
+                f"{self.label!r}. Name one with `label`, or use p-sampling, which needs none."
+            )
+        kept = (table.attribute(self.label) <= self.sized(limit=np.inf)).arg_true()
+        return Drawn(*population.part(population.within(kept.to_numpy().astype(np.int64))))

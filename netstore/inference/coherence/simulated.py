@@ -13,7 +13,8 @@ from netstore.core.errors import InputError
 from netstore.models.context import CENSUS
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, Interactions, Network, columns
-from netstore.networks.conversions import undirected
+from netstore.networks.joining import concat
+from netstore.networks.rows import Rows
 from netstore.numerics.monte_carlo import max_t_test
 from netstore.sampling import Design, Scheme
 
@@ -28,23 +29,20 @@ class Pair(NamedTuple):
     whole: bool = False
 
 
-def _of_interactions(networks: Sequence[Interactions]) -> dict[str, float]:
-    """Statistics that ignore the vertices' names, of interactions that come in one or more parts."""
-    members = np.concatenate([network.members for network in networks])
-    sizes = np.concatenate([network.sizes for network in networks])
-    weights = np.concatenate([network.weights for network in networks])
-    degrees, offsets = np.bincount(members, np.repeat(weights, sizes), 1), columns.offsets_of(sizes)
-    source, target = members[offsets[:-1]], members[offsets[1:] - 1]
+def _of_interactions(network: Interactions) -> dict[str, float]:
+    """Statistics that ignore the vertices' names."""
+    rows, degrees = Rows.of(network), network.degrees
+    source, target = rows.source, rows.target
     return {
-        "interactions": weights.sum(),
+        "interactions": network.size,
         "vertices": np.count_nonzero(degrees),
         "vertices seen once": np.count_nonzero(degrees == 1),
         "total degree": degrees.sum(),
-        "largest degree": degrees.max(),
+        "largest degree": degrees.max(initial=0),
         "sum of squared degrees": degrees @ degrees,
         "different end pairs": len(columns.distinct(columns.pair_keys(source, target, True))),
         "rows that end where they begin": np.count_nonzero(source == target),
-        "vertices in the first half": len(columns.distinct(members[: offsets[len(sizes) // 2]])),
+        "vertices in the first half": len(columns.distinct(rows.members[: rows.offsets[len(rows) // 2]])),
         "first members that repeat the last row's": np.count_nonzero(source[1:] == source[:-1]),
     }
 
@@ -63,7 +61,7 @@ def _of_graph(graph: Graph, labelled: bool) -> dict[str, float]:
         "triangles": triangles(graph),
     }
     if graph.directed:
-        found["mutual pairs"] = graph.rows - undirected(graph).rows
+        found["mutual pairs"] = graph.mutual_count
     if labelled:
         found["total degree of the first half"] = degrees[: graph.size // 2].sum()
     return found
@@ -71,7 +69,7 @@ def _of_graph(graph: Graph, labelled: bool) -> dict[str, float]:
 
 def _statistics(model: Model, network: Network) -> dict[str, float]:
     if isinstance(network, Interactions):
-        return _of_interactions([network])
+        return _of_interactions(network)
     if isinstance(network, History):
         last = _of_graph(network.snapshot(network.times[-1]), True)
         ended = {"spells": network.rows, "spells that ended": network.end.count()}
@@ -119,10 +117,9 @@ class GrowthTrial:
         model = self.model
         small, direct = model.simulate(self.size, seed=seed), model.simulate(self.from_size, seed=seed ^ 2)
         if isinstance(small, Interactions):
-            rest = model.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)
-            assert isinstance(rest, Interactions)
-            return Pair(_of_interactions([small, rest]), _statistics(model, direct))
-        grown = model.simulate(self.from_size, seed=seed ^ 1, past=small)
+            grown = concat([small, model.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)])
+        else:
+            grown = model.simulate(self.from_size, seed=seed ^ 1, past=small)
         return Pair(_statistics(model, grown), _statistics(model, direct))
 
 

@@ -280,10 +280,8 @@ def coherence(
 
 def _at_tiny_sizes_first(comparison: _Comparison, simulate: Callable[[], Coherence]) -> Coherence:
     """An exact answer if there is one. Dependence that tiny networks have no room for is then looked for."""
-    tiny = (
-        replace(comparison, size=small, from_size=large).enumerate()
-        for small, large in _TINY[comparison.model.unit]
-    )
+    sizes = _TINY[comparison.model.unit]
+    tiny = (replace(comparison, size=small, from_size=large).enumerate() for small, large in sizes)
     found = next(filter(None, tiny), None)
     if found is None:
         return simulate()
@@ -297,8 +295,5 @@ def _at_tiny_sizes_first(comparison: _Comparison, simulate: Callable[[], Coheren
     larger = simulate()
     if larger.verdict == "not_consistent":
         return larger
-    return replace(
-        found,
-        notes=(larger.conclusion.replace("Not rejected. Over", "Also, over"), *larger.notes),
-        seed=larger.seed,
-    )
+    also = larger.conclusion.replace("Not rejected. Over", "Also, over")
+    return replace(found, notes=(also, *larger.notes), seed=larger.seed)

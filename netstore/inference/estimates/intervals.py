@@ -27,17 +27,13 @@ def exact(value: float) -> Estimate:
 
 def scaled(estimate: Estimate, factor: float, shift: float = 0.0) -> Estimate:
     """An estimate times a positive number, plus another."""
-    value, low, high = (
-        None if x is None else x * factor + shift for x in (estimate.estimate, estimate.low, estimate.high)
-    )
+    value, _, low, high = (None if x is None else x * factor + shift for x in astuple(estimate)[:4])
     return Estimate(value, None if estimate.se is None else estimate.se * factor, low, high)
 
 
 def at_least(found: Estimate, least: float) -> Estimate:
     """An estimate and its interval, truncated below at a value that is known to be reached."""
-    value, low, high = (
-        None if x is None else float(max(x, least)) for x in (found.estimate, found.low, found.high)
-    )
+    value, _, low, high = (None if x is None else float(max(x, least)) for x in astuple(found)[:4])
     return Estimate(value, found.se, low, high)
 
 
@@ -55,10 +51,8 @@ def quotient(top: Estimate, bottom: Estimate) -> Estimate:
         return Estimate(a / b)
     down = math.hypot(math.log(a / a_low) if a_low else math.inf, math.log(b_high / b))
     up = math.hypot(math.log(a_high / a), math.log(b / b_low) if b_low else math.inf)
-    value = a / b
-    return Estimate(
-        value, value * math.hypot(a_se / a, b_se / b), value / math.exp(down), value * math.exp(up)
-    )
+    value, error = a / b, math.hypot(a_se / a, b_se / b)
+    return Estimate(value, value * error, value / math.exp(down), value * math.exp(up))
 
 
 def half_width(variance: float, slope: float, z: float) -> float:

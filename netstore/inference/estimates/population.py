@@ -126,9 +126,9 @@ def _overall_design(sample: Network, parent: bool) -> Design:
         earlier = Design.of(steps[place])
         if earlier.context == CENSUS:
             continue
-        first, second = recorded_scheme(earlier), recorded_scheme(design)
-        alike = first.unit == second.unit
-        if not (place == turn and alike and first.composes and second.composes):
+        first, second = (recorded_scheme(each) for each in (earlier, design))
+        composes = first.estimator(sample.directed).composes and second.estimator(sample.directed).composes
+        if not (place == turn and first.unit == second.unit and composes):
             raise InputError(
                 f"This is a {design.scheme} sample of a {earlier.scheme} sample, and the two steps together "
                 "give no known inclusion probabilities. To estimate the earlier sample, pass `parent=True`."

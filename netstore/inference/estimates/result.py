@@ -135,6 +135,13 @@ class EstimatesBuilder:
 
     def result(self, design: Design) -> Estimates:
         """The estimates, in the order of the naive values."""
+        bounded = [name for name, found in self.estimates.items() if found.method == BOUNDS]
+        warnings = {
+            f"This sample says little of {listed(self._imprecise)}: what it missed could be most of the "
+            "total. Go by the interval, or draw a larger sample.": self._imprecise,
+            f"This sample shows too few of the rare vertices or ties to estimate {listed(bounded)}. Only "
+            "bounds are given; a larger sample narrows them.": bounded,
+        }
         return Estimates(
             scheme=design.scheme,
             unit=design.unit,
@@ -145,19 +152,8 @@ class EstimatesBuilder:
             unidentified=self.unidentified,
             naive=self.naive,
             counts_isolates=self.stats.isolates,
-            notes=(*design.notes, *self._warnings()),
+            notes=(*design.notes, *(sentence for sentence, names in warnings.items() if names)),
         )
-
-    def _warnings(self) -> list[str]:
-        """What to beware of in the estimates."""
-        bounded = [name for name, found in self.estimates.items() if found.method == BOUNDS]
-        said = {
-            f"This sample says little of {listed(self._imprecise)}: what it missed could be most of the "
-            "total. Go by the interval, or draw a larger sample.": self._imprecise,
-            f"This sample is too thin to estimate {listed(bounded)}, because it shows too few of the rare "
-            "vertices or ties. Only bounds are given; a larger sample narrows them.": bounded,
-        }
-        return [sentence for sentence, names in said.items() if names]
 
     def add_means(
         self, units: Weighted, values: Mapping[str, np.ndarray], chosen: np.ndarray, counts: np.ndarray
@@ -199,8 +195,7 @@ class EstimatesBuilder:
 
     def rule_out(self, reason: str, *names: str) -> None:
         """Say why some statistics have no estimate, or by default all that have none so far."""
-        for name in names or (*self.naive, "degree_distribution"):
-            if (name in self.naive and name not in self.estimates) or (
-                name == "degree_distribution" and not self.distribution
-            ):
+        missing = [name for name in self.naive if name not in self.estimates]
+        for name in missing + ([] if self.distribution else ["degree_distribution"]):
+            if name in names or not names:
                 self.unidentified.setdefault(name, reason)

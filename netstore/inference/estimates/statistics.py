@@ -132,9 +132,8 @@ class Statistics:
     def pair_ends(self, pairs: DistinctItems) -> VertexSets:
         """The ties or the links, valued at one each."""
         ends, offsets = columns.paired(*columns.key_pairs(pairs.key))
-        return VertexSets(
-            np.arange(len(ends), dtype=np.int32) // 2, ends, offsets, np.ones(len(pairs.key)), self.size
-        )
+        item = np.arange(len(ends), dtype=np.int32) // 2
+        return VertexSets(item, ends, offsets, np.ones(len(pairs.key)), self.size)
 
     def triangle_sums(self, weights: np.ndarray) -> np.ndarray:
         """For each link, the sum over its triangles of the product of the other two links' weights."""
@@ -151,10 +150,8 @@ class Statistics:
         """The triangles through each link that are made of `chosen` links only."""
         if chosen.all():
             return self.triangles
-        found = np.zeros(len(chosen))
-        found[chosen] = subgraphs.triangle_sums(
-            Graph.from_keys(self.network.vertices, self.links.key[chosen])
-        )
+        found, part = np.zeros(len(chosen)), Graph.from_keys(self.network.vertices, self.links.key[chosen])
+        found[chosen] = subgraphs.triangle_sums(part)
         return found
 
     @cached_property
@@ -176,10 +173,8 @@ class Statistics:
             found["ties"] = len(self.ties.key)
         if self.has_triangles:
             found["triangles"] = int(self.triangles.sum()) // 3
-        found |= {
-            "total_degree": total_degree,
-            "mean_degree": total_degree / vertices if vertices else np.nan,
-        }
+        found["total_degree"] = total_degree
+        found["mean_degree"] = total_degree / vertices if vertices else np.nan
         if not self.pairwise:
             found["mean_size"] = total_degree / rows if rows else np.nan
         return found

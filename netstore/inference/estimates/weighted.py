@@ -118,7 +118,9 @@ class Weighted:
         found = replace(wilson(share, size, z), se=math.sqrt(variance))
         if 0 < share * size < 3.5:
             # Wilson's lower end is too high for a count of a few (Brown, Cai and DasGupta 2001).
-            found = replace(found, low=min(found.low or 0.0, gammaincinv(share * size, (1 - self.level) / 2) / size))
+            found = replace(
+                found, low=min(found.low or 0.0, gammaincinv(share * size, (1 - self.level) / 2) / size)
+            )
         if heaviest is None:
             return found
         return replace(found, high=wilson(share, min(size if share else math.inf, total / heaviest), z).high)

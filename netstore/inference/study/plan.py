@@ -52,9 +52,8 @@ def _designs(
     designs = []
     for name in dict.fromkeys(schemes):
         own = {key: settings[key] for key in taken[name]}
-        designs += [build_scheme(name, size=size, **own) for size in dict.fromkeys(sizes)] or [
-            _at_default_size(name, own, population)
-        ]
+        sized = [build_scheme(name, size=size, **own) for size in dict.fromkeys(sizes)]
+        designs += sized or [_at_default_size(name, own, population)]
     return designs
 
 
@@ -114,9 +113,7 @@ def study(
     if isinstance(source, Model) or (isinstance(source, str) and (from_size is not None or source in MODELS)):
         chosen = with_example(source, parameters or {}, names)
         if from_size is None:
-            raise InputError(
-                f"To study samples of a {chosen.model.name} network, give its size, `from_size`."
-            )
+            raise InputError(f"Give `from_size`, the size of the {chosen.model.name} network to sample.")
         source = chosen.model.simulate(from_size, seed=seed)
         notes.append(f"The population is one draw of {counted(from_size, chosen.model.unit)} from {chosen}.")
     network = require_network(source, "A study")
@@ -146,18 +143,13 @@ def study(
         trial = Trial(scheme, population, level, triangles, fitter)
         task = f"Sampling by {scheme.name}"
         trials = replicate(trial, replicates, seed, description=task, workers=workers, cluster=cluster)
-        tables.append(
-            tabulate(trials, true).select(
-                pl.lit(scheme.name).alias("scheme"),
-                pl.lit(scheme.size, pl.Float64).alias("size"),
-                pl.lit(scheme.suited(type(network)).unit).alias("unit"),
-                pl.all(),
-            )
-        )
+        size, unit = pl.lit(scheme.size, pl.Float64), pl.lit(scheme.suited(type(network)).unit)
+        design = pl.lit(scheme.name).alias("scheme"), size.alias("size"), unit.alias("unit")
+        tables.append(tabulate(trials, true).select(*design, pl.all()))
     samples = pl.concat(tables)
     if samples.is_empty():
         raise InputError(
-            f"Samples by {listed(names)} give no {listed(wanted)}. Without `statistics`, all is shown."
+            f"Samples by {listed(names)} give no {listed(wanted)}. Name no statistic to see all."
         )
     return Study(
         bias=summarise(samples, replicates),

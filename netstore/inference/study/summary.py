@@ -65,16 +65,11 @@ def _with_empty_classes(records: pl.DataFrame) -> pl.DataFrame:
 
     It states no interval for the share, so it does not count towards the coverage.
     """
-    shares = records.filter(pl.col("statistic").str.contains(_CLASS)).select(
-        "replicate", "statistic", measure=pl.col("statistic").str.extract(_CLASS)
-    )
-    trials, classes = (
-        shares.select(name, "measure").unique(maintain_order=True) for name in ("replicate", "statistic")
-    )
-    every = trials.join(classes, on="measure", maintain_order="left_right")
-    missing = every.join(shares, on=["replicate", "statistic"], how="anti", maintain_order="left").drop(
-        "measure"
-    )
+    measure = pl.col("statistic").str.extract(_CLASS)
+    shares = records.select("replicate", "statistic", measure=measure).drop_nulls()
+    trials, classes = (shares.drop(name).unique(maintain_order=True) for name in ("statistic", "replicate"))
+    every = trials.join(classes, on="measure", maintain_order="left_right").drop("measure")
+    missing = every.join(shares, on=["replicate", "statistic"], how="anti", maintain_order="left")
     return pl.concat([records, missing.with_columns(naive=0.0, estimate=0.0)], how="diagonal")
 
 
@@ -86,7 +81,7 @@ def tabulate(trials: Sequence[list[Record]], truth: Mapping[str, float]) -> pl.D
     true = pl.col("statistic").replace_strict(
         list(truth), [*map(float, truth.values())], return_dtype=pl.Float64
     )
-    return records.with_columns(truth=true).fill_nan(None)
+    return records.with_columns(truth=true.cast(pl.Float64)).fill_nan(None)
 
 
 def summarise(samples: pl.DataFrame, replicates: int) -> pl.DataFrame:

@@ -71,9 +71,8 @@ class Fitting:
                 naive = valid = self.direct(sample, seed).parameters
             else:
                 family = self.family.for_network(sample)
-                naive = family.estimate(
-                    sample, **family.fit_options({**self.options, "seed": seed})
-                ).parameters
+                options = family.fit_options({**self.options, "seed": seed})
+                naive = family.estimate(sample, **options).parameters
                 if self.correct:
                     valid = fitting.fit(family, sample, seed=seed, **self.options).parameters
         return [Record.of(name, found.estimate, valid.get(name)) for name, found in naive.items()]
@@ -106,13 +105,10 @@ def truth(stats: Statistics) -> dict[str, float]:
         found["interaction_triangles"] = stats.interaction_triangles
     design = Design.latest(network.provenance)
     skip = design.columns if design else set()
-    for attributes, of, weights in (
-        (network.vertices.attributes, "", stats.counted_vertices),
-        (network.attributes, "row ", stats.rows.weights),
-    ):
-        found |= {
-            name: plain_mean(x, weights) for name, x in attribute_values(attributes, skip, of=of).items()
-        }
+    of_vertices = attribute_values(network.vertices.attributes, skip)
+    found |= {name: plain_mean(values, stats.counted_vertices) for name, values in of_vertices.items()}
+    of_rows = attribute_values(network.attributes, skip, of="row ")
+    found |= {name: plain_mean(values, stats.rows.weights) for name, values in of_rows.items()}
     return found
 
 
