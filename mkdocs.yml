@@ -40,6 +40,8 @@ nav:
       - guides/fitting.md
       - guides/forecasting.md
       - guides/anomalies.md
+      - guides/sampling.md
+      - guides/studies.md
       - guides/store.md
       - guides/cypher.md
       - guides/sessions.md

@@ -261,8 +261,8 @@ def _uneven_steps(model: Model, past: Any) -> bool:
 
 def _fit_in_words(fit: Fit) -> str:
     """The end of a sentence that says what was fitted."""
-    if isinstance(fit, DynamicFit) and fit.gist:
-        return f". {fit.gist}"
+    if isinstance(fit, DynamicFit) and fit.in_brief:
+        return f". {fit.in_brief}"
     shown = [f"{name} {value}" for name, value in fit.parameters.items()]
     more = f", and {len(shown) - 4} more" if len(shown) > 4 else ""
     return f": {', '.join(shown[:4])}{more}."

@@ -115,7 +115,7 @@ def cell_pairs(
 
     Where a probability p is small, a Poisson number of uniform variates falls on uniform pairs at the rate
     -log(1 - p), so that each pair is hit with probability p exactly. Where it is large, each pair gets a
-    coin. No vertex is listed, so the blocks may be of any size.
+    Bernoulli trial. No vertex is listed, so the blocks may be of any size.
     """
     starts = columns.offsets_of(sizes)
     possible = (probabilities > 0) & np.outer(sizes > 0, sizes > 0)
@@ -131,16 +131,16 @@ def cell_pairs(
         )
         apart = source != target
         yield (source, target) if apart.all() else (source[apart], target[apart])
-    coins, tossed = (area * dense).astype(np.int64), 0
-    firsts = columns.offsets_of(coins)
-    for cells, lengths in cell_batches(coins):
+    trials, done = (area * dense).astype(np.int64), 0
+    firsts = columns.offsets_of(trials)
+    for cells, lengths in cell_batches(trials):
         cell = np.repeat(cells, lengths)
-        heads = np.flatnonzero(rng.random(len(cell)) < p[cell])
-        cell = cell[heads]
-        down, across = np.divmod(heads + tossed - firsts[cell], sizes[cols[cell]])
+        successes = np.flatnonzero(rng.random(len(cell)) < p[cell])
+        cell = cell[successes]
+        down, across = np.divmod(successes + done - firsts[cell], sizes[cols[cell]])
         source, target = starts[rows[cell]] + down, starts[cols[cell]] + across
         kept = np.where(folded[cell], source < target, source != target)
-        tossed += lengths.sum()
+        done += lengths.sum()
         yield source[kept], target[kept]
 
 

@@ -4,16 +4,27 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from netstore.networks import History, Interactions, Network, columns
 from netstore.networks.rows import Rows
 from netstore.networks.selection import within
 from netstore.sampling.incidence import Incidence
 from netstore.stats.summary import Summary, describe
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountedRows(Rows):
+    """Rows whose counts are an array. A walk asks for rows at every vertex, and a frame costs far more."""
+
+    counts: np.ndarray
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.counts
 
 
 class Population(ABC):
@@ -76,7 +87,7 @@ class Population(ABC):
         return self.touching(vertices)[1].members
 
     def arcs(self, vertices: np.ndarray, *, backward: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The tail and head of each arc that leaves these vertices, or with `backward` of each reversed arc.
+        """The tail and head of each arc in the rows at these vertices, or with `backward` the reverse.
 
         Arcs are the edges of `netstore.project`: a path's hops, or from a hyperedge's sender to the rest.
         """
@@ -88,9 +99,7 @@ class Population(ABC):
         tail, head = rows.members[earlier], rows.members[later]
         if not summary.directed:
             tail, head = np.append(tail, head), np.append(head, tail)
-        tail, head = (head, tail) if backward else (tail, head)
-        leaving = np.isin(tail, vertices, kind="table")
-        return tail[leaving], head[leaving]
+        return (head, tail) if backward else (tail, head)
 
     @abstractmethod
     def within(self, vertices: np.ndarray) -> np.ndarray:
@@ -136,7 +145,7 @@ class InMemory(Population):
 
     def rows(self, numbers: np.ndarray) -> Rows:
         layout = self._incidence.layout(numbers)
-        return Rows(*layout, pl.DataFrame({"count": self.counts[numbers]})) if self.counted else Rows(*layout)
+        return CountedRows(*layout, counts=self.counts[numbers]) if self.counted else Rows(*layout)
 
     def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, positions = self._incidence.appearances(vertex)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import polars as pl
 
 from netstore.core.errors import InputError, choose
 from netstore.core.results import counted
@@ -125,7 +126,10 @@ class Snowball(Seeded):
         def neighbours(vertices: np.ndarray) -> np.ndarray:
             if first is not None:
                 return first.members
-            return population.arcs(vertices)[1] if outward else population.neighbours(vertices)
+            if not outward:
+                return population.neighbours(vertices)
+            tail, head = population.arcs(vertices)
+            return head[np.isin(tail, vertices)]
 
         # For each vertex, 1 + the wave that first reached it and the largest radius that has. 0 if none has.
         reached, radius_of = np.zeros((2, population.vertex_count), np.int32)
@@ -156,7 +160,7 @@ class Snowball(Seeded):
             notes.append(f"The waves ran out at {total:,} of {counted(most, 'vertex')}; raise `waves`.")
         vertices = np.sort(np.concatenate(found))
         drawn = around(population, vertices, incident=self.incident)
-        drawn.mark("wave", vertices, reached[vertices].astype(np.int64) - 1)
+        drawn.vertex_columns["wave"] = pl.Series(reached[drawn.numbers] - 1, dtype=pl.Int64).replace(-1, None)
         if self.radii:
             drawn.mark("radius", np.sort(seeds), radii[np.argsort(seeds)])
         if first is not None:

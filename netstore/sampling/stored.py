@@ -12,7 +12,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.networks import Network, columns
 from netstore.networks.rows import Rows
-from netstore.sampling.population import InMemory, Population
+from netstore.sampling.population import CountedRows, InMemory, Population
 from netstore.store import schema
 from netstore.store.connection import overlapped
 from netstore.store.io.reading import PAIR_KEY, StoredNetwork
@@ -132,8 +132,7 @@ class Stored(Population):
             f"RETURN collect(r.number), collect({PAIR_KEY}), collect({self._count})",
         )
         numbers, once = np.unique(self._positions(numbers), return_index=True)
-        counts = pl.DataFrame({"count": weights[once]})
-        return numbers, Rows(*columns.paired(*columns.key_pairs(pairs[once])), counts)
+        return numbers, CountedRows(*columns.paired(*columns.key_pairs(pairs[once])), counts=weights[once])
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
         if self._element.is_node:

@@ -37,7 +37,7 @@ class _Router:
             side = int(len(seen[1][-1]) < len(seen[0][-1]))
             parents = self.parents[side]
             start, end = self.population.arcs(seen[side][-1], backward=bool(side))
-            fresh = parents[end] < 0
+            fresh = (parents[start] >= 0) & (parents[end] < 0)
             end, start = columns.key_pairs(np.sort(columns.pair_keys(end[fresh], start[fresh], True)))
             lowest = np.diff(end, prepend=-1) > 0
             new = end[lowest]

@@ -1,6 +1,6 @@
 """The statistics that are estimated, as counted on one network.
 
-On a population they are the truth, and on a sample the naive answer.
+On a population they are the truth, and on a sample the naive values.
 """
 
 from __future__ import annotations

@@ -34,7 +34,7 @@ class DynamicFit(HistoryFit):
     changes: int
     time_unit: float
     #: The sentences that a session quotes about the model that it runs, in place of a table of parameters.
-    gist: str = field(default="", repr=False, metadata=EVIDENCE)
+    in_brief: str = field(default="", repr=False, metadata=EVIDENCE)
 
 
 #: From a cell and the design effects of forming and of dissolving, its estimates by name.
@@ -273,5 +273,5 @@ def fit_rewiring(family: Any, data: Observed) -> DynamicFit:
         model=family(data.cells.table(form), data.cells.table(dissolve), **data.model_parameters()),
         log_likelihood=data.counts.log_likelihood(form, dissolve, data.continuous),
         implications=implied,
-        gist=" ".join([*implied, *data.breaks.notes()]),
+        in_brief=" ".join([*implied, *data.breaks.notes()]),
     )

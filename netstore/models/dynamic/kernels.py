@@ -155,7 +155,7 @@ def present(table: Table, keys: np.ndarray, found: np.ndarray) -> None:
 
 @inner
 def _next_hit(rng: np.random.Generator, hazard: float, place: int, places: int) -> int:
-    """The first place from this one on whose coin comes up, or `places` if there is none."""
+    """The first success of the Bernoulli trials from this place on, or `places` if there is none."""
     wait = rng.standard_exponential()
     return place + int(wait / hazard) if wait < hazard * (places - place) else places
 
@@ -192,7 +192,7 @@ def _offer_place(table: Table, rates: Rates, cell: int, place: int, moves: np.nd
 
 @inner
 def _step(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarray, made: int) -> int:
-    """Toss a coin for every pair, by skipping from one that comes up to the next."""
+    """Make a Bernoulli trial for every pair, by geometric skips from one success to the next."""
     for cell in range(len(table.counts)):
         area, live = rates.shapes[cell, AREA], table.counts[cell]
         place = _next_hit(rng, rates.form[cell], int64(0), area)
@@ -209,7 +209,7 @@ def _step(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarra
 
 @inner
 def _vertex_jump(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarray, made: int) -> int:
-    """Toss a coin for every pair at one uniform vertex: first with it as the source, then as the target."""
+    """Make a Bernoulli trial for every pair at one uniform vertex: as the source, then as the target."""
     size = len(table.block)
     vertex = int(rng.random() * size)
     place = _next_hit(rng, rates.vertex_form, int64(0), 2 * size)

@@ -45,8 +45,8 @@ def independent_maximum(observations: Sequence[Observation]) -> Maximum:
 
     start = np.zeros(len(observed))
     if rows > 4 * _SAMPLED_PAIRS:
-        rough = pseudo_maximum(observations, np.random.default_rng(0))
-        start = np.where(rough.finite.all(), rough.point, 0.0)
+        initial = pseudo_maximum(observations, np.random.default_rng(0))
+        start = np.where(initial.finite.all(), initial.point, 0.0)
     kept = list(tables()) if rows * len(observed) * (3 if design.directed else 1) <= _KEPT else None
     return maximise(likelihood(lambda: kept or tables(), observed), start, design.units)
 

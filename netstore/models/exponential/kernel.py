@@ -13,7 +13,7 @@ from netstore.models.terms import design
 #: What to do with a pair: propose it at random, toggle a given one, or only give its change statistics.
 SAMPLE, TOGGLE, PROBE = range(3)
 
-#: The moves of SAMPLE. The first two are each other's reverse, and one step tosses a coin between them.
+#: The moves of SAMPLE. The first two are each other's reverse, and one step chooses between them at random.
 ANY_PAIR, ANY_TIE, REVERSE, TWO_PATH, LISTED = range(5)
 
 #: A step's place in the cycle of moves is its number modulo this.

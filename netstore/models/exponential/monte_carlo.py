@@ -129,10 +129,10 @@ class MonteCarlo:
 
     def _start(self) -> np.ndarray:
         """The pseudo-likelihood estimate, if it is finite."""
-        rough = pseudo_maximum(self.observations, self.rng)
-        if np.isnan(rough.limits[self.free]).any() and not np.isinf(rough.limits).any():
-            raise not_identifiable(self._named(~rough.finite[self.free]))
-        return np.where(self.free & rough.finite[self.free].all(), rough.point, self.base.point)
+        initial = pseudo_maximum(self.observations, self.rng)
+        if np.isnan(initial.limits[self.free]).any() and not np.isinf(initial.limits).any():
+            raise not_identifiable(self._named(~initial.finite[self.free]))
+        return np.where(self.free & initial.finite[self.free].all(), initial.point, self.base.point)
 
     def _search(self, effective_size: int | None) -> tuple[np.ndarray, np.ndarray]:
         """A point within about a third of a standard error of the maximum, and a long run at it.

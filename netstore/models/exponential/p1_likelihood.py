@@ -189,9 +189,9 @@ def _logit(degrees: np.ndarray, size: int) -> np.ndarray:
 
 
 def _rough_effects(degrees: np.ndarray, size: int) -> np.ndarray:
-    rough = _logit(degrees, size) - _logit(degrees[:, :1], size)
-    rough[:, 1:][degrees[:, 1:] == 0] = -2 * LIMITING_ODDS
-    return rough.ravel()
+    initial = _logit(degrees, size) - _logit(degrees[:, :1], size)
+    initial[:, 1:][degrees[:, 1:] == 0] = -2 * LIMITING_ODDS
+    return initial.ravel()
 
 
 def _rough_theta(graph: Graph, degrees: np.ndarray) -> float:

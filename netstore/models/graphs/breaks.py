@@ -51,7 +51,7 @@ class Breaks:
     def chosen(cls, history: History, least: Length | None) -> Breaks:
         """The breaks to leave out: those that last `least`, none if it is False, or else the evident.
 
-        Those are too long for chance, and last a tenth of the longest or 100 times the mean tie. Together
+        Those are improbably long, and last a tenth of the longest or 100 times the mean tie. Together
         they must take up a tenth of the time.
         """
         every = cls.of(history)

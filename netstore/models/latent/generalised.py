@@ -189,7 +189,7 @@ class GeneralisedSBM(BlockModel):
             (within + 0.5) / each,
         )
         model = cls(grids.tolist(), positions.tolist(), **found.model_fields())
-        return replace(found, seed=seed).answer(
+        return replace(found, seed=seed).result(
             model,
             "p",
             found.densities(level),

@@ -122,7 +122,7 @@ class Sampler:
         heed_interrupt()
         p, point = self.posterior, self.point.copy()
         momentum = self.rng.standard_normal(len(point))
-        energy, (jitter, extent, coin) = float(momentum @ momentum) / 2 - self.density, self.rng.random(3)
+        energy, (jitter, extent, uniform) = float(momentum @ momentum) / 2 - self.density, self.rng.random(3)
         steps = min(_MAX_STEPS, math.ceil((0.5 + extent) * self.length / self.stride))
         data = p.ties, p.covariates, p.trials, p.precision, p.spread, p.power
         strides = self.scales * (self.stride * (0.7 + 0.6 * jitter))
@@ -133,7 +133,7 @@ class Sampler:
             if math.isfinite(density)
             else 0.0
         )
-        if coin < probability:
+        if uniform < probability:
             self.point, self.density = point, density
         return probability
 

@@ -141,7 +141,7 @@ class BayesianSBM(TableModel):
         others = (network.size - sizes) + (found.count - 1) * concentration
         present, absent = (table_of(shape.mean(axis=0), found.count, network.directed) for shape in shapes)
         present = np.where(found.tally.possible, present, NEGLIGIBLE * absent / 2)
-        return found.answer(
+        return found.result(
             cls(found.count, present.tolist(), absent.tolist(), concentration, **found.model_fields()),
             "p",
             _beta_mixture(*tempered, level),

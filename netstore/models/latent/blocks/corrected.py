@@ -105,7 +105,7 @@ class CorrectedModel(TableModel):
             {"loops": means.loops} if family is PoissonSBM else {}
         )
         model = family(table.tolist(), *means.weights.tolist(), **fields)
-        return found.answer(
+        return found.result(
             model,
             "rate",
             [_rate(*cell, level) for cell in zip(rates, exposures, bias, strict=True)],

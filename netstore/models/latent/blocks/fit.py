@@ -226,7 +226,7 @@ class Blocks:
         trials = trials / (effects + between * trials / np.maximum(mean * (1 - mean), 1e-300))
         return [proportion(p * n, n, level) for p, n in zip(mean, trials, strict=True)]
 
-    def answer(
+    def result(
         self,
         model: Model,
         symbol: str,

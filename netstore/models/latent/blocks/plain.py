@@ -127,7 +127,7 @@ class SBM(TableModel):
         probabilities = np.array([density if each.estimate is None else each.estimate for each in estimates])
         table = table_of(probabilities, found.count, network.directed) * found.tally.possible
         model = cls(table.tolist(), **found.model_fields())
-        return found.answer(
+        return found.result(
             model,
             "p",
             estimates,

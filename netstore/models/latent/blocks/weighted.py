@@ -53,7 +53,7 @@ class Means(NamedTuple):
         size, totals = len(self.blocks), self.totals()
         check_ties(min(totals.sum(), pair_count(size, self.directed)))
         if totals.sum() < pair_count(size, self.directed):
-            keys = joined(self._thrown_pairs(totals, rng))
+            keys = joined(self._pairs_by_weight(totals, rng))
             return np.unique(
                 keys if self.loops else keys[np.not_equal(*columns.key_pairs(keys))], return_counts=True
             )
@@ -62,7 +62,7 @@ class Means(NamedTuple):
         counts = rng.poisson(np.minimum(self.at(*columns.key_pairs(keys)), 1e18))
         return keys[counts > 0], counts[counts > 0]
 
-    def _thrown_pairs(self, totals: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def _pairs_by_weight(self, totals: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         members, starts = grouped(self.blocks, len(self.rates))
         cumulatives = [np.append(0, np.cumsum(weights[members])) for weights in self.weights]
 

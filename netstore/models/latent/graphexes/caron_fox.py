@@ -49,10 +49,12 @@ class CaronFoxFit(GraphFit):
         degrees = [str(each) for each in self.checks[:1] if each.large and each.p_value < 0.05]
         p_value = sampled_p_value(0.0, -self.trace[0, :, 0])
         if misfit := self.misfit or "".join(degrees if p_value <= 0.05 else []):
-            finding = f"There is no verdict, because the test's model ({self.name}) does not fit: {misfit}."
-            return TestResult("sparsity", None, finding, method, seed=self.seed)
-        finding = f"{self.verdict} Against a dense graph, p = {format_number(p_value)}."
-        return TestResult("sparsity", p_value, finding, method, self.to_frame(), self.seed)
+            conclusion = (
+                f"There is no verdict, because the test's model ({self.name}) does not fit: {misfit}."
+            )
+            return TestResult("sparsity", None, conclusion, method, seed=self.seed)
+        conclusion = f"{self.verdict} Against a dense graph, p = {format_number(p_value)}."
+        return TestResult("sparsity", p_value, conclusion, method, self.to_frame(), self.seed)
 
     @property
     def verdict(self) -> str:

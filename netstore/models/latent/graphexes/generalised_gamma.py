@@ -55,17 +55,17 @@ def paired_draws(
     check_ties((mass / tau) ** 2)
     tilts = 1 - 0.5 ** np.arange(0.01, 8, 0.05)
     most = float(((25 - mass * box_cox(sigma, np.log1p(-tilts))) / tilts).min()) / tau
-    reach = math.log1p((2 * most + 30) / tau)
-    if mass * box_cox(sigma, reach) < 100:
-        reach = max(reach, math.log1p(1e4 / tau))
-    check_ties(mass * box_cox(sigma, reach))
-    variates = rng.random(rng.poisson(mass * box_cox(sigma, reach)))
+    cutoff = math.log1p((2 * most + 30) / tau)
+    if mass * box_cox(sigma, cutoff) < 100:
+        cutoff = max(cutoff, math.log1p(1e4 / tau))
+    check_ties(mass * box_cox(sigma, cutoff))
+    variates = rng.random(rng.poisson(mass * box_cox(sigma, cutoff)))
     # A weight's first mark comes when tau plus the rate has grown to tau * exp(first).
-    first = np.log1p(variates * math.expm1(sigma * reach)) / sigma if sigma else variates * reach
+    first = np.log1p(variates * math.expm1(sigma * cutoff)) / sigma if sigma else variates * cutoff
     weights = rng.standard_gamma(1 - sigma, len(first)) / (tau * np.exp(first))
-    total = weights.sum() + total_weight(mass * math.exp(sigma * reach), sigma, tau * math.exp(reach), rng)
+    total = weights.sum() + total_weight(mass * math.exp(sigma * cutoff), sigma, tau * math.exp(cutoff), rng)
     check_ties(total**2)
-    marks = np.cumsum(1 + rng.poisson(weights * tau * np.exp(first) * np.expm1(reach - first)))
+    marks = np.cumsum(1 + rng.poisson(weights * tau * np.exp(first) * np.expm1(cutoff - first)))
     marked = int(marks[-1]) if len(marks) else 0
     chosen = rng.choice(marked, 2 * min(rng.poisson(total**2), marked // 2), replace=False, shuffle=False)
     ends = np.searchsorted(marks, np.sort(chosen), "right")

@@ -13,8 +13,8 @@ import numpy as np
 @numba.njit(cache=True, nogil=True)
 def unfold(x: np.ndarray, vertices: int, ends: float) -> tuple[float, float, float, float]:
     """Sigma, the rate, tau + rate, and alpha * (tau + rate) ** sigma."""
-    sigma, reach = -math.expm1(x[0]) or 1e-100, math.log1p(math.exp(x[1]))
-    hidden = math.exp(x[2]) * sigma / -math.expm1(-sigma * reach)
+    sigma, cutoff = -math.expm1(x[0]) or 1e-100, math.log1p(math.exp(x[1]))
+    hidden = math.exp(x[2]) * sigma / -math.expm1(-sigma * cutoff)
     rate = math.sqrt(2 * (ends - vertices * sigma + hidden) / (1 + math.exp(-x[1])))
     return sigma, rate, rate * (1 + math.exp(-x[1])), hidden
 
