@@ -37,6 +37,8 @@ nav:
   - Guides:
       - guides/reading.md
       - guides/networks.md
+      - guides/exploring.md
+      - guides/analysis.md
       - guides/fitting.md
       - guides/forecasting.md
       - guides/anomalies.md

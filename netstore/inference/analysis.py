@@ -61,7 +61,7 @@ def analyze(
     Args:
         network: Interactions, a graph or a history.
         horizon: How far to forecast: a number of interactions, or a duration. By default as many again.
-        checks: Add the slower checks that a report shows.
+        checks: Add the slower checks that a report shows, and the least expected periods.
         ignore_scheme: Take a sample as though it were a direct draw.
         timezone: The zone whose calendar the timeline follows. The default is UTC.
         seed: A whole number or a NumPy generator. Drawn and recorded unless given.
@@ -83,7 +83,9 @@ def analyze(
     found: dict[str, Any] = {}
     left_out = {}
     direct = replace(network, provenance=Provenance()) if ignore_scheme else network
-    steps = _descriptive_steps(network, timezone, seed) | _model_steps(direct, found, horizon, checks, seed)
+    steps = _descriptive_steps(network, timezone, checks, seed) | _model_steps(
+        direct, found, horizon, checks, seed
+    )
     with progress("Analysing", len(steps)) as advance:
         for part, step in steps.items():
             try:
@@ -115,7 +117,7 @@ def _within_limit(network: Network, limit: int, command: str) -> Network:
     return network
 
 
-def _descriptive_steps(network: Network, timezone: str | None, seed: int) -> dict[str, Step]:
+def _descriptive_steps(network: Network, timezone: str | None, checks: bool, seed: int) -> dict[str, Step]:
     """The parts that need no model."""
     steps: dict[str, Step] = {
         "rankings": lambda: _rankings(network),
@@ -123,6 +125,10 @@ def _descriptive_steps(network: Network, timezone: str | None, seed: int) -> dic
     }
     if network.time_range[0] is not None:
         steps["timeline"] = lambda: netstore.timeline(network, timezone=timezone)
+    if "timeline" in steps and checks:
+        steps["anomalies"] = lambda: netstore.anomalies(
+            _within_limit(network, MAX_FLATTENED, "anomalies"), top=3, timezone=timezone
+        )
     if set(network.vertices.attributes.columns) - {MODE}:
         steps["mixing"] = lambda: _mixing(_within_limit(network, MAX_PAIRS, "mixing"))
     return steps

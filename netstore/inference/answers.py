@@ -26,6 +26,7 @@ from netstore.stats.exploring.views import Calendar, row_noun
 from netstore.stats.summary import Summary
 
 if TYPE_CHECKING:
+    from netstore.inference.anomalies.ranking import Anomalies
     from netstore.inference.checks.bands import FitCheck
     from netstore.inference.fitting.flattening import Flattening
     from netstore.inference.forecasting.result import Forecast
@@ -65,6 +66,7 @@ class Analysis(Result):
     summary: Summary
     degrees: DegreeDistribution
     timeline: Timeline | None = None
+    anomalies: Anomalies | None = None
     rankings: dict[str, Ranking] = field(default_factory=dict)
     groups: Groups | None = None
     mixing: dict[str, Mixing] = field(default_factory=dict)
@@ -88,9 +90,20 @@ class Analysis(Result):
         return [self._extent(), self._busiest(), self._grouping(), self._driver(), ahead]
 
     @property
-    def tests(self) -> list[TestResult]:
-        """The tests of assumptions that were run."""
-        return list(filter(None, (self.exchangeability, self.levy, self.power_law, self.sparsity)))
+    def tests(self) -> dict[str, TestResult]:
+        """The tests that were run, each under its assumption in everyday words."""
+        labels = (
+            "All vertices change their ties alike"
+            if self.summary.kind == "history"
+            else "The order does not matter"
+        )
+        tests = {
+            f"{labels} (exchangeability)": self.exchangeability,
+            "Changes do not depend on the ties present (a Lévy process)": self.levy,
+            "The busiest vertices follow a power law": self.power_law,
+            "Interactions keep pace with the possible ones as the network grows (it is dense)": self.sparsity,
+        }
+        return {assumption: test for assumption, test in tests.items() if test}
 
     def answers(self) -> dict[str, Answer]:
         """The questions that could be answered, in a reader's order, each under a short key."""
@@ -99,7 +112,11 @@ class Analysis(Result):
         plain_ahead = 1 + len(self.forecast.modes or ()) if self.forecast else 0
         answers = {
             "data": Answer("What was read?", [*self.summary.sentences(), *self._attributes()], []),
-            "activity": Answer("How did activity change?", _said(self.timeline), []),
+            "activity": Answer(
+                "How did activity change?",
+                _said(self.timeline) + self._surprises(),
+                _said(self.anomalies)[1:2],
+            ),
             "vertices": Answer(
                 "Who matters?",
                 [*_said(*self.rankings.values()), self._concentration()] if self.rankings else [],
@@ -116,7 +133,9 @@ class Analysis(Result):
             "drivers": self._drivers(),
             "forecast": Answer("What comes next?", ahead[:plain_ahead], ahead[plain_ahead:]),
             "assumptions": Answer(
-                "Which assumptions hold?", [], _said(*self.tests, self.fit, self.check, self.flattening)
+                "Which assumptions hold?",
+                [],
+                _said(*self.tests.values(), self.fit, self.check, self.flattening),
             ),
         }
         return {key: answer for key, answer in answers.items() if answer.plain or answer.technical}
@@ -163,8 +182,16 @@ class Analysis(Result):
             peak = timeline.calendar.spelled(timeline.periods["start"])[
                 timeline.periods["interactions"].arg_max() or 0
             ]
-            said += f", with most activity in the {timeline.period_name} from {peak}"
+            when = "on" if timeline.period_name == "day" else f"in the {timeline.period_name} from"
+            said += f", with most activity {when} {peak}"
         return f"{said}."
+
+    def _surprises(self) -> list[str]:
+        if not self.anomalies:
+            return []
+        periods = self.anomalies.periods
+        surprises = zip(self.anomalies.calendar.spelled(periods["start"]), periods["reason"], strict=True)
+        return [f"One of the least expected periods began at {start}: {why}." for start, why in surprises]
 
     def _busiest(self) -> str:
         if "degree" not in self.rankings:
@@ -203,10 +230,13 @@ class Analysis(Result):
 
     def _driver(self) -> str:
         if self.drivers and (effects := self.drivers.clearest_effects()):
-            return f"In who interacts next, {listed(list(effects)[:3])}."
+            patterns = "patterns are" if len(effects) > 1 else "pattern is"
+            return f"The clearest {patterns} that {listed(list(effects)[:3])}."
         if self.comparison:
             tried, best = counted(len(self.comparison.models), "model"), self.comparison.models[0].name
-            return f"Of {tried} tried, {best} is best at predicting data that it has not seen."
+            rejected = self.fit and self.fit.name == best and self.fit.adequate is False
+            doubt = ", though it too misses part of the pattern" if rejected else ""
+            return f"Of {tried} tried, {best} is best at predicting data that it has not seen{doubt}."
         return "No model could be tried on these data, so what drives them is not known."
 
     def _drivers(self) -> Answer:

@@ -24,8 +24,7 @@ MAX_BARS = 15
 
 def ranking_panels(ranking: Ranking) -> list[Panel]:
     """A bar chart for each mode."""
-    title = ranking.heading if ranking.of == "vertices" else f"Commonest {ranking.of}"
-    title = ranking.heading if ranking.lowest or ranking.by != "degree" else title
+    title = ranking.heading
     return [
         partial(_bars, f"{title}: {mode}" if mode else title, rows["vertex"], rows["value"])
         for mode, rows in ranking.leaders().items()
@@ -93,7 +92,7 @@ def _ratios(mixing: Mixing, axes: Axes) -> None:
     scale.set_ticks([1 / 8, 1 / 2, 1, 2, 8], labels=["1/8", "1/2", "1", "2", "8"])
     scale.minorticks_off()
     for (row, column), ratio in np.ndenumerate(ratios) if len(columns) <= 9 else ():
-        colour = "black" if 1 / 3 < ratio < 3 else "white"
+        colour = "black" if 1 / 3.6 < ratio < 3.6 else "white"
         axes.text(column, row, f"{ratio:.1f}", ha="center", va="center", fontsize=8, color=colour)
     names = [label(mixing.column_labels[column], 12) for column in columns]
     axes.set_xticks(range(len(columns)), names, rotation=45, ha="right", rotation_mode="anchor")

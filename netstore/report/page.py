@@ -8,16 +8,18 @@ from os import PathLike
 
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.axes import Axes
 
 from netstore.core.outputs import forcing, replacing
 from netstore.core.results import Result, format_number
 from netstore.core.text import printable
 from netstore.inference.answers import Analysis
+from netstore.inference.hypotheses.power_law import PowerLawTest
 from netstore.networks import History
 from netstore.report.destinations import check_report
 from netstore.report.drawing import draw_busiest
 from netstore.report.plots import panels
-from netstore.report.style import Panel, arrange
+from netstore.report.style import OTHER, Panel, arrange
 from netstore.stats.exploring.views import row_noun
 
 #: A longer table is cut, and the page says so.
@@ -124,8 +126,9 @@ def _shown(analysis: Analysis) -> dict[str, Exhibits]:
             + " A spell is one stretch of time for which two of them are tied." * isinstance(network, History)
         ),
         "activity": Exhibits(
-            "The first and last periods may be incomplete.",
-            _panels(network)[: isinstance(network, History)] + _panels(analysis.timeline),
+            "The first and last periods may be incomplete."
+            + " Dotted lines mark the least expected periods." * bool(analysis.anomalies),
+            _activity(analysis),
         ),
         "vertices": Exhibits(
             "PageRank is high for a vertex that is often chosen by others who are often chosen."
@@ -150,30 +153,43 @@ def _shown(analysis: Analysis) -> dict[str, Exhibits]:
     }
 
 
+def _activity(analysis: Analysis) -> list[Panel]:
+    """A history's ties and the timeline, whose first panel marks the least expected periods."""
+    drawn = _panels(analysis.timeline)
+    if drawn and (found := analysis.anomalies):
+        drawn[0] = partial(_marked, drawn[0], found.calendar.shown(found.periods["start"]))
+    return _panels(analysis.network)[: isinstance(analysis.network, History)] + drawn
+
+
+def _marked(panel: Panel, times: pl.Series, axes: Axes) -> None:
+    panel(axes)
+    for time in times:
+        axes.axvline(time, color=OTHER, linewidth=1, linestyle=":")
+
+
 def _verdicts(analysis: Analysis) -> pl.DataFrame:
-    words = {True: "not rejected", False: "rejected", None: "no verdict"}
-    rows = [
-        (test.hypothesis, None if test.p_value is None else test.p_value > 0.05) for test in analysis.tests
-    ]
-    if (
-        tail := analysis.power_law
-    ) and tail.exponent.estimate is None:  # Another distribution may fit better.
-        rows[analysis.tests.index(tail)] = tail.hypothesis, False
+    holds = {}
+    for assumption, test in analysis.tests.items():
+        # A power law that another distribution beats has no exponent.
+        beaten = isinstance(test, PowerLawTest) and test.exponent.estimate is None
+        holds[assumption] = None if test.p_value is None else test.p_value > 0.05 and not beaten
     if analysis.fit:
-        rows.append((f"the {analysis.fit.name} model describes the data", analysis.fit.adequate))
-    verdicts = [(claim[0].upper() + claim[1:], words[holds]) for claim, holds in rows]
-    return pl.DataFrame(verdicts, schema=["assumption", "verdict"], orient="row")
+        holds[f"The {analysis.fit.name} model describes the data"] = analysis.fit.adequate
+    words = {True: "not rejected", False: "rejected", None: "no verdict"}
+    return pl.DataFrame({"assumption": list(holds), "verdict": [words[each] for each in holds.values()]})
 
 
 def _folded(analysis: Analysis) -> dict[str, Exhibits]:
     """What a statistician finds by unfolding each answer."""
     tests = [
-        (test.hypothesis, test.p_value, test.method) for test in analysis.tests if test.p_value is not None
+        (test.hypothesis, test.p_value, test.method)
+        for test in analysis.tests.values()
+        if test.p_value is not None
     ]
     tested = [pl.DataFrame(tests, schema=["hypothesis", "p_value", "method"], orient="row")] if tests else []
     return {
         "data": Exhibits(tables=_tables(analysis.summary)),
-        "activity": Exhibits(tables=_tables(analysis.timeline)),
+        "activity": Exhibits(tables=_tables(analysis.anomalies, analysis.timeline)),
         "vertices": Exhibits(panels=_panels(analysis.degrees)),
         "groups": Exhibits(tables=_tables(analysis.groups, *analysis.mixing.values())),
         "drivers": Exhibits(

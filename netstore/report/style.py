@@ -97,6 +97,7 @@ def time_ticks(axes: Axes, times: pl.Series) -> None:
     if times.dtype.is_numeric():
         axes.set(xlabel="time" if times.name == "start" else times.name)
     else:
+        axes.margins(x=0)  # A margin could pass the year 1 or 9999, which logs use for an unknown date.
         zone = times.dtype.time_zone if isinstance(times.dtype, pl.Datetime) else None
         axes.xaxis.set_major_locator(locator := AutoDateLocator(zone, minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone))

@@ -23,7 +23,7 @@ def ratings(tmp_path_factory, store):
             "target": [f"v{number}" for number in rng.integers(40, size=600)],
             "time": 1_700_000_000 + 3600 * np.arange(600),
             "rating": pl.Series(rng.integers(-3, 4, 600)).replace(0, None),
-            "weight kg": pl.Series(rng.integers(5, size=600) / 2),
+            "weight kg": pl.Series(rng.integers(5, size=600) / 10),
             "note": rng.choice(["good", HOSTILE], 600),
         }
     )
@@ -69,7 +69,7 @@ def test_a_stored_network_does_not_differ_from_its_file(cli, ratings):
     [
         ({"last": "2d"}, True),
         ({"since": "2023-11-20", "before": "2023-12-01", "where": "rating < 0"}, True),
-        ({"where": "(rating between -1 AND 1 or source IN ('v1', 'v2')) and \"weight kg\" >= 0.5"}, True),
+        ({"where": "(rating between -1 AND 1 or source IN ('v1', 'v2')) and \"weight kg\" >= 0.3"}, True),
         ({"where": "note = '{}'".format(HOSTILE.replace("'", "''"))}, True),
         ({"where": "rating != 1", "where_vertex": "team = 'red' or vertex = 'v1'"}, True),
         ({"where": "rating > avg(rating) and rating > -2", "where_vertex": "team = 'red'"}, False),

@@ -300,6 +300,7 @@ def test_the_night_is_that_of_the_first_network():
     [
         Interactions.from_lists(["ab"], time=[1.5]),
         Interactions.from_lists(["a", "ab", "aa"], kind="path", time=[datetime(2024, 1, 1)] * 3),
+        Interactions.from_lists(["ab", "bc"], time=[datetime(1, 1, 2), datetime(9999, 1, 1)]),
         netstore.threshold(random_log()),
         History.from_waves(Vertices.numbered(3), [0, 1], [1, 2], wave=[1, 2]),
     ],
@@ -318,3 +319,4 @@ def test_every_answer_prints_and_plots(network):
     found += [netstore.timeline(network)] if timed else [netstore.mixing(network, "team")]
     for result in found:
         assert str(result) and result.to_dict() and netstore.plot(result).axes[0].get_title("left")
+    assert "<svg" in netstore.plot(found[-1])._repr_svg_()

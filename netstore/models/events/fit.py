@@ -22,7 +22,7 @@ _TENDENCIES = {
     r"(out)?degree_sender": "the active stay active",
     r"(in)?degree_receiver": "the popular attract more",
     r"rrank_": "recent partners are preferred",
-    r"inertia|subset_repetition": "those who have met meet again",
+    r"inertia|subset_repetition": "the same pairs interact again",
     r"reciprocity": "interactions are returned",
     r"shared_partners|four_cycles": "partners of partners meet",
     r"same|difference": "those alike in {!r} meet more",

@@ -131,7 +131,7 @@ def mixing(network: Network, by: str, *, against: str | None = None, distinct: b
         assortativity = (within - chance) / (1 - chance) if chance < 1 else None
     if values.dtype.is_numeric() and column_values.dtype.is_numeric():
         ends = values.cast(pl.Float64).to_numpy()[source], column_values.cast(pl.Float64).to_numpy()[target]
-        if all(0 < np.ptp(end) < np.inf for end in ends):
+        if all(np.isfinite(end).all() and np.ptp(end) for end in ends):
             covariance = np.cov(*ends, aweights=weights, ddof=0)
             correlation = float(covariance[0, 1] / np.sqrt(covariance.diagonal().prod()))
     for each in () if directed else (matrix, expected):

@@ -191,14 +191,14 @@ def _divide(
             int(tied.sum()), source, target, weights, second is not None
         )
 
-    def shuffle() -> WeightedTies:
-        if log.kind != "edge":  # Shuffling its pairs would let each large hyperedge pass for a group.
-            copy = Pairs.of(_shuffled_members(log, rng), directed=False).without_loops()
-            return weighted(copy)[1] if len(copy.source) else ties
-        return ties.shuffled(rng)
+    def with_shuffled_members() -> WeightedTies:
+        copy = Pairs.of(_shuffled_members(log, rng), directed=False).without_loops()
+        return weighted(copy)[1] if len(copy.source) else ties
 
     numbers, ties = weighted(pairs)
-    return numbers, divide(ties, shuffle, resolution, rng)
+    # Against shuffled pairs alone, each large hyperedge would pass for a group.
+    shuffles = [lambda: ties.shuffled(rng), *[with_shuffled_members] * (log.kind == "hyperedge")]
+    return numbers, divide(ties, shuffles, resolution, rng)
 
 
 def _shuffled_members(log: Interactions, rng: np.random.Generator) -> Interactions:

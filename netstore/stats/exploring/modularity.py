@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -105,7 +105,7 @@ class WeightedTies:
 
 def divide(
     ties: WeightedTies,
-    shuffle: Callable[[], WeightedTies],
+    shuffles: Sequence[Callable[[], WeightedTies]],
     resolution: float | None,
     rng: np.random.Generator,
 ) -> Division:
@@ -113,7 +113,7 @@ def divide(
 
     Maximising modularity fits that model, at a resolution which its two rates determine (Newman 2016). So
     the groups and the resolution are estimated in turn, for as long as the description length falls.
-    `shuffle` draws a copy of the network that has no groups.
+    Each of `shuffles` draws a copy of the network that has no groups.
     """
     starts = min(_MOST_STARTS, 1 + _STARTED_TIES // len(ties.source))
 
@@ -126,8 +126,8 @@ def divide(
     for copies in range(min(_MOST_SHUFFLES, 1 + _SHUFFLED_TIES // len(ties.source))):
         if shuffled + _MARGIN >= modularity or (copies >= 3 and modularity > 1.5 * shuffled + 0.1):
             break
-        copy = shuffle()
-        shuffled = max(shuffled, copy.modularity(_leiden(copy, 1.0, rng)))
+        for copy in (shuffle() for shuffle in shuffles):
+            shuffled = max(shuffled, copy.modularity(_leiden(copy, 1.0, rng)))
     if resolution is not None:
         return Division(best(resolution), resolution, modularity, shuffled)
     if shuffled + _MARGIN >= modularity:

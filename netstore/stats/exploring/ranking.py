@@ -50,6 +50,8 @@ class Ranking(Result):
     @property
     def heading(self) -> str:
         """What the first rows have, such as "Most interactions"."""
+        if self.of != "vertices" and self.by == "degree":
+            return f"{'Rarest' if self.lowest else 'Commonest'} {self.of}"
         if self.measure.startswith("number of"):
             return self.measure.replace("number of", "Fewest" if self.lowest else "Most", 1)
         return f"{'Lowest' if self.lowest else 'Highest'} {self.measure}"
@@ -61,7 +63,7 @@ class Ranking(Result):
         return {mode: rows for (mode,), rows in self.rows.partition_by("mode", as_dict=True).items()}
 
     def sentences(self) -> list[str]:
-        among = counted(self.ranked, "vertex" if self.of == "vertices" else self.of[:-1])
+        among = counted(self.ranked, "vertex" if self.of == "vertices" else "distinct one")
         said = []
         for mode, rows in self.leaders().items():
             first = rows.select("vertex", "value").head(3).rows()

@@ -9,7 +9,7 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.networks import Graph, History, Interactions, Network, columns, require_network, times
 from netstore.networks.conversions import as_edges, bare, project
-from netstore.networks.vertices import MODE
+from netstore.stats.modes import in_mode
 
 
 def as_log(network: Network, who: str) -> Interactions:
@@ -34,9 +34,7 @@ def observed(network: Network) -> np.ndarray:
 
 def in_second_mode(network: Network) -> np.ndarray | None:
     """Whether each vertex is of the second mode, or None if the network has one mode."""
-    if network.modes is None:
-        return None
-    return (network.vertices.attributes[MODE] == list(network.modes)[1]).fill_null(False).to_numpy()
+    return None if network.modes is None else in_mode(network, list(network.modes)[1])
 
 
 def row_attribute(log: Interactions, name: str) -> pl.Series:
