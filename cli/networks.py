@@ -95,7 +95,7 @@ class Source:
     inputs: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Files, folders or globs (with a dot or a slash), - for standard input, or a stored name.",
         ),
     ]

@@ -314,7 +314,7 @@ def test_every_answer_prints_and_plots(network):
     timed = network.kind != "graph"
     found += [
         netstore.reach(network, network.vertices.names[1]),
-        netstore.groups(network, every=1 if timed else None),
+        netstore.groups(network, every=netstore.timeline(network).every if timed else None),
     ]
     found += [netstore.timeline(network)] if timed else [netstore.mixing(network, "team")]
     for result in found:
