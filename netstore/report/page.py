@@ -1,6 +1,7 @@
 """The report: one HTML page that needs no other file and runs no script."""
 
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
@@ -10,6 +11,7 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 
+from netstore.core.errors import InputError
 from netstore.core.outputs import forcing, replacing
 from netstore.core.results import Result, format_number
 from netstore.core.text import printable
@@ -107,7 +109,11 @@ def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
 
 
 def _panels(*results: object) -> list[Panel]:
-    return [panel for result in results if result for panel in panels(result)]
+    drawn: list[Panel] = []
+    for result in filter(None, results):
+        with suppress(InputError):  # Such as a fit with no finite estimate.
+            drawn += panels(result)
+    return drawn
 
 
 def _tables(*results: Result | None) -> list[pl.DataFrame]:

@@ -120,6 +120,14 @@ def test_a_rejected_power_law_has_no_exponent_and_an_attribute_is_named(tmp_path
     assert not any(map(exponents, everything_said(found, tmp_path)))
 
 
+def test_no_tendency_is_named_in_a_uniform_log():
+    # Among the many terms, one has an interval that leaves out 1 here.
+    names, ends = np.unique(np.random.default_rng(3).integers(2000, size=10_000), return_inverse=True)
+    log = netstore.Interactions.from_pairs(Vertices.numbered(len(names)), ends[::2], ends[1::2], ordered=True)
+    found = netstore.analyze(log, seed=3)
+    assert any(effect.clear for effect in found.drivers.effects) and "models tried" in found.overview[3]
+
+
 def test_a_report_does_not_give_away_the_senders_folders(cli, tmp_path):
     (folder := tmp_path / "private").mkdir()
     netstore.write(Hollywood(0.5, 3).simulate(100, seed=1).to_frame(), folder / "log.csv")

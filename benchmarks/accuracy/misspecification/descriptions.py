@@ -45,7 +45,15 @@ def tendencies(seed: int) -> dict[str, Test]:
     }
 
 
+def no_tendencies(seed: int) -> dict[str, Test]:
+    """In a uniform log, with few repeats or many, nothing drives the interactions."""
+    log = replace(random_log(seed, 200 * 10 ** (seed % 3), 4000), ordered=True).without_isolates()
+    named = netstore.fit("relational-event", log, seed=seed).clearest_effects()
+    return {"nothing matters": Test(float(not named))}
+
+
 CASES = [
+    Case("tendencies: uniform edges", no_tendencies, replicates=30),
     Case("tendencies: Hollywood edges", tendencies, replicates=30),
     case("uniform and small", lambda seed: random_log(seed, 30, 80)),
     case("uniform and disconnected", lambda seed: random_log(seed, 1000, 700)),

@@ -16,6 +16,8 @@ from netstore.models.events.terms import Term
 
 #: A smaller rate ratio than this can come from the form of the other terms alone.
 _NOTABLE_RATIO = 1.25
+#: The least robust z of a tendency. It allows for there being a dozen or more terms to choose from.
+_NOTABLE_Z = 3.5
 #: What a positive effect of a term shows, in everyday words. The first pattern that matches the term applies.
 _TENDENCIES = {
     r"(out)?degree_sender\(half_life": "activity comes in bursts",
@@ -135,7 +137,9 @@ class EventFit(Fit):
         for each in sorted(self.effects, key=lambda each: -abs(each.z or 0)):
             # A difference lowers the rate, by a ratio that depends on its unit.
             low, high = each.rate_ratio.low or 0, each.rate_ratio.high or 1
-            if each.z and (high < 1 if each.term.startswith("difference") else low > _NOTABLE_RATIO):
+            if abs(each.z or 0) > _NOTABLE_Z and (
+                high < 1 if each.term.startswith("difference") else low > _NOTABLE_RATIO
+            ):
                 for name in [name for terms, name in _TENDENCIES.items() if re.match(terms, each.term)][:1]:
                     found.setdefault(name.format(each.term.partition("(")[2][:-1]), each.in_round_numbers())
         return found
