@@ -17,6 +17,8 @@ WEIGHTS = [0.4, 1.0, 1.6]
 RING = [[vertex, (vertex + step) % 100] for vertex in range(100) for step in range(1, 11)]
 CORE = models.SBM([[0.25, 0.01], [0.01, 0.0004]], shares=[0.04, 0.96])
 UNEQUAL = models.Graphon("0.4 * u * v")
+SHOP = models.SBM([[0, 0, 0.3], [0, 0, 0.05], [0.3, 0.05, 0]], modes=["user", "user", "item"])
+EVEN_SHOP = models.ErdosRenyi(p=0.1, modes=["user", "user", "user", "item"])
 LOGIT = float(np.log(0.1 / 0.9))
 
 
@@ -177,6 +179,10 @@ CASES = [
     fitted("p1", of(models.P1(-2.5, 1.5, [0, 0.5]), 80), {"theta": -2.5, "rho": 1.5}, true=True),
     fitted("p1, communities", of(models.SBM(4 * TABLE - 0.15, directed=True), 80), {"rho": 0}, 50),
     fitted("ergm", of(CLOSED, 50), {"edges": -3.5, "gwesp.fixed.0.25": 0.6}, 40, True, effective_size=100),
+    fitted("ergm, two modes", of(EVEN_SHOP, 120), {"edges": LOGIT}, true=True, terms="edges"),
+    fitted("erdos-renyi, two modes", of(EVEN_SHOP, 120), {"p": 0.1}, true=True),
+    fitted("erdos-renyi, two modes with unequal users", of(SHOP, 120), {"p": 0.175}),
+    fitted("sbm, two modes", of(SHOP, 120), {"p[item 2,user 0]": 0.3}, true=True, blocks="block"),
     fitted("ergm, unequal vertices", of(UNEQUAL, 100), {"edges": LOGIT}, terms="edges"),
     fitted(
         "latent-space",

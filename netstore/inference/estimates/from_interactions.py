@@ -5,7 +5,7 @@ Variances are those of Bernoulli sampling, less the part that comes from the sam
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -75,7 +75,7 @@ class FromInteractions:
 
     def _redrawn(self, items: DistinctItems) -> DistinctItems:
         """Items that count a graph's tie as often as it was drawn."""
-        if self.counts is self.builder.stats.rows.weights:
+        if np.array_equal(self.counts, self.builder.stats.rows.weights):
             return items
         return items._replace(held=np.bincount(items.item, self.counts[items.row]))
 
@@ -100,7 +100,7 @@ class FromInteractions:
     def _goodman(self, seen: np.ndarray | float) -> np.ndarray:
         """The weight of an item seen so often, whose mean is 1 for anything that exists (Goodman 1949).
 
-        Below a sampling rate of one half it swings ever wider with the count, and is soon of no use.
+        Below a sampling rate of one half it oscillates ever more widely with the count, and is soon of no use.
         """
         with np.errstate(over="ignore", invalid="ignore"):
             return 1 - np.power(1 - 1 / self.p, seen)
@@ -164,22 +164,19 @@ class FromInteractions:
         builder.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
         if simple:
             return
-        weight = self._goodman(links.held)
-        if self._stable(links) and self._stable_triangles(weight):
-            method, covariance = methods.GOODMAN, links.held * (weight - 1)
-        else:
-            # A tie is seen with probability at least p, so weights of 1 / p bound the total from above.
-            method, weight, covariance = (
-                methods.BOUNDS,
-                np.full(len(weight), 1 / self._inclusion),
-                0 * links.held,
-            )
-        summed = weight, stats.triangle_sums(weight)
-        found = self._triangle_total(links, summed, summed, covariance)
-        if method == methods.BOUNDS:
-            ties = builder.estimates["ties"].high or 0.0
-            found = replace(found, low=0.0, high=min(found.high or 0.0, most_triangles(ties)))
-        builder.add_total("triangles", found, method)
+        if self._stable(links) and self._stable_triangles(weight := self._goodman(links.held)):
+            summed = weight, stats.triangle_sums(weight)
+            found = self._triangle_total(links, summed, summed, links.held * (weight - 1))
+            builder.add_total("triangles", found, methods.GOODMAN)
+            return
+        # Every tie is seen at least as often as a single interaction, whose weight so gives an upper bound.
+        weight = np.full(len(weight), 1 / self._inclusion)
+        summed, most = (
+            (weight, stats.triangle_sums(weight)),
+            most_triangles(builder.estimates["ties"].high or 0),
+        )
+        high = self._triangle_total(links, summed, summed, 0 * weight).high or 0.0
+        builder.add_total("triangles", Estimate(0.0, None, 0.0, min(high, most)), methods.BOUNDS)
 
     def _stable_triangles(self, weight: np.ndarray) -> bool:
         """Whether the noise in Goodman's weights, which a triangle takes to the third power, is small."""
