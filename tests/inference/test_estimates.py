@@ -386,3 +386,8 @@ def test_a_disconnected_graph_of_a_core_and_many_pairs_is_covered():
     network = Interactions.from_pairs(Vertices.numbered(1400), *ends, directed=False)
     for scheme, size in (("edges", 580), ("random-walk", 700)):
         assert_rate(covered(network, scheme, size, "vertices", 30)[0], 0.95, side="less")
+
+
+def test_there_are_no_more_ties_than_edges():
+    log = Hollywood(0.9, 500).simulate(20_000, seed=1)
+    assert estimate(sample("edges", log, 100, seed=1)).estimates["ties"].high == 20_000

@@ -12,7 +12,7 @@ import numpy as np
 from netstore.core.results import Estimate
 from netstore.inference.estimates import result as methods
 from netstore.inference.estimates.deconvolution import BinomialDeconvolution, can_extrapolate, count_bounds
-from netstore.inference.estimates.intervals import exact, quotient, scaled, skew_slope, skewed
+from netstore.inference.estimates.intervals import at_most, exact, quotient, scaled, skew_slope, skewed
 from netstore.inference.estimates.result import EstimatesBuilder
 from netstore.inference.estimates.statistics import DistinctItems, attribute_values, most_triangles
 from netstore.inference.estimates.weighted import Weighted
@@ -67,7 +67,10 @@ class FromInteractions:
             builder.add("mean_size", units.mean(stats.rows.sizes), methods.REWEIGHTED)
         self._vertices()
         if stats.has_ties:
-            builder.add("ties", *self._distinct(self._redrawn(stats.ties))[:2])
+            ties, method, _ = self._distinct(self._redrawn(stats.ties))
+            if stats.pairwise:
+                ties = at_most(ties, self.total)
+            builder.add("ties", ties, method)
         if stats.has_triangles:
             self._triangles()
         values = attribute_values(stats.network.attributes, builder.skip, of="row ")
@@ -100,7 +103,7 @@ class FromInteractions:
     def _goodman(self, seen: np.ndarray | float) -> np.ndarray:
         """The weight of an item seen so often, whose mean is 1 for anything that exists (Goodman 1949).
 
-        Below a sampling rate of one half it oscillates ever more widely with the count, and is soon of no use.
+        Below a sampling rate of one half its oscillation grows with the count, and it is soon of no use.
         """
         with np.errstate(over="ignore", invalid="ignore"):
             return 1 - np.power(1 - 1 / self.p, seen)

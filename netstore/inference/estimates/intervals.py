@@ -37,6 +37,12 @@ def at_least(found: Estimate, least: float) -> Estimate:
     return Estimate(value, found.se, low, high)
 
 
+def at_most(found: Estimate, most: float) -> Estimate:
+    """An estimate and its interval, truncated above at a value that cannot be passed."""
+    value, _, low, high = (None if x is None else float(min(x, most)) for x in astuple(found)[:4])
+    return Estimate(value, found.se, low, high)
+
+
 def spanning(found: Sequence[Estimate]) -> Estimate:
     """The first estimate, with an interval that holds all of theirs."""
     ends = [end for each in found for end in (each.low, each.high) if end is not None]
