@@ -41,6 +41,7 @@ nav:
       - guides/analysis.md
       - guides/fitting.md
       - guides/forecasting.md
+      - guides/predicting.md
       - guides/anomalies.md
       - guides/sampling.md
       - guides/studies.md
@@ -51,6 +52,7 @@ nav:
   - Models:
       - models/index.md
       - models/relational.md
+      - models/events.md
       - models/latent.md
       - models/exponential.md
       - models/growth.md

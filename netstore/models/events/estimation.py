@@ -44,7 +44,7 @@ def two_modes(log: Interactions) -> list[str] | None:
     """The mode of the senders and that of the receivers, if every edge joins the two in the same direction."""
     if not log.vertices.modes or log.kind != "edge" or not log.rows:
         return None
-    modes = sorted(log.vertices.modes)
+    modes = list(log.vertices.modes)
     second = in_mode(log, modes[1])
     sources = second[log.source]
     if (sources == second[log.target]).any() or (log.directed and sources.any() != sources.all()):
@@ -68,16 +68,18 @@ def senders_first(log: Interactions, modes: Sequence[str] | None) -> Interaction
 
 
 def in_standard_order(log: Interactions, seed: int) -> Interactions:
-    """Give undirected members an order that does not depend on the file's: by name, or for a hyperedge random."""
-    rank = log.vertices.names.rank("ordinal").to_numpy()
+    """Number the vertices by name, and order undirected members by number or, in a hyperedge, at random.
+
+    Nothing then depends on the order of a file's columns.
+    """
+    order = log.vertices.names.arg_sort().to_numpy()
+    members, rows = np.argsort(order)[log.members], log.member_rows
     if log.kind == "edge":
-        pairs, backward = log.members.reshape(-1, 2), rank[log.source] > rank[log.target]
-        return replace(log, members=np.where(backward[:, None], pairs[:, ::-1], pairs).ravel())
-    if log.kind == "path":
-        return log
-    rows = log.member_rows
-    members = log.members[np.lexsort((rank[log.members], rows))]
-    return replace(log, members=members[np.lexsort((np.random.default_rng(seed).random(len(rows)), rows))])
+        members = np.sort(members.reshape(-1, 2)).ravel()
+    elif log.kind == "hyperedge":
+        members = members[np.lexsort((members, rows))]
+        members = members[np.lexsort((np.random.default_rng(seed).random(len(rows)), rows))]
+    return replace(log, vertices=log.vertices.take(order), members=members)
 
 
 class PartFit(NamedTuple):

@@ -25,7 +25,14 @@ from netstore.models.events.estimation import PARTS, WHOLE, Design, sampled
 from netstore.models.events.fit import Effect, EventFit
 from netstore.models.events.history import RunningHistory, event_times, pair_work
 from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules, Sampling
-from netstore.models.events.predictor import FEWEST_CHOICES, EventPredictor, choice_count, learn_utility
+from netstore.models.events.predictor import (
+    FEWEST_CHOICES,
+    HISTORY_ROWS,
+    EventPredictor,
+    choice_count,
+    learn_utility,
+    rows_from,
+)
 from netstore.models.events.scoring import EventScorer
 from netstore.models.events.stream import EventStream
 from netstore.models.events.terms import Term
@@ -234,6 +241,8 @@ class RelationalEvent(RelationalModel):
 
     @classmethod
     def fit_predictor(cls, network: Interactions, seed: int) -> EventPredictor:
+        skipped = max(network.rows - HISTORY_ROWS, 0)
+        network = rows_from(network, skipped)
         options = cls.prediction_options(network)
         options.update(simultaneous=True, ridge=1.0, seed=seed)
         model = cls.estimate(network, **options).model
@@ -242,7 +251,7 @@ class RelationalEvent(RelationalModel):
             return EventPredictor(model, seed)
         log = _arranged(network, model.modes, seed)
         design = Design(log, model.rules, model.modes, None, np.arange(log.rows), True, seed)
-        return EventPredictor(model, seed, partial(learn_utility, design))
+        return EventPredictor(model, seed, partial(learn_utility, design), skipped)
 
     @classmethod
     def compared_by_default(cls, network: Interactions) -> bool:
@@ -259,7 +268,7 @@ class RelationalEvent(RelationalModel):
             "population": "open",
             "loops": has_loops(network),
             "simultaneous": False,
-            "latest": rows_holding(network, 12_000),
+            "latest": rows_holding(network, 8_000),
             "controls": estimation.CONTROLS,
             "ridge": RIDGE,
         }

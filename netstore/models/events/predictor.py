@@ -22,6 +22,8 @@ from netstore.numerics.perceptron import Perceptron
 
 #: The network learns from this many of the latest choices. With fewer than the second number it is not used.
 MOST_CHOICES, FEWEST_CHOICES = 80_000, 2_000
+#: A predictor's history begins this many rows before the end of the log that it is fitted to.
+HISTORY_ROWS = 2_000_000
 TRAINING = Sampling(whole=32, partners=12, members=4, draws=20)
 #: The logit that the network refines is fitted to about this many tables of candidates, with this penalty.
 _LINEAR_TABLES, _RIDGE = 16, 1.0
@@ -83,6 +85,11 @@ def learn_utility(design: Design) -> Utility:
     return Utility(terms, coefficients, network)
 
 
+def rows_from(log: Interactions, first: int) -> Interactions:
+    """The log without its first rows."""
+    return log.take(np.arange(first, log.rows)) if first else log
+
+
 def choice_count(log: Interactions, rules: Rules) -> int:
     """The number of choices of a receiver in a log. An undirected edge has two."""
     return (len(log.members) - log.rows) * (1 + (not rules.directed and log.kind == "edge"))
@@ -95,6 +102,7 @@ class EventPredictor:
     model: Any
     seed: int
     refine: Callable[[], Utility] | None = None
+    skipped: int = 0
     _refined: Utility | None = field(default=None, repr=False)
 
     @property
@@ -116,7 +124,7 @@ class EventPredictor:
     ) -> Iterator[Candidates]:
         """List a small risk set whole. Of a large one, list those near the sender, and controls for the rest."""
         model, part = self.model, at.RECEIVER if len(queries.members) else at.SENDER
-        utility, log = self._utility(part), senders_first(log, model.modes)
+        utility, log = self._utility(part), senders_first(rows_from(log, self.skipped), model.modes)
         history = RunningHistory(
             utility.terms, model.rules, log.vertices, model.modes, model.covariates, among
         )
@@ -131,10 +139,16 @@ class EventPredictor:
                     f"{model.modes[0]!r} to that mode."
                 )
         # The controls depend on the query alone, so other queries and later rows do not change its answer.
-        rows = np.array(queries.rows, np.int64)
+        rows = np.maximum(queries.rows - self.skipped, 0).astype(np.int64)
         keys, unknown = rows ^ (self.seed % 2**30 << 33), np.full(len(rows), at.NEWCOMER, np.int32)
         choices = Choices(
-            rows, np.array(queries.times, float), members, offsets[:-1], offsets[1:], unknown, keys
+            rows,
+            np.array(queries.times, float) - self.skipped * (log.time is None),
+            members,
+            offsets[:-1],
+            offsets[1:],
+            unknown,
+            keys,
         )
         for table in history.tables(history.events(log), choices, part, sampling):
             if table.sizes.all():

@@ -16,7 +16,7 @@ from netstore.models.events.terms import Term
 from netstore.networks import Interactions, Vertices
 from netstore.stats.modes import in_mode
 
-SAMPLING = Sampling(whole=64, partners=12, members=4, draws=32)
+SAMPLING = Sampling(whole=64, partners=8, members=4, draws=24)
 
 
 class EventScorer:
