@@ -35,13 +35,16 @@ print(seconds(lambda: RelationalEvent.fit(log, population="open")))
 
 def college_rows(file: Path) -> Iterator[Row]:
     log = netstore.read(file, columns="source,target,time")
-    start = log.induced(np.arange(200))
-    whole, small = race(
+    start = log.induced(np.argsort(-log.degrees)[:200])
+    options = {"terms": SIX_TERMS, "risk": "receiver", "population": "closed"}
+    whole, small, sampled = race(
         lambda: RelationalEvent.fit(log),
-        lambda: RelationalEvent.estimate(start, terms=SIX_TERMS, risk="receiver", population="closed"),
+        lambda: RelationalEvent.estimate(start, **options),
+        lambda: RelationalEvent.estimate(start, controls=16, **options),
     )
     job = f"Receiver-choice model, six terms, {start.rows:,} events on 200 actors"
     yield Row(job, "remstimate", small, REMSTIMATE, 50, note="its time is quoted")
+    yield Row(f"{job}, with 16 controls", "remstimate", sampled, REMSTIMATE, None, note="its time is quoted")
     yield Row("Event model with default terms, all of CollegeMsg", "a limit", whole, 5, 1)
 
 

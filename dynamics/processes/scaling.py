@@ -1,6 +1,7 @@
 """Changes by a multiple of what a process started with, as in `form = { times = 0, pairs = "between" }`.
 
-A coefficient on a logarithmic scale is shifted instead, as in `"same(class)" = { plus = 0.69 }`. A what-if that starts from a fit then need not spell out the fitted values.
+A coefficient on a logarithmic scale is shifted instead, as in `"same(class)" = { plus = 0.69 }`. A what-if
+that starts from a fit then need not spell out the fitted values.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +28,8 @@ def scaled(
         return first + scaling["plus"]
     if "times" not in scaling or scaling.keys() - _KEYS:
         raise InputError(
-            f"{name} is {dict(scaling)}; give `times`, and perhaps `pairs` and `blocks`; or a number as `plus`."
+            f"{name} is {dict(scaling)}; give `times`, and perhaps `pairs` and `blocks`; or a number as "
+            "`plus`."
         )
     factor = scaling["times"]
     if not isinstance(factor, int | float):

@@ -153,7 +153,7 @@ class _ProcessBuilder:
         return self._session.arrivals(self._network, model, clock, past=past, size=size, origin=origin)
 
     def _fitted_clock(self, log: Interactions | None) -> dict[str, Any]:
-        """The clock of a log, from its start for a twin and from its end otherwise, with the scenario's changes."""
+        """The clock of a log, from its start for a twin and otherwise from its end, with any changes."""
         if log is None:
             raise InputError("A fitted clock needs a log with times, in `from` or `like`.")
         clock, spec, start = fit_clock(log), self._spec, self._scenario.start

@@ -230,7 +230,7 @@ def _read_file(source: Any, options: Options) -> tuple[Network | Table | rows.Re
 
 
 def read_queries(source: Any, vertices: Vertices, time_unit: str | None = None) -> pl.DataFrame:
-    """Read a file or frame of queries: its `source` column, spelled as in a network, and any `time` column."""
+    """Read a table of queries: its `source` column, spelled as in a network, and any `time` column."""
     options = Options(time_unit=time_unit)
     table = _side_table(source, options, True)
     found = [table.column(index) for index in range(table.width)] if isinstance(table, Table) else []

@@ -31,9 +31,9 @@ def simulate(
 ) -> Any:
     """Draw a network from a model, or a synthetic twin of a log.
 
-    For a twin, the model and a clock are fitted to the log. A fresh log is then drawn with as many interactions,
-    over the same span of time and on the same vertices. A twin is not anonymisation: it keeps names, attributes
-    and how busy each vertex is.
+    For a twin, the model and a clock are fitted to the log. A fresh log is then drawn with as many
+    interactions, over the same span of time and on the same vertices. A twin is not anonymisation: it keeps
+    names, attributes and how busy each vertex is.
 
     Args:
         model: A model's name or class.
@@ -84,7 +84,8 @@ def simulate(
 def _on_vertices_of(log: Interactions, twin: Interactions) -> Interactions:
     """Put a twin on its original's vertex table.
 
-    Where the model only numbers its vertices, those of each mode take the original's names in order of degree.
+    Where the model only numbers its vertices, those of each mode take the original's names in order of
+    degree.
     """
     table, drawn = log.vertices, twin.vertices
     numbers = np.full(len(drawn), -1)

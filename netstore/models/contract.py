@@ -371,7 +371,7 @@ class Model(ABC):
 
     @classmethod
     def fit_predictor(cls, network: Interactions, seed: int) -> Predictor:
-        """Fit the best such predictor that the model has. A model that overrides `predictor` overrides this."""
+        """Fit the model's best such predictor. A model that overrides `predictor` overrides this."""
         raise cls._unable("predict in time")
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The objects through which a model forecasts and predicts, and through which it is fitted to a biased sample."""
+"""The objects through which a model forecasts and predicts, and is fitted to a biased sample."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol

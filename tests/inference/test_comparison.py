@@ -29,7 +29,8 @@ SOURCES = [
 def test_the_generating_model_comes_first(model):
     label = "label" if model.name == "relative-propensity" else None
     ranked = [compare(model.simulate(1500, seed=seed), label=label, seed=1).models for seed in range(20)]
-    # With terms for the degrees, the event model all but contains the components model, so it may tie with it.
+    # With terms for the degrees, the event model all but contains the components model, so it may tie with
+    # it.
     tied = [m[0].name == "relational-event" and m[1].behind < 2 * m[1].behind_se for m in ranked]
     first = [models[tie].name.removeprefix("smoothed-") for models, tie in zip(ranked, tied, strict=True)]
     assert first.count(model.name) >= 18

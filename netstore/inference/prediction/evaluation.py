@@ -1,4 +1,4 @@
-"""A backtest of the ranking of targets, by the protocol of the Temporal Graph Benchmark (Huang et al. 2023)."""
+"""A backtest of the ranking of targets, as in the Temporal Graph Benchmark (Huang et al. 2023)."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ BLOCKS = 20
 
 @dataclass(frozen=True)
 class RankScore:
-    """The mean reciprocal rank of the true target, its standard error, and how often it was in the top ten."""
+    """The mean reciprocal rank of the true target, its standard error, and its share in the top ten."""
 
     mrr: float
     se: float | None
@@ -55,7 +55,8 @@ class Evaluation(Result):
     Attributes:
         mrr: The mean reciprocal rank. `se` is its standard error.
         hits_at_10: The share of true targets that were among the first ten.
-        baselines: The same for "recency" (the source's latest target first, then the most popular) and "popularity".
+        baselines: The same for "recency" (the source's latest target first, then the most popular) and
+            "popularity".
         predicted_first: The mean probability that the first-ranked target was given.
         observed_first: How often it was the true one. Calibrated probabilities make the two agree.
         trained_on: The rows that the predictor was fitted to.
@@ -89,9 +90,12 @@ class Evaluation(Result):
         )
         name, best = max(self.baselines.items(), key=lambda item: item[1].mrr)
         return [
-            f"Fitted {self.method}{',' * (',' in self.method)} to the first {counted(self.trained_on, 'row')}, and ranked the true target of "
-            f"{counted(self.tested_on, 'later new tie' if self.new else 'later row')} among {counted(self.targets, 'vertex')}, given {seen}.",
-            f"The mean reciprocal rank is {self.mrr:.3f}, against {best.mrr:.3f} for {name}, the better simple rule. "
+            f"Fitted {self.method}{',' * (',' in self.method)} to the first "
+            f"{counted(self.trained_on, 'row')}, and ranked the true target of "
+            f"{counted(self.tested_on, 'later new tie' if self.new else 'later row')} among "
+            f"{counted(self.targets, 'vertex')}, given {seen}.",
+            f"The mean reciprocal rank is {self.mrr:.3f}, against {best.mrr:.3f} for {name}, the better "
+            "simple rule. "
             f"The true target was in the top ten {self.hits_at_10:.1%} of the time.",
             f"The first choice was given {self.predicted_first:.1%} on average, and was right "
             f"{self.observed_first:.1%} of the time.",
@@ -182,7 +186,7 @@ def evaluate(
 def _probabilities(
     predictor: Predictor, log: Interactions, queries: Queries, among: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """Each query's probabilities of the vertices in `among`, where one not yet seen has 0, and of a newcomer."""
+    """Each query's probabilities of the vertices in `among`, with 0 for an unseen one, and of a newcomer."""
     size = int(among.sum())
     place = np.append(np.where(among, np.cumsum(among) - 1, size + 1), size)
     for query, vertex, probability, _ in predictor.candidates(log, queries, size, among):
@@ -192,7 +196,7 @@ def _probabilities(
 
 
 class _Past:
-    """What the two simple rules go by: each target's count, and the order in which each source last chose them."""
+    """What the two simple rules go by: each target's count, and when each source last chose it."""
 
     def __init__(self, log: Interactions, among: np.ndarray) -> None:
         ends = np.column_stack([log.source, log.target])
@@ -205,7 +209,7 @@ class _Past:
         self._seen, self.popularity = 0, np.zeros(among.sum())
 
     def advance(self, rows: int, source: int) -> np.ndarray:
-        """Take in so many first rows. Returns the rank of the time of the source's last row to each target, or 0."""
+        """Take in so many first rows. Returns the rank in time of the source's last row to each target."""
         np.add.at(self.popularity, self._target[self._seen : rows * self._both], 1)
         self._seen, latest = rows * self._both, np.zeros(len(self.popularity))
         own = self._by_source[

@@ -41,8 +41,8 @@ class Prediction(Result):
         predictions: Each `vertex` with its `probability`, likeliest first.
         newcomer: The probability of a vertex that has not been seen.
         others: The probability of the vertices that are not listed. All the probabilities add up to 1.
-        pairs: With no member given, the likeliest next edges: `source`, `target` and `probability`. None if the
-            edges have no order.
+        pairs: With no member given, the likeliest next edges: `source`, `target` and `probability`. None if
+            the edges have no order.
         new: Whether the probabilities are given that the tie is a new one.
         method: The predictor, in words.
         model: The fitted model that made the prediction, or that a neural network refined.
@@ -142,14 +142,14 @@ def predict(
     """Rank the next member of an interaction that begins with the given vertices.
 
     Edges and hyperedges in a known order are predicted by the relational event model, which a small neural
-    network refines once there are 2,000 choices to learn from. Paths, data in no order and logs of under 100 rows
-    are predicted by the variable-order Markov model. If the data hold no loop, nor does a prediction.
+    network refines once there are 2,000 choices to learn from. Paths, data in no order and logs of under 100
+    rows are predicted by the variable-order Markov model. If the data hold no loop, nor does a prediction.
 
     Args:
         network: The interactions so far. A fit stands for its own data and model, and is not fitted again.
         given: The first members, in order. With none, first members are ranked, and so are pairs.
-        queries: A file or frame with the columns source and time, to be answered with one fit. The fit uses the
-            rows before the earliest query. Each query then sees every row strictly before its own time.
+        queries: A file or frame with the columns source and time, to be answered with one fit. The fit uses
+            the rows before the earliest query. Each query then sees every row strictly before its own time.
         evaluate: Backtest the ranking on the last 15% of the log, beside two simple rules.
         new: Rank only ties that have not been seen.
         at: The time of the interaction. By default one typical gap after the last row.
@@ -157,7 +157,8 @@ def predict(
         model: A model to fit, or a fit to use on these data.
         recency: Use the variable-order Markov model, and say whether the recent past counts more in it.
         update_every: In a backtest, bring the history up to date only after every so many rows.
-        seed: A whole number or a NumPy generator. A log that is predicted in time has the seed 0 unless given.
+        seed: A whole number or a NumPy generator. A log that is predicted in time has the seed 0 unless
+            given.
         ignore_scheme: Take a sample as a direct draw.
 
     Returns:

@@ -19,7 +19,8 @@ from netstore.stats.repetition import has_loops
 
 ModelLike = str | type[Model] | Fit | None
 
-#: A query scores at least about this many candidates, and more where there are so few queries that it is cheap.
+#: A query scores at least about this many candidates, and more where there are so few queries that it is
+#: cheap.
 BREADTH, CHEAP_CANDIDATES = 150, 500_000
 
 
@@ -111,7 +112,7 @@ class FirstTies:
 
 
 class Ranked(NamedTuple):
-    """The likeliest vertices of each query, in order. Then each query's probability of a newcomer, and of a new tie."""
+    """Each query's likeliest vertices in order, and its probabilities of a newcomer and of a new tie."""
 
     query: np.ndarray
     vertex: np.ndarray

@@ -32,8 +32,8 @@ _EXCITED_ROWS = 50_000
 class Combined(Clock):
     """A Hawkes process that runs faster and slower with a trend, the hour of the day and the day of the week.
 
-    Its mean intensity is `rate * trend * daily * weekly`. Bursts unfold in operational time, the integral of the
-    last three factors, so they do not spill into hours when nothing happens.
+    Its mean intensity is `rate * trend * daily * weekly`. Bursts unfold in operational time, the integral of
+    the last three factors, so they do not spill into hours when nothing happens.
 
     Args:
         rate: The mean number of ticks in a unit of time, where the trend is 1.
@@ -262,7 +262,7 @@ def _with_profiles(
 
 
 def _excitation(times: np.ndarray) -> dict[str, Any]:
-    """The branching ratio and decay that maximise the likelihood over a grid, if Schwarz's criterion allows."""
+    """The branching ratio and decay of highest likelihood on a grid, if Schwarz's criterion allows."""
     from netstore.models.clocks.hawkes import decayed_counts
 
     gap, best, found = np.ptp(times) / len(times), math.log(len(times)), {}

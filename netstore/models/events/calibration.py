@@ -1,7 +1,7 @@
 """Adjusting a fitted model so that its simulations resemble the log: the method of simulated moments.
 
-The likelihood judges each event given the real past. A simulation lives on its own past, in which small errors
-compound, so a few coefficients are moved until it matches the log's totals (as in Snijders 2001).
+The likelihood judges each event given the real past. A simulation lives on its own past, in which small
+errors compound, so a few coefficients are moved until it matches the log's totals (as in Snijders 2001).
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ def with_activity(log: Interactions) -> Interactions:
 
 
 def _pairs(log: Interactions, directed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The key and the time of each pair of a row's first member, or in a path the previous one, and a later one."""
+    """The key and time of each pair of a later member and its row's first, or in a path the one before."""
     rows = log.member_rows
     later = np.arange(len(rows)) != log.offsets[rows]
     first = np.roll(log.members, 1) if log.kind == "path" else log.source[rows]
@@ -62,7 +62,7 @@ def _pairs(log: Interactions, directed: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def moments(log: Interactions) -> np.ndarray:
-    """The logarithms of the pairs with and without direction, the triangles, the busiest pairs and the burstiness."""
+    """In logarithms: pairs with and without direction, triangles, the busiest pairs, and burstiness."""
     keys, times = _pairs(log, log.directed)
     order = stable_order(keys)
     same = np.diff(keys[order]) == 0

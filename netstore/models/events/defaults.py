@@ -28,8 +28,8 @@ _DURATIONS |= {f"{n}h": n * 3600 for n in (1, 3, 8)} | {f"{n}d": n * 86400 for n
 def half_lives(log: Interactions) -> tuple[str, str]:
     """A short and a long time scale, in round numbers.
 
-    The short one is the median gap between a vertex's events. The long one lies midway from there to the whole
-    span on a logarithmic scale, and is at least 10 times as long.
+    The short one is the median gap between a vertex's events. The long one lies midway from there to the
+    whole span on a logarithmic scale, and is at least 10 times as long.
     """
     times, rows = event_times(log), min(log.rows, 20_000)
     members = log.members[log.offsets[-rows - 1] :]
@@ -47,7 +47,7 @@ def half_lives(log: Interactions) -> tuple[str, str]:
 
 
 def attribute_terms(vertices: Vertices, rules: Rules) -> list[Term]:
-    """Homophily on each complete attribute: `same` for categories, and `difference` for many different numbers."""
+    """Homophily on each complete attribute: `same` for categories, and `difference` for numbers."""
     terms = []
     for values in [] if rules.two_mode else vertices.attributes:
         levels, numeric = values.n_unique(), values.dtype.is_numeric()

@@ -28,7 +28,8 @@ from netstore.stats.modes import in_mode
 PARTS = {"sender": SENDER, "receiver": RECEIVER, "dyad": DYAD}
 #: Whole risk sets are used while their statistics number at most this many, and refused past the second.
 CHEAP_CELLS, MAX_CELLS = 25_000_000, 1_000_000_000
-#: The controls for each choice, and the most choices of a part whose likelihood is used, unless told otherwise.
+#: The controls for each choice, and the most choices of a part whose likelihood is used, unless told
+#: otherwise.
 CONTROLS, CHOICES = 16, 100_000
 WHOLE = Sampling(2**31)
 
@@ -41,7 +42,7 @@ def sampled(controls: int, part: int) -> Sampling:
 
 
 def two_modes(log: Interactions) -> list[str] | None:
-    """The mode of the senders and that of the receivers, if every edge joins the two in the same direction."""
+    """The senders' and the receivers' mode, if every edge joins the two in the same direction."""
     if not log.vertices.modes or log.kind != "edge" or not log.rows:
         return None
     modes = list(log.vertices.modes)
@@ -185,7 +186,7 @@ class Design:
         ridge: float,
         level: float,
     ) -> PartFit:
-        """Maximise a part's likelihood. A term that cannot be estimated is left out, unless it was `asked` for."""
+        """Maximise a part's likelihood. A collinear term is left out, or refused if it was `asked` for."""
         likelihood, kept = self.likelihood(part, terms, sampling), np.ones(len(terms), bool)
         if not likelihood.tables:
             return PartFit({}, {}, 0.0)
@@ -262,7 +263,7 @@ _TRAITS = {
 
 
 def _with_cases(controls: Iterator[Table], tables: Sequence[Table]) -> Iterator[Table]:
-    """Put each case, with no weight, before controls drawn without regard to it: their total rate is unbiased."""
+    """Put each case, with no weight, before controls drawn without it, whose total rate is unbiased."""
     columns = ("source", "target", "values")
     cases = {name: np.hstack([getattr(t, name)[..., t.chosen] for t in tables]) for name in columns}
     for table in controls:
@@ -275,6 +276,6 @@ def _with_cases(controls: Iterator[Table], tables: Sequence[Table]) -> Iterator[
 
 def _dependence(term: Term, others: Sequence[Term]) -> str:
     if not others:
-        return f"The term {term.label} is the same for every candidate of an event, so it has no effect. Remove it."
+        return f"The term {term.label} is the same for every candidate, so it has no effect. Remove it."
     named = listed([other.label for other in others])
     return f"The term {term.label} is collinear with {named} in these data. Remove one of them."

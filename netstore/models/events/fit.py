@@ -79,7 +79,8 @@ class Effect:
 
     def __str__(self) -> str:
         if self.z is None:
-            return f"{self.contrast} {'decides' if self.rate_ratio.estimate else 'rules out'} an event in these data."
+            verb = "decides" if self.rate_ratio.estimate else "rules out"
+            return f"{self.contrast} {verb} an event in these data."
         if not self.clear:
             return f"{self.contrast} has no clear effect: the rate ratio is {self.rate_ratio}."
         return f"{self.contrast} multiplies the rate by {self.rate_ratio}."
@@ -117,7 +118,8 @@ class EventFit(Fit):
             part: "sender", "receiver" or "dyad". By default the part that chooses the receiver.
 
         Returns:
-            A row for each candidate: its `choice` (the stratum), the log's `row`, `source`, `target` (null for a
+            A row for each candidate: its `choice` (the stratum), the log's `row`, `source`, `target` (null
+                for a
             newcomer), whether it was `chosen`, the `count` of its choice, the `offset` (the logarithm of its
             sampling weight), and a column for each term.
 

@@ -91,7 +91,8 @@ class RunningHistory:
         encoder, size = Encoder(vertices, covariates), len(vertices) + 1
         self.rules, self.terms = rules, encoder.encode(terms)
         decays, weights = zip(*encoder.counts, strict=True)
-        #: The attributes that weight counts, in the order of `Events.amounts`. None stands for the plain count.
+        #: The attributes that weight counts, in the order of `Events.amounts`. None stands for the plain
+        #: count.
         self.weights: list[str | None] = list(dict.fromkeys(weights))
         width, attributes = at.COUNT + len(decays) + 1, np.full((size, len(encoder.attributes)), np.nan)
         attributes[:-1] = np.transpose(encoder.attributes).reshape(size - 1, attributes.shape[1])
@@ -176,8 +177,19 @@ class RunningHistory:
         while first < len(ends):
             out = Listing.empty(room, len(self.terms))
             done, needed = kernels.list_choices(
-                self.state, self.rules, sampling, part, self.terms, events, choices, first, out, senders, ends, chosen
-            )  # fmt: skip
+                self.state,
+                self.rules,
+                sampling,
+                part,
+                self.terms,
+                events,
+                choices,
+                first,
+                out,
+                senders,
+                ends,
+                chosen,
+            )
             if done > first:
                 listed, size = slice(first, done), ends[done - 1]
                 source, target, _, weight, values = (column[..., :size] for column in out)

@@ -13,7 +13,8 @@ from numba import njit
 from netstore.models.events import layout as at
 from netstore.models.events.layout import NEWCOMER, Choices, Events, Listing, Rules, Sampling, State
 
-# No loop allocates, so reference counting is turned off: for this many arrays it would cost more than the work.
+# No loop allocates, so reference counting is turned off: for this many arrays it would cost more than the
+# work.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _entry: Any = njit(cache=True, nogil=True, **_OPTIONS)
 _inner: Any = njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True))
@@ -102,7 +103,7 @@ def _meet(s: State, i: int, j: int) -> int:
 def _add(
     table: np.ndarray, row: int, turn: float, decays: np.ndarray, which: np.ndarray, events: Events, e: int
 ) -> None:
-    """Decay a row's counts to event `e`, and add the event. A vertex's row counts its own turns, from a `turn` of 0."""
+    """Decay a row's counts to event `e`, and add it. With a `turn` of 0, the row counts its own turns."""
     time, first = events.times[e], table[row, at.COUNT] == 0
     if first:
         table[row, at.FIRST_TIME] = table[row, at.LAST_TIME] = time
@@ -391,8 +392,8 @@ def _list_vertices(
 
     A control is drawn from an equal mixture: any vertex, a vertex by its number of partners, a member of the
     short or the long window, or a partner of the sender. Its weight is one over its expected number of draws.
-    A `case` that is not listed for certain takes the place of one draw, which makes the conditional logit on the
-    listed candidates an exact likelihood (McFadden 1978). `counters[CHOSEN]` is set to its place.
+    A `case` that is not listed for certain takes the place of one draw, which makes the conditional logit on
+    the listed candidates an exact likelihood (McFadden 1978). `counters[CHOSEN]` is set to its place.
     """
     sender = np.int64(NEWCOMER if part == at.SENDER else given[-1 if rules.kind == at.PATH else 0])
     mode, vertices = np.int64(rules.two_mode and part != at.SENDER), out.target if part else out.source
@@ -585,7 +586,8 @@ def draw_events(
 ) -> int:
     """Fill in the members of events from `first` on, until the state is full. Returns the next event.
 
-    The terms before `split` choose the first member, or with `opening=DYAD` the pair. The rest choose the others.
+    The terms before `split` choose the first member, or with `opening=DYAD` the pair. The rest choose the
+    others.
     """
     for e in range(first, len(events.times)):
         begin, end = events.offsets[e], events.offsets[e + 1]

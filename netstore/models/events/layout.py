@@ -21,7 +21,8 @@ SENDER, RECEIVER, DYAD = range(3)
 SENT, RECEIVED, EITHER = range(3)
 #: Columns of `State.pairs` and `State.activity`. Weighted and decaying counts follow. The last column holds a
 #: vertex's number of distinct partners, or the number of interactions that held both members of a pair.
-#: `TURN` is the number of different times at which a vertex acted; for a pair, its sender's at its last event.
+#: `TURN` is the number of different times at which a vertex acted; for a pair, its sender's at its last
+#: event.
 LAST_TIME, FIRST_TIME, TURN, COUNT = range(4)
 #: Entries of `State.counters`. `AT_RISK` has one for each mode.
 HALF_EDGES, ADJACENCY, MEMBERS, ROWS, VERTICES, STAMP, CHOSEN, AT_RISK = range(8)
@@ -56,7 +57,8 @@ class Sampling(NamedTuple):
     """How a risk set is listed: whole if it has up to `whole` vertices, and otherwise by strata.
 
     The sender's `partners` latest partners, `hops` of the latest partners of each of that many, and the
-    `members` latest members of any interaction are always listed. The others are stood for by `draws` controls.
+    `members` latest members of any interaction are always listed. The others are stood for by `draws`
+    controls.
     """
 
     whole: int
@@ -69,8 +71,8 @@ class Sampling(NamedTuple):
 class State(NamedTuple):
     """A summary of the past, whose size is linear in the vertices and the pairs seen.
 
-    A pair has two half-edges, `h` and `h ^ 1`, and `h` leads to `ends[h]`. Half-edge 0 stands for any pair that
-    has not been seen. Row `3 * v + direction` of `activity` is vertex `v`'s.
+    A pair has two half-edges, `h` and `h ^ 1`, and `h` leads to `ends[h]`. Half-edge 0 stands for any pair
+    that has not been seen. Row `3 * v + direction` of `activity` is vertex `v`'s.
     """
 
     counters: np.ndarray

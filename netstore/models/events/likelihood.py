@@ -103,9 +103,9 @@ class Likelihood:
     def robust_variances(self, best: Maximum, vertices: int) -> np.ndarray:
         """The largest of the model's own variance and three sandwich estimates.
 
-        The clusters are events, consecutive periods, and pairs that share a vertex (Aronow, Samii and Assenova
-        2015). A candidate's share of the score is its residual (Lin and Wei 1989), so that a vertex answers for
-        the events that it did not get as well.
+        The clusters are events, consecutive periods, and pairs that share a vertex (Aronow, Samii and
+        Assenova 2015). A candidate's share of the score is its residual (Lin and Wei 1989), so that a vertex
+        answers for the events that it did not get as well.
         """
         ends = np.cumsum([0, *(len(table.weight) for table in self.tables)])
         influence, keys = np.empty((len(best.point), ends[-1]), np.float32), np.empty(ends[-1], np.int64)

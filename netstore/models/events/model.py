@@ -61,9 +61,9 @@ class RelationalEvent(RelationalModel):
 
     A clock says when an interaction happens, a first logit who sends it, and a second who receives it. Unless
     `vertices` are given, "a newcomer" is always one of the alternatives. The statistics are `terms`, such as
-    inertia, reciprocity, otp, rrank_send, ps_abba, indegree_receiver and same(class). Counts take `half_life`,
-    `scale` and `weight`. Raw counts with positive coefficients make a simulation collapse onto a few pairs;
-    `scale=log` is the usual cure.
+    inertia, reciprocity, otp, rrank_send, ps_abba, indegree_receiver and same(class). Counts take
+    `half_life`, `scale` and `weight`. Raw counts with positive coefficients make a simulation collapse onto a
+    few pairs; `scale=log` is the usual cure.
 
     Args:
         terms: The formula.
@@ -180,7 +180,7 @@ class RelationalEvent(RelationalModel):
         return super().from_parameters(rest)
 
     def changed(self, **values: Any) -> Self:
-        """Return the model with some parameters replaced. A term's coefficient may be given under its name."""
+        """Return the model with some parameters replaced. A coefficient may go under its term's name."""
         own = {name: values.pop(name) for name in list(values) if _is_term(name)}
         given = values.get("coefficients", {})
         if isinstance(given, Mapping) and "terms" not in values:
@@ -218,7 +218,7 @@ class RelationalEvent(RelationalModel):
         return EventStream(self, parts, history, table, rng, past)
 
     def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
-        """Draw `size` interactions at the ticks of the clock. With a `past`, they follow it, on its vertices."""
+        """Draw `size` interactions at the ticks of the clock. With a `past`, they follow it."""
         if self.clock is None:
             return super().draw(size, rng, past=past)
         times = ticks_like(build_clock(self.clock), size, rng, past, self.resolution)
@@ -275,7 +275,7 @@ class RelationalEvent(RelationalModel):
 
     @classmethod
     def fit_to_simulate(cls, network: Interactions, fresh: bool, **options: Any) -> Fit:
-        """Unless `terms` are given, fit close ones, bound them, and match the simulations' totals to the log's."""
+        """Unless `terms` are given, fit close ones, bound them, and match simulated totals to the log's."""
         usual = {"simultaneous": False, "ridge": RIDGE} | ({"population": "closed"} if fresh else {})
         seed = options["seed"] = resolve_seed(options.get("seed", 0))
         # Contacts of one time are often listed by name. Directed ones may be one message to many.
@@ -328,16 +328,16 @@ class RelationalEvent(RelationalModel):
             terms: The formula. By default one is made for the data; "simulation" makes a closer, larger one.
             risk: "actor", "receiver" or "dyad", as for the model.
             timing: "exact" adds the waiting times to a "dyad" fit, with a piecewise-constant hazard.
-            population: "closed" puts every vertex at risk from the start, and "open" has a newcomer. By default
-                it is closed if the vertices were declared, as their attributes or isolates show.
+            population: "closed" puts every vertex at risk from the start, and "open" has a newcomer. By
+                default it is closed if the vertices were declared, as their attributes or isolates show.
             controls: The controls for each choice, or "all". By default all where that is cheap, and else 16.
             events: The most rows whose likelihood is used, evenly spread. Each sees the whole past.
             latest: Use the likelihood of only this many of the last rows.
             covariates: For each `tie` term, a network or a table with the columns source and target.
             loops: Whether a vertex can be in an interaction twice. By default only if one is.
             simultaneous: Whether rows with one time do not see one another. If False they are read in order.
-            start: When observation began, for exact timing. By default 0 if the first time is nearer to 0 than
-                to the last, and otherwise the first time.
+            start: When observation began, for exact timing. By default 0 if the first time is nearer to 0
+                than to the last, and otherwise the first time.
             ridge: A quadratic penalty that keeps every estimate finite. The intervals are then not robust.
             level: The intervals' level.
             seed: The seed of the controls.
@@ -565,7 +565,8 @@ def _notes(terms: Sequence[Term], found: Mapping[str, Any], rules: Rules, vertic
     estimates = {term.label: found[term.label].estimate for term in terms}
     if infinite := [label for label, value in estimates.items() if value is not None and math.isinf(value)]:
         yield (
-            f"The data are separated by {listed(infinite)}: the likelihood keeps rising as a coefficient goes to "
+            f"The data are separated by {listed(infinite)}: the likelihood keeps rising as a coefficient "
+            "goes to "
             "infinity. The other estimates are for that limit."
         )
     if unknown := [label for label, value in estimates.items() if value is None]:

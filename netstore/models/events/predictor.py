@@ -30,7 +30,7 @@ _LINEAR_TABLES, _RIDGE = 16, 1.0
 
 
 class Utility(NamedTuple):
-    """The logarithm of a candidate's rate: linear in some terms, plus the output of a network if there is one."""
+    """The logarithm of a candidate's rate: linear in some terms, plus the output of any network."""
 
     terms: Sequence[Term]
     coefficients: np.ndarray
@@ -44,8 +44,9 @@ class Utility(NamedTuple):
 def with_weights(log: Interactions) -> Interactions:
     """Replace the rows' attributes by weights that depend on no later row.
 
-    `once` counts the copies of a row once, and `share` the rows of one sender and time: a message to many often
-    stands as many rows. `first` marks a pair's first row, and `visit` one whose sender last had another target.
+    `once` counts the copies of a row once, and `share` the rows of one sender and time: a message to many
+    often stands as many rows. `first` marks a pair's first row, and `visit` one whose sender last had another
+    target.
     """
     pair = pair_keys(log.source, log.target, log.directed)
     frame = pl.DataFrame({"time": event_times(log), "source": log.source, "pair": pair, "count": log.weights})
@@ -97,7 +98,7 @@ def choice_count(log: Interactions, rules: Rules) -> int:
 
 @dataclass(eq=False)
 class EventPredictor:
-    """Answers queries from a fitted model, whose choice of a receiver `refine` may improve on when first needed."""
+    """Answers queries from a fitted model, whose choice of a receiver `refine` may improve on."""
 
     model: Any
     seed: int
@@ -122,7 +123,7 @@ class EventPredictor:
     def candidates(
         self, log: Interactions, queries: Queries, breadth: int, among: np.ndarray | None = None
     ) -> Iterator[Candidates]:
-        """List a small risk set whole. Of a large one, list those near the sender, and controls for the rest."""
+        """List a small risk set whole. Of a large one, list those near the sender, and controls."""
         model, part = self.model, at.RECEIVER if len(queries.members) else at.SENDER
         utility, log = self._utility(part), senders_first(rows_from(log, self.skipped), model.modes)
         history = RunningHistory(

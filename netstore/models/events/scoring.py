@@ -69,7 +69,7 @@ class EventScorer:
 
 
 def _log_probabilities(table: Table, coefficients: np.ndarray, part: int) -> np.ndarray:
-    """The case counts once and the controls estimate the rest, with the delta method's correction for the log."""
+    """The case counts once and the controls estimate the rest, with the delta method for the log."""
     vertices, log_rates = table.target if part else table.source, coefficients @ table.values
     is_case, draws = vertices == table.spread(vertices[table.chosen]), SAMPLING.draws
     drawn = (table.weight != 1) & ~is_case

@@ -26,7 +26,7 @@ CONTROLS = 12
 
 
 class EventStream(InteractionStream):
-    """Each member is drawn from its risk set: exactly, or in a large one by sampling-importance-resampling."""
+    """Each member is drawn exactly or, from a large risk set, by sampling-importance-resampling."""
 
     def __init__(
         self,
@@ -92,9 +92,17 @@ class EventStream(InteractionStream):
             while counters[at.HALF_EDGES] + size**2 > len(history.state.ends):
                 history.grow_pairs()
             done = kernels.draw_events(
-                history.state, history.rules, self._sampling, self._opening, history.terms, self._coefficients,
-                self._split, events, done, *self._space,
-            )  # fmt: skip
+                history.state,
+                history.rules,
+                self._sampling,
+                self._opening,
+                history.terms,
+                self._coefficients,
+                self._split,
+                events,
+                done,
+                *self._space,
+            )
         self.vertex_count = int(history.state.counters[at.VERTICES])
         return Block(events.members, offsets)
 

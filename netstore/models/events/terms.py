@@ -220,7 +220,7 @@ def written(terms: Sequence[Term]) -> str:
 
 
 def by_level(terms: Sequence[Term], vertices: Vertices) -> Iterator[Term]:
-    """Replace `sender(a)` or `receiver(a)` of a categorical attribute by a term for each level but the first."""
+    """Replace `sender(a)` or `receiver(a)` of a categorical attribute by a term for each later level."""
     for term in terms:
         if (
             term.definition.kind != at.ATTRIBUTE

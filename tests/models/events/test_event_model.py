@@ -52,7 +52,8 @@ PUBLISHED = [
     (
         {
             "risk": "dyad",
-            "terms": "indegree_receiver(scale=proportion) + outdegree_sender(scale=proportion) + rrank_receive + rrank_send + otp + ps_abba",
+            "terms": "indegree_receiver(scale=proportion) + outdegree_sender(scale=proportion) + "
+            "rrank_receive + rrank_send + otp + ps_abba",
         },
         [
             (2.929459, 0.707203),
