@@ -35,7 +35,7 @@ print(seconds(lambda: RelationalEvent.fit(log, population="open")))
 
 def college_rows(file: Path) -> Iterator[Row]:
     log = netstore.read(file, columns="source,target,time")
-    start = log.induced(np.argsort(-log.degrees)[:200])
+    start = log.induced(np.argsort(-log.degrees)[:200]).take(np.arange(7208))
     options = {"terms": SIX_TERMS, "risk": "receiver", "population": "closed"}
     whole, small, sampled = race(
         lambda: RelationalEvent.fit(log),
