@@ -80,7 +80,7 @@ class RelationalEvent(RelationalModel):
         clock: The clock that times a simulation, as in a scenario. Without one, time counts events.
         resolution: The terms see times rounded down to this step, unless it is 0.
         controls: A simulation is exact up to 128 vertices or this many. Beyond, this many controls stand for
-            the vertices that were not recently involved. The default is 12.
+            the vertices that were not recently involved. The default is 10.
 
     Raises:
         InputError: If a term is unknown, or the coefficients do not match the terms.

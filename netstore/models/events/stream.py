@@ -22,7 +22,7 @@ from netstore.networks.vertices import MODE
 #: Up to this many vertices, or this many for a choice among pairs, a draw is exact.
 EXACT_VERTICES, EXACT_VERTICES_OF_PAIRS = 128, 40
 #: The controls that stand for a larger population, unless the model says otherwise.
-CONTROLS = 12
+CONTROLS = 10
 
 
 class EventStream(InteractionStream):
