@@ -361,7 +361,7 @@ class RelationalEvent(RelationalModel):
         loops = has_loops(network) if loops is None else bool(loops)
         rules = estimation.rules_of(network.kind, network.directed, loops, is_open, modes)
         times, step = event_times(network), 0.0
-        if not simultaneous and np.mean(np.diff(times) == 0) > 0.05:
+        if not simultaneous and np.count_nonzero(np.diff(times) == 0) > network.rows / 20:
             step = resolution(times)
         asked, wanted = _terms(network, rules, terms, parts, exact, step)
         if exact:
