@@ -14,6 +14,7 @@ from dynamics.scenarios.scenario import Scenario
 from netstore.models import RelationalEvent
 from netstore.models.clocks import Combined, fit_clock
 from netstore.models.clocks.ticks import ticks_like
+from tests.dynamics.test_store import wait_for_events
 from tests.laws import assert_mean
 
 DAY = 86_400
@@ -109,6 +110,23 @@ def test_a_stored_session_resumes_to_the_unbroken_run(store, network_name, log, 
     unbroken.run(9 * DAY)
     dynamics.run(table | {"until": "3d"}, store=store, batch_size=70)
     dynamics.resume(network_name, store=store, until="9d", batch_size=400)
+    assert store.load(network_name).to_frame().equals(unbroken.network(network_name).to_frame())
+
+
+def test_a_killed_twin_loses_and_repeats_nothing(store, network_name, log, tmp_path, spawn):
+    netstore.write(log, tmp_path / "log.parquet")
+    path = tmp_path / f"{network_name}.toml"
+    process = 'model = "relational-event"\nlike = "log.parquet"\nterms = "inertia(scale=log) + same(class)"'
+    path.write_text(f"seed = 1\n[[process]]\n{process}\nmonitors = []\n")
+    child = spawn("stream", "run", path, "--pace", 2 * DAY, "--batch-size", 50)
+    wait_for_events(store, network_name, 0, child)
+    child.kill()
+    child.communicate()
+    *_, status = dynamics.watch(network_name, store=store, every=0.1)
+    assert status.status == "interrupted" and 0 < status.events < log.size
+    dynamics.resume(network_name, store=store, pace=math.inf)
+    unbroken = dynamics.prepare(path)
+    unbroken.run()
     assert store.load(network_name).to_frame().equals(unbroken.network(network_name).to_frame())
 
 

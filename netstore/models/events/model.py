@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
@@ -12,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.core.results import Estimate, counted, listed
+from netstore.core.results import Estimate, counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import Diagnostic
 from netstore.models.clocks import build_clock, fit_clock
@@ -20,11 +19,11 @@ from netstore.models.clocks.combined import resolution, spans_time
 from netstore.models.clocks.ticks import ticks_like
 from netstore.models.context import FIRST_INTERACTIONS, WINDOW
 from netstore.models.contract import Fit
-from netstore.models.events import defaults, estimation, terms as vocabulary
-from netstore.models.events.estimation import PARTS, WHOLE, Design, sampled
+from netstore.models.events import estimation, specification, terms as vocabulary
+from netstore.models.events.estimation import PARTS, WHOLE, Design
 from netstore.models.events.fit import Effect, EventFit
 from netstore.models.events.history import RunningHistory, event_times, pair_work
-from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules, Sampling
+from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules
 from netstore.models.events.predictor import (
     FEWEST_CHOICES,
     HISTORY_ROWS,
@@ -40,9 +39,8 @@ from netstore.models.interactions import RelationalModel, require_rows
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.models.sizes import SizeDistribution
 from netstore.models.terms.setting import vertex_table
-from netstore.networks import Graph, Interactions, Vertices
+from netstore.networks import Interactions, Vertices
 from netstore.networks.columns import settle
-from netstore.networks.times import check_seconds
 from netstore.networks.vertices import MODE
 from netstore.stats.ordering import has_order, in_event_order, rows_holding
 from netstore.stats.repetition import has_loops
@@ -133,7 +131,12 @@ class RelationalEvent(RelationalModel):
         for term in self._terms:
             REAL.check(given.get(term.label, "missing"), f"The coefficient of {term.label}")
         coefficients = {term.label: float(given[term.label]) for term in self._terms}
-        settle(self, coefficients=coefficients, vertices=vertices, covariates=_ties(self.covariates))
+        settle(
+            self,
+            coefficients=coefficients,
+            vertices=vertices,
+            covariates=specification.tie_tables(self.covariates),
+        )
 
     @cached_property
     def _terms(self) -> list[Term]:
@@ -249,7 +252,7 @@ class RelationalEvent(RelationalModel):
         assert isinstance(model, cls)
         if choice_count(network, model.rules) < FEWEST_CHOICES:
             return EventPredictor(model, seed)
-        log = _arranged(network, model.modes, seed)
+        log = specification.arranged(network, model.modes, seed)
         design = Design(log, model.rules, model.modes, None, np.arange(log.rows), True, seed)
         return EventPredictor(model, seed, partial(learn_utility, design), skipped)
 
@@ -355,23 +358,26 @@ class RelationalEvent(RelationalModel):
             raise InputError("`timing='exact'` needs times, and `risk='dyad'`.")
         NON_NEGATIVE.check(ridge, "`ridge`")
         if population is None:
-            population = "closed" if _declared(network) else "open"
+            population = "closed" if specification.vertices_declared(network) else "open"
         is_open = choose({"open": True, "closed": False}, population, "population")
-        modes, covariates = estimation.two_modes(network), _ties(covariates)
+        modes, covariates = estimation.two_modes(network), specification.tie_tables(covariates)
         loops = has_loops(network) if loops is None else bool(loops)
         rules = estimation.rules_of(network.kind, network.directed, loops, is_open, modes)
         times, step = event_times(network), 0.0
         if not simultaneous and np.count_nonzero(np.diff(times) == 0) > network.rows / 20:
             step = resolution(times)
-        asked, wanted = _terms(network, rules, terms, parts, exact, step)
+        asked, wanted = specification.chosen_terms(network, rules, terms, parts, exact, step)
         if exact:
             start = float(start if start is not None else 0 if 0 <= 2 * times[0] <= times[-1] else times[0])
             Domain(high=times[0]).check(start, "`start`")
-        rows = _rows(network, events, latest, risk)
-        log = _arranged(network, modes, seed)
+        rows = specification.chosen_rows(network, events, latest, risk)
+        log = specification.arranged(network, modes, seed)
         design = Design(log, rules, modes, covariates, rows, simultaneous, seed, start if exact else None)
         by_part = {part: [term for term in wanted if part in (DYAD, term.part)] for part in parts}
-        sampling = {part: _sampling(design, part, len(own), controls) for part, own in by_part.items()}
+        sampling = {
+            part: specification.chosen_sampling(design, part, len(own), controls)
+            for part, own in by_part.items()
+        }
         fits = {p: design.fit(p, own, asked, sampling[p], ridge, level) for p, own in by_part.items()}
 
         found = {label: each for fit in fits.values() for label, each in fit.coefficients.items()}
@@ -420,7 +426,7 @@ class RelationalEvent(RelationalModel):
             parameters={term.label: found[term.label] for term in kept},
             log_likelihood=sum(fit.log_likelihood for fit in fits.values()),
             level=level,
-            notes=tuple(_notes(kept, found, rules, len(network.vertices))),
+            notes=tuple(specification.fit_notes(kept, found, rules, len(network.vertices))),
             model=model,
             terms=model.terms,
             effects=tuple(
@@ -442,7 +448,10 @@ class RelationalEvent(RelationalModel):
         model = fit.model
         assert isinstance(model, cls)
         log = network if network.rows <= CHECKED_AMONG else network.take(np.arange(CHECKED_AMONG))
-        rows, log = _rows(log, CHECKED_ROWS, None, model.risk), _arranged(log, model.modes, 0)
+        rows, log = (
+            specification.chosen_rows(log, CHECKED_ROWS, None, model.risk),
+            specification.arranged(log, model.modes, 0),
+        )
         design = Design(log, model.rules, model.modes, model.covariates, rows, fit.simultaneous, 1)
         return [
             check for part in RISKS[model.risk] for check in design.residual_checks(part, *model.part(part))
@@ -451,125 +460,3 @@ class RelationalEvent(RelationalModel):
 
 def _is_term(name: str) -> bool:
     return name.partition("(")[0].strip() in vocabulary.TERMS
-
-
-def _declared(network: Interactions) -> bool:
-    """Whether the vertex table was given, and not just gathered from the rows."""
-    provenance = network.provenance
-    if provenance.origin in ("model", "session"):
-        return provenance.details.get("parameters", {}).get("vertices") is not None
-    described = set(network.vertices.attributes.columns) - {MODE}
-    return bool(described) or (provenance.parent is None and not network.degrees.all())
-
-
-def _arranged(network: Interactions, modes: Sequence[str] | None, seed: int) -> Interactions:
-    if network.directed or modes:
-        return estimation.senders_first(network, modes)
-    return estimation.in_standard_order(network, seed)
-
-
-def _ties(covariates: Any) -> dict[str, dict[str, list[Any]]] | None:
-    """The networks of `tie` terms as plain columns, with an undirected tie listed both ways."""
-    if not covariates:
-        return None
-    if not isinstance(covariates, Mapping):
-        raise InputError('The covariates must be a table by name, such as {"friends": a network}.')
-    tables = {}
-    for name, given in covariates.items():
-        network = isinstance(given, Graph | Interactions)
-        frame = given.to_frame() if network else pl.DataFrame(vertex_table(given))
-        if not {"source", "target"} <= set(frame.columns):
-            raise InputError(
-                f"The covariate {name!r} must be a graph, edges, or a table of source and target."
-            )
-        frame = frame.select("source", "target", pl.selectors.numeric().exclude("source", "target"))
-        if network and not given.directed:
-            frame = pl.concat([frame, frame.with_columns(source="target", target="source")])
-        tables[name] = frame.to_dict(as_series=False)
-    return tables
-
-
-def _terms(
-    log: Interactions, rules: Rules, formula: str | None, parts: Sequence[int], exact: bool, step: float
-) -> tuple[list[Term], list[Term]]:
-    """The terms that were asked for, and all that are to be fitted."""
-    asked: list[Term] = []
-    if formula is None:
-        wanted = defaults.explaining_terms(log, rules)
-    elif formula == "simulation":
-        wanted = defaults.simulating_terms(log, rules, step)
-    else:
-        wanted = asked = list(vocabulary.by_level(vocabulary.parse(formula), log.vertices))
-    for term in asked:
-        _check_term(term, log, parts)
-    added = [Term(f"newcomer_{end}") for end in ("sender", "receiver") if rules.open_population]
-    wanted = [Term("baseline")] * (exact and Term("baseline") not in wanted) + wanted
-    return asked, wanted + [term for term in added if term not in wanted]
-
-
-def _check_term(term: Term, log: Interactions, parts: Sequence[int]) -> None:
-    if DYAD not in parts and term.part not in parts:
-        raise InputError(
-            f"The term {term.label} is the same for every receiver. Remove it, or `risk='receiver'`."
-        )
-    if any(isinstance(term.options.get(key), str) for key in vocabulary.SPANS):
-        if log.time is None:
-            raise InputError(
-                f"The term {term.label} has a duration, and the log has no times. Count events instead."
-            )
-        check_seconds(*log.time_range, f"The term {term.label}")
-    if vocabulary.names_attribute(term):
-        missing = vocabulary.attribute(term, log.vertices).is_null()
-        if log.vertices.modes and term.name in ("sender", "receiver"):
-            ends = log.source if term.name == "sender" else log.target
-            missing &= pl.Series(np.bincount(ends, minlength=len(missing)) > 0)
-        for name in log.vertices.names.filter(missing).head(1):
-            raise InputError(
-                f"The term {term.label} needs a value for every vertex, and {name!r} has none. "
-                "Give it one, or leave such vertices out with `where_vertex`."
-            )
-
-
-def _rows(log: Interactions, events: int | None, latest: int | None, risk: str) -> np.ndarray:
-    """The rows whose likelihood is used."""
-    for name, value in (("events", events), ("latest", latest)):
-        if value is not None and (type(value) is not int or value < 1):
-            raise InputError(f"`{name}` is {value!r}; give a whole number of rows from 1.")
-    first = max(log.rows - (latest or log.rows), 0)
-    most = events or rows_holding(log, 2 * estimation.CHOICES) // (1 + (risk == "dyad" or not log.directed))
-    if log.rows - first <= most:
-        return np.arange(first, log.rows)
-    # One at random from each of equal runs, since every k-th row could keep step with a pattern in the log.
-    edges = np.linspace(first, log.rows, most + 1).astype(np.int64)
-    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
-
-
-def _sampling(design: Design, part: int, terms: int, controls: int | str | None) -> Sampling:
-    cells: float = design.cells(part, terms)
-    if controls == "all" or (controls is None and cells <= estimation.CHEAP_CELLS):
-        sampling = WHOLE
-    elif controls is None or (type(controls) is int and controls >= 1):
-        sampling = sampled(int(controls or estimation.CONTROLS), part)
-        cells = cells * min(2 * sampling.draws / len(design.log.vertices), 1) ** (2 if part == DYAD else 1)
-    else:
-        raise InputError(f"`controls` is {controls!r}; give a whole number from 1, or 'all'.")
-    if cells > estimation.MAX_CELLS:
-        raise InputError(
-            f"The risk sets would hold {cells:,.0f} statistics, past the limit of {estimation.MAX_CELLS:,}. "
-            "Use fewer `controls` or `events`."
-        )
-    return sampling
-
-
-def _notes(terms: Sequence[Term], found: Mapping[str, Any], rules: Rules, vertices: int) -> Iterator[str]:
-    estimates = {term.label: found[term.label].estimate for term in terms}
-    if infinite := [label for label, value in estimates.items() if value is not None and math.isinf(value)]:
-        yield (
-            f"The data are separated by {listed(infinite)}: the likelihood keeps rising as a coefficient "
-            "goes to "
-            "infinity. The other estimates are for that limit."
-        )
-    if unknown := [label for label, value in estimates.items() if value is None]:
-        yield f"The data do not determine the coefficient of {listed(unknown)}, because of separation."
-    if not rules.open_population:
-        yield f"All {vertices:,} vertices are at risk from the start. `population='open'` lets them arrive."
