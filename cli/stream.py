@@ -81,6 +81,9 @@ def follow(
     name: Annotated[str, typer.Option(help="What to call the session and its stored network.")],
     reading: Reading,
     idle: Idle = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="SPAN", help="The period that the anomaly alarm scores.")
+    ] = None,
 ) -> Any:
     """Store real events as they come. Run it again, or `stream resume`, to go on from where it stopped.
 
@@ -88,7 +91,7 @@ def follow(
     """
     import dynamics
 
-    return dynamics.follow(source, name, idle=idle, **reading.options())
+    return dynamics.follow(source, name, idle=idle, every=every, **reading.options())
 
 
 @command(app)

@@ -1,4 +1,5 @@
 from .monitors import (
+    AnomalyAlarm as AnomalyAlarm,
     Density as Density,
     HollywoodAlarm as HollywoodAlarm,
     HollywoodEstimates as HollywoodEstimates,

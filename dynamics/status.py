@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from netstore.core.results import Result, counted, format_number
+from netstore.networks.times import show_time
 
 _WORDS = {
     "running": "is running",
@@ -20,7 +21,8 @@ _WORDS = {
     "failed": "failed",
 }
 
-_ALARM_READINGS = ("alarm", "alarm_time", "change_time", "log_evidence", "false_alarm_rate")
+_ALARM_READINGS: tuple[str, ...] = ("alarm", "alarm_time", "change_time", "log_evidence", "false_alarm_rate")
+_ALARM_READINGS += ("alarms", "last_alarm", "alarm_rate")
 
 
 def how_to_resume(name: str) -> str:
@@ -51,6 +53,13 @@ class NetworkStatus:
             return None
         if not found["alarm"]:
             return f"The alarm on {self.network!r} has seen no change."
+        if latest := found.get("last_alarm"):
+            start = latest["start"]
+            start = start if isinstance(start, str) else show_time(start, start, start)
+            return (
+                f"The alarm on {self.network!r} fired in {counted(found['alarms'], 'period')}, last from "
+                f"{start}: {latest['reason']}. About {found['alarm_rate']:.0%} of usual periods set it off."
+            )
         fired, change = (format_number(found[name]) for name in ("alarm_time", "change_time"))
         said = f"The alarm on {self.network!r} fired at time {fired}, for a change at about {change}."
         if found["false_alarm_rate"] is None:

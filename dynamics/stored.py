@@ -53,6 +53,7 @@ def _network_status(header: Header, record: Mapping[str, Any]) -> NetworkStatus:
         time=elapsed,
         events=header.rows,
         vertices=header.observed,
+        readings=record["feed"].get("readings", {}),
     )
 
 

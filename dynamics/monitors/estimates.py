@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from dynamics.monitors.monitor import Monitor
-from dynamics.processes import Evolution, InteractionProcess, TieProcess
+from dynamics.processes import Arrivals, Evolution, InteractionProcess, TieProcess
 from netstore.stats.degrees import DegreeCounts
 
 
@@ -44,7 +44,9 @@ class HollywoodEstimates(Monitor[InteractionProcess]):
             return {}
         earlier = (self.latest["alpha"], self.latest["theta"]) if self.latest else NEUTRAL
         best = refit(Likelihood(counts), *earlier)
-        return {"alpha": best.alpha, "theta": best.theta, "k": best.k} if best.exists else {}
+        # The size of the population follows only if the model is true, so it is given only for its own draws.
+        own = isinstance(self.process, Arrivals) and self.process.model.name == "hollywood"
+        return {"alpha": best.alpha, "theta": best.theta, "k": best.k if own else None} if best.exists else {}
 
 
 class Density(Monitor[TieProcess]):

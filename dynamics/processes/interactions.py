@@ -246,8 +246,9 @@ class Replay(InteractionProcess):
         super().__init__(network, ticker, timeline, log.rows if size is None else min(size, log.rows))
         everyone = np.concatenate([log.members, np.arange(len(log.vertices), dtype=np.int32)])
         order = pl.Series(everyone).unique(maintain_order=True).to_numpy()
-        self._log = replace(log, vertices=log.vertices.take(order), members=np.argsort(order)[log.members])
-        self._growing = GrowingVertices(self._log.vertices)
+        self.log = replace(log, vertices=log.vertices.take(order), members=np.argsort(order)[log.members])
+        self.has_own_times = ticker is None and log.time is not None
+        self._growing = GrowingVertices(self.log.vertices)
         self._at = np.empty(0) if ticker or log.time is None else timeline.elapsed(log.time)
         self.vertex_count = 0 if log.rows else len(log.vertices)
         self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
@@ -258,7 +259,7 @@ class Replay(InteractionProcess):
         return take_ticks(self._at[self.events :], until, limit)
 
     def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
-        log, rows = self._log, slice(self.events, self.events + len(at))
+        log, rows = self.log, slice(self.events, self.events + len(at))
         offsets = log.offsets[rows.start : rows.stop + 1]
         members = log.members[offsets[0] : offsets[-1]]
         seen = len(log.vertices) if rows.stop == log.rows else int(members.max()) + 1
@@ -268,4 +269,4 @@ class Replay(InteractionProcess):
     def _rows(self, at: np.ndarray) -> Interactions:
         times = {"time": self._timeline.stamp(at)} if self._ticker else {}
         numbers = np.arange(self.events - len(at), self.events)
-        return self._log.take(numbers, vertices=self._growing.first(self.vertex_count), **times)
+        return self.log.take(numbers, vertices=self._growing.first(self.vertex_count), **times)

@@ -28,6 +28,8 @@ class Process(ABC):
         self.pending = 0
         #: The parameter changes so far, each with its session time under `at`.
         self.changes: list[dict[str, Any]] = []
+        #: The anomaly alarms so far, as JSON values.
+        self.alarms: list[dict[str, Any]] = []
 
     @property
     def exhausted(self) -> bool:

@@ -8,8 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynamics.monitors import Density, HollywoodAlarm, HollywoodEstimates, Monitor, TieAlarm, TieRates
+from dynamics.monitors import (
+    AnomalyAlarm,
+    Density,
+    HollywoodAlarm,
+    HollywoodEstimates,
+    Monitor,
+    TieAlarm,
+    TieRates,
+)
 from dynamics.processes import Arrivals, Evolution, Process, TieProcess
+from dynamics.processes.interactions import Replay
 from dynamics.processes.setup import mean_rate
 from dynamics.scenarios.scenario import MonitorSpec, ProcessSpec, Scenario, SourceSpec
 from dynamics.session import Session
@@ -33,6 +42,7 @@ if TYPE_CHECKING:
 INTERACTION_MONITORS: dict[str, Callable[..., Monitor]] = {
     "estimates": HollywoodEstimates,
     "alarm": HollywoodAlarm,
+    "anomalies": AnomalyAlarm,
 }
 TIE_MONITORS: dict[str, Callable[..., Monitor]] = {"density": Density, "rates": TieRates, "alarm": TieAlarm}
 
@@ -269,13 +279,15 @@ def _fit_in_words(fit: Fit) -> str:
 
 
 def _default_monitors(process: Process) -> list[MonitorSpec]:
-    """An alarm watches by default only where the process draws from the alarm's null model."""
+    """The change alarm watches only a process that draws from its null model. Real events get `anomalies`."""
     if isinstance(process, Evolution) and isinstance(process.model, DynamicModel):
         kinds = ["density", "rates"]
     elif isinstance(process, TieProcess):
         kinds = ["density"]
     elif isinstance(process, Arrivals) and process.model.name == "hollywood":
         kinds = ["estimates", "alarm"]
+    elif isinstance(process, Replay) and process.has_own_times and process.log.rows:
+        kinds = ["estimates", "anomalies"]
     else:
         kinds = ["estimates"]
     return [MonitorSpec(kind=kind) for kind in kinds]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from dynamics.batches import Batch
 from dynamics.scenarios.building import FOLLOWS_ALONE, Built, build
-from dynamics.scenarios.scenario import Scenario
+from dynamics.scenarios.scenario import MonitorSpec, Scenario
 from dynamics.session import Session
 from dynamics.sinks.lines import JsonLines
 from dynamics.sinks.memory import Discard
@@ -153,6 +153,7 @@ def follow(
     name: str,
     *,
     idle: Span | None = None,
+    every: Span | None = None,
     store: Store | None = None,
     **options: Any,
 ) -> SessionStatus:
@@ -166,6 +167,7 @@ def follow(
         name: The name of the session and of its stored network.
         idle: End after this long with nothing new, in seconds or as a duration such as "5min". By default
             only Ctrl-C, or the end of the input or the frames, ends it.
+        every: The length of the periods that the anomaly alarm scores. By default the first rows decide.
         store: The store. By default `netstore.Store()`.
         **options: The options of `netstore.read`.
 
@@ -185,18 +187,23 @@ def follow(
         process = {
             "follow": {"source": fspath(source), **options},
             **({} if idle is None else {"idle": idle}),
+            "monitors": [{"kind": "anomalies", **({} if every is None else {"every": every})}],
         }
         return _follow(Scenario.of({"name": name, "process": [process]}, "the options"), store)
     from dynamics.sources.following import Follower
     from dynamics.stored import opened
+    from netstore.inference.anomalies.watch import Watch
 
     with opened(store) as held:
-        return Follower(held, name, name, options, None).run(source, None)
+        return Follower(held, name, name, options, None, Watch(every, options.get("timezone"))).run(
+            source, None
+        )
 
 
 def _follow(scenario: Scenario, store: Store | None) -> SessionStatus:
     from dynamics.sources.following import Follower
     from dynamics.stored import opened
+    from netstore.inference.anomalies.watch import Watch
 
     spec = scenario.process[0]
     simulated = (scenario.until, scenario.start, scenario.pace, scenario.output)
@@ -207,10 +214,14 @@ def _follow(scenario: Scenario, store: Store | None) -> SessionStatus:
         or not (scenario.stored and spec.follow)
     ):
         raise InputError(FOLLOWS_ALONE)
-    source = spec.follow.source
+    source, options = spec.follow.source, spec.follow.extra
+    monitors = [MonitorSpec(kind="anomalies")] if spec.monitors is None else spec.monitors
+    if any(monitor.kind != "anomalies" for monitor in monitors):
+        raise InputError("The only monitor of a followed source is 'anomalies'.")
+    watch = Watch(monitors[0].every, options.get("timezone")) if monitors else None
     with opened(store) as held:
         follower = Follower(
-            held, scenario.name, spec.network or scenario.name, spec.follow.extra, scenario.to_dict()
+            held, scenario.name, spec.network or scenario.name, options, scenario.to_dict(), watch
         )
         return follower.run(source if source == "-" else scenario.path(source).absolute(), spec.idle)
 

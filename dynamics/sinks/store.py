@@ -106,13 +106,15 @@ class StoreSink(Sink):
             "networks": list(self.session.processes),
             "progress": plain(self.session.network_status(process)),
             "checksums": checksums,
+            "alarms": len(process.alarms),
             "scenario": self._scenario,
         }
 
     def write(self, batch: Batch) -> None:
         network = self._networks[batch.network]
         if batch.first >= 0 and network.is_new(batch):
-            network.add(batch, self._record(self.session.processes[batch.network], network.checksums))
+            process = self.session.processes[batch.network]
+            network.add(batch, self._record(process, network.checksums), process.alarms)
 
     def close(self) -> None:
         with self._resources:
@@ -175,11 +177,12 @@ class _Network:
             self._behind = False
         return False
 
-    def add(self, batch: Batch, record: dict[str, Any]) -> None:
-        """Commit a batch and its record together."""
+    def add(self, batch: Batch, record: dict[str, Any], alarms: list[dict[str, Any]]) -> None:
+        """Commit a batch, its record and the alarms that are not yet stored together."""
         header = self.writer.header
         newcomers = batch.vertices.take(np.arange(header.vertices, len(batch.vertices)))
-        self.writable = False
+        self.writable, stored = False, self.record.get("alarms", 0)
+        record["alarms"] = max(record["alarms"], stored)
         if isinstance(batch, Changed):
             self.writer.add_changes(batch.changes, times=batch.observed, newcomers=newcomers, record=record)
         elif isinstance(batch, Arrived):
@@ -193,6 +196,7 @@ class _Network:
                 member_attributes=rows.member_attributes,
                 newcomers=newcomers,
                 record=record,
+                entries=[("alarm", alarm) for alarm in alarms[stored:]],
             )
         self.record, self.writable = record, True
 

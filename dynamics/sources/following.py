@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import netstore
+from dynamics.monitors.anomalies import alarm_readings, announce
 from dynamics.pacing import on_interrupt
 from dynamics.sinks.store import PATIENCE
 from dynamics.sources.feeds import Files, Position, StandardInput
@@ -21,12 +23,16 @@ from dynamics.status import SessionStatus
 from dynamics.stored import stored_status
 from netstore.core.errors import InputError
 from netstore.core.outputs import check_output, note_written
+from netstore.core.results import plain
+from netstore.core.text import printable
+from netstore.inference.anomalies.watch import Watch
 from netstore.networks import Interactions, Provenance, concat, require
 from netstore.store import Store, Writer, check_name
 from netstore.store.io import appending
 from netstore.store.io.files import saying_each_reading_once
 
 _POLL_SECONDS = 0.1
+_PAGE_ROWS = 500_000
 
 
 class Follower:
@@ -39,10 +45,11 @@ class Follower:
         network: str,
         options: dict[str, Any],
         scenario: dict[str, Any] | None,
+        watch: Watch | None,
     ) -> None:
         check_name(network)
         self._store, self._session, self._network = store, session, network
-        self._options, self._scenario = options, scenario
+        self._options, self._scenario, self._watch = options, scenario, watch
         self._writer: Writer | None = None
         self._resources, self._stopping = ExitStack(), threading.Event()
         #: What is committed with the rows: the latest file's `Position`, and the rows set aside so far.
@@ -101,6 +108,34 @@ class Follower:
         self._state, self._rows_before = dict(record["feed"]), self._writer.header.rows
         self._set_aside([], "")
         self._note("running")
+        if self._watch:
+            # The detector's state is not stored. It is learnt again from the stored rows, a page at a time.
+            self._watch.every = self._watch.every or self._state.get("every")
+            for first in range(0, self._rows_before, _PAGE_ROWS):
+                page, _ = self._writer.stored.part(range(first, min(first + _PAGE_ROWS, self._rows_before)))
+                self._raise_alarms(require(page, (Interactions,), "Following"))
+
+    def _raise_alarms(self, log: Interactions) -> None:
+        """Score the periods that these stored rows end, and store and print the alarms that are new."""
+        if not self._watch:
+            return
+        readings = self._state.get("readings", alarm_readings(0, None))
+        last = readings["last_alarm"]
+        try:
+            alarms = [alarm for alarm in self._watch.add(log) if not last or alarm["start"] > last["start"]]
+        except InputError as error:
+            print(
+                f"The anomaly alarm on {self._network!r} has stopped. {printable(str(error))}",
+                file=sys.stderr,
+            )
+            self._watch = None
+            return
+        if log.time is not None:
+            readings = alarm_readings(readings["alarms"] + len(alarms), [last, *alarms][-1])
+            self._state |= {"readings": readings, "every": plain(self._watch.every)}
+        if alarms:
+            self._note("running", [("alarm", alarm) for alarm in alarms])
+            announce(self._network, alarms)
 
     def _positions(self) -> list[Position]:
         """The latest position in each file. The header has the current one, and the journal the others."""
@@ -196,6 +231,8 @@ class Follower:
                     appending.append(writer, log, entries, record)
 
             writer.patiently(append)
+        if log is not None:
+            self._raise_alarms(log)
 
     def _note(self, status: str, entries: Iterable[tuple[str, Any]] = ()) -> None:
         if self._writer:

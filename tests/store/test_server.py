@@ -1,4 +1,5 @@
 import io
+import socket
 import stat
 import time
 
@@ -108,3 +109,16 @@ def test_a_terminal_is_asked_before_a_drop_or_restore(private, network_name, cli
     assert network_name in private
     cli("drop", network_name, "--yes")
     assert network_name not in private
+
+
+def test_a_port_that_is_taken_while_java_starts_is_given_up(tmp_path, monkeypatch):
+    from netstore.store.server import private
+
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        ports = iter([lambda _: other.getsockname()[1], private._free_port])
+        monkeypatch.setattr(private, "_free_port", lambda preferred: next(ports)(preferred))
+        server = private.PrivateServer(tmp_path)
+        try:
+            assert server.start().running and str(other.getsockname()[1]) != (tmp_path / "port").read_text()
+        finally:
+            server.stop()

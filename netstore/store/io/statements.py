@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -182,8 +183,20 @@ def entry_batches(entries: Sequence[tuple[str, Any]], first: int) -> list[Batch]
 
     def batch(start: int, stop: int) -> Statement:
         cypher = """UNWIND range(0, size($kind) - 1) AS k
-            CREATE (:NetstoreEntry {network: $network, number: $first + k, kind: $kind[k], data: $data[k]})"""
+            CREATE (e:NetstoreEntry {network: $network, number: $first + k, kind: $kind[k], data: $data[k]})
+            SET e += $shown[k]"""
         parameters = {"first": first + start, **texts[start:stop].to_dict(as_series=False)}
+        parameters["shown"] = [
+            _alarm_properties(data) if kind == "alarm" else {} for kind, data in entries[start:stop]
+        ]
         return Statement(cypher, parameters, "nodes_created", stop - start)
 
     return _batches(batch, np.arange(len(entries) + 1), _bytes_before(texts, len(entries)))
+
+
+def _alarm_properties(alarm: dict[str, Any]) -> dict[str, Any]:
+    """An alarm's fields as properties of its entry, where users' queries can reach them."""
+    instants = {
+        end: datetime.fromisoformat(alarm[end]) for end in ("start", "end") if isinstance(alarm[end], str)
+    }
+    return alarm | instants

@@ -114,6 +114,7 @@ class Writer:
         member_attributes: pl.DataFrame | None = None,
         newcomers: Vertices | None = None,
         record: dict[str, Any] | None = None,
+        entries: Sequence[Entry] = (),
     ) -> None:
         """Add interactions among stored vertex numbers. `newcomers` take the next numbers."""
         if (time is None) != (self.header.times is None):
@@ -125,7 +126,10 @@ class Writer:
             own.append(columns.time_column(time).cast(self.header.time_type))
         frames = (pl.DataFrame() if frame is None else frame for frame in (attributes, member_attributes))
         self.add(
-            Rows(np.asarray(members), np.asarray(offsets), pl.DataFrame(own), *frames), newcomers, record
+            Rows(np.asarray(members), np.asarray(offsets), pl.DataFrame(own), *frames),
+            newcomers,
+            record,
+            entries=entries,
         )
 
     def add_changes(

@@ -154,7 +154,14 @@ class PrivateServer:
         running = self._process()
         if running and self.stopped_on_purpose:  # A command was killed while it was stopping the server.
             process.end(running)
-        if not (running and self._comes_up(running)) and not self._comes_up(self._launch(keep)):
+        up = running and (self._answers() or self._comes_up(running))
+        # Another program may take the chosen port while Java starts. The second launch then chooses another.
+        up = (
+            up
+            or self._comes_up(self._launch(keep))
+            or (self._answers() and self._comes_up(self._launch(keep)))
+        )
+        if not up:
             reason = launch.reason(self.log_file.read_text(errors="replace"))
             raise StoreError(
                 f"The private Neo4j did not start: {reason} Its log is {self.log_file}. {ANOTHER_NEO4J}"
@@ -367,12 +374,10 @@ class PrivateServer:
         launch.admin([*java, launch.admin_mark(self.home)], home, purpose, *arguments)
 
     def _comes_up(self, server: psutil.Process) -> bool:
-        """Wait until the server answers or ends."""
-        if self._answers():
-            return True
+        """Wait until the server itself listens on its port, or ends."""
         deadline = time.monotonic() + _START_SECONDS
         with progress("Starting Neo4j"):
-            while process.is_running(server) and not self._answers():
+            while process.is_running(server) and not (self._answers() and _listens(server)):
                 if time.monotonic() > deadline:
                     raise StoreError(
                         f"The private Neo4j is running but does not answer. See {self.log_file}, "
@@ -380,6 +385,14 @@ class PrivateServer:
                     )
                 time.sleep(0.05)
         return process.is_running(server)
+
+
+def _listens(server: psutil.Process) -> bool:
+    """Whether a process, or one that it started, has a listening socket."""
+    with suppress(psutil.NoSuchProcess):
+        sockets = (each for one in (server, *server.children()) for each in one.net_connections("tcp"))
+        return any(each.status == psutil.CONN_LISTEN for each in sockets)
+    return False
 
 
 def _find(argument: str) -> psutil.Process | None:
