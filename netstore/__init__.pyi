@@ -18,15 +18,22 @@ from .inference.analysis import analyze as analyze
 from .inference.anomalies.ranking import anomalies as anomalies
 from .inference.checks.check import check as check
 from .inference.coherence import coherence as coherence
+from .inference.comparison import compare as compare
 from .inference.estimates import estimate as estimate
 from .inference.fitting.fit import fit as fit
 from .inference.fitting.flattening import flattening as flattening
 from .inference.forecasting.forecast import forecast as forecast
-from .inference.prediction.predict import predict as predict
 from .inference.hypotheses.registry import test as test
-from .inference.comparison import compare as compare
+from .inference.prediction.predict import predict as predict
 from .inference.study import study as study
-from .networks import Graph as Graph, History as History, Interactions as Interactions, Vertices as Vertices, concat as concat
+from .inference.twins import simulate as simulate
+from .networks import (
+    Graph as Graph,
+    History as History,
+    Interactions as Interactions,
+    Vertices as Vertices,
+    concat as concat,
+)
 from .networks.conversions import (
     as_edges as as_edges,
     bin_waves as bin_waves,
@@ -47,4 +54,3 @@ from .stats.exploring.ranking import rank as rank
 from .stats.exploring.reachability import reach as reach
 from .stats.summary import describe as describe
 from .store import Store as Store
-from .inference.twins import simulate as simulate

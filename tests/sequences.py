@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from netstore.networks import Interactions, Vertices
-from netstore.networks.columns import offsets_of
+from netstore.numerics.ragged import offsets_of
 
 
 def sequences(length, seen=0):

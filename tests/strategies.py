@@ -7,7 +7,8 @@ import polars as pl
 from hypothesis import strategies as st
 
 from netstore.networks import Graph, History, Interactions, Vertices
-from netstore.networks.columns import INSTANT, offsets_of
+from netstore.networks.columns import INSTANT
+from netstore.numerics.ragged import offsets_of
 
 AWKWARD = [
     "007",

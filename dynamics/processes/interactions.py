@@ -103,7 +103,7 @@ class InteractionProcess(Process):
         )
         # Every part has been checked, so the whole is not checked again.
         whole = replace(self.beginning, provenance=self.provenance)
-        columns.settle(
+        columns.set_fields(
             whole,
             vertices=batches[-1].vertices if batches else whole.vertices,
             members=columns.frozen(rows.members, np.int32),

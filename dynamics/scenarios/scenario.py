@@ -116,7 +116,7 @@ class ProcessSpec(_OpenTable):
             raise ValueError(
                 'Give either a model, as in model = "hollywood", a log to replay or one to follow.'
             )
-        if self.follow and (extra := self.model_fields_set - {"follow", "idle", "network"}):
+        if self.follow and (extra := self.model_fields_set - {"follow", "idle", "network", "monitors"}):
             raise ValueError(
                 f"A followed source takes no `{min(extra)}`. Reading options go in its own table."
             )

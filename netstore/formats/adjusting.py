@@ -10,6 +10,7 @@ from netstore.core.errors import InputError
 from netstore.formats.options import Options
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, conversions, ties
 from netstore.networks.vertices import MODE
+from netstore.numerics import ragged
 
 
 def adjusted(network: Network, options: Options) -> Network:
@@ -76,7 +77,7 @@ def messages(log: Interactions) -> Interactions:
     return Interactions(
         log.vertices,
         np.append(log.source[leaders], log.target)[order],
-        columns.offsets_of(np.bincount(first)[leaders] + 1),
+        ragged.offsets_of(np.bincount(first)[leaders] + 1),
         kind="hyperedge",
         time=log.time.gather(leaders),
         attributes=columns.take(log.attributes.select(shared), leaders),

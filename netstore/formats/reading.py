@@ -25,7 +25,7 @@ from netstore.formats.tables.table import Table
 from netstore.formats.tables.times import read_times
 from netstore.formats.tables.vertices import vertex_table
 from netstore.networks import Network, Provenance, Vertices, concat
-from netstore.networks.columns import settle
+from netstore.networks.columns import set_fields
 from netstore.networks.times import is_unix_seconds
 
 #: Says, at the level INFO, how each file was read. The command line prints it.
@@ -129,7 +129,7 @@ def read(source: Any, **given: Any) -> Network:
     unit = "instants" if first is not None and not isinstance(first, int | float) else None
     reading["time_unit"] = options.time_unit or ("s" if is_unix_seconds(first, last) else unit)
     reading["timezone"] = options.timezone
-    settle(network, provenance=replace(network.provenance, reading=reading))
+    set_fields(network, provenance=replace(network.provenance, reading=reading))
     if reading["format"]:
         name = f"{len(parts):,} files" if len(parts) > 1 else repr(_name(source))
         log.info("Read %s as %s.", name, _in_words(reading, network))
@@ -213,7 +213,7 @@ def _load(source: Any, options: Options) -> Network:
         provenance, reading = network.provenance, {"format": format, **(network.provenance.reading or {})}
         if format:
             provenance = Provenance("file", _name(source), {**options.passed(), **provenance.details})
-    settle(network, provenance=replace(provenance, reading=reading))
+    set_fields(network, provenance=replace(provenance, reading=reading))
     return network
 
 

@@ -18,7 +18,7 @@ from netstore.models.context import mismatch
 from netstore.models.contract import Fit, Model, model_class
 from netstore.models.registry import MODELS
 from netstore.networks import Graph, History, require
-from netstore.networks.columns import key_pairs, pair_keys
+from netstore.numerics.ragged import key_pairs, pair_keys
 
 #: Model names, or labels for tables of a `model` and the options of its fit.
 Candidates: TypeAlias = Sequence[str] | Mapping[str, Mapping[str, Any]]

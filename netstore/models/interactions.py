@@ -15,7 +15,8 @@ from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
 from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions
-from netstore.networks.columns import distinct, seconds
+from netstore.networks.columns import seconds
+from netstore.numerics.ragged import distinct
 from netstore.stats.ordering import excerpt
 from netstore.stats.repetition import repetition_counts
 from netstore.stats.ties import tie_keys

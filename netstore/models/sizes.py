@@ -14,8 +14,8 @@ from netstore.core.errors import InputError, choose
 from netstore.models.interactions import RelationalModel
 from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions
-from netstore.networks.columns import offsets_of
 from netstore.networks.interactions import KINDS
+from netstore.numerics.ragged import offsets_of
 from netstore.stats.repetition import has_loops
 
 MAX_MEMBERS = 1_000_000

@@ -13,6 +13,7 @@ from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
 from netstore.networks.kinds import Network, require
 from netstore.networks.vertices import MODE
+from netstore.numerics import ragged
 
 N = TypeVar("N", bound=Network)
 
@@ -77,7 +78,7 @@ def _ends(network: Interactions) -> tuple[np.ndarray, np.ndarray]:
         return np.repeat(network.source, network.sizes - 1), members[later]
     row_start = np.repeat(starts, network.sizes)
     earlier = np.arange(len(members)) - row_start
-    return members[columns.runs(row_start, earlier)[0]], np.repeat(members, earlier)
+    return members[ragged.runs(row_start, earlier)[0]], np.repeat(members, earlier)
 
 
 def project_mode(network: Interactions | Graph, mode: str) -> Interactions:
@@ -108,17 +109,17 @@ def project_mode(network: Interactions | Graph, mode: str) -> Interactions:
     kept = (edges.vertices.attributes[MODE] == mode).fill_null(False).to_numpy()
     forward = kept[edges.source]
     ends = np.where(forward, edges.target, edges.source), np.where(forward, edges.source, edges.target)
-    keys = columns.pair_keys(*ends, directed=True)[forward != kept[edges.target]]
-    partner, member = columns.key_pairs(columns.distinct(keys))
+    keys = ragged.pair_keys(*ends, directed=True)[forward != kept[edges.target]]
+    partner, member = ragged.key_pairs(ragged.distinct(keys))
     vertices = edges.vertices.take(np.flatnonzero(kept))
     vertices = replace(vertices, attributes=pl.DataFrame(vertices.attributes.drop(MODE).get_columns()))
-    offsets = columns.offsets_of(np.unique(partner, return_counts=True)[1])
+    offsets = ragged.offsets_of(np.unique(partner, return_counts=True)[1])
     groups = Interactions(vertices, (np.cumsum(kept) - 1)[member], offsets, kind="hyperedge", directed=False)
     pairs = project(groups)
-    keys, shared = np.unique(columns.pair_keys(pairs.source, pairs.target, False), return_counts=True)
+    keys, shared = np.unique(ragged.pair_keys(pairs.source, pairs.target, False), return_counts=True)
     provenance = network.provenance.converted("project", onto=mode)
     return Interactions.from_pairs(
-        vertices, *columns.key_pairs(keys), directed=False, count=pl.Series(shared), provenance=provenance
+        vertices, *ragged.key_pairs(keys), directed=False, count=pl.Series(shared), provenance=provenance
     )
 
 
@@ -160,7 +161,7 @@ def _frequent_pairs(pairs: Interactions | History, at_least: int, **groups: np.n
     """The `key` of each pair, and its groups, that occurs often enough. It may be listed repeatedly."""
     if at_least < 1:
         raise InputError(f"The threshold is {at_least}; it must be at least 1.")
-    table = pl.DataFrame({"key": columns.pair_keys(pairs.source, pairs.target, pairs.directed), **groups})
+    table = pl.DataFrame({"key": ragged.pair_keys(pairs.source, pairs.target, pairs.directed), **groups})
     ties = pairs.source != pairs.target
     if at_least == 1 and isinstance(pairs, Interactions):
         return table.filter(ties)
@@ -193,7 +194,7 @@ def threshold(network: Interactions | History, at_least: int = 1) -> Graph:
     require(network, (Interactions, History), "A threshold")
     pairs = network if isinstance(network, History) else project(bare(network))
     provenance = pairs.provenance.converted("threshold", at_least=at_least)
-    keys = columns.distinct(_frequent_pairs(pairs, at_least)["key"].to_numpy())
+    keys = ragged.distinct(_frequent_pairs(pairs, at_least)["key"].to_numpy())
     return Graph.from_keys(pairs.vertices, keys, directed=pairs.directed, provenance=provenance)
 
 
@@ -230,7 +231,7 @@ def bin_waves(
     ties = _frequent_pairs(edges, at_least, bin=bins)
     return History.from_waves(
         edges.vertices,
-        *columns.key_pairs(ties["key"].to_numpy()),
+        *ragged.key_pairs(ties["key"].to_numpy()),
         starts.gather(ties["bin"]),
         times=starts,
         directed=edges.directed,
@@ -263,8 +264,8 @@ def undirected(graph: Graph) -> Graph:
     """The graph with a tie wherever there is one in either direction."""
     if not graph.directed:
         return graph
-    keys = columns.distinct(columns.pair_keys(graph.source, graph.target, False))
-    source, target = columns.key_pairs(keys)
+    keys = ragged.distinct(ragged.pair_keys(graph.source, graph.target, False))
+    source, target = ragged.key_pairs(keys)
     provenance = graph.provenance.converted("undirected")
     return replace(
         graph, source=source, target=target, directed=False, attributes=pl.DataFrame(), provenance=provenance

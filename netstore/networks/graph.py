@@ -16,6 +16,7 @@ from netstore.networks.pairs import PossiblePairs
 from netstore.networks.provenance import Provenance
 from netstore.networks.selection import Selectable
 from netstore.networks.vertices import Vertices
+from netstore.numerics import ragged
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,23 +68,23 @@ class Graph(Selectable):
     provenance: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
-        keys = columns.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
+        keys = ragged.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
         columns.check_height(self.attributes, len(keys), "rows of tie attributes")
         if not (keys[1:] > keys[:-1]).all():
             if self.attributes.width:
-                columns.settle(self, attributes=self.attributes[columns.stable_order(keys)])
+                columns.set_fields(self, attributes=self.attributes[ragged.stable_order(keys)])
             keys.sort()
             repeats = keys[1:][keys[1:] == keys[:-1]]
             if len(repeats):
-                ends = [self.vertices.names[int(end[0])] for end in columns.key_pairs(repeats)]
+                ends = [self.vertices.names[int(end[0])] for end in ragged.key_pairs(repeats)]
                 raise InputError(f"The tie {ends[0]!r}, {ends[1]!r} is repeated; a simple graph has it once.")
-        source, target = (columns.frozen(end, np.int32) for end in columns.key_pairs(keys))
-        columns.settle(self, source=source, target=target)
+        source, target = (columns.frozen(end, np.int32) for end in ragged.key_pairs(keys))
+        columns.set_fields(self, source=source, target=target)
 
     @classmethod
     def from_keys(cls, vertices: Vertices, keys: np.ndarray, **fields: Any) -> Graph:
-        """A graph from distinct `columns.pair_keys`."""
-        return cls(vertices, *columns.key_pairs(keys), **fields)
+        """A graph from distinct `ragged.pair_keys`."""
+        return cls(vertices, *ragged.key_pairs(keys), **fields)
 
     @property
     def size(self) -> int:
@@ -112,8 +113,8 @@ class Graph(Selectable):
 
     @cached_property
     def keys(self) -> np.ndarray:
-        """The ties as sorted `columns.pair_keys`."""
-        return columns.frozen(columns.pair_keys(self.source, self.target, True), np.int64)
+        """The ties as sorted `ragged.pair_keys`."""
+        return columns.frozen(ragged.pair_keys(self.source, self.target, True), np.int64)
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -123,7 +124,7 @@ class Graph(Selectable):
 
     def has_ties(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Whether each of these pairs is a tie."""
-        wanted = columns.pair_keys(source, target, self.directed)
+        wanted = ragged.pair_keys(source, target, self.directed)
         return np.searchsorted(self.keys, wanted, "right") > np.searchsorted(self.keys, wanted)
 
     def adjacency(self) -> csr_array:

@@ -18,6 +18,7 @@ from netstore.networks.provenance import Provenance
 from netstore.networks.selection import Selectable, within
 from netstore.networks.times import Time, show_time, time_in
 from netstore.networks.vertices import Vertices
+from netstore.numerics import ragged
 
 
 class TieChanges(NamedTuple):
@@ -78,7 +79,7 @@ class History(Selectable):
     disjoint: InitVar[bool] = False
 
     def __post_init__(self, disjoint: bool) -> None:
-        keys = columns.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
+        keys = ragged.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
         start, end, times = _one_type(
             columns.time_column(self.start, "start"),
             columns.time_column(self.end, "end", open_ended=True),
@@ -90,11 +91,11 @@ class History(Selectable):
         columns.check_height(end, len(keys), "ends")
         columns.check_height(self.attributes, len(keys), "rows of attributes")
         if not start.is_sorted():
-            order = columns.stable_order(start.to_physical().to_numpy())
+            order = ragged.stable_order(start.to_physical().to_numpy())
             keys, start, end = keys[order], start.gather(order), end.gather(order)
-            columns.settle(self, attributes=columns.take(self.attributes, order))
-        source, target = (columns.frozen(ends, np.int32) for ends in columns.key_pairs(keys))
-        columns.settle(self, source=source, target=target, start=start, end=end, times=times)
+            columns.set_fields(self, attributes=columns.take(self.attributes, order))
+        source, target = (columns.frozen(ends, np.int32) for ends in ragged.key_pairs(keys))
+        columns.set_fields(self, source=source, target=target, start=start, end=end, times=times)
         for row in (end <= start).arg_true().head(1):
             raise self._wrong_spell(row, f"ends at {end[row]}, which is not later")
         if not disjoint:
@@ -116,14 +117,14 @@ class History(Selectable):
         time = changes.time
         if (time[1:] < time[:-1]).any():
             raise InputError("The changes of a history must be in time order.")
-        keys = columns.pair_keys(changes.source, changes.target, fields.get("directed", False))
+        keys = ragged.pair_keys(changes.source, changes.target, fields.get("directed", False))
         formed = np.flatnonzero(changes.formed)
         ended = _following(keys, len(vertices))[formed]
         start, end, endless = time[formed], time[ended], ended < 0
         if not (lasts := endless | (start != end)).all():
             formed, start, end, endless = formed[lasts], start[lasts], end[lasts], endless[lasts]
         spells = pl.Series(start), pl.Series(end).scatter(np.flatnonzero(endless), None)
-        return cls(vertices, *columns.key_pairs(keys[formed]), *spells, disjoint=True, **fields)
+        return cls(vertices, *ragged.key_pairs(keys[formed]), *spells, disjoint=True, **fields)
 
     @classmethod
     def from_waves(
@@ -135,18 +136,18 @@ class History(Selectable):
         """
         wave = columns.time_column(wave, "wave")
         wave, times = _one_type(wave, columns.time_column(wave if times is None else times).unique().sort())
-        keys = columns.pair_keys(*checked_ends(vertices, source, target), fields.get("directed", False))
+        keys = ragged.pair_keys(*checked_ends(vertices, source, target), fields.get("directed", False))
         step = _places(times, wave)
-        order = columns.stable_order(step)
+        order = ragged.stable_order(step)
         order = order[_by_pair(keys[order], len(vertices))]
         keys, step = keys[order], step[order]
         breaks = np.ones(len(keys) + 1, bool)
         breaks[1:-1] = (keys[1:] != keys[:-1]) | (step[1:] > step[:-1] + 1)
         first, last = breaks[:-1], breaks[1:]
-        order = columns.stable_order(step[first])
+        order = ragged.stable_order(step[first])
         spells = times.gather(step[first][order]), times.shift(-1).gather(step[last][order])
         return cls(
-            vertices, *columns.key_pairs(keys[first][order]), *spells, times=times, disjoint=True, **fields
+            vertices, *ragged.key_pairs(keys[first][order]), *spells, times=times, disjoint=True, **fields
         )
 
     @classmethod
@@ -159,7 +160,7 @@ class History(Selectable):
             raise InputError("The waves of a history need the same vertex table and the same directedness.")
         times = columns.time_column(np.arange(len(graphs)) if times is None else times)
         wave = times.gather(np.repeat(np.arange(len(graphs)), [graph.rows for graph in graphs]))
-        ends = columns.key_pairs(np.concatenate([graph.keys for graph in graphs]))
+        ends = ragged.key_pairs(np.concatenate([graph.keys for graph in graphs]))
         return cls.from_waves(first.vertices, *ends, wave, times=times, directed=first.directed, **fields)
 
     @property
@@ -239,8 +240,8 @@ class History(Selectable):
     def waves(self) -> list[Graph]:
         """The graph at each time of observation."""
         first, stop = self.waves_before(self.start), self.waves_before(self.end)
-        wave, _ = columns.runs(first, stop - first)
-        spells = np.repeat(np.arange(self.rows), stop - first)[columns.stable_order(wave)]
+        wave, _ = ragged.runs(first, stop - first)
+        spells = np.repeat(np.arange(self.rows), stop - first)[ragged.stable_order(wave)]
         cuts = np.cumsum(np.bincount(wave, minlength=len(self.times)))[:-1]
         return list(map(self._graph, np.split(spells, cuts), self.times))
 
@@ -300,7 +301,7 @@ class History(Selectable):
         return self.times.equals(other.times, check_dtypes=True) and columns.same_attributes(mine, theirs)
 
     def _spells(self, source: np.ndarray, target: np.ndarray) -> pl.DataFrame:
-        keys = pl.Series("key", columns.pair_keys(source, target, self.directed))
+        keys = pl.Series("key", ragged.pair_keys(source, target, self.directed))
         return columns.beside([keys, self.start, self.end], self.attributes).sort("key", "start")
 
     def __repr__(self) -> str:
@@ -312,7 +313,7 @@ def _by_pair(keys: np.ndarray, vertices: int) -> np.ndarray:
     narrow = keys >> 32
     narrow *= vertices - 2**32
     narrow += keys
-    return columns.stable_order(narrow)
+    return ragged.stable_order(narrow)
 
 
 def _following(keys: np.ndarray, vertices: int) -> np.ndarray:

@@ -16,6 +16,7 @@ from netstore.networks import columns
 from netstore.networks.provenance import Provenance
 from netstore.networks.selection import Selectable, within
 from netstore.networks.vertices import Vertices
+from netstore.numerics import ragged
 
 KINDS = ("edge", "hyperedge", "path")
 
@@ -69,18 +70,18 @@ class Interactions(Selectable):
     def __post_init__(self) -> None:
         choose(dict.fromkeys(KINDS), self.kind, "kind of interaction")
         members = columns.vertex_numbers(self.members, len(self.vertices))
-        columns.settle(self, members=members, offsets=columns.frozen(self.offsets, np.int64))
+        columns.set_fields(self, members=members, offsets=columns.frozen(self.offsets, np.int64))
         self._check_sizes()
         columns.check_height(self.attributes, self.rows, "rows of attributes")
         columns.check_height(self.member_attributes, len(members), "rows of member attributes")
         if self.count is not None:
-            columns.settle(self, count=self._checked_count(pl.Series("count", self.count)))
+            columns.set_fields(self, count=self._checked_count(pl.Series("count", self.count)))
         if self.time is not None:
             time = columns.time_column(self.time)
             columns.check_height(time, self.rows, "times")
-            columns.settle(self, time=time, ordered=True)
+            columns.set_fields(self, time=time, ordered=True)
             if not time.is_sorted():
-                columns.settle(self, **self._gather(columns.stable_order(time.to_physical().to_numpy())))
+                columns.set_fields(self, **self._gather(ragged.stable_order(time.to_physical().to_numpy())))
 
     def _check_sizes(self) -> None:
         if not len(self.offsets) or self.offsets[0] != 0 or self.offsets[-1] != len(self.members):
@@ -108,7 +109,7 @@ class Interactions(Selectable):
     @classmethod
     def from_pairs(cls, vertices: Vertices, source: Any, target: Any, **fields: Any) -> Interactions:
         """Edges from two columns of vertex numbers."""
-        return cls(vertices, *columns.paired(source, target), **fields)
+        return cls(vertices, *ragged.paired(source, target), **fields)
 
     @classmethod
     def from_lists(cls, rows: Iterable[Sequence[Any]], **fields: Any) -> Interactions:
@@ -127,7 +128,7 @@ class Interactions(Selectable):
         names = [None if name is None else str(name) for row in rows for name in row]
         vertices, members = Vertices.encode(pl.Series(names, dtype=pl.String))
         fields.setdefault("kind", "edge" if (sizes == 2).all() else "hyperedge")
-        return cls(vertices, members, columns.offsets_of(sizes), **fields)
+        return cls(vertices, members, ragged.offsets_of(sizes), **fields)
 
     @property
     def rows(self) -> int:
@@ -172,9 +173,9 @@ class Interactions(Selectable):
 
     def _gather(self, rows: np.ndarray) -> dict[str, Any]:
         if self.kind == "edge" and not self.member_attributes.width:
-            (members, offsets), member_attributes = columns.take_pairs(self.members, rows), pl.DataFrame()
+            (members, offsets), member_attributes = ragged.take_pairs(self.members, rows), pl.DataFrame()
         else:
-            positions, offsets = columns.spans(self.offsets, rows)
+            positions, offsets = ragged.spans(self.offsets, rows)
             members, member_attributes = (
                 self.members[positions],
                 columns.take(self.member_attributes, positions),

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.networks import columns, ties
+from netstore.networks import ties
 from netstore.networks.graph import Graph
 from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
 from netstore.networks.kinds import Network, require_network
 from netstore.networks.provenance import Provenance
 from netstore.networks.vertices import MODE, Vertices
+from netstore.numerics import ragged
 
 N = TypeVar("N", bound=Network)
 
@@ -128,7 +129,7 @@ def _logs(parts: Sequence[Interactions], vertices: Vertices, provenance: Provena
     return Interactions(
         vertices,
         np.concatenate(members),
-        columns.offsets_of(np.concatenate([part.sizes for part in parts])),
+        ragged.offsets_of(np.concatenate([part.sizes for part in parts])),
         kind=max(part.kind for part in parts),  # Hyperedges, if some parts hold edges.
         directed=parts[0].directed,
         ordered=all(part.ordered for part in parts),

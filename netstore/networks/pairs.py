@@ -1,6 +1,6 @@
 """Which pairs of vertices can be ties, and samplers of independent pairs.
 
-A sampler takes time linear in the vertices and the ties, and gives sorted `columns.pair_keys`.
+A sampler takes time linear in the vertices and the ties, and gives sorted `ragged.pair_keys`.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.networks import columns
 from netstore.networks.vertices import MODE, Vertices
+from netstore.numerics import ragged
 
 #: The most ties that one draw may expect. Each takes about 40 bytes while it is made.
 MAX_TIES = 200_000_000
@@ -94,7 +94,7 @@ def uniform_pairs(size: int, p: float, rng: np.random.Generator, directed: bool)
 
 def cell_batches(counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For items that are counted by cell, a few at a time: some cells, and how many from each."""
-    offsets = columns.offsets_of(counts)
+    offsets = ragged.offsets_of(counts)
     for start in range(0, offsets[-1], _BATCH):
         stop = min(start + _BATCH, offsets[-1])
         first, last = np.searchsorted(offsets, [start, stop - 1], "right")
@@ -105,7 +105,7 @@ def cell_batches(counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 def grouped(blocks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The vertices in order of their block, and where each block starts."""
     members = np.argsort(blocks.astype(np.min_scalar_type(count)), kind="stable").astype(np.int32)
-    return members, columns.offsets_of(np.bincount(blocks, minlength=count))
+    return members, ragged.offsets_of(np.bincount(blocks, minlength=count))
 
 
 def cell_pairs(
@@ -117,7 +117,7 @@ def cell_pairs(
     -log(1 - p), so that each pair is hit with probability p exactly. Where it is large, each pair gets a
     Bernoulli trial. No vertex is listed, so the blocks may be of any size.
     """
-    starts = columns.offsets_of(sizes)
+    starts = ragged.offsets_of(sizes)
     possible = (probabilities > 0) & np.outer(sizes > 0, sizes > 0)
     rows, cols = np.nonzero(possible if directed else np.triu(possible))
     p, area = probabilities[rows, cols], sizes[rows] * sizes[cols].astype(float)
@@ -132,7 +132,7 @@ def cell_pairs(
         apart = source != target
         yield (source, target) if apart.all() else (source[apart], target[apart])
     trials, done = (area * dense).astype(np.int64), 0
-    firsts = columns.offsets_of(trials)
+    firsts = ragged.offsets_of(trials)
     for cells, lengths in cell_batches(trials):
         cell = np.repeat(cells, lengths)
         successes = np.flatnonzero(rng.random(len(cell)) < p[cell])
@@ -151,9 +151,9 @@ def block_pairs(
     members, starts = grouped(blocks, len(probabilities))
     batches = cell_pairs(np.diff(starts), probabilities, rng, directed)
     keys = (
-        columns.pair_keys(members.take(source), members.take(target), directed) for source, target in batches
+        ragged.pair_keys(members.take(source), members.take(target), directed) for source, target in batches
     )
-    return columns.distinct(joined(keys))
+    return ragged.distinct(joined(keys))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from netstore.networks import columns
 from netstore.networks.graph import Graph
 from netstore.networks.interactions import Interactions
 from netstore.networks.kinds import Network
+from netstore.numerics import ragged
 
 #: Shared, because a random walk makes a `Rows` at each vertex.
 _NO_COLUMNS = pl.DataFrame()
@@ -37,7 +38,7 @@ class Rows:
             own = pl.DataFrame([column for column in (network.time, network.count) if column is not None])
             return cls(network.members, network.offsets, own, network.attributes, network.member_attributes)
         own = pl.DataFrame([] if isinstance(network, Graph) else [network.start, network.end])
-        return cls(*columns.paired(network.source, network.target), own, network.attributes)
+        return cls(*ragged.paired(network.source, network.target), own, network.attributes)
 
     @classmethod
     def concat(cls, parts: Sequence[Rows]) -> Rows:
@@ -79,18 +80,18 @@ class Rows:
 
     def memberships(self) -> tuple[np.ndarray, np.ndarray]:
         """Each distinct pair of a row and one of its members, in order of row."""
-        return columns.key_pairs(columns.distinct(columns.pair_keys(self.member_rows, self.members, True)))
+        return ragged.key_pairs(ragged.distinct(ragged.pair_keys(self.member_rows, self.members, True)))
 
     def neighbours(self, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each distinct pair of one of these vertices and a member of one of its rows, itself included."""
         at = np.isin(self.members, vertices, kind="table")
-        positions, offsets = columns.spans(self.offsets, self.member_rows[at])
-        keys = columns.pair_keys(np.repeat(self.members[at], np.diff(offsets)), self.members[positions], True)
-        return columns.key_pairs(columns.distinct(keys))
+        positions, offsets = ragged.spans(self.offsets, self.member_rows[at])
+        keys = ragged.pair_keys(np.repeat(self.members[at], np.diff(offsets)), self.members[positions], True)
+        return ragged.key_pairs(ragged.distinct(keys))
 
     def take(self, rows: np.ndarray) -> Rows:
         """The rows with these numbers, in the order given."""
-        positions, offsets = columns.spans(self.offsets, rows)
+        positions, offsets = ragged.spans(self.offsets, rows)
         return Rows(
             self.members[positions],
             offsets,

@@ -13,19 +13,20 @@ from netstore.networks.graph import Graph
 from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
 from netstore.networks.vertices import Vertices
+from netstore.numerics import ragged
 
 
 def is_simple(edges: Interactions) -> bool:
     """Whether edges have no loops and no repeats."""
     if (edges.source == edges.target).any():
         return False
-    return len(columns.distinct(columns.pair_keys(edges.source, edges.target, edges.directed))) == edges.rows
+    return len(ragged.distinct(ragged.pair_keys(edges.source, edges.target, edges.directed))) == edges.rows
 
 
 def simple_graph(edges: Interactions) -> Graph:
     """The graph of some edges. Dropping loops and merging repeats enters the provenance."""
     attributes = columns.beside([edges.time, edges.count], edges.attributes)
-    keys = columns.pair_keys(edges.source, edges.target, edges.directed)
+    keys = ragged.pair_keys(edges.source, edges.target, edges.directed)
     proper = np.flatnonzero(edges.source != edges.target)
     rows = proper[pl.Series(keys[proper]).is_first_distinct().to_numpy()]
     provenance = edges.provenance
@@ -62,10 +63,10 @@ def from_waves(
     history = History.from_waves(vertices, source, target, wave, **fields)
     if not (attributes.width and len(wave)):
         return history
-    keys = columns.pair_keys(source, target, history.directed)
+    keys = ragged.pair_keys(source, target, history.directed)
     seen = pl.DataFrame({"key": keys, "at": wave.cast(history.start.dtype)}).with_row_index("row")
     spells = pl.DataFrame({
-        "key": columns.pair_keys(history.source, history.target, history.directed), "at": history.start
+        "key": ragged.pair_keys(history.source, history.target, history.directed), "at": history.start
     }).with_row_index("spell")  # fmt: skip
     seen = seen.sort("at", "row").join_asof(spells.sort("at"), on="at", by="key", check_sortedness=False)
     grouped = attributes[seen["row"]].group_by(seen["spell"].alias("\0")).agg(pl.all()).sort("\0")
@@ -104,7 +105,7 @@ def from_spells(
         start, moments = start.cast(first.dtype).fill_null(first[0]), pl.concat([moments, first])
     if censored is not None:
         end = end.set(censored & (end == moments.drop_nulls().sort()[-1]).fill_null(False), None)
-    keys = columns.pair_keys(source, target, fields["directed"])
+    keys = ragged.pair_keys(source, target, fields["directed"])
     spells = pl.DataFrame({"key": keys, "start": start, "end": end}).with_row_index().sort("key", "start")
     reach = pl.col("end").cast(pl.Float64).fill_null(np.inf).cum_max().shift().over("key")
     begins = spells.select((pl.col("start").cast(pl.Float64) >= reach).fill_null(True)).to_series()
@@ -127,7 +128,7 @@ def from_spells(
         spells = spells.group_by(spell).agg(pl.col("index", "key", "start").first(), end=last).sort("index")
         keys, start, end = spells["key"].to_numpy(), spells["start"], spells["end"]
         attributes = columns.take(attributes, spells["index"].to_numpy())
-    return History(vertices, *columns.key_pairs(keys), start, end, attributes=attributes, **fields)
+    return History(vertices, *ragged.key_pairs(keys), start, end, attributes=attributes, **fields)
 
 
 def from_changes(
@@ -139,13 +140,13 @@ def from_changes(
     **fields: Any,
 ) -> History:
     """A history from ties that form and dissolve. A change that changes nothing is passed over."""
-    keys = columns.pair_keys(source, target, fields["directed"])
+    keys = ragged.pair_keys(source, target, fields["directed"])
     changes = pl.DataFrame({"key": keys, "time": time, "formed": formed}).sort("time", maintain_order=True)
     state = pl.col("formed")
     changes = changes.filter(state != state.shift(fill_value=False).over("key"))
     spells = changes.with_columns(end=pl.col("time").shift(-1).over("key"))
     spells = spells.filter(state & pl.col("end").ne_missing(pl.col("time")))
-    ends = columns.key_pairs(spells["key"].to_numpy())
+    ends = ragged.key_pairs(spells["key"].to_numpy())
     return from_spells(vertices, *ends, spells["time"], spells["end"], pl.DataFrame(), **fields)
 
 

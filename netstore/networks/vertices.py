@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.networks.columns import beside, check_height, same_attributes, settle, stable_order, take
+from netstore.networks.columns import beside, check_height, same_attributes, set_fields, take
+from netstore.numerics.ragged import stable_order
 
 #: The vertex attribute that holds each vertex's mode, in a two-mode network.
 MODE = "vertex_mode"
@@ -48,14 +49,14 @@ class Vertices:
         if names.n_unique() < len(names):
             raise InputError(f"Two vertices are named {names.filter(names.is_duplicated())[0]!r}.")
         check_height(self.attributes, len(names), "rows of vertex attributes")
-        settle(self, names=names)
+        set_fields(self, names=names)
 
     @classmethod
     def unchecked(cls, names: pl.Series, attributes: pl.DataFrame | None = None) -> Vertices:
         """A table whose names are distinct, non-empty text by construction."""
         table = object.__new__(cls)
         attributes = pl.DataFrame() if attributes is None else attributes
-        settle(table, names=names.alias("vertex"), attributes=attributes)
+        set_fields(table, names=names.alias("vertex"), attributes=attributes)
         return table
 
     @classmethod

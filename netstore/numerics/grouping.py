@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netstore.networks.columns import offsets_of, stable_order
+from netstore.numerics.ragged import offsets_of, stable_order
 
 
 class EventIndex:

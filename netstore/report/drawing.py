@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from netstore.networks import Interactions, Network
-from netstore.networks.columns import key_pairs, offsets_of, pair_keys
 from netstore.networks.conversions import bare, project
+from netstore.numerics.ragged import key_pairs, offsets_of, pair_keys
 from netstore.report.style import FAINT, INK, MODEL, SERIES, label
 
 VERTICES, NAMED_IF_NARROW = 40, 10

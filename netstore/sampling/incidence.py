@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netstore.networks import Interactions, Network, columns
+from netstore.numerics import ragged
 
 #: A pass over every member answers one query fastest. After this many, an index pays for itself.
 _SCANS = 8
@@ -32,28 +33,28 @@ class Incidence:
             self._members = network.members
             self._offsets = None if network.kind == "edge" else network.offsets
         else:
-            self._members = columns.paired(network.source, network.target)[0]
+            self._members = ragged.paired(network.source, network.target)[0]
 
     @classmethod
     def of(cls, network: Network) -> Incidence:
         if "_incidence" not in vars(network):
-            columns.settle(network, _incidence=cls(network))
+            columns.set_fields(network, _incidence=cls(network))
         return vars(network)["_incidence"]
 
     @cached_property
     def _index(self) -> _Index:
         members, pairwise = self._members, self._offsets is None
         sizes = np.full(len(members) // 2, 2) if self._offsets is None else np.diff(self._offsets)
-        keys = columns.pair_keys(members, np.repeat(np.arange(len(sizes)), sizes), True)
-        vertex, row = columns.key_pairs(columns.distinct(keys))
+        keys = ragged.pair_keys(members, np.repeat(np.arange(len(sizes)), sizes), True)
+        vertex, row = ragged.key_pairs(ragged.distinct(keys))
         partners = (members[::2] ^ members[1::2]).take(row) ^ vertex if pairwise else None
-        return _Index(row, columns.offsets_of(np.bincount(vertex, minlength=self._vertices)), partners)
+        return _Index(row, ragged.offsets_of(np.bincount(vertex, minlength=self._vertices)), partners)
 
     @cached_property
     def _entries(self) -> tuple[np.ndarray, np.ndarray]:
         """Each vertex's entries among the members, as a ragged array."""
         degrees = np.bincount(self._members, minlength=self._vertices)
-        return columns.stable_order(self._members), columns.offsets_of(degrees)
+        return ragged.stable_order(self._members), ragged.offsets_of(degrees)
 
     def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray]:
         """The row and the position of each appearance of a vertex in hyperedges or paths."""
@@ -73,13 +74,13 @@ class Incidence:
             return np.arange(offsets[vertices[0]], offsets[vertices[0] + 1])
         if 4 * (offsets[vertices + 1] - offsets[vertices]).sum() > offsets[-1]:
             return None
-        return columns.spans(offsets, vertices)[0]
+        return ragged.spans(offsets, vertices)[0]
 
     def layout(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The members and offsets of some rows."""
         if self._offsets is None:
-            return columns.take_pairs(self._members, rows)
-        positions, offsets = columns.spans(self._offsets, rows)
+            return ragged.take_pairs(self._members, rows)
+        positions, offsets = ragged.spans(self._offsets, rows)
         return self._members[positions], offsets
 
     def _among(self, vertices: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -95,7 +96,7 @@ class Incidence:
         return np.flatnonzero(pairs == 0x0101 if combine is np.logical_and else pairs != 0)
 
     def _rows(self, places: np.ndarray) -> np.ndarray:
-        return columns.distinct(self._index.rows.take(places)).astype(np.int64)
+        return ragged.distinct(self._index.rows.take(places)).astype(np.int64)
 
     def touching(self, vertices: np.ndarray) -> np.ndarray:
         """The rows with a member among some vertices."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models import context
-from netstore.networks import Graph, Interactions, columns
+from netstore.networks import Graph, Interactions
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
+from netstore.numerics import ragged
 from netstore.sampling import draws
 from netstore.sampling.design import Estimator
 from netstore.sampling.population import Population
@@ -22,7 +23,7 @@ def consecutive(population: Population, first: int, size: int) -> Drawn:
     """`size` interactions from number `first` on. A counted row at either end is split."""
     if not population.counted:
         return Drawn(*population.part(np.arange(first, first + size)))
-    counts = np.diff(np.clip(columns.offsets_of(population.counts), first, first + size))
+    counts = np.diff(np.clip(ragged.offsets_of(population.counts), first, first + size))
     return _of_counts(population, counts)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from netstore.networks import History, Interactions, Network, columns
 from netstore.networks.rows import Rows
 from netstore.networks.selection import within
+from netstore.numerics import ragged
 from netstore.sampling.incidence import Incidence
 from netstore.stats.summary import Summary, describe
 
@@ -175,12 +176,12 @@ class InMemory(Population):
         part = network.take(rows) if isinstance(network, Interactions) else None
         members = self._incidence.layout(rows)[0] if part is None else part.members
         if vertices is None:
-            vertices = columns.distinct(members)
+            vertices = ragged.distinct(members)
         place = np.empty(self.vertex_count, np.int32)
         place[vertices] = np.arange(len(vertices))
         members, table = place.take(members), network.vertices.take(vertices)
         if part is None:
             return network.take(rows, vertices=table, source=members[::2], target=members[1::2]), vertices
         # Renumbering leaves the new rows valid, so they need not be checked again.
-        columns.settle(part, vertices=table, members=columns.frozen(members, np.int32))
+        columns.set_fields(part, vertices=table, members=columns.frozen(members, np.int32))
         return part, vertices

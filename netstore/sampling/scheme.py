@@ -50,7 +50,7 @@ class Drawn:
 
     def recount(self, counts: np.ndarray) -> None:
         """Keep only so many of each counted row's interactions."""
-        columns.settle(self.network, count=pl.Series("count", counts, pl.Int64))
+        columns.set_fields(self.network, count=pl.Series("count", counts, pl.Int64))
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Scheme(ABC):
             if not isinstance(values, list | tuple):
                 several = isinstance(values, Iterable) and not isinstance(values, str)
                 values = sorted(values, key=str) if isinstance(values, Set) else values
-                columns.settle(self, **{name: list(values) if several else [values]})
+                columns.set_fields(self, **{name: list(values) if several else [values]})
 
     @abstractmethod
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
@@ -152,7 +152,7 @@ class Scheme(ABC):
             vertex_columns,
         )
         # The network is new and not yet shared, so it need not be rebuilt and checked again.
-        columns.settle(
+        columns.set_fields(
             network,
             vertices=Vertices.unchecked(network.vertices.names, vertex_attributes),
             attributes=attributes,

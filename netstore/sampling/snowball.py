@@ -16,8 +16,8 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.core.results import counted
 from netstore.models.parameters import NON_NEGATIVE, Domain, parameter
-from netstore.networks import columns
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.sampling import draws
 from netstore.sampling.design import Estimator
 from netstore.sampling.population import Population
@@ -44,7 +44,7 @@ class Seeded(Scheme):
         if len(self.names):
             return named_vertices(population, self.names, self.size)
         if self.replace and total:
-            return columns.distinct(rng.integers(total, size=self.sized()))
+            return ragged.distinct(rng.integers(total, size=self.sized()))
         return draws.subset(total, self.sized(total), rng)
 
     def record_inclusion(self, drawn: Drawn, total: int, seeds: np.ndarray, rows: Rows) -> None:
@@ -141,7 +141,7 @@ class Snowball(Seeded):
             wave += 1
             for radius, front in frontiers.items():
                 near = neighbours(front) if len(front) else front
-                frontiers[radius] = columns.distinct(near.compress(radius_of.take(near) < radius))
+                frontiers[radius] = ragged.distinct(near.compress(radius_of.take(near) < radius))
                 radius_of[frontiers[radius]] = radius
             new = np.sort(np.concatenate([*frontiers.values()]))
             if not len(new):
@@ -182,7 +182,7 @@ class Ego(Seeded):
         seeds = np.sort(self.seeds(population, rng))
         first = population.touching(seeds)[1]
         seed, neighbour = first.neighbours(seeds)
-        vertices = columns.distinct(np.append(neighbour, seeds))
+        vertices = ragged.distinct(np.append(neighbour, seeds))
         numbers = population.within(vertices)
         whole = _in_one_ego_network(population.rows(numbers), seed, neighbour, population.vertex_count)
         drawn = Drawn(*population.part(numbers[whole], vertices))
@@ -198,16 +198,16 @@ def _in_one_ego_network(rows: Rows, seed: np.ndarray, neighbour: np.ndarray, ver
     A row tries the seeds of its member that has fewest, one in each round, until one will do. Hubs have
     many seeds each, so comparing their whole lists would cost far more.
     """
-    known = np.sort(columns.pair_keys(neighbour, seed, True))
-    seeds_of, sizes = columns.key_pairs(known)[1], np.bincount(neighbour, minlength=vertices)
-    ranked = columns.pair_keys(sizes[rows.members], rows.members, True)
-    tries, rarest = columns.key_pairs(np.minimum.reduceat(ranked, rows.offsets[:-1]))
-    first_seed = columns.offsets_of(sizes)[rarest]
+    known = np.sort(ragged.pair_keys(neighbour, seed, True))
+    seeds_of, sizes = ragged.key_pairs(known)[1], np.bincount(neighbour, minlength=vertices)
+    ranked = ragged.pair_keys(sizes[rows.members], rows.members, True)
+    tries, rarest = ragged.key_pairs(np.minimum.reduceat(ranked, rows.offsets[:-1]))
+    first_seed = ragged.offsets_of(sizes)[rarest]
     whole, waiting, tried = np.zeros(len(tries), bool), np.flatnonzero(tries), 0
     while len(waiting):
-        positions, offsets = columns.spans(rows.offsets, waiting)
+        positions, offsets = ragged.spans(rows.offsets, waiting)
         candidates = np.repeat(seeds_of[first_seed[waiting] + tried], np.diff(offsets))
-        wanted = columns.pair_keys(rows.members[positions], candidates, True)
+        wanted = ragged.pair_keys(rows.members[positions], candidates, True)
         inside = known.take(known.searchsorted(wanted), mode="clip") == wanted
         whole[waiting] = np.logical_and.reduceat(inside, offsets[:-1])
         tried += 1

@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.networks import Network, columns
+from netstore.networks import Network
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.sampling.population import CountedRows, InMemory, Population
 from netstore.store import schema
 from netstore.store.connection import overlapped
@@ -123,7 +124,7 @@ class Stored(Population):
     def touching(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
         if self._element.is_node:
             cypher = "MATCH (v)<-[:MEMBER]-(r) WHERE r.number < $size\nRETURN collect(DISTINCT r.number)"
-            numbers = columns.distinct(self._positions(self._query_from(vertices, cypher)[0]))
+            numbers = ragged.distinct(self._positions(self._query_from(vertices, cypher)[0]))
             return numbers, self.rows(numbers)
         numbers, pairs, weights = self._query_from(
             vertices,
@@ -132,7 +133,7 @@ class Stored(Population):
             f"RETURN collect(r.number), collect({PAIR_KEY}), collect({self._count})",
         )
         numbers, once = np.unique(self._positions(numbers), return_index=True)
-        return numbers, CountedRows(*columns.paired(*columns.key_pairs(pairs[once])), counts=weights[once])
+        return numbers, CountedRows(*ragged.paired(*ragged.key_pairs(pairs[once])), counts=weights[once])
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
         if self._element.is_node:

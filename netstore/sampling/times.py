@@ -15,8 +15,9 @@ from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.models import context
 from netstore.models.parameters import Domain, parameter
-from netstore.networks import History, Interactions, columns
+from netstore.networks import History, Interactions
 from netstore.networks.times import time_in
+from netstore.numerics import ragged
 from netstore.sampling import draws
 from netstore.sampling.interactions import consecutive
 from netstore.sampling.population import Population
@@ -111,7 +112,7 @@ def observed_at(history: History, times: pl.Series) -> History:
     spells = (
         pl.DataFrame(
             {
-                "key": columns.pair_keys(history.source, history.target, True),
+                "key": ragged.pair_keys(history.source, history.target, True),
                 "first": times.search_sorted(history.start).cast(pl.Int64),
                 "last": past.to_series().cast(pl.Int64),
             }

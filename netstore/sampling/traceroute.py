@@ -10,7 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from netstore.core.results import counted
-from netstore.networks import Graph, Interactions, columns
+from netstore.networks import Graph, Interactions
+from netstore.numerics import ragged
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Drawn, Scheme, named_vertices
 
@@ -38,7 +39,7 @@ class _Router:
             parents = self.parents[side]
             start, end = self.population.arcs(seen[side][-1], backward=bool(side))
             fresh = (parents[start] >= 0) & (parents[end] < 0)
-            end, start = columns.key_pairs(np.sort(columns.pair_keys(end[fresh], start[fresh], True)))
+            end, start = ragged.key_pairs(np.sort(ragged.pair_keys(end[fresh], start[fresh], True)))
             lowest = np.diff(end, prepend=-1) > 0
             new = end[lowest]
             parents[new] = start[lowest]
@@ -96,8 +97,8 @@ class Traceroute(Scheme):
                 paths += [path] if path else []
                 failures += path is None
         members = np.fromiter(chain.from_iterable(paths), np.int64)
-        table, numbers = population.part(members[:0], columns.distinct(members))
-        offsets = columns.offsets_of(np.array([len(path) for path in paths], np.int64))
+        table, numbers = population.part(members[:0], ragged.distinct(members))
+        offsets = ragged.offsets_of(np.array([len(path) for path in paths], np.int64))
         network = Interactions(table.vertices, np.searchsorted(numbers, members), offsets, kind="path")
         drawn = Drawn(network, numbers, size=len(paths))
         if failures:

@@ -14,6 +14,7 @@ from netstore.models import context
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Interactions, columns
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.sampling import draws
 from netstore.sampling.design import Estimator
 from netstore.sampling.interactions import EdgeSelection
@@ -26,7 +27,7 @@ def around(population: Population, vertices: np.ndarray, *, incident: bool = Fal
     if not incident:
         return Drawn(*population.part(population.within(vertices), vertices))
     numbers, rows = population.touching(vertices)
-    return Drawn(*population.part(numbers, columns.distinct(np.append(rows.members, vertices))))
+    return Drawn(*population.part(numbers, ragged.distinct(np.append(rows.members, vertices))))
 
 
 def _distinct_members(drawn: Drawn) -> np.ndarray:
@@ -123,7 +124,7 @@ class PsiSelection(Scheme):
         chosen = named_vertices(population, self.names, self.size)
         drawn = Drawn(*population.part(population.within(np.sort(chosen)), chosen), size=len(chosen))
         if isinstance(drawn.network, Graph) and (np.diff(chosen) < 0).any():
-            columns.settle(drawn.network, ordered=False)
+            columns.set_fields(drawn.network, ordered=False)
         return drawn
 
     def outcomes(self, population: Population) -> Iterator[Drawn]:

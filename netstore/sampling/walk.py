@@ -12,7 +12,8 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.models.parameters import Domain, parameter
-from netstore.networks import Graph, Interactions, columns
+from netstore.networks import Graph, Interactions
+from netstore.numerics import ragged
 from netstore.sampling import draws
 from netstore.sampling.design import Estimator
 from netstore.sampling.population import Population
@@ -113,7 +114,7 @@ class RandomWalk(Scheme):
         )
         visited = places["vertex"].to_numpy()
         drawn = Drawn(
-            *population.part(rows, columns.distinct(np.append(population.rows(rows).members, visited)))
+            *population.part(rows, ragged.distinct(np.append(population.rows(rows).members, visited)))
         )
         if population.counted:
             drawn.recount(counts)

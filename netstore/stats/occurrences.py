@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from netstore.networks import Interactions
-from netstore.networks.columns import distinct, offsets_of
+from netstore.numerics.ragged import distinct, offsets_of
 from netstore.stats.ties import tie_keys
 
 #: For windowed richness the past is cut into this many blocks, with one bit for each.

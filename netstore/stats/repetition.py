@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netstore.networks import Interactions
-from netstore.networks.columns import distinct, key_pairs, pair_keys
+from netstore.numerics.ragged import distinct, key_pairs, pair_keys
 from netstore.stats.ties import tie_keys
 
 #: A vertex returns soon if it does so within this many interactions.

@@ -8,8 +8,9 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.seeds import Seed
-from netstore.networks import Graph, columns
+from netstore.networks import Graph
 from netstore.networks.conversions import undirected
+from netstore.numerics import ragged
 
 #: The most sets of vertices that an exact density examines.
 MAX_SELECTIONS = 20_000_000
@@ -29,7 +30,7 @@ def triangle_sums(graph: Graph, weights: np.ndarray | None = None) -> np.ndarray
     cells = np.empty(skeleton.rows, np.intp)
     cells[ties] = np.arange(skeleton.rows)
     if graph.directed:
-        entries = cells[skeleton.keys.searchsorted(columns.pair_keys(graph.source, graph.target, False))]
+        entries = cells[skeleton.keys.searchsorted(ragged.pair_keys(graph.source, graph.target, False))]
         cells = 2 * entries + (heads[entries] != graph.target)
     table, sums = np.zeros((2, skeleton.rows, ways))
     table.put(cells, 1.0 if weights is None else weights)
@@ -131,7 +132,7 @@ def relabellings(pattern: Graph) -> np.ndarray:
     if pattern.size > 8:
         raise InputError(f"The pattern has {pattern.size} vertices; it may have 8.")
     orders = np.array(list(itertools.permutations(range(pattern.size))), np.int32)
-    return columns.distinct(pattern_codes(pattern, orders))
+    return ragged.distinct(pattern_codes(pattern, orders))
 
 
 def _subsets(size: int, chosen: int) -> Iterator[np.ndarray]:

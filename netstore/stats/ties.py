@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from netstore.networks import Interactions, columns
+from netstore.networks import Interactions
+from netstore.numerics import ragged
 
 #: Rows are hashed this many at a time, which keeps the work in the cache.
 _BLOCK = 16_384
@@ -16,7 +17,7 @@ def tie_keys(network: Interactions) -> np.ndarray:
     reverse. An edge's key is exact. A longer row's is a 64-bit hash.
     """
     if network.kind == "edge" or not network.rows:
-        return columns.pair_keys(network.source, network.target, network.directed)
+        return ragged.pair_keys(network.source, network.target, network.directed)
     blocks = (network.offsets[first : first + _BLOCK + 1] for first in range(0, network.rows, _BLOCK))
     return np.concatenate([_hashes(network, offsets) for offsets in blocks])
 
@@ -26,7 +27,7 @@ def _hashes(network: Interactions, offsets: np.ndarray) -> np.ndarray:
     members, starts, sizes = network.members[offsets[0] : offsets[-1]], offsets[:-1], np.diff(offsets)
 
     def hashed(places: np.ndarray) -> np.ndarray:
-        entries = pl.Series(columns.pair_keys(places, members, True)).hash().to_numpy()
+        entries = pl.Series(ragged.pair_keys(places, members, True)).hash().to_numpy()
         return np.add.reduceat(entries, starts - offsets[0])
 
     if not network.directed and network.kind == "hyperedge":

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from netstore.networks import History
-from netstore.networks.columns import distinct, pair_keys, seconds
+from netstore.networks.columns import seconds
+from netstore.numerics.ragged import distinct, pair_keys
 
 #: The bits of a signed whole number, less one for whether a tie forms.
 _CODE_BITS = 62

@@ -50,7 +50,7 @@ def test_a_replay_raises_alarms_by_default_and_stores_them(log, store, network_n
     status = dynamics.run({"name": network_name, "process": [{"replay": str(file)}]}, store=store)
     lines = [json.loads(line) for line in capsys.readouterr().err.splitlines() if line.startswith("{")]
     assert days(lines) == ["2024-02-06", "2024-04-20"] and "fired in 2 periods" in str(status)
-    stored = store.query(ALARMS, name=network_name)
+    stored = store.query(ALARMS, {"name": network_name})
     assert stored["start"].dt.epoch("s").to_list() == SURGES and status.networks[0].readings["k"] is None
 
 
@@ -65,6 +65,6 @@ def test_a_follower_that_is_run_again_raises_each_alarm_once(
         status = dynamics.follow("feed.csv", network_name, idle=0.1, store=store)
     printed = [json.loads(line) for line in capsys.readouterr().err.splitlines() if line.startswith("{")]
     assert days(printed) == ["2024-02-06", "2024-04-20"] and status.networks[0].readings["alarms"] == 2
-    assert store.query(ALARMS, name=network_name)["reason"].to_list() == [
+    assert store.query(ALARMS, {"name": network_name})["reason"].to_list() == [
         alarm["reason"] for alarm in printed
     ]

@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 
 from netstore import Graph, History, InputError, Interactions, Vertices
 from netstore.networks import Provenance, TieChanges
-from netstore.networks.columns import stable_order
+from netstore.numerics.ragged import stable_order
 from tests import strategies
 
 

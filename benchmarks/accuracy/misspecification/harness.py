@@ -12,7 +12,7 @@ import numpy as np
 from netstore.core.results import Estimate
 
 #: An interval may fall this far short of its level, a 5% test may reject this often, and under the true
-#: model an interval may be this many times as wide as it needs to be, and this share of fits must be adequate.
+#: model an interval may be this many times as wide as it need be, and this share of fits must be adequate.
 SHORTFALL, MOST_REJECTED, MOST_WIDTH, LEAST_ADEQUATE = 0.07, 0.10, 4 / 3, 0.9
 
 

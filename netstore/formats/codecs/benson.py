@@ -13,7 +13,7 @@ from netstore.formats.tables import cells, delimited, members
 from netstore.formats.tables.table import Table
 from netstore.formats.tables.times import read_times
 from netstore.networks import Interactions, Network, Vertices
-from netstore.networks.columns import offsets_of
+from netstore.numerics.ragged import offsets_of
 
 #: A file's name: that of the data set, and then which part it holds.
 PART = re.compile(r"(.*?)-?(nverts|simplices|times|node-labels|simplex-labels)\.txt(\.gz)?")

@@ -145,7 +145,7 @@ def graph_or_log(
         )
     else:
         network = edges if options.kind == "graph" else with_roles(edges, name, options)
-    columns.settle(network, provenance=Provenance(reading={"unread": dict(Counter(unread))}))
+    columns.set_fields(network, provenance=Provenance(reading={"unread": dict(Counter(unread))}))
     return network
 
 

@@ -15,6 +15,7 @@ from netstore.formats.documents import column_of, frame_of, text_of
 from netstore.formats.files import POLARS_ERRORS, naming_errors
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Network, Provenance, Vertices, columns
+from netstore.numerics import ragged
 
 #: The attribute that keeps an edge's id.
 EDGE_ID = "interaction"
@@ -76,21 +77,21 @@ def _hypergraph(
     vertices, members = _numbered(nodes, "node", graphs.names_of(incidences["node"]))
     facts, order = _attributes(incidences), np.arange(len(edge))
     if not repeats:
-        keys = pl.Series("key", columns.pair_keys(edge, members, directed=True))
+        keys = pl.Series("key", ragged.pair_keys(edge, members, directed=True))
         twice = keys.is_duplicated().arg_true()
         first = columns.beside([keys], facts)[twice].to_struct().is_first_distinct()
         order = np.delete(order, twice.filter(~first).to_numpy())
     place = 2 * edge.astype(np.int64)
     if facts.schema.get("direction") == pl.String:
         place += facts["direction"].ne_missing("tail").to_numpy()  # The tails come first.
-    order = order[columns.stable_order(place[order])]
+    order = order[ragged.stable_order(place[order])]
     sizes = np.bincount(edge[order], minlength=len(ids))
     if sizes.max(initial=0) > limits.MEMBERS:
         raise InputError(f"An edge of {name} has more than the limit of {limits.MEMBERS:,} members.")
     return Interactions(
         vertices,
         members[order],
-        columns.offsets_of(sizes),
+        ragged.offsets_of(sizes),
         kind="hyperedge",
         directed=False,
         attributes=columns.beside([ids.names.alias(EDGE_ID)], ids.attributes),

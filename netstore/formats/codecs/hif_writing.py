@@ -10,6 +10,7 @@ import polars as pl
 from netstore.formats import manifest, rows, values
 from netstore.formats.codecs.hif import EDGE_ID
 from netstore.networks import Interactions, Network, columns
+from netstore.numerics import ragged
 
 
 def hif(network: Network) -> Iterator[bytes]:
@@ -49,7 +50,7 @@ def _incidences(network: Network, ids: pl.Series, facts: pl.DataFrame) -> tuple[
     if isinstance(network, Interactions):
         members, offsets = network.members, network.offsets
     else:
-        members, offsets = columns.paired(network.source, network.target)
+        members, offsets = ragged.paired(network.source, network.target)
     row = np.repeat(np.arange(len(ids), dtype=np.int32), np.diff(offsets))
     position = pl.Series("position", np.arange(len(row)) - offsets[row])
     links = {"edge": ids.gather(row), "node": network.vertices.names.gather(members)}
@@ -57,7 +58,7 @@ def _incidences(network: Network, ids: pl.Series, facts: pl.DataFrame) -> tuple[
         links["direction"] = (position > 0).cast(pl.UInt8).cat.to(pl.Enum(["tail", "head"]))
         if facts.schema.get("direction") == pl.String and facts["direction"].is_in(["head", "tail"]).all():
             links["direction"] = facts["direction"].fill_null(links["direction"].cast(pl.String))
-    if network.kind == "path" or len(columns.distinct(columns.pair_keys(row, members, True))) < len(row):
+    if network.kind == "path" or len(ragged.distinct(ragged.pair_keys(row, members, True))) < len(row):
         facts = columns.beside(facts, position.to_frame())
     return pl.DataFrame(links), facts
 

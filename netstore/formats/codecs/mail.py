@@ -14,7 +14,8 @@ from netstore.core.errors import InputError
 from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Provenance, Vertices
-from netstore.networks.columns import INSTANT, offsets_of
+from netstore.networks.columns import INSTANT
+from netstore.numerics.ragged import offsets_of
 
 #: An envelope line. A header must follow it, since a body may have an unescaped line that begins with From.
 ENVELOPE = re.compile(rb"(?m)^From [^\n]*[0-9]:[0-9][^\n]*\n(?=[!-9;-~]+:)")

@@ -21,7 +21,8 @@ from netstore.formats.documents import frame_of, json_values
 from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
 from netstore.networks import Interactions, Vertices
-from netstore.networks.columns import INSTANT, offsets_of
+from netstore.networks.columns import INSTANT
+from netstore.numerics.ragged import offsets_of
 
 _HEADER = re.compile(r"(?:traceroute6?|Tracing route) to (\S+)(?: +[(\[](\S+)[)\]])?")
 _HOP = re.compile(r"\s*([0-9]{1,3})\s+(\S.*)")

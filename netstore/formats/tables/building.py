@@ -15,7 +15,8 @@ from netstore.formats.tables import cells, members, times
 from netstore.formats.tables.schema import Schema
 from netstore.formats.tables.table import DROP, Table, literal
 from netstore.networks import History, Interactions, Network, Vertices, ties
-from netstore.networks.columns import beside, offsets_of, take
+from netstore.networks.columns import beside, take
+from netstore.numerics.ragged import offsets_of
 
 _OPTIONAL = ("end", "zone", "censored", "direction", "targets", SKIP, *DURATIONS)
 

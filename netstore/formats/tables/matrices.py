@@ -12,6 +12,7 @@ from netstore.formats.options import Options, Question
 from netstore.formats.tables import cells, headers, members
 from netstore.formats.tables.table import Table
 from netstore.networks import Graph, Interactions, Network, Vertices, columns, ties
+from netstore.numerics import ragged
 
 _FREQUENCIES = ("frequency", "freq", "degree", "abundance", "timesseen", "k", "j")
 _NUMBERS = ("species", "vertices", "nodes", "number", "count", "n", "types", "genes", "numberofspecies")
@@ -120,7 +121,7 @@ def from_matrix(
     if options.kind == "hyperedge":
         order, sizes = np.argsort(across, kind="stable"), np.unique(across, return_counts=True)[1]
         fields: dict[str, Any] = {"directed": False, "member_attributes": columns.take(weights, order)}
-        return Interactions(vertices, rows[order], columns.offsets_of(sizes), kind="hyperedge", **fields)
+        return Interactions(vertices, rows[order], ragged.offsets_of(sizes), kind="hyperedge", **fields)
     if options.two_mode:
         tops = pl.Series("vertex", column_names or np.arange(width) + first).cast(pl.String)
         ids, numbers = Vertices.encode(pl.concat([vertices.names, tops]))

@@ -11,7 +11,7 @@ from netstore.formats.options import Options
 from netstore.formats.tables import cells, headers
 from netstore.formats.tables.table import DROP, Table
 from netstore.networks import Vertices
-from netstore.networks.columns import offsets_of
+from netstore.numerics.ragged import offsets_of
 
 #: A vertex table, and the members and offsets of `Interactions`.
 Members = tuple[Vertices, np.ndarray, np.ndarray]

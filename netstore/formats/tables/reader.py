@@ -11,7 +11,7 @@ from netstore.formats.tables import building, layout, matrices, times
 from netstore.formats.tables.schema import infer_schema
 from netstore.formats.tables.table import Table
 from netstore.networks import Network, Provenance
-from netstore.networks.columns import settle
+from netstore.networks.columns import set_fields
 
 #: An answer is tried on the whole of a table with up to this many rows, and on a sample of a longer one.
 _TRIED_ROWS = 200_000
@@ -56,5 +56,5 @@ def _read(table: Table, options: Options) -> Network:
     skipped = {reason: count for reason, count in table.skipped.items() if count}
     details = {"incomplete_rows": skipped["incomplete"]} if "incomplete" in skipped else {}
     reading = {"shape": schema.shape, "columns": roles, "skipped": skipped}
-    settle(network, provenance=Provenance(details=details, reading=reading))
+    set_fields(network, provenance=Provenance(details=details, reading=reading))
     return network

@@ -12,9 +12,9 @@ import polars as pl
 
 from netstore.inference.anomalies import kernels
 from netstore.networks import Graph, Interactions, Vertices
-from netstore.networks.columns import distinct, key_pairs, pair_keys
 from netstore.networks.conversions import bare, project
 from netstore.networks.times import DAY
+from netstore.numerics.ragged import distinct, key_pairs, pair_keys
 from netstore.stats.subgraphs import triangle_sums
 
 #: The share of periods in which an alarm is raised, on a log that goes on as it has been.

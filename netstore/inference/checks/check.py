@@ -12,8 +12,8 @@ from netstore.inference.checks.bands import FitCheck
 from netstore.models.context import INTERACTIONS
 from netstore.models.contract import Fit
 from netstore.networks import Interactions, Network, require_network
-from netstore.networks.columns import key_pairs, pair_keys
 from netstore.numerics.monte_carlo import checked_replicates
+from netstore.numerics.ragged import key_pairs, pair_keys
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.occurrences import Occurrences
 from netstore.stats.ordering import event_order, excerpt

@@ -16,9 +16,9 @@ from netstore.models.graphs.diagnostics import simulated_graphs
 from netstore.models.graphs.process import DynamicModel
 from netstore.models.graphs.waves import HistoryFit, Step, sampled_steps
 from netstore.networks import Graph, History, require
-from netstore.networks.columns import key_pairs
 from netstore.networks.conversions import undirected
 from netstore.numerics.monte_carlo import checked_replicates
+from netstore.numerics.ragged import key_pairs
 from netstore.stats.distances import distance_counts
 from netstore.stats.subgraphs import shared_partner_counts
 

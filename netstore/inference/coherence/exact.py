@@ -13,7 +13,8 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.contract import Model
-from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
+from netstore.networks import Graph, History, Interactions, Network, Vertices
+from netstore.numerics import ragged
 from netstore.sampling import Scheme
 from netstore.sampling.population import InMemory
 
@@ -62,7 +63,7 @@ def _outcomes(model: Model, size: int) -> list[list[Network]] | None:
         return None
     pattern = model.simulate(200 if model.value is Interactions else size, seed=0)
     if isinstance(pattern, Interactions):
-        lengths = columns.distinct(pattern.sizes).tolist()
+        lengths = ragged.distinct(pattern.sizes).tolist()
         if lengths[-1] * size > 8:
             return None
         shapes = list(product(lengths, repeat=size))
@@ -72,7 +73,7 @@ def _outcomes(model: Model, size: int) -> list[list[Network]] | None:
         rows = [(np.array(members), shape) for shape in shapes for members in _partitions(sum(shape))]
         return [
             [
-                Interactions(Vertices.numbered(m.max() + 1), m, columns.offsets_of(np.array(shape)), **fields)
+                Interactions(Vertices.numbered(m.max() + 1), m, ragged.offsets_of(np.array(shape)), **fields)
                 for m, shape in rows
             ]
         ]

@@ -12,9 +12,10 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.models.context import CENSUS
 from netstore.models.contract import Model
-from netstore.networks import Graph, History, Interactions, Network, columns
+from netstore.networks import Graph, History, Interactions, Network
 from netstore.networks.joining import concat
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.numerics.monte_carlo import max_t_test
 from netstore.sampling import Design, Scheme
 
@@ -40,9 +41,9 @@ def _of_interactions(network: Interactions) -> dict[str, float]:
         "total degree": degrees.sum(),
         "largest degree": degrees.max(initial=0),
         "sum of squared degrees": degrees @ degrees,
-        "different end pairs": len(columns.distinct(columns.pair_keys(source, target, True))),
+        "different end pairs": len(ragged.distinct(ragged.pair_keys(source, target, True))),
         "rows that end where they begin": np.count_nonzero(source == target),
-        "vertices in the first half": len(columns.distinct(rows.members[: rows.offsets[len(rows) // 2]])),
+        "vertices in the first half": len(ragged.distinct(rows.members[: rows.offsets[len(rows) // 2]])),
         "first members that repeat the last row's": np.count_nonzero(source[1:] == source[:-1]),
     }
 

@@ -28,7 +28,7 @@ from netstore.inference.estimates.intervals import (
 from netstore.inference.estimates.result import EstimatesBuilder
 from netstore.inference.estimates.statistics import Statistics, VertexSets
 from netstore.inference.estimates.weighted import Weighted
-from netstore.networks import columns
+from netstore.numerics import ragged
 from netstore.sampling.design import Estimator
 
 
@@ -168,7 +168,7 @@ class Waves:
         values = items.values * (items.over(np.minimum, self.last) >= 0)
         alone = self.alone[items.vertex]
         item, vertex = items.item[alone], items.vertex[alone]
-        keys = columns.pair_keys(item, self.first[vertex], True)
+        keys = ragged.pair_keys(item, self.first[vertex], True)
         _, group, sharers = np.unique(keys, return_inverse=True, return_counts=True)
         parts = np.bincount(vertex, values[item] / sharers[group], items.size)
         return self._total(values.sum(), parts, self._by_seed(parts), items)

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.networks import Graph, History, Interactions, Network, columns, conversions
+from netstore.networks import Graph, History, Interactions, Network, conversions
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.stats import subgraphs
 
 #: Ties are not counted in hyperedges that project to more pairs than this.
@@ -36,7 +37,7 @@ class DistinctItems(NamedTuple):
     @classmethod
     def of(cls, row: np.ndarray, key: np.ndarray, weights: np.ndarray) -> DistinctItems:
         """From the key of each item in each row, in order of row."""
-        order = columns.stable_order(key)
+        order = ragged.stable_order(key)
         row, key = row[order], key[order]
         opens, kept = np.ones(len(key), bool), np.ones(len(key), bool)
         opens[1:] = key[1:] != key[:-1]
@@ -101,7 +102,7 @@ class Statistics:
 
     def _pairs(self, directed: bool) -> DistinctItems:
         row, source, target = self._hops
-        return DistinctItems.of(row, columns.pair_keys(source, target, directed), self.rows.weights)
+        return DistinctItems.of(row, ragged.pair_keys(source, target, directed), self.rows.weights)
 
     @cached_property
     def ties(self) -> DistinctItems:
@@ -127,11 +128,11 @@ class Statistics:
     def row_members(self) -> VertexSets:
         """The rows, valued at their counts."""
         row, vertex = self.rows.memberships()
-        return VertexSets(row, vertex, columns.offsets_of(np.bincount(row)), self.rows.weights, self.size)
+        return VertexSets(row, vertex, ragged.offsets_of(np.bincount(row)), self.rows.weights, self.size)
 
     def pair_ends(self, pairs: DistinctItems) -> VertexSets:
         """The ties or the links, valued at one each."""
-        ends, offsets = columns.paired(*columns.key_pairs(pairs.key))
+        ends, offsets = ragged.paired(*ragged.key_pairs(pairs.key))
         item = np.arange(len(ends), dtype=np.int32) // 2
         return VertexSets(item, ends, offsets, np.ones(len(pairs.key)), self.size)
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from netstore.networks.columns import distinct, key_pairs, pair_keys
 from netstore.numerics.grid import grid_draws
 from netstore.numerics.overdispersion import overdispersion
+from netstore.numerics.ragged import distinct, key_pairs, pair_keys
 from netstore.stats.occurrences import Occurrences
 
 #: The highest frequencies through which a curve is tried. Through three, it fits any counts.

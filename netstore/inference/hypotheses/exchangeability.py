@@ -6,8 +6,8 @@ import polars as pl
 from netstore.core.results import TestResult, format_number
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.networks import Interactions
-from netstore.networks.columns import offsets_of
 from netstore.numerics.monte_carlo import checked_replicates, max_t_test
+from netstore.numerics.ragged import offsets_of
 from netstore.stats.ordering import RUNS, event_order, rows_holding
 
 HYPOTHESIS = "the order of the interactions is exchangeable"

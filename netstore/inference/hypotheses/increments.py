@@ -14,8 +14,8 @@ from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.hypotheses.relabelling import Panel, Shuffle, earlier_equals
 from netstore.models.graphs.counts import Flows, quotient
 from netstore.networks import History, require
-from netstore.networks.columns import key_pairs
 from netstore.numerics.monte_carlo import max_t_test, sampled_p_value
+from netstore.numerics.ragged import key_pairs
 from netstore.stats.transitions import evenly_spaced
 
 #: The tests call a hypothesis rejected at this level.

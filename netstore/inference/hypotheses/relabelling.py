@@ -11,8 +11,9 @@ import numpy as np
 
 from netstore.models.graphs.cells import Cells
 from netstore.networks import History
-from netstore.networks.columns import key_pairs, seconds
+from netstore.networks.columns import seconds
 from netstore.numerics.monte_carlo import checked_replicates
+from netstore.numerics.ragged import key_pairs
 from netstore.stats.transitions import Transitions
 
 #: One replicate handles about this many vertices and changes. A longer history is cut short.

@@ -20,7 +20,7 @@ from netstore.inference.prediction.predictors import (
 )
 from netstore.models.protocols import Predictor, Queries
 from netstore.networks import Interactions
-from netstore.networks.columns import pair_keys
+from netstore.numerics.ragged import pair_keys
 from netstore.stats.ordering import has_order
 
 #: The rows after this quantile of time are the test set.

@@ -13,7 +13,8 @@ from netstore.models.contract import Fit, Model, model_class
 from netstore.models.protocols import Candidates, Predictor, Queries
 from netstore.models.registry import PREDICTORS
 from netstore.networks import Interactions
-from netstore.networks.columns import pair_keys, seconds
+from netstore.networks.columns import seconds
+from netstore.numerics.ragged import pair_keys
 from netstore.stats.ordering import as_sequence, has_order
 from netstore.stats.repetition import has_loops
 

@@ -9,7 +9,8 @@ import numpy as np
 from netstore.core.errors import FitError, InputError
 from netstore.models.contract import Model
 from netstore.networks import Graph, History, TieChanges
-from netstore.networks.columns import distinct, key_pairs, seconds
+from netstore.networks.columns import seconds
+from netstore.numerics.ragged import distinct, key_pairs
 from netstore.stats.transitions import Transitions
 
 #: The share of a graph's ties that one split hides.

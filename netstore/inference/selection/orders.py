@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from netstore.networks import Interactions
-from netstore.networks.columns import pair_keys
 from netstore.numerics.grouping import EventIndex
+from netstore.numerics.ragged import pair_keys
 from netstore.stats.ordering import reversed_places
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.models.dynamic.maps import RewiringMaps
 from netstore.networks import Graph, Vertices
-from netstore.networks.columns import key_pairs, pair_keys
+from netstore.numerics.ragged import key_pairs, pair_keys
 
 #: The most vertices that an increment may touch for its relabellings to be listed: 7! is 5,040.
 MAX_TOUCHED = 7

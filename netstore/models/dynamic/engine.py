@@ -17,8 +17,8 @@ from netstore.models.graphs.process import DynamicModel
 from netstore.models.graphs.steps import NO_CHANGES
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, TieChanges, Vertices
-from netstore.networks.columns import key_pairs
 from netstore.networks.pairs import check_ties, grouped
+from netstore.numerics.ragged import key_pairs
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.kernels import Rates

@@ -24,7 +24,7 @@ from netstore.models.graphs.counts import StepCounts
 from netstore.models.graphs.process import graph_keys, graph_model
 from netstore.models.parameters import POSITIVE, PROBABILITY, parameter
 from netstore.networks import Graph, History, Vertices
-from netstore.networks.columns import settle
+from netstore.networks.columns import set_fields
 from netstore.numerics.intervals import critical_value, poisson_rate, proportion
 
 #: The probability or rate of a flip when nothing else is given to move the graph.
@@ -88,9 +88,9 @@ class Levy(PairwiseModel):
 
     def __post_init__(self) -> None:
         if isinstance(self.increment, list | tuple) and self.increment:
-            settle(self, increment=tuple(graph_model(model, "An increment") for model in self.increment))
+            set_fields(self, increment=tuple(graph_model(model, "An increment") for model in self.increment))
         elif self.increment is not None:
-            settle(self, increment=graph_model(self.increment, "The increment"))
+            set_fields(self, increment=graph_model(self.increment, "The increment"))
         super().__post_init__()
         if self.increment is None:
             if self.graph_rate:
@@ -102,7 +102,7 @@ class Levy(PairwiseModel):
         if self.vertex_rate and not self.vertex_flip:
             raise InputError("A vertex_rate needs a vertex_flip, or its jumps do nothing.")
         if any(model.parameters.get("directed") for model in self._increment_models):
-            settle(self, directed=True)
+            set_fields(self, directed=True)
 
     @classmethod
     def example(cls) -> Self:

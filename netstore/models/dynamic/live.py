@@ -3,7 +3,7 @@
 import numpy as np
 
 from netstore.models.dynamic import kernels
-from netstore.networks.columns import key_pairs, offsets_of, pair_keys
+from netstore.numerics.ragged import key_pairs, offsets_of, pair_keys
 
 
 class LiveTies:

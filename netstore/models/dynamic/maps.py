@@ -14,7 +14,7 @@ from netstore.core.errors import InputError
 from netstore.models.dynamic.engine import Moves, RewiringLaw
 from netstore.models.parameters import NON_NEGATIVE, parameter
 from netstore.networks import Vertices
-from netstore.networks.columns import distinct, pair_keys
+from netstore.numerics.ragged import distinct, pair_keys
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.live import LiveTies

@@ -20,7 +20,7 @@ from netstore.models.graphs.kernel import Kernel, KernelLike
 from netstore.models.graphs.waves import Step, sampled_steps
 from netstore.models.parameters import PROBABILITY, parameter
 from netstore.networks import Graph, History, Vertices
-from netstore.networks.columns import key_pairs
+from netstore.numerics.ragged import key_pairs
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.live import LiveTies

@@ -21,7 +21,7 @@ from netstore.models.events.history import event_times
 from netstore.models.events.layout import RAW, VOLUME
 from netstore.models.events.terms import Term
 from netstore.networks import Graph, Interactions
-from netstore.networks.columns import distinct, key_pairs, pair_keys, stable_order
+from netstore.numerics.ragged import distinct, key_pairs, pair_keys, stable_order
 from netstore.stats.subgraphs import triangles
 
 #: A log of up to the first number of rows is matched whole. Of a longer one, the second number are.

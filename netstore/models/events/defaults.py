@@ -12,8 +12,8 @@ from netstore.models.events.history import event_times
 from netstore.models.events.layout import Rules
 from netstore.models.events.terms import Term
 from netstore.networks import Interactions, Vertices
-from netstore.networks.columns import distinct
 from netstore.networks.vertices import MODE
+from netstore.numerics.ragged import distinct
 
 #: The most vertex attributes that are given a term unasked.
 MAX_ATTRIBUTES = 6

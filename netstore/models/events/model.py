@@ -40,7 +40,7 @@ from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.models.sizes import SizeDistribution
 from netstore.models.terms.setting import vertex_table
 from netstore.networks import Interactions, Vertices
-from netstore.networks.columns import settle
+from netstore.networks.columns import set_fields
 from netstore.networks.vertices import MODE
 from netstore.stats.ordering import has_order, in_event_order, rows_holding
 from netstore.stats.repetition import has_loops
@@ -131,7 +131,7 @@ class RelationalEvent(RelationalModel):
         for term in self._terms:
             REAL.check(given.get(term.label, "missing"), f"The coefficient of {term.label}")
         coefficients = {term.label: float(given[term.label]) for term in self._terms}
-        settle(
+        set_fields(
             self,
             coefficients=coefficients,
             vertices=vertices,

@@ -17,8 +17,8 @@ from netstore.models.events.layout import Choices, Rules, Sampling
 from netstore.models.events.terms import Term
 from netstore.models.protocols import Candidates, Queries
 from netstore.networks import Interactions
-from netstore.networks.columns import pair_keys
 from netstore.numerics.perceptron import Perceptron
+from netstore.numerics.ragged import pair_keys
 
 #: The network learns from this many of the latest choices. With fewer than the second number it is not used.
 MOST_CHOICES, FEWEST_CHOICES = 80_000, 2_000

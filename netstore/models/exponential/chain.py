@@ -7,8 +7,8 @@ import numpy as np
 from netstore.core.threads import heed_interrupt
 from netstore.models.exponential import kernel
 from netstore.models.terms.design import INTO, OUT, SINGLE, TIED, Design
-from netstore.networks import columns
 from netstore.networks.pairs import joined
+from netstore.numerics import ragged
 
 _NONE = np.empty(0, np.int64)
 _NO_LIMIT = 2**29
@@ -23,7 +23,7 @@ class TooManyTies(Exception):
 
 def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
     n, lists = design.size, design.lists
-    offsets = columns.offsets_of(np.array([len(pairs.keys) for pairs in lists], np.int64))
+    offsets = ragged.offsets_of(np.array([len(pairs.keys) for pairs in lists], np.int64))
     starts = [offsets[k] + pairs.keys.searchsorted(np.arange(n + 1) << 32) for k, pairs in enumerate(lists)]
     modes = np.empty(0, np.uint8) if design.possible.modes is None else design.possible.modes.copy()
     return kernel.Terms(
@@ -117,7 +117,7 @@ class Chain:
     def keys(self) -> np.ndarray:
         """The present ties."""
         ties = self._state.ties[: self.ties]
-        return np.sort(columns.pair_keys(ties["source"], ties["target"], self.design.directed))
+        return np.sort(ragged.pair_keys(ties["source"], ties["target"], self.design.directed))
 
     def toggle(self, keys: np.ndarray) -> np.ndarray:
         """Toggle these pairs in turn, and give the statistics after each."""

@@ -15,9 +15,9 @@ from netstore.core.errors import InputError
 from netstore.core.progress import progress
 from netstore.models.exponential import dyads
 from netstore.models.exponential.space import FEW_PAIRS, Space, subset, subset_marginals
-from netstore.networks import Graph, columns
+from netstore.networks import Graph
 from netstore.networks.pairs import among, joined
-from netstore.numerics import mcmc
+from netstore.numerics import mcmc, ragged
 from netstore.numerics.newton import Choices
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class Distribution:
         space, design = self.space, self.space.design
         keys = []
         if len(space.special):
-            ends = columns.key_pairs(space.special)
+            ends = ragged.key_pairs(space.special)
             probabilities = space.dyad_choices(*ends).probabilities(self.coefficients)
             keys.append(dyads.choose_states(*ends, probabilities.outcomes, rng))
         if space.within is None:
@@ -129,7 +129,7 @@ class Distribution:
                 design.possible.modes,
             )
             if len(space.special):
-                plain = plain[~among(space.special, columns.pair_keys(*columns.key_pairs(plain), False))]
+                plain = plain[~among(space.special, ragged.pair_keys(*ragged.key_pairs(plain), False))]
             keys.append(plain)
         return joined(keys)
 
@@ -174,7 +174,7 @@ class Distribution:
 
     def conditional(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The probability of each tie, given the rest of a graph."""
-        keys = columns.pair_keys(np.asarray(source), np.asarray(target), graph.directed)
+        keys = ragged.pair_keys(np.asarray(source), np.asarray(target), graph.directed)
         possible = self.space.design.possible.contains(source, target)
         return possible * expit(self.space.changes(graph, keys) @ self.coefficients)
 
@@ -186,7 +186,7 @@ class Distribution:
         if self.space.design.independent:
             probabilities = self.space.dyad_choices(source, target).probabilities(self.coefficients).outcomes
             return probabilities[::2].sum(axis=0)
-        keys = columns.pair_keys(source, target, start.directed)
+        keys = ragged.pair_keys(source, target, start.directed)
         if self.exact:
             pairs, cumulative = self._enumerated
             return subset_marginals(pairs, np.diff(cumulative, prepend=0), keys)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from netstore.networks import columns
 from netstore.networks.pairs import block_pairs, joined
+from netstore.numerics import ragged
 from netstore.numerics.newton import Probabilities
 
 #: For dyads i, j: the log-odds, against the null dyad, of each other state. An undirected dyad has one.
@@ -47,10 +47,10 @@ def choose_states(
 ) -> np.ndarray:
     """The keys of the ties of dyads whose states, other than the null one, have these probabilities."""
     state = (rng.random(len(first)) >= probability.cumsum(axis=0)).sum(axis=0)
-    forward = columns.pair_keys(first, second, True)
+    forward = ragged.pair_keys(first, second, True)
     if len(probability) == 1:
         return forward[state == 0]
-    backward = columns.pair_keys(second, first, True)
+    backward = ragged.pair_keys(second, first, True)
     return np.append(forward[(state == 0) | (state == 2)], backward[(state == 1) | (state == 2)])
 
 
@@ -87,7 +87,7 @@ def draw(
     proposed = block_pairs(blocks, proposal, rng, False)
 
     def kept(start: int) -> np.ndarray:
-        first, second = columns.key_pairs(proposed[start : start + BATCH])
+        first, second = ragged.key_pairs(proposed[start : start + BATCH])
         probability = Probabilities.of(odds(first, second)).outcomes / proposal[blocks[first], blocks[second]]
         return choose_states(first, second, probability, rng)
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.models.exponential.space import Space
-from netstore.networks import Graph, columns
+from netstore.networks import Graph
+from netstore.numerics import ragged
 from netstore.numerics.newton import Choices, Maximum, likelihood, maximise
 
 #: The most rows of dyads in an exact likelihood. Each pass over them takes about 50 ns a row.
@@ -73,8 +74,8 @@ def pseudo_maximum(observations: Sequence[Observation], rng: np.random.Generator
             others = space.design.possible.uniform(_SAMPLED_PAIRS / space.freedom, rng)
         else:
             source, target = rng.integers(graph.size, size=(2, _SAMPLED_PAIRS))
-            others = columns.pair_keys(source, target, graph.directed)[source != target]
-        others = others[~graph.has_ties(*columns.key_pairs(others))]
+            others = ragged.pair_keys(source, target, graph.directed)[source != target]
+        others = others[~graph.has_ties(*ragged.key_pairs(others))]
         changes = space.changes(graph, np.append(ties, others))
         weights = [1.0, (space.freedom - len(ties)) / max(len(others), 1)]
         tables.append(Choices(changes[None], np.repeat(weights, [len(ties), len(others)])))

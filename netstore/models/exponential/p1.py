@@ -18,6 +18,7 @@ from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.parameters import REAL, parameter
 from netstore.models.terms.specification import OnVertices
 from netstore.networks import Graph, Vertices, columns
+from netstore.numerics import ragged
 
 Effects = Sequence[float] | np.ndarray | float
 
@@ -64,7 +65,7 @@ class P1(OnVertices, GraphModel):
             raise InputError("The p1 parameters alpha and beta must each be a number or a list of numbers.")
         if not self.directed and (self.rho or beta.any()):
             raise InputError("An undirected p1 model has only theta and alpha. Leave rho and beta out.")
-        columns.settle(self, alpha=alpha, beta=beta)
+        columns.set_fields(self, alpha=alpha, beta=beta)
         self._normalise_setting()
 
     @classmethod
@@ -75,7 +76,7 @@ class P1(OnVertices, GraphModel):
     def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
         """Whether a fit takes a few seconds. Its cost is the cube of the number of different effects."""
         sent = np.bincount(network.source, minlength=network.size) * network.directed
-        classes = len(columns.distinct(sent * 2 * network.size + network.degrees))
+        classes = len(ragged.distinct(sent * 2 * network.size + network.degrees))
         return classes * (1 + network.directed) <= 1400
 
     def _effects(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

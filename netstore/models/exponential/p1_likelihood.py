@@ -11,7 +11,8 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.exponential import dyads
-from netstore.networks import Graph, columns
+from netstore.networks import Graph
+from netstore.numerics import ragged
 from netstore.numerics.newton import LIMITING_ODDS, Derivatives, Probabilities, estimates, maximise
 
 #: The most classes of vertex. Time grows with the cube of their number, and memory with the square.
@@ -130,7 +131,7 @@ def _classes(graph: Graph, degrees: np.ndarray, base: int | None) -> tuple[int, 
         )
     base = int(extreme.argmin()) if base is None else base
     kinds = np.where(np.arange(n) == base, -1, degrees[0] * n + degrees[-1])
-    distinct = columns.distinct(kinds)
+    distinct = ragged.distinct(kinds)
     if len(distinct) > MAX_CLASSES:
         raise InputError(
             f"The vertices have {len(distinct):,} different pairs of degrees, past the limit of "

@@ -13,7 +13,8 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.terms.design import Design
-from netstore.networks import Graph, columns
+from netstore.networks import Graph
+from netstore.numerics import ragged
 from netstore.numerics.newton import Choices
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class Space:
         """For each pair, the statistics of the graph with its tie less those without it."""
         if not self.design.independent:
             return self.chain(graph.keys).changes(keys)
-        source, target = columns.key_pairs(keys)
+        source, target = ragged.key_pairs(keys)
         returned = np.outer(graph.has_ties(target, source), self.design.mutual_of())
         return self.design.pair_values(source, target) + returned
 
@@ -109,7 +110,7 @@ class Space:
             keys = self.within.keys
         else:
             keys = np.concatenate([self.kept, *(pairs.keys for pairs in self.design.lists)])
-        return columns.distinct(columns.pair_keys(*columns.key_pairs(keys), False))
+        return ragged.distinct(ragged.pair_keys(*ragged.key_pairs(keys), False))
 
     def dyad_states(
         self, first: np.ndarray, second: np.ndarray, table: np.ndarray | None = None, *, listed: bool = True
@@ -149,14 +150,14 @@ class Space:
     def choices(self) -> Iterator[Choices]:
         """Every dyad, where all statistics are sums over dyads. Dyads that are alike share a row."""
         for start in range(0, len(self.special), dyads.BATCH):
-            yield self.dyad_choices(*columns.key_pairs(self.special[start : start + dyads.BATCH]))
+            yield self.dyad_choices(*ragged.key_pairs(self.special[start : start + dyads.BATCH]))
         if self.within is not None or self.design.size < 2:
             return
         classes = self.design.classes
-        first, second = columns.key_pairs(self.special)
-        taken = np.sort(columns.pair_keys(classes[first], classes[second], False))
+        first, second = ragged.key_pairs(self.special)
+        taken = np.sort(ragged.pair_keys(classes[first], classes[second], False))
         for first, second, number in dyads.class_pairs(classes):
             if len(taken):
-                cells = columns.pair_keys(classes[first], classes[second], False)
+                cells = ragged.pair_keys(classes[first], classes[second], False)
                 number = number - (np.searchsorted(taken, cells, "right") - np.searchsorted(taken, cells))
             yield Choices(self.dyad_states(first, second, listed=False), number, self.offsets(first, second))

@@ -20,6 +20,7 @@ from netstore.models.terms.setting import Setting
 from netstore.models.terms.statistics import OPERATORS, statistics
 from netstore.networks import Graph, columns
 from netstore.networks.pairs import PossiblePairs, pair_count
+from netstore.numerics import ragged
 from netstore.numerics.newton import Choices
 
 _MEMORY = {"stability", "changes", "delrecip"}
@@ -56,7 +57,7 @@ class _Part:
         if self.operator == "Cross":
             return after
         if self.operator == "Form":
-            return self.design.graph(columns.distinct(np.append(before.keys, after.keys)))
+            return self.design.graph(ragged.distinct(np.append(before.keys, after.keys)))
         return self.design.graph(np.intersect1d(before.keys, after.keys, assume_unique=True))
 
 
@@ -162,7 +163,7 @@ class UserTransition:
 
     def _matrix(self, keys: np.ndarray) -> np.ndarray:
         matrix = np.zeros((self.size, self.size), int)
-        matrix[columns.key_pairs(keys)] = 1
+        matrix[ragged.key_pairs(keys)] = 1
         return columns.frozen(matrix if self.directed else matrix + matrix.T, int)
 
     def _number(self, graph: Graph) -> int:
@@ -194,7 +195,7 @@ class UserTransition:
     def marginal(
         self, coefficients: np.ndarray, before: Graph, source: np.ndarray, target: np.ndarray
     ) -> np.ndarray:
-        keys = columns.pair_keys(source, target, self.directed)
+        keys = ragged.pair_keys(source, target, self.directed)
         return subset_marginals(self.pairs, self._probabilities(coefficients, before), keys)
 
     def solve(

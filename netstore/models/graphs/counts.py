@@ -12,7 +12,7 @@ from netstore.core.errors import InputError
 from netstore.models.graphs import bernoulli
 from netstore.models.graphs.cells import Cells
 from netstore.networks import History
-from netstore.networks.columns import key_pairs, pair_keys
+from netstore.numerics.ragged import key_pairs, pair_keys
 from netstore.stats.transitions import Transitions, chunks, evenly_spaced
 
 #: The most counts that a tally holds, one for each step and pair of blocks.

@@ -10,8 +10,8 @@ from netstore.core.errors import InputError
 from netstore.models.graphs.expressions import function_of
 from netstore.models.graphs.tables import normalised, square
 from netstore.models.parameters import PROBABILITY
-from netstore.networks import columns
 from netstore.networks.pairs import block_pairs, check_ties, joined, pair_count, uniform_batches
+from netstore.numerics import ragged
 
 #: A number, a square grid of equal cells, a formula in u and v, or a function of two arrays.
 KernelLike: TypeAlias = float | str | np.ndarray | list | Callable[..., Any]
@@ -102,7 +102,7 @@ class Kernel:
 
         def thinned() -> Iterator[np.ndarray]:
             for keys in uniform_batches(len(positions), share, rng, self.directed):
-                source, target = columns.key_pairs(keys)
+                source, target = ragged.key_pairs(keys)
                 probabilities = self(positions[source], positions[target]) * max(1.0, scale)
                 yield keys[rng.random(len(keys)) < probabilities]
 

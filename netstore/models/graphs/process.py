@@ -14,8 +14,8 @@ from netstore.models.graphs.diagnostics import MAX_DRAWS, WORK, compare_counts
 from netstore.models.graphs.waves import sampled_steps, step_counts
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, History, TieChanges, Vertices, require
-from netstore.networks.columns import pair_keys
 from netstore.networks.times import MAX_PERIODS
+from netstore.numerics.ragged import pair_keys
 
 #: The most changes that are held in memory as one history. A session has no such limit.
 MAX_CHANGES = 50_000_000

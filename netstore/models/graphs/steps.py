@@ -7,7 +7,7 @@ import numpy as np
 
 from netstore.models.streams import TieStream
 from netstore.networks import Graph, TieChanges
-from netstore.networks.columns import key_pairs, pair_keys
+from netstore.numerics.ragged import key_pairs, pair_keys
 from netstore.stats.transitions import flipped
 
 NO_CHANGES = TieChanges(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, bool))

@@ -11,8 +11,8 @@ import numpy as np
 from netstore.models.graphs.breaks import Breaks
 from netstore.models.graphs.diagnostics import Count, GraphFit, closure_counts, variance
 from netstore.networks import Graph, History
-from netstore.networks.columns import distinct, key_pairs, pair_keys
 from netstore.networks.pairs import among
+from netstore.numerics.ragged import distinct, key_pairs, pair_keys
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,9 @@ import polars as pl
 
 from netstore.models.graphs.tables import ranking
 from netstore.models.growth.base import ORDER_ATTRIBUTES, tie_arrivals
-from netstore.networks import Graph, History, columns
+from netstore.networks import Graph, History
 from netstore.networks.conversions import undirected
+from netstore.numerics import ragged
 
 #: Up to this many targets, summing over their subsets is quicker than integrating.
 _MOST_SUMMED = 9
@@ -38,16 +39,16 @@ class Attachments(NamedTuple):
         choosing = (brought > 0) & (brought < numbers) & (numbers >= given)
         steps = np.flatnonzero(choosing)
         # Ties are sorted by their earlier end, so a tie's place in its run counts the ties taken before it.
-        starts = columns.offsets_of(np.bincount(graph.source, minlength=size))
+        starts = ragged.offsets_of(np.bincount(graph.source, minlength=size))
         degrees = (brought - starts[:-1])[graph.source] + np.arange(graph.rows)
-        by_chooser = np.sort(columns.pair_keys(graph.target, degrees, True)[choosing[graph.target]])
+        by_chooser = np.sort(ragged.pair_keys(graph.target, degrees, True)[choosing[graph.target]])
         least = 0
         if len(steps):
             early = np.bincount(graph.source[graph.target < steps[0]], minlength=size)
             least = int((brought + early)[: steps[-1]].min())
-        totals = 2.0 * columns.offsets_of(brought)[steps]
+        totals = 2.0 * ragged.offsets_of(brought)[steps]
         return cls(
-            columns.offsets_of(brought[steps]), by_chooser.astype(np.int32), totals, steps, least, brought
+            ragged.offsets_of(brought[steps]), by_chooser.astype(np.int32), totals, steps, least, brought
         )
 
     def log_likelihood(self, delta: float) -> float:
@@ -71,7 +72,7 @@ def in_arrival_order(network: Graph | History, order: str | None) -> tuple[Graph
         given = len(np.union1d(ties.source[: ties.given], ties.target[: ties.given]))
     else:
         return None
-    keys = columns.distinct(columns.pair_keys(network.source, network.target, False))
+    keys = ragged.distinct(ragged.pair_keys(network.source, network.target, False))
     return Graph.from_keys(network.vertices, keys).induced(numbers, attributes=pl.DataFrame()), given
 
 

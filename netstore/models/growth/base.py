@@ -9,7 +9,8 @@ from netstore.core.errors import InputError, choose
 from netstore.core.results import Estimate
 from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.graphs.tables import ranking
-from netstore.networks import Graph, History, Vertices, columns, require
+from netstore.networks import Graph, History, Vertices, require
+from netstore.numerics import ragged
 from netstore.numerics.intervals import critical_value
 
 #: Attributes that give the order of arrival without being asked for.
@@ -66,9 +67,9 @@ def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None
         if order is None:
             return None
         rows, initial = ranking(choose(attributes, order, "tie attribute"), "tie"), 0
-    keys = columns.pair_keys(network.source[rows], network.target[rows], False)
+    keys = ragged.pair_keys(network.source[rows], network.target[rows], False)
     first = pl.Series(keys).is_first_distinct().to_numpy()
-    return Arrivals(*columns.key_pairs(keys[first]), int(first[:initial].sum()))
+    return Arrivals(*ragged.key_pairs(keys[first]), int(first[:initial].sum()))
 
 
 def interval(estimate: float, low: float, high: float, level: float) -> Estimate:

@@ -80,9 +80,11 @@ class FiniteExchangeable(GraphModel):
             *(graph.size for graph in graphs),
             *(shape.max(initial=-1) + 1 for shape in ties),
         ]
-        columns.settle(self, shapes=[shape.tolist() for shape in ties], population=int(max(sizes)))
+        columns.set_fields(self, shapes=[shape.tolist() for shape in ties], population=int(max(sizes)))
         vertices = Vertices.numbered(self.population)
-        columns.settle(self, _graphs=[Graph(vertices, *shape.T, directed=self.directed) for shape in ties])
+        columns.set_fields(
+            self, _graphs=[Graph(vertices, *shape.T, directed=self.directed) for shape in ties]
+        )
         _ = self._probabilities
 
     @classmethod

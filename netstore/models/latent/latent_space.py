@@ -21,7 +21,7 @@ from netstore.models.terms.specification import Coefficients, WithTerms, fitted_
 from netstore.models.terms.statistics import parse, statistics
 from netstore.networks import Graph, Vertices, columns
 from netstore.networks.pairs import check_ties, joined, pair_count, uniform_batches
-from netstore.numerics import mcmc
+from netstore.numerics import mcmc, ragged
 from netstore.numerics.intervals import from_draws
 from netstore.numerics.mcmc import check_effective_size
 
@@ -112,7 +112,7 @@ class LatentSpace(WithTerms, GraphModel):
                 f"The positions have the shape {positions.shape}; give a row of {self.dimensions} for each "
                 "vertex, or set dimensions."
             )
-        columns.settle(self, positions=positions)
+        columns.set_fields(self, positions=positions)
 
     @classmethod
     def example(cls) -> Self:
@@ -154,7 +154,7 @@ class LatentSpace(WithTerms, GraphModel):
             check_ties(pair_count(size, directed) * expit(odds(*rng.integers(size, size=(2, 1000)))).mean())
         batches = uniform_batches(size, 1.0, rng, directed)
         keys = joined(
-            batch[rng.random(len(batch)) < expit(odds(*columns.key_pairs(batch)))] for batch in batches
+            batch[rng.random(len(batch)) < expit(odds(*ragged.key_pairs(batch)))] for batch in batches
         )
         table = setting.vertices
         attributes = pl.DataFrame(table.attributes.to_dict() | _coordinates(positions))

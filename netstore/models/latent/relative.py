@@ -25,6 +25,7 @@ from netstore.models.latent.densities import clustered_share
 from netstore.models.latent.finite import tie_list
 from netstore.networks import Graph, columns, require
 from netstore.networks.pairs import among, look_up
+from netstore.numerics import ragged
 
 #: What the reference holds for a pair from i to j: nothing, i to j only, j to i only, or both.
 CLASSES = ("untied", "tied", "reversed", "mutual")
@@ -73,7 +74,7 @@ class Relative(VertexModel):
         if isinstance(given := self.reference, Graph):
             ties = np.column_stack([given.source, given.target])
             ties = np.concatenate([ties, ties[:, ::-1]]) if self.directed and not given.directed else ties
-            columns.settle(self, reference=ties.tolist(), names=given.vertices.names.to_list())
+            columns.set_fields(self, reference=ties.tolist(), names=given.vertices.names.to_list())
         if not self.directed and (self.reversed is not None or self.mutual is not None):
             raise InputError(f"The {self.name} parameters reversed and mutual need `directed=True`.")
         _ = self._kernels, self._listed, self._blocks
@@ -109,9 +110,9 @@ class Relative(VertexModel):
         """The sorted keys of the pairs that the reference touches, and their classes."""
         ties = tie_list(self.reference, f"The {self.name} parameter reference")
         source, target = ties[ties[:, 0] != ties[:, 1]].T
-        forward = columns.distinct(columns.pair_keys(source, target, self.directed))
-        backward = np.sort(columns.pair_keys(target, source, True)) if self.directed else forward[:0]
-        keys = columns.distinct(np.append(forward, backward))
+        forward = ragged.distinct(ragged.pair_keys(source, target, self.directed))
+        backward = np.sort(ragged.pair_keys(target, source, True)) if self.directed else forward[:0]
+        keys = ragged.distinct(np.append(forward, backward))
         return keys, among(forward, keys) + 2 * among(backward, keys)
 
     @cached_property
@@ -130,7 +131,7 @@ class Relative(VertexModel):
 
     def _within(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         keys, classes = self._listed
-        kept = np.maximum(*columns.key_pairs(keys)) < size
+        kept = np.maximum(*ragged.key_pairs(keys)) < size
         return keys[kept], classes[kept]
 
     def _classes(self, wanted: np.ndarray) -> np.ndarray:
@@ -141,7 +142,7 @@ class Relative(VertexModel):
         count, shape = len(cells.sizes), (4, len(cells.pairs), graph.size)
 
         def at_ends(keys: np.ndarray, states: np.ndarray) -> np.ndarray:
-            ends = columns.key_pairs(keys)
+            ends = ragged.key_pairs(keys)
             row = (states.astype(np.int64) * shape[1] + cells.of_pairs(*ends)) * graph.size
             return np.bincount((row + ends).ravel(), minlength=math.prod(shape)).reshape(shape)
 
@@ -159,7 +160,7 @@ class Relative(VertexModel):
         blocks = repeated(self._blocks, np.arange(size))
         positions, (keys, classes) = (blocks + rng.random(size)) / self._count, self._within(size)
         background = self._kernels[0].pairs(positions, rng)
-        u, v = (positions[end] for end in columns.key_pairs(keys))
+        u, v = (positions[end] for end in ragged.key_pairs(keys))
         probabilities = np.choose(classes, [kernel(u, v) for kernel in self._kernels])
         drawn = [background[self._classes(background) == 0], keys[rng.random(len(keys)) < probabilities]]
         given = {} if self.blocks is None else {"block": blocks}
@@ -187,7 +188,7 @@ class Relative(VertexModel):
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         means = self._tables((np.arange(120) + 0.5) / 120).mean(axis=(3, 4))
-        states = self._classes(columns.pair_keys(source, target, self.directed))
+        states = self._classes(ragged.pair_keys(source, target, self.directed))
         return means[states, repeated(self._blocks, source), repeated(self._blocks, target)]
 
     @classmethod

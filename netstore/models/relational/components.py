@@ -24,7 +24,7 @@ from netstore.models.relational.shares import (
 from netstore.models.sizes import SizedModel, SizedStream
 from netstore.models.streams import Block
 from netstore.networks import Interactions
-from netstore.networks.columns import distinct, offsets_of, pair_keys
+from netstore.numerics.ragged import distinct, offsets_of, pair_keys
 from netstore.stats.ordering import follows_another
 
 Weights = Mapping[str, float] | Sequence[float] | np.ndarray

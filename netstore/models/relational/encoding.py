@@ -9,7 +9,7 @@ import polars as pl
 
 from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions, Vertices
-from netstore.networks.columns import offsets_of
+from netstore.numerics.ragged import offsets_of
 
 #: Interactions are drawn this many at a time, since numbering their members takes many times their memory.
 _PART = 1 << 16

@@ -17,7 +17,7 @@ from netstore.models.relational.encoding import LabelEncoder, NamedStream
 from netstore.models.sizes import SizeDistribution, stream_shape
 from netstore.models.streams import Block
 from netstore.networks import Interactions
-from netstore.networks.columns import offsets_of, spans
+from netstore.numerics.ragged import offsets_of, spans
 
 _BLIP = re.compile(r"0|-\d+")
 #: A label and the comma after it. In double quotes it is a name whatever it holds, with `""` for a quote.

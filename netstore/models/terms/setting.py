@@ -16,6 +16,7 @@ from netstore.models.graphs.tables import matched
 from netstore.networks import Graph, History, Vertices, columns
 from netstore.networks.pairs import PossiblePairs, look_up
 from netstore.networks.vertices import MODE
+from netstore.numerics import ragged
 
 
 class Listed(NamedTuple):
@@ -29,7 +30,7 @@ class Listed(NamedTuple):
         """From distinct pairs in any order. An undirected pair is listed both ways round."""
         if not directed:
             source, target, values = np.append(source, target), np.append(target, source), np.tile(values, 2)
-        keys = columns.pair_keys(source, target, True)
+        keys = ragged.pair_keys(source, target, True)
         kept = np.flatnonzero((values != 0) & (source != target))
         order = kept[np.argsort(keys[kept])]
         return cls(keys[order], values[order].astype(float))
@@ -41,7 +42,7 @@ class Listed(NamedTuple):
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The values of these pairs."""
-        return look_up(self.keys, self.values, columns.pair_keys(source, target, True))
+        return look_up(self.keys, self.values, ragged.pair_keys(source, target, True))
 
 
 def vertex_table(vertices: Any) -> dict[str, list[Any]] | None:
@@ -188,9 +189,7 @@ class Setting:
             raise InputError(f"The covariate {name!r} has a missing or infinite value. Give 0 for none.")
         kept = np.maximum(pairs["source"], pairs["target"]) < self.size
         found = Listed.of(pairs["source"][kept], pairs["target"][kept], values[kept], True)
-        if not self.directed and not np.allclose(
-            found.at(*columns.key_pairs(found.keys)[::-1]), found.values
-        ):
+        if not self.directed and not np.allclose(found.at(*ragged.key_pairs(found.keys)[::-1]), found.values):
             raise InputError(f"The covariate {name!r} is not symmetric, and the graph is undirected.")
         return found
 

@@ -31,10 +31,10 @@ class OnVertices(Model):
         """Put those parameters, and any `covariates`, in the form that JSON keeps."""
         vertices = vertex_table(self.parameters["vertices"])
         setting = _described(self.parameters | {"vertices": vertices}, terms)
-        columns.settle(self, directed=setting.directed, vertices=vertices)
-        columns.settle(self, _setting=setting, _attributes=set(attributes(terms)))
+        columns.set_fields(self, directed=setting.directed, vertices=vertices)
+        columns.set_fields(self, _setting=setting, _attributes=set(attributes(terms)))
         if setting.covariates:
-            columns.settle(self, covariates=setting.covariates)
+            columns.set_fields(self, covariates=setting.covariates)
 
     def _require_own(self, graph: Graph) -> None:
         """Refuse a graph of the other directedness, or one whose attributes are not the model's."""
@@ -93,7 +93,7 @@ class WithTerms(OnVertices):
                 f"The terms need one coefficient for each of {', '.join(labels)}; that is {len(labels)}, "
                 f"not {point.size}."
             )
-        columns.settle(self, coefficients=dict(zip(labels, point.tolist(), strict=True)), _point=point)
+        columns.set_fields(self, coefficients=dict(zip(labels, point.tolist(), strict=True)), _point=point)
 
 
 def _described(given: Mapping[str, Any], terms: Sequence[Term]) -> Setting:

@@ -9,7 +9,8 @@ import polars as pl
 
 from netstore.core.errors import InputError, choose
 from netstore.core.results import EVIDENCE, Result, counted, format_number
-from netstore.networks import History, Interactions, Network, columns, times
+from netstore.networks import History, Interactions, Network, times
+from netstore.numerics import ragged
 from netstore.stats.exploring.views import Calendar, as_log, categories, in_second_mode, row_noun
 from netstore.stats.ties import tie_keys
 
@@ -168,9 +169,7 @@ def _by_attribute(log: Interactions, starts: pl.Series, period: np.ndarray, by: 
         member_cell = np.repeat(cell, log.sizes)
     else:
         member_cell = np.repeat(cell, log.sizes) + group[log.members]
-        rows, cell = columns.key_pairs(
-            columns.distinct(columns.pair_keys(log.member_rows, member_cell, True))
-        )
+        rows, cell = ragged.key_pairs(ragged.distinct(ragged.pair_keys(log.member_rows, member_cell, True)))
     grid = starts.to_frame().join(values.to_frame("group"), how="cross", maintain_order="left_right")
     return grid.with_columns(**_activity(log, cell, member_cell, size, rows))
 
@@ -184,9 +183,7 @@ def _activity(
     if rows is not None:
         novel, weights = novel[rows], log.weights[rows]
     counts = {"interactions": np.bincount(cell, weights, size).astype(np.int64)}
-    active, active_cell = columns.key_pairs(
-        columns.distinct(columns.pair_keys(log.members, member_cell, True))
-    )
+    active, active_cell = ragged.key_pairs(ragged.distinct(ragged.pair_keys(log.members, member_cell, True)))
     first = np.full(len(log.vertices), len(log.members), np.uint32)
     np.minimum.at(first, log.members, np.arange(len(log.members), dtype=np.uint32))
     seen = np.flatnonzero(log.degrees)

@@ -12,9 +12,10 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE, Result, counted, listed
 from netstore.core.seeds import Seed, resolve_seed
-from netstore.networks import History, Interactions, Network, columns, times
+from netstore.networks import History, Interactions, Network, times
 from netstore.networks.conversions import bare
 from netstore.networks.vertices import MODE
+from netstore.numerics import ragged
 from netstore.stats.exploring.activity import log_periods
 from netstore.stats.exploring.views import Calendar, Pairs, as_log, categories, in_second_mode, row_noun
 from netstore.stats.ties import tie_keys
@@ -208,7 +209,7 @@ def _shuffled_members(log: Interactions, rng: np.random.Generator) -> Interactio
     classes = np.repeat(2 * np.log2(log.weights).astype(np.int32), log.sizes)
     classes[log.offsets[:-1]] += log.directed
     order, members = rng.permutation(len(classes)), np.empty_like(log.members)
-    members[columns.stable_order(classes)] = log.members[order[columns.stable_order(classes[order])]]
+    members[ragged.stable_order(classes)] = log.members[order[ragged.stable_order(classes[order])]]
     return replace(log, members=members)
 
 
@@ -246,7 +247,7 @@ def adjusted_rand_index(first: np.ndarray, second: np.ndarray) -> float:
         sizes = np.unique(labels, return_counts=True)[1].astype(float)
         return float(sizes @ (sizes - 1) / 2)
 
-    both, a, b = map(pairs_together, (columns.pair_keys(first, second, True), first, second))
+    both, a, b = map(pairs_together, (ragged.pair_keys(first, second, True), first, second))
     expected = a * b / math.comb(len(first), 2)
     return 1.0 if (a + b) / 2 == expected else (both - expected) / ((a + b) / 2 - expected)
 
@@ -300,9 +301,9 @@ def _follow(
 
 def _matched(found: np.ndarray, earlier: np.ndarray, unused: int) -> np.ndarray:
     """Give groups the earlier labels that they overlap most, each once. The rest count from `unused`."""
-    keys, overlaps = np.unique(columns.pair_keys(found, earlier, True), return_counts=True)
+    keys, overlaps = np.unique(ragged.pair_keys(found, earlier, True), return_counts=True)
     labels, taken = np.zeros(found.max() + 1, np.int64), {0}
-    for group, label in zip(*columns.key_pairs(keys[np.argsort(-overlaps, kind="stable")]), strict=True):
+    for group, label in zip(*ragged.key_pairs(keys[np.argsort(-overlaps, kind="stable")]), strict=True):
         if not labels[group] and label not in taken:
             labels[group] = label
             taken.add(label)

@@ -11,6 +11,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import EVIDENCE, Result, counted, format_number, listed
 from netstore.networks import Graph, Interactions, Network, columns, times
 from netstore.networks.conversions import project
+from netstore.numerics import ragged
 from netstore.stats.exploring.views import Pairs, as_log, in_second_mode, observed
 from netstore.stats.subgraphs import triad_census
 
@@ -115,12 +116,12 @@ def diff(a: Network, b: Network, *, timezone: str | None = None) -> Difference:
     numbers = b.vertices.names.replace_strict(
         a.vertices.names, np.arange(len(a.vertices)), default=-1
     ).to_numpy()
-    keys = columns.pair_keys(numbers[second.pairs.source], numbers[second.pairs.target], directed)
+    keys = ragged.pair_keys(numbers[second.pairs.source], numbers[second.pairs.target], directed)
     return Difference(
         statistics={name: both for name, both in statistics.items() if set(both.values()) != {None}},
         distances={name: _distance(*both) for name, both in samples.items() if all(map(len, both))},
         shared_vertices=int(np.isin(numbers[observed(b)], observed(a)).sum()),
-        shared_pairs=int(np.isin(keys, columns.pair_keys(*first.pairs[:2], directed)).sum()),
+        shared_pairs=int(np.isin(keys, ragged.pair_keys(*first.pairs[:2], directed)).sum()),
         profiles=(first, second),
     )
 
@@ -128,7 +129,7 @@ def diff(a: Network, b: Network, *, timezone: str | None = None) -> Difference:
 def _profile(network: Network, log: Interactions, directed: bool, timezone: str | None) -> Profile:
     edges, numbers = project(log), observed(network)
     pairs, degrees = Pairs.of(edges, directed).without_loops(), log.degrees[numbers]
-    skeleton = Graph.from_keys(log.vertices, columns.distinct(columns.pair_keys(*pairs[:2], False)))
+    skeleton = Graph.from_keys(log.vertices, ragged.distinct(ragged.pair_keys(*pairs[:2], False)))
     _, _, open_paths, triangles = triad_census(skeleton)
     statistics: dict[str, float | None] = {"interactions": log.size, "vertices": len(numbers)}
     if (second := in_second_mode(log)) is not None:
@@ -150,8 +151,8 @@ def _profile(network: Network, log: Interactions, directed: bool, timezone: str 
     }
     if log.time is None or edges.time is None:
         return Profile(statistics, degrees, pairs, np.empty(0), None)
-    seconds, keys = columns.seconds(log.time), columns.pair_keys(edges.source, edges.target, directed)
-    order = columns.stable_order(keys)
+    seconds, keys = columns.seconds(log.time), ragged.pair_keys(edges.source, edges.target, directed)
+    order = ragged.stable_order(keys)
     order = order[(edges.source != edges.target)[order]]
     pair_gaps = np.diff(columns.seconds(edges.time)[order])[np.diff(keys[order]) == 0]
     statistics |= {
@@ -191,7 +192,7 @@ def _burstiness(gaps: np.ndarray) -> float | None:
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:
     """The largest gap between two samples' distribution functions."""
-    values = columns.distinct(np.append(first, second))
+    values = ragged.distinct(np.append(first, second))
     below = [np.sort(sample).searchsorted(values, "right") / len(sample) for sample in (first, second)]
     return float(np.abs(below[0] - below[1]).max())
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.networks import columns
+from netstore.numerics import ragged
 from netstore.stats.exploring import kernels
 
 #: Groups are believed if their modularity exceeds that found in every shuffled copy by this much.
@@ -58,8 +58,8 @@ class WeightedTies:
         proper = self.source != self.target
         source, target = self.source[proper], self.target[proper]
         tails = np.append(source, target)
-        order = columns.stable_order(tails)
-        offsets = columns.offsets_of(np.bincount(tails, minlength=self.size))
+        order = ragged.stable_order(tails)
+        offsets = ragged.offsets_of(np.bincount(tails, minlength=self.size))
         return (
             offsets,
             np.append(target, source).astype(np.uint32)[order],
@@ -82,20 +82,20 @@ class WeightedTies:
         Loops and repeats would pass for groups, so they are then exchanged with other ties where that helps.
         """
         classes, order = (3 * np.log2(self.weights)).astype(np.int32), rng.permutation(len(self.source))
-        order = order[columns.stable_order(classes[order])]
+        order = order[ragged.stable_order(classes[order])]
         ends, classes = np.stack([self.source[order], self.target[order]]), classes[order]
         source, target = np.where(rng.random(len(order)) < (0 if self.two_mode else 0.5), ends[::-1], ends)
-        bounds = columns.offsets_of(np.bincount(classes))
+        bounds = ragged.offsets_of(np.bincount(classes))
         for first, stop in pairwise(bounds):
             rng.shuffle(target[first:stop])
         for _ in range(_REPAIRS):
-            keys = pl.Series(columns.pair_keys(source, target, False))
+            keys = pl.Series(ragged.pair_keys(source, target, False))
             faulty = np.flatnonzero(~keys.is_first_distinct().to_numpy() | (source == target))
             if len(faulty) <= len(order) // 200:
                 break
             swaps = np.stack([faulty, rng.integers(bounds[classes[faulty]], bounds[classes[faulty] + 1])])
             rejoined = source[swaps], target[swaps[::-1]]
-            present = pl.Series(columns.pair_keys(*rejoined, False).ravel()).is_in(keys.implode())
+            present = pl.Series(ragged.pair_keys(*rejoined, False).ravel()).is_in(keys.implode())
             unfit = present.to_numpy().reshape(2, -1) | (rejoined[0] == rejoined[1])
             swaps = swaps[:, ~unfit.any(axis=0)]
             swaps = swaps[:, (np.bincount(swaps.ravel())[swaps] == 1).all(axis=0)]
@@ -179,7 +179,7 @@ def _leiden(ties: WeightedTies, resolution: float, rng: np.random.Generator) -> 
         if (size := parts.max() + 1) == len(parts):
             return moved(ties.adjacency, ties.strengths, groups[nodes], False)
         smaller = np.zeros(size + 1, np.int64), np.empty_like(graph[1]), np.empty_like(graph[2])
-        kernels.contract(graph, parts, columns.stable_order(parts), smaller)
+        kernels.contract(graph, parts, ragged.stable_order(parts), smaller)
         parents = np.empty(size, np.int32)
         parents[parts] = groups
         graph, strengths, groups, nodes = smaller, _totals(strengths, parts)[:size], parents, parts[nodes]

@@ -10,6 +10,7 @@ from netstore.core.results import Result, counted, format_number, listed
 from netstore.networks import Interactions, Network, columns
 from netstore.networks.conversions import project
 from netstore.networks.vertices import MODE
+from netstore.numerics import ragged
 from netstore.stats.exploring.views import Pairs, as_log, observed, row_attribute, row_noun
 from netstore.stats.ties import tie_numbers
 
@@ -215,7 +216,7 @@ def _incidences(log: Interactions, sent: bool) -> tuple[np.ndarray, np.ndarray]:
         chosen[log.offsets[1:] - 1] = False
     elif sent or (log.directed and not log.modes):
         chosen[log.offsets[:-1]] = sent
-    return columns.key_pairs(columns.distinct(columns.pair_keys(log.member_rows, log.members, True)[chosen]))
+    return ragged.key_pairs(ragged.distinct(ragged.pair_keys(log.member_rows, log.members, True)[chosen]))
 
 
 def _totals(
@@ -247,8 +248,8 @@ def _parts(log: Interactions, of: str, length: int) -> Interactions:
     if not 1 <= length <= log.sizes.max():
         raise InputError(f"`length` is {length}; these paths have from 1 to {log.sizes.max():,} vertices.")
     each = np.maximum(log.sizes - length + 1, 0)
-    starts, rows = columns.runs(log.offsets[:-1], each)[0], np.repeat(np.arange(log.rows), each)
-    positions, offsets = columns.runs(starts, np.full(len(starts), length))
+    starts, rows = ragged.runs(log.offsets[:-1], each)[0], np.repeat(np.arange(log.rows), each)
+    positions, offsets = ragged.runs(starts, np.full(len(starts), length))
     return Interactions(
         log.vertices,
         log.members[positions],
@@ -274,7 +275,7 @@ def _rank_parts(
         scores = _totals(parts, numbers, np.arange(parts.rows), measure, attribute, at_least)
     leading, example = _contenders(scores, top, lowest), np.empty(numbers.max() + 1, np.int64)
     example[numbers] = np.arange(parts.rows)
-    positions, offsets = columns.spans(parts.offsets, example[leading["number"].to_numpy()])
+    positions, offsets = ragged.spans(parts.offsets, example[leading["number"].to_numpy()])
     flat = {"row": np.repeat(np.arange(leading.height), np.diff(offsets))}
     names = pl.DataFrame(flat | {"members": parts.vertices.names.gather(parts.members[positions])})
     members = pl.col("members")

@@ -9,6 +9,7 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.networks import Graph, History, Interactions, Network, columns, require_network, times
 from netstore.networks.conversions import as_edges, bare, project
+from netstore.numerics import ragged
 from netstore.stats.modes import in_mode
 
 
@@ -64,13 +65,13 @@ class Pairs(NamedTuple):
     def of(cls, log: Interactions, directed: bool = True) -> "Pairs":
         """The pairs of the projection, loops included. Without `directed`, directions are merged."""
         edges = log if log.kind == "edge" else project(bare(log))
-        keys = columns.pair_keys(edges.source, edges.target, directed and log.directed)
+        keys = ragged.pair_keys(edges.source, edges.target, directed and log.directed)
         if edges.count is None:
             keys, counts = np.unique(keys, return_counts=True)
         else:
             keys, places = np.unique(keys, return_inverse=True)
             counts = np.bincount(places, edges.weights).astype(np.int64)
-        return cls(*columns.key_pairs(keys), counts)
+        return cls(*ragged.key_pairs(keys), counts)
 
     def without_loops(self) -> "Pairs":
         proper = self.source != self.target

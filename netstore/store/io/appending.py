@@ -11,6 +11,7 @@ from netstore.core.errors import InputError
 from netstore.networks import History, Interactions, Network, Vertices, columns
 from netstore.networks.provenance import Provenance
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.store.commit.header import Header
 from netstore.store.io.reading import StoredNetwork
 from netstore.store.io.writer import Entry, Writer
@@ -184,7 +185,7 @@ def _continued(writer: Writer, rows: Rows, waves: pl.Series) -> tuple[Rows, pl.D
             f"Waves can only be appended after the end of {header.name!r}, at {header.summary().last_time}, "
             f"but these begin at {opening[0]}."
         )
-    spells = rows.own.with_columns(key=columns.pair_keys(rows.source, rows.target, directed=True))
+    spells = rows.own.with_columns(key=ragged.pair_keys(rows.source, rows.target, directed=True))
     open_keys = pl.Series("key", writer.open_ties().keys)
     # A spell has one value of each attribute, so spells with attributes are never merged.
     merging = not (header.attributes or rows.attributes.width)
@@ -199,6 +200,6 @@ def _check_no_repeats(stored: StoredNetwork, rows: Rows, newcomers: Vertices) ->
     header = stored.header
     old = stored.rows(range(header.rows))
     names = pl.concat([stored.vertices(range(header.vertices)).names, newcomers.names])
-    ends = columns.paired(np.append(old.source, rows.source), np.append(old.target, rows.target))
+    ends = ragged.paired(np.append(old.source, rows.source), np.append(old.target, rows.target))
     own = pl.concat([old.own, rows.own], how="vertical_relaxed")
     stored.value(Vertices.unchecked(names), Rows(*ends, own))

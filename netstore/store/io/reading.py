@@ -17,6 +17,7 @@ from netstore.core.errors import InputError, StoreError
 from netstore.core.results import counted
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.store import schema
 from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, overlapped
@@ -29,7 +30,7 @@ _CELLS = 200_000
 #: Seeking one row takes as long as passing over about this many in the index.
 _SEEK_COST = 10
 
-#: Both ends of a relationship in one number, as `columns.pair_keys` packs them.
+#: Both ends of a relationship in one number, as `ragged.pair_keys` packs them.
 PAIR_KEY = "a.number * 4294967296 + b.number"
 
 _NAME = Property("name", "name", Codec(pl.String()), required=True)
@@ -99,7 +100,7 @@ class StoredNetwork:
             return None
         order = np.arange(self.header.rows)
         for entry in [] if self.header.in_order else self.journal("order"):
-            numbers = columns.runs(np.array(entry["starts"]), np.array(entry["lengths"]))[0]
+            numbers = ragged.runs(np.array(entry["starts"]), np.array(entry["lengths"]))[0]
             order[entry["first"] : entry["first"] + len(numbers)] = numbers
         return order
 
@@ -235,7 +236,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
             rows = self._as_asked(keys, replace(rows, members=members), numbers)
         else:
             rows = self.rows(numbers)
-            vertices = columns.distinct(rows.members) if vertices is None else vertices
+            vertices = ragged.distinct(rows.members) if vertices is None else vertices
             table, order = self.vertices(vertices), np.argsort(vertices)
             rows = replace(rows, members=order[np.searchsorted(vertices[order], rows.members)])
         return self.value(table, rows), vertices
@@ -277,7 +278,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
             of_ends += [(end, group) for group in besides for end in "ab"]
             (keys,), frames = scan(["r.number"], of_rows + of_ends, only)
             own, attributes, source, target, *ends = frames
-            members, offsets = columns.paired(source["vertex"], target["vertex"])
+            members, offsets = ragged.paired(source["vertex"], target["vertex"])
             member_attributes, *further = map(_interleaved, ends[::2], ends[1::2])
         if header.counted:
             own = own.with_columns(pl.col("count").fill_null(1))
@@ -321,7 +322,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         wanted = np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else np.asarray(numbers)
         if np.array_equal(keys, wanted):
             return None
-        if not np.array_equal(keys, columns.distinct(wanted)):
+        if not np.array_equal(keys, ragged.distinct(wanted)):
             missing = np.setdiff1d(wanted, keys)
             fault = (
                 f"{counted(len(missing), noun)} cannot be found"
@@ -356,7 +357,7 @@ def _selection(element: schema.Element, numbers: Numbers, step: int) -> tuple[st
         starts = numbers[::step] or [numbers.start]
         spans = [{"first": first, "stop": min(first + step, numbers.stop)} for first in starts]
         return element.where(schema.IN_RANGE), spans
-    wanted = columns.distinct(np.asarray(numbers))
+    wanted = ragged.distinct(np.asarray(numbers))
     parts = [wanted[first : first + step] for first in range(0, len(wanted) or 1, step)]
     if _scattered(wanted):
         seek = f"UNWIND $numbers AS wanted {element.where('r.number = wanted')}"

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.networks import Vertices, columns
+from netstore.networks import Vertices
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.store import schema
 from netstore.store.commit.header import Header
 from netstore.store.properties import Property
@@ -107,7 +108,7 @@ def _batches(build: Callable[[int, int], Statement], elements: np.ndarray, size:
     """Cut rows into batches of about equal cost, given the elements and bytes that come before each row."""
     costs = np.append(0, np.cumsum(np.maximum(np.diff(elements) / BATCH, np.diff(size) / _BATCH_BYTES)))
     bounds = np.searchsorted(costs, np.linspace(0, costs[-1], math.ceil(round(costs[-1], 9)) + 1))
-    return [Batch(build, *cut) for cut in pairwise(columns.distinct(bounds).tolist())]
+    return [Batch(build, *cut) for cut in pairwise(ragged.distinct(bounds).tolist())]
 
 
 def vertex_batches(header: Header, vertices: Vertices, first: int) -> list[Batch]:

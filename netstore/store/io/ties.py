@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.networks import History, TieChanges, Vertices, columns
+from netstore.networks import History, TieChanges, Vertices
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.store import schema
 from netstore.store.io.reading import PAIR_KEY, StoredNetwork
 
@@ -20,7 +21,7 @@ def spells_and_closings(
     """The spells that begin among the changes, and the pair `key` and `end` of earlier ones that end."""
     changes = changes._replace(time=when.to_physical().to_numpy())
     rows = Rows.of(History.from_changes(Vertices.numbered(vertices), changes, times=[0], directed=directed))
-    keys = columns.pair_keys(changes.source, changes.target, directed)
+    keys = ragged.pair_keys(changes.source, changes.target, directed)
     firsts = pl.DataFrame({"key": keys, "end": when, "formed": changes.formed.astype(bool)})
     closings = firsts.unique("key", keep="first").filter(~pl.col("formed")).drop("formed")
     return replace(rows, own=rows.own.cast(when.dtype)), closings
@@ -48,7 +49,7 @@ class OpenTies:
             raise InputError("A tie dissolves that is not present in the stored history.")
         keys, numbers = np.delete(self.keys, places), np.delete(self.numbers, places)
         lasting = rows.own["end"].is_null().arg_true().to_numpy().astype(np.int64)
-        formed = columns.pair_keys(rows.source[lasting], rows.target[lasting], directed=True)
+        formed = ragged.pair_keys(rows.source[lasting], rows.target[lasting], directed=True)
         order = np.argsort(formed)
         gaps = np.searchsorted(keys, formed[order])
         after = OpenTies(

@@ -22,6 +22,7 @@ from netstore.core.progress import progress
 from netstore.networks import Provenance, TieChanges, Vertices, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
 from netstore.networks.rows import Rows
+from netstore.numerics import ragged
 from netstore.store import schema
 from netstore.store.commit.claims import Claim, ClaimLostError
 from netstore.store.commit.header import Header
@@ -278,7 +279,7 @@ class Writer:
         (numbers,), (own,) = stored.scan(header.element, since, ["r.number"], [("r", [time])])
         times = pl.concat([own["time"].cast(added.dtype), added])
         numbers = np.append(numbers, header.rows + np.arange(len(rows)))
-        numbers = numbers[columns.stable_order(times.to_physical().to_numpy())][-later - len(rows) :]
+        numbers = numbers[ragged.stable_order(times.to_physical().to_numpy())][-later - len(rows) :]
         runs = np.flatnonzero(np.diff(numbers, prepend=-2) != 1)
         lengths = np.diff(runs, append=len(numbers))
         return {"first": header.rows - later, "starts": numbers[runs].tolist(), "lengths": lengths.tolist()}

@@ -154,13 +154,9 @@ class PrivateServer:
         running = self._process()
         if running and self.stopped_on_purpose:  # A command was killed while it was stopping the server.
             process.end(running)
-        up = running and (self._answers() or self._comes_up(running))
-        # Another program may take the chosen port while Java starts. The second launch then chooses another.
-        up = (
-            up
-            or self._comes_up(self._launch(keep))
-            or (self._answers() and self._comes_up(self._launch(keep)))
-        )
+        up = (running and (self._answers() or self._comes_up(running))) or self._comes_up(self._launch(keep))
+        if not up and self._answers():  # Another program took the chosen port while Java started.
+            up = self._comes_up(self._launch(keep))
         if not up:
             reason = launch.reason(self.log_file.read_text(errors="replace"))
             raise StoreError(
@@ -377,7 +373,7 @@ class PrivateServer:
         """Wait until the server itself listens on its port, or ends."""
         deadline = time.monotonic() + _START_SECONDS
         with progress("Starting Neo4j"):
-            while process.is_running(server) and not (self._answers() and _listens(server)):
+            while process.is_running(server) and not (_listens(server) and self._answers()):
                 if time.monotonic() > deadline:
                     raise StoreError(
                         f"The private Neo4j is running but does not answer. See {self.log_file}, "

@@ -13,7 +13,7 @@ from netstore.models.dynamic.live import LiveTies
 from netstore.models.graphs.process import record
 from netstore.models.graphs.steps import StepStream
 from netstore.networks import Graph, TieChanges, Vertices
-from netstore.networks.columns import pair_keys
+from netstore.numerics.ragged import pair_keys
 from tests.laws import assert_mean
 
 JUMPS = {"continuous": True, "vertex_rate": 0.1, "vertex_form": 0.2, "vertex_dissolve": 0.7}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netstore import Graph, Vertices
-from netstore.networks.columns import key_pairs
+from netstore.numerics.ragged import key_pairs
 
 GROUP, AGE = np.array(list("abbcabca")), np.array([3.0, 1, 4, 1.5, 9, 2, 6, 5])
 COVARIATE = np.add.outer(np.arange(8), np.arange(8)) % 3 / 2

@@ -5,8 +5,8 @@ import pytest
 
 from netstore import Graph, InputError, Vertices
 from netstore.models import ERGM, P1, DyadIndependence
-from netstore.networks.columns import key_pairs
 from netstore.networks.pairs import PossiblePairs
+from netstore.numerics.ragged import key_pairs
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 from tests.models.exponential import published
 from tests.models.exponential.recount import every_graph, matrix, normalised, outcome

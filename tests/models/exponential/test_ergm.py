@@ -14,9 +14,9 @@ from netstore.models import ERGM, ErdosRenyi, LatentSpace, build
 from netstore.models.exponential import estimation
 from netstore.models.exponential.chain import Chain
 from netstore.models.latent.latent_space_posterior import Sampler
-from netstore.networks.columns import key_pairs
 from netstore.networks.pairs import PossiblePairs
 from netstore.numerics import mcmc
+from netstore.numerics.ragged import key_pairs
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 from tests.models.exponential import published
 from tests.models.exponential.recount import (

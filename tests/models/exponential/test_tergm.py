@@ -9,8 +9,8 @@ from dynamics import Session
 from netstore import Graph, History, InputError, Vertices
 from netstore.models import TERGM, model_class
 from netstore.models.exponential import distribution, estimation
-from netstore.networks.columns import key_pairs
 from netstore.networks.pairs import PossiblePairs
+from netstore.numerics.ragged import key_pairs
 from tests.laws import assert_frequencies, assert_rate
 from tests.models.exponential import published
 from tests.models.exponential.recount import every_graph, matrix, normalised, outcome, table, weight

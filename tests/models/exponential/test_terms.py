@@ -9,8 +9,8 @@ from netstore.models.exponential.space import Space
 from netstore.models.terms.design import Design
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.statistics import independent, parse, statistics
-from netstore.networks.columns import key_pairs
 from netstore.networks.pairs import PossiblePairs
+from netstore.numerics.ragged import key_pairs
 from tests.models.exponential.recount import COVARIATE, every_graph, matrix, recount, table
 
 

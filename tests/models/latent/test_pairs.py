@@ -7,8 +7,8 @@ import pytest
 
 from netstore.core.errors import InputError
 from netstore.models.graphs.kernel import Kernel
-from netstore.networks import columns
 from netstore.networks.pairs import block_pairs, uniform_pairs
+from netstore.numerics import ragged
 from tests.laws import assert_mean
 
 
@@ -17,7 +17,7 @@ from tests.laws import assert_mean
 def test_certain_and_impossible_pairs(size, directed):
     rng = np.random.default_rng(1)
     full = np.ones((size, size)) - np.eye(size)
-    every = columns.pair_keys(*np.nonzero(full if directed else np.triu(full)), True)
+    every = ragged.pair_keys(*np.nonzero(full if directed else np.triu(full)), True)
     blocks = np.arange(size) % 3
     assert np.array_equal(uniform_pairs(size, 1.0, rng, directed), every)
     assert np.array_equal(block_pairs(blocks, np.ones((3, 3)), rng, directed), every)
@@ -36,7 +36,7 @@ def test_each_cell_gets_its_binomial_share_over_many_batches(directed):
     keys = block_pairs(blocks, table, rng, directed)
     assert (np.diff(keys) > 0).all()
     tied = np.zeros((1500, 1500), bool)
-    tied[columns.key_pairs(keys)] = True
+    tied[ragged.key_pairs(keys)] = True
     source, target = np.nonzero(~np.eye(1500, dtype=bool) if directed else ~np.tri(1500, dtype=bool))
     for a, b in np.ndindex(3, 3):
         assert_mean(tied[source, target][(blocks[source] == a) & (blocks[target] == b)], table[a, b])

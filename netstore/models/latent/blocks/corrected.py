@@ -25,7 +25,8 @@ from netstore.models.latent.blocks.fit import BlockFit, Blocks
 from netstore.models.latent.blocks.tally import Observed, cells, table_of
 from netstore.models.latent.blocks.weighted import Means, dispersions, match_counts, ratio
 from netstore.models.parameters import NON_NEGATIVE
-from netstore.networks import Graph, Interactions, columns
+from netstore.networks import Graph, Interactions
+from netstore.numerics import ragged
 from netstore.numerics.intervals import poisson_rate
 
 
@@ -190,7 +191,7 @@ class PoissonSBM(CorrectedModel):
         keys, counts = means.draw(rng)
         vertices = self.vertices(size, block=means.blocks, **_attributes(means))
         return Interactions.from_pairs(
-            vertices, *columns.key_pairs(keys), directed=self.directed, count=counts
+            vertices, *ragged.key_pairs(keys), directed=self.directed, count=counts
         )
 
     def log_prob(self, network: Interactions) -> float:
@@ -240,7 +241,7 @@ class DegreeCorrectedSBM(CorrectedModel):
         means = self.means(self.draw_blocks(size, rng))
         keys, _ = means.draw(rng)
         return self.graph(
-            size, keys[np.not_equal(*columns.key_pairs(keys))], block=means.blocks, **_attributes(means)
+            size, keys[np.not_equal(*ragged.key_pairs(keys))], block=means.blocks, **_attributes(means)
         )
 
     def log_prob(self, network: Graph) -> float:

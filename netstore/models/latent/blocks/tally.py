@@ -13,8 +13,8 @@ from scipy.special import betaln, gammaln
 from netstore.core.errors import InputError
 from netstore.models.graphs import bernoulli
 from netstore.networks import Graph, Interactions
-from netstore.networks.columns import key_pairs, pair_keys
 from netstore.networks.pairs import PossiblePairs
+from netstore.numerics.ragged import key_pairs, pair_keys
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

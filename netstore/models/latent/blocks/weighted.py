@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
-from netstore.networks import columns
 from netstore.networks.pairs import (
     cell_batches,
     check_ties,
@@ -15,6 +14,7 @@ from netstore.networks.pairs import (
     pair_count,
     uniform_batches,
 )
+from netstore.numerics import ragged
 
 
 class Means(NamedTuple):
@@ -55,11 +55,11 @@ class Means(NamedTuple):
         if totals.sum() < pair_count(size, self.directed):
             keys = joined(self._pairs_by_weight(totals, rng))
             return np.unique(
-                keys if self.loops else keys[np.not_equal(*columns.key_pairs(keys))], return_counts=True
+                keys if self.loops else keys[np.not_equal(*ragged.key_pairs(keys))], return_counts=True
             )
-        loops = columns.pair_keys(np.arange(size), np.arange(size), True)
+        loops = ragged.pair_keys(np.arange(size), np.arange(size), True)
         keys = np.sort(joined([loops, *uniform_batches(size, 1.0, rng, self.directed)]))
-        counts = rng.poisson(np.minimum(self.at(*columns.key_pairs(keys)), 1e18))
+        counts = rng.poisson(np.minimum(self.at(*ragged.key_pairs(keys)), 1e18))
         return keys[counts > 0], counts[counts > 0]
 
     def _pairs_by_weight(self, totals: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -73,7 +73,7 @@ class Means(NamedTuple):
 
         for batch in cell_batches(rng.poisson(totals).ravel()):
             rows, cols = np.divmod(np.repeat(*batch), len(totals))
-            yield columns.pair_keys(ends(cumulatives[0], rows), ends(cumulatives[-1], cols), self.directed)
+            yield ragged.pair_keys(ends(cumulatives[0], rows), ends(cumulatives[-1], cols), self.directed)
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

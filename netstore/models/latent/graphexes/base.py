@@ -12,7 +12,8 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.graphs.expressions import function_of
-from netstore.networks import Graph, Vertices, columns
+from netstore.networks import Graph, Vertices
+from netstore.numerics import ragged
 
 
 class Atoms(NamedTuple):
@@ -77,7 +78,7 @@ class GraphexModel(GraphModel):
         born = rng.permutation(np.flatnonzero(seen))
         number = np.zeros(atoms.size, np.int32)
         number[born] = np.arange(len(born))
-        keys = columns.distinct(columns.pair_keys(number[source], number[target], atoms.directed))
+        keys = ragged.distinct(ragged.pair_keys(number[source], number[target], atoms.directed))
         times = self._unwarped(np.sort(rng.random(len(born))) * measure, size)
         latent = {name: values[born] for name, values in atoms.attributes.items()}
         vertices = Vertices.numbered(len(born), pl.DataFrame({"time": times} | latent, nan_to_null=True))

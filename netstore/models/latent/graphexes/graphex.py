@@ -18,8 +18,9 @@ from netstore.models.graphs.tables import square
 from netstore.models.latent.graphexes.base import Atoms, GraphexModel
 from netstore.models.latent.graphexes.caron_fox import CaronFox
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
-from netstore.networks import Graph, columns
+from netstore.networks import Graph
 from netstore.networks.pairs import cell_pairs, check_ties, joined
+from netstore.numerics import ragged
 
 #: Positions are cut into bands that widen geometrically. A function is bounded on each from a few probes.
 _EDGES = np.concatenate([[0], 2 ** np.arange(-8, 8, 0.5), 2 ** np.arange(8.0, 101)])
@@ -157,7 +158,7 @@ class Graphex(GraphexModel):
             )
         check_ties(measure**2 * (self._tails[0] + self.isolated))
         sizes = rng.poisson(measure * _WIDTHS[:used])
-        starts = columns.offsets_of(sizes)
+        starts = ragged.offsets_of(sizes)
         pairs = list(cell_pairs(sizes, self._pairs.bounds[:used, :used], rng, False))
         star_bands = np.repeat(np.arange(used), rng.poisson(measure * sizes * self._stars.bounds[:used]))
         variates = [
@@ -169,7 +170,7 @@ class Graphex(GraphexModel):
         bands = np.searchsorted(starts, points, "right") - 1
         positions = _EDGES[bands] + _WIDTHS[bands] * rng.random(len(points))
         source, target, hubs = np.split(numbers, np.array([1, 2]) * (len(numbers) - len(star_bands)) // 2)
-        source, target = columns.key_pairs(columns.distinct(columns.pair_keys(source, target, False)))
+        source, target = ragged.key_pairs(ragged.distinct(ragged.pair_keys(source, target, False)))
         tied = self._pairs.keeps((bands[source], bands[target]), (positions[source], positions[target]), rng)
         hubs = hubs[self._stars.keeps((star_bands,), (positions[hubs],), rng)]
         alone = rng.poisson(self.isolated * measure**2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from netstore.models.relational.sequential.urns import UrnCounts
 from netstore.networks import Interactions
-from netstore.networks.columns import key_pairs, offsets_of, pair_keys
+from netstore.numerics.ragged import key_pairs, offsets_of, pair_keys
 from netstore.stats.ordering import follows_another
 
 #: The latest hops of each vertex are looked for among this many at a time.

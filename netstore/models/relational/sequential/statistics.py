@@ -14,7 +14,7 @@ from netstore.models.relational.sequential.hops import HopCounts, Hops
 from netstore.models.relational.sequential.rule import MEMBER_WINDOWS, PARTNER_WINDOWS, Context, Rule
 from netstore.models.relational.sequential.urns import Appearances, UrnCounts, Urns
 from netstore.networks import Interactions
-from netstore.networks.columns import distinct, pair_keys
+from netstore.numerics.ragged import distinct, pair_keys
 from netstore.stats.ordering import rows_holding
 
 #: A long past is searched for contexts this many members at a time, which bounds the memory.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.networks.columns import offsets_of, pair_keys
 from netstore.numerics.grouping import EventIndex
+from netstore.numerics.ragged import offsets_of, pair_keys
 
 
 class UrnCounts(NamedTuple):
