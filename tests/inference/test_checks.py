@@ -70,11 +70,21 @@ def test_the_power_law_test_holds_its_level():
     found = [
         power_law_test(SimpleNamespace(degrees=rng.zipf(2.2, 500)), replicates=19, seed=s) for s in range(60)
     ]
+    found = [result for result in found if result.p_value is not None]
+    assert len(found) >= 55
     assert_rate([result.p_value <= 0.25 for result in found], 0.25)
     assert_rate([not result.exponent.covers(2.2) for result in found], 0.05, side="greater")
 
 
-def test_the_power_law_test_names_a_better_rival():
+def test_poisson_degrees_are_not_called_a_power_law_on_a_handful_of_vertices():
+    draws = [np.random.default_rng(seed).poisson(6, 300) for seed in range(20)]
+    found = [power_law_test(SimpleNamespace(degrees=each), replicates=39, seed=1) for each in draws]
+    short = [result for result in found if result.tail_vertices < 50]
+    assert len(short) >= 5 and any(result.p_value is None for result in short)
+    assert not any("plausible" in result.finding or result.exponent.low for result in short)
+
+
+def test_the_power_law_test_names_a_better_alternative():
     degrees = np.random.default_rng(1).lognormal(2, 1, 5000).round()
     result = power_law_test(SimpleNamespace(degrees=degrees), tail_from=3, seed=1)
     assert result.p_value < 0.01 and "lognormal or a truncated power law fits better" in result.finding

@@ -20,6 +20,8 @@ from netstore.stats.power_law import PowerLaw, fit_power_law
 
 #: Sums and draws treat this many degrees one by one. Beyond them the continuous form is within 1e-6.
 _HEAD = 2000
+#: A shorter tail cannot tell a power law from a thin tail (Broido and Clauset 2019).
+_LEAST_TAIL = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,13 +72,17 @@ def power_law_test(
     tail, p = f"From degree {law.tail_from:,} on ({law.vertices:,} vertices)", format_number(p_value)
     alternative = f"a {' or a '.join(better)} fits better" if len(better) else "no alternative fits better"
     finding = f"{tail}, a power law is plausible (p = {p}), with exponent {exponent}, and {alternative}."
-    if p_value <= 0.05 or len(better):
+    undecided = law.vertices < _LEAST_TAIL and p_value > 0.05 and not len(better)
+    if undecided:
+        exponent = Estimate(law.exponent)
+        finding = f"{tail}, the tail is too short to tell a power law from other shapes."
+    elif p_value <= 0.05 or len(better):
         exponent = Estimate(law.exponent)
         verdict = f"is rejected (p = {p}), and" if p_value <= 0.05 else f"is not rejected (p = {p}), but"
         finding = f"{tail}, a power law {verdict} {alternative}."
     return PowerLawTest(
         "the tail of the degrees follows a power law",
-        p_value,
+        None if undecided else p_value,
         finding,
         f"Kolmogorov-Smirnov bootstrap with {replicates:,} replicates",
         ratios,
