@@ -73,11 +73,11 @@ class Fitting:
         import netstore
         from netstore.models.contract import model_class
 
-        law, network = model_class(self.model), self.source.load()
+        model, network = model_class(self.model), self.source.load()
         blocks = int(self.blocks) if self.blocks and self.blocks.isdecimal() else self.blocks
         options = pairs(self.option) | self.family.options(not network.directed)
         options |= given(blocks=blocks, level=self.level, seed=self.seed)
-        return netstore.fit(law, network, ignore_scheme=self.ignore_scheme, **options), network
+        return netstore.fit(model, network, ignore_scheme=self.ignore_scheme, **options), network
 
 
 @command(app, writes="statistics", rich_help_panel=PANEL)

@@ -36,10 +36,10 @@ _CHOICES = {
 class Question(InputError):
     """A source has several readings. Each of the `answers` is a set of options that chooses one."""
 
-    def __init__(self, doubt: str, *answers: Answer, shown: str = "") -> None:
-        self.doubt, self.answers, self.shown = doubt, answers, shown
+    def __init__(self, question: str, *answers: Answer, shown: str = "") -> None:
+        self.text, self.answers, self.shown = question, answers, shown
         spelled = (" with ".join(f"`{key}={value!r}`" for key, value in each.items()) for each in answers)
-        super().__init__(doubt + (f" Pass {', or '.join(spelled)}." if answers else "") + shown)
+        super().__init__(question + (f" Pass {', or '.join(spelled)}." if answers else "") + shown)
 
 
 @dataclass(frozen=True)

@@ -235,8 +235,8 @@ class Analysis(Result):
         if self.comparison:
             tried, best = counted(len(self.comparison.models), "model"), self.comparison.models[0].name
             rejected = self.fit and self.fit.name == best and self.fit.adequate is False
-            doubt = ", though it too misses part of the pattern" if rejected else ""
-            return f"Of {tried} tried, {best} is best at predicting data that it has not seen{doubt}."
+            caveat = ", though it too misses part of the pattern" if rejected else ""
+            return f"Of {tried} tried, {best} is best at predicting data that it has not seen{caveat}."
         return "No model could be tried on these data, so what drives them is not known."
 
     def _drivers(self) -> Answer:

@@ -376,7 +376,7 @@ class Model(ABC):
 
     @classmethod
     def vertex_forecast(cls, past: Occurrences, replicates: int, rng: np.random.Generator) -> VertexForecast:
-        """Return the predictive distribution of new vertices, allowing for doubt about the parameters."""
+        """Return the predictive distribution of new vertices, allowing for uncertain parameters."""
         raise cls._unable("forecast new vertices")
 
     @classmethod

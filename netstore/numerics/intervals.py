@@ -29,10 +29,10 @@ def proportion(count: float, trials: float, level: float) -> Estimate:
     return wilson(min(1.0, float(count / trials)), trials, critical_value(level))
 
 
-def _logit(chance: float | None) -> float | None:
-    if chance is None:
+def _logit(p: float | None) -> float | None:
+    if p is None:
         return None
-    return math.copysign(math.inf, chance - 0.5) if chance in (0, 1) else math.log(chance / (1 - chance))
+    return math.copysign(math.inf, p - 0.5) if p in (0, 1) else math.log(p / (1 - p))
 
 
 def log_odds(count: float, trials: float, level: float) -> Estimate:

@@ -1,9 +1,9 @@
-"""How far things that arrive together inflate the variance of their count."""
+"""The overdispersion of a count of events that arrive in clusters."""
 
 import numpy as np
 
 
 def overdispersion(rows: np.ndarray) -> float:
-    """How many times the Poisson variance a number of things has, given the row that brought each."""
+    """Return the count's variance over the Poisson variance, given the row that brought each event."""
     together = np.bincount(rows)
     return float((together @ together + 1) / (len(rows) + 1))

@@ -72,7 +72,8 @@ def test_a_late_newcomer_to_a_closed_population_has_a_finite_loss():
     rows = Components(RANKS[:8]).simulate(500, seed=1).to_frame().rows()
     found = compare(Interactions.from_lists([*rows, ("1", "late")], ordered=True), seed=1)
     assert (
-        all(math.isfinite(model.log_loss) for model in found.models) and "population of 8" in found.notes[0]
+        all(math.isfinite(model.log_loss) for model in found.models)
+        and "given a population of" in found.notes[0]
     )
 
 

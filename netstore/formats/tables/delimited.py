@@ -161,8 +161,8 @@ def _find_separator(text: _Text, options: Options) -> str:
     slashed = sum(b"/" in line for line in lines) > 0.9 * len(lines)
     if slashed and not (headed or even or re.search(rb"\d/\d+/\d|://", joined)):  # As in lists of a cast.
         if best == " " and not all(b"/" in word for word in joined.split()):
-            doubt = f"The names in {text.name} may be divided by / or by spaces."
-            raise Question(doubt, {"separator": "/"}, {"separator": "space"})
+            question = f"The names in {text.name} may be divided by / or by spaces."
+            raise Question(question, {"separator": "/"}, {"separator": "space"})
         if joined.count(b", ") > 0.9 * joined.count(b",") and re.search(rb"\w [\w()]+/", joined):
             return "/"
     return best if split else usual or ","
@@ -247,6 +247,6 @@ def _count_comments(body: _Text, table: Table, options: Options) -> int:
         shaped = (len(row) == table.width or table.ragged) and not row[0].endswith((":", '"'))
         like_a_row = shaped and (at + 1 >= body.first_line or not used.isdisjoint(row))
         if like_a_row or row[0] in used or row[0] in ERRORS or "".join(row[1:2]).startswith("#"):
-            doubt = f"Line {at + 1:,} of {body.name} begins with {row[0]!r}: it may be a row or a comment."
-            raise Question(doubt, {"comments": False}, {"comments": True})
+            question = f"Line {at + 1:,} of {body.name} begins with {row[0]!r}: it may be a row or a comment."
+            raise Question(question, {"comments": False}, {"comments": True})
     return int(sum(lines.str.starts_with(mark).sum() for mark in body.marks))

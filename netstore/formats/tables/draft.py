@@ -134,7 +134,7 @@ class Draft:
             items = [re.sub("[,=]", " ", role) for role in self.all_roles(given)]
         return {"columns": ",".join(items), **others}
 
-    def ask(self, doubt: str, *answers: Answer) -> Question:
+    def ask(self, question: str, *answers: Answer) -> Question:
         """A question about the columns, which shows some values of each."""
         shown = f"\nIts {len(self.columns):,} columns begin:"
         for column in self.columns[:_SHOWN]:
@@ -142,12 +142,12 @@ class Draft:
             shown += f"\n  {column.index + 1}. {name}" + ", ".join(
                 repr(cell[:40]) for cell in column.values[:3]
             )
-        return Question(doubt, *answers, shown=shown)
+        return Question(question, *answers, shown=shown)
 
-    def ask_role(self, column: Column, doubt: str, *roles: str) -> Question:
+    def ask_role(self, column: Column, question: str, *roles: str) -> Question:
         """A question about one column, which may have one of these roles or be an attribute."""
         answers = (self.answer({column: role}) for role in (*roles, KEEP + column.name))
-        return self.ask(f"The column {column.name!r} of {self.table.name} {doubt}.", *answers)
+        return self.ask(f"The column {column.name!r} of {self.table.name} {question}.", *answers)
 
     def plausibility(self, pair: tuple[Column, Column]) -> float:
         """How far two columns draw on one set of values. It is negative if they cannot be an edge's ends."""

@@ -37,8 +37,8 @@ def shape_of(table: Table, options: Options) -> str | None:
             # With one row for each species, the species differ and their frequencies need not.
             if frequency.is_unique().all() and not number.str.contains("[a-df-zA-Z]").any():
                 if words[0] == "species" and number.is_unique().all():
-                    doubt = f"The species column of {table.name} may count species or name them."
-                    raise Question(doubt, {"format": "frequencies"}, {"columns": "vertex,count"})
+                    question = f"The species column of {table.name} may count species or name them."
+                    raise Question(question, {"format": "frequencies"}, {"columns": "vertex,count"})
                 return "frequencies"
     top, size = (table.header or [])[1:], len(table)
     if 1 < len(top) == size and sorted(cells.shown(table.column(0))) == sorted(top):
@@ -75,8 +75,10 @@ def from_table(table: Table, shape: str, options: Options) -> Network:
         if options.format == "siena":  # RSiena codes a structural zero as 10, and a structural one as 11.
             matrix = matrix % 10
         elif not options.columns and {0, 1, 10, 11} >= set(np.unique(matrix)) and matrix.max() > 1:
-            doubt = f"10 and 11 in {table.name} may be RSiena's structural zeros and ones, or may be weights."
-            raise Question(doubt, {"format": "siena"}, {"columns": "+weight"})
+            question = (
+                f"10 and 11 in {table.name} may be RSiena's structural zeros and ones, or may be weights."
+            )
+            raise Question(question, {"format": "siena"}, {"columns": "+weight"})
     directed = options.format == "siena" or not np.array_equal(matrix, matrix.T)
     return from_matrix(matrix, table.name, options, 1, directed, side, top)
 
@@ -128,8 +130,10 @@ def from_matrix(
         vertices, _ = ids.in_two_modes(numbers, np.arange(len(numbers)) >= height, ("row", "column"))
         across, directed = across + height, False
     elif height != width:
-        doubt = f"{name} is {height:,} by {width:,}, so its rows and its columns are not one set of vertices."
-        raise Question(doubt, {"two_mode": True}, {"kind": "hyperedge"})
+        question = (
+            f"{name} is {height:,} by {width:,}, so its rows and its columns are not one set of vertices."
+        )
+        raise Question(question, {"two_mode": True}, {"kind": "hyperedge"})
     kept = np.arange(len(rows)) if directed else np.flatnonzero(rows <= across)
     weights = columns.take(weights, kept)
     edges = Interactions.from_pairs(vertices, rows[kept], across[kept], directed=directed, attributes=weights)

@@ -24,7 +24,7 @@ def from_table(table: Table, options: Options) -> Network:
         return _read(table, options)
     except Question as question:
         answers = _working(table if len(table) <= _TRIED_ROWS else table.sample, options, question, depth=3)
-        raise Question(question.doubt, *islice(answers, 6), shown=question.shown) from None
+        raise Question(question.text, *islice(answers, 6), shown=question.shown) from None
 
 
 def _working(table: Table, options: Options, question: Question, depth: int) -> Iterator[Answer]:

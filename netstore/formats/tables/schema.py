@@ -129,9 +129,11 @@ def _check_headers(draft: Draft) -> None:
     ]
     if repeated or len(pairs) > 1:
         draft.roles = {index: role for index, role in draft.roles.items() if role not in ("source", "target")}
-        doubt = f"two columns named {repeated[0]!r}" if repeated else "several pairs that could be the ends"
+        question = (
+            f"two columns named {repeated[0]!r}" if repeated else "several pairs that could be the ends"
+        )
         raise draft.ask(
-            f"{draft.table.name} has {doubt}: name the two with `columns`.", *draft.readings(pairs)
+            f"{draft.table.name} has {question}: name the two with `columns`.", *draft.readings(pairs)
         )
 
 
@@ -146,8 +148,8 @@ def _find_time(draft: Draft) -> None:
     dates = [column for column in free if column.is_time]
     if len(dates) > 1 or any(column.cells.has_nulls() for column in dates):
         untimed = draft.answer({column: KEEP + column.cells.name for column in dates})
-        doubt = f"The rows of {draft.table.name} have dates, and no one column is plainly their time."
-        raise draft.ask(doubt, *(draft.answer({column: "time"}) for column in dates), untimed)
+        question = f"The rows of {draft.table.name} have dates, and no one column is plainly their time."
+        raise draft.ask(question, *(draft.answer({column: "time"}) for column in dates), untimed)
     clocks = [column for column in free if "time" in column.tokens and column.matches(_CLOCK)]
     whole_days = dates and len(clocks) == 1 and dates[0].matches("^[^:]*$")
     draft.assign("time", *dates, *(clocks if whole_days else ()))
@@ -183,12 +185,14 @@ def _find_members(draft: Draft) -> None:
     ):
         draft.assign("members", *ends)
     else:
-        doubt = f"The columns of {table.name} do not say who took part: give their roles with `columns`."
+        question = f"The columns of {table.name} do not say who took part: give their roles with `columns`."
         if free and free[0].word in ("id", "vertex", "node"):
-            doubt += " A table of vertices goes with `vertices`."
+            question += " A table of vertices goes with `vertices`."
         if table.ragged and table.line and not draft.header:
-            doubt += f" Line {table.line(table.lists.list.len().arg_max() or 0):,} has {table.width:,} cells."
-        raise draft.ask(doubt + _SEPARATOR * (table.width == 1), *draft.readings([]))
+            question += (
+                f" Line {table.line(table.lists.list.len().arg_max() or 0):,} has {table.width:,} cells."
+            )
+        raise draft.ask(question + _SEPARATOR * (table.width == 1), *draft.readings([]))
     return None
 
 
@@ -277,8 +281,10 @@ def _find_modes(draft: Draft) -> tuple[str, str] | None:
     if wanted is None and named and {first.word, second.word} <= VERTEX_KINDS:
         wanted = first.matches(r"^\d+$") or overlap(first, second) < 0.2  # Shared names are shared vertices.
     elif wanted is None and not is_complete(draft.given) and may_be_modes(first, second):
-        doubt = f"In {draft.table.name}, a {first.word} and a {second.word} with one id may be two vertices."
-        raise draft.ask(doubt, {"two_mode": True}, {"two_mode": False})
+        question = (
+            f"In {draft.table.name}, a {first.word} and a {second.word} with one id may be two vertices."
+        )
+        raise draft.ask(question, {"two_mode": True}, {"two_mode": False})
     return ((first.word, second.word) if named else ("source", "target")) if wanted else None
 
 
@@ -300,14 +306,14 @@ def _check_first_row(draft: Draft) -> None:
     for end, roles in outer.items() if draft.options.lists_members and table.width > 2 else ():
         others, lists = table.sample.span(1 + end, -end).explode(), table.sample.lists
         if lists.list.get(end).str.contains(numeric).all() and not others.str.contains(numeric).any():
-            doubt = f"Every line of {table.name} {'ends' if end else 'begins'} with a number."
-            raise draft.ask(doubt, *({"columns": each} for each in (*roles, "members")))
+            question = f"Every line of {table.name} {'ends' if end else 'begins'} with a number."
+            raise draft.ask(question, *({"columns": each} for each in (*roles, "members")))
     if len(ends) == 2 and not draft.at("time", "wave", "start"):
         first = [str(column.cells[0]) for column in ends]
         sizes = len(table) > 10 and first[0].isdigit() and first[1] == str(len(table) - 1)
         words = first[0] != first[1] and all(re.fullmatch(r"[^\W\d][^\d#@]{2,}", name) for name in first)
         if sizes or (words and not any(column.cells.slice(1).is_in(first).any() for column in ends)):
-            doubt = "the numbers of vertices and edges" if sizes else "a header"
+            question = "the numbers of vertices and edges" if sizes else "a header"
             raise table.fault(
-                0, f"({', '.join(first)}) may be {doubt} or an edge.", {"header": True}, {"header": False}
+                0, f"({', '.join(first)}) may be {question} or an edge.", {"header": True}, {"header": False}
             )

@@ -27,8 +27,8 @@ _TABLE = {"hypothesis": pl.String, "statistic": pl.String, "observed": pl.Float6
 
 
 def _table(rows: list[tuple[str, str, np.ndarray, float]]) -> pl.DataFrame:
-    figures = [(hypothesis, name, values[0], values[1:].mean(), p) for hypothesis, name, values, p in rows]
-    return pl.DataFrame(figures, schema={**_TABLE, "p_value": pl.Float64}, orient="row")
+    table = [(hypothesis, name, values[0], values[1:].mean(), p) for hypothesis, name, values, p in rows]
+    return pl.DataFrame(table, schema={**_TABLE, "p_value": pl.Float64}, orient="row")
 
 
 def _within(blocks: str | None) -> str:

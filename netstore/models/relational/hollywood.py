@@ -193,9 +193,7 @@ class Hollywood(SizedModel):
         model = cls(*best.nearest(counts), **shape) if best.exists or least_population else None
         notes = [best.remark(counts)] if best.remark(counts) else []
         if model and model.k and model.k < (least_population or 0):
-            notes.append(
-                f"The hollywood fit has a population of {model.k:,}, raised here to {least_population:,}."
-            )
+            notes.append(f"To score every vertex, hollywood is given a population of {least_population:,}.")
             model = replace(model, theta=-model.alpha * (least_population or 0))
         return HollywoodFit(
             name=cls.name,
