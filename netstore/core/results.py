@@ -15,8 +15,8 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-#: Field metadata for bulky evidence (a null sample, a chain), which stays out of the JSON.
-EVIDENCE = MappingProxyType({"evidence": True})
+#: Field metadata for what is too bulky for `to_dict`, such as a null sample or a chain.
+NOT_IN_JSON = MappingProxyType({"not_in_json": True})
 
 
 def plain(value: Any) -> Any:
@@ -49,7 +49,7 @@ def plain(value: Any) -> Any:
 
 
 def _shown_fields(value: Any) -> dict[str, Any]:
-    shown = (f.name for f in dataclasses.fields(value) if not f.metadata.get("evidence"))
+    shown = (f.name for f in dataclasses.fields(value) if not f.metadata.get("not_in_json"))
     return {name: plain(getattr(value, name)) for name in shown}
 
 
@@ -172,7 +172,7 @@ class TestResult(Result):
     Attributes:
         hypothesis: The null hypothesis, in words.
         p_value: None where the data cannot decide.
-        finding: The conclusion in words, or why there is none.
+        conclusion: What the test shows, in words, or why it cannot decide.
         method: How the p-value was computed.
         statistics: The statistics behind it.
         null: The test statistic's simulated values under the hypothesis.
@@ -183,15 +183,23 @@ class TestResult(Result):
 
     hypothesis: str
     p_value: float | None
-    finding: str
+    conclusion: str
     method: str
     statistics: pl.DataFrame = field(default_factory=pl.DataFrame)
     seed: int | None = None
-    null: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
-    observed: float | None = field(default=None, repr=False, metadata=EVIDENCE)
+    null: np.ndarray | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    observed: float | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+
+    @property
+    def finding(self) -> str:
+        """The `conclusion`, under the name that release 0.2.0 gave it."""
+        return self.conclusion
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "finding": self.conclusion}
 
     def sentences(self) -> list[str]:
-        return [self.finding]
+        return [self.conclusion]
 
     def to_frame(self) -> pl.DataFrame:
         return self.statistics

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import (
-    EVIDENCE,
+    NOT_IN_JSON,
     Estimate,
     Result,
     TestResult,
@@ -82,7 +82,7 @@ class Analysis(Result):
     flattening: Flattening | None = None
     left_out: dict[str, str]
     seed: int
-    network: Network = field(repr=False, metadata=EVIDENCE)
+    network: Network = field(repr=False, metadata=NOT_IN_JSON)
 
     @property
     def overview(self) -> list[str]:

@@ -16,7 +16,7 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.core.options import check_options, keyword_options
 from netstore.core.results import (
-    EVIDENCE,
+    NOT_IN_JSON,
     Estimate,
     Result,
     TestResult,
@@ -93,8 +93,8 @@ class Fit(Result):
     checks: tuple[Diagnostic, ...] = ()
     implications: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    model: Model | None = field(default=None, repr=False, metadata=EVIDENCE)
-    network: Network | None = field(default=None, repr=False, compare=False, metadata=EVIDENCE)
+    model: Model | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    network: Network | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
 
     def judged(self, diagnostics: Sequence[Diagnostic]) -> Self:
         """Return this fit with its verdict, and without its implications if the verdict is against it."""

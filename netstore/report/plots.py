@@ -143,7 +143,7 @@ def _test(test: TestResult) -> list[Panel]:
     if isinstance(test, PowerLawTest):
         return [partial(_power_law, test)]
     if test.null is None or test.observed is None:
-        raise InputError(f"This test has no null sample to plot. {test.finding}")
+        raise InputError(f"This test has no null sample to plot. {test.conclusion}")
     return [partial(_null_sample, test.null, test.observed, test.p_value)]
 
 

@@ -81,13 +81,13 @@ def test_poisson_degrees_are_not_called_a_power_law_on_a_handful_of_vertices():
     found = [power_law_test(SimpleNamespace(degrees=each), replicates=39, seed=1) for each in draws]
     short = [result for result in found if result.tail_vertices < 50]
     assert len(short) >= 5 and any(result.p_value is None for result in short)
-    assert not any("plausible" in result.finding or result.exponent.low for result in short)
+    assert not any("plausible" in result.conclusion or result.exponent.low for result in short)
 
 
 def test_the_power_law_test_names_a_better_alternative():
     degrees = np.random.default_rng(1).lognormal(2, 1, 5000).round()
     result = power_law_test(SimpleNamespace(degrees=degrees), tail_from=3, seed=1)
-    assert result.p_value < 0.01 and "lognormal or a truncated power law fits better" in result.finding
+    assert result.p_value < 0.01 and "lognormal or a truncated power law fits better" in result.conclusion
 
 
 @pytest.mark.parametrize(("alpha", "rate"), [(0.7, 1.0), (0.3, 0.0)])

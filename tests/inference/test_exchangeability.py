@@ -51,7 +51,7 @@ def test_drift_is_found_even_in_part_of_a_long_log(monkeypatch):
     rng = np.random.default_rng(1)
     rows = (np.arange(10_000)[:, None] // 50 + rng.integers(0, 60, (10_000, 2))).tolist()
     result = order_test(Interactions.from_lists(rows, ordered=True), seed=1)
-    assert result.p_value == 0.001 and "arrive later" in result.finding and "1,020 rows" in result.method
+    assert result.p_value == 0.001 and "arrive later" in result.conclusion and "1,020 rows" in result.method
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_drift_is_found_even_in_part_of_a_long_log(monkeypatch):
 )
 def test_it_says_when_it_does_not_apply(changes, why):
     result = netstore.test("exchangeability", replace(MODEL.simulate(30, seed=1), **changes))
-    assert result.p_value is None and why in result.finding
+    assert result.p_value is None and why in result.conclusion
 
 
 def test_an_unknown_hypothesis_or_option_is_named():

@@ -53,8 +53,8 @@ def test_a_rewiring_chain_is_exchangeable_but_not_levy():
     levy, exchangeable = (
         run_test(name, history, seed=1, replicates=199) for name in ("levy", "exchangeability")
     )
-    assert levy.p_value == 0.01 and "A Levy process is rejected" in levy.finding
-    assert exchangeable.p_value > 0.05 and "'Levy and exchangeable' jointly" in exchangeable.finding
+    assert levy.p_value == 0.01 and "A Levy process is rejected" in levy.conclusion
+    assert exchangeable.p_value > 0.05 and "'Levy and exchangeable' jointly" in exchangeable.conclusion
 
 
 @pytest.mark.parametrize("flip", [HUBS, np.array([[0.2, 0.01], [0.01, 0.2]])], ids=["hubs", "communities"])
@@ -87,7 +87,7 @@ def test_the_statistics_equal_a_recount_from_the_waves():
 def test_an_unbroken_record_is_read_in_steps():
     history = Rewiring(0.02, 0.5, continuous=True).simulate(30, seed=1)
     result = levy_test(history, seed=1, replicates=99)
-    assert result.p_value == 0.02 and "100 equal steps" in result.finding
+    assert result.p_value == 0.02 and "100 equal steps" in result.conclusion
 
 
 def test_too_little_change_is_an_answer():

@@ -18,7 +18,7 @@ def test_the_level_holds_when_every_label_has_one_table():
 def test_a_label_that_changes_only_the_pairing_is_found():
     model = RelativePropensity({"x": {"a,c": 0.5, "b,d": 0.5}, "y": {"a,d": 0.5, "b,c": 0.5}})
     found = label_test(model.simulate(200, seed=1), replicates=199, seed=1)
-    assert found.p_value == 1 / 200 and found.finding.endswith("it bears on who meets whom.")
+    assert found.p_value == 1 / 200 and found.conclusion.endswith("it bears on who meets whom.")
     assert found.statistics["bits"].to_list() == pytest.approx([0, 1, 0], abs=0.03)
 
 

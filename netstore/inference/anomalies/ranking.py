@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Result, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Result, counted, format_number
 from netstore.inference.anomalies.detector import ACTIVITY, ALARM_RATE, Detector, Scores
 from netstore.networks import Interactions, Network, Vertices, times
 from netstore.networks.columns import INSTANT
@@ -43,8 +43,8 @@ class Anomalies(Result):
     alarms: int
     periods: pl.DataFrame
     vertices: pl.DataFrame
-    scores: Scores = field(repr=False, metadata=EVIDENCE)
-    calendar: Calendar = field(repr=False, metadata=EVIDENCE)
+    scores: Scores = field(repr=False, metadata=NOT_IN_JSON)
+    calendar: Calendar = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
         start, reason = self.calendar.spelled(self.periods["start"])[0], self.periods["reason"][0]

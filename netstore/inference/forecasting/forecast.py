@@ -125,8 +125,8 @@ def _forecast(
     periods = backtest_periods(vertices, max(count, 1)) if has_order(data) else []
     drifts = method == "drift"
     if method == "auto":
-        drifts, finding = _order_matters(log, seed)
-        reasons = [*reasons, finding]
+        drifts, conclusion = _order_matters(log, seed)
+        reasons = [*reasons, conclusion]
     if drifts:
         chosen = drift_method(vertices, ties, periods, rng)
     elif method == "auto":

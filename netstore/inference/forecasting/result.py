@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from netstore.core.results import EVIDENCE, Estimate, Result, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, Result, counted, format_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class Forecast(Result):
     seed: int
     path: pl.DataFrame = field(repr=False)
     backtest: pl.DataFrame = field(repr=False)
-    growth: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
+    growth: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
 
     @property
     def ties_name(self) -> str:

@@ -44,11 +44,11 @@ def order_test(network: Interactions, *, replicates: int = 999, seed: Seed = Non
     values = _statistics(part, replicates, rng)
     test = max_t_test(values)
     each, p_value = test.separate_p_values, format_number(test.p_value)
-    finding = f"The order looks exchangeable (p = {p_value}): shuffled orders resemble it."
+    conclusion = f"The order looks exchangeable (p = {p_value}): shuffled orders resemble it."
     if test.p_value <= 0.05:
         signs = zip(_MEANINGS.values(), test.scores, each, strict=True)
         how = " and ".join(words[int(score > 0)] for words, score, p in signs if p <= max(0.05, min(each)))
-        finding = f"The order is not exchangeable (p = {p_value}): {how} than in a shuffled log."
+        conclusion = f"The order is not exchangeable (p = {p_value}): {how} than in a shuffled log."
     table = {
         "statistic": list(_MEANINGS),
         "observed": values[0],
@@ -57,7 +57,7 @@ def order_test(network: Interactions, *, replicates: int = 999, seed: Seed = Non
     }
     method = f"{METHOD} of {part.rows:,} rows, with {replicates:,} permutations"
     return TestResult(
-        HYPOTHESIS, test.p_value, finding, method, pl.DataFrame(table), seed, test.null, test.observed
+        HYPOTHESIS, test.p_value, conclusion, method, pl.DataFrame(table), seed, test.null, test.observed
     )
 
 

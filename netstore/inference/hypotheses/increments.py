@@ -111,11 +111,11 @@ def levy_test(
         format_number(changed.sum() / risk.sum()) if risk.sum() else "unknown"
         for changed, risk in ((tally.formed, tally.absent), (tally.dissolved, tally.present))
     )
-    finding = (
+    conclusion = (
         f"Over {counted(changes.steps, 'step')}, the probability of a flip was {form} for an absent tie and "
         f"{dissolve} for a present one. {_levy_verdict(joint, joint_p, p_value)}{panel.note}"
     )
-    return TestResult("levy", p_value, finding, method, _table(rows), seed, values[1:], values[0])
+    return TestResult("levy", p_value, conclusion, method, _table(rows), seed, values[1:], values[0])
 
 
 def _equal_rates(panel: Panel, count: int, rng: np.random.Generator) -> bool:
@@ -233,10 +233,10 @@ def exchangeability_test(
     method = f"relabelling each step{_within(blocks)}"
     count, rng = panel.replicates(replicates), np.random.default_rng(seed)
     if np.count_nonzero(np.diff(panel.transitions.offsets)) < 2:
-        finding = (
+        conclusion = (
             "The test needs changes in two or more steps: one increment is as likely as its relabellings."
         )
-        return TestResult("exchangeability", None, finding, method)
+        return TestResult("exchangeability", None, conclusion, method)
     rows, results = [], []
     for hypothesis, changes in (("Levy and exchangeable", "flips"), ("exchangeable", "formations")):
         values = _Recurrence(panel, formations=changes == "formations").values(panel, count, rng)
@@ -246,17 +246,17 @@ def exchangeability_test(
             rows.append((hypothesis + _within(blocks), f"repeated {changes} at a {unit}", column, own))
     joint, weaker = results[0].p_value, max(results, key=lambda result: result.p_value)
     p_value = weaker.p_value
-    finding = f"Exchangeability{_within(blocks)} is {_outcome(p_value)}"
+    conclusion = f"Exchangeability{_within(blocks)} is {_outcome(p_value)}"
     if p_value <= LEVEL:
-        finding += ": the same vertices or pairs keep changing, even allowing for which ties were present."
+        conclusion += ": the same vertices or pairs keep changing, even allowing for which ties were present."
     elif joint <= LEVEL:
-        finding += (
+        conclusion += (
             f". What is rejected is 'Levy and exchangeable' jointly (p = {format_number(joint)}): changes "
             "recur, but no more than an exchangeable rewiring chain would make them."
         )
     else:
-        finding += ", and neither is a Levy process with exchangeable increments."
-    finding += panel.note
+        conclusion += ", and neither is a Levy process with exchangeable increments."
+    conclusion += panel.note
     return TestResult(
-        "exchangeability", p_value, finding, method, _table(rows), seed, weaker.null, weaker.observed
+        "exchangeability", p_value, conclusion, method, _table(rows), seed, weaker.null, weaker.observed
     )

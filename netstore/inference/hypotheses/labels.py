@@ -80,10 +80,12 @@ def label_test(
         tests[weakest].separate_p_values,
         format_number(tests[weakest].p_value),
     )
-    finding = f"No sign that {column.name!r} matters (p = {p_value}): rearranged labels fit as well."
+    conclusion = f"No sign that {column.name!r} matters (p = {p_value}): rearranged labels fit as well."
     if test.p_value <= 0.05:
         what = [words for words, p in zip(_MEANINGS, each, strict=True) if p <= max(0.05, min(each))]
-        finding = f"The label {column.name!r} matters (p = {p_value}): it bears on {' and on '.join(what)}."
+        conclusion = (
+            f"The label {column.name!r} matters (p = {p_value}): it bears on {' and on '.join(what)}."
+        )
     table = {
         "statistic": ["vertices", "ties" if network.kind == "edge" else f"{network.kind}s", "sizes"],
         "bits": values[weakest][0],
@@ -94,7 +96,7 @@ def label_test(
         f"permutation test of {counted(part.rows, network.unit)}, with {replicates:,} {' and '.join(tests)}"
     )
     return TestResult(
-        hypothesis, test.p_value, finding, method, pl.DataFrame(table), seed, test.null, test.observed
+        hypothesis, test.p_value, conclusion, method, pl.DataFrame(table), seed, test.null, test.observed
     )
 
 

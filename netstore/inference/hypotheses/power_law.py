@@ -11,7 +11,7 @@ import polars as pl
 from scipy.special import log_ndtr, logsumexp, ndtr
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Estimate, TestResult, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, TestResult, format_number
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.networks import Network
 from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
@@ -41,8 +41,8 @@ class PowerLawTest(TestResult):
     tail_from: int
     tail_vertices: int
     distance: float
-    law: PowerLaw = field(repr=False, metadata=EVIDENCE)
-    counts: DegreeCounts = field(repr=False, metadata=EVIDENCE)
+    law: PowerLaw = field(repr=False, metadata=NOT_IN_JSON)
+    counts: DegreeCounts = field(repr=False, metadata=NOT_IN_JSON)
 
 
 def power_law_test(
@@ -71,19 +71,19 @@ def power_law_test(
     better = ratios.filter(pl.col("log_ratio") < 0, pl.col("p_value") <= 0.05)["alternative"]
     tail, p = f"From degree {law.tail_from:,} on ({law.vertices:,} vertices)", format_number(p_value)
     alternative = f"a {' or a '.join(better)} fits better" if len(better) else "no alternative fits better"
-    finding = f"{tail}, a power law is plausible (p = {p}), with exponent {exponent}, and {alternative}."
+    conclusion = f"{tail}, a power law is plausible (p = {p}), with exponent {exponent}, and {alternative}."
     undecided = law.vertices < _LEAST_TAIL and p_value > 0.05 and not len(better)
     if undecided:
         exponent = Estimate(law.exponent)
-        finding = f"{tail}, the tail is too short to tell a power law from other shapes."
+        conclusion = f"{tail}, the tail is too short to tell a power law from other shapes."
     elif p_value <= 0.05 or len(better):
         exponent = Estimate(law.exponent)
         verdict = f"is rejected (p = {p}), and" if p_value <= 0.05 else f"is not rejected (p = {p}), but"
-        finding = f"{tail}, a power law {verdict} {alternative}."
+        conclusion = f"{tail}, a power law {verdict} {alternative}."
     return PowerLawTest(
         "the tail of the degrees follows a power law",
         None if undecided else p_value,
-        finding,
+        conclusion,
         f"Kolmogorov-Smirnov bootstrap with {replicates:,} replicates",
         ratios,
         seed,

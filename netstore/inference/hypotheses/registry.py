@@ -43,7 +43,7 @@ def test(hypothesis: str, network: Network, *, seed: Seed = None, **options: Any
         **options: Those of the test, such as `replicates`, `label`, `blocks` or `tail_from`.
 
     Returns:
-        The p-value and the finding in words. The p-value is None where the data cannot decide.
+        The p-value and the conclusion in words. The p-value is None where the data cannot decide.
 
     Raises:
         InputError: If the hypothesis is unknown or is not about this type of network.

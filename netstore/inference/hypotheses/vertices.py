@@ -42,7 +42,7 @@ def exchangeability_test(
     found = _distances_from_flat(network, _places(network, order, rng), replicates, rng)
     test = max_t_test(found, two_sided=False)
     p_value = test.p_value
-    finding = (
+    conclusion = (
         "The vertices are not exchangeable: their place in the order bears on their ties"
         if p_value <= 0.05
         else "Exchangeability of the vertices is not rejected"
@@ -55,8 +55,8 @@ def exchangeability_test(
             "score": test.scores,
         }
     )
-    finding += f" (p = {format_number(p_value)})."
-    return TestResult(hypothesis, p_value, finding, method, statistics, seed, test.null, test.observed)
+    conclusion += f" (p = {format_number(p_value)})."
+    return TestResult(hypothesis, p_value, conclusion, method, statistics, seed, test.null, test.observed)
 
 
 def _places(graph: Graph, order: str | None, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.progress import progress
-from netstore.core.results import EVIDENCE, Result, counted
+from netstore.core.results import NOT_IN_JSON, Result, counted
 from netstore.inference.prediction.predictors import (
     FirstTies,
     ModelLike,
@@ -80,7 +80,7 @@ class Evaluation(Result):
     new: bool
     update_every: int
     seed: int
-    ranks: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
+    ranks: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
         seen = (

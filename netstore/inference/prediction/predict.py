@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Result, counted
+from netstore.core.results import NOT_IN_JSON, Result, counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.prediction import evaluation
 from netstore.inference.prediction.predictors import (
@@ -101,7 +101,7 @@ class Predictions(Result):
     new: bool
     method: str
     seed: int
-    newcomer: np.ndarray = field(repr=False, metadata=EVIDENCE)
+    newcomer: np.ndarray = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
         asked = f"{self.queries:,} {'query' if self.queries == 1 else 'queries'}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from netstore.core.results import EVIDENCE, Result, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Result, counted, format_number
 from netstore.inference.study.trial import Record
 
 #: Matches the name of a class of a degree distribution, and captures its measure.
@@ -32,7 +32,7 @@ class Study(Result):
     """
 
     bias: pl.DataFrame
-    samples: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
+    samples: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
     replicates: int
     level: float
     seed: int

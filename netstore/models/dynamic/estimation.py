@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Estimate, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, counted, format_number
 from netstore.models.adequacy import Diagnostic
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.dependence import BLOCKS_OF_TIME, Clustered, Spells, design_effects, extremes
@@ -34,7 +34,7 @@ class DynamicFit(HistoryFit):
     changes: int
     time_unit: float
     #: The sentences that a session quotes about the model that it runs, in place of a table of parameters.
-    in_brief: str = field(default="", repr=False, metadata=EVIDENCE)
+    in_brief: str = field(default="", repr=False, metadata=NOT_IN_JSON)
 
 
 #: From a cell and the design effects of forming and of dissolving, its estimates by name.

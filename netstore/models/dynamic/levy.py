@@ -11,7 +11,7 @@ import polars as pl
 from scipy.special import stdtrit
 
 from netstore.core.errors import FitError, InputError, NetstoreError
-from netstore.core.results import EVIDENCE, Estimate, counted
+from netstore.core.results import NOT_IN_JSON, Estimate, counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.contract import Fit, Model, model_class
 from netstore.models.dynamic import snapshots
@@ -39,9 +39,9 @@ class LevyFit(DynamicFit):
     """`increments` lists the commonest increments with eq. 11.19 and 11.20, and `law` answers for any."""
 
     increments: pl.DataFrame | None = None
-    law: IncrementDistribution | None = field(default=None, repr=False, metadata=EVIDENCE)
+    law: IncrementDistribution | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     #: The graph model's fit to each increment, where one was asked for.
-    increment_fits: tuple[Fit, ...] = field(default=(), repr=False, metadata=EVIDENCE)
+    increment_fits: tuple[Fit, ...] = field(default=(), repr=False, metadata=NOT_IN_JSON)
     seed: int | None = None
 
 

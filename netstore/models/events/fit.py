@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass, field
 import polars as pl
 
 from netstore.core.errors import choose
-from netstore.core.results import EVIDENCE, Estimate, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, counted, format_number
 from netstore.models.contract import Fit
 from netstore.models.events.terms import Term
 
@@ -109,7 +109,9 @@ class EventFit(Fit):
     controls: int | None
     seed: int | None
     simultaneous: bool
-    listings: Mapping[str, Callable[[], pl.DataFrame]] = field(repr=False, compare=False, metadata=EVIDENCE)
+    listings: Mapping[str, Callable[[], pl.DataFrame]] = field(
+        repr=False, compare=False, metadata=NOT_IN_JSON
+    )
 
     def statistics_frame(self, part: str | None = None) -> pl.DataFrame:
         """Return the table that was fitted, for use in other software.

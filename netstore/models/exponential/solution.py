@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netstore.core.results import EVIDENCE, Estimate
+from netstore.core.results import NOT_IN_JSON, Estimate
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.numerics import mcmc
 from netstore.numerics.newton import Maximum, estimates
@@ -37,9 +37,9 @@ class ExponentialFit(GraphFit):
     #: For a Monte Carlo fit, each parameter's effective sample size, R-hat and Monte Carlo error.
     diagnostics: pl.DataFrame | None = None
     seed: int | None = None
-    covariance: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
+    covariance: np.ndarray | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     #: The simulated statistics less the observed ones, by chain, draw and parameter.
-    trace: np.ndarray | None = field(default=None, repr=False, metadata=EVIDENCE)
+    trace: np.ndarray | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
 
     def _without_interval(self, estimate: Estimate) -> Estimate:
         """The standard error stays, as the curvature of the likelihood that other software reports."""

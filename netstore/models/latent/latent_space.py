@@ -11,7 +11,7 @@ import polars as pl
 from scipy.special import expit
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE
+from netstore.core.results import NOT_IN_JSON
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.graphs.diagnostics import GraphFit, GraphModel
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
@@ -41,7 +41,7 @@ class LatentSpaceFit(GraphFit):
     diagnostics: pl.DataFrame
     seed: int
     #: The parameters by chain, draw and parameter.
-    trace: np.ndarray = field(repr=False, metadata=EVIDENCE)
+    trace: np.ndarray = field(repr=False, metadata=NOT_IN_JSON)
 
 
 def _design(terms: str, setting: Setting) -> Design:

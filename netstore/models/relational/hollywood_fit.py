@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaln, chdtrc, ndtr, ndtri
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Estimate, TestResult, estimates_frame, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, TestResult, estimates_frame, format_number
 from netstore.models.adequacy import IMPLICATION, SIGNIFICANCE, Diagnostic
 from netstore.models.interactions import RelationalFit
 from netstore.models.relational.hollywood_likelihood import Likelihood, Maximum
@@ -60,8 +60,8 @@ class HollywoodFit(RelationalFit):
     regime: str | None = field(metadata=IMPLICATION)
     sparse: bool | None = field(default=None, metadata=IMPLICATION)
     new_vertex_chance: float | None = field(metadata=IMPLICATION)
-    counts: DegreeCounts = field(repr=False, metadata=EVIDENCE)
-    best: Maximum = field(repr=False, metadata=EVIDENCE)
+    counts: DegreeCounts = field(repr=False, metadata=NOT_IN_JSON)
+    best: Maximum = field(repr=False, metadata=NOT_IN_JSON)
 
     def judged(self, diagnostics: Sequence[Diagnostic]) -> Self:
         """An adequate fit gains its implications, and intervals that are widened by any small misfit."""
@@ -76,7 +76,7 @@ class HollywoodFit(RelationalFit):
         if self.counts.total > self.size and 1 < self.counts.vertices < self.counts.total:
             test = fit.sparsity_test()
             sparse = None if test.p_value is None else test.p_value <= 0.05
-            said += [test.finding] * bool(self.best.k is None and self.best.alpha and test.index)
+            said += [test.conclusion] * bool(self.best.k is None and self.best.alpha and test.index)
         if newcomer := format_number(self.new_vertex_chance):
             said.append(f"The next interaction has a newcomer with probability {newcomer}.")
         return replace(fit, implications=tuple(said), sparse=sparse)
@@ -134,7 +134,9 @@ class HollywoodFit(RelationalFit):
         p_value = index = None
         if misfit:
             growth = Estimate(share)
-            finding = f"There is no verdict on sparsity, because the Hollywood model does not fit: {misfit}."
+            conclusion = (
+                f"There is no verdict on sparsity, because the Hollywood model does not fit: {misfit}."
+            )
         else:
             likelihood = Likelihood(counts)
             alpha = vars(self.parameters["alpha"]).values()
@@ -144,14 +146,14 @@ class HollywoodFit(RelationalFit):
             once, twice = (counts.number[counts.degree == degree].sum() + 0.5 for degree in (1, 2))
             rarest = math.log(2 * twice / once / (1 - 1 / mean_size)) / math.sqrt(1 / once + 1 / twice)
             p_value = float(ndtr(max(signed_root, rarest)))
-            finding = (
+            conclusion = (
                 f"The network is {'sparse' if p_value <= 0.05 else 'not shown to be sparse'} (p = "
                 f"{format_number(p_value)}): alpha times the mean size is {index}, and sparse means above 1."
             )
         table = estimates_frame({"index": index or Estimate(None), "growth exponent": growth}, "statistic")
         method = "signed likelihood ratio under the Hollywood model"
         return SparsityTest(
-            "the network is dense", p_value, finding, method, table, index=index, growth_exponent=growth
+            "the network is dense", p_value, conclusion, method, table, index=index, growth_exponent=growth
         )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Estimate
+from netstore.core.results import NOT_IN_JSON, Estimate
 from netstore.models.adequacy import Diagnostic
 from netstore.models.interactions import (
     CHECK_REPLICATES,
@@ -33,7 +33,7 @@ from netstore.stats.ordering import excerpt
 class TwoModeFit(RelationalFit):
     """A Hollywood fit for each mode. The parameters are named like `alpha[user]`."""
 
-    by_mode: Mapping[str, HollywoodFit] = field(repr=False, metadata=EVIDENCE)
+    by_mode: Mapping[str, HollywoodFit] = field(repr=False, metadata=NOT_IN_JSON)
 
     def judged(self, diagnostics: Sequence[Diagnostic]) -> Self:
         fit = super().judged(diagnostics)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.core.results import EVIDENCE, Result, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Result, counted, format_number
 from netstore.networks import History, Interactions, Network, times
 from netstore.numerics import ragged
 from netstore.stats.exploring.views import Calendar, as_log, categories, in_second_mode, row_noun
@@ -46,7 +46,7 @@ class Timeline(Result):
     by: str | None
     unit: str
     periods: pl.DataFrame
-    calendar: Calendar = field(repr=False, metadata=EVIDENCE)
+    calendar: Calendar = field(repr=False, metadata=NOT_IN_JSON)
 
     @property
     def period_name(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Result, counted, listed
+from netstore.core.results import NOT_IN_JSON, Result, counted, listed
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.networks import History, Interactions, Network, times
 from netstore.networks.conversions import bare
@@ -53,9 +53,9 @@ class Groups(Result):
     agreement: dict[str, float]
     periods: pl.DataFrame | None
     seed: int
-    overall: pl.DataFrame = field(repr=False, metadata=EVIDENCE)
-    by_period: pl.DataFrame | None = field(repr=False, metadata=EVIDENCE)
-    calendar: Calendar = field(repr=False, metadata=EVIDENCE)
+    overall: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
+    by_period: pl.DataFrame | None = field(repr=False, metadata=NOT_IN_JSON)
+    calendar: Calendar = field(repr=False, metadata=NOT_IN_JSON)
 
     @property
     def membership(self) -> dict[str, int]:

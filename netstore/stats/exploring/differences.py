@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Result, counted, format_number, listed
+from netstore.core.results import NOT_IN_JSON, Result, counted, format_number, listed
 from netstore.networks import Graph, Interactions, Network, columns, times
 from netstore.networks.conversions import project
 from netstore.numerics import ragged
@@ -47,7 +47,7 @@ class Difference(Result):
     distances: dict[str, float]
     shared_vertices: int
     shared_pairs: int
-    profiles: tuple[Profile, Profile] = field(repr=False, metadata=EVIDENCE)
+    profiles: tuple[Profile, Profile] = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
         gaps = {name: _gap(name, **values) for name, values in self.statistics.items()}

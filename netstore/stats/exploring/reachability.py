@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import EVIDENCE, Result, listed
+from netstore.core.results import NOT_IN_JSON, Result, listed
 from netstore.networks import Graph, History, Interactions, Network
 from netstore.networks.vertices import MODE
 from netstore.stats.exploring.views import Calendar, as_log, observed
@@ -33,7 +33,7 @@ class Reach(Result):
     others: int
     timed: bool
     rows: pl.DataFrame
-    calendar: Calendar = field(repr=False, metadata=EVIDENCE)
+    calendar: Calendar = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
         origins = listed([repr(name) for name in self.origins])

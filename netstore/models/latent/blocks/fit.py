@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError, InputError
-from netstore.core.results import EVIDENCE, Estimate, counted
+from netstore.core.results import NOT_IN_JSON, Estimate, counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.contract import Model
 from netstore.models.graphs.diagnostics import GraphFit
@@ -47,8 +47,8 @@ class BlockFit(GraphFit):
     selection: pl.DataFrame | None = field(default=None, repr=False)
     seed: int | None = None
     #: The estimates for each pair of blocks, as a square table in the order of `labels`.
-    matrix: np.ndarray = field(repr=False, metadata=EVIDENCE)
-    labels: tuple[Any, ...] = field(repr=False, metadata=EVIDENCE)
+    matrix: np.ndarray = field(repr=False, metadata=NOT_IN_JSON)
+    labels: tuple[Any, ...] = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
         members = dict(self.memberships.group_by("block").agg("vertex").iter_rows())

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError, InputError
-from netstore.core.results import EVIDENCE, Estimate, TestResult, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, TestResult, counted, format_number
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import IMPLICATION
 from netstore.models.graphs.diagnostics import GraphFit
@@ -39,7 +39,7 @@ class CaronFoxFit(GraphFit):
     sparse_probability: float | None = field(metadata=IMPLICATION)
     seed: int
     diagnostics: pl.DataFrame = field(repr=False)
-    trace: np.ndarray = field(repr=False, metadata=EVIDENCE)
+    trace: np.ndarray = field(repr=False, metadata=NOT_IN_JSON)
 
     def sparsity_test(self) -> TestResult:
         """The p-value is the posterior probability of a dense graph, or None if the model misfits."""
