@@ -132,7 +132,9 @@ def test_the_server_is_killed_during_an_import_a_query_and_a_session(
         wait_until(lambda: [ENDLESS] in raw("SHOW TRANSACTIONS YIELD currentQuery"))
         crash_server()
         importer.send_signal(signal.SIGCONT)
-        for message in (importer.communicate()[1], str(query.exception())):
+        reading, failure = importer.communicate()[1].split("\n", 1)
+        assert reading.startswith("Read ")
+        for message in (failure, str(query.exception())):
             assert "stopped during the request" in message
             assert len(message.strip().splitlines()) == 1
         assert importer.returncode == 1

@@ -115,8 +115,8 @@ def test_a_port_that_is_taken_while_java_starts_is_given_up(tmp_path, monkeypatc
     from netstore.store.server import private
 
     with socket.create_server(("127.0.0.1", 0)) as other:
-        ports = iter([lambda _: other.getsockname()[1], private._free_port])
-        monkeypatch.setattr(private, "_free_port", lambda preferred: next(ports)(preferred))
+        taken, free_port = [other.getsockname()[1]], private._free_port
+        monkeypatch.setattr(private, "_free_port", lambda port: taken.pop() if taken else free_port(port))
         server = private.PrivateServer(tmp_path)
         try:
             assert server.start().running and str(other.getsockname()[1]) != (tmp_path / "port").read_text()
