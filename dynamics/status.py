@@ -77,9 +77,20 @@ class NetworkStatus:
 
 @dataclass(frozen=True, kw_only=True)
 class SessionStatus(Result):
-    """`status` is running, finished, stopped (on request), interrupted (its writer died) or failed.
+    """How far a session has come.
 
-    `seconds` and `events_per_second` are those of the latest run, by the wall clock.
+    Attributes:
+        status: "running", "finished", "stopped" (on request), "interrupted" (its writer died) or "failed".
+        seconds: How long the latest run took, by the wall clock. `events_per_second` is for that run too.
+
+    Examples:
+        >>> from dynamics import Session
+        >>> from netstore.models import Hollywood
+        >>> session = Session(seed=1)
+        >>> _ = session.arrivals("calls", Hollywood(0.5, 10), 100, size=50)
+        >>> status = session.run()
+        >>> status.status, status.events
+        ('finished', 50)
     """
 
     name: str

@@ -26,6 +26,26 @@ class Monitor(ABC, Generic[P]):
     """Reads a process `every` so often, and once more at the end of a run. It never alters the stream.
 
     By default the wait is a share `growth` of the time so far, and at most a share `1 / looks` of the run.
+    A subclass provides `read`.
+
+    Args:
+        process: What to watch, as returned by `Session.arrivals`, `evolve` or `replay`.
+        every: The session time between readings.
+
+    Raises:
+        InputError: If the process is not of the kind that the monitor `reads`.
+
+    Examples:
+        >>> from dynamics import Session
+        >>> from netstore.models import Hollywood
+        >>> class Size(Monitor):
+        ...     def read(self):
+        ...         return {"vertices": self.process.vertex_count}
+        >>> session = Session(seed=1)
+        >>> size = session.monitor(Size(session.arrivals("calls", Hollywood(0.5, 10), 100), every=1))
+        >>> _ = session.run(3)
+        >>> size.to_frame()["time"].to_list()
+        [1.0, 2.0, 3.0]
     """
 
     #: The kind of process that it can read.

@@ -139,7 +139,13 @@ class ChangeSpec(_OpenTable):
 
 
 class Scenario(_Table):
-    """A whole session. See docs/guides/scenarios.md for every key."""
+    """A whole session. See docs/guides/scenarios.md for every key.
+
+    Examples:
+        >>> calls = {"model": "hollywood", "alpha": 0.5, "theta": 10, "rate": 100}
+        >>> Scenario.of({"until": "1h", "process": [calls]}).until
+        3600.0
+    """
 
     name: str = Field("session", min_length=1)
     seed: StrictInt | None = None

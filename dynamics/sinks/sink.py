@@ -29,7 +29,20 @@ class SessionView(Protocol):
 
 
 class Sink(ABC):
-    """Takes each network's batches in order. The session waits for `write`, which is its back-pressure."""
+    """Takes each network's batches in order. The session waits for `write`, which is its back-pressure.
+
+    Examples:
+        >>> import netstore
+        >>> from dynamics import Session
+        >>> class Printer(Sink):
+        ...     def write(self, batch):
+        ...         for event in batch.details().iter_rows():
+        ...             print(event)
+        >>> session = Session(seed=1)
+        >>> _ = session.replay("log", netstore.Interactions.from_lists(["ab"], time=[5]))
+        >>> _ = session.run(None, Printer())
+        ('a', 'b', 5)
+    """
 
     session: SessionView
 

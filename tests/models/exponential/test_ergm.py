@@ -255,7 +255,7 @@ def test_a_chain_that_outgrows_its_limit_names_it(monkeypatch):
 @pytest.mark.parametrize(
     ("family", "owner", "method"), [(ERGM, Chain, "sample"), (LatentSpace, Sampler, "warm_up")]
 )
-def test_an_interrupt_stops_the_chains_of_a_fit(monkeypatch, family, owner, method):
+def test_an_interrupt_stops_the_chains_of_a_fit(monkeypatch, request, family, owner, method):
     work, first, finished = getattr(owner, method), threading.Lock(), []
 
     def interrupted(*arguments, **options):
@@ -268,6 +268,10 @@ def test_an_interrupt_stops_the_chains_of_a_fit(monkeypatch, family, owner, meth
         raise KeyboardInterrupt
 
     monkeypatch.setattr(owner, method, interrupted)
+    # A process that is started in the background ignores SIGINT, and Python then installs no handler.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        request.addfinalizer(lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
     with pytest.raises(KeyboardInterrupt):
         family.fit(ErdosRenyi(0.1).simulate(70, seed=1), seed=1)
     assert not finished
