@@ -52,6 +52,26 @@ def poisson_rate(count: float, exposure: float, level: float) -> Estimate:
     return Estimate(*(float(part / exposure) for part in (count, math.sqrt(count), low, centre + half)))
 
 
+def bounded_extents(
+    correlations: np.ndarray, below: np.ndarray, above: np.ndarray, level: float
+) -> np.ndarray:
+    """How many standard errors each normal interval extends down (row 0) and up (row 1).
+
+    Estimate `j` is `below[j]` and `above[j]` standard errors from the ends of its range. An interval is the
+    projection of the confidence ellipsoid, cut by whichever such end shortens it most. So it holds no value
+    that would need another parameter to leave its range.
+
+    Examples:
+        >>> opposed = np.array([[1, -0.8], [-0.8, 1]])
+        >>> bounded_extents(opposed, np.array([0, np.inf]), np.full(2, np.inf), 0.95).round(2).tolist()
+        [[0.0, 1.96], [1.96, 1.18]]
+    """
+    z, strength = critical_value(level), np.abs(correlations)
+    room = np.where(np.array([correlations > 0, correlations < 0]), below, above).clip(max=z)
+    cut = strength * room + np.sqrt((1 - strength**2) * (z * z - room**2))
+    return np.where(room < z * strength, cut, z).min(axis=2)
+
+
 def profile_ends(
     profile: Callable[[float], float],
     best: float,

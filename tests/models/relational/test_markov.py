@@ -128,6 +128,12 @@ def test_a_long_log_in_which_all_have_met_still_tells_theta():
     assert theta.covers(20) and theta.high < 3 * theta.low and "5,500 rows" in fit.method
 
 
+def test_theta_is_covered_when_alpha_is_at_the_end_of_its_range():
+    logs = (Markov(0.0, 20.0).simulate(1500, seed=seed) for seed in range(40))
+    thetas = [Markov.estimate(log, recency=False, seed=1).parameters["theta"] for log in logs]
+    assert_rate([not theta.covers(20) for theta in thetas], 0.05, side="greater")
+
+
 def test_a_sorted_file_is_not_mistaken_for_recency():
     network = Hollywood(0.5, 20).simulate(3000, seed=1)
     by_source = network.take(np.argsort(network.source, kind="stable"), ordered=False)

@@ -13,6 +13,7 @@ from netstore.core.results import Estimate
 from netstore.models.contract import Model
 from netstore.models.interactions import RelationalFit
 from netstore.networks import Interactions
+from netstore.numerics.intervals import bounded_extents
 from netstore.numerics.newton import Derivatives, maximise
 
 #: Parameters that are estimated on the log scale: those that stay away from 0, and those that may be 0.
@@ -31,26 +32,25 @@ def _is_among(name: str, names: tuple[str, ...]) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
-    """The best parameters. `errors` are the standard errors of their logarithms or log-odds."""
+    """The best parameters, with the standard errors and correlations of their logarithms or log-odds."""
 
     values: dict[str, float]
     errors: np.ndarray
+    correlations: np.ndarray
     log_likelihood: float
 
     def estimates(self, level: float) -> dict[str, Estimate]:
-        """Normal intervals, on the log scale where a parameter cannot be near 0."""
-        found = {}
-        for (name, value), error in zip(self.values.items(), self.errors.tolist(), strict=True):
-            if _is_among(name, POSITIVE_NAMES):
-                logs = Estimate.wald(np.log(value), error, level)
-                low, high = np.exp(np.array([logs.low, logs.high]).clip(-700, 700)).tolist()
-                found[name] = Estimate(value, value * error, low, high)
-            else:
-                top = np.inf if _is_among(name, NON_NEGATIVE_NAMES) else 1.0
-                wald = Estimate.wald(value, error * value * (1 - value / top), level)
-                low, high = np.clip(np.array([wald.low, wald.high]), 0, top).tolist()
-                found[name] = Estimate(value, wald.se, low, high)
-        return found
+        """Normal intervals within the parameters' ranges, on the log scale where one cannot be near 0."""
+        values = np.array(list(self.values.values()))
+        logs = np.array([_is_among(name, POSITIVE_NAMES) for name in self.values])
+        tops = np.where(logs | [_is_among(name, NON_NEGATIVE_NAMES) for name in self.values], np.inf, 1.0)
+        errors = self.errors * values * (1 - values / tops)
+        room = np.where(logs, np.inf, [values, tops - values] / np.maximum(errors, 1e-300))
+        steps = bounded_extents(self.correlations, *room, level) * [[-1], [1]]
+        on_logs = values * np.exp((steps * self.errors).clip(-600, 600))
+        ends = np.where(logs, on_logs, (values + steps * errors).clip(0, tops))
+        rows = np.vstack([values, errors, ends]).T.tolist()
+        return {name: Estimate(*row) for name, row in zip(self.values, rows, strict=True)}
 
     def improves_on(self, log_likelihood: float, added: int, members: int) -> bool:
         """Whether Schwarz's criterion prefers this to a special case that has `added` fewer parameters."""
@@ -110,7 +110,9 @@ class _Transform:
         value = best.log_likelihood + RIDGE_PENALTY / 2 * ((best.point - self.origin) ** 2).sum()
         # The penalty is left out here. Near the end of a range it would make an interval too narrow.
         covariance = np.linalg.inv(information + np.diag(1e-12 + 1e-9 * np.diag(information)))
-        return Optimum(self(best.point), np.sqrt(np.abs(np.diag(covariance))), float(value)), covariance
+        errors = np.sqrt(np.abs(np.diag(covariance)))
+        correlations = (covariance / np.outer(errors, errors)).clip(-1, 1)
+        return Optimum(self(best.point), errors, correlations, float(value)), covariance
 
 
 def maximise_on_logs(derivatives: Callable[[np.ndarray], Derivatives], start: Mapping[str, float]) -> Optimum:
