@@ -51,6 +51,7 @@ ABILITIES = {
     "predict_in_time": "predictor",
     "forecast": "vertex_forecast",
     "correct": "search_space",
+    "given_degrees": "replicates_given_degrees",
 }
 
 
@@ -383,6 +384,10 @@ class Model(ABC):
     def search_space(cls, sample: Interactions, vertices: int, size: int, total_degree: int) -> SearchSpace:
         """Return the models that could have drawn a population with these totals, for indirect inference."""
         raise cls._unable("be corrected for a sampling scheme")
+
+    def replicates_given_degrees(self, network: Any, count: int, rng: np.random.Generator) -> Iterator[Any]:
+        """Draw networks given the degrees of the one that was fitted, if each vertex has a parameter."""
+        raise self._unable("draw networks with given degrees")
 
     # Defaults that a model may refine.
 

@@ -10,7 +10,16 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import Result, format_number, listed
+from netstore.models.contract import Fit
+from netstore.networks import Network
 from netstore.numerics.monte_carlo import max_t_test
+
+GIVEN_DEGREES = "The model has a parameter for each vertex, so the simulations were given the data's degrees."
+
+
+def given_degrees(fit: Fit, network: Network) -> bool:
+    """Whether a check must hold the degrees fixed, because the model has fitted each of them."""
+    return fit.model is not None and fit.model.can("given_degrees") and network is fit.network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,10 +51,8 @@ class FitCheck(Result):
         notes: Sequence[str] = (),
     ) -> Self:
         """Judge each curve, taken at its `values`, by its largest standardised distance from the mean."""
-        bands, tables = (
-            [],
-            [np.array([curve[name] for curve in (observed, *simulated)], float) for name in values],
-        )
+        tables = [np.array([curve[name] for curve in (observed, *simulated)], float) for name in values]
+        bands = []
         for (name, at), curves in zip(values.items(), tables, strict=True):
             low, median, high = np.quantile(curves[1:], [0.025, 0.5, 0.975], axis=0)
             columns = {"observed": curves[0], "low": low, "median": median, "high": high}

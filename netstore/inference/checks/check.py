@@ -8,7 +8,7 @@ import polars as pl
 from netstore.core.errors import FitError
 from netstore.core.progress import progress
 from netstore.core.seeds import Seed, resolve_seed
-from netstore.inference.checks.bands import FitCheck
+from netstore.inference.checks.bands import GIVEN_DEGREES, FitCheck, given_degrees
 from netstore.models.context import INTERACTIONS
 from netstore.models.contract import Fit
 from netstore.networks import Interactions, Network, require_network
@@ -64,31 +64,38 @@ def check(
     replicates = 99 if replicates is None else checked_replicates(replicates)
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
-    by_interaction = fit.model.unit == network.unit
-    part = _shortened(network, fit.model.contexts({}), rng) if by_interaction else network
+    by_interaction, conditional = fit.model.unit == network.unit, given_degrees(fit, network)
+    part = network
+    if by_interaction or conditional:
+        part = _shortened(network, conditional or INTERACTIONS in fit.model.contexts({}), rng)
     if part.ordered:
         part = part.take(event_order(part, rng), time=None)
     values = _points(part)
+    size = part.size if by_interaction else fit.size
+    draws = (
+        fit.model.replicates_given_degrees(part, replicates, rng)
+        if conditional
+        else (fit.model.draw(size, rng) for _ in range(replicates))
+    )
     simulated = []
     with progress("Simulating the fit", replicates) as advance:
-        for _ in range(replicates):
-            draw = fit.model.draw(part.size if by_interaction else fit.size, rng)
+        for draw in draws:
             assert isinstance(draw, Interactions)
             simulated.append(_curves(draw, values))
             advance(1)
-    notes = [f"The check used a part of the data, with {part.size:,} interactions."] * (
-        part.size < network.size
-    )
+    notes = [GIVEN_DEGREES] if conditional else []
+    if part.size < network.size:
+        notes.append(f"The check used a part of the data, with {part.size:,} interactions.")
     observed = _curves(part, values)
     return FitCheck.of(fit.name, values, observed, simulated, seed=seed, notes=notes)
 
 
-def _shortened(network: Interactions, contexts: frozenset[str], rng: np.random.Generator) -> Interactions:
-    """A uniform sample if the model holds for one just as for the whole, and otherwise the beginning."""
+def _shortened(network: Interactions, uniform: bool, rng: np.random.Generator) -> Interactions:
+    """A `uniform` sample if the model holds for one just as for the whole, and otherwise the beginning."""
     share = MAX_APPEARANCES / network.degrees.sum()
     if share >= 1:
         return network
-    if INTERACTIONS not in contexts and network.count is None:
+    if not uniform and network.count is None:
         return excerpt(network, MAX_APPEARANCES, rng, from_start=True)
     kept = rng.binomial(network.weights, share)
     rows = np.flatnonzero(kept)

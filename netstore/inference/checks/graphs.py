@@ -10,7 +10,7 @@ import numpy as np
 from netstore.core.errors import FitError, InputError
 from netstore.core.progress import progress
 from netstore.core.seeds import Seed, resolve_seed
-from netstore.inference.checks.bands import FitCheck
+from netstore.inference.checks.bands import GIVEN_DEGREES, FitCheck, given_degrees
 from netstore.models.contract import Fit
 from netstore.models.graphs.diagnostics import simulated_graphs
 from netstore.models.graphs.process import DynamicModel
@@ -56,7 +56,12 @@ def check_graph_fit(
     else:
         graph = network.snapshot(network.times[-1]) if isinstance(network, History) else network
         count = _count(replicates, [graph])
-        curves = _drawn(fit, graph, count, rng)
+        if given_degrees(fit, network):
+            notes.append(GIVEN_DEGREES)
+            draws = fit.model.replicates_given_degrees(graph, count, rng)
+        else:
+            draws = simulated_graphs(fit, graph, count, rng)
+        curves = _drawn(graph, draws, rng)
     if (sources := _sources(network.size)) < network.size:
         notes.append(f"Distances were counted from {sources} vertices drawn at random.")
     found = []
@@ -109,9 +114,8 @@ def _curve(name: str, histogram: np.ndarray, at: np.ndarray) -> np.ndarray:
     return below[-1] - below[np.minimum(at, len(histogram))]
 
 
-def _drawn(fit: Fit, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Histograms]:
+def _drawn(graph: Graph, graphs: Iterator[Graph], rng: np.random.Generator) -> Iterator[Histograms]:
     """The data's histograms, and then those of each draw from a static model."""
-    graphs = simulated_graphs(fit, graph, count, rng)
     first = next(graphs)
     for each in chain([graph, first], graphs):
         yield _histograms(each if first.directed == graph.directed else undirected(each), rng)

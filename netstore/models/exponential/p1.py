@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -100,6 +100,11 @@ class P1(OnVertices, GraphModel):
         effects = self._effects(np.arange(size))
         keys = dyads.draw(partial(self._odds, *effects), *effects, self.rho if self.directed else None, rng)
         return Graph.from_keys(self._setting.resized(size).vertices, keys, directed=self.directed)
+
+    def replicates_given_degrees(self, network: Graph, count: int, rng: np.random.Generator) -> Iterator[Any]:
+        from netstore.models.graphs.swaps import swapped
+
+        return swapped(network, count, rng, np.zeros(network.size, np.int64), reciprocity=self.rho)
 
     def log_prob(self, network: Graph) -> float:
         send, receive = self._on(network)

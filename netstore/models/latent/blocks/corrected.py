@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -66,6 +66,16 @@ class CorrectedModel(TableModel):
         """The mean counts among the first vertices, given their blocks."""
         weights = np.array([repeated(side, np.arange(len(blocks))) for side in self._weights])
         return Means(blocks, weights, self.table, self.directed)
+
+    def replicates_given_degrees(self, network: Any, count: int, rng: np.random.Generator) -> Iterator[Any]:
+        from netstore.models.graphs.swaps import swapped
+
+        means, numbers = (
+            self.means(self.known_blocks(len(self._named))),
+            self._named.numbers(network.vertices.names),
+        )
+        odds, loops = (means.weights[:, numbers], means.rates), means.loops and self.value is Interactions
+        return swapped(network, count, rng, means.blocks[numbers], means=odds, loops=loops)
 
     @classmethod
     def estimate(
