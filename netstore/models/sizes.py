@@ -16,7 +16,6 @@ from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions
 from netstore.networks.interactions import KINDS
 from netstore.numerics.ragged import offsets_of
-from netstore.stats.repetition import has_loops
 
 MAX_MEMBERS = 1_000_000
 
@@ -85,10 +84,7 @@ class SizeDistribution:
 
 
 def _size_counts(network: Interactions) -> tuple[np.ndarray, np.ndarray]:
-    if network.kind == "edge":
-        number = np.array([0, 0, network.size])
-    else:
-        number = np.bincount(network.sizes, None if network.count is None else network.weights)
+    number = network.size_counts
     size = np.flatnonzero(number)
     return size, number[size]
 
@@ -129,7 +125,7 @@ def allows_loops(network: Interactions) -> bool:
     """Whether the data hold a loop, or were drawn by a model that allows loops."""
     *_, origin = network.provenance.steps()
     drawn = origin.details.get("parameters", {}) if origin.origin == "model" else {}
-    return not network.rows or drawn.get("loops", False) is not False or has_loops(network)
+    return not network.rows or drawn.get("loops", False) is not False or network.has_loops
 
 
 def stream_shape(sizes: SizeDistribution, model: Any, past: Interactions | None) -> tuple[str, bool]:

@@ -22,6 +22,8 @@ KINDS = ("edge", "hyperedge", "path")
 
 #: The most appearances that a network may stand for, so that every degree is exact as a real number.
 MAX_TOTAL_DEGREE = 2**53
+#: Rows are searched for loops this many at a time, which bounds the memory.
+_LOOP_ROWS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,6 +172,26 @@ class Interactions(Selectable):
         """Each vertex's number of appearances. A loop adds 2, and a declared isolate has 0."""
         weights = None if self.count is None else np.repeat(self.weights, self.sizes)
         return columns.frozen(np.bincount(self.members, weights, len(self.vertices)), np.int64)
+
+    @property
+    def size_counts(self) -> np.ndarray:
+        """Entry `k` is the number of interactions that have `k` members."""
+        if self.kind == "edge":
+            return np.array([0, 0, self.size])
+        return np.bincount(self.sizes, None if self.count is None else self.weights).astype(np.int64)
+
+    @property
+    def has_loops(self) -> bool:
+        """Whether an edge or a hyperedge holds a vertex twice, or a path steps from a vertex to itself."""
+        if self.kind == "edge":
+            return bool((self.source == self.target).any())
+        for first in range(0, self.rows, _LOOP_ROWS):
+            offsets = self.offsets[first : first + _LOOP_ROWS + 1]
+            rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+            keys = ragged.pair_keys(rows, self.members[offsets[0] : offsets[-1]], True)
+            if (np.diff(keys if self.kind == "path" else np.sort(keys)) == 0).any():
+                return True
+        return False
 
     def _gather(self, rows: np.ndarray) -> dict[str, Any]:
         if self.kind == "edge" and not self.member_attributes.width:

@@ -10,8 +10,6 @@ from netstore.stats.ties import tie_keys
 
 #: A vertex returns soon if it does so within this many interactions.
 SOON = 3
-#: Rows are searched for loops this many at a time, which bounds the memory.
-_CHUNK = 1 << 16
 
 
 def repetition_counts(log: Interactions, like: Interactions, repeats: bool) -> dict[str, int]:
@@ -51,16 +49,3 @@ def repetition_counts(log: Interactions, like: Interactions, repeats: bool) -> d
         counts[f"returns within {SOON} interactions"] = np.count_nonzero(same & (gaps > 0) & (gaps <= SOON))
         counts[f"{like.kind}s that repeat the one before"] = np.count_nonzero(row_keys[1:] == row_keys[:-1])
     return {name: int(count) for name, count in counts.items()}
-
-
-def has_loops(network: Interactions) -> bool:
-    """Say whether an edge or a hyperedge holds a vertex twice, or a path steps from a vertex to itself."""
-    if network.kind == "edge":
-        return bool((network.source == network.target).any())
-    for first in range(0, network.rows, _CHUNK):
-        offsets = network.offsets[first : first + _CHUNK + 1]
-        rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        keys = pair_keys(rows, network.members[offsets[0] : offsets[-1]], True)
-        if (np.diff(keys if network.kind == "path" else np.sort(keys)) == 0).any():
-            return True
-    return False

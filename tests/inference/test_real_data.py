@@ -12,7 +12,6 @@ from netstore import InputError, Interactions
 from netstore.models import Components, Hollywood, Markov, MarkovComponents, Propensity, StickBreaking
 from netstore.models.adequacy import Diagnostic, misfits
 from netstore.stats.ordering import may_be_in_event_order
-from netstore.stats.repetition import has_loops
 from tests.drifting import repeated, toss_by_period, turnover, zipf
 from tests.forecasts import timed_logs
 from tests.laws import assert_rate
@@ -124,19 +123,19 @@ def test_data_without_loops_are_continued_without_them(family, kind):
     rows = [rng.choice(8, 2 if kind == "edge" else 4, replace=False) for _ in range(300)]
     past = Interactions.from_lists(rows, kind=kind, ordered=True)
     model = family.fit(past, seed=1).model or Hollywood(-5, 40, {len(rows[0]): 1})
-    assert not has_loops(model.simulate(2000, past=past, seed=1))
+    assert not model.simulate(2000, past=past, seed=1).has_loops
     if family is not Propensity:
         assert (
-            has_loops(model.changed(loops=True).simulate(2000, past=past, seed=1))
+            model.changed(loops=True).simulate(2000, past=past, seed=1).has_loops
             or family is MarkovComponents
         )
 
 
 def test_given_parameters_follow_the_past_in_having_no_loops():
     past = Interactions.from_lists(["ab", "bc", "ca"] * 10)
-    assert not has_loops(Hollywood(0.1, 1).simulate(500, past=past, seed=1))
+    assert not Hollywood(0.1, 1).simulate(500, past=past, seed=1).has_loops
     drawn = Hollywood(0.1, 20).simulate(1, seed=1)
-    assert not has_loops(drawn) and has_loops(Hollywood(0.1, 1).simulate(500, past=drawn, seed=1))
+    assert not drawn.has_loops and Hollywood(0.1, 1).simulate(500, past=drawn, seed=1).has_loops
 
 
 def test_loops_that_cannot_be_avoided_are_refused():

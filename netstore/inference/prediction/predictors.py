@@ -16,7 +16,6 @@ from netstore.networks import Interactions
 from netstore.networks.columns import seconds
 from netstore.numerics.ragged import pair_keys
 from netstore.stats.ordering import as_sequence, has_order
-from netstore.stats.repetition import has_loops
 
 ModelLike = str | type[Model] | Fit | None
 
@@ -81,7 +80,7 @@ class OneAtATime:
             probability = self.model.next_member(
                 as_sequence(past, 0, np.random.default_rng(self.seed)), given
             )
-            if not has_loops(past):
+            if not past.has_loops:
                 probability[given[-1:] if log.kind == "path" else given] = 0
             listed = np.flatnonzero(probability)
             probability = probability[listed] / probability.sum()

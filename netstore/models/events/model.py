@@ -43,7 +43,6 @@ from netstore.networks import Interactions, Vertices
 from netstore.networks.columns import set_fields
 from netstore.networks.vertices import MODE
 from netstore.stats.ordering import has_order, in_event_order, rows_holding
-from netstore.stats.repetition import has_loops
 
 #: The parts that each kind of risk set fits.
 RISKS = {"actor": (SENDER, RECEIVER), "receiver": (RECEIVER,), "dyad": (DYAD,)}
@@ -269,7 +268,7 @@ class RelationalEvent(RelationalModel):
         return {
             "terms": "simulation",
             "population": "open",
-            "loops": has_loops(network),
+            "loops": network.has_loops,
             "simultaneous": False,
             "latest": rows_holding(network, 8_000),
             "controls": estimation.CONTROLS,
@@ -361,7 +360,7 @@ class RelationalEvent(RelationalModel):
             population = "closed" if specification.vertices_declared(network) else "open"
         is_open = choose({"open": True, "closed": False}, population, "population")
         modes, covariates = estimation.two_modes(network), specification.tie_tables(covariates)
-        loops = has_loops(network) if loops is None else bool(loops)
+        loops = network.has_loops if loops is None else bool(loops)
         rules = estimation.rules_of(network.kind, network.directed, loops, is_open, modes)
         times, step = event_times(network), 0.0
         if not simultaneous and np.count_nonzero(np.diff(times) == 0) > network.rows / 20:
