@@ -27,6 +27,9 @@ def predict(
     queries: Annotated[
         str | None, typer.Option(metavar="FILE", help="A table of source and time, answered with one fit.")
     ] = None,
+    every_source: Annotated[
+        bool, typer.Option("--every-source", help="Rank the next targets of every source, as recommendations.")
+    ] = False,
     evaluate: Annotated[
         bool, typer.Option("--evaluate", help="Backtest the ranking on the last 15% of the log.")
     ] = False,
@@ -45,7 +48,7 @@ def predict(
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
 ) -> "Result":
-    """Rank who comes next: for given members, for many queries, or among all pairs.
+    """Rank who comes next: for given members, for every source, or among all pairs.
 
     Example: netstore predict examples/simulated-mail.csv --top 5
     """
@@ -56,6 +59,7 @@ def predict(
         table.load(source),
         given or (),
         queries=queries,
+        every_source=every_source,
         evaluate=evaluate,
         new=new,
         at=at,

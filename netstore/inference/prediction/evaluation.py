@@ -56,7 +56,7 @@ class Evaluation(Result):
         mrr: The mean reciprocal rank. `se` is its standard error.
         hits_at_10: The share of true targets that were among the first ten.
         baselines: The same for "recency" (the source's latest target first, then the most popular) and
-            "popularity".
+            "popularity". A new tie has no recency.
         predicted_first: The mean probability that the first-ranked target was given.
         observed_first: How often it was the true one. Calibrated probabilities make the two agree.
         trained_on: The rows that the predictor was fitted to.
@@ -94,8 +94,8 @@ class Evaluation(Result):
             f"{counted(self.trained_on, 'row')}, and ranked the true target of "
             f"{counted(self.tested_on, 'later new tie' if self.new else 'later row')} among "
             f"{counted(self.targets, 'vertex')}, given {seen}.",
-            f"The mean reciprocal rank is {self.mrr:.3f}, against {best.mrr:.3f} for {name}, the better "
-            "simple rule. "
+            f"The mean reciprocal rank is {self.mrr:.3f}, against {best.mrr:.3f} for {name}, "
+            f"{'a' if self.new else 'the better'} simple rule. "
             f"The true target was in the top ten {self.hits_at_10:.1%} of the time.",
             f"The first choice was given {self.predicted_first:.1%} on average, and was right "
             f"{self.observed_first:.1%} of the time.",
@@ -113,6 +113,11 @@ def evaluate(
 
     The source's other targets at that time are left out, and tied scores share their middle rank.
     """
+    if log.kind == "path":
+        raise InputError(
+            "This backtest ranks the targets of edges. To score the next hop of held-out paths, "
+            "use `netstore.compare`."
+        )
     if not has_order(log) or log.kind != "edge":
         raise InputError(
             "A backtest needs edges in a known order. Give times or `ordered=True`, and break up longer "
@@ -166,11 +171,11 @@ def evaluate(
                 )
                 ranks[k, column] = 1 + higher + level / 2
             advance(1)
-    own, *simple = map(RankScore.of, ranks.T)
+    own, latest_first, popular_first = map(RankScore.of, ranks.T)
     return Evaluation(
         method=predictor.method,
         **vars(own),
-        baselines=dict(zip(("recency", "popularity"), simple, strict=True)),
+        baselines=({} if new else {"recency": latest_first}) | {"popularity": popular_first},
         predicted_first=float(firsts[:, 0].mean()),
         observed_first=float(firsts[:, 1].mean()),
         trained_on=first,

@@ -27,6 +27,7 @@ from netstore.networks import Interactions, Network, require
 from netstore.networks.columns import INSTANT, seconds, time_column
 from netstore.networks.times import Time, is_unix_seconds, time_in
 from netstore.networks.vertices import MODE
+from netstore.numerics.ragged import distinct
 
 #: Pairs are ranked among those of this many of the likeliest sources.
 SOURCES_OF_PAIRS = 300
@@ -118,6 +119,38 @@ class Predictions(Result):
         return self.predictions
 
 
+@dataclass(frozen=True, kw_only=True)
+class Recommendations(Result):
+    """The likeliest next targets of every source.
+
+    Attributes:
+        predictions: A `source`, a `target` and its `probability`, each source's likeliest first. In two-mode
+            data the first two columns are named after the modes, and hold the ids as they were read.
+        sources: The number of sources.
+        new: Whether the probabilities are given that the tie is a new one.
+        method: The predictor, in words.
+    """
+
+    predictions: pl.DataFrame
+    sources: int
+    new: bool
+    method: str
+    seed: int
+
+    def sentences(self) -> list[str]:
+        source, target, _ = self.predictions.columns
+        return [
+            f"Ranked the likeliest {'new ' * self.new}{target}s for each of {counted(self.sources, source)}. "
+            f"A probability is that of being the {source}'s next {'new ' * self.new}{target}.",
+            *[f"Those that a {source} has had already are included. `new=True` leaves them out."]
+            * (not self.new),
+            f"The predictor is {self.method}.",
+        ]
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.predictions
+
+
 def _percent(probability: float) -> str:
     return (
         "under 0.1%" if probability < 0.001 else "over 99.9%" if probability > 0.999 else f"{probability:.1%}"
@@ -129,6 +162,7 @@ def predict(
     given: Sequence[Any] | str | int = (),
     *,
     queries: Any = None,
+    every_source: bool = False,
     evaluate: bool = False,
     new: bool = False,
     at: Time | None = None,
@@ -150,6 +184,7 @@ def predict(
         given: The first members, in order. With none, first members are ranked, and so are pairs.
         queries: A file or frame with the columns source and time, to be answered with one fit. The fit uses
             the rows before the earliest query. Each query then sees every row strictly before its own time.
+        every_source: Rank the next targets of every vertex that has been a source, as recommendations.
         evaluate: Backtest the ranking on the last 15% of the log, beside two simple rules.
         new: Rank only ties that have not been seen.
         at: The time of the interaction. By default one typical gap after the last row.
@@ -162,7 +197,8 @@ def predict(
         ignore_scheme: Take a sample as a direct draw.
 
     Returns:
-        A `Prediction`; with `queries`, `Predictions`; with `evaluate`, an `Evaluation`.
+        A `Prediction`; with `queries`, `Predictions`; with `every_source`, `Recommendations`; with
+        `evaluate`, an `Evaluation`.
 
     Raises:
         InputError: If a vertex is unknown, the model cannot predict, or a sample's scheme would bias it.
@@ -179,8 +215,10 @@ def predict(
     names = tuple(map(str, [given] if isinstance(given, str | int) else given))
     if top < 1:
         raise InputError(f"The number of vertices to list is {top}; it must be at least 1.")
-    if (bool(names) or at is not None) + (queries is not None) + evaluate > 1:
-        raise InputError("Choose one of `given` (with `at`), `queries` and `evaluate`.")
+    if bool(names) + every_source + (queries is not None) + evaluate > 1:
+        raise InputError("Choose one of `given`, `every_source`, `queries` and `evaluate`.")
+    if at is not None and (queries is not None or evaluate):
+        raise InputError("`at` does not go with `queries` or `evaluate`, which have times of their own.")
     if update_every != 1 and not evaluate:
         raise InputError("`update_every` is for a backtest, so it needs `evaluate`.")
     if evaluate and isinstance(model, Fit):
@@ -200,6 +238,8 @@ def predict(
         raise InputError(f"An edge has 2 members, so give at most one, not {len(members)}.")
     seen, times = _moments(log, None if at is None else time_column([time_in(at, *_time_range(log))]), 1)
     predictor = fit_predictor(model, _before(log, seen[0]), recency, seed)
+    if every_source:
+        return _recommend(predictor, log, seen[0], times[0], top, new, seed)
     query = Queries(seen, times, members, np.array([0, len(members)]))
     ranked = likeliest(predictor, log, query, len(log.vertices), new and bool(names))
     frame = pl.DataFrame(
@@ -212,7 +252,7 @@ def predict(
     elif new and not names:
         raise InputError("New ties are ranked for edges in a known order, or from a `given` vertex.")
     return Prediction(
-        given=names,
+        given=tuple(log.vertices.names.gather(members)),
         predictions=frame.head(top),
         newcomer=float(ranked.newcomer[0]),
         others=float(frame["probability"][top:].sum()),
@@ -252,6 +292,28 @@ def _pairs(
     )
     pairs = pairs.group_by("source", "target").sum()
     return pairs.sort("probability", "source", "target", descending=[True, False, False]).head(top)
+
+
+def _recommend(
+    predictor: Predictor, log: Interactions, rows: int, time: float, top: int, new: bool, seed: int
+) -> Recommendations:
+    """Ask the same question of every vertex that is a source in so many first rows."""
+    past = _before(log, rows)
+    sources = distinct(past.source if log.directed or log.modes else past.members)
+    count = len(sources)
+    queries = Queries(np.full(count, rows), np.full(count, time), sources, np.arange(count + 1))
+    ranked = likeliest(predictor, log, queries, top, new)
+    ends = {"source": (sources[ranked.query], log.source), "target": (ranked.vertex, log.target)}
+    columns = []
+    for end, (numbers, usual) in ends.items():
+        names = log.vertices.names.gather(numbers).alias(end)
+        if log.modes:
+            mode = log.vertices.attribute(MODE)[int(usual[0])]
+            prefixed = names.str.starts_with(f"{mode} ").all()
+            names = (names.str.strip_prefix(f"{mode} ") if prefixed else names).alias(mode)
+        columns.append(names)
+    table = pl.DataFrame([*columns, pl.Series("probability", ranked.probability)])
+    return Recommendations(predictions=table, sources=count, new=new, method=predictor.method, seed=seed)
 
 
 def _answer_many(
