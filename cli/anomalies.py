@@ -6,6 +6,7 @@ import typer
 
 from cli.commands import command
 from cli.networks import Source, Table
+from cli.plots import Plot, drawn
 
 if TYPE_CHECKING:
     from netstore.core.results import Result
@@ -21,6 +22,7 @@ def anomalies(
         str | None, typer.Option(metavar="SPAN", help="A period, such as 1h or 1d. Chosen unless given.")
     ] = None,
     top: Annotated[int, typer.Option(help="How many periods, and how many vertices, to list.")] = 10,
+    plot: Plot = None,
 ) -> "Result":
     """Find the periods and vertices that were least expected, given all that came before.
 
@@ -28,6 +30,5 @@ def anomalies(
     """
     import netstore
 
-    return table.keep(
-        netstore.anomalies(table.load(source), every, top=top, timezone=source.reading.timezone)
-    )
+    found = netstore.anomalies(table.load(source), every, top=top, timezone=source.reading.timezone)
+    return drawn(table.keep(found), plot)

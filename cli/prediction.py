@@ -28,7 +28,8 @@ def predict(
         str | None, typer.Option(metavar="FILE", help="A table of source and time, answered with one fit.")
     ] = None,
     every_source: Annotated[
-        bool, typer.Option("--every-source", help="Rank the next targets of every source, as recommendations.")
+        bool,
+        typer.Option("--every-source", help="Rank the next targets of every source, as recommendations."),
     ] = False,
     evaluate: Annotated[
         bool, typer.Option("--evaluate", help="Backtest the ranking on the last 15% of the log.")

@@ -72,7 +72,7 @@ def export(
 ) -> "Result":
     """Write a network to a file.
 
-    Example: netstore export examples/simulated-mail.csv -o mail.parquet
+    Example: netstore export examples/simulated-mail.csv mail.parquet
     """
     import netstore
     from netstore.formats import check_destination

@@ -21,8 +21,12 @@ from netstore.models import Markov, Rewiring
 HERE = Path(__file__).parent
 DAY = 86_400
 MONDAY = datetime(2025, 1, 6)
-FIRST = "ada ben cora dev eli fay gus hana ivo jun kai lena milo nia omar pia raj sol tess uma vik wen yara zed"
-LAST = "abara berg cruz diaz eng fox gill holm ito jain kerr lund moss naik okoro park quinn roy sato tan ueda"
+FIRST = (
+    "ada ben cora dev eli fay gus hana ivo jun kai lena milo nia omar pia raj sol tess uma vik wen yara zed"
+)
+LAST = (
+    "abara berg cruz diaz eng fox gill holm ito jain kerr lund moss naik okoro park quinn roy sato tan ueda"
+)
 LAST += " vega wolf xu young zaman"
 PEOPLE = [f"{first}.{last}" for first, last in product(FIRST.split(), LAST.split())]
 #: How busy each hour of the day is, from midnight.
@@ -63,7 +67,7 @@ def write_log(name: str, header: list[str], rows: list[tuple]) -> None:
 
 
 def office() -> None:
-    """Eight weeks of mail in four departments. Six people move on 3 February, and one is phished on the 19th."""
+    """Eight weeks of mail in four departments. Six people move on 3 February; one is phished on the 19th."""
     rng = np.random.default_rng(1)
     listed = np.repeat(["sales", "engineering", "support", "finance"], [20, 22, 18, 12])
     staff = len(listed)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from netstore.core.results import format_number
+from netstore.inference.anomalies.ranking import Anomalies
 from netstore.report.style import FAINT, MODEL, OTHER, SERIES, Panel, label, plain_ticks, time_ticks
 from netstore.stats.exploring.activity import Timeline
 from netstore.stats.exploring.assortativity import Mixing
@@ -17,6 +18,7 @@ from netstore.stats.exploring.communities import Groups
 from netstore.stats.exploring.differences import Difference
 from netstore.stats.exploring.ranking import Ranking
 from netstore.stats.exploring.reachability import Reach
+from netstore.stats.exploring.rhythm import Rhythm
 
 #: The most bars, and the most rows or columns of a matrix, in one panel.
 MAX_BARS = 15
@@ -74,6 +76,41 @@ def _lines(title: str, times: pl.Series, lines: dict[str, pl.Series], axes: Axes
         axes.legend(drawn, [label(name, 12) for name in lines], ncols=4, columnspacing=1, handlelength=1)
     axes.set(title=title, ylim=(0, None))
     time_ticks(axes, times)
+
+
+def anomaly_panels(found: Anomalies) -> list[Panel]:
+    """The interactions of each period with the incidents marked, and the highest scores in each."""
+    starts = found.calendar.shown(found.history["start"])
+    highest = {}
+    for name, scores in {"period": found.scores.periods, "vertex": found.scores.vertices}.items():
+        values = np.zeros(len(starts))
+        np.maximum.at(values, scores["period"].to_numpy(), scores["score"].to_numpy())
+        highest[name] = pl.Series(values)
+    counts = partial(_lines, "Interactions in each period", starts, {"": found.history["interactions"]})
+    return [with_incidents(counts, found), partial(_lines, "Surprise (3 is once in 1,000)", starts, highest)]
+
+
+def with_incidents(panel: Panel, found: Anomalies) -> Panel:
+    """A panel over time, with a dotted line at each incident."""
+
+    def marked(axes: Axes) -> None:
+        panel(axes)
+        for time in found.calendar.shown(found.incidents["start"]):
+            axes.axvline(time, color=OTHER, linewidth=1.2, linestyle=":")
+
+    return marked
+
+
+def rhythm_panels(rhythm: Rhythm) -> list[Panel]:
+    """The share of each hour of the day."""
+    return [partial(_hours, rhythm)]
+
+
+def _hours(rhythm: Rhythm, axes: Axes) -> None:
+    axes.bar(range(24), 100 * rhythm.hours, 0.85, align="edge", color=MODEL)
+    axes.set(title="Hours of the day", xlabel=f"hour ({rhythm.timezone})", ylabel="% of activity")
+    axes.set(xticks=range(0, 25, 6), xlim=(0, 24))
+    axes.grid(False, axis="x")
 
 
 def mixing_panels(mixing: Mixing) -> list[Panel]:

@@ -9,7 +9,6 @@ from os import PathLike
 
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.axes import Axes
 
 from netstore.core.errors import InputError
 from netstore.core.outputs import forcing, replacing
@@ -20,8 +19,9 @@ from netstore.inference.hypotheses.power_law import PowerLawTest
 from netstore.networks import History
 from netstore.report.destinations import check_report
 from netstore.report.drawing import draw_busiest
+from netstore.report.exploring_plots import with_incidents
 from netstore.report.plots import panels
-from netstore.report.style import OTHER, Panel, arrange
+from netstore.report.style import Panel, arrange
 from netstore.stats.exploring.views import row_noun
 
 #: A longer table is cut, and the page says so.
@@ -133,7 +133,8 @@ def _shown(analysis: Analysis) -> dict[str, Exhibits]:
         ),
         "activity": Exhibits(
             "The first and last periods may be incomplete."
-            + " Dotted lines mark the least expected periods." * bool(analysis.anomalies),
+            + " Dotted lines mark incidents."
+            * bool(analysis.anomalies and analysis.anomalies.incidents.height),
             _activity(analysis),
         ),
         "vertices": Exhibits(
@@ -160,17 +161,11 @@ def _shown(analysis: Analysis) -> dict[str, Exhibits]:
 
 
 def _activity(analysis: Analysis) -> list[Panel]:
-    """A history's ties and the timeline, whose first panel marks the least expected periods."""
+    """A history's ties and the timeline, whose first panel marks the incidents."""
     drawn = _panels(analysis.timeline)
     if drawn and (found := analysis.anomalies):
-        drawn[0] = partial(_marked, drawn[0], found.calendar.shown(found.periods["start"]))
+        drawn[0] = with_incidents(drawn[0], found)
     return _panels(analysis.network)[: isinstance(analysis.network, History)] + drawn
-
-
-def _marked(panel: Panel, times: pl.Series, axes: Axes) -> None:
-    panel(axes)
-    for time in times:
-        axes.axvline(time, color=OTHER, linewidth=1, linestyle=":")
 
 
 def _verdicts(analysis: Analysis) -> pl.DataFrame:

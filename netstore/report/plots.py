@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from netstore.core.errors import InputError
 from netstore.core.outputs import forcing, replacing
 from netstore.core.results import TestResult, format_number
+from netstore.inference.anomalies.ranking import Anomalies
 from netstore.inference.answers import Analysis
 from netstore.inference.checks.bands import FitCheck
 from netstore.inference.estimates import Estimates
@@ -45,6 +46,7 @@ from netstore.stats.exploring.communities import Groups
 from netstore.stats.exploring.differences import Difference
 from netstore.stats.exploring.ranking import Ranking
 from netstore.stats.exploring.reachability import Reach
+from netstore.stats.exploring.rhythm import Rhythm
 from netstore.stats.exploring.views import Calendar
 
 DRAWING_HEIGHT = 5.5
@@ -102,6 +104,8 @@ panels.register(Estimates, estimate_panels)
 panels.register(Study, study_panels)
 panels.register(Ranking, exploring_plots.ranking_panels)
 panels.register(Timeline, exploring_plots.timeline_panels)
+panels.register(Rhythm, exploring_plots.rhythm_panels)
+panels.register(Anomalies, exploring_plots.anomaly_panels)
 panels.register(Mixing, exploring_plots.mixing_panels)
 panels.register(Groups, exploring_plots.group_panels)
 panels.register(Reach, exploring_plots.reach_panels)

@@ -21,6 +21,8 @@ from netstore.stats.exploring.views import Calendar, as_log
 USUAL_SPANS, LEAST_PERIODS = ("1mo", "1w", "1d", "1h", "10min", "1min", "1s"), 30
 #: A log with fewer rows a day than this is cut into weeks or months instead.
 LEAST_ROWS = 2
+#: A score is an incident if one as high would come in about this share of the logs in which nothing happens.
+INCIDENT_LEVEL = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,9 @@ class Anomalies(Result):
             its `observed` and `expected` values, the `reason` in words, and a `score`, which is -log10 of the
             probability of such a value by the log's own past.
         vertices: The same for single vertices, each in its most surprising period.
+        incidents: Those of both lists that stand out even allowing for how many were scored (by Bonferroni's
+            rule at 10%), highest first, with one for each period.
+        history: Every period's `start` and `interactions`.
         scores: The scores of every period, and of every vertex in every period in which it was active.
     """
 
@@ -43,13 +48,31 @@ class Anomalies(Result):
     alarms: int
     periods: pl.DataFrame
     vertices: pl.DataFrame
+    incidents: pl.DataFrame
+    history: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
     scores: Scores = field(repr=False, metadata=NOT_IN_JSON)
     calendar: Calendar = field(repr=False, metadata=NOT_IN_JSON)
 
-    def sentences(self) -> list[str]:
-        start, reason = self.calendar.spelled(self.periods["start"])[0], self.periods["reason"][0]
+    def in_words(self, rows: pl.DataFrame) -> list[str]:
+        """Each of some rows as "on 2025-02-19, 'ann' had 70 interactions; 1.8 expected"."""
+        when = "on" if self.every == "1d" else f"in the {self.every} from"
+        when = "in the period from" if self.every[-1].isdigit() else when
         return [
-            f"The most surprising period began at {start}: {reason}.",
+            f"{when} {start}, {reason if vertex is None else f'{vertex!r} had {reason}'}"
+            for start, vertex, reason in zip(
+                self.calendar.spelled(rows["start"]), rows["vertex"], rows["reason"], strict=True
+            )
+        ]
+
+    def sentences(self) -> list[str]:
+        least = {"period": self.periods, "vertex": self.vertices}
+        said = [
+            f"The most surprising {name}: {self.in_words(rows)[0]}."
+            for name, rows in least.items()
+            if rows.height
+        ]
+        return [
+            " ".join(said) + " Among so many, that could be chance." * self.incidents.is_empty(),
             f"Of {counted(self.scored, 'period')} of {self.every}, {self.alarms:,} would have raised an "
             f"alarm. About {ALARM_RATE:.0%} do when nothing changes.",
             "A score of 3 means once in 1,000. To see a period's rows, pass its start as `since` and its "
@@ -113,14 +136,24 @@ def anomalies(
     last = starts[-1:] + (timedelta(seconds=width) if starts.dtype == INSTANT else width)
     bounds = pl.concat([starts, last.cast(starts.dtype)])
     vertices = scores.vertices.unique("vertex", keep="first", maintain_order=True).head(top)
+    listed = (
+        described(periods.top_k(top, by="score").sort("score", descending=True), bounds, log.vertices),
+        described(vertices, bounds, log.vertices, name_vertex=False),
+    )
+    incidents = pl.concat(
+        rows.filter(pl.col("score") >= np.log10(max(scored.height, 1) / INCIDENT_LEVEL))
+        for rows, scored in zip(listed, (scores.periods, scores.vertices), strict=True)
+    )
     return Anomalies(
         every=str(every),
         scored=scores.periods.height,
         alarms=scores.alarms.filter(~cut_short).height,
-        periods=described(
-            periods.top_k(top, by="score").sort("score", descending=True), bounds, log.vertices
+        periods=listed[0],
+        vertices=listed[1],
+        incidents=incidents.sort("score", descending=True).unique("start", keep="first", maintain_order=True),
+        history=pl.DataFrame(
+            {"start": starts, "interactions": np.bincount(period, log.weights, len(starts))}
         ),
-        vertices=described(vertices, bounds, log.vertices, name_vertex=False),
         scores=scores,
         calendar=calendar,
     )

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from netstore.stats.exploring.modularity import Division
 
 MAX_PERIODS = 1000
+#: Groups are described by an attribute from this adjusted Rand index on.
+_SOME_AGREEMENT = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +37,7 @@ class Groups(Result):
         within: The share of the interactions, as pairs, that lie within a group.
         modularity, shuffled_modularity: The highest found in the network, and in shuffled copies of it.
         groups: For each `group`, largest first: its `vertices`, its share of interactions `within` itself,
-            and its `busiest` members.
+            and its `busiest` members. If the groups follow an attribute, `mostly` is its commonest value.
         agreement: The adjusted Rand index with each vertex attribute: 1 for the same division, 0 for chance.
         periods: With `every`, each period's `start`, its active `vertices`, its `groups`, and the number of
             vertices that `moved` from the group in which they were last seen.
@@ -88,7 +90,24 @@ class Groups(Result):
                 f"{counted(self.periods.height, 'period')}, with "
                 f"{counted(int(self.periods['moved'].sum()), 'move')} from one group to another."
             )
+            said += self._moves()
         return said
+
+    def _moves(self) -> list[str]:
+        """The largest set of vertices that went together from one group to another."""
+        assert self.by_period is not None
+        earlier = pl.col("group").shift().over("vertex")
+        moves = self.by_period.drop_nulls().with_columns(earlier=earlier).filter(pl.col("group") != earlier)
+        together = moves.group_by("start", "earlier", "group", maintain_order=True).agg("vertex")
+        if together.is_empty():
+            return []
+        largest = together[together["vertex"].list.len().arg_max() or 0]
+        _, before, after, names = largest.row(0)
+        shown = [*map(repr, names[:6]), *[f"{len(names) - 6:,} more"] * (len(names) > 6)]
+        return [
+            f"The largest move is from group {before} to group {after}, in the period from "
+            f"{self.calendar.spelled(largest['start'])[0]}: {listed(shown)}."
+        ]
 
     def to_frame(self) -> pl.DataFrame:
         table = self.periods
@@ -157,6 +176,10 @@ def groups(
     if log.modes:
         overall = overall.with_columns(mode=log.vertices.attributes[MODE].gather(numbers))
     inside = labels[pairs.source] == labels[pairs.target]
+    agreement = _agreement(log, numbers, labels[numbers])
+    summary = _summary(log, overall.with_columns(degree=log.degrees[numbers]), pairs, labels)
+    for name in [name for name, score in agreement.items() if score >= _SOME_AGREEMENT][:1]:
+        summary = _with_commonest(summary, log.vertices.attribute(name).gather(numbers), labels[numbers])
     return Groups(
         count=int(labels.max()),
         unit=row_noun(network) if log.kind == "edge" else "pair",
@@ -164,8 +187,8 @@ def groups(
         modularity=division.modularity,
         shuffled_modularity=division.shuffled_modularity,
         resolution=float(division.resolution),
-        groups=_summary(log, overall.with_columns(degree=log.degrees[numbers]), pairs, labels),
-        agreement=_agreement(log, numbers, labels[numbers]),
+        groups=summary,
+        agreement=agreement,
         periods=periods,
         seed=seed,
         overall=overall,
@@ -227,6 +250,15 @@ def _summary(log: Interactions, members: pl.DataFrame, pairs: Pairs, labels: np.
     of_modes = {f"vertices_{mode}": (pl.col("mode") == mode).sum() for mode in log.modes or ()}
     table = members.group_by("group").agg(vertices=pl.len(), **of_modes, busiest=busiest).sort("group")
     return table.insert_column(table.width - 1, pl.Series("within", inside[1:] / touching[1:]))
+
+
+def _with_commonest(table: pl.DataFrame, values: pl.Series, labels: np.ndarray) -> pl.DataFrame:
+    """Add each group's commonest value of an attribute, and the share of its vertices that have it."""
+    counts = pl.DataFrame({"group": labels, "value": values.cast(pl.String)}).group_by("group", "value").len()
+    counts = counts.with_columns(share=100 * pl.col("len") / pl.col("len").sum().over("group"))
+    first = counts.sort("len", "value", descending=[True, False]).unique("group", keep="first").sort("group")
+    said = pl.format("{} ({}%)", pl.col("value").fill_null("unknown"), pl.col("share").round().cast(int))
+    return table.with_columns(first.select(mostly=said))
 
 
 def _agreement(log: Interactions, numbers: np.ndarray, labels: np.ndarray) -> dict[str, float]:

@@ -11,13 +11,17 @@ from netstore.core.errors import InputError
 from netstore.core.results import NOT_IN_JSON, Result, counted, format_number, listed
 from netstore.networks import Graph, Interactions, Network, columns, times
 from netstore.networks.conversions import project
+from netstore.networks.vertices import MODE
 from netstore.numerics import ragged
+from netstore.stats.exploring.assortativity import mixing
 from netstore.stats.exploring.views import Pairs, as_log, in_second_mode, observed
 from netstore.stats.subgraphs import triad_census
 
 _NIGHT_HOURS = 8
 #: Statistics that are compared by their difference, since they are shares or lie between -1 and 1.
-_BOUNDED = ("share", "burstiness", "reciprocity", "transitivity")
+_BOUNDED = ("share", "burstiness", "reciprocity", "transitivity", "assortativity")
+#: The most vertex attributes whose assortativity is compared.
+_MOST_ATTRIBUTES = 3
 #: A statistic is said to differ from this relative difference on, or from half of it if it is bounded.
 _NOTABLE = 0.2
 
@@ -78,7 +82,7 @@ def diff(a: Network, b: Network, *, timezone: str | None = None) -> Difference:
     Triangles ignore direction. Burstiness is `(sd - mean) / (sd + mean)` of the gaps between successive
     times, overall or within a pair: -1 if regular, 0 for a Poisson process, and near 1 in bursts (Goh and
     Barabási 2008). The night is the eight hours of the day that are quietest in `a`. It needs a day or more
-    of instants or seconds.
+    of instants or seconds. Each categorical vertex attribute that both have adds its assortativity.
 
     Args:
         a, b: Networks of any kinds. A history's interactions are its spells, at their starts.
@@ -103,6 +107,10 @@ def diff(a: Network, b: Network, *, timezone: str | None = None) -> Difference:
         if profile.hours is not None:
             night = np.argsort(clocked[0], kind="stable")[:_NIGHT_HOURS]
             profile.statistics["night_share"] = float(profile.hours[night].sum())
+    for name in _shared_classes(a, b):
+        for profile, network in ((first, a), (second, b)):
+            with suppress(InputError):  # Such as an attribute that only one mode has.
+                profile.statistics[f"{name}_assortativity"] = mixing(network, name).assortativity
     statistics = {
         name: {"a": first.statistics.get(name), "b": second.statistics.get(name)}
         for name in first.statistics | second.statistics
@@ -124,6 +132,13 @@ def diff(a: Network, b: Network, *, timezone: str | None = None) -> Difference:
         shared_pairs=int(np.isin(keys, ragged.pair_keys(*first.pairs[:2], directed)).sum()),
         profiles=(first, second),
     )
+
+
+def _shared_classes(a: Network, b: Network) -> list[str]:
+    """The vertex attributes of both networks that are text and divide the vertices into classes."""
+    shared = (each for each in a.vertices.attributes if each.name in b.vertices.attributes.columns)
+    classes = (each for each in shared if each.dtype == pl.String and 1 < each.n_unique() <= len(each) / 2)
+    return [each.name for each in classes if each.name != MODE][:_MOST_ATTRIBUTES]
 
 
 def _profile(network: Network, log: Interactions, directed: bool, timezone: str | None) -> Profile:

@@ -1,0 +1,83 @@
+"""The example logs hold things to find, and the commands of the tutorials find them."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import netstore
+from netstore import InputError, Interactions
+from netstore.stats.exploring.rhythm import rhythm
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+DAY = 86_400
+
+
+@pytest.fixture(scope="module")
+def office():
+    return netstore.read(EXAMPLES / "simulated-office.csv", vertices=EXAMPLES / "simulated-office-staff.csv")
+
+
+def at(seconds):
+    """A log of one pair at so many seconds after a Monday began."""
+    return Interactions.from_lists(["ab"] * len(seconds), time=np.sort(seconds).astype(int) + 1_736_121_600)
+
+
+def test_the_phished_account_is_the_one_incident(office):
+    found = netstore.anomalies(office)
+    assert found.incidents["vertex"].to_list() == ["tess.diaz"]
+    assert "on 2025-02-19, 'tess.diaz' had 70 interactions" in found.sentences()[0]
+    assert len(netstore.plot(found).axes) == 2
+
+
+def test_the_weeks_before_it_have_no_incident(office):
+    found = netstore.anomalies(office.between(None, "2025-02-19"))
+    assert found.incidents.is_empty() and "could be chance" in found.sentences()[0]
+
+
+def test_groups_are_named_by_department_and_the_move_is_found(office):
+    found = netstore.groups(office, every="4w", seed=1)
+    mostly = {text.split()[0] for text in found.groups["mostly"]}
+    assert mostly == {"sales", "engineering", "support", "finance"}
+    moved = office.vertices.names.filter(office.vertices.attribute("department") == "support")[:6]
+    assert sum(repr(name) in found.sentences()[-1] for name in moved) >= 4
+
+
+def test_diff_compares_mixing(office):
+    found = netstore.diff(office, office.between("2025-02-03")).statistics["department_assortativity"]
+    assert found["a"] == netstore.mixing(office, "department").assortativity > found["b"]
+
+
+def test_the_office_keeps_working_hours_in_any_zone(office):
+    found = rhythm(office)
+    assert (found.busy_from, found.busy_until) in [(8, 16), (9, 17), (8, 17)]
+    assert found.weekend == pytest.approx(5 / 68, abs=0.03)
+    assert rhythm(office, "Asia/Tokyo").busy_from == found.busy_from + 9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_neither_even_activity_nor_one_burst_nor_bare_dates_is_a_rhythm(seed):
+    rng = np.random.default_rng(seed)
+    even = rng.uniform(0, 42 * DAY, 500)
+    burst = np.append(even, rng.uniform(5 * DAY, 5 * DAY + 7200, 5000))
+    for seconds in (even, burst, even // DAY * DAY, even // (7 * DAY) * 7 * DAY):
+        assert rhythm(at(seconds)).sentences() == []
+
+
+def test_every_user_gets_new_items_under_their_own_ids():
+    rows = pl.read_csv(EXAMPLES / "simulated-purchases.csv", infer_schema=False).head(800)
+    shop = netstore.read(rows)
+    found = netstore.predict(shop, every_source=True, new=True, top=10).predictions
+    assert found.columns == ["user", "item", "probability"]
+    assert dict(found["user"].value_counts().rows()) == dict.fromkeys(rows["user_id"], 10)
+    assert not set(found.select("user", "item").rows()) & set(rows.select("user_id", "item_id").rows())
+    alone = netstore.predict(shop, found["user"][0], new=True, top=1)
+    assert alone.given == (f"user {found['user'][0]}",)
+    assert alone.predictions.row(0) == (f"item {found['item'][0]}", pytest.approx(found["probability"][0]))
+    assert list(netstore.predict(shop, evaluate=True, new=True).baselines) == ["popularity"]
+
+
+def test_a_backtest_of_paths_points_to_compare():
+    with pytest.raises(InputError, match=r"netstore\.compare"):
+        netstore.predict(netstore.read(EXAMPLES / "simulated-flights.csv"), evaluate=True)
