@@ -114,7 +114,8 @@ def _afterwords(arguments: dict[str, Any], values: dict[str, Any], result: Any) 
     """What a reader is told after a result: where it went, and how to get it again."""
     said = [argument.afterword for argument in arguments.values() if hasattr(argument, "afterword")]
     drawn = getattr(result, "seed", None) if values.get("seed", 0) is None else None
-    if drawn is not None and f"seed {drawn}" not in " ".join(result.sentences()):
+    # A seed of 0 is a fixed default, not a draw.
+    if drawn and f"seed {drawn}" not in " ".join(result.sentences()):
         said.append(f"To repeat this, pass --seed {drawn}.")
     return list(filter(None, said))
 

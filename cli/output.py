@@ -9,9 +9,6 @@ from typing import Any
 
 from netstore.core.text import printable
 
-#: Longer tables are cut on the screen. `--json` and `-o` always hold every row.
-MAX_ROWS = 100
-
 
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -51,7 +48,7 @@ def _show_text(result: Any, spell: Callable[[str], str]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from netstore.core.results import format_number, plain
+    from netstore.core.results import MAX_ROWS, format_number, plain
 
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:

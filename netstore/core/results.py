@@ -17,6 +17,8 @@ import polars as pl
 
 #: Field metadata for what is too bulky for `to_dict`, such as a null sample or a chain.
 NOT_IN_JSON = MappingProxyType({"not_in_json": True})
+#: A longer table is cut when a result is shown.
+MAX_ROWS = 100
 
 
 def plain(value: Any) -> Any:
@@ -82,6 +84,12 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def _shown_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The first rows of a table, and a remark if there are more."""
+    remark = f"The first {MAX_ROWS} of {frame.height:,} rows are shown. `to_frame()` gives them all."
+    return frame.head(MAX_ROWS), [remark] * (frame.height > MAX_ROWS)
+
+
 class Result:
     """The base of every answer: a frozen dataclass that prints as a few sentences and one table.
 
@@ -105,15 +113,15 @@ class Result:
         return _shown_fields(self)
 
     def __str__(self) -> str:
-        frame = self.to_frame()
+        frame, rest = _shown_rows(self.to_frame())
         rows = [frame.columns, *([format_number(cell) for cell in row] for row in frame.iter_rows())]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([*self.sentences(), *(["", *lines] if frame.height else [])])
+        return "\n".join([*self.sentences(), *(["", *lines] if frame.height else []), *rest])
 
     def _repr_html_(self) -> str:
-        frame = self.to_frame()
-        words = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.sentences())
+        frame, rest = _shown_rows(self.to_frame())
+        words = "".join(f"<p>{escape(sentence)}</p>" for sentence in [*self.sentences(), *rest])
         if not frame.height:
             return words
         head = "".join(f"<th>{escape(name)}</th>" for name in frame.columns)

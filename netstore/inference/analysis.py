@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,13 +21,15 @@ from netstore.models.registry import EXPLAINER
 from netstore.networks import History, Interactions, Network, Provenance, require_network
 from netstore.networks.conversions import projected_pairs
 from netstore.networks.vertices import MODE
+from netstore.stats.exploring.rhythm import rhythm
+from netstore.stats.exploring.views import Calendar
 from netstore.stats.ordering import has_order
 
 if TYPE_CHECKING:
     from netstore.stats.exploring.assortativity import Mixing
     from netstore.stats.exploring.ranking import Ranking
 
-#: Beyond this many pairs, groups, mixing and the slower rankings are left to their own commands.
+#: Beyond this many pairs, groups, mixing, anomalies and the slower rankings are left to their own commands.
 MAX_PAIRS = 1_000_000
 #: A projection takes about 90 bytes a pair, so a larger one is flattened only on request.
 MAX_FLATTENED = 20_000_000
@@ -61,14 +63,15 @@ def analyze(
     Args:
         network: Interactions, a graph or a history.
         horizon: How far to forecast: a number of interactions, or a duration. By default as many again.
-        checks: Add the slower checks that a report shows, and the least expected periods.
+        checks: Add the slower checks that a report shows, and seek incidents in a large log too.
         ignore_scheme: Take a sample as though it were a direct draw.
         timezone: The zone whose calendar the timeline follows. The default is UTC.
         seed: A whole number or a NumPy generator. Drawn and recorded unless given.
         name: What the network is stored as, if it is.
 
     Returns:
-        Five plain sentences in `overview`, and each part. One that does not apply is None.
+        Five plain sentences in `overview`, any rhythm and incident in `highlights`, and each part. One that
+        does not apply is None.
 
     Raises:
         InputError: If the network has no interactions, or `horizon` does not suit it.
@@ -125,7 +128,9 @@ def _descriptive_steps(network: Network, timezone: str | None, checks: bool, see
     }
     if network.time_range[0] is not None:
         steps["timeline"] = lambda: netstore.timeline(network, timezone=timezone)
-    if "timeline" in steps and checks:
+        if Calendar.of(network).unix or isinstance(network.time_range[0], datetime):
+            steps["rhythm"] = lambda: rhythm(network, timezone)
+    if "timeline" in steps and (checks or _pairs(network) <= MAX_PAIRS):
         steps["anomalies"] = lambda: netstore.anomalies(
             _within_limit(network, MAX_FLATTENED, "anomalies"), top=3, timezone=timezone
         )

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from netstore.stats.exploring.assortativity import Mixing
     from netstore.stats.exploring.communities import Groups
     from netstore.stats.exploring.ranking import Ranking
+    from netstore.stats.exploring.rhythm import Rhythm
 
 #: Groups are said to follow an attribute from this adjusted Rand index, or this assortativity, on.
 _CLOSE_AGREEMENT = 0.5
@@ -61,11 +62,13 @@ class Analysis(Result):
         drivers: The relational event model's fit, for a log in the order of events.
         fit: The Hollywood model's fit to interactions, and otherwise that of the best model in `comparison`.
         overview: Five plain sentences.
+        highlights: A sentence on the daily and weekly rhythm and one on the clearest incident, if any.
     """
 
     summary: Summary
     degrees: DegreeDistribution
     timeline: Timeline | None = None
+    rhythm: Rhythm | None = None
     anomalies: Anomalies | None = None
     rankings: dict[str, Ranking] = field(default_factory=dict)
     groups: Groups | None = None
@@ -88,6 +91,10 @@ class Analysis(Result):
     def overview(self) -> list[str]:
         ahead = self.forecast.sentences()[0] if self.forecast else self._concentration()
         return [self._extent(), self._busiest(), self._grouping(), self._driver(), ahead]
+
+    @property
+    def highlights(self) -> list[str]:
+        return _said(self.rhythm) + self._incidents()[:1]
 
     @property
     def tests(self) -> dict[str, TestResult]:
@@ -114,7 +121,7 @@ class Analysis(Result):
             "data": Answer("What was read?", [*self.summary.sentences(), *self._attributes()], []),
             "activity": Answer(
                 "How did activity change?",
-                _said(self.timeline) + self._surprises(),
+                _said(self.timeline, self.rhythm) + self._incidents(),
                 _said(self.anomalies)[1:2],
             ),
             "vertices": Answer(
@@ -135,7 +142,7 @@ class Analysis(Result):
             "assumptions": Answer(
                 "Which assumptions hold?",
                 [],
-                _said(*self.tests.values(), self.fit, self.check, self.flattening),
+                self._assumptions(),
             ),
         }
         return {key: answer for key, answer in answers.items() if answer.plain or answer.technical}
@@ -152,7 +159,7 @@ class Analysis(Result):
             for question, said in parts.items()
             for line in ("", question, *(f"  {each}" for each in said))
         )
-        return [*self.overview, *lines]
+        return [*self.overview, *self.highlights, *lines]
 
     def to_frame(self) -> pl.DataFrame:
         estimates: dict[str, Estimate] = dict(self.fit.parameters) if self.fit else {}
@@ -163,7 +170,7 @@ class Analysis(Result):
         return estimates_frame(estimates, "quantity")
 
     def to_dict(self) -> dict[str, Any]:
-        return {"overview": self.overview, **super().to_dict()}
+        return {"overview": self.overview, "highlights": self.highlights, **super().to_dict()}
 
     def _extent(self) -> str:
         summary, timeline = self.summary, self.timeline
@@ -186,12 +193,16 @@ class Analysis(Result):
             said += f", with most activity {when} {peak}"
         return f"{said}."
 
-    def _surprises(self) -> list[str]:
-        if not self.anomalies:
-            return []
-        periods = self.anomalies.periods
-        surprises = zip(self.anomalies.calendar.spelled(periods["start"]), periods["reason"], strict=True)
-        return [f"One of the least expected periods began at {start}: {why}." for start, why in surprises]
+    def _incidents(self) -> list[str]:
+        incidents = self.anomalies.in_words(self.anomalies.incidents) if self.anomalies else []
+        return [
+            f"{'Another' if k else 'An'} incident stands out: {each}." for k, each in enumerate(incidents)
+        ]
+
+    def _assumptions(self) -> list[str]:
+        """The tests and the fit. Only the fit's own sentence spells out its misfit."""
+        tests, misfit = _said(*self.tests.values()), f": {self.fit.misfit}" if self.fit else ""
+        return [each.replace(misfit, "") for each in tests] + _said(self.fit, self.check, self.flattening)
 
     def _busiest(self) -> str:
         if "degree" not in self.rankings:

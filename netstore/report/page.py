@@ -73,7 +73,7 @@ def _render(analysis: Analysis, command: str | None) -> str:
     origin = list(analysis.summary.provenance.steps())[-1]
     return pages.get_template("page.html").render(
         title=analysis.summary.name or origin.name or "A network",
-        overview=analysis.overview,
+        overview=analysis.overview + analysis.highlights,
         tiles=_tiles(analysis),
         answers=analysis.answers(),
         shown=_shown(analysis),
@@ -165,7 +165,12 @@ def _activity(analysis: Analysis) -> list[Panel]:
     drawn = _panels(analysis.timeline)
     if drawn and (found := analysis.anomalies):
         drawn[0] = with_incidents(drawn[0], found)
-    return _panels(analysis.network)[: isinstance(analysis.network, History)] + drawn
+    return _panels(analysis.network)[: isinstance(analysis.network, History)] + drawn + _daily(analysis)
+
+
+def _daily(analysis: Analysis) -> list[Panel]:
+    """The hours of the day, if they have a rhythm."""
+    return _panels(analysis.rhythm) if analysis.rhythm and analysis.rhythm.busy_from is not None else []
 
 
 def _verdicts(analysis: Analysis) -> pl.DataFrame:

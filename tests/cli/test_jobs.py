@@ -81,3 +81,32 @@ def test_every_user_gets_new_items_under_their_own_ids():
 def test_a_backtest_of_paths_points_to_compare():
     with pytest.raises(InputError, match=r"netstore\.compare"):
         netstore.predict(netstore.read(EXAMPLES / "simulated-flights.csv"), evaluate=True)
+
+
+def test_analyze_and_its_report_find_the_departments_the_rhythm_and_the_incident(office, tmp_path):
+    found = netstore.analyze(office, seed=1)
+    netstore.write_report(found, tmp_path / "office.html")
+    page = (tmp_path / "office.html").read_text()
+    for words in (
+        "4 groups, which follow",
+        "of the activity falls between 0",
+        "incident stands out: on 2025-02-19",
+    ):
+        assert words in " ".join(found.sentences()[:7]) and words in page
+    assert "Hours of the day" in page
+
+
+def test_a_forecast_names_its_span():
+    ahead = netstore.forecast(netstore.read(EXAMPLES / "simulated-purchases.csv"), "30d", seed=1)
+    assert ahead.sentences()[0].startswith("The next 30d, with about")
+
+
+def test_a_long_table_is_cut_when_it_is_shown():
+    found = netstore.rank(netstore.read(EXAMPLES / "simulated-ratings.csv"), top=0)
+    assert found.to_frame().height > 300
+    assert len(str(found).splitlines()) < 110 and found._repr_html_().count("<tr>") == 101
+    assert "The first 100 of" in str(found)
+
+
+def test_a_fixed_seed_is_not_offered_for_repeating(cli):
+    assert "--seed" not in cli("predict", str(EXAMPLES / "simulated-ratings.csv"), "--before", "2025-01-20")

@@ -46,7 +46,7 @@ def test_a_shift_in_an_attribute_is_named():
     log = office(3)
     shifted = log.attributes["rating"] - 2 * ((log.time - MONDAY).to_numpy() // DAY == 50)
     found = netstore.anomalies(replace(log, attributes=shifted.to_frame()))
-    assert found.periods["start"][0] == MONDAY + 50 * DAY and "2024-02-20: the mean of 'rating' was -" in str(
+    assert found.periods["start"][0] == MONDAY + 50 * DAY and "2024-02-20, the mean of 'rating' was -" in str(
         found
     )
 

@@ -85,7 +85,14 @@ def forecast(
     _check(data, level, method)
     if not ignore_scheme:
         require_coherent(baseline_model(data), data)
-    run = partial(_forecast, span=read_horizon(data, horizon, duration), level=level, seed=resolve_seed(seed))
+    written = next((each for each in (horizon, duration) if isinstance(each, str)), None)
+    run = partial(
+        _forecast,
+        span=read_horizon(data, horizon, duration),
+        written=written,
+        level=level,
+        seed=resolve_seed(seed),
+    )
     if not data.modes:
         return run(data, method, reasons)
     # The whole log gives the new ties and the backtests, and each mode its own newcomers.
@@ -108,6 +115,7 @@ def _forecast(
     reasons: list[str],
     *,
     span: tuple[int, float | None],
+    written: str | None,
     level: float,
     seed: int,
 ) -> Forecast:
@@ -153,6 +161,7 @@ def _forecast(
         ties=tie_count,
         horizon=count,
         duration=length,
+        span=None if length is None else written,
         level=level,
         method=chosen.name,
         reason=f"{why[0].upper()}{why[1:]}, so this is {chosen.description}."

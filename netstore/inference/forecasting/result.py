@@ -16,6 +16,7 @@ class Forecast(Result):
         size: The interactions so far. They hold `vertices` vertices and `ties` distinct interactions.
         horizon: The number of further interactions, or the number that is expected in the `duration`.
         duration: The horizon in units of time, where it was given so.
+        span: The same as it was written, such as "30d".
         method: "drift", "good-toulmin" or a model's name. `reason` says why.
         random_sampling: Whether this is about further random sampling, and not about the future.
         interactions: The number of further interactions, which is uncertain only for a duration.
@@ -35,6 +36,7 @@ class Forecast(Result):
     ties: int
     horizon: int
     duration: float | None = None
+    span: str | None = None
     level: float
     method: str
     reason: str
@@ -58,14 +60,15 @@ class Forecast(Result):
 
     def sentences(self) -> list[str]:
         ahead = counted(self.horizon, self.unit)
-        span = f"The next {ahead}" if self.duration is None else f"That time, with about {ahead},"
+        length = self.span or counted(self.duration or 0, "time")
+        span = f"The next {ahead}" if self.duration is None else f"The next {length}, with about {ahead},"
         span = f"Further random sampling of {ahead}" if self.random_sampling else span
         new, low, high = self.new_vertices.estimate, self.new_vertices.low, self.new_vertices.high
         return [
             f"{span} should bring about {new:,} new {'vertex' if new == 1 else 'vertices'} "
             f"({format_number(100 * self.level)}% interval {low:,} to {high:,}), "
             f"on top of the {self.vertices:,} seen.",
-            *(f"Of mode {mode!r} there should be {own}." for mode, own in (self.modes or {}).items()),
+            *(f"Of those, {own} should be of the kind {mode!r}." for mode, own in (self.modes or {}).items()),
             self.reason,
             *self.notes,
         ]

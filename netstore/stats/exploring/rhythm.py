@@ -28,8 +28,8 @@ class Rhythm(Result):
         hours: The share of the interactions in each hour of the day, from midnight.
         busy_from, busy_until: The hours at which the shortest run with 80% of the interactions begins and
             ends. None unless the log has a daily rhythm.
-        weekend: The interactions of a Saturday or Sunday over those of another day, in the median week. None unless it is far
-            from 1, and on the same side in most of at least three whole weeks.
+        weekend: The interactions of a Saturday or Sunday over those of another day, in the median week. None
+            unless it is far from 1, and on the same side in most of at least three whole weeks.
         timezone: The zone of the hours and days.
     """
 
