@@ -1,28 +1,42 @@
-"""Damage sample files at random, and require that each is read or refused with an `InputError`.
+"""Damage sample inputs at random, and require that each is read or refused with an `InputError`.
 
     python -m tests.formats.fuzz --minutes 10 [--seed N] [PARSER ...]
 
-The parsers run in turn, each in a process of its own and for that many minutes of CPU time.
-The input that broke one is left in a folder.
+The parsers run in turn, each in a process of its own and for that many minutes of CPU time. The first crash
+of each kind is printed with its input. An input that passes a cap ends the process, and is left in a folder.
 """
 
 import argparse
 import faulthandler
 import random
 import re
+import resource
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import traceback
+from collections import Counter
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+
+import psutil
 
 import netstore
 from netstore.core.errors import InputError
+from netstore.store import PrivateServer
+from tests.formats import languages
 from tests.formats.samples import BY_PARSER
 
-PARSERS = [*BY_PARSER, "manifest"]
+SAMPLES = BY_PARSER | languages.SAMPLES
+PARSERS = [*SAMPLES, "manifest"]
+
+#: The CPU seconds of one input, and the bytes of the process.
+SECONDS_CAP, MEMORY_CAP = 10, 2**30
 
 PIECES = [
     *(bytes([byte]) for byte in b"\"',;|\t\r\n #%*-+.:/\\[]{}<>&=@()0\x00\xff"),
@@ -63,7 +77,7 @@ def damaged(data, rng):
 
 def samples(parser, folder):
     """Write a parser's samples into a folder. A manifest's samples are what netstore itself writes."""
-    for name, text in BY_PARSER.get(parser, {}).items():
+    for name, text in SAMPLES.get(parser, {}).items():
         (folder / name).write_text(text, encoding="utf-8")
     if parser == "manifest":
         log = netstore.read({"source": ["a", "b"], "target": ["b", "c"], "time": [1, 2]}, vertices=["c", "d"])
@@ -72,54 +86,94 @@ def samples(parser, folder):
     return {path: path.read_bytes() for path in sorted(folder.iterdir())}
 
 
-def _accepted(source, options):
+def read_network(parser, path, rng):
+    source = path.parent if parser == "benson" else Path(str(path).removesuffix(".netstore.json"))
+    options = {}
+    while rng.random() < 0.3:
+        options |= rng.choice(OPTIONS)
+    if parser == "delimited" and rng.random() < 0.1:
+        source, options = path.parent / "paths.ngram", {"vertices": path}
     try:
         netstore.describe(netstore.read(source, **options)).sentences()
-    except InputError as error:
-        if "cannot be read as a network" in str(error):  # The last resort, which names no cause.
-            raise error.__cause__ from None
-        return False
-    return True
+    except BaseException as error:
+        error.add_note(f"Reading {source.name} with {options}")
+        raise
 
 
-def trials(parser, folder, seed):
-    """Read one damaged file after another, and yield whether each was accepted."""
+def trials(parser, folder, seed, store=None):
+    """Read one damaged sample after another, and yield whether each was accepted, or else its crash."""
     rng, originals = random.Random(seed), samples(parser, folder)
+    readers = languages.READERS | {"where": partial(languages.read_condition, store=store)}
+    read = readers.get(parser, partial(read_network, parser))
     while True:
         path = rng.choice(list(originals))
         path.write_bytes(damaged(originals[path], rng))
-        source = folder if parser == "benson" else Path(str(path).removesuffix(".netstore.json"))
-        options = {}
-        while rng.random() < 0.3:
-            options |= rng.choice(OPTIONS)
-        if parser == "delimited" and rng.random() < 0.1:
-            source, options = folder / "paths.ngram", {"vertices": path}
         try:
-            accepted = _accepted(source, options)
-        except BaseException as error:
-            error.add_note(
-                f"Reading {source.name} with {options}; {path.name} is {path.read_bytes()[:600]!r}"
-            )
+            read(path, rng)
+            outcome = True
+        except KeyboardInterrupt:
             raise
-        yield accepted
+        except BaseException as error:  # A panic in Polars is no Exception.
+            error.add_note(f"{path.name} is {path.read_bytes()[:900]!r}")
+            # The reader's last resort names no cause.
+            refused = isinstance(error, InputError) and "cannot be read as a network" not in str(error)
+            outcome = False if refused else error
+        yield outcome
         path.write_bytes(originals[path])
 
 
-def run(parser, minutes, seed):
-    folder, start, outcomes = Path(tempfile.mkdtemp(prefix=f"fuzz-{parser}-")), time.process_time(), []
+def capped(outcomes):
+    """End the process, and show where it was, when one input takes too much CPU time or memory."""
     faulthandler.enable()
-    try:
-        for accepted in trials(parser, folder, seed):
-            outcomes.append(accepted)
-            if time.process_time() - start > 60 * minutes:
+    faulthandler.register(signal.SIGPROF, chain=True)
+    threading.Thread(target=_watch_memory, daemon=True).start()
+    # For a leap that is too quick for the watcher.
+    resource.setrlimit(resource.RLIMIT_DATA, (4 * MEMORY_CAP, resource.RLIM_INFINITY))
+    signal.setitimer(signal.ITIMER_PROF, 6 * SECONDS_CAP)  # The first input pays for imports.
+    for outcome in outcomes:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        yield outcome
+        signal.setitimer(signal.ITIMER_PROF, SECONDS_CAP)
+
+
+def _watch_memory():
+    while psutil.Process().memory_info().rss < MEMORY_CAP:
+        time.sleep(0.1)
+    print("Over the cap on memory.", flush=True)
+    signal.raise_signal(signal.SIGPROF)
+
+
+def _place(error):
+    """A kind of crash: its type and netstore's last line before it."""
+    frames = traceback.extract_tb((error := error.__cause__ or error).__traceback__)
+    own = [(frame.filename, frame.lineno) for frame in frames if "site-packages" not in frame.filename]
+    return type(error), *own[-1:]
+
+
+def run(parser, minutes, seed):
+    folder, counts, crashes = Path(tempfile.mkdtemp(prefix=f"fuzz-{parser}-")), Counter(), set()
+    print(f"{parser}: the input is in {folder}", flush=True)
+    with ExitStack() as stack:
+        store = None
+        if parser == "where":
+            server = PrivateServer(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            stack.callback(server.stop)
+            server.start()
+            store = stack.enter_context(netstore.Store(home=server.home))
+        start = time.process_time()
+        for outcome in capped(trials(parser, folder, seed, store)):
+            counts[outcome if isinstance(outcome, bool) else "crash"] += 1
+            if not isinstance(outcome, bool) and _place(outcome) not in crashes:
+                crashes.add(_place(outcome))
+                print(*traceback.format_exception(outcome, limit=-4), sep="", flush=True)
+            if (spent := time.process_time() - start) > 60 * minutes:
                 break
-    except BaseException:
-        print(f"{parser}: FAILED after {len(outcomes):,} inputs; see {folder}\n{traceback.format_exc(-4)}")
-        return 1
     shutil.rmtree(folder)
-    spent = f"{time.process_time() - start:.0f} s of CPU"
-    print(f"{parser}: {len(outcomes):,} inputs, {sum(outcomes):,} accepted, no crash ({spent})")
-    return 0
+    print(
+        f"{parser}: {counts.total():,} inputs, {counts[True]:,} accepted, {counts['crash']:,} crashes of "
+        f"{len(crashes)} kinds ({spent:.0f} s of CPU)"
+    )
+    return bool(crashes)
 
 
 def main():

@@ -166,6 +166,6 @@ def test_a_workbook(tmp_path):
     assert calls.vertices.names.to_list() == ["7", "idle", "100000", "007", "NA"]
 
 
-@pytest.mark.parametrize("parser", fuzz.PARSERS)
+@pytest.mark.parametrize("parser", [parser for parser in fuzz.PARSERS if parser != "where"])
 def test_damaged_files_are_read_or_refused(tmp_path, parser):
     assert set(islice(fuzz.trials(parser, tmp_path, seed=1), 80)) == {True, False}
