@@ -3,7 +3,7 @@
 import gc
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_DECODER = json.JSONDecoder()
+_MEMBER = re.compile(r'\s*([{,])\s*("(?:[^"\\]|\\.)*+")\s*:\s*', re.ASCII)
+_BETWEEN_OBJECTS = re.compile(r"\}[ \t\r\n]*,[ \t\r\n]*\{")
+_PART_LENGTH = 2**18
 
 
 @contextmanager
@@ -48,16 +52,61 @@ def check_depth(file: File) -> None:
 def parse_json(text: bytes, name: str, first_line: int = 1) -> Any:
     """One JSON value."""
     try:
-        value = json.loads(text.decode())
-        # Half of a surrogate pair, as in a post that was cut short.
-        if b"\\" in text and re.search(rb"\\u[dD]", text):
-            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-        return value
+        return _mended(json.loads(decoded := text.decode()), decoded)
     except json.JSONDecodeError as error:
         place = f"Line {first_line + error.lineno - 1:,} of {name}"
         raise InputError(f"{place} is not JSON, at column {error.colno}: {error.msg}.") from None
     except ValueError as error:
         raise InputError(f"{name} holds a number with too many digits.") from error
+
+
+def _mended(value: Any, text: str) -> Any:
+    """The value of some text without any half of a surrogate pair, as in a post that was cut short."""
+    if "\\" in text and re.search(r"\\u[dD]", text):
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
+
+
+def parse_in_parts(file: File, lists: Mapping[str, Callable[[], Any]]) -> dict[str, Any] | None:
+    """A JSON object whose long lists are never held whole, or None if the text is no such object.
+
+    A list under a key of `lists` becomes what that makes, whose `extend` is given its entries in parts.
+    """
+    text, document, at, mark = file.utf8.decode(), dict[str, Any](), 0, "{"
+    with suppress(ValueError):
+        while (member := _MEMBER.match(text, at)) and member[1] == mark:
+            key, at, mark = _mended(json.loads(member[2]), member[2]), member.end(), ","
+            if key in lists and text.startswith("[", at):
+                document[key] = lists[key]()
+                at = _read_list(text, at + 1, document[key].extend)
+            else:
+                value, end = _DECODER.raw_decode(text, at)
+                document[key], at = _mended(value, text[at:end]), end
+        if document and text[at:].strip(" \t\r\n") == "}":
+            return document
+    return None
+
+
+def _read_list(text: str, at: int, take: Callable[[list[Any]], None]) -> int:
+    """Hand on the entries of a list from `at`, and return where it ends.
+
+    The text is cut between two objects. A cut that is inside an entry leaves no valid list, and moves on.
+    """
+    length = _PART_LENGTH
+    while True:
+        cut = _BETWEEN_OBJECTS.search(text, at + length)
+        part = f"[{text[at : cut.start() + 1]}]" if cut else f"[{text[at:]}"
+        try:
+            entries, end = _DECODER.raw_decode(part)
+        except json.JSONDecodeError:
+            if not cut:
+                raise
+            length *= 2
+            continue
+        take(_mended(entries, part))
+        if not cut or end < len(part):
+            return at + end - 1
+        at, length = cut.end() - 1, _PART_LENGTH
 
 
 def json_values(file: File) -> list[Any]:
@@ -151,8 +200,7 @@ def column_of(name: str, values: list[Any]) -> pl.Series:
 def frame_of(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
     """A column for each key that any record has."""
     keys = dict.fromkeys(chain.from_iterable(records))
-    if len(keys) > limits.COLUMNS:
-        raise InputError(f"The records have {len(keys):,} different keys; the limit is {limits.COLUMNS:,}.")
+    limits.check_keys(len(keys))
     return pl.DataFrame(
         {literal(str(key)): column_of("", [record.get(key) for record in records]) for key in keys}
     )

@@ -19,3 +19,9 @@ def check_declared(size: float, name: str) -> None:
     """Refuse a number of vertices that a few bytes claim and no memory could hold."""
     if size > DECLARED_VERTICES:
         raise InputError(f"{name} declares {size:,.0f} vertices; the limit is {DECLARED_VERTICES:,}.")
+
+
+def check_keys(count: int) -> None:
+    """Refuse records that would make too many columns."""
+    if count > COLUMNS:
+        raise InputError(f"The records have {count:,} different keys; the limit is {COLUMNS:,}.")

@@ -1,7 +1,8 @@
 """The Hypergraph Interchange Format, and XGI's own JSON, to a network."""
 
 from dataclasses import replace
-from itertools import compress, repeat
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.formats import limits, manifest, rows
 from netstore.formats.codecs import graphs
-from netstore.formats.codecs.hif_schema import Fields, checked_fields
-from netstore.formats.documents import column_of, frame_of, text_of
+from netstore.formats.codecs.hif_schema import ATTRIBUTE, Fields, attribute_fields, checked_fields
+from netstore.formats.documents import column_of, text_of
 from netstore.formats.files import POLARS_ERRORS, naming_errors
 from netstore.formats.options import Options
+from netstore.formats.tables.table import literal
 from netstore.networks import Interactions, Network, Provenance, Vertices, columns
 from netstore.numerics import ragged
 
@@ -54,7 +56,7 @@ def from_xgi_json(document: dict[str, Any], name: str, options: Options) -> Netw
             raise InputError(f"Each entry of 'edge-dict' in {name} must be a list of vertices.")
         described = dict.fromkeys(members, ()) | document.get("edge-data", {})
         nodes, edges = (
-            {key: list(part), "attrs": [dict(attrs) for attrs in part.values()]}
+            {key: list(part)} | attribute_fields([dict(attrs) for attrs in part.values()])
             for key, part in (("node", document.get("node-data", {})), ("edge", described))
         )
         incidences = {
@@ -106,11 +108,11 @@ def _with_members(edges: Fields, used: pl.Series) -> tuple[Fields, dict[str, dic
     kept = ids.is_in(used.implode()) if len(ids) else ids.is_null()
     if kept.all():
         return edges, {}
-    empty: dict[str, dict[str, Any]] = {}
+    empty, by_key = dict[str, dict[str, Any]](), _attrs(edges)
     for row in (~kept).arg_true():
-        record = {field: values[row] for field, values in edges.items() if values[row] is not None}
-        weight = {"weight": record["weight"]} if "weight" in record else {}
-        empty.setdefault(ids[row], {}).update(weight | record.get("attrs", {}))
+        weight = {"weight": edges["weight"][row]} if "weight" in edges else {}
+        attrs = {key: values[row] for key, values in by_key.items() if values[row] is not ...}
+        empty.setdefault(ids[row], {}).update((weight if None not in weight.values() else {}) | attrs)
     return {field: list(compress(values, kept)) for field, values in edges.items()}, empty
 
 
@@ -126,25 +128,37 @@ def _numbered(declared: Fields, key: str, used: pl.Series) -> tuple[Vertices, np
     return Vertices.unchecked(table.names, pl.DataFrame(filled)), numbers
 
 
-def _attrs(fields: Fields) -> list[dict[str, Any]]:
-    return [attrs or {} for attrs in fields.get("attrs", ())]
+def _attrs(fields: Fields) -> Fields:
+    return {name.removeprefix(ATTRIBUTE): fields[name] for name in fields if name.startswith(ATTRIBUTE)}
+
+
+def _filled(fields: Fields) -> Fields:
+    """The attributes that some record has, with None where another lacks them."""
+    return {
+        key: [None if value is ... else value for value in values] if absent else values
+        for key, values in _attrs(fields).items()
+        if (absent := values.count(...)) < len(values)
+    }
+
+
+def _columns(found: Fields) -> dict[str, pl.Series]:
+    return {literal(key): column_of("", values) for key, values in found.items()}
 
 
 def _attributes(fields: Fields) -> pl.DataFrame:
     """The records' `attrs`, with their weight and direction among them."""
-    attrs = _attrs(fields)
-    found = frame_of(attrs).to_dict()
+    found = _filled(fields)
     for name in ("weight", "direction"):
         if any(value is not None for value in fields.get(name, ())):
             values = fields[name]
             if name in found:
-                both = list(zip(map(dict.get, attrs, repeat(name)), values, strict=True))
-                if any(None not in pair and pair[0] != pair[1] for pair in both):
+                both = partial(zip, found[name], values, strict=True)
+                if any(None not in pair and pair[0] != pair[1] for pair in both()):
                     name += "_"
                 else:
-                    values = [outer if inner is None else inner for inner, outer in both]
-            found[name] = column_of(name, values)
-    return pl.DataFrame(found)
+                    values = [outer if inner is None else inner for inner, outer in both()]
+            found[name] = values
+    return pl.DataFrame(_columns(found))
 
 
 def _own(
@@ -155,7 +169,7 @@ def _own(
         return None  # Another tool has changed the edges, and kept the metadata.
     ids, edge = _numbered(_with_members(edges, used)[0], "edge", used)
     schema, by_member = manifest.schema(record), record.get("member_attributes", [])
-    flat, facts = {"members": members}, frame_of(_attrs(incidences) if by_member else [])
+    flat, facts = {"members": members}, pl.DataFrame(_columns(_filled(incidences)) if by_member else {})
     for label, (column, dtype) in zip(reversed(by_member), reversed(schema.items()), strict=False):
         if not isinstance(dtype, pl.List):
             raise ValueError(f"its metadata lists the member attribute {label!r}, which has no column")

@@ -5,7 +5,7 @@ from typing import Any
 
 from netstore.core.errors import InputError
 from netstore.formats import documents
-from netstore.formats.codecs import graphs, hif, traces
+from netstore.formats.codecs import graphs, hif, hif_schema, traces
 from netstore.formats.documents import text_of
 from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
@@ -26,6 +26,10 @@ def read_json(file: File, options: Options) -> Network | Table | Restored:
     if not told and (not start.startswith(b"{") or documents.is_json_lines(file)):
         return documents.json_table(file)
     documents.check_depth(file)
+    if b'"incidences"' in file.utf8 and options.format != "xgi":
+        document = documents.parse_in_parts(file, hif_schema.record_lists()) or {}
+        if "incidences" in document and "edge-dict" not in document:
+            return hif.from_hif(document, file.name, options)
     document = documents.parse_json(file.utf8, file.name)
     keys = document.keys() if isinstance(document, dict) else set()
     if options.format == "xgi" or "edge-dict" in keys:

@@ -146,11 +146,13 @@ class _Builder:
         table, options, path = self.table, self.options, self.schema.kind == "path"
         lists, targets = self.by_role["members"], self.by_role["target"]
         whole_lines = options.separator and not (table.header or options.member_separator or table.width > 1)
-        if len(lists) == 1 and not whole_lines:
-            lists = [members.as_lists(lists[0], table, options)]
+        in_one_cell = len(lists) == 1 and not whole_lines
         kind = "path" if path else options.kind if self.schema.shape == "rows" else "history"
         if sent := bool(targets or self.by_role["source"]):
+            lists = [members.as_lists(lists[0], table, options)] if in_one_cell else lists
             found = members.sent(self.names("source"), lists, targets, table, replace(options, kind=kind))
+        elif in_one_cell:
+            found = members.listed(members.split_parts(lists[0], table, options), table)
         else:
             lists = lists or [self.names("vertex")]
             found = members.listed(members.joined(lists, table), table, 1, len(lists) > 1 and not path)

@@ -49,6 +49,14 @@ class _Text:
     def first_line(self) -> int:
         return self.data.count(b"\n", 0, self.start) + 1
 
+    def parts(self) -> Iterator[np.ndarray]:
+        """The bytes of the lines, about a megabyte of whole lines at a time."""
+        start, data = self.start, np.frombuffer(self.data, np.uint8)
+        while start < len(data):
+            stop = self.data.find(b"\n", start + 2**20) + 1 or len(data)
+            yield data[start:stop]
+            start = stop
+
     def records(self, strict: bool = True) -> Iterator[tuple[int, int, list[str]]]:
         """The line number, offset and stripped cells of each row that is not blank or a comment."""
         stream, number, start = io.BytesIO(self.data), self.first_line - 1, None
@@ -102,7 +110,7 @@ def read_table(file: File, options: Options) -> Table:
     cells = _lists(body) if frame is None else frame
     table = Table(file.name, cells, header, text=True, separator=text.separator)
     skipped = {"comment": _count_comments(body, table, options) - bool(commented), "title": max(skip - 1, 0)}
-    first, breaks = body.first_line, np.count_nonzero(np.frombuffer(body.data, np.uint8)[body.start :] == 10)
+    first, breaks = body.first_line, sum(np.count_nonzero(part == ord("\n")) for part in body.parts())
     if len(cells) == breaks + (not body.data.endswith(b"\n")):  # Then the text need not be kept.
         return replace(table, skipped=skipped, line=lambda row: first + row)
     return replace(table, skipped=skipped, line=lambda row: next(islice(body.records(False), row, None))[0])
@@ -201,10 +209,12 @@ def _padded(text: _Text, separator: str) -> bool:
         return True
     if separator == " " or not text.holds(b" "):
         return False
-    data = np.frombuffer(text.data, np.uint8)[text.start :]
-    spaces = np.flatnonzero(data == ord(" "))
-    beside = np.append(data.take(spaces - 1, mode="clip"), data.take(spaces + 1, mode="clip"))
-    return bool(((beside == ord(separator)) | (beside <= ord(" "))).any())
+    for data in text.parts():
+        spaces = np.flatnonzero(data == ord(" "))
+        beside = np.append(data.take(spaces - 1, mode="clip"), data.take(spaces + 1, mode="clip"))
+        if ((beside == ord(separator)) | (beside <= ord(" "))).any():
+            return True
+    return False
 
 
 def _lists(text: _Text) -> pl.Series:

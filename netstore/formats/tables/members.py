@@ -1,5 +1,6 @@
 """Who took part in each row: several names in one cell, and one name in several spellings."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from netstore.numerics.ragged import offsets_of
 #: A vertex table, and the members and offsets of `Interactions`.
 Members = tuple[Vertices, np.ndarray, np.ndarray]
 
+_PART_ROWS = 2**17
 _LIST_HEADERS = ("to", "cc", "bcc", "recipient", "recipients", "receiver", "receivers", "targets")
 ADDRESS = r"[^\s<>,;|\"]+@[^\s<>,;|\"]+"
 #: What mail programs put where every recipient is hidden.
@@ -56,22 +58,50 @@ def pairs(source: pl.Series, target: pl.Series) -> Members:
     return *Vertices.encode(source, target), np.arange(0, 2 * len(source) + 1, 2)
 
 
-def listed(lists: pl.Series, table: Table, least: int = 1, gaps: bool = False) -> Members:
-    """The same from a list of names for each row. Blanks are dropped at the end, or anywhere if `gaps`."""
+def listed(
+    lists: pl.Series | Iterator[pl.Series], table: Table, least: int = 1, gaps: bool = False
+) -> Members:
+    """The same from a list of names for each row. The rows are numbered a part at a time, and may come so.
+
+    Blanks are dropped at the end of a list, or anywhere if `gaps`.
+    """
+    found, first = [], 0
+    for part in _in_parts(lists) if isinstance(lists, pl.Series) else lists:
+        names, sizes = _flattened(part, table, first, gaps)
+        own, places = Vertices.encode(names)
+        found.append((own.names + "", places, sizes))  # A copy, so that the part's text is let go.
+        first += len(part)
+    tables, numbers, lengths = zip(*found, strict=True)
+    if (short := np.concatenate(lengths) < least).any():
+        raise table.fault(int(short.argmax()), f"has no {'members' if least == 1 else 'target'}.", DROP)
+    vertices, places = Vertices.encode(pl.concat(tables))
+    starts = offsets_of(np.array([len(part) for part in tables]))
+    members = np.concatenate(
+        [places[start:].take(part) for start, part in zip(starts, numbers, strict=False)]
+    )
+    return vertices, members, offsets_of(np.concatenate(lengths))
+
+
+def _flattened(lists: pl.Series, table: Table, first: int, gaps: bool) -> tuple[pl.Series, np.ndarray]:
+    """The names in the lists of the rows from `first` on, end to end, and how many each row has."""
     sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     if sizes.max(initial=0) > limits.MEMBERS:
-        raise table.fault(int(sizes.argmax()), f"has more than the limit of {limits.MEMBERS:,} members.")
+        raise table.fault(
+            first + int(sizes.argmax()), f"has more than the limit of {limits.MEMBERS:,} members."
+        )
     flat = cells.names(lists.explode(empty_as_null=False, keep_nulls=False), table)
-    if flat.has_nulls():
-        rows, blank = np.repeat(np.arange(len(sizes)), sizes), flat.is_null().to_numpy()
-        within = blank[:-1] & ~blank[1:] & (rows[:-1] == rows[1:])
-        if within.any() and not gaps:
-            raise table.fault(int(rows[within.argmax()]), "has a blank member.")
-        flat, sizes = flat.drop_nulls(), np.bincount(rows[~blank], minlength=len(sizes))
-    if (sizes < least).any():
-        lacking = "members" if least == 1 else "target"
-        raise table.fault(int((sizes < least).argmax()), f"has no {lacking}.", DROP)
-    return *Vertices.encode(flat), offsets_of(sizes)
+    if not flat.has_nulls():
+        return flat, sizes
+    rows, blank = np.repeat(np.arange(len(sizes)), sizes), flat.is_null().to_numpy()
+    within = blank[:-1] & ~blank[1:] & (rows[:-1] == rows[1:])
+    if within.any() and not gaps:
+        raise table.fault(first + int(rows[within.argmax()]), "has a blank member.")
+    return flat.drop_nulls(), np.bincount(rows[~blank], minlength=len(sizes))
+
+
+def _in_parts(column: pl.Series) -> Iterator[pl.Series]:
+    """A column in one or more parts. A name takes many times the memory of its number."""
+    return (column.slice(start, _PART_ROWS) for start in range(0, max(len(column), 1), _PART_ROWS))
 
 
 def joined(columns: list[pl.Series], table: Table) -> pl.Series:
@@ -187,28 +217,34 @@ def _bylines(text: pl.Series, table: Table) -> pl.Series:
 
 def as_lists(column: pl.Series, table: Table, options: Options) -> pl.Series:
     """A column that holds all of a row's members, split at the mark that it uses."""
+    return pl.concat(split_parts(column, table, options))
+
+
+def split_parts(column: pl.Series, table: Table, options: Options) -> Iterator[pl.Series]:
+    """The same in parts, each of which is split only when it is wanted."""
     if column.dtype in (pl.List, pl.Array):
-        return column.arr.to_list() if column.dtype == pl.Array else column
+        return _in_parts(column.arr.to_list() if column.dtype == pl.Array else column)
     text, separator = cells.names(column, table), options.member_separator
     if separator is not None:
-        return _split(text, _NONE if separator == "none" else separator)
+        return (_split(part, _NONE if separator == "none" else separator) for part in _in_parts(text))
     text = bare_addresses(text) if table.text else text
     printed = _printed_lists(text)
     plain = text.filter(printed.is_null())
     separator = next((mark for mark in _MARKS if plain.str.contains(mark, literal=True).any()), " ")
     if printed.count():
         # Beside printed lists, a cell with spaces is one name, as R prints a vector of one.
-        return printed.zip_with(printed.is_not_null(), _split(text, _NONE if separator == " " else separator))
+        others = _split(text, _NONE if separator == " " else separator)
+        return _in_parts(printed.zip_with(printed.is_not_null(), others))
     byline = headers.word(column.name) in _BYLINE_HEADERS and text.str.contains(r"\p{Lu}").any()
     if byline and separator in (",", " and "):
-        return _bylines(text, table)
+        return _in_parts(_bylines(text, table))
     if byline and separator == " ":
         _ask(text.str.contains(" "), text, " ", table)
     if separator == " " and not text.str.contains(" ").any():
         for mark in "->/:+":  # Each row would have one member, which is seldom what such a column means.
             if (joined := text.str.contains(mark, literal=True)).sum() > len(text) / 2:
                 _ask(joined, text, mark, table)
-    return _split(text, separator)
+    return (_split(part, separator) for part in _in_parts(text))
 
 
 def recipients(column: pl.Series, source: pl.Series, table: Table, options: Options) -> pl.Series:
