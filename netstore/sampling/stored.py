@@ -10,16 +10,21 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.networks import Network
+from netstore.networks import Interactions, Network, Vertices
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
 from netstore.sampling.population import CountedRows, InMemory, Population
 from netstore.store import schema
 from netstore.store.connection import overlapped
-from netstore.store.io.reading import PAIR_KEY, StoredNetwork
+from netstore.store.io.reading import PAIR_KEY, ChangedError, StoredNetwork
+from netstore.store.properties import NodeId, NodeIds
 
 #: Vertices are queried this many at a time, which bounds the size of a response.
 _BATCH = 20_000
+#: Following one relationship from its vertex takes about as long as scanning this many.
+_FOLLOWING_COST = 8
+#: So few relationships are followed in any network, however small.
+_ALWAYS_FOLLOWED = 20_000
 
 _CHOSEN = """UNWIND $chosen AS x
 MATCH (v:Vertex {network: $network, number: x}) USING INDEX SEEK v:Vertex(network, number)"""
@@ -32,7 +37,11 @@ def stored_population(stored: StoredNetwork) -> Population:
 
 
 class Stored(Population):
-    """A network in Neo4j, of which only the sample and the numbers that lead to it are moved."""
+    """A network in Neo4j, of which only the sample and the numbers that lead to it are moved.
+
+    Neo4j can list a vertex's rows only by following each of its relationships, and a few hubs can hold most
+    of them. Once that would cost more than a scan, every row's members are scanned, and answer from then on.
+    """
 
     def __init__(self, stored: StoredNetwork) -> None:
         self._stored, self._element = stored, stored.header.element
@@ -41,6 +50,46 @@ class Stored(Population):
 
         #: The stored number of each row in time order, where late rows have made the two differ.
         self._order = None if stored.header.in_order else stored.time_order
+        #: How many more relationships may be followed.
+        self._allowance = max(_ALWAYS_FOLLOWED, (self._links + self.vertex_count) // _FOLLOWING_COST)
+
+    @property
+    def _links(self) -> int:
+        return self._stored.header.members if self._element.is_node else self.summary.rows
+
+    def _scans(self, vertices: np.ndarray) -> bool:
+        """Whether to answer for these vertices by a scan. The caller charges for a single one afterwards."""
+        if len(vertices) > 1 and 0 <= self._allowance < 2 * self._links:
+            self._allowance -= int(self._relationships(vertices).sum())
+        return self._allowance < 0
+
+    @cached_property
+    def _scanned(self) -> InMemory:
+        """The members and counts of every row, with no names, times or attributes."""
+        stored, rows = self._stored, range(self.summary.rows)
+        (_, ids), _ = stored.scan(schema.VERTEX, range(self.vertex_count), ["r.number", "id(r)"])
+        by_id = [NodeId("vertex", "", NodeIds(ids), required=True)]
+        if self._element.is_node:
+            key, expand = "r.number * 4294967296 + m.position", "\nMATCH (r)-[m:MEMBER]->(v)"
+            (keys,), (found,) = stored.scan(
+                self._element, rows, [key], [("v", by_id)], expand, self._links / len(rows)
+            )
+            layout = found["vertex"].to_numpy(), keys.searchsorted(np.arange(len(rows) + 1) << 32)
+        else:
+            (keys,), ends = stored.scan(self._element, rows, ["r.number"], [("a", by_id), ("b", by_id)])
+            layout = ragged.paired(*(end["vertex"] for end in ends))
+        if (len(ids), len(keys)) != (self.vertex_count, self._links):
+            raise ChangedError(stored.header.name, "some of its rows or vertices cannot be found")
+        bare = Rows(*layout) if self._order is None else Rows(*layout).take(self._order)
+        return InMemory(
+            Interactions(
+                Vertices.numbered(self.vertex_count),
+                bare.members,
+                bare.offsets,
+                kind="edge" if self.pairwise else "path",
+                count=pl.Series(self.counts) if self.counted else None,
+            )
+        )
 
     @cached_property
     def _ranks(self) -> np.ndarray:
@@ -77,15 +126,18 @@ class Stored(Population):
     def degrees(self) -> np.ndarray:
         everyone = np.arange(self.vertex_count)
         if not self.counted:
-            # A node knows how many relationships it has. That is too many only while a write is unpublished.
-            held = self._evaluate(
-                everyone, " + ".join(f"COUNT {{ {pattern} }}" for pattern in self._patterns(row=""))
-            )
+            held = self._relationships(everyone)
             if held.sum() == self.summary.total_degree:
                 return held
         return self.degrees_of(everyone)
 
+    def _relationships(self, vertices: np.ndarray) -> np.ndarray:
+        """How many each vertex has, as its node knows. That includes those of an unpublished write."""
+        return self._evaluate(vertices, " + ".join(f"COUNT {{ {each} }}" for each in self._patterns(row="")))
+
     def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
+        if self._allowance < 0:
+            return self._scanned.degrees_of(vertices)
         counts = " + ".join(
             f"COLLECT {{ MATCH {pattern} WHERE r.number < $size RETURN {self._count} }}"
             for pattern in self._patterns(row="r")
@@ -103,11 +155,14 @@ class Stored(Population):
         return values[np.argsort(numbers)]
 
     def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if self._allowance < 0:
+            return self._scanned.appearances(vertex)
         rows, positions, weights = self._query_from(
             np.array([vertex]),
             "MATCH (v)<-[m:MEMBER]-(r) WHERE r.number < $size\n"
             f"RETURN collect(r.number), collect(m.position), collect({self._count})",
         )
+        self._allowance -= len(rows)
         rows = self._positions(rows)
         order = np.lexsort((positions, rows))
         return rows[order], positions[order], weights[order]
@@ -119,9 +174,18 @@ class Stored(Population):
         return found
 
     def rows(self, numbers: np.ndarray) -> Rows:
-        return self._stored.rows(self._numbers(numbers))
+        return (
+            self._scanned.rows(numbers) if self._allowance < 0 else self._stored.rows(self._numbers(numbers))
+        )
 
     def touching(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
+        if self._scans(vertices):
+            return self._scanned.touching(vertices)
+        numbers, rows = self._followed(vertices)
+        self._allowance -= len(numbers) * (len(vertices) == 1)
+        return numbers, rows
+
+    def _followed(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
         if self._element.is_node:
             cypher = "MATCH (v)<-[:MEMBER]-(r) WHERE r.number < $size\nRETURN collect(DISTINCT r.number)"
             numbers = ragged.distinct(self._positions(self._query_from(vertices, cypher)[0]))
@@ -136,6 +200,8 @@ class Stored(Population):
         return numbers, CountedRows(*ragged.paired(*ragged.key_pairs(pairs[once])), counts=weights[once])
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
+        if self._scans(vertices):
+            return self._scanned.within(vertices)
         if self._element.is_node:
             inside = (
                 "MATCH (v)<-[:MEMBER {position: 0}]-(r)\n"

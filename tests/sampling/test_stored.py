@@ -74,6 +74,22 @@ def test_every_query_starts_from_an_index_seek(store, network_name, sizes):
             assert not any("Scan" in operator for operator in found), (query, found)
 
 
+@pytest.mark.parametrize("sizes", [{2: 1.0}, {1: 0.2, 2: 0.3, 3: 0.5}])
+def test_hubs_are_scanned_for_and_give_the_same_sample(store, network_name, sizes, monkeypatch):
+    monkeypatch.setattr("netstore.sampling.stored._ALWAYS_FOLLOWED", 0)
+    rng = np.random.default_rng(1)
+    log = Hollywood(0.5, 5, sizes).simulate(300, seed=1)
+    log = replace(log, time=np.arange(300), count=pl.Series(rng.integers(1, 4, 300)))
+    store.save(network_name, log.take(np.arange(0, 300, 2)))
+    store.append(network_name, log.take(np.arange(1, 300, 2)))
+    network = store.load(network_name)
+    for scheme, size in {"random-walk": 100, "snowball": 5, "ego": 5}.items():
+        population = stored_population(store.open(network_name))
+        drawn = netstore.sample(scheme, population, size, seed=1)
+        assert "_scanned" in vars(population)
+        assert drawn == netstore.sample(scheme, network, size, seed=1)
+
+
 @pytest.mark.parametrize("sizes", [{2: 1.0}, {2: 0.5, 3: 0.5}])
 @pytest.mark.parametrize("size", [12, 200])
 def test_scattered_and_dense_samples_keep_every_attribute(store, network_name, sizes, size):
