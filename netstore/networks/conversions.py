@@ -157,6 +157,15 @@ def bare(network: Interactions) -> Interactions:
     return replace(network, time=None, attributes=pl.DataFrame(), member_attributes=pl.DataFrame())
 
 
+def counted_pairs(edges: Interactions) -> Interactions:
+    """One row for each distinct pair of some edges, with its count. Times and attributes are dropped."""
+    keys = ragged.pair_keys(edges.source, edges.target, edges.directed)
+    rows = pl.LazyFrame({"key": keys, "count": edges.weights})
+    pairs = rows.group_by("key").sum().sort("key").collect(engine="streaming")
+    ends = ragged.key_pairs(pairs["key"].to_numpy())
+    return Interactions.from_pairs(edges.vertices, *ends, directed=edges.directed, count=pairs["count"])
+
+
 def _frequent_pairs(pairs: Interactions | History, at_least: int, **groups: np.ndarray) -> pl.DataFrame:
     """The `key` of each pair, and its groups, that occurs often enough. It may be listed repeatedly."""
     if at_least < 1:
@@ -228,12 +237,12 @@ def bin_waves(
         raise InputError("Binning needs interactions with times, and this network has none.")
     starts, bins = times.periods(edges.time, width, timezone, aligned)
     width = times.span_in(width, *edges.time_range)
-    ties = _frequent_pairs(edges, at_least, bin=bins)
-    return History.from_waves(
+    ties = _frequent_pairs(edges, at_least, bin=bins.astype(np.int32))
+    return History.from_steps(
         edges.vertices,
-        *ragged.key_pairs(ties["key"].to_numpy()),
-        starts.gather(ties["bin"]),
-        times=starts,
+        ties["key"].to_numpy(),
+        ties["bin"].to_numpy(),
+        starts,
         directed=edges.directed,
         provenance=edges.provenance.converted("bin", width=width, at_least=at_least),
     )

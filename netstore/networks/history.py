@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ from netstore.networks.selection import Selectable, within
 from netstore.networks.times import Time, show_time, time_in
 from netstore.networks.vertices import Vertices
 from netstore.numerics import ragged
+
+#: Rows are sorted about this many at a time, which stay in the cache.
+_PART_ROWS = 2**16
 
 
 class TieChanges(NamedTuple):
@@ -79,7 +83,8 @@ class History(Selectable):
     disjoint: InitVar[bool] = False
 
     def __post_init__(self, disjoint: bool) -> None:
-        keys = ragged.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
+        ends = checked_ends(self.vertices, self.source, self.target)
+        source, target = map(np.copy, ends) if self.directed else (np.minimum(*ends), np.maximum(*ends))
         start, end, times = _one_type(
             columns.time_column(self.start, "start"),
             columns.time_column(self.end, "end", open_ended=True),
@@ -87,19 +92,19 @@ class History(Selectable):
         )
         if not len(times):
             raise InputError("A history needs at least one time at which it was observed.")
-        columns.check_height(start, len(keys), "starts")
-        columns.check_height(end, len(keys), "ends")
-        columns.check_height(self.attributes, len(keys), "rows of attributes")
+        columns.check_height(start, len(source), "starts")
+        columns.check_height(end, len(source), "ends")
+        columns.check_height(self.attributes, len(source), "rows of attributes")
         if not start.is_sorted():
             order = ragged.stable_order(start.to_physical().to_numpy())
-            keys, start, end = keys[order], start.gather(order), end.gather(order)
+            source, target, start, end = source[order], target[order], start.gather(order), end.gather(order)
             columns.set_fields(self, attributes=columns.take(self.attributes, order))
-        source, target = (columns.frozen(ends, np.int32) for ends in ragged.key_pairs(keys))
+        source, target = (columns.frozen(ends, np.int32) for ends in (source, target))
         columns.set_fields(self, source=source, target=target, start=start, end=end, times=times)
         for row in (end <= start).arg_true().head(1):
             raise self._wrong_spell(row, f"ends at {end[row]}, which is not later")
         if not disjoint:
-            following = _following(keys, self.size)
+            following = _following(ragged.pair_keys(source, target, True), self.size)
             again = np.flatnonzero(following >= 0)
             for place in (start.gather(following[again]) < end.gather(again)).fill_null(True).arg_true()[:1]:
                 raise self._wrong_spell(int(following[again[place]]), "overlaps the one before")
@@ -118,13 +123,17 @@ class History(Selectable):
         if (time[1:] < time[:-1]).any():
             raise InputError("The changes of a history must be in time order.")
         keys = ragged.pair_keys(changes.source, changes.target, fields.get("directed", False))
-        formed = np.flatnonzero(changes.formed)
-        ended = _following(keys, len(vertices))[formed]
-        start, end, endless = time[formed], time[ended], ended < 0
+        formed = np.asarray(changes.formed, bool)
+        ended = _following(keys, len(vertices), formed).compress(formed)
+        del keys
+        start, end, endless = time.compress(formed), time[ended], ended < 0
+        source, target = changes.source.compress(formed), changes.target.compress(formed)
         if not (lasts := endless | (start != end)).all():
-            formed, start, end, endless = formed[lasts], start[lasts], end[lasts], endless[lasts]
+            source, target, start, end, endless = (
+                each[lasts] for each in (source, target, start, end, endless)
+            )
         spells = pl.Series(start), pl.Series(end).scatter(np.flatnonzero(endless), None)
-        return cls(vertices, *ragged.key_pairs(keys[formed]), *spells, disjoint=True, **fields)
+        return cls(vertices, source, target, *spells, disjoint=True, **fields)
 
     @classmethod
     def from_waves(
@@ -137,18 +146,19 @@ class History(Selectable):
         wave = columns.time_column(wave, "wave")
         wave, times = _one_type(wave, columns.time_column(wave if times is None else times).unique().sort())
         keys = ragged.pair_keys(*checked_ends(vertices, source, target), fields.get("directed", False))
-        step = _places(times, wave)
-        order = ragged.stable_order(step)
-        order = order[_by_pair(keys[order], len(vertices))]
-        keys, step = keys[order], step[order]
-        breaks = np.ones(len(keys) + 1, bool)
-        breaks[1:-1] = (keys[1:] != keys[:-1]) | (step[1:] > step[:-1] + 1)
-        first, last = breaks[:-1], breaks[1:]
-        order = ragged.stable_order(step[first])
-        spells = times.gather(step[first][order]), times.shift(-1).gather(step[last][order])
-        return cls(
-            vertices, *ragged.key_pairs(keys[first][order]), *spells, times=times, disjoint=True, **fields
-        )
+        return cls.from_steps(vertices, keys, _places(times, wave), times, **fields)
+
+    @classmethod
+    def from_steps(
+        cls, vertices: Vertices, keys: np.ndarray, steps: np.ndarray, times: pl.Series, **fields: Any
+    ) -> History:
+        """The same from each tie's pair key, and the number of its wave among the ascending `times`."""
+        if (steps[1:] < steps[:-1]).any():
+            order = ragged.stable_order(steps)
+            keys, steps = keys[order], steps[order]
+        keys, first, last = _runs(keys, steps.astype(np.int32, copy=False), len(vertices))
+        spells = times.gather(first.view(np.uint32)), times.shift(-1).gather(last.view(np.uint32))
+        return cls(vertices, *ragged.key_pairs(keys), *spells, times=times, disjoint=True, **fields)
 
     @classmethod
     def from_graphs(cls, graphs: Sequence[Graph], times: Any = None, **fields: Any) -> History:
@@ -316,13 +326,47 @@ def _by_pair(keys: np.ndarray, vertices: int) -> np.ndarray:
     return ragged.stable_order(narrow)
 
 
-def _following(keys: np.ndarray, vertices: int) -> np.ndarray:
-    """For each row, the next row of the same pair, or -1."""
-    order = _by_pair(keys, vertices)
-    ordered = keys[order]
-    following = np.full(len(keys), -1, np.int32)
-    following[order[:-1]] = np.where(ordered[1:] == ordered[:-1], order[1:], -1)
+def _following(keys: np.ndarray, vertices: int, asked: np.ndarray | None = None) -> np.ndarray:
+    """For each row, or at least each that is `asked` about, the next row of the same pair, or -1.
+
+    Each part of the rows is sorted with the earlier ones that have found no next row yet.
+    """
+    following, waiting, stop = np.full(len(keys), -1, np.int32), np.empty(0, np.int32), 0
+    while stop < len(keys):
+        start, stop = stop, min(stop + max(_PART_ROWS, 4 * len(waiting)), len(keys))
+        rows = np.append(waiting, np.arange(start, stop, dtype=np.int32))
+        part = keys.take(rows)
+        order = _by_pair(part, vertices)
+        rows, part = rows.take(order), part.take(order)
+        last = np.append(part[1:] != part[:-1], True)
+        following[rows] = np.where(last, -1, np.roll(rows, -1))
+        waiting = rows.compress(last)
+        waiting = waiting if asked is None else waiting.compress(asked.take(waiting))
     return following
+
+
+def _runs(keys: np.ndarray, steps: np.ndarray, vertices: int) -> list[np.ndarray]:
+    """The key, first step and last step of each run of consecutive steps of a pair, by first step and key.
+
+    The rows come in order of step, and are cut between steps into parts. The parts are taken from last to
+    first, and each hands the runs at its first step on to the one before.
+    """
+    cuts = ragged.distinct(steps.searchsorted(steps[::_PART_ROWS])).tolist() or [0]
+    parts, handed = [], [keys[:0], steps[:0], steps[:0]]
+    for start, stop in reversed(list(pairwise([*cuts, len(keys)]))):
+        key, first, last = map(np.append, (keys[start:stop], *[steps[start:stop]] * 2), handed)
+        order = _by_pair(key, vertices)
+        key, first, last = key.take(order), first.take(order), last.take(order)
+        breaks = np.ones(len(key) + 1, bool)
+        breaks[1:-1] = (key[1:] != key[:-1]) | (first[1:] > last[:-1] + 1)
+        bounds = np.flatnonzero(breaks)
+        order = ragged.stable_order(first.take(bounds[:-1]))
+        opening, closing = bounds.take(order), bounds[1:].take(order) - 1
+        runs = key.take(opening), first.take(opening), last.take(closing)
+        early = runs[1].searchsorted(steps[start], "right") if start else 0
+        handed = [column[:early] for column in runs]
+        parts.append([column[early:] for column in runs])
+    return [np.concatenate(column) for column in zip(*reversed(parts), strict=True)]
 
 
 def _places(times: pl.Series, wave: pl.Series) -> np.ndarray:

@@ -43,7 +43,7 @@ _UNIX_SECONDS = 10**8, 41 * 10**8
 def _number(text: str) -> int | float | None:
     with suppress(ValueError):
         if math.isfinite(value := float(text)):
-            return int(text) if re.fullmatch(r"\s*[-+]?\d+\s*", text) else value
+            return int(text) if re.fullmatch(r"\s*[-+]?\d+\s*", text) and abs(value) < 2**63 else value
     return None
 
 
@@ -222,7 +222,10 @@ def periods(
         if not instants:
             starts = starts.to_physical() / 1e6
             starts = starts.cast(times.dtype) if width == int(width) else starts
-        return starts, np.searchsorted(starts.to_physical().to_numpy(), clock, "right") - 1
+        sizes = np.diff(
+            np.searchsorted(clock, starts.to_physical().to_numpy()[1:]), prepend=0, append=len(clock)
+        )
+        return starts, np.repeat(np.arange(len(starts)), sizes)
     numbers = ((clock - clock[0]) // step).astype(np.int64)
     starts = pl.Series(clock[0] + step * np.arange(numbers[-1] + 1))
     return starts.cast(INSTANT) if instants else starts, numbers

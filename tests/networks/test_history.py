@@ -44,3 +44,21 @@ def test_changes_out_of_time_order_are_refused():
     changes = TieChanges(np.array([2, 1]), np.array([0, 0]), np.array([1, 1]), np.array([True, False]))
     with pytest.raises(InputError, match="time order"):
         History.from_changes(PAIR, changes, times=[0, 2])
+
+
+@pytest.mark.parametrize("part", [1, 7, 1000])
+def test_spells_do_not_depend_on_the_parts_that_are_sorted(monkeypatch, part):
+    monkeypatch.setattr("netstore.networks.history._PART_ROWS", part)
+    present = np.random.default_rng(1).random((12, 5)) < 0.7
+    present[4] = False
+    flips = np.diff(present, axis=0, prepend=False, append=False)
+    bounds = [np.flatnonzero(column).reshape(-1, 2).tolist() for column in flips.T]
+    spells = sorted((start, pair + 1, end) for pair, runs in enumerate(bounds) for start, end in runs)
+    wave, pair = (np.repeat(each, 2) for each in np.nonzero(present))
+    time, flipped = np.nonzero(flips[:-1])
+    changes = TieChanges(time, 0 * flipped, flipped + 1, present[time, flipped])
+    for history in (
+        History.from_waves(Vertices.numbered(6), pair + 1, 0 * pair, wave, times=range(12)),
+        History.from_changes(Vertices.numbered(6), changes, times=range(12)),
+    ):
+        assert list(zip(history.start, history.target, history.end.fill_null(12), strict=True)) == spells

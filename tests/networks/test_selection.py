@@ -128,3 +128,9 @@ def test_a_span_that_overflows_is_refused(times):
 def test_a_huge_hyperedge_is_refused_before_it_is_projected():
     with pytest.raises(InputError, match="19,000 members"):
         netstore.project(Interactions.from_lists([range(19_000)], directed=False))
+
+
+@pytest.mark.parametrize("digits", [19, 20, 60])
+def test_a_time_past_the_whole_numbers_is_a_real_one(digits):
+    log = Interactions.from_lists(["ab", "bc"], time=[1, 2])
+    assert log.between(before="9" * digits).rows == 2

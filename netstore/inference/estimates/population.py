@@ -15,7 +15,8 @@ from netstore.inference.estimates.from_seeds import FromSeeds
 from netstore.inference.estimates.result import Estimates, EstimatesBuilder
 from netstore.inference.estimates.statistics import MAX_PAIRS, Statistics
 from netstore.models.context import CENSUS
-from netstore.networks import Network, require_network
+from netstore.networks import Interactions, Network, require_network
+from netstore.networks.conversions import counted_pairs
 from netstore.sampling import Design, recorded_scheme
 from netstore.sampling.design import Estimator
 
@@ -56,6 +57,9 @@ def estimate_with_statistics(
         raise InputError(f"`level` is {level}; it must lie between 0 and 1, such as 0.95.")
     design = _overall_design(sample, parent)
     estimator = recorded_scheme(design).estimator(sample.directed)
+    if estimator.units == "seeds" and isinstance(sample, Interactions) and sample.kind == "edge":
+        # The waves reach the hubs, whose pairs repeat very often, and only the count of each pair matters.
+        sample = counted_pairs(sample)
     stats = Statistics(sample, isolates=estimator.counts_isolates, triangles=triangles)
     builder = EstimatesBuilder(stats, level, design.columns)
     if not (design.probability or design.size):
