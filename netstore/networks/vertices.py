@@ -68,18 +68,21 @@ class Vertices:
     def encode(cls, *columns: pl.Series) -> tuple[Vertices, np.ndarray]:
         """Number names by first appearance. Returns the table, and the number of each name given.
 
-        Several columns, of one length, are read row by row.
+        Several columns, of one length, are read row by row. Integers become text once numbered.
         """
-        texts = [column.cast(pl.String) for column in columns]
-        _, names, numbers = _by_first_appearance(texts)
-        return cls.unchecked(_named(names)), numbers
+        whole = [column.cast(pl.Int64, strict=False) for column in columns if column.dtype.is_integer()]
+        if len(whole) < len(columns) or any(column.has_nulls() or column.is_empty() for column in whole):
+            _, names, numbers = _by_first_appearance([column.cast(pl.String) for column in columns])
+        else:
+            names, numbers = _by_table(whole) or _by_first_appearance(whole)[1:]
+        return cls.unchecked(_named(names.cast(pl.String))), numbers
 
     def numbers(self, names: Iterable[Any]) -> np.ndarray:
         """The numbers of named vertices."""
         wanted = pl.Series(names if isinstance(names, pl.Series) else [str(name) for name in names])
         wanted = wanted.cast(pl.String)
-        if len(wanted) == 1 and (row := self.names.index_of(wanted[0])) is not None:
-            return np.array([row], np.int32)
+        if len(wanted) == 1 and wanted[0] is not None and (same := self.names == wanted[0]).any():
+            return np.array([same.arg_max()], np.int32)
         # Finding the rows of a few names costs far less than numbering every name.
         few = len(wanted) < len(self) / 4
         rows = self.names.is_in(wanted.implode()).arg_true() if few else pl.int_range(len(self), eager=True)
@@ -129,7 +132,7 @@ class Vertices:
 
     def take(self, numbers: np.ndarray) -> Vertices:
         """Some distinct vertices, renumbered in the order given."""
-        return Vertices.unchecked(self.names.gather(numbers), take(self.attributes, numbers))
+        return Vertices.unchecked(self.names[np.asarray(numbers, np.int64)], take(self.attributes, numbers))
 
     def grown(self, size: int) -> Vertices:
         """This table with newcomers up to `size` rows. A newcomer is named by its number.
@@ -166,6 +169,22 @@ def _named(names: pl.Series) -> pl.Series:
     if names.has_nulls() or (names == "").any():
         raise InputError("A vertex has no name. An empty cell is never a vertex.")
     return names
+
+
+def _by_table(columns: list[pl.Series]) -> tuple[pl.Series, np.ndarray] | None:
+    """Distinct integers by first appearance and each entry's number, unless their range is too wide."""
+    arrays, size = [column.to_numpy() for column in columns], len(columns) * len(columns[0])
+    low, high = min(int(array.min()) for array in arrays), max(int(array.max()) for array in arrays)
+    if high - low >= min(4 * size, 2**31):
+        return None
+    cells = np.empty(size, np.int32)
+    for index, array in enumerate(arrays):
+        np.subtract(array, low, out=cells[index :: len(arrays)], casting="unsafe")
+    table = np.full(high - low + 1, size, np.int32)
+    np.minimum.at(table, cells, np.arange(size, dtype=np.int32))
+    distinct = cells[np.sort(table[table < size])]
+    table[distinct] = np.arange(len(distinct), dtype=np.int32)
+    return pl.Series(distinct.astype(np.int64) + low), table[cells]
 
 
 def _by_first_appearance(columns: list[pl.Series], seed: int = 0) -> tuple[np.ndarray, pl.Series, np.ndarray]:

@@ -160,7 +160,8 @@ class Snowball(Seeded):
             notes.append(f"The waves ran out at {total:,} of {counted(most, 'vertex')}; raise `waves`.")
         vertices = np.sort(np.concatenate(found))
         drawn = around(population, vertices, incident=self.incident)
-        drawn.vertex_columns["wave"] = pl.Series(reached[drawn.numbers] - 1, dtype=pl.Int64).replace(-1, None)
+        waves = reached.take(drawn.numbers).astype(np.int64) - 1
+        drawn.vertex_columns["wave"] = pl.Series(waves).scatter(np.flatnonzero(waves < 0), None)
         if self.radii:
             drawn.mark("radius", np.sort(seeds), radii[np.argsort(seeds)])
         if first is not None:

@@ -136,10 +136,13 @@ class _Builder:
         found = self.by_role["count"]
         return cells.counts(found[0], self.table, self.options) if found else None
 
-    def names(self, role: str) -> pl.Series:
+    def column(self, role: str) -> pl.Series:
         if not self.by_role[role]:
             raise InputError(f"The columns of {self.table.name} have no {role}. Add it to `columns`.")
-        return members.required(self.by_role[role][0], self.table, role)
+        return self.by_role[role][0]
+
+    def names(self, role: str) -> pl.Series:
+        return members.required(self.column(role), self.table, role)
 
     def untimed(self) -> Interactions:
         """One interaction for each row, in the table's order, with its attributes."""
@@ -150,7 +153,7 @@ class _Builder:
         kind = "path" if path else options.kind if self.schema.shape == "rows" else "history"
         if sent := bool(targets or self.by_role["source"]):
             lists = [members.as_lists(lists[0], table, options)] if in_one_cell else lists
-            found = members.sent(self.names("source"), lists, targets, table, replace(options, kind=kind))
+            found = members.sent(self.column("source"), lists, targets, table, replace(options, kind=kind))
         elif in_one_cell:
             found = members.listed(members.split_parts(lists[0], table, options), table)
         else:

@@ -118,6 +118,10 @@ def sent(
     source: pl.Series, lists: list[pl.Series], targets: list[pl.Series], table: Table, options: Options
 ) -> Members:
     """The members of rows that have a source, and then lists of members or columns of targets."""
+    numeric = all(column.dtype.is_integer() and not column.has_nulls() for column in (source, *targets))
+    if numeric and len(targets) == 1 and not (lists or options.member_separator):
+        return pairs(source, targets[0])
+    source = required(source, table, "source")
     single = (
         not lists and len(targets) == 1 and targets[0].dtype == pl.String and not options.member_separator
     )
@@ -299,7 +303,7 @@ def merged(vertices: Vertices, numbers: np.ndarray, table: Table) -> tuple[Verti
             "now be alike. Save them as text, or read the workbook itself."
         )
     names = bare_addresses(_plain(vertices.names))
-    distinct, renumbered = Vertices.encode(_identity(names))
+    distinct, renumbered = Vertices.encode(canonical(names))
     if len(distinct) == len(names):
         return Vertices.unchecked(names), numbers
     return Vertices.unchecked(names.filter(pl.Series(renumbered).is_first_distinct())), renumbered[numbers]
@@ -308,8 +312,8 @@ def merged(vertices: Vertices, numbers: np.ndarray, table: Table) -> tuple[Verti
 def as_in(used: pl.Series, names: pl.Series) -> pl.Series:
     """Names from a second file, such as a table of vertices, spelled as those in use are."""
     wanted = used.filter(~used.is_in(names.implode()))
-    wanted = wanted.filter(_identity(wanted).is_unique())
-    spelled = _identity(_plain(names)).replace_strict(_identity(wanted), wanted, default=None)
+    wanted = wanted.filter(canonical(wanted).is_unique())
+    spelled = canonical(_plain(names)).replace_strict(canonical(wanted), wanted, default=None)
     return spelled.zip_with(spelled.is_not_null() & ~names.is_in(used.implode()).fill_null(False), names)
 
 
@@ -325,6 +329,7 @@ def _plain(names: pl.Series) -> pl.Series:
     return real.cast(pl.Int64, strict=False).cast(pl.String).fill_null(digits)
 
 
-def _identity(names: pl.Series) -> pl.Series:
+def canonical(names: pl.Series) -> pl.Series:
+    """What the spellings of one name share: an email address in lower case, and any other name as it is."""
     address = names.str.contains(f"^{ADDRESS}$").fill_null(False)
     return names.str.to_lowercase().zip_with(address, names)
