@@ -146,7 +146,7 @@ def watch(
         ['finished']
     """
     if not every > 0:
-        raise InputError(f"The time between looks is {every}; give a number of seconds above 0.")
+        raise InputError(f"`every` is {every}; give a number of seconds above 0.")
     with opened(store) as held:
         while True:
             status = stored_session(held, name).status

@@ -20,6 +20,8 @@ P = TypeVar("P", bound=Process)
 
 #: The most readings that a monitor keeps. Older ones are dropped.
 KEPT = 10_000
+#: About how many readings a session's status holds, for plotting.
+TRACED = 40
 
 
 class Monitor(ABC, Generic[P]):
@@ -97,9 +99,9 @@ class Monitor(ABC, Generic[P]):
         """The readings: `time`, `events` and the statistics."""
         return pl.DataFrame(list(self._readings), infer_schema_length=None)
 
-    def trace(self, points: int = 40) -> list[tuple[float, float]]:
-        """The headline statistic over time, thinned to about this many points."""
-        step = max(len(self._readings) // points, 1)
+    def trace(self) -> list[tuple[float, float]]:
+        """The headline statistic over time, thinned to about `TRACED` points."""
+        step = max(len(self._readings) // TRACED, 1)
         chosen = (self._readings[i] for i in range(len(self._readings) - 1, -1, -step))
         name = self.headline or ""
         return [(row["time"], row[name]) for row in chosen if row.get(name) is not None][::-1]

@@ -74,11 +74,8 @@ class Sample(NamedTuple):
         try:
             good, rows = head, count(head)
         except InputError:
-            rows, others = (
-                0,
-                [*map(without, range(1, len(head))), *(head[:-cut] for cut in range(2, len(head)))],
-            )
-            for good in others:
+            rows, shortened = 0, [head[:-cut] for cut in range(2, len(head))]
+            for good in [*map(without, range(1, len(head))), *shortened]:
                 with suppress(InputError):
                     if rows := count(good):
                         break

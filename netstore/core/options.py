@@ -1,7 +1,9 @@
 """A function's keyword-only parameters are its options. These helpers list them and check users' values."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from typing import Any
 
 from netstore.core.errors import InputError
@@ -21,3 +23,11 @@ def check_options(function: Callable[..., Any], options: Mapping[str, Any], who:
     for name, parameter in known.items():
         if parameter.default is parameter.empty and name not in options:
             raise InputError(f"{who} needs the option {name!r}.")
+
+
+def whole_number(value: Any, name: str, low: int, high: float = math.inf, *, optional: bool = False) -> None:
+    """Refuse the argument `name` unless it is a whole number in a range, or is `optional` and None."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (low <= value <= high if whole else optional and value is None):
+        upper = "" if high == math.inf else f" to {high:,}"
+        raise InputError(f"`{name}` is {value!r}; give a whole number from {low:,}{upper}.")

@@ -1,8 +1,11 @@
 """Progress on standard error, and only when that is a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 @contextmanager
@@ -18,3 +21,11 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(description), total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+def tracked(items: Iterable[Item], description: str, total: float | None = None) -> Iterator[Item]:
+    """Yield the items under a bar that advances by one for each."""
+    with progress(description, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

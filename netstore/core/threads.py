@@ -12,7 +12,7 @@ _worker = threading.local()
 
 
 def in_threads(job: Callable[[Item], Answer], items: Iterable[Item], threads: int) -> list[Answer]:
-    """The job's answer for each item. A long job must call `heed_interrupt` now and then."""
+    """The job's answer for each item. A long job must call `raise_if_interrupted` now and then."""
     interrupted = threading.Event()
     with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stop", interrupted)) as pool:
         try:
@@ -26,7 +26,7 @@ def in_threads(job: Callable[[Item], Answer], items: Iterable[Item], threads: in
     return [future.result() for future in futures]
 
 
-def heed_interrupt() -> None:
+def raise_if_interrupted() -> None:
     """End a job of `in_threads` if its caller was interrupted. Python tells only the main thread."""
     if hasattr(_worker, "stop") and _worker.stop.is_set():
         raise KeyboardInterrupt

@@ -113,16 +113,14 @@ def _candidates(
     if not models:
         offered = [family for family in able if label is not None or not family.labelled]
         offered = [
-            family for family in offered if not network.modes or family.two_mode_version == family.name
+            each for each in offered if each.keeps_modes_of(network) and each.compared_by_default(network)
         ]
-        return [
-            family for family in offered if family.compared_by_default(network) and family.quick(network, {})
-        ]
+        return [family for family in offered if family.quick(network, {})]
     for family in _listed(models):
         if not (family.can("score") and family.can("fit")):
             choices = ", ".join(each.name for each in able if each.compared_by_default(network))
             raise InputError(
-                f"There is no model for these interactions {family.name!r}. Choose from: {choices}."
+                f"The {family.name} model cannot score these interactions. Choose from: {choices}."
             )
     return [family.for_network(network) for family in _listed(models)]
 
@@ -188,7 +186,7 @@ def _scores(
 
     Where Schwarz's criterion on the training rows prefers a special case of a model, that case is its fit.
     """
-    sequence, cut = split.sequence, split.sequence.offsets[split.held] - split.sequence.offsets[split.tuned]
+    sequence, special_cases = split.sequence, {case for family in families for case in family.special_cases}
     training = sequence.take(np.arange(split.held))
     scores: dict[str, list[np.ndarray]] = {}
     criterion, notes = {}, []
@@ -197,7 +195,10 @@ def _scores(
         fit = family.estimate(
             training, **family.fit_options(options | {"label": label} if family.labelled else options)
         )
-        found = fit.model.score(sequence, split.tuned) if fit.model else np.array([-np.inf])
+        # Only nested models need the criterion, and so the scores of training rows.
+        first = split.tuned if family.special_cases or name in special_cases else split.held
+        cut = sequence.offsets[split.held] - sequence.offsets[first]
+        found = fit.model.score(sequence, first) if fit.model else np.array([-np.inf])
         if not fit.model or not np.isfinite(found).all():
             notes.append(
                 f"Left out {name}: its fit rules out some of the held-out data, as a smoothed model does not."
@@ -211,10 +212,9 @@ def _scores(
             scores[name] = scores[best]
             notes.append(f"On the training data {name} reduces to {best}, so their scores are equal.")
             continue
-        scores[name] = [
-            found[cut:],
-            *([] if sequence.directed else [fit.model.score(split.mirrored(), split.held)]),
-        ]
+        scores[name] = [found[cut:]]
+        if not sequence.directed:
+            scores[name].append(fit.model.score(split.mirrored(), split.held))
         notes += fit.notes
     if not scores:
         raise InputError(" ".join(["No model could be scored.", *notes]))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from netstore.core.errors import FitError, NetstoreError
-from netstore.core.progress import progress
+from netstore.core.progress import tracked
 from netstore.core.results import listed
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.selection.graph_splits import Split, hidden_ties, late_transitions
@@ -65,13 +65,11 @@ def compare_graphs(
         hidden_ties(network, rng) if isinstance(network, Graph) else late_transitions(network, rng)
     )
     losses = {}
-    with progress("Fitting models", len(candidates)) as advance:
-        for label, (family, options) in candidates.items():
-            try:
-                losses[label] = _losses(family, {"seed": seed, **options}, splits)
-            except NetstoreError as error:
-                left_out[label] = str(error)
-            advance(1)
+    for label, (family, options) in tracked(candidates.items(), "Fitting models", len(candidates)):
+        try:
+            losses[label] = _losses(family, {"seed": seed, **options}, splits)
+        except NetstoreError as error:
+            left_out[label] = str(error)
     notes = tuple(
         f"Left out {listed([label for label in left_out if left_out[label] == reason])}. {reason}"
         for reason in dict.fromkeys(left_out.values())
@@ -131,7 +129,7 @@ def _candidates(
         family = model_class(options.pop("model", label))
         suits = family.value is type(network) and family.can("fit")
         offered = suits and family.can("tie_probability") and family.compared_by_default(network)
-        keeps_modes = not network.modes or family.two_mode_version == family.name
+        keeps_modes = family.keeps_modes_of(network)
         if models is None and not (offered and keeps_modes):
             continue
         if suits:

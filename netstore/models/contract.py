@@ -97,6 +97,11 @@ class Fit(Result):
     model: Model | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     network: Network | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
 
+    @classmethod
+    def of(cls, family: Model | type[Model], network: Network, /, **fields: Any) -> Self:
+        """Build the fit of a model to a network. Its `size` is the network's unless given."""
+        return cls(name=family.name, unit=family.unit, **{"size": network.size, **fields})
+
     def judged(self, diagnostics: Sequence[Diagnostic]) -> Self:
         """Return this fit with its verdict, and without its implications if the verdict is against it."""
         if not diagnostics:
@@ -294,9 +299,14 @@ class Model(ABC):
         return inspect.getattr_static(cls, method) is not inspect.getattr_static(Model, method)
 
     @classmethod
+    def keeps_modes_of(cls, network: Network) -> bool:
+        """Say whether this model keeps the network's two modes apart. Any model does if it has one mode."""
+        return not network.vertices.modes or cls.two_mode_version == cls.name
+
+    @classmethod
     def for_network(cls, network: Network) -> type[Model]:
         """Return this model, or for two-mode data the version of it that keeps the modes apart."""
-        if not network.vertices.modes or cls.two_mode_version == cls.name:
+        if cls.keeps_modes_of(network):
             return cls
         if cls.two_mode_version is None:
             raise InputError(

@@ -10,7 +10,7 @@ from netstore.numerics.univariate import find_root
 
 
 def critical_value(level: float) -> float:
-    """How many standard errors a normal interval reaches to each side: 1.96 at the level 0.95."""
+    """The normal critical value of a two-sided interval: 1.96 at the level 0.95."""
     return Estimate.wald(0, 1, level).high or 0.0
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import InputError
+from netstore.core.options import whole_number
 
 
 def _halves(trace: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -58,7 +58,4 @@ def diagnostics(labels: list[str], trace: np.ndarray, **more: np.ndarray) -> pl.
 
 def check_effective_size(effective_size: int | None) -> None:
     """Refuse a number of effective draws that is too small to judge convergence by, or beyond reach."""
-    if effective_size is not None and (
-        type(effective_size) is not int or not 100 <= effective_size <= 100_000
-    ):
-        raise InputError(f"`effective_size` is {effective_size!r}; give a whole number from 100 to 100,000.")
+    whole_number(effective_size, "effective_size", 100, 100_000, optional=True)

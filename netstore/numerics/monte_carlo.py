@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
-from netstore.core.errors import InputError
+from netstore.core.options import whole_number
+from netstore.core.results import TestResult
 
 
-def checked_replicates(count: object) -> int:
+def checked_replicates(count: int) -> int:
     """Check a number of Monte Carlo draws. With fewer than 19, no p-value can reach 0.05."""
-    if not isinstance(count, int) or count < 19:
-        raise InputError(f"`replicates` is {count!r}; give a whole number from 19.")
+    whole_number(count, "replicates", 19)
     return count
 
 
@@ -62,6 +64,19 @@ class MaxT:
         """Each group's p-value, adjusted for there being several."""
         null = self.null
         return [sampled_p_value(distance, null) for distance in self.distances[0]]
+
+    @property
+    def responsible(self) -> list[int]:
+        """The groups that are significant at 0.05 alone or, if none is, those that come nearest."""
+        each = self.separate_p_values
+        return [group for group, p_value in enumerate(each) if p_value <= max(0.05, min(each))]
+
+    def result(
+        self, hypothesis: str, conclusion: str, method: str, table: dict[str, Any], seed: int
+    ) -> TestResult:
+        """The test as a result, with a table of its statistics by column."""
+        frame = pl.DataFrame(table)
+        return TestResult(hypothesis, self.p_value, conclusion, method, frame, seed, self.null, self.observed)
 
 
 def max_t_test(

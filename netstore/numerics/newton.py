@@ -130,7 +130,7 @@ def maximise(
     Where the maximum is at infinity the likelihood still converges, but each further step multiplies the
     variance of the coefficients that are running away by e or more. That is how they are recognised.
     """
-    point, reach, earlier = start.astype(float), 5.0, None
+    point, radius, earlier = start.astype(float), 5.0, None
     value, gradient, information = derivatives(point)
     for _ in range(300):
         ridge = _RIDGE * (np.diag(information) + units**2)
@@ -146,12 +146,12 @@ def maximise(
                 return Maximum(point, covariance, value, np.where(loose, limits, 0.0))
             earlier = variances
         length = np.abs(step * units).max(initial=0)
-        if length > reach:
-            step, reach = step * reach / length, 2 * reach
+        if length > radius:
+            step, radius = step * radius / length, 2 * radius
         for _ in range(40):
             trial = derivatives(point + step)
             if trial[0] >= value - 1e-11 * (1 + abs(value)):
                 point, (value, gradient, information) = point + step, trial
                 break
-            step, reach = step / 2, 5.0
+            step, radius = step / 2, 5.0
     raise FitError("Newton's method did not converge. Rescale any covariate whose values are extreme.")

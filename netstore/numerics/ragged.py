@@ -1,6 +1,7 @@
 """Ragged arrays, held as flat values and the offsets of their rows, and the sorting that builds them."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 
@@ -78,3 +79,20 @@ def distinct(values: np.ndarray) -> np.ndarray:
     """Sorted distinct values. For whole numbers this is several times faster than `np.unique`."""
     ordered = np.sort(values)
     return ordered[np.concatenate(([True], ordered[1:] != ordered[:-1]))] if len(ordered) else ordered
+
+
+def first_seen(values: np.ndarray) -> np.ndarray:
+    """The distinct values, in order of first appearance."""
+    return pl.Series(values).unique(maintain_order=True).to_numpy()
+
+
+def padded(array: np.ndarray, rows: int) -> np.ndarray:
+    """A copy with this many rows. The system gives the added zeros no memory until they are written to."""
+    longer = np.zeros((rows, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def with_room(array: np.ndarray, rows: int) -> np.ndarray:
+    """The array if it has these rows, and otherwise a `padded` copy that is at least twice as long."""
+    return array if rows <= len(array) else padded(array, max(rows, 2 * len(array)))

@@ -15,7 +15,6 @@ from netstore.models import RelationalEvent
 from netstore.models.clocks import Combined, fit_clock
 from netstore.models.clocks.ticks import ticks_like
 from tests.dynamics.test_store import wait_for_events
-from tests.laws import assert_mean
 
 DAY = 86_400
 OFFICE = np.array([0.01] * 8 + [1.0] * 10 + [0.01] * 6)
@@ -44,15 +43,6 @@ def test_a_fitted_clock_recovers_the_profiles_and_the_bursts(log):
         replace(log, time=ticks_like(Combined(0.002), 6000, np.random.default_rng(1), None, 0))
     )
     assert (steady.daily, steady.weekly, steady.branching) == (None, None, 0)
-
-
-def test_expected_counts_are_unbiased_and_follow_the_bursts(log):
-    times = log.time.to_numpy() - CLOCK.origin
-    edges = np.arange(0, times[-1], 60.0)
-    counts, expected = np.diff(times.searchsorted(edges)), CLOCK.expected_counts(times, edges)
-    steady = np.diff(CLOCK.mean_count(edges))
-    assert_mean((counts - expected)[expected > 1.5 * steady], 0)
-    assert np.square(counts - expected).sum() < 0.95 * np.square(counts - steady).sum()
 
 
 def test_a_forecast_of_the_night_expects_little(log):

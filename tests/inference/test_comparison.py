@@ -103,7 +103,7 @@ def test_any_tiny_log_gets_finite_losses(network):
 
 
 def test_a_model_that_does_not_apply_is_named():
-    with pytest.raises(InputError, match=r"no model for these interactions 'ergm'.*hollywood"):
+    with pytest.raises(InputError, match=r"ergm model cannot score these interactions.*hollywood"):
         compare(SOURCES[0].simulate(20, seed=1), ["ergm"])
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+import netstore
 from netstore.core.errors import FitError
-from netstore.inference.checks.graphs import check_graph_fit
 from netstore.models import ErdosRenyi, Levy, Rewiring
 from netstore.networks import Graph, Vertices
 from tests.laws import assert_rate
@@ -14,14 +14,14 @@ from tests.laws import assert_rate
 
 def test_the_true_law_is_rarely_rejected():
     graphs = (ErdosRenyi(p=0.15).simulate(25, seed=seed) for seed in range(30))
-    checks = [check_graph_fit(ErdosRenyi.fit(graph), graph, replicates=19, seed=99) for graph in graphs]
+    checks = [netstore.check(ErdosRenyi.fit(graph), graph, replicates=19, seed=99) for graph in graphs]
     assert_rate([check.p_value <= 0.1 for check in checks], 0.1, side="greater")
 
 
 def test_a_ring_of_cliques_is_not_erdos_renyi_and_its_curves_are_right():
     ring = nx.ring_of_cliques(8, 5)
     graph = Graph(Vertices.numbered(40), *np.array(ring.edges).T)
-    check = check_graph_fit(ErdosRenyi.fit(graph), graph, seed=1)
+    check = netstore.check(ErdosRenyi.fit(graph), graph, seed=1)
     assert check.p_value == 0.01
     recounts = {
         "degrees": lambda k: sum(degree >= k for _, degree in ring.degree),
@@ -37,7 +37,7 @@ def test_a_history_is_checked_step_by_step(continuous, run):
     law = Rewiring(0.02, 0.4, directed=True, continuous=continuous)
     history = law.simulate(30, initial="stationary", seed=1, **run)
     right, wrong = (
-        check_graph_fit(each.fit(history), history, replicates=19, seed=1) for each in (Rewiring, Levy)
+        netstore.check(each.fit(history), history, replicates=19, seed=1) for each in (Rewiring, Levy)
     )
     assert right.p_value > 0.05 and wrong.p_value == 0.05
     assert "ties dissolved at a vertex" in right.bands["statistic"]
@@ -45,7 +45,7 @@ def test_a_history_is_checked_step_by_step(continuous, run):
 
 def test_an_empty_graph_is_an_answer_and_no_law_is_an_error():
     empty = Graph(Vertices.numbered(3), [], [])
-    assert check_graph_fit(ErdosRenyi.fit(empty), empty, seed=1).p_value == 1
+    assert netstore.check(ErdosRenyi.fit(empty), empty, seed=1).p_value == 1
     lone = Graph(Vertices.numbered(1), [], [])
     with pytest.raises(FitError, match="no fitted model"):
-        check_graph_fit(ErdosRenyi.fit(lone), lone)
+        netstore.check(ErdosRenyi.fit(lone), lone)

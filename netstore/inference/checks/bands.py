@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,14 @@ GIVEN_DEGREES = "The model has a parameter for each vertex, so the simulations w
 def given_degrees(fit: Fit, network: Network) -> bool:
     """Whether a check must hold the degrees fixed, because the model has fitted each of them."""
     return fit.model is not None and fit.model.can("given_degrees") and network is fit.network
+
+
+class Curves(NamedTuple):
+    """Where each named curve is taken, and the curves of the data and then of each simulation."""
+
+    values: Mapping[str, np.ndarray]
+    networks: Sequence[Mapping[str, np.ndarray]]
+    notes: Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,18 +48,10 @@ class FitCheck(Result):
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(
-        cls,
-        model: str,
-        values: Mapping[str, np.ndarray],
-        observed: Mapping[str, np.ndarray],
-        simulated: Sequence[Mapping[str, np.ndarray]],
-        *,
-        seed: int,
-        notes: Sequence[str] = (),
-    ) -> Self:
-        """Judge each curve, taken at its `values`, by its largest standardised distance from the mean."""
-        tables = [np.array([curve[name] for curve in (observed, *simulated)], float) for name in values]
+    def of(cls, model: str, found: Curves, seed: int) -> Self:
+        """Judge each curve by its largest standardised distance from the mean."""
+        values, networks, notes = found
+        tables = [np.array([curves[name] for curves in networks], float) for name in values]
         bands = []
         for (name, at), curves in zip(values.items(), tables, strict=True):
             low, median, high = np.quantile(curves[1:], [0.025, 0.5, 0.975], axis=0)
@@ -63,7 +63,7 @@ class FitCheck(Result):
         test = max_t_test(np.hstack(tables), group_sizes=sizes, least_spread=floors)
         return cls(
             model=model,
-            replicates=len(simulated),
+            replicates=len(networks) - 1,
             p_value=test.p_value,
             tests=pl.DataFrame({"statistic": list(values), "p_value": test.separate_p_values}),
             bands=pl.concat(bands),

@@ -1,4 +1,4 @@
-"""Goodness of fit by simulation, for any model of graphs or of graphs over time."""
+"""The curves on which a fit to a graph or a history is checked: degrees, shared partners and distances."""
 
 from __future__ import annotations
 
@@ -7,17 +7,15 @@ from itertools import chain
 
 import numpy as np
 
-from netstore.core.errors import FitError, InputError
-from netstore.core.progress import progress
-from netstore.core.seeds import Seed, resolve_seed
-from netstore.inference.checks.bands import GIVEN_DEGREES, FitCheck, given_degrees
+from netstore.core.errors import InputError
+from netstore.core.progress import tracked
+from netstore.inference.checks.bands import GIVEN_DEGREES, Curves, given_degrees
 from netstore.models.contract import Fit
 from netstore.models.graphs.diagnostics import simulated_graphs
 from netstore.models.graphs.process import DynamicModel
 from netstore.models.graphs.waves import HistoryFit, Step, sampled_steps
 from netstore.networks import Graph, History, require
 from netstore.networks.conversions import undirected
-from netstore.numerics.monte_carlo import checked_replicates
 from netstore.numerics.ragged import key_pairs
 from netstore.stats.distances import distance_counts
 from netstore.stats.subgraphs import shared_partner_counts
@@ -33,53 +31,40 @@ DISTANCES = "distances"
 Histograms = dict[str, np.ndarray]
 
 
-def check_graph_fit(
-    fit: Fit, network: Graph | History, *, replicates: int | None = None, seed: Seed = None
-) -> FitCheck:
-    """Simulate the fitted model, and see whether the data's degrees, shared partners and distances stand out.
+def graph_curves(
+    fit: Fit, network: Graph | History, replicates: int | None, rng: np.random.Generator
+) -> Curves:
+    """The curves of the data and of simulations.
 
     A curve counts the vertices or ties at or above each value, or the pairs within each distance. For a
     history, every simulation takes one step from each observed wave, the curves are summed over the steps,
-    and the ties formed and dissolved at each vertex are checked too. `netstore.check` calls this, and
-    documents the arguments.
+    and the ties formed and dissolved at each vertex are checked too.
     """
-    require(network, (Graph, History), "Checking a fit to a graph")
-    if fit.model is None:
-        raise FitError(f"The {fit.name} fit has no fitted model here, so there is nothing to check.")
-    seed = resolve_seed(seed)
-    rng = np.random.default_rng(seed)
+    assert fit.model is not None
     notes: list[str] = []
     if isinstance(fit.model, DynamicModel):
         steps = _transitions(fit, require(network, (History,), f"Checking {fit.name}"), notes)
-        count = _count(replicates, [step.before for step in steps])
-        curves = _stepped(fit.model, steps, count, rng)
+        count = replicates or _affordable_replicates([step.before for step in steps])
+        histograms = _stepped(fit.model, steps, count, rng)
     else:
         graph = network.snapshot(network.times[-1]) if isinstance(network, History) else network
-        count = _count(replicates, [graph])
+        count = replicates or _affordable_replicates([graph])
         if given_degrees(fit, network):
             notes.append(GIVEN_DEGREES)
             draws = fit.model.replicates_given_degrees(graph, count, rng)
         else:
             draws = simulated_graphs(fit, graph, count, rng)
-        curves = _drawn(graph, draws, rng)
+        histograms = _drawn(graph, draws, rng)
     if (sources := _sources(network.size)) < network.size:
         notes.append(f"Distances were counted from {sources} vertices drawn at random.")
-    found = []
-    with progress("Simulating the fit", count + 1) as advance:
-        for histograms in curves:
-            found.append(histograms)
-            advance(1)
+    found = list(tracked(histograms, "Simulating the fit", count + 1))
     values = {name: _points([each[name] for each in found]) for name in found[0]}
-    observed, *simulated = (
-        {name: _curve(name, each[name], at) for name, at in values.items()} for each in found
-    )
-    return FitCheck.of(fit.name, values, observed, simulated, seed=seed, notes=notes)
+    curves = [{name: _curve(name, each[name], at) for name, at in values.items()} for each in found]
+    return Curves(values, curves, notes)
 
 
-def _count(asked: int | None, graphs: Sequence[Graph]) -> int:
-    if asked is None:
-        return int(np.clip(WORK // (1 + sum(graph.size + graph.rows for graph in graphs)), 19, 99))
-    return checked_replicates(asked)
+def _affordable_replicates(graphs: Sequence[Graph]) -> int:
+    return int(np.clip(WORK // (1 + sum(graph.size + graph.rows for graph in graphs)), 19, 99))
 
 
 def _sources(size: int) -> int:

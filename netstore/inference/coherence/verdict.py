@@ -77,7 +77,7 @@ class Coherence(Result):
         return self.statistics
 
 
-def _meant(model: Model, scheme: str) -> str:
+def _scheme_name(model: Model, scheme: str) -> str:
     """The scheme that a name stands for: selection is of the model's own unit.
 
     In an enumeration it also stands for growth, since a draw can be grown from its marginal distribution.
@@ -97,7 +97,9 @@ class _Comparison:
     @property
     def scheme(self) -> Scheme:
         size = {} if "p" in self.settings or "names" in self.settings else {"size": self.size}
-        return build_scheme(_meant(self.model, self.name), **size, **self.settings).suited(self.model.value)
+        return build_scheme(_scheme_name(self.model, self.name), **size, **self.settings).suited(
+            self.model.value
+        )
 
     def _answer(self, **found: Any) -> Coherence:
         return Coherence(**found, size=self.size, from_size=self.from_size)
@@ -249,7 +251,7 @@ def coherence(
         raise InputError(f"The {model.name} model has no rule for growing a smaller draw. Try selection.")
     if scheme == "vertices-times" and not settings.keys() & {"times", "at"}:
         settings["times"] = _TIMES
-    probe = build_scheme(_meant(model, scheme), **settings)
+    probe = build_scheme(_scheme_name(model, scheme), **settings)
     if issubclass(model.value, probe.values):
         probe = probe.suited(model.value)
     if isinstance(probe, HistoryWindow):

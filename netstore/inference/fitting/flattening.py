@@ -23,9 +23,11 @@ class Flattening(Result):
     def sentences(self) -> list[str]:
         versions = self.whole, self.projection, self.graph
         whole, pairs, ties = (format_number(version["interactions"]) for version in versions)
-        said = [
-            f"Projection turns {whole} interactions into {pairs} pairs, and loses which came together."
-        ] * (self.projection != self.whole)
+        said = []
+        if self.projection != self.whole:
+            said.append(
+                f"Projection turns {whole} interactions into {pairs} pairs, and loses which came together."
+            )
         lost = (self.whole["vertices"] or 0) - (self.graph["vertices"] or 0)
         said.append(
             f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps {ties} "

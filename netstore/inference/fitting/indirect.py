@@ -77,8 +77,8 @@ class _Search:
     last: np.ndarray
     used: int = 0
 
-    def look(self, count: int, turn: int) -> Match:
-        """The match within the box, which retreats if too few of its points give a sample."""
+    def regress_in_box(self, count: int, turn: int) -> Match:
+        """Simulate in the box and find the match. The box shrinks towards `last` if too few give a sample."""
         for _ in range(_RETREATS):
             ends = (np.clip(self.point + side * self.radius, *self.bounds) for side in (-1, 1))
             scatter = _Scatter(self.simulate, *ends)
@@ -102,18 +102,15 @@ def match(
     start = np.clip(space.start, *space.bounds)
     search = _Search(simulate, observed, space.bounds, seed, start, space.radius, start)
     for turn in range(_ROUNDS):
-        found = search.look(_SEARCH_DRAWS, turn)
-        step, radius, wanted = (
-            found.point - search.point,
-            search.radius,
-            _RADIUS * np.diag(found.covariance) ** 0.5,
-        )
+        found = search.regress_in_box(_SEARCH_DRAWS, turn)
+        step, radius = found.point - search.point, search.radius
+        wanted = _RADIUS * np.diag(found.covariance) ** 0.5
         search.move(step)
         search.radius = np.maximum(wanted, abs(step) / 3).clip(radius / 4, 1.5 * radius)
         if (abs(step) < radius).all() and (wanted > radius / 3).all():
             break
     for turn in range(_ROUNDS, _ROUNDS + _LAST_TRIES):
-        found = search.look(replicates, turn)
+        found = search.regress_in_box(replicates, turn)
         if (abs(found.point - search.point) <= 2 * search.radius).all():
             return found
         search.move(found.point - search.point)

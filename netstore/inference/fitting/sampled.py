@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.core.options import whole_number
 from netstore.core.results import Estimate, counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.fitting.indirect import match
@@ -117,8 +118,7 @@ def corrected_fit(
 ) -> CorrectedFit:
     """Estimate the parameters of the population that these designs, earliest first, were applied to."""
     parent, seed = designs[0].parent, resolve_seed(seed)
-    if not isinstance(replicates, int) or replicates < 40:
-        raise InputError(f"`replicates` is {replicates!r}; it must be a whole number from 40.")
+    whole_number(replicates, "replicates", 40)
     space = family.search_space(sample, parent.vertices, parent.interactions, parent.total_degree)
     replay = _Replay(space, designs[0], [recorded_scheme(d) for d in designs])
     found = match(replay, _statistics(sample, parent.vertices), space, replicates=replicates, seed=seed)
@@ -129,10 +129,9 @@ def corrected_fit(
         f"and about {counted(parent.vertices, 'vertex')}, sampled in the same way, best match this sample "
         f"(seed {seed})."
     )
-    fit = CorrectedFit(
-        name=family.name,
-        unit=family.unit,
-        size=sample.size,
+    fit = CorrectedFit.of(
+        family,
+        sample,
         method="indirect inference",
         parameters=space.estimates(found.point, found.covariance, level),
         level=level,

@@ -1,7 +1,6 @@
 """The permutation test of edge exchangeability."""
 
 import numpy as np
-import polars as pl
 
 from netstore.core.results import TestResult, format_number
 from netstore.core.seeds import Seed, resolve_seed
@@ -43,22 +42,19 @@ def order_test(network: Interactions, *, replicates: int = 999, seed: Seed = Non
     part = network.take(rows, time=None).without_isolates()
     values = _statistics(part, replicates, rng)
     test = max_t_test(values)
-    each, p_value = test.separate_p_values, format_number(test.p_value)
+    p_value, meanings = format_number(test.p_value), list(_MEANINGS.values())
     conclusion = f"The order looks exchangeable (p = {p_value}): shuffled orders resemble it."
     if test.p_value <= 0.05:
-        signs = zip(_MEANINGS.values(), test.scores, each, strict=True)
-        how = " and ".join(words[int(score > 0)] for words, score, p in signs if p <= max(0.05, min(each)))
+        how = " and ".join(meanings[each][int(test.scores[each] > 0)] for each in test.responsible)
         conclusion = f"The order is not exchangeable (p = {p_value}): {how} than in a shuffled log."
     table = {
         "statistic": list(_MEANINGS),
         "observed": values[0],
         "shuffled": values[1:].mean(axis=0),
-        "p_value": each,
+        "p_value": test.separate_p_values,
     }
     method = f"{METHOD} of {part.rows:,} rows, with {replicates:,} permutations"
-    return TestResult(
-        HYPOTHESIS, test.p_value, conclusion, method, pl.DataFrame(table), seed, test.null, test.observed
-    )
+    return test.result(HYPOTHESIS, conclusion, method, table, seed)
 
 
 def _obstacle(network: Interactions) -> str | None:

@@ -75,29 +75,21 @@ def label_test(
     }
     tests = {name: max_t_test(table, two_sided=False) for name, table in values.items()}
     weakest = max(tests, key=lambda name: tests[name].p_value)
-    test, each, p_value = (
-        tests[weakest],
-        tests[weakest].separate_p_values,
-        format_number(tests[weakest].p_value),
-    )
+    test, p_value = tests[weakest], format_number(tests[weakest].p_value)
     conclusion = f"No sign that {column.name!r} matters (p = {p_value}): rearranged labels fit as well."
     if test.p_value <= 0.05:
-        what = [words for words, p in zip(_MEANINGS, each, strict=True) if p <= max(0.05, min(each))]
-        conclusion = (
-            f"The label {column.name!r} matters (p = {p_value}): it bears on {' and on '.join(what)}."
-        )
+        what = " and on ".join(_MEANINGS[each] for each in test.responsible)
+        conclusion = f"The label {column.name!r} matters (p = {p_value}): it bears on {what}."
     table = {
         "statistic": ["vertices", "ties" if network.kind == "edge" else f"{network.kind}s", "sizes"],
         "bits": values[weakest][0],
         "shuffled": values[weakest][1:].mean(axis=0),
-        "p_value": each,
+        "p_value": test.separate_p_values,
     }
     method = (
         f"permutation test of {counted(part.rows, network.unit)}, with {replicates:,} {' and '.join(tests)}"
     )
-    return TestResult(
-        hypothesis, test.p_value, conclusion, method, pl.DataFrame(table), seed, test.null, test.observed
-    )
+    return test.result(hypothesis, conclusion, method, table, seed)
 
 
 def _clustered(labels: np.ndarray) -> bool:

@@ -1,12 +1,12 @@
 """Tests on one graph: whether its vertices are exchangeable, and whether it is sparse."""
 
 import numpy as np
-import polars as pl
 
 from netstore.core.errors import FitError
 from netstore.core.results import TestResult, format_number
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models import model_class
+from netstore.models.graphs.cells import pair_table, tie_table
 from netstore.models.graphs.smoothing import smoother
 from netstore.models.graphs.tables import ranking
 from netstore.models.registry import SPARSITY_MODEL
@@ -41,22 +41,12 @@ def exchangeability_test(
     rng = np.random.default_rng(seed)
     found = _distances_from_flat(network, _places(network, order, rng), replicates, rng)
     test = max_t_test(found, two_sided=False)
-    p_value = test.p_value
-    conclusion = (
-        "The vertices are not exchangeable: their place in the order bears on their ties"
-        if p_value <= 0.05
-        else "Exchangeability of the vertices is not rejected"
-    )
-    statistics = pl.DataFrame(
-        {
-            "bandwidth": BANDWIDTHS,
-            "distance": found[0],
-            "expected": found[1:].mean(axis=0),
-            "score": test.scores,
-        }
-    )
-    conclusion += f" (p = {format_number(p_value)})."
-    return TestResult(hypothesis, p_value, conclusion, method, statistics, seed, test.null, test.observed)
+    verdict = "Exchangeability of the vertices is not rejected"
+    if test.p_value <= 0.05:
+        verdict = "The vertices are not exchangeable: their place in the order bears on their ties"
+    expected = found[1:].mean(axis=0)
+    table = {"bandwidth": BANDWIDTHS, "distance": found[0], "expected": expected, "score": test.scores}
+    return test.result(hypothesis, f"{verdict} (p = {format_number(test.p_value)}).", method, table, seed)
 
 
 def _places(graph: Graph, order: str | None, rng: np.random.Generator) -> np.ndarray:
@@ -77,13 +67,12 @@ def _distances_from_flat(
     source, target = ends.reshape(2, -1)
     sizes = np.bincount(np.arange(size) * count // size)
     kernels = np.array([smoother(count, bandwidth) for bandwidth in BANDWIDTHS])
-    pairs = np.outer(sizes, sizes) - np.diag(sizes)
+    pairs = pair_table(sizes)
     flat = np.maximum(kernels @ pairs @ kernels, 1e-300) / pairs.sum()
 
     def distances(touched_places: np.ndarray) -> np.ndarray:
         cells = touched_places * count // size
-        table = np.bincount(cells[source] * count + cells[target], minlength=count**2).reshape(count, count)
-        table = table if graph.directed else table + table.T
+        table = tie_table(cells[source], cells[target], count, graph.directed)
         excess = kernels @ (table / table.sum() - pairs / pairs.sum()) @ kernels / flat
         return (excess**2).mean(axis=(1, 2))
 

@@ -44,10 +44,8 @@ class HeldOut(NamedTuple):
             raise FitError("Its fit does not give every pair a probability.")
         pooled = (self.given.rows + 0.5) / (self.given.pairs + 1)
         if self.hidden:
-            probability, pooled = (
-                _hidden_probability(probability),
-                min(0.5, float(_hidden_probability(pooled))),
-            )
+            probability = _hidden_probability(probability)
+            pooled = min(0.5, float(_hidden_probability(pooled)))
         probability = (1 - SMOOTHING) * np.clip(probability, 0, 1) + SMOOTHING * pooled
         return -np.log2(np.where(self.tied, probability, 1 - probability))
 

@@ -51,8 +51,8 @@ class Combined(Clock):
 
     Examples:
         >>> clock = Combined(2, trend=np.array([1, 3]), span=10)
-        >>> clock.mean_count(np.array([5, 10, 11])).tolist()
-        [10.0, 40.0, 42.0]
+        >>> clock.operational_time(np.array([5, 10, 11])).tolist()
+        [5.0, 20.0, 21.0]
     """
 
     name: ClassVar[str] = "combined"
@@ -132,21 +132,6 @@ class Combined(Clock):
         """Draw exactly `count` times up to `end`, by stretching a run of that many in operational time."""
         run = self._bursts.draw(rng, 0.0, self.rate * self.branching, count + 1).times
         return np.clip(np.sort(self._real_time(run[:-1] * (self.operational_time(end) / run[-1]))), 0, end)
-
-    def mean_count(self, times: Any) -> np.ndarray:
-        """Return the mean number of ticks from 0 to each time."""
-        return self.rate * self.operational_time(times)
-
-    def expected_counts(self, times: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """Return the expected ticks between consecutive `edges`, each given the sorted `times` before it."""
-        from netstore.models.clocks.hawkes import decayed_counts
-
-        ticks, at = self.operational_time(times), self.operational_time(edges)
-        last = np.searchsorted(times, edges[:-1]) - 1
-        echo = np.append(1 + decayed_counts(ticks, self.decay), 0)[last]
-        echo *= np.exp(-np.maximum(at[:-1] - np.append(ticks, 0)[last], 0) / self.decay)
-        excess, fading = self.branching * (echo / self.decay - self.rate), (1 - self.branching) / self.decay
-        return self.rate * np.diff(at) - excess * np.expm1(-fading * np.diff(at)) / fading
 
     def after(self, time: float) -> Combined:
         """Return the clock that goes on from `time` at its last level, with that as its time 0."""

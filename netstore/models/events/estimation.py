@@ -28,8 +28,7 @@ from netstore.stats.modes import in_mode
 PARTS = {"sender": SENDER, "receiver": RECEIVER, "dyad": DYAD}
 #: Whole risk sets are used while their statistics number at most this many, and refused past the second.
 CHEAP_CELLS, MAX_CELLS = 25_000_000, 1_000_000_000
-#: The controls for each choice, and the most choices of a part whose likelihood is used, unless told
-#: otherwise.
+#: The controls for each choice, and the most choices of a part whose likelihood is used, by default.
 CONTROLS, CHOICES = 16, 100_000
 WHOLE = Sampling(2**31)
 
@@ -226,11 +225,12 @@ class Design:
     def residual_checks(self, part: int, terms: Sequence[Term], values: np.ndarray) -> list[Diagnostic]:
         """Compare how often events have some traits with the sum of their fitted probabilities."""
         traits = {words: vocabulary.parse(term)[0] for words, term in _TRAITS.items()}
-        traits = {words: term for words, term in traits.items() if part in (DYAD, term.part)}
-        if self.rules.two_mode or not self.rules.directed:
-            traits = {
-                words: term for words, term in traits.items() if term.name not in ("reciprocity", "ps_abba")
-            }
+        one_way = self.rules.two_mode or not self.rules.directed
+        traits = {
+            words: term
+            for words, term in traits.items()
+            if part in (DYAD, term.part) and not (one_way and term.name in ("reciprocity", "ps_abba"))
+        }
         likelihood = replace(self, start=None).likelihood(
             part, [*terms, *traits.values()], sampled(CONTROLS, part)
         )
@@ -247,7 +247,8 @@ class Design:
                 words, seen, mean = f"do not {words}", events - seen, events - mean
             p_value = math.erfc(abs(seen - mean) / spread / math.sqrt(2))
             statistic = f"the number of events (of {events:,.0f} checked) that {words}"
-            checks += [Diagnostic(statistic, float(seen), float(mean), p_value)] * bool(seen + mean > 1e-6)
+            if seen + mean > 1e-6:
+                checks.append(Diagnostic(statistic, float(seen), float(mean), p_value))
         return checks
 
 

@@ -11,12 +11,15 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.models.events import kernels, layout as at
+from netstore.models.events import layout as at
+from netstore.models.events.kernels.hashing import rehash
+from netstore.models.events.kernels.risk_sets import list_choices
 from netstore.models.events.layout import Choices, Events, Listing, Rules, Sampling, State
 from netstore.models.events.terms import Encoder, Term
 from netstore.networks import Interactions, Vertices
 from netstore.networks.columns import seconds
 from netstore.networks.vertices import MODE
+from netstore.numerics.ragged import padded
 
 #: Candidates are listed about this many at a time, so that their statistics stay in the processor's cache.
 TABLE_ROWS = 1 << 14
@@ -91,8 +94,7 @@ class RunningHistory:
         encoder, size = Encoder(vertices, covariates), len(vertices) + 1
         self.rules, self.terms = rules, encoder.encode(terms)
         decays, weights = zip(*encoder.counts, strict=True)
-        #: The attributes that weight counts, in the order of `Events.amounts`. None stands for the plain
-        #: count.
+        #: The attributes that weight counts, in the order of `Events.amounts`. None is the plain count.
         self.weights: list[str | None] = list(dict.fromkeys(weights))
         width, attributes = at.COUNT + len(decays) + 1, np.full((size, len(encoder.attributes)), np.nan)
         attributes[:-1] = np.transpose(encoder.attributes).reshape(size - 1, attributes.shape[1])
@@ -138,9 +140,9 @@ class RunningHistory:
         """Double the room for pairs."""
         s = self.state
         slots = np.zeros(2 * len(s.slots), np.int32)
-        kernels.rehash(slots, s.ends, s.counters[at.HALF_EDGES])
+        rehash(slots, s.ends, s.counters[at.HALF_EDGES])
         used = {"ends": len(s.ends), "pairs": len(s.ends), "adjacency": s.counters[at.ADJACENCY]}
-        grown = {name: _padded(getattr(s, name)[:n], 2 * len(getattr(s, name))) for name, n in used.items()}
+        grown = {name: padded(getattr(s, name)[:n], 2 * len(getattr(s, name))) for name, n in used.items()}
         self.state = s._replace(slots=slots, **grown)
 
     def grow_vertices(self, size: int) -> None:
@@ -149,13 +151,13 @@ class RunningHistory:
         if size >= len(s.degree):
             size = max(size + 1, 2 * len(s.degree))
             self.state = s._replace(
-                activity=_padded(s.activity, 3 * size),
+                activity=padded(s.activity, 3 * size),
                 attributes=np.pad(s.attributes, ((0, size - len(s.degree)), (0, 0)), constant_values=np.nan),
-                **{name: _padded(getattr(s, name), size) for name in _BY_VERTEX},
+                **{name: padded(getattr(s, name), size) for name in _BY_VERTEX},
             )
 
-    def events(self, log: Interactions, start: int = 0) -> Events:
-        """A log as the kernels read it. Without times, an event's time is its number from `start`."""
+    def events(self, log: Interactions) -> Events:
+        """A log as the kernels read it."""
         if pair_work(log) > MAX_PAIRS:
             raise InputError(
                 f"The hyperedges hold more than {MAX_PAIRS:,} pairs of members. Leave out the largest ones."
@@ -167,7 +169,7 @@ class RunningHistory:
             if not np.isfinite(values).all():
                 raise InputError(f"A term is weighted by {name!r}, which must be a number in every row.")
             amounts[row] *= values
-        return Events(np.array(log.members), np.array(log.offsets), event_times(log, start), amounts)
+        return Events(np.array(log.members), np.array(log.offsets), event_times(log), amounts)
 
     def tables(self, events: Events, choices: Choices, part: int, sampling: Sampling) -> Iterator[Table]:
         """Record events as far as each choice in turn, and list its candidates."""
@@ -176,33 +178,14 @@ class RunningHistory:
         senders = Listing.empty(len(self.state.degree) + sampling.draws + 2 if part == at.DYAD else 0, 0)
         while first < len(ends):
             out = Listing.empty(room, len(self.terms))
-            done, needed = kernels.list_choices(
-                self.state,
-                self.rules,
-                sampling,
-                part,
-                self.terms,
-                events,
-                choices,
-                first,
-                out,
-                senders,
-                ends,
-                chosen,
-            )
+            task = self.rules, sampling, part, self.terms, events, choices
+            done, needed = list_choices(self.state, *task, first, out, senders, ends, chosen)
             if done > first:
                 listed, size = slice(first, done), ends[done - 1]
-                source, target, _, weight, values = (column[..., :size] for column in out)
-                if size < room / 2:
-                    source, target, weight, values = (
-                        source.copy(),
-                        target.copy(),
-                        weight.copy(),
-                        values.copy(),
-                    )
-                yield Table(
-                    listed, np.append(0, ends[listed]), chosen[listed], source, target, weight, values
-                )
+                columns = [column[..., :size] for column in (out.source, out.target, out.weight, out.values)]
+                if size < room / 2:  # A view would keep the unused room in memory.
+                    columns = [column.copy() for column in columns]
+                yield Table(listed, np.append(0, ends[listed]), chosen[listed], *columns)
             if not needed:
                 self.grow_pairs()
             first, room = done, max(room, needed)
@@ -216,25 +199,14 @@ class RunningHistory:
         self.terms = terms
 
 
-def _padded(array: np.ndarray, length: int) -> np.ndarray:
-    """A longer copy. The system gives its zeros no memory until they are written to."""
-    longer = np.zeros((length, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
-
-
 def pair_work(log: Interactions) -> int:
     """The number of pairs that recording a log updates."""
     return int(log.sizes @ (log.sizes - 1)) // 2 if log.kind == "hyperedge" else len(log.members) - log.rows
 
 
-def event_times(log: Interactions, start: int = 0) -> np.ndarray:
-    """The rows' times as real numbers, or their numbers from `start` if they have none."""
-    return (
-        np.arange(start, start + log.rows, dtype=float)
-        if log.time is None
-        else np.array(seconds(log.time), float)
-    )
+def event_times(log: Interactions) -> np.ndarray:
+    """The rows' times as real numbers, or their numbers if they have none."""
+    return np.array(np.arange(log.rows) if log.time is None else seconds(log.time), float)
 
 
 def choices_in(
@@ -248,7 +220,5 @@ def choices_in(
         owner = np.repeat(owner, later)
         place = begin[owner] + 1 + np.arange(len(owner)) - (np.cumsum(later) - later)[owner]
     keys = (3 * place + part) ^ (seed % 2**30 << 33)
-    times = events.times[rows[owner]]
-    return Choices(
-        seen[owner], times, events.members, begin[owner], place, events.members[place], keys
-    ), owner
+    times, members = events.times[rows[owner]], events.members
+    return Choices(seen[owner], times, members, begin[owner], place, members[place], keys), owner

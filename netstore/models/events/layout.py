@@ -21,8 +21,7 @@ SENDER, RECEIVER, DYAD = range(3)
 SENT, RECEIVED, EITHER = range(3)
 #: Columns of `State.pairs` and `State.activity`. Weighted and decaying counts follow. The last column holds a
 #: vertex's number of distinct partners, or the number of interactions that held both members of a pair.
-#: `TURN` is the number of different times at which a vertex acted; for a pair, its sender's at its last
-#: event.
+#: `TURN` counts the distinct times at which a vertex acted. A pair holds its sender's, at its last event.
 LAST_TIME, FIRST_TIME, TURN, COUNT = range(4)
 #: Entries of `State.counters`. `AT_RISK` has one for each mode.
 HALF_EDGES, ADJACENCY, MEMBERS, ROWS, VERTICES, STAMP, CHOSEN, AT_RISK = range(8)

@@ -55,11 +55,8 @@ class Likelihood:
     def derivatives(self, coefficients: np.ndarray, ridge: float = 0.0) -> Derivatives:
         """The log-likelihood less a ridge penalty, its gradient and the information."""
         penalty = ridge * self.units**2
-        value, gradient, information = (
-            -penalty @ coefficients**2 / 2,
-            -penalty * coefficients,
-            np.diag(penalty),
-        )
+        value, gradient = -penalty @ coefficients**2 / 2, -penalty * coefficients
+        information = np.diag(penalty)
         for table in self.tables:
             part, expected, centred = self._expected(table, coefficients)
             value += part

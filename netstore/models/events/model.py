@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
 
 from netstore.core.errors import InputError, choose
 from netstore.core.results import Estimate, counted
@@ -22,26 +21,18 @@ from netstore.models.contract import Fit
 from netstore.models.events import estimation, specification, terms as vocabulary
 from netstore.models.events.estimation import PARTS, WHOLE, Design
 from netstore.models.events.fit import Effect, EventFit
-from netstore.models.events.history import RunningHistory, event_times, pair_work
+from netstore.models.events.history import event_times, pair_work
 from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules
-from netstore.models.events.predictor import (
-    FEWEST_CHOICES,
-    HISTORY_ROWS,
-    EventPredictor,
-    choice_count,
-    learn_utility,
-    rows_from,
-)
-from netstore.models.events.scoring import EventScorer
+from netstore.models.events.predictor import EventPredictor, fitted_predictor
+from netstore.models.events.scoring import member_scores
 from netstore.models.events.stream import EventStream
 from netstore.models.events.terms import Term
 from netstore.models.interactions import RelationalModel, require_rows
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.models.sizes import SizeDistribution
 from netstore.models.terms.setting import vertex_table
-from netstore.networks import Interactions, Vertices
+from netstore.networks import Interactions
 from netstore.networks.columns import set_fields
-from netstore.networks.vertices import MODE
 from netstore.stats.ordering import has_order, in_event_order, rows_holding
 
 #: The parts that each kind of risk set fits.
@@ -118,24 +109,25 @@ class RelationalEvent(RelationalModel):
         if self.clock is not None:
             build_clock(self.clock if isinstance(self.clock, Mapping) else {"kind": self.clock})
         vertices = self.vertices if type(self.vertices) is int else vertex_table(self.vertices)
-        given = self.coefficients
-        if not isinstance(given, Mapping):
-            given = np.atleast_1d(given).tolist()
-            if len(given) != len(self._terms):
-                raise InputError(
-                    f"There are {counted(len(self._terms), 'term')} and {len(given)} coefficients."
-                )
-            given = {term.label: value for term, value in zip(self._terms, given, strict=True)}
-        given = {self._label(name): value for name, value in given.items()}
-        for term in self._terms:
-            REAL.check(given.get(term.label, "missing"), f"The coefficient of {term.label}")
-        coefficients = {term.label: float(given[term.label]) for term in self._terms}
-        set_fields(
-            self,
-            coefficients=coefficients,
-            vertices=vertices,
-            covariates=specification.tie_tables(self.covariates),
+        coefficients, covariates = (
+            self._by_label(self.coefficients),
+            specification.tie_tables(self.covariates),
         )
+        set_fields(self, coefficients=coefficients, vertices=vertices, covariates=covariates)
+
+    def _by_label(self, given: Any) -> dict[str, float]:
+        """Check a list or a table of coefficients, and put them under the terms' labels."""
+        if not isinstance(given, Mapping):
+            values = np.atleast_1d(given).tolist()
+            if len(values) != len(self._terms):
+                raise InputError(
+                    f"There are {counted(len(self._terms), 'term')} and {len(values)} coefficients."
+                )
+            given = dict(zip(self._labels, values, strict=True))
+        given = {self._label(name): value for name, value in given.items()}
+        for label in self._labels:
+            REAL.check(given.get(label, "missing"), f"The coefficient of {label}")
+        return {label: float(given[label]) for label in self._labels}
 
     @cached_property
     def _terms(self) -> list[Term]:
@@ -143,10 +135,12 @@ class RelationalEvent(RelationalModel):
 
     def _label(self, name: str) -> str:
         """The label of one of the model's terms, however it was spaced or quoted."""
-        labels = {term.label: term.label for term in self._terms}
-        return labels.get(name) or choose(
-            labels, vocabulary.written(vocabulary.parse(name)), "term in the model"
-        )
+        label = name if name in self._labels else vocabulary.written(vocabulary.parse(name))
+        return choose(self._labels, label, "term in the model")
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        return {label: label for label in (term.label for term in self._terms)}
 
     @property
     def interaction_kind(self) -> str:
@@ -197,27 +191,7 @@ class RelationalEvent(RelationalModel):
     # Simulation.
 
     def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> EventStream:
-        if past is not None:
-            if (past.kind, past.directed) != (self.interaction_kind, self.directed):
-                raise InputError(
-                    f"The past must be of the model's kind and direction: {self.interaction_kind}s."
-                )
-            past = estimation.senders_first(past, self.modes)
-            table = past.vertices
-        elif isinstance(self.vertices, Mapping):
-            frame = pl.DataFrame(self.vertices, strict=False)
-            others = pl.DataFrame([column for column in frame if column.name != "vertex"])
-            table = (
-                Vertices(frame["vertex"], others)
-                if "vertex" in frame
-                else Vertices.numbered(len(frame), others)
-            )
-        else:
-            table = Vertices.numbered(max(self.vertices or 0, 0))
-        parts = (self._terms, []) if self.risk == "dyad" else (self.part(SENDER)[0], self.part(RECEIVER)[0])
-        modes = self.modes if len(table) else None
-        history = RunningHistory([*parts[0], *parts[1]], self.rules, table, modes, self.covariates)
-        return EventStream(self, parts, history, table, rng, past)
+        return EventStream(self, rng, past)
 
     def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
         """Draw `size` interactions at the ticks of the clock. With a `past`, they follow it."""
@@ -228,32 +202,15 @@ class RelationalEvent(RelationalModel):
 
     # Scoring.
 
-    def scorer(self, vertices: Vertices, *, seed: Seed = 0) -> EventScorer:
-        """Start scoring a log as it grows: each member's log-probability, given all before it."""
-        if self.risk == "dyad":
-            raise InputError("A model with `risk='dyad'` gives no probability to each member in turn.")
-        parts = {part: self.part(part) for part in (SENDER, RECEIVER)}
-        return EventScorer(parts, self.rules, vertices, self.modes, self.covariates, resolve_seed(seed))
-
     def score(self, network: Interactions, first: int) -> np.ndarray:
-        return self.scorer(network.vertices).score(network, first)
+        return member_scores(self, network, first)
 
     def predictor(self, seed: int) -> EventPredictor:
         return EventPredictor(self, seed)
 
     @classmethod
     def fit_predictor(cls, network: Interactions, seed: int) -> EventPredictor:
-        skipped = max(network.rows - HISTORY_ROWS, 0)
-        network = rows_from(network, skipped)
-        options = cls.prediction_options(network)
-        options.update(simultaneous=True, ridge=1.0, seed=seed)
-        model = cls.estimate(network, **options).model
-        assert isinstance(model, cls)
-        if choice_count(network, model.rules) < FEWEST_CHOICES:
-            return EventPredictor(model, seed)
-        log = specification.arranged(network, model.modes, seed)
-        design = Design(log, model.rules, model.modes, None, np.arange(log.rows), True, seed)
-        return EventPredictor(model, seed, partial(learn_utility, design), skipped)
+        return fitted_predictor(cls, network, seed)
 
     @classmethod
     def compared_by_default(cls, network: Interactions) -> bool:
@@ -292,14 +249,7 @@ class RelationalEvent(RelationalModel):
         )
         model = calibration.calibrated(calibration.bounded(fit.model, network, fresh), network, seed)
         adjusted = {label: Estimate(value) for label, value in model.coefficients.items()}
-        return Fit(
-            name=cls.name,
-            unit=cls.unit,
-            size=fit.size,
-            method="simulated moments",
-            parameters=adjusted,
-            model=model,
-        )
+        return Fit.of(cls, network, method="simulated moments", parameters=adjusted, model=model)
 
     # Fitting.
 
@@ -384,17 +334,10 @@ class RelationalEvent(RelationalModel):
         kept = [term for term in wanted if term.label in found]
         if not kept:
             raise InputError("No term varies in these interactions, so there is nothing to fit.")
-        named = {str(term.subject) for term in kept if vocabulary.names_attribute(term)} | (
-            {MODE} if modes else set()
-        )
-        columns = [
-            network.vertices.names,
-            *(each for each in network.vertices.attributes if each.name in named),
-        ]
         model = cls(
             vocabulary.written(kept),
             values,
-            vertices=None if is_open else pl.DataFrame(columns),
+            vertices=None if is_open else specification.population_table(network, kept, modes),
             risk=risk,
             sizes=SizeDistribution.fit(network).to_dict(),
             kind=network.kind,
@@ -406,22 +349,18 @@ class RelationalEvent(RelationalModel):
             resolution=step,
         )
         drawn = None if set(sampling.values()) == {WHOLE} else controls or estimation.CONTROLS
-        method = (
-            "maximum likelihood"
-            if drawn is None
-            else f"maximum likelihood with {drawn} controls for each choice"
-        )
+        method = "maximum likelihood" + ("" if drawn is None else f" with {drawn} controls for each choice")
+        if len(rows) < log.rows:
+            method += f", on {counted(len(rows), 'row')} given all before"
         listings = {
             name: partial(design.statistics, part, [t for t in by_part[part] if t in kept], sampling[part])
             for name, part in PARTS.items()
             if part in parts
         }
-        return EventFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
-            method=method
-            + (f", on {counted(len(rows), 'row')} given all before" if len(rows) < log.rows else ""),
+        return EventFit.of(
+            cls,
+            network,
+            method=method,
             parameters={term.label: found[term.label] for term in kept},
             log_likelihood=sum(fit.log_likelihood for fit in fits.values()),
             level=level,
@@ -447,10 +386,8 @@ class RelationalEvent(RelationalModel):
         model = fit.model
         assert isinstance(model, cls)
         log = network if network.rows <= CHECKED_AMONG else network.take(np.arange(CHECKED_AMONG))
-        rows, log = (
-            specification.chosen_rows(log, CHECKED_ROWS, None, model.risk),
-            specification.arranged(log, model.modes, 0),
-        )
+        rows = specification.chosen_rows(log, CHECKED_ROWS, None, model.risk)
+        log = specification.arranged(log, model.modes, 0)
         design = Design(log, model.rules, model.modes, model.covariates, rows, fit.simultaneous, 1)
         return [
             check for part in RISKS[model.risk] for check in design.residual_checks(part, *model.part(part))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from netstore.models.events import defaults, layout as at
 from netstore.models.events.estimation import WHOLE, Design, senders_first
 from netstore.models.events.history import RunningHistory, Table, event_times
 from netstore.models.events.layout import Choices, Rules, Sampling
+from netstore.models.events.specification import arranged
 from netstore.models.events.terms import Term
 from netstore.models.protocols import Candidates, Queries
 from netstore.networks import Interactions
@@ -108,7 +110,7 @@ class EventPredictor:
 
     @property
     def method(self) -> str:
-        return f"the {self.model.name} model" + ", refined by a neural network" * (self.refine is not None)
+        return f"the {self.model.name} model{', refined by a neural network' if self.refine else ''}"
 
     def _utility(self, part: int) -> Utility:
         if part == at.SENDER and self.model.risk != "actor":
@@ -142,18 +144,25 @@ class EventPredictor:
         # The controls depend on the query alone, so other queries and later rows do not change its answer.
         rows = np.maximum(queries.rows - self.skipped, 0).astype(np.int64)
         keys, unknown = rows ^ (self.seed % 2**30 << 33), np.full(len(rows), at.NEWCOMER, np.int32)
-        choices = Choices(
-            rows,
-            np.array(queries.times, float) - self.skipped * (log.time is None),
-            members,
-            offsets[:-1],
-            offsets[1:],
-            unknown,
-            keys,
-        )
+        times = np.array(queries.times, float) - (self.skipped if log.time is None else 0)
+        choices = Choices(rows, times, members, offsets[:-1], offsets[1:], unknown, keys)
         for table in history.tables(history.events(log), choices, part, sampling):
             if table.sizes.all():
                 yield _candidates(table, part, utility)
+
+
+def fitted_predictor(family: Any, log: Interactions, seed: int) -> EventPredictor:
+    """Fit the model to the end of a log. If there are enough choices, a neural network will refine it."""
+    skipped = max(log.rows - HISTORY_ROWS, 0)
+    log = rows_from(log, skipped)
+    options = family.prediction_options(log) | {"simultaneous": True, "ridge": _RIDGE}
+    model = family.estimate(log, seed=seed, **options).model
+    if choice_count(log, model.rules) < FEWEST_CHOICES:
+        return EventPredictor(model, seed)
+    design = Design(
+        arranged(log, model.modes, seed), model.rules, model.modes, None, np.arange(log.rows), True, seed
+    )
+    return EventPredictor(model, seed, partial(learn_utility, design), skipped)
 
 
 def _candidates(table: Table, part: int, utility: Utility) -> Candidates:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.core.options import whole_number
 from netstore.core.results import listed
 from netstore.models.events import defaults, estimation, terms as vocabulary
 from netstore.models.events.estimation import WHOLE, Design, sampled
@@ -29,6 +30,15 @@ def vertices_declared(network: Interactions) -> bool:
         return provenance.details.get("parameters", {}).get("vertices") is not None
     described = set(network.vertices.attributes.columns) - {MODE}
     return bool(described) or (provenance.parent is None and not network.degrees.all())
+
+
+def population_table(
+    network: Interactions, terms: Sequence[Term], modes: Sequence[str] | None
+) -> pl.DataFrame:
+    """A closed population's names, with the attributes that a model with these terms and modes reads."""
+    read = [term.subject for term in terms if vocabulary.names_attribute(term)] + ([MODE] if modes else [])
+    attributes = [column for column in network.vertices.attributes if column.name in read]
+    return pl.DataFrame([network.vertices.names, *attributes])
 
 
 def arranged(network: Interactions, modes: Sequence[str] | None, seed: int) -> Interactions:
@@ -73,7 +83,8 @@ def chosen_terms(
     for term in asked:
         _check_term(term, log, parts)
     added = [Term(f"newcomer_{end}") for end in ("sender", "receiver") if rules.open_population]
-    wanted = [Term("baseline")] * (exact and Term("baseline") not in wanted) + wanted
+    if exact and Term("baseline") not in wanted:
+        wanted = [Term("baseline"), *wanted]
     return asked, wanted + [term for term in added if term not in wanted]
 
 
@@ -102,9 +113,8 @@ def _check_term(term: Term, log: Interactions, parts: Sequence[int]) -> None:
 
 def chosen_rows(log: Interactions, events: int | None, latest: int | None, risk: str) -> np.ndarray:
     """The rows whose likelihood is used."""
-    for name, value in (("events", events), ("latest", latest)):
-        if value is not None and (type(value) is not int or value < 1):
-            raise InputError(f"`{name}` is {value!r}; give a whole number of rows from 1.")
+    whole_number(events, "events", 1, optional=True)
+    whole_number(latest, "latest", 1, optional=True)
     first = max(log.rows - (latest or log.rows), 0)
     most = events or rows_holding(log, 2 * estimation.CHOICES) // (1 + (risk == "dyad" or not log.directed))
     if log.rows - first <= most:
@@ -138,8 +148,7 @@ def fit_notes(terms: Sequence[Term], found: Mapping[str, Any], rules: Rules, ver
     if infinite := [label for label, value in estimates.items() if value is not None and math.isinf(value)]:
         yield (
             f"The data are separated by {listed(infinite)}: the likelihood keeps rising as a coefficient "
-            "goes to "
-            "infinity. The other estimates are for that limit."
+            "goes to infinity. The other estimates are for that limit."
         )
     if unknown := [label for label, value in estimates.items() if value is None]:
         yield f"The data do not determine the coefficient of {listed(unknown)}, because of separation."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.models.events import kernels, layout as at
+from netstore.models.events import layout as at
+from netstore.models.events.estimation import senders_first
 from netstore.models.events.history import RunningHistory
+from netstore.models.events.kernels.drawing import draw_events
 from netstore.models.events.layout import Events, Listing, Sampling
-from netstore.models.events.terms import Term
 from netstore.models.sizes import SizeDistribution
 from netstore.models.streams import Block, InteractionStream
+from netstore.models.terms.setting import vertices_of
 from netstore.networks import Interactions, Vertices
 from netstore.networks.vertices import MODE
 
@@ -28,18 +30,22 @@ CONTROLS = 10
 class EventStream(InteractionStream):
     """Each member is drawn exactly or, from a large risk set, by sampling-importance-resampling."""
 
-    def __init__(
-        self,
-        model: Any,
-        parts: Sequence[Sequence[Term]],
-        history: RunningHistory,
-        table: Vertices,
-        rng: np.random.Generator,
-        past: Interactions | None,
-    ) -> None:
+    def __init__(self, model: Any, rng: np.random.Generator, past: Interactions | None) -> None:
         self.kind, self.directed = model.interaction_kind, model.directed
+        if past is None:
+            listed = isinstance(model.vertices, Mapping)
+            table = vertices_of(model.vertices) if listed else Vertices.numbered(max(model.vertices or 0, 0))
+        elif (past.kind, past.directed) == (self.kind, self.directed):
+            past, table = senders_first(past, model.modes), past.vertices
+        else:
+            raise InputError(f"The past must be of the model's kind and direction: {self.kind}s.")
+        parts = [
+            model.part(part)[0] for part in ([at.DYAD] if model.risk == "dyad" else [at.SENDER, at.RECEIVER])
+        ]
+        self._terms, self._split = [term for terms in parts for term in terms], len(parts[0])
+        modes = model.modes if len(table) else None
+        history = RunningHistory(self._terms, model.rules, table, modes, model.covariates)
         self._model, self._history, self._table, self._rng = model, history, table, rng
-        self._terms, self._split = [*parts[0], *parts[1]], len(parts[0])
         if len(history.weights) > 1:
             raise InputError(
                 f"A term is weighted by {history.weights[1]!r}, which the model does not simulate."
@@ -91,18 +97,8 @@ class EventStream(InteractionStream):
             history.grow_vertices(counters[at.VERTICES] + size)
             while counters[at.HALF_EDGES] + size**2 > len(history.state.ends):
                 history.grow_pairs()
-            done = kernels.draw_events(
-                history.state,
-                history.rules,
-                self._sampling,
-                self._opening,
-                history.terms,
-                self._coefficients,
-                self._split,
-                events,
-                done,
-                *self._space,
-            )
+            task = history.rules, self._sampling, self._opening, history.terms, self._coefficients
+            done = draw_events(history.state, *task, self._split, events, done, *self._space)
         self.vertex_count = int(history.state.counters[at.VERTICES])
         return Block(events.members, offsets)
 

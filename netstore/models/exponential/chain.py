@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from netstore.core.threads import heed_interrupt
+from netstore.core.threads import raise_if_interrupted
 from netstore.models.exponential import kernel
 from netstore.models.terms.design import INTO, OUT, SINGLE, TIED, Design
 from netstore.networks.pairs import joined
@@ -160,7 +160,7 @@ class Chain:
             out,
         )
         while done < steps:
-            heed_interrupt()
+            raise_if_interrupted()
             if self.ties >= limit:
                 raise TooManyTies
             if self.ties == len(self._state.ties):

@@ -33,8 +33,13 @@ _ADVICE = (
 
 
 class _Round(NamedTuple):
-    """A run at one point: the gradient there, Newton's step, its length in standard errors, and the least
-    effective sample size."""
+    """A run of the chains at one point.
+
+    Attributes:
+        step: Newton's step from the point.
+        distance: That step's length, in standard errors.
+        size: The least effective sample size of any statistic.
+    """
 
     point: np.ndarray
     trace: np.ndarray

@@ -52,7 +52,7 @@ class Space:
 
     @property
     def kept(self) -> np.ndarray:
-        """The ties of the least graph."""
+        """The ties that every graph of the space has."""
         return _NONE if self.keep is None else self.keep.keys
 
     @property
@@ -105,7 +105,7 @@ class Space:
 
     @cached_property
     def special(self) -> np.ndarray:
-        """The dyads that a covariate lists or the space constrains: all others go by their vertices."""
+        """The dyads that a covariate lists or the space constrains. The rest are counted by class."""
         if self.within is not None:
             keys = self.within.keys
         else:

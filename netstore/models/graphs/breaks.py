@@ -15,7 +15,7 @@ from netstore.stats.transitions import Transitions
 
 Length: TypeAlias = float | str | timedelta
 
-#: A stretch is put down to more than probability if this many ties should have formed in it.
+#: An empty stretch is too long to be random if this many ties should have formed in it.
 _EXPECTED_TIES = 20
 
 
@@ -49,7 +49,7 @@ class Breaks:
 
     @classmethod
     def chosen(cls, history: History, least: Length | None) -> Breaks:
-        """The breaks to leave out: those that last `least`, none if it is False, or else the evident.
+        """The breaks to leave out: those that last `least`, none if it is False, or else obvious ones.
 
         Those are improbably long, and last a tenth of the longest or 100 times the mean tie. Together
         they must take up a tenth of the time.

@@ -16,6 +16,19 @@ from netstore.networks import Vertices
 MAX_BLOCKS = 100
 
 
+def pair_table(sizes: np.ndarray) -> np.ndarray:
+    """The ordered pairs of different vertices from each block to each, given the blocks' sizes."""
+    return np.outer(sizes, sizes) - np.diag(sizes)
+
+
+def tie_table(
+    rows: np.ndarray, columns: np.ndarray, blocks: int, directed: bool, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The ties from each block to each, given their ends' blocks. An undirected tie counts both ways."""
+    table = np.bincount(rows * blocks + columns, weights, blocks * blocks).reshape(blocks, blocks)
+    return table if directed else table + table.T
+
+
 @dataclass(frozen=True)
 class Cells:
     """Each vertex's block. Cell `a * blocks + b` has a <= b unless directed."""
@@ -61,7 +74,7 @@ class Cells:
     @cached_property
     def pairs(self) -> np.ndarray:
         """The number of pairs in each cell."""
-        ordered = np.outer(self.sizes, self.sizes) - np.diag(self.sizes)
+        ordered = pair_table(self.sizes)
         return (ordered if self.directed else np.triu(ordered, 1) + np.diag(ordered.diagonal() // 2)).ravel()
 
     def of_pairs(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:

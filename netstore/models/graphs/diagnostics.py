@@ -13,7 +13,7 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
-from netstore.networks import Graph, History, Interactions
+from netstore.networks import Graph, Interactions
 from netstore.networks.conversions import threshold, undirected
 
 #: The vertices and ties over all the simulations of one diagnosis. A larger graph is simulated once.
@@ -36,11 +36,6 @@ class GraphFit(Fit):
 
     robust: bool = False
 
-    @classmethod
-    def of(cls, family: type[Model], network: Graph | History, /, **fields: Any) -> Self:
-        """Build the fit of a model whose size counts a network's vertices."""
-        return cls(name=family.name, unit=family.unit, size=network.size, **fields)
-
     def without_implications(self) -> Self:
         fit = super().without_implications()
         if self.robust or all(each.low is None for each in self.parameters.values()):
@@ -54,9 +49,11 @@ class GraphFit(Fit):
 
 
 class Count(NamedTuple):
-    """A statistic as a count, the factor by which it is shown, and the ratio at which a misfit matters.
+    """A statistic that is `value * scale`, where `value` is a count whose variance is at least Poisson's.
 
-    Where simulations overstate it even under the true model, only an excess is a misfit.
+    Attributes:
+        tolerance: The ratio of observed to expected, or its inverse, above which a misfit matters.
+        excess_only: Whether only an excess is a misfit, as where simulations of the true model overstate it.
     """
 
     value: float
@@ -70,8 +67,8 @@ def compare_counts(
 ) -> list[Diagnostic]:
     """Judge each count against its simulations.
 
-    Fewer than four are repeated to make four. They are then of graphs so large that any difference which
-    matters is far beyond both Poisson's variance, which is the floor, and the true one.
+    Fewer than four simulations are repeated to make four, which understates their variance. That is harmless:
+    it happens only in graphs so large that any difference beyond the tolerance is far beyond sampling error.
     """
     diagnostics = []
     for name, (value, scale, tolerance, excess_only) in observed.items():

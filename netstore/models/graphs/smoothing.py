@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from netstore.models.graphs.cells import pair_table, tie_table
 from netstore.networks import Graph
 
 #: The rows of the grid, unless there are fewer vertices.
@@ -21,9 +22,8 @@ def smoothed(graph: Graph, cells: np.ndarray, bandwidth: float | None) -> tuple[
     Unless it is given, the bandwidth is the one that best predicts each pair of vertices from the others.
     """
     sizes = np.bincount(cells).astype(float)
-    ties = np.bincount(cells[graph.source] * len(sizes) + cells[graph.target], minlength=len(sizes) ** 2)
-    ties, pairs = ties.reshape(len(sizes), -1), np.outer(sizes, sizes) - np.diag(sizes)
-    ties = ties if graph.directed else ties + ties.T
+    ties = tie_table(cells[graph.source], cells[graph.target], len(sizes), graph.directed)
+    pairs = pair_table(sizes)
 
     def sums(width: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         kernel = smoother(len(ties), width)

@@ -18,12 +18,13 @@ from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.steps import StepStream
 from netstore.models.growth.attachment_likelihood import Attachments, in_arrival_order, in_peeling_order
-from netstore.models.growth.base import GrowthModel, grown, interval, with_room
+from netstore.models.growth.base import GrowthModel, grown, interval
 from netstore.models.parameters import REAL, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.conversions import undirected
 from netstore.networks.pairs import check_ties
 from netstore.numerics.intervals import profile_ends
+from netstore.numerics.ragged import with_room
 from netstore.numerics.univariate import find_maximum
 
 #: The range searched for the log of the least weight. At its top, attachment is uniform in all but name.

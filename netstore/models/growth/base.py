@@ -49,11 +49,7 @@ class Arrivals(NamedTuple):
 
     def vertex_order(self) -> np.ndarray:
         """The vertices that have ties, by first appearance."""
-        return (
-            pl.Series(np.column_stack([self.source, self.target]).ravel())
-            .unique(maintain_order=True)
-            .to_numpy()
-        )
+        return ragged.first_seen(np.column_stack([self.source, self.target]).ravel())
 
 
 def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None:
@@ -76,12 +72,3 @@ def interval(estimate: float, low: float, high: float, level: float) -> Estimate
     """An estimate with a profile interval, and the standard error that the interval's width implies."""
     se = (high - low) / (2 * critical_value(level))
     return Estimate(estimate, se if np.isfinite(se) else None, low, high)
-
-
-def with_room(array: np.ndarray, rows: int) -> np.ndarray:
-    """The array, or a copy padded with zeros that has at least these rows and twice as many as before."""
-    if rows <= len(array):
-        return array
-    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger

@@ -11,18 +11,20 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError, InputError, choose
+from netstore.core.options import whole_number
 from netstore.core.results import Estimate
 from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
 from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.steps import StepStream
-from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals, with_room
+from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals
 from netstore.models.growth.walk_likelihood import Steps, graph_probability, hops_needed
 from netstore.models.parameters import PROBABILITY, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
 from netstore.networks.pairs import check_ties
 from netstore.numerics.intervals import profile_ends
+from netstore.numerics.ragged import with_room
 from netstore.numerics.univariate import find_maximum
 
 STARTS = dict.fromkeys(("uniform", "degree"))
@@ -143,8 +145,7 @@ class RandomWalk(GrowthModel):
                 f"Fitting {cls.name} needs the order in which the ties formed: a history, a tie attribute "
                 "named step or time, or another named in `order`."
             )
-        if not isinstance(ties, int) or ties < 1:
-            raise InputError(f"`ties` is {ties!r}; it must be a whole number from 1.")
+        whole_number(ties, "ties", 1)
         used = min(len(arrivals.source), arrivals.given + ties)
         if used * (used - arrivals.given) > MAX_WORK:
             raise InputError(f"Walking over {used:,} ties for each would take too long. Lower `ties`.")

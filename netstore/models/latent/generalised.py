@@ -170,10 +170,8 @@ class GeneralisedSBM(BlockModel):
         of cells is chosen by the integrated likelihood.
         """
         seed = resolve_seed(seed)
-        found, plain = (
-            Blocks.of(Observed(network, True), blocks, seed, starts, sweeps),
-            Observed(network, False),
-        )
+        found = Blocks.of(Observed(network, True), blocks, seed, starts, sweeps)
+        plain = Observed(network, False)
         members, count = found.numbers, found.count
         most = max(1, min(_MOST_CELLS, MAX_BLOCKS // count, np.bincount(members).min() // 2))
 
@@ -184,10 +182,8 @@ class GeneralisedSBM(BlockModel):
         within, tally = max(map(cut, range(1, most + 1)), key=lambda found: found[1].log_icl())
         each = len(tally.sizes) // count
         table = table_of(tally.counts / np.maximum(tally.pairs, 1), count * each, network.directed)
-        grids, positions = (
-            table.reshape(count, each, count, each).transpose(0, 2, 1, 3),
-            (within + 0.5) / each,
-        )
+        grids = table.reshape(count, each, count, each).transpose(0, 2, 1, 3)
+        positions = (within + 0.5) / each
         model = cls(grids.tolist(), positions.tolist(), **found.model_fields())
         return replace(found, seed=seed).result(
             model,

@@ -135,7 +135,7 @@ class Graphon(VertexModel):
         return np.minimum(1, self.factor(graph.size) * probabilities)
 
     @classmethod
-    def through(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
+    def from_grid(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
         """The model of this family that has this grid of probabilities at this size."""
         return cls(probabilities.tolist(), **fields)
 
@@ -190,7 +190,7 @@ class Graphon(VertexModel):
         grid, bandwidth = smoothed(network, ranks * resolution // network.size, bandwidth)
         positions = (ranks + 1e-3) / network.size
         fields = {"directed": network.directed, "names": found.model.names, "positions": positions.tolist()}
-        model = cls.through(
+        model = cls.from_grid(
             grid if smooth else table, network.size, widths=None if smooth else widths.tolist(), **fields
         )
         return GraphonFit.of(
@@ -272,6 +272,6 @@ class SparseGraphon(Graphon):
         return self.scale * max(size, 1) ** -self.sparsity
 
     @classmethod
-    def through(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
+    def from_grid(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
         top = float(probabilities.max()) or 1.0
         return cls((probabilities / top).tolist(), scale=top * size, **fields)

@@ -11,6 +11,7 @@ import polars as pl
 from scipy.special import expit
 
 from netstore.core.errors import InputError
+from netstore.core.options import whole_number
 from netstore.core.results import NOT_IN_JSON
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.graphs.diagnostics import GraphFit, GraphModel
@@ -29,7 +30,7 @@ from netstore.numerics.mcmc import check_effective_size
 MAX_FIT_VERTICES = 2000
 MAX_DRAW_VERTICES = 30_000
 
-DIMENSIONS = Domain(1, 10)
+MAX_DIMENSIONS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +96,7 @@ class LatentSpace(WithTerms, GraphModel):
 
     coefficients: Coefficients
     terms: str = "edges"
-    dimensions: int = parameter(DIMENSIONS, 2)
+    dimensions: int = parameter(Domain(1, MAX_DIMENSIONS), 2)
     variance: float = parameter(NON_NEGATIVE, 1.0)
     positions: np.ndarray | None = parameter(REAL, None)
     directed: bool | None = None
@@ -207,9 +208,7 @@ class LatentSpace(WithTerms, GraphModel):
         from netstore.models.latent.latent_space_posterior import Posterior, mean_map, sample
 
         check_effective_size(effective_size)
-        if type(dimensions) is not int:
-            raise InputError(f"The number of dimensions is {dimensions!r}; it must be a whole number.")
-        DIMENSIONS.check(dimensions, "The number of dimensions")
+        whole_number(dimensions, "dimensions", 1, MAX_DIMENSIONS)
         if not dimensions < network.size <= MAX_FIT_VERTICES:
             raise InputError(
                 f"Fitting latent-space in {dimensions} dimensions needs from {dimensions + 1} to "

@@ -7,7 +7,7 @@ from numba import njit
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 def leapfrog(
     steps: int,
-    strides: np.ndarray,
+    step_sizes: np.ndarray,
     point: np.ndarray,
     momentum: np.ndarray,
     force: np.ndarray,
@@ -89,6 +89,6 @@ def leapfrog(
 
         kick = 0.5 if step == 0 or step == steps else 1.0
         for k in range(len(point)):
-            momentum[k] += kick * strides[k] * force[k]
+            momentum[k] += kick * step_sizes[k] * force[k]
             if step < steps:
-                point[k] += strides[k] * momentum[k]
+                point[k] += step_sizes[k] * momentum[k]

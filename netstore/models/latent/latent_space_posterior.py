@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from netstore.core.errors import FitError
 from netstore.core.progress import progress
-from netstore.core.threads import heed_interrupt, in_threads
+from netstore.core.threads import in_threads, raise_if_interrupted
 from netstore.models.latent.latent_space_kernel import leapfrog
 from netstore.models.terms.design import Design, not_identifiable
 from netstore.networks import Graph
@@ -61,6 +61,7 @@ class Posterior:
         self.width, self.ties = len(moments), ties
         self.covariates = np.ascontiguousarray(self.basis.T @ values, np.float32)
         self.precision = self.basis.T @ np.diag(scale**2 / 9) @ self.basis
+        #: The positions' log prior is `-power / 2 * log(spread + their sum of squares)`.
         self.spread = math.sqrt(n) * n ** (2 / dimensions) / 8
         self.power = math.sqrt(n) + n * dimensions
 
@@ -112,21 +113,21 @@ class Sampler:
             np.full(posterior.width, 1 / math.sqrt(1 + graph.rows / 2)),
             np.tile(1 / np.sqrt(0.2 + graph.degrees / 4), posterior.dimensions),
         )
-        self.stride = 0.1
+        self.step_size = 0.1
         #: The length of a trajectory, in those deviations: the scale of the whole map moves slowest.
         self.length = 8.0
         self.density = -math.inf
 
     def _move(self) -> float:
         """One trajectory. Returns the probability that it had of being accepted."""
-        heed_interrupt()
+        raise_if_interrupted()
         p, point = self.posterior, self.point.copy()
         momentum = self.rng.standard_normal(len(point))
         energy, (jitter, extent, uniform) = float(momentum @ momentum) / 2 - self.density, self.rng.random(3)
-        steps = min(_MAX_STEPS, math.ceil((0.5 + extent) * self.length / self.stride))
+        steps = min(_MAX_STEPS, math.ceil((0.5 + extent) * self.length / self.step_size))
         data = p.ties, p.covariates, p.trials, p.precision, p.spread, p.power
-        strides = self.scales * (self.stride * (0.7 + 0.6 * jitter))
-        leapfrog(steps, strides, point, momentum, np.empty_like(point), *data, *self.scratch)
+        step_sizes = self.scales * (self.step_size * (0.7 + 0.6 * jitter))
+        leapfrog(steps, step_sizes, point, momentum, np.empty_like(point), *data, *self.scratch)
         density = p.log_density(point, self.distances)
         probability = (
             math.exp(min(0.0, energy - float(momentum @ momentum) / 2 + density))
@@ -140,7 +141,7 @@ class Sampler:
     def warm_up(self, advance: Callable[[float], None]) -> None:
         """Burn in, and tune the step length so that three trajectories in four are accepted."""
         for done in range(WARM_UP):
-            self.stride *= math.exp((self._move() - _ACCEPTANCE) / math.sqrt(1 + done / 4))
+            self.step_size *= math.exp((self._move() - _ACCEPTANCE) / math.sqrt(1 + done / 4))
             advance(1)
 
     def run(self, draws: int, advance: Callable[[float], None]) -> Draws:

@@ -62,25 +62,14 @@ def share_fit(
 ) -> RelationalFit:
     """The multinomial fit, with Wilson's intervals at the effective sample size of each `table[entry]`."""
     parameters: dict[str, Estimate] = {}
-    log_likelihood, interval = (
-        0.0,
-        cache(lambda n, total, effect: proportion(n / effect, total / effect, level)),
-    )
+    log_likelihood = 0.0
+    interval = cache(lambda n, total, effect: proportion(n / effect, total / effect, level))
     for table, (entries, totals, effects) in tables.items():
         rows, total = zip(entries, totals.tolist(), effects.round(1).tolist(), strict=True), int(totals.sum())
         parameters |= {f"{table}[{entry}]": interval(n, total, effect) for entry, n, effect in rows}
         log_likelihood += float(totals @ np.log(totals / total))
-    return RelationalFit(
-        name=model.name,
-        unit=model.unit,
-        size=network.size,
-        method="maximum likelihood",
-        parameters=parameters,
-        log_likelihood=log_likelihood,
-        level=level,
-        model=model,
-        **fields,
-    )
+    fields |= {"parameters": parameters, "log_likelihood": log_likelihood, "level": level}
+    return RelationalFit.of(model, network, method="maximum likelihood", model=model, **fields)
 
 
 def check_entries(entries: int, name: str, instead: str) -> None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
 from scipy.special import betaln, digamma, polygamma
 
 from netstore.core.errors import InputError
@@ -19,6 +18,7 @@ from netstore.models.relational.sequential.likelihood import SequentialFit, maxi
 from netstore.models.sizes import SizedModel, SizedStream
 from netstore.networks import Interactions
 from netstore.numerics.newton import Derivatives
+from netstore.numerics.ragged import first_seen
 from netstore.stats.ordering import as_sequence, follows_another, has_order
 
 
@@ -78,7 +78,7 @@ class StickBreaking(SizedModel):
                 "that is not known. Fit hollywood, or give times, or pass `ordered=True` when reading."
             )
         seed = resolve_seed(seed)
-        degrees = network.degrees[arrival_order(as_sequence(network, 0, np.random.default_rng(seed)))]
+        degrees = network.degrees[first_seen(as_sequence(network, 0, np.random.default_rng(seed)).members)]
         returns, later, arrival = degrees - 1, degrees.sum() - np.cumsum(degrees), np.arange(len(degrees)) + 1
         slopes = np.zeros((2, len(degrees), 3))
         slopes[0, :, 0], slopes[1, :, 1], slopes[1, :, 2] = 1, 1, arrival
@@ -97,7 +97,7 @@ class StickBreaking(SizedModel):
 
         best = maximise_on_logs(derivatives, {"a": 0.7, "b": 1 + len(degrees) / 10, "step": 0.3})
         model = cls.from_parameters(best.values | cls.shape_of(network))
-        return SequentialFit.of(model, network, best, level, seed)
+        return SequentialFit.at(best, model, network, level, seed=seed)
 
     def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> StickStream:
         return StickStream(self, rng, past)
@@ -114,14 +114,14 @@ class StickBreaking(SizedModel):
 
     def log_prob(self, network: Interactions) -> float:
         """Eq. 9.11 with the weights integrated out: the sequence's probability, up to vertex names."""
-        degrees = network.degrees[arrival_order(network)]
+        degrees = network.degrees[first_seen(network.members)]
         before = self.a, self.b + self.step * np.arange(1, len(degrees) + 1)
         members = betaln(*self.shares_given(degrees)) - betaln(*before)
         return float(members.sum()) + self.size_distribution.log_prob(network)
 
     def score(self, network: Interactions, first: int) -> np.ndarray:
         """A member costs time in the number of vertices. A counted row is scored once."""
-        order = arrival_order(network)
+        order = first_seen(network.members)
         rank = np.zeros(len(network.vertices), np.int64)
         rank[order] = np.arange(len(order))
         start, ranks = network.offsets[first], rank[network.members]
@@ -139,23 +139,14 @@ class StickBreaking(SizedModel):
         return np.array(scores)
 
 
-def arrival_order(network: Interactions) -> np.ndarray:
-    """The vertices that appear, in order of first appearance."""
-    return pl.Series(network.members).unique(maintain_order=True).to_numpy()
-
-
 class StickStream(SizedStream):
     """Column `j` of the weights is their total over the first `j` vertices to arrive."""
 
     def __init__(self, model: StickBreaking, rng: np.random.Generator, past: Interactions | None) -> None:
         super().__init__(model, rng, past)
-        self._parameters = (
-            float(model.a),
-            float(model.b),
-            float(model.step),
-            float(model.concentration or np.inf),
-        )
-        self._earlier = arrival_order(past) if past else np.zeros(0, np.int32)
+        a, b, step, concentration = map(float, (model.a, model.b, model.step, model.concentration or np.inf))
+        self._parameters = a, b, step, concentration
+        self._earlier = first_seen(past.members) if past else np.zeros(0, np.int32)
         self._arrived, self._isolates = len(self._earlier), self.vertex_count - len(self._earlier)
         self._weights = np.zeros((3, self._arrived + 1))
         if past and past.rows:

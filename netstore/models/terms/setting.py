@@ -57,6 +57,14 @@ def vertex_table(vertices: Any) -> dict[str, list[Any]] | None:
         ) from None
 
 
+def vertices_of(table: Mapping[str, list[Any]] | None, size: int = 0) -> Vertices:
+    """The inverse of `vertex_table`. A table with no rows gives `size` numbered vertices."""
+    frame = pl.DataFrame(table, strict=False)
+    if "vertex" in frame.columns:
+        return Vertices(frame["vertex"], pl.DataFrame(frame.drop("vertex").to_dict()))
+    return Vertices.numbered(frame.height or size, frame)
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
     """The first `size` vertices of a table, which starts again if it is too short.
@@ -77,16 +85,8 @@ class Setting:
         cls, vertices: Mapping[str, list[Any]] | None, directed: bool, covariates: Any = None
     ) -> Setting:
         """From a model's parameters."""
-        frame = pl.DataFrame(vertices, strict=False)
-        if "vertex" in frame.columns:
-            table = Vertices(frame["vertex"], pl.DataFrame(frame.drop("vertex").to_dict()))
-        else:
-            shapes = [
-                np.shape(value) for value in dict(covariates or {}).values() if not isinstance(value, Graph)
-            ]
-            table = Vertices.numbered(
-                frame.height or max((shape[0] for shape in shapes if shape), default=0), frame
-            )
+        shapes = [np.shape(each) for each in dict(covariates or {}).values() if not isinstance(each, Graph)]
+        table = vertices_of(vertices, max((shape[0] for shape in shapes if shape), default=0))
         return cls(table, len(table), directed, _covariates(covariates, table))
 
     @classmethod

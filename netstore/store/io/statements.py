@@ -151,10 +151,8 @@ def row_batches(header: Header, rows: Rows, first: int) -> list[Batch]:
                 row += values.entries(properties, part.member_attributes[end::2], "k", "r")
             create = f"""WITH k, found[$source[k]] AS a, found[$target[k]] AS b
                 CREATE (a)-[r:{element.label} {{{row}}}]->(b)"""
-        cypher, expected = (
-            f"{_LOOK_UP}\n{create}{values.set_clauses()}",
-            len(places if element.is_node else part),
-        )
+        cypher = f"{_LOOK_UP}\n{create}{values.set_clauses()}"
+        expected = len(places if element.is_node else part)
         return Statement(cypher, values.parameters, "relationships_created", expected)
 
     size = _bytes_before(rows.attributes, len(rows))

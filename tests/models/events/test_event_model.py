@@ -151,9 +151,8 @@ def test_draws_follow_the_scores_which_add_up_to_one():
 def test_sampled_scores_are_near_the_exact_ones_however_the_log_is_cut(monkeypatch):
     model = RelationalEvent.example().changed(newcomer_sender=3.5)
     log = model.simulate(4000, seed=1)
-    scores, scorer = model.score(log, 0), model.scorer(log.vertices)
-    batches = [scorer.score(log.take(rows)) for rows in np.array_split(np.arange(4000), 3)]
-    np.testing.assert_allclose(np.concatenate(batches), scores)
+    scores = model.score(log, 0)
+    np.testing.assert_allclose(model.score(log.take(np.arange(3000)), 1000), scores[2000:6000])
     monkeypatch.setattr(scoring, "SAMPLING", Sampling(10**6, draws=2))
     exact = model.score(log, 0)
     assert len(log.vertices) > 200 and (scores != exact).any() and abs(np.mean(scores - exact)) < 0.01

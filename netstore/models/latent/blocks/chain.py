@@ -39,19 +39,8 @@ class Chain:
         kept = tally.ties, tally.masses, tally.sizes
         variates = np.empty(0) if rng is None else rng.random(observed.size)
         scratch = np.empty_like(tally.masses), np.empty(self.count)
-        sweep(
-            matrix,
-            observed.loops,
-            observed.weights,
-            observed.modes,
-            kept,
-            terms,
-            variates,
-            self.labels,
-            self.probabilities,
-            *scratch,
-        )
-
+        data = matrix, observed.loops, observed.weights, observed.modes
+        sweep(*data, kept, terms, variates, self.labels, self.probabilities, *scratch)
         tally.selves[:] = observed.selves(self.labels, self.count)
 
     def _terms(self, rng: np.random.Generator | None) -> Terms:

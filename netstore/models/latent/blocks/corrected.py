@@ -70,10 +70,8 @@ class CorrectedModel(TableModel):
     def replicates_given_degrees(self, network: Any, count: int, rng: np.random.Generator) -> Iterator[Any]:
         from netstore.models.graphs.swaps import swapped
 
-        means, numbers = (
-            self.means(self.known_blocks(len(self._named))),
-            self._named.numbers(network.vertices.names),
-        )
+        means = self.means(self.known_blocks(len(self._named)))
+        numbers = self._named.numbers(network.vertices.names)
         odds, loops = (means.weights[:, numbers], means.rates), means.loops and self.value is Interactions
         return swapped(network, count, rng, means.blocks[numbers], means=odds, loops=loops)
 
@@ -106,8 +104,9 @@ class CorrectedModel(TableModel):
             ).clip(1)
             information, bias = tally.counts / effects, np.zeros(len(effects))
         rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, np.maximum(drawn.pairs, 0.5)))
-        lift = ratio(means.rates[distinct], tally.counts / np.maximum(tally.pairs, 0.5))
-        rates, between = rates * lift, between * lift**2
+        # The averages are of counts for each pair, and this factor turns those into rates.
+        factor = ratio(means.rates[distinct], tally.counts / np.maximum(tally.pairs, 0.5))
+        rates, between = rates * factor, between * factor**2
         exposures = np.divide(information, rates, out=pairs, where=information > 0)
         exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
         table = table_of(rates, found.count, network.directed)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import FitError, InputError
+from netstore.core.options import whole_number
 from netstore.core.results import NOT_IN_JSON, Estimate, counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.contract import Model
@@ -21,6 +21,7 @@ from netstore.models.latent.blocks.weighted import dispersions, match_counts
 from netstore.networks import Graph
 from netstore.networks.vertices import MODE
 from netstore.numerics.intervals import proportion
+from netstore.numerics.ragged import first_seen
 
 MAX_BLOCKS = 200
 #: The most blocks that are tried when their number is not given.
@@ -73,7 +74,14 @@ def _dispersion(observed: Observed, labels: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Blocks:
-    """Each vertex's block by number, and the tallies of any partitions drawn around it, then its own."""
+    """A partition of the vertices, given or found.
+
+    Attributes:
+        numbers: Each vertex's block, as an index into `labels`.
+        tallies: The sufficient statistics of any partitions drawn from the posterior, and last of this one.
+        probabilities: Each vertex's posterior probability of each block. None if the blocks were given.
+        scores: The log integrated likelihood of each number of blocks, if that number was chosen.
+    """
 
     observed: Observed
     numbers: np.ndarray
@@ -102,14 +110,9 @@ class Blocks:
             return cls._given(observed, observed.network.vertices.attribute(blocks))
         fewest = observed.fewest_blocks
         most = max(fewest, min(MAX_BLOCKS, observed.size, MAX_MEMBERSHIPS // observed.size))
-        limits = {
-            "blocks": (blocks, fewest, most),
-            "starts": (starts, 1, 10**4),
-            "sweeps": (sweeps, 1, 10**6),
-        }
-        for name, (value, low, high) in limits.items():
-            if value is not None and not (isinstance(value, Integral) and low <= value <= high):
-                raise InputError(f"The number of {name} is {value!r}; it must be from {low} to {high:,}.")
+        whole_number(blocks, "blocks", fewest, most, optional=True)
+        whole_number(starts, "starts", 1, 10**4, optional=True)
+        whole_number(sweeps, "sweeps", 1, 10**6, optional=True)
         from netstore.models.latent.blocks.search import Candidate, Search
 
         seed = resolve_seed(seed)
@@ -123,16 +126,16 @@ class Blocks:
 
         # Poisson's likelihood would take a few large counts for a block. So counts that may be overdispersed
         # are searched on the log scale, and again as they are only if the blocks found explain their spread.
-        damped = _dispersion(observed, observed.modes) > _OVERDISPERSED
-        search, found, best = run(observed.logged() if damped else observed)
-        if damped and _dispersion(observed, best.labels) <= _OVERDISPERSED:
+        on_logs = _dispersion(observed, observed.modes) > _OVERDISPERSED
+        search, found, best = run(observed.logged() if on_logs else observed)
+        if on_logs and _dispersion(observed, best.labels) <= _OVERDISPERSED:
             search, found, best = run(observed)
-        elif damped and (dispersion := _dispersion(search.observed, best.labels)) > 1:
+        elif on_logs and (dispersion := _dispersion(search.observed, best.labels)) > 1:
             search, found, best = run(observed.logged(dispersion))
         count, scores = len(best.tally.sizes), [each.log_icl for each in found] or None
         probabilities, tallies = search.posterior(best, 1 if count == fewest else sweeps, observed)
         numbers = search.partition(probabilities, climb=prior is None)
-        order = pl.Series(numbers).unique(maintain_order=True).to_numpy()
+        order = first_seen(numbers)
         renamed = np.argsort(order)
         # The reported partition counts as a draw too, so no fitted model rules out what it shows.
         tallies = [tally.regrouped(renamed) for tally in [*tallies, observed.tally(numbers, count)]]
@@ -256,9 +259,9 @@ class Blocks:
             "blocks": np.arange(len(self.scores or ())) + self.observed.fewest_blocks,
             "evidence": self.scores,
         }
-        return BlockFit(
-            name=model.name,
-            unit=model.unit,
+        return BlockFit.of(
+            model,
+            network,
             size=self.observed.size,
             method=method,
             parameters=parameters,
@@ -309,7 +312,9 @@ class Blocks:
 
     def _notes(self) -> Iterable[str]:
         if self.scores is not None:
-            limit = ", the most that are tried: ask for more with `blocks`" * (self.count == MAX_CHOSEN)
+            limit = (
+                ", the most that are tried: ask for more with `blocks`" if self.count == MAX_CHOSEN else ""
+            )
             yield f"The integrated likelihood chose {counted(self.count, 'block')}{limit}."
         if self.divided and not self.supported:
             yield "The data favour one block over this partition, which may be no more than noise."

@@ -18,6 +18,7 @@ from netstore.models.latent.blocks.tally import BlockCounts, Observed
 
 #: The choice of the number of blocks ends after this many in a row fail to improve on the best.
 PATIENCE = 2
+#: For overdispersed counts, the least gain of a further block, as a share of the mean gain so far.
 _LEAST_GAIN = 1 / 8
 #: The most vertices in a network that counts as small.
 SMALL = 200

@@ -14,7 +14,7 @@ class Terms(NamedTuple):
     gain: np.ndarray
     #: [side, s, r]: taken off for each unit of the vertex's weight times the mass of block s.
     cost: np.ndarray
-    #: [r]: taken off for each unit of its squared weight, for its probability of loops.
+    #: [r]: the mean number of loops, taken off for each unit of its squared weight.
     own: np.ndarray
     #: [mode, r]: the log of the block's share, or far less if it is of the other mode.
     prior: np.ndarray

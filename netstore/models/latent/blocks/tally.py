@@ -12,6 +12,7 @@ from scipy.special import betaln, gammaln
 
 from netstore.core.errors import InputError
 from netstore.models.graphs import bernoulli
+from netstore.models.graphs.cells import pair_table, tie_table
 from netstore.networks import Graph, Interactions
 from netstore.networks.pairs import PossiblePairs
 from netstore.numerics.ragged import key_pairs, pair_keys
@@ -89,7 +90,7 @@ class BlockCounts(NamedTuple):
     @property
     def pairs(self) -> np.ndarray:
         """The possible pairs of different vertices in each cell."""
-        return self.by_cell((np.outer(self.sizes, self.sizes) - np.diag(self.sizes)) * self.possible)
+        return self.by_cell(pair_table(self.sizes) * self.possible)
 
     @property
     def exposures(self) -> np.ndarray:
@@ -240,19 +241,13 @@ class Observed:
 
     def tally(self, labels: np.ndarray, count: int) -> BlockCounts:
         """Count the ties and exposures of a partition into `count` blocks."""
-        small = labels.astype(np.min_scalar_type(count * count))
-        cell = (small * count).take(self.network.source) + small.take(self.network.target)
-        ties = np.bincount(cell, self.counts, count * count).reshape(count, count).astype(float)
+        network, small = self.network, labels.astype(np.min_scalar_type(count * count))
+        ends = small.take(network.source), small.take(network.target)
+        ties = tie_table(*ends, count, network.directed, self.counts).astype(float)
         masses = np.array([np.bincount(labels, weights, count) for weights in self.weights], float)
         sizes = np.bincount(labels, minlength=count).astype(float)
-        return BlockCounts(
-            ties if self.network.directed else ties + ties.T,
-            masses,
-            sizes,
-            self.corrected,
-            self.selves(labels, count),
-            _by_block(self.two_mode, labels, count),
-        )
+        selves, two_mode = self.selves(labels, count), _by_block(self.two_mode, labels, count)
+        return BlockCounts(ties, masses, sizes, self.corrected, selves, two_mode)
 
     def design_effects(self, labels: np.ndarray, tally: BlockCounts) -> np.ndarray:
         """The variance of each cell's density over that of independent ties, or 1 if it is less.
@@ -280,6 +275,5 @@ class Observed:
         squares = squares if graph.directed else squares + np.tril(squares, -1).T
         even = tally.counts**2 * np.where(rows == cols, 2, 1) * (1 / sizes[rows] + 1 / sizes[cols])
         binomial = tally.counts * (1 - tally.counts / np.maximum(tally.pairs, 1))
-        return np.where(binomial > 0, (squares[rows, cols] - even) / np.maximum(binomial, 1e-9) - 1, 1).clip(
-            1
-        )
+        effects = (squares[rows, cols] - even) / np.maximum(binomial, 1e-9) - 1
+        return np.where(binomial > 0, effects, 1).clip(1)

@@ -1,10 +1,12 @@
 """Pairs whose Poisson counts have the mean: a weight for each end, times a rate for the two blocks."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from netstore.models.graphs.cells import tie_table
 from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
 from netstore.networks.pairs import (
     cell_batches,
@@ -112,19 +114,12 @@ def dispersions(observed: Observed, means: Means) -> tuple[float, np.ndarray]:
     """
     source, target, counts = observed.pair_counts
     count, own = len(means.rates), np.arange(len(means.blocks))
-    cell = means.blocks[source] * count + means.blocks[target]
+    by_blocks = partial(tie_table, means.blocks[source], means.blocks[target], count, True)
     squared = means._replace(weights=means.weights**2, rates=means.rates**2, loops=True)
     absent_loops = np.bincount(means.blocks, means.at(own, own) ** 2 - squared.at(own, own), count)
-    residuals = np.bincount(cell, counts * (counts - 2 * means.at(source, target)), count**2).reshape(
-        count, -1
-    )
-    tables = np.array(
-        [
-            residuals + squared.totals() + np.diag(absent_loops),
-            np.bincount(cell, counts, count**2).reshape(count, -1),
-        ]
-    )
-    squares, totals = (tables if means.directed else tables + tables.swapaxes(1, 2))[
-        :, *cells(count, means.directed)
-    ]
-    return float(tables[0].sum() / max(tables[1].sum(), 1)), ratio(squares, totals)
+    squares = by_blocks(counts * (counts - 2 * means.at(source, target))) + squared.totals()
+    squares, totals = squares + np.diag(absent_loops), by_blocks(counts).astype(float)
+    overall = float(squares.sum() / max(totals.sum(), 1))
+    if not means.directed:
+        squares, totals = squares + squares.T, totals + totals.T
+    return overall, ratio(squares, totals)[cells(count, means.directed)]

@@ -9,7 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from netstore.core.errors import FitError, InputError
+from netstore.core.errors import FitError
+from netstore.core.options import whole_number
 from netstore.core.results import NOT_IN_JSON, Estimate, TestResult, counted, format_number
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.adequacy import IMPLICATION
@@ -44,8 +45,7 @@ class CaronFoxFit(GraphFit):
     def sparsity_test(self) -> TestResult:
         """The p-value is the posterior probability of a dense graph, or None if the model misfits."""
         method = "the posterior of the Caron-Fox parameter sigma"
-        # One graph shows sparsity only through its degrees, so that verdict holds them to a stricter
-        # standard.
+        # One graph shows sparsity only through its degrees, so they must fit more closely for that verdict.
         degrees = [str(each) for each in self.checks[:1] if each.large and each.p_value < 0.05]
         p_value = sampled_p_value(0.0, -self.trace[0, :, 0])
         if misfit := self.misfit or "".join(degrees if p_value <= 0.05 else []):
@@ -139,8 +139,7 @@ class CaronFox(GraphexModel):
             raise FitError(
                 f"The graph has {counted(network.rows, 'tie')}; fitting {cls.name} needs {MIN_TIES}."
             )
-        if draws is not None and not (isinstance(draws, int) and 50 <= draws <= 10**7):
-            raise InputError(f"The number of draws is {draws!r}; it must be from 50 to 10,000,000.")
+        whole_number(draws, "draws", 50, 10**7, optional=True)
         seed, graph = resolve_seed(seed), network.induced(np.flatnonzero(network.degrees))
         draws = draws or int(np.clip(2e7 / graph.rows, 200, 900))
         logs = Posterior(graph, np.random.default_rng(seed)).draws(draws)
@@ -158,9 +157,9 @@ class CaronFox(GraphexModel):
                 f"Raise `draws` above {draws}."
             )
         parameters = dict(zip(names, from_draws(np.array([sigma, tau, alpha]), trace, level), strict=True))
-        return CaronFoxFit(
-            name=cls.name,
-            unit=cls.unit,
+        return CaronFoxFit.of(
+            cls,
+            network,
             size=size or 1,
             method="the posterior from Gibbs sampling",
             parameters=parameters,

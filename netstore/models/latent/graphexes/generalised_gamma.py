@@ -11,8 +11,7 @@ import numpy as np
 
 from netstore.networks.pairs import check_ties
 
-#: A tilted stable sum of more pieces than this is taken from the gamma distribution with its mean and
-#: variance.
+#: A tilted stable sum of more pieces than this is drawn as a gamma with its mean and variance.
 _MOST_PIECES = 1_000_000
 
 

@@ -8,12 +8,14 @@ import math
 
 import numpy as np
 
-from netstore.core.progress import progress
+from netstore.core.progress import tracked
 from netstore.models.latent.graphexes.kernels import add_counts, log_posterior, unfold, walk
 from netstore.networks import Graph
 
 #: Metropolis steps on the parameters for each draw of the counts.
 _STEPS = 20
+#: The spacing of the finite differences that give the curvature.
+_SPACING = 1e-3
 
 
 class Posterior:
@@ -31,15 +33,15 @@ class Posterior:
         values, numbers = np.unique(degrees, return_counts=True)
         self._degrees, self._data = degrees, (values, numbers, len(degrees), float(degrees.sum()))
 
-    def _curvature(self, step: float = 1e-3) -> np.ndarray:
+    def _curvature(self) -> np.ndarray:
         """The second derivatives of the log-posterior, by central differences."""
 
         def at(shift: np.ndarray) -> float:
             return log_posterior(self._x + shift, *self._data)
 
-        shifts = step * np.eye(3)
+        shifts = _SPACING * np.eye(3)
         differences = [[at(a + b) - at(a - b) - at(b - a) + at(-a - b) for a in shifts] for b in shifts]
-        return np.array(differences) / (4 * step**2)
+        return np.array(differences) / (4 * _SPACING**2)
 
     def _move(self, tune: bool) -> None:
         """Move the parameters, by jumps that have the shape of the posterior's curvature."""
@@ -67,9 +69,8 @@ class Posterior:
 
     def draws(self, count: int) -> np.ndarray:
         """A row for each draw, after a third as many as burn-in."""
-        burn_in, found = count // 3, []
-        with progress("Sampling the posterior", burn_in + count) as advance:
-            for number in range(burn_in + count):
-                found.append(self.step(tune=number < burn_in and number % 10 == 0))
-                advance(1)
-        return np.array(found[burn_in:])
+        burn_in = count // 3
+        numbers = tracked(range(burn_in + count), "Sampling the posterior", burn_in + count)
+        return np.array(
+            [self.step(tune=number < burn_in and number % 10 == 0) for number in numbers][burn_in:]
+        )

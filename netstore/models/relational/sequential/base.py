@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from netstore.core.errors import InputError
+from netstore.core.options import whole_number
 from netstore.core.results import counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.context import FIRST_INTERACTIONS, WINDOW
@@ -96,15 +97,16 @@ class TrainingSet:
         self, network: Interactions, latest: int, seed: Seed, labels: Any = lambda rows: None
     ) -> None:
         require_rows(network)
-        if not isinstance(latest, int) or latest < 1:
-            raise InputError(f"`latest` is {latest!r}; give a whole number of members from 1.")
+        whole_number(latest, "latest", 1)
         self.network, self.seed = network, resolve_seed(seed)
         singles = rows_holding(network, latest)
         sequence = as_sequence(network, singles, np.random.default_rng(self.seed))
         first = max(sequence.rows - singles, 0)
         # Counted rows in no order stand first in the sequence as blocks, which are not draws from the model.
         opening = 0 if network.size > network.rows and not has_order(network) else min(singles // 10, first)
-        pieces = [(sequence.take(np.arange(opening)), 0)] * bool(opening) + [(sequence, first)]
+        pieces = (
+            [(sequence.take(np.arange(opening)), 0), (sequence, first)] if opening else [(sequence, first)]
+        )
         self.parts = [Statistics(Past(rows, start, labels(rows))) for rows, start in pieces]
         self.rows = opening + sequence.rows - first
         self.positions = np.concatenate([part.positions for part in self.parts])
@@ -132,4 +134,4 @@ class TrainingSet:
         if not network.directed:
             notes.append("Members have no order here, so each interaction was given one at random.")
         notes = [*fields.pop("notes", ()), *notes]
-        return result.of(model, network, best, level, self.seed, notes=tuple(notes), **fields)
+        return result.at(best, model, network, level, seed=self.seed, notes=tuple(notes), **fields)

@@ -45,8 +45,8 @@ class Optimum:
         logs = np.array([_is_among(name, POSITIVE_NAMES) for name in self.values])
         tops = np.where(logs | [_is_among(name, NON_NEGATIVE_NAMES) for name in self.values], np.inf, 1.0)
         errors = self.errors * values * (1 - values / tops)
-        room = np.where(logs, np.inf, [values, tops - values] / np.maximum(errors, 1e-300))
-        steps = bounded_extents(self.correlations, *room, level) * [[-1], [1]]
+        below, above = np.where(logs, np.inf, [values, tops - values] / np.maximum(errors, 1e-300))
+        steps = bounded_extents(self.correlations, below, above, level) * [[-1], [1]]
         on_logs = values * np.exp((steps * self.errors).clip(-600, 600))
         ends = np.where(logs, on_logs, (values + steps * errors).clip(0, tops))
         rows = np.vstack([values, errors, ends]).T.tolist()
@@ -64,21 +64,10 @@ class SequentialFit(RelationalFit):
     seed: int
 
     @classmethod
-    def of(
-        cls, model: Model, network: Interactions, best: Optimum, level: float, seed: int, **fields: Any
-    ) -> Self:
+    def at(cls, best: Optimum, model: Model, network: Interactions, level: float, **fields: Any) -> Self:
         """The fit of a model at its optimum."""
-        usual: dict[str, Any] = {"method": "maximum likelihood", "log_likelihood": best.log_likelihood}
-        return cls(
-            name=model.name,
-            unit=model.unit,
-            size=network.size,
-            parameters=best.estimates(level),
-            level=level,
-            model=model,
-            seed=seed,
-            **usual | fields,
-        )
+        fields = {"method": "maximum likelihood", "log_likelihood": best.log_likelihood} | fields
+        return cls.of(model, network, parameters=best.estimates(level), level=level, model=model, **fields)
 
 
 class _Transform:

@@ -108,7 +108,7 @@ def starting_values(training: TrainingSet, recency: bool | None) -> dict[str, fl
         raise InputError(f"The option recency is {recency!r}; it must be true or false.")
     if recency and not has_order(network):
         raise InputError("Recency needs the order of events: give times, or read with `ordered=True`.")
-    names = ["reciprocity"] * network.directed
-    if has_order(network) if recency is None else recency:
-        names += ["recency", *["reply"] * network.directed, "burst", "presence"]
+    timed = has_order(network) if recency is None else recency
+    names = ["reciprocity", "recency", "reply", "burst", "presence"] if timed else ["reciprocity"]
+    names = [name for name in names if network.directed or name not in ("reciprocity", "reply")]
     return training.start | {"concentration": 3, "discount": 0.5} | dict.fromkeys(names, 0.3)

@@ -19,6 +19,7 @@ from netstore.models.relational.sequential.rule import MEMBER_WINDOWS, PARTNER_W
 from netstore.models.sizes import SizedStream
 from netstore.models.streams import Block
 from netstore.networks import Interactions
+from netstore.numerics.ragged import with_room
 from netstore.stats.labels import label_column
 
 #: A node's columns. Node 0 is empty, and stands for no child.
@@ -73,8 +74,8 @@ class RuleStream(SizedStream):
         for first in range(0, len(weights), _CHUNK):
             part = offsets[first : first + _CHUNK + 1]
             room = part[-1] - part[0]
-            self._nodes = _with_room(self._nodes, self._counters[NODES] + (3 + 2 * len(self._levels)) * room)
-            self._urns = _with_room(self._urns, 1 + 2 * (self._counters[VERTICES] + room))
+            self._nodes = with_room(self._nodes, self._counters[NODES] + (3 + 2 * len(self._levels)) * room)
+            self._urns = with_room(self._urns, 1 + 2 * (self._counters[VERTICES] + room))
             rows = members, part, weights[first:], labels[first:], np.asarray(lookback, np.int64)
             state = self._nodes, self._urns, self._latest, self._counters
             _run(*rows, *state, self._rule, self._levels, self.directed, self._rng)
@@ -99,14 +100,6 @@ class LabelledRuleStream(RuleStream):
         labels = self._sampler.draw(self._model.labels, interactions)
         offsets = self._sizes.offsets(interactions, self._size_rng)
         return Block(self._members(offsets, self._numbered(labels)), offsets, labels.to_frame())
-
-
-def _with_room(table: np.ndarray, rows: int) -> np.ndarray:
-    if rows <= len(table):
-        return table
-    larger = np.zeros((rows * 3 // 2, table.shape[1]), table.dtype)
-    larger[: len(table)] = table
-    return larger
 
 
 @njit(cache=True, nogil=True)

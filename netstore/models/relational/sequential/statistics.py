@@ -71,7 +71,7 @@ class HopStatistics(NamedTuple):
 
 
 class Past:
-    """A sequence of interactions, indexed so that it can be looked back on from any row from `first` on.
+    """A sequence of interactions, indexed to give the urns' counts before any row from `first` on.
 
     Of the rows before `first` it keeps only the counts, and what the windows of recency can reach: the last
     members, and the last hops of each vertex that is in a later row or is `given`. Those are indexed with a

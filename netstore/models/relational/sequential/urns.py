@@ -18,7 +18,7 @@ class UrnCounts(NamedTuple):
     distinct: np.ndarray
 
     def plus(self, other: UrnCounts) -> UrnCounts:
-        """The counts in two urns poured together, if no member is counted as distinct in both."""
+        """The sum of two urns' counts. No member may be counted as distinct in both."""
         return UrnCounts(*map(np.add, self, other))
 
     def hollywood(self, alpha: float, theta: float) -> np.ndarray:

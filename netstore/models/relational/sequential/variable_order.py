@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from netstore.core.errors import InputError
+from netstore.core.options import whole_number
 from netstore.core.results import counted
 from netstore.core.seeds import Seed
 from netstore.models.parameters import BELOW_ONE, POSITIVE, PROBABILITY, parameter
@@ -97,8 +98,7 @@ class VariableOrderMarkov(Markov):
         seed: Seed = None,
     ) -> VariableOrderFit:
         """Fit `Markov`, add each order up to `most_order` that Schwarz's criterion supports, and refit."""
-        if not isinstance(most_order, int) or not 1 <= most_order <= 100:
-            raise InputError(f"`most_order` is {most_order!r}; give a whole number from 1 to 100.")
+        whole_number(most_order, "most_order", 1, 100)
         training = TrainingSet(network, latest, seed)
         best = training.maximise(_rule_of, starting_values(training, recency))
         values, log_likelihoods = _forward_selection(training, best, most_order)
@@ -121,10 +121,8 @@ def _forward_selection(
 ) -> tuple[dict[str, float], dict[int, float]]:
     """The parameters that are supported, and the log-likelihood of each order up to the highest that is."""
     members, deepest = len(training.positions), int(training.positions.max())
-    values, current = (
-        dict(markov.values),
-        [part.first_order(_rule_of(markov.values)) for part in training.parts],
-    )
+    values = dict(markov.values)
+    current = [part.first_order(_rule_of(values)) for part in training.parts]
     hollywood = {
         name: value for name, value in values.items() if name in ("alpha", "theta", "burst", "presence")
     }
@@ -144,8 +142,8 @@ def _forward_selection(
     ]
     steps = [(0, {"order_concentration[1]": 3.0, "order_discount[1]": 0.5}), *steps]
     # The members of an undirected edge or hyperedge have no order to remember.
-    has_order = training.network.directed or training.network.kind == "path"
-    for order, start in (step for step in steps if has_order and step[0] <= min(deepest, most_order)):
+    ordered_members = training.network.directed or training.network.kind == "path"
+    for order, start in (step for step in steps if ordered_members and step[0] <= min(deepest, most_order)):
         best = maximise_product(lambda added: np.concatenate(refined(added)), start)
         if best.improves_on(reached, len(start), members):
             gain, reached = best.log_likelihood - reached, best.log_likelihood
