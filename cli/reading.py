@@ -20,7 +20,9 @@ class Reading:
 
     format: Annotated[str | None, _option("The file's format, if its name and content do not tell.")] = None
     kind: Annotated[str | None, _option("edge, hyperedge, path, graph or history.")] = None
-    columns: Annotated[str | None, _option("Roles in order (source,target,_,time) or source=From.")] = None
+    columns: Annotated[
+        str | None, _option("Roles in order (source,target,_,+rating,source.class) or source=From.")
+    ] = None
     undirected: Annotated[bool, _option("The order of members means nothing.", "--undirected")] = False
     two_mode: Annotated[
         bool | None, _option("Sources and targets are different kinds of vertex.", "--two-mode/--no-two-mode")
@@ -34,6 +36,9 @@ class Reading:
         bool, _option("Leave out the rows that lack a name, a time or a count.", "--drop-incomplete")
     ] = False
     vertices: Annotated[str | None, _option("A table of vertices and attributes.", metavar="FILE")] = None
+    vertex_columns: Annotated[
+        str | None, _option("Names for that table's columns, such as id,class.", metavar="NAMES")
+    ] = None
     encoding: Annotated[str | None, _option("The text's encoding, if it is not UTF-8.")] = None
     separator: Annotated[str | None, _layout("What divides cells: a character, tab or space.")] = None
     member_separator: Annotated[str | None, _layout("What divides names within a cell, or none.")] = None

@@ -16,6 +16,8 @@ from netstore.numerics import ragged
 def adjusted(network: Network, options: Options) -> Network:
     """A network as its source holds it, made into the one that the user asked for."""
     kind = options.kind
+    if options.of_ends:
+        network = _with_attributes_of_ends(network, options.of_ends)
     if options.time_unit:
         network = conversions.with_time_unit(network, options.time_unit, options.timezone)
     if options.two_mode and network.rows and not network.modes:
@@ -54,6 +56,31 @@ def adjusted(network: Network, options: Options) -> Network:
         return network
     graph = ties.simple_graph(network)
     return replace(graph, ordered=True) if options.ordered else graph
+
+
+def _with_attributes_of_ends(network: Network, names: list[str]) -> Network:
+    """Move row attributes such as `source.role` and `target.role` to the vertex table, as `role`."""
+    if network.kind in ("hyperedge", "path") or not {*names} <= {*network.attributes.columns}:
+        raise InputError(f"The role {names[0]} needs a table whose rows have one source and one target.")
+    parts: dict[str, list[pl.DataFrame]] = {}
+    for name in names:
+        end, _, attribute = name.partition(".")
+        known = pl.DataFrame({"vertex": getattr(network, end), "value": network.attributes[name]})
+        parts.setdefault(attribute, []).append(known.drop_nulls().unique(maintain_order=True))
+    table = network.vertices.attributes.to_dict()
+    for attribute, ends in parts.items():
+        known = pl.concat(ends, how="vertical_relaxed").unique(maintain_order=True)
+        for (vertex,), values in known.filter(pl.col("vertex").is_duplicated()).group_by(
+            "vertex", maintain_order=True
+        ):
+            raise InputError(
+                f"The {attribute!r} of {network.vertices.names[vertex]!r} is both {values['value'][0]!r} and "
+                f"{values['value'][1]!r}, and a vertex has one value. Keep it with the rows, as +NAME."
+            )
+        blank = known["value"].clear(len(network.vertices))
+        table[attribute] = blank.scatter(known["vertex"], known["value"])
+    vertices = Vertices.unchecked(network.vertices.names, pl.DataFrame(table))
+    return replace(network, vertices=vertices, attributes=network.attributes.drop(names))
 
 
 def messages(log: Interactions) -> Interactions:

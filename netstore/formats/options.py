@@ -1,5 +1,6 @@
 """What the user may say about a source, and the questions that these options answer."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -16,6 +17,8 @@ Answer = dict[str, Any]
 SKIP = "_"
 #: `+rating` keeps a column as the attribute `rating`.
 KEEP = "+"
+#: `source.role` says that a column holds the vertex attribute `role` of each row's source.
+_OF_AN_END = re.compile(r"(source|target)\.(.+)")
 #: The roles for the length of a spell, and the seconds in their unit.
 DURATIONS = {"duration": 1, "seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
 ROLES = (
@@ -53,6 +56,7 @@ class Options:
     two_mode: bool | None = None
     ordered: bool = False
     vertices: Any = None
+    vertex_columns: str | Sequence[str] | None = None
     encoding: str | None = None
     separator: str | None = None
     member_separator: str | None = None
@@ -80,6 +84,8 @@ class Options:
                 values[name] = _SEPARATORS.get(value, value)
             elif name == "timezone":
                 time_zone(value)
+        if "vertex_columns" in values and "vertices" not in values:
+            raise InputError("`vertex_columns` names the columns of a vertex table, so it needs `vertices`.")
         separator = values.get("separator", ",")
         if len(separator.encode()) != 1 or separator in '"\r\n':
             raise InputError(f"The separator is {separator!r}; give one character, tab or space.")
@@ -87,7 +93,8 @@ class Options:
 
     def passed(self) -> dict[str, Any]:
         """The options that differ from their defaults, other than the vertex table."""
-        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "vertices"}
+        names = (field.name for field in fields(self) if field.name not in ("vertices", "vertex_columns"))
+        values = {name: getattr(self, name) for name in names}
         return {name: value for name, value in values.items() if value != getattr(Options, name)}
 
     @property
@@ -115,6 +122,12 @@ class Options:
             raise InputError("Give `columns` either in order (source,target) or by header (source=From).")
         return []
 
+    @property
+    def of_ends(self) -> list[str]:
+        """The columns, such as `source.role`, that hold an attribute of a row's source or target."""
+        kept = (item[0].removeprefix(KEEP) for item in self._items())
+        return list(filter(_OF_AN_END.fullmatch, kept))
+
     def _items(self) -> list[list[str]]:
         if isinstance(self.columns, Mapping):
             lists = {
@@ -125,7 +138,9 @@ class Options:
             texts = self.columns.split(",") if isinstance(self.columns, str) else list(self.columns or ())
         items = [[part.strip() for part in str(text).split("=", 1)] for text in texts]
         for item in items:
-            if not item[0].startswith(KEEP):
+            if _OF_AN_END.fullmatch(item[0]):
+                item[0] = KEEP + item[0]
+            elif not item[0].startswith(KEEP):
                 item[0] = choose(
                     {role: role for role in (*ROLES, SKIP)}, item[0].lower(), "role for a column"
                 )

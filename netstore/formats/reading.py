@@ -75,11 +75,13 @@ def read(source: Any, **given: Any) -> Network:
         format (str): One of `READERS`, where the content and the name do not tell.
         kind (str): "edge", "hyperedge", "path", "graph" or "history".
         columns (str | list | dict): Roles in order ("source,target,_,time") or by header ("source=From").
-            `_` skips a column, and `+name` keeps it as an attribute.
+            `_` skips a column, and `+name` keeps it as an attribute. `source.name` and `target.name` make
+            it an attribute of those vertices.
         undirected (bool): The order of members means nothing.
         two_mode (bool): Sources and targets are different kinds of vertex, even where their ids coincide.
         ordered (bool): The rows are in the order of events.
         vertices (Any): A file or frame of vertices and their attributes.
+        vertex_columns (str | list): Names for that table's columns, such as "id,class".
         messages (bool): Join the rows that share a sender and a time.
         drop_incomplete (bool): Leave out the rows of a table that lack a name, a time or a count.
         time_unit (str): Numeric times are instants, in "s", "ms", "us", "ns", "excel" or "yyyymmdd".

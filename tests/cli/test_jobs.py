@@ -1,5 +1,6 @@
 """The example logs hold things to find, and the commands of the tutorials find them."""
 
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,44 @@ def test_a_long_table_is_cut_when_it_is_shown():
 
 def test_a_fixed_seed_is_not_offered_for_repeating(cli):
     assert "--seed" not in cli("predict", str(EXAMPLES / "simulated-ratings.csv"), "--before", "2025-01-20")
+
+
+CONTACTS = "".join(
+    f"{1_700_000_000 + k} {a} {b} {'NUR' if a < 13 else 'PAT'} {'NUR' if b < 13 else 'PAT'}\n"
+    for k, (a, b) in enumerate(permutations(range(10, 16), 2))
+)
+
+
+def test_columns_that_describe_the_ends_become_a_vertex_attribute_as_advised(tmp_path):
+    (file := tmp_path / "contacts.txt").write_text(CONTACTS)
+    with pytest.raises(InputError, match=r"time,source,target,source\.group,target\.group"):
+        netstore.read(file)
+    log = netstore.read(file, columns="time,source,target,source.role,target.role")
+    assert dict(log.vertices.to_frame().rows()) == {str(k): "NUR" if k < 13 else "PAT" for k in range(10, 16)}
+    assert not log.attributes.width
+    ward = netstore.read(
+        EXAMPLES / "simulated-ward.csv", columns="source.role=source_role,target.role=target_role"
+    )
+    assert dict(ward.vertices.attribute("role").value_counts().rows()) == {
+        "doctor": 6,
+        "nurse": 12,
+        "patient": 18,
+    }
+    file.write_text(CONTACTS + "1700000099 10 11 PAT NUR\n")
+    with pytest.raises(InputError, match="The 'role' of '10' is both 'NUR' and 'PAT'"):
+        netstore.read(file, columns="time,source,target,source.role,target.role")
+
+
+def test_advice_keeps_a_rating(tmp_path):
+    rows = (f"{a},{b},{-1 - a % 3},{1_700_000_000 + 9 * a + b}\n" for a, b in permutations(range(9), 2))
+    (file := tmp_path / "ratings.csv").write_text("".join(rows))
+    with pytest.raises(InputError, match=r"source,target,\+value,time"):
+        netstore.read(file)
+
+
+def test_a_vertex_table_without_a_header_can_be_given_names(tmp_path):
+    (file := tmp_path / "pupils.txt").write_text("1\t2A\tF\n2\t2A\tM\n3\t2B\tF\n")
+    log = netstore.read([(1, 2), (2, 3)], vertices=file, vertex_columns="id,class,sex")
+    assert log.vertices.attributes.to_dict(as_series=False) == {"class": ["2A", "2A", "2B"], "sex": [*"FMF"]}
+    with pytest.raises(InputError, match="each of the 3 columns"):
+        netstore.read([(1, 2)], vertices=file, vertex_columns="id,class")

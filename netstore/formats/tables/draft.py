@@ -165,6 +165,19 @@ class Draft:
             return -1
         return len(one & other) ** 2 / len(one | other)
 
+    def _described(self, pair: tuple[Column, Column], rest: list[Column]) -> dict[Column, str]:
+        """Roles that keep what columns without headers say: a class of each end, or one number of the row."""
+        if len(rest) == 1 and rest[0].is_number:
+            return {rest[0]: KEEP + "value"}
+        if len(rest) == 2 and overlap(*rest):
+            both = pl.concat(
+                pl.DataFrame({"vertex": end.cells, "value": column.cells}).cast(pl.String).unique()
+                for end, column in zip(pair, rest, strict=True)
+            ).unique()
+            if both["value"].n_unique() < both["vertex"].n_unique() == both.height:
+                return dict(zip(rest, ("source.group", "target.group"), strict=True))
+        return {}
+
     def readings(self, named: list[tuple[Column, Column]]) -> Iterator[Answer]:
         """The plausible readings of columns without roles: pairs that headers name, then the likeliest."""
         table, free = self.table, self.free()[:_COMPARED]
@@ -183,7 +196,8 @@ class Draft:
             if numbers and not (self.header or self.at("time")):
                 third = max(numbers, key=lambda column: column.values.n_unique())
                 roles = ["time"] if third.matches(r"^\d{8}") else ["time", "count", "+weight"]
-                yield from (self.answer(ends | {third: role}) for role in roles)
+                others = self._described(pair, [c for c in free if c not in (*pair, third)])
+                yield from (self.answer(ends | others | {third: role}) for role in roles)
             elif may_be_modes(*pair):
                 yield from (self.answer(ends, two_mode=apart) for apart in (True, False))
             else:

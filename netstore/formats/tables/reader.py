@@ -51,6 +51,7 @@ def _read(table: Table, options: Options) -> Network:
     names = list(table.header or ()) + [""] * len(schema.roles)
     roles: dict[str, list[str]] = {}
     for index, role in enumerate(schema.roles):
+        role = role[1:] if role[1:] in options.of_ends else role
         role = "attribute" if role[0] == KEEP else "unused" if role == SKIP else role
         roles.setdefault(role, []).append(names[index] or f"column {index + 1}")
     skipped = {reason: count for reason, count in table.skipped.items() if count}

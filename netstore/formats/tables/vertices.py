@@ -22,6 +22,14 @@ def vertex_table(table: Table, own: Vertices, options: Options) -> tuple[Vertice
     if table.text:
         ids = pl.concat([used, *(used.str.strip_prefix(prefix) for prefix in prefixes)])
         table = layout.data_rows(_headed(table, ids), ids)
+    if (names := options.vertex_columns) is not None:
+        names = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+        if len(names) != table.width or len({*names} - {""}) < len(names):
+            raise InputError(
+                f"`vertex_columns` is {','.join(names)!r}; give a different name to each of the "
+                f"{table.width} columns of {table.name}."
+            )
+        table = replace(table, header=names)
     found = [table.column(index) for index in range(max(table.width, len(table.header or ()), 1))]
     words = [headers.word(column.name) for column in found]
     spelled = [members.as_in(used, cells.shown(column, keep_blanks=True)) for column in found]
