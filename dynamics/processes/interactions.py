@@ -14,6 +14,7 @@ import polars as pl
 from dynamics.batches import Arrived, GrowingVertices
 from dynamics.processes.process import Process
 from dynamics.processes.scaling import is_scaling, scaled
+from dynamics.processes.thinning import Thinning
 from dynamics.processes.ticker import Ticker, take_ticks
 from dynamics.timeline import Timeline
 from netstore.core.errors import InputError
@@ -36,6 +37,8 @@ class InteractionProcess(Process):
         self._timeline = timeline
         self._times: list[np.ndarray] = [np.empty(0)]
         self._degrees = np.zeros(0, np.int64)
+        #: The rows drawn so far, which `size` limits. Those that a thinning left out are not events.
+        self._drawn = 0
         #: The values at time 0, which a change may multiply.
         self._first: dict[str, Any] = {"rate": ticker.clock.rate} if ticker else {}
 
@@ -52,18 +55,19 @@ class InteractionProcess(Process):
 
     @property
     def exhausted(self) -> bool:
-        return self.events >= self.size and self.now >= 0
+        return self._drawn >= self.size and self.now >= 0
 
     def advance(self, until: float, limit: int) -> None:
-        room = int(min(self.size - self.events, 2**62))
+        room = int(min(self.size - self._drawn, 2**62))
         times, reached = self._ticks(until, min(limit, room)) if room else (np.empty(0), 0.0)
         times = times[:room]
         if len(times):
-            members, weights = self._draw(times)
+            kept, members, weights = self._draw(times)
             self._count(members, weights)
-            self._times.append(times)
-            self.events += len(times)
-            self.pending += len(times)
+            self._times.append(kept)
+            self._drawn += len(times)
+            self.events += len(kept)
+            self.pending += len(kept)
         self.now = float(times[-1]) if 0 < room == len(times) else reached
 
     def _ticks(self, until: float, limit: int) -> tuple[np.ndarray, float]:
@@ -76,8 +80,8 @@ class InteractionProcess(Process):
         np.add.at(self._degrees, members, weights)
 
     @abstractmethod
-    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
-        """Move on by a row for each of these times. Returns the members, and how often each counts."""
+    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | int]:
+        """Draw a row for each time. Returns the times and members of those kept, and their weights."""
 
     @abstractmethod
     def _rows(self, at: np.ndarray) -> Interactions:
@@ -172,11 +176,14 @@ class Arrivals(InteractionProcess):
         timeline: Timeline,
         provenance: Provenance,
         *,
+        thinning_rng: np.random.Generator,
         past: Interactions | None = None,
         size: int | None = None,
     ) -> None:
         super().__init__(network, ticker, timeline, size)
         self.model = model
+        self._thinning: Thinning | None = None
+        self._thinning_rng = thinning_rng
         self._first = model.parameters | model.named_coefficients | self._first
         self._stream = model.arrivals(rng, past)
         self._past, self._table = past, self._stream.vertex_table(past)
@@ -190,10 +197,14 @@ class Arrivals(InteractionProcess):
         self._blocks = [self._blank]
         self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
 
-    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, int]:
-        self._blocks.append(self._stream.draw_at(self._timeline.seconds(at)))
+    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+        block = self._stream.draw_at(self._timeline.seconds(at))
+        if self._thinning:
+            block, kept = self._thinning.applied(block, self._thinning_rng)
+            at = at[kept]
+        self._blocks.append(block)
         self.vertex_count = self._stream.vertex_count
-        return self._blocks[-1].members, 1
+        return at, block.members, 1
 
     def _vertices(self) -> Vertices:
         """The table so far. Only a model with names of its own is asked, as that makes the table anew."""
@@ -219,12 +230,17 @@ class Arrivals(InteractionProcess):
         )
 
     def _model_with(self, values: dict[str, Any]) -> Model:
-        return self.model.changed(**values)
+        if "keep" in values:
+            Thinning.of(values["keep"], self._table)
+        return self.model.changed(**{name: value for name, value in values.items() if name != "keep"})
 
     def _change_model(self, values: dict[str, Any]) -> None:
         model = self._model_with(values)
-        self._stream.change(model)
-        self.model = model
+        if values.keys() != {"keep"}:
+            self._stream.change(model)
+            self.model = model
+        if "keep" in values:
+            self._thinning = Thinning.of(values["keep"], self._table)
 
 
 class Replay(InteractionProcess):
@@ -258,13 +274,14 @@ class Replay(InteractionProcess):
             return super()._ticks(until, limit)
         return take_ticks(self._at[self.events :], until, limit)
 
-    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray | int]:
+    def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | int]:
         log, rows = self.log, slice(self.events, self.events + len(at))
         offsets = log.offsets[rows.start : rows.stop + 1]
         members = log.members[offsets[0] : offsets[-1]]
         seen = len(log.vertices) if rows.stop == log.rows else int(members.max()) + 1
         self.vertex_count = max(self.vertex_count, seen)
-        return members, 1 if log.count is None else np.repeat(log.count[rows].to_numpy(), np.diff(offsets))
+        weights = 1 if log.count is None else np.repeat(log.count[rows].to_numpy(), np.diff(offsets))
+        return at, members, weights
 
     def _rows(self, at: np.ndarray) -> Interactions:
         times = {"time": self._timeline.stamp(at)} if self._ticker else {}

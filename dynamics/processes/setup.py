@@ -20,7 +20,7 @@ from netstore.networks import Graph, History, Interactions, Network, Provenance,
 from netstore.networks.columns import seconds
 from netstore.stats.transitions import evenly_spaced
 
-_EVENTS, _CLOCK, _INITIAL = range(3)
+_EVENTS, _CLOCK, _INITIAL, _THINNING = range(4)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Setting:
     start: Origin | None
 
     def rng(self, purpose: int) -> np.random.Generator:
-        """The generator for the model's events, the clock or the initial graph."""
+        """The generator for the model's events, the clock, the initial graph or a thinning."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(self.number, purpose)))
 
     def timeline(self, own: Origin) -> Timeline:
@@ -114,6 +114,7 @@ def arrivals(
         ticker,
         setting.timeline(_end(None if past is None else past.time) if origin is None else origin),
         setting.provenance(model, past, **_clock_details(ticker)),
+        thinning_rng=setting.rng(_THINNING),
         past=past,
         size=_checked_size(size, setting.network),
     )

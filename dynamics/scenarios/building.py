@@ -120,7 +120,9 @@ class _ProcessBuilder:
                 raise InputError(
                     f"The {family.name} model does not run in time. These do: {', '.join(able)}."
                 )
-        for monitor in _default_monitors(process) if spec.monitors is None else spec.monitors:
+        # The usual monitors estimate another model's parameters, which say nothing about a twin.
+        usual = [] if spec.like else _default_monitors(process)
+        for monitor in usual if spec.monitors is None else spec.monitors:
             self._session.monitor(_monitor(monitor, process))
         return spec.model_copy(update=self._pinned)
 
@@ -273,6 +275,8 @@ def _fit_in_words(fit: Fit) -> str:
     """The end of a sentence that says what was fitted."""
     if isinstance(fit, DynamicFit) and fit.in_brief:
         return f". {fit.in_brief}"
+    if len(fit.parameters) > 12:
+        return f", with {len(fit.parameters)} parameters."
     shown = [f"{name} {value}" for name, value in fit.parameters.items()]
     more = f", and {len(shown) - 4} more" if len(shown) > 4 else ""
     return f": {', '.join(shown[:4])}{more}."

@@ -153,13 +153,16 @@ def _test(test: TestResult) -> list[Panel]:
 
 @panels.register
 def _analysis(analysis: Analysis) -> list[Panel]:
-    parts = (
-        analysis.timeline,
-        analysis.rankings.get("degree"),
-        analysis.check or analysis.degrees,
-        analysis.forecast,
-    )
-    return [panel for part in parts if part for panel in panels(part)]
+    """Four panels: activity, the daily rhythm, the groups and the leaders, or what there is in their place."""
+    rhythm, groups = analysis.rhythm, analysis.groups
+    activity = panels(analysis.timeline)[:1] if analysis.timeline else []
+    if activity and analysis.anomalies:
+        activity = [exploring_plots.with_incidents(activity[0], analysis.anomalies)]
+    hours = panels(rhythm) if rhythm and rhythm.busy_from is not None else []
+    membership = groups.membership if groups and groups.count > 1 else None
+    drawing = partial(draw_busiest, analysis.network, membership=membership)
+    rest = (analysis.rankings.get("degree"), analysis.forecast, analysis.degrees)
+    return [*activity, *hours, drawing, *(panels(part)[0] for part in rest if part)][:4]
 
 
 def _tail(counts: DegreeCounts, axes: Axes) -> None:

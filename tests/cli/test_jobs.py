@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+import dynamics
 import netstore
 from netstore import InputError, Interactions
+from netstore.models import RelationalEvent
 from netstore.stats.exploring.rhythm import rhythm
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -152,3 +154,67 @@ def test_a_vertex_table_without_a_header_can_be_given_names(tmp_path):
     assert log.vertices.attributes.to_dict(as_series=False) == {"class": ["2A", "2A", "2B"], "sex": [*"FMF"]}
     with pytest.raises(InputError, match="each of the 3 columns"):
         netstore.read([(1, 2)], vertices=file, vertex_columns="id,class")
+
+
+def test_effects_are_listed_under_their_usual_names(office):
+    terms = "same(department) + otp(scale=log) + reciprocity(half_life=1h)"
+    said = netstore.fit("relational-event", office, terms=terms, events=500).sentences()
+    for topic, words in {
+        "Homophily": "same 'department'",
+        "Closure": "two-paths",
+        "Reciprocity": "to the sender",
+    }.items():
+        assert words in said[said.index(f"  {topic}") + 1]
+
+
+ROLES = {"vertex": list("abcdefghi"), "role": ["doctor", "nurse", "patient"] * 3}
+
+
+def ward_session(keep=None, batches=(4000,)):
+    session = dynamics.Session(seed=1)
+    model = RelationalEvent("mix(role, one=nurse, other=patient)", [0.7], ROLES, directed=False)
+    session.arrivals("ward", model, 1.0, size=3000)
+    if keep is not None:
+        session.change(0, "ward", keep=keep)
+    for until in batches:
+        session.run(until)
+    return session.network("ward")
+
+
+def contacts(log):
+    return {(one, other): count for one, other, count, *_ in netstore.mixing(log, "role").to_frame().rows()}
+
+
+@pytest.mark.parametrize("between", [("nurse", "patient"), ("nurse", "nurse")])
+def test_keeping_half_the_contacts_of_two_roles_leaves_the_rest_as_they_were(between):
+    keep = {"probability": 0.5, "by": "role", "between": between}
+    whole, halved = ward_session(), ward_session(keep)
+    before, after = contacts(whole), contacts(halved)
+    count = before.pop(between)
+    assert abs(after.pop(between) - count / 2) < 4 * np.sqrt(count / 4) and after == before
+    assert {*halved.to_frame().rows()} < {*whole.to_frame().rows()}
+    assert ward_session(keep, (0.5, 7, 1000, 4000)) == halved
+
+
+@pytest.mark.parametrize(
+    ("keep", "words"),
+    [
+        (1.5, "probability"),
+        ("half", "probability"),
+        ({"probability": 0.5, "by": "role"}, "a table such as"),
+        ({"probability": 0.5, "by": "ward", "between": ["a", "b"]}, "no vertex attribute 'ward'"),
+        ({"probability": 0.5, "by": "role", "between": ["nurse", "porter"]}, "'porter'"),
+    ],
+)
+def test_a_bad_thinning_is_refused(keep, words):
+    with pytest.raises(InputError, match=words):
+        ward_session(keep)
+
+
+def test_a_mix_term_is_recovered_and_needs_known_levels():
+    term = "mix(role, one=nurse, other=patient)"
+    log = RelationalEvent(term, [0.7], ROLES).simulate(3000, seed=1)
+    assert netstore.fit("relational-event", log, terms=term).parameters[term].covers(0.7)
+    for bad in ("mix(role, one=nurse)", "mix(role, one=nurse, other=porter)"):
+        with pytest.raises(InputError, match="level"):
+            netstore.fit("relational-event", log, terms=bad)

@@ -61,11 +61,13 @@ def test_a_twin_has_its_originals_span_vertices_and_nights(log, model):
 
 def test_a_twin_of_the_hospital_resembles_it_and_is_no_copy(data):
     file = data / "edges/detailed_list_of_contacts_Hospital.dat.gz"
-    real = netstore.read(file, columns="time,source,target,_,_", undirected=True)
+    real = netstore.read(file, columns="time,source,target,source.role,target.role", undirected=True)
     twin = netstore.simulate("relational-event", like=real, seed=1)
     found = netstore.diff(real, twin).statistics
     for name, ratio in {"pairs": 1.2, "triangles": 1.35, "busiest_pair": 2}.items():
         assert 1 / ratio < found[name]["b"] / found[name]["a"] < ratio
+    assert abs(found["role_assortativity"]["b"] - found["role_assortativity"]["a"]) < 0.1
+    assert np.corrcoef(real.degrees, twin.degrees)[0, 1] > 0.7
     assert abs(found["pair_burstiness"]["b"] - found["pair_burstiness"]["a"]) < 0.1
     assert len({*real.to_frame().rows()} & {*twin.to_frame().rows()}) < real.rows / 20
 

@@ -6,8 +6,11 @@ errors compound, so a few coefficients are moved until it matches the log's tota
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -24,12 +27,20 @@ from netstore.networks import Graph, Interactions
 from netstore.numerics.ragged import distinct, key_pairs, pair_keys, stable_order
 from netstore.stats.subgraphs import triangles
 
+#: A statistic of the two ends of every pair in a log.
+Measure = Callable[[np.ndarray], float]
+
 #: A log of up to the first number of rows is matched whole. Of a longer one, the second number are.
 WHOLE_ROWS, PART_ROWS = 250_000, 50_000
 #: The most simulations, and the largest change to a coefficient between two.
 SIMULATIONS, LARGEST_STEP = 24, 0.6
 #: The log-rate falls by this much where a count passes its ceiling by the whole of it.
 _STEEPNESS = 40
+#: An attribute with up to this many levels has each pair of them matched. With more, only its homophily is.
+MAX_MIXED_LEVELS = 6
+#: The share of its statistic's error by which a coefficient of `with_mixing` moves at first, and the error
+#: that is good enough.
+_GAIN, _MIXING_TOLERANCE = 0.4, 0.2
 
 #: For the logarithm of each statistic of `moments`, the error that is good enough.
 _TOLERANCE = np.array([0.05, 0.05, 0.10, 0.25, 0.12])
@@ -108,6 +119,45 @@ def bounded(model: Any, log: Interactions, whole: bool) -> Any:
     return replace(model, terms=vocabulary.written(terms), coefficients=values)
 
 
+def with_mixing(model: Any, log: Interactions) -> tuple[Any, dict[str, Measure]]:
+    """Add a term for each pair of levels of the attributes that have few.
+
+    Also returns the terms that say who meets whom, each with the statistic that it is matched on.
+    """
+    terms, measures = vocabulary.parse(model.terms), {}
+    for term in list(terms):
+        if term.subject == defaults.DEGREE:
+            measures[term.label] = partial(_mean_of_ends, np.log1p(log.degrees))
+        elif term.name == "same":
+            values = vocabulary.attribute(term, log.vertices).cast(pl.String)
+            levels, codes = np.unique(values.to_numpy().astype(str), return_inverse=True)
+            few = len(levels) <= MAX_MIXED_LEVELS
+            measures |= {} if few else {term.label: partial(_log_odds, codes, None)}
+            for pair in combinations_with_replacement(range(len(levels) if few else 0), 2):
+                one, other = levels[list(pair)].tolist()
+                terms.append(Term("mix", term.subject, {"one": one, "other": other}))
+                measures[terms[-1].label] = partial(_log_odds, codes, pair)
+    added = dict.fromkeys(measures, 0.0) | model.coefficients
+    return replace(model, terms=vocabulary.written(terms), coefficients=added), measures
+
+
+def _mean_of_ends(values: np.ndarray, ends: np.ndarray) -> float:
+    return float(values[ends].mean())
+
+
+def _log_odds(codes: np.ndarray, pair: tuple[int, ...] | None, ends: np.ndarray) -> float:
+    """Of an event's joining a pair of levels, or any equal ones. The slack makes a rare pair count less."""
+    low, high = np.minimum(*codes[ends]), np.maximum(*codes[ends])
+    count = np.count_nonzero(low == high if pair is None else (low == pair[0]) & (high == pair[1]))
+    slack = len(low) / 50 + 20
+    return float(np.log((count + slack) / (len(low) - count + slack)))
+
+
+def _measured(log: Interactions, measures: dict[str, Measure]) -> np.ndarray:
+    ends = np.stack(key_pairs(_pairs(log, False)[0]))
+    return np.array([measure(ends) for measure in measures.values()])
+
+
 def _directions(terms: list[Term]) -> np.ndarray:
     """For each term, its share in five moves: repetition, return, closure, concentration and persistence."""
     return np.array(
@@ -128,24 +178,32 @@ def _directions(terms: list[Term]) -> np.ndarray:
 def calibrated(model: Any, log: Interactions, seed: int) -> Any:
     """Search by Gauss-Newton steps, with slopes from a ridge regression on the simulations so far.
 
+    The coefficients that say who meets whom each follow their own statistic, by Robbins-Monro steps. Without
+    them a simulation forgets the roles and who was busy, since in the fit the real past stood in for both.
     Every simulation has the random numbers of the twin with this seed, so that twin is the best of them.
     """
     log = log if log.rows <= WHOLE_ROWS else log.take(np.arange(PART_ROWS))
     if log.size > 2 * WHOLE_ROWS or len(log.members) == log.rows:
         return model
-    rng, target = np.random.default_rng(seed), moments(log)
+    model, measures = with_mixing(model, log)
+    rng, target, odds = np.random.default_rng(seed), moments(log), _measured(log, measures)
+    mixed, tried = [[*model.coefficients].index(label) for label in measures], []
     directions, start = _directions(vocabulary.parse(model.terms)), np.array([*model.coefficients.values()])
     times = twin_times(log, rng) if spans_time(log) else pl.Series(np.arange(log.size))
     guess = _SLOPES * directions.any(axis=0) / _TOLERANCE[:, None]
     points, errors, point = np.empty((0, 5)), np.empty((0, 5)), np.zeros(5)
-    for _ in range(SIMULATIONS):
+    for attempt in range(SIMULATIONS):
         drawn = replace(model, coefficients=start + directions @ point).draw_at(times, deepcopy(rng))
         points, errors = (
             np.vstack([points, point]),
             np.vstack([errors, (moments(drawn) - target) / _TOLERANCE]),
         )
-        if np.abs(errors[-1]).max() < 1:
+        excess = _measured(drawn, measures) - odds
+        worst = np.append(errors[-1], np.abs(excess).max(initial=0) / _MIXING_TOLERANCE)
+        tried.append((np.square(worst).sum(), start + directions @ point))
+        if np.abs(worst).max() < 1:
             break
+        start[mixed] -= _GAIN * min(1, 5 / (attempt + 1)) * excess
         # Simulations count for more the nearer they came to the log.
         distance = 2 + np.square(errors).sum(axis=1)
         weights = distance.min() / distance * 0.85 ** np.arange(len(points))[::-1]
@@ -157,5 +215,4 @@ def calibrated(model: Any, log: Interactions, seed: int) -> Any:
         )
         step = centre - point - np.linalg.solve(slopes.T @ slopes + 0.5 * np.eye(5), slopes.T @ level)
         point = point + step * min(1, LARGEST_STEP / max(np.abs(step).max(), 1e-9))
-    best = points[np.square(errors).sum(axis=1).argmin()]
-    return replace(model, coefficients=start + directions @ best)
+    return replace(model, coefficients=min(tried, key=lambda each: each[0])[1])

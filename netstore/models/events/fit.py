@@ -29,6 +29,16 @@ _TENDENCIES = {
     r"shared_partners|four_cycles": "partners of partners meet",
     r"same|difference": "those alike in {!r} meet more",
 }
+#: What the literature calls the effect of a term. The first pattern that matches the term applies.
+_TOPICS = {
+    r"reciprocity|recency_receive(\(|$)|rrank_receive|ps_abba": "Reciprocity",
+    r"shared_partners|four_cycles|[io][ts]p": "Closure",
+    r"same|difference": "Homophily",
+    r"inertia|subset_repetition|recency_send(\(|$)|rrank_send|ps_abab": "Repetition",
+    r"rrank_": "Recency",
+    r"\w*degree_receiver": "Popularity",
+    r"\w*degree_sender": "Activity",
+}
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,11 @@ class Effect:
     def clear(self) -> bool:
         """Whether the interval leaves out a ratio of 1."""
         return not self.rate_ratio.covers(1)
+
+    @property
+    def topic(self) -> str:
+        """The kind of effect, such as "Reciprocity"."""
+        return next((name for terms, name in _TOPICS.items() if re.match(terms, self.term)), "Other")
 
     def in_round_numbers(self) -> str:
         """The effect for a reader who is not a statistician."""
@@ -160,7 +175,10 @@ class EventFit(Fit):
                 f"The {self.name} model with these terms does not fit: {self.misfit}. The rate ratios only "
                 "describe these data, and may change when terms are added."
             ]
-        effects = [f"  {each}" for each in self.effects]
+        effects = []
+        for topic in [*_TOPICS.values(), "Other"]:
+            said = [f"    {each}" for each in self.effects if each.topic == topic]
+            effects += [f"  {topic}", *said] if said else []
         doubled = any(each.contrast.startswith("Doubling") for each in self.effects)
         aside = " (a count is doubled after adding 1, as from 0 to 1 or from 1 to 3)" * doubled
         effects.insert(0, f"With the other terms held fixed{aside}:")

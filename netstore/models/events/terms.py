@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,6 +86,7 @@ TERMS: dict[str, Definition] = {
     "subset_repetition": Definition(at.SUBSETS, DYAD, 0, 0, "interactions shared with the members so far"),
     "same": Definition(at.SAME, DYAD, 0, 0, ""),
     "difference": Definition(at.DIFFERENCE, DYAD, 0, 0, ""),
+    "mix": Definition(at.DIFFERENCE, DYAD, 0, 0, ""),
     "tie": Definition(at.TIE, DYAD, 0, 0, ""),
     "loop": Definition(at.LOOP, DYAD, 0, 0, ""),
     "baseline": Definition(at.CONSTANT, DYAD, 0, 0, ""),
@@ -104,6 +106,7 @@ _KEYWORDS = {
 }
 _SCALES = {"raw": at.RAW, "log": at.LOG, "binary": at.BINARY, "proportion": at.PROPORTION}
 _NAMING = (at.SAME, at.DIFFERENCE, at.ATTRIBUTE, at.TIE)
+_LEVELS = ("one", "other")
 SPANS = ("half_life", "within", "unit")
 
 
@@ -119,7 +122,7 @@ class Term:
     def definition(self) -> Definition:
         return TERMS[self.name]
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The term as it is written in a formula."""
         inside = [] if self.subject is None else [_written(self.subject)]
@@ -130,6 +133,11 @@ class Term:
     def part(self) -> int:
         """The choice in which the term can vary."""
         return SENDER if self.definition.of == SENDER else RECEIVER
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """The different levels that a `mix` term names."""
+        return tuple(dict.fromkeys(str(self.options[key]) for key in _LEVELS if key in self.options))
 
     @property
     def scale(self) -> int:
@@ -170,6 +178,8 @@ class Term:
             if scale == at.LOG and not fading:
                 return f"Doubling the {'number' + turns if turns else 'time'} since the {event}", math.log(2)
             return f"Having just had the {event}{fading}", 1
+        if self.levels:
+            return f"Joining {self.levels[0]!r} and {self.levels[-1]!r} in {self.subject!r}", 1
         if kind == at.ATTRIBUTE and "level" in options:
             return f"A {words} whose {self.subject!r} is {options['level']!r}", 1
         if kind == at.ATTRIBUTE and scale == at.LOG:
@@ -203,11 +213,14 @@ def parse(text: str) -> list[Term]:
     for found in formula.parse(text, example=EXAMPLE):
         kind = choose(TERMS, found.name, "term").kind
         keywords = _KEYWORDS.get(at.LATEST_WALKS if found.name == "shared_partners" else kind, ())
+        keywords += _LEVELS * (found.name == "mix")
         keywords += ("clock",) * (found.name in ("inertia", "recency_send"))
         if len(found.arguments) != (kind in _NAMING) or found.keywords.keys() - set(keywords):
             takes = ["a name"] * (kind in _NAMING) + [f"{keyword}=" for keyword in keywords]
             raise InputError(f"The term {found.name} takes {', '.join(takes) or 'no arguments'}.")
         term = Term(found.name, next(map(str, found.arguments), None), found.keywords)
+        if term.name == "mix" and len(term.options) < 2:
+            raise InputError("The term mix needs two levels, as in mix(role, one=nurse, other=patient).")
         if term in terms:
             raise InputError(f"The term {term.label} is given twice. Give each once.")
         terms.append(term)
@@ -295,14 +308,19 @@ class Encoder:
         elif kind == at.TIE:
             first, second = self._add_ties(term)
         elif names_attribute(term):
-            column = len(self.attributes)
+            column, kind = len(self.attributes), at.SAME if len(term.levels) == 1 else kind
             self.attributes.append(self._numbers(term))
         return kind, of, first, second, column, scale, rate
 
     def _numbers(self, term: Term) -> np.ndarray:
         """An attribute as real numbers. A missing value is NaN, and adds nothing to a term."""
         values = attribute(term, self._vertices)
-        if term.definition.kind == at.SAME:
+        if term.levels:  # One level is 0 and the other 1, so only a pair with one of each differs.
+            values = values.cast(pl.String)
+            for level in term.levels:
+                choose(dict.fromkeys(values.drop_nulls()), level, f"level of {term.subject!r}")
+            values = values.replace_strict(term.levels, range(len(term.levels)), default=None)
+        elif term.definition.kind == at.SAME:
             values = values.rank("dense")
         elif "level" in term.options:
             values = values.cast(pl.String) == str(term.options["level"])
