@@ -84,3 +84,9 @@ def test_clustering_is_still_found(cli, tmp_path):
         "check", "p1", tmp_path / "ring.csv", "--undirected", "--kind", "graph", "--seed", 1, "--json"
     )
     assert found["p_value"] == 0.01 and "given the data's degrees" in found["notes"][0]
+
+
+def test_a_check_of_no_interactions_says_so():
+    empty = Interactions.from_lists(["ab"]).take(np.arange(0))
+    with pytest.raises(netstore.InputError, match="nothing to check"):
+        netstore.check(PoissonSBM.fit(empty, seed=1))

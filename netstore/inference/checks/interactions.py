@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from netstore.core.errors import InputError
 from netstore.core.progress import tracked
 from netstore.inference.checks.bands import GIVEN_DEGREES, Curves, given_degrees
 from netstore.models.context import INTERACTIONS
@@ -27,6 +28,8 @@ def interaction_curves(
     fit: Fit, network: Interactions, replicates: int | None, rng: np.random.Generator
 ) -> Curves:
     """The curves of the data, or of a part of them, and of simulations of the same size."""
+    if not network.rows:
+        raise InputError("The network has no interactions, so there is nothing to check.")
     model, replicates = fit.model, replicates or 99
     assert model is not None
     by_interaction, conditional = model.unit == network.unit, given_degrees(fit, network)
@@ -48,7 +51,7 @@ def interaction_curves(
 
 def _shortened(network: Interactions, uniform: bool, rng: np.random.Generator) -> Interactions:
     """A `uniform` sample if the model holds for one just as for the whole, and otherwise the beginning."""
-    share = MAX_APPEARANCES / max(network.degrees.sum(), 1)
+    share = MAX_APPEARANCES / network.degrees.sum()
     if share >= 1:
         return network
     if not uniform and network.count is None:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import chdtrc
 
 from netstore.core.errors import InputError
-from netstore.core.results import Estimate
+from netstore.core.results import NOT_IN_JSON, Estimate
 from netstore.models.adequacy import Diagnostic
 from netstore.models.contract import Fit, Model
-from netstore.networks import Graph, Interactions
+from netstore.networks import Graph, Interactions, Network
 from netstore.networks.conversions import threshold, undirected
 
 #: The vertices and ties over all the simulations of one diagnosis. A larger graph is simulated once.
@@ -32,9 +32,14 @@ class GraphFit(Fit):
     Attributes:
         robust: Whether the intervals allow for dependence and overdispersion that the model lacks. If they
             do not, an inadequate fit withholds them.
+        posterior: Draws of some of the model's parameters. If there are any, checks simulate from them in
+            place of the estimates, which are shrunk and so give graphs that are too even.
     """
 
     robust: bool = False
+    posterior: Sequence[Mapping[str, Any]] = field(
+        default=(), repr=False, compare=False, metadata=NOT_IN_JSON
+    )
 
     def without_implications(self) -> Self:
         fit = super().without_implications()
@@ -142,12 +147,14 @@ def simulated_graphs(fit: Fit, graph: Graph, count: int, rng: np.random.Generato
     """Draw graphs from a fitted model at the size of the data. Counted edges are thresholded."""
     model = fit.model
     assert model is not None
-    by_vertex = model.unit == graph.unit
-    draws = (
-        model.replicates(graph, count, rng)
-        if by_vertex
-        else (model.draw(fit.size, rng) for _ in range(count))
-    )
+    draws: Iterator[Network]
+    if isinstance(fit, GraphFit) and fit.posterior:
+        chosen = np.resize(rng.permutation(len(fit.posterior)), count)
+        draws = (model.changed(**fit.posterior[number]).draw(graph.size, rng) for number in chosen)
+    elif model.unit == graph.unit:
+        draws = model.replicates(graph, count, rng)
+    else:
+        draws = (model.draw(fit.size, rng) for _ in range(count))
     for draw in draws:
         assert isinstance(draw, Graph | Interactions)
         yield threshold(draw) if isinstance(draw, Interactions) else draw

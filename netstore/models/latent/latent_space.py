@@ -246,4 +246,5 @@ class LatentSpace(WithTerms, GraphModel):
             diagnostics=mcmc.diagnostics(labels, trace, monte_carlo_se=draws.std(axis=0) / np.sqrt(sizes)),
             seed=seed,
             trace=trace,
+            posterior=[posterior.parameters(point) for point in points],
         )

@@ -69,6 +69,10 @@ class Posterior:
         """The positions in a point, by vertex and axis."""
         return point[self.width :].reshape(self.dimensions, -1).T
 
+    def parameters(self, point: np.ndarray) -> dict[str, np.ndarray]:
+        """The model's parameters at a point."""
+        return {"coefficients": self.basis @ point[: self.width], "positions": self.positions(point)}
+
     def distances(self, positions: np.ndarray) -> np.ndarray:
         """The distance between the ends of each pair."""
         first, second = self.ends

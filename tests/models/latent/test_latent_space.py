@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from netstore import FitError, Graph, InputError, Vertices
+from netstore import FitError, Graph, InputError, Vertices, check
+from netstore.models import DegreeCorrectedSBM
 from netstore.models.latent import latent_space_posterior
 from netstore.models.latent.latent_space import LatentSpace
 from tests.laws import assert_frequencies, assert_rate
@@ -83,3 +84,12 @@ def test_failures_are_named(monkeypatch):
     monkeypatch.setattr(latent_space_posterior, "MAX_R_HAT", 0.5)
     with pytest.raises(FitError, match="did not converge"):
         LatentSpace.fit(graph, effective_size=100, seed=1)
+
+
+def test_checks_pass_the_true_model_and_catch_hubs():
+    graphs = (LatentSpace.example().simulate(40, seed=seed) for seed in range(12))
+    fits = [LatentSpace.fit(graph, effective_size=100, seed=1) for graph in graphs]
+    assert all(fit.adequate for fit in fits)
+    assert_rate([check(fit, replicates=19, seed=1).p_value <= 0.1 for fit in fits], 0.1, side="greater")
+    hubs = DegreeCorrectedSBM([[0.05]], weights=[15, *[1] * 9]).simulate(60, seed=1)
+    assert LatentSpace.fit(hubs, effective_size=100, seed=1).adequate is False
