@@ -153,7 +153,7 @@ def _test(test: TestResult) -> list[Panel]:
 
 @panels.register
 def _analysis(analysis: Analysis) -> list[Panel]:
-    """Four panels: activity, the daily rhythm, the groups and the leaders, or what there is in their place."""
+    """Four panels: activity, the daily rhythm, the groups and the leaders, or others in their place."""
     rhythm, groups = analysis.rhythm, analysis.groups
     activity = panels(analysis.timeline)[:1] if analysis.timeline else []
     if activity and analysis.anomalies:
