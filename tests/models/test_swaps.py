@@ -77,6 +77,19 @@ def test_the_true_model_is_rarely_rejected(model, options):
     )
 
 
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (DegreeCorrectedSBM([[0.03, 0.003], [0.003, 0.03]], weights=[0.5, 1, 1.5]), {"blocks": "block"}),
+        (P1(-5.0, 2.0, alpha=[0, 0.5]), {}),
+    ],
+    ids=["degree-corrected", "p1"],
+)
+def test_a_sparse_draw_is_not_blamed_for_the_triangles_that_noise_adds(model, options):
+    fits = (type(model).fit(model.simulate(400, seed=seed), **options) for seed in range(30))
+    assert_rate([not fit.adequate for fit in fits], 0.01, side="greater")
+
+
 def test_clustering_is_still_found(cli, tmp_path):
     ring = [f"{vertex},{(vertex + step) % 60}" for vertex in range(60) for step in (1, 2, 3)]
     (tmp_path / "ring.csv").write_text("\n".join(["source,target", *ring]))

@@ -184,6 +184,9 @@ class GraphModel(Model):
                 # The two modes' mean degrees are matched by any fit, and there can be no triangles.
                 degrees = degrees - (np.bincount(modes, degrees) / np.bincount(modes))[modes]
             counts = closure_counts(graph, rng) if modes is None else {}
+            if fit.model.can("given_degrees"):
+                # Noise in the vertices' parameters adds triangles and mutual pairs to every simulation.
+                counts = {name: each._replace(excess_only=True) for name, each in counts.items()}
             if check == "distribution":
                 return counts
             return {spread: variance(degrees, excess_only=check == "excess")} | counts

@@ -21,7 +21,7 @@ NO_CASE = np.int64(-2)
 def _list_certain(
     s: State, mode: int, sender: int, sampling: Sampling, vertices: np.ndarray, size: int
 ) -> int:
-    """List the vertices that are not left to chance. Returns the new length of `vertices`."""
+    """List the vertices that are candidates whatever is drawn. Returns the new length of `vertices`."""
     everyone = s.counters[at.AT_RISK + mode] <= sampling.whole
     partners = min(s.degree[sender], sampling.partners, at.LATEST)
     members, hops = min(s.counters[at.MEMBERS], sampling.members), min(partners, sampling.hops)
