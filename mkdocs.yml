@@ -31,9 +31,12 @@ plugins:
 nav:
   - Getting started: index.md
   - Tutorials:
-      - tutorials/email.md
-      - tutorials/flights.md
-      - tutorials/school.md
+      - tutorials/trust.md
+      - tutorials/organisation.md
+      - tutorials/marketplace.md
+      - tutorials/routes.md
+      - tutorials/what-if.md
+      - tutorials/pipeline.md
   - Guides:
       - guides/reading.md
       - guides/networks.md

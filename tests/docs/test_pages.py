@@ -11,6 +11,7 @@ import typer
 import dynamics
 import netstore
 from cli.app import app
+from docs.draw import blocks, pictures
 from docs.generate import commands
 from netstore.models import MODELS, model_class
 from netstore.models.catalogue import catalogue
@@ -21,16 +22,21 @@ COMMANDS = dict(commands(typer.main.get_command(app)))
 
 #: Words that the output of a page must hold. A block marked `console` is not run.
 EXPECTED = {
-    "tutorials/email.md": ["not exchangeable", "misses the data's", "reciprocity", "drift"],
-    "tutorials/flights.md": ["Horvitz-Thompson", "coverage", "best model is markov"],
-    "tutorials/school.md": ["360 waves", "form_probability[1A, 1B]", "finished"],
+    "tutorials/trust.md": ["'t700' (5)", "likeliest next new tie", "mean reciprocal rank"],
+    "tutorials/marketplace.md": ["new items for each of", "for popularity"],
+    "tutorials/routes.md": ["Horvitz-Thompson", "coverage", "best model is markov"],
+    "tutorials/what-if.md": ["'ward-halved' (seed 1) finished", "role_assortativity", "median pair gap"],
+    "guides/scenarios.md": ["360 waves", "finished"],
     "architecture.md": ["5 vertices, 4 ties"],
     "models/relational.md": ["100,000 undirected hyperedges", "power law", "a memory of 1 member"],
 }
 
 
-def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+def quoted_output(page):
+    """The lines that the README or a tutorial shows as output."""
+    quoted = re.findall(r"^```text\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    shown = page == ROOT / "README.md" or page.parent.name == "tutorials"
+    return [line.strip() for line in "".join(quoted).splitlines()] if shown else []
 
 
 @pytest.fixture
@@ -60,7 +66,18 @@ def test_a_pages_examples_run(page, run, capsys):
         else:
             said += run(code)
     expected = EXPECTED.get(page.relative_to(ROOT).as_posix().removeprefix("docs/"), [])
-    assert [words for words in expected if words not in said] == []
+    assert [words for words in expected + quoted_output(page) if words not in said] == []
+    drawn = pictures(page) if page.parent.name == "tutorials" else []
+    assert [name for name in drawn if not Path(name).exists()] == []
+
+
+def test_every_picture_and_example_file_is_used():
+    shown = {name for page in PAGES for name in pictures(page)}
+    assert {file.name for file in ROOT.glob("docs/pictures/*")} == shown
+    words = "".join(page.read_text() for page in PAGES[:-1]) + "".join(
+        each.help for each in COMMANDS.values()
+    )
+    assert [file.name for file in ROOT.glob("examples/simulated-*") if file.name not in words] == []
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
