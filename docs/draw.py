@@ -36,7 +36,7 @@ def draw(page: Path, folder: Path) -> None:
         subprocess.run(["netstore", "server", "stop"], env=settings, check=False)
     for name in pictures(page):
         with Image.open(folder / name) as picture:
-            small = picture.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE)
+            small = picture.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
             small.save(ROOT / "docs/pictures" / name, optimize=True)
 
 

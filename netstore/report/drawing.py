@@ -45,7 +45,7 @@ def _ties_among(network: Network, chosen: np.ndarray) -> pl.DataFrame:
 
 def draw_busiest(network: Network, axes: Axes, membership: Mapping[str, int] | None = None) -> None:
     """The vertices of highest degree, sized by it and coloured by group, with their strongest ties."""
-    degrees, narrow = network.degrees, axes.figure.bbox.width < 6 * axes.figure.dpi
+    degrees, narrow = network.degrees, axes.bbox.width < 6 * axes.figure.dpi
     chosen = np.argsort(-degrees, kind="stable")[: min(VERTICES, np.count_nonzero(degrees))]
     axes.set(title=f"The {len(chosen)} busiest vertices")
     axes.set_axis_off()

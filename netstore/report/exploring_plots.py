@@ -81,11 +81,7 @@ def _lines(title: str, times: pl.Series, lines: dict[str, pl.Series], axes: Axes
 def anomaly_panels(found: Anomalies) -> list[Panel]:
     """The interactions of each period with the incidents marked, and the highest scores in each."""
     starts = found.calendar.shown(found.history["start"])
-    highest = {}
-    for name, scores in {"period": found.scores.periods, "vertex": found.scores.vertices}.items():
-        values = np.zeros(len(starts))
-        np.maximum.at(values, scores["period"].to_numpy(), scores["score"].to_numpy())
-        highest[name] = pl.Series(values)
+    highest = found.history.select("period", "vertex").to_dict()
     counts = partial(_lines, "Interactions in each period", starts, {"": found.history["interactions"]})
     return [with_incidents(counts, found), partial(_lines, "Surprise (3 is once in 1,000)", starts, highest)]
 

@@ -39,7 +39,7 @@ class Anomalies(Result):
         vertices: The same for single vertices, each in its most surprising period.
         incidents: Those of both lists that stand out even allowing for how many were scored (by Bonferroni's
             rule at 10%), highest first, with one for each period.
-        history: Every period's `start` and `interactions`.
+        history: Every period's `start`, its `interactions`, and the top score of the `period` and of a `vertex`.
         scores: The scores of every period, and of every vertex in every period in which it was active.
     """
 
@@ -152,11 +152,22 @@ def anomalies(
         vertices=listed[1],
         incidents=incidents.sort("score", descending=True).unique("start", keep="first", maintain_order=True),
         history=pl.DataFrame(
-            {"start": starts, "interactions": np.bincount(period, log.weights, len(starts))}
+            {
+                "start": starts,
+                "interactions": np.bincount(period, log.weights, len(starts)),
+                "period": _highest(periods, len(starts)),
+                "vertex": _highest(scores.vertices, len(starts)),
+            }
         ),
         scores=scores,
         calendar=calendar,
     )
+
+
+def _highest(scores: pl.DataFrame, periods: int) -> np.ndarray:
+    highest = np.zeros(periods)
+    np.maximum.at(highest, scores["period"].to_numpy(), scores["score"].to_numpy())
+    return highest
 
 
 def usual_span(log: Interactions) -> times.Span:
