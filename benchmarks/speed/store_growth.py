@@ -1,4 +1,4 @@
-"""How the time and the client's memory of saving and loading grow from 1M to 10M edges."""
+"""How the time and the client's memory of saving, loading and walking grow from 1M to 10M edges."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,14 +24,14 @@ with netstore.Store(home=home) as store:
 """
 SAVE = _JOB.format(before="network = netstore.read(file)", job="store.save(name, network)")
 LOAD = _JOB.format(before="", job="store.load(name)")
+WALK = _JOB.format(before="", job="netstore.sample('random-walk', name, 1000, seed=1, store=store)")
 
 
-def measured(folder: Path, name: str, size: int) -> tuple[Run, Run]:
-    """Save and then load a timed log with heavy hubs, each in a process of its own."""
+def measured(folder: Path, name: str, size: int) -> list[Run]:
+    """Save, load and walk on a timed log with heavy hubs, each in a process of its own."""
     file = folder / f"{name}.parquet"
     netstore.write(hubs(size), file)
-    save, load = (python("-c", script, folder / "home", name, file) for script in (SAVE, LOAD))
-    return save, load
+    return [python("-c", script, folder / "home", name, file) for script in (SAVE, LOAD, WALK)]
 
 
 def rows() -> Iterator[Row]:
@@ -44,7 +44,7 @@ def rows() -> Iterator[Row]:
             smaller, larger = measured(folder, "small", SIZES[0]), measured(folder, "large", SIZES[1])
         finally:
             server.stop()
-    for verb, small, large in zip(("Save", "Load"), smaller, larger, strict=True):
+    for verb, small, large in zip(("Save", "Load", "Walk 1,000 steps on"), smaller, larger, strict=True):
         job, against, seconds = f"{verb} 10M edges", "12 times that of 1M", float(small.output)
         yield Row(job, against, float(large.output), 12 * seconds, 1, note=f"1M: {seconds:.2f} s")
         job, note = f"{job}, the client's peak memory", f"1M: {small.gigabytes:.2f} GB"
