@@ -140,3 +140,8 @@ def test_a_date_that_is_compared_with_dates_stays_one(store, network_name):
     for condition in ("e.due = $day", "date(e.time) = $day"):
         cypher = f"MATCH (:Vertex {{network: $n}})-[e]->() WHERE {condition} RETURN e.time"
         assert store.query(cypher, {"n": network_name, "day": day}).height == 1
+
+
+def test_damaged_conditions_keep_the_rows_that_memory_keeps(store, tmp_path, network_name):
+    (folder := tmp_path / network_name).mkdir()
+    assert set(islice(fuzz.trials("where", folder, 1, store), 100)) == {True, False}

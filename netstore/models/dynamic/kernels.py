@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import njit
-from numba.extending import register_jitable
+from numba.core import cgutils, types
+from numba.extending import intrinsic, register_jitable
 
 SOURCE, TARGET, CHAIN = range(3)
 NEXT, PREVIOUS = range(2)
@@ -63,6 +65,30 @@ class Rates(NamedTuple):
 def _bucket(table: Table, source: int, target: int) -> int:
     mixed = ((source * 0x1E3779B97F4A7C15 + target) * 0x3F58476D1CE4E5B9 >> 32) & 0x7FFFFFFF
     return mixed * len(table.buckets) >> 31
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, row: Any) -> Any:
+    """Have the processor begin to load a row of an array. A row that does not exist does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        held = context.make_array(array)(context, builder, arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(held.strides, 0))
+        address, flags = cgutils.pointer_add(builder, held.data, offset, cgutils.voidptr_t), (0, 3, 1)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * len(flags)])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [address, *map(cgutils.int32_t, flags)])
+
+    return types.void(array, types.int64), generate
+
+
+@inner
+def _look_ahead(table: Table, moves: np.ndarray, place: int, stop: int) -> None:
+    """Prefetch the bucket of one coming move, and the first tie in that of a nearer one."""
+    if place + 16 < stop:
+        far, near = _moved(moves[place + 16]), _moved(moves[place + 8])
+        _prefetch(table.buckets, _bucket(table, far >> 32, far & 0xFFFFFFFF))
+        _prefetch(table.ties, int64(table.buckets[_bucket(table, near >> 32, near & 0xFFFFFFFF)]))
 
 
 @inner
@@ -175,19 +201,24 @@ def _moved(move: int) -> int:
 
 
 @inner
+def _counts(rates: Rates, source: int, target: int) -> bool:
+    """A loop is no pair, and an undirected pair counts in one of its two orders."""
+    return source < target or (rates.directed and source > target)
+
+
+@inner
 def _offer(table: Table, rates: Rates, source: int, target: int, moves: np.ndarray, made: int) -> int:
-    """Note that a pair forms, if it is absent. An undirected pair counts in one of its two orders."""
-    if (source < target or (rates.directed and source > target)) and _find(table, source, target) < 0:
+    """Note that a pair forms, if it is absent."""
+    if _counts(rates, source, target) and _find(table, source, target) < 0:
         return _note(moves, made, source << 32 | target)
     return made
 
 
 @inner
-def _offer_place(table: Table, rates: Rates, cell: int, place: int, moves: np.ndarray, made: int) -> int:
+def _pair_at(rates: Rates, cell: int, place: int) -> tuple[int, int]:
     width = rates.shapes[cell, WIDTH]
     source = rates.members[rates.shapes[cell, ROW] + place // width]
-    target = rates.members[rates.shapes[cell, COLUMN] + place % width]
-    return _offer(table, rates, int64(source), int64(target), moves, made)
+    return int64(source), int64(rates.members[rates.shapes[cell, COLUMN] + place % width])
 
 
 @inner
@@ -196,9 +227,15 @@ def _step(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarra
     for cell in range(len(table.counts)):
         area, live = rates.shapes[cell, AREA], table.counts[cell]
         place = _next_hit(rng, rates.form[cell], int64(0), area)
+        drawn = made
         while place < area:
-            made = _offer_place(table, rates, cell, place, moves, made)
+            source, target = _pair_at(rates, cell, place)
+            if _counts(rates, source, target):
+                drawn = _note(moves, drawn, source << 32 | target)
             place = _next_hit(rng, rates.form[cell], place + 1, area)
+        for offered in range(made, drawn):
+            _look_ahead(table, moves, offered, drawn)
+            made = _offer(table, rates, moves[offered] >> 32, moves[offered] & 0xFFFFFFFF, moves, made)
         first = table.starts[cell]
         slot = _next_hit(rng, rates.dissolve[cell], first, first + live)
         while slot < first + live:
@@ -247,7 +284,8 @@ def _event(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarr
             node += 1
     leaf = node - len(tree) // 2
     if leaf < cells:
-        return _offer_place(table, rates, leaf, int(rng.random() * rates.shapes[leaf, AREA]), moves, made)
+        source, target = _pair_at(rates, leaf, int(rng.random() * rates.shapes[leaf, AREA]))
+        return _offer(table, rates, source, target, moves, made)
     if leaf < 2 * cells:
         slot = table.starts[leaf - cells] + int(rng.random() * table.counts[leaf - cells])
         return _note(moves, made, ~_key(table, slot))
@@ -321,6 +359,7 @@ def run_steps(
         for change in range(taken, made):
             times[change] = step
         while taken < made and _flip(table, _moved(moves[taken])) >= 0:
+            _look_ahead(table, moves, taken, made)
             taken += 1
         clock[0] = step
         step += 1
