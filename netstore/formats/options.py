@@ -122,7 +122,7 @@ class Options:
             raise InputError("Give `columns` either in order (source,target) or by header (source=From).")
         return []
 
-    @property
+    @cached_property
     def of_ends(self) -> list[str]:
         """The columns, such as `source.role`, that hold an attribute of a row's source or target."""
         kept = (item[0].removeprefix(KEEP) for item in self._items())

@@ -71,8 +71,14 @@ def damaged(data, rng):
         parts[at] = rng.choice(
             [b"", piece, piece, other, parts[at] + piece, parts[at] + other, parts[at] * 3]
         )
+        if rng.random() < 0.02 and len(data) < 5000:  # A very long number, line or list, or deep nesting.
+            parts[at] = b"".join(parts[at : at + rng.randint(1, 3)]) * 5000
         data = b"".join(parts[: at + 1] if rng.random() < 0.03 else parts)
     return data
+
+
+def shortened(data):
+    return repr(re.sub(rb"(?s)(.{1,80}?)\1{100,}", rb"<\1 many times>", data[:100_000])[:900])
 
 
 def samples(parser, folder):
@@ -114,7 +120,7 @@ def trials(parser, folder, seed, store=None):
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # A panic in Polars is no Exception.
-            error.add_note(f"{path.name} is {path.read_bytes()[:900]!r}")
+            error.add_note(f"{path.name} is {shortened(path.read_bytes())}")
             # The reader's last resort names no cause.
             refused = isinstance(error, InputError) and "cannot be read as a network" not in str(error)
             outcome = False if refused else error

@@ -156,7 +156,8 @@ def read_feed(path, rng):
     assert data.startswith(b"".join(lines))
     if found := Sample.of(lines[: rng.randint(1, 6)], path.name, {}):
         sample, header = found
-        sample.read(lines[header:], path.name, {}, lambda log: None)
+        # Each bad line costs two readings, so only so many fit under the cap on time.
+        sample.read(lines[header : header + 100], path.name, {}, lambda log: None)
 
 
 READERS = {"formula": read_formula, "spans": read_span, "scenario": read_scenario, "feed": read_feed}

@@ -236,3 +236,20 @@ def test_limits(read, monkeypatch, limit, content, options):
     monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(InputError, match="limit"):
         read(content, **options)
+
+
+def test_a_quoted_matrix_may_have_over_a_thousand_columns(read):
+    names = [f'"v{number}"' for number in range(1010)]
+    rows = [",".join([name, *["1"] * 1009, "0"]) for name in ('"a"', '"b"')]
+    assert read("\n".join([",".join(['""', *names]), *rows]), "x.csv", two_mode=True).rows == 2 * 1009
+
+
+def test_many_columns_may_share_a_header(read):
+    log = read(
+        f"source,target{',x' * 1500}\na,b{',1' * 1500}\n", "x.csv", columns="source=source,target=target"
+    )
+    assert log.attributes.width == 1500
+
+
+def test_a_line_of_many_targets_is_not_repeated_for_each(read):
+    assert read("a" + " b" * 100_000 + "\nb c\n", "x.txt", columns="source,targets").rows == 100_001

@@ -8,6 +8,7 @@ import xlsxwriter
 
 import netstore
 from netstore.core.errors import InputError
+from netstore.models.terms import formula
 from tests.formats import fuzz, samples
 
 
@@ -169,3 +170,17 @@ def test_a_workbook(tmp_path):
 @pytest.mark.parametrize("parser", [parser for parser in fuzz.PARSERS if parser != "where"])
 def test_damaged_files_are_read_or_refused(tmp_path, parser):
     assert set(islice(fuzz.trials(parser, tmp_path, seed=1), 80)) == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (f"degree({'1' * 50_000})", "more than 1,000"),
+        ("degree(" + "c(" * 5000, "too deeply"),
+        ("edges + " * 20_000, "limit is 100,000"),
+    ],
+    ids=["long", "deep", "many"],
+)
+def test_an_endless_formula_is_refused(text, fault):
+    with pytest.raises(InputError, match=fault):
+        formula.parse(text)

@@ -1,10 +1,12 @@
 from datetime import UTC, date, datetime, timedelta
+from itertools import islice
 
 import polars as pl
 import pytest
 
 from netstore.core.errors import InputError, StoreError
 from netstore.networks import Interactions
+from tests.formats import fuzz
 
 
 @pytest.mark.parametrize(

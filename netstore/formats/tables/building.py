@@ -110,6 +110,7 @@ class _Builder:
         if "targets" in schema.roles:  # Each target is an edge of its own.
             at = schema.roles.index("targets")
             lists = found[at] if found[at].dtype == pl.List else members.as_lists(found[at], table, options)
+            found[at] = lists.list.first()  # Repeating the lists would take their length squared.
             table = replace(table, cells=cells.side_by_side(found)).repeated(lists)
             found = [table.column(index) for index in range(len(found))]
             found[at] = lists.explode().drop_nulls()

@@ -152,10 +152,10 @@ def attribute(text: pl.Series, table: Table, options: Options) -> pl.Series:
 
 def side_by_side(columns: Iterable[pl.Series]) -> pl.DataFrame:
     """Columns as a frame. One with a taken name gains an underscore."""
-    frame: dict[str, pl.Series] = {}
+    frame, latest = dict[str, pl.Series](), dict[str, str]()
     for column in columns:
-        name = column.name
+        name = latest.get(column.name, column.name)
         while name in frame:
             name += "_"
-        frame[name] = column
+        frame[name], latest[column.name] = column, name
     return pl.DataFrame(frame)

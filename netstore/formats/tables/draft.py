@@ -106,7 +106,8 @@ class Draft:
 
     def at(self, *roles: str) -> list[Column]:
         """The columns that have any of these roles."""
-        return [column for column in self.columns if self.roles.get(column.index) in roles]
+        found = sorted(index for index, role in self.roles.items() if role in roles)
+        return [self.columns[index] for index in found if index < len(self.columns)]
 
     def free(self) -> list[Column]:
         """The columns that have no role yet, other than row numbers."""

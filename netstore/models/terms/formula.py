@@ -9,10 +9,11 @@ from typing import Any
 
 from netstore.core.errors import InputError
 
-_TOKEN = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+\b|[\w.]+|\S""")
-_NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_TOKEN = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|(?:\d++\.?\d*+|\.\d+)[eE][-+]?\d+\b|[\w.]+|\S""")
+_NUMBER = re.compile(r"(\d++\.?\d*+|\.\d+)([eE][-+]?\d+)?")
 _TRUTH = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
 _LONGEST_RANGE = 1000
+_LONGEST_WORD, _LONGEST_FORMULA = 1000, 100_000
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,15 @@ def parse(formula: str, operators: Collection[str] = (), example: str = "a + b(x
     """
     if not isinstance(formula, str):
         raise InputError(f'The terms are {formula!r}; give them as text, such as "{example}".')
+    if len(formula) > _LONGEST_FORMULA:
+        raise InputError(f"The terms take {len(formula):,} characters; the limit is {_LONGEST_FORMULA:,}.")
     reader = _Reader(formula, operators, example)
-    terms = reader.sum()
+    if any(len(token) > _LONGEST_WORD for token in reader.tokens):
+        raise InputError(f"The terms have a word or a number of more than {_LONGEST_WORD:,} characters.")
+    try:
+        terms = reader.sum()
+    except RecursionError:
+        raise InputError("The terms have brackets that are nested too deeply.") from None
     reader.expect("", "a + between terms")
     return terms
 
