@@ -149,7 +149,7 @@ def simulated_graphs(fit: Fit, graph: Graph, count: int, rng: np.random.Generato
     assert model is not None
     draws: Iterator[Network]
     if isinstance(fit, GraphFit) and fit.posterior:
-        chosen = np.resize(rng.permutation(len(fit.posterior)), count)
+        chosen = np.resize(rng.permutation(len(fit.posterior)), count).tolist()
         draws = (model.changed(**fit.posterior[number]).draw(graph.size, rng) for number in chosen)
     elif model.unit == graph.unit:
         draws = model.replicates(graph, count, rng)

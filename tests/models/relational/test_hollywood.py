@@ -141,7 +141,7 @@ def test_intervals_cover(alpha, theta):
     ("rows", "exists", "words"),
     [
         (["ab", "cd"], False, "every vertex was seen once"),
-        (["a"], False, "every vertex was seen once"),
+        (["a"], False, "Only one vertex"),
         (["aa", "aa"], True, "Only one vertex"),
         (["ab", "bc", "ca"] * 5, False, "minus infinity"),
         (["aa"] * 200 + ["bc", "de", "fg"], True, "unbounded"),
