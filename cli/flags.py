@@ -23,11 +23,13 @@ def as_flags(message: str, flags: Collection[str]) -> str:
     Args:
         message: An error or a sentence from the library.
         flags: The names of the command's parameters. An argument that is not among them, and has a value,
-            is passed through --option or --param.
+            is passed through --option or --param. Failing those, a switch is taken to be another command's.
 
     Examples:
         >>> as_flags("Pass `header=False`, `columns='a b'` or `blocks=2`.", {"header", "columns", "option"})
         "Pass --no-header, --columns 'a b' or --option blocks=2."
+        >>> as_flags("Sampling with `incident=True` has no such fault.", {"parent"})
+        'Sampling with --incident has no such fault.'
     """
 
     def respell(match: re.Match[str]) -> str:
@@ -39,7 +41,7 @@ def as_flags(message: str, flags: Collection[str]) -> str:
         general = next((each for each in ("option", "param") if each in flags), None)
         if general and literal:
             return f"--{general} {shlex.quote(f'{name}={_text(literal)}')}"
-        return match[0]
+        return _flag(name.replace("_", "-"), literal) if name and literal == "True" else match[0]
 
     return _PATTERN.sub(respell, message)
 

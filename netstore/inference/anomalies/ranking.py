@@ -39,7 +39,7 @@ class Anomalies(Result):
         vertices: The same for single vertices, each in its most surprising period.
         incidents: Those of both lists that stand out even allowing for how many were scored (by Bonferroni's
             rule at 10%), highest first, with one for each period.
-        history: Every period's `start`, its `interactions`, and the top score of the `period` and of a `vertex`.
+        history: Each period's `start` and `interactions`, and the top score of the `period` and a `vertex`.
         scores: The scores of every period, and of every vertex in every period in which it was active.
     """
 
