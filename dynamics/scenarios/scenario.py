@@ -170,6 +170,8 @@ class Scenario(_Table):
             raise InputError(f"The scenario {str(file)!r} cannot be read: {error.strerror}.") from None
         except ValueError as error:
             raise InputError(f"The scenario {str(file)!r} is not TOML in UTF-8: {error}.") from None
+        except RecursionError:
+            raise InputError(f"The scenario {str(file)!r} is nested too deeply.") from None
         folder = file.absolute().parent
         return cls.of(
             {"name": file.stem, **table, "folder": folder / str(table.get("folder", ""))}, str(file)
@@ -180,9 +182,11 @@ class Scenario(_Table):
         """A scenario from the tables and values that a file would hold."""
         try:
             scenario = cls.model_validate(table)
+            scenario._duration = _first_duration(table)
+        except RecursionError:
+            raise InputError(f"In {where}, tables are nested too deeply.") from None
         except ValidationError as error:
             raise InputError(" ".join(_explain(fault, where) for fault in error.errors()[:3])) from None
-        scenario._duration = _first_duration(table)
         return scenario
 
     def changed(self, **values: Any) -> Scenario:

@@ -27,6 +27,6 @@ def choose(table: Mapping[str, T], name: str, what: str) -> T:
     """Look a user's word up in a table, or say what would have been accepted."""
     if name in table:
         return table[name]
-    close = get_close_matches(name.lower(), table, n=1)
+    close = get_close_matches(str(name).lower(), table, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     raise InputError(f"There is no {what} {name!r}.{hint} Choose from: {', '.join(table)}.")

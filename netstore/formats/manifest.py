@@ -24,7 +24,7 @@ KEY = "netstore"
 VERSION = 2
 
 #: What a damaged manifest raises, besides Polars' own errors.
-DAMAGE = (ValueError, KeyError, IndexError, TypeError, AttributeError, OSError)
+DAMAGE = (ValueError, KeyError, IndexError, TypeError, AttributeError, OSError, RecursionError)
 
 
 def _packed(frame: pl.DataFrame) -> str:

@@ -78,6 +78,8 @@ class Options:
         values = {name: value for name, value in given.items() if value is not None}
         for name, value in values.items():
             choose({field.name: field for field in fields(cls)}, name, "option for reading")
+            if Options.__annotations__[name] == str | None and not isinstance(value, str):
+                raise InputError(f"`{name}` is {value!r}; give it as text.")
             if name in _CHOICES:
                 choose(dict.fromkeys(_CHOICES[name][1]), value, _CHOICES[name][0])
             elif name in ("separator", "member_separator"):

@@ -169,6 +169,8 @@ def _is_mask(rows: Any) -> bool:
 def _holds(condition: str | pl.Expr, frame: pl.DataFrame) -> np.ndarray:
     """Evaluate a user's condition on each row of a frame."""
     shown = repr(str(condition))
+    if not isinstance(condition, str | pl.Expr):
+        raise InputError(f'The condition is {condition!r}; give text, such as "rating < 0".')
     try:
         expression = pl.sql_expr(condition) if isinstance(condition, str) else condition
         for name in expression.meta.root_names():

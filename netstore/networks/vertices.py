@@ -62,6 +62,8 @@ class Vertices:
     @classmethod
     def numbered(cls, size: int, attributes: pl.DataFrame | None = None) -> Vertices:
         """Vertices named "0", "1" and so on, as models make them."""
+        if size >= 2**31:
+            raise InputError(f"There would be {size:,} vertices; the limit is {2**31 - 1:,}.")
         return cls.unchecked(pl.Series(np.arange(size)).cast(pl.String), attributes)
 
     @classmethod

@@ -17,7 +17,7 @@ from netstore.sampling.population import CountedRows, InMemory, Population
 from netstore.store import schema
 from netstore.store.connection import overlapped
 from netstore.store.io.reading import PAIR_KEY, ChangedError, StoredNetwork
-from netstore.store.properties import NodeId, NodeIds
+from netstore.store.properties import NodeId, NodeIds, Property
 
 #: Vertices are queried this many at a time, which bounds the size of a response.
 _BATCH = 20_000
@@ -68,7 +68,7 @@ class Stored(Population):
         """The members and counts of every row, with no names, times or attributes."""
         stored, rows = self._stored, range(self.summary.rows)
         (_, ids), _ = stored.scan(schema.VERTEX, range(self.vertex_count), ["r.number", "id(r)"])
-        by_id = [NodeId("vertex", "", NodeIds(ids), required=True)]
+        by_id: list[Property] = [NodeId("vertex", "", NodeIds(ids), required=True)]
         if self._element.is_node:
             key, expand = "r.number * 4294967296 + m.position", "\nMATCH (r)-[m:MEMBER]->(v)"
             (keys,), (found,) = stored.scan(

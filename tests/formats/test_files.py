@@ -8,8 +8,9 @@ import xlsxwriter
 
 import netstore
 from netstore.core.errors import InputError
+from netstore.formats.tables import reader
 from netstore.models.terms import formula
-from tests.formats import fuzz, samples
+from tests.formats import fuzz, languages, samples
 
 
 def listed(network):
@@ -184,3 +185,35 @@ def test_damaged_files_are_read_or_refused(tmp_path, parser):
 def test_an_endless_formula_is_refused(text, fault):
     with pytest.raises(InputError, match=fault):
         formula.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ('[[process]]\nreplay = { source = "log.csv", kind = 1.5 }', "give it as text"),
+        ('[[process]]\nreplay = { source = "log.csv", where = true }', "condition"),
+        (languages.TIES.replace("size = 20", f"size = {10**22}"), "the limit is"),
+        ("until = " + "[" * 5000, "too deeply"),
+        (languages.REPLAY + "a." * 2000 + "b = 1", "too deeply"),
+    ],
+    ids=["option", "condition", "size", "lists", "tables"],
+)
+def test_a_scenario_with_an_absurd_value_is_refused(tmp_path, text, fault):
+    (tmp_path / "x.toml").write_text(text)
+    with pytest.raises(InputError, match=fault):
+        languages.read_scenario(tmp_path / "x.toml", None)
+
+
+def test_an_endlessly_nested_manifest_is_refused(tmp_path):
+    fuzz.samples("manifest", tmp_path)
+    (tmp_path / "x.csv.netstore.json").write_text('{"a":' * 5000)
+    with pytest.raises(InputError, match="cannot be read as the description of"):
+        netstore.read(tmp_path / "x.csv")
+
+
+def test_only_a_few_of_a_wide_table_s_answers_are_tried(read, monkeypatch):
+    tried, infer = [], reader.infer_schema
+    monkeypatch.setattr(reader, "infer_schema", lambda *given: tried.append(1) or infer(*given))
+    with pytest.raises(InputError, match="no one column is plainly their time"):
+        read("source,target" + "".join(f",d{k}" for k in range(100)) + "\na,b" + ",31/02/2024" * 100, "x.csv")
+    assert len(tried) < 20

@@ -111,7 +111,7 @@ def _fields(
         return {}, False
     fields, valid = {}, True
     for name in present:
-        values = list(map(dict.get, records, repeat(name), repeat(...)))
+        values: list[Any] = list(map(dict.get, records, repeat(name), repeat(...)))
         types = set(map(type, values))
         valid = (
             valid and types <= _USUAL[name] and (name != "direction" or set(values) <= {"head", "tail", ...})

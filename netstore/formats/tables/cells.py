@@ -57,10 +57,9 @@ def shown(cells: pl.Series, keep_blanks: bool = False) -> pl.Series:
     return text if keep_blanks else text.drop_nulls()
 
 
-def stripped(text: pl.Series) -> pl.Series:
+def stripped(frame: pl.DataFrame) -> pl.DataFrame:
     """Text without the spaces around it, and null where that leaves nothing."""
-    text = text.str.strip_chars()
-    return text.replace("", None) if (text == "").any() else text
+    return frame.select(pl.all().str.strip_chars()).select(pl.when(pl.all() != "").then(pl.all()))
 
 
 def switches(cells: pl.Series, table: Table, *answers: Answer) -> pl.Series:

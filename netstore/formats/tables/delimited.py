@@ -195,7 +195,7 @@ def _frame(text: _Text) -> pl.DataFrame | None:
         return None
     if text.holds(b'"') and any(column.str.contains('^ +"').any() for column in frame):
         return None  # Polars sees no quotation after a space.
-    frame = pl.DataFrame([*map(stripped, frame)]) if _padded(text, separator) else frame
+    frame = stripped(frame) if _padded(text, separator) else frame
     if all(column.has_nulls() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     if spaced and any(column.has_nulls() for column in frame):  # A run of spaces is one separator.

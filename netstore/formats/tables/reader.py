@@ -15,6 +15,8 @@ from netstore.networks.columns import set_fields
 
 #: An answer is tried on the whole of a table with up to this many rows, and on a sample of a longer one.
 _TRIED_ROWS = 200_000
+#: A wide table can have an answer for each column.
+_TRIED_ANSWERS = 12
 
 
 def from_table(table: Table, options: Options) -> Network:
@@ -29,7 +31,7 @@ def from_table(table: Table, options: Options) -> Network:
 
 def _working(table: Table, options: Options, question: Question, depth: int) -> Iterator[Answer]:
     """The answers under which a table reads. One that leads to another question is completed by its own."""
-    for answer in question.answers:
+    for answer in question.answers[:_TRIED_ANSWERS]:
         try:
             _read(table, tried := replace(options, **answer))
             yield answer

@@ -66,7 +66,7 @@ def with_time_sets(table: Table) -> Table:
             lists = groups if spells else column.str.split(",")
             table, item = table.repeated(lists), lists.explode().str.strip_chars("<>[]() ").alias("time")
             new = item.str.split_exact(",", 1).struct.rename_fields(["start", "end"]).struct.unnest()
-            found = [*map(cells.stripped, new if spells else [item])]
+            found = [*cells.stripped(new if spells else item.to_frame())]
             found += [table.column(other) for other in range(len(table.header or ())) if other != index]
             return replace(table, cells=(frame := cells.side_by_side(found)), header=frame.columns)
     return table

@@ -66,7 +66,7 @@ def read_sheets(file: File, options: Options, of_vertices: bool = False) -> tupl
 def _table(frame: pl.DataFrame, name: str, options: Options) -> Table:
     # A time of day comes with Excel's day zero.
     frame = frame.select(unguarded(pl.all()).str.strip_prefix("1899-12-31 ").str.normalize("NFC"))
-    frame = pl.DataFrame([*map(stripped, frame)])
+    frame = stripped(frame)
     lines = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
     skip, header = find_header(frame[lines[:SAMPLE_ROWS]].fill_null("").rows(), options)
     frame, lines = frame[lines[skip:]], lines[skip:]

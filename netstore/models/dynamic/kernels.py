@@ -67,8 +67,7 @@ def _bucket(table: Table, source: int, target: int) -> int:
     return mixed * len(table.buckets) >> 31
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, row: Any) -> Any:
+def _prefetching(typing: Any, array: Any, row: Any) -> Any:
     """Have the processor begin to load a row of an array. A row that does not exist does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -80,6 +79,9 @@ def _prefetch(typing: Any, array: Any, row: Any) -> Any:
         builder.call(function, [address, *map(cgutils.int32_t, flags)])
 
     return types.void(array, types.int64), generate
+
+
+_prefetch = cast(Callable[[np.ndarray, int], None], intrinsic(_prefetching))
 
 
 @inner
