@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -90,6 +90,15 @@ def _shown_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return frame.head(MAX_ROWS), [remark] * (frame.height > MAX_ROWS)
 
 
+def _paragraphs(lines: Sequence[str]) -> Iterator[str]:
+    """Lines as HTML. They keep their indents, and one that heads deeper lines is bold."""
+    indents = [len(line) - len(line.lstrip(" ")) for line in lines]
+    for line, indent, following in zip(lines, indents, [*indents[1:], 0], strict=False):
+        text = f"<b>{escape(line.strip())}</b>" if following > indent else escape(line.strip())
+        if text:
+            yield f'<p style="margin: 0 0 .2em {indent}em">{text}</p>' if indent else f"<p>{text}</p>"
+
+
 class Result:
     """The base of every answer: a frozen dataclass that prints as a few sentences and one table.
 
@@ -121,7 +130,7 @@ class Result:
 
     def _repr_html_(self) -> str:
         frame, rest = _shown_rows(self.to_frame())
-        words = "".join(f"<p>{escape(sentence)}</p>" for sentence in [*self.sentences(), *rest])
+        words = "".join(_paragraphs([*self.sentences(), *rest]))
         if not frame.height:
             return words
         head = "".join(f"<th>{escape(name)}</th>" for name in frame.columns)

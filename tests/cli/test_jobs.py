@@ -97,6 +97,7 @@ def test_analyze_and_its_report_find_the_departments_the_rhythm_and_the_incident
     ):
         assert words in " ".join(found.sentences()[:7]) and words in page
     assert "Hours of the day" in page
+    assert "<p><b>Who matters?</b></p><p style=" in found._repr_html_()
 
 
 def test_a_forecast_names_its_span():
@@ -218,3 +219,20 @@ def test_a_mix_term_is_recovered_and_needs_known_levels():
     for bad in ("mix(role, one=nurse)", "mix(role, one=nurse, other=porter)"):
         with pytest.raises(InputError, match="level"):
             netstore.fit("relational-event", log, terms=bad)
+
+
+def test_estimate_spells_the_option_of_sample_as_a_flag(cli, tmp_path):
+    file = str(tmp_path / "some.parquet")
+    cli(
+        "sample",
+        "vertices",
+        str(EXAMPLES / "simulated-flights.csv"),
+        "--size",
+        "60",
+        "--seed",
+        "1",
+        "-o",
+        file,
+    )
+    said = cli("estimate", file)
+    assert "--incident" in said and "=True" not in said

@@ -68,7 +68,10 @@ class Forecast(Result):
             f"{span} should bring about {new:,} new {'vertex' if new == 1 else 'vertices'} "
             f"({format_number(100 * self.level)}% interval {low:,} to {high:,}), "
             f"on top of the {self.vertices:,} seen.",
-            *(f"Of the newcomers, {own} should be of the kind {mode!r}." for mode, own in (self.modes or {}).items()),
+            *(
+                f"Of the newcomers, {own} should be of the kind {mode!r}."
+                for mode, own in (self.modes or {}).items()
+            ),
             self.reason,
             *self.notes,
         ]
