@@ -194,7 +194,7 @@ def test_an_endless_formula_is_refused(text, fault):
         ('[[process]]\nreplay = { source = "log.csv", where = true }', "condition"),
         (languages.TIES.replace("size = 20", f"size = {10**22}"), "the limit is"),
         ("until = " + "[" * 5000, "too deeply"),
-        (languages.REPLAY + "a." * 2000 + "b = 1", "too deeply"),
+        ('[[process]]\nreplay = "log.csv"\n' + "a." * 2000 + "b = 1", "too deeply"),
     ],
     ids=["option", "condition", "size", "lists", "tables"],
 )
