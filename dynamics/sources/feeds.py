@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dynamics.sources.lines import records
+from netstore.core.errors import InputError
 from netstore.formats.reading import NOT_DATA
 
 #: The most that is read for one commit, unless one line is longer.
@@ -24,17 +25,8 @@ _BLOCK_BYTES = 2 << 20
 _CHECKED_BYTES = 1024
 #: A file that has not changed for this long is not in the middle of a quoted cell.
 _QUIET_SECONDS = 2.0
-_NOT_TEXT = (
-    ".gz",
-    ".bz2",
-    ".xz",
-    ".zip",
-    ".zst",
-    ".parquet",
-    ".tmp",
-    ".part",
-    ".rejected.jsonl",
-)
+_NOT_LINES = (".gz", ".bz2", ".xz", ".zip", ".zst", ".parquet")
+_NOT_TEXT = (*_NOT_LINES, ".tmp", ".part", ".rejected.jsonl")
 
 
 @dataclass
@@ -69,6 +61,11 @@ class Files:
     ended = False
 
     def __init__(self, source: Path, positions: list[Position]) -> None:
+        if source.name.endswith(_NOT_LINES) and not source.is_dir():
+            raise InputError(
+                f"{source.name} is compressed or binary, and only plain CSV or JSON lines can be followed as "
+                "they grow. To store it whole, use `netstore import`."
+            )
         self._source, self._positions = source, positions
         #: The size, time and inode at which each file last had nothing more to give.
         self._exhausted: dict[str, tuple[int, int, int]] = {}

@@ -160,7 +160,7 @@ def _analysis(analysis: Analysis) -> list[Panel]:
         activity = [exploring_plots.with_incidents(activity[0], analysis.anomalies)]
     hours = panels(rhythm) if rhythm and rhythm.busy_from is not None else []
     membership = groups.membership if groups and groups.count > 1 else None
-    drawing = partial(draw_busiest, analysis.network, membership=membership)
+    drawing: Panel = partial(draw_busiest, analysis.network, membership=membership)
     rest = (analysis.rankings.get("degree"), analysis.forecast, analysis.degrees)
     return [*activity, *hours, drawing, *(panels(part)[0] for part in rest if part)][:4]
 

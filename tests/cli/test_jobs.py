@@ -236,3 +236,16 @@ def test_estimate_spells_the_option_of_sample_as_a_flag(cli, tmp_path):
     )
     said = cli("estimate", file)
     assert "--incident" in said and "=True" not in said
+
+
+def test_a_compressed_file_is_not_followed(store, network_name, tmp_path):
+    netstore.write(netstore.read([("a", "b")]), tmp_path / "calls.csv.gz")
+    with pytest.raises(InputError, match="compressed"):
+        dynamics.follow(tmp_path / "calls.csv.gz", network_name, store=store, idle=1)
+    assert network_name not in [each.name for each in store.list()]
+
+
+def test_flattening_does_not_contrast_a_value_with_itself():
+    assert "alpha" not in " ".join(
+        netstore.flattening(netstore.read(EXAMPLES / "simulated-ratings.csv")).sentences()
+    )

@@ -33,7 +33,8 @@ class Flattening(Result):
             f"A graph of the pairs with at least {counted(self.at_least, 'interaction')} keeps {ties} "
             f"ties out of {pairs} edges" + (f", and loses {counted(lost, 'vertex')}." if lost else ".")
         )
-        if None not in (alphas := [self.graph.get("alpha"), self.whole.get("alpha")]):
+        alphas = [self.graph.get("alpha"), self.whole.get("alpha")]
+        if None not in alphas and len({*map(format_number, alphas)}) > 1:
             said.append("A fit to it would give alpha {}, not {}.".format(*map(format_number, alphas)))
         return said
 

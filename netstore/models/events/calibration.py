@@ -124,7 +124,8 @@ def with_mixing(model: Any, log: Interactions) -> tuple[Any, dict[str, Measure]]
 
     Also returns the terms that say who meets whom, each with the statistic that it is matched on.
     """
-    terms, measures = vocabulary.parse(model.terms), {}
+    terms = vocabulary.parse(model.terms)
+    measures: dict[str, Measure] = {}
     for term in list(terms):
         if term.subject == defaults.DEGREE:
             measures[term.label] = partial(_mean_of_ends, np.log1p(log.degrees))

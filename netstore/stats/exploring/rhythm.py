@@ -77,7 +77,11 @@ def rhythm(network: Network, timezone: str | None = None) -> Rhythm:
     hours = halves.sum(axis=0) / log.size
     # Dates without a time of day all fall in one hour.
     timed = day[-1] - day[0] >= 3 and hours.max() < 1 and halves.std(axis=1).all()
-    busy = _busy_hours(hours) if timed and np.corrcoef(halves)[0, 1] >= _LEAST_CORRELATION else None
+    busy = (
+        _busy_hours(hours)
+        if timed and np.corrcoef(halves[0], halves[1])[0, 1] >= _LEAST_CORRELATION
+        else None
+    )
     return Rhythm(
         hours=hours,
         busy_from=busy and busy[0],
