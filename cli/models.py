@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
-from cli.networks import Source, spare_inputs
+from cli.networks import Source, Table, spare_inputs
 from cli.plots import Plot, drawn
 from netstore import sources
 
@@ -83,6 +83,7 @@ class Fitting:
 @command(app, writes="statistics", rich_help_panel=PANEL)
 def fit(
     fitting: Fitting,
+    table: Table,
     plot: Plot = None,
     statistics: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write an event model's statistics for each candidate.")
@@ -94,11 +95,12 @@ def fit(
     """
     import netstore
 
+    spare_inputs(table.output, fitting.source.files)
     spare_inputs(statistics, fitting.source.files)
     fitted = fitting.run()[0]
     if statistics is not None:
         netstore.write(fitted.statistics_frame(), statistics)
-    return drawn(fitted, plot)
+    return drawn(table.keep(fitted), plot)
 
 
 @command(app, rich_help_panel=PANEL)

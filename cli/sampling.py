@@ -7,7 +7,7 @@ import typer
 
 from cli.commands import Options, Params, Seed, command, given, pairs
 from cli.models import ModelName, Terms
-from cli.networks import Destination, Source, spare_inputs
+from cli.networks import Destination, Source, Table, spare_inputs
 from cli.plots import Plot, drawn
 from netstore.core.errors import InputError
 
@@ -103,6 +103,7 @@ def sample(
 @command(app, rich_help_panel=PANEL)
 def estimate(
     sample: Source,
+    table: Table,
     level: Level = 0.95,
     parent: Annotated[
         bool,
@@ -116,7 +117,7 @@ def estimate(
     """
     import netstore
 
-    return drawn(netstore.estimate(sample.load(), level=level, parent=parent), plot)
+    return drawn(table.keep(netstore.estimate(table.load(sample), level=level, parent=parent)), plot)
 
 
 def _listed(values: Texts) -> list[str]:
@@ -127,6 +128,7 @@ def _listed(values: Texts) -> list[str]:
 def study(
     scheme: Annotated[str, typer.Argument(help="A scheme, or several with commas between them.")],
     source: Source,
+    table: Table,
     settings: Settings,
     running: Running,
     size: Annotated[
@@ -155,7 +157,7 @@ def study(
         raise InputError("--param sets the model that a population is drawn from, which needs --from-size.")
     found = netstore.study(
         _listed([scheme]),
-        source.load() if from_size is None else source.source,
+        table.load(source) if from_size is None else source.source,
         size or (),
         statistics=_listed(statistic),
         replicates=replicates,
@@ -169,7 +171,7 @@ def study(
         **vars(running),
         **settings.given(),
     )
-    return drawn(found, plot)
+    return drawn(table.keep(found), plot)
 
 
 @command(app, rich_help_panel=PANEL)

@@ -1,5 +1,6 @@
 """The example logs hold things to find, and the commands of the tutorials find them."""
 
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 import dynamics
 import netstore
 from netstore import InputError, Interactions
+from netstore.inference.anomalies.watch import Watch
 from netstore.models import RelationalEvent
 from netstore.stats.exploring.rhythm import rhythm
 
@@ -249,3 +251,25 @@ def test_flattening_does_not_contrast_a_value_with_itself():
     assert "alpha" not in " ".join(
         netstore.flattening(netstore.read(EXAMPLES / "simulated-ratings.csv")).sentences()
     )
+
+
+def test_a_feed_in_unix_seconds_has_the_days_of_the_calendar(office):
+    log = replace(office, time=office.time.dt.epoch("s"))
+    assert [alarm["start"] % DAY for alarm in Watch(float(DAY)).add(log)] == [0]
+
+
+@pytest.mark.parametrize(
+    ("words", "column"),
+    [
+        ("fit hollywood simulated-mail.csv", "se"),
+        ("estimate simulated-mail-sample.parquet", "naive"),
+        ("study edges simulated-mail.csv --statistic interactions --replicates 3", "truth"),
+    ],
+)
+def test_a_printed_table_can_be_written(cli, tmp_path, words, column):
+    cli(
+        *(str(EXAMPLES / each) if "." in each else each for each in words.split()),
+        "-o",
+        str(tmp_path / "table.csv"),
+    )
+    assert column in pl.read_csv(tmp_path / "table.csv").columns

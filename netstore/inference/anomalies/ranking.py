@@ -57,11 +57,11 @@ class Anomalies(Result):
         """Each of some rows as "on 2025-02-19, 'ann' had 70 interactions; 1.8 expected"."""
         when = "on" if self.every == "1d" else f"in the {self.every} from"
         when = "in the period from" if self.every[-1].isdigit() else when
+        # The other periods decide whether a start at midnight is shown with its hour.
+        starts = self.calendar.spelled(pl.concat([rows["start"], self.history["start"]]))[: rows.height]
         return [
             f"{when} {start}, {reason if vertex is None else f'{vertex!r} had {reason}'}"
-            for start, vertex, reason in zip(
-                self.calendar.spelled(rows["start"]), rows["vertex"], rows["reason"], strict=True
-            )
+            for start, vertex, reason in zip(starts, rows["vertex"], rows["reason"], strict=True)
         ]
 
     def sentences(self) -> list[str]:

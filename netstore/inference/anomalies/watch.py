@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,9 @@ class Watch:
         if self._detector is None:
             log = concat(self._blocks)
             self.every, self._open = self.every or _feed_span(log), log.time_range[0]
+            # A scenario has turned "1d" into seconds, and its days must still begin at midnight.
+            if isinstance(self.every, int | float) and times.is_unix_seconds(*log.time_range):
+                self.every = timedelta(seconds=self.every)
             self._detector = Detector(period_seconds(self.every, *log.time_range))
         assert self.every is not None
         bounds, _ = times.periods(pl.Series([self._open, max(now, self._open)]), self.every, self._timezone)
