@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
-from cli.networks import Save, Source
+from cli.networks import Cluster, Save, Source
 from cli.plots import Plot, Report, drawn
 from netstore.sources import is_stored
 
@@ -30,6 +30,7 @@ def analyze(
     ] = None,
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
+    cluster: Cluster = None,
 ) -> "Result":
     """Say what a network holds, who matters, which groups exist, what drives it and what comes next.
 
@@ -39,13 +40,19 @@ def analyze(
     from netstore.inference.forecasting.horizon import read_horizon
     from netstore.networks import require
 
-    network = source.load()
+    network = source.open(cluster)
     if save is not None:
         if horizon is not None:  # A mistake found after saving would leave the name in use.
-            read_horizon(require(network, (netstore.Interactions,), "A forecast"), horizon, None)
+            read_horizon(
+                network
+                if isinstance(network, netstore.Scan)
+                else require(network, (netstore.Interactions,), "A forecast"),
+                horizon,
+                None,
+            )
         with netstore.Store() as store:
             store.save(save, network)
-            network = store.load(save)
+            network = network if isinstance(network, netstore.Scan) else store.load(save)
     name = source.source if save is None and source.stored_as_is else save
     options = given(horizon=horizon, ignore_scheme=ignore_scheme, seed=seed)
     analysis = netstore.analyze(
@@ -78,21 +85,22 @@ def _bare(file: str) -> str:
 
 
 @command(app, rich_help_panel=PANEL)
-def describe(source: Source, plot: Plot = None) -> "Result":
+def describe(source: Source, plot: Plot = None, cluster: Cluster = None) -> "Result":
     """Say what a network holds.
 
     Example: netstore describe examples/simulated-mail.csv --last 30d
     """
     import netstore
 
-    if source.stored_as_is and plot is None:
+    if source.stored_as_is and plot is None and cluster is None:
         with netstore.Store() as store:
             stored = store.open(source.source)
             summary = stored.header.summary()
             if "vertex_mode" not in summary.vertex_attributes:
                 return summary
             return replace(summary, modes=stored.vertices(range(summary.declared_vertices)).modes)
-    return netstore.describe(drawn(source.load(), plot), source.source if source.stored_as_is else None)
+    network = source.open(cluster) if plot is None else drawn(source.load(cluster=cluster), plot)
+    return netstore.describe(network, source.source if source.stored_as_is else None)
 
 
 @command(app, rich_help_panel=PANEL)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.commands import Seed, command
-from cli.networks import Conversion, Source, Table
+from cli.networks import Cluster, Conversion, Source, Table, spare_inputs
 from cli.plots import Plot, drawn
 from cli.reading import Reading
 
@@ -34,6 +34,7 @@ def rank(
     length: Annotated[int, typer.Option(help="The number of vertices in a subpath.")] = 3,
     at_least: Annotated[int, typer.Option(help="The fewest interactions for a sum or mean.")] = 1,
     plot: Plot = None,
+    cluster: Cluster = None,
 ) -> "Result":
     """Rank vertices, pairs or routes.
 
@@ -41,7 +42,9 @@ def rank(
     """
     import netstore
 
-    network = table.load(source)
+    spare_inputs(table.output, source.files)
+    in_store = source.stored_as_is and by in ("degree", "in", "out") and of == "vertices"
+    network = source.open(cluster, scan_from=0) if in_store else source.open(cluster)
     found = netstore.rank(
         network, by, top=top, lowest=lowest, sent=sent, of=of, length=length, at_least=at_least
     )
@@ -57,6 +60,7 @@ def timeline(
     ] = None,
     by: Annotated[str | None, typer.Option(metavar="ATTR", help="Count each value of this apart.")] = None,
     plot: Plot = None,
+    cluster: Cluster = None,
 ) -> "Result":
     """Count interactions, active vertices and newcomers in each period.
 
@@ -64,7 +68,8 @@ def timeline(
     """
     import netstore
 
-    found = netstore.timeline(table.load(source), every, by=by, timezone=source.reading.timezone)
+    spare_inputs(table.output, source.files)
+    found = netstore.timeline(source.open(cluster), every, by=by, timezone=source.reading.timezone)
     return drawn(table.keep(found), plot)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.commands import IgnoreScheme, Seed, command
-from cli.networks import Source
+from cli.networks import Cluster, Source
 from cli.plots import Plot, drawn
 from cli.sampling import Level
 
@@ -35,6 +35,7 @@ def forecast(
     ignore_scheme: IgnoreScheme = False,
     seed: Seed = None,
     plot: Plot = None,
+    cluster: Cluster = None,
 ) -> "Result":
     """Forecast the new vertices, and new ties, hyperedges or paths, in the next interactions.
 
@@ -43,7 +44,7 @@ def forecast(
     import netstore
 
     ahead = netstore.forecast(
-        source.load(),
+        source.open(cluster),
         horizon,
         duration=duration,
         level=level,

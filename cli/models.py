@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
-from cli.networks import Source, Table, spare_inputs
+from cli.networks import Cluster, Source, Table, spare_inputs
 from cli.plots import Plot, drawn
 from netstore import sources
 
@@ -69,15 +69,22 @@ class Fitting:
     ignore_scheme: IgnoreScheme = False
     seed: Seed = None
 
-    def run(self) -> tuple["Fit", "Network"]:
+    def open(self, cluster: str | None, in_memory: bool = False) -> Any:
+        """The data, which stay in their files if they are large and the model allows that."""
+        from netstore.models.contract import model_class
+
+        scans = model_class(self.model).fits_scans and not in_memory
+        return self.source.open(cluster) if scans else self.source.load(cluster=cluster)
+
+    def run(self, network: Any) -> "Fit":
         import netstore
         from netstore.models.contract import model_class
 
-        model, network = model_class(self.model), self.source.load()
+        model = model_class(self.model)
         blocks = int(self.blocks) if self.blocks and self.blocks.isdecimal() else self.blocks
         options = pairs(self.option) | self.family.options(not network.directed)
         options |= given(blocks=blocks, level=self.level, seed=self.seed)
-        return netstore.fit(model, network, ignore_scheme=self.ignore_scheme, **options), network
+        return netstore.fit(model, network, ignore_scheme=self.ignore_scheme, **options)
 
 
 @command(app, writes="statistics", rich_help_panel=PANEL)
@@ -88,6 +95,7 @@ def fit(
     statistics: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write an event model's statistics for each candidate.")
     ] = None,
+    cluster: Cluster = None,
 ) -> "Result":
     """Estimate a model's parameters, with intervals.
 
@@ -97,7 +105,7 @@ def fit(
 
     spare_inputs(table.output, fitting.source.files)
     spare_inputs(statistics, fitting.source.files)
-    fitted = fitting.run()[0]
+    fitted = fitting.run(fitting.open(cluster))
     if statistics is not None:
         netstore.write(fitted.statistics_frame(), statistics)
     return drawn(table.keep(fitted), plot)
@@ -111,7 +119,8 @@ def check(fitting: Fitting, plot: Plot = None) -> "Result":
     """
     import netstore
 
-    return drawn(netstore.check(*fitting.run(), seed=fitting.seed), plot)
+    network = fitting.open(None, in_memory=True)
+    return drawn(netstore.check(fitting.run(network), network, seed=fitting.seed), plot)
 
 
 @command(app, rich_help_panel=PANEL)

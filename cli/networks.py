@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from netstore.core.results import Result
     from netstore.networks import Network
+    from netstore.scans import Scan
     from netstore.stats.summary import Summary
 
 R = TypeVar("R", bound="Result")
@@ -52,6 +53,9 @@ def spare_inputs(output: str | None, inputs: Iterable[str | None]) -> None:
 Save = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Store the network under this name.", callback=_checked_name),
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
 ]
 
 
@@ -129,9 +133,14 @@ class Source:
         """What this reads."""
         return [*self.inputs, self.reading.vertices]
 
-    def load(self) -> "Network":
+    def load(self, **options: Any) -> "Network":
+        """The network in memory."""
         source = self.inputs if len(self.inputs) > 1 else self.source
-        return sources.load(source, **vars(self.conversion), **self.reading.options())
+        return sources.load(source, **vars(self.conversion), **self.reading.options(), **options)
+
+    def open(self, cluster: str | None, scan_from: float = sources.LARGE) -> "Network | Scan":
+        """The network in memory, or as a scan if it is a large log."""
+        return self.load(scan_from=scan_from, cluster=cluster)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import typer
 
 from cli.commands import Options, Params, Seed, command, given, pairs
 from cli.models import ModelName, Terms
-from cli.networks import Destination, Source, Table, spare_inputs
+from cli.networks import Cluster, Destination, Source, Table, spare_inputs
 from cli.plots import Plot, drawn
 from netstore.core.errors import InputError
 
@@ -63,7 +63,7 @@ class Running:
     """Where replicates run. The result is the same."""
 
     workers: Annotated[int | None, typer.Option(help="Local processes. By default one a core.")] = None
-    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None
+    cluster: Cluster = None
 
 
 @command(app, rich_help_panel=PANEL)
@@ -77,6 +77,7 @@ def sample(
         typer.Option(help="How many of the scheme's units: interactions, vertices, seeds, steps, paths."),
     ] = None,
     seed: Seed = None,
+    cluster: Cluster = None,
     explain: Annotated[bool, typer.Option("--explain", help="Also print the Cypher that was run.")] = False,
 ) -> "Result":
     """Draw a sample that records how it was drawn.
@@ -89,8 +90,8 @@ def sample(
 
     spare_inputs(destination.output, source.files)
     chosen = build_scheme(scheme, size=size, **settings.given())
-    if not source.stored_as_is:
-        taken, queries = chosen.sample(source.load(), seed=seed), []
+    if not source.stored_as_is or cluster is not None:
+        taken, queries = chosen.sample(source.open(cluster), seed=seed), []
     else:
         from netstore.sampling.stored import stored_population
 

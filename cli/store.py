@@ -44,6 +44,7 @@ def import_(
     Example: netstore import examples/simulated-mail.csv --name mail
     """
     from netstore.store import Store, check_name
+    from netstore.store.io.files import LARGE_IMPORT
 
     check_name(name)
     first = Path(files[0]).expanduser()
@@ -52,10 +53,10 @@ def import_(
     )
     with Store() as store:
         if once and len(files) == 1 and "*" not in files[0]:  # A pipe or a stored network.
-            network = Source(files, reading, conversion).load()
+            network = Source(files, reading, conversion).open(None, LARGE_IMPORT)
             return store.append(name, network) if append and name in store else store.save(name, network)
         zone = given(timezone=reading.timezone) if conversion != Conversion() else {}
-        convert = partial(sources.load, **vars(conversion), **zone)
+        convert = partial(sources.load, scan_from=LARGE_IMPORT, **vars(conversion), **zone)
         imported = store.import_files(
             name, files, append=append, again=again, convert=convert, **reading.options()
         )
@@ -84,7 +85,7 @@ def export(
     check_destination(file, written_as)
     spare_inputs(file, source.files)
     if not salvage:
-        network = source.load()
+        network = source.open(None)
     elif source.stored_as_is:
         with netstore.Store() as store:
             network = store.load(source.source, salvage=True)

@@ -6,6 +6,7 @@ from .core.errors import (
 )
 from .formats import (
     read as read,
+    scan as scan,
     to_igraph as to_igraph,
     to_networkx as to_networkx,
     to_pandas as to_pandas,
@@ -45,6 +46,7 @@ from .networks.conversions import (
 from .report.page import write_report as write_report
 from .report.plots import plot as plot
 from .sampling import sample as sample
+from .scans import Scan as Scan
 from .stats.degrees import degree_distribution as degree_distribution
 from .stats.exploring.activity import timeline as timeline
 from .stats.exploring.assortativity import mixing as mixing

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+import math
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,12 @@ from netstore.core.errors import InputError
 if TYPE_CHECKING:
     from netstore.networks import Network
     from netstore.networks.times import Span, Time
+    from netstore.scans import Scan
     from netstore.store import Store
+    from netstore.store.commit.header import Header
+
+#: A log that would take more than so many bytes in memory is read block by block.
+LARGE = 3e9
 
 
 def is_stored(source: str) -> bool:
@@ -21,9 +27,11 @@ def is_stored(source: str) -> bool:
 
 
 def load(
-    source: str | list[str] | Network,
+    source: str | list[str] | Network | Scan,
     *,
     store: Store | None = None,
+    scan_from: float = math.inf,
+    cluster: str | None = None,
     where: str | None = None,
     where_vertex: str | None = None,
     since: Time | None = None,
@@ -36,14 +44,17 @@ def load(
     aligned: bool = True,
     snapshot: Time | None = None,
     **reading: Any,
-) -> Network:
+) -> Any:
     """Read a file or load a stored network, choose some of its rows, and convert it, in that order.
 
-    On a stored log or graph, the period and simple conditions run on the server.
+    On a stored log or graph, the period and simple conditions run on the server. Of a large log, only
+    the chosen rows are ever in memory.
 
     Args:
         source: A file, folder or glob, a list of those, `-` for standard input, a stored name, or a network.
         store: The store to load from. The default is the usual one.
+        scan_from: Return a `Scan` for a log whose chosen rows would take more than so many bytes.
+        cluster: The address of a Dask scheduler, whose workers are to read the files.
         where, where_vertex: The conditions of `filter` and `subgraph`.
         since, before: The bounds of `between`.
         last: Keep only this long a period, which ends at the network's last time or else at `before`.
@@ -61,23 +72,41 @@ def load(
         <Graph: 3 vertices, 2 ties>
     """
     from netstore.networks import History, conversions, require
+    from netstore.scans import Scan
 
     zone = reading.get("timezone")
     if last is not None and since is not None:
         raise InputError("Give `since` or `last`, not both.")
+    choosing = any(choice is not None for choice in (since, before, last, where, where_vertex))
+    large = min(scan_from, LARGE if choosing else math.inf)
+    network: Any
     if isinstance(source, str) and is_stored(source):
+        if cluster is not None:
+            raise InputError(f"`cluster` reads files, and {source!r} names a stored network.")
         with nullcontext(store) if store else netstore.Store() as opened:
-            network: Any
-            network, since = _stored(opened, source, since, before, last, where, where_vertex, **reading)
+            header = opened.header(source)
+            if header.relational and header.memory > large and reading.keys() <= {"timezone"}:
+                network = opened.scan(source)
+            else:
+                network, since = _stored(opened, header, since, before, last, where, where_vertex, **reading)
+                last = None
     else:
-        network = netstore.read(source, **reading)
-        since = since if last is None else _start_of_last(network, last, before, zone)
+        network = source if isinstance(source, Scan) else _read(source, large, cluster, reading)
+    since = since if last is None else _start_of_last(network, last, before, zone)
     if since is not None or before is not None:
         network = network.between(since, before, zone)
     if where is not None:
         network = network.filter(where)
     if where_vertex is not None:
         network = network.subgraph(where_vertex)
+    if isinstance(network, Scan):
+        if scan_from == math.inf or any(each is not None for each in (onto, bin, threshold, snapshot)):
+            network = network.load()
+        elif choosing and cluster is None:
+            network = network.load_within(scan_from) or network
+    if isinstance(network, Scan):
+        origin = network.origin.converted("project")
+        return network.map(conversions.project, origin=origin) if project else network
     if onto is not None:
         network = conversions.project_mode(network, onto)
     if project:
@@ -92,9 +121,24 @@ def load(
     return network
 
 
+def _read(source: Any, large: float, cluster: str | None, reading: dict[str, Any]) -> Network | Scan:
+    """Files in memory, or as a scan if they are a log that would take more than `large` bytes."""
+    from netstore.formats.reading import checked_options, source_parts
+    from netstore.formats.sizes import estimated_need
+
+    if cluster is not None:
+        return netstore.scan(source, cluster=cluster, **reading)
+    if large < math.inf and estimated_need(source_parts(source, checked_options(reading))) > large:
+        from netstore.formats.scanning.plan import NotScannableError
+
+        with suppress(NotScannableError):
+            return netstore.scan(source, **reading)
+    return netstore.read(source, **reading)
+
+
 def _stored(
     store: Store,
-    name: str,
+    header: Header,
     since: Time | None,
     before: Time | None,
     last: Span | None,
@@ -109,6 +153,7 @@ def _stored(
     from netstore.networks.selection import empty_period
     from netstore.networks.times import time_in
 
+    name = header.name
     if reading:
         raise InputError(
             f"`{next(iter(reading))}` is for reading a file, and {name!r} names a stored network. "
@@ -118,8 +163,7 @@ def _stored(
     def in_unit(network: Network) -> Network:
         return network if time_unit is None else netstore.with_time_unit(network, time_unit, timezone)
 
-    stored = store.open(name)
-    header = stored.header
+    stored = store.open(header)
     chosen = any(choice is not None for choice in (since, before, last, where, where_vertex))
     if header.kind == "history" or not (header.rows and chosen):
         network = in_unit(stored.load())
@@ -159,7 +203,7 @@ def _as_number(instant: datetime | None, unit: str, side: int) -> float | None:
     return (instant.timestamp() - epoch) * 1e6 / TIME_UNITS[unit]
 
 
-def _start_of_last(network: Network, length: Span, before: Time | None, timezone: str | None) -> Any:
+def _start_of_last(network: Network | Scan, length: Span, before: Time | None, timezone: str | None) -> Any:
     """When a period of this length begins, if it ends at `before` or else at the network's last time."""
     from netstore.networks.times import span_in, time_in
 

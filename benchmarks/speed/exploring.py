@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 
 import igraph
@@ -15,8 +14,7 @@ from raphtory import algorithms
 import netstore
 from benchmarks.harness import Row, race
 from benchmarks.logs import hubs
-from benchmarks.speed.store import empty_store
-from netstore import Interactions, Vertices, sources
+from netstore import Interactions, Vertices
 from netstore.stats.exploring.communities import adjusted_rand_index
 
 
@@ -78,20 +76,6 @@ def against_igraph(size: int) -> Iterator[Row]:
     yield Row(f"Groups in {size:,} edges", "igraph's Leiden", ours, theirs, 1, note=note)
 
 
-def stored_window(size: int) -> Iterator[Row]:
-    log = hubs(size)
-    first, last = log.time_range
-    span = timedelta(seconds=(last - first).total_seconds() // 100)
-    with empty_store() as (store, _):
-        store.save("log", log)
-        ours, theirs = race(
-            lambda: netstore.describe(sources.load("log", store=store, last=span)),
-            lambda: netstore.describe(sources.load(store.load("log"), last=span)),
-        )
-    yield Row(f"The last 1% of {size:,} stored edges, described", "loading them all first", ours, theirs, 10)
-
-
 def rows() -> Iterator[Row]:
     yield from against_raphtory(10**6)
     yield from against_igraph(10**6)
-    yield from stored_window(10**7)

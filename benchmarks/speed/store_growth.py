@@ -1,12 +1,13 @@
-"""How the time and the client's memory of saving, loading and walking grow from 1M to 10M edges."""
+"""A store of 10M edges: how saving, loading and walking grow from 1M, and what is quicker in Cypher."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import netstore
-from benchmarks.harness import Row, Run, python
+from benchmarks.harness import Row, Run, python, race
 from benchmarks.logs import hubs
+from netstore import sources
 from netstore.store import PrivateServer
 
 SIZES = (10**6, 10**7)
@@ -34,6 +35,27 @@ def measured(folder: Path, name: str, size: int) -> list[Run]:
     return [python("-c", script, folder / "home", name, file) for script in (SAVE, LOAD, WALK)]
 
 
+def selections(store: netstore.Store, name: str) -> Iterator[Row]:
+    """Jobs that the server can do in part, each beside loading the whole log and doing it here."""
+    header = store.describe(name)
+    span, against = (header.last_time - header.first_time) / 100, "loading them all first"
+    pairs = "MATCH (a)-[:EDGE {network: $name}]->(b) WITH a, b, count(*) AS n RETURN max(n)"
+    months = "MATCH ()-[r:EDGE {network: $name}]->() RETURN date.truncate('month', r.time) AS month, count(*)"
+    loading, window, degrees, by_pair, by_month = race(
+        lambda: store.load(name),
+        lambda: netstore.describe(sources.load(name, store=store, last=span)),
+        lambda: netstore.rank(store.scan(name)),
+        lambda: store.query(pairs, {"name": name}),
+        lambda: store.query(months, {"name": name}),
+        rounds=2,
+        warm=False,
+    )
+    yield Row("The last 1% of 10M stored edges, described", against, window, loading, 10)
+    yield Row("Rank 10M stored edges' vertices by degree, in Cypher", against, degrees, loading, None)
+    yield Row("Count them by pair in Cypher (not used)", against, by_pair, loading, None)
+    yield Row("Count them by month in Cypher (not used)", against, by_month, loading, None)
+
+
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -42,6 +64,8 @@ def rows() -> Iterator[Row]:
         try:
             measured(folder, "first", SIZES[0])  # A new server is slow, which would flatter the growth too.
             smaller, larger = measured(folder, "small", SIZES[0]), measured(folder, "large", SIZES[1])
+            with netstore.Store(home=folder / "home") as store:
+                yield from selections(store, "large")
         finally:
             server.stop()
     for verb, small, large in zip(("Save", "Load", "Walk 1,000 steps on"), smaller, larger, strict=True):

@@ -2,10 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
+
+
+#: The display that is on the terminal now. A job within a job adds a bar to it.
+_SHOWN: list[Any] = []
 
 
 @contextmanager
@@ -18,9 +22,18 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(description), total=total)
-        yield lambda amount: bar.advance(task, amount)
+    with ExitStack() as stack:
+        if not _SHOWN:
+            _SHOWN.append(
+                stack.enter_context(
+                    Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+                )
+            )
+            stack.callback(_SHOWN.clear)
+        display = _SHOWN[0]
+        task = display.add_task(escape(description), total=total)
+        stack.callback(display.remove_task, task)
+        yield lambda amount: display.advance(task, amount)
 
 
 def tracked(items: Iterable[Item], description: str, total: float | None = None) -> Iterator[Item]:

@@ -8,4 +8,5 @@ from .objects import (
     to_xgi as to_xgi,
 )
 from .reading import read as read
+from .scanning.scan import scan as scan
 from .writing import check_destination as check_destination, write as write

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 
@@ -23,9 +23,11 @@ from netstore.formats import limits
 
 #: What Polars raises on data that it cannot take.
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+#: What a damaged or unreadable file raises.
+DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
-_OPENERS: dict[tuple[bytes, ...], Callable[[io.BytesIO], Any]] = {
+_OPENERS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\x1f\x8b",): gzip.open,
     tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
     (b"\xfd7zXZ",): lzma.open,
@@ -125,8 +127,7 @@ def _expanded(data: bytes, name: str) -> bytes:
         f"{name} expands past the limit of {most:,} bytes for a compressed file of its size. "
         "If you trust it, decompress it first."
     )
-    damage = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-    with naming_errors(name, "a compressed file", *damage):
+    with naming_errors(name, "a compressed file", *DAMAGE):
         if data.startswith(b"PK\x03\x04"):
             archive = zipfile.ZipFile(io.BytesIO(data))
             if sum(entry.file_size for entry in archive.infolist()) > most:
@@ -134,13 +135,25 @@ def _expanded(data: bytes, name: str) -> bytes:
             files = [entry for entry in archive.namelist() if not entry.startswith("__MACOSX/")]
             files = [entry for entry in files if not entry.endswith("/")]
             return archive.read(files[0]) if len(files) == 1 else data
-        for marks, opener in _OPENERS.items():
-            if data.startswith(marks):
-                with opener(io.BytesIO(data)) as stream:
-                    whole = io.BytesIO()
-                    while block := stream.read(2**22):
-                        whole.write(block)
-                        if whole.tell() > most:
-                            raise too_large
-                return whole.getvalue()
-    return data
+        if (stream := opened(raw := io.BytesIO(data))) is raw:
+            return data
+        whole = io.BytesIO()
+        while block := stream.read(2**22):
+            whole.write(block)
+            if whole.tell() > most:
+                raise too_large
+        return whole.getvalue()
+
+
+def named_stream(content: bytes, name: str) -> IO[bytes]:
+    """Some content, to be read as though it were a file of that name."""
+    stream = io.BytesIO(content)
+    stream.name = name
+    return stream
+
+
+def opened(raw: IO[bytes]) -> IO[bytes]:
+    """A file as a stream of its content: itself, unless it is compressed by gzip, bzip2 or xz."""
+    start = raw.read(8)
+    raw.seek(0)
+    return next((opener(raw) for marks, opener in _OPENERS.items() if start.startswith(marks)), raw)

@@ -32,9 +32,9 @@ def from_object(source: Any, options: Options) -> Network | Table | Restored:
     """A network, or the table of a frame. An object is known by the package that defines its class."""
     packages = {cls.__module__.partition(".")[0] for cls in type(source).__mro__}
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return _frame_table(source.lazy().collect())
+        return frame_table(source.lazy().collect())
     if "pandas" in packages and hasattr(source, "columns"):
-        return _frame_table(_from_pandas(source))
+        return frame_table(_from_pandas(source))
     if "networkx" in packages:
         edges = graphs.edges_of(
             dict(source.nodes(data=True)), list(source.edges(data=True)), source.is_directed()
@@ -50,7 +50,7 @@ def from_object(source: Any, options: Options) -> Network | Table | Restored:
         return matrices.from_matrix(source, "the matrix", options, first=0, directed=not symmetric)
     if isinstance(source, dict):
         found = [column_of(str(name), list(values)) for name, values in source.items()]
-        return _frame_table(pl.DataFrame(found))
+        return frame_table(pl.DataFrame(found))
     if isinstance(source, list | tuple):
         return records_table(source, "the list")
     raise InputError(
@@ -77,7 +77,8 @@ def _from_xgi(hypergraph: Any, options: Options) -> Network | Restored:
     return hif.from_hif({"incidences": [], **document}, "the XGI hypergraph", options)
 
 
-def _frame_table(frame: pl.DataFrame) -> Table:
+def frame_table(frame: pl.DataFrame) -> Table:
+    """A frame as a table. Columns that are only numbered have no header."""
     unnamed = all(name in (str(i), f"column_{i}", f"column_{i + 1}") for i, name in enumerate(frame.columns))
     return Table("the frame", frame, None if unnamed else frame.columns)
 

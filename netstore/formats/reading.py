@@ -1,7 +1,6 @@
 """`read`: any file or object to a network."""
 
 import glob
-import logging
 import os
 import re
 from collections.abc import Mapping
@@ -13,12 +12,14 @@ from typing import Any
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.core.results import counted
+from netstore.core.memory import check_need
 from netstore.formats import adjusting, documents, rows
+from netstore.formats.account import reported
 from netstore.formats.codecs import benson
 from netstore.formats.detection import detect
 from netstore.formats.files import POLARS_ERRORS, File, naming_errors, suffix_of
 from netstore.formats.options import Options
+from netstore.formats.sizes import estimated_need
 from netstore.formats.tables import delimited, headers, members
 from netstore.formats.tables.reader import from_table
 from netstore.formats.tables.table import Table
@@ -26,16 +27,12 @@ from netstore.formats.tables.times import read_times
 from netstore.formats.tables.vertices import vertex_table
 from netstore.networks import Network, Provenance, Vertices, concat
 from netstore.networks.columns import set_fields
-from netstore.networks.times import is_unix_seconds
 
-#: Says, at the level INFO, how each file was read. The command line prints it.
-log = logging.getLogger("netstore.reading")
-
-_DELIMITED = ("csv", "tsv", "snap", "frequencies", "siena")
+DELIMITED = ("csv", "tsv", "snap", "frequencies", "siena")
 _JSON = ("json", "jsonl", "hif", "xgi")
 #: Each format's reader, which takes a `File` and the `Options`. It is imported when it is needed.
 READERS = {
-    **dict.fromkeys(_DELIMITED, "codecs.edge_lists:read_delimited"),
+    **dict.fromkeys(DELIMITED, "codecs.edge_lists:read_delimited"),
     **dict.fromkeys(_JSON, "codecs.json_files:read_json"),
     "parquet": "rows:read_parquet",
     "excel": "tables.workbooks:read_workbook",
@@ -53,9 +50,14 @@ READERS = {
 _ALIASES = {"xlsx": "excel", "xls": "excel", "ndjson": "jsonl", "net": "pajek", "text": "csv", "txt": "csv"}
 #: The files of a folder that hold no rows: hidden ones, notes, manifests, and other programs' marks.
 NOT_DATA = re.compile(r"(?i)[._]|~\$|readme|licen[cs]e|.*\.netstore\.json$")
+_TOO_LARGE = (
+    "`netstore.describe`, `netstore.analyze`, `netstore.forecast` and `netstore.sample` can take a log block "
+    "by block (in Python, from `netstore.scan`). For other jobs, select or sample its rows first."
+)
 
 
-def _imported(name: str) -> Any:
+def imported(name: str) -> Any:
+    """A function of this package, such as one of `READERS`."""
     return resolve_name(f"netstore.formats.{name}")
 
 
@@ -102,7 +104,7 @@ def read(source: Any, **given: Any) -> Network:
         `Interactions`, a `Graph` or a `History`, according to the source and `kind`.
 
     Raises:
-        InputError: If the source is damaged, past a limit, or open to several readings.
+        InputError: If the source is damaged, past a limit, too large for memory, or open to several readings.
 
     Examples:
         >>> read([("ann", "bo"), ("bo", "cy")])
@@ -110,39 +112,48 @@ def read(source: Any, **given: Any) -> Network:
         >>> read({"userId": [1, 1, 2], "movieId": [1, 2, 1]}).modes
         {'user': 2, 'movie': 2}
     """
-    options = Options.checked(given)
-    if options.format is not None:
-        name = _ALIASES.get(options.format.lower(), options.format.lower())
-        choose(READERS, name, "format")
-        options = replace(options, format=name)
+    options = checked_options(given)
     with naming_errors(
         str(source) if _is_file(source) else "The data", "a network", *POLARS_ERRORS, UnicodeError
     ):
-        parts = [_load(part, options) for part in source_parts(source, options)]
-        reading = _joint_reading([dict(part.provenance.reading or {}) for part in parts])
+        sources = source_parts(source, options)
+        check_need(
+            estimated_need(sources),
+            f"Reading {source_name(sources[0])}{' and the rest' * (len(sources) > 1)}",
+            _TOO_LARGE,
+        )
+        parts = [load_part(part, options) for part in sources]
+        readings = [dict(part.provenance.reading or {}) for part in parts]
         network = concat(adjusting.adjusted(part, options) for part in parts)
         if options.vertices is not None:
-            vertices, skipped = _vertices(options, network)
+            vertices, skipped = side_vertices(options, network)
             network = adjusting.on_vertices(network, vertices)
-            reading["skipped"] |= {f"vertex-table {why}": lines for why, lines in skipped.items() if lines}
-    if network is source:
-        return network
-    first, last = network.time_range
-    unit = "instants" if first is not None and not isinstance(first, int | float) else None
-    reading["time_unit"] = options.time_unit or ("s" if is_unix_seconds(first, last) else unit)
-    reading["timezone"] = options.timezone
-    set_fields(network, provenance=replace(network.provenance, reading=reading))
-    if reading["format"]:
-        name = f"{len(parts):,} files" if len(parts) > 1 else repr(_name(source))
-        log.info("Read %s as %s.", name, _in_words(reading, network))
+            skipped = {f"vertex-table {why}": lines for why, lines in skipped.items() if lines}
+            readings[0]["skipped"] = readings[0].get("skipped", {}) | skipped
+    if network is not source:
+        reading = reported(source_name(sources[0]), readings, network, options)
+        set_fields(network, provenance=replace(network.provenance, reading=reading))
     return network
+
+
+def checked_options(given: Mapping[str, Any]) -> Options:
+    """The options of `read`, with the format under its name in `READERS`."""
+    options = Options.checked(given)
+    if options.format is None:
+        return options
+    name = _ALIASES.get(options.format.lower(), options.format.lower())
+    choose(READERS, name, "format")
+    return replace(options, format=name)
 
 
 def _is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or hasattr(source, "read")
 
 
-def _name(source: Any) -> str:
+def source_name(source: Any) -> str:
+    """A file's name without its folder."""
+    if not _is_file(source):
+        return "the data"
     return "standard input" if source == "-" else Path(str(getattr(source, "name", source))).name
 
 
@@ -191,17 +202,17 @@ def _traceroutes(folder: Path, options: Options) -> list[File]:
     return [file for path in texts if detect(file := File.load(path, options.encoding)) == "traceroute"]
 
 
-def _load(source: Any, options: Options) -> Network:
+def load_part(source: Any, options: Options) -> Network:
     """One source's network as it holds it, with its `reading` and, for a file, the file as its origin."""
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if isinstance(source, Network):
         return source
     if not _is_file(source):
-        found, format = _imported("objects:from_object")(source, options), None
+        found, format = imported("objects:from_object")(source, options), None
     elif path and path.exists() and _is_benson(path, options):
         found, format = benson.from_folder(path, options), "benson"
     elif path and path.is_dir():
-        found, format = _imported("codecs.traces:from_traceroutes")(_traceroutes(path, options)), "traceroute"
+        found, format = imported("codecs.traces:from_traceroutes")(_traceroutes(path, options)), "traceroute"
     else:
         found, format = _read_file(source, options)
     if isinstance(found, rows.Restored):
@@ -214,7 +225,7 @@ def _load(source: Any, options: Options) -> Network:
         network = from_table(found, options) if isinstance(found, Table) else found
         provenance, reading = network.provenance, {"format": format, **(network.provenance.reading or {})}
         if format:
-            provenance = Provenance("file", _name(source), {**options.passed(), **provenance.details})
+            provenance = Provenance("file", source_name(source), {**options.passed(), **provenance.details})
     set_fields(network, provenance=replace(provenance, reading=reading))
     return network
 
@@ -227,8 +238,8 @@ def _read_file(source: Any, options: Options) -> tuple[Network | Table | rows.Re
     if not file.data or file.data.isspace():
         raise InputError(f"{file.name} is empty.")
     format = options.format or detect(file)
-    file = file.as_text() if format in (*_DELIMITED, *_JSON) else file
-    return _imported(READERS[format])(file, options), format
+    file = file.as_text() if format in (*DELIMITED, *_JSON) else file
+    return imported(READERS[format])(file, options), format
 
 
 def read_queries(source: Any, vertices: Vertices, time_unit: str | None = None) -> pl.DataFrame:
@@ -252,18 +263,18 @@ def _side_table(source: Any, options: Options, header: bool) -> Any:
         file, plain = File.load(source, options.encoding), Options(header=header, comments=options.comments)
         format = detect(file)
         if format == "excel":
-            table = _imported("tables.workbooks:read_sheets")(file, plain, of_vertices=True)[0]
+            table = imported("tables.workbooks:read_sheets")(file, plain, of_vertices=True)[0]
         elif format == "parquet":
             table = rows.read_parquet(file, plain)
         else:
             table = documents.json_table(file) if format == "json" else delimited.read_table(file, plain)
     else:
         listed = isinstance(source, list | tuple | range) and not any(isinstance(row, dict) for row in source)
-        table = _imported("objects:from_object")({"vertex": source} if listed else source, Options())
+        table = imported("objects:from_object")({"vertex": source} if listed else source, Options())
     return table
 
 
-def _vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str, int]]:
+def side_vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str, int]]:
     """The user's vertex table, and the lines of it that were skipped."""
     source = options.vertices
     if isinstance(source, Vertices):
@@ -273,31 +284,3 @@ def _vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str
         raise InputError("`vertices` needs a table with a row for each vertex, not a network.")
     vertices, table = vertex_table(table, network.vertices, options)
     return vertices, table.skipped
-
-
-def _joint_reading(readings: list[dict[str, Any]]) -> dict[str, Any]:
-    """The first part's reading, with what every part skipped or left unread."""
-    joint = {"format": None, "shape": None, "columns": {}, **readings[0], "files": len(readings)}
-    for key in ("skipped", "unread"):
-        counts = [reading.get(key, {}) for reading in readings]
-        joint[key] = {why: sum(count.get(why, 0) for count in counts) for each in counts for why in each}
-    return joint
-
-
-def _in_words(reading: Mapping[str, Any], network: Network) -> str:
-    """One line that says how a file was read."""
-    shape = {"rows": None, "netstore": "written by netstore"}.get(reading["shape"], reading["shape"])
-    roles = sorted(reading["columns"].items(), key=lambda item: item[0] in ("attribute", "unused"))
-    units = {None: "times are plain numbers", "s": "times are Unix seconds", "instants": "times are dates"}
-    times = units.get(reading["time_unit"], f"times are in {reading['time_unit']}")
-    said = [
-        ", ".join(f"{role} = {' + '.join(names[:6])}{' + ...' * (len(names) > 6)}" for role, names in roles),
-        "directed" if network.directed else "undirected",
-        f"two modes, {' and '.join(network.modes)}" if network.modes else "",
-        "no times" if network.time_range[0] is None else times,
-        f"local times are in {reading['timezone']}" if reading["timezone"] else "",
-        *(f"{counted(lines, f'{why} line')} skipped" for why, lines in reading["skipped"].items()),
-        *(f"not read: {what} ({count:,})" for what, count in reading["unread"].items()),
-    ]
-    line = f"{reading['format']}{f' ({shape})' if shape else ''}: {'; '.join(filter(None, said))}"
-    return line.replace("\n", " ")

@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.formats import manifest, values
-from netstore.formats.files import POLARS_ERRORS, File, naming_errors
+from netstore.formats.files import DAMAGE, POLARS_ERRORS, File, naming_errors, opened
 from netstore.formats.manifest import Manifest
 from netstore.formats.options import Options
 from netstore.formats.tables.table import Table
@@ -108,7 +109,8 @@ def _cells(column: pl.Series) -> pl.Series:
     return guarded(column.cast(pl.String)) if text else values.flattened(column)
 
 
-def _decode(data: bytes, record: Manifest) -> pl.DataFrame:
+def decode(data: bytes, record: Manifest) -> pl.DataFrame:
+    """The inverse of `encode`, for text that a manifest describes."""
     schema = manifest.schema(record)
     if record["format"] == "jsonl":
         written = {name: values.as_read(dtype) for name, dtype in schema.items()}
@@ -132,18 +134,33 @@ def _loses_meaning(record: Manifest) -> bool:
     return not usual or bool(record["vertex_attributes"]) or bool(record.get("isolates"))
 
 
+def file_checksum(path: Path) -> int:
+    """The `checksum` of a file's content."""
+    running = 0
+    with path.open("rb") as raw:
+        for block in iter(partial(opened(raw).read, 2**24), b""):
+            running = checksum(block, running)
+    return running
+
+
+def own_manifest(path: Path) -> Manifest | None:
+    """A file's manifest, if that shows that netstore wrote it and that it is unchanged."""
+    with suppress(*manifest.DAMAGE, *DAMAGE, *POLARS_ERRORS):
+        if sidecar(path).is_file():
+            record = json.loads(sidecar(path).read_bytes())
+            return record if record["checksum"] == file_checksum(path) else None
+        record, rows = (
+            json.loads(pl.read_parquet_metadata(path)[manifest.KEY]),
+            pl.scan_parquet(path, glob=False),
+        )
+        shape = rows.select(pl.len()).collect().item(), rows.collect_schema()
+        return record if shape == (record["rows"], manifest.schema(record)) else None
+    return None
+
+
 def is_own(path: Path) -> bool:
-    """Whether a file's manifest shows that netstore wrote it, and that it is unchanged."""
-    with suppress(*manifest.DAMAGE, *POLARS_ERRORS):
-        if path.suffix == ".parquet":
-            record = json.loads(pl.read_parquet_metadata(path)[manifest.KEY])
-            rows = pl.scan_parquet(path, glob=False)
-            return (record["rows"], manifest.schema(record)) == (
-                rows.select(pl.len()).collect().item(),
-                rows.collect_schema(),
-            )
-        return bool(json.loads(sidecar(path).read_bytes())["checksum"] == checksum(File.load(path).data))
-    return False
+    """Whether netstore wrote a file, and it is unchanged."""
+    return own_manifest(path) is not None
 
 
 def read_own(file: File, options: Options) -> Network | None:
@@ -154,7 +171,7 @@ def read_own(file: File, options: Options) -> Network | None:
     with naming_errors(str(path), f"the description of {file.name}", *manifest.DAMAGE, *POLARS_ERRORS):
         record = json.loads(path.read_bytes())
         if record["checksum"] == checksum(file.data):
-            return manifest.restore(_decode(file.data, record), record, file.name)
+            return manifest.restore(decode(file.data, record), record, file.name)
         if _loses_meaning(record) and not options.kind:
             raise InputError(
                 f"{file.name} has changed since netstore wrote it, so {path.name} (its kind, direction and "

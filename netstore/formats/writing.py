@@ -5,16 +5,20 @@ import gzip
 import json
 import lzma
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from netstore.core.errors import InputError, choose
 from netstore.core.outputs import FilePath, check_output, forcing, replacing
 from netstore.formats import manifest, rows
 from netstore.formats.files import POLARS_ERRORS, suffix_of
 from netstore.networks import Network
+from netstore.scans import Scan
+from netstore.scans.rows import in_time_order, outline
 
 #: The formats that hold a network as one document, and what writes each.
 _DOCUMENTS = {"hif": "hif_writing:hif", "graphml": "xml_writing:graphml", "gexf": "xml_writing:gexf"}
@@ -50,7 +54,7 @@ def compressed(data: bytes, path: Path) -> bytes:
 
 
 def write(
-    network: Network | pl.DataFrame,
+    network: Network | Scan | pl.DataFrame,
     path: FilePath,
     format: str | None = None,
     vertices: FilePath | None = None,
@@ -63,7 +67,7 @@ def write(
     already there is left as it was.
 
     Args:
-        network: A network or a Polars frame.
+        network: A network, a scan or a Polars frame. A scan is loaded only for HIF, GraphML and GEXF.
         path: The file. Its suffix chooses among CSV, TSV, JSON lines, Parquet, HIF, GraphML and GEXF, and
             may be followed by `.gz`, `.bz2` or `.xz`.
         format: The format, where the suffix does not give it.
@@ -83,11 +87,11 @@ def write(
     with forcing(force):
         format, path = check_destination(path, format), Path(path).expanduser()
         vertex_format = None if vertices is None else check_destination(vertices)
-    if not isinstance(network, Network | pl.DataFrame):
+    if not isinstance(network, Network | Scan | pl.DataFrame):
         raise InputError(f"A {type(network).__name__} cannot be written. Pass it to netstore.read first.")
-    described = isinstance(network, Network) and format in rows.TEXT_FORMATS
+    described = not isinstance(network, pl.DataFrame) and format in rows.TEXT_FORMATS
     paths = [path, rows.sidecar(path)] if described else [path]
-    if vertices is not None and isinstance(network, Network):
+    if vertices is not None and not isinstance(network, pl.DataFrame):
         paths.append(Path(vertices).expanduser())
         if paths[-1].resolve() == path.resolve():
             raise InputError(f"The rows and the vertices cannot both go to {path}.")
@@ -116,18 +120,37 @@ def _save(blocks: Iterable[bytes], path: Path, draft: Path) -> int:
     return checksum
 
 
-def _save_network(network: Network, format: str, path: Path, drafts: list[Path]) -> None:
+def _save_network(network: Network | Scan, format: str, path: Path, drafts: list[Path]) -> None:
     """Write the first draft and, for a text format, its manifest as the second."""
     if format in _DOCUMENTS:
-        _save(resolve_name(f"netstore.formats.codecs.{_DOCUMENTS[format]}")(network), path, drafts[0])
+        whole = network.load() if isinstance(network, Scan) else network
+        _save(resolve_name(f"netstore.formats.codecs.{_DOCUMENTS[format]}")(whole), path, drafts[0])
         return
-    frame = manifest.rows_of(network)
-    record = manifest.describe(network, frame)
-    if format == "parquet":
-        _save([rows.parquet(frame, {manifest.KEY: json.dumps(record)})], path, drafts[0])
-    else:
-        checksum = _save(_text(frame, format, network), path, drafts[0])
+    like, frames, record = _rows_of(network)
+    if format != "parquet":
+        checksum = _save(_text(frames, format, like), path, drafts[0])
         drafts[1].write_bytes(rows.sidecar_text(record, format, checksum))
+    elif isinstance(network, Scan) and path.suffix.lower() not in _COMPRESSORS:
+        source = register_io_source(lambda *pushed_down: iter(frames), schema=manifest.schema(record))
+        source.sink_parquet(drafts[0], metadata={manifest.KEY: json.dumps(record)})
+    else:
+        _save([rows.parquet(pl.concat(frames), {manifest.KEY: json.dumps(record)})], path, drafts[0])
+
+
+def _rows_of(network: Network | Scan) -> tuple[Network, Iterable[pl.DataFrame], manifest.Manifest]:
+    """A network of the same kind, the rows in one or more frames, and their manifest."""
+    if not isinstance(network, Scan):
+        frame = manifest.rows_of(network)
+        return network, [frame], manifest.describe(network, frame)
+    like, isolates = outline(network), int((network.degrees == 0).sum())
+    # Without a vertex table in the manifest, the rows give the vertices in order of first appearance.
+    described = like if isolates or like.vertices.attributes.width else like.without_isolates()
+    record = manifest.describe(described, manifest.rows_of(network.example))
+    return (
+        like,
+        map(manifest.rows_of, in_time_order(network)),
+        record | {"rows": network.rows, "isolates": isolates},
+    )
 
 
 def _table(frame: pl.DataFrame, format: str, path: Path) -> Iterable[bytes]:
@@ -135,8 +158,9 @@ def _table(frame: pl.DataFrame, format: str, path: Path) -> Iterable[bytes]:
         return [b"[" + rows.encode(frame, "jsonl").rstrip().replace(b"\n", b",\n") + b"]\n"]
     if format in _DOCUMENTS:
         raise InputError(f"{format} holds a network, and this is a table. Write CSV, JSON or Parquet.")
-    return [rows.parquet(frame)] if format == "parquet" else _text(frame, format)
+    return [rows.parquet(frame)] if format == "parquet" else _text([frame], format)
 
 
-def _text(frame: pl.DataFrame, format: str, like: Network | None = None) -> Iterable[bytes]:
-    return (rows.encode(block, format, not index, like) for index, block in enumerate(rows.blocks(frame)))
+def _text(frames: Iterable[pl.DataFrame], format: str, like: Network | None = None) -> Iterable[bytes]:
+    blocks = chain.from_iterable(map(rows.blocks, frames))
+    return (rows.encode(block, format, not index, like) for index, block in enumerate(blocks))

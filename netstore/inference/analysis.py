@@ -6,9 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 import netstore
 from netstore.core.errors import FitError, InputError
@@ -18,12 +20,14 @@ from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.answers import Analysis
 from netstore.models.contract import Fit, baseline_model, model_class
 from netstore.models.registry import EXPLAINER
-from netstore.networks import History, Interactions, Network, Provenance, require_network
+from netstore.networks import History, Interactions, Network, Provenance
 from netstore.networks.conversions import projected_pairs
 from netstore.networks.vertices import MODE
+from netstore.scans import Scan, network_or_scan
+from netstore.scans.rows import excerpts, loaded_if_small
 from netstore.stats.exploring.rhythm import rhythm
 from netstore.stats.exploring.views import Calendar
-from netstore.stats.ordering import has_order
+from netstore.stats.ordering import has_order, representative
 
 if TYPE_CHECKING:
     from netstore.stats.exploring.assortativity import Mixing
@@ -35,6 +39,8 @@ MAX_PAIRS = 1_000_000
 MAX_FLATTENED = 20_000_000
 #: The drivers are estimated from so many events, spread over the latest rows of the log.
 DRIVER_EVENTS, DRIVER_ROWS = 4000, 200_000
+#: Of a scan's ties, so many are followed through the timeline.
+FOLLOWED_TIES = 2_000_000
 #: The most vertex attributes whose mixing is shown, and the most row attributes that are ranked by.
 MAX_MIXED, MAX_SUMMED = 6, 2
 
@@ -45,7 +51,7 @@ Step = Callable[[], Any]
 
 
 def analyze(
-    network: Network,
+    network: Network | Scan | pl.LazyFrame,
     *,
     horizon: int | str | timedelta | None = None,
     checks: bool = False,
@@ -61,7 +67,8 @@ def analyze(
     nothing is concluded from a model that does not fit.
 
     Args:
-        network: Interactions, a graph or a history.
+        network: Any network, or a scan. Of a large scan some parts use a sample or the latest rows, and
+            `notes` says which.
         horizon: How far to forecast: a number of interactions, or a duration. By default as many again.
         checks: Add the slower checks that a report shows, and seek incidents in a large log too.
         ignore_scheme: Take a sample as though it were a direct draw.
@@ -80,12 +87,15 @@ def analyze(
         >>> analyze(Interactions.from_lists(["ab", "bc", "ab"]), seed=1).overview[0]
         'The data hold 3 interactions among 3 vertices.'
     """
-    if isinstance(require_network(network, "An analysis"), Interactions) and not network.rows:
+    if isinstance(network := network_or_scan(network, "An analysis"), Scan):
+        network.summary("tie_hashes")  # Then one pass gives all the totals.
+    if isinstance(network := loaded_if_small(network), Interactions) and not network.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
     seed = resolve_seed(seed)
     found: dict[str, Any] = {}
     left_out = {}
-    direct = replace(network, provenance=Provenance()) if ignore_scheme else network
+    origin: Any = {"origin" if isinstance(network, Scan) else "provenance": Provenance()}
+    direct = replace(network, **origin) if ignore_scheme else network
     steps = _descriptive_steps(network, timezone, checks, seed) | _model_steps(
         direct, found, horizon, checks, seed
     )
@@ -104,32 +114,55 @@ def analyze(
         **_one_value_each(found),
         left_out=left_out,
         seed=seed,
-        network=network,
+        network=representative(network) if isinstance(network, Scan) else network,
+        notes=_scan_notes(network),
     )
 
 
-def _pairs(network: Network) -> int:
+def _scan_notes(network: Network | Scan) -> tuple[str, ...]:
+    """Which parts rest on excerpts of a log that is not in memory."""
+    if not isinstance(network, Scan):
+        return ()
+    sample, latest = excerpts(network)
+    drawn = f"{sample.size:,} interactions drawn at random"
+    part = f"the latest {latest.rows:,} rows" if representative(network) is latest else drawn
+    said = (
+        "The log was read block by block. The totals, degrees, timeline and Hollywood estimates count every "
+        "row. The attributes' ranges, the drivers, the comparison, the tests of order and fit, and any "
+        f"drawing use {part}."
+    )
+    return (said + f" The rhythm is that of {drawn}." * (network.time_range[0] is not None),)
+
+
+def _pairs(network: Network | Scan) -> int:
+    if isinstance(network, Scan):
+        latest = excerpts(network).latest
+        return max(round(_pairs(latest) / latest.rows * network.rows), MAX_PAIRS + 1)
     return int(projected_pairs(network).sum()) if isinstance(network, Interactions) else network.rows
 
 
-def _within_limit(network: Network, limit: int, command: str) -> Network:
-    if (pairs := _pairs(network)) > limit:
+def _within_limit(network: Network | Scan, limit: int, command: str) -> Network:
+    if (pairs := _pairs(network)) > limit or isinstance(network, Scan):
         raise InputError(
             f"With {pairs:,} pairs it would take a while. Run `netstore {command}` if you want it."
         )
     return network
 
 
-def _descriptive_steps(network: Network, timezone: str | None, checks: bool, seed: int) -> dict[str, Step]:
+def _descriptive_steps(
+    network: Network | Scan, timezone: str | None, checks: bool, seed: int
+) -> dict[str, Step]:
     """The parts that need no model."""
     steps: dict[str, Step] = {
         "rankings": lambda: _rankings(network),
         "groups": lambda: netstore.groups(_within_limit(network, MAX_PAIRS, "groups"), seed=seed),
     }
     if network.time_range[0] is not None:
-        steps["timeline"] = lambda: netstore.timeline(network, timezone=timezone)
+        steps["timeline"] = lambda: netstore.timeline(network, timezone=timezone, max_ties=FOLLOWED_TIES)
         if Calendar.of(network).unix or isinstance(network.time_range[0], datetime):
-            steps["rhythm"] = lambda: rhythm(network, timezone)
+            steps["rhythm"] = lambda: rhythm(
+                excerpts(network).sample if isinstance(network, Scan) else network, timezone
+            )
     if "timeline" in steps and (checks or _pairs(network) <= MAX_PAIRS):
         steps["anomalies"] = lambda: netstore.anomalies(
             _within_limit(network, MAX_FLATTENED, "anomalies"), top=3, timezone=timezone
@@ -139,7 +172,7 @@ def _descriptive_steps(network: Network, timezone: str | None, checks: bool, see
     return steps
 
 
-def _rankings(network: Network) -> dict[str, Ranking]:
+def _rankings(network: Network | Scan) -> dict[str, Ranking]:
     """The busiest vertices; and in a network of moderate size, other rankings that suit it."""
     wanted: dict[str, dict[str, Any]] = {"degree": {}}
     if _pairs(network) <= MAX_PAIRS:
@@ -173,9 +206,14 @@ def _mixing(network: Network) -> dict[str, Mixing]:
 
 
 def _model_steps(
-    network: Network, found: dict[str, Any], horizon: int | str | timedelta | None, checks: bool, seed: int
+    whole: Network | Scan,
+    found: dict[str, Any],
+    horizon: int | str | timedelta | None,
+    checks: bool,
+    seed: int,
 ) -> dict[str, Step]:
     """The fits, tests and forecast, in order. A step may use what earlier ones have `found`."""
+    network = representative(whole) if isinstance(whole, Scan) else whole
 
     def test(hypothesis: str, **options: Any) -> Callable[[], TestResult]:
         return lambda: netstore.test(hypothesis, network, seed=seed, **options)
@@ -187,28 +225,41 @@ def _model_steps(
 
     def fit() -> Fit:
         if isinstance(network, Interactions):
-            return netstore.fit(baseline_model(network), network, seed=seed)
+            return netstore.fit(baseline_model(network), whole, seed=seed)
         from netstore.inference.graph_comparison import fit_best
 
         return fit_best(earlier("comparison"), network, seed=seed)
 
-    steps: dict[str, Step] = {"comparison": lambda: netstore.compare(network, seed=seed), "fit": fit}
-    slower: dict[str, Step] = {"check": lambda: netstore.check(earlier("fit"), network, seed=seed)}
+    steps: dict[str, Step] = {"comparison": lambda: netstore.compare(network, seed=seed)}
+    slower: dict[str, Step] = {"check": lambda: netstore.check(earlier("fit"), _in_memory(whole), seed=seed)}
     if isinstance(network, Interactions) or horizon is not None:
-        steps["forecast"] = lambda: netstore.forecast(network, horizon, seed=seed)
+        steps["forecast"] = lambda: netstore.forecast(whole, horizon, seed=seed)
+    steps["fit"] = fit
     if isinstance(network, History):
         steps |= {"exchangeability": test("exchangeability"), "levy": test("levy")}
     else:
-        slower["power_law"] = test("power-law")
+        slower["power_law"] = partial(_power_law, whole, seed)
     if isinstance(network, Interactions):
         steps["exchangeability"] = test("exchangeability", replicates=199)
         if has_order(network) and model_class(EXPLAINER).compared_by_default(network):
             steps["drivers"] = lambda: _drivers(network, seed)
         slower["sparsity"] = lambda: earlier("fit").sparsity_test()
-        slower["flattening"] = lambda: netstore.flattening(
-            _within_limit(network, MAX_FLATTENED, "flattening")
-        )
+        slower["flattening"] = lambda: netstore.flattening(_within_limit(whole, MAX_FLATTENED, "flattening"))
     return steps | slower if checks else steps
+
+
+def _power_law(network: Any, seed: int) -> TestResult:
+    from netstore.inference.hypotheses.power_law import power_law_test
+
+    return power_law_test(network, seed=seed)  # It needs only the degrees, which a scan has too.
+
+
+def _in_memory(network: Network | Scan) -> Network:
+    if isinstance(network, Scan):
+        raise InputError(
+            "It would simulate whole logs of this size. Run `netstore check` on part of the log."
+        )
+    return network
 
 
 def _drivers(log: Interactions, seed: int) -> Fit:

@@ -61,6 +61,7 @@ class Analysis(Result):
         mixing: The mixing by each vertex attribute, the strongest first.
         drivers: The relational event model's fit, for a log in the order of events.
         fit: The Hollywood model's fit to interactions, and otherwise that of the best model in `comparison`.
+        notes: For a large scan, which parts rest on a sample or on the latest rows.
         overview: Five plain sentences.
         highlights: A sentence on the daily and weekly rhythm and one on the clearest incident, if any.
     """
@@ -84,6 +85,7 @@ class Analysis(Result):
     sparsity: TestResult | None = None
     flattening: Flattening | None = None
     left_out: dict[str, str]
+    notes: tuple[str, ...] = ()
     seed: int
     network: Network = field(repr=False, metadata=NOT_IN_JSON)
 
@@ -118,7 +120,9 @@ class Analysis(Result):
         mixing = [each.sentences() for each in self.mixing.values()]
         plain_ahead = 1 + len(self.forecast.modes or ()) if self.forecast else 0
         answers = {
-            "data": Answer("What was read?", [*self.summary.sentences(), *self._attributes()], []),
+            "data": Answer(
+                "What was read?", [*self.summary.sentences(), *self._attributes(), *self.notes], []
+            ),
             "activity": Answer(
                 "How did activity change?",
                 _said(self.timeline, self.rhythm) + self._incidents(),

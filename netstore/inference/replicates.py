@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import pickle
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from netstore.core.errors import InputError, NetstoreError
+from netstore.core.cluster import dask_client
+from netstore.core.errors import InputError
 from netstore.core.progress import progress
 
 T = TypeVar("T")
@@ -22,7 +22,6 @@ MAX_REPLICATES = 1_000_000
 
 #: Starting worker processes costs a second or two, so a job that is shorter than this stays in this one.
 _WORTH_SHARING = 4.0
-_CONNECT_SECONDS = 10
 
 
 def replicate(
@@ -79,26 +78,12 @@ def _locally(job: Callable[[int], T], seeds: list[int], workers: int | None) -> 
 
 
 def _on_cluster(job: Callable[[int], T], seeds: list[int], address: str) -> Iterator[dict[int, T]]:
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("`cluster` needs Dask: in netstore's checkout, pip install '.[cluster]'.") from None
-    if not address:
-        raise InputError("The cluster's address is empty; give its scheduler's, such as tcp://HOST:8786.")
-    try:
-        client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address!r}: {error}") from None
-    with client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    with dask_client(address) as client:
+        from distributed import as_completed
+
         # As a task, and not as scattered data, the job can be rebuilt when the worker that holds it dies.
         shared = client.submit(pickle.loads, pickle.dumps(job), pure=False)
         batches = _batches(seeds, max(sum(client.nthreads().values()), 1))
         futures = [client.submit(_run, shared, batch, pure=False) for batch in batches]
-        try:
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield future.result()
-        except (distributed.KilledWorker, distributed.CancelledError, ImportError) as error:
-            raise NetstoreError(
-                f"The cluster at {address!r} could not finish the replicates: {error}"
-            ) from None
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()

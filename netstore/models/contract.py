@@ -33,6 +33,8 @@ from netstore.models.protocols import Predictor, SearchSpace, VertexForecast
 from netstore.models.registry import BASELINES, MODELS
 from netstore.models.streams import InteractionStream, TieStream
 from netstore.networks import Graph, Interactions, Network, Provenance, require
+from netstore.scans import Scan, scanned
+from netstore.scans.rows import loaded_if_small
 from netstore.stats.occurrences import Occurrences
 
 #: The most units that `simulate` draws at once. A vertex takes several times an interaction's memory.
@@ -184,6 +186,7 @@ class Model(ABC):
         two_mode_version: The name of the model that is fitted in its place to two-mode data, which is its
             own name if it keeps modes apart. With None such data are refused.
         labelled: Whether its fit needs the option `label`, an attribute of the interactions.
+        fits_scans: Whether `estimate` and `diagnose` take a `Scan`. If not, a scan is loaded for them.
     """
 
     name: ClassVar[str]
@@ -193,6 +196,7 @@ class Model(ABC):
     special_cases: ClassVar[tuple[str, ...]] = ()
     two_mode_version: ClassVar[str | None] = None
     labelled: ClassVar[bool] = False
+    fits_scans: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_domains(self)
@@ -261,7 +265,8 @@ class Model(ABC):
         model = cast(type[Model], cls)
         if not model.can("fit"):
             raise model._unable("be fitted")
-        require(network, (model.value, *model.also_fits), f"Fitting {model.name}")
+        if not isinstance(network := model.in_usable_form(network), Scan):
+            require(network, (model.value, *model.also_fits), f"Fitting {model.name}")
         model = model.for_network(network)
         if not ignore_scheme:
             require_coherent(model, network, options)
@@ -302,6 +307,12 @@ class Model(ABC):
     def keeps_modes_of(cls, network: Network) -> bool:
         """Say whether this model keeps the network's two modes apart. Any model does if it has one mode."""
         return not network.vertices.modes or cls.two_mode_version == cls.name
+
+    @classmethod
+    def in_usable_form(cls, data: Any) -> Any:
+        """Return a scan or a lazy frame in memory, unless it is large and this model can do without that."""
+        data = scanned(data)
+        return data.load() if isinstance(data, Scan) and not cls.fits_scans else loaded_if_small(data)
 
     @classmethod
     def for_network(cls, network: Network) -> type[Model]:

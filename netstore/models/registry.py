@@ -42,7 +42,7 @@ _PLACES = {
 MODELS = {name: f"netstore.models.{place}" for name, place in _PLACES.items()}
 
 #: The simplest model for each type of network. A sampling scheme that biases it biases the others too.
-BASELINES = {"Interactions": "hollywood", "Graph": "erdos-renyi", "History": "rewiring"}
+BASELINES = {"Interactions": "hollywood", "Scan": "hollywood", "Graph": "erdos-renyi", "History": "rewiring"}
 
 #: `predict` fits the first of these that suits the data, unless it is given a model.
 PREDICTORS = ("relational-event", "variable-order-markov")

@@ -246,7 +246,7 @@ class Interactions(Selectable):
         kept = within(self.time, since, before)
         return self.take(kept, provenance=provenance) if kept.any() else None
 
-    def _visible(self) -> pl.DataFrame:
+    def visible(self) -> pl.DataFrame:
         frame, names = self.to_frame(), self.vertices.names
         implied = {"count": pl.Series(self.weights)}
         if self.kind != "edge":

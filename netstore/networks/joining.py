@@ -53,10 +53,7 @@ def concat(networks: Iterable[N]) -> N:
                 f"{_layout(filled[0])}, and the {part.provenance} has {_layout(part)}."
             )
     vertices = _all_vertices(parts)
-    # A sampled part stays in the ancestry, so that the whole is not taken for a direct draw.
-    sampled = (part for part in parts if any(step.origin == "sample" for step in part.provenance.steps()))
-    parent = next(sampled, parts[0]).provenance
-    provenance = parent.converted("concat", parts=[str(part.provenance) for part in parts])
+    provenance = joint_provenance([part.provenance for part in parts])
     joined: Any
     if isinstance(filled[0], History):
         joined = _histories(filled, vertices, provenance)
@@ -65,6 +62,13 @@ def concat(networks: Iterable[N]) -> N:
     else:
         joined = _logs(filled, vertices, provenance)
     return joined
+
+
+def joint_provenance(parts: Sequence[Provenance]) -> Provenance:
+    """The provenance of joined parts. A sampled one stays, so the whole is not taken for a direct draw."""
+    sampled = (part for part in parts if any(step.origin == "sample" for step in part.steps()))
+    joint = next(sampled, parts[0]).converted("concat", parts=list(map(str, parts)))
+    return joint if len(parts) > 1 else parts[0]
 
 
 def _layout(network: Network) -> str:
@@ -81,6 +85,12 @@ def _stacked(frames: Sequence[pl.DataFrame], heights: Iterable[int]) -> pl.DataF
     """Attribute tables one above another. A table with no columns has no height of its own."""
     if not any(frame.width for frame in frames):
         return pl.DataFrame()
+    # A column that is blank throughout one part must not turn another part's numbers into text.
+    filled = {column.name for frame in frames for column in frame if column.count()}
+    frames = [
+        pl.DataFrame([c.cast(pl.Null) if c.name in filled and not c.count() else c for c in frame])
+        for frame in frames
+    ]
     padded = [
         frame if frame.width else pl.Series("\0").clear(height).to_frame()
         for frame, height in zip(frames, heights, strict=True)

@@ -25,6 +25,11 @@ _STEPS: dict[type, dict[type, str]] = {
 
 def require_network(given: object, who: str) -> Network:
     """Refuse what is not a network, such as a frame or a file's name."""
+    if type(given).__name__ in ("Scan", "LazyFrame"):
+        raise InputError(
+            f"{who} needs the log in memory. Call `load()` on the scan, after `between` or `filter` if it is "
+            "large, or draw from it with `netstore.sample`."
+        )
     if not isinstance(given, Network):
         raise InputError(
             f"{who} needs a network, not {type(given).__name__}. netstore.read makes one from a file, a "

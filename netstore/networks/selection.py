@@ -1,7 +1,8 @@
 """Choosing rows by a condition, by their vertices or by time, in the same way for all three values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,10 @@ from netstore.core.errors import InputError, choose
 from netstore.networks.provenance import Provenance
 from netstore.networks.times import Time, show_time, time_in
 from netstore.networks.vertices import Vertices
+
+
+class NothingLeftError(InputError):
+    """A selection keeps no row."""
 
 
 class Selectable(ABC):
@@ -62,7 +67,7 @@ class Selectable(ABC):
             >>> log.filter("rating < 0").to_frame().rows()
             [('b', 'c', -1)]
         """
-        kept = _holds(condition, self._visible())
+        kept = _holds(condition, self.visible())
         return self.take(kept, provenance=self.provenance.converted("filter", where=str(condition)))
 
     def subgraph(self, vertices: str | pl.Expr | Iterable[Any]) -> Self:
@@ -86,7 +91,7 @@ class Selectable(ABC):
             which = f"{len(numbers):,} named"
         part = self.induced(numbers, provenance=self.provenance.converted("subgraph", vertices=which))
         if self.rows and not part.rows:
-            raise InputError(f"No row lies within the vertices that were chosen ({which}).")
+            raise NothingLeftError(f"No row lies within the vertices that were chosen ({which}).")
         return part
 
     def between(
@@ -125,7 +130,7 @@ class Selectable(ABC):
         """The part within a period, or None if that is empty."""
         return None
 
-    def _visible(self) -> pl.DataFrame:
+    def visible(self) -> pl.DataFrame:
         """The columns that a condition sees."""
         return self.to_frame()
 
@@ -151,7 +156,7 @@ class Selectable(ABC):
 
 def empty_period(first: Any, last: Any) -> InputError:
     """The error for a period that holds nothing of a network with these first and last times."""
-    return InputError(
+    return NothingLeftError(
         "Nothing lies in the chosen period: the times run from "
         f"{show_time(first, first, last)} to {show_time(last, first, last)}."
     )
@@ -166,20 +171,32 @@ def _is_mask(rows: Any) -> bool:
     return isinstance(rows, pl.Series) and rows.dtype == pl.Boolean
 
 
-def _holds(condition: str | pl.Expr, frame: pl.DataFrame) -> np.ndarray:
-    """Evaluate a user's condition on each row of a frame."""
-    shown = repr(str(condition))
+def as_expression(condition: str | pl.Expr) -> pl.Expr:
+    """A user's condition, parsed if it is text."""
     if not isinstance(condition, str | pl.Expr):
         raise InputError(f'The condition is {condition!r}; give text, such as "rating < 0".')
+    with _explaining(condition):
+        return pl.sql_expr(condition) if isinstance(condition, str) else condition
+
+
+@contextmanager
+def _explaining(condition: str | pl.Expr) -> Iterator[None]:
     try:
-        expression = pl.sql_expr(condition) if isinstance(condition, str) else condition
+        yield
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"The condition {str(condition)!r} cannot be used: {cause}") from None
+
+
+def _holds(condition: str | pl.Expr, frame: pl.DataFrame) -> np.ndarray:
+    """Evaluate a user's condition on each row of a frame."""
+    shown, expression = repr(str(condition)), as_expression(condition)
+    with _explaining(condition):
         for name in expression.meta.root_names():
             choose(dict.fromkeys(frame.columns), name, "column")
         mask = frame.with_columns(expression.alias("\0"))["\0"]
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"The condition {shown} cannot be used: {str(error).splitlines()[0]}") from None
     if mask.dtype != pl.Boolean:
         raise InputError(f"The condition {shown} gives {mask.dtype}, not true or false.")
     if frame.height and not mask.any():
-        raise InputError(f"Nothing meets the condition {shown}.")
+        raise NothingLeftError(f"Nothing meets the condition {shown}.")
     return mask.fill_null(False).to_numpy()

@@ -21,6 +21,11 @@ from netstore.sampling.scheme import MAX_DRAWS, Drawn, Scheme
 
 def consecutive(population: Population, first: int, size: int) -> Drawn:
     """`size` interactions from number `first` on. A counted row at either end is split."""
+    if not population.in_time_order:
+        raise InputError(
+            "The log is read in blocks that overlap in time, so it cannot be cut by a number of "
+            "interactions. Cut it at a time instead, or put it in order first with `netstore export`."
+        )
     if not population.counted:
         return Drawn(*population.part(np.arange(first, first + size)))
     counts = np.diff(np.clip(ragged.offsets_of(population.counts), first, first + size))

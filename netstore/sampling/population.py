@@ -32,6 +32,8 @@ class Population(ABC):
     """A network that is being sampled. Sets of vertices and rows are sorted arrays of distinct numbers."""
 
     summary: Summary
+    #: Whether timed rows are numbered in time order.
+    in_time_order = True
 
     @property
     def vertex_count(self) -> int:

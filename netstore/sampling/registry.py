@@ -13,6 +13,7 @@ from netstore.sampling import interactions, snowball, times, traceroute, vertice
 from netstore.sampling.design import Design
 from netstore.sampling.population import Population
 from netstore.sampling.scheme import Scheme
+from netstore.scans import Scan
 
 if TYPE_CHECKING:
     from netstore.store import Store
@@ -58,7 +59,7 @@ def recorded_scheme(design: Design) -> Scheme:
 
 def sample(
     scheme: str,
-    source: Network | Population | str,
+    source: Network | Scan | Population | str,
     size: float | None = None,
     *,
     seed: Seed = None,
@@ -71,7 +72,7 @@ def sample(
 
     Args:
         scheme: The scheme's name, such as "edges", "vertices", "snowball" or "random-walk".
-        source: A network, or the name of a stored one.
+        source: A network, a scan, or the name of a stored network.
         size: How many of the scheme's units to draw: interactions, vertices, seeds, steps or paths.
         seed: A whole number or a NumPy generator. Drawn and recorded unless given.
         store: The store that holds a named source. The default store unless given.

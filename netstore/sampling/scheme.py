@@ -16,9 +16,11 @@ from netstore.core.results import counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.context import CENSUS
 from netstore.models.parameters import NON_NEGATIVE, check_domains, parameter
-from netstore.networks import Graph, History, Interactions, Network, Vertices, columns, require_network
+from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
 from netstore.sampling.design import Design, Estimator, Parent
 from netstore.sampling.population import InMemory, Population
+from netstore.sampling.scanned import Scanned
+from netstore.scans import Scan, network_or_scan
 from netstore.stats.summary import Summary
 
 #: The most draws that a scheme makes one by one. Counted rows are drawn in bulk and have no such limit.
@@ -63,6 +65,8 @@ class Scheme(ABC):
     values: ClassVar[tuple[type, ...]] = (Interactions, Graph, History)
     #: Whether rows are kept unchanged and unrepeated, so that a sample of them all is a census.
     keeps_rows: ClassVar[bool] = True
+    #: Whether it makes a query at each step, which a scan could answer only by reading everything again.
+    stepwise: ClassVar[bool] = False
 
     size: int | None = parameter(NON_NEGATIVE, None)
 
@@ -124,10 +128,12 @@ class Scheme(ABC):
             raise InputError(f"The size is {self.size:,}, past the {self.name} scheme's limit of {limit:,}.")
         return self.size
 
-    def sample(self, source: Network | Population, *, seed: Seed = None) -> Any:
+    def sample(self, source: Network | Scan | Population, *, seed: Seed = None) -> Any:
         """Draw a sample that records its parent, this scheme and the seed."""
         if not isinstance(population := source, Population):
-            population = InMemory(require_network(source, "Sampling"))
+            whole = network_or_scan(source, "Sampling")
+            whole = whole.load() if isinstance(whole, Scan) and self.stepwise else whole
+            population = Scanned(whole) if isinstance(whole, Scan) else InMemory(whole)
         summary, seed = population.summary, resolve_seed(seed)
         scheme = self.suited(_VALUES.get(summary.kind, Interactions))
         drawn = scheme.draw(population, np.random.default_rng(seed))

@@ -68,6 +68,7 @@ class Traceroute(Scheme):
 
     name: ClassVar[str] = "traceroute"
     unit: ClassVar[str] = "path"
+    stepwise: ClassVar[bool] = True
     values: ClassVar[tuple[type, ...]] = (Interactions, Graph)
     keeps_rows: ClassVar[bool] = False
 

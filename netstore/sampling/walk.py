@@ -66,6 +66,7 @@ class RandomWalk(Scheme):
 
     name: ClassVar[str] = "random-walk"
     unit: ClassVar[str] = "step"
+    stepwise: ClassVar[bool] = True
     values: ClassVar[tuple[type, ...]] = (Interactions, Graph)
 
     walks: int = parameter(Domain(1, MAX_STEPS), 1)

@@ -11,7 +11,8 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.results import Result, format_number
-from netstore.networks import Network, require_network
+from netstore.networks import Network
+from netstore.scans import Scan, network_or_scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +93,11 @@ class DegreeDistribution(Result):
         return {**self.statistics(), "busiest": self.busiest.to_dicts(), "counts": self.to_frame().to_dicts()}
 
 
-def degree_distribution(network: Network) -> DegreeDistribution:
+def degree_distribution(network: Network | Scan | pl.LazyFrame) -> DegreeDistribution:
     """Count the vertices of each degree.
 
     Args:
-        network: Interactions, a graph or a history. A loop adds 2, and a directed degree is out plus in.
+        network: Any network, or a scan. A loop adds 2, and a directed degree is out plus in.
 
     Returns:
         The counts, with the mean, median and maximum and the five busiest vertices.
@@ -106,7 +107,7 @@ def degree_distribution(network: Network) -> DegreeDistribution:
         >>> degree_distribution(Interactions.from_lists(["ab", "ac"])).to_frame().rows()
         [(1, 2), (2, 1)]
     """
-    require_network(network, "A degree distribution")
+    network = network_or_scan(network, "A degree distribution")
     table = pl.DataFrame({"vertex": network.vertices.names, "degree": network.degrees})
     busiest = table.top_k(5, by=["degree", "vertex"], reverse=[False, True]).filter(pl.col("degree") > 0)
     return DegreeDistribution(

@@ -5,11 +5,16 @@ would learn that, so whatever order the data do not really have is drawn at rand
 """
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from netstore.networks import Interactions
+from netstore.scans import Log, Scan
+from netstore.scans.rows import excerpts
+
+L = TypeVar("L", Interactions, Scan)
 
 #: Members are shuffled this many rows at a time, which bounds the memory.
 _CHUNK = 1 << 14
@@ -17,11 +22,18 @@ _CHUNK = 1 << 14
 RUNS = 20
 
 
-def has_order(network: Interactions) -> bool:
+def has_order(network: Log) -> bool:
     """Say whether the order of events is known: the rows were declared ordered, or their times differ."""
-    return network.ordered and (
-        network.time is None or not network.rows or network.time[0] != network.time[-1]
-    )
+    first, last = network.time_range
+    return network.ordered and (first is None or first != last)
+
+
+def representative(log: Log) -> Interactions:
+    """A log in memory itself. Of a scan, its latest rows if they may be in order, or else its sample."""
+    sample, latest = excerpts(log)
+    if sample is latest or may_be_in_event_order(latest):
+        return latest
+    return sample.take(np.random.default_rng(0).permutation(sample.rows), time=None, ordered=False)
 
 
 def may_be_in_event_order(network: Interactions) -> bool:
@@ -61,9 +73,11 @@ def event_order(network: Interactions, rng: np.random.Generator) -> np.ndarray:
     return rows
 
 
-def in_event_order(network: Interactions, rng: np.random.Generator) -> Interactions:
-    """Return the network with the rows that share a time shuffled. One with no order is returned as it is."""
-    if network.time is None or not has_order(network) or network.time.n_unique() == network.rows:
+def in_event_order(network: L, rng: np.random.Generator) -> L:
+    """Return the log with the rows that share a time shuffled. A scan, or one in no order, is left alone."""
+    if isinstance(network, Scan) or network.time is None or not has_order(network):
+        return network
+    if network.time.n_unique() == network.rows:
         return network
     return network.take(event_order(network, rng))
 
@@ -85,14 +99,13 @@ def as_sequence(network: Interactions, singles: int, rng: np.random.Generator) -
     return _oriented(network.take(rows, time=None, count=count, ordered=False), rng)
 
 
-def excerpt(
-    network: Interactions, members: int, rng: np.random.Generator, *, from_start: bool = False
-) -> Interactions:
+def excerpt(log: Log, members: int, rng: np.random.Generator, *, from_start: bool = False) -> Interactions:
     """Return single interactions with about so many members in all, in event order if that may be known.
 
     Of a longer log these are `RUNS` evenly spaced runs, or its beginning. Of data in no order they are a
     uniform sample. They are chosen by position alone, so an exchangeable sequence stays exchangeable.
     """
+    network = representative(log)
     wanted, ordered = rows_holding(network, members), may_be_in_event_order(network)
     if not ordered:
         rows = drawn_rows(network, wanted, rng)

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import Result, counted, format_number
-from netstore.networks import History, Interactions, Network, Provenance, require_network
+from netstore.networks import History, Interactions, Network, Provenance
 from netstore.networks.times import is_unix_seconds, show_time
 from netstore.networks.vertices import MODE
+from netstore.scans import Scan, network_or_scan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,11 +83,11 @@ class Summary(Result):
         return pl.DataFrame(rows, schema=["statistic", "value"], orient="row")
 
 
-def describe(network: Network, name: str | None = None) -> Summary:
+def describe(network: Network | Scan | pl.LazyFrame, name: str | None = None) -> Summary:
     """Summarise a network: its kind, its size, its times and its attributes.
 
     Args:
-        network: Any network.
+        network: Any network, or a scan.
         name: What it is stored as, if it is.
 
     Raises:
@@ -96,7 +97,8 @@ def describe(network: Network, name: str | None = None) -> Summary:
         >>> describe(Interactions.from_lists(["ab", "bc"])).sentences()
         ['The unit is the interaction: 2 directed edges among 3 vertices.']
     """
-    relational = isinstance(require_network(network, "A summary"), Interactions)
+    network = network_or_scan(network, "A summary")
+    relational, degrees = network.unit == Interactions.unit, network.degrees
     first, last = network.time_range
     return Summary(
         name=name,
@@ -104,11 +106,11 @@ def describe(network: Network, name: str | None = None) -> Summary:
         unit=network.unit,
         directed=network.directed,
         ordered=isinstance(network, History) or network.ordered,
-        vertices=int(np.count_nonzero(network.degrees)) if relational else network.size,
+        vertices=int(np.count_nonzero(degrees)) if relational else network.size,
         declared_vertices=len(network.vertices),
         interactions=network.size if relational else network.rows,
         rows=network.rows,
-        total_degree=int(network.degrees.sum()),
+        total_degree=int(degrees.sum()),
         first_time=first,
         last_time=last,
         waves=len(network.times) if isinstance(network, History) and not network.continuous else None,

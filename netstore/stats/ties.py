@@ -4,10 +4,8 @@ import numpy as np
 import polars as pl
 
 from netstore.networks import Interactions
+from netstore.networks.hashing import tie_hashes
 from netstore.numerics import ragged
-
-#: Rows are hashed this many at a time, which keeps the work in the cache.
-_BLOCK = 16_384
 
 
 def tie_keys(network: Interactions) -> np.ndarray:
@@ -18,23 +16,7 @@ def tie_keys(network: Interactions) -> np.ndarray:
     """
     if network.kind == "edge" or not network.rows:
         return ragged.pair_keys(network.source, network.target, network.directed)
-    blocks = (network.offsets[first : first + _BLOCK + 1] for first in range(0, network.rows, _BLOCK))
-    return np.concatenate([_hashes(network, offsets) for offsets in blocks])
-
-
-def _hashes(network: Interactions, offsets: np.ndarray) -> np.ndarray:
-    """The hash of each of some consecutive rows: the sum of the hashes of its (position, member) pairs."""
-    members, starts, sizes = network.members[offsets[0] : offsets[-1]], offsets[:-1], np.diff(offsets)
-
-    def hashed(places: np.ndarray) -> np.ndarray:
-        entries = pl.Series(ragged.pair_keys(places, members, True)).hash().to_numpy()
-        return np.add.reduceat(entries, starts - offsets[0])
-
-    if not network.directed and network.kind == "hyperedge":
-        return hashed(np.ones_like(members))
-    places = np.arange(offsets[0], offsets[-1]) + 1 - np.repeat(starts, sizes)
-    forward = hashed(places)
-    return forward if network.directed else np.minimum(forward, hashed(np.repeat(sizes, sizes) + 1 - places))
+    return tie_hashes(network, np.arange(len(network.vertices), dtype=np.uint64))
 
 
 def tie_numbers(network: Interactions) -> np.ndarray:

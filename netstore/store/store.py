@@ -14,8 +14,11 @@ from typing import Any
 import polars as pl
 
 from netstore.core.errors import InputError, StoreError
-from netstore.networks import Network, require_network
+from netstore.networks import Network
 from netstore.networks.rows import Rows
+from netstore.scans import Scan, network_or_scan
+from netstore.scans.rows import outline
+from netstore.scans.scan import BLOCK_ROWS
 from netstore.stats.summary import Summary
 from netstore.store import schema
 from netstore.store.commit import claims
@@ -23,8 +26,9 @@ from netstore.store.commit.claims import Claim, Holder
 from netstore.store.commit.header import Header
 from netstore.store.connection import Connection, ServerLostError, warn
 from netstore.store.io import appending, edits, queries
-from netstore.store.io.files import Imported, NewFiles, find_files, joined
+from netstore.store.io.files import Imported, NewFiles, find_files
 from netstore.store.io.reading import StoredNetwork
+from netstore.store.io.scanning import stored_scan
 from netstore.store.io.writer import Entry, Writer
 from netstore.store.schema import check_name, check_vertex_names
 from netstore.store.server import writers
@@ -83,12 +87,12 @@ class Store:
         """Close the connections. The private server keeps running."""
         self._connection.close()
 
-    def save(self, name: str, network: Network) -> Summary:
+    def save(self, name: str, network: Network | Scan) -> Summary:
         """Store a network, and return its summary.
 
         Args:
             name: A name that is not in use, of up to 100 characters with no dot or slash.
-            network: `Interactions`, a `Graph` or a `History`.
+            network: `Interactions`, a `Graph`, a `History` or a scan.
 
         Raises:
             InputError: If the name is taken or not allowed, or an attribute's type cannot be stored.
@@ -96,7 +100,7 @@ class Store:
         with self.create(name, network) as writer:
             return writer.header.summary()
 
-    def append(self, name: str, network: Network) -> Summary:
+    def append(self, name: str, network: Network | Scan) -> Summary:
         """Add to a stored network, matching vertices by name, and return the summary of the whole.
 
         Args:
@@ -106,7 +110,7 @@ class Store:
         Raises:
             InputError: If the two do not match, or the stored network belongs to a session.
         """
-        require_network(network, "The store")
+        network = network_or_scan(network, "The store")
         with self.claim(name) as writer:
             appending.append(writer, network)
             return writer.header.summary()
@@ -118,7 +122,7 @@ class Store:
         *,
         append: bool = False,
         again: bool = False,
-        convert: Callable[[Network], Network] = lambda network: network,
+        convert: Callable[[Any], Any] = lambda network: network,
         **options: Any,
     ) -> Imported:
         """Store files so that none is stored twice. With `append` this is safe to repeat on a whole folder.
@@ -130,7 +134,8 @@ class Store:
             files: Files, folders and globs.
             append: Add to the network if it exists.
             again: Store every file whole, even if it was stored before.
-            convert: A function to apply to the new rows before they are stored.
+            convert: A function to apply to the new rows before they are stored. If they are many, it is
+                given a `Scan` of them.
             **options: The options of `netstore.read`.
 
         Returns:
@@ -156,13 +161,13 @@ class Store:
         with ExitStack() as held:
             writer = held.enter_context(self.claim(name)) if stored else None
             new = NewFiles(writer.stored.journal("file") if writer else [], options, again)
-            networks, entries = new.read(paths)
-            if not (writer or networks):
+            rows, entries = new.read(paths)
+            if not writer and rows is None:
                 raise InputError(f"There are no files to make {name!r} from: the folder is empty.")
             if not writer:
-                writer = held.enter_context(self.create(name, convert(joined(networks)), entries=entries))
-            elif networks:
-                appending.append(writer, convert(joined(networks)), entries)
+                writer = held.enter_context(self.create(name, convert(rows), entries=entries))
+            elif rows is not None:
+                appending.append(writer, convert(rows), entries)
             return Imported(writer.header.summary(), new.added, new.skipped)
 
     def undo(self, name: str) -> Summary:
@@ -188,6 +193,27 @@ class Store:
         if salvage:
             return edits.salvage(self._connection, Header.from_json(name, self._node(name)["header"]))
         return self.open(name).load()
+
+    def scan(self, name: str, *, block_rows: int = BLOCK_ROWS) -> Scan:
+        """Open a stored log to be read block by block, as `netstore.scan` opens files.
+
+        Its degrees are counted by the server, so a ranking by degree moves no rows.
+
+        Args:
+            name: The stored log.
+            block_rows: How many rows to read at once.
+
+        Raises:
+            InputError: If there is no such network, or it is a graph or a history.
+
+        Examples:
+            >>> import netstore
+            >>> with Store() as store:
+            ...     _ = store.save("scanned-example", netstore.Interactions.from_lists(["ab", "bc"]))
+            ...     netstore.rank(store.scan("scanned-example")).rows.row(0)
+            ('b', 2)
+        """
+        return stored_scan(self._connection, self.open(name), block_rows)
 
     def describe(self, name: str) -> Summary:
         """Summarise a stored network without loading it."""
@@ -283,14 +309,14 @@ class Store:
                 warn(str(error))
         return headers
 
-    def open(self, name: str) -> StoredNetwork:
-        """A network as it is published now, for reading in parts."""
-        return StoredNetwork(self._connection, self.header(name))
+    def open(self, name: str | Header) -> StoredNetwork:
+        """A network as it is published now, or as a header gives it, for reading in parts."""
+        return StoredNetwork(self._connection, name if isinstance(name, Header) else self.header(name))
 
     def create(
         self,
         name: str,
-        network: Network,
+        network: Network | Scan,
         *,
         record: dict[str, Any] | None = None,
         entries: Sequence[Entry] = (),
@@ -298,14 +324,22 @@ class Store:
     ) -> Writer:
         """Store a network and go on writing to it. Close the writer when done."""
         check_name(name)
-        check_vertex_names(require_network(network, "The store").vertices.names)
-        header = Header.before(name, network)
+        network = network_or_scan(network, "The store")
+        check_vertex_names(network.vertices.names)
+        header = Header.before(name, outline(network))
         schema.install(self._ready())
         with ExitStack() as on_failure:
             claim = on_failure.enter_context(Claim(self._connection, name))
             claim.create(network.kind)
             writer = on_failure.enter_context(Writer(claim, header, patience))
-            writer.add(Rows.of(network), network.vertices, record, entries=entries)
+            with writer.parts_of(network) as parts:
+                for later, part in enumerate(parts):
+                    writer.add(
+                        Rows.of(part),
+                        None if later else part.vertices,
+                        record,
+                        entries=() if later else entries,
+                    )
             on_failure.pop_all()
         return writer
 

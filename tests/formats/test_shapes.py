@@ -140,3 +140,8 @@ def test_numbers_in_a_list_of_targets_are_named_as_the_sources_are():
     assert network.to_frame()["members"].to_list() == [["1", "2", "3"], ["2", "1"]]
     with pytest.raises(InputError, match="where a name should be text or a number"):
         netstore.read({"source": [1], "target": [[[]]]})
+
+
+def test_two_kinds_of_vertex_and_a_count_are_edges_not_frequencies():
+    log = netstore.read({"user_id": [1, 1, 2], "item_id": [1, 2, 1], "count": [3, 1, 2]})
+    assert (log.kind, log.size, log.modes) == ("edge", 6, {"user": 2, "item": 2})

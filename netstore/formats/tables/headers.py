@@ -144,9 +144,14 @@ def named_roles(header: Sequence[str], given: Mapping[int, str]) -> dict[int, st
     if not {"source", "target", "members", "vertex"} & set(roles.values()):
         for pair in [pair for pair in endpoint_pairs(header) if roles.keys().isdisjoint(pair)][:1]:
             roles |= dict(zip(pair, ("source", "target"), strict=True))
-    for shape in (("source", "target"), ("interaction", "vertex"), ("members",), ("vertex", "count")):
+    for shape in (("source", "target"), ("interaction", "vertex"), ("members",)):
         if not is_complete(roles):
             claim(*shape)
+    # Beside a second kind of vertex, as in user, item and count, the rows are edges and not frequencies.
+    if not is_complete(roles) and (
+        "vertex" in given.values() or sum(text in VERTEX_KINDS for text in words) < 2
+    ):
+        claim("vertex", "count")
     if "members" in roles.values() and "sender" in words and not given:
         claim("source")
     if "target" in roles.values() and not given:

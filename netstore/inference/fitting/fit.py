@@ -8,13 +8,14 @@ from netstore.core.errors import InputError
 from netstore.core.options import check_options
 from netstore.models.context import biasing_step, mismatch
 from netstore.models.contract import Fit, Model, model_class
-from netstore.networks import Interactions, Network, Provenance, require_network
+from netstore.networks import Interactions, Provenance, require_network
+from netstore.scans import Scan
 
 #: A correction simulates the population a few hundred times, so a larger one is refused.
 MAX_TOTAL_DEGREE = 20_000_000
 
 
-def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = False, **options: Any) -> Fit:
+def fit(model: str | type[Model], network: Any, *, ignore_scheme: bool = False, **options: Any) -> Fit:
     """Estimate a model's parameters for the population that a network came from, and check the model.
 
     A network that is not a sample, or whose scheme the model is coherent with, is fitted directly. Otherwise
@@ -22,7 +23,8 @@ def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = Fal
 
     Args:
         model: A model's name or class.
-        network: The data.
+        network: The data. A scan is loaded, except for the Hollywood model, which needs only its degrees and
+            checks its repetition on the latest rows.
         ignore_scheme: Describe the sample itself, as though it were a direct draw.
         **options: Those of this model's fit, such as `level`. `netstore models NAME` lists them.
 
@@ -38,9 +40,10 @@ def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = Fal
         >>> fit("hollywood", Hollywood(alpha=0.6, theta=50).simulate(5000, seed=1)).adequate
         True
     """
-    require_network(network, "A fit")
     family = model_class(model)
-    fits = family.can("fit") and isinstance(network, (family.value, *family.also_fits))
+    if not isinstance(network := family.in_usable_form(network), Scan):
+        require_network(network, "A fit")
+    fits = family.can("fit") and isinstance(network, (Scan, family.value, *family.also_fits))
     family = family.for_network(network) if fits else family
     first = biasing_step(family, network, options) if fits and not ignore_scheme else None
     if first is None:
@@ -56,6 +59,7 @@ def fit(model: str | type[Model], network: Network, *, ignore_scheme: bool = Fal
     from netstore.sampling import Design
 
     check_options(corrected_fit, options, f"Fitting {family.name} to a {first.name} sample")
+    network = network.load() if isinstance(network, Scan) else network
     assert isinstance(network, Interactions)
     return corrected_fit(family, network, [Design.of(step) for step in steps], **options)
 

@@ -1,5 +1,8 @@
 """Forecasts as medians and intervals, and the same method rerun from earlier points of the log."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -37,14 +40,14 @@ def new_items(
     return [Estimate(int(median), None, int(low), int(high)) for median, low, high in rising.T]
 
 
-def backtest_periods(log: Occurrences, horizon: int) -> list[tuple[float, float]]:
+def backtest_periods(before: Sequence[int], horizon: int) -> list[tuple[float, float]]:
     """Rolling origins and their horizons, latest first, moved to the boundaries between rows."""
-    periods = {}
-    for origin, ahead in rolling_origins(log.size, horizon):
-        first = min(int(log.rows_before(origin)), len(log.before) - 2)
-        last = max(int(log.rows_before(min(origin + ahead, log.size))), first + 1)
+    periods, size, rows = {}, int(before[-1]), len(before) - 1
+    for origin, ahead in rolling_origins(size, horizon):
+        first = min(bisect_left(before, origin), rows - 1)
+        last = max(bisect_left(before, min(origin + ahead, size)), first + 1)
         if first >= FEWEST_ROWS:
-            periods[int(log.before[first])] = int(log.before[last] - log.before[first])
+            periods[int(before[first])] = int(before[last] - before[first])
     return list(periods.items())
 
 

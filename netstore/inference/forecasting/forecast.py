@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,16 +31,20 @@ from netstore.models.context import require_coherent
 from netstore.models.contract import Fit, baseline_model, model_class
 from netstore.models.registry import MODELS
 from netstore.networks import Interactions, Network, require
+from netstore.scans import Log, Scan, scanned
+from netstore.scans.overview import TIE_HASHES
+from netstore.scans.rows import LATEST, SAMPLED, excerpts, loaded_if_small
 from netstore.stats.modes import marginal
-from netstore.stats.occurrences import Occurrences
+from netstore.stats.occurrences import Occurrences, interactions_before
 from netstore.stats.ordering import has_order, in_event_order, may_be_in_event_order
+from netstore.stats.scanned_occurrences import occurrence_sequences
 
 #: Steps on the path to the horizon, and on the growth curve of the past.
 PATH_STEPS, GROWTH_STEPS = 20, 200
 
 
 def forecast(
-    network: Network | Fit,
+    network: Network | Scan | pl.LazyFrame | Fit,
     horizon: Span | None = None,
     *,
     duration: Span | None = None,
@@ -54,8 +59,8 @@ def forecast(
     is linear in the rows.
 
     Args:
-        network: The interactions so far. A fit stands for its own data, and its model makes the forecast if
-            it is adequate and able to.
+        network: The interactions so far, in memory or as a scan. A fit stands for its own data, and its model
+            makes the forecast if it is adequate and able to.
         horizon: A number of interactions, or for timed data a `timedelta` or text such as "7d". As many
             interactions again unless given.
         duration: The horizon as a length in the log's own units of time.
@@ -81,7 +86,14 @@ def forecast(
     reasons: list[str] = []
     if isinstance(network, Fit):
         method, reasons = _method_of(network, method)
-    data = require(network.network if isinstance(network, Fit) else network, (Interactions,), "A forecast")
+    data: Any = scanned(network.network if isinstance(network, Fit) else network)
+    if isinstance(data, Scan):
+        data.summary("tie_hashes")  # Then one pass gives all the totals.
+    data = (
+        data
+        if isinstance(data := loaded_if_small(data), Scan)
+        else require(data, (Interactions,), "A forecast")
+    )
     _check(data, level, method)
     if not ignore_scheme:
         require_coherent(baseline_model(data), data)
@@ -110,7 +122,7 @@ def forecast(
 
 
 def _forecast(
-    data: Interactions,
+    data: Log,
     method: str,
     reasons: list[str],
     *,
@@ -123,18 +135,17 @@ def _forecast(
     count, length = span
     rng = np.random.default_rng(seed)
     log = in_event_order(data, rng)
-    vertices = Occurrences.of(log)
-    ties, tie_count = Occurrences.of_ties(log, vertices.before)
-
+    before = interactions_before(log)
     ahead = np.full((REPLICATES, 1), count)
     if length is not None:
-        ahead = interactions_within(data, vertices.before, length, REPLICATES, rng)
+        ahead = interactions_within(log, length, REPLICATES, rng)
     count, fewest, most = quantiles(ahead[:, 0], level).tolist()
-    periods = backtest_periods(vertices, max(count, 1)) if has_order(data) else []
+    periods = backtest_periods(before, max(count, 1)) if has_order(data) else []
     drifts = method == "drift"
     if method == "auto":
         drifts, conclusion = _order_matters(log, seed)
         reasons = [*reasons, conclusion]
+    vertices, ties, tie_count = occurrence_sequences(log, before, [origin for origin, _ in periods], drifts)
     if drifts:
         chosen = drift_method(vertices, ties, periods, rng)
     elif method == "auto":
@@ -157,7 +168,7 @@ def _forecast(
     return Forecast(
         kind=data.kind,
         size=vertices.size,
-        vertices=int(np.count_nonzero(vertices.counts)),
+        vertices=len(vertices.first_rows),
         ties=tie_count,
         horizon=count,
         duration=length,
@@ -173,7 +184,7 @@ def _forecast(
         new_ties=new_ties,
         newcomer_chance=Estimate(probability, None, low, high),
         hollywood=None if chosen.name in MODEL_FREE else path[-1],
-        notes=(track_record(tests),) if tests.height else (),
+        notes=(*([track_record(tests)] if tests.height else []), *_scan_notes(log, tie_count)),
         seed=seed,
         path=_path(np.round(count * steps), path),
         backtest=tests,
@@ -192,13 +203,14 @@ def _method_of(fit: Fit, method: str) -> tuple[str, list[str]]:
     return fit.name, []
 
 
-def _order_matters(log: Interactions, seed: int) -> tuple[bool, str]:
+def _order_matters(log: Log, seed: int) -> tuple[bool, str]:
     """Whether the forecast must allow for drift, and why. Asks if the rows' order may be that of events."""
     if has_order(log):
         if log.size > log.rows:
             return True, "counted rows bring their interactions in bursts"
         # The test has little power on a short log, so weaker evidence of drift is enough there.
-        drifts = order_drifts(log, seed, min(max(log.rows // 50, 4), PERMUTATIONS))
+        permutations = min(max(log.rows // 50, 4), PERMUTATIONS)
+        drifts = any(order_drifts(part, seed, permutations) for part in excerpts(log).distinct())
         return (
             drifts,
             "the order of the interactions is not exchangeable"
@@ -206,13 +218,25 @@ def _order_matters(log: Interactions, seed: int) -> tuple[bool, str]:
             else "the order shows no clear drift",
         )
     sampled = any(step.origin == "sample" for step in log.provenance.steps())
-    if not sampled and may_be_in_event_order(log) and order_drifts(log, seed, 999):
+    latest = excerpts(log).latest
+    if not sampled and may_be_in_event_order(latest) and order_drifts(latest, seed, 999):
         raise InputError(
             "The rows have no times, but their order is far from random. Is it the order of events? If so, "
             "read the file with `ordered=True`. If not, `method='good-toulmin'` "
             "forecasts further random sampling."
         )
     return False, "the order of events is not known"
+
+
+def _scan_notes(log: Log, ties: int) -> list[str]:
+    """What rests on part of a log that is not in memory."""
+    if not isinstance(log, Scan):
+        return []
+    counted = " The number of distinct ties so far is estimated, to about 0.2%." * (ties >= TIE_HASHES)
+    return [
+        f"Every vertex is counted, but the order and the pace were judged on {SAMPLED:,} interactions "
+        f"drawn at random and the latest {LATEST:,} rows.{counted}"
+    ]
 
 
 def _path(interactions: np.ndarray, new: list[Estimate]) -> pl.DataFrame:
@@ -225,7 +249,7 @@ def _growth(vertices: Occurrences, points: int) -> pl.DataFrame:
     return pl.DataFrame({"interactions": past, "vertices": vertices.seen(past)})
 
 
-def _check(network: Interactions, level: float, method: str) -> None:
+def _check(network: Log, level: float, method: str) -> None:
     methods = {"auto": "", baseline_model(network).name: "", **MODEL_FREE}
     if method not in MODELS or not model_class(method).can("forecast"):
         choose(methods, method, "forecast method")

@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 
 from netstore.numerics.grid import grid_draws
 from netstore.numerics.overdispersion import overdispersion
-from netstore.numerics.ragged import distinct, key_pairs, pair_keys
+from netstore.numerics.ragged import distinct
 from netstore.stats.occurrences import Occurrences
 
 #: The highest frequencies through which a curve is tried. Through three, it fits any counts.
@@ -33,14 +33,8 @@ class Frequencies:
 
     @classmethod
     def of(cls, log: Occurrences) -> Frequencies:
-        # An item can appear several times in one interaction, so some with higher counts are looked at too.
-        rare = np.flatnonzero((log.counts <= max(CUT_OFFS) * min(log.widest, 5))[log.items])
-        items, rows = log.items[rare], np.searchsorted(log.offsets, rare, "right") - 1
-        if log.widest > 1:
-            rows, items = key_pairs(distinct(pair_keys(rows, items, True)))
-        times = np.bincount(items, log.before[rows + 1] - log.before[rows]).astype(np.int64)
+        times, alone = log.rare(max(CUT_OFFS))
         seen = np.bincount(times, minlength=max(CUT_OFFS) + 1)[1 : max(CUT_OFFS) + 1]
-        alone = rows[times[items] == 1]
         return cls(seen, log.size, len(distinct(alone)), overdispersion(alone))
 
     def good_toulmin(self, ratio: float) -> tuple[float, float]:

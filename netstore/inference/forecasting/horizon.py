@@ -10,17 +10,18 @@ from netstore.core.errors import InputError
 from netstore.inference.forecasting.drift import Drift, rolling_origins, run_trials
 from netstore.inference.forecasting.trends import pace_trends
 from netstore.models.clocks import fit_clock
-from netstore.networks import Interactions, columns
+from netstore.networks import columns
 from netstore.networks.times import parse_duration, span_in
+from netstore.scans import Log
+from netstore.scans.rows import excerpts
+from netstore.stats.occurrences import interactions_before
 
 MAX_HORIZON = 10**15
 
 Span = float | timedelta | str
 
 
-def read_horizon(
-    network: Interactions, horizon: Span | None, duration: Span | None
-) -> tuple[int, float | None]:
+def read_horizon(network: Log, horizon: Span | None, duration: Span | None) -> tuple[int, float | None]:
     """The number of interactions asked for, and the duration in units of time if one was given instead."""
     if horizon is not None and duration is not None:
         raise InputError("Give a horizon or a duration, not both.")
@@ -37,21 +38,22 @@ def read_horizon(
                 "or a duration such as 7d."
             )
         return int(span), None
-    if network.time is None or network.time[0] == network.time[-1]:
+    if network.time_range[0] == network.time_range[1]:
         raise InputError(
             f"A horizon of {given} needs interactions at two or more times. Give a number of interactions."
         )
     return 0, float(span_in(given, *network.time_range))
 
 
-def interactions_within(
-    network: Interactions, before: np.ndarray, duration: float, replicates: int, rng: np.random.Generator
-) -> np.ndarray:
+def interactions_within(log: Log, duration: float, replicates: int, rng: np.random.Generator) -> np.ndarray:
     """Draws of the number of interactions in the duration after the last, from the pace so far.
 
     Time is measured on the fitted clock, which runs fast at busy hours of the day and days of the week.
+    The pace of a scan is that of its sample.
     """
+    network = excerpts(log).sample
     assert network.time is not None
+    before = interactions_before(network) * (log.size / network.size)
     clock = fit_clock(network, bursts=False)
     times = columns.seconds(network.time) - clock.origin
     if duration > 1000 * times[-1]:

@@ -59,6 +59,7 @@ class Hollywood(SizedModel):
     name: ClassVar[str] = "hollywood"
     two_mode_version: ClassVar[str | None] = "two-mode-hollywood"
     exchangeable: ClassVar[bool] = True
+    fits_scans: ClassVar[bool] = True
 
     alpha: float = parameter(Domain(high=1, ends="()"))
     theta: float = parameter(REAL)

@@ -15,10 +15,10 @@ from netstore.core.results import NOT_IN_JSON, Estimate, TestResult, estimates_f
 from netstore.models.adequacy import IMPLICATION, SIGNIFICANCE, Diagnostic
 from netstore.models.interactions import RelationalFit
 from netstore.models.relational.hollywood_likelihood import Likelihood, Maximum
-from netstore.networks import Interactions
 from netstore.numerics.overdispersion import overdispersion
+from netstore.scans import Log
 from netstore.stats.degrees import DegreeCounts
-from netstore.stats.occurrences import Occurrences
+from netstore.stats.scanned_occurrences import first_occurrences
 
 #: Expected degree counts are summed one by one up to this degree, and integrated beyond it.
 _EXACT_DEGREES = 512
@@ -200,9 +200,9 @@ def degree_diagnostics(counts: DegreeCounts, best: Maximum) -> list[Diagnostic]:
     )
 
 
-def late_arrival_diagnostic(network: Interactions) -> Diagnostic:
+def late_arrival_diagnostic(network: Log) -> Diagnostic:
     """Compare the vertices that first appear in the second half of a log with those of a shuffled one."""
-    log = Occurrences.of(network)
+    log = first_occurrences(network)
     half = int(log.rows_before(log.size / 2))
     late = log.first_rows[log.first_rows >= half]
     expected = ((1 - log.before[half] / log.size) ** network.degrees[network.degrees > 0]).sum()

@@ -50,7 +50,7 @@ class HollywoodPosterior:
 
         bounds = (-np.log(m) - 5, np.log(m) + 5), (-12.0, 2 * np.log(m) + 8)
         alpha, unseen = parameters(*grid_draws(log_density, bounds, replicates, rng))
-        tally = np.bincount(np.diff(log.offsets), np.diff(log.before) if log.counted else None)
+        tally = log.size_counts
         size = np.flatnonzero(tally)
         return cls(alpha, unseen, unseen - alpha * v + m, size, tally[size] / log.size, log.size)
 

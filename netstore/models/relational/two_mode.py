@@ -25,6 +25,7 @@ from netstore.models.relational.hollywood_fit import HollywoodFit, degree_diagno
 from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions, Vertices
 from netstore.networks.vertices import MODE
+from netstore.scans.rows import excerpts
 from netstore.stats.modes import in_mode, marginal
 from netstore.stats.ordering import excerpt
 
@@ -67,6 +68,7 @@ class TwoModeHollywood(RelationalModel):
     name: ClassVar[str] = "two-mode-hollywood"
     two_mode_version: ClassVar[str | None] = name
     exchangeable: ClassVar[bool] = True
+    fits_scans: ClassVar[bool] = True
 
     alpha: Sequence[float]
     theta: Sequence[float]
@@ -125,7 +127,8 @@ class TwoModeHollywood(RelationalModel):
         """The Hollywood fit to each mode's appearances. `least_population` has an entry for each mode."""
         if not network.modes or not network.rows:
             raise InputError("This model needs edges between two modes. Read the file with `two_mode=True`.")
-        modes = sorted(network.modes, key=lambda mode: not in_mode(network, mode)[network.members[0]])
+        some = excerpts(network).latest
+        modes = sorted(network.modes, key=lambda mode: not in_mode(some, mode)[some.members[0]])
         least = least_population or {}
         fits = {
             mode: Hollywood.estimate(marginal(network, mode), level=level, least_population=least.get(mode))

@@ -3,16 +3,17 @@
 import math
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
 from netstore.core.results import NOT_IN_JSON, Result, counted, format_number
-from netstore.networks import History, Interactions, Network, times
-from netstore.numerics import ragged
-from netstore.stats.exploring.views import Calendar, as_log, categories, in_second_mode, row_noun
-from netstore.stats.ties import tie_keys
+from netstore.networks import History, Interactions, Network, columns, times
+from netstore.scans import Log, Scan, grouped, network_or_scan, summarise
+from netstore.stats.exploring.period_counts import period_counts
+from netstore.stats.exploring.views import Calendar, as_log_or_scan, categories, row_noun
 
 #: The default period is the shortest usual one that gives at most this many.
 _USUAL_PERIODS = 120
@@ -46,6 +47,7 @@ class Timeline(Result):
     by: str | None
     unit: str
     periods: pl.DataFrame
+    notes: tuple[str, ...] = ()
     calendar: Calendar = field(repr=False, metadata=NOT_IN_JSON)
 
     @property
@@ -74,6 +76,7 @@ class Timeline(Result):
             f"There are {totals.height:,} periods{empty}. From {halfway} on came "
             f"{late:.0%} of the {self.unit}s and "
             f"{new:.0%} of the new vertices.",
+            *self.notes,
         ]
 
     def to_frame(self) -> pl.DataFrame:
@@ -81,7 +84,12 @@ class Timeline(Result):
 
 
 def timeline(
-    network: Network, every: times.Span | None = None, *, by: str | None = None, timezone: str | None = None
+    network: Network | Scan | pl.LazyFrame,
+    every: times.Span | None = None,
+    *,
+    by: str | None = None,
+    timezone: str | None = None,
+    max_ties: int = 20_000_000,
 ) -> Timeline:
     """Count interactions, active vertices, new vertices and new ties in consecutive periods.
 
@@ -89,12 +97,13 @@ def timeline(
     hyperedge or path whose members were not seen together in that way before.
 
     Args:
-        network: A log with times, or a history, whose spells are counted when they begin.
+        network: A log or scan with times, or a history, whose spells are counted when they begin.
         every: The length of a period, such as "1d" or "1mo", or a number in the units of the times. The
             default gives up to 120 periods.
         by: An attribute of the rows or of the vertices, to count each of its values apart. With a vertex
             attribute, an interaction counts once for each value among its members.
         timezone: The zone whose calendar the periods follow. The default is UTC.
+        max_ties: If a scan has more distinct ties than this, the new ones are estimated from so many.
 
     Returns:
         One row for each period, in time order.
@@ -108,26 +117,30 @@ def timeline(
         >>> timeline(log, 10).periods.select("interactions", "new_vertices").rows()
         [(1, 2), (0, 0), (1, 1)]
     """
-    log = as_log(network, "A timeline")
-    if log.time is None:
+    network = network_or_scan(network, "A timeline")
+    log = as_log_or_scan(network, "A timeline")
+    tie_share = min(max_ties / log.tie_count, 1) if isinstance(log, Scan) else 1
+    if log.time_range[0] is None:
         raise InputError("A timeline needs a network with times, and this one has none.")
     every = _usual_span(*network.time_range) if every is None else every
-    starts, period = log_periods(network, log.time, every, timezone)
-    if by is None:
-        table = pl.DataFrame(
-            {"start": starts} | _activity(log, period, np.repeat(period, log.sizes), len(starts))
-        )
-    else:
-        table = _by_attribute(log, starts, period, by)
+    starts = log_periods(network, columns.time_column(log.time_range), every, timezone)[0]
+    values = None if by is None else _values(log, by, len(starts))
+    table = starts.to_frame()
+    if values is not None:
+        table = table.join(values.to_frame("group"), how="cross", maintain_order="left_right")
+    table = table.with_columns(**period_counts(log, starts, values, tie_share))
+    notes = [f"New ties are estimated from {tie_share:.2%} of the ties, chosen at random."] * (tie_share < 1)
     if isinstance(network, History) and by is None:
         begun, ended = table["interactions"].cum_sum(), network.end.drop_nulls().sort()
         table = table.with_columns(present=begun - ended.cast(starts.dtype).search_sorted(starts, "right"))
     calendar = Calendar.of(network, timezone)
-    return Timeline(every=str(every), by=by, unit=row_noun(network), periods=table, calendar=calendar)
+    return Timeline(
+        every=str(every), by=by, unit=row_noun(network), periods=table, notes=tuple(notes), calendar=calendar
+    )
 
 
 def log_periods(
-    network: Network, time: pl.Series, every: times.Span, timezone: str | None
+    network: Network | Scan, time: pl.Series, every: times.Span, timezone: str | None
 ) -> tuple[pl.Series, np.ndarray]:
     """The start of each period, and each row's period. A history's periods cover all of its observation."""
     if not isinstance(network, History):
@@ -150,49 +163,23 @@ def _usual_span(first: date | float, last: date | float) -> times.Span:
     return next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least)
 
 
-def _by_attribute(log: Interactions, starts: pl.Series, period: np.ndarray, by: str) -> pl.DataFrame:
-    """The activity of each value of an attribute in each period. Missing values are the last group."""
+def _values(log: Log, by: str, periods: int) -> pl.Series:
+    """An attribute's distinct values in order, under its name. A missing value comes last."""
     attributes = log.vertices.attributes.to_dict() | log.attributes.to_dict()
     if not attributes:
         raise InputError(f"The network has no attributes, so no {by!r}.")
-    values, group = categories(choose(attributes, by, "attribute"))
-    if (group < 0).any():
-        values, group = values.extend_constant(None, 1), np.where(group < 0, len(values), group)
-    if (size := len(starts) * len(values)) > times.MAX_PERIODS:
+    column = choose(attributes, by, "attribute")
+    if by in log.attributes:
+        column = summarise(log, partial(_distinct, by), {"values": grouped([by])})["values"].to_series()
+    values, places = categories(column)
+    values = values.extend_constant(None, 1) if (places < 0).any() else values
+    if (size := periods * len(values)) > times.MAX_PERIODS:
         raise InputError(
             f"{by!r} has {len(values):,} values, which gives {size:,} rows, past the limit of "
             f"{times.MAX_PERIODS:,}. Give a longer `every`."
         )
-    cell, rows = period.astype(np.int64) * len(values), None
-    if by in log.attributes:
-        cell += group
-        member_cell = np.repeat(cell, log.sizes)
-    else:
-        member_cell = np.repeat(cell, log.sizes) + group[log.members]
-        rows, cell = ragged.key_pairs(ragged.distinct(ragged.pair_keys(log.member_rows, member_cell, True)))
-    grid = starts.to_frame().join(values.to_frame("group"), how="cross", maintain_order="left_right")
-    return grid.with_columns(**_activity(log, cell, member_cell, size, rows))
+    return values
 
 
-def _activity(
-    log: Interactions, cell: np.ndarray, member_cell: np.ndarray, size: int, rows: np.ndarray | None = None
-) -> dict[str, np.ndarray]:
-    """The counts in each of `size` cells, given the cell of each row (or of each of `rows`) and member."""
-    novel = pl.Series(tie_keys(log)).is_first_distinct().to_numpy()
-    weights = None if log.count is None else log.weights
-    if rows is not None:
-        novel, weights = novel[rows], log.weights[rows]
-    counts = {"interactions": np.bincount(cell, weights, size).astype(np.int64)}
-    active, active_cell = ragged.key_pairs(ragged.distinct(ragged.pair_keys(log.members, member_cell, True)))
-    first = np.full(len(log.vertices), len(log.members), np.uint32)
-    np.minimum.at(first, log.members, np.arange(len(log.members), dtype=np.uint32))
-    seen = np.flatnonzero(log.degrees)
-    new_cell = member_cell[first[seen]]
-    counts["vertices"] = np.bincount(active_cell, minlength=size)
-    counts["new_vertices"] = np.bincount(new_cell, minlength=size)
-    counts["new_ties"] = np.bincount(cell[novel], minlength=size)
-    if (second := in_second_mode(log)) is not None:
-        for mode, chosen in zip(log.modes or (), (~second, second), strict=True):
-            counts[f"vertices_{mode}"] = np.bincount(active_cell[chosen[active]], minlength=size)
-            counts[f"new_vertices_{mode}"] = np.bincount(new_cell[chosen[seen]], minlength=size)
-    return counts
+def _distinct(by: str, log: Interactions, block: int) -> dict[str, pl.DataFrame]:
+    return {"values": log.attributes.get_column(by, default=pl.Series(by, [None])).unique().to_frame()}

@@ -1,6 +1,7 @@
 """Ranking vertices, pairs, subpaths and whole interactions."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,9 @@ from netstore.networks import Interactions, Network, columns
 from netstore.networks.conversions import project
 from netstore.networks.vertices import MODE
 from netstore.numerics import ragged
-from netstore.stats.exploring.views import Pairs, as_log, observed, row_attribute, row_noun
-from netstore.stats.ties import tie_numbers
+from netstore.scans import Log, Scan, mapped, network_or_scan
+from netstore.stats.exploring.tallies import end_counts, pair_counts, tie_members, tie_sums, vertex_sums
+from netstore.stats.exploring.views import as_log_or_scan, observed, row_attribute, row_noun
 
 DAMPING = 0.85
 #: PageRank's iteration stops when the scores, which sum to 1, change by less than this in all.
@@ -84,7 +86,7 @@ class Ranking(Result):
 
 
 def rank(
-    network: Network,
+    network: Network | Scan | pl.LazyFrame,
     by: str = "degree",
     *,
     top: int | None = 10,
@@ -101,7 +103,7 @@ def rank(
     projection. Each mode of two-mode data is ranked apart.
 
     Args:
-        network: Any network. A history's rows are its spells.
+        network: Any network, or a scan. A history's rows are its spells.
         by: "degree", "in", "out", "partners", "pagerank" (weighted by counts, with damping 0.85), or
             "sum:ATTR" or "mean:ATTR" for a numeric attribute of the rows that a vertex receives.
         top: How many to list. None or 0 lists all.
@@ -122,7 +124,8 @@ def rank(
         >>> rank(Interactions.from_lists(["ab", "cb", "bc"]), "in", top=2).rows.rows()
         [('b', 2), ('c', 1)]
     """
-    log = as_log(network, "A ranking")
+    network = network_or_scan(network, "A ranking")
+    log = as_log_or_scan(network, "A ranking")
     name, colon, attribute = by.partition(":")
     measure = choose(_MEASURES, f"{name}:ATTR" if colon else name, "measure").format(
         row_noun(network), attribute
@@ -134,14 +137,17 @@ def rank(
         raise InputError("The network is undirected, so nothing is sent or received. Use `by='degree'`.")
     if (sent or at_least != 1) and not colon:
         raise InputError("`sent` and `at_least` apply to a sum or a mean, such as `by='mean:rating'`.")
+    if colon and not (
+        (values := row_attribute(log, attribute)).dtype.is_numeric() or values.dtype == pl.Boolean
+    ):
+        raise InputError(f"The attribute {attribute!r} holds {values.dtype}; a {name} needs numbers.")
     if of != "vertices":
         if not colon and name != "degree":
             raise InputError(f"Only vertices have a {measure}. Rank {of} by degree, a sum or a mean.")
         leading, ranked = _rank_parts(_parts(log, of, length), name, attribute, at_least, top, lowest)
         return Ranking(by=by, of=of, measure=measure, lowest=lowest, ranked=ranked, rows=leading)
     if colon:
-        rows, members = _incidences(log, sent)
-        scores = _totals(log, members, rows, name, attribute, at_least)
+        scores = _scored(vertex_sums(log, attribute, sent), name, attribute, at_least)
         measure += " sent" if sent else " received" if log.directed and not log.modes else ""
     else:
         numbers = observed(network)
@@ -170,7 +176,7 @@ def _leading(scores: pl.DataFrame, top: int | None, lowest: bool) -> pl.DataFram
     return first.sort("value", "vertex", descending=[not lowest, False])
 
 
-def _scores(log: Interactions, measure: str, numbers: np.ndarray) -> np.ndarray:
+def _scores(log: Log, measure: str, numbers: np.ndarray) -> np.ndarray:
     """A measure that needs no attribute, for the vertices with these numbers."""
     size = len(log.vertices)
     if measure == "degree":
@@ -178,22 +184,20 @@ def _scores(log: Interactions, measure: str, numbers: np.ndarray) -> np.ndarray:
     if measure == "pagerank":
         return _pagerank(log, numbers)
     if measure == "partners":
-        pairs = Pairs.of(log, directed=False).without_loops()
+        pairs = pair_counts(log, directed=False).without_loops()
         return (np.bincount(pairs.source, minlength=size) + np.bincount(pairs.target, minlength=size))[
             numbers
         ]
     # A vertex's appearances, less those at the end of a row where it does not receive or send.
-    ends = log.target if measure == "out" and log.kind == "path" else log.source
-    weights = None if log.count is None else log.weights
-    at_ends = np.bincount(ends, weights, size).astype(np.int64)[numbers]
+    at_ends = end_counts(log, "target" if measure == "out" and log.kind == "path" else "source")[numbers]
     return at_ends if measure == "out" and log.kind != "path" else log.degrees[numbers] - at_ends
 
 
-def _pagerank(log: Interactions, numbers: np.ndarray) -> np.ndarray:
+def _pagerank(log: Log, numbers: np.ndarray) -> np.ndarray:
     """Power iteration. A vertex that sends nothing shares its score among all (Brin and Page 1998)."""
     from scipy.sparse import csr_array
 
-    pairs, size = Pairs.of(log), len(numbers)
+    pairs, size = pair_counts(log), len(numbers)
     place = np.zeros(len(log.vertices), np.int32)
     place[numbers] = np.arange(size)
     links = csr_array((pairs.count.astype(float), (place[pairs.source], place[pairs.target])), (size, size))
@@ -209,44 +213,28 @@ def _pagerank(log: Interactions, numbers: np.ndarray) -> np.ndarray:
     return scores.round(14)
 
 
-def _incidences(log: Interactions, sent: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The row and vertex of each distinct sender or recipient. Undirected and two-mode rows go to all."""
-    chosen = np.full(len(log.members), not sent or log.kind == "path")
-    if sent and log.kind == "path":
-        chosen[log.offsets[1:] - 1] = False
-    elif sent or (log.directed and not log.modes):
-        chosen[log.offsets[:-1]] = sent
-    return ragged.key_pairs(ragged.distinct(ragged.pair_keys(log.member_rows, log.members, True)[chosen]))
-
-
-def _totals(
-    log: Interactions, owners: np.ndarray, rows: np.ndarray, measure: str, attribute: str, at_least: int
-) -> pl.DataFrame:
-    """The sum or mean of an attribute over each owner's rows. Missing values are passed over."""
-    values = row_attribute(log, attribute)
-    if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
-        raise InputError(f"The attribute {attribute!r} holds {values.dtype}; a {measure} needs numbers.")
-    reals = values.cast(pl.Float64).to_numpy()[rows]
-    known = ~np.isnan(reals)
-    weights = log.weights[rows[known]]
-    counts, sums = (np.bincount(owners[known], each) for each in (weights, weights * reals[known]))
-    numbers = np.flatnonzero(counts >= max(at_least, 1))
-    if not len(numbers):
+def _scored(sums: pl.DataFrame, measure: str, attribute: str, at_least: int) -> pl.DataFrame:
+    """Each owner's sum or mean, if it has enough interactions with a value."""
+    if not (enough := sums.filter(pl.col("interactions") >= max(at_least, 1))).height:
         raise InputError(
             f"Nothing has {counted(max(at_least, 1), 'interaction')} with a value of {attribute!r}."
         )
-    value = sums[numbers] / (counts[numbers] if measure == "mean" else 1)
-    return pl.DataFrame({"number": numbers, "value": value, "interactions": counts[numbers].astype(np.int64)})
+    value = pl.col("sum") / (pl.col("interactions") if measure == "mean" else 1)
+    return enough.select("number", value.alias("value"), "interactions")
 
 
-def _parts(log: Interactions, of: str, length: int) -> Interactions:
+def _parts(log: Log, of: str, length: int) -> Log:
     """A log with a row for each pair, subpath or whole interaction."""
     if of != "subpaths":
-        return project(log) if of == "pairs" else log
+        return mapped(log, project) if of == "pairs" else log
     if log.kind != "path":
         raise InputError(f"Subpaths need paths, and these are {log.kind}s. Read them with `kind='path'`.")
-    if not 1 <= length <= log.sizes.max():
-        raise InputError(f"`length` is {length}; these paths have from 1 to {log.sizes.max():,} vertices.")
+    if not 1 <= length <= (longest := len(log.size_counts) - 1):
+        raise InputError(f"`length` is {length}; these paths have from 1 to {longest:,} vertices.")
+    return mapped(log, partial(_subpaths, length))
+
+
+def _subpaths(length: int, log: Interactions) -> Interactions:
     each = np.maximum(log.sizes - length + 1, 0)
     starts, rows = ragged.runs(log.offsets[:-1], each)[0], np.repeat(np.arange(log.rows), each)
     positions, offsets = ragged.runs(starts, np.full(len(starts), length))
@@ -262,27 +250,17 @@ def _parts(log: Interactions, of: str, length: int) -> Interactions:
 
 
 def _rank_parts(
-    parts: Interactions, measure: str, attribute: str, at_least: int, top: int | None, lowest: bool
+    parts: Log, measure: str, attribute: str, at_least: int, top: int | None, lowest: bool
 ) -> tuple[pl.DataFrame, int]:
-    """The leading distinct rows of a log, and how many were ranked."""
-    if not parts.rows:
+    """The leading distinct rows among the parts of a log, and how many were ranked."""
+    if isinstance(parts, Interactions) and not parts.rows:
         raise InputError("No interaction has two members, so there are no pairs to rank.")
-    numbers = tie_numbers(parts)
-    if measure == "degree":
-        counts = np.bincount(numbers, parts.weights).astype(np.int64)
-        scores = pl.DataFrame({"number": np.arange(len(counts)), "value": counts})
-    else:
-        scores = _totals(parts, numbers, np.arange(parts.rows), measure, attribute, at_least)
-    leading, example = _contenders(scores, top, lowest), np.empty(numbers.max() + 1, np.int64)
-    example[numbers] = np.arange(parts.rows)
-    positions, offsets = ragged.spans(parts.offsets, example[leading["number"].to_numpy()])
-    flat = {"row": np.repeat(np.arange(leading.height), np.diff(offsets))}
-    names = pl.DataFrame(flat | {"members": parts.vertices.names.gather(parts.members[positions])})
-    members = pl.col("members")
-    if not parts.directed:  # An undirected path is read from its end that comes first by name.
-        forward = pl.when(members.list.first() <= members.list.last()).then(members)
-        members = forward.otherwise(members.list.reverse()) if parts.kind == "path" else members.list.sort()
-    lists = names.group_by("row", maintain_order=True).agg("members").select(members).to_series()
-    between = " → " if parts.directed and parts.kind != "hyperedge" else ", "
-    table = leading.select(lists.list.join(between).alias("vertex"), pl.exclude("number"), lists)
-    return _leading(table, top, lowest), scores.height
+    sums = tie_sums(parts, attribute)
+    scores = (
+        _scored(sums, measure, attribute, at_least)
+        if attribute
+        else sums.select("number", value="interactions")
+    )
+    leading = _contenders(scores, top, lowest)
+    table = leading.join(tie_members(parts, leading["number"]), on="number")
+    return _leading(table.select("vertex", pl.exclude("number", "vertex")), top, lowest), scores.height

@@ -10,6 +10,7 @@ from netstore.core.errors import InputError, choose
 from netstore.networks import Graph, History, Interactions, Network, columns, require_network, times
 from netstore.networks.conversions import as_edges, bare, project
 from netstore.numerics import ragged
+from netstore.scans import Log, Scan
 from netstore.stats.modes import in_mode
 
 
@@ -23,14 +24,19 @@ def as_log(network: Network, who: str) -> Interactions:
     return as_edges(network) if isinstance(network, Graph) else network
 
 
-def row_noun(network: Network) -> str:
+def as_log_or_scan(network: Network | Scan, who: str) -> Log:
+    """The same, with a scan left as it is."""
+    return network if isinstance(network, Scan) else as_log(network, who)
+
+
+def row_noun(network: Network | Scan) -> str:
     """What one row of a network is called."""
     return {"graph": "tie", "history": "spell"}.get(network.kind, "interaction")
 
 
-def observed(network: Network) -> np.ndarray:
+def observed(network: Network | Scan) -> np.ndarray:
     """The numbers of the vertices that appear in a log, or of all those of a graph or history."""
-    return np.flatnonzero(network.degrees) if isinstance(network, Interactions) else np.arange(network.size)
+    return np.flatnonzero(network.degrees) if network.unit == Interactions.unit else np.arange(network.size)
 
 
 def in_second_mode(network: Network) -> np.ndarray | None:
@@ -38,7 +44,7 @@ def in_second_mode(network: Network) -> np.ndarray | None:
     return None if network.modes is None else in_mode(network, list(network.modes)[1])
 
 
-def row_attribute(log: Interactions, name: str) -> pl.Series:
+def row_attribute(log: Log, name: str) -> pl.Series:
     """One attribute of the rows."""
     if not log.attributes.width:
         raise InputError(f"The rows have no attributes, so no {name!r}.")
@@ -86,7 +92,7 @@ class Calendar:
     timezone: str = "UTC"
 
     @classmethod
-    def of(cls, network: Network, timezone: str | None = None) -> "Calendar":
+    def of(cls, network: Network | Scan, timezone: str | None = None) -> "Calendar":
         calendar = cls(times.is_unix_seconds(*network.time_range))
         return replace(calendar, timezone=times.time_zone(timezone).key) if timezone else calendar
 

@@ -17,6 +17,7 @@ from typing import Any
 import polars as pl
 
 from netstore.core.errors import StoreError
+from netstore.core.memory import log_bytes
 from netstore.core.results import plain
 from netstore.networks import History, Interactions, Network, Provenance
 from netstore.networks.columns import INSTANT
@@ -99,6 +100,11 @@ class Header:
     def relational(self) -> bool:
         """Whether the network is made of interactions."""
         return self.kind in KINDS
+
+    @property
+    def memory(self) -> float:
+        """About how many bytes it takes to load and analyse the network."""
+        return log_bytes(self.rows, self.members)
 
     @property
     def element(self) -> schema.Element:

@@ -12,6 +12,8 @@ from netstore.networks import History, Interactions, Network, Vertices, columns
 from netstore.networks.provenance import Provenance
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
+from netstore.scans import Scan
+from netstore.scans.rows import outline
 from netstore.store.commit.header import Header
 from netstore.store.io.reading import StoredNetwork
 from netstore.store.io.writer import Entry, Writer
@@ -22,27 +24,41 @@ _NAMED_APPENDS = 10
 
 
 def append(
-    writer: Writer, network: Network, entries: Sequence[Entry] = (), record: dict[str, Any] | None = None
+    writer: Writer, added: Network | Scan, entries: Sequence[Entry] = (), record: dict[str, Any] | None = None
 ) -> None:
     """Add rows and journal entries to a stored network. Waves continue a history from its last.
 
     With a session's `record` the rows are one of its batches, and otherwise an append that can be undone.
     """
-    header, stored = writer.header, writer.stored
+    header, network = writer.header, outline(added)
     check_vertex_names(network.vertices.names)
-    if isinstance(network, Interactions) and not network.rows and header.relational:
+    if isinstance(added, Interactions) and not added.rows and header.relational:
         # A log with no rows shows no type of time.
-        network = replace(network, time=None if header.times is None else header.times.clear())
+        added = network = replace(added, time=None if header.times is None else header.times.clear())
     _check_alike(header, network)
+    attributes = _conformed(network.vertices.attributes, header.vertex_attributes)
+    changes = {}
     if record is None:
         _check_no_session(header)
-    attributes = _conformed(network.vertices.attributes, header.vertex_attributes)
-    numbers, newcomers = _matched(stored, Vertices.unchecked(network.vertices.names, attributes))
-    rows = Rows.of(network)
+        entries = [("append", header.to_json()), *entries]
+        changes["provenance"] = _joined(header.provenance, network.provenance)
+    numbers, newcomers = _matched(writer.stored, Vertices.unchecked(network.vertices.names, attributes))
+    with writer.parts_of(added) as parts:
+        for part in parts:
+            rows, further = _as_stored(writer, part, numbers, newcomers)
+            writer.add(rows, newcomers, record, entries=entries, **changes, **further)
+            newcomers, entries = Vertices.numbered(0), ()
+
+
+def _as_stored(
+    writer: Writer, network: Network, numbers: np.ndarray, newcomers: Vertices
+) -> tuple[Rows, dict[str, Any]]:
+    """A network's rows with the stored numbers and types, and what they change in the header."""
+    header, rows = writer.header, Rows.of(network)
     members = numbers[rows.members]
     if not header.relational and not header.directed:
         members = np.sort(members.reshape(-1, 2)).reshape(-1)
-    changes: dict[str, Any] = {"provenance": _joined(header.provenance, network.provenance)}
+    changes: dict[str, Any] = {}
     rows = Rows(
         members,
         rows.offsets,
@@ -51,20 +67,15 @@ def append(
         _conformed(rows.member_attributes, header.member_attributes),
     )
     if header.times is not None:
-        rows, times = _in_one_time_type(header, header.times, rows, network)
-        changes |= times
+        rows, changes = _in_one_time_type(header, header.times, rows, network)
     if isinstance(network, Interactions):
         changes["ordered"] = header.ordered and network.ordered
     elif isinstance(network, History) and not header.continuous:
         rows, changes["closings"] = _continued(writer, rows, network.times.cast(changes["times"].dtype))
     else:
-        _check_no_repeats(stored, rows, newcomers)
+        _check_no_repeats(writer.stored, rows, newcomers)
         changes |= {"in_order": header.in_order and not len(rows)}
-    if record is None:
-        entries = [("append", header.to_json()), *entries]
-    else:
-        del changes["provenance"]
-    writer.add(rows, newcomers, record, entries=entries, **changes)
+    return rows, changes
 
 
 def check(header: Header | None, log: Interactions) -> None:

@@ -7,12 +7,14 @@ begins with that of a stored one has grown, and only its further rows are new.
 from __future__ import annotations
 
 import hashlib
-import io
 import logging
 import re
+import zipfile
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +23,23 @@ import polars as pl
 
 from netstore import formats
 from netstore.core.errors import InputError
-from netstore.core.progress import progress
+from netstore.core.memory import check_need
+from netstore.core.progress import progress, tracked
 from netstore.core.results import Result, counted, listed
-from netstore.formats.files import File
+from netstore.formats.files import DAMAGE, File, named_stream, naming_errors, opened
 from netstore.formats.options import Options
 from netstore.formats.reading import source_parts
+from netstore.formats.scanning.plan import NotScannableError
+from netstore.formats.scanning.scan import Span, scan_spans
+from netstore.formats.sizes import estimated_need
 from netstore.networks import Interactions, Network, concat
+from netstore.scans import Scan
 from netstore.stats.summary import Summary
 
 _NAMED = 5
+_BLOCK_BYTES = 2**22
+#: Files that would take more than so many bytes are imported block by block, so many rows at a time.
+LARGE_IMPORT, IMPORTED_ROWS = 6e8, 500_000
 
 
 @dataclass(frozen=True)
@@ -96,51 +106,75 @@ class NewFiles:
     added: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
-    def read(self, paths: Sequence[Path]) -> tuple[list[Network], list[tuple[str, Any]]]:
-        """The new rows of each file that is not yet stored, and those files' entries for the journal."""
-        digests, before, new = {entry["sha256"] for entry in self.known}, len(self.known), []
-        with saying_each_reading_once(), progress("Reading files", len(paths)) as advance:
+    def read(self, paths: Sequence[Path]) -> tuple[Network | Scan | None, list[tuple[str, Any]]]:
+        """The rows that are not yet stored, as a scan if they are many; and their files' journal entries."""
+        before, spans = len(self.known), {}
+        digests = {entry["sha256"] for entry in self.known}
+        with progress("Checking files", len(paths)) as advance:
             for path in paths:
-                content = _content(path)
-                digest = hashlib.sha256(content).hexdigest()
+                length, digest, stored = self._survey(path)
                 if digest in digests and not self.again:
                     self.skipped.append(str(path))
                 else:
-                    entry = {"path": str(path.resolve()), "bytes": len(content), "sha256": digest}
-                    new.append(self._rows(path, content))
+                    resolved = str(path.resolve())
+                    seen = any(entry["path"] == resolved and entry["bytes"] for entry in self.known)
+                    if seen and not (stored or self.again):
+                        raise _changed(path)
+                    spans[path] = (0 if self.again else stored, length)
                     self.added.append(str(path))
-                    self.known.append(entry)
+                    self.known.append({"path": resolved, "bytes": length, "sha256": digest})
                     digests.add(digest)
                 advance(1)
-        return new, [("file", entry) for entry in self.known[before:]]
+        return self._rows(spans) if spans else None, [("file", entry) for entry in self.known[before:]]
 
-    def _rows(self, path: Path, content: bytes) -> Network:
+    def _survey(self, path: Path) -> tuple[int, str, int]:
+        """A file's length and digest, and the length of the longest stored file that it begins with.
+
+        That one must end where a line does.
+        """
+        stored = {(entry["bytes"], entry["sha256"]) for entry in self.known}
+        lengths = sorted({length for length, _ in stored if length})
+        digest, position, longest, previous = hashlib.sha256(), 0, 0, b""
+        for block in content_blocks(path):
+            hashed = 0
+            for end in lengths[bisect_left(lengths, position) : bisect_left(lengths, position + len(block))]:
+                at = end - position
+                if (block[at - 1 : at] if at else previous) in (b"\r", b"\n") or block[at] in b"\r\n":
+                    digest.update(memoryview(block)[hashed:at])
+                    hashed, longest = at, end if (end, digest.hexdigest()) in stored else longest
+            digest.update(memoryview(block)[hashed:])
+            position, previous = position + len(block), block[-1:]
+        return position, digest.hexdigest(), longest
+
+    def _rows(self, spans: dict[Path, Span]) -> Network | Scan:
+        if estimated_need(spans) > LARGE_IMPORT:
+            with suppress(NotScannableError):
+                # The server sets the pace, so a second thread would only hold more in memory.
+                return replace(scan_spans([*spans], spans, None, IMPORTED_ROWS, self.options), threads=1)
+        check_need(estimated_need(spans), "Reading these files", "Import a few of them at a time.")
+        with saying_each_reading_once():
+            return joined([self._new_rows(path, *spans[path]) for path in tracked([*spans], "Reading files")])
+
+    def _new_rows(self, path: Path, stored: int, length: int) -> Network:
         network = formats.read(path, **self.options)
-        if path.is_file() and _content(path) != content:  # It is being written to. The rest can wait.
-            network = read_bytes(content, path.name, self.options)
-        if self.again:
+        content = File.load(path).data if path.is_file() else b""
+        if len(content) > length:  # It is being written to. The rest can wait.
+            network = read_bytes(content[:length], path.name, self.options)
+        if not stored:
             return network
-        stored, resolved = self._stored_length(content), str(path.resolve())
-        if stored and isinstance(network, Interactions):
+        if isinstance(network, Interactions):
             rest = without_rows(network, read_bytes(content[:stored], path.name, self.options))
             if rest is not None:
                 return rest
-        elif not any(entry["path"] == resolved and entry["bytes"] for entry in self.known) and not stored:
-            return network
-        raise InputError(
-            f"{str(path)!r} was stored before, and has changed other than by gaining rows at its end, so "
-            "nothing was added. Put it back as it was, take back its append with `netstore undo`, or store "
-            "all of it as new rows with `again=True`."
-        )
+        raise _changed(path)
 
-    def _stored_length(self, content: bytes) -> int:
-        """The length of the longest stored file with which some content begins, in whole lines."""
-        digest, hashed, longest = hashlib.sha256(), 0, 0
-        for length, stored in sorted((entry["bytes"], entry["sha256"]) for entry in self.known):
-            if 0 < length < len(content) and (content[length - 1] in b"\r\n" or content[length] in b"\r\n"):
-                digest.update(memoryview(content)[hashed:length])
-                hashed, longest = length, length if digest.hexdigest() == stored else longest
-        return longest
+
+def _changed(path: Path) -> InputError:
+    return InputError(
+        f"{str(path)!r} was stored before, and has changed other than by gaining rows at its end, so "
+        "nothing was added. Put it back as it was, take back its append with `netstore undo`, or store "
+        "all of it as new rows with `again=True`."
+    )
 
 
 def joined(networks: Sequence[Network]) -> Network:
@@ -151,19 +185,21 @@ def joined(networks: Sequence[Network]) -> Network:
     return replace(whole, provenance=replace(first, name=f"{first.name} and {len(networks) - 1:,} more"))
 
 
-def _content(path: Path) -> bytes:
+def content_blocks(path: Path) -> Iterator[bytes]:
     """A file's bytes, decompressed; or for a network that is a folder, the digests of its files."""
-    if not path.is_dir():
-        return File.load(path).data
-    files = sorted(file for file in path.iterdir() if file.is_file())
-    return b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
+    if path.is_dir():
+        files = sorted(file for file in path.iterdir() if file.is_file())
+        yield from (hashlib.sha256(file.read_bytes()).digest() for file in files)
+    elif not path.is_file() or path.stat().st_size < _BLOCK_BYTES or zipfile.is_zipfile(path):
+        yield File.load(path).data
+    else:
+        with naming_errors(str(path), "a file", *DAMAGE), path.open("rb") as raw:
+            yield from iter(partial(opened(raw).read, _BLOCK_BYTES), b"")
 
 
 def read_bytes(content: bytes, name: str, options: dict[str, Any]) -> Network:
     """Read some content as though it were a file of that name."""
-    stream = io.BytesIO(content)
-    stream.name = name
-    return formats.read(stream, **options)
+    return formats.read(named_stream(content, name), **options)
 
 
 def without_rows(whole: Interactions, part: Network) -> Interactions | None:

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, StoreError
+from netstore.core.memory import check_need
 from netstore.core.results import counted
 from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
 from netstore.networks.rows import Rows
@@ -120,6 +121,7 @@ class StoredNetwork:
 
     def load(self) -> Network:
         """The whole network."""
+        check_need(self.header.memory, f"Loading {self.header.name!r}")
         return self.whole(*self.contents())
 
     def candidates(
@@ -141,10 +143,22 @@ class StoredNetwork:
             if first is None:
                 return None
             numbers = range(first, last + 1)
-        clauses = [*([] if header.in_order else period), *self._clauses(where, where_vertex, bounds)]
-        vertices, by_id = self._vertex_table()
+        return self.among(numbers, where, where_vertex, [] if header.in_order else period, bounds)
+
+    def among(
+        self,
+        numbers: range,
+        where: str | None = None,
+        where_vertex: str | None = None,
+        clauses: Sequence[str] = (),
+        parameters: Mapping[str, Any] | None = None,
+    ) -> Network:
+        """The same among some consecutive rows. `clauses` are further conditions in Cypher."""
+        parameters = dict(parameters or {})
+        clauses = [*clauses, *self._clauses(where, where_vertex, parameters)]
+        vertices, by_id = self.vertex_table
         only = "".join(f" AND {clause}" for clause in clauses)
-        keys, found, _ = self.read_rows(numbers, only, by_id, parameters=bounds)
+        keys, found, _ = self.read_rows(numbers, only, by_id, parameters=parameters)
         if not clauses:
             self._places(keys, numbers, "row")
         with self._as_stored():
@@ -170,12 +184,13 @@ class StoredNetwork:
 
     def contents(self) -> tuple[Vertices, Rows]:
         """Every vertex and every row, by number."""
-        (vertices, by_id), rows = self._vertex_table(), range(self.header.rows)
+        (vertices, by_id), rows = self.vertex_table, range(self.header.rows)
         keys, found, _ = self.read_rows(rows, vertex=by_id)
         self._places(keys, rows, "row")
         return vertices, found
 
-    def _vertex_table(self) -> tuple[Vertices, Property]:
+    @cached_property
+    def vertex_table(self) -> tuple[Vertices, Property]:
         """Every vertex, and a way to read a member's number from the id of its node."""
         numbers = range(self.header.vertices)
         (keys, ids), names, attributes = self.read_vertices(numbers)

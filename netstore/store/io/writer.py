@@ -9,8 +9,8 @@ from __future__ import annotations
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -19,10 +19,12 @@ import polars as pl
 
 from netstore.core.errors import InputError, NetstoreError, StoreError
 from netstore.core.progress import progress
-from netstore.networks import Provenance, TieChanges, Vertices, columns
+from netstore.networks import Network, Provenance, TieChanges, Vertices, columns
 from netstore.networks.interactions import MAX_TOTAL_DEGREE
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
+from netstore.scans import Scan
+from netstore.scans.rows import in_time_order
 from netstore.store import schema
 from netstore.store.commit.claims import Claim, ClaimLostError
 from netstore.store.commit.header import Header
@@ -84,6 +86,8 @@ class Writer:
         self.header, self._claim, self._patience = header, claim, patience
         #: The revision of a write that began and is not known to have been published.
         self._pending: str | None = None
+        #: Whether calls are being held back, to be published together.
+        self._holding = False
         self._seen: np.ndarray | None = None
         self._open_ties: OpenTies | None = None
 
@@ -103,6 +107,22 @@ class Writer:
     def stored(self) -> StoredNetwork:
         """What has been published, for reading."""
         return StoredNetwork(self._claim.connection, self.header)
+
+    @contextmanager
+    def parts_of(self, network: Network | Scan) -> Iterator[Iterable[Network]]:
+        """A network in parts on one vertex table. All that is added of a scan's is published at once."""
+        if not isinstance(network, Scan):
+            yield [network]
+            return
+        self._check_room(int(network.summary("totals")["members"].item()) + len(network.vertices))
+        self._holding = True
+        try:
+            with closing(in_time_order(network)) as parts:
+                yield parts
+        finally:
+            self._holding = False
+        self._claim.publish(self.header)
+        self._pending = None
 
     def add_interactions(
         self,
@@ -195,7 +215,7 @@ class Writer:
         deadline = None
         while True:
             try:
-                if self._pending:
+                if self._pending and not self._holding:
                     self._recover()
                 return work()
             except (ServerLostError, ClaimLostError):
@@ -223,10 +243,12 @@ class Writer:
             entries += [("waves", waves.to_physical().to_list())] if len(waves) else []
             ends = after.times.gather([0, -1]).unique(maintain_order=True)
             after = replace(after, times=ends, waves=before.waves + len(waves))
-        late = self._late_order(rows) if after.relational and not after.in_order else None
+        # Finding the order of a scan's late rows would read the later ones again for each part.
+        ordering = after.relational and not after.in_order
+        late = self._late_order(rows) if ordering and not self._holding else None
         if late:
             entries.append(("order", late))
-        known = after.order_in_journal or bool(late)
+        known = (after.order_in_journal or bool(late)) and not (self._holding and self._is_late(rows))
         after = replace(after, entries=before.entries + len(entries), order_in_journal=known)
         phases = [
             statements.entry_batches(entries, before.entries),
@@ -245,8 +267,10 @@ class Writer:
             for phase in phases:
                 for _ in overlapped(self._commit, phase):
                     advance(1)
-        self._claim.publish(after)
-        self.header, self._seen, self._open_ties, self._pending = after, seen, ties, None
+        if not self._holding:
+            self._claim.publish(after)
+            self._pending = None
+        self.header, self._seen, self._open_ties = after, seen, ties
 
     def _commit(self, batch: statements.Batch) -> None:
         """Commit a batch, in halves if it passes the server's limit on a transaction's memory."""
@@ -264,6 +288,11 @@ class Writer:
             return
         if getattr(counters, counter) != expected:
             raise ChangedError(self.header.name, "a vertex or tie that this write needs is missing")
+
+    def _is_late(self, rows: Rows) -> bool:
+        """Whether some sorted rows begin before the stored ones end."""
+        times = self.header.times
+        return bool(len(rows) and times is not None and len(times) and rows.own["time"][0] < times[-1])
 
     def _late_order(self, rows: Rows) -> dict[str, Any] | None:
         """Merge new rows with the stored rows that are later than some of them, as `time_order` reads it."""

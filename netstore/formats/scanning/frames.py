@@ -1,0 +1,134 @@
+"""Blocks of a Parquet file or a lazy frame, which Polars' streaming engine reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from netstore.core.errors import InputError
+from netstore.formats import manifest
+from netstore.formats.files import POLARS_ERRORS
+from netstore.formats.objects import frame_table
+from netstore.formats.options import KEEP, Options
+from netstore.formats.scanning.plan import Plan, as_log, counting_from, in_format
+from netstore.formats.tables.table import Table
+from netstore.formats.tables.times import read_times
+from netstore.networks import Interactions, columns
+from netstore.networks.selection import as_expression
+from netstore.scans import Block
+
+_SAMPLE_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class ParquetFile:
+    """A Parquet file that is read in slices.
+
+    Attributes:
+        build: Makes the log of a slice, given the file's name.
+        attributes: The columns that become attributes as they are. A condition on them is applied first.
+        time: The column that alone gives the rows' times, if there is one.
+    """
+
+    path: Path
+    build: Callable[[str, pl.DataFrame], Interactions]
+    options: Options
+    attributes: frozenset[str]
+    time: str | None
+
+    @classmethod
+    def open(
+        cls, path: Path, options: Options, record: manifest.Manifest | None
+    ) -> tuple[ParquetFile, Interactions]:
+        """The file, and the log in a sample of its rows. `record` is its manifest, if netstore wrote it."""
+        table, name = pl.scan_parquet(path, glob=False), str(path)
+        height, types = table.select(pl.len()).collect().item(), table.collect_schema()
+        starts = sorted({0, height // 2, max(height - _SAMPLE_ROWS, 0)})
+        sample = pl.concat(table.slice(start, _SAMPLE_ROWS) for start in starts).collect()
+        if record:
+            build = partial(_restored, record, options)
+            log, roles = build(name, sample), [KEEP + n if n in record["attributes"] else n for n in types]
+        else:
+            try:
+                plan, log = Plan.of(Table.of(sample, name), options)
+            except InputError:  # From the first rows alone, an error names the right row.
+                plan, log = Plan.of(Table.of(sample.head(min(height, _SAMPLE_ROWS)), name), options)
+            build, roles = partial(_planned, plan), list(plan.schema.roles)
+        named = dict(zip(types, roles, strict=False))
+        own = {"source", "target", "members", "time", "count"}
+        attributes = frozenset(column for column, role in named.items() if role == KEEP + column) - own
+        times = [column for column, role in named.items() if role in ("time", "zone")]
+        plain = len(times) == 1 and (types[times[0]].is_numeric() or types[times[0]].is_temporal())
+        time = times[0] if plain and named[times[0]] == "time" and not options.drop_incomplete else None
+        return cls(path.resolve(), build, options, attributes, time), in_format(log, "parquet")
+
+    def blocks(self, block_rows: int, share: float) -> Iterator[Block]:
+        """Slices of equal length, which together have some share of the whole log."""
+        height = pl.scan_parquet(self.path, glob=False).select(pl.len()).collect().item()
+        count = -(-height // block_rows)
+        for number in range(count):
+            first, stop = (height * each // count for each in (number, number + 1))
+            times = partial(self._time_range, first, stop) if self.time else None
+            yield Block(partial(self._read, first, stop), share / count, times)
+
+    def _slice(self, first: int, stop: int) -> pl.LazyFrame:
+        return pl.scan_parquet(self.path, glob=False).slice(first, stop - first)
+
+    def _read(self, first: int, stop: int, conditions: Sequence[str | pl.Expr]) -> Interactions:
+        table = self._slice(first, stop)
+        for condition in map(as_expression, conditions):
+            with suppress(*POLARS_ERRORS):  # The selection itself will say what is wrong.
+                known = set(condition.meta.root_names()) <= self.attributes
+                if known and condition.meta.is_row_separable(schema=table.collect_schema()):
+                    (narrower := table.filter(condition)).head(0).collect()
+                    table = narrower
+        with counting_from(str(self.path), first):
+            return self.build(str(self.path), table.collect(engine="streaming"))
+
+    def _time_range(self, first: int, stop: int) -> tuple[Any, Any]:
+        time = pl.col(str(self.time))
+        with counting_from(str(self.path), first):
+            ends = (
+                self._slice(first, stop).select(time.min().alias("first"), time.max().alias("last")).collect()
+            )
+            both = pl.concat(ends.get_columns())
+            times = columns.time_column(
+                read_times(both, Table.of(both.to_frame(), str(self.path)), self.options)
+            )
+        return times[0], times[1]
+
+
+def _restored(record: manifest.Manifest, options: Options, name: str, frame: pl.DataFrame) -> Interactions:
+    return as_log(manifest.restore(frame, record, name), name, options)
+
+
+def _planned(plan: Plan, name: str, frame: pl.DataFrame) -> Interactions:
+    return plan.read(Table(name, frame, plan.header))
+
+
+def frame_blocks(
+    frame: pl.LazyFrame, options: Options, block_rows: int
+) -> tuple[Callable[[], Iterator[Block]], Interactions]:
+    """What lists a lazy frame's blocks by running its query, and the log in its first rows."""
+    with counting_from("The frame", 0):
+        plan, log = Plan.of(frame_table(frame.head(10 * _SAMPLE_ROWS).collect(engine="streaming")), options)
+
+    def blocks() -> Iterator[Block]:
+        first = 0
+        with counting_from("The frame", 0):
+            for batch in frame.collect_batches(chunk_size=block_rows, engine="streaming"):
+                yield Block(partial(_of_batch, plan, batch, first), 0)
+                first += batch.height
+
+    return blocks, log
+
+
+def _of_batch(plan: Plan, batch: pl.DataFrame, first: int, conditions: Sequence[Any]) -> Interactions:
+    with counting_from("The frame", first):
+        return _planned(plan, "the frame", batch)

@@ -1,0 +1,150 @@
+"""Blocks of a text file with one row to a line, which may be compressed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from netstore.core.errors import InputError
+from netstore.formats import documents, limits, manifest, rows
+from netstore.formats.detection import detect
+from netstore.formats.files import DAMAGE, File, naming_errors, opened
+from netstore.formats.options import Options
+from netstore.formats.reading import DELIMITED, READERS, imported
+from netstore.formats.scanning.plan import NotScannableError, Plan, as_log, counting_from, in_format
+from netstore.formats.tables import members
+from netstore.formats.tables.table import Table
+from netstore.networks import Interactions, Vertices
+from netstore.scans import Block
+
+#: The sample is the start of the file, and so many short stretches that are spread over the rest.
+_START_BYTES, _STRETCHES, _STRETCH_BYTES = 2**18, 32, 2**13
+#: A quotation that is still open after this many more lines is taken to be a stray mark.
+_QUOTED_LINES = 1000
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A text file that is cut at line ends.
+
+    Attributes:
+        build: Makes the log of some lines, given whether they are the first of the file.
+        head: The line that is put above each block but the first.
+        line_bytes: The mean length of a line.
+        start, stop: The part of the decompressed text to read.
+    """
+
+    path: Path
+    build: Callable[[bytes, bool], Interactions]
+    head: bytes
+    line_bytes: float
+    start: int = 0
+    stop: int | None = None
+
+    @classmethod
+    def open(
+        cls, path: Path, options: Options, record: manifest.Manifest | None
+    ) -> tuple[TextFile, Interactions]:
+        """The file, and the log in a sample of its lines. `record` is its manifest, if netstore wrote it."""
+        name = str(path)
+        with path.open("rb") as raw, naming_errors(name, "text", *DAMAGE):
+            stream = opened(raw)
+            start = _whole_rows(stream, _START_BYTES, name)
+            spread = _stretches(stream, path.stat().st_size) if stream is raw else b""
+        if b"\0" in start or b"\n" not in start:
+            raise NotScannableError.of(name, "it is not lines of text in an encoding like UTF-8")
+        file, line_bytes = File(name, start, options.encoding), len(start) / start.count(b"\n")
+        if record:
+            head = b"" if record["format"] == "jsonl" else start[: start.index(b"\n") + 1]
+            build = partial(_restored, record, name, options)
+            return cls(path.resolve(), build, head, line_bytes), in_format(
+                build(start, True), record["format"]
+            )
+        if not options.columns and rows.sidecar(path).is_file():
+            raise NotScannableError.of(name, f"it has changed since {rows.sidecar(path).name} described it")
+        format = options.format or detect(file)
+        if format not in (*DELIMITED, "konect") and not documents.is_json_lines(file):
+            raise NotScannableError.of(name, f"it is {format}, not a table with one row to a line")
+        reader = imported(READERS[format])
+        if not isinstance(table := reader(file.as_text(), options), Table):
+            raise NotScannableError.of(name, "it is not a table with one row to a line")
+        try:
+            plan, log = Plan.of(reader(replace(file, data=start + spread).as_text(), options), options)
+        except InputError:  # From the start alone, an error names the right line.
+            plan, log = Plan.of(table, options)
+        above = start.split(b"\n")[: table.line(0) - 1] if table.line and table.header and len(table) else []
+        head = next((line + b"\n" for line in reversed(above) if line.strip(b" \t\r,;")), b"")
+        head = b"" if head.startswith((b"#", b"%")) else head
+        later = (
+            replace(plan.options, separator=table.separator, header=bool(head))
+            if table.separator
+            else options
+        )
+        build = partial(_planned, plan, reader, name, options, later)
+        return cls(path.resolve(), build, head, line_bytes), in_format(log, format)
+
+    def blocks(self, block_rows: int, share: float) -> Iterator[Block]:
+        """Runs of whole lines, which together have some share of the whole log."""
+        size, lines, offset, done = self.path.stat().st_size, 0, 0, 0
+        length = int(block_rows * min(self.line_bytes, 32))
+        with self.path.open("rb") as raw, naming_errors(str(self.path), "text", *DAMAGE):
+            stream = opened(raw)
+            while offset < self.start and (passed := stream.read(min(length, self.start - offset))):
+                offset, lines = offset + len(passed), lines + passed.count(b"\n")
+            while data := _whole_rows(stream, length, str(self.path))[: self.stop and self.stop - offset]:
+                # A cluster's worker fetches plain text itself. Compressed text can only be read in order.
+                place = (offset, len(data)) if stream is raw else data
+                if not data.isspace():
+                    yield Block(partial(self._read, place, lines), share * (raw.tell() - done) / size)
+                offset, lines, done = offset + len(data), lines + data.count(b"\n"), raw.tell()
+
+    def _read(self, place: tuple[int, int] | bytes, lines: int, conditions: Sequence[Any]) -> Interactions:
+        if not isinstance(place, bytes):
+            with self.path.open("rb") as file:
+                file.seek(place[0])
+                place = file.read(place[1])
+        head = self.head if lines else b""
+        with counting_from(str(self.path), lines - bool(head)):
+            return self.build(head + place, not lines)
+
+
+def _whole_rows(stream: IO[bytes], length: int, name: str) -> bytes:
+    """About so many bytes, up to a line end that is not inside a quotation."""
+    parts = [stream.read(length), stream.readline(limits.LINE_BYTES)]
+    if len(parts[-1]) == limits.LINE_BYTES:
+        raise InputError(f"A line of {name} is longer than the limit of {limits.LINE_BYTES:,} bytes.")
+    quotes = sum(part.count(b'"') for part in parts if b'"' in part)
+    while quotes % 2 and parts[-1] and len(parts) < _QUOTED_LINES:
+        parts.append(stream.readline(limits.LINE_BYTES))
+        quotes += parts[-1].count(b'"')
+    return b"".join(parts)
+
+
+def _stretches(stream: IO[bytes], size: int) -> bytes:
+    """Whole lines from places spread over the rest of a file, away from any cell that spans lines."""
+    found, first = [], stream.tell()
+    for offset in range(first, size, max((size - first) // _STRETCHES, _STRETCH_BYTES)):
+        stream.seek(offset)
+        lines = stream.read(_STRETCH_BYTES).split(b"\n")[1:-1]
+        found += [] if any(line.count(b'"') % 2 for line in lines) else lines
+    return b"".join(line + b"\n" for line in found)
+
+
+def _restored(
+    record: manifest.Manifest, name: str, options: Options, data: bytes, first: bool
+) -> Interactions:
+    return as_log(manifest.restore(rows.decode(data, record), record, name), name, options)
+
+
+def _planned(
+    plan: Plan, reader: Callable, name: str, options: Options, later: Options, data: bytes, first: bool
+) -> Interactions:
+    """The log in some lines. Addresses are put in lower case, since blocks may spell one differently."""
+    table = reader(File(name, data, options.encoding).as_text(), options if first else later)
+    log = plan.read(replace(table, header=plan.header) if table.separator else table)
+    if not table.text or (names := members.canonical(log.vertices.names)).equals(log.vertices.names):
+        return log
+    return replace(log, vertices=Vertices.unchecked(names, log.vertices.attributes))

@@ -1,0 +1,360 @@
+"""`Scan`: a log that stays where it is, and is read block by block."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+import polars as pl
+
+import netstore
+from netstore.core.errors import InputError
+from netstore.core.memory import check_need, log_bytes
+from netstore.core.results import counted
+from netstore.networks import Interactions, Network, Provenance, Vertices, concat, require_network
+from netstore.networks.selection import NothingLeftError, as_expression
+from netstore.networks.times import Time, time_in
+from netstore.scans import overview
+from netstore.scans.merging import Block, Merge, Summariser, joined_lists, merged, run
+
+T = TypeVar("T")
+Step = Callable[[Interactions], Interactions]
+
+#: The usual number of rows in a block.
+BLOCK_ROWS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan:
+    """A log of interactions that is read block by block, so that its size is not limited by memory.
+
+    `netstore.scan` and `Store.scan` make one. `describe`, `analyze`, `rank`, `timeline`, `forecast`,
+    `sample`, `write`, `Store.save` and a Hollywood `fit` take it in place of a network. It has the totals of
+    `Interactions`, such as `rows`, `size`, `vertices` and `degrees`. The first that is used reads the log.
+
+    Attributes:
+        blocks: Lists the blocks, in the same order each time.
+        origin: Where the rows come from, and the selections that have been made.
+        cluster: The address of a Dask scheduler, whose workers then read the blocks.
+        declared: Whether every block has the whole vertex table. If not, a selection keeps only the vertices
+            of its own rows.
+        shortcuts: For some summaries, a quicker way to get them than by reading. It may give None.
+
+    Examples:
+        >>> import polars as pl
+        >>> calls = netstore.scan(pl.LazyFrame({"source": ["a", "b"], "target": ["b", "c"], "time": [1, 9]}))
+        >>> calls.size, calls.between(5).load()
+        (2, <Interactions: 1 edge, 2 vertices>)
+    """
+
+    unit: ClassVar[str] = Interactions.unit
+
+    blocks: Callable[[], Iterable[Block]]
+    origin: Provenance
+    cluster: str | None = None
+    declared: bool = False
+    shortcuts: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
+    #: The most blocks that are read at once on this machine. By default one for each core, up to four.
+    threads: int | None = None
+    _steps: tuple[Step, ...] = ()
+    _conditions: tuple[str | pl.Expr, ...] = ()
+    _period: tuple[Any, Any] = (None, None)
+    #: Each block's first and last times, where known. Selections share this with the scan that they are of.
+    _time_ranges: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+    #: The summaries that have been collected, by name.
+    known: dict[str, Any] = field(default_factory=dict, init=False)
+
+    # Choosing rows
+
+    def filter(self, condition: str | pl.Expr) -> Scan:
+        """Keep the rows that meet a condition, as `Interactions.filter` does. It sees only its own row."""
+        step = partial(_filtered, condition)
+        origin = self.origin.converted("filter", where=str(condition))
+        return self.map(step, origin=origin, _conditions=(*self._conditions, condition))
+
+    def subgraph(self, vertices: str | pl.Expr | Iterable[Any]) -> Scan:
+        """Keep the rows whose members are all among some vertices, as `Interactions.subgraph` does."""
+        if not isinstance(vertices, str | pl.Expr):
+            vertices = pl.col("vertex").is_in([str(name) for name in vertices])
+        step = partial(_within, vertices)
+        return self.map(step, origin=self.origin.converted("subgraph", vertices=str(vertices)))
+
+    def between(
+        self, since: Time | None = None, before: Time | None = None, timezone: str | None = None
+    ) -> Scan:
+        """Keep a period, as `Interactions.between` does. Blocks that lie outside it are not read."""
+        first, last = self._some_times()
+        if first is None:
+            raise InputError("Choosing by time needs a network with times, and this one has none.")
+        low, high = (None if end is None else time_in(end, first, last, timezone) for end in (since, before))
+        step, origin = partial(_during, low, high), self.origin.converted("between", since=low, before=high)
+        period = (self._period[0] if low is None else low, self._period[1] if high is None else high)
+        return self.map(step, origin=origin, _period=period)
+
+    def map(self, step: Step, **changes: Any) -> Scan:
+        """Apply a function to each block as it is read. It must treat each row by itself."""
+        return replace(self, _steps=(*self._steps, step), shortcuts={}, **changes)
+
+    def load(self) -> Interactions:
+        """Read all the chosen rows into memory.
+
+        Raises:
+            InputError: If they would not fit, or no row is left.
+        """
+        log = self.load_within(math.inf)
+        assert log is not None
+        return log
+
+    def load_within(self, most_bytes: float) -> Interactions | None:
+        """The same, or None as soon as it is clear that the rows would take more than so many bytes."""
+        parts, need = [], 0.0
+        for found, done in self._results(_whole, {"rows": joined_lists}):
+            for log in found.get("rows", ()):
+                parts.append(log if self.declared and not parts else log.without_isolates())
+                need += log_bytes(log.rows, len(log.members))
+            expected = need if self._steps else need / (done or 1)
+            if expected > most_bytes:
+                return None
+            check_need(expected, "Loading this log")
+        if not parts:
+            raise self._nothing_left()
+        return replace(concat(parts), provenance=self.origin)
+
+    # Reading
+
+    def summarise(self, summariser: Summariser, merges: Mapping[str, Merge]) -> dict[str, Any]:
+        """Summarise each block, and merge the summaries of each name."""
+        if found := merged(self._results(summariser, merges), merges):
+            return found
+        raise self._nothing_left()
+
+    def each(
+        self, summariser: Summariser, merges: Mapping[str, Merge], only: Container[int] | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The summaries of the blocks in order, or `only` of some. A cluster merges a few at a time."""
+        return (found for found, _ in self._results(summariser, merges, only))
+
+    def _results(
+        self, summariser: Summariser, merges: Mapping[str, Merge], only: Container[int] | None = None
+    ) -> Iterator[tuple[dict[str, Any], float]]:
+        readers = self._readers(only)
+        jobs = ((partial(_summarised, read, summariser, number), share) for number, read, share in readers)
+        for found, done in run(jobs, {**merges, "times": joined_lists}, self.cluster, self.threads):
+            self._time_ranges.update(found.pop("times", ()))
+            yield found, done
+
+    def _nothing_left(self) -> InputError:
+        *selections, _ = self.origin.steps()
+        made = [f"{name} {value}" for step in selections for name, value in step.details.items() if value]
+        return InputError(
+            f"No row is left by the selection: {', '.join(made)}." if self._steps else "The log has no rows."
+        )
+
+    def _readers(self, only: Container[int] | None) -> Iterator[tuple[int, _Reader, float]]:
+        """The number, reader and share of each block that may hold chosen rows."""
+        since, before = self._period
+        for number, block in enumerate(self.blocks()):
+            if only is not None and number not in only:
+                continue
+            if self._period != (None, None):
+                first, last = self._time_range(number, block) or (None, None)
+                if first is not None and (
+                    (since is not None and last < since) or (before is not None and first >= before)
+                ):
+                    continue
+            yield number, _Reader(block.read, self._conditions, self._steps, self.declared), block.share
+
+    def _time_range(self, number: int, block: Block) -> tuple[Any, Any] | None:
+        if number not in self._time_ranges and block.time_range:
+            self._time_ranges[number] = block.time_range()
+        return self._time_ranges.get(number)
+
+    def _some_times(self) -> tuple[Any, Any]:
+        """The first block's range of times, which shows their type and unit."""
+        block = next(iter(self.blocks()))
+        return self._time_range(0, block) or block.read(()).time_range
+
+    def shortcut(self, name: str) -> Any:
+        """A summary that can be had without reading the rows, or else None."""
+        return self.shortcuts[name]() if name in self.shortcuts else None
+
+    def summary(self, name: str) -> Any:
+        """One of the summaries of `overview`. One pass collects them all."""
+        if name not in self.known and (found := self.shortcut(name)) is not None:
+            self.known[name] = found
+        if name not in self.known:
+            self.known.update(
+                self.summarise(partial(overview.overview, ties=name == "tie_hashes"), overview.MERGES)
+            )
+            for why, lines in self.known["skipped"].items():
+                logging.getLogger("netstore.reading").info("Skipped %s.", counted(lines, f"{why} line"))
+        return self.known[name]
+
+    # The totals that `Interactions` has too
+
+    @cached_property
+    def example(self) -> Interactions:
+        """One row, with the kind of the whole log and the types of its columns."""
+        return self.summary("example")
+
+    @property
+    def kind(self) -> str:
+        return self.example.kind
+
+    @property
+    def directed(self) -> bool:
+        return self.example.directed
+
+    @property
+    def ordered(self) -> bool:
+        return self.example.ordered
+
+    @property
+    def attributes(self) -> pl.DataFrame:
+        """The attributes' names and types, with no rows."""
+        return self.example.attributes.clear()
+
+    @property
+    def rows(self) -> int:
+        return self.summary("totals")["rows"].item()
+
+    @property
+    def size(self) -> int:
+        return self.summary("totals")["size"].item()
+
+    @cached_property
+    def vertices(self) -> Vertices:
+        return overview.vertex_table(self.summary("vertices"))
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return self.summary("vertices")["degree"].to_numpy()
+
+    @property
+    def modes(self) -> dict[str, int] | None:
+        return self.vertices.modes
+
+    @property
+    def size_counts(self) -> np.ndarray:
+        return self.summary("size_counts")
+
+    @property
+    def has_loops(self) -> bool:
+        return self.summary("has_loops")
+
+    @cached_property
+    def time_range(self) -> tuple[Any, Any]:
+        """The first and last times, or None twice if there are none."""
+        if not (self._steps or "totals" in self.known or "totals" in self.shortcuts):
+            ranges = []
+            for number, block in enumerate(self.blocks()):
+                ranges.append(self._time_range(number, block))
+                if ranges[-1] is None:
+                    break
+            else:
+                return min(first for first, _ in ranges), max(last for _, last in ranges)  # type: ignore[misc]
+        totals = self.summary("totals")
+        return totals.select("first", "last").row(0) if "first" in totals else (None, None)
+
+    @property
+    def provenance(self) -> Provenance:
+        """The `origin`, with the lines that were skipped if the log has been read."""
+        reading = next((step.reading for step in self.origin.steps() if step.reading), None)
+        skipped = dict(self.known.get("skipped", {}))
+        return replace(self.origin, reading=reading and {**reading, "skipped": skipped})
+
+    @property
+    def tie_count(self) -> int:
+        """The number of distinct interactions. Past 300,000 it is estimated, to about 0.2%."""
+        hashes = self.summary("tie_hashes")
+        if len(hashes) < overview.TIE_HASHES:
+            return len(hashes)
+        return min(round((len(hashes) - 1) * 2**64 / hashes[-1]), self.rows)
+
+    def __repr__(self) -> str:
+        return f"<Scan of the {self.origin}>"
+
+
+#: A log of interactions, in memory or not.
+Log: TypeAlias = Interactions | Scan
+
+
+def scanned(network: T) -> T | Scan:
+    """A lazy frame as a scan, and anything else as it is."""
+    return netstore.scan(network) if isinstance(network, pl.LazyFrame) else network
+
+
+def network_or_scan(given: object, who: str) -> Network | Scan:
+    """Refuse what is not a network, a scan or a lazy frame, which becomes a scan."""
+    return given if isinstance(given := scanned(given), Scan) else require_network(given, who)
+
+
+def summarise(log: Log, summariser: Summariser, merges: Mapping[str, Merge]) -> dict[str, Any]:
+    """Summarise any log. One in memory is a single block, so it needs no merging."""
+    return log.summarise(summariser, merges) if isinstance(log, Scan) else summariser(log, 0)
+
+
+def mapped(log: Log, step: Step) -> Log:
+    """Apply a function that treats each row by itself: at once in memory, and to a scan as it is read."""
+    return log.map(step) if isinstance(log, Scan) else step(log)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Reads one block and applies the selections. It can be sent to a cluster's worker."""
+
+    read: Callable[[Any], Interactions]
+    conditions: tuple[str | pl.Expr, ...]
+    steps: tuple[Step, ...]
+    declared: bool
+
+    def __call__(self) -> tuple[Interactions | None, tuple[Any, Any] | None]:
+        """The chosen rows, or None if there are none; and the range of the whole block's times, if seen."""
+        log = self.read(self.conditions)
+        times = log.time_range if log.rows and not self.conditions else None
+        try:
+            for step in self.steps:
+                log = step(log) if log.rows else log
+        except NothingLeftError:
+            return None, times
+        if not log.rows:
+            return None, times
+        return (log.without_isolates() if self.steps and not self.declared else log), times
+
+
+def _summarised(read: _Reader, summariser: Summariser, block: int) -> dict[str, Any]:
+    log, times = read()
+    return ({"times": [(block, times)]} if times else {}) | ({} if log is None else summariser(log, block))
+
+
+def _whole(log: Interactions, block: int) -> dict[str, Any]:
+    return {"rows": [log]}
+
+
+def _during(since: Any, before: Any, log: Interactions) -> Interactions:
+    return log.between(since, before)
+
+
+def _filtered(condition: str | pl.Expr, log: Interactions) -> Interactions:
+    _check_row_by_row(condition, log.take([0]).visible().schema)
+    return log.filter(condition)
+
+
+def _within(condition: str | pl.Expr, log: Interactions) -> Interactions:
+    _check_row_by_row(condition, log.vertices.to_frame().schema)
+    return log.subgraph(condition)
+
+
+def _check_row_by_row(condition: str | pl.Expr, columns: pl.Schema) -> None:
+    with suppress(pl.exceptions.PolarsError):  # The selection itself will say what is wrong.
+        if not as_expression(condition).meta.is_row_separable(schema=columns):
+            raise InputError(
+                f"The condition {str(condition)!r} looks beyond its own row, which cannot be done in a log "
+                "that is read block by block. Put a number in place of the mean or other aggregate."
+            )
