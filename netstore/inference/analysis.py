@@ -24,7 +24,7 @@ from netstore.networks import History, Interactions, Network, Provenance
 from netstore.networks.conversions import projected_pairs
 from netstore.networks.vertices import MODE
 from netstore.scans import Scan, network_or_scan
-from netstore.scans.rows import excerpts, loaded_if_small
+from netstore.scans.rows import defer_excerpts, excerpts, loaded_if_small
 from netstore.stats.exploring.rhythm import rhythm
 from netstore.stats.exploring.views import Calendar
 from netstore.stats.ordering import has_order, representative
@@ -91,6 +91,8 @@ def analyze(
         network.summary("tie_hashes")  # Then one pass gives all the totals.
     if isinstance(network := loaded_if_small(network), Interactions) and not network.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
+    if isinstance(network, Scan):
+        defer_excerpts(network)
     seed = resolve_seed(seed)
     found: dict[str, Any] = {}
     left_out = {}
@@ -136,8 +138,9 @@ def _scan_notes(network: Network | Scan) -> tuple[str, ...]:
 
 def _pairs(network: Network | Scan) -> int:
     if isinstance(network, Scan):
-        latest = excerpts(network).latest
-        return max(round(_pairs(latest) / latest.rows * network.rows), MAX_PAIRS + 1)
+        sizes = np.arange(len(network.size_counts))
+        each = sizes * (sizes - 1) / 2 if network.kind == "hyperedge" and not network.directed else sizes - 1
+        return max(round(network.size_counts @ each * network.rows / network.size), MAX_PAIRS + 1)
     return int(projected_pairs(network).sum()) if isinstance(network, Interactions) else network.rows
 
 
@@ -213,10 +216,13 @@ def _model_steps(
     seed: int,
 ) -> dict[str, Step]:
     """The fits, tests and forecast, in order. A step may use what earlier ones have `found`."""
-    network = representative(whole) if isinstance(whole, Scan) else whole
+    relational = whole.unit == Interactions.unit
+
+    def network() -> Any:
+        return representative(whole) if isinstance(whole, Scan) else whole
 
     def test(hypothesis: str, **options: Any) -> Callable[[], TestResult]:
-        return lambda: netstore.test(hypothesis, network, seed=seed, **options)
+        return lambda: netstore.test(hypothesis, network(), seed=seed, **options)
 
     def earlier(part: str) -> Any:
         if part not in found:
@@ -224,25 +230,25 @@ def _model_steps(
         return found[part]
 
     def fit() -> Fit:
-        if isinstance(network, Interactions):
-            return netstore.fit(baseline_model(network), whole, seed=seed)
+        if relational:
+            return netstore.fit(baseline_model(whole), whole, seed=seed)
         from netstore.inference.graph_comparison import fit_best
 
-        return fit_best(earlier("comparison"), network, seed=seed)
+        return fit_best(earlier("comparison"), network(), seed=seed)
 
-    steps: dict[str, Step] = {"comparison": lambda: netstore.compare(network, seed=seed)}
+    steps: dict[str, Step] = {"comparison": lambda: netstore.compare(network(), seed=seed)}
     slower: dict[str, Step] = {"check": lambda: netstore.check(earlier("fit"), _in_memory(whole), seed=seed)}
-    if isinstance(network, Interactions) or horizon is not None:
+    if relational or horizon is not None:
         steps["forecast"] = lambda: netstore.forecast(whole, horizon, seed=seed)
     steps["fit"] = fit
-    if isinstance(network, History):
+    if isinstance(whole, History):
         steps |= {"exchangeability": test("exchangeability"), "levy": test("levy")}
     else:
         slower["power_law"] = partial(_power_law, whole, seed)
-    if isinstance(network, Interactions):
+    if relational:
         steps["exchangeability"] = test("exchangeability", replicates=199)
-        if has_order(network) and model_class(EXPLAINER).compared_by_default(network):
-            steps["drivers"] = lambda: _drivers(network, seed)
+        if has_order(whole) and model_class(EXPLAINER).compared_by_default(whole):
+            steps["drivers"] = lambda: _drivers(network(), seed)
         slower["sparsity"] = lambda: earlier("fit").sparsity_test()
         slower["flattening"] = lambda: netstore.flattening(_within_limit(whole, MAX_FLATTENED, "flattening"))
     return steps | slower if checks else steps

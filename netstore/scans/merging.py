@@ -68,7 +68,7 @@ def grouped(keys: Sequence[str], *values: pl.Expr) -> Merge:
 
 
 def _group(keys: Sequence[str], values: Sequence[pl.Expr], frames: list[pl.DataFrame]) -> pl.DataFrame:
-    return stacked(frames).group_by(keys).agg(values)
+    return stacked(frames).lazy().group_by(keys).agg(values).collect(engine="streaming")
 
 
 @dataclass

@@ -87,14 +87,22 @@ def _merge_examples(examples: list[Interactions]) -> Interactions:
 
 def _merge_vertices(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Vertices keep the order of their first appearance, and the last value of each attribute."""
-    frame, mode = stacked(frames), pl.col(f"+{MODE}")
-    values = [pl.sum("degree"), pl.exclude("vertex", "degree").last(ignore_nulls=True)]
-    if f"+{MODE}" not in frame:
-        return frame.group_by("vertex", maintain_order=True).agg(values)
-    merged = frame.group_by("vertex", maintain_order=True).agg(*values, both=mode.min() != mode.max())
-    for name in merged.filter("both")["vertex"].head(1):
-        raise InputError(f"The vertex {name!r} is of one mode in one part, and of the other in another.")
-    return merged.drop("both")
+    frame = stacked(frames)
+    vertices, numbers = Vertices.encode(frame["vertex"])
+    degrees = np.bincount(numbers, frame["degree"].to_numpy()).astype(np.int64)
+    merged = pl.DataFrame({"vertex": vertices.names, "degree": degrees})
+    for column in frame.drop("vertex", "degree"):
+        filled = column.is_not_null().arg_true().to_numpy().astype(np.int64)
+        last = np.zeros(len(vertices), np.int64)
+        last[numbers] = np.arange(frame.height)
+        last[numbers[filled]] = filled
+        merged = merged.with_columns(column.gather(last))
+        if column.name == f"+{MODE}":
+            for name in frame["vertex"].filter(column != merged[column.name].gather(numbers)).head(1):
+                raise InputError(
+                    f"The vertex {name!r} is of one mode in one part, and of the other in another."
+                )
+    return merged
 
 
 def _merge_totals(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -181,17 +181,25 @@ def excerpts(log: Log) -> Excerpts:
     if not isinstance(log, Scan):
         return Excerpts(log, log)
     if "excerpts" not in log.known:
-        drawn = np.random.default_rng(0).choice(
-            log.size, min(SAMPLED, log.size), replace=False, shuffle=False
-        )
-        firsts = first_numbers(log, "size"), first_numbers(log)
-        summariser = partial(_excerpts, np.sort(drawn), *firsts, _start_of_latest(log))
-        found = log.summarise(summariser, dict.fromkeys(Excerpts._fields, joined_lists))
-        sample, latest = (concat(found[name]) for name in Excerpts._fields)
+        if "excerpted" not in log.known:
+            defer_excerpts(log)
+            log.summarise(_nothing, {})
+        sample, latest = (concat(parts) for parts in zip(*log.known.pop("excerpted"), strict=True))
         latest = latest.take(np.arange(max(latest.rows - LATEST, 0), latest.rows))
         parts = (replace(part.without_isolates(), provenance=log.origin) for part in (sample, latest))
         log.known["excerpts"] = Excerpts(*parts)
     return log.known["excerpts"]
+
+
+def defer_excerpts(scan: Scan) -> None:
+    """Have the next pass over a scan collect its excerpts too."""
+    drawn = np.random.default_rng(0).choice(scan.size, min(SAMPLED, scan.size), replace=False, shuffle=False)
+    firsts = first_numbers(scan, "size"), first_numbers(scan)
+    scan.defer("excerpted", partial(_excerpts, np.sort(drawn), *firsts, _start_of_latest(scan)), joined_lists)
+
+
+def _nothing(log: Interactions, block: int) -> dict[str, Any]:
+    return {}
 
 
 def _start_of_latest(scan: Scan) -> Any:
@@ -205,12 +213,9 @@ def _start_of_latest(scan: Scan) -> Any:
 
 def _excerpts(
     drawn: np.ndarray, sizes: dict[int, int], rows: dict[int, int], start: Any, log: Interactions, block: int
-) -> dict[str, Any]:
+) -> list[list[Interactions]]:
     own = drawn[slice(*np.searchsorted(drawn, [sizes[block], sizes[block] + log.size]))] - sizes[block]
     own = own if log.count is None else np.searchsorted(np.cumsum(log.weights), own, "right")
     first = start - rows[block] if log.time is None else int((log.time < start).sum())
-    parts = {
-        "sample": log.take(own, count=None),
-        "latest": log.take(np.arange(max(first, log.rows - LATEST, 0), log.rows)),
-    }
-    return {name: [part.without_isolates()] for name, part in parts.items() if part.rows}
+    latest = np.arange(max(first, log.rows - LATEST, 0), log.rows)
+    return [[log.take(own, count=None).without_isolates(), log.take(latest).without_isolates()]]

@@ -27,7 +27,7 @@ T = TypeVar("T")
 Step = Callable[[Interactions], Interactions]
 
 #: The usual number of rows in a block.
-BLOCK_ROWS = 2_000_000
+BLOCK_ROWS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +69,7 @@ class Scan:
     _time_ranges: dict[int, tuple[Any, Any]] = field(default_factory=dict)
     #: The summaries that have been collected, by name.
     known: dict[str, Any] = field(default_factory=dict, init=False)
+    _deferred: dict[str, tuple[Callable, Merge]] = field(default_factory=dict, init=False)
 
     # Choosing rows
 
@@ -130,9 +131,18 @@ class Scan:
 
     def summarise(self, summariser: Summariser, merges: Mapping[str, Merge]) -> dict[str, Any]:
         """Summarise each block, and merge the summaries of each name."""
-        if found := merged(self._results(summariser, merges), merges):
-            return found
-        raise self._nothing_left()
+        extra = dict(self._deferred)
+        self._deferred.clear()
+        merges = {**merges, **{name: merge for name, (_, merge) in extra.items()}}
+        together = partial(_together, summariser, {name: summary for name, (summary, _) in extra.items()})
+        if not (found := merged(self._results(together, merges), merges)):
+            raise self._nothing_left()
+        self.known.update({name: found.pop(name) for name in extra})
+        return found
+
+    def defer(self, name: str, summary: Callable[[Interactions, int], Any], merge: Merge) -> None:
+        """Have the next pass, whatever it is for, also collect a summary of each block into `known`."""
+        self._deferred[name] = summary, merge
 
     def each(
         self, summariser: Summariser, merges: Mapping[str, Merge], only: Container[int] | None = None
@@ -331,6 +341,12 @@ class _Reader:
 def _summarised(read: _Reader, summariser: Summariser, block: int) -> dict[str, Any]:
     log, times = read()
     return ({"times": [(block, times)]} if times else {}) | ({} if log is None else summariser(log, block))
+
+
+def _together(
+    summariser: Summariser, others: dict[str, Callable], log: Interactions, block: int
+) -> dict[str, Any]:
+    return summariser(log, block) | {name: summary(log, block) for name, summary in others.items()}
 
 
 def _whole(log: Interactions, block: int) -> dict[str, Any]:

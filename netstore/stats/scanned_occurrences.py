@@ -51,7 +51,7 @@ class ScannedOccurrences(Occurrences):
 
     @property
     def counts(self) -> np.ndarray:
-        return self.table[f"count {self.size}"].to_numpy()
+        return self.table[f"count {self.size}"].to_numpy().astype(np.int64)
 
     def head(self, rows: int) -> ScannedOccurrences:
         return replace(self, before=range(rows + 1))
@@ -60,7 +60,7 @@ class ScannedOccurrences(Occurrences):
         return np.minimum(np.ceil(positions), self.size).astype(np.int64)
 
     def rare(self, most: int) -> tuple[np.ndarray, np.ndarray]:
-        interactions = self.table[f"interactions {self.size}"].to_numpy()
+        interactions = self.table[f"interactions {self.size}"].to_numpy().astype(np.int64)
         return interactions[interactions <= most], self.table["first"].to_numpy()[interactions == 1]
 
     def windows(self, origin: float) -> np.ndarray:
@@ -98,8 +98,7 @@ def _tables(scan: Scan, origins: list[float], windows: bool, tie_share: float) -
     positions = partial(_positions, quantiles, first_numbers(scan, "size"))
     columns = pl.min("first"), pl.col("^windows.*$").bitwise_or(), pl.col("^(count|interactions).*$").sum()
     merges = dict.fromkeys(("vertices", "ties"), grouped(["item"], *columns))
-    tables = scan.summarise(partial(_summaries, positions, origins, windows, tie_share), merges)
-    return {name: table.sort("item") for name, table in tables.items()}
+    return scan.summarise(partial(_summaries, positions, origins, windows, tie_share), merges)
 
 
 def _positions(
@@ -121,23 +120,36 @@ def _positions(
 def _summaries(
     positions: Any, origins: list[float], windows: bool, tie_share: float, log: Interactions, block: int
 ) -> dict[str, pl.DataFrame]:
-    at = positions(log, block)
-    table = partial(_table, at=at, weights=log.weights, origins=origins, windows=windows)
-    found = {"vertices": table(log.vertices.names.hash().to_numpy(), log.members, log.member_rows)}
+    at, weights = positions(log, block), None if log.count is None else log.weights
+    table = partial(_table, at=at, weights=weights, origins=origins, windows=windows)
+    rows, repeats = np.repeat(np.arange(log.rows, dtype=np.int32), log.sizes), np.arange(0)
+    if origins and not windows:
+        repeats = _repeats(log, rows)
+    found = {"vertices": table(log.vertices.names.hash().to_numpy(), log.members, rows, repeats)}
     if tie_share:
         hashes = tie_hashes(log)
-        rows = np.flatnonzero(hashes <= tie_share * 2.0**64)
-        found["ties"] = table(*np.unique(hashes[rows], return_inverse=True), rows)
+        rows = np.flatnonzero(hashes <= np.uint64(min(tie_share * 2**64, 2**64 - 1)))
+        found["ties"] = table(*np.unique(hashes[rows], return_inverse=True), rows, repeats[:0])
     return found
+
+
+def _repeats(log: Interactions, rows: np.ndarray) -> np.ndarray:
+    """The places of the members that have appeared earlier in their own row."""
+    if log.kind == "edge":
+        return 2 * np.flatnonzero(log.source == log.target) + 1
+    return np.flatnonzero(
+        ~pl.Series(ragged.pair_keys(rows, log.members, True)).is_first_distinct().to_numpy()
+    )
 
 
 def _table(
     hashes: np.ndarray,
     items: np.ndarray,
     rows: np.ndarray,
+    repeats: np.ndarray,
     *,
     at: np.ndarray,
-    weights: np.ndarray,
+    weights: np.ndarray | None,
     origins: list[float],
     windows: bool,
 ) -> pl.DataFrame:
@@ -145,17 +157,24 @@ def _table(
     size, position = len(hashes), at[rows]
     columns: dict[str, Any] = {"item": hashes, "first": np.full(size, np.inf)}
     np.minimum.at(columns["first"], items, position)
-    once = np.ones(len(rows), bool)  # Whether an occurrence is its item's first in its row.
-    if origins and not windows:
-        once = pl.Series(ragged.pair_keys(rows, items, True)).is_first_distinct().to_numpy()
+
+    def tally(places: np.ndarray) -> np.ndarray:
+        # Counts need be exact only for rare items, and single precision halves the memory.
+        return np.bincount(items[places], None if weights is None else weights[rows[places]], size).astype(
+            "f4"
+        )
+
+    past = np.arange(len(items), dtype=np.int32)
     for origin in sorted(origins, reverse=True):
-        if not (past := position < origin).all():
-            items, rows, position, once = items[past], rows[past], position[past], once[past]
+        past = past[position[past] < origin]
         if windows:
             present = np.zeros((size, BLOCKS), bool)
-            present[items, np.minimum(position * (BLOCKS / origin), BLOCKS - 1).astype(np.int8)] = True
+            present[items[past], np.minimum(position[past] * (BLOCKS / origin), BLOCKS - 1).astype("i1")] = (
+                True
+            )
             columns[f"windows {origin}"] = np.packbits(present.ravel(), bitorder="little").view("<u2")
         else:
-            for name, counts in (("count", weights[rows]), ("interactions", weights[rows] * once)):
-                columns[f"{name} {origin}"] = np.bincount(items, counts, size).astype(np.int64)
-    return pl.DataFrame(columns).filter(pl.col("first").is_finite())
+            columns[f"count {origin}"] = counts = tally(past)
+            columns[f"interactions {origin}"] = counts - tally(repeats[position[repeats] < origin])
+    seen = np.isfinite(columns["first"])
+    return pl.DataFrame(columns) if seen.all() else pl.DataFrame(columns).filter(seen)

@@ -89,7 +89,7 @@ class TextFile:
     def blocks(self, block_rows: int, share: float) -> Iterator[Block]:
         """Runs of whole lines, which together have some share of the whole log."""
         size, lines, offset, done = self.path.stat().st_size, 0, 0, 0
-        length = int(block_rows * min(self.line_bytes, 32))
+        length = int(block_rows * min(self.line_bytes, 16))
         with self.path.open("rb") as raw, naming_errors(str(self.path), "text", *DAMAGE):
             stream = opened(raw)
             while offset < self.start and (passed := stream.read(min(length, self.start - offset))):

@@ -32,13 +32,16 @@ def period_counts(
         tie_share: The share of the ties to follow. Their counts are scaled up.
     """
     size, modes = len(starts) * (1 if values is None else len(values)), list(log.modes or ())
+    # Within a period, only a group of rows can depend on which occurrence came first.
+    by_row = values is not None and values.name in log.attributes
+    earliest = _earliest if by_row else grouped(["key"], pl.min("cell"), pl.col("^second$").first())
     merges = {
         "interactions": grouped(["cell"], pl.sum("count")),
         "active": grouped(["vertex", "word"], pl.col("bits").bitwise_or(), pl.first("second")),
-        "new_vertices": _earliest,
-        "new_ties": _earliest,
+        "new_vertices": earliest,
+        "new_ties": earliest,
     }
-    found = summarise(log, partial(_summaries, starts, values, tie_share, modes[1:]), merges)
+    found = summarise(log, partial(_summaries, starts, values, tie_share, modes[1:], by_row), merges)
 
     def tally(frame: pl.DataFrame, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(frame["cell"].to_numpy(), weights, size).astype(np.int64)
@@ -60,6 +63,7 @@ def _summaries(
     values: pl.Series | None,
     tie_share: float,
     second_mode: list[str],
+    with_times: bool,
     log: Interactions,
     block: int,
 ) -> dict[str, pl.DataFrame]:
@@ -72,19 +76,19 @@ def _summaries(
     first = np.full(len(log.vertices), len(log.members), np.uint32)
     np.minimum.at(first, log.members, np.arange(len(log.members), dtype=np.uint32))
     first = first[seen := np.flatnonzero(first < len(log.members))]
-    first_rows = first // 2 if log.kind == "edge" else np.searchsorted(log.offsets, first, "right") - 1
+    newcomers = vertices[seen].rename({"vertex": "key"}).with_columns(cell=member_cell[first])
     hashes = tie_hashes(log)[rows]
-    followed = slice(None) if tie_share == 1 else hashes <= tie_share * 2.0**64
-    if values is not None and values.name not in log.attributes:  # A tie is new in each of its groups.
-        hashes += (cell % len(values)).astype(np.uint64)
-    ties = pl.DataFrame({"key": hashes, "time": log.time[rows], "cell": cell})
-    ties = ties if tie_share == 1 else ties.filter(followed)
+    ties = pl.DataFrame({"key": hashes, "cell": cell})
+    if with_times:
+        ties = ties.with_columns(log.time)
+        newcomers = newcomers.with_columns(log.time.gather(np.searchsorted(log.offsets, first, "right") - 1))
+    elif values is not None:  # A tie is new in each of its members' groups.
+        ties = ties.with_columns(key=hashes + (cell % len(values)).astype(np.uint64))
+    ties = ties if tie_share == 1 else ties.filter(hashes <= np.uint64(tie_share * 2**64))
     return {
         "interactions": pl.DataFrame({"count": counts}).with_row_index("cell").filter(pl.col("count") > 0),
         "active": _active(vertices, log.members, member_cell),
-        "new_vertices": vertices[seen]
-        .rename({"vertex": "key"})
-        .with_columns(time=log.time.gather(first_rows), cell=member_cell[first]),
+        "new_vertices": newcomers,
         "new_ties": ties.filter(pl.col("key").is_first_distinct()),
     }
 
