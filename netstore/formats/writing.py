@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -16,7 +17,7 @@ from netstore.core.errors import InputError, choose
 from netstore.core.outputs import FilePath, check_output, forcing, replacing
 from netstore.formats import manifest, rows
 from netstore.formats.files import POLARS_ERRORS, suffix_of
-from netstore.networks import Network
+from netstore.networks import Interactions, Network
 from netstore.scans import Scan
 from netstore.scans.rows import in_time_order, outline
 
@@ -142,7 +143,7 @@ def _rows_of(network: Network | Scan) -> tuple[Network, Iterable[pl.DataFrame], 
     if not isinstance(network, Scan):
         frame = manifest.rows_of(network)
         return network, [frame], manifest.describe(network, frame)
-    like, isolates = outline(network), int((network.degrees == 0).sum())
+    like, isolates = cast(Interactions, outline(network)), int((network.degrees == 0).sum())
     # Without a vertex table in the manifest, the rows give the vertices in order of first appearance.
     described = like if isolates or like.vertices.attributes.width else like.without_isolates()
     record = manifest.describe(described, manifest.rows_of(network.example))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,7 @@ from netstore.models.registry import EXPLAINER
 from netstore.networks import History, Interactions, Network, Provenance
 from netstore.networks.conversions import projected_pairs
 from netstore.networks.vertices import MODE
-from netstore.scans import Scan, network_or_scan
+from netstore.scans import Log, Scan, network_or_scan
 from netstore.scans.rows import defer_excerpts, excerpts, loaded_if_small
 from netstore.stats.exploring.rhythm import rhythm
 from netstore.stats.exploring.views import Calendar
@@ -87,18 +87,18 @@ def analyze(
         >>> analyze(Interactions.from_lists(["ab", "bc", "ab"]), seed=1).overview[0]
         'The data hold 3 interactions among 3 vertices.'
     """
-    if isinstance(network := network_or_scan(network, "An analysis"), Scan):
-        network.summary("tie_hashes")  # Then one pass gives all the totals.
-    if isinstance(network := loaded_if_small(network), Interactions) and not network.rows:
+    data = network_or_scan(network, "An analysis")
+    if isinstance(data, Scan):
+        data.summary("tie_hashes")  # Then one pass gives all the totals.
+    if isinstance(data := loaded_if_small(data), Scan):
+        defer_excerpts(data)
+    elif isinstance(data, Interactions) and not data.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
-    if isinstance(network, Scan):
-        defer_excerpts(network)
     seed = resolve_seed(seed)
     found: dict[str, Any] = {}
     left_out = {}
-    origin: Any = {"origin" if isinstance(network, Scan) else "provenance": Provenance()}
-    direct = replace(network, **origin) if ignore_scheme else network
-    steps = _descriptive_steps(network, timezone, checks, seed) | _model_steps(
+    direct = _unsampled(data) if ignore_scheme else data
+    steps = _descriptive_steps(data, timezone, checks, seed) | _model_steps(
         direct, found, horizon, checks, seed
     )
     with progress("Analysing", len(steps)) as advance:
@@ -111,14 +111,20 @@ def analyze(
                 left_out[part] = str(error)
             advance(1)
     return Analysis(
-        summary=netstore.describe(network, name),
-        degrees=netstore.degree_distribution(network),
+        summary=netstore.describe(data, name),
+        degrees=netstore.degree_distribution(data),
         **_one_value_each(found),
         left_out=left_out,
         seed=seed,
-        network=representative(network) if isinstance(network, Scan) else network,
-        notes=_scan_notes(network),
+        network=representative(data) if isinstance(data, Scan) else data,
+        notes=_scan_notes(data),
     )
+
+
+def _unsampled(network: Network | Scan) -> Network | Scan:
+    if isinstance(network, Scan):
+        return replace(network, origin=Provenance())
+    return replace(network, provenance=Provenance())
 
 
 def _scan_notes(network: Network | Scan) -> tuple[str, ...]:
@@ -247,7 +253,7 @@ def _model_steps(
         slower["power_law"] = partial(_power_law, whole, seed)
     if relational:
         steps["exchangeability"] = test("exchangeability", replicates=199)
-        if has_order(whole) and model_class(EXPLAINER).compared_by_default(whole):
+        if has_order(cast(Log, whole)) and model_class(EXPLAINER).compared_by_default(whole):
             steps["drivers"] = lambda: _drivers(network(), seed)
         slower["sparsity"] = lambda: earlier("fit").sparsity_test()
         slower["flattening"] = lambda: netstore.flattening(_within_limit(whole, MAX_FLATTENED, "flattening"))

@@ -477,7 +477,7 @@ def model_class(model: str | type[Model]) -> type[Model]:
     return resolve_name(choose(MODELS, str(model), "model"))
 
 
-def baseline_model(network: Network) -> type[Model]:
+def baseline_model(network: Network | Scan) -> type[Model]:
     """Return the simplest model for this type of network."""
     return model_class(BASELINES[type(network).__name__])
 

@@ -51,5 +51,7 @@ class Provenance:
         seed = "" if self.seed is None else f" (seed {self.seed})"
         if not self.parent:
             return f"{'Python object' if self.origin == 'python' else self.origin} {self.name}".strip() + seed
+        if (self.origin, self.name) == ("conversion", "concat"):
+            return f"{self.parent} and {len(self.details['parts']) - 1:,} more"
         verb = {"sample": "sampled", "conversion": "converted"}.get(self.origin, "continued")
         return f"{self.parent}, {verb} by {self.name}{seed}"

@@ -144,7 +144,8 @@ def run(
 
 def _batched(jobs: Iterable[tuple[Any, float]], least_share: float) -> Iterator[tuple[list[Any], float]]:
     """Consecutive jobs in groups that make up some share of the work."""
-    batch, total = [], 0.0
+    batch: list[Any] = []
+    total = 0.0
     for job, share in jobs:
         batch, total = [*batch, job], total + share
         if total >= least_share or not share or len(batch) == _BLOCKS_IN_TASK:

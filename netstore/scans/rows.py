@@ -15,7 +15,7 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.memory import check_need, log_bytes
-from netstore.networks import Interactions, Vertices, concat
+from netstore.networks import Interactions, Network, Vertices, concat
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
 from netstore.scans.merging import joined_lists
@@ -103,19 +103,20 @@ def _among(numbers: np.ndarray, log: Interactions, first: int) -> np.ndarray:
 
 def as_log(scan: Scan, rows: Rows, vertices: Vertices | None = None) -> Interactions:
     """Rows as a log like the scan's. Their members are numbers in `vertices`, by default the scan's own."""
+    own: dict[str, Any] = rows.own.to_dict()
     return replace(
         scan.example,
         vertices=scan.vertices if vertices is None else vertices,
         members=rows.members,
         offsets=rows.offsets,
-        **rows.own.to_dict(),
+        **own,
         attributes=rows.attributes,
         member_attributes=rows.member_attributes,
         provenance=scan.origin,
     )
 
 
-def outline(network: T) -> T | Interactions:
+def outline(network: Network | Scan) -> Network:
     """A scan's kind, columns, vertices and origin, as a log with no rows. Anything else is left alone."""
     if not isinstance(network, Scan):
         return network

@@ -114,7 +114,8 @@ class Scan:
 
     def load_within(self, most_bytes: float) -> Interactions | None:
         """The same, or None as soon as it is clear that the rows would take more than so many bytes."""
-        parts, need = [], 0.0
+        parts: list[Interactions] = []
+        need = 0.0
         for found, done in self._results(_whole, {"rows": joined_lists}):
             for log in found.get("rows", ()):
                 parts.append(log if self.declared and not parts else log.without_isolates())

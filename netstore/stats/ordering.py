@@ -5,7 +5,7 @@ would learn that, so whatever order the data do not really have is drawn at rand
 """
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from netstore.networks import Interactions
 from netstore.scans import Log, Scan
 from netstore.scans.rows import excerpts
 
-L = TypeVar("L", Interactions, Scan)
+L = TypeVar("L", bound=Log)
 
 #: Members are shuffled this many rows at a time, which bounds the memory.
 _CHUNK = 1 << 14
@@ -79,7 +79,7 @@ def in_event_order(network: L, rng: np.random.Generator) -> L:
         return network
     if network.time.n_unique() == network.rows:
         return network
-    return network.take(event_order(network, rng))
+    return cast(L, network.take(event_order(network, rng)))
 
 
 def as_sequence(network: Interactions, singles: int, rng: np.random.Generator) -> Interactions:

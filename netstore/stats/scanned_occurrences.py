@@ -110,9 +110,10 @@ def _positions(
     sizes = quantiles["size"].to_numpy()
     middles = np.concatenate([[0], np.cumsum(sizes) - sizes / 2, [sizes.sum()]])
     # Each row lies between the quantile before its time and the one after. The rows are sorted by time.
+    edges = np.searchsorted(times, marks, "right"), np.searchsorted(times, marks, "left")
     low, high = (
-        np.repeat(ends, np.diff(np.searchsorted(times, marks, side), prepend=0, append=len(times)))
-        for ends, side in ((middles[:-1], "right"), (middles[1:], "left"))
+        np.repeat(ends, np.diff(each, prepend=0, append=len(times)))
+        for ends, each in zip((middles[:-1], middles[1:]), edges, strict=True)
     )
     return low + (high - low) * np.random.default_rng(block).random(len(times))
 
@@ -120,6 +121,7 @@ def _positions(
 def _summaries(
     positions: Any, origins: list[float], windows: bool, tie_share: float, log: Interactions, block: int
 ) -> dict[str, pl.DataFrame]:
+    rows: np.ndarray
     at, weights = positions(log, block), None if log.count is None else log.weights
     table = partial(_table, at=at, weights=weights, origins=origins, windows=windows)
     rows, repeats = np.repeat(np.arange(log.rows, dtype=np.int32), log.sizes), np.arange(0)

@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -100,7 +101,7 @@ def test_every_back_end_gives_the_summaries_of_memory(
     options = {"undirected": shape == "undirected", "kind": shape if shape in ("hyperedge", "path") else None}
     options["two_mode"] = shape == "two-mode"
     edges = [0, *sorted(cuts), frame.height]
-    for number, (first, stop) in enumerate(zip(edges, edges[1:], strict=False)):
+    for number, (first, stop) in enumerate(pairwise(edges)):
         frame[first:stop].write_parquet(folder / f"{number}.parquet")
     log = netstore.read(frame, **options)
     expected, name = summaries(log), uuid.uuid4().hex

@@ -37,7 +37,7 @@ def append(
         added = network = replace(added, time=None if header.times is None else header.times.clear())
     _check_alike(header, network)
     attributes = _conformed(network.vertices.attributes, header.vertex_attributes)
-    changes = {}
+    changes: dict[str, Any] = {}
     if record is None:
         _check_no_session(header)
         entries = [("append", header.to_json()), *entries]

@@ -27,7 +27,11 @@ def stored_scan(connection: Connection, stored: StoredNetwork, block_rows: int) 
         raise InputError(f"Only a log with rows can be scanned, and {header.name!r} is not one. Load it.")
 
     def connected(job: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *arguments: connection.connect() or job(*arguments)
+        def run(*arguments: Any) -> Any:
+            connection.connect()
+            return job(*arguments)
+
+        return run
 
     def blocks() -> Iterator[Block]:
         for first in range(0, header.rows, block_rows):
@@ -60,7 +64,7 @@ def stored_scan(connection: Connection, stored: StoredNetwork, block_rows: int) 
     if not header.counted:
         shortcuts["vertices"] = vertices
     if not (header.counted or header.element.is_node):
-        shortcuts["source"] = lambda: (counts() or [None])[0]
+        shortcuts["source"] = lambda: found[0] if (found := counts()) else None
     shortcuts = {name: connected(each) for name, each in shortcuts.items()}
     return Scan(blocks, header.provenance, declared=True, shortcuts=shortcuts, threads=1)
 
