@@ -45,7 +45,7 @@ def write_files(folder: Path, files: int, text: bool = False) -> Path:
 
 
 def on_workers(folder: Path) -> Iterator[Row]:
-    """`describe` on local clusters of one-thread workers, and the share of its work that is not shared out."""
+    """`describe` on local clusters of one-thread workers, and the work that stays with the client."""
     from distributed import LocalCluster
 
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}

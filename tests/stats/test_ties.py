@@ -6,7 +6,7 @@ from netstore.stats.ties import tie_numbers
 from tests import strategies
 
 
-@patch("netstore.stats.ties._BLOCK", 3)
+@patch("netstore.networks.hashing._BLOCK", 3)
 @given(strategies.interactions())
 def test_rows_share_a_number_exactly_when_they_are_the_same_interaction(network):
     def canonical(row):

@@ -36,7 +36,7 @@ class Forecast(Result):
     ties: int
     horizon: int
     duration: float | None = None
-    span: str | None = None
+    span: str | None = field(default=None, metadata=NOT_IN_JSON)
     level: float
     method: str
     reason: str
