@@ -99,9 +99,11 @@ class GoodToulmin:
         rate = np.median(self.singletons * (1 + self.tilt * ahead / size) ** (self.alpha - 1), axis=0) / size
         factor = np.sqrt(np.maximum(self.frequencies.dispersion - rate, 1 / size))
         centre = np.median(counts, axis=0)
+        # The form matters less as nearly every interaction brings something new.
         form_error = np.minimum(FORM_ERROR * np.log1p(ahead / size) ** 2, 1) * rng.normal(
             size=(len(ahead), 1)
         )
+        form_error *= np.maximum(1 - rate / self.frequencies.dispersion, 1 / 3)
         return np.maximum(np.round((centre + factor * (counts - centre)) * np.exp(form_error)), 0)
 
 
