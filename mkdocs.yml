@@ -48,6 +48,7 @@ nav:
       - guides/anomalies.md
       - guides/sampling.md
       - guides/studies.md
+      - guides/large.md
       - guides/store.md
       - guides/cypher.md
       - guides/sessions.md

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.commands import IgnoreScheme, Seed, command
-from cli.networks import Cluster, Source
+from cli.networks import Cluster, Source, Table, spare_inputs
 from cli.plots import Plot, drawn
 from cli.sampling import Level
 
@@ -19,6 +19,7 @@ PANEL = "Analysis"
 @command(app, rich_help_panel=PANEL)
 def forecast(
     source: Source,
+    table: Table,
     horizon: Annotated[
         str | None,
         typer.Option(
@@ -43,6 +44,7 @@ def forecast(
     """
     import netstore
 
+    spare_inputs(table.output, source.files)
     ahead = netstore.forecast(
         source.open(cluster),
         horizon,
@@ -52,12 +54,13 @@ def forecast(
         seed=seed,
         ignore_scheme=ignore_scheme,
     )
-    return drawn(ahead, plot)
+    return drawn(table.keep(ahead), plot)
 
 
 @command(app, rich_help_panel=PANEL)
 def compare(
     source: Source,
+    table: Table,
     model: Annotated[
         list[str] | None, typer.Option(help="A model to compare. Repeatable. All that apply unless given.")
     ] = None,
@@ -74,5 +77,5 @@ def compare(
     """
     import netstore
 
-    ranking = netstore.compare(source.load(), model, label=label, seed=seed, ignore_scheme=ignore_scheme)
-    return drawn(ranking, plot)
+    ranking = netstore.compare(table.load(source), model, label=label, seed=seed, ignore_scheme=ignore_scheme)
+    return drawn(table.keep(ranking), plot)

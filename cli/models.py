@@ -112,15 +112,16 @@ def fit(
 
 
 @command(app, rich_help_panel=PANEL)
-def check(fitting: Fitting, plot: Plot = None) -> "Result":
+def check(fitting: Fitting, table: Table, plot: Plot = None) -> "Result":
     """Fit a model, and see whether its simulations resemble the data.
 
     Example: netstore check hollywood examples/simulated-mail.csv --plot check.png
     """
     import netstore
 
+    spare_inputs(table.output, fitting.source.files)
     network = fitting.open(None, in_memory=True)
-    return drawn(netstore.check(fitting.run(network), network, seed=fitting.seed), plot)
+    return drawn(table.keep(netstore.check(fitting.run(network), network, seed=fitting.seed)), plot)
 
 
 @command(app, rich_help_panel=PANEL)

@@ -262,6 +262,9 @@ def test_a_feed_in_unix_seconds_has_the_days_of_the_calendar(office):
     ("words", "column"),
     [
         ("fit hollywood simulated-mail.csv", "se"),
+        ("check hollywood simulated-mail-sample.parquet", "p_value"),
+        ("forecast simulated-mail.csv", "low"),
+        ("compare simulated-flights.csv --model hollywood", "log_loss"),
         ("estimate simulated-mail-sample.parquet", "naive"),
         ("study edges simulated-mail.csv --statistic interactions --replicates 3", "truth"),
     ],
