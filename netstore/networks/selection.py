@@ -1,5 +1,6 @@
 """Choosing rows by a condition, by their vertices or by time, in the same way for all three values."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from netstore.core.errors import InputError, choose
 from netstore.networks.provenance import Provenance
 from netstore.networks.times import Time, show_time, time_in
 from netstore.networks.vertices import Vertices
+
+_MOST_OPERATORS = 500
 
 
 class NothingLeftError(InputError):
@@ -176,7 +179,20 @@ def as_expression(condition: str | pl.Expr) -> pl.Expr:
     if not isinstance(condition, str | pl.Expr):
         raise InputError(f'The condition is {condition!r}; give text, such as "rating < 0".')
     with _explaining(condition):
-        return pl.sql_expr(condition) if isinstance(condition, str) else condition
+        return _parsed(condition) if isinstance(condition, str) else condition
+
+
+def _parsed(condition: str) -> pl.Expr:
+    """A condition in SQL. Polars takes time cubic in its operators, and thousands overflow its stack."""
+    bare = re.sub(r"""'[^']*'|"[^"]*"|,\s*-""", "", condition)
+    if len(re.findall(r"(?i)[-+*/%|&^~=<>\[(:]|\b(?:and|x?or|not|is|in|i?like)\b", bare)) > _MOST_OPERATORS:
+        raise InputError(
+            f"The condition has more than {_MOST_OPERATORS} operators. List many values as in x IN (1, 2)."
+        )
+    try:
+        return pl.sql_expr(condition)
+    except UnicodeEncodeError:
+        raise InputError(f"The condition {condition!r} is not UTF-8 text.") from None
 
 
 @contextmanager

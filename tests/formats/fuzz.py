@@ -162,10 +162,12 @@ def run(parser, minutes, seed):
     with ExitStack() as stack:
         store = None
         if parser == "where":
-            server = PrivateServer(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            server = PrivateServer(
+                Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+            )
             stack.callback(server.stop)
-            server.start()
             store = stack.enter_context(netstore.Store(home=server.home))
+            store.list()  # Started in this way, the server stops by itself if a cap ends the process.
         start = time.process_time()
         for outcome in capped(trials(parser, folder, seed, store)):
             counts[outcome if isinstance(outcome, bool) else "crash"] += 1

@@ -134,3 +134,12 @@ def test_a_huge_hyperedge_is_refused_before_it_is_projected():
 def test_a_time_past_the_whole_numbers_is_a_real_one(digits):
     log = Interactions.from_lists(["ab", "bc"], time=[1, 2])
     assert log.between(before="9" * digits).rows == 2
+
+
+def test_a_condition_may_list_many_values_but_not_chain_them():
+    log = Interactions.from_lists(["ab", "bc"], time=[1, -2])
+    assert log.filter(f"time IN ({', '.join(map(str, range(-5000, 0)))})").rows == 1
+    with pytest.raises(InputError, match="more than 500 operators"):
+        log.filter("time = 1" + " or time = 1" * 5000)
+    with pytest.raises(InputError, match="not UTF-8"):
+        log.filter("source = '\udcff'")
