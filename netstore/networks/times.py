@@ -147,7 +147,7 @@ def time_in(time: Time, first: Any, last: Any, timezone: str | None = None) -> A
         >>> time_in("2023-11-15", 1_700_000_000, 1_700_100_000)
         1700006400
     """
-    value = parse_time(time) if isinstance(time, str) else time
+    value = parse_time(str(time)) if isinstance(time, str) or type(time) is int else time
     if isinstance(value, date) and timezone and getattr(value, "tzinfo", None) is None:
         value = time_column([value])[0].replace(tzinfo=time_zone(timezone))
     value = time_column([value])[0]

@@ -179,8 +179,9 @@ def test_damaged_files_are_read_or_refused(tmp_path, parser):
         (f"degree({'1' * 50_000})", "more than 1,000"),
         ("degree(" + "c(" * 5000, "too deeply"),
         ("edges + " * 20_000, "limit is 100,000"),
+        ("gwesp(1e999)", "a finite number"),
     ],
-    ids=["long", "deep", "many"],
+    ids=["long", "deep", "many", "infinite"],
 )
 def test_an_endless_formula_is_refused(text, fault):
     with pytest.raises(InputError, match=fault):

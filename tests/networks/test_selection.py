@@ -133,7 +133,7 @@ def test_a_huge_hyperedge_is_refused_before_it_is_projected():
 @pytest.mark.parametrize("digits", [19, 20, 60])
 def test_a_time_past_the_whole_numbers_is_a_real_one(digits):
     log = Interactions.from_lists(["ab", "bc"], time=[1, 2])
-    assert log.between(before="9" * digits).rows == 2
+    assert log.between(before="9" * digits).rows == log.between(before=10**digits).rows == 2
 
 
 def test_a_condition_may_list_many_values_but_not_chain_them():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -131,6 +132,8 @@ class _Reader:
             return self.tokens.pop(0)[1:-1]
         if not re.match(r"[\w.]", token):
             raise self.fault("a value")
+        if _NUMBER.fullmatch(token) and math.isinf(float(token)):
+            raise self.fault("a finite number")
         del self.tokens[0]
         if token == "c" and self.take("("):
             parts = self.arguments()[0]
