@@ -14,7 +14,7 @@ from tests.drifting import DRIFTS
 SIZE = 8000
 
 
-@patch.multiple(rows, FEW_ROWS=0, SAMPLED=SIZE // 10, LATEST=SIZE // 5)
+@patch.multiple(rows, FEW_ROWS=0, SAMPLED=SIZE // 2, LATEST=SIZE // 2)
 def forecast(seed: int) -> dict[str, Interval]:
     rng = np.random.default_rng(seed)
     log = DRIFTS[seed % len(DRIFTS)](rng, 2 * SIZE)
@@ -26,4 +26,4 @@ def forecast(seed: int) -> dict[str, Interval]:
     return {"new vertices": Interval(made.new_vertices, came, level=0.9)}
 
 
-CASES = [Case("forecast from a scan, drifting logs", forecast, replicates=90)]
+CASES = [Case("forecast from a scan, drifting logs", forecast, replicates=270)]

@@ -22,7 +22,7 @@ USUAL_SPANS, LEAST_PERIODS = ("1mo", "1w", "1d", "1h", "10min", "1min", "1s"), 3
 #: A log with fewer rows a day than this is cut into weeks or months instead.
 LEAST_ROWS = 2
 #: A score is an incident if one as high would come in about this share of the logs in which nothing happens.
-INCIDENT_LEVEL = 0.1
+INCIDENT_LEVEL = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +141,7 @@ def anomalies(
         described(vertices, bounds, log.vertices, name_vertex=False),
     )
     incidents = pl.concat(
-        rows.filter(pl.col("score") >= np.log10(max(scored.height, 1) / INCIDENT_LEVEL))
+        rows.filter(pl.col("score") >= np.log10(2 * max(scored.height, 1) / INCIDENT_LEVEL))
         for rows, scored in zip(listed, (scores.periods, scores.vertices), strict=True)
     )
     return Anomalies(
