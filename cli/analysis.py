@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
-from cli.networks import Cluster, Save, Source
+from cli.networks import Cluster, Save, Source, Table, spare_inputs
 from cli.plots import Plot, Report, drawn
 from netstore.sources import is_stored
 
@@ -23,6 +23,7 @@ PANEL = "Analysis"
 @command(app, rich_help_panel=PANEL)
 def analyze(
     source: Source,
+    table: Table,
     save: Save = None,
     report: Report = None,
     horizon: Annotated[
@@ -40,6 +41,7 @@ def analyze(
     from netstore.inference.forecasting.horizon import read_horizon
     from netstore.networks import require
 
+    spare_inputs(table.output, source.files)
     network = source.open(cluster)
     if save is not None:
         if horizon is not None:  # A mistake found after saving would leave the name in use.
@@ -61,7 +63,7 @@ def analyze(
     if report is not None:
         netstore.write_report(analysis, report, command=_again(source, options | {"seed": analysis.seed}))
         print(f"Wrote the report to {report}.", file=sys.stderr)
-    return analysis
+    return table.keep(analysis)
 
 
 def _again(source: Source, options: dict[str, Any]) -> str:
@@ -85,22 +87,23 @@ def _bare(file: str) -> str:
 
 
 @command(app, rich_help_panel=PANEL)
-def describe(source: Source, plot: Plot = None, cluster: Cluster = None) -> "Result":
+def describe(source: Source, table: Table, plot: Plot = None, cluster: Cluster = None) -> "Result":
     """Say what a network holds.
 
     Example: netstore describe examples/simulated-mail.csv --last 30d
     """
     import netstore
 
+    spare_inputs(table.output, source.files)
     if source.stored_as_is and plot is None and cluster is None:
         with netstore.Store() as store:
             stored = store.open(source.source)
             summary = stored.header.summary()
-            if "vertex_mode" not in summary.vertex_attributes:
-                return summary
-            return replace(summary, modes=stored.vertices(range(summary.declared_vertices)).modes)
+            if "vertex_mode" in summary.vertex_attributes:
+                summary = replace(summary, modes=stored.vertices(range(summary.declared_vertices)).modes)
+        return table.keep(summary)
     network = source.open(cluster) if plot is None else drawn(source.load(cluster=cluster), plot)
-    return netstore.describe(network, source.source if source.stored_as_is else None)
+    return table.keep(netstore.describe(network, source.source if source.stored_as_is else None))
 
 
 @command(app, rich_help_panel=PANEL)
@@ -113,6 +116,7 @@ def test(
         ),
     ],
     source: Source,
+    table: Table,
     label: Annotated[str | None, typer.Option(help="The attribute that the label test is about.")] = None,
     blocks: Annotated[str | None, typer.Option(help="A vertex attribute to stratify a history by.")] = None,
     tail_from: Annotated[
@@ -129,12 +133,13 @@ def test(
     import netstore
 
     options = pairs(option) | given(label=label, blocks=blocks, tail_from=tail_from, seed=seed)
-    return drawn(netstore.test(hypothesis, source.load(), **options), plot)
+    return drawn(table.keep(netstore.test(hypothesis, table.load(source), **options)), plot)
 
 
 @command(app, rich_help_panel=PANEL)
 def flattening(
     source: Source,
+    table: Table,
     at_least: Annotated[int, typer.Option(help="The interactions that a pair needs to be a tie.")] = 1,
 ) -> "Result":
     """Show what projecting and thresholding would cost.
@@ -143,4 +148,4 @@ def flattening(
     """
     import netstore
 
-    return netstore.flattening(source.load(), at_least)
+    return table.keep(netstore.flattening(table.load(source), at_least))

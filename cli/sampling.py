@@ -182,6 +182,7 @@ def coherence(
     family: Terms,
     settings: Settings,
     running: Running,
+    table: Table,
     param: Params = None,
     size: Annotated[float | None, typer.Option(help="The size of the sample.")] = None,
     from_size: Annotated[float | None, typer.Option(help="The size of the draw that is sampled.")] = None,
@@ -196,7 +197,7 @@ def coherence(
     import netstore
 
     parameters = pairs(param)
-    return netstore.coherence(
+    verdict = netstore.coherence(
         model,
         scheme,
         parameters=parameters | family.options(not parameters.get("directed")),
@@ -208,3 +209,4 @@ def coherence(
         **vars(running),
         **settings.given(),
     )
+    return table.keep(verdict)

@@ -123,15 +123,17 @@ def _save(blocks: Iterable[bytes], path: Path, draft: Path) -> int:
 
 def _save_network(network: Network | Scan, format: str, path: Path, drafts: list[Path]) -> None:
     """Write the first draft and, for a text format, its manifest as the second."""
+    compressed_parquet = format == "parquet" and path.suffix.lower() in _COMPRESSORS
+    if isinstance(network, Scan) and (format in _DOCUMENTS or compressed_parquet):
+        network = network.load()
     if format in _DOCUMENTS:
-        whole = network.load() if isinstance(network, Scan) else network
-        _save(resolve_name(f"netstore.formats.codecs.{_DOCUMENTS[format]}")(whole), path, drafts[0])
+        _save(resolve_name(f"netstore.formats.codecs.{_DOCUMENTS[format]}")(network), path, drafts[0])
         return
     like, frames, record = _rows_of(network)
     if format != "parquet":
         checksum = _save(_text(frames, format, like), path, drafts[0])
         drafts[1].write_bytes(rows.sidecar_text(record, format, checksum))
-    elif isinstance(network, Scan) and path.suffix.lower() not in _COMPRESSORS:
+    elif isinstance(network, Scan):
         source = register_io_source(lambda *pushed_down: iter(frames), schema=manifest.schema(record))
         source.sink_parquet(drafts[0], metadata={manifest.KEY: json.dumps(record)})
     else:

@@ -35,6 +35,8 @@ _BLOCKS_IN_TASK = 8
 _LEAST_MERGED = 2**25
 #: A merge's peak memory, as a multiple of the size of its result.
 _MERGE_OVERHEAD = 6
+#: A summary that grows as a lower power of the rows than this is levelling off, and is not extrapolated.
+_STEADY_GROWTH = 0.75
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class _Accumulator:
         final = size
         if 0 < self.merged_share < share < 1 and size > self.merged_bytes > 0:
             exponent = math.log(size / self.merged_bytes) / math.log(share / self.merged_share)
-            final = size / share ** min(exponent, 1)
+            final = size / share ** min(exponent, 1) if exponent > _STEADY_GROWTH else size
         check_need(_MERGE_OVERHEAD * final, "Counting so many distinct vertices or ties")
         self.merged_bytes, self.waiting_bytes, self.merged_share = size, 0, share
 

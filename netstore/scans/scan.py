@@ -161,10 +161,10 @@ class Scan:
             yield found, done
 
     def _nothing_left(self) -> InputError:
-        *selections, _ = self.origin.steps()
+        selections = (step for step in self.origin.steps() if step.name in ("filter", "subgraph", "between"))
         made = [f"{name} {value}" for step in selections for name, value in step.details.items() if value]
         return InputError(
-            f"No row is left by the selection: {', '.join(made)}." if self._steps else "The log has no rows."
+            f"No row is left by the selection: {', '.join(made)}." if made else "The log has no rows."
         )
 
     def _readers(self, only: Container[int] | None) -> Iterator[tuple[int, _Reader, float]]:
@@ -186,10 +186,23 @@ class Scan:
             self._time_ranges[number] = block.time_range()
         return self._time_ranges.get(number)
 
+    def _all_time_ranges(self) -> list[tuple[Any, Any]]:
+        """Every block's range of times, or none if one of them would have to be read."""
+        ranges = []
+        for number, block in enumerate(self.blocks()):
+            if (times := self._time_range(number, block)) is None:
+                return []
+            ranges.append(times)
+        return ranges
+
     def _some_times(self) -> tuple[Any, Any]:
         """The first block's range of times, which shows their type and unit."""
-        block = next(iter(self.blocks()))
-        return self._time_range(0, block) or block.read(()).time_range
+        for number, block in enumerate(self.blocks()):
+            if times := self._time_range(number, block):
+                return times
+            if (log := block.read(())).rows:
+                return log.time_range
+        raise self._nothing_left()
 
     def shortcut(self, name: str) -> Any:
         """A summary that can be had without reading the rows, or else None."""
@@ -262,14 +275,9 @@ class Scan:
     @cached_property
     def time_range(self) -> tuple[Any, Any]:
         """The first and last times, or None twice if there are none."""
-        if not (self._steps or "totals" in self.known or "totals" in self.shortcuts):
-            ranges = []
-            for number, block in enumerate(self.blocks()):
-                ranges.append(self._time_range(number, block))
-                if ranges[-1] is None:
-                    break
-            else:
-                return min(first for first, _ in ranges), max(last for _, last in ranges)  # type: ignore[misc]
+        unread = not (self._steps or "totals" in self.known or "totals" in self.shortcuts)
+        if unread and (ranges := self._all_time_ranges()):
+            return min(first for first, _ in ranges), max(last for _, last in ranges)
         totals = self.summary("totals")
         return totals.select("first", "last").row(0) if "first" in totals else (None, None)
 

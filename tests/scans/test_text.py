@@ -155,3 +155,23 @@ def test_a_column_that_is_blank_in_one_file_keeps_its_type(tmp_path):
     (tmp_path / "2.csv").write_text("source,target,size\na,b,3\n")
     for log in (netstore.read(tmp_path), netstore.scan(tmp_path).load()):
         assert log.attributes["size"].to_list() == [None, 3]
+
+
+def test_rows_that_arrive_between_passes_are_not_seen(tmp_path):
+    for block_rows in (400, 10**6):
+        (path := tmp_path / "log.csv").write_text(FILES["plain.csv"])
+        scan = netstore.scan(path, block_rows=block_rows)
+        path.write_text(FILES["plain.csv"] + "new,comer,9000\n")
+        assert scan.load().rows == ROWS
+
+
+def test_a_log_with_no_rows_is_named_as_such(tmp_path):
+    pl.DataFrame(schema={"source": str, "target": str, "time": int}).write_parquet(tmp_path / "none.parquet")
+    for job in (
+        netstore.describe,
+        netstore.timeline,
+        lambda scan: scan.between(1),
+        lambda scan: scan.time_range,
+    ):
+        with pytest.raises(InputError, match="has no rows"):
+            job(netstore.scan(tmp_path))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +15,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.formats import adjusting, reading, rows
 from netstore.formats.account import reported
-from netstore.formats.files import DAMAGE, POLARS_ERRORS, File, named_stream, naming_errors
+from netstore.formats.files import DAMAGE, POLARS_ERRORS, File, named_stream, naming_errors, opened
 from netstore.formats.manifest import Manifest
 from netstore.formats.options import Options
 from netstore.formats.scanning.frames import ParquetFile, frame_blocks
@@ -126,6 +127,8 @@ def _files(paths: list[Path], spans: Mapping[Path, Span], options: Options, bloc
     for path in paths:
         start, stop = spans.get(path, (0, None))
         with naming_errors(str(path), "a network", *POLARS_ERRORS, *DAMAGE), path.open("rb") as raw:
+            if stop is None and opened(raw) is raw:  # Every pass must see the same rows, even if more arrive.
+                stop = path.stat().st_size
             record = None if options.columns else rows.own_manifest(path)
             cut: ParquetFile | TextFile | None = None
             try:
@@ -154,7 +157,7 @@ def _one_block(path: Path, options: Options, stop: int | None, share: float) -> 
 def _whole(path: Path, options: Options, stop: int | None, conditions: Sequence[Any]) -> Interactions:
     with counting_from(str(path), 0):
         network = reading.load_part(path, options)
-        if stop and len(content := File.load(path).data) > stop:  # It is being written to.
+        if stop and not zipfile.is_zipfile(path) and len(content := File.load(path).data) > stop:
             network = reading.load_part(named_stream(content[:stop], path.name), options)
         return as_log(network, str(path), options)
 
