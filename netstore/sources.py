@@ -81,11 +81,15 @@ def load(
     large = min(scan_from, LARGE if choosing else math.inf)
     network: Any
     if isinstance(source, str) and is_stored(source):
-        if cluster is not None:
-            raise InputError(f"`cluster` reads files, and {source!r} names a stored network.")
+        for_files = [*reading.keys() - {"time_unit", "timezone"}, *["cluster"] * (cluster is not None)]
+        if for_files:
+            raise InputError(
+                f"`{min(for_files)}` is for reading a file, and {source!r} names a stored network. "
+                f"For a file of that name, write ./{source}."
+            )
         with nullcontext(store) if store else netstore.Store() as opened:
             header = opened.header(source)
-            if header.relational and header.memory > large and reading.keys() <= {"timezone"}:
+            if header.relational and header.memory > large and "time_unit" not in reading:
                 network = opened.scan(source)
             else:
                 network, since = _stored(opened, header, since, before, last, where, where_vertex, **reading)
@@ -146,19 +150,11 @@ def _stored(
     where_vertex: str | None,
     time_unit: str | None = None,
     timezone: str | None = None,
-    **reading: Any,
 ) -> tuple[Network, Time | None]:
     """Load only the rows that the selections could keep. Also returns when the chosen period begins."""
     from netstore.networks import Interactions, Vertices
     from netstore.networks.selection import empty_period
     from netstore.networks.times import time_in
-
-    name = header.name
-    if reading:
-        raise InputError(
-            f"`{next(iter(reading))}` is for reading a file, and {name!r} names a stored network. "
-            f"For a file of that name, write ./{name}."
-        )
 
     def in_unit(network: Network) -> Network:
         return network if time_unit is None else netstore.with_time_unit(network, time_unit, timezone)

@@ -125,7 +125,7 @@ class Analysis(Result):
             ),
             "activity": Answer(
                 "How did activity change?",
-                _said(self.timeline, self.rhythm) + self._incidents(),
+                _said(self.timeline, self.rhythm) + (self._incidents() or _said(self.anomalies)[:1]),
                 _said(self.anomalies)[1:2],
             ),
             "vertices": Answer(
