@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
@@ -59,6 +60,19 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal_relaxed")
 
 
+def detached(summary: Any) -> Any:
+    """A summary with a copy of its text. In Polars, a few rows of text keep their whole column in memory."""
+    if isinstance(summary, list):
+        return list(map(detached, summary))
+    if isinstance(summary, tuple):
+        return tuple(map(detached, summary))
+    if isinstance(summary, pl.DataFrame) and not any(dtype.is_nested() for dtype in summary.dtypes):
+        return summary.with_columns(pl.col(pl.String) + "") if pl.String in summary.dtypes else summary
+    return (
+        pickle.loads(pickle.dumps(summary)) if isinstance(summary, pl.DataFrame | Interactions) else summary
+    )
+
+
 def joined_lists(lists: list[list[Any]]) -> list[Any]:
     """Merge lists by putting one after another."""
     return [item for each in lists for item in each]
@@ -88,7 +102,8 @@ class _Accumulator:
         self.parts.append(part)
         self.waiting_bytes += _bytes(part)
         if self.waiting_bytes > max(self.merged_bytes, _LEAST_MERGED) or len(self.parts) > 1000:
-            self.parts = [self.result()]
+            merged = self.result()
+            self.parts = [detached(merged) if isinstance(merged, pl.DataFrame) else merged]
             self._check_growth(_bytes(self.parts[0]), share)
 
     def result(self) -> Any:

@@ -38,7 +38,8 @@ def overview(log: Interactions, block: int, ties: bool = False) -> dict[str, Any
     totals = pl.DataFrame({"rows": log.rows, "size": log.size, "members": len(log.members)})
     found: dict[str, Any] = {}
     if log.time is not None:
-        totals = totals.with_columns(first=log.time[:1], last=log.time[-1:])
+        # A slice would keep the whole column in memory.
+        totals = totals.with_columns(first=log.time.gather([0]), last=log.time.gather([-1]))
         found["quantiles"] = _thinned(log.time, np.ones(log.rows, np.int64), log.weights, _BLOCK_QUANTILES)
     if ties:
         found["tie_hashes"] = _smallest([pl.Series(tie_hashes(log))])

@@ -21,7 +21,7 @@ from netstore.networks import Interactions, Network, Provenance, Vertices, conca
 from netstore.networks.selection import NothingLeftError, as_expression
 from netstore.networks.times import Time, time_in
 from netstore.scans import overview
-from netstore.scans.merging import Block, Merge, Summariser, joined_lists, merged, run
+from netstore.scans.merging import Block, Merge, Summariser, detached, joined_lists, merged, run
 
 T = TypeVar("T")
 Step = Callable[[Interactions], Interactions]
@@ -349,7 +349,8 @@ class _Reader:
 
 def _summarised(read: _Reader, summariser: Summariser, block: int) -> dict[str, Any]:
     log, times = read()
-    return ({"times": [(block, times)]} if times else {}) | ({} if log is None else summariser(log, block))
+    found = {} if log is None else {name: detached(each) for name, each in summariser(log, block).items()}
+    return found | ({"times": [(block, times)]} if times else {})
 
 
 def _together(

@@ -8,13 +8,15 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 
 import netstore
-from netstore import InputError, sources
+from netstore import InputError, Interactions, Vertices, sources
 from netstore.formats.scanning import text
 from netstore.networks import Provenance
 from netstore.scans import Block
+from netstore.scans.merging import detached
 
 ROWS = 3000
 RNG = np.random.default_rng(0)
@@ -175,3 +177,12 @@ def test_a_log_with_no_rows_is_named_as_such(tmp_path):
     ):
         with pytest.raises(InputError, match="has no rows"):
             job(netstore.scan(tmp_path))
+
+
+def test_a_summary_does_not_keep_its_blocks_text_alive():
+    before, kept = psutil.Process().memory_info().rss, []
+    for _ in range(40):  # Each block has 30 MB of text, so keeping them all would take over a gigabyte.
+        names = pl.int_range(3000, eager=True).cast(str) + 10_000 * "x"
+        log = Interactions.from_pairs(Vertices.unchecked(names), range(3000), range(3000))
+        kept.append(detached([log.take([0]).without_isolates(), names.to_frame().head(2)]))
+    assert psutil.Process().memory_info().rss - before < 5e8
