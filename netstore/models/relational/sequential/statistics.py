@@ -14,7 +14,7 @@ from netstore.models.relational.sequential.hops import HopCounts, Hops
 from netstore.models.relational.sequential.rule import MEMBER_WINDOWS, PARTNER_WINDOWS, Context, Rule
 from netstore.models.relational.sequential.urns import Appearances, UrnCounts, Urns
 from netstore.networks import Interactions
-from netstore.numerics.ragged import distinct, pair_keys
+from netstore.numerics.ragged import distinct, key_pairs, pair_keys
 from netstore.stats.ordering import rows_holding
 
 #: A long past is searched for contexts this many members at a time, which bounds the memory.
@@ -143,17 +143,34 @@ class Past:
             Queries(given, np.array([0, len(given)]), np.zeros(1, int)),
         ]
         asked = distinct(np.concatenate([rows.context_keys(context, self.labels) for rows in scored]))
-        wanted, parts, step = pl.Series(asked[asked > 0]).implode(), [], rows_holding(sequence, _CHUNK)
-        for first in range(0, sequence.rows, step):
-            rows = Queries.of(sequence, first, first + step)
-            keys = rows.context_keys(context, self.labels)
-            found = np.flatnonzero(pl.Series(keys).is_in(wanted).to_numpy())
-            parts.append(
-                (sequence.offsets[first] + found, np.searchsorted(asked, keys[found]).astype(np.int32))
+        wanted, step = pl.Series(asked[asked > 0]).implode(), rows_holding(sequence, _CHUNK)
+
+        def events(first: int, last: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """The places of the members of some rows, their keys of context and member, and their weights."""
+            rows = Queries.of(sequence, first, last)
+            contexts = rows.context_keys(context, self.labels)
+            found = np.flatnonzero(pl.Series(contexts).is_in(wanted).to_numpy())
+            keys = pair_keys(np.searchsorted(asked, contexts[found]), rows.members[found], True)
+            counts = (
+                np.ones(last - first, np.int8) if sequence.count is None else sequence.weights[first:last]
             )
-        places, numbers = map(np.concatenate, zip(*parts, strict=True))
-        weights = sequence.weights[np.searchsorted(sequence.offsets, places, "right") - 1]
-        return asked, places, Urns(numbers, sequence.members[places], weights)
+            return sequence.offsets[first] + found, keys, rows.each(counts)[found]
+
+        # No query falls among the rows before `first`, so there each key is one event with its total weight.
+        starts = range(0, self.first or 1, step)
+        chunks = (events(first, min(first + step, self.first))[1:] for first in starts)
+        earlier, totals = _totals(*map(np.concatenate, zip(*chunks, strict=True)))
+        places, keys, weights = events(self.first, sequence.rows)
+        urns = Urns(*key_pairs(np.append(earlier, keys)), np.append(totals, weights))
+        return asked, np.append(np.full(len(earlier), -1), places), urns
+
+
+def _totals(keys: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys, and the sum of the weights of each."""
+    if weights.max(initial=1) == 1:
+        return np.unique(keys, return_counts=True)
+    keys, numbers = np.unique(keys, return_inverse=True)
+    return keys, np.bincount(numbers, weights).astype(np.int64)
 
 
 class Statistics:
