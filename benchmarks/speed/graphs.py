@@ -77,7 +77,7 @@ def blockmodel_fit() -> Iterator[Row]:
                 readings.append((ours, theirs["seconds"], *scores))
     ours, theirs, our_score, their_score = map(statistics.median, zip(*readings[1:], strict=True))
     note = f"NMI {our_score:.3f} (the target is 0.84) against {their_score:.3f}"
-    yield Row("Blockmodel fit, 100k vertices, 4 blocks", "graspologic", ours, theirs, target=1, note=note)
+    yield Row("Blockmodel fit, 100k vertices, 4 blocks", "graspologic", ours, theirs, target=2, note=note)
 
 
 def growth_with_size() -> Iterator[Row]:

@@ -54,7 +54,7 @@ def snowballs() -> Iterator[Row]:
             return peer.induced_subgraph([vertex.index for vertex in islice(peer.bfsiter(0), 10_000)])
 
         job, costs = f"Snowball of 10,000 vertices from 1M ties, {label}", race(ours, theirs, rounds=15)
-        yield Row(job, "igraph", *costs, 1)
+        yield Row(job, "igraph", *costs, 2)
         if python := os.environ.get("LITTLEBALLOFFUR_PYTHON"):
             with tempfile.NamedTemporaryFile(suffix=".npy") as file:
                 np.save(file.name, ties)

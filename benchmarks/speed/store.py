@@ -79,7 +79,7 @@ def rows() -> Iterator[Row]:
     jobs = [
         ("1M edges", edges, 2, 15),
         ("300,000 hyperedges of three", triples, 2, 6),
-        ("300,000 edges on more vertices than edges", scattered(300_000), 1.6, 9),
+        ("300,000 edges on more vertices than edges", scattered(300_000), 2, 9),
     ]
     with empty_store() as (store, driver):
         first = seconds(partial(store.save, "first", edges))

@@ -1,4 +1,4 @@
-"""Running Markov chains side by side, so that Ctrl-C still stops them at once."""
+"""Running jobs such as Markov chains side by side, so that Ctrl-C still stops them."""
 
 import threading
 from collections.abc import Callable, Iterable

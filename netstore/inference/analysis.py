@@ -17,6 +17,7 @@ from netstore.core.errors import FitError, InputError
 from netstore.core.progress import progress
 from netstore.core.results import Estimate, TestResult
 from netstore.core.seeds import Seed, resolve_seed
+from netstore.core.threads import in_threads, raise_if_interrupted
 from netstore.inference.answers import Analysis
 from netstore.models.contract import Fit, baseline_model, model_class
 from netstore.models.registry import EXPLAINER
@@ -96,25 +97,35 @@ def analyze(
         raise InputError("The network has no interactions, so there is nothing to analyse.")
     seed = resolve_seed(seed)
     found: dict[str, Any] = {}
-    left_out = {}
     direct = _unsampled(data) if ignore_scheme else data
-    steps = _descriptive_steps(data, timezone, checks, seed) | _model_steps(
-        direct, found, horizon, checks, seed
-    )
-    with progress("Analysing", len(steps)) as advance:
+    descriptive = _descriptive_steps(data, timezone, checks, seed)
+    modelled = _model_steps(direct, found, horizon, checks, seed)
+    failed: dict[str, str] = {}
+
+    def run(steps: dict[str, Step]) -> None:
         for part, step in steps.items():
+            raise_if_interrupted()
             try:
                 found[part] = step()
             except (InputError, FitError) as error:
                 if part == "forecast" and horizon is not None:
                     raise
-                left_out[part] = str(error)
+                failed[part] = str(error)
             advance(1)
+
+    parts = [*descriptive, *modelled]
+    with progress("Analysing", len(parts)) as advance:
+        run(descriptive)
+        if isinstance(data, Interactions) and _pairs(data) <= MAX_PAIRS:
+            # The comparison takes as long as the rest, and no part of a log's analysis depends on it.
+            in_threads(run, [{"comparison": modelled.pop("comparison")}, modelled], 2)
+        else:
+            run(modelled)
     return Analysis(
         summary=netstore.describe(data, name),
         degrees=netstore.degree_distribution(data),
         **_one_value_each(found),
-        left_out=left_out,
+        left_out={part: failed[part] for part in parts if part in failed},
         seed=seed,
         network=representative(data) if isinstance(data, Scan) else data,
         notes=_scan_notes(data),
