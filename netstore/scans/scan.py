@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, TypeAlias, TypeVar
@@ -18,13 +17,12 @@ from netstore.core.errors import InputError
 from netstore.core.memory import check_need, log_bytes
 from netstore.core.results import counted
 from netstore.networks import Interactions, Network, Provenance, Vertices, concat, require_network
-from netstore.networks.selection import NothingLeftError, as_expression
 from netstore.networks.times import Time, time_in
-from netstore.scans import overview
-from netstore.scans.merging import Block, Merge, Summariser, detached, joined_lists, merged, run
+from netstore.scans import overview, reading
+from netstore.scans.merging import Block, Merge, Summariser, joined_lists, merged, run
+from netstore.scans.reading import Step
 
 T = TypeVar("T")
-Step = Callable[[Interactions], Interactions]
 
 #: The usual number of rows in a block.
 BLOCK_ROWS = 5_000_000
@@ -75,7 +73,7 @@ class Scan:
 
     def filter(self, condition: str | pl.Expr) -> Scan:
         """Keep the rows that meet a condition, as `Interactions.filter` does. It sees only its own row."""
-        step = partial(_filtered, condition)
+        step = partial(reading.filtered, condition)
         origin = self.origin.converted("filter", where=str(condition))
         return self.map(step, origin=origin, _conditions=(*self._conditions, condition))
 
@@ -83,7 +81,7 @@ class Scan:
         """Keep the rows whose members are all among some vertices, as `Interactions.subgraph` does."""
         if not isinstance(vertices, str | pl.Expr):
             vertices = pl.col("vertex").is_in([str(name) for name in vertices])
-        step = partial(_within, vertices)
+        step = partial(reading.among_vertices, vertices)
         return self.map(step, origin=self.origin.converted("subgraph", vertices=str(vertices)))
 
     def between(
@@ -94,7 +92,10 @@ class Scan:
         if first is None:
             raise InputError("Choosing by time needs a network with times, and this one has none.")
         low, high = (None if end is None else time_in(end, first, last, timezone) for end in (since, before))
-        step, origin = partial(_during, low, high), self.origin.converted("between", since=low, before=high)
+        step, origin = (
+            partial(reading.in_period, low, high),
+            self.origin.converted("between", since=low, before=high),
+        )
         period = (self._period[0] if low is None else low, self._period[1] if high is None else high)
         return self.map(step, origin=origin, _period=period)
 
@@ -116,9 +117,10 @@ class Scan:
         """The same, or None as soon as it is clear that the rows would take more than so many bytes."""
         parts: list[Interactions] = []
         need = 0.0
-        for found, done in self._results(_whole, {"rows": joined_lists}):
+        for found, done in self._results(reading.whole, {"rows": joined_lists}):
             for log in found.get("rows", ()):
-                parts.append(log if self.declared and not parts else log.without_isolates())
+                repeated = parts and log.vertices.names.equals(parts[0].vertices.names)
+                parts.append(log.without_isolates() if repeated else log)
                 need += log_bytes(log.rows, len(log.members))
             expected = need if self._steps else need / (done or 1)
             if expected > most_bytes:
@@ -135,8 +137,8 @@ class Scan:
         extra = dict(self._deferred)
         self._deferred.clear()
         merges = {**merges, **{name: merge for name, (_, merge) in extra.items()}}
-        together = partial(_together, summariser, {name: summary for name, (summary, _) in extra.items()})
-        if not (found := merged(self._results(together, merges), merges)):
+        both = partial(reading.together, summariser, {name: summary for name, (summary, _) in extra.items()})
+        if not (found := merged(self._results(both, merges), merges)):
             raise self._nothing_left()
         self.known.update({name: found.pop(name) for name in extra})
         return found
@@ -155,7 +157,9 @@ class Scan:
         self, summariser: Summariser, merges: Mapping[str, Merge], only: Container[int] | None = None
     ) -> Iterator[tuple[dict[str, Any], float]]:
         readers = self._readers(only)
-        jobs = ((partial(_summarised, read, summariser, number), share) for number, read, share in readers)
+        jobs = (
+            (partial(reading.summarised, read, summariser, number), share) for number, read, share in readers
+        )
         for found, done in run(jobs, {**merges, "times": joined_lists}, self.cluster, self.threads):
             self._time_ranges.update(found.pop("times", ()))
             yield found, done
@@ -167,7 +171,7 @@ class Scan:
             f"No row is left by the selection: {', '.join(made)}." if made else "The log has no rows."
         )
 
-    def _readers(self, only: Container[int] | None) -> Iterator[tuple[int, _Reader, float]]:
+    def _readers(self, only: Container[int] | None) -> Iterator[tuple[int, reading.Reader, float]]:
         """The number, reader and share of each block that may hold chosen rows."""
         since, before = self._period
         for number, block in enumerate(self.blocks()):
@@ -179,7 +183,11 @@ class Scan:
                     (since is not None and last < since) or (before is not None and first >= before)
                 ):
                     continue
-            yield number, _Reader(block.read, self._conditions, self._steps, self.declared), block.share
+            yield (
+                number,
+                reading.Reader(block.read, self._conditions, self._steps, self.declared),
+                block.share,
+            )
 
     def _time_range(self, number: int, block: Block) -> tuple[Any, Any] | None:
         if number not in self._time_ranges and block.time_range:
@@ -284,9 +292,9 @@ class Scan:
     @property
     def provenance(self) -> Provenance:
         """The `origin`, with the lines that were skipped if the log has been read."""
-        reading = next((step.reading for step in self.origin.steps() if step.reading), None)
+        account = next((step.reading for step in self.origin.steps() if step.reading), None)
         skipped = dict(self.known.get("skipped", {}))
-        return replace(self.origin, reading=reading and {**reading, "skipped": skipped})
+        return replace(self.origin, reading=account and {**account, "skipped": skipped})
 
     @property
     def tie_count(self) -> int:
@@ -322,65 +330,3 @@ def summarise(log: Log, summariser: Summariser, merges: Mapping[str, Merge]) -> 
 def mapped(log: Log, step: Step) -> Log:
     """Apply a function that treats each row by itself: at once in memory, and to a scan as it is read."""
     return log.map(step) if isinstance(log, Scan) else step(log)
-
-
-@dataclass(frozen=True)
-class _Reader:
-    """Reads one block and applies the selections. It can be sent to a cluster's worker."""
-
-    read: Callable[[Any], Interactions]
-    conditions: tuple[str | pl.Expr, ...]
-    steps: tuple[Step, ...]
-    declared: bool
-
-    def __call__(self) -> tuple[Interactions | None, tuple[Any, Any] | None]:
-        """The chosen rows, or None if there are none; and the range of the whole block's times, if seen."""
-        log = self.read(self.conditions)
-        times = log.time_range if log.rows and not self.conditions else None
-        try:
-            for step in self.steps:
-                log = step(log) if log.rows else log
-        except NothingLeftError:
-            return None, times
-        if not log.rows:
-            return None, times
-        return (log.without_isolates() if self.steps and not self.declared else log), times
-
-
-def _summarised(read: _Reader, summariser: Summariser, block: int) -> dict[str, Any]:
-    log, times = read()
-    found = {} if log is None else {name: detached(each) for name, each in summariser(log, block).items()}
-    return found | ({"times": [(block, times)]} if times else {})
-
-
-def _together(
-    summariser: Summariser, others: dict[str, Callable], log: Interactions, block: int
-) -> dict[str, Any]:
-    return summariser(log, block) | {name: summary(log, block) for name, summary in others.items()}
-
-
-def _whole(log: Interactions, block: int) -> dict[str, Any]:
-    return {"rows": [log]}
-
-
-def _during(since: Any, before: Any, log: Interactions) -> Interactions:
-    return log.between(since, before)
-
-
-def _filtered(condition: str | pl.Expr, log: Interactions) -> Interactions:
-    _check_row_by_row(condition, log.take([0]).visible().schema)
-    return log.filter(condition)
-
-
-def _within(condition: str | pl.Expr, log: Interactions) -> Interactions:
-    _check_row_by_row(condition, log.vertices.to_frame().schema)
-    return log.subgraph(condition)
-
-
-def _check_row_by_row(condition: str | pl.Expr, columns: pl.Schema) -> None:
-    with suppress(pl.exceptions.PolarsError):  # The selection itself will say what is wrong.
-        if not as_expression(condition).meta.is_row_separable(schema=columns):
-            raise InputError(
-                f"The condition {str(condition)!r} looks beyond its own row, which cannot be done in a log "
-                "that is read block by block. Put a number in place of the mean or other aggregate."
-            )

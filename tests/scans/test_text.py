@@ -38,6 +38,9 @@ FILES = {
     "snap.txt": "# A graph\n# FromNodeId\tToNodeId\n" + lines("{i}\t{day}"),
     "no-header.txt": lines("{day} {i}"),
     "recipients.csv": "from,to\n" + lines("{a},{b}") + lines("{a},{b};v{day}"),
+    "members.csv": "members,time\n"
+    + lines("{a} Lee;{b} Ng,{i}")
+    + "".join(lines("{a} Lee,{i}").splitlines(True)[:900]),
     "out.konect": "% sym unweighted\n% 3000 300 300\n" + lines("{i} {day} 1 {i}"),
     "lines.jsonl": lines('{{"source": "{a}", "target": "{b}", "time": {i}}}'),
     "late-types.csv": "source,target,size\n" + lines("{a},{b},") + lines("{a},{b},{i}") + "a,b,0.5\n",

@@ -22,7 +22,11 @@ from netstore.networks import Interactions, Network, Provenance
 from netstore.networks.columns import set_fields
 
 #: The options that a reader otherwise settles by looking at a whole column.
-_BY_COLUMN = {"dates": ("day-first", "month-first"), "decimal": ("point", "comma")}
+_BY_COLUMN = {
+    "dates": ("day-first", "month-first"),
+    "decimal": ("point", "comma"),
+    "member_separator": (";", "|", "->", "→", " > ", ",", " "),
+}
 
 
 class NotScannableError(InputError):
@@ -66,6 +70,8 @@ class Plan:
             raise NotScannableError.of(sample.name, "one interaction takes up several of its rows")
         plan = cls(schema, options, sample.header, log.attributes.schema)
         for name, values in _BY_COLUMN.items():
+            if getattr(options, name) or (name == "member_separator" and log.kind == "edge"):
+                continue
             same = [value for value in values if plan._with(name, value)._gives(log, sample)]
             plan = plan._with(name, same[0]) if len(same) == 1 else plan
         return plan, log
