@@ -1,6 +1,7 @@
 """The `netstore` command."""
 
 import atexit
+import copy
 import gc
 import os
 import sys
@@ -57,6 +58,17 @@ def options(
     pass
 
 
+def _for_command(name: str) -> typer.Typer:
+    """The application with only the named command, since building them all takes a tenth of a short run."""
+    unnamed = (group.typer_instance for group in app.registered_groups if not isinstance(group.name, str))
+    for command in (each for part in unnamed if part for each in part.registered_commands):
+        if name == (command.name or getattr(command.callback, "__name__", None)):
+            alone = copy.copy(app)
+            alone.registered_groups, alone.registered_commands = [], [command]
+            return alone
+    return app
+
+
 def main() -> None:
     """Run the command line. A mistake gives one message and exit status 1."""
     # Importing the libraries makes a million objects that all live to the end, so collecting is wasted.
@@ -65,7 +77,7 @@ def main() -> None:
     # The matrices here are small, and idle BLAS threads spin on the cores that Polars and Neo4j need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app(prog_name="netstore")
+        _for_command("".join(sys.argv[1:2]))(prog_name="netstore")
     except BrokenPipeError:
         # The reader has gone, as with `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -17,9 +17,10 @@ OUT, IN, STICK = range(3)
 
 @njit(cache=True, nogil=True, inline="always")
 def makes_loop(members: np.ndarray, place: int, vertex: int, lookback: np.ndarray, tries: int) -> bool:
-    """Whether putting this vertex at this place would make a loop that is not allowed."""
-    if not len(lookback):
-        return False
+    """Whether putting this vertex at this place would make a loop that is not allowed.
+
+    Call it only if `lookback` is not empty. The call counts references to its arrays, at the cost of a draw.
+    """
     if tries > MAX_REDRAWS:
         raise InputError("There are too few likely vertices to draw without loops. Pass `loops=True`.")
     found = False
@@ -109,7 +110,7 @@ def _from_urn(
             vertex = guide[int(u * slots)]
             while bounds[vertex] <= u:
                 vertex += 1
-            if makes_loop(members, place, vertex, lookback, tries):
+            if len(lookback) and makes_loop(members, place, vertex, lookback, tries):
                 tries += 1
                 continue
         else:
@@ -143,7 +144,7 @@ def from_chain(
         state = state_after[members[place - 1]] if later[place] else 0
         first, last = starts[state], starts[state + 1] - 1
         members[place] = codes[first + np.searchsorted(cumulative[first:last], rng.random(), side="right")]
-        if makes_loop(members, place, members[place], lookback, tries):
+        if len(lookback) and makes_loop(members, place, members[place], lookback, tries):
             tries += 1
         else:
             place, tries = place + 1, 0
@@ -167,7 +168,7 @@ def from_stick(
     while place < len(members) and arrived + 1 < weights.shape[1]:
         role = IN if later[place] else OUT
         members[place] = np.searchsorted(weights[role, : arrived + 1], rng.random(), side="right") - 1
-        if makes_loop(members, place, members[place], lookback, tries):
+        if len(lookback) and makes_loop(members, place, members[place], lookback, tries):
             tries += 1
             continue
         if members[place] == arrived:

@@ -243,7 +243,7 @@ def _run(
                 if vertex < 0:
                     vertex = counters[VERTICES]
                     counters[VERTICES] += 1
-                if not makes_loop(members, start + position, vertex, lookback, tries):
+                if not (len(lookback) and makes_loop(members, start + position, vertex, lookback, tries)):
                     row[position] = vertex
                 tries += 1
             _add(nodes, shared, counters, row[position], weight)
