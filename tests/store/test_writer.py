@@ -1,3 +1,4 @@
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -145,3 +146,16 @@ def test_a_writer_that_was_taken_for_dead_commits_nothing(store, network_name):
         with pytest.raises(StoreError, match="took over"):
             add_edge(writer, 0)
     assert store.load(network_name) == star(1)
+
+
+def test_a_write_leaves_no_rows_for_the_garbage_collector(store, network_name):
+    log = Interactions.from_lists(["ab"] * 20_000)
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        store.save(network_name, log)
+        gc.collect()
+        assert sum(len(each) for each in gc.garbage if type(each) is list) < 10_000
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()

@@ -286,6 +286,11 @@ class Writer:
             for half in batch.halves():
                 self._commit(half)
             return
+        finally:
+            # The driver's result holds these in a reference cycle, which a long import would never collect.
+            for values in parameters.values():
+                if isinstance(values, list):
+                    values.clear()
         if getattr(counters, counter) != expected:
             raise ChangedError(self.header.name, "a vertex or tie that this write needs is missing")
 
