@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.neo4j_server"]
 
+# The workers inherit this. Idle BLAS threads would spin on the cores that the other workers need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
