@@ -9,19 +9,7 @@ from typing import Annotated
 
 import typer
 
-from cli import (
-    analysis,
-    anomalies,
-    exploring,
-    forecasting,
-    models,
-    prediction,
-    sampling,
-    server,
-    simulation,
-    store,
-    stream,
-)
+from cli import analysis, exploring, models, sampling, server, store, stream
 from cli.commands import Group
 from netstore.core.errors import NetstoreError
 from netstore.core.text import printable
@@ -34,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (analysis, exploring, anomalies, forecasting, prediction, simulation, models, sampling, store):
+for module in (analysis, exploring, models, sampling, store):
     app.add_typer(module.app)
 app.add_typer(server.app, name="server", cls=Group, rich_help_panel=store.PANEL)
 app.add_typer(stream.app, name="stream", cls=Group, rich_help_panel=models.PANEL)

@@ -1,42 +1,29 @@
-"""How a function becomes a command. Nothing here or at the top of a command's module imports a heavy
-library, which keeps `netstore --help` quick."""
+"""How a function becomes a command.
 
-import ast
+No module of commands imports a heavy library at its top, which keeps `netstore --help` quick.
+"""
+
 import dataclasses
 import functools
 import inspect
-import json
-import sys
-import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
+import netstore
 from cli.flags import as_flags
+from cli.options import Plot, TableFile, Terms
 from cli.output import reporting_readings, show
 from netstore.core.errors import InputError, NetstoreError
 from netstore.core.outputs import check_output, forcing
-from netstore.core.text import printable
 
-Seed = Annotated[
-    int | None, typer.Option(help="Seed for the random numbers. Drawn and reported if not given.")
-]
-Params = Annotated[
-    list[str] | None,
-    typer.Option("--param", metavar="K=V", help="A parameter, as a number, text, JSON or TOML. Repeatable."),
-]
-Options = Annotated[
-    list[str] | None, typer.Option(metavar="K=V", help="A further option of this method. Repeatable.")
-]
-IgnoreScheme = Annotated[
-    bool, typer.Option("--ignore-scheme", help="Take a sample as though it were a direct draw.")
-]
 _Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 _Force = Annotated[bool, typer.Option("--force", help="Replace a file that netstore did not write.")]
-#: The options that name a file to write.
+#: The parameters that name files to read, and those that name a file to write.
+_INPUTS = ("inputs", "vertices", "queries", "like", "past", "initial", "a", "b")
 _OUTPUTS = ("output", "plot", "report")
 
 
@@ -59,49 +46,78 @@ class Group(_PlainSwitches, TyperGroup):
 
 
 def command(
-    app: typer.Typer, name: str | None = None, writes: str | None = None, **settings: Any
+    app: typer.Typer,
+    name: str | None = None,
+    *,
+    table: bool | Callable[[Any], Any] = False,
+    plot: bool = False,
+    writes: str | None = None,
+    panel: str | None = None,
 ) -> Callable[[Callable], Callable]:
     """Register a function that returns a result, a frame or None, and print what it returns.
 
-    Every command gains `--json`; a function that needs to know declares `as_json: bool`. A parameter
-    annotated with a dataclass stands for all of that class's fields, so that commands share their options.
-    A command gains `--force` if it has one of `_OUTPUTS`, or if `writes` names another such parameter.
+    Every command gains `--json`; a function that needs to know declares `as_json: bool`. One that writes a
+    file gains `--force`. A parameter annotated with a dataclass stands for all of that class's fields, so
+    that commands share their options.
+
+    Args:
+        app: The group of commands.
+        name: The command's name, if it is not the function's.
+        table: Add `-o FILE`, which writes the result's frame, or what this function takes from the result.
+        plot: Add `--plot FILE`, which draws the result.
+        writes: A parameter that names a file to write, besides those in `_OUTPUTS`.
+        panel: The heading under which `--help` lists the command.
     """
 
     def register(function: Callable) -> Callable:
-        declared = dict(inspect.signature(function).parameters)
-        wants_json = declared.pop("as_json", None) is not None
-        parameters = [*_flatten(declared.values())]
+        declared = inspect.signature(function).parameters
+        parameters = [each for each in _flatten(declared.values()) if each.name != "as_json"]
+        parameters += [_option("output", TableFile, None)] if table else []
+        parameters += [_option("plot", Plot, None)] if plot else []
         outputs = [parameter.name for parameter in parameters if parameter.name in (*_OUTPUTS, writes)]
+        parameters += [_option("force", _Force, False)] if outputs else []
+        parameters += [_option("as_json", _Json, False)]
 
         @functools.wraps(function)
-        def run(as_json: bool, **values: Any) -> None:
-            arguments = _group(declared.values(), values)
+        def run(**values: Any) -> None:
             spell = functools.partial(as_flags, flags=values.keys())
+            arguments = _group(declared.values(), values)
+            afterwords = [each.afterword for each in arguments.values() if hasattr(each, "afterword")]
             try:
                 with forcing(values.get("force", False)), reporting_readings():
                     for file in filter(None, map(values.get, outputs)):
-                        if (
-                            file != "-" and "{network}" not in file
-                        ):  # A session checks the names that it fills in.
-                            check_output(file, _is_own)
-                    result = function(**arguments, **({"as_json": as_json} if wants_json else {}))
+                        _check_output(file, values)
+                    result = function(**arguments)
+                    if table and (file := values["output"]) is not None:
+                        netstore.write(table(result) if callable(table) else result.to_frame(), file)
+                        afterwords.append(f"The table is written to {file!r}.")
+                    if plot and values["plot"] is not None:
+                        netstore.plot(result, values["plot"])
             except NetstoreError as error:
                 raise NetstoreError(spell(str(error))) from error
             if result is not None:
-                show(result, as_json, _afterwords(arguments, values, result), spell)
+                show(result, values["as_json"], [*afterwords, _how_to_repeat(result, values)], spell)
 
-        switches = {"force": _Force, "as_json": _Json} if outputs else {"as_json": _Json}
-        parameters += [
-            inspect.Parameter(switch, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation)
-            for switch, annotation in switches.items()
-        ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name, cls=Command, **settings)(run)
+        app.command(name, cls=Command, rich_help_panel=panel)(run)
         return function
 
     return register
+
+
+def _option(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _check_output(file: str, values: dict[str, Any]) -> None:
+    """Refuse to replace a file that the command reads or, unless forced, one that netstore did not write."""
+    if file == "-" or "{network}" in file:  # A session checks the names that it fills in.
+        return
+    path = Path(file).expanduser()
+    if path.is_file() and any(map(path.samefile, _input_files(values))):
+        raise InputError(f"Writing {file!r} would replace this command's input. Name another file.")
+    check_output(file, _is_own)
 
 
 def _is_own(path: Path) -> bool:
@@ -110,14 +126,23 @@ def _is_own(path: Path) -> bool:
     return is_own(path)
 
 
-def _afterwords(arguments: dict[str, Any], values: dict[str, Any], result: Any) -> list[str]:
-    """What a reader is told after a result: where it went, and how to get it again."""
-    said = [argument.afterword for argument in arguments.values() if hasattr(argument, "afterword")]
+def _input_files(values: dict[str, Any]) -> Iterator[Path]:
+    """The existing files that a command's arguments name, with folders and globs expanded."""
+    from netstore.formats.reading import checked_options, source_parts
+
+    names = list(Terms(values.get("terms"), values.get("covariate")).files.values())
+    for value in filter(None, map(values.get, _INPUTS)):
+        names += [value] if isinstance(value, str) else value
+    for name in names:
+        paths = (Path(part).expanduser() for part in source_parts(name, checked_options({})))
+        yield from filter(Path.exists, paths)
+
+
+def _how_to_repeat(result: Any, values: dict[str, Any]) -> str:
+    """Name the seed, if it was drawn and the result does not say it. A seed of 0 is a fixed default."""
     drawn = getattr(result, "seed", None) if values.get("seed", 0) is None else None
-    # A seed of 0 is a fixed default, not a draw.
-    if drawn and f"seed {drawn}" not in " ".join(result.sentences()):
-        said.append(f"To repeat this, pass --seed {drawn}.")
-    return list(filter(None, said))
+    unsaid = drawn and f"seed {drawn}" not in " ".join(result.sentences())
+    return f"To repeat this, pass --seed {drawn}." if unsaid else ""
 
 
 def _fields(parameter: inspect.Parameter) -> Iterable[inspect.Parameter] | None:
@@ -137,37 +162,3 @@ def _group(parameters: Iterable[inspect.Parameter], values: dict[str, Any]) -> d
         p.name: p.annotation(**_group(fields, values)) if (fields := _fields(p)) else values[p.name]
         for p in parameters
     }
-
-
-def pairs(items: list[str] | None) -> dict[str, Any]:
-    """Read repeated K=V options. A value is JSON, TOML or a Python literal if it can be, and else text."""
-    values = {}
-    for item in items or []:
-        key, equals, text = item.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"{item!r} is not of the form NAME=VALUE.")
-        values[key.strip()] = _value(text)
-    return values
-
-
-def _value(text: str) -> Any:
-    for parse in (json.loads, lambda value: tomllib.loads(f"value = {value}")["value"], ast.literal_eval):
-        try:
-            return parse(text)
-        except (ValueError, SyntaxError, TypeError):
-            continue
-    return text
-
-
-def given(**options: Any) -> dict[str, Any]:
-    """The options that the user passed."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-
-
-def confirm(question: str, yes: bool) -> None:
-    """On a terminal, ask before something is lost. A script is never asked."""
-    if not yes and sys.stdin.isatty():
-        typer.confirm(printable(question), abort=True, err=True)

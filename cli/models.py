@@ -1,57 +1,34 @@
-"""Commands that fit, check and list models."""
+"""Commands that simulate, fit, check and list models."""
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import IgnoreScheme, Options, Seed, command, given, pairs
-from cli.networks import Cluster, Source, Table, spare_inputs
-from cli.plots import Plot, drawn
-from netstore import sources
+import netstore
+from cli.commands import command
+from cli.networks import Conversion, Destination, Source
+from cli.options import (
+    Cluster,
+    IgnoreScheme,
+    ModelName,
+    Options,
+    Params,
+    Seed,
+    Terms,
+    given,
+    load_graph,
+    pairs,
+)
+from cli.reading import Reading
+from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
     from netstore.core.results import Result
     from netstore.models.contract import Fit
-    from netstore.networks import Network
 
 app = typer.Typer()
 PANEL = "Models"
-
-ModelName = Annotated[str, typer.Argument(help="A model's name. `netstore models` lists them.")]
-
-
-@dataclass(frozen=True)
-class Terms:
-    """The terms of a model, and the networks that they refer to."""
-
-    terms: Annotated[
-        str | None, typer.Option(help='A model\'s terms, such as "edges + mutual" or "inertia + otp".')
-    ] = None
-    covariate: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=SOURCE", help="A graph for edgecov(NAME) or tie(NAME). Repeatable."),
-    ] = None
-
-    @property
-    def files(self) -> dict[str, str]:
-        """The source of each covariate. A `tie` term may name its own."""
-        from netstore.models.terms.formula import parse
-
-        terms = parse(self.terms) if re.search(r"\btie\s*\(", self.terms or "") and self.terms else ()
-        own = {str(name): str(name) for term in terms if term.name == "tie" for name in term.arguments}
-        return own | {name: str(source) for name, source in pairs(self.covariate).items()}
-
-    def options(self, undirected: bool = False) -> dict[str, Any]:
-        graphs = {name: load_graph(source, undirected) for name, source in self.files.items()}
-        return given(terms=self.terms, covariates=graphs or None)
-
-
-def load_graph(source: str, undirected: bool) -> "Network":
-    if sources.is_stored(source):
-        return sources.load(source)
-    return sources.load(source, kind="graph", undirected=undirected)
 
 
 @dataclass(frozen=True)
@@ -60,7 +37,7 @@ class Fitting:
 
     model: ModelName
     source: Source
-    family: Terms
+    formula: Terms
     blocks: Annotated[
         str | None, typer.Option(help="The number of blocks, or the vertex attribute that holds them.")
     ] = None
@@ -69,7 +46,7 @@ class Fitting:
     ignore_scheme: IgnoreScheme = False
     seed: Seed = None
 
-    def open(self, cluster: str | None, in_memory: bool = False) -> Any:
+    def load(self, cluster: str | None, in_memory: bool = False) -> Any:
         """The data, which stay in their files if they are large and the model allows that."""
         from netstore.models.contract import model_class
 
@@ -77,21 +54,59 @@ class Fitting:
         return self.source.open(cluster) if scans else self.source.load(cluster=cluster)
 
     def run(self, network: Any) -> "Fit":
-        import netstore
-        from netstore.models.contract import model_class
-
-        model = model_class(self.model)
+        """Fit the model to the loaded data."""
         blocks = int(self.blocks) if self.blocks and self.blocks.isdecimal() else self.blocks
-        options = pairs(self.option) | self.family.options(not network.directed)
+        options = pairs(self.option) | self.formula.options(not network.directed)
         options |= given(blocks=blocks, level=self.level, seed=self.seed)
-        return netstore.fit(model, network, ignore_scheme=self.ignore_scheme, **options)
+        return netstore.fit(self.model, network, ignore_scheme=self.ignore_scheme, **options)
 
 
-@command(app, writes="statistics", rich_help_panel=PANEL)
+@command(app, panel=PANEL)
+def simulate(
+    model: ModelName,
+    destination: Destination,
+    formula: Terms,
+    reading: Reading,
+    conversion: Conversion,
+    size: Annotated[
+        float | None, typer.Option(help="How many units: interactions, vertices, or time for a graphex.")
+    ] = None,
+    like: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="Fit the model to this log, and draw a synthetic twin."),
+    ] = None,
+    param: Params = None,
+    option: Options = None,
+    until: Annotated[float | None, typer.Option(help="How long a dynamic model runs.")] = None,
+    initial: Annotated[
+        str | None, typer.Option(help="A dynamic model's first graph: empty, stationary or a source.")
+    ] = None,
+    past: Annotated[str | None, typer.Option(metavar="SOURCE", help="A network to go on from.")] = None,
+    seed: Seed = None,
+) -> "Result":
+    """Draw a network from a model, or a synthetic twin of a log.
+
+    The options for reading and converting apply to --like or --past.
+
+    Example: netstore simulate relational-event --like examples/simulated-mail.csv -o twin.csv
+    """
+    if not (like or past) and (reading.options() or conversion != Conversion()):
+        raise InputError(
+            "The options for reading and converting need `like` or `past`. Parameters go in `param`."
+        )
+    original, before = (name and Source([name], reading, conversion).load() for name in (like, past))
+    parameters = pairs(param)
+    undirected = not (original.directed if original else parameters.get("directed"))
+    start = initial if initial in (None, "empty", "stationary") else load_graph(str(initial), undirected)
+    options = pairs(option) | given(until=until, initial=start, past=before)
+    (options if like else parameters).update(formula.options(undirected))
+    drawn = netstore.simulate(model, size, like=original or None, parameters=parameters, seed=seed, **options)
+    return destination.keep(drawn)
+
+
+@command(app, table=True, plot=True, writes="statistics", panel=PANEL)
 def fit(
     fitting: Fitting,
-    table: Table,
-    plot: Plot = None,
     statistics: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write an event model's statistics for each candidate.")
     ] = None,
@@ -101,30 +116,23 @@ def fit(
 
     Example: netstore fit markov examples/simulated-mail.csv --seed 1
     """
-    import netstore
-
-    spare_inputs(table.output, fitting.source.files)
-    spare_inputs(statistics, fitting.source.files)
-    fitted = fitting.run(fitting.open(cluster))
+    fitted = fitting.run(fitting.load(cluster))
     if statistics is not None:
         netstore.write(fitted.statistics_frame(), statistics)
-    return drawn(table.keep(fitted), plot)
+    return fitted
 
 
-@command(app, rich_help_panel=PANEL)
-def check(fitting: Fitting, table: Table, plot: Plot = None) -> "Result":
+@command(app, table=True, plot=True, panel=PANEL)
+def check(fitting: Fitting) -> "Result":
     """Fit a model, and see whether its simulations resemble the data.
 
     Example: netstore check hollywood examples/simulated-mail.csv --plot check.png
     """
-    import netstore
-
-    spare_inputs(table.output, fitting.source.files)
-    network = fitting.open(None, in_memory=True)
-    return drawn(table.keep(netstore.check(fitting.run(network), network, seed=fitting.seed)), plot)
+    network = fitting.load(None, in_memory=True)
+    return netstore.check(fitting.run(network), network, seed=fitting.seed)
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, panel=PANEL)
 def models(model: Annotated[str | None, typer.Argument(help="A model to explain.")] = None) -> "Result":
     """List the models, or explain one and its parameters.
 

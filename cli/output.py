@@ -37,7 +37,7 @@ def show(
         print(json.dumps(plain(result), indent=2))
         return
     _show_text(result, spell)
-    for sentence in afterwords:
+    for sentence in filter(None, afterwords):
         print(printable(sentence))
 
 

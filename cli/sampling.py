@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import Options, Params, Seed, command, given, pairs
-from cli.models import ModelName, Terms
-from cli.networks import Cluster, Destination, Source, Table, spare_inputs
-from cli.plots import Plot, drawn
+import netstore
+from cli.commands import command
+from cli.networks import Destination, Source
+from cli.options import Cluster, Level, ModelName, Options, Params, Seed, Terms, given, pairs
 from netstore.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,12 +17,11 @@ if TYPE_CHECKING:
 app = typer.Typer()
 PANEL = "Sampling"
 
-_NAMES = (
+_SCHEMES = (
     "edges, hyperedges, paths, vertices, selection, edge-selection, vertex-selection, psi-selection, "
     "snowball, ego, degree-biased, random-walk, traceroute, p-sampling, t-selection, window or vertices-times"
 )
 Texts = list[str] | None
-Level = Annotated[float, typer.Option(help="The intervals' level.")]
 
 
 def _setting(text: str, *names: str, **settings: Any) -> Any:
@@ -59,16 +58,16 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Running:
+class Workers:
     """Where replicates run. The result is the same."""
 
     workers: Annotated[int | None, typer.Option(help="Local processes. By default one a core.")] = None
     cluster: Cluster = None
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, panel=PANEL)
 def sample(
-    scheme: Annotated[str, typer.Argument(help=f"One of {_NAMES}.")],
+    scheme: Annotated[str, typer.Argument(help=f"One of {_SCHEMES}.")],
     source: Source,
     destination: Destination,
     settings: Settings,
@@ -84,11 +83,9 @@ def sample(
 
     Example: netstore sample snowball examples/simulated-mail.csv --size 5 --seed 1 -o ball.parquet
     """
-    import netstore
     from netstore.sampling import build_scheme
     from netstore.sampling.design import SampleSummary
 
-    spare_inputs(destination.output, source.files)
     chosen = build_scheme(scheme, size=size, **settings.given())
     if not source.stored_as_is or cluster is not None:
         taken, queries = chosen.sample(source.open(cluster), seed=seed), []
@@ -96,42 +93,37 @@ def sample(
         from netstore.sampling.stored import stored_population
 
         with netstore.Store() as store:
-            stored = store.open(source.source)
+            stored = store.open(source.name)
             taken, queries = chosen.sample(stored_population(stored), seed=seed), stored.queries
     return SampleSummary.of(destination.keep(taken), queries if explain else None)
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, table=True, plot=True, panel=PANEL)
 def estimate(
     sample: Source,
-    table: Table,
     level: Level = 0.95,
     parent: Annotated[
         bool,
         typer.Option("--parent", help="For a sample of a sample, estimate the earlier sample's statistics."),
     ] = False,
-    plot: Plot = None,
 ) -> "Result":
     """Estimate a population's totals, means and degree distribution from a saved sample.
 
     Example: netstore estimate examples/simulated-mail-sample.parquet
     """
-    import netstore
-
-    return drawn(table.keep(netstore.estimate(table.load(sample), level=level, parent=parent)), plot)
+    return netstore.estimate(sample.load(), level=level, parent=parent)
 
 
-def _listed(values: Texts) -> list[str]:
+def _split_commas(values: Texts) -> list[str]:
     return [part.strip() for value in values or [] for part in value.split(",")]
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, table=True, plot=True, panel=PANEL)
 def study(
     scheme: Annotated[str, typer.Argument(help="A scheme, or several with commas between them.")],
     source: Source,
-    table: Table,
     settings: Settings,
-    running: Running,
+    where: Workers,
     size: Annotated[
         list[float] | None, typer.Option(help="A sample size. Repeatable. A tenth of the units unless given.")
     ] = None,
@@ -145,22 +137,19 @@ def study(
         float | None, typer.Option(help="Take SOURCE as a model's name, and draw a population of this size.")
     ] = None,
     param: Params = None,
-    plot: Plot = None,
     seed: Seed = None,
 ) -> "Result":
     """Sample a network many times, and report the bias, spread and coverage of estimates.
 
     Example: netstore study edges examples/simulated-mail.csv --statistic vertices --replicates 20 --seed 1
     """
-    import netstore
-
     if param and from_size is None:
         raise InputError("--param sets the model that a population is drawn from, which needs --from-size.")
-    found = netstore.study(
-        _listed([scheme]),
-        table.load(source) if from_size is None else source.source,
+    return netstore.study(
+        _split_commas([scheme]),
+        source.load() if from_size is None else source.name,
         size or (),
-        statistics=_listed(statistic),
+        statistics=_split_commas(statistic),
         replicates=replicates,
         level=level,
         fit=fit,
@@ -169,20 +158,18 @@ def study(
         from_size=from_size,
         parameters=pairs(param),
         seed=seed,
-        **vars(running),
+        **vars(where),
         **settings.given(),
     )
-    return drawn(table.keep(found), plot)
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, table=True, panel=PANEL)
 def coherence(
     model: ModelName,
-    scheme: Annotated[str, typer.Argument(help=f"One of growth, {_NAMES}.")],
-    family: Terms,
+    scheme: Annotated[str, typer.Argument(help=f"One of growth, {_SCHEMES}.")],
+    formula: Terms,
     settings: Settings,
-    running: Running,
-    table: Table,
+    where: Workers,
     param: Params = None,
     size: Annotated[float | None, typer.Option(help="The size of the sample.")] = None,
     from_size: Annotated[float | None, typer.Option(help="The size of the draw that is sampled.")] = None,
@@ -194,19 +181,16 @@ def coherence(
 
     Example: netstore coherence hollywood edges --size 2 --from-size 3
     """
-    import netstore
-
     parameters = pairs(param)
-    verdict = netstore.coherence(
+    return netstore.coherence(
         model,
         scheme,
-        parameters=parameters | family.options(not parameters.get("directed")),
+        parameters=parameters | formula.options(not parameters.get("directed")),
         size=size,
         from_size=from_size,
         until=until,
         replicates=replicates,
         seed=seed,
-        **vars(running),
+        **vars(where),
         **settings.given(),
     )
-    return table.keep(verdict)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.commands import Yes, command, confirm
+from cli.commands import command
+from cli.options import Yes, confirm
 from netstore.core.errors import InputError
 
 if TYPE_CHECKING:

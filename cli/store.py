@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cli.commands import Params, Yes, command, confirm, given, pairs
-from cli.networks import Conversion, Source, spare_inputs
+import netstore
+from cli.commands import command
+from cli.networks import Conversion, Source
+from cli.options import Params, Yes, confirm, given, pairs
 from cli.reading import Reading
 from netstore import sources
 from netstore.core.errors import InputError
@@ -24,7 +26,7 @@ app = typer.Typer()
 PANEL = "Stored networks"
 
 
-@command(app, "import", rich_help_panel=PANEL)
+@command(app, "import", panel=PANEL)
 def import_(
     files: Annotated[
         list[str], typer.Argument(help="Files, folders and globs; or - for standard input, or a stored name.")
@@ -43,16 +45,16 @@ def import_(
 
     Example: netstore import examples/simulated-mail.csv --name mail
     """
-    from netstore.store import Store, check_name
+    from netstore.store import check_name
     from netstore.store.io.files import LARGE_IMPORT
 
     check_name(name)
     first = Path(files[0]).expanduser()
-    once = not (first.is_file() or first.is_dir()) and (
+    single_read = not (first.is_file() or first.is_dir()) and (
         first.exists() or files[0] == "-" or sources.is_stored(files[0])
     )
-    with Store() as store:
-        if once and len(files) == 1 and "*" not in files[0]:  # A pipe or a stored network.
+    with netstore.Store() as store:
+        if single_read and len(files) == 1 and "*" not in files[0]:  # A pipe or a stored network.
             network = Source(files, reading, conversion).open(None, LARGE_IMPORT)
             return store.append(name, network) if append and name in store else store.save(name, network)
         zone = given(timezone=reading.timezone) if conversion != Conversion() else {}
@@ -63,7 +65,7 @@ def import_(
     return imported if append or imported.skipped else imported.summary
 
 
-@command(app, writes="file", rich_help_panel=PANEL)
+@command(app, writes="file", panel=PANEL)
 def export(
     source: Source,
     file: Annotated[str, typer.Argument(help="The file to write. Its suffix gives the format.")],
@@ -75,7 +77,6 @@ def export(
 
     Example: netstore export examples/simulated-mail.csv mail.parquet
     """
-    import netstore
     from netstore.formats import check_destination
 
     written_as = None
@@ -83,12 +84,11 @@ def export(
         written_as = source.reading.format
         source = replace(source, reading=replace(source.reading, format=None))
     check_destination(file, written_as)
-    spare_inputs(file, source.files)
     if not salvage:
         network = source.open(None)
     elif source.stored_as_is:
         with netstore.Store() as store:
-            network = store.load(source.source, salvage=True)
+            network = store.load(source.name, salvage=True)
     else:
         raise InputError(
             "--salvage takes the name of a stored network, with no reading or converting options."
@@ -97,7 +97,7 @@ def export(
     return netstore.describe(network)
 
 
-@command(app, "list", rich_help_panel=PANEL)
+@command(app, "list", panel=PANEL)
 def list_(as_json: bool) -> Any:
     """List the stored networks.
 
@@ -106,9 +106,8 @@ def list_(as_json: bool) -> Any:
     import polars as pl
 
     from netstore.core.results import format_number
-    from netstore.store import Store
 
-    with Store() as store:
+    with netstore.Store() as store:
         summaries = store.list()
     if as_json:
         return summaries
@@ -128,7 +127,7 @@ def list_(as_json: bool) -> Any:
     )
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, panel=PANEL)
 def drop(
     name: Annotated[str, typer.Argument(help="A stored network.")], as_json: bool, yes: Yes = False
 ) -> Any:
@@ -136,27 +135,23 @@ def drop(
 
     Example: netstore drop mail
     """
-    from netstore.store import Store
-
-    with Store() as store:
+    with netstore.Store() as store:
         confirm(f"Delete the stored network {name!r} for good?", yes or name not in store)
         store.drop(name)
     return {"name": name, "dropped": True} if as_json else print(f"Dropped {name!r}.")
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, panel=PANEL)
 def undo(name: Annotated[str, typer.Argument(help="A stored network.")]) -> "Result":
     """Take back the last append to a stored network, all or nothing.
 
     Example: netstore undo mail
     """
-    from netstore.store import Store
-
-    with Store() as store:
+    with netstore.Store() as store:
         return store.undo(name)
 
 
-@command(app, rich_help_panel=PANEL)
+@command(app, panel=PANEL)
 def query(
     cypher: Annotated[str, typer.Argument(help="One Cypher statement, or - to read it from standard input.")],
     as_json: bool,
@@ -174,7 +169,6 @@ def query(
 
     Example: netstore query "MATCH (v:Vertex {network: 'mail'}) RETURN count(v)"
     """
-    import netstore
     from netstore.core.results import counted
     from netstore.formats import check_destination
 

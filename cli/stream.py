@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from cli.commands import Seed, command
+import dynamics
+from cli.commands import command
+from cli.options import Seed
 from cli.output import show
 from cli.reading import Reading
 
@@ -60,13 +62,11 @@ def run(
 
     Example: netstore stream run examples/scenarios/calls.toml
     """
-    import dynamics
-
     where = output if output in (None, "-") else str(Path(output).absolute())
     options = {"output": where, "store": store, "name": name, "seed": seed, "until": until, "pace": pace}
-    settled = dynamics.Scenario.read(scenario).changed(**options)
-    status = dynamics.run(settled, batch_size=batch_size)
-    if settled.output != "-":
+    changed = dynamics.Scenario.read(scenario).changed(**options)
+    status = dynamics.run(changed, batch_size=batch_size)
+    if changed.output != "-":
         return status
     with redirect_stdout(sys.stderr):
         show(status, as_json)
@@ -89,8 +89,6 @@ def follow(
 
     Example: netstore stream follow calls.csv --name calls --idle 10min
     """
-    import dynamics
-
     return dynamics.follow(source, name, idle=idle, every=every, **reading.options())
 
 
@@ -102,8 +100,6 @@ def resume(
 
     Example: netstore stream resume calls
     """
-    import dynamics
-
     return dynamics.resume(name, until=until, pace=pace, batch_size=batch_size, idle=idle)
 
 
@@ -124,7 +120,6 @@ def watch(
 
     Example: netstore stream watch calls
     """
-    import dynamics
     from netstore.core.results import plain
 
     live = sys.stdout.isatty() and not as_json and follow is not False
@@ -150,8 +145,6 @@ def list_sessions(as_json: bool) -> Any:
     Example: netstore stream list
     """
     import polars as pl
-
-    import dynamics
 
     sessions = dynamics.sessions()
     return sessions if as_json else sessions.with_columns(pl.col("networks").list.join(", "))

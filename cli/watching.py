@@ -14,9 +14,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from cli.output import printable
 from dynamics.status import NetworkStatus, SessionStatus
 from netstore.core.results import counted, format_number
+from netstore.core.text import printable
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _COLOURS = {

@@ -156,6 +156,10 @@ def test_a_file_name_in_place_of_a_network_is_told_to_be_read(call):
         "sample edges log.csv --size 1 -o ./log.csv",
         "export log.csv link.csv --threshold 2",
         "simulate hollywood --size 1 --param alpha=0.5 --param theta=1 --past log.csv -o log.csv",
+        "rank . -o log.csv",
+        "rank l*.csv -o log.csv",
+        "fit ergm other.csv --terms edgecov(x) --covariate x=log.csv -o log.csv",
+        "fit relational-event other.csv --terms tie(log.csv) --statistics log.csv",
     ],
 )
 def test_a_command_never_writes_over_its_input(cli, tmp_path, monkeypatch, words):
