@@ -15,12 +15,8 @@ from netstore.core.errors import InputError
 from netstore.models.interactions import RelationalFit, require_rows
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.encoding import LabelEncoder, NamedStream
-from netstore.models.relational.shares import (
-    check_entries,
-    count_tables,
-    share_fit,
-    shuffled_within,
-)
+from netstore.models.relational.shares import ShareModel, check_entries, count_tables, share_fit
+from netstore.models.relational.shuffling import member_shuffles, shuffled_within
 from netstore.models.sizes import SizedModel, SizedStream
 from netstore.models.streams import Block
 from netstore.networks import Interactions
@@ -87,20 +83,13 @@ class Chain:
         return own, total(first[self.codes], places, np.full(len(codes), len(codes)))
 
 
-class ChainModel(SizedModel):
+class ChainModel(SizedModel, ShareModel):
     """Interactions that are independent walks of a `chain` on named vertices."""
-
-    exchangeable: ClassVar[bool] = True
 
     @property
     @abstractmethod
     def chain(self) -> Chain:
         """The model's weights as a chain."""
-
-    @classmethod
-    def compared_by_default(cls, network: Interactions) -> bool:
-        """The fit allows nothing that it has not seen, so it cannot score held-out data."""
-        return False
 
     def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> ChainStream:
         return ChainStream(self, rng, past)
@@ -179,8 +168,7 @@ class Components(ChainModel):
 
     def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
         """Shuffle the members within each role."""
-        roles = follows_another(network.offsets) & network.directed
-        return [replace(network, members=network.members[shuffled_within(roles, rng)]) for _ in range(count)]
+        return member_shuffles(network, count, rng, follows_another(network.offsets) & network.directed)
 
 
 @dataclass(frozen=True)
@@ -249,7 +237,7 @@ class MarkovComponents(ChainModel):
         return share_fit(model, network, tables, level, notes=(_NO_NEWCOMERS,))
 
     def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
-        """Shuffle the rows, after exchanging the ends of equally long rows that meet at an early stop."""
+        """Shuffle the rows, after exchanging the tails of equally long rows that share an early member."""
         rows = network.member_rows
         positions = np.arange(len(rows)) - network.offsets[rows]
 

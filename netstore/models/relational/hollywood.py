@@ -19,6 +19,7 @@ from netstore.models.relational.hollywood_fit import HollywoodFit, degree_diagno
 from netstore.models.relational.hollywood_likelihood import Likelihood
 from netstore.models.relational.hollywood_posterior import HollywoodPosterior
 from netstore.models.relational.hollywood_search import HollywoodSearch
+from netstore.models.relational.shuffling import member_shuffles
 from netstore.models.sizes import SizeDistribution, SizedModel, SizedStream
 from netstore.networks import Interactions
 from netstore.stats.degrees import DegreeCounts
@@ -119,11 +120,11 @@ class Hollywood(SizedModel):
     def next_member(self, past: Interactions, given: np.ndarray) -> np.ndarray:
         degrees = past.degrees + np.bincount(given, minlength=len(past.vertices))
         unseen = self._unseen_weight(np.count_nonzero(degrees))
-        return np.append(np.where(degrees > 0, degrees - self.alpha, 0), unseen) / (
-            self.theta + degrees.sum()
-        )
+        weights = np.append(np.where(degrees > 0, degrees - self.alpha, 0), unseen)
+        return weights / (self.theta + degrees.sum())
 
     def _unseen_weight(self, seen: Any) -> Any:
+        """The newcomers' weight `theta + alpha v`, once `seen` vertices have appeared."""
         if self.k is None:
             return self.theta + self.alpha * seen
         return -self.alpha * np.maximum(self.k - seen, 0)
@@ -161,8 +162,8 @@ class Hollywood(SizedModel):
     ) -> HollywoodFit:
         """Maximum likelihood over both regimes, with profile likelihood intervals.
 
-        With `least_population`, the fitted model has room for so many vertices, and where the likelihood has
-        no maximum it is a model close to the limit.
+        With `least_population`, the fitted model has room for that many vertices, and where the likelihood
+        has no maximum it is a model close to the limit.
         """
         require_rows(network)
         counts = DegreeCounts.of(network.degrees)
@@ -191,7 +192,7 @@ class Hollywood(SizedModel):
     ) -> HollywoodFit:
         likelihood = Likelihood(counts)
         best = likelihood.maximum()
-        model = cls(*best.nearest(counts), **shape) if best.exists or least_population else None
+        model = cls(*best.finite_parameters(counts), **shape) if best.exists or least_population else None
         notes = [best.remark(counts)] if best.remark(counts) else []
         if model and model.k and model.k < (least_population or 0):
             notes.append(f"To score every vertex, hollywood is given a population of {least_population:,}.")
@@ -221,8 +222,7 @@ class Hollywood(SizedModel):
     ) -> Sequence[Diagnostic]:
         """Check the degrees in closed form. Given them, every order of the members is equally likely."""
         part = excerpt(network, CHECKED_MEMBERS, rng)
-        shuffles = [replace(part, members=rng.permutation(part.members)) for _ in range(CHECK_REPLICATES)]
-        found = compare_repetition(part, shuffles)
+        found = compare_repetition(part, member_shuffles(part, CHECK_REPLICATES, rng))
         if part.ordered and part.size < network.size:
             # Rare vertices decide the size of the population, and an excerpt holds few of them.
             late = late_arrival_diagnostic(in_event_order(network, rng))

@@ -72,27 +72,25 @@ class HollywoodFit(RelationalFit):
             fit = replace(
                 fit, parameters=Likelihood(self.counts).estimates(self.best, self.level, dispersion)
             )
-        said, sparse = fit._population(), None
+        implications, sparse = fit._population_sentences(), None
         if self.counts.total > self.size and 1 < self.counts.vertices < self.counts.total:
             test = fit.sparsity_test()
             sparse = None if test.p_value is None else test.p_value <= 0.05
-            said += [test.conclusion] * bool(self.best.k is None and self.best.alpha and test.index)
+            implications += [test.conclusion] * bool(self.best.k is None and self.best.alpha and test.index)
         if newcomer := format_number(self.new_vertex_chance):
-            said.append(f"The next interaction has a newcomer with probability {newcomer}.")
-        return replace(fit, implications=tuple(said), sparse=sparse)
+            implications.append(f"The next interaction has a newcomer with probability {newcomer}.")
+        return replace(fit, implications=tuple(implications), sparse=sparse)
 
     def without_implications(self) -> Self:
-        described = {name: value for name, value in self.parameters.items() if name != "k"}
-        return replace(
-            super().without_implications(), parameters={n: Estimate(v.estimate) for n, v in described.items()}
-        )
+        fit = super().without_implications()
+        return replace(fit, parameters={name: each for name, each in fit.parameters.items() if name != "k"})
 
     @property
     def _dispersion(self) -> float:
         """The mean square of the checks' normal scores, as in quasi-likelihood."""
         return float(np.mean([ndtri(max(each.p_value, 1e-300) / 2) ** 2 for each in self.checks]))
 
-    def _population(self) -> list[str]:
+    def _population_sentences(self) -> list[str]:
         """What the fit says about the population, in plain words."""
         best, seen, alpha = self.best, self.counts.vertices, self.parameters["alpha"]
         if alpha.low is None or alpha.high is None:
@@ -163,7 +161,7 @@ def _degree_classes(counts: DegreeCounts, best: Maximum) -> tuple[np.ndarray, np
     The expected number with degree `k` is `m / k` times the beta-binomial probability that the first vertex
     returns `k - 1` times. The classes are scaled to the number of vertices that were seen.
     """
-    (alpha, theta), m = best.nearest(counts), counts.total
+    (alpha, theta), m = best.finite_parameters(counts), counts.total
     edges = np.arange(0.5, min(m, _EXACT_DEGREES) + 1)
     if m > _EXACT_DEGREES:
         edges = np.append(edges, np.geomspace(edges[-1], m + 0.5, 4000)[1:])

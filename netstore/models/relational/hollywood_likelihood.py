@@ -40,7 +40,7 @@ class Maximum:
     def exists(self) -> bool:
         return math.isfinite(self.theta)
 
-    def nearest(self, counts: DegreeCounts) -> tuple[float, float]:
+    def finite_parameters(self, counts: DegreeCounts) -> tuple[float, float]:
         """Alpha and theta, or where there is no maximum, values that stand in for the limit."""
         if self.exists:
             return self.alpha, self.theta
@@ -105,7 +105,7 @@ class Likelihood:
             return np.where(possible, self._arrivals(alpha, theta) + returns + self.constant, -np.inf)
 
     def given_alpha(self, alpha: float) -> tuple[float, float]:
-        """The best theta and the value there. The search is over the log of the least `theta + i alpha`."""
+        """The best theta, and alpha's profile log-likelihood. It searches log(min of `theta + i alpha`)."""
         floor = -alpha * (1 if alpha >= 0 else self.v - 1)
         low = math.log(-alpha) if alpha < 0 else -25.0
         high = 2 * math.log(self.m) + math.log1p(abs(alpha)) + 2
@@ -117,6 +117,7 @@ class Likelihood:
         return floor + math.exp(least), value + self._returns(alpha)
 
     def _given_theta(self, theta: float) -> float:
+        """The profile log-likelihood of theta."""
         lowest = -theta / self.v if theta > 0 else -theta
         _, value = find_maximum(
             lambda t: self._at(-math.expm1(t), theta), _NEAR_ONE, math.log1p(-lowest), 1e-6
@@ -133,7 +134,8 @@ class Likelihood:
         ways = math.lgamma(self.v) - float(betaln(k - self.v + 1, self.v))
         return ways - self.m * math.log(k) - self.constant
 
-    def _whole(self, k: float) -> set[int]:
+    def _neighbours(self, k: float) -> set[int]:
+        """The whole populations on either side of `k`, which are at least the vertices seen."""
         return {max(self.v, math.floor(k)), max(self.v, math.ceil(k))}
 
     def maximum(self) -> Maximum:
@@ -152,13 +154,13 @@ class Likelihood:
         theta, value = self.given_alpha(alpha)
         if alpha >= 0:
             return Maximum(alpha, theta, None, value + self.constant)
-        fits = {k: self._given_k(k) for k in self._whole(-theta / alpha)}
+        fits = {k: self._given_k(k) for k in self._neighbours(-theta / alpha)}
         k = max(fits, key=lambda k: fits[k][1])
         alpha, value = fits[k]
         log_k, _ = find_maximum(
             lambda u: self._equal_weights(math.exp(u)), math.log(self.v), 2 * math.log(self.m) + 1
         )
-        even_k = max(self._whole(math.exp(log_k)), key=self._equal_weights)
+        even_k = max(self._neighbours(math.exp(log_k)), key=self._equal_weights)
         if self._equal_weights(even_k) >= value:
             return Maximum(-math.inf, math.inf, even_k, self._equal_weights(even_k) + self.constant)
         return Maximum(alpha, -k * alpha, k, value + self.constant)
@@ -195,10 +197,10 @@ class Likelihood:
                 "theta": Estimate(best.theta, se_theta, theta_end(-15.0, -1.0), far),
             }
         if best.k is not None:
-            found["k"] = self._population(best.k, cut, unbounded=high >= 0)
+            found["k"] = self._population_interval(best.k, cut, unbounded=high >= 0)
         return found
 
-    def _population(self, k: int, cut: float, unbounded: bool) -> Estimate:
+    def _population_interval(self, k: int, cut: float, unbounded: bool) -> Estimate:
         def height(unseen: float) -> float:
             population = self.v + math.expm1(unseen)
             return max(self._given_k(population)[1], self._equal_weights(population)) - cut

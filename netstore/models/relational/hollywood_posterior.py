@@ -14,14 +14,20 @@ from netstore.stats.occurrences import Occurrences
 
 @dataclass(frozen=True, eq=False)
 class HollywoodPosterior:
-    """Columns of draws: `alpha`, the newcomers' weight `theta + alpha v`, and the whole `theta + m`.
+    """Posterior draws of the parameters, after `m` appearances among `v` vertices.
 
-    `size` and `size_share` are the observed sizes of the `interactions`, and the share of each.
+    Attributes:
+        alpha: A column with a row for each draw, as are the next two.
+        unseen: The newcomers' weight, `theta + alpha v`.
+        total: The weight of all vertices, `theta + m`.
+        size: The observed sizes of interactions.
+        size_share: The share of each size.
+        interactions: The number of observed interactions.
     """
 
     alpha: np.ndarray
     unseen: np.ndarray
-    whole: np.ndarray
+    total: np.ndarray
     size: np.ndarray
     size_share: np.ndarray
     interactions: int
@@ -60,10 +66,10 @@ class HollywoodPosterior:
         It is the sum of `log(1 + order alpha / (theta + m + j))` over the appearances, as an integral.
         """
         shift = order * self.alpha
-        return shift * np.log1p(appearances / np.maximum(self.whole + (shift - 1) / 2, 0.25))
+        return shift * np.log1p(appearances / np.maximum(self.total + (shift - 1) / 2, 0.25))
 
     def expected(self, ahead: np.ndarray) -> np.ndarray:
-        """Each draw's mean number of new vertices in so many interactions."""
+        """Each draw's mean number of new vertices in the next `ahead` interactions."""
         return self.unseen / self.alpha * np.expm1(self._log_growth(1, ahead * (self.size @ self.size_share)))
 
     def draw(self, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -86,6 +92,6 @@ class HollywoodPosterior:
 
     def newcomer_probabilities(self, rng: np.random.Generator) -> np.ndarray:
         """Each draw's probability that the next interaction has a newcomer (section 9.7.4)."""
-        known = np.log1p(-self.unseen / (self.whole + (self.size - 1) / 2)) * self.size
+        known = np.log1p(-self.unseen / (self.total + (self.size - 1) / 2)) * self.size
         shares = rng.dirichlet(self.size_share * self.interactions, len(known))
         return (-np.expm1(known) * shares).sum(axis=1)

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import counted, format_number
-from netstore.models.interactions import RelationalFit, RelationalModel, require_rows
+from netstore.models.interactions import RelationalFit, require_rows
 from netstore.models.relational.encoding import LabelEncoder
 from netstore.models.relational.shares import check_entries, count_tables, share_fit
-from netstore.models.relational.tables import Tables, TableStream, checked_table, label_of
+from netstore.models.relational.tables import TableModel, Tables, checked_table, label_of
 from netstore.networks import Interactions, Vertices
 from netstore.stats.ties import tie_numbers
 
@@ -23,7 +23,7 @@ BLIP_NOTE = "A vertex that is in only one interaction counts as a blip: 0, -1 an
 
 
 @dataclass(frozen=True)
-class Propensity(RelationalModel):
+class Propensity(TableModel):
     """Edges, hyperedges or paths drawn independently from a table of their probabilities.
 
     Every edge-exchangeable model is a mixture of these (Theorem 9.2). `log_prob`, `score` and a `past` match
@@ -42,7 +42,6 @@ class Propensity(RelationalModel):
 
     name: ClassVar[str] = "propensity"
     two_mode_version: ClassVar[str | None] = name
-    exchangeable: ClassVar[bool] = True
 
     table: Mapping[Any, float]
     kind: str | None = None
@@ -60,20 +59,6 @@ class Propensity(RelationalModel):
     def propensities(self) -> Tables:
         return Tables.of([self.table.items()])
 
-    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> TableStream:
-        return TableStream(self, rng, past)
-
-    def log_prob(self, network: Interactions) -> float:
-        return self.propensities.log_prob(network, np.zeros(network.rows, np.int64))
-
-    def score(self, network: Interactions, first: int) -> np.ndarray:
-        return self.propensities.score(network, first, np.zeros(network.rows, np.int64))
-
-    @classmethod
-    def compared_by_default(cls, network: Interactions) -> bool:
-        """The fit allows nothing that it has not seen, so it cannot score held-out data."""
-        return False
-
     @classmethod
     def estimate(cls, network: Interactions, *, level: float = 0.95) -> RelationalFit:
         """Each distinct interaction's share, where a vertex that is in only one interaction is a blip."""
@@ -88,10 +73,6 @@ class Propensity(RelationalModel):
             implications=(f"The next interaction is not in the table with probability {unlisted} (Turing).",),
             notes=(BLIP_NOTE, f"The table lists {counted(len(entries), network.kind)}, and allows no other."),
         )
-
-    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
-        """Shuffle the rows."""
-        return [network.take(rng.permutation(network.rows)) for _ in range(count)]
 
     @staticmethod
     def resolve(rows: Iterable[Sequence[Any]]) -> Interactions:

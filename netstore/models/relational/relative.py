@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.models.interactions import RelationalFit, RelationalModel
+from netstore.models.interactions import RelationalFit
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.models.relational.propensity import BLIP_NOTE, table_entries
-from netstore.models.relational.shares import count_tables, share_fit, shuffled_within
-from netstore.models.relational.tables import Tables, TableStream, checked_table
+from netstore.models.relational.shares import count_tables, share_fit
+from netstore.models.relational.tables import TableModel, Tables, TableStream, checked_table
 from netstore.models.streams import Block
 from netstore.networks import Interactions
 from netstore.stats.labels import label_column, label_numbers
@@ -24,7 +24,7 @@ Labels = Mapping[str, float] | Sequence[str]
 
 
 @dataclass(frozen=True)
-class RelativePropensity(RelationalModel):
+class RelativePropensity(TableModel):
     """A propensity process with one table for each value of a label on the interaction (eq. 9.18).
 
     Only interactions with the same label are exchangeable. `log_prob` and `score` take the labels as given.
@@ -45,7 +45,6 @@ class RelativePropensity(RelationalModel):
 
     name: ClassVar[str] = "relative-propensity"
     two_mode_version: ClassVar[str | None] = name
-    exchangeable: ClassVar[bool] = True
     labelled: ClassVar[bool] = True
 
     tables: Mapping[str, Mapping[Any, float]]
@@ -73,11 +72,6 @@ class RelativePropensity(RelationalModel):
         )
 
     @classmethod
-    def compared_by_default(cls, network: Interactions) -> bool:
-        """The fit allows nothing that it has not seen, so it cannot score held-out data."""
-        return False
-
-    @classmethod
     def estimate(
         cls, network: Interactions, *, label: str | None = None, level: float = 0.95
     ) -> RelationalFit:
@@ -89,10 +83,6 @@ class RelativePropensity(RelationalModel):
         named = {f"tables[{value}]": table for value, table in counts.items()}
         return share_fit(model, network, named, level, notes=(BLIP_NOTE,))
 
-    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
-        """Shuffle the rows within each label."""
-        return [network.take(shuffled_within(self._table_numbers(network), rng)) for _ in range(count)]
-
     @cached_property
     def propensities(self) -> Tables:
         return Tables.of(table.items() for table in self.tables.values())
@@ -100,13 +90,7 @@ class RelativePropensity(RelationalModel):
     def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> RelativeStream:
         return RelativeStream(self, rng, past)
 
-    def log_prob(self, network: Interactions) -> float:
-        return self.propensities.log_prob(network, self._table_numbers(network))
-
-    def score(self, network: Interactions, first: int) -> np.ndarray:
-        return self.propensities.score(network, first, self._table_numbers(network))
-
-    def _table_numbers(self, network: Interactions) -> np.ndarray:
+    def table_numbers(self, network: Interactions) -> np.ndarray:
         return label_numbers(label_column(network, self.attribute), list(self.tables))
 
 
@@ -152,10 +136,6 @@ class RelativeStream(TableStream):
         label_rng, member_rng = rng.spawn(2)
         self._labels = LabelSampler(model.attribute, label_rng, past)
         super().__init__(model, member_rng, past)
-
-    def change(self, model: Any) -> None:
-        super().change(model)
-        self._model = model
 
     def _part(self, interactions: int) -> Block:
         labels = self._labels.draw(self._model.labels, interactions)

@@ -1,8 +1,8 @@
-"""Fits whose parameters are the shares of categories, within one or several tables."""
+"""Models whose parameters are the shares of categories in tables, and their multinomial fit."""
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,17 @@ from netstore.stats.ordering import may_be_in_event_order
 MAX_ENTRIES = 200_000
 #: Intervals take this many consecutive blocks of a log to be independent.
 BLOCKS = 40
+
+
+class ShareModel(RelationalModel):
+    """Independent interactions among named vertices, whose probabilities are fitted as observed shares."""
+
+    exchangeable: ClassVar[bool] = True
+
+    @classmethod
+    def compared_by_default(cls, network: Interactions) -> bool:
+        """The fit gives probability 0 to whatever it has not seen, so it cannot score held-out data."""
+        return False
 
 
 class Counts(NamedTuple):
@@ -79,10 +90,3 @@ def check_entries(entries: int, name: str, instead: str) -> None:
             f"A {name} table would have {entries:,} entries, and the limit is {MAX_ENTRIES:,}. "
             f"Fit {instead}, which has only a few parameters."
         )
-
-
-def shuffled_within(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A random permutation that moves each position only among those of its own group."""
-    order = np.empty(len(groups), np.int64)
-    order[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(groups)), groups))
-    return order

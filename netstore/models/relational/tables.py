@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.models.parameters import PROBABILITY
 from netstore.models.relational.encoding import LabelEncoder, NamedStream
+from netstore.models.relational.shares import ShareModel
+from netstore.models.relational.shuffling import shuffled_within
 from netstore.models.sizes import SizeDistribution, stream_shape
 from netstore.models.streams import Block
 from netstore.networks import Interactions
@@ -84,6 +87,7 @@ class Tables:
 
     @classmethod
     def of(cls, tables: Iterable[Iterable[tuple[Any, float]]]) -> Tables:
+        """Encode tables that are given as pairs of an interaction and its probability."""
         entries = [
             (list(map(_meaning, labels_of(e))), p, i)
             for i, table in enumerate(tables)
@@ -94,13 +98,8 @@ class Tables:
         names = list(dict.fromkeys(label for row in rows for label in row if isinstance(label, str)))
         numbers = dict(zip(names, range(len(names)), strict=True))
         codes = np.array([code for row in rows for code in _coded(row, numbers)])
-        return cls(
-            names,
-            codes,
-            offsets_of(np.array([len(row) for row in rows])),
-            np.array(probability),
-            np.array(table),
-        )
+        offsets = offsets_of(np.array([len(row) for row in rows]))
+        return cls(names, codes, offsets, np.array(probability), np.array(table))
 
     @cached_property
     def sizes(self) -> SizeDistribution:
@@ -109,7 +108,7 @@ class Tables:
         return SizeDistribution(size, np.full(len(size), 1 / len(size)))
 
     def pick(self, tables: np.ndarray, uniform: np.ndarray) -> np.ndarray:
-        """An entry from each of these tables."""
+        """Draw an entry from each of `tables`, by inverting a uniform number."""
         ends = np.cumsum(self.probability / np.bincount(self.table, self.probability)[self.table])
         first, last = (np.searchsorted(self.table, tables, side) for side in ("left", "right"))
         return np.clip(np.searchsorted(ends, tables + uniform, "right"), first, last - 1)
@@ -159,6 +158,32 @@ class Tables:
             return np.log(np.array(probabilities))
 
 
+class TableModel(ShareModel):
+    """Each interaction is drawn from one of several tables of `propensities`."""
+
+    @property
+    @abstractmethod
+    def propensities(self) -> Tables:
+        """The model's tables."""
+
+    def table_numbers(self, network: Interactions) -> np.ndarray:
+        """The table that each row was drawn from."""
+        return np.zeros(network.rows, np.int64)
+
+    def arrivals(self, rng: np.random.Generator, past: Interactions | None = None) -> TableStream:
+        return TableStream(self, rng, past)
+
+    def log_prob(self, network: Interactions) -> float:
+        return self.propensities.log_prob(network, self.table_numbers(network))
+
+    def score(self, network: Interactions, first: int) -> np.ndarray:
+        return self.propensities.score(network, first, self.table_numbers(network))
+
+    def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
+        """Shuffle the rows of each table."""
+        return [network.take(shuffled_within(self.table_numbers(network), rng)) for _ in range(count)]
+
+
 class TableStream(NamedStream):
     """Independent interactions from a model's `propensities`."""
 
@@ -170,14 +195,13 @@ class TableStream(NamedStream):
 
     def change(self, model: Any) -> None:
         model.propensities.sizes.kind(self.kind)
-        self._tables: Tables = model.propensities
+        self._model, self._tables = model, model.propensities
         self.encoder.use_names(self._tables.names)
 
     def _part(self, interactions: int) -> Block:
         return self._from_tables(np.zeros(interactions, np.int64))
 
     def _from_tables(self, tables: np.ndarray) -> Block:
-        places, offsets = spans(
-            self._tables.offsets, self._tables.pick(tables, self._rng.random(len(tables)))
-        )
+        entries = self._tables.pick(tables, self._rng.random(len(tables)))
+        places, offsets = spans(self._tables.offsets, entries)
         return Block(self.encoder.number(self._tables.codes[places]), offsets)

@@ -39,8 +39,8 @@ class TwoModeFit(RelationalFit):
     def judged(self, diagnostics: Sequence[Diagnostic]) -> Self:
         fit = super().judged(diagnostics)
         parts = {mode: part.judged(diagnostics) for mode, part in self.by_mode.items()}
-        said = [f"{mode!r}: {sentence}" for mode, part in parts.items() for sentence in part.implications]
-        return replace(fit, by_mode=parts, parameters=_by_mode(parts), implications=tuple(said))
+        implied = [f"{mode!r}: {sentence}" for mode, part in parts.items() for sentence in part.implications]
+        return replace(fit, by_mode=parts, parameters=_by_mode(parts), implications=tuple(implied))
 
 
 def _by_mode(fits: Mapping[str, HollywoodFit]) -> dict[str, Estimate]:
@@ -78,11 +78,8 @@ class TwoModeHollywood(RelationalModel):
     def __post_init__(self) -> None:
         for name in ("alpha", "theta", "modes"):
             values = self.parameters[name]
-            if (
-                not isinstance(values, list | tuple)
-                or len(values) != 2
-                or (name == "modes" and len(set(values)) < 2)
-            ):
+            pair = isinstance(values, list | tuple) and len(values) == 2
+            if not pair or (name == "modes" and values[0] == values[1]):
                 raise InputError(
                     f"{name} is {values!r}; give a list with one value for each of the two modes."
                 )
@@ -127,8 +124,8 @@ class TwoModeHollywood(RelationalModel):
         """The Hollywood fit to each mode's appearances. `least_population` has an entry for each mode."""
         if not network.modes or not network.rows:
             raise InputError("This model needs edges between two modes. Read the file with `two_mode=True`.")
-        some = excerpts(network).latest
-        modes = sorted(network.modes, key=lambda mode: not in_mode(some, mode)[some.members[0]])
+        latest = excerpts(network).latest
+        modes = sorted(network.modes, key=lambda mode: not in_mode(latest, mode)[latest.members[0]])
         least = least_population or {}
         fits = {
             mode: Hollywood.estimate(marginal(network, mode), level=level, least_population=least.get(mode))
@@ -137,10 +134,9 @@ class TwoModeHollywood(RelationalModel):
         urns = [fit.model.parameters for fit in fits.values() if fit.model]
         alpha, theta = ([urn[name] for urn in urns] for name in ("alpha", "theta"))
         exists = all(fit.maximum_exists for fit in fits.values())
-        return TwoModeFit(
-            name=cls.name,
-            unit=cls.unit,
-            size=network.size,
+        return TwoModeFit.of(
+            cls,
+            network,
             method="maximum likelihood",
             parameters=_by_mode(fits),
             log_likelihood=sum(fit.best.log_likelihood for fit in fits.values()) if exists else None,

@@ -89,3 +89,27 @@ def test_separate_roles_follow_the_hierarchical_law():
 
 def test_weights_may_be_a_range_or_a_column():
     assert Components(range(1, 4)) == Components(pl.Series([1, 2, 3])) == Components([1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Components([5, 4, 3, 2, 1], sizes={2: 0.5, 3: 0.5}, loops=False),
+        Components([9] + [1] * 10, sizes={4: 1}, kind="path", loops=False),
+        Hollywood(-5, 25, loops=False),
+        Hollywood(-2, 24, {3: 1}, loops=False),
+    ],
+)
+def test_a_model_without_loops_passes_its_own_check_among_few_vertices(model):
+    assert all(type(model).fit(model.simulate(3000, seed=seed)).adequate for seed in range(4))
+
+
+@pytest.mark.parametrize("kind", ["edge", "hyperedge", "path"])
+def test_shuffles_of_a_log_without_loops_keep_each_roles_degrees_and_have_no_loop(kind):
+    sizes = {2: 1} if kind == "edge" else {2: 0.5, 4: 0.5}
+    log = Components(np.arange(1, 13), sizes=sizes, kind=kind, directed=True, loops=False).simulate(
+        500, seed=1
+    )
+    for shuffle in Components.fit(log).model.null_sample(log, 3, np.random.default_rng(1)):
+        assert not shuffle.has_loops and (shuffle.members != log.members).mean() > 0.8
+        assert sorted(shuffle.source) == sorted(log.source) and (shuffle.degrees == log.degrees).all()

@@ -1,4 +1,4 @@
-"""What the models that follow the rule share: scoring, prediction, streaming and the training data."""
+"""The base of the models defined by the predictive rule in `rule.py`, and the data that fit them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from netstore.models.context import FIRST_INTERACTIONS, WINDOW
 from netstore.models.interactions import require_rows
 from netstore.models.relational.sequential.likelihood import Optimum, SequentialFit, maximise_product
 from netstore.models.relational.sequential.rule import Rule
-from netstore.models.relational.sequential.statistics import Past, Queries, Statistics
+from netstore.models.relational.sequential.statistics import Past, ScoredRows, Statistics
 from netstore.models.sizes import SizedModel
 from netstore.models.streams import InteractionStream
 from netstore.networks import Interactions
@@ -80,7 +80,7 @@ class SequentialModel(SizedModel):
                 candidates, min(len(candidates) * width // _CHUNK + 1, len(candidates))
             ):
                 members = np.column_stack(np.broadcast_arrays(*start, part)).astype(np.int32).reshape(-1)
-                rows = Queries(
+                rows = ScoredRows(
                     members, np.arange(0, len(members) + 1, width), np.full(len(part), sequence.rows)
                 )
                 probability[part] += Statistics(past, rows).probabilities(self.rule)[width - 1 :: width]

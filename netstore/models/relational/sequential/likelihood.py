@@ -59,7 +59,11 @@ class Optimum:
 
 @dataclass(frozen=True, kw_only=True)
 class SequentialFit(RelationalFit):
-    """`log_likelihood` covers the members, given the sizes. `seed` ordered whatever had no order."""
+    """A fit whose `log_likelihood` is that of the members, given the interactions' sizes.
+
+    Attributes:
+        seed: The seed of the random order given to rows and members whose order is unknown.
+    """
 
     seed: int
 

@@ -1,4 +1,4 @@
-"""The one rule behind every model in this package: urns that back off to one another.
+"""The predictive rule of every model in this package: hierarchical Pitman-Yor urns with back-off.
 
 From the most specific to the most general, the next member comes from
 

@@ -1,4 +1,4 @@
-"""The compiled sampler of the rule.
+"""The compiled sampler of the predictive rule in `rule.py`.
 
 Each urn is a digital search tree: a vertex's number spells the way to its node, and a node holds the totals
 below it, so both adding and drawing take logarithmic time. Urn 0 is the shared one, and urns `1 + 2i` and

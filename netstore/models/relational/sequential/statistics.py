@@ -1,4 +1,4 @@
-"""The sufficient statistics of the rule, for any members that might come next, and their probabilities."""
+"""The sufficient statistics of the predictive rule in `rule.py`, and the probabilities that they give."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _BASE = 0x9E3779B97F4A7C15
 _INVERSE = pow(_BASE, -1, 2**64)
 
 
-class Queries(NamedTuple):
+class ScoredRows(NamedTuple):
     """Rows of members to score. Row `i` comes straight after the first `known[i]` rows of a sequence."""
 
     members: np.ndarray
@@ -32,20 +32,20 @@ class Queries(NamedTuple):
     known: np.ndarray
 
     @classmethod
-    def of(cls, sequence: Interactions, first: int, last: int | None = None) -> Queries:
+    def of(cls, sequence: Interactions, first: int, last: int | None = None) -> ScoredRows:
         """A sequence's own rows from `first` up to `last`, or to its end."""
         offsets = sequence.offsets[first : None if last is None else last + 1]
         members = sequence.members[offsets[0] : offsets[-1]]
         return cls(members, offsets - offsets[0], first + np.arange(len(offsets) - 1))
 
-    def each(self, row_values: np.ndarray) -> np.ndarray:
+    def per_member(self, row_values: np.ndarray) -> np.ndarray:
         """Repeat a value of each row for each of its members."""
         return np.repeat(row_values, np.diff(self.offsets))
 
     @property
     def positions(self) -> np.ndarray:
         """How many members stand before each one in its row."""
-        return np.arange(len(self.members)) - self.each(self.offsets[:-1])
+        return np.arange(len(self.members)) - self.per_member(self.offsets[:-1])
 
     def context_keys(self, context: Context, labels: np.ndarray | None) -> np.ndarray:
         """A 64-bit hash of each member's context, or 0 where the context's urns are not used."""
@@ -57,7 +57,8 @@ class Queries(NamedTuple):
         keys += pl.Series(np.minimum(positions, max(context.lags, 1))).hash(1).to_numpy()
         if context.whole_row:
             label = np.zeros_like(self.known) if labels is None else labels[self.known]
-            keys += self.each(pl.Series(pair_keys(label, np.diff(self.offsets), True)).hash(2).to_numpy())
+            rows = pl.Series(pair_keys(label, np.diff(self.offsets), True))
+            keys += self.per_member(rows.hash(2).to_numpy())
         return np.where((context.first <= positions) & (positions <= context.last), keys, 0)
 
 
@@ -102,7 +103,7 @@ class Past:
     def _hop_urns(self) -> tuple[int, HopCounts, Urns, Urns | None]:
         sequence, vertices = self.sequence, len(self.sequence.vertices) + 1
         asked = np.zeros(vertices, bool)
-        asked[Queries.of(sequence, self.first).members] = asked[self._given] = True
+        asked[ScoredRows.of(sequence, self.first).members] = asked[self._given] = True
         earlier = Hops.of(sequence, 0, self.first)
         latest = earlier.latest(asked, PARTNER_WINDOWS[-1])
         counts = HopCounts(earlier, vertices, sequence.directed)
@@ -112,12 +113,12 @@ class Past:
         before = Urns(target, source, weights) if sequence.directed else None
         return len(earlier.source) - len(latest.source), counts, after, before
 
-    def hop_statistics(self, queries: Queries, later: np.ndarray) -> HopStatistics:
+    def hop_statistics(self, scored: ScoredRows, later: np.ndarray) -> HopStatistics:
         """Look up the hop to each of the members that are marked as `later`."""
         left_out, earlier, after, before = self._hop_urns
-        hops = queries.each(self.sequence.offsets[queries.known] - queries.known)[later] - left_out
+        hops = scored.per_member(self.sequence.offsets[scored.known] - scored.known)[later] - left_out
         hops *= 1 if self.sequence.directed else 2
-        pairs, nothing = (queries.members[:-1][later[1:]], queries.members[later]), np.zeros(len(hops))
+        pairs, nothing = (scored.members[:-1][later[1:]], scored.members[later]), np.zeros(len(hops))
         return HopStatistics(
             after.counts(*pairs, hops).plus(earlier.after(*pairs)),
             before.counts(*pairs, hops).plus(earlier.before(*pairs)) if before else UrnCounts(*[nothing] * 3),
@@ -125,36 +126,36 @@ class Past:
             before.recent(*pairs, hops, PARTNER_WINDOWS) if before else nothing,
         )
 
-    def context_counts(self, queries: Queries, context: Context) -> UrnCounts:
+    def context_counts(self, scored: ScoredRows, context: Context) -> UrnCounts:
         """Look up each member in the urn of its context."""
         if context not in self._context_urns:
             self._context_urns[context] = self._index(context)
         asked, places, urns = self._context_urns[context]
-        ends = np.searchsorted(places, queries.each(self.sequence.offsets[queries.known]))
+        ends = np.searchsorted(places, scored.per_member(self.sequence.offsets[scored.known]))
         return urns.counts(
-            np.searchsorted(asked, queries.context_keys(context, self.labels)), queries.members, ends
+            np.searchsorted(asked, scored.context_keys(context, self.labels)), scored.members, ends
         )
 
     def _index(self, context: Context) -> tuple[np.ndarray, np.ndarray, Urns]:
         """The contexts that can be asked about, the places of the members in them, and their urns."""
         sequence, given = self.sequence, np.array([*self._given, 0], np.int32)
-        scored = [
-            Queries.of(sequence, self.first),
-            Queries(given, np.array([0, len(given)]), np.zeros(1, int)),
+        candidates = [
+            ScoredRows.of(sequence, self.first),
+            ScoredRows(given, np.array([0, len(given)]), np.zeros(1, int)),
         ]
-        asked = distinct(np.concatenate([rows.context_keys(context, self.labels) for rows in scored]))
+        asked = distinct(np.concatenate([rows.context_keys(context, self.labels) for rows in candidates]))
         wanted, step = pl.Series(asked[asked > 0]).implode(), rows_holding(sequence, _CHUNK)
 
         def events(first: int, last: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             """The places of the members of some rows, their keys of context and member, and their weights."""
-            rows = Queries.of(sequence, first, last)
+            rows = ScoredRows.of(sequence, first, last)
             contexts = rows.context_keys(context, self.labels)
             found = np.flatnonzero(pl.Series(contexts).is_in(wanted).to_numpy())
             keys = pair_keys(np.searchsorted(asked, contexts[found]), rows.members[found], True)
             counts = (
                 np.ones(last - first, np.int8) if sequence.count is None else sequence.weights[first:last]
             )
-            return sequence.offsets[first] + found, keys, rows.each(counts)[found]
+            return sequence.offsets[first] + found, keys, rows.per_member(counts)[found]
 
         # No query falls among the rows before `first`, so there each key is one event with its total weight.
         starts = range(0, self.first or 1, step)
@@ -174,30 +175,30 @@ def _totals(keys: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 class Statistics:
-    """What the rule reads from the past for some members. Each part is looked up when it is first needed."""
+    """The counts that give the probabilities of the `scored` members. Each is looked up on first use."""
 
-    def __init__(self, past: Past, queries: Queries | None = None) -> None:
-        self._past, self.queries = past, queries or Queries.of(past.sequence, past.first)
-        members, offsets, known = self.queries
-        self._ends = self.queries.each(past.sequence.offsets[known]) - past.members_left_out
-        self.positions = self.queries.positions
+    def __init__(self, past: Past, scored: ScoredRows | None = None) -> None:
+        self._past, self.scored = past, scored or ScoredRows.of(past.sequence, past.first)
+        members, offsets, known = self.scored
+        self._ends = self.scored.per_member(past.sequence.offsets[known]) - past.members_left_out
+        self.positions = self.scored.positions
         self._later = self.positions > 0
         self.shared = past.appearances.counts(members, offsets, self._ends)
         self._contexts: dict[Context, UrnCounts] = {}
 
     @cached_property
     def _recently(self) -> np.ndarray:
-        return self._past.appearances.recent(self.queries.members, self._ends, MEMBER_WINDOWS)
+        return self._past.appearances.recent(self.scored.members, self._ends, MEMBER_WINDOWS)
 
     @cached_property
     def _hops(self) -> HopStatistics:
-        return self._past.hop_statistics(self.queries, self._later)
+        return self._past.hop_statistics(self.scored, self._later)
 
     @cached_property
     def _returns(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For the last member but one, and for the first: where a return is possible, and where made."""
-        members, offsets, _ = self.queries
-        first = self.queries.each(members[offsets[:-1]])
+        members, offsets, _ = self.scored
+        first = self.scored.per_member(members[offsets[:-1]])
         return [
             (self.positions >= 2, members == np.roll(members, 2)),
             (self.positions >= 3, members == first),
@@ -205,7 +206,7 @@ class Statistics:
 
     def probabilities(self, rule: Rule) -> np.ndarray:
         """Each member's probability under the rule."""
-        return self.refined(self.first_order(rule), rule)
+        return self.higher_order(self.first_order(rule), rule)
 
     def first_order(self, rule: Rule) -> np.ndarray:
         """Each member's probability under steps 3 and 4 of the rule."""
@@ -225,7 +226,7 @@ class Statistics:
             probability[later] = own
         return probability
 
-    def refined(self, probability: np.ndarray, rule: Rule) -> np.ndarray:
+    def higher_order(self, probability: np.ndarray, rule: Rule) -> np.ndarray:
         """Apply steps 1 and 2 of the rule to the probabilities from the others."""
         if rule.return_previous or rule.return_first:
             shares = rule.return_previous, rule.return_first
@@ -233,6 +234,6 @@ class Statistics:
                 probability = probability + share * possible * (made - probability)
         for context, concentration, discount in rule.levels:
             if context not in self._contexts:
-                self._contexts[context] = self._past.context_counts(self.queries, context)
+                self._contexts[context] = self._past.context_counts(self.scored, context)
             probability = self._contexts[context].probability(concentration, discount, probability)
         return probability

@@ -1,4 +1,4 @@
-"""What urns held at earlier points of a sequence, found by sorting instead of by replaying it."""
+"""The counts in urns at any earlier point of a sequence, found by sorting instead of by replaying it."""
 
 from __future__ import annotations
 

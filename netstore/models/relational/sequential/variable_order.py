@@ -133,14 +133,14 @@ def _forward_selection(
 
     def refined(added: Mapping[str, float]) -> list[np.ndarray]:
         rule = _rule_of({"alpha": 0, "theta": 1, **added})
-        return [part.refined(before, rule) for part, before in zip(training.parts, current, strict=True)]
+        return [part.higher_order(before, rule) for part, before in zip(training.parts, current, strict=True)]
 
     # Each step is the order of memory that it needs, and its starting values.
-    steps = [(2, {"return_previous": 0.2}), (3, {"return_first": 0.2})]
+    steps = [(0, {"order_concentration[1]": 3.0, "order_discount[1]": 0.5})]
+    steps += [(2, {"return_previous": 0.2}), (3, {"return_first": 0.2})]
     steps += [
         (k, {f"order_concentration[{k}]": 3.0, f"order_discount[{k}]": 0.5}) for k in range(2, most_order + 1)
     ]
-    steps = [(0, {"order_concentration[1]": 3.0, "order_discount[1]": 0.5}), *steps]
     # The members of an undirected edge or hyperedge have no order to remember.
     ordered_members = training.network.directed or training.network.kind == "path"
     for order, start in (step for step in steps if ordered_members and step[0] <= min(deepest, most_order)):
