@@ -11,10 +11,11 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.core.seeds import Seed, resolve_seed
+from netstore.core.threads import in_threads
 from netstore.inference.selection.orders import log_orders
 from netstore.inference.selection.ranking import Comparison
 from netstore.models.context import require_coherent
-from netstore.models.contract import Model, baseline_model, model_class
+from netstore.models.contract import Fit, Model, baseline_model, model_class
 from netstore.models.registry import MODELS
 from netstore.networks import Interactions, Network, require_network
 from netstore.stats.ordering import (
@@ -28,7 +29,7 @@ from netstore.stats.ordering import (
 
 #: The share of the interactions that is held out.
 HELD_OUT = 0.2
-#: About the most members that are held out, that decide between nested models, and that are read at all.
+#: Limits in members: on those held out, those that choose between nested models, and those read at all.
 MAX_HELD_OUT, MAX_TUNED, MAX_READ = 40_000, 16_000, 1_000_000
 #: An ordered log's standard errors treat this many consecutive blocks as independent, and not its rows.
 BLOCKS = 20
@@ -188,34 +189,38 @@ def _scores(
     """
     sequence, special_cases = split.sequence, {case for family in families for case in family.special_cases}
     training = sequence.take(np.arange(split.held))
-    scores: dict[str, list[np.ndarray]] = {}
-    criterion, notes = {}, []
-    for family in sorted(families, key=lambda family: len(family.special_cases)):
-        name, options = family.name, family.prediction_options(sequence) | {"seed": seed}
-        fit = family.estimate(
-            training, **family.fit_options(options | {"label": label} if family.labelled else options)
-        )
+
+    def fit_and_score(family: type[Model]) -> tuple[Fit, float, list[np.ndarray]]:
+        """The fit, its criterion, and its held-out scores unless it rules out some of the data."""
+        options = family.prediction_options(sequence) | {"seed": seed}
+        options |= {"label": label} if family.labelled else {}
+        fit = family.estimate(training, **family.fit_options(options))
         # Only nested models need the criterion, and so the scores of training rows.
-        first = split.tuned if family.special_cases or name in special_cases else split.held
+        first = split.tuned if family.special_cases or family.name in special_cases else split.held
+        if fit.model is None or not np.isfinite(found := fit.model.score(sequence, first)).all():
+            return fit, -np.inf, []
         cut = sequence.offsets[split.held] - sequence.offsets[first]
-        found = fit.model.score(sequence, first) if fit.model else np.array([-np.inf])
-        if not fit.model or not np.isfinite(found).all():
+        mirrored = [] if sequence.directed else [fit.model.score(split.mirrored(), split.held)]
+        return fit, found[:cut].sum() - len(fit.parameters) / 2 * np.log(cut + 1), [found[cut:], *mirrored]
+
+    families = sorted(families, key=lambda family: len(family.special_cases))
+    scores: dict[str, list[np.ndarray]] = {}
+    criteria, notes = {}, []
+    for family, (fit, criterion, own) in zip(families, in_threads(fit_and_score, families, 2), strict=True):
+        name, criteria[family.name] = family.name, criterion
+        best = max(
+            [*(case for case in family.special_cases if case in scores), name], key=criteria.__getitem__
+        )
+        if not own:
             notes.append(
                 f"Left out {name}: its fit rules out some of the held-out data, as a smoothed model does not."
             )
-            continue
-        criterion[name] = found[:cut].sum() - len(fit.parameters) / 2 * np.log(cut + 1)
-        best = max(
-            [*(case for case in family.special_cases if case in scores), name], key=criterion.__getitem__
-        )
-        if best != name:
+        elif best != name:
             scores[name] = scores[best]
             notes.append(f"On the training data {name} reduces to {best}, so their scores are equal.")
-            continue
-        scores[name] = [found[cut:]]
-        if not sequence.directed:
-            scores[name].append(fit.model.score(split.mirrored(), split.held))
-        notes += fit.notes
+        else:
+            scores[name] = own
+            notes += fit.notes
     if not scores:
         raise InputError(" ".join(["No model could be scored.", *notes]))
     return scores, list(dict.fromkeys(notes))

@@ -16,8 +16,8 @@ from netstore.models.contract import Fit, Model
 from netstore.models.streams import Block, InteractionStream
 from netstore.networks import Interactions
 from netstore.networks.columns import seconds
-from netstore.numerics.ragged import distinct
-from netstore.stats.ordering import excerpt
+from netstore.numerics.ragged import distinct, pair_keys
+from netstore.stats.ordering import excerpt, follows_another
 from netstore.stats.repetition import repetition_counts
 from netstore.stats.ties import tie_keys
 
@@ -49,14 +49,14 @@ class RelationalModel(Model):
     def draw(self, size: int, rng: np.random.Generator, *, past: Interactions | None = None) -> Interactions:
         """Draw `size` interactions. With a `past`, they are the ones that follow it, on its vertex table."""
         stream = self.arrivals(rng, past)
-        return _collected(stream, stream.draw(size), past)
+        return _as_network(stream, stream.draw(size), past)
 
     def draw_at(
         self, times: pl.Series, rng: np.random.Generator, past: Interactions | None = None
     ) -> Interactions:
         """Draw one interaction at each of some sorted times."""
         stream = self.arrivals(rng, past)
-        return _collected(stream, stream.draw_at(seconds(times)), past, times)
+        return _as_network(stream, stream.draw_at(seconds(times)), past, times)
 
     @classmethod
     def diagnose(cls, fit: Any, network: Interactions, rng: np.random.Generator) -> Sequence[Diagnostic]:
@@ -71,7 +71,7 @@ class RelationalModel(Model):
         return list(self.replicates(network, count, rng))
 
 
-def _collected(
+def _as_network(
     stream: InteractionStream, block: Block, past: Interactions | None, times: pl.Series | None = None
 ) -> Interactions:
     return Interactions(
@@ -87,7 +87,7 @@ def _collected(
 
 
 def compare_repetition(observed: Interactions, replicates: Sequence[Interactions]) -> list[Diagnostic]:
-    """Judge each count of `repetition_counts` that is not the same in the data and in every replicate."""
+    """Test each of the `repetition_counts` against its replicates, unless it is the same in them all."""
     repeats = len(distinct(tie_keys(observed))) > observed.size / 2
     counts, *drawn = (repetition_counts(each, observed, repeats) for each in (observed, *replicates))
     draws = {name: [each[name] for each in drawn] for name in counts}
@@ -102,3 +102,18 @@ def require_rows(network: Interactions) -> None:
     """Refuse to fit a network with no interactions."""
     if not network.rows:
         raise InputError("The network has no interactions, so there is nothing to fit.")
+
+
+def event_times(log: Interactions) -> np.ndarray:
+    """Return the rows' times as real numbers, or their numbers if they have none."""
+    return np.array(np.arange(log.rows) if log.time is None else seconds(log.time), float)
+
+
+def event_pairs(log: Interactions, directed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the key and the row of each sender-receiver pair.
+
+    Every member but a row's first is a receiver. Its sender is the first, or in a path the one before it.
+    """
+    rows, later = log.member_rows, follows_another(log.offsets)
+    senders = np.roll(log.members, 1) if log.kind == "path" else log.source[rows]
+    return pair_keys(senders[later], log.members[later], directed), rows[later]

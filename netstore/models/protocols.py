@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from netstore.core.results import Estimate
 from netstore.networks import Interactions
@@ -58,6 +59,12 @@ class Queries(NamedTuple):
     members: np.ndarray
     offsets: np.ndarray
 
+    @classmethod
+    def of_sources(cls, sources: np.ndarray, rows: ArrayLike, times: ArrayLike) -> "Queries":
+        """One query for each source. `rows` and `times` may be single values, which all then share."""
+        count = len(sources)
+        return cls(np.full(count, rows), np.full(count, times), sources, np.arange(count + 1))
+
 
 class Candidates(NamedTuple):
     """Vertices that may come next, for consecutive queries. A vertex of -1 is any newcomer.
@@ -72,7 +79,7 @@ class Candidates(NamedTuple):
 
 
 class Predictor(Protocol):
-    """Fitted once, it answers many queries.
+    """A fitted model that ranks the next member for many queries in one pass over a log.
 
     Attributes:
         method: How it predicts, in words.

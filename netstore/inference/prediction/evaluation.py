@@ -9,15 +9,11 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.progress import progress
+from netstore.core.options import whole_number
+from netstore.core.progress import tracked
 from netstore.core.results import NOT_IN_JSON, Result, counted
-from netstore.inference.prediction.predictors import (
-    FirstTies,
-    ModelLike,
-    OneAtATime,
-    fit_predictor,
-    row_times,
-)
+from netstore.inference.prediction.predictors import FirstTies, ModelLike, OneAtATime, fit_predictor
+from netstore.models.interactions import event_times
 from netstore.models.protocols import Predictor, Queries
 from netstore.networks import Interactions
 from netstore.numerics.ragged import pair_keys
@@ -83,11 +79,8 @@ class Evaluation(Result):
     ranks: pl.DataFrame = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
-        seen = (
-            "all earlier rows"
-            if self.update_every == 1
-            else f"a history updated every {self.update_every:,} rows"
-        )
+        every = self.update_every
+        seen = "all earlier rows" if every == 1 else f"a history updated every {every:,} rows"
         name, best = max(self.baselines.items(), key=lambda item: item[1].mrr)
         return [
             f"Fitted {self.method}{',' * (',' in self.method)} to the first "
@@ -123,9 +116,8 @@ def evaluate(
             "A backtest needs edges in a known order. Give times or `ordered=True`, and break up longer "
             "interactions with `project=True`."
         )
-    if type(update_every) is not int or update_every < 1:
-        raise InputError(f"`update_every` is {update_every!r}; give a whole number of rows from 1.")
-    times = row_times(log)
+    whole_number(update_every, "update_every", 1)
+    times = event_times(log)
     first = int(np.searchsorted(times, np.quantile(times, TEST_QUANTILE), "right"))
     rows = np.arange(first, log.rows)
     seen = np.searchsorted(times, times[rows - (rows - first) % update_every])
@@ -134,9 +126,8 @@ def evaluate(
         rows, seen = rows[fresh], seen[fresh]
     if not len(rows):
         raise InputError(f"The last 15% of the log holds no {'new tie' if new else 'later time'} to test on.")
-    among = (
-        np.bincount(log.target if log.directed or log.modes else log.members, minlength=len(log.vertices)) > 0
-    )
+    targets = log.target if log.directed or log.modes else log.members
+    among = np.bincount(targets, minlength=len(log.vertices)) > 0
     predictor = fit_predictor(model, log.take(np.arange(first)), recency, seed)
     most = (
         MAX_SLOW_ROWS if isinstance(predictor, OneAtATime) else max(MAX_CANDIDATES // int(among.sum()), 100)
@@ -144,33 +135,23 @@ def evaluate(
     kept = np.unique(np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int))
     rows, seen = rows[kept], seen[kept]
 
-    queries = Queries(seen, times[rows], log.source[rows], np.arange(len(rows) + 1))
+    queries = Queries.of_sources(log.source[rows], seen, times[rows])
+    answers = tracked(_probabilities(predictor, log, queries, among), "Ranking the test rows", len(rows))
     ranks, firsts = np.empty((len(rows), 3)), np.empty((len(rows), 2))
-    place, past = np.cumsum(among) - 1, _Past(log, among)
-    with progress("Ranking the test rows", len(rows)) as advance:
-        for k, (row, probability) in enumerate(
-            zip(rows, _probabilities(predictor, log, queries, among), strict=True)
-        ):
-            source, truth, latest = (
-                log.source[row],
-                place[log.target[row]],
-                past.advance(seen[k], log.source[row]),
-            )
-            rivals = latest == 0 if new else np.ones(len(latest), bool)
-            probability[:-1] *= rivals
-            best = probability[:-1].argmax()
-            firsts[k] = probability[best] / max(probability.sum(), 1e-300), best == truth
-            now = slice(*np.searchsorted(times, [times[row], np.nextafter(times[row], np.inf)]))
-            rivals[place[log.target[now][log.source[now] == source]]] = False
-            for column, scores in enumerate(
-                (probability[:-1], latest + past.popularity / (2 * log.rows + 1), past.popularity)
-            ):
-                higher, level = (
-                    np.count_nonzero(rivals & side)
-                    for side in (scores > scores[truth], scores == scores[truth])
-                )
-                ranks[k, column] = 1 + higher + level / 2
-            advance(1)
+    place, baselines = np.cumsum(among) - 1, _Baselines(log, among)
+    for k, (row, probability) in enumerate(zip(rows, answers, strict=True)):
+        source, truth = log.source[row], place[log.target[row]]
+        latest = baselines.advance(seen[k], source)
+        eligible = latest == 0 if new else np.ones(len(latest), bool)
+        probability[:-1] *= eligible
+        best = probability[:-1].argmax()
+        firsts[k] = probability[best] / max(probability.sum(), 1e-300), best == truth
+        now = slice(*np.searchsorted(times, [times[row], np.nextafter(times[row], np.inf)]))
+        eligible[place[log.target[now][log.source[now] == source]]] = False
+        by_recency = latest + baselines.popularity / (2 * log.rows + 1)
+        for column, scores in enumerate((probability[:-1], by_recency, baselines.popularity)):
+            higher = np.count_nonzero(eligible & (scores > scores[truth]))
+            ranks[k, column] = 1 + higher + np.count_nonzero(eligible & (scores == scores[truth])) / 2
     own, latest_first, popular_first = map(RankScore.of, ranks.T)
     return Evaluation(
         method=predictor.method,
@@ -200,25 +181,24 @@ def _probabilities(
         yield from dense[:, :-1]
 
 
-class _Past:
-    """What the two simple rules go by: each target's count, and when each source last chose it."""
+class _Baselines:
+    """The state of the two baselines: each target's count so far, and when each source last chose it."""
 
     def __init__(self, log: Interactions, among: np.ndarray) -> None:
         ends = np.column_stack([log.source, log.target])
         self._both = 1 + (not log.directed and not log.modes)
         self._ends = np.hstack([ends, ends[:, ::-1]]).reshape(-1, 2) if self._both == 2 else ends
         self._target = (np.cumsum(among) - 1)[self._ends[:, 1]]
-        self._order = np.repeat(np.unique(row_times(log), return_inverse=True)[1] + 1, self._both)
+        self._order = np.repeat(np.unique(event_times(log), return_inverse=True)[1] + 1, self._both)
         self._by_source = np.argsort(self._ends[:, 0], kind="stable")
         self._keys = pair_keys(self._ends[self._by_source, 0], self._by_source, True)
         self._seen, self.popularity = 0, np.zeros(among.sum())
 
     def advance(self, rows: int, source: int) -> np.ndarray:
-        """Take in so many first rows. Returns the rank in time of the source's last row to each target."""
+        """Count the log's first `rows`. Returns the rank in time of the source's last row to each target."""
         np.add.at(self.popularity, self._target[self._seen : rows * self._both], 1)
         self._seen, latest = rows * self._both, np.zeros(len(self.popularity))
-        own = self._by_source[
-            slice(*np.searchsorted(self._keys, (int(source) << 32) + np.array([0, self._seen])))
-        ]
+        start, stop = np.searchsorted(self._keys, (int(source) << 32) + np.array([0, self._seen]))
+        own = self._by_source[start:stop]
         latest[self._target[own]] = self._order[own]
         return latest

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.core.results import NOT_IN_JSON, Result, counted
+from netstore.core.results import counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.inference.prediction import evaluation
-from netstore.inference.prediction.predictors import (
-    ModelLike,
-    OneAtATime,
-    fit_predictor,
-    likeliest,
-    row_times,
-)
+from netstore.inference.prediction.predictors import ModelLike, OneAtATime, fit_predictor, likeliest
+from netstore.inference.prediction.results import Prediction, Predictions, Recommendations
 from netstore.models.context import require_coherent
-from netstore.models.contract import Fit, Model, baseline_model
+from netstore.models.contract import Fit, baseline_model
+from netstore.models.interactions import event_times
 from netstore.models.protocols import Predictor, Queries
 from netstore.networks import Interactions, Network, require
 from netstore.networks.columns import INSTANT, seconds, time_column
@@ -31,130 +26,6 @@ from netstore.numerics.ragged import distinct
 
 #: Pairs are ranked among those of this many of the likeliest sources.
 SOURCES_OF_PAIRS = 300
-
-
-@dataclass(frozen=True, kw_only=True)
-class Prediction(Result):
-    """The likeliest next members of an interaction, if it goes on.
-
-    Attributes:
-        given: The members that the interaction begins with.
-        predictions: Each `vertex` with its `probability`, likeliest first.
-        newcomer: The probability of a vertex that has not been seen.
-        others: The probability of the vertices that are not listed. All the probabilities add up to 1.
-        pairs: With no member given, the likeliest next edges: `source`, `target` and `probability`. None if
-            the edges have no order.
-        new: Whether the probabilities are given that the tie is a new one.
-        method: The predictor, in words.
-        model: The fitted model that made the prediction, or that a neural network refined.
-    """
-
-    unit: str = "interaction"
-    given: tuple[str, ...]
-    predictions: pl.DataFrame
-    newcomer: float
-    others: float
-    pairs: pl.DataFrame | None = None
-    new: bool = False
-    method: str
-    model: Model
-    notes: tuple[str, ...] = ()
-    seed: int
-
-    def sentences(self) -> list[str]:
-        given = ", ".join(map(repr, self.given))
-        place = f"After {given}" if self.given else "As the next interaction's first member"
-        place += ", if the tie is new" * (self.new and bool(self.given))
-        found = f"{place}, no vertex that has been seen can come."
-        if self.predictions.height:
-            name, probability = self.predictions.row(0)
-            found = f"{place}, the likeliest is {name!r}, with probability {_percent(probability)}."
-        unlisted = f", and all the vertices not listed {_percent(self.others)}" if self.others else ""
-        said = [found, f"A newcomer has probability {_percent(self.newcomer)}{unlisted}."]
-        if self.pairs is not None and self.pairs.height:
-            source, target, probability = self.pairs.row(0)
-            pair = f"{'new tie' if self.new else 'edge'} is {source!r} with {target!r}"
-            said = [f"The likeliest next {pair}, with probability {_percent(probability)}.", found]
-        return [*said, *self.notes, f"The predictor is {self.method}."]
-
-    def to_frame(self) -> pl.DataFrame:
-        return self.predictions if self.pairs is None else self.pairs
-
-
-@dataclass(frozen=True, kw_only=True)
-class Predictions(Result):
-    """The likeliest targets for each of many queries.
-
-    Attributes:
-        predictions: The `query` (its row, from 0), a `vertex` and its `probability`, likeliest first.
-        queries: The number of queries.
-        unknown_sources: How many have a source that is not in the log, which is taken as a newcomer.
-        trained_on: The rows before the earliest query, to which the predictor was fitted.
-        new: Whether the probabilities are given that the tie is a new one.
-        method: The predictor, in words.
-        newcomer: For each query, the probability of a target that has not been seen.
-    """
-
-    predictions: pl.DataFrame
-    queries: int
-    unknown_sources: int
-    trained_on: int
-    new: bool
-    method: str
-    seed: int
-    newcomer: np.ndarray = field(repr=False, metadata=NOT_IN_JSON)
-
-    def sentences(self) -> list[str]:
-        asked = f"{self.queries:,} {'query' if self.queries == 1 else 'queries'}"
-        said = [
-            f"Ranked the {'new ' * self.new}targets for {asked}, each given the rows before its own time.",
-            f"The predictor is {self.method}, fitted to {counted(self.trained_on, 'row')}.",
-        ]
-        unknown = (
-            f"In {self.unknown_sources:,} of them the source is not in the log, and is taken as a newcomer."
-        )
-        return said + [unknown] * bool(self.unknown_sources)
-
-    def to_frame(self) -> pl.DataFrame:
-        return self.predictions
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recommendations(Result):
-    """The likeliest next targets of every source.
-
-    Attributes:
-        predictions: A `source`, a `target` and its `probability`, each source's likeliest first. In two-mode
-            data the first two columns are named after the modes, and hold the ids as they were read.
-        sources: The number of sources.
-        new: Whether the probabilities are given that the tie is a new one.
-        method: The predictor, in words.
-    """
-
-    predictions: pl.DataFrame
-    sources: int
-    new: bool
-    method: str
-    seed: int
-
-    def sentences(self) -> list[str]:
-        source, target, _ = self.predictions.columns
-        return [
-            f"Ranked the likeliest {'new ' * self.new}{target}s for each of {counted(self.sources, source)}. "
-            f"A probability is that of being the {source}'s next {'new ' * self.new}{target}.",
-            *[f"Those that a {source} has had already are included. `new=True` leaves them out."]
-            * (not self.new),
-            f"The predictor is {self.method}.",
-        ]
-
-    def to_frame(self) -> pl.DataFrame:
-        return self.predictions
-
-
-def _percent(probability: float) -> str:
-    return (
-        "under 0.1%" if probability < 0.001 else "over 99.9%" if probability > 0.999 else f"{probability:.1%}"
-    )
 
 
 def predict(
@@ -236,7 +107,7 @@ def predict(
     members = _numbers(log, names)
     if log.kind == "edge" and len(members) > 1:
         raise InputError(f"An edge has 2 members, so give at most one, not {len(members)}.")
-    seen, times = _moments(log, None if at is None else time_column([time_in(at, *_time_range(log))]), 1)
+    seen, times = _query_times(log, None if at is None else time_column([time_in(at, *_time_range(log))]), 1)
     predictor = fit_predictor(model, _before(log, seen[0]), recency, seed)
     if every_source:
         return _recommend(predictor, log, seen[0], times[0], top, new, seed)
@@ -247,8 +118,8 @@ def predict(
     )
     frame, pairs = frame.sort("probability", "vertex", descending=[True, False]), None
     if not names and log.kind == "edge" and not isinstance(predictor, OneAtATime):
-        sources = slice(SOURCES_OF_PAIRS)
-        pairs = _pairs(predictor, log, query, ranked.vertex[sources], ranked.probability[sources], top, new)
+        sources, probability = ranked.vertex[:SOURCES_OF_PAIRS], ranked.probability[:SOURCES_OF_PAIRS]
+        pairs = _likeliest_pairs(predictor, log, query, sources, probability, top, new)
     elif new and not names:
         raise InputError("New ties are ranked for edges in a known order, or from a `given` vertex.")
     return Prediction(
@@ -265,7 +136,7 @@ def predict(
     )
 
 
-def _pairs(
+def _likeliest_pairs(
     predictor: Predictor,
     log: Interactions,
     query: Queries,
@@ -274,16 +145,12 @@ def _pairs(
     top: int,
     new: bool,
 ) -> pl.DataFrame:
-    """The likeliest edges from some sources, each of which has its own probability."""
-    count = len(sources)
-    queries = Queries(
-        np.repeat(query.rows, count), np.repeat(query.times, count), sources, np.arange(count + 1)
-    )
+    """The likeliest next edges, given some `sources` and each one's `probability` of sending next."""
+    queries = Queries.of_sources(sources, query.rows, query.times)
     ranked = likeliest(predictor, log, queries, top if log.directed else 5 * top, new)
     if new:
-        probability = (
-            probability * ranked.new_tie * probability.sum() / max(probability @ ranked.new_tie, 1e-300)
-        )
+        total = max(probability @ ranked.new_tie, 1e-300)
+        probability = probability * ranked.new_tie * probability.sum() / total
     ends = sources[ranked.query], ranked.vertex
     source, target = ends if log.directed or log.modes else (np.minimum(*ends), np.maximum(*ends))
     names, joint = log.vertices.names, probability[ranked.query] * ranked.probability
@@ -297,12 +164,10 @@ def _pairs(
 def _recommend(
     predictor: Predictor, log: Interactions, rows: int, time: float, top: int, new: bool, seed: int
 ) -> Recommendations:
-    """Ask the same question of every vertex that is a source in so many first rows."""
+    """Rank the next targets of every vertex that is a source in the log's first `rows`."""
     past = _before(log, rows)
     sources = distinct(past.source if log.directed or log.modes else past.members)
-    count = len(sources)
-    queries = Queries(np.full(count, rows), np.full(count, time), sources, np.arange(count + 1))
-    ranked = likeliest(predictor, log, queries, top, new)
+    ranked = likeliest(predictor, log, Queries.of_sources(sources, rows, time), top, new)
     ends = {"source": (sources[ranked.query], log.source), "target": (ranked.vertex, log.target)}
     columns = []
     for end, (numbers, usual) in ends.items():
@@ -313,7 +178,9 @@ def _recommend(
             names = (names.str.strip_prefix(f"{mode} ") if prefixed else names).alias(mode)
         columns.append(names)
     table = pl.DataFrame([*columns, pl.Series("probability", ranked.probability)])
-    return Recommendations(predictions=table, sources=count, new=new, method=predictor.method, seed=seed)
+    return Recommendations(
+        predictions=table, sources=len(sources), new=new, method=predictor.method, seed=seed
+    )
 
 
 def _answer_many(
@@ -324,7 +191,7 @@ def _answer_many(
     table = read_queries(queries, log.vertices)
     if not table.height:
         raise InputError("`queries` has no rows.")
-    seen, times = _moments(log, table.get_column("time", default=None), table.height)
+    seen, times = _query_times(log, table.get_column("time", default=None), table.height)
     order, names = np.argsort(times, kind="stable"), log.vertices.names
     sources = _with_modes(log, table["source"]).replace_strict(names, np.arange(len(names)), default=-1)
     members = sources.to_numpy()[order]
@@ -332,9 +199,7 @@ def _answer_many(
         raise InputError(f"No source in `queries` is in the log. The first is {table['source'][0]!r}.")
     past = _before(log, seen.min())
     predictor = fit_predictor(model, past, recency, seed)
-    ranked = likeliest(
-        predictor, log, Queries(seen[order], times[order], members, np.arange(len(order) + 1)), top, new
-    )
+    ranked = likeliest(predictor, log, Queries.of_sources(members, seen[order], times[order]), top, new)
     columns = {
         "query": order[ranked.query],
         "vertex": names.gather(ranked.vertex),
@@ -358,14 +223,13 @@ def _time_range(log: Interactions) -> tuple[Any, Any]:
     return log.time_range
 
 
-def _moments(log: Interactions, asked: pl.Series | None, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _query_times(log: Interactions, asked: pl.Series | None, count: int) -> tuple[np.ndarray, np.ndarray]:
     """How many rows each query sees, and its time as a real number. With no times they follow the log."""
-    times = row_times(log)
+    times = event_times(log)
     if asked is None:
         gaps = np.diff(times[-1000:])
-        return np.full(count, log.rows), np.full(
-            count, times[-1] + (np.median(gaps[gaps > 0]) if gaps.any() else 1)
-        )
+        gap = np.median(gaps[gaps > 0]) if gaps.any() else 1
+        return np.full(count, log.rows), np.full(count, times[-1] + gap)
     first, last = _time_range(log)
     asked = time_column(asked)
     assert log.time is not None

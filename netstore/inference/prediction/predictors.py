@@ -10,17 +10,16 @@ import numpy as np
 
 from netstore.core.errors import FitError, InputError
 from netstore.models.contract import Fit, Model, model_class
+from netstore.models.interactions import event_pairs
 from netstore.models.protocols import Candidates, Predictor, Queries
 from netstore.models.registry import PREDICTORS
 from netstore.networks import Interactions
-from netstore.networks.columns import seconds
 from netstore.numerics.ragged import pair_keys
 from netstore.stats.ordering import as_sequence, has_order
 
 ModelLike = str | type[Model] | Fit | None
 
-#: A query scores at least about this many candidates, and more where there are so few queries that it is
-#: cheap.
+#: A query scores at least `BREADTH` candidates. Few queries share `CHEAP_CANDIDATES` among them instead.
 BREADTH, CHEAP_CANDIDATES = 150, 500_000
 
 
@@ -32,10 +31,8 @@ def fit_predictor(model: ModelLike, log: Interactions, recency: bool | None, see
         if family.can("predict_in_time") and recency is None:
             return family.fit_predictor(log, seed)
         if not family.can("predict"):
-            raise InputError(
-                f"The {family.name} model cannot predict the next member"
-                + (" with `recency`." if recency is not None else ".")
-            )
+            how = "" if recency is None else " with `recency`"
+            raise InputError(f"The {family.name} model cannot predict the next member{how}.")
         options = {"seed": seed} | ({} if recency is None else {"recency": recency})
         model = family.estimate(log, **family.fit_options(options))
     if model.model is None:
@@ -77,9 +74,8 @@ class OneAtATime:
                 raise InputError(
                     f"The {self.model.name} model cannot predict for a source that is not in the log."
                 )
-            probability = self.model.next_member(
-                as_sequence(past, 0, np.random.default_rng(self.seed)), given
-            )
+            sequence = as_sequence(past, 0, np.random.default_rng(self.seed))
+            probability = self.model.next_member(sequence, given)
             if not past.has_loops:
                 probability[given[-1:] if log.kind == "path" else given] = 0
             listed = np.flatnonzero(probability)
@@ -87,25 +83,17 @@ class OneAtATime:
             yield Candidates(np.full(len(listed), query), vertices[listed], probability, np.ones(len(listed)))
 
 
-def row_times(log: Interactions) -> np.ndarray:
-    """The rows' times as real numbers, or their numbers if they have none."""
-    return np.arange(log.rows, dtype=float) if log.time is None else seconds(log.time).astype(float)
-
-
 class FirstTies:
-    """The row in which each pair first met. A pair is a row's first member and a later one."""
+    """The row in which each pair first interacted."""
 
     def __init__(self, log: Interactions) -> None:
-        rows = log.member_rows
-        first, later = log.source[rows], np.arange(len(rows)) != log.offsets[rows]
-        if log.kind == "path":
-            first = np.roll(log.members, 1)
         self._directed = log.directed
-        keys, places = np.unique(pair_keys(first[later], log.members[later], log.directed), return_index=True)
-        self._keys, self._rows = np.append(keys, 2**63 - 1), np.append(rows[later][places], log.rows)
+        keys, rows = event_pairs(log, log.directed)
+        keys, places = np.unique(keys, return_index=True)
+        self._keys, self._rows = np.append(keys, 2**63 - 1), np.append(rows[places], log.rows)
 
     def exist(self, source: np.ndarray, target: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Say of each pair whether it met within so many first rows."""
+        """Say of each pair whether it interacted in the log's first `rows`."""
         keys = pair_keys(np.maximum(source, 0), np.maximum(target, 0), self._directed)
         place = np.searchsorted(self._keys, keys)
         return (self._keys[place] == keys) & (self._rows[place] < rows) & (np.minimum(source, target) >= 0)
@@ -125,11 +113,8 @@ def likeliest(predictor: Predictor, log: Interactions, queries: Queries, top: in
     """Answer queries. With `new`, the probabilities are given that the tie is one that has not been seen."""
     count, ties = len(queries.rows), FirstTies(log) if new else None
     breadth = max(BREADTH, 3 * top, CHEAP_CANDIDATES // max(count, 1))
-    newcomer, totals, parts = (
-        np.zeros(count),
-        np.ones(count),
-        [(np.empty(0, int), np.empty(0, int), np.empty(0))],
-    )
+    newcomer, totals = np.zeros(count), np.ones(count)
+    parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for query, vertex, probability, weight in predictor.candidates(log, queries, breadth):
         if ties is not None:
             anchors = queries.offsets[query + 1] - 1 if log.kind == "path" else queries.offsets[query]

@@ -1,6 +1,6 @@
 """Adjusting a fitted model so that its simulations resemble the log: the method of simulated moments.
 
-The likelihood judges each event given the real past. A simulation lives on its own past, in which small
+The likelihood judges each event given the real past. A simulation is given its own past, in which small
 errors compound, so a few coefficients are moved until it matches the log's totals (as in Snijders 2001).
 """
 
@@ -20,17 +20,17 @@ from netstore.models.clocks.combined import spans_time
 from netstore.models.clocks.hawkes import decayed_counts
 from netstore.models.clocks.ticks import twin_times
 from netstore.models.events import defaults, terms as vocabulary
-from netstore.models.events.history import event_times
 from netstore.models.events.layout import RAW, VOLUME
 from netstore.models.events.terms import Term
+from netstore.models.interactions import event_pairs, event_times
 from netstore.networks import Graph, Interactions
-from netstore.numerics.ragged import distinct, key_pairs, pair_keys, stable_order
+from netstore.numerics.ragged import distinct, key_pairs, stable_order
 from netstore.stats.subgraphs import triangles
 
 #: A statistic of the two ends of every pair in a log.
 Measure = Callable[[np.ndarray], float]
 
-#: A log of up to the first number of rows is matched whole. Of a longer one, the second number are.
+#: A log of up to `WHOLE_ROWS` is matched whole. Of a longer one, only the first `PART_ROWS` are.
 WHOLE_ROWS, PART_ROWS = 250_000, 50_000
 #: The most simulations, and the largest change to a coefficient between two.
 SIMULATIONS, LARGEST_STEP = 24, 0.6
@@ -57,31 +57,21 @@ _SLOPES = np.array(
 
 
 def with_activity(log: Interactions) -> Interactions:
-    """Give each vertex its degree and its number of partners as attributes, which a twin is drawn around."""
-    ends = np.concatenate(key_pairs(distinct(_pairs(log, False)[0])))
+    """Give each vertex its degree and its number of partners as attributes, for a twin to follow."""
+    ends = np.concatenate(key_pairs(distinct(event_pairs(log, False)[0])))
     added = {defaults.DEGREE: log.degrees, defaults.PARTNERS: np.bincount(ends, minlength=len(log.vertices))}
     attributes = pl.DataFrame(log.vertices.attributes.to_dict() | added)
     return replace(log, vertices=replace(log.vertices, attributes=attributes))
 
 
-def _pairs(log: Interactions, directed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The key and time of each pair of a later member and its row's first, or in a path the one before."""
-    rows = log.member_rows
-    later = np.arange(len(rows)) != log.offsets[rows]
-    first = np.roll(log.members, 1) if log.kind == "path" else log.source[rows]
-    return pair_keys(first[later], log.members[later], directed), event_times(log)[rows[later]]
-
-
 def moments(log: Interactions) -> np.ndarray:
     """In logarithms: pairs with and without direction, triangles, the busiest pairs, and burstiness."""
-    keys, times = _pairs(log, log.directed)
+    keys, rows = event_pairs(log, log.directed)
     order = stable_order(keys)
     same = np.diff(keys[order]) == 0
-    gaps, counts = (
-        np.diff(times[order])[same],
-        np.diff(np.flatnonzero(np.concatenate([[True], ~same, [True]]))),
-    )
-    ties = distinct(_pairs(log, False)[0])
+    gaps = np.diff(event_times(log)[rows[order]])[same]
+    counts = np.diff(np.flatnonzero(np.concatenate([[True], ~same, [True]])))
+    ties = distinct(event_pairs(log, False)[0])
     closed = triangles(Graph.from_keys(log.vertices, ties[np.not_equal(*key_pairs(ties))], directed=False))
     variation = gaps.std() / gaps.mean() if len(gaps) > 20 and gaps.any() else 1
     # The constants keep the noise of small counts from looking like a misfit.
@@ -90,7 +80,7 @@ def moments(log: Interactions) -> np.ndarray:
     )
 
 
-def bounded(model: Any, log: Interactions, whole: bool) -> Any:
+def with_ceilings(model: Any, log: Interactions, whole: bool) -> Any:
     """Keep a simulation from running away: no recent count may go far past the highest in the log.
 
     With `whole`, nor may a total. A raw count with a positive coefficient loses it, since it feeds on itself.
@@ -101,22 +91,20 @@ def bounded(model: Any, log: Interactions, whole: bool) -> Any:
         if term.definition.kind == VOLUME and term.scale == RAW:
             values[term.label] = min(values[term.label], 0.0)
     decay = Term("inertia", None, {"half_life": span}).span("half_life") / np.log(2)
-    vertices = log.members.astype(np.int64), event_times(log)[log.member_rows]
-    for names, (keys, times) in (
-        (["inertia"], _pairs(log, log.directed)),
-        (["degree_sender", "degree_receiver"], vertices),
-    ):
+    pairs, vertices = event_pairs(log, log.directed), (log.members.astype(np.int64), log.member_rows)
+    for names, (keys, rows) in ((["inertia"], pairs), (["degree_sender", "degree_receiver"], vertices)):
+        times = event_times(log)[rows]
         order = stable_order(keys)
         group = np.cumsum(np.diff(keys[order], prepend=-1) != 0)
         gaps = np.where(np.diff(group, prepend=0) > 0, 50, np.diff(times[order], prepend=0) / decay)
         ceilings = {f"half_life={span}, ": decayed_counts(np.cumsum(gaps), 1.0).max(initial=0)}
         ceilings |= {"": np.bincount(group).max(initial=0)} if whole else {}
         for name in names:
-            for fading, highest in ceilings.items():
+            for half_life, highest in ceilings.items():
                 ceiling = int(highest * log.size / log.rows) + 1
-                terms += vocabulary.parse(f"{name}({fading}above={ceiling})")
+                terms += vocabulary.parse(f"{name}({half_life}above={ceiling})")
                 values[terms[-1].label] = -_STEEPNESS / ceiling
-    return replace(model, terms=vocabulary.written(terms), coefficients=values)
+    return replace(model, terms=vocabulary.to_formula(terms), coefficients=values)
 
 
 def with_mixing(model: Any, log: Interactions) -> tuple[Any, dict[str, Measure]]:
@@ -139,7 +127,7 @@ def with_mixing(model: Any, log: Interactions) -> tuple[Any, dict[str, Measure]]
                 terms.append(Term("mix", term.subject, {"one": one, "other": other}))
                 measures[terms[-1].label] = partial(_log_odds, codes, pair)
     added = dict.fromkeys(measures, 0.0) | model.coefficients
-    return replace(model, terms=vocabulary.written(terms), coefficients=added), measures
+    return replace(model, terms=vocabulary.to_formula(terms), coefficients=added), measures
 
 
 def _mean_of_ends(values: np.ndarray, ends: np.ndarray) -> float:
@@ -147,15 +135,15 @@ def _mean_of_ends(values: np.ndarray, ends: np.ndarray) -> float:
 
 
 def _log_odds(codes: np.ndarray, pair: tuple[int, ...] | None, ends: np.ndarray) -> float:
-    """Of an event's joining a pair of levels, or any equal ones. The slack makes a rare pair count less."""
+    """The smoothed log-odds that an event joins a `pair` of levels or, with None, two equal ones."""
     low, high = np.minimum(*codes[ends]), np.maximum(*codes[ends])
     count = np.count_nonzero(low == high if pair is None else (low == pair[0]) & (high == pair[1]))
-    slack = len(low) / 50 + 20
-    return float(np.log((count + slack) / (len(low) - count + slack)))
+    smoothing = len(low) / 50 + 20
+    return float(np.log((count + smoothing) / (len(low) - count + smoothing)))
 
 
 def _measured(log: Interactions, measures: dict[str, Measure]) -> np.ndarray:
-    ends = np.stack(key_pairs(_pairs(log, False)[0]))
+    ends = np.stack(key_pairs(event_pairs(log, False)[0]))
     return np.array([measure(ends) for measure in measures.values()])
 
 
@@ -195,10 +183,8 @@ def calibrated(model: Any, log: Interactions, seed: int) -> Any:
     points, errors, point = np.empty((0, 5)), np.empty((0, 5)), np.zeros(5)
     for attempt in range(SIMULATIONS):
         drawn = replace(model, coefficients=start + directions @ point).draw_at(times, deepcopy(rng))
-        points, errors = (
-            np.vstack([points, point]),
-            np.vstack([errors, (moments(drawn) - target) / _TOLERANCE]),
-        )
+        points = np.vstack([points, point])
+        errors = np.vstack([errors, (moments(drawn) - target) / _TOLERANCE])
         excess = _measured(drawn, measures) - odds
         worst = np.append(errors[-1], np.abs(excess).max(initial=0) / _MIXING_TOLERANCE)
         tried.append((np.square(worst).sum(), start + directions @ point))
@@ -210,10 +196,8 @@ def calibrated(model: Any, log: Interactions, seed: int) -> Any:
         weights = distance.min() / distance * 0.85 ** np.arange(len(points))[::-1]
         centre, level = (np.average(values, axis=0, weights=weights) for values in (points, errors))
         moved, missed = points - centre, errors - level - (points - centre) @ guess.T
-        slopes = (
-            guess
-            + np.linalg.solve((moved.T * weights) @ moved + 0.02 * np.eye(5), (moved.T * weights) @ missed).T
-        )
+        weighted = moved.T * weights
+        slopes = guess + np.linalg.solve(weighted @ moved + 0.02 * np.eye(5), weighted @ missed).T
         step = centre - point - np.linalg.solve(slopes.T @ slopes + 0.5 * np.eye(5), slopes.T @ level)
         point = point + step * min(1, LARGEST_STEP / max(np.abs(step).max(), 1e-9))
     return replace(model, coefficients=min(tried, key=lambda each: each[0])[1])

@@ -8,14 +8,14 @@ import numpy as np
 
 from netstore.models.clocks.combined import counts_seconds
 from netstore.models.events import terms as vocabulary
-from netstore.models.events.history import event_times
 from netstore.models.events.layout import Rules
 from netstore.models.events.terms import Term
+from netstore.models.interactions import event_times
 from netstore.networks import Interactions, Vertices
 from netstore.networks.vertices import MODE
 from netstore.numerics.ragged import distinct
 
-#: The most vertex attributes that are given a term unasked.
+#: The most vertex attributes that are given a term by default.
 MAX_ATTRIBUTES = 6
 #: Decaying two-paths are slow to count, so a predictor uses them only up to this many vertices.
 MAX_FOR_TWO_PATHS = 500
@@ -39,11 +39,12 @@ def half_lives(log: Interactions) -> tuple[str, str]:
     short = float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
     long = max(math.sqrt(short * (times[-1] - times[0])), 10 * short)
     if counts_seconds(log) and times[-1] - times[0] >= 86400 and 1 <= short <= 1e6:
-        first, second = (
-            min(_DURATIONS, key=lambda k: abs(math.log(_DURATIONS[k] / x))) for x in (short, long)
-        )
-        return first, second
+        return _nearest_duration(short), _nearest_duration(long)
     return f"{float(f'{short:.1g}'):.12g}", f"{float(f'{long:.1g}'):.12g}"
+
+
+def _nearest_duration(length: float) -> str:
+    return min(_DURATIONS, key=lambda name: abs(math.log(_DURATIONS[name] / length)))
 
 
 def attribute_terms(vertices: Vertices, rules: Rules) -> list[Term]:
@@ -51,12 +52,8 @@ def attribute_terms(vertices: Vertices, rules: Rules) -> list[Term]:
     terms = []
     for values in [] if rules.two_mode else vertices.attributes:
         levels, numeric = values.n_unique(), values.dtype.is_numeric()
-        if (
-            values.name in (MODE, DEGREE, PARTNERS)
-            or values.dtype.is_nested()
-            or values.has_nulls()
-            or levels < 2
-        ):
+        usable = not values.dtype.is_nested() and not values.has_nulls() and levels > 1
+        if not usable or values.name in (MODE, DEGREE, PARTNERS):
             continue
         if numeric and levels > 12:
             terms += [Term("difference", values.name)] * bool(values.is_finite().all())
@@ -65,8 +62,8 @@ def attribute_terms(vertices: Vertices, rules: Rules) -> list[Term]:
     return terms[:MAX_ATTRIBUTES]
 
 
-def _completed(formula: list[str], log: Interactions, rules: Rules) -> list[Term]:
-    """Add the terms that the kind of data calls for."""
+def _with_standard_terms(formula: list[str], log: Interactions, rules: Rules) -> list[Term]:
+    """Add terms for closure, loops, newcomers and homophily, as far as the data allow them."""
     formula += ["four_cycles(scale=log)" if rules.two_mode else "shared_partners(latest=32, scale=log)"]
     formula += ["subset_repetition(scale=log)"] * (log.kind == "hyperedge") + ["loop"] * rules.loops
     for end in ("sender", "receiver") if rules.open_population else ():
@@ -81,8 +78,8 @@ def explaining_terms(log: Interactions, rules: Rules) -> list[Term]:
     counts += ["outdegree_sender", "indegree_sender"]
     if rules.two_mode or not rules.directed:
         counts = ["inertia", "degree_receiver", "degree_sender"]
-    formula = [f"{name}({fading}scale=log)" for name in counts for fading in ("", f"half_life={short}, ")]
-    return _completed(["inertia(scale=binary)", *formula, "rrank_partner"], log, rules)
+    formula = [f"{name}({decay}scale=log)" for name in counts for decay in ("", f"half_life={short}, ")]
+    return _with_standard_terms(["inertia(scale=binary)", *formula, "rrank_partner"], log, rules)
 
 
 def simulating_terms(log: Interactions, rules: Rules, step: float) -> list[Term]:
@@ -106,7 +103,7 @@ def simulating_terms(log: Interactions, rules: Rules, step: float) -> list[Term]
         ]
     for name in ("send", "sender", "receiver") if step else ():
         formula += [f"recency_{name}(within=0)", f"recency_{name}(within={step:.12g})"]
-    return _completed(formula, log, rules)
+    return _with_standard_terms(formula, log, rules)
 
 
 def predicting_terms(log: Interactions, rules: Rules) -> list[Term]:
@@ -116,18 +113,16 @@ def predicting_terms(log: Interactions, rules: Rules) -> list[Term]:
     """
     times = event_times(log)
     span = max(float(times[-1] - times[0]), 1e-9)
-    fading = ["", *(f"half_life={span / 4 / 18**k:.6e}, " for k in range(4))]
+    decay = ["", *(f"half_life={span / 4 / 18**k:.6e}, " for k in range(4))]
     unit = f"unit={span / 1e7:.6e}"
     formula = ["inertia(scale=binary)", "rrank_partner", "rrank_partner_of", f"age_send({unit})"]
     counts, recencies = ["inertia", "indegree_receiver"], ["send", "receive_receiver"]
     if rules.directed:
-        counts, recencies = (
-            [*counts, "reciprocity", "outdegree_receiver"],
-            [*recencies, "receive", "send_receiver"],
-        )
+        counts += ["reciprocity", "outdegree_receiver"]
+        recencies += ["receive", "send_receiver"]
         formula += ["reciprocity(scale=binary)"]
-    formula += [f"{name}({scale}scale=log)" for name in counts for scale in fading]
-    formula += [f"outdegree_sender({scale}scale=log)" for scale in fading[::2]]
+    formula += [f"{name}({scale}scale=log)" for name in counts for scale in decay]
+    formula += [f"outdegree_sender({scale}scale=log)" for scale in decay[::2]]
     formula += [
         f"recency_{name}(scale=log, {unit})" for name in (*recencies, "send_sender", "receive_sender")
     ]
@@ -135,22 +130,22 @@ def predicting_terms(log: Interactions, rules: Rules) -> list[Term]:
     formula += [f"age_receiver({unit})", f"age_sender({unit})"]
     formula += [f"inertia(half_life={turns}, clock=sender, scale=log)" for turns in (1, 4, 30)]
     formula += ["recency_send(clock=sender, scale=log)"]
-    formula += [f"indegree_receiver({scale}weight=first, scale=log)" for scale in fading[1:4]]
-    formula += [f"outdegree_sender({fading[2]}weight=first, scale=log)"]
+    formula += [f"indegree_receiver({scale}weight=first, scale=log)" for scale in decay[1:4]]
+    formula += [f"outdegree_sender({decay[2]}weight=first, scale=log)"]
     if rules.directed and (log.attributes["share"] < 1).sum() > log.rows / 5:
         for weight in ("once", "share"):
-            formula += [f"inertia({scale}weight={weight}, scale=log)" for scale in fading[:4]]
+            formula += [f"inertia({scale}weight={weight}, scale=log)" for scale in decay[:4]]
             formula += [
                 f"inertia(half_life={turns}, clock=sender, weight={weight}, scale=log)" for turns in (4, 30)
             ]
-            formula += [f"{name}({fading[2]}weight={weight}, scale=log)" for name in counts[1:3]]
+            formula += [f"{name}({decay[2]}weight={weight}, scale=log)" for name in counts[1:3]]
         for name in ("isp", "itp", "otp") if len(distinct(log.members)) <= MAX_FOR_TWO_PATHS else ():
-            formula += [f"{name}({scale}weight=once, scale=log)" for scale in fading[2:5:2]]
+            formula += [f"{name}({scale}weight=once, scale=log)" for scale in decay[2:5:2]]
     elif rules.directed:
-        formula += [f"inertia({scale}weight=visit, scale=log)" for scale in fading[:3:2]]
+        formula += [f"inertia({scale}weight=visit, scale=log)" for scale in decay[:3:2]]
         formula += [
             "inertia(half_life=30, clock=sender, weight=visit, scale=log)",
             "outdegree_sender(weight=visit, scale=log)",
         ]
     formula += ["shared_partners(latest=4)", "four_cycles(latest=2)", "four_cycles(scale=log)"]
-    return _completed(formula, log, rules)
+    return _with_standard_terms(formula, log, rules)

@@ -1,4 +1,4 @@
-"""Fitting a relational event model: which choices are listed, how, and what the estimates then are."""
+"""Fitting a relational event model: the risk sets of its choices, the estimates and their residuals."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from netstore.core.results import listed
 from netstore.models.adequacy import Diagnostic
 from netstore.models.events import layout as at, terms as vocabulary
 from netstore.models.events.fit import Coefficient
-from netstore.models.events.history import RunningHistory, Table, choices_in
+from netstore.models.events.history import RiskSets, RunningHistory, choices_in
 from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Choices, Events, Rules, Sampling
 from netstore.models.events.likelihood import Likelihood
 from netstore.models.events.terms import Term
@@ -26,15 +26,15 @@ from netstore.numerics.newton import estimates
 from netstore.stats.modes import in_mode
 
 PARTS = {"sender": SENDER, "receiver": RECEIVER, "dyad": DYAD}
-#: Whole risk sets are used while their statistics number at most this many, and refused past the second.
+#: Whole risk sets are used while they hold up to `CHEAP_CELLS` statistics. More than `MAX_CELLS` are refused.
 CHEAP_CELLS, MAX_CELLS = 25_000_000, 1_000_000_000
 #: The controls for each choice, and the most choices of a part whose likelihood is used, by default.
 CONTROLS, CHOICES = 16, 100_000
 WHOLE = Sampling(2**31)
 
 
-def sampled(controls: int, part: int) -> Sampling:
-    """How to list a risk set with about so many controls. Those of a pair are shared between its two ends."""
+def with_controls(controls: int, part: int) -> Sampling:
+    """Sample each risk set with about this many controls. A pair's are shared between its two ends."""
     if part == DYAD:
         return Sampling(0, 2, 2, math.ceil(math.sqrt(controls)))
     return Sampling(controls + 8, min(controls // 2, at.LATEST), 2, controls)
@@ -67,11 +67,14 @@ def senders_first(log: Interactions, modes: Sequence[str] | None) -> Interaction
     return replace(log, members=np.where(backward[:, None], pairs[:, ::-1], pairs).ravel())
 
 
-def in_standard_order(log: Interactions, seed: int) -> Interactions:
-    """Number the vertices by name, and order undirected members by number or, in a hyperedge, at random.
+def in_standard_order(log: Interactions, modes: Sequence[str] | None, seed: int) -> Interactions:
+    """Give undirected members the order in which they are fitted, so that a file's own order has no effect.
 
-    Nothing then depends on the order of a file's columns.
+    Two-mode edges start with the first mode. Otherwise the vertices are numbered by name, and members are
+    ordered by number or, in a hyperedge, at random.
     """
+    if log.directed or modes:
+        return senders_first(log, modes)
     order = log.vertices.names.arg_sort().to_numpy()
     members, rows = np.argsort(order)[log.members], log.member_rows
     if log.kind == "edge":
@@ -92,7 +95,7 @@ class PartFit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """A log, and the rules by which its choices are listed.
+    """A log, and how the choices in it become the strata of a conditional logit.
 
     Attributes:
         rows: The rows whose choices are listed.
@@ -160,20 +163,19 @@ class Design:
         likelihood, frames = self.likelihood(part, terms, sampling), []
         names = self.log.vertices.names.extend_constant(None, 1)
         for table in likelihood.tables:
-            choice = table.spread(np.arange(table.choices.start, table.choices.stop))
+            choice = table.per_candidate(np.arange(table.choices.start, table.choices.stop))
             with np.errstate(divide="ignore"):
                 columns = {
                     "choice": choice,
                     "row": likelihood.rows[choice],
                     "source": names.gather(table.source),
                     "target": names.gather(table.target),
-                    "chosen": np.arange(len(choice)) == table.spread(table.chosen),
+                    "chosen": np.arange(len(choice)) == table.per_candidate(table.chosen),
                     "count": likelihood.counts[choice],
                     "offset": np.log(table.weight),
                 }
-            frames.append(
-                pl.DataFrame(columns | dict(zip((t.label for t in terms), table.values, strict=True)))
-            )
+            statistics = {term.label: values for term, values in zip(terms, table.values, strict=True)}
+            frames.append(pl.DataFrame(columns | statistics))
         return pl.concat(frames)
 
     def fit(
@@ -200,27 +202,26 @@ class Design:
                 exposed = sum(t.sums(t.weight) @ likelihood.exposure[t.choices] for t in likelihood.tables)
                 start[terms.index(Term("baseline"))] = math.log(likelihood.counts.sum() / exposed)
             best = likelihood.maximum(ridge, start)
-            # Of several versions of a statistic that separate the data, the first says it all.
-            loose = [term for term, finite in zip(terms, best.finite, strict=True) if not finite]
-            spare = [
-                t for k, t in enumerate(loose) if t not in asked and t.name in {u.name for u in loose[:k]}
+            # Of several versions of a statistic that separate the data, only the first is kept.
+            infinite = [term for term, finite in zip(terms, best.finite, strict=True) if not finite]
+            redundant = [
+                t
+                for k, t in enumerate(infinite)
+                if t not in asked and t.name in {u.name for u in infinite[:k]}
             ]
-            if not spare:
+            if not redundant:
                 break
-            kept = np.array([term not in spare for term in terms])
-        own = np.sqrt(np.abs(np.diag(best.covariance)))
-        variances = (
-            own**2 if ridge or not terms else likelihood.robust_variances(best, len(self.log.vertices))
-        )
+            kept = np.array([term not in redundant for term in terms])
+        model_errors = np.sqrt(np.abs(np.diag(best.covariance)))
+        robust = terms and not ridge
+        variances = likelihood.robust_variances(best, len(self.log.vertices)) if robust else model_errors**2
         found = estimates(best.point, variances, best.limits, level)
-        return PartFit(
-            {
-                term.label: Coefficient(**vars(each), model_se=each.se and float(se))
-                for term, each, se in zip(terms, found, own, strict=True)
-            },
-            {term.label: value for term, value in zip(terms, best.point.tolist(), strict=True)},
-            best.log_likelihood,
-        )
+        coefficients = {
+            term.label: Coefficient(**vars(each), model_se=each.se and float(se))
+            for term, each, se in zip(terms, found, model_errors, strict=True)
+        }
+        values = dict(zip(coefficients, best.point.tolist(), strict=True))
+        return PartFit(coefficients, values, best.log_likelihood)
 
     def residual_checks(self, part: int, terms: Sequence[Term], values: np.ndarray) -> list[Diagnostic]:
         """Compare how often events have some traits with the sum of their fitted probabilities."""
@@ -232,12 +233,12 @@ class Design:
             if part in (DYAD, term.part) and not (one_way and term.name in ("reciprocity", "ps_abba"))
         }
         likelihood = replace(self, start=None).likelihood(
-            part, [*terms, *traits.values()], sampled(CONTROLS, part)
+            part, [*terms, *traits.values()], with_controls(CONTROLS, part)
         )
         observed, expected, variance = np.zeros((3, len(traits)))
         for table in likelihood.tables:
             has, counts = table.values[len(terms) :] >= 1, likelihood.counts[table.choices]
-            probability = table.sums(has * table.shares(values @ table.values[: len(terms)])[0])
+            probability = table.sums(has * table.softmax(values @ table.values[: len(terms)])[0])
             observed += has[:, table.chosen] @ counts
             expected += probability @ counts
             variance += (probability * (1 - probability)) @ counts**2 * (1 + self.both_ways)
@@ -263,7 +264,7 @@ _TRAITS = {
 }
 
 
-def _with_cases(controls: Iterator[Table], tables: Sequence[Table]) -> Iterator[Table]:
+def _with_cases(controls: Iterator[RiskSets], tables: Sequence[RiskSets]) -> Iterator[RiskSets]:
     """Put each case, with no weight, before controls drawn without it, whose total rate is unbiased."""
     columns = ("source", "target", "values")
     cases = {name: np.hstack([getattr(t, name)[..., t.chosen] for t in tables]) for name in columns}
@@ -272,7 +273,9 @@ def _with_cases(controls: Iterator[Table], tables: Sequence[Table]) -> Iterator[
         added = {
             n: np.insert(getattr(table, n), starts, cases[n][..., table.choices], axis=-1) for n in columns
         }
-        yield Table(table.choices, offsets, offsets[:-1], weight=np.insert(table.weight, starts, 0), **added)
+        yield RiskSets(
+            table.choices, offsets, offsets[:-1], weight=np.insert(table.weight, starts, 0), **added
+        )
 
 
 def _dependence(term: Term, others: Sequence[Term]) -> str:

@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass, field
 import polars as pl
 
 from netstore.core.errors import choose
-from netstore.core.results import NOT_IN_JSON, Estimate, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, counted, estimates_frame, format_number
 from netstore.models.contract import Fit
 from netstore.models.events.terms import Term
 
@@ -113,7 +113,7 @@ class EventFit(Fit):
         controls: The controls drawn for each choice, or None if whole risk sets were used.
         seed: The seed of the controls.
         simultaneous: Whether rows with one time did not see one another.
-        listings: For each part, the function behind `statistics_frame`.
+        frames: For each part, a function that computes its `statistics_frame`.
     """
 
     parameters: Mapping[str, Coefficient]
@@ -124,9 +124,7 @@ class EventFit(Fit):
     controls: int | None
     seed: int | None
     simultaneous: bool
-    listings: Mapping[str, Callable[[], pl.DataFrame]] = field(
-        repr=False, compare=False, metadata=NOT_IN_JSON
-    )
+    frames: Mapping[str, Callable[[], pl.DataFrame]] = field(repr=False, compare=False, metadata=NOT_IN_JSON)
 
     def statistics_frame(self, part: str | None = None) -> pl.DataFrame:
         """Return the table that was fitted, for use in other software.
@@ -136,9 +134,8 @@ class EventFit(Fit):
 
         Returns:
             A row for each candidate: its `choice` (the stratum), the log's `row`, `source`, `target` (null
-                for a
-            newcomer), whether it was `chosen`, the `count` of its choice, the `offset` (the logarithm of its
-            sampling weight), and a column for each term.
+            for a newcomer), whether it was `chosen`, the `count` of its choice, the `offset` (the logarithm
+            of its sampling weight), and a column for each term.
 
         Raises:
             InputError: If the fit has no such part.
@@ -149,7 +146,7 @@ class EventFit(Fit):
             >>> fit.statistics_frame()["chosen"].sum()
             200
         """
-        return choose(self.listings, part or list(self.listings)[-1], "part of this fit")()
+        return choose(self.frames, part or list(self.frames)[-1], "part of this fit")()
 
     def clearest_effects(self) -> dict[str, str]:
         found: dict[str, str] = {}
@@ -185,10 +182,5 @@ class EventFit(Fit):
         return [opening, *verdict, *effects * bool(self.effects), *self.notes]
 
     def to_frame(self) -> pl.DataFrame:
-        schema = {
-            "term": pl.String,
-            **dict.fromkeys(("estimate", "se", "low", "high", "model_se"), pl.Float64),
-        }
-        return pl.DataFrame(
-            [(name, *astuple(each)) for name, each in self.parameters.items()], schema, orient="row"
-        )
+        model_errors = pl.Series([each.model_se for each in self.parameters.values()], dtype=pl.Float64)
+        return estimates_frame(self.parameters, "term").with_columns(model_se=model_errors)

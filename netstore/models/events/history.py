@@ -1,4 +1,4 @@
-"""The running summary of a log, and the tables of candidates that are read from it."""
+"""The running summary of a log's past, and the risk sets that are read from it."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from netstore.core.errors import InputError, choose
 from netstore.models.events import layout as at
 from netstore.models.events.kernels.hashing import rehash
 from netstore.models.events.kernels.risk_sets import list_choices
-from netstore.models.events.layout import Choices, Events, Listing, Rules, Sampling, State
+from netstore.models.events.layout import Buffer, Choices, Events, Rules, Sampling, State
 from netstore.models.events.terms import Encoder, Term
+from netstore.models.interactions import event_times
 from netstore.networks import Interactions, Vertices
-from netstore.networks.columns import seconds
 from netstore.networks.vertices import MODE
 from netstore.numerics.ragged import padded
 
@@ -30,8 +30,8 @@ _BY_VERTEX = ("start", "degree", "latest", "in_window", "population", "at_risk",
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """The candidates of consecutive choices.
+class RiskSets:
+    """The risk sets of consecutive choices: the candidates that each was made among, and their statistics.
 
     Attributes:
         choices: Which choices these are.
@@ -58,24 +58,24 @@ class Table:
         """Add up each choice's candidates, along the last axis."""
         return np.add.reduceat(values, self.offsets[:-1], axis=-1)
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
+    def per_candidate(self, values: np.ndarray) -> np.ndarray:
         """Repeat each choice's value for its candidates, along the last axis."""
         return np.repeat(values, self.sizes, axis=-1)
 
-    def shares(self, log_rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def softmax(self, log_rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate's weighted share of its choice's total rate, and the logarithm of each total."""
         top = np.maximum.reduceat(log_rates, self.offsets[:-1])
-        rates = np.exp(log_rates - self.spread(top)) * self.weight
+        rates = np.exp(log_rates - self.per_candidate(top)) * self.weight
         totals = self.sums(rates)
-        return rates / self.spread(totals), top + np.log(totals)
+        return rates / self.per_candidate(totals), top + np.log(totals)
 
 
 class RunningHistory:
-    """The state that some terms need, which grows as events are recorded.
+    """The counts and times that some terms are computed from, updated event by event.
 
     Args:
         terms: The statistics to keep up.
-        rules: What may happen.
+        rules: Which events are possible.
         vertices: The vertex table. In a closed population all of it is at risk from the start.
         modes: The names of the senders' and the receivers' mode, in two-mode data.
         covariates: The ties that `tie` terms name.
@@ -146,7 +146,7 @@ class RunningHistory:
         self.state = s._replace(slots=slots, **grown)
 
     def grow_vertices(self, size: int) -> None:
-        """Make room for at least so many vertices. Newcomers have no attributes."""
+        """Make room for at least `size` vertices. Newcomers have no attributes."""
         s = self.state
         if size >= len(s.degree):
             size = max(size + 1, 2 * len(s.degree))
@@ -158,7 +158,7 @@ class RunningHistory:
 
     def events(self, log: Interactions) -> Events:
         """A log as the kernels read it."""
-        if pair_work(log) > MAX_PAIRS:
+        if pair_updates(log) > MAX_PAIRS:
             raise InputError(
                 f"The hyperedges hold more than {MAX_PAIRS:,} pairs of members. Leave out the largest ones."
             )
@@ -171,13 +171,13 @@ class RunningHistory:
             amounts[row] *= values
         return Events(np.array(log.members), np.array(log.offsets), event_times(log), amounts)
 
-    def tables(self, events: Events, choices: Choices, part: int, sampling: Sampling) -> Iterator[Table]:
+    def tables(self, events: Events, choices: Choices, part: int, sampling: Sampling) -> Iterator[RiskSets]:
         """Record events as far as each choice in turn, and list its candidates."""
         ends, chosen = np.zeros((2, len(choices.rows)), np.int64)
         first, room = 0, TABLE_ROWS
-        senders = Listing.empty(len(self.state.degree) + sampling.draws + 2 if part == at.DYAD else 0, 0)
+        senders = Buffer.empty(len(self.state.degree) + sampling.draws + 2 if part == at.DYAD else 0, 0)
         while first < len(ends):
-            out = Listing.empty(room, len(self.terms))
+            out = Buffer.empty(room, len(self.terms))
             task = self.rules, sampling, part, self.terms, events, choices
             done, needed = list_choices(self.state, *task, first, out, senders, ends, chosen)
             if done > first:
@@ -185,7 +185,7 @@ class RunningHistory:
                 columns = [column[..., :size] for column in (out.source, out.target, out.weight, out.values)]
                 if size < room / 2:  # A view would keep the unused room in memory.
                     columns = [column.copy() for column in columns]
-                yield Table(listed, np.append(0, ends[listed]), chosen[listed], *columns)
+                yield RiskSets(listed, np.append(0, ends[listed]), chosen[listed], *columns)
             if not needed:
                 self.grow_pairs()
             first, room = done, max(room, needed)
@@ -199,20 +199,18 @@ class RunningHistory:
         self.terms = terms
 
 
-def pair_work(log: Interactions) -> int:
+def pair_updates(log: Interactions) -> int:
     """The number of pairs that recording a log updates."""
     return int(log.sizes @ (log.sizes - 1)) // 2 if log.kind == "hyperedge" else len(log.members) - log.rows
-
-
-def event_times(log: Interactions) -> np.ndarray:
-    """The rows' times as real numbers, or their numbers if they have none."""
-    return np.array(np.arange(log.rows) if log.time is None else seconds(log.time), float)
 
 
 def choices_in(
     events: Events, rows: np.ndarray, part: int, seen: np.ndarray, seed: int
 ) -> tuple[Choices, np.ndarray]:
-    """The choices that some rows made, each after `seen` rows, and the place in `rows` of each one's row."""
+    """The choices of one part in some rows, and for each choice the index in `rows` of its row.
+
+    `seen` holds, for each row, how many of the log's rows make up its past.
+    """
     begin, owner = events.offsets[rows], np.arange(len(rows))
     place = begin + (part == at.DYAD)
     if part == at.RECEIVER:

@@ -43,7 +43,7 @@ TERM = np.dtype(
 
 
 class Rules(NamedTuple):
-    """What may happen. In two-mode data senders are of mode 0 and receivers of mode 1."""
+    """Which events are possible. In two-mode data senders are of mode 0 and receivers of mode 1."""
 
     kind: int
     directed: bool
@@ -130,8 +130,8 @@ class Choices(NamedTuple):
     keys: np.ndarray
 
 
-class Listing(NamedTuple):
-    """Space for candidates: each one's ends, half-edge, sampling weight and column of statistics."""
+class Buffer(NamedTuple):
+    """Room for candidates: each one's ends, half-edge, sampling weight and column of statistics."""
 
     source: np.ndarray
     target: np.ndarray
@@ -140,6 +140,6 @@ class Listing(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def empty(cls, size: int, terms: int) -> "Listing":
+    def empty(cls, size: int, terms: int) -> "Buffer":
         source, target, half_edge = np.empty((3, size), np.int32)
         return cls(source, target, half_edge, np.empty(size), np.empty((terms, size)))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netstore.models.events.history import Table
+from netstore.models.events.history import RiskSets
 from netstore.numerics.newton import Derivatives, Maximum, maximise
 
 #: Events are clustered into this many consecutive periods.
@@ -28,7 +28,7 @@ class Likelihood:
         exposure: The time since the previous event, for each choice.
     """
 
-    tables: Sequence[Table]
+    tables: Sequence[RiskSets]
     counts: np.ndarray
     rows: np.ndarray
     exposure: np.ndarray | None = None
@@ -39,18 +39,20 @@ class Likelihood:
             return self
         return replace(self, tables=[replace(table, values=table.values[terms]) for table in self.tables])
 
-    def _expected(self, table: Table, coefficients: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def _expected(self, table: RiskSets, coefficients: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """A table's log-likelihood, each candidate's expected count, and the statistics about their means."""
         log_rates, counts = coefficients @ table.values, self.counts[table.choices]
         if self.exposure is not None:
             expected = (
-                np.exp(np.minimum(log_rates, 300)) * table.weight * table.spread(self.exposure[table.choices])
+                np.exp(np.minimum(log_rates, 300))
+                * table.weight
+                * table.per_candidate(self.exposure[table.choices])
             )
             return counts @ log_rates[table.chosen] - expected.sum(), expected, table.values
-        shares, log_totals = table.shares(log_rates)
-        centred = table.spread(table.sums(table.values * shares))
+        shares, log_totals = table.softmax(log_rates)
+        centred = table.per_candidate(table.sums(table.values * shares))
         np.subtract(table.values, centred, out=centred)
-        return counts @ (log_rates[table.chosen] - log_totals), shares * table.spread(counts), centred
+        return counts @ (log_rates[table.chosen] - log_totals), shares * table.per_candidate(counts), centred
 
     def derivatives(self, coefficients: np.ndarray, ridge: float = 0.0) -> Derivatives:
         """The log-likelihood less a ridge penalty, its gradient and the information."""

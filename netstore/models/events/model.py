@@ -21,13 +21,13 @@ from netstore.models.contract import Fit
 from netstore.models.events import estimation, specification, terms as vocabulary
 from netstore.models.events.estimation import PARTS, WHOLE, Design
 from netstore.models.events.fit import Effect, EventFit
-from netstore.models.events.history import event_times, pair_work
+from netstore.models.events.history import pair_updates
 from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules
 from netstore.models.events.predictor import EventPredictor, fitted_predictor
 from netstore.models.events.scoring import member_scores
 from netstore.models.events.stream import EventStream
 from netstore.models.events.terms import Term
-from netstore.models.interactions import RelationalModel, require_rows
+from netstore.models.interactions import RelationalModel, event_times, require_rows
 from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.models.sizes import SizeDistribution
 from netstore.models.terms.setting import vertex_table
@@ -37,7 +37,7 @@ from netstore.stats.ordering import has_order, in_event_order, rows_holding
 
 #: The parts that each kind of risk set fits.
 RISKS = {"actor": (SENDER, RECEIVER), "receiver": (RECEIVER,), "dyad": (DYAD,)}
-#: A fit is checked on this many rows, spread over at most so many of the first.
+#: A fit is checked on this many rows, which are spread over the first `CHECKED_AMONG`.
 CHECKED_ROWS, CHECKED_AMONG = 1500, 200_000
 #: The ridge penalty of a fit that is made to predict or to simulate.
 RIDGE = 0.1
@@ -109,10 +109,8 @@ class RelationalEvent(RelationalModel):
         if self.clock is not None:
             build_clock(self.clock if isinstance(self.clock, Mapping) else {"kind": self.clock})
         vertices = self.vertices if type(self.vertices) is int else vertex_table(self.vertices)
-        coefficients, covariates = (
-            self._by_label(self.coefficients),
-            specification.tie_tables(self.covariates),
-        )
+        covariates = specification.tie_tables(self.covariates)
+        coefficients = self._by_label(self.coefficients)
         set_fields(self, coefficients=coefficients, vertices=vertices, covariates=covariates)
 
     def _by_label(self, given: Any) -> dict[str, float]:
@@ -135,7 +133,7 @@ class RelationalEvent(RelationalModel):
 
     def _label(self, name: str) -> str:
         """The label of one of the model's terms, however it was spaced or quoted."""
-        label = name if name in self._labels else vocabulary.written(vocabulary.parse(name))
+        label = name if name in self._labels else vocabulary.to_formula(vocabulary.parse(name))
         return choose(self._labels, label, "term in the model")
 
     @cached_property
@@ -218,7 +216,7 @@ class RelationalEvent(RelationalModel):
 
     @classmethod
     def quick(cls, network: Interactions, options: Mapping[str, Any]) -> bool:
-        return pair_work(network) <= 2_000_000 + network.rows
+        return pair_updates(network) <= 2_000_000 + network.rows
 
     @classmethod
     def prediction_options(cls, network: Interactions) -> dict[str, Any]:
@@ -230,11 +228,12 @@ class RelationalEvent(RelationalModel):
             "latest": rows_holding(network, 8_000),
             "controls": estimation.CONTROLS,
             "ridge": RIDGE,
+            "clock": False,
         }
 
     @classmethod
     def fit_to_simulate(cls, network: Interactions, fresh: bool, **options: Any) -> Fit:
-        """Unless `terms` are given, fit close ones, bound them, and match simulated totals to the log's."""
+        """Unless `terms` are given, fit the terms for simulation, cap them, and calibrate them to the log."""
         usual = {"simultaneous": False, "ridge": RIDGE} | ({"population": "closed"} if fresh else {})
         seed = options["seed"] = resolve_seed(options.get("seed", 0))
         # Contacts of one time are often listed by name. Directed ones may be one message to many.
@@ -247,7 +246,7 @@ class RelationalEvent(RelationalModel):
         fit = super().fit_to_simulate(
             calibration.with_activity(network) if fresh else network, fresh, **usual | options
         )
-        model = calibration.calibrated(calibration.bounded(fit.model, network, fresh), network, seed)
+        model = calibration.calibrated(calibration.with_ceilings(fit.model, network, fresh), network, seed)
         adjusted = {label: Estimate(value) for label, value in model.coefficients.items()}
         return Fit.of(cls, network, method="simulated moments", parameters=adjusted, model=model)
 
@@ -270,6 +269,7 @@ class RelationalEvent(RelationalModel):
         simultaneous: bool = True,
         start: float | None = None,
         ridge: float = 0.0,
+        clock: bool = True,
         level: float = 0.95,
         seed: Seed = 0,
     ) -> EventFit:
@@ -291,6 +291,7 @@ class RelationalEvent(RelationalModel):
             start: When observation began, for exact timing. By default 0 if the first time is nearer to 0
                 than to the last, and otherwise the first time.
             ridge: A quadratic penalty that keeps every estimate finite. The intervals are then not robust.
+            clock: Whether to fit a clock to the times as well. Only a simulation needs one.
             level: The intervals' level.
             seed: The seed of the controls.
         """
@@ -320,7 +321,7 @@ class RelationalEvent(RelationalModel):
             start = float(start if start is not None else 0 if 0 <= 2 * times[0] <= times[-1] else times[0])
             Domain(high=times[0]).check(start, "`start`")
         rows = specification.chosen_rows(network, events, latest, risk)
-        log = specification.arranged(network, modes, seed)
+        log = estimation.in_standard_order(network, modes, seed)
         design = Design(log, rules, modes, covariates, rows, simultaneous, seed, start if exact else None)
         by_part = {part: [term for term in wanted if part in (DYAD, term.part)] for part in parts}
         sampling = {
@@ -335,7 +336,7 @@ class RelationalEvent(RelationalModel):
         if not kept:
             raise InputError("No term varies in these interactions, so there is nothing to fit.")
         model = cls(
-            vocabulary.written(kept),
+            vocabulary.to_formula(kept),
             values,
             vertices=None if is_open else specification.population_table(network, kept, modes),
             risk=risk,
@@ -345,14 +346,14 @@ class RelationalEvent(RelationalModel):
             loops=loops,
             modes=modes,
             covariates=covariates,
-            clock=fit_clock(network).to_dict() if spans_time(network) else None,
+            clock=fit_clock(network).to_dict() if clock and spans_time(network) else None,
             resolution=step,
         )
         drawn = None if set(sampling.values()) == {WHOLE} else controls or estimation.CONTROLS
         method = "maximum likelihood" + ("" if drawn is None else f" with {drawn} controls for each choice")
         if len(rows) < log.rows:
             method += f", on {counted(len(rows), 'row')} given all before"
-        listings = {
+        frames = {
             name: partial(design.statistics, part, [t for t in by_part[part] if t in kept], sampling[part])
             for name, part in PARTS.items()
             if part in parts
@@ -376,7 +377,7 @@ class RelationalEvent(RelationalModel):
             events=len(rows),
             controls=None if drawn is None else int(drawn),
             seed=None if drawn is None else seed,
-            listings=listings,
+            frames=frames,
             simultaneous=simultaneous,
         )
 
@@ -387,7 +388,7 @@ class RelationalEvent(RelationalModel):
         assert isinstance(model, cls)
         log = network if network.rows <= CHECKED_AMONG else network.take(np.arange(CHECKED_AMONG))
         rows = specification.chosen_rows(log, CHECKED_ROWS, None, model.risk)
-        log = specification.arranged(log, model.modes, 0)
+        log = estimation.in_standard_order(log, model.modes, 0)
         design = Design(log, model.rules, model.modes, model.covariates, rows, fit.simultaneous, 1)
         return [
             check for part in RISKS[model.risk] for check in design.residual_checks(part, *model.part(part))

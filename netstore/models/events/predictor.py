@@ -12,17 +12,17 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.models.events import defaults, layout as at
-from netstore.models.events.estimation import WHOLE, Design, senders_first
-from netstore.models.events.history import RunningHistory, Table, event_times
+from netstore.models.events.estimation import WHOLE, Design, in_standard_order, senders_first
+from netstore.models.events.history import RiskSets, RunningHistory
 from netstore.models.events.layout import Choices, Rules, Sampling
-from netstore.models.events.specification import arranged
 from netstore.models.events.terms import Term
+from netstore.models.interactions import event_times
 from netstore.models.protocols import Candidates, Queries
 from netstore.networks import Interactions
 from netstore.numerics.perceptron import Perceptron
 from netstore.numerics.ragged import pair_keys
 
-#: The network learns from this many of the latest choices. With fewer than the second number it is not used.
+#: The neural network learns from the latest `MOST_CHOICES`, and needs at least `FEWEST_CHOICES`.
 MOST_CHOICES, FEWEST_CHOICES = 80_000, 2_000
 #: A predictor's history begins this many rows before the end of the log that it is fitted to.
 HISTORY_ROWS = 2_000_000
@@ -62,7 +62,7 @@ def with_weights(log: Interactions) -> Interactions:
 
 
 def learn_utility(design: Design) -> Utility:
-    """Fit the receivers' latest choices, with smooth terms and products of every statistic."""
+    """Fit a logit to the latest choices of a receiver, and then a neural network to what it leaves."""
     log = with_weights(design.log)
     ends = pl.DataFrame([event_times(log), log.source, log.target])
     rows = np.flatnonzero(ends.select(pl.struct(pl.all()).is_first_distinct()).to_series())
@@ -100,7 +100,12 @@ def choice_count(log: Interactions, rules: Rules) -> int:
 
 @dataclass(eq=False)
 class EventPredictor:
-    """Answers queries from a fitted model, whose choice of a receiver `refine` may improve on."""
+    """Answers queries from a fitted model.
+
+    Attributes:
+        refine: Learns a better utility for receivers than the model's own. It is called on first use.
+        skipped: How many of the log's first rows the history leaves out.
+    """
 
     model: Any
     seed: int
@@ -155,17 +160,23 @@ def fitted_predictor(family: Any, log: Interactions, seed: int) -> EventPredicto
     """Fit the model to the end of a log. If there are enough choices, a neural network will refine it."""
     skipped = max(log.rows - HISTORY_ROWS, 0)
     log = rows_from(log, skipped)
-    options = family.prediction_options(log) | {"simultaneous": True, "ridge": _RIDGE}
+    options = family.prediction_options(log) | {"simultaneous": True, "ridge": _RIDGE, "clock": True}
     model = family.estimate(log, seed=seed, **options).model
     if choice_count(log, model.rules) < FEWEST_CHOICES:
         return EventPredictor(model, seed)
     design = Design(
-        arranged(log, model.modes, seed), model.rules, model.modes, None, np.arange(log.rows), True, seed
+        in_standard_order(log, model.modes, seed),
+        model.rules,
+        model.modes,
+        None,
+        np.arange(log.rows),
+        True,
+        seed,
     )
     return EventPredictor(model, seed, partial(learn_utility, design), skipped)
 
 
-def _candidates(table: Table, part: int, utility: Utility) -> Candidates:
-    query = table.spread(np.arange(table.choices.start, table.choices.stop))
-    shares, _ = table.shares(utility(table.values))
+def _candidates(table: RiskSets, part: int, utility: Utility) -> Candidates:
+    query = table.per_candidate(np.arange(table.choices.start, table.choices.stop))
+    shares, _ = table.softmax(utility(table.values))
     return Candidates(query, table.target if part else table.source, shares / table.weight, table.weight)

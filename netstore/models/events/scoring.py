@@ -10,7 +10,7 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.models.events import layout as at
 from netstore.models.events.estimation import senders_first
-from netstore.models.events.history import RunningHistory, Table, choices_in
+from netstore.models.events.history import RiskSets, RunningHistory, choices_in
 from netstore.models.events.layout import Sampling
 from netstore.networks import Interactions
 
@@ -38,15 +38,15 @@ def member_scores(model: Any, log: Interactions, first: int) -> np.ndarray:
     return scores[log.offsets[first] :]
 
 
-def _log_probabilities(table: Table, coefficients: np.ndarray, part: int) -> np.ndarray:
-    """The case counts once and the controls estimate the rest, with the delta method for the log."""
+def _log_probabilities(table: RiskSets, coefficients: np.ndarray, part: int) -> np.ndarray:
+    """Each case's log-probability. Controls estimate its total rate; the delta method unbiases the log."""
     vertices, log_rates = table.target if part else table.source, coefficients @ table.values
-    is_case, draws = vertices == table.spread(vertices[table.chosen]), SAMPLING.draws
+    is_case, draws = vertices == table.per_candidate(vertices[table.chosen]), SAMPLING.draws
     drawn = (table.weight != 1) & ~is_case
     weight = table.weight * ~is_case
-    weight *= np.where(drawn & table.spread(table.weight[table.chosen] != 1), draws / (draws - 1), 1)
+    weight *= np.where(drawn & table.per_candidate(table.weight[table.chosen] != 1), draws / (draws - 1), 1)
     weight[table.chosen] = 1
     table.weight[:] = weight
-    shares, log_totals = table.shares(log_rates)
+    shares, log_totals = table.softmax(log_rates)
     variance = table.sums((shares * drawn) ** 2) - table.sums(shares * drawn) ** 2 / draws
     return np.where(table.chosen < 0, -np.inf, log_rates[table.chosen] - log_totals - variance / 2)

@@ -13,7 +13,7 @@ from netstore.core.errors import InputError
 from netstore.core.options import whole_number
 from netstore.core.results import listed
 from netstore.models.events import defaults, estimation, terms as vocabulary
-from netstore.models.events.estimation import WHOLE, Design, sampled
+from netstore.models.events.estimation import WHOLE, Design, with_controls
 from netstore.models.events.layout import DYAD, Rules, Sampling
 from netstore.models.events.terms import Term
 from netstore.models.terms.setting import vertex_table
@@ -39,13 +39,6 @@ def population_table(
     read = [term.subject for term in terms if vocabulary.names_attribute(term)] + ([MODE] if modes else [])
     attributes = [column for column in network.vertices.attributes if column.name in read]
     return pl.DataFrame([network.vertices.names, *attributes])
-
-
-def arranged(network: Interactions, modes: Sequence[str] | None, seed: int) -> Interactions:
-    """The log with its undirected members in the order in which they are fitted."""
-    if network.directed or modes:
-        return estimation.senders_first(network, modes)
-    return estimation.in_standard_order(network, seed)
 
 
 def tie_tables(covariates: Any) -> dict[str, dict[str, list[Any]]] | None:
@@ -130,7 +123,7 @@ def chosen_sampling(design: Design, part: int, terms: int, controls: int | str |
     if controls == "all" or (controls is None and cells <= estimation.CHEAP_CELLS):
         sampling = WHOLE
     elif controls is None or (type(controls) is int and controls >= 1):
-        sampling = sampled(int(controls or estimation.CONTROLS), part)
+        sampling = with_controls(int(controls or estimation.CONTROLS), part)
         cells = cells * min(2 * sampling.draws / len(design.log.vertices), 1) ** (2 if part == DYAD else 1)
     else:
         raise InputError(f"`controls` is {controls!r}; give a whole number from 1, or 'all'.")

@@ -14,7 +14,7 @@ from netstore.models.events import layout as at
 from netstore.models.events.estimation import senders_first
 from netstore.models.events.history import RunningHistory
 from netstore.models.events.kernels.drawing import draw_events
-from netstore.models.events.layout import Events, Listing, Sampling
+from netstore.models.events.layout import Buffer, Events, Sampling
 from netstore.models.sizes import SizeDistribution
 from netstore.models.streams import Block, InteractionStream
 from netstore.models.terms.setting import vertices_of
@@ -79,10 +79,8 @@ class EventStream(InteractionStream):
         if not rules.open_population and room[: 1 + rules.two_mode].min() < needed:
             raise InputError(f"There are too few `vertices` for interactions of {largest} members.")
         most = 2 * whole + largest + 8
-        self._space = (
-            Listing.empty(most ** (2 if self._opening else 1), len(self._terms) + 1),
-            Listing.empty(most, 0),
-        )
+        candidates = Buffer.empty(most ** (2 if self._opening else 1), len(self._terms) + 1)
+        self._buffers = candidates, Buffer.empty(most, 0)
 
     def draw(self, interactions: int) -> Block:
         """Draw events that are one unit of time apart."""
@@ -98,7 +96,7 @@ class EventStream(InteractionStream):
             while counters[at.HALF_EDGES] + size**2 > len(history.state.ends):
                 history.grow_pairs()
             task = history.rules, self._sampling, self._opening, history.terms, self._coefficients
-            done = draw_events(history.state, *task, self._split, events, done, *self._space)
+            done = draw_events(history.state, *task, self._split, events, done, *self._buffers)
         self.vertex_count = int(history.state.counters[at.VERTICES])
         return Block(events.members, offsets)
 

@@ -46,11 +46,8 @@ for _name, _end in _ENDS.items():
         ("indegree", "recency_receive", RECEIVED, "to"),
         ("degree", "recency", EITHER, "of"),
     ):
-        _VOLUMES[f"{_degree}_{_name}"] = _TIMES[f"{_recency}_{_name}"] = (
-            _end,
-            _direction,
-            f"{_how} the {_name}",
-        )
+        _setting = _end, _direction, f"{_how} the {_name}"
+        _VOLUMES[f"{_degree}_{_name}"] = _TIMES[f"{_recency}_{_name}"] = _setting
 
 _SHIFTS = {
     "ba": (RECEIVED, SENT, "answers the previous event"),
@@ -105,7 +102,7 @@ _KEYWORDS = {
     at.NEW: ("by",),
 }
 _SCALES = {"raw": at.RAW, "log": at.LOG, "binary": at.BINARY, "proportion": at.PROPORTION}
-_NAMING = (at.SAME, at.DIFFERENCE, at.ATTRIBUTE, at.TIE)
+_TAKING_A_NAME = (at.SAME, at.DIFFERENCE, at.ATTRIBUTE, at.TIE)
 _LEVELS = ("one", "other")
 SPANS = ("half_life", "within", "unit")
 
@@ -125,8 +122,8 @@ class Term:
     @cached_property
     def label(self) -> str:
         """The term as it is written in a formula."""
-        inside = [] if self.subject is None else [_written(self.subject)]
-        inside += [f"{key}={_written(value)}" for key, value in self.options.items()]
+        inside = [] if self.subject is None else [_literal(self.subject)]
+        inside += [f"{key}={_literal(value)}" for key, value in self.options.items()]
         return f"{self.name}({', '.join(inside)})" if inside else self.name
 
     @property
@@ -159,25 +156,25 @@ class Term:
         """A change in the statistic, as the subject of a sentence, and its size."""
         (kind, _, _, _, words), scale, options = self.definition, self.scale, self.options
         turns = " of the sender's turns" * (options.get("clock") == "sender")
-        fading = f" (with a half-life of {options['half_life']}{turns})" if "half_life" in options else ""
+        decay = f" (with a half-life of {options['half_life']}{turns})" if "half_life" in options else ""
         if kind == at.VOLUME and scale == at.BINARY:
             paired = self.definition.of == DYAD
-            return f"{'Any earlier event' if paired else 'Each partner in events'} {words}{fading}", 1
+            return f"{'Any earlier event' if paired else 'Each partner in events'} {words}{decay}", 1
         if kind in (at.VOLUME, at.TWO_PATHS, at.LATEST_WALKS, at.SUBSETS):
             counted = f"earlier events {words}" if kind == at.VOLUME else words
             counted += f", weighted by {options['weight']!r}," if "weight" in options else ""
             counted += f" beyond {options['above']}" if "above" in options else ""
             change = {at.LOG: ("Doubling", math.log(2)), at.PROPORTION: ("Adding 1% of all events to", 0.01)}
             verb, size = change.get(scale, ("Adding one to", 1))
-            return f"{verb} the {counted}{fading}", size
+            return f"{verb} the {counted}{decay}", size
         if kind in (at.RECENCY, at.AGE):
             event = f"{'first' if kind == at.AGE else 'last'} event {words}"
             if "within" in options:
                 when = f"within {options['within']}{turns}" if options["within"] else "at the same time"
                 return f"Having the {event} {when}", 1
-            if scale == at.LOG and not fading:
+            if scale == at.LOG and not decay:
                 return f"Doubling the {'number' + turns if turns else 'time'} since the {event}", math.log(2)
-            return f"Having just had the {event}{fading}", 1
+            return f"Having just had the {event}{decay}", 1
         if self.levels:
             return f"Joining {self.levels[0]!r} and {self.levels[-1]!r} in {self.subject!r}", 1
         if kind == at.ATTRIBUTE and "level" in options:
@@ -195,7 +192,7 @@ class Term:
         }.get(kind, ""), 1
 
 
-def _written(value: Any) -> str:
+def _literal(value: Any) -> str:
     """A value as the formula parser reads it back."""
     if not isinstance(value, str):
         return str(value)
@@ -215,8 +212,8 @@ def parse(text: str) -> list[Term]:
         keywords = _KEYWORDS.get(at.LATEST_WALKS if found.name == "shared_partners" else kind, ())
         keywords += _LEVELS * (found.name == "mix")
         keywords += ("clock",) * (found.name in ("inertia", "recency_send"))
-        if len(found.arguments) != (kind in _NAMING) or found.keywords.keys() - set(keywords):
-            takes = ["a name"] * (kind in _NAMING) + [f"{keyword}=" for keyword in keywords]
+        if len(found.arguments) != (kind in _TAKING_A_NAME) or found.keywords.keys() - set(keywords):
+            takes = ["a name"] * (kind in _TAKING_A_NAME) + [f"{keyword}=" for keyword in keywords]
             raise InputError(f"The term {found.name} takes {', '.join(takes) or 'no arguments'}.")
         term = Term(found.name, next(map(str, found.arguments), None), found.keywords)
         if term.name == "mix" and len(term.options) < 2:
@@ -227,7 +224,7 @@ def parse(text: str) -> list[Term]:
     return terms
 
 
-def written(terms: Sequence[Term]) -> str:
+def to_formula(terms: Sequence[Term]) -> str:
     """The formula of some terms."""
     return " + ".join(term.label for term in terms)
 

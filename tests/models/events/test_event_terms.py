@@ -8,7 +8,7 @@ import pytest
 
 from netstore import Interactions, Vertices
 from netstore.models.events import terms as vocabulary
-from netstore.models.events.estimation import WHOLE, Design, rules_of, sampled
+from netstore.models.events.estimation import WHOLE, Design, rules_of, with_controls
 from netstore.models.events.layout import DYAD, RECEIVER
 
 N = 7
@@ -103,7 +103,7 @@ def listed(log, formula, part, sampling):
 
 
 @pytest.mark.parametrize("directed", [True, False])
-@pytest.mark.parametrize(("part", "sampling"), [(RECEIVER, WHOLE), (DYAD, sampled(1, DYAD))])
+@pytest.mark.parametrize(("part", "sampling"), [(RECEIVER, WHOLE), (DYAD, with_controls(1, DYAD))])
 def test_every_term_is_what_a_loop_over_the_past_gives(directed, part, sampling):
     log, formula = log_of(directed), " + ".join(by_hand([], 0, 1, 0))
     events = list(zip(log.source.tolist(), log.target.tolist(), log.time, log.attributes["w"], strict=True))

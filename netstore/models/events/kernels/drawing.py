@@ -11,11 +11,11 @@ from netstore.models.events.kernels.compiling import compiled, entry_point
 from netstore.models.events.kernels.hashing import uniform
 from netstore.models.events.kernels.recording import has_room, record
 from netstore.models.events.kernels.risk_sets import NO_CASE, list_choice
-from netstore.models.events.layout import NEWCOMER, Events, Listing, Rules, Sampling, State
+from netstore.models.events.layout import NEWCOMER, Buffer, Events, Rules, Sampling, State
 
 
 @compiled
-def _choose(random: np.ndarray, coefficients: np.ndarray, out: Listing, size: int) -> int:
+def _choose(random: np.ndarray, coefficients: np.ndarray, out: Buffer, size: int) -> int:
     """Draw a candidate in proportion to its weight times its rate."""
     rates, top, total = out.values[-1], -math.inf, 0.0
     for c in range(size):
@@ -46,8 +46,8 @@ def draw_events(
     split: int,
     events: Events,
     first: int,
-    out: Listing,
-    senders: Listing,
+    out: Buffer,
+    senders: Buffer,
 ) -> int:
     """Fill in the members of events from `first` on, until the state is full. Returns the next event.
 

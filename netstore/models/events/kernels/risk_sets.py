@@ -1,4 +1,4 @@
-"""Listing the candidates of a choice: all of them, or some for certain and controls for the rest."""
+"""Buffer the candidates of a choice: all of them, or some for certain and controls for the rest."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from netstore.models.events.kernels.compiling import compiled, entry_point
 from netstore.models.events.kernels.hashing import half_edge, mix, uniform
 from netstore.models.events.kernels.recording import has_room, record
 from netstore.models.events.kernels.statistics import evaluate
-from netstore.models.events.layout import NEWCOMER, Choices, Events, Listing, Rules, Sampling, State
+from netstore.models.events.layout import NEWCOMER, Buffer, Choices, Events, Rules, Sampling, State
 
 #: Stands for the chosen vertex where that is not known.
 NO_CASE = np.int64(-2)
@@ -50,7 +50,7 @@ def _list_vertices(
     part: int,
     given: np.ndarray,
     case: int,
-    out: Listing,
+    out: Buffer,
     low: int,
 ) -> int:
     """List senders, or receivers that follow the `given` members, from `low` on. Returns where they end.
@@ -125,8 +125,8 @@ def list_choice(
     time: float,
     given: np.ndarray,
     case: int,
-    out: Listing,
-    senders: Listing,
+    out: Buffer,
+    senders: Buffer,
     low: int,
 ) -> int:
     """List one choice's candidates and their statistics. A pair is listed as a sender and then a receiver."""
@@ -169,8 +169,8 @@ def list_choices(
     events: Events,
     choices: Choices,
     first: int,
-    out: Listing,
-    senders: Listing,
+    out: Buffer,
+    senders: Buffer,
     ends: np.ndarray,
     chosen: np.ndarray,
 ) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import numpy as np
 from netstore.models.events import layout as at
 from netstore.models.events.kernels.compiling import compiled
 from netstore.models.events.kernels.hashing import half_edge
-from netstore.models.events.layout import NEWCOMER, Listing, State
+from netstore.models.events.layout import NEWCOMER, Buffer, State
 
 #: Marks a candidate in `State.scratch`, and is too small to alter a sum.
 _LISTED = 1e-300
@@ -35,7 +35,7 @@ def _scaled(count: float, scale: int, events: float) -> float:
 
 
 @compiled
-def _row_terms(s: State, term: np.void, time: float, out: Listing, t: int, low: int, high: int) -> None:
+def _row_terms(s: State, term: np.void, time: float, out: Buffer, t: int, low: int, high: int) -> None:
     """A count, or a function of the time since the last or the first event, of a pair or a vertex."""
     of, kind, scale = term["of"], term["kind"], term["scale"]
     direction, span = term["first"], abs(term["rate"])
@@ -76,7 +76,7 @@ def _leg(pairs: np.ndarray, h: int, direction: int, term: np.void, time: float) 
 
 
 @compiled
-def _two_paths(s: State, term: np.void, time: float, out: Listing, t: int, low: int, high: int) -> None:
+def _two_paths(s: State, term: np.void, time: float, out: Buffer, t: int, low: int, high: int) -> None:
     """Sum the smaller of two counts over the vertices between the sender and each candidate.
 
     Walking out from the sender serves all candidates at once. Past hubs, each candidate by itself is quicker.
@@ -112,7 +112,7 @@ def _two_paths(s: State, term: np.void, time: float, out: Listing, t: int, low: 
 
 
 @compiled
-def _latest_walks(s: State, term: np.void, out: Listing, t: int, low: int, high: int) -> None:
+def _latest_walks(s: State, term: np.void, out: Buffer, t: int, low: int, high: int) -> None:
     """Count walks of two or three steps from the sender to each candidate, through latest partners only."""
     i, steps, width = out.source[low], term["first"], term["second"]
     for sign in (1.0, -1.0):
@@ -153,9 +153,7 @@ def _just_now(table: np.ndarray, row: int, time: float) -> bool:
 
 
 @compiled
-def _pair_terms(
-    s: State, term: np.void, given: np.ndarray, out: Listing, t: int, low: int, high: int
-) -> None:
+def _pair_terms(s: State, term: np.void, given: np.ndarray, out: Buffer, t: int, low: int, high: int) -> None:
     """Every other kind of term."""
     kind, first, second, column = term["kind"], term["first"], term["second"], term["column"]
     before = s.totals[at.PREVIOUS_TIME]
@@ -198,7 +196,7 @@ def _pair_terms(
 
 @compiled
 def evaluate(
-    s: State, terms: np.ndarray, time: float, given: np.ndarray, out: Listing, low: int, high: int
+    s: State, terms: np.ndarray, time: float, given: np.ndarray, out: Buffer, low: int, high: int
 ) -> None:
     """Fill in every term for the candidates from `low` up to `high`."""
     for t in range(len(terms) * (low < high)):
