@@ -28,7 +28,7 @@ def simulate(
     parameters: Mapping[str, Any] | None = None,
     seed: Seed = None,
     **options: Any,
-) -> Any:
+) -> Network:
     """Draw a network from a model, or a synthetic twin of a log.
 
     For a twin, the model and a clock are fitted to the log. A fresh log is then drawn with as many

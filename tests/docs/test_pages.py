@@ -26,7 +26,7 @@ EXPECTED = {
     "tutorials/marketplace.md": ["new items for each of", "for popularity"],
     "tutorials/routes.md": ["Horvitz-Thompson", "coverage", "best model is markov"],
     "tutorials/what-if.md": ["'ward-halved' (seed 1) finished", "role_assortativity", "median pair gap"],
-    "guides/scenarios.md": ["360 waves", "finished"],
+    "guides/sessions.md": ["360 waves", "finished"],
     "architecture.md": ["5 vertices, 4 ties"],
     "models/relational.md": ["100,000 undirected hyperedges", "power law", "a memory of 1 member"],
 }

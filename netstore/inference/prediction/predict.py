@@ -43,7 +43,7 @@ def predict(
     update_every: int = 1,
     seed: Seed = None,
     ignore_scheme: bool = False,
-) -> Any:
+) -> Prediction | Predictions | Recommendations | evaluation.Evaluation:
     """Rank the next member of an interaction that begins with the given vertices.
 
     Edges and hyperedges in a known order are predicted by the relational event model, which a small neural
