@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
 from scipy.special import betaln, digamma
 
 from netstore.core.errors import InputError
@@ -19,6 +18,7 @@ from netstore.models.relational.hollywood_fit import HollywoodFit, degree_diagno
 from netstore.models.relational.hollywood_likelihood import Likelihood
 from netstore.models.relational.hollywood_posterior import HollywoodPosterior
 from netstore.models.relational.hollywood_search import HollywoodSearch
+from netstore.models.relational.sequential.statistics import Past, Statistics
 from netstore.models.relational.shuffling import member_shuffles
 from netstore.models.sizes import SizeDistribution, SizedModel, SizedStream
 from netstore.networks import Interactions
@@ -99,23 +99,10 @@ class Hollywood(SizedModel):
 
     def score(self, network: Interactions, first: int) -> np.ndarray:
         """A counted row is scored once, and then enters the degrees with its whole count."""
-        start = network.offsets[first]
-        weights = np.repeat(network.weights, network.sizes)
-        past = np.bincount(network.members[:start], weights[:start], len(network.vertices))
-        members, rows = network.members[start:], network.member_rows[start:]
-        later = pl.DataFrame({"vertex": members, "row": rows, "weight": weights[start:]})
-        before, copies = pl.col("weight").cum_sum() - pl.col("weight"), pl.col("weight") - 1
-        # Within a row only one copy has been seen so far.
-        earlier, total = later.select(
-            earlier=before.over("vertex") - (copies.cum_sum() - copies).over("vertex", "row"),
-            total=before - (copies.cum_sum() - copies).over("row"),
-        )
-        degree, m = past[members] + earlier.to_numpy(), past.sum() + total.to_numpy()
-        new = degree == 0
-        seen = np.count_nonzero(past) + np.cumsum(new) - new
-        weight = np.where(new, self._unseen_weight(seen), degree - self.alpha)
+        degree, appearances, seen = Statistics(Past(network, first)).shared
+        weight = np.where(degree == 0, self._unseen_weight(seen), degree - self.alpha)
         with np.errstate(all="ignore"):
-            return np.where(m == 0, 0.0, np.log(weight / (self.theta + m)))
+            return np.where(appearances == 0, 0.0, np.log(weight / (self.theta + appearances)))
 
     def next_member(self, past: Interactions, given: np.ndarray) -> np.ndarray:
         degrees = past.degrees + np.bincount(given, minlength=len(past.vertices))
