@@ -98,6 +98,11 @@ class Design:
         return next((cls.of(step) for step in provenance.steps() if step.origin == "sample"), None)
 
     @property
+    def with_replacement(self) -> bool:
+        """Whether a unit could be drawn more than once."""
+        return bool(self.settings.get("replace"))
+
+    @property
     def columns(self) -> set[str]:
         """The attributes that belong to the design, and not to the user's data."""
         return {*self.row_columns.values(), *self.vertex_columns.values()}

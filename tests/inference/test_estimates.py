@@ -31,7 +31,7 @@ CHAIN = Interactions.from_lists(
 
 def every_estimate(monkeypatch, scheme, network, size, **options):
     """The estimates from every sample, before a total is raised to what its sample holds."""
-    monkeypatch.setattr("netstore.inference.estimates.result.at_least", lambda found, least: found)
+    monkeypatch.setattr("netstore.inference.estimates.result.clipped", lambda found, least: found)
     total = network.rows if scheme == "edges" else len(network.vertices)
     for chosen in combinations(range(total), size):
         # The first subset is the units. A later one cuts a wave.

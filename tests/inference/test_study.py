@@ -12,6 +12,7 @@ import pytest
 
 import netstore
 from netstore import InputError, study
+from netstore.inference.estimates.statistics import DistinctItems
 from netstore.inference.replicates import replicate
 from netstore.models import Hollywood
 
@@ -136,6 +137,16 @@ def test_triangles_are_not_counted_unless_they_are_wanted(monkeypatch):
     monkeypatch.delattr("netstore.stats.subgraphs.triangle_sums")
     calls = Hollywood(0.5, 20).simulate(500, seed=1)
     assert study(["edges", "snowball"], calls, statistics=["ties"], replicates=2, workers=1).bias.height == 2
+
+
+def test_the_populations_ties_are_not_counted_unless_they_are_wanted(monkeypatch):
+    sorted_rows, count = [], DistinctItems.of
+    monkeypatch.setattr(
+        DistinctItems, "of", lambda row, *rest: sorted_rows.append(len(row)) or count(row, *rest)
+    )
+    calls = Hollywood(0.5, 20).simulate(5000, seed=1)
+    found = study("edges", calls, 100, statistics="vertices", replicates=2, workers=1)
+    assert found.bias["truth"].to_list() == [len(calls.vertices)] and max(sorted_rows) <= 200
 
 
 def test_what_is_no_network_or_gives_no_such_statistic_is_named():

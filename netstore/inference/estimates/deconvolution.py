@@ -70,26 +70,26 @@ def _excess_singletons(seen: np.ndarray, z: float) -> float:
     return min(once - 1, once - implied + z * math.sqrt(once + implied**2 * (4 / twice + 1 / thrice)))
 
 
-def _edges(first: int, top: float, steps: int, unit: float = 1.0) -> np.ndarray:
+def _bin_edges(first: int, top: float, steps: int, unit: float = 1.0) -> np.ndarray:
     """Bins of whole numbers from `first` to past `top`, so many `steps` to a doubling of the `unit`."""
     powers = np.arange(math.ceil(steps * math.log2((top + 1) / unit)) + 1) / steps
     return np.unique(np.append(np.ceil(unit * 2**powers), first))
 
 
-def _seen_less_than(limits: np.ndarray, whole: np.ndarray, p: float, replace: bool) -> np.ndarray:
-    """The probability, for each limit and each whole count, of being seen fewer times than the limit."""
+def _seen_less_than(limits: np.ndarray, true_counts: np.ndarray, p: float, replace: bool) -> np.ndarray:
+    """The probability, for each limit and each true count, of being seen fewer times than the limit."""
     limits = limits[:, None]
     if replace:
-        probability = gammaincc(np.maximum(limits, 1), whole * p)
+        probability = gammaincc(np.maximum(limits, 1), true_counts * p)
     else:
-        probability = betainc(np.maximum(whole - limits + 1, 1e-9), np.maximum(limits, 1), 1 - p)
-        probability[limits > whole] = 1.0
+        probability = betainc(np.maximum(true_counts - limits + 1, 1e-9), np.maximum(limits, 1), 1 - p)
+        probability[limits > true_counts] = 1.0
     return np.where(limits == 0, 0.0, probability)
 
 
 @dataclass(frozen=True, eq=False)
 class _Curve:
-    """Log frequencies at the knots and the departures at 0 and 1, with no whole count below `floor`."""
+    """A fitted curve: log frequencies at the knots, then the departures at 0 and 1. It is 0 below `floor`."""
 
     heights: np.ndarray
     curvature: float
@@ -99,9 +99,9 @@ class _Curve:
 
 
 class BinomialDeconvolution:
-    """The fitted frequencies of whole counts, given how often each item was `seen` at the rate `p`.
+    """The fitted frequencies of true counts, given how often each item was `seen` at the rate `p`.
 
-    With `zeros`, the items that were never seen are in `seen` too, and a whole count may be 0. Where items
+    With `zeros`, the items that were never seen are in `seen` too, and a true count may be 0. Where items
     come together, as a hyperedge's pairs do, their numbers vary `dispersion` times as much as Poisson counts.
     """
 
@@ -117,24 +117,24 @@ class BinomialDeconvolution:
     ) -> None:
         first, most = int(not zeros), float(seen.max())
         self._z, self._seen, self._dispersion = critical_value(level), len(seen), dispersion
-        cells = _edges(first, (most + 4 * math.sqrt(most) + 4) / p, 12)
+        cells = _bin_edges(first, (most + 4 * math.sqrt(most) + 4) / p, 12)
         #: The count at the middle of each cell, and the factor from the curve to the cell's frequency.
-        self._whole, self._scale = (cells[:-1] + cells[1:] - 1) / 2, np.diff(cells)
-        bins = _edges(first, most + 8 * math.sqrt(most) + 12, 3, p)
+        self._true_counts, self._scale = (cells[:-1] + cells[1:] - 1) / 2, np.diff(cells)
+        bins = _bin_edges(first, most + 8 * math.sqrt(most) + 12, 3, p)
         self._observed = np.histogram(seen, bins)[0].astype(float)
-        under = _seen_less_than(bins[:-1], self._whole, p, replace)
-        #: The probability that a whole count is never seen, and that it is seen in each bin.
+        under = _seen_less_than(bins[:-1], self._true_counts, p, replace)
+        #: The probability that a true count is never seen, and that it is seen in each bin.
         self._missed, self._kernel = under[0], np.diff(under, axis=0, append=1.0).clip(0)
-        place = np.log(np.maximum(self._whole, 1)) / _KNOT_SPACING
+        place = np.log(np.maximum(self._true_counts, 1)) / _KNOT_SPACING
         self._knots = max(math.ceil(place[-1]) + 1, 3)
         tents = np.maximum(1 - abs(place[:, None] - np.arange(self._knots)), 0)
-        self._basis = np.column_stack([tents, self._whole == 0, self._whole == 1])
+        self._basis = np.column_stack([tents, self._true_counts == 0, self._true_counts == 1])
         start = self._first_heights()
         if not zeros:
             # Poisson noise about the items' rates raises a steep power law at its low end.
             middle = self._knots // 2
             slope = np.clip((start[middle] - start[0]) / (middle * _KNOT_SPACING), -2, -1)
-            self._scale = self._scale * np.exp(slope * (slope + 1) / (2 * self._whole))
+            self._scale = self._scale * np.exp(slope * (slope + 1) / (2 * self._true_counts))
         self._curves = self._candidates(start)
         most_items = count_bounds(seen, p / (1 + p) if replace else p, level, dispersion).high
         self._most_unseen = (most_items or 0) - len(seen)
@@ -143,9 +143,11 @@ class BinomialDeconvolution:
         self._zeros, self._singletons = zeros, peaked * _excess_singletons(seen, self._z) * (1 - p) / p
 
     def _frequencies(self, heights: np.ndarray, floor: int) -> np.ndarray:
-        return np.exp(np.clip(self._basis @ heights, -200, 80)) * self._scale * (self._whole >= floor)
+        """The expected number of items in each cell of true counts."""
+        return np.exp(np.clip(self._basis @ heights, -200, 80)) * self._scale * (self._true_counts >= floor)
 
     def _unseen(self, curve: _Curve) -> float:
+        """The expected number of items that the sample missed."""
         return float(self._missed @ self._frequencies(curve.heights, curve.floor))
 
     def _first_heights(self) -> np.ndarray:
@@ -178,7 +180,7 @@ class BinomialDeconvolution:
     def _floors(self, curve: _Curve, rejected: float) -> list[_Curve]:
         """The curve cut off at ever higher floors, until its marginal likelihood falls below `rejected`."""
         curves = [curve]
-        for floor in _edges(1, self._whole[-1] / 2, 4)[int(self._whole[0]) :].tolist():
+        for floor in _bin_edges(1, self._true_counts[-1] / 2, 4)[int(self._true_counts[0]) :].tolist():
             curves.append(self._fit(curves[-1].heights, curve.curvature, floor=int(floor)))
             if curves[-1].log_marginal < min(rejected, curves[-2].log_marginal):
                 break
@@ -226,10 +228,7 @@ class BinomialDeconvolution:
         values, vectors = np.linalg.eigh(curve.information)
         directions = (vectors / np.sqrt(np.maximum(values, 1e-8))).T
         here = function(self._frequencies(curve.heights, curve.floor))
-        moved = [
-            function(self._frequencies(curve.heights + 1e-4 * direction, curve.floor))
-            for direction in directions
-        ]
+        moved = [function(self._frequencies(curve.heights + 1e-4 * step, curve.floor)) for step in directions]
         return np.square((np.array(moved) - here) / 1e-4).sum(axis=0)
 
     def items(self) -> Estimate:
@@ -238,6 +237,7 @@ class BinomialDeconvolution:
         return spanning([found, exact((found.estimate or 0) + self._singletons)])
 
     def _item_count(self, curve: _Curve, z: float) -> Estimate:
+        """The number of items under one curve, with an interval on the log scale for the unseen ones."""
         unseen = self._unseen(curve)
         se = math.sqrt(self._variance(curve, self._missed.dot) + self._dispersion * unseen)
         margin = math.exp(min(z * se / max(unseen, 1e-9), 50))
@@ -262,7 +262,8 @@ class BinomialDeconvolution:
         return found
 
     def _shares(self, curve: _Curve, z: float, sampled: float) -> list[Estimate]:
-        classes = np.eye(degree_class(self._whole).max() + 1)[degree_class(self._whole)]
+        """The shares under one curve, with intervals on the log-odds scale."""
+        classes = np.eye(degree_class(self._true_counts[-1]) + 1)[degree_class(self._true_counts)]
 
         def split(frequencies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """The classes' probabilities for an item in each bin, and their expected unseen items."""
@@ -277,10 +278,10 @@ class BinomialDeconvolution:
         fitted = self._frequencies(curve.heights, curve.floor)
         value, (probabilities, unseen) = share(fitted), split(fitted)
         total = self._seen + unseen.sum()
-        noise = (
-            self._dispersion * (self._observed @ (probabilities * (1 - probabilities)) + unseen) / total**2
+        noise = self._dispersion * (self._observed @ (probabilities * (1 - probabilities)) + unseen)
+        se = np.sqrt(
+            self._variance(curve, share) + noise / total**2 + (1 - sampled) * value * (1 - value) / total
         )
-        se = np.sqrt(self._variance(curve, share) + noise + (1 - sampled) * value * (1 - value) / total)
         inner = value.clip(1e-9, 1 - 1e-9)
         margin = z * se / (inner * (1 - inner))
         low = np.where(value * total < 1, 0.0, expit(logit(inner) - margin))

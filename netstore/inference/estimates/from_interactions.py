@@ -12,9 +12,9 @@ import numpy as np
 from netstore.core.results import Estimate
 from netstore.inference.estimates import result as methods
 from netstore.inference.estimates.deconvolution import BinomialDeconvolution, can_extrapolate, count_bounds
-from netstore.inference.estimates.intervals import at_most, exact, quotient, scaled, skew_slope, skewed
-from netstore.inference.estimates.result import EstimatesBuilder
-from netstore.inference.estimates.statistics import DistinctItems, attribute_values, most_triangles
+from netstore.inference.estimates.intervals import clipped, exact, quotient, scaled, skew_slope, skewed
+from netstore.inference.estimates.result import Estimation
+from netstore.inference.estimates.statistics import DistinctItems, attribute_values, max_triangles
 from netstore.inference.estimates.weighted import Weighted
 from netstore.networks import Graph
 from netstore.numerics.intervals import critical_value
@@ -26,79 +26,65 @@ _STABLE = 0.05
 #: And for triangles while repeated pairs add no more than this to its squared coefficient of variation.
 _STABLE_TRIANGLES = 0.25
 
-#: A statistic for each link, and its `Statistics.triangle_sums`.
-_Summed = tuple[np.ndarray, np.ndarray]
+#: A statistic for each dyad, and its `Statistics.triangle_sums`.
+_WithTriangleSums = tuple[np.ndarray, np.ndarray]
 
 
-@dataclass(frozen=True)
-class FromInteractions:
-    """A sample whose rows are `counts` draws each, out of `total` interactions."""
+@dataclass
+class FromInteractions(Estimation):
+    """A sample of `n` out of `total` interactions, at the rate `p`. Row `i` was drawn `counts[i]` times."""
 
-    builder: EstimatesBuilder
-    counts: np.ndarray
-    total: int
-    with_replacement: bool
-
-    @property
-    def n(self) -> int:
-        return int(self.counts.sum())
-
-    @property
-    def p(self) -> float:
-        return self.n / self.total
-
-    @property
-    def fpc(self) -> float:
-        """The finite population correction."""
-        return 1.0 if self.with_replacement else 1 - self.p
-
-    @property
-    def _inclusion(self) -> float:
-        return -np.expm1(-self.p) if self.with_replacement else self.p
+    def __post_init__(self) -> None:
+        redrawn = "draws" in self.design.row_columns
+        self.counts = self.column("draws").astype(np.int64) if redrawn else self.stats.rows.weights
+        self.n, self.total = int(self.counts.sum()), self.design.parent.interactions
+        self.check_size(self.n)
+        self.p, self.with_replacement = self.n / self.total, self.design.with_replacement
+        #: The finite population correction, and the probability that a given interaction is in the sample.
+        self.fpc = 1.0 if self.with_replacement else 1 - self.p
+        self.inclusion = -np.expm1(-self.p) if self.with_replacement else self.p
 
     def estimate(self) -> None:
-        builder, stats = self.builder, self.builder.stats
-        units = Weighted.uniform(self.counts, self.total, builder.level, replace=self.with_replacement)
-        builder.add(stats.noun, exact(self.total), methods.KNOWN)
+        stats = self.stats
+        units = Weighted.uniform(self.counts, self.total, self.level, replace=self.with_replacement)
+        self.add(stats.noun, exact(self.total), methods.KNOWN)
         if stats.pairwise:
-            builder.add("total_degree", exact(2 * self.total), methods.KNOWN)
+            self.add("total_degree", exact(2 * self.total), methods.KNOWN)
         else:
-            builder.add("total_degree", units.total(stats.rows.sizes), methods.HORVITZ_THOMPSON)
-            builder.add("mean_size", units.mean(stats.rows.sizes), methods.REWEIGHTED)
+            self.add("total_degree", units.total(stats.rows.sizes), methods.HORVITZ_THOMPSON)
+            self.add("mean_size", units.mean(stats.rows.sizes), methods.REWEIGHTED)
         self._vertices()
         if stats.has_ties:
             ties, method, _ = self._distinct(self._redrawn(stats.ties))
-            if stats.pairwise:
-                ties = at_most(ties, self.total)
-            builder.add("ties", ties, method)
+            self.add("ties", clipped(ties, most=self.total) if stats.pairwise else ties, method)
         if stats.has_triangles:
             self._triangles()
-        values = attribute_values(stats.network.attributes, builder.skip, of="row ")
-        builder.add_means(units, values, np.arange(len(stats.rows)), self.counts)
+        values = attribute_values(stats.network.attributes, self.design.columns, of="row ")
+        self.add_means(units, values, np.arange(len(stats.rows)), self.counts)
 
     def _redrawn(self, items: DistinctItems) -> DistinctItems:
-        """Items that count a graph's tie as often as it was drawn."""
-        if np.array_equal(self.counts, self.builder.stats.rows.weights):
+        """The items with frequencies counted in draws, since a graph's tie can be drawn several times."""
+        if np.array_equal(self.counts, self.stats.rows.weights):
             return items
-        return items._replace(held=np.bincount(items.item, self.counts[items.row]))
+        return items._replace(frequency=np.bincount(items.item, self.counts[items.row]))
 
     def _vertices(self) -> None:
-        builder, stats = self.builder, self.builder.stats
+        stats = self.stats
         members = self._redrawn(stats.members)
         loops = self.fpc and stats.pairwise and (stats.rows.source == stats.rows.target).any()
         measure = "degree" if stats.pairwise and not loops else "memberships"
-        builder.naive["unseen_vertices"] = 0
+        self.naive["unseen_vertices"] = 0
         if not self.fpc:
-            vertices, method = exact(len(members.held)), methods.KNOWN
-            builder.add_census_shares(measure)
+            vertices, method = exact(len(members.frequency)), methods.KNOWN
+            self.add_census_shares(measure)
         else:
             vertices, method, fitted = self._distinct(members, shares=True)
             if fitted:
-                builder.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
-            builder.rule_out("the sample does not show the low degrees", "degree_distribution")
-        builder.add("vertices", vertices, method)
-        builder.add("unseen_vertices", scaled(vertices, 1, -len(members.held)), method)
-        builder.add("mean_degree", quotient(builder.estimates["total_degree"], vertices), method)
+                self.add_distribution(measure, fitted.shares(), methods.SMOOTHED)
+            self.rule_out("the sample does not show the low degrees", "degree_distribution")
+        self.add("vertices", vertices, method)
+        self.add("unseen_vertices", scaled(vertices, 1, -len(members.frequency)), method)
+        self.add("mean_degree", quotient(self.estimates["total_degree"], vertices), method)
 
     def _goodman(self, seen: np.ndarray | float) -> np.ndarray:
         """The weight of an item seen so often, whose mean is 1 for anything that exists (Goodman 1949).
@@ -109,21 +95,23 @@ class FromInteractions:
             return 1 - np.power(1 - 1 / self.p, seen)
 
     def _stable(self, items: DistinctItems) -> bool:
-        """Whether Goodman's weights are of use for these items."""
-        swing = abs(float(self._goodman(items.held.max(initial=1) + 1)))
-        return not self.with_replacement and (self.p >= 0.5 or swing <= _STABLE * len(items.held) / self.p)
+        """Whether Goodman's estimator has a usable variance for these items."""
+        swing = abs(float(self._goodman(items.frequency.max(initial=1) + 1)))
+        return not self.with_replacement and (
+            self.p >= 0.5 or swing <= _STABLE * len(items.frequency) / self.p
+        )
 
     def _distinct(
         self, items: DistinctItems, *, shares: bool = False
     ) -> tuple[Estimate, str, BinomialDeconvolution | None]:
         """The number of different items in the population, its method, and any deconvolution of them."""
-        seen, level, fitted = items.held, self.builder.level, None
+        seen, level, fitted = items.frequency, self.level, None
         if not len(seen):
             return skewed(0.0, 0.0, self.fpc / self.p, critical_value(level)), methods.HORVITZ_THOMPSON, None
         stable = self._stable(items)
         dispersion = overdispersion(items.row[seen[items.item] == 1]) if shares or not stable else 1.0
         # One smooth curve cannot describe the degrees of two modes.
-        wanted = not self.builder.stats.network.modes if shares else not stable
+        wanted = not self.stats.network.modes if shares else not stable
         if wanted and can_extrapolate(seen, self.p, level):
             fitted = BinomialDeconvolution(
                 seen, self.p, level, zeros=False, replace=self.with_replacement, dispersion=dispersion
@@ -132,10 +120,11 @@ class FromInteractions:
             return self._goodman_total(items), methods.GOODMAN, fitted
         if fitted:
             return fitted.items(), methods.SMOOTHED, fitted
-        return count_bounds(seen, self._inclusion, level, dispersion), methods.BOUNDS, None
+        return count_bounds(seen, self.inclusion, level, dispersion), methods.BOUNDS, None
 
     def _goodman_total(self, items: DistinctItems) -> Estimate:
-        seen, z = items.held, critical_value(self.builder.level)
+        """Goodman's unbiased estimate of the number of distinct items."""
+        seen, z = items.frequency, critical_value(self.level)
         weight = self._goodman(seen)
         # What each row adds to the total, for the covariance of items that share rows.
         gain = (weight - self._goodman(seen - 1))[items.item]
@@ -148,56 +137,56 @@ class FromInteractions:
         return skewed(weight.sum(), variance, slope, z, least=len(seen))
 
     def _triangles(self) -> None:
-        builder, stats = self.builder, self.builder.stats
-        links = self._redrawn(stats.links)
+        stats = self.stats
+        dyads = self._redrawn(stats.dyads)
         simple = isinstance(stats.network, Graph) and not stats.network.directed
         if not simple:
-            builder.naive["interaction_triangles"] = stats.interaction_triangles
+            self.naive["interaction_triangles"] = stats.interaction_triangles
         if self.n < 3 and self.fpc:
-            builder.rule_out("a triangle takes three interactions", "triangles", "interaction_triangles")
+            self.rule_out("a triangle takes three interactions", "triangles", "interaction_triangles")
             return
-        weight = links.held / self.p
+        weight = dyads.frequency / self.p
         square = weight * (weight - self.fpc / self.p)
         # Unless a graph's ties were drawn again, the naive statistic has already gone through these sums.
-        same = links is stats.links
+        same = dyads is stats.dyads
         others = stats.interaction_triangles_at / self.p**2 if same else stats.triangle_sums(weight)
-        found = self._triangle_total(
-            links, (weight, others), (square, stats.triangle_sums(square)), self.fpc * weight
-        )
-        builder.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
+        squares = square, stats.triangle_sums(square)
+        found = self._triangle_total(dyads, (weight, others), squares, self.fpc * weight)
+        self.add("triangles" if simple else "interaction_triangles", found, methods.HORVITZ_THOMPSON)
         if simple:
             return
-        if self._stable(links) and self._stable_triangles(weight := self._goodman(links.held)):
+        if self._stable(dyads) and self._stable_triangles(weight := self._goodman(dyads.frequency)):
             summed = weight, stats.triangle_sums(weight)
-            found = self._triangle_total(links, summed, summed, links.held * (weight - 1))
-            builder.add_total("triangles", found, methods.GOODMAN)
+            found = self._triangle_total(dyads, summed, summed, dyads.frequency * (weight - 1))
+            self.add_total("triangles", found, methods.GOODMAN)
             return
         # Every tie is seen at least as often as a single interaction, whose weight so gives an upper bound.
-        weight = np.full(len(weight), 1 / self._inclusion)
-        summed, most = (
-            (weight, stats.triangle_sums(weight)),
-            most_triangles(builder.estimates["ties"].high or 0),
-        )
-        high = self._triangle_total(links, summed, summed, 0 * weight).high or 0.0
-        builder.add_total("triangles", Estimate(0.0, None, 0.0, min(high, most)), methods.BOUNDS)
+        weight = np.full(len(weight), 1 / self.inclusion)
+        summed, most = (weight, stats.triangle_sums(weight)), max_triangles(self.estimates["ties"].high or 0)
+        high = self._triangle_total(dyads, summed, summed, 0 * weight).high or 0.0
+        self.add_total("triangles", Estimate(0.0, None, 0.0, min(high, most)), methods.BOUNDS)
 
     def _stable_triangles(self, weight: np.ndarray) -> bool:
         """Whether the noise in Goodman's weights, which a triangle takes to the third power, is small."""
         if self.p >= 0.5 or not len(weight):
             return True
         noise = np.mean(weight**2) ** 3 - weight.mean() ** 6
-        return noise <= weight.mean() ** 6 * max(1, _STABLE_TRIANGLES * self.builder.naive["triangles"])
+        return noise <= weight.mean() ** 6 * max(1, _STABLE_TRIANGLES * self.naive["triangles"])
 
     def _triangle_total(
-        self, links: DistinctItems, weights: _Summed, squares: _Summed, covariance: np.ndarray
+        self,
+        dyads: DistinctItems,
+        weights: _WithTriangleSums,
+        squares: _WithTriangleSums,
+        covariance: np.ndarray,
     ) -> Estimate:
-        """The sum over triangles of their links' weights multiplied together.
+        """The sum over triangles of their dyads' weights multiplied together.
 
         `squares` estimates the square of each weight's mean, and `covariance` its covariance with the number
-        of times that the link was drawn.
+        of times that the dyad was drawn.
         """
         (weight, others), (square, other_squares) = weights, squares
-        squared = self.builder.stats.triangle_sums(weight**2)
+        squared = self.stats.triangle_sums(weight**2)
         same_triangle = (weight**2 @ squared - square @ other_squares) / 3
         variance = same_triangle + (weight**2 - square) @ (others**2 - squared)
         if self.fpc:
@@ -207,10 +196,12 @@ class FromInteractions:
         if not self.with_replacement:
             together = all_drawn(self.total, self.n, np.array(3)).item()
         value = weight @ others / 3 * (self.p**3 / together if self.fpc else 1)
-        each = weight * others / np.maximum(links.held, 1)
+        each = weight * others / np.maximum(dyads.frequency, 1)
         slope = max(
-            self.fpc * skew_slope(each - 3 * value / self.n, links.held),
+            self.fpc * skew_slope(each - 3 * value / self.n, dyads.frequency),
             self.fpc * (self.p**-3 - 1 + self.with_replacement),
         )
-        variance = max(variance, self.fpc**3 * (weight**2 @ squared) / 3 * (links.held.max(initial=1) == 1))
-        return skewed(value, variance, slope, critical_value(self.builder.level), least=0.0)
+        variance = max(
+            variance, self.fpc**3 * (weight**2 @ squared) / 3 * (dyads.frequency.max(initial=1) == 1)
+        )
+        return skewed(value, variance, slope, critical_value(self.level), least=0.0)

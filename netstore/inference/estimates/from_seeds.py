@@ -25,53 +25,46 @@ from netstore.inference.estimates.intervals import (
     t_quantile,
     with_hubs,
 )
-from netstore.inference.estimates.result import EstimatesBuilder
+from netstore.inference.estimates.result import Estimation
 from netstore.inference.estimates.statistics import Statistics, VertexSets
 from netstore.inference.estimates.weighted import Weighted
 from netstore.numerics import ragged
-from netstore.sampling.design import Estimator
 
 
-@dataclass(frozen=True)
-class FromSeeds:
-    """`seeds` out of `total` vertices, and what the scheme's `estimator` says was kept around them."""
+@dataclass
+class FromSeeds(Estimation):
+    """A sample around uniform `seeds` out of `total` vertices. The `estimator` says what was kept."""
 
-    builder: EstimatesBuilder
-    seeds: np.ndarray
-    total: int
-    estimator: Estimator
-
-    @property
-    def stats(self) -> Statistics:
-        return self.builder.stats
-
-    @cached_property
-    def units(self) -> Weighted:
-        return Weighted.uniform(np.ones(len(self.seeds)), self.total, self.builder.level)
+    def __post_init__(self) -> None:
+        snowball = "wave" in self.design.vertex_columns
+        self.seeds = np.flatnonzero(self.column("wave") == 0 if snowball else self.column("draws") > 0)
+        self.check_size(len(self.seeds), repeats_merge=True)
+        self.total = self.design.parent.declared_vertices
+        self.units = Weighted.uniform(np.ones(len(self.seeds)), self.total, self.level)
 
     @cached_property
     def reached(self) -> Waves:
-        return Waves.of(self.stats, self.seeds, self.total, self.builder.level, self.estimator.waves)
+        return Waves(self.stats, self.seeds, self.total, self.level, self.estimator.waves)
 
     def estimate(self) -> None:
-        builder, stats, rows = self.builder, self.stats, self.stats.row_members
-        builder.add("vertices", exact(self.total), methods.KNOWN)
+        stats, rows = self.stats, self.stats.row_members
+        self.add("vertices", exact(self.total), methods.KNOWN)
         count, method = self._total(rows)
-        builder.add_total(stats.noun, count, method)
+        self.add_total(stats.noun, count, method)
         if stats.pairwise:
-            builder.add_degrees(scaled(count, 2), self.total, method)
+            self.add_degrees(scaled(count, 2), self.total, method)
         else:
             appearances = rows._replace(values=rows.values * stats.rows.sizes)
-            builder.add_degrees(self._total(appearances)[0], self.total, method)
+            self.add_degrees(self._total(appearances)[0], self.total, method)
             mean_size = self.units.ratio(appearances.shares()[self.seeds], rows.shares()[self.seeds])
-            builder.add("mean_size", mean_size, methods.REWEIGHTED)
+            self.add("mean_size", mean_size, methods.REWEIGHTED)
         if stats.has_ties:
-            builder.add_total("ties", *self._ties())
+            self.add_total("ties", *self._ties())
         if self.estimator.triangles and stats.has_triangles:
-            builder.add_total("triangles", *self._triangles())
-        builder.rule_out("the ties among a sampled vertex's neighbours were not observed", "triangles")
-        builder.add_degree_shares(self.units, stats.network.degrees[self.seeds])
-        builder.add_vertex_means(self.units, self.seeds)
+            self.add_total("triangles", *self._triangles())
+        self.rule_out("the ties among a sampled vertex's neighbours were not observed", "triangles")
+        self.add_degree_shares(self.units, stats.network.degrees[self.seeds])
+        self.add_vertex_means(self.units, self.seeds)
 
     def _total(self, items: VertexSets) -> tuple[Estimate, str]:
         if not self.estimator.waves:
@@ -90,8 +83,8 @@ class FromSeeds:
     def _triangles(self) -> tuple[Estimate, str]:
         if self.estimator.waves:
             return self.reached.triangles(), methods.LEAVE_ONE_OUT
-        links = self.stats.pair_ends(self.stats.links)
-        return self._total(links._replace(values=self.stats.triangles / 3))
+        dyads = self.stats.pair_ends(self.stats.dyads)
+        return self._total(dyads._replace(values=self.stats.triangles / 3))
 
     def _from_shares(self, items: VertexSets) -> Estimate:
         """The weighted total of the seeds' shares, each item being shared equally among its vertices.
@@ -127,37 +120,27 @@ def _median_of_others(values: np.ndarray) -> np.ndarray:
     return np.where(values > middle[0], float(middle[0]), float(middle[1]))
 
 
-@dataclass(frozen=True)
 class Waves:
-    """What uniform `seeds` out of `total` vertices reach in some waves."""
+    """Leave-one-out totals from what uniform `seeds` out of `total` vertices reach in `count` waves."""
 
-    stats: Statistics
-    seeds: np.ndarray
-    total: int
-    level: float
-    #: For each vertex, the places of the first and the last seed that reach it. `last` is -1 if none does.
-    first: np.ndarray
-    last: np.ndarray
-
-    @classmethod
-    def of(cls, stats: Statistics, seeds: np.ndarray, total: int, level: float, count: int) -> Waves:
+    def __init__(self, stats: Statistics, seeds: np.ndarray, total: int, level: float, count: int) -> None:
+        self.stats, self.seeds, self.total, self.level = stats, seeds, total, level
         rows = stats.row_members
         first, last = np.full(stats.size, len(seeds), np.int32), np.full(stats.size, -1, np.int32)
         first[seeds] = last[seeds] = np.arange(len(seeds))
         for _ in range(count):
             before = last - first
             for extreme, places in ((np.minimum, first), (np.maximum, last)):
-                extreme.at(places, rows.vertex, rows.over(extreme, places)[rows.item])
+                extreme.at(places, rows.vertex, rows.reduce(extreme, places)[rows.item])
             if np.array_equal(before, last - first):
                 break
-        return cls(stats, seeds, total, level, first, last)
-
-    @property
-    def alone(self) -> np.ndarray:
-        """The vertices that only one seed reaches."""
-        return self.first == self.last
+        #: For each vertex, the indices of the first and last seeds that reach it. `last` is -1 if none does.
+        self.first, self.last = first, last
+        #: Whether exactly one seed reaches each vertex.
+        self.alone = first == last
 
     def _by_seed(self, parts: np.ndarray) -> np.ndarray:
+        """For each seed, the sum of `parts` over the vertices that it alone reaches."""
         return np.bincount(self.first[self.alone], parts[self.alone], len(self.seeds))
 
     def within(self, items: VertexSets) -> Estimate:
@@ -165,7 +148,7 @@ class Waves:
 
         Such an item is lost with the only seed of any of its vertices, and is shared among those vertices.
         """
-        values = items.values * (items.over(np.minimum, self.last) >= 0)
+        values = items.values * (items.reduce(np.minimum, self.last) >= 0)
         alone = self.alone[items.vertex]
         item, vertex = items.item[alone], items.vertex[alone]
         keys = ragged.pair_keys(item, self.first[vertex], True)
@@ -176,20 +159,20 @@ class Waves:
     def triangles(self) -> Estimate:
         """As `within`, without listing the triangles."""
         stats = self.stats
-        links = stats.pair_ends(stats.links)
-        reached = links.over(np.minimum, self.last) >= 0
+        dyads = stats.pair_ends(stats.dyads)
+        reached = dyads.reduce(np.minimum, self.last) >= 0
         through = stats.triangles_among(reached)
-        inner = reached & (links.over(np.minimum, self.first) == links.over(np.maximum, self.last))
+        inner = reached & (dyads.reduce(np.minimum, self.first) == dyads.reduce(np.maximum, self.last))
         # A vertex has all of a triangle, less a half for each other vertex of the same seed, plus a third
         # if there are two.
         kept = through - inner * (through - stats.triangles_among(inner) / 3)
-        parts = links._replace(values=kept).shares() * self.alone
-        every = links._replace(values=stats.triangles / 3)
+        parts = dyads._replace(values=kept).shares() * self.alone
+        every = dyads._replace(values=stats.triangles / 3)
         return self._total(through.sum() / 3, parts, self._by_seed(parts), every, parts.max(initial=0))
 
     def touching(self, items: VertexSets) -> Estimate:
         """The total of items that are seen if any of their vertices is reached."""
-        first, last = items.over(np.minimum, self.first), items.over(np.maximum, self.last)
+        first, last = items.reduce(np.minimum, self.first), items.reduce(np.maximum, self.last)
         alone = first == last
         lost = np.bincount(first[alone], items.values[alone], len(self.seeds))
         parts = items._replace(values=items.values * alone).shares()
@@ -222,8 +205,7 @@ class Waves:
             variance = np.mean(usual * missed) ** 2
         # The vertices that only one seed reaches show how large the parts of unreached ones can be.
         large = max(large, parts @ parts / parts.sum() if parts.any() else 1.0)
-        found = skewed(
-            value, variance, 0.0, t_quantile(self.level, max(alone.sum() - 1, MIN_FREEDOM)), least=0.0
-        )
+        freedom = max(alone.sum() - 1, MIN_FREEDOM)
+        found = skewed(value, variance, 0.0, t_quantile(self.level, freedom), least=0.0)
         high = max(value, seen) + half_width(variance, weight * large, t_quantile(self.level, n - 1))
         return replace(found, high=float(high))

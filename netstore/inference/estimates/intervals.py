@@ -31,20 +31,14 @@ def scaled(estimate: Estimate, factor: float, shift: float = 0.0) -> Estimate:
     return Estimate(value, None if estimate.se is None else estimate.se * factor, low, high)
 
 
-def at_least(found: Estimate, least: float) -> Estimate:
-    """An estimate and its interval, truncated below at a value that is known to be reached."""
-    value, _, low, high = (None if x is None else float(max(x, least)) for x in astuple(found)[:4])
-    return Estimate(value, found.se, low, high)
-
-
-def at_most(found: Estimate, most: float) -> Estimate:
-    """An estimate and its interval, truncated above at a value that cannot be passed."""
-    value, _, low, high = (None if x is None else float(min(x, most)) for x in astuple(found)[:4])
+def clipped(found: Estimate, least: float = -math.inf, most: float = math.inf) -> Estimate:
+    """An estimate and its interval, truncated to the range in which the true value is known to lie."""
+    value, _, low, high = (None if x is None else float(min(max(x, least), most)) for x in astuple(found)[:4])
     return Estimate(value, found.se, low, high)
 
 
 def spanning(found: Sequence[Estimate]) -> Estimate:
-    """The first estimate, with an interval that holds all of theirs."""
+    """The first estimate, with an interval that covers all of their intervals."""
     ends = [end for each in found for end in (each.low, each.high) if end is not None]
     return replace(found[0], low=min(ends), high=max(ends))
 
@@ -62,7 +56,7 @@ def quotient(top: Estimate, bottom: Estimate) -> Estimate:
 
 
 def half_width(variance: float, slope: float, z: float) -> float:
-    """The distance `x` that is `z` standard errors, where the variance is `variance + slope x`."""
+    """Solve `x = z * sqrt(variance + slope * x)`: the half-width of a score interval."""
     shift = z * z * float(slope) / 2
     return shift + math.sqrt(z * z * variance + shift * shift)
 
@@ -108,8 +102,8 @@ def with_hubs(
     if not centre or not parts.any():
         high = centre + half_width(variance, 0.0, t_quantile(level, MIN_FREEDOM))
     else:
-        carrying, scale = parts.sum() ** 2 / (parts @ parts), order * centre
-        hub, z = next_largest(parts) - parts.mean(), t_quantile(level, max(carrying - 1, MIN_FREEDOM))
+        effective_size, scale = parts.sum() ** 2 / (parts @ parts), order * centre
+        hub, z = next_largest(parts) - parts.mean(), t_quantile(level, max(effective_size - 1, MIN_FREEDOM))
         high = centre * (1 + half_width(variance / scale**2, hub / scale, z)) ** order
     return replace(found, high=max(found.high or 0.0, float(high)))
 

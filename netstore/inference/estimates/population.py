@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-import polars as pl
-
 from netstore.core.errors import InputError
-from netstore.inference.estimates.from_degree_biased import from_degree_biased
+from netstore.inference.estimates.from_degree_biased import FromDegreeBiased
 from netstore.inference.estimates.from_induced import FromInduced
 from netstore.inference.estimates.from_interactions import FromInteractions
 from netstore.inference.estimates.from_seeds import FromSeeds
-from netstore.inference.estimates.result import Estimates, EstimatesBuilder
+from netstore.inference.estimates.result import Estimates, Estimation
 from netstore.inference.estimates.statistics import MAX_PAIRS, Statistics
 from netstore.models.context import CENSUS
 from netstore.networks import Interactions, Network, require_network
 from netstore.networks.conversions import counted_pairs
 from netstore.sampling import Design, recorded_scheme
-from netstore.sampling.design import Estimator
+
+#: The estimation for each value of `Estimator.units`.
+_ESTIMATIONS: dict[str | None, type[Estimation]] = {
+    "interactions": FromInteractions,
+    "vertices": FromInduced,
+    "seeds": FromSeeds,
+    "degree": FromDegreeBiased,
+}
 
 
 def estimate(sample: Network, *, level: float = 0.95, parent: bool = False) -> Estimates:
@@ -61,54 +65,22 @@ def estimate_with_statistics(
         # The waves reach the hubs, whose pairs repeat very often, and only the count of each pair matters.
         sample = counted_pairs(sample)
     stats = Statistics(sample, isolates=estimator.counts_isolates, triangles=triangles)
-    builder = EstimatesBuilder(stats, level, design.columns)
+    obstacle = estimator.obstacle
     if not (design.probability or design.size):
-        builder.rule_out("the sample is empty")
+        obstacle = "the sample is empty"
     elif design.cut:
-        builder.rule_out("the snowball did not finish its first wave, so its seeds' degrees are unknown")
-    elif estimator.obstacle:
-        builder.rule_out(estimator.obstacle)
-    else:
-        _apply(estimator, builder, design)
-    builder.rule_out(f"the {design.scheme} scheme gives the units no known probability of inclusion")
+        obstacle = "the snowball did not finish its first wave, so its seeds' degrees are unknown"
+    kind = Estimation if obstacle else _ESTIMATIONS.get(estimator.units, Estimation)
+    found = kind(stats, design, estimator, level)
+    found.estimate()
+    found.rule_out(
+        obstacle or f"the {design.scheme} scheme gives the units no known probability of inclusion"
+    )
     if not stats.pairwise:
-        builder.unidentified["triangles"] = "they are counted among pairs, so `project` before sampling"
+        found.unidentified["triangles"] = "they are counted among pairs, so `project` before sampling"
         if not stats.has_ties:
-            builder.unidentified["ties"] = f"the sample's rows make over {MAX_PAIRS:,} pairs, so draw fewer"
-    return builder.result(design), stats
-
-
-def _apply(estimator: Estimator, builder: EstimatesBuilder, design: Design) -> None:
-    sample, vertices = builder.stats.network, design.parent.declared_vertices
-    repeats = design.settings.get("replace", False)
-    if estimator.units == "interactions":
-        counts = builder.stats.rows.weights
-        if "draws" in design.row_columns:
-            counts = design.column(sample, "draws").cast(pl.Int64).to_numpy()
-        _check_size(design, int(counts.sum()))
-        FromInteractions(builder, counts, design.parent.interactions, repeats).estimate()
-    elif estimator.units == "vertices":
-        if design.probability is None:
-            _check_size(design, len(sample.vertices), repeats)
-        FromInduced(builder, vertices, design.probability).estimate()
-    elif estimator.units == "seeds":
-        if "wave" in design.vertex_columns:
-            marked = design.column(sample, "wave").cast(pl.Float64) == 0
-        else:
-            marked = design.column(sample, "draws").is_not_null()
-        seeds = marked.arg_true().to_numpy().astype(np.int64)
-        _check_size(design, len(seeds), repeats)
-        FromSeeds(builder, seeds, vertices, estimator).estimate()
-    elif estimator.units == "degree":
-        from_degree_biased(builder, design)
-
-
-def _check_size(design: Design, found: int, repeats_merge: bool = False) -> None:
-    if found != design.size and not (repeats_merge and 0 < found < design.size):
-        raise InputError(
-            f"This {design.scheme} sample was drawn with {design.size:,} units ({design.unit}) and now holds "
-            f"{found:,}. It was changed, or saved in a format that lost part of it; Parquet loses nothing."
-        )
+            found.unidentified["ties"] = f"the sample's rows make over {MAX_PAIRS:,} pairs, so draw fewer"
+    return found.result(), stats
 
 
 def _overall_design(sample: Network, parent: bool) -> Design:

@@ -1,15 +1,17 @@
-"""Estimates of a population, each beside the naive statistic."""
+"""Estimates of a population, and the base class of the estimators that make them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from netstore.core.results import Estimate, Result, counted, format_number, listed
-from netstore.inference.estimates.intervals import at_least, exact, scaled
+from netstore.core.errors import InputError
+from netstore.core.results import Estimate, Result, counted, estimates_frame, format_number, listed
+from netstore.inference.estimates.intervals import clipped, exact, scaled
 from netstore.inference.estimates.statistics import (
     Statistics,
     attribute_values,
@@ -19,6 +21,7 @@ from netstore.inference.estimates.statistics import (
 )
 from netstore.inference.estimates.weighted import Weighted
 from netstore.sampling import Design
+from netstore.sampling.design import Estimator
 
 KNOWN = "known"
 HORVITZ_THOMPSON = "Horvitz-Thompson"
@@ -69,50 +72,69 @@ class Estimates(Result):
     notes: tuple[str, ...] = ()
 
     def sentences(self) -> list[str]:
-        said = [
+        sentences = [
             f"Estimates from {counted(self.size, self.unit)} sampled by {self.scheme}, with "
             f"{format_number(100 * self.level)}% intervals. The naive value is the sample's own.",
             *self.notes,
         ]
         if any(found.method == SMOOTHED for found in {**self.estimates, **self.degree_distribution}.values()):
-            said.append(
+            sentences.append(
                 "A smoothed extrapolation rests on more than the design: it assumes that frequencies vary "
                 "smoothly, also among counts too low for the sample to show."
             )
         for reason in dict.fromkeys(self.unidentified.values()):
             names = ", ".join(name for name, why in self.unidentified.items() if why == reason)
-            said.append(f"Not identified ({names}): {reason}.")
-        return said
+            sentences.append(f"Not identified ({names}): {reason}.")
+        return sentences
 
     def to_frame(self) -> pl.DataFrame:
         blank = {
             name: PopulationEstimate(None, naive=self.naive.get(name), method="not identified")
             for name in self.unidentified
         }
-        rows = [
-            (name, *astuple(found))
-            for name, found in {**self.estimates, **blank, **self.degree_distribution}.items()
-        ]
-        numbers = dict.fromkeys(("estimate", "se", "low", "high", "naive"), pl.Float64)
-        return pl.DataFrame(
-            rows, schema={"statistic": pl.String, **numbers, "method": pl.String}, orient="row"
+        rows = {**self.estimates, **blank, **self.degree_distribution}
+        return estimates_frame(rows, "statistic").with_columns(
+            naive=pl.Series([each.naive for each in rows.values()], dtype=pl.Float64),
+            method=pl.Series([each.method for each in rows.values()], dtype=pl.String),
         )
 
 
 @dataclass
-class EstimatesBuilder:
-    """Collects the estimates from one sample. `skip` names the attributes that belong to the design."""
+class Estimation:
+    """Collects the estimates from one sample. A subclass for each kind of design overrides `estimate`."""
 
     stats: Statistics
+    design: Design
+    estimator: Estimator
     level: float
-    skip: Collection[str]
     estimates: dict[str, PopulationEstimate] = field(default_factory=dict)
     distribution: dict[str, PopulationEstimate] = field(default_factory=dict)
     unidentified: dict[str, str] = field(default_factory=dict)
+    imprecise: list[str] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self.naive = self.stats.totals()
-        self._imprecise: list[str] = []
+    def estimate(self) -> None:
+        """Add every estimate that the design allows, and the reasons for the others."""
+
+    @cached_property
+    def naive(self) -> dict[str, float]:
+        """The statistics of the sample itself."""
+        return self.stats.totals()
+
+    def column(self, role: str) -> np.ndarray:
+        """One of the design's columns as numbers, with NaN where it has no value."""
+        return self.design.column(self.stats.network, role).cast(pl.Float64).to_numpy()
+
+    def check_size(self, units: int, *, repeats_merge: bool = False) -> None:
+        """Refuse a sample that no longer has the number of units that were drawn."""
+        design = self.design
+        if units != design.size and not (
+            repeats_merge and design.with_replacement and 0 < units < design.size
+        ):
+            raise InputError(
+                f"This {design.scheme} sample was drawn with {design.size:,} units ({design.unit}) and now "
+                f"holds {units:,}. It was changed, or saved in a format that lost part of it; Parquet loses "
+                "nothing."
+            )
 
     def add(self, name: str, found: Estimate, method: str) -> None:
         """Record an estimate, or only its interval if the method gives `BOUNDS`."""
@@ -122,9 +144,9 @@ class EstimatesBuilder:
 
     def add_total(self, name: str, found: Estimate, method: str = HORVITZ_THOMPSON) -> Estimate:
         """Record and return a total, raised where need be to what the sample itself holds."""
-        found = at_least(found, self.naive[name])
+        found = clipped(found, self.naive[name])
         if method != BOUNDS and (found.high or 0) > _IMPRECISE * (found.estimate or 0):
-            self._imprecise.append(name)
+            self.imprecise.append(name)
         self.add(name, found, method)
         return found
 
@@ -133,26 +155,26 @@ class EstimatesBuilder:
         total_degree = self.add_total("total_degree", total_degree, method)
         self.add("mean_degree", scaled(total_degree, 1 / vertices), method)
 
-    def result(self, design: Design) -> Estimates:
+    def result(self) -> Estimates:
         """The estimates, in the order of the naive values."""
         bounded = [name for name, found in self.estimates.items() if found.method == BOUNDS]
         warnings = {
-            f"This sample says little of {listed(self._imprecise)}: what it missed could be most of the "
-            "total. Go by the interval, or draw a larger sample.": self._imprecise,
+            f"This sample says little of {listed(self.imprecise)}: what it missed could be most of the "
+            "total. Go by the interval, or draw a larger sample.": self.imprecise,
             f"This sample shows too few of the rare vertices or ties to estimate {listed(bounded)}. Only "
             "bounds are given; a larger sample narrows them.": bounded,
         }
         return Estimates(
-            scheme=design.scheme,
-            unit=design.unit,
-            size=design.size,
+            scheme=self.design.scheme,
+            unit=self.design.unit,
+            size=self.design.size,
             level=self.level,
             estimates={name: self.estimates[name] for name in self.naive if name in self.estimates},
             degree_distribution=self.distribution,
             unidentified=self.unidentified,
             naive=self.naive,
             counts_isolates=self.stats.isolates,
-            notes=(*design.notes, *(sentence for sentence, names in warnings.items() if names)),
+            notes=(*self.design.notes, *(sentence for sentence, names in warnings.items() if names)),
         )
 
     def add_means(
@@ -164,7 +186,8 @@ class EstimatesBuilder:
             self.add(name, (units.share if "share(" in name else units.mean)(column[chosen]), REWEIGHTED)
 
     def add_vertex_means(self, units: Weighted, chosen: np.ndarray) -> None:
-        values = attribute_values(self.stats.network.vertices.attributes, self.skip)
+        """Add the mean or the shares of each vertex attribute, from the `chosen` vertices."""
+        values = attribute_values(self.stats.network.vertices.attributes, self.design.columns)
         self.add_means(units, values, chosen, self.stats.counted_vertices)
 
     def add_degree_shares(self, units: Weighted, degrees: np.ndarray, *, by_degree: bool = False) -> None:
@@ -172,7 +195,7 @@ class EstimatesBuilder:
 
         If the units were drawn `by_degree`, a class's least degree sets the most that one can stand for.
         """
-        classes, scale = degree_class(degrees), (units.unseen * degrees).max()
+        classes, scale = degree_class(degrees), (units.excess_weights * degrees).max()
         last = max(classes.max(), degree_class(self.stats.network.degrees.max()))
         shares = [
             units.share(classes == rank, scale / 2 ** (rank - 1) if by_degree else None)
@@ -189,9 +212,7 @@ class EstimatesBuilder:
         naive = self.stats.shares(measure)
         for rank, share in list(enumerate(shares))[not self.stats.isolates :]:
             name = class_name(measure, rank)
-            self.distribution[name] = PopulationEstimate(
-                **vars(share), naive=naive.get(name, 0.0), method=method
-            )
+            self.distribution[name] = PopulationEstimate(*astuple(share), naive.get(name, 0.0), method)
 
     def rule_out(self, reason: str, *names: str) -> None:
         """Say why some statistics have no estimate, or by default all that have none so far."""

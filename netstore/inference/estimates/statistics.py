@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
-from netstore.networks import Graph, History, Interactions, Network, conversions
+from netstore.networks import Graph, Interactions, Network, conversions
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
 from netstore.stats import subgraphs
@@ -30,9 +30,9 @@ class DistinctItems(NamedTuple):
 
     row: np.ndarray
     item: np.ndarray
-    #: For each item, its key and the number of interactions that hold it.
+    #: For each item, its key and the number of interactions in which it occurs.
     key: np.ndarray
-    held: np.ndarray
+    frequency: np.ndarray
 
     @classmethod
     def of(cls, row: np.ndarray, key: np.ndarray, weights: np.ndarray) -> DistinctItems:
@@ -56,7 +56,7 @@ class VertexSets(NamedTuple):
     #: The number of vertices in the network.
     size: int
 
-    def over(self, combine: np.ufunc, of_vertices: np.ndarray) -> np.ndarray:
+    def reduce(self, combine: np.ufunc, of_vertices: np.ndarray) -> np.ndarray:
         """For each item, the least, greatest or sum of a statistic over its vertices."""
         return combine.reduceat(of_vertices[self.vertex], self.offsets[:-1])
 
@@ -68,11 +68,14 @@ class VertexSets(NamedTuple):
 class Statistics:
     """A network's statistics by name. Vertices of degree 0 count as vertices only if `isolates` is true.
 
-    Triangles cost more than all the rest, and can be left out. A two-mode network can have none.
+    Counting `ties` takes a sort of the rows, and counting `triangles` more still, so either can be left out.
+    Two-mode networks have no triangles.
     """
 
-    def __init__(self, network: Network, *, isolates: bool, triangles: bool = True) -> None:
-        self.network, self.isolates = network, isolates
+    def __init__(
+        self, network: Network, *, isolates: bool, ties: bool = True, triangles: bool = True
+    ) -> None:
+        self.network, self.isolates, self._wants_ties = network, isolates, ties
         self.rows = Rows.of(network)
         self.size = len(network.vertices)
         self.pairwise = network.kind not in ("hyperedge", "path")
@@ -83,14 +86,15 @@ class Statistics:
 
     @cached_property
     def has_ties(self) -> bool:
-        """Whether ties are counted apart from the rows."""
-        network = self.network
-        if isinstance(network, Interactions):
-            return self.pairwise or conversions.projected_pairs(network).sum() <= MAX_PAIRS
-        return isinstance(network, History)
+        """Whether distinct ties are counted as well as rows. A graph's rows are its ties."""
+        if not self._wants_ties or isinstance(self.network, Graph):
+            return False
+        return (
+            self.pairwise or conversions.projected_pairs(cast(Interactions, self.network)).sum() <= MAX_PAIRS
+        )
 
     @cached_property
-    def _hops(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _projected_edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row, source and target of each edge of the projection, loops aside."""
         edges, row = self.network, np.arange(len(self.rows))
         if isinstance(edges, Interactions) and not self.pairwise:
@@ -101,23 +105,23 @@ class Statistics:
         return row[kept], edges.source[kept], edges.target[kept]
 
     def _pairs(self, directed: bool) -> DistinctItems:
-        row, source, target = self._hops
+        row, source, target = self._projected_edges
         return DistinctItems.of(row, ragged.pair_keys(source, target, directed), self.rows.weights)
 
     @cached_property
     def ties(self) -> DistinctItems:
         """The ties of `netstore.threshold`, which keep their direction."""
-        return self._pairs(True) if self.network.directed else self.links
+        return self._pairs(True) if self.network.directed else self.dyads
 
     @cached_property
-    def links(self) -> DistinctItems:
-        """The ties with directions ignored."""
+    def dyads(self) -> DistinctItems:
+        """The pairs of vertices that are tied in either direction."""
         return self._pairs(False)
 
     @cached_property
     def graph(self) -> Graph:
-        """The simple undirected graph, whose ties are the `links` in order."""
-        return Graph.from_keys(self.network.vertices, self.links.key)
+        """The simple undirected graph, whose ties are the `dyads` in order."""
+        return Graph.from_keys(self.network.vertices, self.dyads.key)
 
     @cached_property
     def members(self) -> DistinctItems:
@@ -131,44 +135,44 @@ class Statistics:
         return VertexSets(row, vertex, ragged.offsets_of(np.bincount(row)), self.rows.weights, self.size)
 
     def pair_ends(self, pairs: DistinctItems) -> VertexSets:
-        """The ties or the links, valued at one each."""
+        """The ties or the dyads, valued at one each."""
         ends, offsets = ragged.paired(*ragged.key_pairs(pairs.key))
         item = np.arange(len(ends), dtype=np.int32) // 2
         return VertexSets(item, ends, offsets, np.ones(len(pairs.key)), self.size)
 
     def triangle_sums(self, weights: np.ndarray) -> np.ndarray:
-        """For each link, the sum over its triangles of the product of the other two links' weights."""
+        """For each dyad, the sum over its triangles of the product of the other two dyads' weights."""
         if len(weights) and weights.min() == weights.max():
             return float(weights[0]) ** 2 * self.triangles
         return subgraphs.triangle_sums(self.graph, weights.astype(float))
 
     @cached_property
     def triangles(self) -> np.ndarray:
-        """The triangles through each link."""
+        """The triangles through each dyad."""
         return subgraphs.triangle_sums(self.graph)
 
     def triangles_among(self, chosen: np.ndarray) -> np.ndarray:
-        """The triangles through each link that are made of `chosen` links only."""
+        """The triangles through each dyad that are made of `chosen` dyads only."""
         if chosen.all():
             return self.triangles
-        found, part = np.zeros(len(chosen)), Graph.from_keys(self.network.vertices, self.links.key[chosen])
+        found, part = np.zeros(len(chosen)), Graph.from_keys(self.network.vertices, self.dyads.key[chosen])
         found[chosen] = subgraphs.triangle_sums(part)
         return found
 
     @cached_property
     def interaction_triangles_at(self) -> np.ndarray:
-        """For each link, the triples of edges that make a triangle with one given edge of it."""
-        return self.triangle_sums(self.links.held)
+        """For each dyad, the triples of edges that make a triangle with one given edge of it."""
+        return self.triangle_sums(self.dyads.frequency)
 
     @property
     def interaction_triangles(self) -> float:
         """The triples of edges that make a triangle. A pair that interacts twice is in twice as many."""
-        return float(self.links.held @ self.interaction_triangles_at / 3)
+        return float(self.dyads.frequency @ self.interaction_triangles_at / 3)
 
     def totals(self) -> dict[str, float]:
         """The counts and the means of counts."""
-        vertices, rows = int(self.counted_vertices.sum()), int(self.rows.weights.sum())
-        total_degree = int(self.network.degrees.sum())
+        vertices, total_degree = int(self.counted_vertices.sum()), int(self.network.degrees.sum())
+        rows = self.network.size if isinstance(self.network, Interactions) else self.network.rows
         found: dict[str, float] = {"vertices": vertices, self.noun: rows}
         if self.has_ties:
             found["ties"] = len(self.ties.key)
@@ -180,19 +184,19 @@ class Statistics:
             found["mean_size"] = total_degree / rows if rows else np.nan
         return found
 
-    def measured(self, measure: str) -> np.ndarray:
+    def degrees_by(self, measure: str) -> np.ndarray:
         """Each vertex's `degree`, `neighbours`, or `memberships`: the interactions that it is in."""
         if measure == "memberships":
-            return np.bincount(self.members.key, self.members.held, self.size).astype(np.int64)
+            return np.bincount(self.members.key, self.members.frequency, self.size).astype(np.int64)
         return self.graph.degrees if measure == "neighbours" else self.network.degrees
 
     def shares(self, measure: str) -> dict[str, float]:
         """The share of the vertices in each class of a measure."""
-        counts = np.bincount(degree_class(self.measured(measure)[self.counted_vertices]))
+        counts = np.bincount(degree_class(self.degrees_by(measure)[self.counted_vertices]))
         return {class_name(measure, rank): count / counts.sum() for rank, count in enumerate(counts)}
 
 
-def most_triangles(ties: float) -> float:
+def max_triangles(ties: float) -> float:
     """An upper bound on the triangles of a graph with so many ties: those of a complete one."""
     return (2 * ties) ** 1.5 / 6
 
@@ -203,12 +207,11 @@ def degree_class(degrees: np.ndarray) -> np.ndarray:
 
 
 def class_name(measure: str, rank: int) -> str:
+    """The label of a class of `degree_class`, such as "degree 4-7"."""
     return f"{measure} {rank}" if rank < 2 else f"{measure} {2 ** (rank - 1)}-{2**rank - 1}"
 
 
-def attribute_values(
-    attributes: pl.DataFrame, skip: Collection[str] = (), levels: int = MAX_LEVELS, of: str = ""
-) -> dict[str, np.ndarray]:
+def attribute_values(attributes: pl.DataFrame, skip: Collection[str], of: str = "") -> dict[str, np.ndarray]:
     """Numbers to average, with NaN where one is missing. Text gives an indicator for each of its values."""
     found = {}
     for column in attributes:
@@ -218,13 +221,13 @@ def attribute_values(
             found[f"{of}mean({column.name})"] = column
         elif column.dtype == pl.Boolean:
             found[f"{of}share({column.name})"] = column
-        elif column.dtype == pl.String and column.n_unique() <= min(levels, len(column) - 1):
+        elif column.dtype == pl.String and column.n_unique() <= min(MAX_LEVELS, len(column) - 1):
             values = column.drop_nulls().unique().sort()
             found |= {f"{of}share({column.name}={value})": column == value for value in values}
     return {name: column.cast(pl.Float64).to_numpy() for name, column in found.items()}
 
 
 def plain_mean(values: np.ndarray, weights: np.ndarray) -> float:
-    """The mean of the values that are known."""
+    """The weighted mean of the values that are not missing."""
     known = np.isfinite(values) & (weights > 0)
     return float(np.average(values[known], weights=weights[known])) if known.any() else np.nan

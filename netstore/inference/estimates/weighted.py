@@ -35,14 +35,14 @@ class Weighted:
         return cls(draws / rate, level, 1.0 if replace else 1 - rate, draws)
 
     @property
-    def unseen(self) -> np.ndarray:
-        """The units outside the sample that one draw of each unit stands for."""
+    def excess_weights(self) -> np.ndarray:
+        """How many units outside the sample one draw of each unit stands for."""
         if self.cluster_weights is not None:
             return self.cluster_weights
         return self.fpc * self.weights / (1 if self.draws is None else self.draws)
 
-    def _spread(self, terms: np.ndarray, *, kurtosis: bool = False) -> tuple[float, float, float] | None:
-        """The variance of a sum of terms, its slope and the quantile to use. None if one unit cannot tell.
+    def _variance(self, terms: np.ndarray, *, kurtosis: bool = False) -> tuple[float, float, float] | None:
+        """The variance of a sum of terms, and the slope and quantile for `skewed`. None for a single draw.
 
         With `kurtosis`, a variance that a few terms dominate has few degrees of freedom (Satterthwaite).
         """
@@ -69,9 +69,9 @@ class Weighted:
     def total(self, values: np.ndarray) -> Estimate:
         """The Horvitz-Thompson total of values that cannot be negative."""
         terms = self.weights * values
-        spread = self._spread(terms)
+        spread = self._variance(terms)
         if spread and not terms.any():
-            spread = 0.0, float(self.unseen.mean()), spread[2]
+            spread = 0.0, float(self.excess_weights.mean()), spread[2]
         return skewed(terms.sum(), *spread, least=0.0) if spread else Estimate(float(terms.sum()))
 
     def ratio(self, values: np.ndarray, base: np.ndarray) -> Estimate:
@@ -85,11 +85,11 @@ class Weighted:
             return Estimate(None)
         value = float(self.weights @ values) / scale
         residuals = (values - value * base) / scale
-        spread = self._spread(self.weights * residuals, kurtosis=True)
+        spread = self._variance(self.weights * residuals, kurtosis=True)
         if not spread:
             return Estimate(value)
-        heavier = next_largest(self.unseen) - self.unseen.mean()
-        missed = heavier * np.average(abs(residuals), weights=self.weights * self.unseen + 1e-300)
+        heavier = next_largest(self.excess_weights) - self.excess_weights.mean()
+        missed = heavier * np.average(abs(residuals), weights=self.weights * self.excess_weights + 1e-300)
         return skewed(value, *spread, least=0.0 if (values >= 0).all() else -math.inf, missed=missed)
 
     def mean(self, values: np.ndarray) -> Estimate:
@@ -108,19 +108,18 @@ class Weighted:
         if not total:
             return Estimate(None)
         share = min(float(weights @ (marked == 1) / total), 1.0)
-        spread = self._spread(weights * ((marked == 1) - share) / total)
+        spread = self._variance(weights * ((marked == 1) - share) / total)
         if not spread or not np.any(self.fpc):
             return Estimate(share, 0.0, share, share) if spread else Estimate(share)
         variance, _, z = spread
-        usual = total / next_largest(self.unseen * known + 1e-12)
+        usual = total / next_largest(self.excess_weights * known + 1e-12)
         size = share * (1 - share) / variance if 1e-12 < share < 1 - 1e-12 and variance else usual
         size = min(size, usual) if heaviest is None else size
         found = replace(wilson(share, size, z), se=math.sqrt(variance))
         if 0 < share * size < 3.5:
             # Wilson's lower end is too high for a count of a few (Brown, Cai and DasGupta 2001).
-            found = replace(
-                found, low=min(found.low or 0.0, gammaincinv(share * size, (1 - self.level) / 2) / size)
-            )
+            poisson_low = gammaincinv(share * size, (1 - self.level) / 2) / size
+            found = replace(found, low=min(found.low or 0.0, poisson_low))
         if heaviest is None:
             return found
         return replace(found, high=wilson(share, min(size if share else math.inf, total / heaviest), z).high)

@@ -1,4 +1,4 @@
-"""The population, schemes and sizes of a study, and its run."""
+"""`study`: choosing the population, the schemes and the sizes, and running the replicates."""
 
 from __future__ import annotations
 
@@ -126,14 +126,17 @@ def study(
         notes.append(
             f"The {fit} model does not fit the population ({whole.misfit}), so it only describes it."
         )
-    triangles = not wanted or any(name in wanted for name in OF_TRIANGLES)
+    ties, triangles = (
+        not wanted or "ties" in wanted,
+        not wanted or any(name in wanted for name in OF_TRIANGLES),
+    )
 
     @cache
     def true_values(isolates: bool) -> dict[str, float]:
-        stats = Statistics(network, isolates=isolates, triangles=triangles)
+        stats = Statistics(network, isolates=isolates, ties=ties, triangles=triangles)
         found = truth(stats) | {name: value for name, value in fitted.items() if value is not None}
         for name in wanted:
-            choose(dict.fromkeys((*found, *OF_TRIANGLES, DISTRIBUTION)), name, "statistic")
+            choose(dict.fromkeys((*found, "ties", *OF_TRIANGLES, DISTRIBUTION)), name, "statistic")
         found = {name: value for name, value in found.items() if name in wanted or not wanted}
         return found | true_shares(stats) if DISTRIBUTION in wanted else found
 
@@ -143,9 +146,9 @@ def study(
         trial = Trial(scheme, population, level, triangles, fitter)
         task = f"Sampling by {scheme.name}"
         trials = replicate(trial, replicates, seed, description=task, workers=workers, cluster=cluster)
-        size, unit = pl.lit(scheme.size, pl.Float64), pl.lit(scheme.suited(type(network)).unit)
-        design = pl.lit(scheme.name).alias("scheme"), size.alias("size"), unit.alias("unit")
-        tables.append(tabulate(trials, true).select(*design, pl.all()))
+        design = {"scheme": scheme.name, "size": scheme.size, "unit": scheme.suited(type(network)).unit}
+        labels = pl.DataFrame([design], schema_overrides={"size": pl.Float64})
+        tables.append(labels.join(tabulate(trials, true), how="cross", maintain_order="right"))
     samples = pl.concat(tables)
     if samples.is_empty():
         raise InputError(

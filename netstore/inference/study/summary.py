@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import polars as pl
 
-from netstore.core.results import NOT_IN_JSON, Result, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, Result, counted, format_number
 from netstore.inference.study.trial import Record
 
 #: Matches the name of a class of a degree distribution, and captures its measure.
@@ -41,7 +41,7 @@ class Study(Result):
     notes: tuple[str, ...] = ()
 
     def sentences(self) -> list[str]:
-        said = [
+        sentences = [
             f"{counted(self.replicates, 'sample')} of each scheme and size (seed {self.seed}). The naive "
             "value is a sample's own; the estimate allows for the scheme, with "
             f"{format_number(100 * self.level)}% intervals.",
@@ -50,20 +50,20 @@ class Study(Result):
         for row in self.bias.filter(pl.col("with_interval") * self.replicates >= 20).iter_rows(named=True):
             error = (self.level * (1 - self.level) / (row["with_interval"] * self.replicates)) ** 0.5
             if row["coverage"] is not None and row["coverage"] < self.level - max(3 * error, 0.05):
-                said.append(
+                sentences.append(
                     f"Under {row['scheme']} at size {format_number(row['size'])}, the interval for "
                     f"{row['statistic']} held the truth only {row['coverage']:.0%} of the time."
                 )
-        return said
+        return sentences
 
     def to_frame(self) -> pl.DataFrame:
         return self.bias.select("scheme", "size", "statistic", "truth", *_SHOWN)
 
 
 def _with_empty_classes(records: pl.DataFrame) -> pl.DataFrame:
-    """A sample that has a distribution, and shows no vertex in some class of it, puts that share at 0.
+    """Add a share of 0 for each class of degree in which a sample's distribution has no vertex.
 
-    It states no interval for the share, so it does not count towards the coverage.
+    Such a share has no interval, so it does not count towards the coverage.
     """
     measure = pl.col("statistic").str.extract(_CLASS)
     shares = records.select("replicate", "statistic", measure=measure).drop_nulls()
@@ -75,13 +75,17 @@ def _with_empty_classes(records: pl.DataFrame) -> pl.DataFrame:
 
 def tabulate(trials: Sequence[list[Record]], truth: Mapping[str, float]) -> pl.DataFrame:
     """A row for each replicate and each statistic that has a truth."""
-    schema = {"replicate": pl.Int64, "statistic": pl.String, **dict.fromkeys(Record._fields[1:], pl.Float64)}
-    rows = [(turn, *row) for turn, records in enumerate(trials) for row in records if row.statistic in truth]
-    records = _with_empty_classes(pl.DataFrame(rows, schema, orient="row"))
-    true = pl.col("statistic").replace_strict(
-        list(truth), [*map(float, truth.values())], return_dtype=pl.Float64
-    )
-    return records.with_columns(truth=true.cast(pl.Float64)).fill_nan(None)
+    numbers = dict.fromkeys(("naive", "estimate", "se", "low", "high"), pl.Float64)
+    rows = [
+        (replicate, name, naive, *astuple(estimate or Estimate(None))[:4])
+        for replicate, records in enumerate(trials)
+        for name, naive, estimate in records
+        if name in truth
+    ]
+    table = pl.DataFrame(rows, {"replicate": pl.Int64, "statistic": pl.String, **numbers}, orient="row")
+    table = _with_empty_classes(table)
+    true = pl.Series([truth[name] for name in table["statistic"]], dtype=pl.Float64)
+    return table.with_columns(truth=true).fill_nan(None)
 
 
 def summarise(samples: pl.DataFrame, replicates: int) -> pl.DataFrame:

@@ -25,24 +25,15 @@ OF_TRIANGLES = ("triangles", "interaction_triangles", "clustering")
 
 
 class Record(NamedTuple):
-    """One statistic on one sample."""
+    """One statistic on one sample: the sample's own value, and the estimate of the population's if any."""
 
     statistic: str
     naive: float | None
-    estimate: float | None
-    se: float | None
-    low: float | None
-    high: float | None
-
-    @classmethod
-    def of(cls, statistic: str, naive: float | None, found: Estimate | None) -> Record:
-        found = found or Estimate(None)
-        values = (naive, found.estimate, found.se, found.low, found.high)
-        return cls(statistic, *(None if value is None else float(value) for value in values))
+    estimate: Estimate | None
 
 
-def _shape(stats: Statistics, totals: Mapping[str, float]) -> dict[str, float]:
-    """Statistics that have no design-based estimate."""
+def _without_estimator(stats: Statistics, totals: Mapping[str, float]) -> dict[str, float]:
+    """The statistics that have a naive value but no design-based estimate."""
     found = {"max_degree": float(stats.network.degrees.max(initial=0))}
     if stats.has_triangles:
         stars = float(stats.graph.degrees @ (stats.graph.degrees - 1.0)) / 2
@@ -75,7 +66,7 @@ class Fitting:
                 naive = family.estimate(sample, **options).parameters
                 if self.correct:
                     valid = fitting.fit(family, sample, seed=seed, **self.options).parameters
-        return [Record.of(name, found.estimate, valid.get(name)) for name, found in naive.items()]
+        return [Record(name, found.estimate, valid.get(name)) for name, found in naive.items()]
 
 
 @dataclass(frozen=True)
@@ -91,16 +82,16 @@ class Trial:
     def __call__(self, seed: int) -> list[Record]:
         sample = self.scheme.sample(self.population, seed=seed)
         found, stats = estimate_with_statistics(sample, self.level, parent=True, triangles=self.triangles)
-        naive = {**found.naive, **_shape(stats, found.naive)}
-        records = [Record.of(name, value, found.estimates.get(name)) for name, value in naive.items()]
-        records += [Record.of(name, share.naive, share) for name, share in found.degree_distribution.items()]
+        naive = {**found.naive, **_without_estimator(stats, found.naive)}
+        records = [Record(name, value, found.estimates.get(name)) for name, value in naive.items()]
+        records += [Record(name, share.naive, share) for name, share in found.degree_distribution.items()]
         return records + (self.fit.records(sample, seed) if self.fit else [])
 
 
 def truth(stats: Statistics) -> dict[str, float]:
     """Every statistic but the distributions, as counted on the population."""
     network, found = stats.network, stats.totals()
-    found |= _shape(stats, found)
+    found |= _without_estimator(stats, found)
     if stats.has_triangles:
         found["interaction_triangles"] = stats.interaction_triangles
     design = Design.latest(network.provenance)
