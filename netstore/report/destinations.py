@@ -1,4 +1,4 @@
-"""The files that a plot or a report may go to. Any other name may well be the user's data."""
+"""Checks on the names of plots and reports, which the command line makes without loading Matplotlib."""
 
 from os import PathLike
 from pathlib import Path
@@ -8,12 +8,12 @@ from netstore.core.outputs import check_output
 
 
 def check_plot(file: str | PathLike[str]) -> Path:
-    """The path of a plot."""
+    """Return the path of a plot, or refuse one with a wrong suffix or that would replace the user's data."""
     return _checked(file, "A plot", ".png", ".svg", ".pdf")
 
 
 def check_report(file: str | PathLike[str]) -> Path:
-    """The path of a report."""
+    """Return the path of a report, with the same checks."""
     return _checked(file, "A report", ".html", ".htm")
 
 

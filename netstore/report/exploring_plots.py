@@ -11,7 +11,18 @@ from matplotlib.colors import LogNorm
 
 from netstore.core.results import format_number
 from netstore.inference.anomalies.ranking import Anomalies
-from netstore.report.style import FAINT, MODEL, OTHER, SERIES, Panel, label, plain_ticks, time_ticks
+from netstore.report.style import (
+    FAINT,
+    MODEL,
+    OTHER,
+    SERIES,
+    Panel,
+    label,
+    only_panel_of,
+    panels,
+    plain_ticks,
+    time_ticks,
+)
 from netstore.stats.exploring.activity import Timeline
 from netstore.stats.exploring.assortativity import Mixing
 from netstore.stats.exploring.communities import Groups
@@ -24,6 +35,7 @@ from netstore.stats.exploring.rhythm import Rhythm
 MAX_BARS = 15
 
 
+@panels.register
 def ranking_panels(ranking: Ranking) -> list[Panel]:
     """A bar chart for each mode."""
     title = ranking.heading
@@ -45,6 +57,7 @@ def _bars(
     axes.grid(False)
 
 
+@panels.register
 def timeline_panels(timeline: Timeline) -> list[Panel]:
     """The interactions and the vertices of each period, for the busiest few groups if it has groups."""
     table, each = timeline.to_frame(), f"each {timeline.period_name}"
@@ -53,9 +66,8 @@ def timeline_panels(timeline: Timeline) -> list[Panel]:
         vertices = {"active": table["vertices"], "new": table["new_vertices"]}
     else:
         parts = nlargest(len(SERIES), table.partition_by("group"), lambda part: part["interactions"].sum())
-        counts, vertices = (
-            {str(part["group"][0]): part[name] for part in parts} for name in ("interactions", "vertices")
-        )
+        counts = {str(part["group"][0]): part["interactions"] for part in parts}
+        vertices = {str(part["group"][0]): part["vertices"] for part in parts}
     starts = table["start"].unique(maintain_order=True)
     return [
         partial(_lines, f"{timeline.unit.capitalize()}s {each}", starts, counts),
@@ -65,22 +77,21 @@ def timeline_panels(timeline: Timeline) -> list[Panel]:
 
 def _lines(title: str, times: pl.Series, lines: dict[str, pl.Series], axes: Axes) -> None:
     marker = "o" if len(times) < 30 else None
-    drawn = [
-        axes.plot(times.to_list(), values, color=colour, marker=marker, markersize=3)[0]
-        for values, colour in zip(lines.values(), SERIES, strict=False)
-    ]
+    for values, colour in zip(lines.values(), SERIES, strict=False):
+        axes.plot(times.to_list(), values, color=colour, marker=marker, markersize=3)
     if len(lines) == 1:
-        axes.fill_between(times.to_list(), next(iter(lines.values())), color=MODEL, alpha=0.12, linewidth=0)
+        axes.fill_between(times.to_list(), values, color=MODEL, alpha=0.12, linewidth=0)
     else:
         axes.set_ylim(top=1.2 * axes.get_ylim()[1])
-        axes.legend(drawn, [label(name, 12) for name in lines], ncols=4, columnspacing=1, handlelength=1)
+        axes.legend(axes.lines, [label(name, 12) for name in lines], ncols=4, columnspacing=1, handlelength=1)
     axes.set(title=title, ylim=(0, None))
     time_ticks(axes, times)
 
 
+@panels.register
 def anomaly_panels(found: Anomalies) -> list[Panel]:
     """The interactions of each period with the incidents marked, and the highest scores in each."""
-    starts = found.calendar.shown(found.history["start"])
+    starts = found.calendar.readable(found.history["start"])
     highest = found.history.select("period", "vertex").to_dict()
     counts = partial(_lines, "Interactions in each period", starts, {"": found.history["interactions"]})
     return [with_incidents(counts, found), partial(_lines, "Surprise (3 is once in 1,000)", starts, highest)]
@@ -91,17 +102,13 @@ def with_incidents(panel: Panel, found: Anomalies) -> Panel:
 
     def marked(axes: Axes) -> None:
         panel(axes)
-        for time in found.calendar.shown(found.incidents["start"]):
+        for time in found.calendar.readable(found.incidents["start"]):
             axes.axvline(time, color=OTHER, linewidth=1.2, linestyle=":")
 
     return marked
 
 
-def rhythm_panels(rhythm: Rhythm) -> list[Panel]:
-    """The share of each hour of the day."""
-    return [partial(_hours, rhythm)]
-
-
+@only_panel_of(Rhythm)
 def _hours(rhythm: Rhythm, axes: Axes) -> None:
     axes.bar(range(24), 100 * rhythm.hours, 0.85, align="edge", color=MODEL)
     axes.set(title="Hours of the day", xlabel=f"hour ({rhythm.timezone})", ylabel="% of activity")
@@ -109,16 +116,12 @@ def _hours(rhythm: Rhythm, axes: Axes) -> None:
     axes.grid(False, axis="x")
 
 
-def mixing_panels(mixing: Mixing) -> list[Panel]:
-    """Observed over expected interactions, for the commonest values."""
-    return [partial(_ratios, mixing)]
-
-
+@only_panel_of(Mixing)
 def _ratios(mixing: Mixing, axes: Axes) -> None:
+    """Observed over expected interactions, for the commonest values."""
     totals = mixing.matrix.sum(axis=1), mixing.matrix.sum(axis=0)
-    rows, columns = (
-        np.sort(np.argsort(-total)[: min(MAX_BARS, np.count_nonzero(total))]) for total in totals
-    )
+    commonest = (np.argsort(-total)[: min(MAX_BARS, np.count_nonzero(total))] for total in totals)
+    rows, columns = map(np.sort, commonest)
     ratios = mixing.matrix[np.ix_(rows, columns)] / mixing.expected[np.ix_(rows, columns)]
     image = axes.imshow(ratios.clip(1 / 8, 8), cmap="RdBu", norm=LogNorm(1 / 8, 8), aspect="auto")
     scale = axes.figure.colorbar(image, ax=axes)
@@ -134,6 +137,7 @@ def _ratios(mixing: Mixing, axes: Axes) -> None:
     axes.grid(False)
 
 
+@panels.register
 def group_panels(groups: Groups) -> list[Panel]:
     """The sizes of the largest groups, overall and in each period."""
     names = "group " + groups.groups["group"].cast(pl.String)
@@ -149,23 +153,20 @@ def group_panels(groups: Groups) -> list[Panel]:
     return drawn
 
 
-def reach_panels(reach: Reach) -> list[Panel]:
-    """The vertices reached so far, against time or else against steps."""
-    return [partial(_reached, reach)]
-
-
+@only_panel_of(Reach)
 def _reached(reach: Reach, axes: Axes) -> None:
+    """The vertices reached so far, against time or else against steps."""
     table = reach.to_frame()
     clock = table["steps" if table["time"].has_nulls() else "time"].sort()
     shown = np.unique(np.linspace(0, len(clock) - 1, min(len(clock), 2000), dtype=int))
-    axes.step(
-        clock.gather(shown).to_list(), shown + 1, where="post", color=MODEL, marker="o" * (len(shown) < 30)
-    )
+    marker = "o" if len(shown) < 30 else None
+    axes.step(clock.gather(shown).to_list(), shown + 1, where="post", color=MODEL, marker=marker)
     axes.axhline(reach.others, color=FAINT, linestyle=":")
     axes.set(title=f"Vertices reached from {label(', '.join(reach.origins))}", ylim=(0, None))
     time_ticks(axes, clock)
 
 
+@panels.register
 def difference_panels(difference: Difference) -> list[Panel]:
     """The two networks' degrees, repeats, gaps and daily cycles, where they have them."""
     a, b = difference.profiles
@@ -175,7 +176,7 @@ def difference_panels(difference: Difference) -> list[Panel]:
         ("Gaps within a pair", "time"): (a.pair_gaps, b.pair_gaps),
     }
     drawn: list[Panel] = [
-        partial(_tails, *names, both) for names, both in tails.items() if any(each.any() for each in both)
+        partial(_tails, *names, both) for names, both in tails.items() if any(map(np.any, both))
     ]
     return drawn if a.hours is None or b.hours is None else [*drawn, partial(_daily_cycles, a.hours, b.hours)]
 

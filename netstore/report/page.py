@@ -3,7 +3,6 @@
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from importlib.metadata import version
 from os import PathLike
 
@@ -18,15 +17,13 @@ from netstore.inference.answers import Analysis
 from netstore.inference.hypotheses.power_law import PowerLawTest
 from netstore.networks import History
 from netstore.report.destinations import check_report
-from netstore.report.drawing import draw_busiest
-from netstore.report.exploring_plots import with_incidents
-from netstore.report.plots import panels
-from netstore.report.style import Panel, arrange
+from netstore.report.plots import drawing_panel, rhythm_panels, timeline_panels
+from netstore.report.style import Panel, arrange, panels
 from netstore.stats.exploring.views import row_noun
 
 #: A longer table is cut, and the page says so.
 MAX_ROWS = 40
-#: Each picture is drawn alone at this width in inches, so that it can be read on a telephone.
+#: Each picture is drawn alone at this width in inches, so that it can be read on a phone.
 WIDTH = 4.4
 
 
@@ -87,7 +84,7 @@ def _render(analysis: Analysis, command: str | None) -> str:
 
 
 def _picture(panel: Panel) -> dict[str, str]:
-    """A panel's title, and its address as an image, in which an SVG can hold nothing active."""
+    """A panel's title, and its SVG as a data URL. Shown as an image, an SVG can run no script."""
     plot = arrange([panel], 3.3, width=WIDTH)
     title = plot.axes[0].get_title("left")
     plot.axes[0].set_title("", loc="left")  # The page shows it, and can wrap it.
@@ -97,18 +94,19 @@ def _picture(panel: Panel) -> dict[str, str]:
 
 
 def _tiles(analysis: Analysis) -> list[tuple[str, str]]:
-    summary, groups, ahead = analysis.summary, analysis.groups, analysis.forecast
+    """The headline numbers, each with its caption."""
+    summary, groups, ahead = analysis.summary, analysis.clear_groups, analysis.forecast
     tiles = [(summary.interactions, f"{row_noun(analysis.network)}s"), (summary.vertices, "vertices")]
-    if groups and groups.count > 1:
+    if groups:
         tiles.append((groups.count, "groups"))
     if ahead:
-        tiles.append(
-            (round(ahead.new_vertices.estimate or 0), f"new vertices expected in {ahead.horizon:,} more")
-        )
+        expected = round(ahead.new_vertices.estimate or 0)
+        tiles.append((expected, f"new vertices expected in {ahead.horizon:,} more"))
     return [(format_number(value), label) for value, label in tiles]
 
 
 def _panels(*results: object) -> list[Panel]:
+    """The panels of those results that exist and can be plotted."""
     drawn: list[Panel] = []
     for result in filter(None, results):
         with suppress(InputError):  # Such as a fit with no finite estimate.
@@ -117,25 +115,23 @@ def _panels(*results: object) -> list[Panel]:
 
 
 def _tables(*results: Result | None) -> list[pl.DataFrame]:
-    return [frame for result in results if result and (frame := result.to_frame()).height]
+    return [result.to_frame() for result in results if result]
 
 
 def _shown(analysis: Analysis) -> dict[str, Exhibits]:
-    """What every reader sees under each answer."""
-    network, groups = analysis.network, analysis.groups
-    grouped = groups if groups and groups.count > 1 else None
-    drawing = partial(draw_busiest, network, membership=grouped.membership if grouped else None)
+    """The pictures and tables that are always visible under each answer."""
+    groups, history = analysis.clear_groups, isinstance(analysis.network, History)
+    incidents = bool(analysis.anomalies and analysis.anomalies.incidents.height)
+    ties_over_time = panels(analysis.network)[:1] if history else []
     mixing = "A blue square marks values that meet more often than chance would give, and a red one less."
     return {
         "data": Exhibits(
             "A vertex is one of the things that interact, such as a person, an account or a place."
-            + " A spell is one stretch of time for which two of them are tied." * isinstance(network, History)
+            + " A spell is one stretch of time for which two of them are tied." * history
         ),
         "activity": Exhibits(
-            "The first and last periods may be incomplete."
-            + " Dotted lines mark incidents."
-            * bool(analysis.anomalies and analysis.anomalies.incidents.height),
-            _activity(analysis),
+            "The first and last periods may be incomplete." + " Dotted lines mark incidents." * incidents,
+            [*ties_over_time, *timeline_panels(analysis), *rhythm_panels(analysis)],
         ),
         "vertices": Exhibits(
             "PageRank is high for a vertex that is often chosen by others who are often chosen."
@@ -144,9 +140,9 @@ def _shown(analysis: Analysis) -> dict[str, Exhibits]:
         ),
         "groups": Exhibits(
             "In the drawing, larger points are busier, only the strongest ties are shown"
-            + (", and colours are groups. " if grouped else ". ")
+            + (", and colours are groups. " if groups else ". ")
             + mixing * bool(analysis.mixing),
-            [drawing, *_panels(grouped, *analysis.mixing.values())],
+            [drawing_panel(analysis), *_panels(groups, *analysis.mixing.values())],
         ),
         "forecast": Exhibits(
             "The band holds the number of vertices to expect. A backtest runs the same method from earlier "
@@ -160,20 +156,8 @@ def _shown(analysis: Analysis) -> dict[str, Exhibits]:
     }
 
 
-def _activity(analysis: Analysis) -> list[Panel]:
-    """A history's ties and the timeline, whose first panel marks the incidents."""
-    drawn = _panels(analysis.timeline)
-    if drawn and (found := analysis.anomalies):
-        drawn[0] = with_incidents(drawn[0], found)
-    return _panels(analysis.network)[: isinstance(analysis.network, History)] + drawn + _daily(analysis)
-
-
-def _daily(analysis: Analysis) -> list[Panel]:
-    """The hours of the day, if they have a rhythm."""
-    return _panels(analysis.rhythm) if analysis.rhythm and analysis.rhythm.busy_from is not None else []
-
-
 def _verdicts(analysis: Analysis) -> pl.DataFrame:
+    """A table that says of each assumption whether it was rejected."""
     holds = {}
     for assumption, test in analysis.tests.items():
         # A power law that another distribution beats has no exponent.
@@ -186,13 +170,9 @@ def _verdicts(analysis: Analysis) -> pl.DataFrame:
 
 
 def _folded(analysis: Analysis) -> dict[str, Exhibits]:
-    """What a statistician finds by unfolding each answer."""
-    tests = [
-        (test.hypothesis, test.p_value, test.method)
-        for test in analysis.tests.values()
-        if test.p_value is not None
-    ]
-    tested = [pl.DataFrame(tests, schema=["hypothesis", "p_value", "method"], orient="row")] if tests else []
+    """The pictures and tables under each answer's "Technical details"."""
+    rows = [(test.hypothesis, test.p_value, test.method) for test in analysis.tests.values()]
+    tests = pl.DataFrame(rows, ["hypothesis", "p_value", "method"], orient="row").drop_nulls("p_value")
     return {
         "data": Exhibits(tables=_tables(analysis.summary)),
         "activity": Exhibits(tables=_tables(analysis.anomalies, analysis.timeline)),
@@ -208,6 +188,6 @@ def _folded(analysis: Analysis) -> dict[str, Exhibits]:
             "A small p-value is evidence against a hypothesis; in a large network, slight misfit gives one. "
             "Where points leave a band, the fitted model does not reproduce the data.",
             _panels(analysis.check, analysis.power_law),
-            tested + _tables(analysis.fit, analysis.check, analysis.flattening),
+            [tests, *_tables(analysis.fit, analysis.check, analysis.flattening)],
         ),
     }

@@ -1,17 +1,21 @@
-"""One look for every plot, applied without touching Matplotlib's global state."""
+"""Figures made of panels, in one style that is applied without touching Matplotlib's global state."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, singledispatch
+from io import StringIO
 from typing import Any
 
 import matplotlib
+import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from netstore.core.errors import InputError
 from netstore.core.results import format_number
 from netstore.core.text import printable
 
@@ -57,27 +61,59 @@ def styled() -> Iterator[None]:
         yield
 
 
+@singledispatch
+def panels(result: object) -> list[Panel]:
+    """Return the panels that show a result. The modules of plots register one function for each type."""
+    raise InputError(f"There is no plot for this {type(result).__name__}.")
+
+
+def only_panel_of(kind: Any) -> Callable[[Callable], Callable]:
+    """Register a function of a result and some axes as the one panel of that type of result."""
+
+    def register(draw: Callable) -> Callable:
+        panels.register(kind, lambda result: [partial(draw, result)])
+        return draw
+
+    return register
+
+
 class Plot(Figure):
     """A Matplotlib figure that shows itself in a notebook without pyplot."""
 
     def _repr_svg_(self) -> str:
-        from io import StringIO
-
         text = StringIO()
         with styled():
             self.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
         return text.getvalue()
 
 
-def arrange(panels: Sequence[Panel], height: float = 3.5, *, width: float = 9, stacked: bool = False) -> Plot:
-    """Panels in rows of two, or of three if that leaves no gap. Each row has this `height` in inches."""
-    across = 1 if stacked else min(len(panels), 3 if len(panels) % 3 == 0 else 2)
-    down = -(-len(panels) // across)
+def arrange(drawn: Sequence[Panel], height: float = 3.5, *, width: float = 9, stacked: bool = False) -> Plot:
+    """Lay panels out in rows of two, or of three if that leaves no gap. Sizes are in inches."""
+    across = 1 if stacked else min(len(drawn), 3 if len(drawn) % 3 == 0 else 2)
+    down = -(-len(drawn) // across)
     with styled():
         plot = Plot(figsize=(width, height * down), layout="constrained")
-        for place, panel in enumerate(panels, 1):
+        for place, panel in enumerate(drawn, 1):
             panel(plot.add_subplot(down, across, place))
     return plot
+
+
+def draw_intervals(
+    axes: Axes, rows: np.ndarray, legend: str = "", colour: str = MODEL, shift: float = 0
+) -> None:
+    """Draw a forest plot from the top down. Each row holds an estimate and the ends of its interval."""
+    estimate, low, high = rows.T
+    places = shift - np.arange(len(rows))
+    axes.hlines(places, low, high, color=colour, alpha=0.4, linewidth=4)
+    axes.plot(estimate, places, "o", color=colour, label=legend)
+
+
+def label_rows(axes: Axes, title: str, names: Sequence[str] | pl.Series, **font: Any) -> None:
+    """Title a forest plot and name its rows, once its horizontal scale is set."""
+    axes.set_yticks(-np.arange(len(names)), [label(name, 48) for name in names], **font)
+    axes.set(title=printable(title), ylim=(0.4 - len(names), 0.6))
+    axes.grid(False, axis="y")
+    plain_ticks(axes, "x")
 
 
 def plain_ticks(axes: Axes, which: str = "xy") -> None:
@@ -86,9 +122,7 @@ def plain_ticks(axes: Axes, which: str = "xy") -> None:
         axis.set_major_formatter(FuncFormatter(lambda value, _: _short(value)))
         low, high = axis.get_view_interval()
         narrow = axis.get_scale() == "log" and high < 8 * low
-        axis.set_minor_formatter(
-            FuncFormatter(lambda value, _, narrow=narrow: _short(value) if narrow else "")
-        )
+        axis.set_minor_formatter(axis.get_major_formatter() if narrow else NullFormatter())
 
 
 def time_ticks(axes: Axes, times: pl.Series) -> None:
@@ -110,6 +144,7 @@ def label(name: object, longest: int = 24) -> str:
 
 
 def _short(value: float) -> str:
+    """A tick's label, such as "2.5M"."""
     for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
         if abs(value) >= size:
             return format_number(value / size) + suffix
