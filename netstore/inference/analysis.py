@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -15,7 +16,7 @@ import polars as pl
 import netstore
 from netstore.core.errors import FitError, InputError
 from netstore.core.progress import progress
-from netstore.core.results import Estimate, TestResult
+from netstore.core.results import Estimate
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.core.threads import in_threads, raise_if_interrupted
 from netstore.inference.answers import Analysis
@@ -23,12 +24,14 @@ from netstore.models.contract import Fit, baseline_model, model_class
 from netstore.models.registry import EXPLAINER
 from netstore.networks import History, Interactions, Network, Provenance
 from netstore.networks.conversions import projected_pairs
+from netstore.networks.times import Span
 from netstore.networks.vertices import MODE
 from netstore.scans import Log, Scan, network_or_scan
-from netstore.scans.rows import defer_excerpts, excerpts, loaded_if_small
+from netstore.scans.rows import defer_excerpts, excerpts
 from netstore.stats.exploring.rhythm import rhythm
-from netstore.stats.exploring.views import Calendar
+from netstore.stats.exploring.views import elapsed_seconds
 from netstore.stats.ordering import has_order, representative
+from netstore.stats.ties import loaded_or_totalled
 
 if TYPE_CHECKING:
     from netstore.stats.exploring.assortativity import Mixing
@@ -40,7 +43,7 @@ MAX_PAIRS = 1_000_000
 MAX_FLATTENED = 20_000_000
 #: The drivers are estimated from so many events, spread over the latest rows of the log.
 DRIVER_EVENTS, DRIVER_ROWS = 4000, 200_000
-#: Of a scan's ties, so many are followed through the timeline.
+#: The timeline of a scan estimates its new ties from a sample of this many.
 FOLLOWED_TIES = 2_000_000
 #: The most vertex attributes whose mixing is shown, and the most row attributes that are ranked by.
 MAX_MIXED, MAX_SUMMED = 6, 2
@@ -88,19 +91,16 @@ def analyze(
         >>> analyze(Interactions.from_lists(["ab", "bc", "ab"]), seed=1).overview[0]
         'The data hold 3 interactions among 3 vertices.'
     """
-    data = network_or_scan(network, "An analysis")
+    data = loaded_or_totalled(network_or_scan(network, "An analysis"))
     if isinstance(data, Scan):
-        data.summary("tie_hashes")  # Then one pass gives all the totals.
-    if isinstance(data := loaded_if_small(data), Scan):
         defer_excerpts(data)
     elif isinstance(data, Interactions) and not data.rows:
         raise InputError("The network has no interactions, so there is nothing to analyse.")
-    seed = resolve_seed(seed)
+    seed, pairs = resolve_seed(seed), _pairs(data)
     found: dict[str, Any] = {}
-    direct = _unsampled(data) if ignore_scheme else data
-    descriptive = _descriptive_steps(data, timezone, checks, seed)
-    modelled = _model_steps(direct, found, horizon, checks, seed)
     failed: dict[str, str] = {}
+    descriptive = _descriptive_steps(data, pairs, timezone, checks, seed)
+    modelled = _model_steps(_unsampled(data) if ignore_scheme else data, pairs, found, horizon, checks, seed)
 
     def run(steps: dict[str, Step]) -> None:
         for part, step in steps.items():
@@ -116,7 +116,7 @@ def analyze(
     parts = [*descriptive, *modelled]
     with progress("Analysing", len(parts)) as advance:
         run(descriptive)
-        if isinstance(data, Interactions) and _pairs(data) <= MAX_PAIRS:
+        if isinstance(data, Interactions) and pairs <= MAX_PAIRS:
             # The comparison takes as long as the rest, and no part of a log's analysis depends on it.
             in_threads(run, [{"comparison": modelled.pop("comparison")}, modelled], 2)
         else:
@@ -124,45 +124,46 @@ def analyze(
     return Analysis(
         summary=netstore.describe(data, name),
         degrees=netstore.degree_distribution(data),
-        **_one_value_each(found),
+        **_without_duplicates(found),
         left_out={part: failed[part] for part in parts if part in failed},
         seed=seed,
-        network=representative(data) if isinstance(data, Scan) else data,
-        notes=_scan_notes(data),
+        network=representative(data),
+        notes=(_scan_note(data),) if isinstance(data, Scan) else (),
     )
 
 
 def _unsampled(network: Network | Scan) -> Network | Scan:
+    """The same data with no record of having been sampled."""
     if isinstance(network, Scan):
         return replace(network, origin=Provenance())
     return replace(network, provenance=Provenance())
 
 
-def _scan_notes(network: Network | Scan) -> tuple[str, ...]:
+def _scan_note(scan: Scan) -> str:
     """Which parts rest on excerpts of a log that is not in memory."""
-    if not isinstance(network, Scan):
-        return ()
-    sample, latest = excerpts(network)
+    sample, latest = excerpts(scan)
     drawn = f"{sample.size:,} interactions drawn at random"
-    part = f"the latest {latest.rows:,} rows" if representative(network) is latest else drawn
-    said = (
+    part = f"the latest {latest.rows:,} rows" if representative(scan) is latest else drawn
+    rhythm = "" if scan.time_range[0] is None else f" The rhythm is that of {drawn}."
+    return (
         "The log was read block by block. The totals, degrees, timeline and Hollywood estimates count every "
         "row. The attributes' ranges, the drivers, the comparison, the tests of order and fit, and any "
-        f"drawing use {part}."
+        f"drawing use {part}.{rhythm}"
     )
-    return (said + f" The rhythm is that of {drawn}." * (network.time_range[0] is not None),)
 
 
-def _pairs(network: Network | Scan) -> int:
+def _pairs(network: Network | Scan) -> float:
+    """The number of pairs in the projection, which decides what is quick. A scan is past every limit."""
     if isinstance(network, Scan):
-        sizes = np.arange(len(network.size_counts))
-        each = sizes * (sizes - 1) / 2 if network.kind == "hyperedge" and not network.directed else sizes - 1
-        return max(round(network.size_counts @ each * network.rows / network.size), MAX_PAIRS + 1)
+        return math.inf
     return int(projected_pairs(network).sum()) if isinstance(network, Interactions) else network.rows
 
 
-def _within_limit(network: Network | Scan, limit: int, command: str) -> Network:
-    if (pairs := _pairs(network)) > limit or isinstance(network, Scan):
+def _within_limit(network: Any, pairs: float, limit: float, command: str) -> Network:
+    """The network, unless it has too many pairs for a part that has a `command` of its own."""
+    if pairs == math.inf:
+        raise InputError(f"It needs the log in memory. Run `netstore {command}` on part of the log.")
+    if pairs > limit:
         raise InputError(
             f"With {pairs:,} pairs it would take a while. Run `netstore {command}` if you want it."
         )
@@ -170,32 +171,31 @@ def _within_limit(network: Network | Scan, limit: int, command: str) -> Network:
 
 
 def _descriptive_steps(
-    network: Network | Scan, timezone: str | None, checks: bool, seed: int
+    network: Network | Scan, pairs: float, timezone: str | None, checks: bool, seed: int
 ) -> dict[str, Step]:
     """The parts that need no model."""
+    limited = partial(_within_limit, network, pairs)
     steps: dict[str, Step] = {
-        "rankings": lambda: _rankings(network),
-        "groups": lambda: netstore.groups(_within_limit(network, MAX_PAIRS, "groups"), seed=seed),
+        "rankings": lambda: _rankings(network, everything=pairs <= MAX_PAIRS),
+        "groups": lambda: netstore.groups(limited(MAX_PAIRS, "groups"), seed=seed),
     }
     if network.time_range[0] is not None:
         steps["timeline"] = lambda: netstore.timeline(network, timezone=timezone, max_ties=FOLLOWED_TIES)
-        if Calendar.of(network).unix or isinstance(network.time_range[0], datetime):
-            steps["rhythm"] = lambda: rhythm(
-                excerpts(network).sample if isinstance(network, Scan) else network, timezone
+        if elapsed_seconds(*network.time_range) is not None:
+            steps["rhythm"] = lambda: rhythm(excerpts(cast(Log, network)).sample, timezone)
+        if checks or pairs <= MAX_PAIRS:
+            steps["anomalies"] = lambda: netstore.anomalies(
+                limited(MAX_FLATTENED, "anomalies"), top=3, timezone=timezone
             )
-    if "timeline" in steps and (checks or _pairs(network) <= MAX_PAIRS):
-        steps["anomalies"] = lambda: netstore.anomalies(
-            _within_limit(network, MAX_FLATTENED, "anomalies"), top=3, timezone=timezone
-        )
     if set(network.vertices.attributes.columns) - {MODE}:
-        steps["mixing"] = lambda: _mixing(_within_limit(network, MAX_PAIRS, "mixing"))
+        steps["mixing"] = lambda: _mixing(limited(MAX_PAIRS, "mixing"))
     return steps
 
 
-def _rankings(network: Network | Scan) -> dict[str, Ranking]:
-    """The busiest vertices; and in a network of moderate size, other rankings that suit it."""
-    wanted: dict[str, dict[str, Any]] = {"degree": {}}
-    if _pairs(network) <= MAX_PAIRS:
+def _rankings(network: Network | Scan, *, everything: bool) -> dict[str, Ranking]:
+    """The busiest vertices, and with `everything` the other rankings that suit the network."""
+    wanted: dict[str, dict[str, Any]] = {}
+    if everything:
         wanted |= {"pagerank": {"by": "pagerank"}} if network.directed and not network.modes else {}
         if isinstance(network, Interactions):
             wanted |= {"partners": {"by": "partners"}}
@@ -204,7 +204,7 @@ def _rankings(network: Network | Scan) -> dict[str, Ranking]:
             by = f"sum:{values.name}"
             wanted[f"highest {by}"] = {"by": by}
             wanted |= {f"lowest {by}": {"by": by, "lowest": True}} if (values < 0).any() else {}
-    found = {"degree": netstore.rank(network, **wanted.pop("degree"))}
+    found = {"degree": netstore.rank(network)}
     for name, options in wanted.items():
         with suppress(InputError):  # Such as an attribute that is always missing.
             ranking = netstore.rank(network, **options)
@@ -226,20 +226,13 @@ def _mixing(network: Network) -> dict[str, Mixing]:
 
 
 def _model_steps(
-    whole: Network | Scan,
-    found: dict[str, Any],
-    horizon: int | str | timedelta | None,
-    checks: bool,
-    seed: int,
+    data: Any, pairs: float, found: dict[str, Any], horizon: Span | None, checks: bool, seed: int
 ) -> dict[str, Step]:
     """The fits, tests and forecast, in order. A step may use what earlier ones have `found`."""
-    relational = whole.unit == Interactions.unit
+    relational, limited = data.unit == Interactions.unit, partial(_within_limit, data, pairs)
 
-    def network() -> Any:
-        return representative(whole) if isinstance(whole, Scan) else whole
-
-    def test(hypothesis: str, **options: Any) -> Callable[[], TestResult]:
-        return lambda: netstore.test(hypothesis, network(), seed=seed, **options)
+    def test(hypothesis: str, **options: Any) -> Step:
+        return lambda: netstore.test(hypothesis, representative(data), seed=seed, **options)
 
     def earlier(part: str) -> Any:
         if part not in found:
@@ -248,41 +241,28 @@ def _model_steps(
 
     def fit() -> Fit:
         if relational:
-            return netstore.fit(baseline_model(whole), whole, seed=seed)
+            return netstore.fit(baseline_model(data), data, seed=seed)
         from netstore.inference.graph_comparison import fit_best
 
-        return fit_best(earlier("comparison"), network(), seed=seed)
+        return fit_best(earlier("comparison"), data, seed=seed)
 
-    steps: dict[str, Step] = {"comparison": lambda: netstore.compare(network(), seed=seed)}
-    slower: dict[str, Step] = {"check": lambda: netstore.check(earlier("fit"), _in_memory(whole), seed=seed)}
+    steps: dict[str, Step] = {"comparison": lambda: netstore.compare(representative(data), seed=seed)}
+    slower: dict[str, Step] = {}
+    slower["check"] = lambda: netstore.check(earlier("fit"), limited(math.inf, "check"), seed=seed)
     if relational or horizon is not None:
-        steps["forecast"] = lambda: netstore.forecast(whole, horizon, seed=seed)
+        steps["forecast"] = lambda: netstore.forecast(data, horizon, seed=seed)
     steps["fit"] = fit
-    if isinstance(whole, History):
+    if isinstance(data, History):
         steps |= {"exchangeability": test("exchangeability"), "levy": test("levy")}
     else:
-        slower["power_law"] = partial(_power_law, whole, seed)
+        slower["power_law"] = lambda: netstore.test("power-law", data, seed=seed)
     if relational:
         steps["exchangeability"] = test("exchangeability", replicates=199)
-        if has_order(cast(Log, whole)) and model_class(EXPLAINER).compared_by_default(whole):
-            steps["drivers"] = lambda: _drivers(network(), seed)
+        if has_order(data) and model_class(EXPLAINER).compared_by_default(data):
+            steps["drivers"] = lambda: _drivers(representative(data), seed)
         slower["sparsity"] = lambda: earlier("fit").sparsity_test()
-        slower["flattening"] = lambda: netstore.flattening(_within_limit(whole, MAX_FLATTENED, "flattening"))
+        slower["flattening"] = lambda: netstore.flattening(limited(MAX_FLATTENED, "flattening"))
     return steps | slower if checks else steps
-
-
-def _power_law(network: Any, seed: int) -> TestResult:
-    from netstore.inference.hypotheses.power_law import power_law_test
-
-    return power_law_test(network, seed=seed)  # It needs only the degrees, which a scan has too.
-
-
-def _in_memory(network: Network | Scan) -> Network:
-    if isinstance(network, Scan):
-        raise InputError(
-            "It would simulate whole logs of this size. Run `netstore check` on part of the log."
-        )
-    return network
 
 
 def _drivers(log: Interactions, seed: int) -> Fit:
@@ -297,13 +277,13 @@ def _drivers(log: Interactions, seed: int) -> Fit:
     return replace(fit, notes=(*fit.notes, *notes))
 
 
-def _one_value_each(found: dict[str, Any]) -> dict[str, Any]:
+def _without_duplicates(found: dict[str, Any]) -> dict[str, Any]:
     """Drop what the fit implies where another part estimates it, and the exponent of a rejected power law."""
     if (tail := found.get("power_law")) and tail.exponent.low is None:
         found = found | {"power_law": replace(tail, exponent=Estimate(None))}
     if fit := found.get("fit"):
         topics = [words for part, words in _SUPERSEDES.items() if part in found]
-        said = tuple(each for each in fit.implications if not any(words in each for words in topics))
+        kept = tuple(each for each in fit.implications if not any(words in each for words in topics))
         repeated = {each.name for each in fields(fit)} & {"new_vertex_chance"} if "forecast" in found else ()
-        found = found | {"fit": replace(fit, implications=said, **dict.fromkeys(repeated))}
+        found = found | {"fit": replace(fit, implications=kept, **dict.fromkeys(repeated))}
     return found

@@ -23,11 +23,11 @@ from netstore.networks import Network
 from netstore.networks.vertices import MODE
 from netstore.stats.degrees import DegreeDistribution
 from netstore.stats.exploring.views import Calendar, row_noun
-from netstore.stats.summary import Summary
+from netstore.stats.summary import Summary, is_sample
 
 if TYPE_CHECKING:
     from netstore.inference.anomalies.ranking import Anomalies
-    from netstore.inference.checks.bands import FitCheck
+    from netstore.inference.checks.check import FitCheck
     from netstore.inference.fitting.flattening import Flattening
     from netstore.inference.forecasting.result import Forecast
     from netstore.inference.hypotheses.power_law import PowerLawTest
@@ -41,7 +41,8 @@ if TYPE_CHECKING:
 #: Groups are said to follow an attribute from this adjusted Rand index, or this assortativity, on.
 _CLOSE_AGREEMENT = 0.5
 #: The most attributes that are put into words.
-_MOST_SAID = 5
+_MOST_DESCRIBED = 5
+_NOT_CAUSAL = "Each of these holds the others fixed. They describe these data, and do not prove a cause."
 
 
 class Answer(NamedTuple):
@@ -91,23 +92,31 @@ class Analysis(Result):
 
     @property
     def overview(self) -> list[str]:
-        ahead = self.forecast.sentences()[0] if self.forecast else self._concentration()
-        return [self._extent(), self._busiest(), self._grouping(), self._driver(), ahead]
+        ahead = self.forecast.sentences()[0] if self.forecast else self._inequality_sentence()
+        return [
+            self._size_sentence(),
+            self._busiest_sentence(),
+            self._groups_sentence(),
+            self._driver_sentence(),
+            ahead,
+        ]
 
     @property
     def highlights(self) -> list[str]:
-        return _said(self.rhythm) + self._incidents()[:1]
+        return _sentences(self.rhythm) + self._incidents()[:1]
+
+    @property
+    def clear_groups(self) -> Groups | None:
+        """The `groups`, if more than one was found."""
+        return self.groups if self.groups and self.groups.count > 1 else None
 
     @property
     def tests(self) -> dict[str, TestResult]:
         """The tests that were run, each under its assumption in everyday words."""
-        labels = (
-            "All vertices change their ties alike"
-            if self.summary.kind == "history"
-            else "The order does not matter"
-        )
+        history = self.summary.kind == "history"
+        exchangeable = "All vertices change their ties alike" if history else "The order does not matter"
         tests = {
-            f"{labels} (exchangeability)": self.exchangeability,
+            f"{exchangeable} (exchangeability)": self.exchangeability,
             "Changes do not depend on the ties present (a Lévy process)": self.levy,
             "The busiest vertices follow a power law": self.power_law,
             "Interactions keep pace with the possible ones as the network grows (it is dense)": self.sparsity,
@@ -116,38 +125,19 @@ class Analysis(Result):
 
     def answers(self) -> dict[str, Answer]:
         """The questions that could be answered, in a reader's order, each under a short key."""
-        groups, ahead = _said(self.groups), _said(self.forecast)
-        mixing = [each.sentences() for each in self.mixing.values()]
+        data = [*self.summary.sentences(), *self._attributes(), *self.notes]
+        anomalies, ahead = _sentences(self.anomalies), _sentences(self.forecast)
+        activity = _sentences(self.timeline, self.rhythm) + (self._incidents() or anomalies[:1])
+        leaders = [*_sentences(*self.rankings.values()), self._inequality_sentence()] if self.rankings else []
         plain_ahead = 1 + len(self.forecast.modes or ()) if self.forecast else 0
         answers = {
-            "data": Answer(
-                "What was read?", [*self.summary.sentences(), *self._attributes(), *self.notes], []
-            ),
-            "activity": Answer(
-                "How did activity change?",
-                _said(self.timeline, self.rhythm) + (self._incidents() or _said(self.anomalies)[:1]),
-                _said(self.anomalies)[1:2],
-            ),
-            "vertices": Answer(
-                "Who matters?",
-                [*_said(*self.rankings.values()), self._concentration()] if self.rankings else [],
-                self.degrees.sentences(),
-            ),
-            "groups": Answer(
-                "Which groups exist, and which attributes matter?",
-                [*groups[:1], *(said[0] for said in mixing)],
-                [
-                    *groups[1:],
-                    *(f"{by!r}: {' '.join(said[1:])}" for by, said in zip(self.mixing, mixing, strict=True)),
-                ],
-            ),
-            "drivers": self._drivers(),
+            "data": Answer("What was read?", data, []),
+            "activity": Answer("How did activity change?", activity, anomalies[1:2]),
+            "vertices": Answer("Who matters?", leaders, self.degrees.sentences()),
+            "groups": self._groups_answer(),
+            "drivers": self._drivers_answer(),
             "forecast": Answer("What comes next?", ahead[:plain_ahead], ahead[plain_ahead:]),
-            "assumptions": Answer(
-                "Which assumptions hold?",
-                [],
-                self._assumptions(),
-            ),
+            "assumptions": Answer("Which assumptions hold?", [], self._assumptions()),
         }
         return {key: answer for key, answer in answers.items() if answer.plain or answer.technical}
 
@@ -158,12 +148,10 @@ class Analysis(Result):
     def sentences(self) -> list[str]:
         parts = {answer.question: answer.plain + answer.technical for answer in self.answers().values()}
         parts |= {"What was left out?": self.omissions()} if self.left_out else {}
-        lines = (
-            line
-            for question, said in parts.items()
-            for line in ("", question, *(f"  {each}" for each in said))
-        )
-        return [*self.overview, *self.highlights, *lines]
+        lines = [*self.overview, *self.highlights]
+        for question, sentences in parts.items():
+            lines += ["", question, *(f"  {each}" for each in sentences)]
+        return lines
 
     def to_frame(self) -> pl.DataFrame:
         estimates: dict[str, Estimate] = dict(self.fit.parameters) if self.fit else {}
@@ -176,39 +164,38 @@ class Analysis(Result):
     def to_dict(self) -> dict[str, Any]:
         return {"overview": self.overview, "highlights": self.highlights, **super().to_dict()}
 
-    def _extent(self) -> str:
+    def _size_sentence(self) -> str:
         summary, timeline = self.summary, self.timeline
-        sampled = any(step.origin == "sample" for step in summary.provenance.steps())
+        subject = "sample holds" if is_sample(summary.provenance) else "data hold"
         noun = "path" if summary.kind == "path" else row_noun(self.network)
-        said = f"The {'sample holds' if sampled else 'data hold'} {counted(summary.interactions, noun)}"
+        said = f"The {subject} {counted(summary.interactions, noun)}"
         said += f" among {counted(summary.vertices, 'vertex')}"
         if summary.modes:
             said += f" of two kinds, {listed([repr(mode) for mode in summary.modes])}"
         if summary.first_time is not None:
             calendar = timeline.calendar if timeline else Calendar.of(self.network)
-            first, last = calendar.spelled(pl.Series([summary.first_time, summary.last_time]))
+            first, last = calendar.as_text(pl.Series([summary.first_time, summary.last_time]))
             dated = first[:10] != last[:10] and not first.startswith("time")
             said += f", from {first[:10]} to {last[:10]}" if dated else f", from {first} to {last}"
         if timeline and timeline.periods.height > 1 and summary.kind != "history":
-            peak = timeline.calendar.spelled(timeline.periods["start"])[
-                timeline.periods["interactions"].arg_max() or 0
-            ]
+            starts = timeline.calendar.as_text(timeline.periods["start"])
+            peak = starts[timeline.periods["interactions"].arg_max() or 0]
             when = "on" if timeline.period_name == "day" else f"in the {timeline.period_name} from"
             said += f", with most activity {when} {peak}"
         return f"{said}."
 
     def _incidents(self) -> list[str]:
         incidents = self.anomalies.in_words(self.anomalies.incidents) if self.anomalies else []
-        return [
-            f"{'Another' if k else 'An'} incident stands out: {each}." for k, each in enumerate(incidents)
-        ]
+        return [f"{'Another' if k else 'An'} incident stands out: {one}." for k, one in enumerate(incidents)]
 
     def _assumptions(self) -> list[str]:
         """The tests and the fit. Only the fit's own sentence spells out its misfit."""
-        tests, misfit = _said(*self.tests.values()), f": {self.fit.misfit}" if self.fit else ""
-        return [each.replace(misfit, "") for each in tests] + _said(self.fit, self.check, self.flattening)
+        tests, misfit = _sentences(*self.tests.values()), f": {self.fit.misfit}" if self.fit else ""
+        return [each.replace(misfit, "") for each in tests] + _sentences(
+            self.fit, self.check, self.flattening
+        )
 
-    def _busiest(self) -> str:
+    def _busiest_sentence(self) -> str:
         if "degree" not in self.rankings:
             return "No vertex has a tie."
         leaders = [
@@ -219,7 +206,7 @@ class Analysis(Result):
         median = self.degrees.counts.quantile(0.5)
         return f"The busiest {who} {listed(leaders)}, while a typical one has {median:,}."
 
-    def _concentration(self) -> str:
+    def _inequality_sentence(self) -> str:
         counts = self.degrees.counts
         if counts.vertices < 10:
             return "There are too few active vertices to say how unequal they are."
@@ -227,11 +214,11 @@ class Analysis(Result):
         share = tenth @ counts.degree[::-1] / counts.total
         return f"The busiest tenth of the vertices account for {share:.0%} of all activity."
 
-    def _grouping(self) -> str:
+    def _groups_sentence(self) -> str:
         groups = self.groups
         if groups is None:
             why = self.left_out["groups"].partition(". ")[0].rstrip(".")
-            return f"Groups were not sought: {_continued(why)}."
+            return f"Groups were not sought: {_uncapitalised(why)}."
         if groups.count == 1:
             return "The vertices fall into no groups beyond what chance would give."
         close = [name for name, score in groups.agreement.items() if score >= _CLOSE_AGREEMENT]
@@ -243,7 +230,16 @@ class Analysis(Result):
             f"and {groups.within:.0%} of the {groups.unit}s stay within one{joins}."
         )
 
-    def _driver(self) -> str:
+    def _groups_answer(self) -> Answer:
+        groups = _sentences(self.groups)
+        plain, technical = groups[:1], groups[1:]
+        for attribute, mixing in self.mixing.items():
+            first, *rest = mixing.sentences()
+            plain.append(first)
+            technical.append(f"{attribute!r}: {' '.join(rest)}")
+        return Answer("Which groups exist, and which attributes matter?", plain, technical)
+
+    def _driver_sentence(self) -> str:
         if self.drivers and (effects := self.drivers.clearest_effects()):
             patterns = "patterns are" if len(effects) > 1 else "pattern is"
             return f"The clearest {patterns} that {listed(list(effects)[:3])}."
@@ -254,47 +250,39 @@ class Analysis(Result):
             return f"Of {tried} tried, {best} is best at predicting data that it has not seen{caveat}."
         return "No model could be tried on these data, so what drives them is not known."
 
-    def _drivers(self) -> Answer:
-        question, technical = f"What drives the {row_noun(self.network)}s?", _said(self.comparison)
+    def _drivers_answer(self) -> Answer:
+        question, technical = f"What drives the {row_noun(self.network)}s?", _sentences(self.comparison)
         if self.drivers and (effects := self.drivers.clearest_effects()):
-            meaning = (
-                "Each of these holds the others fixed. They describe these data, and do not prove a cause."
-            )
-            misfit = [f"The {self.drivers.name} model misses part of the pattern: {self.drivers.misfit}."]
-            technical = [
-                self.drivers.sentences()[0],
-                *misfit * bool(self.drivers.misfit),
-                *self.drivers.notes,
-                *technical,
+            fit = self.drivers
+            misfit = [f"The {fit.name} model misses part of the pattern: {fit.misfit}."] if fit.misfit else []
+            technical = [fit.sentences()[0], *misfit, *fit.notes, *technical]
+            said = [
+                f"{name[0].upper()}{name[1:]}: {_uncapitalised(effect)}" for name, effect in effects.items()
             ]
-            said = [f"{name[0].upper()}{name[1:]}: {_continued(effect)}" for name, effect in effects.items()]
-            return Answer(question, [*said, meaning], technical)
+            return Answer(question, [*said, _NOT_CAUSAL], technical)
         if not self.comparison:
             return Answer(question, [], [])
         idea = (model_class(self.comparison.models[0].name).__doc__ or "").splitlines()[0]
-        return Answer(question, [self._driver(), f"That model: {idea}"], technical)
+        return Answer(question, [self._driver_sentence(), f"That model: {idea}"], technical)
 
     def _attributes(self) -> list[str]:
-        tables = {
-            f"{row_noun(self.network)}s": self.network.attributes,
-            "vertices": self.network.vertices.attributes,
-        }
-        said = []
+        network, said = self.network, []
+        tables = {f"{row_noun(network)}s": network.attributes, "vertices": network.vertices.attributes}
         for owners, table in tables.items():
             if attributes := [values for values in table if values.name != MODE]:
-                more = [f"{len(attributes) - _MOST_SAID:,} more"] * (len(attributes) > _MOST_SAID)
-                said.append(
-                    f"The {owners} have {listed([*map(_described, attributes[:_MOST_SAID]), *more])}."
-                )
+                more = [f"{len(attributes) - _MOST_DESCRIBED:,} more"] * (len(attributes) > _MOST_DESCRIBED)
+                described = [*map(_described, attributes[:_MOST_DESCRIBED]), *more]
+                said.append(f"The {owners} have {listed(described)}.")
         return said
 
 
-def _said(*results: Result | None) -> list[str]:
+def _sentences(*results: Result | None) -> list[str]:
+    """The sentences of those results that exist."""
     return [sentence for result in results if result for sentence in result.sentences()]
 
 
-def _continued(sentence: str) -> str:
-    """A sentence as the second part of another."""
+def _uncapitalised(sentence: str) -> str:
+    """A sentence with its first letter in lower case, so that it can follow a colon."""
     return sentence[0].lower() + sentence[1:]
 
 

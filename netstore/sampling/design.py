@@ -24,7 +24,7 @@ class Estimator(NamedTuple):
         waves: For seeds, the number of waves that are complete around every one of them.
         incident: Whether every row that touches those waves was kept, and not only the rows within them.
         triangles: Whether the rows among each seed's neighbours were kept, and so its triangles.
-        composes: Whether such a sample of such a sample is distributed as one sample of the first population.
+        composes: Whether sampling twice by this scheme is distributed as sampling the population once.
     """
 
     units: Literal["interactions", "vertices", "seeds", "degree"] | None
@@ -49,7 +49,7 @@ class Parent:
     vertices: int
     declared_vertices: int
     total_degree: int
-    #: What it is stored as, if it was sampled in the store.
+    #: Its stored name, if it was sampled in the store.
     name: str | None = None
 
     @classmethod
@@ -59,7 +59,15 @@ class Parent:
 
 @dataclass(frozen=True)
 class Design:
-    """How a sample was drawn: the `details` of a provenance step whose origin is `sample`."""
+    """How a sample was drawn: the `details` of a provenance step whose origin is `sample`.
+
+    Examples:
+        >>> import netstore
+        >>> drawn = netstore.sample("edges", netstore.Interactions.from_lists(["ab", "bc", "ca"]), 2)
+        >>> design = Design.of(drawn.provenance)
+        >>> design.scheme, design.size, design.parent.interactions
+        ('edges', 2, 3)
+    """
 
     scheme: str
     unit: str
@@ -138,7 +146,9 @@ class SampleSummary(Summary):
 
     def sentences(self) -> list[str]:
         design = Design.of(self.provenance)
-        said = [f"Sampled {counted(design.size, design.unit)} by {self.scheme}.", *super().sentences()]
+        sentences = [f"Sampled {counted(design.size, design.unit)} by {self.scheme}.", *super().sentences()]
         if self.queries == ():
-            said.append("No Cypher drew it: a file, or a network that is converted, is sampled in memory.")
-        return [*said, *self.notes, *(f"\n{query};" for query in self.queries or ())]
+            sentences.append(
+                "No Cypher drew it: a file, or a network that is converted, is sampled in memory."
+            )
+        return [*sentences, *self.notes, *(f"\n{query};" for query in self.queries or ())]

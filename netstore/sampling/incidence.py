@@ -11,7 +11,7 @@ from netstore.networks import Interactions, Network, columns
 from netstore.numerics import ragged
 
 #: A pass over every member answers one query fastest. After this many, an index pays for itself.
-_SCANS = 8
+_QUERIES_BEFORE_INDEX = 8
 
 
 class _Index(NamedTuple):
@@ -67,7 +67,7 @@ class Incidence:
     def _places(self, vertices: np.ndarray) -> np.ndarray | None:
         """Where some vertices' rows are in the index, or None if a pass over all rows is quicker."""
         self._scans += 1
-        if self._scans <= _SCANS:
+        if self._scans <= _QUERIES_BEFORE_INDEX:
             return None
         offsets = self._index.offsets
         if len(vertices) == 1:
@@ -84,11 +84,13 @@ class Incidence:
         return self._members[positions], offsets
 
     def _among(self, vertices: np.ndarray, members: np.ndarray) -> np.ndarray:
+        """Whether each member is one of these vertices."""
         chosen = np.zeros(self._vertices, bool)
         chosen[vertices] = True
         return chosen.take(members)
 
     def _scan(self, vertices: np.ndarray, combine: np.ufunc) -> np.ndarray:
+        """The rows with any member, or with every member, among these vertices, by a pass over all rows."""
         hits = self._among(vertices, self._members)
         if self._offsets is not None:
             return np.flatnonzero(combine.reduceat(hits, self._offsets[:-1]))

@@ -33,6 +33,7 @@ def consecutive(population: Population, first: int, size: int) -> Drawn:
 
 
 def _of_counts(population: Population, counts: np.ndarray) -> Drawn:
+    """The sample that keeps so many interactions of each counted row."""
     rows = np.flatnonzero(counts)
     drawn = Drawn(*population.part(rows))
     drawn.recount(counts[rows])
@@ -127,16 +128,14 @@ class EdgeSelection(Scheme):
     name: ClassVar[str] = "edge-selection"
     unit: ClassVar[str] = "interaction"
     values: ClassVar[tuple[type, ...]] = (Interactions, Graph)
+    deterministic: ClassVar[bool] = True
 
     def context(self, population: Population) -> str | None:
         # The head of a file that is sorted by source is no smaller draw from the same model.
         return context.FIRST_INTERACTIONS if population.summary.ordered else None
 
-    def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         drawn = consecutive(population, 0, self.sized(population.summary.interactions))
         if not population.summary.ordered:
             drawn.notes.append("The rows are not known to be in the order in which they happened.")
         return drawn
-
-    def outcomes(self, population: Population) -> Iterator[Drawn]:
-        yield self.draw(population, None)

@@ -65,9 +65,9 @@ class Population(ABC):
     def degrees(self) -> np.ndarray:
         """Every vertex's degree."""
 
-    @abstractmethod
     def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
         """Some vertices' degrees."""
+        return self.degrees[vertices]
 
     @abstractmethod
     def numbers(self, names: Sequence[str]) -> np.ndarray:
@@ -139,9 +139,6 @@ class InMemory(Population):
     @property
     def degrees(self) -> np.ndarray:
         return self.network.degrees
-
-    def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
-        return self.degrees[vertices]
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         return self.network.vertices.numbers(names)

@@ -41,18 +41,63 @@ SCHEMES = {scheme.name: scheme for scheme in _CLASSES}
 
 
 def scheme_class(name: str) -> type[Scheme]:
-    """The scheme of this name."""
+    """Look a sampling scheme up by name.
+
+    Args:
+        name: One of `SCHEMES`.
+
+    Returns:
+        The scheme's class.
+
+    Raises:
+        InputError: If there is no such scheme.
+
+    Examples:
+        >>> scheme_class("snowball").unit
+        'seed'
+    """
     return choose(SCHEMES, name, "sampling scheme")
 
 
 def build_scheme(name: str, /, **settings: Any) -> Scheme:
-    """Build a scheme from its name and the settings that a user gives."""
+    """Build a scheme from its name and the settings that a user gives.
+
+    Args:
+        name: One of `SCHEMES`.
+        **settings: Its fields, such as `size`. Values may be given as text.
+
+    Returns:
+        The scheme, whose `sample` method draws from a network.
+
+    Raises:
+        InputError: If there is no such scheme, or a setting is unknown or out of range.
+
+    Examples:
+        >>> build_scheme("snowball", size=5, waves=2).settings
+        {'size': 5, 'waves': 2}
+    """
     scheme = scheme_class(name)
     return scheme(**coerce(scheme, scheme.with_defaults(settings), name))
 
 
 def recorded_scheme(design: Design) -> Scheme:
-    """Rebuild the scheme that drew a sample."""
+    """Rebuild the scheme that drew a sample.
+
+    Args:
+        design: The sample's design.
+
+    Returns:
+        The scheme, with the settings that it had.
+
+    Raises:
+        InputError: If the design names an unknown scheme or setting.
+
+    Examples:
+        >>> from netstore import Interactions
+        >>> drawn = sample("edges", Interactions.from_lists(["ab", "bc"]), 1)
+        >>> recorded_scheme(Design.of(drawn.provenance))
+        UniformInteractions(size=1, replace=False)
+    """
     scheme = scheme_class(design.scheme)
     return scheme(**coerce(scheme, design.settings, design.scheme))
 

@@ -41,9 +41,6 @@ class Scanned(Population):
     def degrees(self) -> np.ndarray:
         return self._scan.degrees
 
-    def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
-        return self.degrees[vertices]
-
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         return self._scan.vertices.numbers(names)
 
@@ -56,13 +53,14 @@ class Scanned(Population):
         self._latest = gather(self._scan, choose)
         return self._latest
 
+    def _with_members(self, some_or_all: np.ufunc, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
+        return self._query(partial(_with_members, some_or_all, self._scan.vertices.names.gather(vertices)))
+
     def touching(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
-        return self._query(partial(_with_members, np.logical_or, self._scan.vertices.names.gather(vertices)))
+        return self._with_members(np.logical_or, vertices)
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
-        return self._query(
-            partial(_with_members, np.logical_and, self._scan.vertices.names.gather(vertices))
-        )[0]
+        return self._with_members(np.logical_and, vertices)[0]
 
     def during(self, start: Any, end: Any) -> np.ndarray:
         return self._query(partial(_during, start, end))[0]

@@ -57,7 +57,15 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Scheme(ABC):
-    """A way to draw a sample: a frozen dataclass of its settings, of which `size` counts its `unit`."""
+    """A way to draw a sample: a frozen dataclass of its settings, of which `size` counts its `unit`.
+
+    A scheme provides `name`, `unit` and `draw`, and asks only what `Population` answers.
+
+    Examples:
+        >>> from netstore.sampling import build_scheme
+        >>> build_scheme("edges", size=2).sample(Interactions.from_lists(["ab", "bc", "ca"]), seed=1).size
+        2
+    """
 
     name: ClassVar[str]
     unit: ClassVar[str]
@@ -67,6 +75,8 @@ class Scheme(ABC):
     keeps_rows: ClassVar[bool] = True
     #: Whether it makes a query at each step, which a scan could answer only by reading everything again.
     stepwise: ClassVar[bool] = False
+    #: Whether it draws no random numbers, and so has one outcome.
+    deterministic: ClassVar[bool] = False
 
     size: int | None = parameter(NON_NEGATIVE, None)
 
@@ -86,7 +96,7 @@ class Scheme(ABC):
 
     def outcomes(self, population: Population) -> Iterator[Drawn] | None:
         """Every sample, if they are equally likely and can be listed."""
-        return None
+        return iter([self.draw(population, np.random.default_rng(0))]) if self.deterministic else None
 
     def context(self, population: Population) -> str | None:
         """The context of `netstore.models.context` that this scheme belongs to, if any."""
@@ -102,7 +112,7 @@ class Scheme(ABC):
         return settings
 
     def suited(self, value: type) -> Scheme:
-        """The scheme that this one stands for on a kind of value."""
+        """Return the scheme that this one stands for on a type of network, or refuse that type."""
         if not issubclass(value, self.values):
             wanted = " or ".join(kind.__name__ for kind in self.values)
             step = " Take one time with `snapshot=TIME`." if value is History and Graph in self.values else ""
@@ -129,21 +139,26 @@ class Scheme(ABC):
         return self.size
 
     def sample(self, source: Network | Scan | Population, *, seed: Seed = None) -> Any:
-        """Draw a sample that records its parent, this scheme and the seed."""
-        if not isinstance(population := source, Population):
-            whole = network_or_scan(source, "Sampling")
-            whole = whole.load() if isinstance(whole, Scan) and self.stepwise else whole
-            population = Scanned(whole) if isinstance(whole, Scan) else InMemory(whole)
+        """Draw a sample that records its parent, this scheme and the seed.
+
+        Args:
+            source: A network, a scan, or a population such as a stored network.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            A network whose provenance holds the `Design`.
+
+        Raises:
+            InputError: If the scheme does not suit the network, or its size is missing or too large.
+        """
+        population = source if isinstance(source, Population) else self._population(source)
         summary, seed = population.summary, resolve_seed(seed)
         scheme = self.suited(_VALUES.get(summary.kind, Interactions))
         drawn = scheme.draw(population, np.random.default_rng(seed))
         network, earlier = drawn.network, Design.latest(summary.provenance)
-        attributes, row_columns = _attach(
-            network.attributes, drawn.row_columns, earlier.row_columns if earlier else {}
-        )
-        vertex_attributes, vertex_columns = _attach(
-            network.vertices.attributes, drawn.vertex_columns, earlier.vertex_columns if earlier else {}
-        )
+        stale_rows, stale_vertices = (earlier.row_columns, earlier.vertex_columns) if earlier else ({}, {})
+        attributes, row_columns = _attach(network.attributes, drawn.row_columns, stale_rows)
+        table, vertex_columns = _attach(network.vertices.attributes, drawn.vertex_columns, stale_vertices)
         design = Design(
             scheme.name,
             drawn.unit or scheme.unit,
@@ -157,18 +172,20 @@ class Scheme(ABC):
             row_columns,
             vertex_columns,
         )
+        vertices = Vertices.unchecked(network.vertices.names, table)
+        provenance = design.provenance(seed, summary.provenance)
         # The network is new and not yet shared, so it need not be rebuilt and checked again.
-        columns.set_fields(
-            network,
-            vertices=Vertices.unchecked(network.vertices.names, vertex_attributes),
-            attributes=attributes,
-            provenance=design.provenance(seed, summary.provenance),
-        )
+        columns.set_fields(network, vertices=vertices, attributes=attributes, provenance=provenance)
         return network
 
+    def _population(self, source: Network | Scan) -> Population:
+        if not isinstance(source := network_or_scan(source, "Sampling"), Scan):
+            return InMemory(source)
+        return InMemory(source.load()) if self.stepwise else Scanned(source)
+
     def _is_census(self, sample: Network, summary: Summary) -> bool:
-        held = sample.size if isinstance(sample, Interactions) else sample.rows
-        return self.keeps_rows and held == summary.interactions and len(sample.vertices) >= summary.vertices
+        size = sample.size if isinstance(sample, Interactions) else sample.rows
+        return self.keeps_rows and size == summary.interactions and len(sample.vertices) >= summary.vertices
 
 
 def _attach(

@@ -110,9 +110,8 @@ class Snowball(Seeded):
         if not self.radii:
             return np.full(seeds, min(self.waves, 2**31 - 1))
         if len(self.radii) != seeds:
-            raise InputError(
-                f"`radii` has {counted(len(self.radii), 'value')}, for {counted(seeds, 'seed')}."
-            )
+            values = counted(len(self.radii), "value")
+            raise InputError(f"`radii` has {values}, for {counted(seeds, 'seed')}.")
         return np.array(self.radii) if len(self.names) else rng.permutation(self.radii)
 
     def _grow(self, population: Population, seeds: np.ndarray, rng: np.random.Generator) -> Drawn:
@@ -121,6 +120,7 @@ class Snowball(Seeded):
         if len(seeds) > most:
             raise InputError(f"There are {len(seeds):,} seeds, and `max_vertices` is only {most:,}.")
         outward = self.follow == "out" and population.summary.directed
+        # With one wave, the seeds' rows give both their neighbours and their inclusion probabilities.
         first = population.touching(np.sort(seeds))[1] if (radii == 1).all() and not outward else None
 
         def neighbours(vertices: np.ndarray) -> np.ndarray:

@@ -51,17 +51,20 @@ class Stored(Population):
         #: The stored number of each row in time order, where late rows have made the two differ.
         self._order = None if stored.header.in_order else stored.time_order
         #: How many more relationships may be followed.
-        self._allowance = max(_ALWAYS_FOLLOWED, (self._links + self.vertex_count) // _FOLLOWING_COST)
+        self._budget = max(_ALWAYS_FOLLOWED, (self._stored_links + self.vertex_count) // _FOLLOWING_COST)
 
     @property
-    def _links(self) -> int:
+    def _stored_links(self) -> int:
         return self._stored.header.members if self._element.is_node else self.summary.rows
 
-    def _scans(self, vertices: np.ndarray) -> bool:
-        """Whether to answer for these vertices by a scan. The caller charges for a single one afterwards."""
-        if len(vertices) > 1 and 0 <= self._allowance < 2 * self._links:
-            self._allowance -= int(self._relationships(vertices).sum())
-        return self._allowance < 0
+    def _should_scan(self, vertices: np.ndarray) -> bool:
+        """Charge the budget for following these vertices' relationships, and say whether it is spent.
+
+        Counting them takes a query, so for a single vertex the caller charges afterwards instead.
+        """
+        if len(vertices) > 1 and 0 <= self._budget < 2 * self._stored_links:
+            self._budget -= int(self._relationships(vertices).sum())
+        return self._budget < 0
 
     @cached_property
     def _scanned(self) -> InMemory:
@@ -72,24 +75,18 @@ class Stored(Population):
         if self._element.is_node:
             key, expand = "r.number * 4294967296 + m.position", "\nMATCH (r)-[m:MEMBER]->(v)"
             (keys,), (found,) = stored.scan(
-                self._element, rows, [key], [("v", by_id)], expand, self._links / len(rows)
+                self._element, rows, [key], [("v", by_id)], expand, self._stored_links / len(rows)
             )
             layout = found["vertex"].to_numpy(), keys.searchsorted(np.arange(len(rows) + 1) << 32)
         else:
             (keys,), ends = stored.scan(self._element, rows, ["r.number"], [("a", by_id), ("b", by_id)])
             layout = ragged.paired(*(end["vertex"] for end in ends))
-        if (len(ids), len(keys)) != (self.vertex_count, self._links):
+        if (len(ids), len(keys)) != (self.vertex_count, self._stored_links):
             raise ChangedError(stored.header.name, "some of its rows or vertices cannot be found")
         bare = Rows(*layout) if self._order is None else Rows(*layout).take(self._order)
-        return InMemory(
-            Interactions(
-                Vertices.numbered(self.vertex_count),
-                bare.members,
-                bare.offsets,
-                kind="edge" if self.pairwise else "path",
-                count=pl.Series(self.counts) if self.counted else None,
-            )
-        )
+        vertices, kind = Vertices.numbered(self.vertex_count), "edge" if self.pairwise else "path"
+        count = pl.Series(self.counts) if self.counted else None
+        return InMemory(Interactions(vertices, bare.members, bare.offsets, kind=kind, count=count))
 
     @cached_property
     def _ranks(self) -> np.ndarray:
@@ -110,33 +107,30 @@ class Stored(Population):
             return self._stored.fetch(f"{_CHOSEN}\n{cypher}", chosen=batch.tolist(), **parameters)[0]
 
         records = overlapped(ask, np.array_split(vertices, len(vertices) // _BATCH + 1))
-        return [
-            np.concatenate([np.array(part, np.int64) for part in parts])
-            for parts in zip(*records, strict=True)
-        ]
+        columns = zip(*records, strict=True)
+        return [np.concatenate([np.array(part, np.int64) for part in parts]) for parts in columns]
 
     @cached_property
     def counts(self) -> np.ndarray:
-        (numbers, counts), _ = self._stored.scan(
-            self._element, range(self.summary.rows), ["r.number", self._count]
-        )
+        rows = range(self.summary.rows)
+        (numbers, counts), _ = self._stored.scan(self._element, rows, ["r.number", self._count])
         return counts[self._numbers(numbers)]
 
     @cached_property
     def degrees(self) -> np.ndarray:
         everyone = np.arange(self.vertex_count)
         if not self.counted:
-            held = self._relationships(everyone)
-            if held.sum() == self.summary.total_degree:
-                return held
+            relationships = self._relationships(everyone)
+            if relationships.sum() == self.summary.total_degree:
+                return relationships
         return self.degrees_of(everyone)
 
     def _relationships(self, vertices: np.ndarray) -> np.ndarray:
-        """How many each vertex has, as its node knows. That includes those of an unpublished write."""
+        """Each vertex's number of relationships, as its node stores it. Unpublished writes count too."""
         return self._evaluate(vertices, " + ".join(f"COUNT {{ {each} }}" for each in self._patterns(row="")))
 
     def degrees_of(self, vertices: np.ndarray) -> np.ndarray:
-        if self._allowance < 0:
+        if self._budget < 0:
             return self._scanned.degrees_of(vertices)
         counts = " + ".join(
             f"COLLECT {{ MATCH {pattern} WHERE r.number < $size RETURN {self._count} }}"
@@ -151,18 +145,19 @@ class Stored(Population):
         return [f"(v)-[{row}:{self._element.label}]->()", f"(v)<-[{row}:{self._element.label}]-()"]
 
     def _evaluate(self, vertices: np.ndarray, expression: str) -> np.ndarray:
+        """The value of a Cypher expression in `v` for each of some vertices."""
         numbers, values = self._query_from(vertices, f"RETURN collect(x), collect({expression})")
         return values[np.argsort(numbers)]
 
     def appearances(self, vertex: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        if self._allowance < 0:
+        if self._budget < 0:
             return self._scanned.appearances(vertex)
         rows, positions, weights = self._query_from(
             np.array([vertex]),
             "MATCH (v)<-[m:MEMBER]-(r) WHERE r.number < $size\n"
             f"RETURN collect(r.number), collect(m.position), collect({self._count})",
         )
-        self._allowance -= len(rows)
+        self._budget -= len(rows)
         rows = self._positions(rows)
         order = np.lexsort((positions, rows))
         return rows[order], positions[order], weights[order]
@@ -174,18 +169,19 @@ class Stored(Population):
         return found
 
     def rows(self, numbers: np.ndarray) -> Rows:
-        return (
-            self._scanned.rows(numbers) if self._allowance < 0 else self._stored.rows(self._numbers(numbers))
-        )
+        if self._budget < 0:
+            return self._scanned.rows(numbers)
+        return self._stored.rows(self._numbers(numbers))
 
     def touching(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
-        if self._scans(vertices):
+        if self._should_scan(vertices):
             return self._scanned.touching(vertices)
-        numbers, rows = self._followed(vertices)
-        self._allowance -= len(numbers) * (len(vertices) == 1)
+        numbers, rows = self._followed_rows(vertices)
+        self._budget -= len(numbers) * (len(vertices) == 1)
         return numbers, rows
 
-    def _followed(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
+    def _followed_rows(self, vertices: np.ndarray) -> tuple[np.ndarray, Rows]:
+        """As `touching`, by following each vertex's relationships."""
         if self._element.is_node:
             cypher = "MATCH (v)<-[:MEMBER]-(r) WHERE r.number < $size\nRETURN collect(DISTINCT r.number)"
             numbers = ragged.distinct(self._positions(self._query_from(vertices, cypher)[0]))
@@ -200,7 +196,7 @@ class Stored(Population):
         return numbers, CountedRows(*ragged.paired(*ragged.key_pairs(pairs[once])), counts=weights[once])
 
     def within(self, vertices: np.ndarray) -> np.ndarray:
-        if self._scans(vertices):
+        if self._should_scan(vertices):
             return self._scanned.within(vertices)
         if self._element.is_node:
             inside = (

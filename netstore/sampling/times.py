@@ -57,6 +57,7 @@ class Window(Scheme):
         return HistoryWindow(self.size, self.start, self.end) if value is History else super().suited(value)
 
     def bounds(self, population: Population) -> tuple[Any, Any]:
+        """The start and end in the network's own type of time. Either may be None."""
         start, end = (None if time is None else _time(time, population) for time in (self.start, self.end))
         if start is not None and end is not None and end <= start:
             raise InputError(f"The window ends at {self.end}, which is not after its start, {self.start}.")
@@ -106,17 +107,10 @@ class HistoryWindow(Window):
 def observed_at(history: History, times: pl.Series) -> History:
     """A history as it looks at some sorted times. Spells of a pair merge if no gap between them is seen."""
     key, first, last = pl.col("key"), pl.col("first"), pl.col("last")
-    past = pl.select(
-        pl.when(history.end.is_null()).then(len(times)).otherwise(times.search_sorted(history.end))
-    )
+    stop = pl.when(history.end.is_null()).then(len(times)).otherwise(times.search_sorted(history.end))
     spells = (
-        pl.DataFrame(
-            {
-                "key": ragged.pair_keys(history.source, history.target, True),
-                "first": times.search_sorted(history.start).cast(pl.Int64),
-                "last": past.to_series().cast(pl.Int64),
-            }
-        )
+        pl.DataFrame({"key": ragged.pair_keys(history.source, history.target, True)})
+        .with_columns(first=times.search_sorted(history.start).cast(pl.Int64), last=stop.cast(pl.Int64))
         .with_row_index()
         .filter(first < last)
         .sort("key", "first")
@@ -160,6 +154,7 @@ class VerticesAndTimes(Scheme):
 
     @staticmethod
     def _uniform(history: History, count: int, rng: np.random.Generator) -> pl.Series:
+        """So many distinct uniform times among those at which the history was observed."""
         waves = history.times
         first, last = waves.to_physical()[0], waves.to_physical()[-1]
         if history.continuous and waves.dtype == pl.Float64:
@@ -171,6 +166,7 @@ class VerticesAndTimes(Scheme):
         return pl.Series(first + chosen).cast(waves.dtype) if history.continuous else waves.gather(chosen)
 
     def _given(self, history: History, population: Population) -> pl.Series:
+        """The times in `at`, sorted and checked."""
         waves = history.times
         times = [_time(time, population) for time in self.at]
         for time in times:

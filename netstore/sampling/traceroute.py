@@ -104,8 +104,6 @@ class Traceroute(Scheme):
         drawn = Drawn(network, numbers, size=len(paths))
         if failures:
             drawn.notes.append(f"There was no route for {counted(failures, 'pair')} of source and target.")
-        if len(paths) < (self.size or 0):
-            drawn.notes.append(
-                f"The search gave up with {len(paths):,} of {counted(self.size or 0, 'path')}."
-            )
+        if self.size and len(paths) < self.size:
+            drawn.notes.append(f"The search gave up with {len(paths):,} of {counted(self.size, 'path')}.")
         return drawn

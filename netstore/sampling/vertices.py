@@ -84,16 +84,14 @@ class VertexSelection(Scheme):
 
     name: ClassVar[str] = "vertex-selection"
     unit: ClassVar[str] = "vertex"
+    deterministic: ClassVar[bool] = True
 
     def context(self, population: Population) -> str | None:
         # Interactions number their vertices by first appearance, which favours the busy ones.
         return None if population.relational else context.FIRST_VERTICES
 
-    def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         return around(population, np.arange(self.sized(population.vertex_count)))
-
-    def outcomes(self, population: Population) -> Iterator[Drawn]:
-        yield self.draw(population, None)
 
 
 @dataclass(frozen=True)
@@ -112,13 +110,14 @@ class PsiSelection(Scheme):
 
     name: ClassVar[str] = "psi-selection"
     unit: ClassVar[str] = "vertex"
+    deterministic: ClassVar[bool] = True
 
     names: Sequence[str] = ()
 
     def context(self, population: Population) -> str | None:
         return context.VERTICES if population.pairwise else None
 
-    def draw(self, population: Population, rng: np.random.Generator | None) -> Drawn:
+    def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
         if not len(self.names):
             raise InputError("The psi-selection scheme needs its vertices by name, in `names`.")
         chosen = named_vertices(population, self.names, self.size)
@@ -126,9 +125,6 @@ class PsiSelection(Scheme):
         if isinstance(drawn.network, Graph) and (np.diff(chosen) < 0).any():
             columns.set_fields(drawn.network, ordered=False)
         return drawn
-
-    def outcomes(self, population: Population) -> Iterator[Drawn]:
-        yield self.draw(population, None)
 
 
 @dataclass(frozen=True)
@@ -189,8 +185,8 @@ class PSampling(Scheme):
         return Estimator("vertices", composes=True)
 
     def draw(self, population: Population, rng: np.random.Generator) -> Drawn:
-        made = population.summary.provenance.details
-        time = made.get("size") if made.get("unit") == "time" else None
+        details = population.summary.provenance.details
+        time = details.get("size") if details.get("unit") == "time" else None
         if self.p is not None and self.size is None:
             p = self.p
         elif self.p is None and self.size is not None and time and self.size <= time:

@@ -110,13 +110,11 @@ class RandomWalk(Scheme):
                 here = visit(vertex)
 
         rows, counts = np.unique(np.array([row for row, _ in crossed], np.int64), return_counts=True)
-        places = (
-            pl.DataFrame({"vertex": visits}).with_row_index().group_by("vertex").agg("index").sort("vertex")
-        )
+        steps = pl.DataFrame({"vertex": visits}).with_row_index()
+        places = steps.group_by("vertex").agg("index").sort("vertex")
         visited = places["vertex"].to_numpy()
-        drawn = Drawn(
-            *population.part(rows, ragged.distinct(np.append(population.rows(rows).members, visited)))
-        )
+        vertices = ragged.distinct(np.append(population.rows(rows).members, visited))
+        drawn = Drawn(*population.part(rows, vertices))
         if population.counted:
             drawn.recount(counts)
         drawn.mark("population_degree", visited, [exits[vertex].degree for vertex in visited.tolist()])

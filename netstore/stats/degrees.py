@@ -102,6 +102,9 @@ def degree_distribution(network: Network | Scan | pl.LazyFrame) -> DegreeDistrib
     Returns:
         The counts, with the mean, median and maximum and the five busiest vertices.
 
+    Raises:
+        InputError: If it is not a network.
+
     Examples:
         >>> from netstore import Interactions
         >>> degree_distribution(Interactions.from_lists(["ab", "ac"])).to_frame().rows()
@@ -110,6 +113,5 @@ def degree_distribution(network: Network | Scan | pl.LazyFrame) -> DegreeDistrib
     network = network_or_scan(network, "A degree distribution")
     table = pl.DataFrame({"vertex": network.vertices.names, "degree": network.degrees})
     busiest = table.top_k(5, by=["degree", "vertex"], reverse=[False, True]).filter(pl.col("degree") > 0)
-    return DegreeDistribution(
-        DegreeCounts.of(network.degrees), busiest.sort("degree", "vertex", descending=[True, False])
-    )
+    busiest = busiest.sort("degree", "vertex", descending=[True, False])
+    return DegreeDistribution(DegreeCounts.of(network.degrees), busiest)

@@ -17,7 +17,7 @@ from netstore.stats.ties import tie_keys
 
 #: For windowed richness the past is cut into this many blocks, with one bit for each.
 BLOCKS = 16
-#: Of more distinct interactions than this, a sample is followed. Its error is then about 0.2%.
+#: If there are more distinct interactions than this, a sample of them is used. Its error is about 0.2%.
 MAX_TIES = 300_000
 
 
@@ -39,8 +39,8 @@ class Occurrences(ABC):
         return int(self.before[-1])
 
     @cached_property
-    def widest(self) -> int:
-        """The most items in one interaction."""
+    def max_items(self) -> int:
+        """The largest number of items in one interaction."""
         return len(self.size_counts) - 1
 
     @property
@@ -68,7 +68,10 @@ class Occurrences(ABC):
 
     @abstractmethod
     def rare(self, most: int) -> tuple[np.ndarray, np.ndarray]:
-        """How many interactions hold each item, if about `most` or fewer; and the rows of the singletons."""
+        """The number of interactions that hold each rare item, and the row of each item that is in only one.
+
+        Every item that is in up to `most` interactions is counted, and some commoner ones may be.
+        """
 
     @abstractmethod
     def windows(self, origin: float) -> np.ndarray:
@@ -114,13 +117,13 @@ class ListedOccurrences(Occurrences):
     def of_ties(cls, network: Interactions, before: np.ndarray) -> tuple[Occurrences, int]:
         """The occurrences of about `MAX_TIES` distinct interactions at most, and how many there are in all.
 
-        A hash chooses which, so each one that is followed keeps all its occurrences.
+        They are sampled by their hashes, so each one that is sampled keeps all its occurrences.
         """
         keys = pl.Series(tie_keys(network))
         ties = len(distinct(keys.to_numpy()))
-        followed = (keys.hash() % ties < MAX_TIES).to_numpy()
-        items = keys.filter(followed).rank("dense").cast(pl.Int32).to_numpy() - 1
-        return cls(items, offsets_of(followed), before, int(items.max()) + 1), ties
+        sampled = (keys.hash() % ties < MAX_TIES).to_numpy()
+        items = keys.filter(sampled).rank("dense").cast(pl.Int32).to_numpy() - 1
+        return cls(items, offsets_of(sampled), before, int(items.max()) + 1), ties
 
     @property
     def _weights(self) -> np.ndarray | None:
@@ -152,9 +155,9 @@ class ListedOccurrences(Occurrences):
 
     def rare(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         # An item can appear several times in one interaction, so some with higher counts are looked at too.
-        rare = np.flatnonzero((self.counts <= most * min(self.widest, 5))[self.items])
+        rare = np.flatnonzero((self.counts <= most * min(self.max_items, 5))[self.items])
         items, rows = self.items[rare], np.searchsorted(self.offsets, rare, "right") - 1
-        if self.widest > 1:
+        if self.max_items > 1:
             rows, items = key_pairs(distinct(pair_keys(rows, items, True)))
         times = np.bincount(items, self.before[rows + 1] - self.before[rows]).astype(np.int64)
         return times, rows[times[items] == 1]

@@ -10,11 +10,12 @@ from typing import TypeVar, cast
 import numpy as np
 import polars as pl
 
-from netstore.networks import Interactions
+from netstore.networks import Interactions, Network
 from netstore.scans import Log, Scan
 from netstore.scans.rows import excerpts
 
 L = TypeVar("L", bound=Log)
+N = TypeVar("N", bound=Network)
 
 #: Members are shuffled this many rows at a time, which bounds the memory.
 _CHUNK = 1 << 14
@@ -28,12 +29,19 @@ def has_order(network: Log) -> bool:
     return network.ordered and (first is None or first != last)
 
 
-def representative(log: Log) -> Interactions:
-    """A log in memory itself. Of a scan, its latest rows if they may be in order, or else its sample."""
-    sample, latest = excerpts(log)
-    if sample is latest or may_be_in_event_order(latest):
-        return latest
-    return sample.take(np.random.default_rng(0).permutation(sample.rows), time=None, ordered=False)
+def representative(network: N | Scan) -> N | Interactions:
+    """Return a network in memory as it is, and of a scan the part that stands for it.
+
+    That is the scan's latest rows if they may be in the order of events, and otherwise its uniform sample.
+    """
+    if not isinstance(network, Scan):
+        return network
+    if "representative" not in network.known:
+        sample, part = excerpts(network)
+        if not may_be_in_event_order(part):
+            part = sample.take(np.random.default_rng(0).permutation(sample.rows), time=None, ordered=False)
+        network.known["representative"] = part
+    return network.known["representative"]
 
 
 def may_be_in_event_order(network: Interactions) -> bool:
@@ -89,14 +97,16 @@ def as_sequence(network: Interactions, singles: int, rng: np.random.Generator) -
     last as rows of their own.
     """
     if has_order(network):
-        return _oriented(in_event_order(network, rng), rng)
+        return _with_random_directions(in_event_order(network, rng), rng)
     if network.size == network.rows:
-        return _oriented(network.take(rng.permutation(network.rows), time=None, ordered=False), rng)
+        return _with_random_directions(
+            network.take(rng.permutation(network.rows), time=None, ordered=False), rng
+        )
     drawn = drawn_rows(network, singles, rng)
     left = network.weights - np.bincount(drawn, minlength=network.rows)
     count = pl.Series(np.concatenate((left[left > 0], np.ones(len(drawn), np.int64))))
     rows = np.concatenate((np.flatnonzero(left), drawn))
-    return _oriented(network.take(rows, time=None, count=count, ordered=False), rng)
+    return _with_random_directions(network.take(rows, time=None, count=count, ordered=False), rng)
 
 
 def excerpt(log: Log, members: int, rng: np.random.Generator, *, from_start: bool = False) -> Interactions:
@@ -105,7 +115,7 @@ def excerpt(log: Log, members: int, rng: np.random.Generator, *, from_start: boo
     Of a longer log these are `RUNS` evenly spaced runs, or its beginning. Of data in no order they are a
     uniform sample. They are chosen by position alone, so an exchangeable sequence stays exchangeable.
     """
-    network = representative(log)
+    network: Interactions = representative(log)
     wanted, ordered = rows_holding(network, members), may_be_in_event_order(network)
     if not ordered:
         rows = drawn_rows(network, wanted, rng)
@@ -114,12 +124,11 @@ def excerpt(log: Log, members: int, rng: np.random.Generator, *, from_start: boo
         positions = np.arange(min(wanted, network.size))
         if wanted < network.size and not from_start:
             positions += positions * RUNS // wanted * ((network.size - wanted) // (RUNS - 1))
-        counted = network.count is not None
-        rows = rows[
-            np.searchsorted(np.cumsum(network.weights[rows]), positions, "right") if counted else positions
-        ]
+        if network.count is not None:
+            positions = np.searchsorted(np.cumsum(network.weights[rows]), positions, "right")
+        rows = rows[positions]
     part = network.take(rows, time=None, count=None, ordered=ordered).without_isolates()
-    return _oriented(part, rng)
+    return _with_random_directions(part, rng)
 
 
 def rows_holding(network: Interactions, members: int) -> int:
@@ -145,7 +154,8 @@ def reversed_places(offsets: np.ndarray) -> np.ndarray:
     return np.repeat(offsets[:-1] + offsets[1:] - 1, np.diff(offsets)) - np.arange(offsets[-1])
 
 
-def _oriented(network: Interactions, rng: np.random.Generator) -> Interactions:
+def _with_random_directions(network: Interactions, rng: np.random.Generator) -> Interactions:
+    """An undirected log with each row's members in a random order. A directed log is returned as it is."""
     if network.directed:
         return network
     members = np.empty_like(network.members)

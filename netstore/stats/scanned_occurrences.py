@@ -94,6 +94,7 @@ def first_occurrences(log: Log) -> Occurrences:
 
 
 def _tables(scan: Scan, origins: list[float], windows: bool, tie_share: float) -> dict[str, pl.DataFrame]:
+    """The `table` of the vertices, and of a share of the ties, from one pass over a scan."""
     quantiles = None if scan.time_range[0] is None else scan.summary("quantiles")
     positions = partial(_positions, quantiles, first_numbers(scan, "size"))
     columns = pl.min("first"), pl.col("^windows.*$").bitwise_or(), pl.col("^(count|interactions).*$").sum()
@@ -104,6 +105,7 @@ def _tables(scan: Scan, origins: list[float], windows: bool, tie_share: float) -
 def _positions(
     quantiles: pl.DataFrame | None, firsts: dict[int, int], log: Interactions, block: int
 ) -> np.ndarray:
+    """The position of each row of a block in the whole log."""
     if quantiles is None or log.time is None:
         return (firsts[block] + ragged.offsets_of(log.weights)[:-1]).astype(float)
     marks, times = quantiles["time"].to_physical().to_numpy(), log.time.to_physical().to_numpy()
@@ -121,17 +123,16 @@ def _positions(
 def _summaries(
     positions: Any, origins: list[float], windows: bool, tie_share: float, log: Interactions, block: int
 ) -> dict[str, pl.DataFrame]:
-    rows: np.ndarray
+    """One block's tables of vertices and of sampled ties."""
     at, weights = positions(log, block), None if log.count is None else log.weights
     table = partial(_table, at=at, weights=weights, origins=origins, windows=windows)
-    rows, repeats = np.repeat(np.arange(log.rows, dtype=np.int32), log.sizes), np.arange(0)
-    if origins and not windows:
-        repeats = _repeats(log, rows)
+    rows, none = np.repeat(np.arange(log.rows, dtype=np.int32), log.sizes), np.arange(0)
+    repeats = _repeats(log, rows) if origins and not windows else none
     found = {"vertices": table(log.vertices.names.hash().to_numpy(), log.members, rows, repeats)}
     if tie_share:
         hashes = tie_hashes(log)
-        rows = np.flatnonzero(hashes <= np.uint64(min(tie_share * 2**64, 2**64 - 1)))
-        found["ties"] = table(*np.unique(hashes[rows], return_inverse=True), rows, repeats[:0])
+        sampled = np.flatnonzero(hashes <= np.uint64(min(tie_share * 2**64, 2**64 - 1)))
+        found["ties"] = table(*np.unique(hashes[sampled], return_inverse=True), sampled, none)
     return found
 
 
@@ -139,9 +140,8 @@ def _repeats(log: Interactions, rows: np.ndarray) -> np.ndarray:
     """The places of the members that have appeared earlier in their own row."""
     if log.kind == "edge":
         return 2 * np.flatnonzero(log.source == log.target) + 1
-    return np.flatnonzero(
-        ~pl.Series(ragged.pair_keys(rows, log.members, True)).is_first_distinct().to_numpy()
-    )
+    is_first = pl.Series(ragged.pair_keys(rows, log.members, True)).is_first_distinct()
+    return np.flatnonzero(~is_first.to_numpy())
 
 
 def _table(
@@ -161,19 +161,16 @@ def _table(
     np.minimum.at(columns["first"], items, position)
 
     def tally(places: np.ndarray) -> np.ndarray:
-        # Counts need be exact only for rare items, and single precision halves the memory.
-        return np.bincount(items[places], None if weights is None else weights[rows[places]], size).astype(
-            "f4"
-        )
+        counts = np.bincount(items[places], None if weights is None else weights[rows[places]], size)
+        return counts.astype("f4")  # Only rare items need exact counts, and this halves the memory.
 
     past = np.arange(len(items), dtype=np.int32)
     for origin in sorted(origins, reverse=True):
         past = past[position[past] < origin]
         if windows:
             present = np.zeros((size, BLOCKS), bool)
-            present[items[past], np.minimum(position[past] * (BLOCKS / origin), BLOCKS - 1).astype("i1")] = (
-                True
-            )
+            part = np.minimum(position[past] * (BLOCKS / origin), BLOCKS - 1).astype("i1")
+            present[items[past], part] = True
             columns[f"windows {origin}"] = np.packbits(present.ravel(), bitorder="little").view("<u2")
         else:
             columns[f"count {origin}"] = counts = tally(past)

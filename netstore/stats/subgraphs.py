@@ -81,16 +81,14 @@ def triad_census(graph: Graph) -> list[int]:
 def vertex_triads(graph: Graph) -> np.ndarray:
     """The `triad_census` of the sets that hold each vertex: a row for each vertex."""
     graph = undirected(graph)
-    degrees = graph.degrees.astype(float)
+    source, target, degrees = graph.source, graph.target, graph.degrees.astype(float)
 
-    def around(at_source: np.ndarray, at_target: np.ndarray) -> np.ndarray:
-        return np.bincount(graph.source, at_source, graph.size) + np.bincount(
-            graph.target, at_target, graph.size
-        )
+    def at_vertices(at_source: np.ndarray, at_target: np.ndarray) -> np.ndarray:
+        return np.bincount(source, at_source, graph.size) + np.bincount(target, at_target, graph.size)
 
     partners = triangle_sums(graph)
-    three = around(partners, partners) / 2
-    two = degrees * (degrees - 3) / 2 + around(degrees[graph.target], degrees[graph.source]) - 3 * three
+    three = at_vertices(partners, partners) / 2
+    two = degrees * (degrees - 3) / 2 + at_vertices(degrees[target], degrees[source]) - 3 * three
     one = degrees * (graph.size - 3) + graph.rows - 2 * two - 3 * three
     return np.column_stack([(graph.size - 1) * (graph.size - 2) / 2 - one - two - three, one, two, three])
 
@@ -160,6 +158,9 @@ def induced_density(graph: Graph, pattern: Graph, *, draws: int | None = None, s
         pattern: A graph of up to 8 vertices, directed if `graph` is.
         draws: The size of the sample, for a binomial estimate.
         seed: A whole number or a NumPy generator, for that sample.
+
+    Returns:
+        The probability, which is exact unless `draws` was needed.
 
     Raises:
         InputError: If the pattern does not suit the graph, or over 20 million sets would be examined.

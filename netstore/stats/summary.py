@@ -48,27 +48,27 @@ class Summary(Result):
         return {"graph": "tie", "history": "spell"}.get(self.kind, self.kind)
 
     def sentences(self) -> list[str]:
-        held = counted(self.interactions, f"{'directed' if self.directed else 'undirected'} {self.noun}")
+        size = counted(self.interactions, f"{'directed' if self.directed else 'undirected'} {self.noun}")
         rows = f" (in {counted(self.rows, 'counted row')})" if self.rows != self.interactions else ""
         unseen = self.declared_vertices - self.vertices
         isolates = f", with {format_number(unseen)} more declared but never seen" if unseen else ""
-        said = [
-            f"The unit is the {self.unit}: {held}{rows} among {counted(self.vertices, 'vertex')}{isolates}."
+        sentences = [
+            f"The unit is the {self.unit}: {size}{rows} among {counted(self.vertices, 'vertex')}{isolates}."
         ]
         if self.modes:
             sizes = " and ".join(f"{size:,} of mode {mode!r}" for mode, size in self.modes.items())
-            said.append(f"The vertices are of two modes: {sizes}.")
+            sentences.append(f"The vertices are of two modes: {sizes}.")
         if self.first_time is not None:
             ends = self.first_time, self.last_time
             waves = f", in {counted(self.waves, 'wave')}" if self.waves else ""
             first, last = (show_time(time, *ends) for time in ends)
             unix = ", taking them as Unix seconds" if is_unix_seconds(*ends) else ""
-            said.append(f"Times run from {first} to {last}{waves}{unix}.")
+            sentences.append(f"Times run from {first} to {last}{waves}{unix}.")
         if self.provenance.origin not in ("python", "file"):
-            said.append(f"It comes from the {self.provenance}.")
+            sentences.append(f"It comes from the {self.provenance}.")
         if self.name:
-            said.append(f"It is stored as {self.name!r}.")
-        return said
+            sentences.append(f"It is stored as {self.name!r}.")
+        return sentences
 
     def to_frame(self) -> pl.DataFrame:
         values = {
@@ -88,7 +88,10 @@ def describe(network: Network | Scan | pl.LazyFrame, name: str | None = None) ->
 
     Args:
         network: Any network, or a scan.
-        name: What it is stored as, if it is.
+        name: The name under which it is stored, if it is.
+
+    Returns:
+        The summary, which prints as a few sentences and a table.
 
     Raises:
         InputError: If it is not a network.
@@ -120,3 +123,8 @@ def describe(network: Network | Scan | pl.LazyFrame, name: str | None = None) ->
         reading=next((step.reading for step in network.provenance.steps() if step.reading), None),
         provenance=network.provenance,
     )
+
+
+def is_sample(provenance: Provenance) -> bool:
+    """Whether a network was sampled at any step of its provenance."""
+    return any(step.origin == "sample" for step in provenance.steps())

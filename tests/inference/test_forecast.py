@@ -9,9 +9,8 @@ from hypothesis import given, settings, strategies as st
 
 import netstore
 from netstore import InputError, Interactions, forecast
-from netstore.inference.forecasting.drift import Drift
+from netstore.inference.forecasting.drift import Drift, novelty_trends
 from netstore.inference.forecasting.good_toulmin import Frequencies
-from netstore.inference.forecasting.trends import novelty_trends
 from netstore.models import Components, Hollywood, Propensity
 from netstore.models.relational.hollywood_posterior import HollywoodPosterior
 from netstore.numerics.grid import grid_draws

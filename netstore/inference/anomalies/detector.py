@@ -100,11 +100,10 @@ class Detector:
         signals = [*self._count_signals(counts, clock), *self._attribute_signals(rows, period, len(clock))]
         signals.append(self._mean_signal(ACTIVITY, *activity, np.ones(len(activity[0])), len(clock)))
         first, self.periods = self.periods, self.periods + len(clock)
-        scored = (
-            frame.with_columns(pl.col("period") + first)
+        periods, vertices = (
+            frame.with_columns(pl.col("period") + first).filter(pl.col("period") >= self.warm_up)
             for frame in (_highest(pl.concat(signals), "period"), vertices)
         )
-        periods, vertices = (frame.filter(pl.col("period") >= self.warm_up) for frame in scored)
         return Scores(periods, vertices, self._alarms(periods, vertices))
 
     def _new_ties(self, edges: Interactions) -> np.ndarray:
@@ -118,13 +117,14 @@ class Detector:
         return new
 
     def _rows_of_newcomers(self, rows: Interactions) -> np.ndarray:
+        """The row in which each vertex that was not seen before first appears."""
         self._seen = np.pad(self._seen, (0, len(rows.vertices) - len(self._seen)))
         first = pl.Series(rows.members).is_first_distinct().arg_true().to_numpy()
         first = first[~self._seen[rows.members[first]]]
         self._seen[rows.members[first]] = True
         return np.searchsorted(rows.offsets, first, "right") - 1
 
-    def _kept(self, signal: str, part: str, shape: tuple[int, ...]) -> np.ndarray:
+    def _state_of(self, signal: str, part: str, shape: tuple[int, ...]) -> np.ndarray:
         """A part of a signal's state, which starts at 0 and grows to this shape."""
         state = self._state.get((signal, part), np.zeros(shape))
         if len(state) < shape[0]:
@@ -135,29 +135,25 @@ class Detector:
     def _scored(
         self, signal: str, period: np.ndarray, observed: Any, expected: Any, residuals: Any
     ) -> pl.DataFrame:
-        """Calibrate residuals on the signal's own past. Those of the warm-up teach it nothing."""
+        """Turn residuals into scores by the signal's earlier residuals. Those of the warm-up are ignored."""
         late, scores = period + self.periods >= self.warm_up, np.zeros(len(period))
-        scores[late] = kernels.calibrate(period[late], residuals[late], self._kept(signal, "tail", (3,)))
-        values = {
-            "period": period,
-            "signal": signal,
-            "observed": observed,
-            "expected": expected,
-            "score": scores,
-        }
-        return pl.DataFrame(values).cast(_SCORES)
+        scores[late] = kernels.calibrate(period[late], residuals[late], self._state_of(signal, "tail", (3,)))
+        columns = period, signal, observed, expected, scores
+        return pl.DataFrame(dict(zip(_SCORES, columns, strict=True))).cast(_SCORES)
 
     def _count_signals(self, counts: Mapping[str, np.ndarray], clock: np.ndarray) -> Iterator[pl.DataFrame]:
+        """Score each count in each period against its forecast from the level and the cycles."""
         slots, per_day = np.zeros((len(clock), 0), np.int64), 0
         if self._seconds:
             # The day has at most 24 slots, and the days of the week follow them.
             per_day = min(int(DAY // self._seconds), 24)
-            slots = np.column_stack([clock % DAY * per_day // DAY, per_day + clock // DAY % 7]).astype(
-                np.int64
-            )
-            slots = slots[:, 1:].copy() if per_day == 1 else slots
+            hour, weekday = clock % DAY * per_day // DAY, per_day + clock // DAY % 7
+            slots = np.column_stack([hour, weekday] if per_day > 1 else [weekday]).astype(np.int64)
         for signal, observed in counts.items():
-            state = self._kept(signal, "level", (3, 2)), self._kept(signal, "cycles", (per_day + 7, 2))
+            state = (
+                self._state_of(signal, "level", (3, 2)),
+                self._state_of(signal, "cycles", (per_day + 7, 2)),
+            )
             expected, residuals = kernels.forecast_counts(observed, slots, *state)
             yield self._scored(signal, np.arange(len(clock)), observed, expected, residuals)
             if signal in TWO_SIDED:
@@ -166,30 +162,25 @@ class Detector:
     def _attribute_signals(
         self, rows: Interactions, period: np.ndarray, periods: int
     ) -> Iterator[pl.DataFrame]:
+        """Score the mean of each watched attribute in each period."""
         if self._watched is None and rows.rows:
             self._watched = _watched_attributes(rows.attributes)
         for signal, expression in (self._watched or {}).items():
-            values = (
-                rows.attributes.select(expression.cast(pl.Float64)).to_series()
-                if rows.rows
-                else pl.Series([], dtype=pl.Float64)
-            )
-            known = values.is_finite().fill_null(False).to_numpy()
-            yield self._mean_signal(
-                signal, period[known], values.to_numpy()[known], rows.weights[known], periods
-            )
+            values = rows.attributes.select(expression).to_series() if rows.rows else pl.Series()
+            numbers = values.cast(pl.Float64).to_numpy()
+            known = np.isfinite(numbers)
+            yield self._mean_signal(signal, period[known], numbers[known], rows.weights[known], periods)
 
     def _mean_signal(
         self, signal: str, period: np.ndarray, values: np.ndarray, weights: np.ndarray, periods: int
     ) -> pl.DataFrame:
-        count, total, squares = (
-            np.bincount(period, weights * values**k, periods).astype(float) for k in range(3)
-        )
+        """Score each period's weighted mean of some values against the mean of the earlier periods."""
+        moments = (np.bincount(period, weights * values**k, periods) for k in range(3))
+        count, total, squares = (each.astype(float) for each in moments)
         # Vertices are busy and idle together far more than rows share the value of an attribute.
         shared = 0.05 if signal == ACTIVITY else 0.002
-        expected, residuals = kernels.forecast_means(
-            count, total, squares, shared, self._kept(signal, "level", (3,))
-        )
+        state = self._state_of(signal, "level", (3,))
+        expected, residuals = kernels.forecast_means(count, total, squares, shared, state)
         residuals = residuals if signal == ACTIVITY else np.abs(residuals)
         return self._scored(signal, np.arange(periods), total / np.maximum(count, 1), expected, residuals)
 
@@ -209,11 +200,13 @@ class Detector:
             table = sums.join(closed, "key", "left", maintain_order="left").fill_null(0).collect()
             at, vertex = key_pairs(table["key"].to_numpy())
             signals = {f"interactions{role}": "rows", f"new contacts{role}": "new"}
-            for signal, column in (
-                signals | ({} if role else {"triangles of new ties": "triangles"})
-            ).items():
+            signals |= {} if role else {"triangles of new ties": "triangles"}
+            for signal, column in signals.items():
                 name, observed = f"vertex: {signal}", table[column].cast(pl.Float64).to_numpy()
-                state = self._kept(name, "level", (len(edges.vertices), 2)), self._kept(name, "pooled", (2,))
+                state = (
+                    self._state_of(name, "level", (len(edges.vertices), 2)),
+                    self._state_of(name, "pooled", (2,)),
+                )
                 expected, residuals = kernels.forecast_vertices(at, vertex, observed, *state)
                 if signal == "interactions":
                     activity = at, np.log(observed / np.maximum(expected, 1))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from netstore.core.results import NOT_IN_JSON, Result, counted, format_number
 from netstore.inference.anomalies.detector import ACTIVITY, ALARM_RATE, Detector, Scores
 from netstore.networks import Interactions, Network, Vertices, times
 from netstore.networks.columns import INSTANT
-from netstore.stats.exploring.views import Calendar, as_log
+from netstore.stats.exploring.views import Calendar, as_interactions, elapsed_seconds
 
 #: The default period is a day, or the longest shorter one that gives at least `LEAST_PERIODS`.
 USUAL_SPANS, LEAST_PERIODS = ("1mo", "1w", "1d", "1h", "10min", "1min", "1s"), 30
@@ -58,18 +58,16 @@ class Anomalies(Result):
         when = "on" if self.every == "1d" else f"in the {self.every} from"
         when = "in the period from" if self.every[-1].isdigit() else when
         # The other periods decide whether a start at midnight is shown with its hour.
-        starts = self.calendar.spelled(pl.concat([rows["start"], self.history["start"]]))[: rows.height]
+        starts = self.calendar.as_text(pl.concat([rows["start"], self.history["start"]]))[: rows.height]
         return [
             f"{when} {start}, {reason if vertex is None else f'{vertex!r} had {reason}'}"
             for start, vertex, reason in zip(starts, rows["vertex"], rows["reason"], strict=True)
         ]
 
     def sentences(self) -> list[str]:
-        least = {"period": self.periods, "vertex": self.vertices}
+        top = {"period": self.periods, "vertex": self.vertices}
         said = [
-            f"The most surprising {name}: {self.in_words(rows)[0]}."
-            for name, rows in least.items()
-            if rows.height
+            f"The most surprising {of}: {self.in_words(rows)[0]}." for of, rows in top.items() if rows.height
         ]
         return [
             " ".join(said) + " Among so many, that could be chance." * self.incidents.is_empty(),
@@ -81,10 +79,8 @@ class Anomalies(Result):
 
     def to_frame(self) -> pl.DataFrame:
         both = pl.concat([self.periods, self.vertices])
-        shown = (self.calendar.shown(both[name]) for name in ("start", "end"))
-        return both.with_columns(*shown, pl.col("score").round(1)).select(
-            "start", "end", "vertex", "score", "reason"
-        )
+        shown = (self.calendar.readable(both[name]) for name in ("start", "end"))
+        return both.select(*shown, "vertex", pl.col("score").round(1), "reason")
 
 
 def anomalies(
@@ -114,7 +110,7 @@ def anomalies(
         >>> anomalies(Interactions.from_lists(["ab"] * len(days), time=days), 1).periods["start"][0]
         30
     """
-    log = as_log(network, "A search for anomalies")
+    log = as_interactions(network, "A search for anomalies")
     if log.time is None:
         raise InputError("A search for anomalies needs a network with times, and this one has none.")
     if top < 1:
@@ -128,7 +124,7 @@ def anomalies(
             "only teach what is usual. Give a shorter `every`."
         )
     calendar = Calendar.of(network, timezone)
-    scores = detector.update(log, period, local_seconds(starts, calendar))
+    scores = detector.update(log, period, calendar.local_seconds(starts))
     # The log ends within its last period, so a low count there is no surprise.
     cut_short = (pl.col("period") == len(starts) - 1) & pl.col("signal").str.starts_with("few ")
     periods = scores.periods.filter(~cut_short).with_columns(vertex=pl.lit(None, pl.Int32))
@@ -136,35 +132,31 @@ def anomalies(
     last = starts[-1:] + (timedelta(seconds=width) if starts.dtype == INSTANT else width)
     bounds = pl.concat([starts, last.cast(starts.dtype)])
     vertices = scores.vertices.unique("vertex", keep="first", maintain_order=True).head(top)
-    listed = (
-        described(periods.top_k(top, by="score").sort("score", descending=True), bounds, log.vertices),
-        described(vertices, bounds, log.vertices, name_vertex=False),
+    leading = (
+        with_reasons(periods.top_k(top, by="score").sort("score", descending=True), bounds, log.vertices),
+        with_reasons(vertices, bounds, log.vertices, name_vertex=False),
     )
     incidents = pl.concat(
         rows.filter(pl.col("score") >= np.log10(2 * max(scored.height, 1) / INCIDENT_LEVEL))
-        for rows, scored in zip(listed, (scores.periods, scores.vertices), strict=True)
+        for rows, scored in zip(leading, (scores.periods, scores.vertices), strict=True)
     )
+    interactions = np.bincount(period, log.weights, len(starts))
+    highest = {"period": _highest(periods, len(starts)), "vertex": _highest(scores.vertices, len(starts))}
     return Anomalies(
         every=str(every),
         scored=scores.periods.height,
         alarms=scores.alarms.filter(~cut_short).height,
-        periods=listed[0],
-        vertices=listed[1],
+        periods=leading[0],
+        vertices=leading[1],
         incidents=incidents.sort("score", descending=True).unique("start", keep="first", maintain_order=True),
-        history=pl.DataFrame(
-            {
-                "start": starts,
-                "interactions": np.bincount(period, log.weights, len(starts)),
-                "period": _highest(periods, len(starts)),
-                "vertex": _highest(scores.vertices, len(starts)),
-            }
-        ),
+        history=pl.DataFrame({"start": starts, "interactions": interactions, **highest}),
         scores=scores,
         calendar=calendar,
     )
 
 
 def _highest(scores: pl.DataFrame, periods: int) -> np.ndarray:
+    """The highest score in each period, or 0 where there is none."""
     highest = np.zeros(periods)
     np.maximum.at(highest, scores["period"].to_numpy(), scores["score"].to_numpy())
     return highest
@@ -173,46 +165,35 @@ def _highest(scores: pl.DataFrame, periods: int) -> np.ndarray:
 def usual_span(log: Interactions) -> times.Span:
     """A day if the log is long and busy enough, and otherwise a round length that suits it."""
     first, last = log.time_range
-    if isinstance(first, date) or times.is_unix_seconds(first, last):
-        seconds = (last - first).total_seconds() if isinstance(first, date) else last - first
-        busy = (
-            span
-            for span in ("1d", "1w")
-            if log.rows * times.span_in(span, first, last) >= LEAST_ROWS * seconds
-        )
-        spans = USUAL_SPANS[USUAL_SPANS.index(next(busy, "1mo")) :]
+    if (seconds := elapsed_seconds(first, last)) is not None:
+        spans = USUAL_SPANS[USUAL_SPANS.index(busy_span(log, ("1d", "1w"), LEAST_ROWS) or "1mo") :]
         return next((s for s in spans if seconds >= LEAST_PERIODS * times.span_in(s, first, last)), "1s")
-    length = max(
-        (last - first) / min(max(log.rows // 100, LEAST_PERIODS), 200),
-        1 if isinstance(first, int) else 1e-300,
-    )
+    periods = min(max(log.rows // 100, LEAST_PERIODS), 200)
+    length = max((last - first) / periods, 1 if isinstance(first, int) else 1e-300)
     power = 10 ** int(np.floor(np.log10(length)))
     return max(power * digit for digit in (1, 2, 5) if power * digit <= length)
+
+
+def busy_span(log: Interactions, spans: tuple[str, ...], rows: int) -> str | None:
+    """The first of some durations in which a log of dates has so many rows on average, if there is one."""
+    seconds = elapsed_seconds(*log.time_range) or 0
+    return next((s for s in spans if log.rows * times.span_in(s, *log.time_range) >= rows * seconds), None)
 
 
 def period_seconds(every: times.Span, first: Any, last: Any) -> float | None:
     """The length of a period in seconds, or None if the times have no known unit."""
     duration = isinstance(times.parse_duration(every) if isinstance(every, str) else every, timedelta)
-    known = duration or isinstance(first, date) or times.is_unix_seconds(first, last)
+    known = duration or elapsed_seconds(first, last) is not None
     return float(times.span_in(every, first, last)) if known else None
 
 
-def local_seconds(starts: pl.Series, calendar: Calendar) -> np.ndarray:
-    """The starts of periods as seconds on the local clock, from which their hours and weekdays follow."""
-    starts = times.as_instants(starts, "s") if calendar.unix else starts
-    if starts.dtype != INSTANT:
-        return starts.to_numpy()
-    return starts.dt.convert_time_zone(calendar.timezone).dt.replace_time_zone(None).dt.epoch("s").to_numpy()
-
-
-def described(
+def with_reasons(
     scores: pl.DataFrame, bounds: pl.Series, vertices: Vertices, name_vertex: bool = True
 ) -> pl.DataFrame:
     """Add times, names and reasons to scores. Period `i` runs from `bounds[i]` to the next bound."""
     names, reasons = vertices.names.gather(scores["vertex"]), []
-    for name, signal, observed, expected in zip(
-        names, *scores.select("signal", "observed", "expected"), strict=True
-    ):
+    signals = scores.select("signal", "observed", "expected")
+    for name, signal, observed, expected in zip(names, *signals, strict=True):
         if signal.startswith(("mean of", "share of")):
             reason = f"the {signal} was {observed:.3g}; {expected:.3g} expected"
         elif signal == ACTIVITY:
@@ -225,9 +206,7 @@ def described(
         reasons.append(f"{name!r} had {reason}" if name_vertex and name is not None else reason)
     return scores.select(
         "score",
-        "signal",
-        "observed",
-        "expected",
+        *signals,
         vertex=names,
         start=bounds.gather(scores["period"]),
         end=bounds.gather(scores["period"] + 1),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ import polars as pl
 
 from netstore.core.results import plain
 from netstore.inference.anomalies.detector import Detector
-from netstore.inference.anomalies.ranking import described, local_seconds, period_seconds, usual_span
+from netstore.inference.anomalies.ranking import busy_span, period_seconds, usual_span, with_reasons
 from netstore.networks import Interactions, concat, times
-from netstore.stats.exploring.views import Calendar
+from netstore.stats.exploring.views import Calendar, elapsed_seconds
 
 #: Unless it is given, the length of a period is chosen from this many rows.
 DECIDING_ROWS = 1000
@@ -39,16 +39,14 @@ class Watch:
         self._reached: Any = None
 
     def add(self, block: Interactions) -> list[dict[str, Any]]:
-        """Take the next rows. Returns the new alarms as JSON, with the fields of `Anomalies.periods`."""
+        """Take the next rows, and return the new alarms as JSON, with the fields of `Anomalies.periods`."""
         if block.time is None or not block.rows:
             return []
         self._blocks.append(block)
         # One mistyped date must not end every period before it, so a small block needs the next to agree.
         reached, before = block.time[block.rows * 99 // 100 - 1 if block.rows > 1 else 0], self._reached
         self._reached = reached
-        return self._close(
-            reached if block.rows >= 100 else min(reached, reached if before is None else before)
-        )
+        return self._close(reached if block.rows >= 100 or before is None else min(reached, before))
 
     def _close(self, now: Any) -> list[dict[str, Any]]:
         """Score the periods that end by this time."""
@@ -69,20 +67,13 @@ class Watch:
         assert log.time is not None
         period = np.maximum(bounds.search_sorted(log.time, "right").to_numpy().astype(np.int64) - 1, 0)
         ended, calendar = period < len(bounds) - 1, Calendar.of(log, self._timezone)
-        first = self._detector.periods
-        alarms = self._detector.update(
-            log.take(ended), period[ended], local_seconds(bounds[:-1], calendar)
-        ).alarms
+        first, clock = self._detector.periods, calendar.local_seconds(bounds[:-1])
+        alarms = self._detector.update(log.take(ended), period[ended], clock).alarms
         self._blocks, self._open = [log.take(~ended)], bounds[-1]
-        return plain(described(alarms.with_columns(pl.col("period") - first), bounds, log.vertices))
+        return plain(with_reasons(alarms.with_columns(pl.col("period") - first), bounds, log.vertices))
 
 
 def _feed_span(log: Interactions) -> times.Span:
-    first, last = log.time_range
-    if not isinstance(first, date) and not times.is_unix_seconds(first, last):
+    if elapsed_seconds(*log.time_range) is None:
         return usual_span(log)
-    seconds = (last - first).total_seconds() if isinstance(first, date) else last - first
-    busy = (
-        span for span in FEED_SPANS if log.rows * times.span_in(span, first, last) >= LEAST_ROWS * seconds
-    )
-    return next(busy, "1d")
+    return busy_span(log, FEED_SPANS, LEAST_ROWS) or "1d"

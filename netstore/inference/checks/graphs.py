@@ -9,7 +9,7 @@ import numpy as np
 
 from netstore.core.errors import InputError
 from netstore.core.progress import tracked
-from netstore.inference.checks.bands import GIVEN_DEGREES, Curves, given_degrees
+from netstore.inference.checks.interactions import Curves
 from netstore.models.contract import Fit
 from netstore.models.graphs.diagnostics import simulated_graphs
 from netstore.models.graphs.process import DynamicModel
@@ -21,7 +21,7 @@ from netstore.stats.distances import distance_counts
 from netstore.stats.subgraphs import shared_partner_counts
 
 #: Vertices and ties over all replicates, past which there are fewer than 99 of them by default.
-WORK = 3_000_000
+MAX_WORK = 3_000_000
 #: A history is checked on at most this many transitions, evenly spread, and on as few as 2 if it is large.
 MAX_TRANSITIONS = 8
 
@@ -32,7 +32,7 @@ Histograms = dict[str, np.ndarray]
 
 
 def graph_curves(
-    fit: Fit, network: Graph | History, replicates: int | None, rng: np.random.Generator
+    fit: Fit, network: Graph | History, replicates: int | None, given_degrees: bool, rng: np.random.Generator
 ) -> Curves:
     """The curves of the data and of simulations.
 
@@ -45,29 +45,28 @@ def graph_curves(
     if isinstance(fit.model, DynamicModel):
         steps = _transitions(fit, require(network, (History,), f"Checking {fit.name}"), notes)
         count = replicates or _affordable_replicates([step.before for step in steps])
-        histograms = _stepped(fit.model, steps, count, rng)
+        histograms = _dynamic_histograms(fit.model, steps, count, rng)
     else:
         graph = network.snapshot(network.times[-1]) if isinstance(network, History) else network
         count = replicates or _affordable_replicates([graph])
-        if given_degrees(fit, network):
-            notes.append(GIVEN_DEGREES)
+        if given_degrees:
             draws = fit.model.replicates_given_degrees(graph, count, rng)
         else:
             draws = simulated_graphs(fit, graph, count, rng)
-        histograms = _drawn(graph, draws, rng)
-    if (sources := _sources(network.size)) < network.size:
+        histograms = _static_histograms(graph, draws, rng)
+    if (sources := _source_count(network.size)) < network.size:
         notes.append(f"Distances were counted from {sources} vertices drawn at random.")
     found = list(tracked(histograms, "Simulating the fit", count + 1))
     values = {name: _points([each[name] for each in found]) for name in found[0]}
     curves = [{name: _curve(name, each[name], at) for name, at in values.items()} for each in found]
-    return Curves(values, curves, notes)
+    return values, curves, notes
 
 
 def _affordable_replicates(graphs: Sequence[Graph]) -> int:
-    return int(np.clip(WORK // (1 + sum(graph.size + graph.rows for graph in graphs)), 19, 99))
+    return int(np.clip(MAX_WORK // (1 + sum(graph.size + graph.rows for graph in graphs)), 19, 99))
 
 
-def _sources(size: int) -> int:
+def _source_count(size: int) -> int:
     """From how many vertices distances are counted. Each 64 of them take one search of the graph."""
     return min(size, 256 if size <= 20_000 else 64)
 
@@ -77,13 +76,11 @@ def _histograms(graph: Graph, rng: np.random.Generator) -> Histograms:
     if graph.directed:
         ends = {"out-degrees": graph.source, "in-degrees": graph.target}
         degrees = {name: np.bincount(end, minlength=graph.size) for name, end in ends.items()}
-    count = _sources(graph.size)
+    count = _source_count(graph.size)
     sources = rng.choice(graph.size, count, replace=False) if count < graph.size else None
     found = {name: np.bincount(each) for name, each in degrees.items()}
-    return found | {
-        "shared partners": shared_partner_counts(graph),
-        DISTANCES: distance_counts(graph, sources).counts,
-    }
+    found["shared partners"] = shared_partner_counts(graph)
+    return found | {DISTANCES: distance_counts(graph, sources).counts}
 
 
 def _points(histograms: list[np.ndarray]) -> np.ndarray:
@@ -93,13 +90,16 @@ def _points(histograms: list[np.ndarray]) -> np.ndarray:
 
 
 def _curve(name: str, histogram: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """A histogram's counts at or above some values, or for distances at or below them."""
     below = np.append(0, np.cumsum(histogram))
     if name == DISTANCES:
         return below[np.minimum(at + 1, len(histogram))]
     return below[-1] - below[np.minimum(at, len(histogram))]
 
 
-def _drawn(graph: Graph, graphs: Iterator[Graph], rng: np.random.Generator) -> Iterator[Histograms]:
+def _static_histograms(
+    graph: Graph, graphs: Iterator[Graph], rng: np.random.Generator
+) -> Iterator[Histograms]:
     """The data's histograms, and then those of each draw from a static model."""
     first = next(graphs)
     for each in chain([graph, first], graphs):
@@ -111,7 +111,7 @@ def _transitions(fit: Fit, history: History, notes: list[str]) -> list[Step]:
     if len(history.times) < 2:
         raise InputError("Checking a dynamic model needs two or more times of observation, and this has one.")
     ties = history.snapshot(history.times[0]).rows
-    most = int(np.clip(WORK // (3 * (1 + history.size + ties)), 2, MAX_TRANSITIONS))
+    most = int(np.clip(MAX_WORK // (3 * (1 + history.size + ties)), 2, MAX_TRANSITIONS))
     steps = sampled_steps(history, most, fit.breaks if isinstance(fit, HistoryFit) else None)
     if history.continuous:
         notes.append(f"The record was read at the ends of {len(steps)} equal steps.")
@@ -120,7 +120,7 @@ def _transitions(fit: Fit, history: History, notes: list[str]) -> list[Step]:
     return steps
 
 
-def _stepped(
+def _dynamic_histograms(
     model: DynamicModel, steps: list[Step], count: int, rng: np.random.Generator
 ) -> Iterator[Histograms]:
     """The data's histograms summed over transitions, and then those of each simulation."""
@@ -128,12 +128,11 @@ def _stepped(
     def histograms(before: Graph, keys: np.ndarray) -> Histograms:
         after = Graph.from_keys(before.vertices, keys, directed=before.directed)
         changes = {"formed": np.setdiff1d(keys, before.keys), "dissolved": np.setdiff1d(before.keys, keys)}
-        return _histograms(after, rng) | {
-            f"ties {kind} at a vertex": np.bincount(
-                np.bincount(np.append(*key_pairs(each)), minlength=after.size)
-            )
-            for kind, each in changes.items()
-        }
+        found = _histograms(after, rng)
+        for kind, changed in changes.items():
+            at_vertices = np.bincount(np.append(*key_pairs(changed)), minlength=after.size)
+            found[f"ties {kind} at a vertex"] = np.bincount(at_vertices)
+        return found
 
     for simulated in range(count + 1):
         parts = [

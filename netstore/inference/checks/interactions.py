@@ -7,7 +7,6 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.progress import tracked
-from netstore.inference.checks.bands import GIVEN_DEGREES, Curves, given_degrees
 from netstore.models.context import INTERACTIONS
 from netstore.models.contract import Fit
 from netstore.networks import Interactions
@@ -24,33 +23,36 @@ DEGREES = "degrees"
 GROWTH = "vertex growth"
 
 
+#: Where each named curve is taken; the curves of the data and then of each simulation; and any notes.
+Curves = tuple[dict[str, np.ndarray], list[dict[str, np.ndarray]], list[str]]
+
+
 def interaction_curves(
-    fit: Fit, network: Interactions, replicates: int | None, rng: np.random.Generator
+    fit: Fit, network: Interactions, replicates: int, given_degrees: bool, rng: np.random.Generator
 ) -> Curves:
     """The curves of the data, or of a part of them, and of simulations of the same size."""
     if not network.rows:
         raise InputError("The network has no interactions, so there is nothing to check.")
-    model, replicates = fit.model, replicates or 99
-    assert model is not None
-    by_interaction, conditional = model.unit == network.unit, given_degrees(fit, network)
-    part, notes = network, [GIVEN_DEGREES] if conditional else []
-    if by_interaction or conditional:
-        part = _shortened(network, conditional or INTERACTIONS in model.contexts({}), rng)
-    if part.size < network.size:
-        notes.append(f"The check used a part of the data, with {part.size:,} interactions.")
+    assert fit.model is not None
+    model, part, by_interaction = fit.model, network, fit.model.unit == network.unit
+    if by_interaction or given_degrees:
+        part = _shortened(network, given_degrees or INTERACTIONS in model.contexts({}), rng)
+    notes = [f"The check used a part of the data, with {part.size:,} interactions."] * (
+        part.size < network.size
+    )
     if part.ordered:
         part = part.take(event_order(part, rng), time=None)
-    if conditional:
+    if given_degrees:
         draws = model.replicates_given_degrees(part, replicates, rng)
     else:
         draws = (model.draw(part.size if by_interaction else fit.size, rng) for _ in range(replicates))
     values = _points(part)
     simulated = [_curves(draw, values) for draw in tracked(draws, "Simulating the fit", replicates)]
-    return Curves(values, [_curves(part, values), *simulated], notes)
+    return values, [_curves(part, values), *simulated], notes
 
 
 def _shortened(network: Interactions, uniform: bool, rng: np.random.Generator) -> Interactions:
-    """A `uniform` sample if the model holds for one just as for the whole, and otherwise the beginning."""
+    """A part of a long log: a `uniform` sample if the model is coherent with that, or else the beginning."""
     share = MAX_APPEARANCES / network.degrees.sum()
     if share >= 1:
         return network

@@ -6,7 +6,8 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise, product
+from functools import partial
+from itertools import chain, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ def _bell(length: int) -> int:
 
 
 def _graphs(vertices: Vertices, directed: bool) -> Iterator[Graph]:
+    """Every graph on these vertices."""
     pairs = np.argwhere(~np.eye(len(vertices), dtype=bool) if directed else np.tri(len(vertices), k=-1).T)
     for present in product([False, True], repeat=len(pairs)):
         yield Graph(vertices, *pairs[np.array(present, bool)].T, directed=directed, ordered=True)
@@ -70,13 +72,12 @@ def _outcomes(model: Model, size: int) -> list[list[Network]] | None:
         if sum(_bell(sum(shape)) for shape in shapes) > MAX_OUTCOMES:
             return None
         fields: dict[str, Any] = {"kind": pattern.kind, "directed": pattern.directed, "ordered": True}
-        rows = [(np.array(members), shape) for shape in shapes for members in _partitions(sum(shape))]
-        return [
-            [
-                Interactions(Vertices.numbered(m.max() + 1), m, ragged.offsets_of(np.array(shape)), **fields)
-                for m, shape in rows
-            ]
+        logs: list[Network] = [
+            Interactions(Vertices.numbered(max(members) + 1), np.array(members), offsets, **fields)
+            for offsets in map(ragged.offsets_of, np.array(shapes))
+            for members in _partitions(offsets[-1])
         ]
+        return [logs]
     count = 2 ** (size * (size - 1) // (1 if pattern.directed else 2))
     if (10 * count**2 if isinstance(pattern, History) else count) > MAX_OUTCOMES:
         return None
@@ -97,6 +98,8 @@ def _key(network: Network) -> tuple[Hashable, ...]:
 
 
 def _described(network: Network) -> str:
+    """An outcome in words."""
+
     def listed(rows: Any) -> str:
         return ", ".join("-".join(map(str, row)) for row in rows) or "none"
 
@@ -124,11 +127,7 @@ def enumerated(model: Model, scheme: Scheme, from_size: int) -> Difference | Non
     # A model whose outcomes hold more than is listed here, such as labels, does not add up.
     if any(abs(group.sum() - 1) > TOLERANCE for group in probabilities):
         return None
-    found = [
-        difference
-        for group, probability in zip(groups, probabilities, strict=True)
-        for difference in _differences(model, scheme, group, probability)
-    ]
+    found = chain.from_iterable(map(partial(_differences, model, scheme), groups, probabilities))
     worst = max(found, key=lambda difference: difference.distance)
     return replace(worst, outcomes=sum(map(len, groups)))
 
@@ -136,6 +135,7 @@ def enumerated(model: Model, scheme: Scheme, from_size: int) -> Difference | Non
 def _differences(
     model: Model, scheme: Scheme, outcomes: list[Network], probabilities: np.ndarray
 ) -> Iterator[Difference]:
+    """Compare the distribution of samples with that of direct draws, for each size and first wave."""
     masses: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
     samples: dict[Hashable, Network] = {}
     for network, probability in zip(outcomes, probabilities, strict=True):

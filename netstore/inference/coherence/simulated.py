@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,16 +17,18 @@ from netstore.networks.rows import Rows
 from netstore.numerics import ragged
 from netstore.numerics.monte_carlo import max_t_test
 from netstore.sampling import Design, Scheme
+from netstore.stats.subgraphs import triangles
 
+#: The number of random sign flips behind a p-value.
 _FLIPS = 9999
 
 
 class Pair(NamedTuple):
-    """The statistics of a sample and of a direct draw. `whole` says that the sample is all of its parent."""
+    """The statistics of a sample and of a direct draw. `census` says that the sample is all of its parent."""
 
     sampled: dict[str, float]
     direct: dict[str, float]
-    whole: bool = False
+    census: bool = False
 
 
 def _of_interactions(network: Interactions) -> dict[str, float]:
@@ -49,8 +50,7 @@ def _of_interactions(network: Interactions) -> dict[str, float]:
 
 
 def _of_graph(graph: Graph, labelled: bool) -> dict[str, float]:
-    from netstore.stats.subgraphs import triangles
-
+    """Statistics of a graph. If it is `labelled`, one depends on the order of the vertices."""
     degrees = graph.degrees
     found: dict[str, Any] = {
         "vertices": graph.size,
@@ -78,50 +78,34 @@ def _statistics(model: Model, network: Network) -> dict[str, float]:
     return _of_graph(network, model.unit == "vertex")
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A sample of a large draw and a direct draw. With no `size`, the two are of one size.
+def sampling_trial(
+    model: Model, scheme: Scheme, size: float, from_size: float, options: Mapping[str, Any], seed: int
+) -> Pair | InputError:
+    """A sample of a large draw, and a direct draw of the size that the sample came to.
 
-    A draw that the scheme cannot sample, as a walk cannot an empty graph, gives the refusal instead.
+    If the scheme cannot sample the draw, as a walk cannot an empty graph, its error is returned instead.
     """
-
-    model: Model
-    scheme: Scheme
-    from_size: float
-    size: float | None
-    options: Mapping[str, Any]
-
-    def __call__(self, seed: int) -> Pair | InputError:
-        model = self.model
-        large = model.simulate(self.from_size, seed=seed, **self.options)
-        try:
-            sample = self.scheme.sample(large, seed=seed ^ 1)
-        except InputError as refusal:
-            return refusal
-        units = len(sample.vertices) if model.unit == "vertex" else sample.size
-        direct = model.simulate(units if self.size is None else self.size, seed=seed ^ 2, **self.options)
-        if isinstance(direct, History) and self.scheme.name == "vertices-times":
-            direct = self.scheme.sample(direct, seed=seed ^ 3)
-        whole = Design.of(sample.provenance).context == CENSUS
-        return Pair(_statistics(model, sample), _statistics(model, direct), whole)
+    large = model.simulate(from_size, seed=seed, **options)
+    try:
+        sample = scheme.sample(large, seed=seed ^ 1)
+    except InputError as refusal:
+        return refusal
+    units = {"time": size, "vertex": len(sample.vertices)}.get(model.unit, sample.size)
+    direct = model.simulate(units, seed=seed ^ 2, **options)
+    if isinstance(direct, History) and scheme.name == "vertices-times":
+        direct = scheme.sample(direct, seed=seed ^ 3)
+    census = Design.of(sample.provenance).context == CENSUS
+    return Pair(_statistics(model, sample), _statistics(model, direct), census)
 
 
-@dataclass(frozen=True)
-class GrowthTrial:
+def growth_trial(model: Model, size: float, from_size: float, seed: int) -> Pair:
     """A small draw grown to `from_size`, and a direct draw of that size (section 5.4.2)."""
-
-    model: Model
-    from_size: float
-    size: float
-
-    def __call__(self, seed: int) -> Pair:
-        model = self.model
-        small, direct = model.simulate(self.size, seed=seed), model.simulate(self.from_size, seed=seed ^ 2)
-        if isinstance(small, Interactions):
-            grown = concat([small, model.simulate(self.from_size - self.size, seed=seed ^ 1, past=small)])
-        else:
-            grown = model.simulate(self.from_size, seed=seed ^ 1, past=small)
-        return Pair(_statistics(model, grown), _statistics(model, direct))
+    small, direct = model.simulate(size, seed=seed), model.simulate(from_size, seed=seed ^ 2)
+    if isinstance(small, Interactions):
+        grown = concat([small, model.simulate(from_size - size, seed=seed ^ 1, past=small)])
+    else:
+        grown = model.simulate(from_size, seed=seed ^ 1, past=small)
+    return Pair(_statistics(model, grown), _statistics(model, direct))
 
 
 def usable(outcomes: Sequence[Pair | InputError]) -> tuple[list[Pair], list[str]]:
@@ -135,10 +119,10 @@ def usable(outcomes: Sequence[Pair | InputError]) -> tuple[list[Pair], list[str]
         notes.append(
             f"The scheme could not sample {len(refusals):,} of the draws, which were left out: {refusals[0]}"
         )
-    if 2 * (whole := sum(pair.whole for pair in pairs)) > len(pairs):
+    if 2 * (censuses := sum(pair.census for pair in pairs)) > len(pairs):
         notes.append(
-            f"In {whole:,} replicates the sample was the whole network, which tests nothing. Try a smaller "
-            "`size`, or a model with more vertices."
+            f"In {censuses:,} replicates the sample was the whole network, which tests nothing. Try a "
+            "smaller `size`, or a model with more vertices."
         )
     return pairs, notes
 
@@ -151,20 +135,18 @@ def compare(pairs: Sequence[Pair], seed: int) -> pl.DataFrame:
     max-T). Differences are taken in ranks, and in distance from the middle rank, which shows a change of
     spread.
     """
-    sides = [
-        pl.DataFrame([{k: float(v) for k, v in side.items()} for side in column])
-        for column in ([pair.sampled for pair in pairs], [pair.direct for pair in pairs])
-    ]
-    n, ranks = len(pairs), pl.concat(sides).select(pl.all().rank()).to_numpy()
+    sampled = pl.DataFrame([pair.sampled for pair in pairs], dict.fromkeys(pairs[0].sampled, pl.Float64))
+    direct = pl.DataFrame([pair.direct for pair in pairs], sampled.schema)
+    n, ranks = len(pairs), pl.concat([sampled, direct]).select(pl.all().rank()).to_numpy()
     scores = np.stack([ranks, abs(ranks - (n + 0.5))], axis=2).reshape(2 * n, -1)
     differences = scores[:n] - scores[n:]
     rng = np.random.default_rng([seed, 1])
     flipped = [rng.choice([-1.0, 1.0], (_FLIPS // 9, n)) @ differences for _ in range(9)]
     test = max_t_test(np.vstack([differences.sum(axis=0), *flipped]), group_sizes=[2] * ranks.shape[1])
     table = {
-        "statistic": sides[0].columns,
-        "sampled": sides[0].mean().row(0),
-        "direct": sides[1].mean().row(0),
+        "statistic": sampled.columns,
+        "sampled": sampled.mean().row(0),
+        "direct": direct.mean().row(0),
         "z": test.distances[0],
         "p_value": test.adjusted_p_values,
     }

@@ -1,4 +1,4 @@
-"""The verdict on a model and a scheme."""
+"""`coherence`: whether a model is consistent under a sampling scheme."""
 
 from __future__ import annotations
 
@@ -30,9 +30,10 @@ SIGNIFICANCE = 0.001
 
 #: For each unit of a model, the usual size and the size that it is sampled from.
 _USUAL = {"interaction": (50, 200), "vertex": (15, 30), "time": (15, 30)}
+#: The same for the exact comparison, in the order in which they are tried.
 _TINY = {"interaction": ((2, 3),), "vertex": ((3, 4), (2, 3)), "time": ()}
 
-#: How many times `vertices-times` draws, unless it is told.
+#: The default number of times that `vertices-times` draws.
 _TIMES = 3
 
 #: Units that no model counts. Their samples are compared with direct draws of whatever size they came to.
@@ -88,6 +89,8 @@ def _scheme_name(model: Model, scheme: str) -> str:
 
 @dataclass(frozen=True)
 class _Comparison:
+    """A model under the scheme of this `name`, at one pair of sizes."""
+
     model: Model
     name: str
     settings: Mapping[str, Any]
@@ -97,9 +100,8 @@ class _Comparison:
     @property
     def scheme(self) -> Scheme:
         size = {} if "p" in self.settings or "names" in self.settings else {"size": self.size}
-        return build_scheme(_scheme_name(self.model, self.name), **size, **self.settings).suited(
-            self.model.value
-        )
+        scheme = build_scheme(_scheme_name(self.model, self.name), **size, **self.settings)
+        return scheme.suited(self.model.value)
 
     def _answer(self, **found: Any) -> Coherence:
         return Coherence(**found, size=self.size, from_size=self.from_size)
@@ -111,6 +113,7 @@ class _Comparison:
         return f"sampling by {self.name} at size {format_number(self.size)} from {large}"
 
     def enumerate(self) -> Coherence | None:
+        """The exact verdict, or None if the outcomes cannot be listed."""
         found = exact.enumerated(self.model, self.scheme, int(self.from_size))
         if found is None:
             return None
@@ -134,12 +137,14 @@ class _Comparison:
         )
 
     def simulate(self, options: Mapping[str, Any], replicates: int, seed: int, **where: Any) -> Coherence:
+        """The verdict of the Monte Carlo test. `where` says where its replicates run."""
         trial: Callable[[int], simulated.Pair | InputError]
         if self.name == GROWTH:
-            trial = simulated.GrowthTrial(self.model, self.from_size, self.size)
+            trial = partial(simulated.growth_trial, self.model, self.size, self.from_size)
         else:
-            size = self.size if self.model.unit == "time" else None
-            trial = simulated.Trial(self.model, self.scheme, self.from_size, size, options)
+            trial = partial(
+                simulated.sampling_trial, self.model, self.scheme, self.size, self.from_size, options
+            )
         pairs, notes = simulated.usable(replicate(trial, replicates, seed, description="Simulating", **where))
         table = simulated.compare(pairs, seed)
         name, sampled, direct, _, p_value = table.row(0)
@@ -166,6 +171,7 @@ class _Comparison:
 def _sizes(
     model: Model, unit: str, settings: Mapping[str, Any], size: float | None, from_size: float | None
 ) -> tuple[float, float]:
+    """The sizes of the sample and of the draw that is sampled, with defaults for those not given."""
     small, large = _USUAL[model.unit]
     if "names" in settings and unit != "step":
         size = len(settings["names"])
@@ -186,7 +192,7 @@ def _sizes(
     return size, from_size
 
 
-def _unlike_units(model: Model, scheme: Scheme) -> str | None:
+def _unit_mismatch(model: Model, scheme: Scheme) -> str | None:
     """Why no size of the model corresponds to a size of the scheme, if none does (section 5.6.3)."""
     if scheme.unit != model.unit and (scheme.unit not in _DERIVED or model.unit == "time"):
         ours, theirs = (counted(2, unit).removeprefix("2 ") for unit in (model.unit, scheme.unit))
@@ -251,22 +257,21 @@ def coherence(
         raise InputError(f"The {model.name} model has no rule for growing a smaller draw. Try selection.")
     if scheme == "vertices-times" and not settings.keys() & {"times", "at"}:
         settings["times"] = _TIMES
-    probe = build_scheme(_scheme_name(model, scheme), **settings)
-    if issubclass(model.value, probe.values):
-        probe = probe.suited(model.value)
-    if isinstance(probe, HistoryWindow):
+    unsized = build_scheme(_scheme_name(model, scheme), **settings)
+    if issubclass(model.value, unsized.values):
+        unsized = unsized.suited(model.value)
+    if isinstance(unsized, HistoryWindow):
         raise InputError("A window on a history keeps every vertex, so there is no smaller draw to compare.")
-    if reason := _unlike_units(model, probe):
+    if reason := _unit_mismatch(model, unsized):
         found = Coherence(verdict="units_differ", method="units", conclusion=f"The units differ. {reason}")
     else:
-        comparison = _Comparison(
-            model, scheme, settings, *_sizes(model, probe.unit, settings, size, from_size)
-        )
+        sizes = _sizes(model, unsized.unit, settings, size, from_size)
+        comparison = _Comparison(model, scheme, settings, *sizes)
         options = {} if until is None else {"until": until}
         if options and model.value is not History:
             raise InputError(f"`until` is for a dynamic model, and {model.name} is not one.")
         simulate = partial(comparison.simulate, options, replicates, seed, workers=workers, cluster=cluster)
-        if size is from_size is None and not settings and probe.unit == model.unit:
+        if size is from_size is None and not settings and unsized.unit == model.unit:
             found = _at_tiny_sizes_first(comparison, simulate)
         else:
             found = comparison.enumerate() or simulate()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -212,7 +212,8 @@ class Estimation:
         naive = self.stats.shares(measure)
         for rank, share in list(enumerate(shares))[not self.stats.isolates :]:
             name = class_name(measure, rank)
-            self.distribution[name] = PopulationEstimate(*astuple(share), naive.get(name, 0.0), method)
+            own = naive.get(name, 0.0)
+            self.distribution[name] = PopulationEstimate(**vars(share), naive=own, method=method)
 
     def rule_out(self, reason: str, *names: str) -> None:
         """Say why some statistics have no estimate, or by default all that have none so far."""

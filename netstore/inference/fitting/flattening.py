@@ -13,7 +13,13 @@ from netstore.stats.degrees import degree_distribution
 
 @dataclass(frozen=True)
 class Flattening(Result):
-    """The same statistics for the `whole` data, its pairwise `projection` and its thresholded `graph`."""
+    """The result of `flattening`.
+
+    Attributes:
+        at_least: The number of interactions that a pair needs to be a tie.
+        whole, projection, graph: The same statistics for the data, for their projection onto pairs, and for
+            the simple graph of the pairs that reach the threshold.
+    """
 
     at_least: int
     whole: dict[str, float | None]

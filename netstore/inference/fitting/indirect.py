@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -48,45 +49,36 @@ class Match:
     def diagnostic(self) -> Diagnostic:
         """The misfit, judged by the F distribution, whose p-value can be smaller than a sampled one."""
         p_value = float(fdtrc(*self.freedom, self.dispersion)) if self.freedom[0] else 1.0
-        return Diagnostic(
-            "the relative misfit of the sample's degrees", max(self.dispersion, 1), 1, p_value, 2
-        )
+        name = "the relative misfit of the sample's degrees"
+        return Diagnostic(name, max(self.dispersion, 1), 1, p_value, 2)
 
 
-@dataclass(frozen=True)
-class _Scatter:
-    simulate: Simulator
-    low: np.ndarray
-    high: np.ndarray
-
-    def __call__(self, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
-        point = np.random.default_rng([seed, 1]).uniform(self.low, self.high)
-        return point, self.simulate(point, seed)
+def _simulate_in_box(
+    simulate: Simulator, low: np.ndarray, high: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A uniform point of a box, and the statistics that are simulated there."""
+    point = np.random.default_rng([seed, 1]).uniform(low, high)
+    return point, simulate(point, seed)
 
 
-@dataclass
 class _Search:
-    """A box of points about an estimate. `last` is the centre of the latest box that could be simulated."""
+    """A box of some `radius` about a `point`. `last` is the centre of the latest box that gave samples."""
 
-    simulate: Simulator
-    observed: np.ndarray
-    bounds: tuple[np.ndarray, np.ndarray]
-    seed: int
-    point: np.ndarray
-    radius: np.ndarray
-    last: np.ndarray
-    used: int = 0
+    def __init__(self, simulate: Simulator, observed: np.ndarray, space: SearchSpace, seed: int) -> None:
+        self.simulate, self.observed, self.bounds, self.seed = simulate, observed, space.bounds, seed
+        self.point = self.last = np.clip(space.start, *space.bounds)
+        self.radius, self.used = space.radius, 0
 
-    def regress_in_box(self, count: int, turn: int) -> Match:
+    def regress_in_box(self, count: int, round_number: int) -> Match:
         """Simulate in the box and find the match. The box shrinks towards `last` if too few give a sample."""
         for _ in range(_RETREATS):
             ends = (np.clip(self.point + side * self.radius, *self.bounds) for side in (-1, 1))
-            scatter = _Scatter(self.simulate, *ends)
-            draws = replicate(scatter, count, [self.seed, turn], description="Simulating the scheme")
+            scatter = partial(_simulate_in_box, self.simulate, *ends)
+            draws = replicate(scatter, count, [self.seed, round_number], description="Simulating the scheme")
             self.used += count
             kept = [(point, values) for point, values in draws if values is not None]
             if len(kept) >= len(self.observed) + 12:
-                self.last, found = self.point, _regress(kept, self.observed, turn >= _ROUNDS)
+                self.last, found = self.point, _regress(kept, self.observed, round_number >= _ROUNDS)
                 return replace(found, point=np.clip(found.point, *self.bounds), replicates=self.used)
             self.point, self.radius = (self.point + self.last) / 2, self.radius / 2
         raise FitError("Too few simulated populations were large enough to be sampled as this one was.")
@@ -99,52 +91,51 @@ def match(
     simulate: Simulator, observed: np.ndarray, space: SearchSpace, *, replicates: int, seed: int
 ) -> Match:
     """Search the space from its start, and then spend `replicates` simulations on the answer."""
-    start = np.clip(space.start, *space.bounds)
-    search = _Search(simulate, observed, space.bounds, seed, start, space.radius, start)
-    for turn in range(_ROUNDS):
-        found = search.regress_in_box(_SEARCH_DRAWS, turn)
+    search = _Search(simulate, observed, space, seed)
+    for round_number in range(_ROUNDS):
+        found = search.regress_in_box(_SEARCH_DRAWS, round_number)
         step, radius = found.point - search.point, search.radius
         wanted = _RADIUS * np.diag(found.covariance) ** 0.5
         search.move(step)
         search.radius = np.maximum(wanted, abs(step) / 3).clip(radius / 4, 1.5 * radius)
         if (abs(step) < radius).all() and (wanted > radius / 3).all():
             break
-    for turn in range(_ROUNDS, _ROUNDS + _LAST_TRIES):
-        found = search.regress_in_box(replicates, turn)
+    for round_number in range(_ROUNDS, _ROUNDS + _LAST_TRIES):
+        found = search.regress_in_box(replicates, round_number)
         if (abs(found.point - search.point) <= 2 * search.radius).all():
             return found
         search.move(found.point - search.point)
     raise FitError("The search by simulation did not converge: no parameters give samples like this one.")
 
 
-def _terms(offsets: np.ndarray, curved: bool) -> np.ndarray:
-    """The regressors at some points: a constant, the offsets and, if `curved`, their products."""
+def _terms(offsets: np.ndarray, quadratic: bool) -> np.ndarray:
+    """The regressors at some points: a constant, the offsets and, if `quadratic`, their products."""
     first, second = np.triu_indices(offsets.shape[1])
-    products = [offsets[:, first] * offsets[:, second]] if curved else []
+    products = [offsets[:, first] * offsets[:, second]] if quadratic else []
     return np.hstack([np.ones((len(offsets), 1)), offsets, *products])
 
 
-def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, curved: bool) -> Match:
+def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, quadratic: bool) -> Match:
+    """Regress the statistics on the parameters, and find the generalised least squares match to the data."""
     points, values = map(np.array, zip(*kept, strict=True))
     varied, centre, unknowns = values.std(axis=0) > 1e-9, points.mean(axis=0), points.shape[1]
     scale = values[:, varied].std(axis=0)
     values, observed = values[:, varied] / scale, observed[varied] / scale
-    terms = _terms(points - centre, curved)
+    terms = _terms(points - centre, quadratic)
     surface = np.linalg.lstsq(terms, values)[0]
     residuals = values - terms @ surface
-    freedom, spare = len(terms) - len(surface), len(observed) - unknowns
-    if spare < 0:
+    freedom, overidentified = len(terms) - len(surface), len(observed) - unknowns
+    if overidentified < 0:
         raise FitError("The sample is too small to say anything of the parameters.")
     weight = np.linalg.inv(residuals.T @ residuals / freedom + 1e-6 * np.eye(len(observed)))
     root, edge = np.linalg.cholesky(weight), abs(points - centre).max(axis=0)
 
     def gap_at(shift: np.ndarray) -> np.ndarray:
-        return observed - _terms(shift[None], curved)[0] @ surface
+        return observed - _terms(shift[None], quadratic)[0] @ surface
 
     # The surface is trusted only among the points, and is taken to go on straight beyond them.
-    inside = least_squares(
-        lambda shift: gap_at(shift) @ root, np.zeros(unknowns), bounds=(-edge, edge + 1e-12)
-    )
+    bounds = -edge, edge + 1e-12
+    inside = least_squares(lambda shift: gap_at(shift) @ root, np.zeros(unknowns), bounds=bounds)
     gap, slopes = gap_at(inside.x), -np.linalg.solve(root.T, inside.jac).T
     covariance = np.linalg.pinv(slopes @ weight @ slopes.T)
     shift = inside.x + covariance @ slopes @ weight @ gap
@@ -153,8 +144,10 @@ def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, cu
     own = np.einsum("ij,jk,ik->i", residuals, unexplained, residuals)
     own /= np.maximum(1 - own / freedom, 1e-6)
     misfit = float(gap @ unexplained @ gap)
-    p_value = sampled_p_value(misfit, own) if spare else 1.0
+    p_value = sampled_p_value(misfit, own) if overidentified else 1.0
     # The weights are themselves estimated, and a poor match widens the error as overdispersion does.
-    dispersion = misfit / own.mean() if spare else 1.0
-    covariance *= (freedom / (freedom - spare)) ** 2 * max(dispersion, 1)
-    return Match(centre + shift, covariance, p_value, len(kept), dispersion, (spare, freedom - spare))
+    dispersion = misfit / own.mean() if overidentified else 1.0
+    covariance *= (freedom / (freedom - overidentified)) ** 2 * max(dispersion, 1)
+    return Match(
+        centre + shift, covariance, p_value, len(kept), dispersion, (overidentified, freedom - overidentified)
+    )

@@ -42,9 +42,8 @@ class CorrectedFit(RelationalFit):
     def without_implications(self) -> Self:
         """Parameters that the model derives, such as the size of a population, are dropped too."""
         fit, own = super().without_implications(), self.model.parameters if self.model else {}
-        parameters, naive = (
-            {name: each[name] for name in each if name in own} for each in (fit.parameters, fit.naive)
-        )
+        parameters = {name: value for name, value in fit.parameters.items() if name in own}
+        naive = {name: value for name, value in fit.naive.items() if name in own}
         return replace(fit, parameters=parameters, naive=naive)
 
     def to_frame(self) -> pl.DataFrame:
@@ -69,11 +68,12 @@ def _statistics(sample: Interactions, parent_vertices: int) -> np.ndarray:
 
 
 def _shape(degrees: np.ndarray) -> list[float]:
+    """Two summaries of a degree distribution: the share of degree 1, and the mean log degree."""
     return [np.count_nonzero(degrees == 1) / (len(degrees) + 1), np.log1p(degrees).sum() / (len(degrees) + 1)]
 
 
 @dataclass(frozen=True)
-class _Replay:
+class _Simulator:
     """Draws a population like the recorded one, and samples it as that one was."""
 
     space: SearchSpace
@@ -102,9 +102,8 @@ class _Replay:
         """Compare the sample with samples from the fitted model, in what they repeat."""
         drawn = filter(None, (self.sample(point, seed) for seed in range(CHECK_REPLICATES)))
         others = [network for network, _ in drawn if network.rows]
-        return (
-            compare_repetition(replace(sample, time=None, ordered=False), others) if len(others) > 1 else []
-        )
+        unordered = replace(sample, time=None, ordered=False)
+        return compare_repetition(unordered, others) if len(others) > 1 else []
 
 
 def corrected_fit(
@@ -120,8 +119,8 @@ def corrected_fit(
     parent, seed = designs[0].parent, resolve_seed(seed)
     whole_number(replicates, "replicates", 40)
     space = family.search_space(sample, parent.vertices, parent.interactions, parent.total_degree)
-    replay = _Replay(space, designs[0], [recorded_scheme(d) for d in designs])
-    found = match(replay, _statistics(sample, parent.vertices), space, replicates=replicates, seed=seed)
+    simulator = _Simulator(space, designs[0], [recorded_scheme(d) for d in designs])
+    found = match(simulator, _statistics(sample, parent.vertices), space, replicates=replicates, seed=seed)
     scheme = " then ".join(design.scheme for design in designs)
     note = (
         f"The model is not coherent with {scheme} sampling, so these are the parameters under which "
@@ -144,4 +143,4 @@ def corrected_fit(
         replicates=found.replicates,
         seed=seed,
     )
-    return fit.judged([found.diagnostic, *replay.diagnose(sample, found.point)])
+    return fit.judged([found.diagnostic, *simulator.diagnose(sample, found.point)])

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.results import Estimate
-from netstore.inference.forecasting.drift import rolling_origins
+from netstore.inference.forecasting.drift import Periods, rolling_origins
 from netstore.inference.forecasting.methods import REPLICATES, Method
 from netstore.models.protocols import CountForecast
 from netstore.stats.occurrences import Occurrences
@@ -34,29 +34,25 @@ def new_items(
     No more come than the interactions have room for.
     """
     ahead = ahead.astype(float)
-    draws = np.minimum(scale * distribution.draw(ahead, rng), ahead * log.widest)
+    draws = np.minimum(scale * distribution.draw(ahead, rng), ahead * log.max_items)
     # Each column is drawn afresh, so chance could make a later one lower.
     rising = np.minimum.accumulate(quantiles(draws, level)[:, ::-1], axis=1)[:, ::-1]
     return [Estimate(int(median), None, int(low), int(high)) for median, low, high in rising.T]
 
 
-def backtest_periods(before: Sequence[int], horizon: int) -> list[tuple[float, float]]:
+def periods(before: Sequence[int], horizon: int) -> Periods:
     """Rolling origins and their horizons, latest first, moved to the boundaries between rows."""
-    periods, size, rows = {}, int(before[-1]), len(before) - 1
+    horizons, size, rows = {}, int(before[-1]), len(before) - 1
     for origin, ahead in rolling_origins(size, horizon):
         first = min(bisect_left(before, origin), rows - 1)
         last = max(bisect_left(before, min(origin + ahead, size)), first + 1)
         if first >= FEWEST_ROWS:
-            periods[int(before[first])] = int(before[last] - before[first])
-    return list(periods.items())
+            horizons[int(before[first])] = int(before[last] - before[first])
+    return list(horizons.items())
 
 
-def backtest(
-    log: Occurrences,
-    periods: list[tuple[float, float]],
-    method: Method,
-    level: float,
-    rng: np.random.Generator,
+def run(
+    log: Occurrences, periods: Periods, method: Method, level: float, rng: np.random.Generator
 ) -> pl.DataFrame:
     """New vertices in each period: the actual number, and the method's forecast from the period's start."""
     rows = []
@@ -71,12 +67,12 @@ def backtest(
 
 def track_record(tests: pl.DataFrame) -> str:
     """What the backtests found, in words."""
-    held = tests.filter(pl.col("actual").is_between("low", "high")).height
+    covered = tests.filter(pl.col("actual").is_between("low", "high")).height
     errors = np.log1p(tests["estimate"].to_numpy()) - np.log1p(tests["actual"].to_numpy())
     factor = np.exp(np.abs(errors).mean())
     record = (
         f"Rerun from earlier points in this log, it was off by a factor of {factor:.2f} "
-        f"on average, and its interval held {held} of {tests.height} times."
+        f"on average, and its interval held {covered} of {tests.height} times."
     )
     actual, low, high = tests.select("actual", "low", "high").row(-1)
     if low <= actual <= high:

@@ -1,4 +1,4 @@
-"""What the next interactions will bring: new vertices, new ties, and the probability of a newcomer."""
+"""`forecast`: the new vertices and ties that further interactions will bring."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,22 +10,10 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.core.results import Estimate
 from netstore.core.seeds import Seed, resolve_seed
-from netstore.inference.forecasting.backtest import (
-    backtest,
-    backtest_periods,
-    new_items,
-    quantiles,
-    track_record,
-)
-from netstore.inference.forecasting.horizon import Span, interactions_within, read_horizon
-from netstore.inference.forecasting.methods import (
-    MODEL_FREE,
-    PERMUTATIONS,
-    REPLICATES,
-    drift_method,
-    exchangeable_method,
-    order_drifts,
-)
+from netstore.inference.forecasting import backtest, methods
+from netstore.inference.forecasting.backtest import new_items, quantiles
+from netstore.inference.forecasting.horizon import Horizon, Span, interactions_within, read_horizon
+from netstore.inference.forecasting.methods import MODEL_FREE, REPLICATES
 from netstore.inference.forecasting.result import Forecast
 from netstore.models.context import require_coherent
 from netstore.models.contract import Fit, baseline_model, model_class
@@ -33,11 +21,13 @@ from netstore.models.registry import MODELS
 from netstore.networks import Interactions, Network, require
 from netstore.scans import Log, Scan, scanned
 from netstore.scans.overview import TIE_HASHES
-from netstore.scans.rows import LATEST, SAMPLED, excerpts, loaded_if_small
+from netstore.scans.rows import LATEST, SAMPLED, excerpts
 from netstore.stats.modes import marginal
 from netstore.stats.occurrences import Occurrences, interactions_before
 from netstore.stats.ordering import has_order, in_event_order, may_be_in_event_order
 from netstore.stats.scanned_occurrences import occurrence_sequences
+from netstore.stats.summary import is_sample
+from netstore.stats.ties import loaded_or_totalled
 
 #: Steps on the path to the horizon, and on the growth curve of the past.
 PATH_STEPS, GROWTH_STEPS = 20, 200
@@ -86,33 +76,19 @@ def forecast(
     reasons: list[str] = []
     if isinstance(network, Fit):
         method, reasons = _method_of(network, method)
-    data: Any = scanned(network.network if isinstance(network, Fit) else network)
-    if isinstance(data, Scan):
-        data.summary("tie_hashes")  # Then one pass gives all the totals.
-    data = (
-        data
-        if isinstance(data := loaded_if_small(data), Scan)
-        else require(data, (Interactions,), "A forecast")
-    )
+    data: Any = loaded_or_totalled(scanned(network.network if isinstance(network, Fit) else network))
+    if not isinstance(data, Scan):
+        require(data, (Interactions,), "A forecast")
     _check(data, level, method)
     if not ignore_scheme:
         require_coherent(baseline_model(data), data)
-    written = next((each for each in (horizon, duration) if isinstance(each, str)), None)
-    run = partial(
-        _forecast,
-        span=read_horizon(data, horizon, duration),
-        written=written,
-        level=level,
-        seed=resolve_seed(seed),
-    )
+    run = partial(_forecast, read_horizon(data, horizon, duration), level, resolve_seed(seed))
     if not data.modes:
         return run(data, method, reasons)
     # The whole log gives the new ties and the backtests, and each mode its own newcomers.
     whole = run(data, method if method in (*MODEL_FREE, "auto") else "good-toulmin", reasons)
-    parts = {
-        mode: run(marginal(data, mode), "drift" if whole.method == "drift" else method, [])
-        for mode in data.modes
-    }
+    method = "drift" if whole.method == "drift" else method
+    parts = {mode: run(marginal(data, mode), method, []) for mode in data.modes}
     first, second = (part.path for part in parts.values())
     # Adding the ends of the intervals is right if the two errors go together, and otherwise errs wide.
     path = first.with_columns(first[name] + second[name] for name in ("estimate", "low", "high"))
@@ -122,17 +98,10 @@ def forecast(
 
 
 def _forecast(
-    data: Log,
-    method: str,
-    reasons: list[str],
-    *,
-    span: tuple[int, float | None],
-    written: str | None,
-    level: float,
-    seed: int,
+    horizon: Horizon, level: float, seed: int, data: Log, method: str, reasons: list[str]
 ) -> Forecast:
-    """Forecast so many interactions ahead or, if the `span` has one, for a length of time."""
-    count, length = span
+    """Forecast a log as a whole. `reasons` are those that have so far led to the choice of `method`."""
+    count, length, written = horizon
     rng = np.random.default_rng(seed)
     log = in_event_order(data, rng)
     before = interactions_before(log)
@@ -140,31 +109,30 @@ def _forecast(
     if length is not None:
         ahead = interactions_within(log, length, REPLICATES, rng)
     count, fewest, most = quantiles(ahead[:, 0], level).tolist()
-    periods = backtest_periods(before, max(count, 1)) if has_order(data) else []
+    periods = backtest.periods(before, max(count, 1)) if has_order(data) else []
     drifts = method == "drift"
     if method == "auto":
         drifts, conclusion = _order_matters(log, seed)
         reasons = [*reasons, conclusion]
     vertices, ties, tie_count = occurrence_sequences(log, before, [origin for origin, _ in periods], drifts)
     if drifts:
-        chosen = drift_method(vertices, ties, periods, rng)
-    elif method == "auto":
-        family = None if data.modes else baseline_model(data)
-        chosen = exchangeable_method(vertices, ties, family, max(count, 1), rng)
+        chosen = methods.drift_method(vertices, ties, periods, rng)
     else:
-        chosen = exchangeable_method(
-            vertices, ties, None if method in MODEL_FREE else model_class(method), None, rng
-        )
+        chosen = methods.good_toulmin_method(vertices, ties, rng)
+        if method == "auto" and not data.modes:
+            chosen = methods.model_method(baseline_model(data), vertices, chosen, max(count, 1), rng)
+        elif method not in ("auto", *MODEL_FREE):
+            chosen = methods.model_method(model_class(method), vertices, chosen, None, rng)
 
     steps = np.linspace(0, 1, min(PATH_STEPS, max(count, 1)) + 1)
     path = new_items(chosen.vertices, vertices, np.round(ahead * steps), level, rng)
     new_ties = path[-1]
-    if vertices.widest > 1:
+    if vertices.max_items > 1:
         (new_ties,) = new_items(chosen.ties, ties, ahead, level, rng, tie_count / ties.item_count)
     probability, low, high = quantiles(chosen.newcomer_probabilities, level).tolist()
-    tests = backtest(vertices, periods, chosen, level, rng)
+    tests = backtest.run(vertices, periods, chosen, level, rng)
     why = ", and ".join(filter(None, [*reasons, chosen.remark]))
-    sampled = any(step.origin == "sample" for step in data.provenance.steps())
+    opening = f"{why[0].upper()}{why[1:]}, so" if why else "As asked,"
     return Forecast(
         kind=data.kind,
         size=vertices.size,
@@ -172,19 +140,17 @@ def _forecast(
         ties=tie_count,
         horizon=count,
         duration=length,
-        span=None if length is None else written,
+        span=written,
         level=level,
         method=chosen.name,
-        reason=f"{why[0].upper()}{why[1:]}, so this is {chosen.description}."
-        if why
-        else f"As asked, this is {chosen.description}.",
-        random_sampling=sampled or not has_order(data),
+        reason=f"{opening} this is {chosen.description}.",
+        random_sampling=is_sample(data.provenance) or not has_order(data),
         interactions=Estimate(count, None, fewest, most),
         new_vertices=path[-1],
         new_ties=new_ties,
         newcomer_chance=Estimate(probability, None, low, high),
         hollywood=None if chosen.name in MODEL_FREE else path[-1],
-        notes=(*([track_record(tests)] if tests.height else []), *_scan_notes(log, tie_count)),
+        notes=(*([backtest.track_record(tests)] if tests.height else []), *_scan_notes(log, tie_count)),
         seed=seed,
         path=_path(np.round(count * steps), path),
         backtest=tests,
@@ -204,22 +170,21 @@ def _method_of(fit: Fit, method: str) -> tuple[str, list[str]]:
 
 
 def _order_matters(log: Log, seed: int) -> tuple[bool, str]:
-    """Whether the forecast must allow for drift, and why. Asks if the rows' order may be that of events."""
+    """Whether the forecast must allow for drift, and why. Refuses rows that only look as if in order."""
     if has_order(log):
         if log.size > log.rows:
             return True, "counted rows bring their interactions in bursts"
         # The test has little power on a short log, so weaker evidence of drift is enough there.
-        permutations = min(max(log.rows // 50, 4), PERMUTATIONS)
-        drifts = any(order_drifts(part, seed, permutations) for part in excerpts(log).distinct())
-        return (
-            drifts,
-            "the order of the interactions is not exchangeable"
-            if drifts
-            else "the order shows no clear drift",
-        )
-    sampled = any(step.origin == "sample" for step in log.provenance.steps())
+        permutations = min(max(log.rows // 50, 4), methods.PERMUTATIONS)
+        if any(methods.order_drifts(part, seed, permutations) for part in excerpts(log).distinct()):
+            return True, "the order of the interactions is not exchangeable"
+        return False, "the order shows no clear drift"
     latest = excerpts(log).latest
-    if not sampled and may_be_in_event_order(latest) and order_drifts(latest, seed, 999):
+    if (
+        not is_sample(log.provenance)
+        and may_be_in_event_order(latest)
+        and methods.order_drifts(latest, seed, 999)
+    ):
         raise InputError(
             "The rows have no times, but their order is far from random. Is it the order of events? If so, "
             "read the file with `ordered=True`. If not, `method='good-toulmin'` "
@@ -245,14 +210,14 @@ def _path(interactions: np.ndarray, new: list[Estimate]) -> pl.DataFrame:
 
 
 def _growth(vertices: Occurrences, points: int) -> pl.DataFrame:
+    """The number of vertices seen at evenly spaced points of the past."""
     past = np.unique(np.linspace(0, vertices.size, points).astype(np.int64))
     return pl.DataFrame({"interactions": past, "vertices": vertices.seen(past)})
 
 
 def _check(network: Log, level: float, method: str) -> None:
-    methods = {"auto": "", baseline_model(network).name: "", **MODEL_FREE}
     if method not in MODELS or not model_class(method).can("forecast"):
-        choose(methods, method, "forecast method")
+        choose({"auto": "", baseline_model(network).name: "", **MODEL_FREE}, method, "forecast method")
     if not 0.1 <= level <= 0.995:
         raise InputError(f"`level` is {level}; it must lie between 0.1 and 0.995, such as 0.9.")
     if not network.rows:

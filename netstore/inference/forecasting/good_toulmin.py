@@ -14,7 +14,7 @@ from netstore.stats.occurrences import Occurrences
 
 #: The highest frequencies through which a curve is tried. Through three, it fits any counts.
 CUT_OFFS = (10, 6, 4, 3)
-#: No data vouch for the curve's form far ahead. Its log error is this times `log(1 + ratio) ** 2`, up to 1.
+#: The curve's form may be wrong far ahead, with a log error of this times `log(1 + ratio) ** 2`, up to 1.
 FORM_ERROR = 0.03
 
 
@@ -100,9 +100,8 @@ class GoodToulmin:
         factor = np.sqrt(np.maximum(self.frequencies.dispersion - rate, 1 / size))
         centre = np.median(counts, axis=0)
         # The form matters less as nearly every interaction brings something new.
-        form_error = np.minimum(FORM_ERROR * np.log1p(ahead / size) ** 2, 1) * rng.normal(
-            size=(len(ahead), 1)
-        )
+        form_sd = np.minimum(FORM_ERROR * np.log1p(ahead / size) ** 2, 1)
+        form_error = form_sd * rng.normal(size=(len(ahead), 1))
         form_error *= np.maximum(1 - rate / self.frequencies.dispersion, 1 / 3)
         return np.maximum(np.round((centre + factor * (counts - centre)) * np.exp(form_error)), 0)
 
@@ -110,6 +109,8 @@ class GoodToulmin:
 def _curve_draws(
     seen: np.ndarray, replicates: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Posterior draws of `log(1 - alpha)` and of the log tilt, given the lowest frequencies."""
+
     def log_density(log_gap: np.ndarray, log_tilt: np.ndarray) -> np.ndarray:
         return _log_shares(log_gap, log_tilt, len(seen)) @ seen - np.abs(log_gap) - np.abs(log_tilt)
 

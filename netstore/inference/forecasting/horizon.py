@@ -3,12 +3,12 @@
 from datetime import timedelta
 from functools import partial
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.inference.forecasting.drift import Drift, rolling_origins, run_trials
-from netstore.inference.forecasting.trends import pace_trends
+from netstore.inference.forecasting.drift import Drift, pace_trends, rolling_origins, run_trials
 from netstore.models.clocks import fit_clock
 from netstore.networks import columns
 from netstore.networks.times import parse_duration, span_in
@@ -21,8 +21,16 @@ MAX_HORIZON = 10**15
 Span = float | timedelta | str
 
 
-def read_horizon(network: Log, horizon: Span | None, duration: Span | None) -> tuple[int, float | None]:
-    """The number of interactions asked for, and the duration in units of time if one was given instead."""
+class Horizon(NamedTuple):
+    """A number of `interactions`, or else a `duration` in units of time with any `text` that gave it."""
+
+    interactions: int
+    duration: float | None = None
+    text: str | None = None
+
+
+def read_horizon(network: Log, horizon: Span | None, duration: Span | None) -> Horizon:
+    """Check and interpret the arguments `horizon` and `duration` of a forecast."""
     if horizon is not None and duration is not None:
         raise InputError("Give a horizon or a duration, not both.")
     given = next((span for span in (horizon, duration) if span is not None), network.size)
@@ -37,12 +45,12 @@ def read_horizon(network: Log, horizon: Span | None, duration: Span | None) -> t
                 f"The horizon is {given}; give a whole number of interactions from 1 to {MAX_HORIZON:,}, "
                 "or a duration such as 7d."
             )
-        return int(span), None
+        return Horizon(int(span))
     if network.time_range[0] == network.time_range[1]:
         raise InputError(
             f"A horizon of {given} needs interactions at two or more times. Give a number of interactions."
         )
-    return 0, float(span_in(given, *network.time_range))
+    return Horizon(0, float(span_in(given, *network.time_range)), given if isinstance(given, str) else None)
 
 
 def interactions_within(log: Log, duration: float, replicates: int, rng: np.random.Generator) -> np.ndarray:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
-from netstore.inference.forecasting.drift import Drift, run_trials
+from netstore.inference.forecasting.drift import Drift, Periods, novelty_trends, run_trials
 from netstore.inference.forecasting.good_toulmin import Frequencies, GoodToulmin
-from netstore.inference.forecasting.trends import novelty_trends
 from netstore.models.contract import Model
 from netstore.models.protocols import CountForecast, VertexForecast
 from netstore.networks import Interactions
@@ -92,12 +92,11 @@ def order_drifts(network: Interactions, seed: int, permutations: int) -> bool:
 
 
 def drift_method(
-    vertices: Occurrences, ties: Occurrences, periods: list[tuple[float, float]], rng: np.random.Generator
+    vertices: Occurrences, ties: Occurrences, periods: Periods, rng: np.random.Generator
 ) -> Method:
     """Vertices and ties each get trends of their own, which are tried on these periods of the past."""
-    trials, tie_trials = (
-        run_trials(partial(novelty_trends, log), log.seen, periods) for log in (vertices, ties)
-    )
+    trials = run_trials(partial(novelty_trends, vertices), vertices.seen, periods)
+    tie_trials = run_trials(partial(novelty_trends, ties), ties.seen, periods)
 
     def earlier(past: Occurrences) -> Drift:
         trends = next(trial.trends for trial in trials if trial.trends.origin == past.size)
@@ -108,48 +107,45 @@ def drift_method(
     recent = vertices.first_rows[vertices.seen(vertices.size / 2) :]
     together = (len(recent) + 1) / (np.count_nonzero(np.diff(recent, prepend=-1)) + 1)
     probabilities = np.minimum(drift.means(np.ones((REPLICATES, 1)), rng)[:, 0] / together, 1)
-    return Method(
-        "drift", drift, Drift.learn(novelty_trends(ties, ties.size), tie_trials), probabilities, earlier
-    )
+    tie_drift = Drift.learn(novelty_trends(ties, ties.size), tie_trials)
+    return Method("drift", drift, tie_drift, probabilities, earlier)
 
 
-def exchangeable_method(
-    vertices: Occurrences,
-    ties: Occurrences,
-    family: type[Model] | None,
-    horizon: int | None,
-    rng: np.random.Generator,
+def good_toulmin_method(vertices: Occurrences, ties: Occurrences, rng: np.random.Generator) -> Method:
+    """Good and Toulmin's method, for exchangeable interactions."""
+
+    def fit(log: Occurrences) -> GoodToulmin:
+        return GoodToulmin.fit(Frequencies.of(log), REPLICATES, rng)
+
+    rare = fit(vertices)
+    turing = rare.frequencies.newcomer_probabilities(REPLICATES, rng)
+    return Method("good-toulmin", rare, fit(ties), turing, fit)
+
+
+def model_method(
+    family: type[Model], vertices: Occurrences, base: Method, horizon: int | None, rng: np.random.Generator
 ) -> Method:
-    """Good and Toulmin's method, a model's, or with a `horizon`, a mixture that trusts the model as it fits.
+    """A model's method. With a `horizon`, it is mixed with the Good-Toulmin `base` as far as they disagree.
 
     A misfit too small to prove can still be larger than a model's narrow interval. Ties always get the
     Good-Toulmin estimate, which does not take the members of a tie to be independent.
     """
-
-    def good_toulmin(log: Occurrences) -> GoodToulmin:
-        return GoodToulmin.fit(Frequencies.of(log), REPLICATES, rng)
-
-    rare = good_toulmin(vertices)
-    turing = rare.frequencies.newcomer_probabilities(REPLICATES, rng)
-    model_free = Method("good-toulmin", rare, good_toulmin(ties), turing, good_toulmin)
-    if family is None:
-        return model_free
     from_model = partial(family.vertex_forecast, replicates=REPLICATES, rng=rng)
-    posterior = from_model(vertices)
-    modelled = posterior.newcomer_probabilities(rng)
+    posterior, rare = from_model(vertices), cast(GoodToulmin, base.vertices)
+    modelled, turing = posterior.newcomer_probabilities(rng), base.newcomer_probabilities
     if horizon is None:
-        return Method(family.name, posterior, model_free.ties, modelled, from_model)
+        return Method(family.name, posterior, base.ties, modelled, from_model)
     gap = max(_misfit(posterior, rare, horizon), abs(modelled.mean() - turing.mean()) / turing.std())
     if gap >= MISFIT:
         remark = f"the {family.name} model is {gap:.1f} standard errors from a nonparametric estimate"
-        return replace(model_free, remark=remark)
+        return replace(base, remark=remark)
     share = 1 - gap / MISFIT
     return Method(
         family.name,
         Mixture(posterior, rare, share),
-        model_free.ties,
+        base.ties,
         _mixed(modelled, turing, share),
-        lambda past: Mixture(from_model(past), good_toulmin(past), share),
+        lambda past: Mixture(from_model(past), base.earlier(past), share),
         f"the {family.name} model agrees with a nonparametric estimate, which is weighted {1 - share:.0%}",
     )
 
@@ -162,7 +158,6 @@ def _misfit(posterior: VertexForecast, rare: GoodToulmin, horizon: int) -> float
     size, ahead = rare.frequencies.size, np.array(min(horizon, 4.0 * rare.frequencies.size))
     checks = [(np.array(ratio * size), *rare.frequencies.good_toulmin(ratio)) for ratio in SERIES_RATIOS]
     smoothed = rare.expected(ahead)
-    checks.append(
-        (ahead, float(np.median(smoothed)), float(smoothed.std() * rare.frequencies.dispersion**0.5))
-    )
+    smoothed_se = float(smoothed.std() * rare.frequencies.dispersion**0.5)
+    checks.append((ahead, float(np.median(smoothed)), smoothed_se))
     return max(abs(float(np.median(posterior.expected(at))) - estimate) / se for at, estimate, se in checks)

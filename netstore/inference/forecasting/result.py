@@ -1,11 +1,11 @@
-"""What a forecast says."""
+"""The result of `forecast`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from netstore.core.results import NOT_IN_JSON, Estimate, Result, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, Result, counted, estimates_frame, format_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +59,7 @@ class Forecast(Result):
         return "ties" if self.kind == "edge" else f"distinct {self.kind}s"
 
     def sentences(self) -> list[str]:
-        ahead = counted(self.horizon, self.unit)
+        ahead, modes = counted(self.horizon, self.unit), self.modes or {}
         length = self.span or counted(self.duration or 0, "time")
         span = f"The next {ahead}" if self.duration is None else f"The next {length}, with about {ahead},"
         span = f"Further random sampling of {ahead}" if self.random_sampling else span
@@ -68,10 +68,7 @@ class Forecast(Result):
             f"{span} should bring about {new:,} new {'vertex' if new == 1 else 'vertices'} "
             f"({format_number(100 * self.level)}% interval {low:,} to {high:,}), "
             f"on top of the {self.vertices:,} seen.",
-            *(
-                f"Of the newcomers, {own} should be of the kind {mode!r}."
-                for mode, own in (self.modes or {}).items()
-            ),
+            *(f"Of the newcomers, {own} should be of the kind {mode!r}." for mode, own in modes.items()),
             self.reason,
             *self.notes,
         ]
@@ -84,14 +81,10 @@ class Forecast(Result):
             f"new {self.ties_name}": self.new_ties,
             "probability of a newcomer in the next one": self.newcomer_chance,
         }
-        rows = [(name, value.estimate, value.low, value.high) for name, value in quantities.items()]
-        schema = {"quantity": pl.String, **dict.fromkeys(("estimate", "low", "high"), pl.Float64)}
-        table = pl.DataFrame(rows, schema=schema, orient="row")
+        table = estimates_frame(quantities, "quantity").drop("se")
         if not self.backtest.height:
             return table
         periods = self.backtest.select("horizon", "origin").rows()
         names = [f"backtest: new vertices in {ahead:,} after {origin:,}" for ahead, origin in periods]
-        tests = (
-            self.backtest.drop("origin", "horizon").cast(pl.Float64).with_columns(quantity=pl.Series(names))
-        )
-        return pl.concat([table, tests], how="diagonal")
+        tests = self.backtest.drop("origin", "horizon").cast(pl.Float64)
+        return pl.concat([table, tests.with_columns(quantity=pl.Series(names))], how="diagonal")

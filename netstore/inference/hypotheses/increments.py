@@ -1,4 +1,4 @@
-"""Is a history a Levy process, and are its transitions exchangeable (sections 11.3.1, 11.4.1)?"""
+"""Whether a history is a Levy process, and its transitions exchangeable (sections 11.3.1 and 11.4.1)."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ _TABLE = {"hypothesis": pl.String, "statistic": pl.String, "observed": pl.Float6
 
 
 def _table(rows: list[tuple[str, str, np.ndarray, float]]) -> pl.DataFrame:
+    """A table of hypotheses and statistics. Each array holds the observed value and then the replicates."""
     table = [(hypothesis, name, values[0], values[1:].mean(), p) for hypothesis, name, values, p in rows]
     return pl.DataFrame(table, schema={**_TABLE, "p_value": pl.Float64}, orient="row")
 
@@ -92,9 +93,8 @@ def levy_test(
     changes, method = panel.transitions, f"relabelling each increment{_within(blocks)}"
     count, rng = panel.replicates(replicates), np.random.default_rng(seed)
     if not len(changes.keys):
-        return TestResult(
-            "levy", None, "No tie changes between the waves, so there is nothing to test.", method
-        )
+        why = "No tie changes between the waves, so there is nothing to test."
+        return TestResult("levy", None, why, method)
     state_effect = _StateEffect(panel)
     values = panel.null(state_effect, panel.relabelled, count, rng)
     joint_p = sampled_p_value(abs(values[0]), np.abs(values[1:]))
@@ -122,8 +122,7 @@ def _equal_rates(panel: Panel, count: int, rng: np.random.Generator) -> bool:
     """Whether two or more steps show no sign, at the 10% level, that some pairs form more than others."""
     if panel.transitions.steps < 2:
         return False
-    values = _Recurrence(panel, formations=True).values(panel, count, rng)
-    return max_t_test(values, two_sided=False).p_value > 0.1
+    return max_t_test(_recurrences(panel, count, rng, formations=True), two_sided=False).p_value > 0.1
 
 
 def _outcome(p_value: float) -> str:
@@ -142,43 +141,35 @@ def _levy_verdict(joint: str, joint_p: float, p_value: float | None) -> str:
     return verdict
 
 
-class _Recurrence:
-    """How much the same vertices, and the same pairs, change in different steps.
+def _recurrences(panel: Panel, count: int, rng: np.random.Generator, *, formations: bool) -> np.ndarray:
+    """How much the same vertices, and the same pairs, change in different steps: a column for each.
 
-    With `formations`, only ties that form are counted, against what the absent pairs allowed.
+    Row 0 is observed, and the rest are under `count` relabellings. With `formations`, only ties that form
+    are counted, against what the absent pairs allowed.
     """
+    chosen = panel.transitions.formed if formations else slice(None)
+    ends, counts = panel.ends[:, chosen], _at_vertices(panel, chosen)
+    if formations:
+        tally = Flows(panel.transitions, panel.cells).by_step()
+        probability = tally.formed / np.maximum(tally.absent, 1)
+        counts -= _expected_formations(panel, probability)
+    squares = (counts**2).sum()
 
-    def __init__(self, panel: Panel, *, formations: bool) -> None:
-        changes, self.formations = panel.transitions, formations
-        chosen = changes.formed if formations else slice(None)
-        self.ends, self.counts = panel.ends[:, chosen], _at_vertices(panel, chosen)
-        self.expected_repeats = 0.0
-        if formations:
-            tally = Flows(changes, panel.cells).by_step()
-            probability = tally.formed / np.maximum(tally.absent, 1)
-            self.counts -= _expected_formations(panel, probability)
-            self.expected_repeats = _expected_repeats(panel, probability)
-        self.squares = (self.counts**2).sum()
-
-    def __call__(self, shuffle: Shuffle) -> np.ndarray:
-        count, _, size = shuffle.labels.shape
-        place = (np.arange(count)[:, None, None] * size + shuffle.labels).ravel()
-        totals = np.array([np.bincount(place, np.tile(side.ravel(), count)) for side in self.counts])
-        vertices = ((totals.reshape(-1, count, size) ** 2).sum(axis=(0, 2)) - self.squares) / 2
-        repeats = earlier_equals(np.sort(shuffle.pairs(self.ends))).sum(axis=1)
+    def statistics(shuffle: Shuffle) -> np.ndarray:
+        batch, _, size = shuffle.labels.shape
+        place = (np.arange(batch)[:, None, None] * size + shuffle.labels).ravel()
+        totals = np.array([np.bincount(place, np.tile(side.ravel(), batch)) for side in counts])
+        vertices = ((totals.reshape(-1, batch, size) ** 2).sum(axis=(0, 2)) - squares) / 2
+        repeats = earlier_equals(np.sort(shuffle.pairs(ends))).sum(axis=1)
         return np.column_stack([vertices.round(6), repeats])
 
-    def values(self, panel: Panel, count: int, rng: np.random.Generator) -> np.ndarray:
-        """The two statistics as observed, and then under each relabelling."""
-        values = panel.null(self, panel.relabelled, count, rng)
-        if self.formations:
-            # Relabelling forgets that a pair cannot form while it is a tie, so it gives only the spread.
-            mean = values[1:, 1].mean()
-            spread = (
-                np.sqrt(max(1.0, self.expected_repeats / mean)) if mean and self.expected_repeats else 0.0
-            )
-            values[1:, 1] = self.expected_repeats + spread * (values[1:, 1] - mean)
-        return values
+    values = panel.null(statistics, panel.relabelled, count, rng)
+    if formations:
+        # Relabelling forgets that a pair cannot form while it is a tie, so it gives only the spread.
+        expected, mean = _expected_repeats(panel, probability), values[1:, 1].mean()
+        spread = np.sqrt(max(1.0, expected / mean)) if mean and expected else 0.0
+        values[1:, 1] = expected + spread * (values[1:, 1] - mean)
+    return values
 
 
 def _at_vertices(panel: Panel, chosen: np.ndarray | slice, weights: np.ndarray | None = None) -> np.ndarray:
@@ -233,13 +224,11 @@ def exchangeability_test(
     method = f"relabelling each step{_within(blocks)}"
     count, rng = panel.replicates(replicates), np.random.default_rng(seed)
     if np.count_nonzero(np.diff(panel.transitions.offsets)) < 2:
-        conclusion = (
-            "The test needs changes in two or more steps: one increment is as likely as its relabellings."
-        )
-        return TestResult("exchangeability", None, conclusion, method)
+        why = "The test needs changes in two or more steps: one increment is as likely as its relabellings."
+        return TestResult("exchangeability", None, why, method)
     rows, results = [], []
     for hypothesis, changes in (("Levy and exchangeable", "flips"), ("exchangeable", "formations")):
-        values = _Recurrence(panel, formations=changes == "formations").values(panel, count, rng)
+        values = _recurrences(panel, count, rng, formations=changes == "formations")
         results.append(max_t_test(values, two_sided=False))
         for unit, column in zip(("vertex", "pair"), values.T, strict=True):
             own = sampled_p_value(column[0], column[1:])
@@ -256,7 +245,4 @@ def exchangeability_test(
         )
     else:
         conclusion += ", and neither is a Levy process with exchangeable increments."
-    conclusion += panel.note
-    return TestResult(
-        "exchangeability", p_value, conclusion, method, _table(rows), seed, weaker.null, weaker.observed
-    )
+    return weaker.result("exchangeability", conclusion + panel.note, method, _table(rows).to_dict(), seed)

@@ -47,9 +47,8 @@ def label_test(
     rng, hypothesis = np.random.default_rng(seed), f"the label {column.name!r} does not matter"
 
     def no_verdict(reason: str) -> TestResult:
-        return TestResult(
-            hypothesis, None, f"The test does not apply: {column.name!r} {reason}.", "permutation test"
-        )
+        conclusion = f"The test does not apply: {column.name!r} {reason}."
+        return TestResult(hypothesis, None, conclusion, "permutation test")
 
     if not 1 < column.n_unique() < (network.rows if has_order(network) else network.size):
         return no_verdict("has one value throughout, or never repeats one")
@@ -86,9 +85,7 @@ def label_test(
         "shuffled": values[weakest][1:].mean(axis=0),
         "p_value": test.separate_p_values,
     }
-    method = (
-        f"permutation test of {counted(part.rows, network.unit)}, with {replicates:,} {' and '.join(tests)}"
-    )
+    method = f"permutation test of {counted(part.rows, part.unit)}, with {replicates:,} {' and '.join(tests)}"
     return test.result(hypothesis, conclusion, method, table, seed)
 
 
@@ -108,16 +105,15 @@ def _clustered(labels: np.ndarray) -> bool:
 def _statistics(part: Interactions) -> Callable[[np.ndarray], list[float]]:
     """The function that gives the three mutual informations for a label on each row."""
     roles = 2 * part.members.astype(np.int64) + (follows_another(part.offsets) & part.directed)
-    each_row = np.arange(part.rows)
-    features = [
-        (_dense(roles), part.member_rows),
-        (tie_numbers(part), each_row),
-        (_dense(part.sizes), each_row),
+    members, member_rows, of_rows = _dense(roles), part.member_rows, (tie_numbers(part), _dense(part.sizes))
+    return lambda labels: [
+        _information(members, labels[member_rows]),
+        *(_information(values, labels) for values in of_rows),
     ]
-    return lambda labels: [_information(values, labels[rows]) for values, rows in features]
 
 
 def _dense(values: pl.Series | np.ndarray) -> np.ndarray:
+    """Number the distinct values from 1."""
     return pl.Series(values).rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
@@ -130,6 +126,5 @@ def _entropy(values: np.ndarray) -> float:
 
 def _information(values: np.ndarray, labels: np.ndarray) -> float:
     """The mutual information of two columns of small whole numbers."""
-    return abs(
-        round(_entropy(values) + _entropy(labels) - _entropy(values * (labels.max() + 1) + labels), 12)
-    )
+    joint = values * (labels.max() + 1) + labels
+    return abs(round(_entropy(values) + _entropy(labels) - _entropy(joint), 12))

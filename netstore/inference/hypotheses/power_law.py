@@ -15,6 +15,7 @@ from netstore.core.results import NOT_IN_JSON, Estimate, TestResult, format_numb
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.networks import Network
 from netstore.numerics.monte_carlo import checked_replicates, sampled_p_value
+from netstore.scans import Scan
 from netstore.stats.degrees import DegreeCounts
 from netstore.stats.power_law import PowerLaw, fit_power_law
 
@@ -46,7 +47,7 @@ class PowerLawTest(TestResult):
 
 
 def power_law_test(
-    network: Network, *, tail_from: int | None = None, replicates: int = 199, seed: Seed = None
+    network: Network | Scan, *, tail_from: int | None = None, replicates: int = 199, seed: Seed = None
 ) -> PowerLawTest:
     """Fit a power law to the degrees' tail, and test it (Clauset, Shalizi and Newman 2009).
 
@@ -63,33 +64,33 @@ def power_law_test(
     null = np.array([0.0 if refit is None else refit.distance for refit in refits])
     p_value = sampled_p_value(law.distance, null)
     exponents = [refit.exponent for refit in refits if refit]
-    chosen = tail_from is None and len(exponents) > 1
-    exponent = Estimate.wald(
-        law.exponent, max(law.se, float(np.std(exponents, ddof=1))) if chosen else law.se
-    )
+    # Where the tail was chosen from the data, the replicates' spread includes the effect of that choice.
+    spread = float(np.std(exponents, ddof=1)) if tail_from is None and len(exponents) > 1 else 0.0
+    exponent = Estimate.wald(law.exponent, max(law.se, spread))
     ratios = _alternatives(counts, law)
     better = ratios.filter(pl.col("log_ratio") < 0, pl.col("p_value") <= 0.05)["alternative"]
     tail, p = f"From degree {law.tail_from:,} on ({law.vertices:,} vertices)", format_number(p_value)
     alternative = f"a {' or a '.join(better)} fits better" if len(better) else "no alternative fits better"
-    conclusion = f"{tail}, a power law is plausible (p = {p}), with exponent {exponent}, and {alternative}."
-    undecided = law.vertices < _LEAST_TAIL and p_value > 0.05 and not len(better)
+    plausible = p_value > 0.05 and not len(better)
+    undecided = plausible and law.vertices < _LEAST_TAIL
     if undecided:
-        exponent = Estimate(law.exponent)
-        conclusion = f"{tail}, the tail is too short to tell a power law from other shapes."
-    elif p_value <= 0.05 or len(better):
-        exponent = Estimate(law.exponent)
-        verdict = f"is rejected (p = {p}), and" if p_value <= 0.05 else f"is not rejected (p = {p}), but"
-        conclusion = f"{tail}, a power law {verdict} {alternative}."
+        verdict = "the tail is too short to tell a power law from other shapes"
+    elif plausible:
+        verdict = f"a power law is plausible (p = {p}), with exponent {exponent}, and {alternative}"
+    elif p_value > 0.05:
+        verdict = f"a power law is not rejected (p = {p}), but {alternative}"
+    else:
+        verdict = f"a power law is rejected (p = {p}), and {alternative}"
     return PowerLawTest(
         "the tail of the degrees follows a power law",
         None if undecided else p_value,
-        conclusion,
+        f"{tail}, {verdict}.",
         f"Kolmogorov-Smirnov bootstrap with {replicates:,} replicates",
         ratios,
         seed,
         null,
         law.distance,
-        exponent=exponent,
+        exponent=exponent if plausible and not undecided else Estimate(law.exponent),
         tail_from=law.tail_from,
         tail_vertices=law.vertices,
         distance=law.distance,
@@ -145,23 +146,18 @@ def _alternatives(counts: DegreeCounts, law: PowerLaw) -> pl.DataFrame:
     scale = -math.log(degree[-1])
     cut = ours - _fitted(truncated, number, [law.exponent, scale], [(-20, None), (scale - 15, 5)])
     nested = min(float(number @ cut), 0.0)
-    return pl.DataFrame(
-        {
-            "alternative": ["lognormal", "truncated power law"],
-            "log_ratio": [ratio, nested],
-            # No cut-off lies on the boundary, so the nested test is one-sided.
-            "p_value": [2 * ndtr(-abs(ratio) / spread) if spread else 1.0, ndtr(-math.sqrt(-2 * nested))],
-        }
-    )
+    vuong = 2 * ndtr(-abs(ratio) / spread) if spread else 1.0
+    # No cut-off lies on the boundary, so the nested test is one-sided.
+    rows = [("lognormal", ratio, vuong), ("truncated power law", nested, ndtr(-math.sqrt(-2 * nested)))]
+    return pl.DataFrame(rows, ["alternative", "log_ratio", "p_value"], orient="row")
 
 
 def _fitted(
     log_probability: Callable[[np.ndarray], np.ndarray], number: np.ndarray, start: list, bounds: list
 ) -> np.ndarray:
+    """Each degree's log-probability at the maximum likelihood parameters."""
     from scipy.optimize import minimize
 
     with np.errstate(all="ignore"):
-        best = minimize(
-            lambda point: -(number @ log_probability(point)), start, method="Nelder-Mead", bounds=bounds
-        )
+        best = minimize(lambda x: -(number @ log_probability(x)), start, method="Nelder-Mead", bounds=bounds)
         return log_probability(best.x)

@@ -9,8 +9,9 @@ from netstore.core.results import TestResult
 from netstore.core.seeds import Seed
 from netstore.models.contract import baseline_model
 from netstore.networks import Graph, History, Interactions, Network, require
+from netstore.scans import Scan
 
-#: For each hypothesis, the function that tests it on each value.
+#: For each hypothesis, the function that tests it on each type of network, as "module:function".
 HYPOTHESES: dict[str, dict[type, str]] = {
     "exchangeability": {
         Interactions: "exchangeability:order_test",
@@ -19,11 +20,8 @@ HYPOTHESES: dict[str, dict[type, str]] = {
     },
     "label": {Interactions: "labels:label_test"},
     "levy": {History: "increments:levy_test"},
-    "power-law": dict.fromkeys((Interactions, Graph), "power_law:power_law_test"),
-    "sparsity": {
-        Interactions: "registry:sparsity_test",
-        Graph: "vertices:sparsity_test",
-    },
+    "power-law": dict.fromkeys((Interactions, Graph, Scan), "power_law:power_law_test"),
+    "sparsity": {Interactions: "registry:sparsity_test", Graph: "vertices:sparsity_test"},
 }
 
 
@@ -32,13 +30,13 @@ def sparsity_test(network: Interactions) -> TestResult:
     return baseline_model(network).fit(network).sparsity_test()
 
 
-def test(hypothesis: str, network: Network, *, seed: Seed = None, **options: Any) -> TestResult:
+def test(hypothesis: str, network: Network | Scan, *, seed: Seed = None, **options: Any) -> TestResult:
     """Test an assumption about a network.
 
     Args:
         hypothesis: "exchangeability" for any network; "power-law" or "sparsity" for interactions and graphs;
             "label" for interactions; "levy" for histories.
-        network: The data.
+        network: The data. The power-law test needs only the degrees, so it also takes a scan.
         seed: A whole number or a NumPy generator. Drawn and recorded unless given.
         **options: Those of the test, such as `replicates`, `label`, `blocks` or `tail_from`.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +19,7 @@ from netstore.stats.transitions import Transitions
 
 #: One replicate handles about this many vertices and changes. A longer history is cut short.
 MAX_WORK = 1_000_000
-#: An unbroken record is read at the ends of this many equal steps.
+#: A history that was observed continuously is read at the ends of this many equal steps.
 WINDOWS = 100
 
 
@@ -46,13 +47,8 @@ class Panel:
         if steps >= whole.steps:
             return cls(whole, cells, note)
         kept = slice(whole.offsets[steps])
-        early = replace(
-            whole,
-            gaps=whole.gaps[:steps],
-            step=whole.step[kept],
-            keys=whole.keys[kept],
-            formed=whole.formed[kept],
-        )
+        changes = {"step": whole.step[kept], "keys": whole.keys[kept], "formed": whole.formed[kept]}
+        early = replace(whole, gaps=whole.gaps[:steps], **changes)
         return cls(early, cells, f"{note} Only the first {steps:,} steps were used.")
 
     @property
@@ -103,9 +99,8 @@ class Panel:
         """A statistic's observed value, and then its values under `count` shuffles."""
         batch = max(1, 200_000 // self.work)
         sizes = np.diff([*range(0, count, batch), count]).tolist()
-        return np.concatenate(
-            [statistic(self.unshuffled()), *(statistic(shuffle(size, rng)) for size in sizes)]
-        )
+        shuffles = chain([self.unshuffled()], (shuffle(size, rng) for size in sizes))
+        return np.concatenate([statistic(each) for each in shuffles])
 
 
 class Shuffle(NamedTuple):

@@ -13,16 +13,18 @@ from netstore.models.registry import SPARSITY_MODEL
 from netstore.networks import Graph
 from netstore.numerics.monte_carlo import checked_replicates, max_t_test
 
+#: The bandwidths at which the empirical graphon is smoothed, as shares of the vertices.
 BANDWIDTHS = (0.03, 0.1, 0.3)
 #: The test of exchangeability looks at a uniform sample of this many ties, if there are more.
 MAX_TIES = 50_000
+#: The empirical graphon is a histogram with this many cells along each side.
 _CELLS = 32
 
 
 def exchangeability_test(
     network: Graph, *, order: str | None = None, replicates: int = 999, seed: Seed = None
 ) -> TestResult:
-    """Does a vertex's place in the order say anything about its ties (section 6.6.2)?
+    """Test that a vertex's place in the order says nothing about its ties (section 6.6.2).
 
     Under exchangeability the smoothed empirical graphon is flat but for noise, and every relabelling is
     equally likely. The statistic is its squared distance from flat, standardised at each of `BANDWIDTHS`,
@@ -30,13 +32,11 @@ def exchangeability_test(
     """
     hypothesis, method = "exchangeability", "relabelling the smoothed empirical graphon"
     checked_replicates(replicates)
+    reason = "" if 0 < network.rows < network.pairs else "every relabelling is this graph."
     if order is None and not network.ordered:
         reason = "the order of the vertices is unknown. Pass `ordered=True`, or name an attribute in `order`."
+    if reason:
         return TestResult(hypothesis, None, f"The test does not apply: {reason}", method)
-    if not 0 < network.rows < network.pairs:
-        return TestResult(
-            hypothesis, None, "The test does not apply: every relabelling is this graph.", method
-        )
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     found = _distances_from_flat(network, _places(network, order, rng), replicates, rng)
@@ -83,7 +83,7 @@ def _distances_from_flat(
 def sparsity_test(
     network: Graph, *, draws: int | None = None, ignore_scheme: bool = False, seed: Seed = None
 ) -> TestResult:
-    """Is the graph dense or sparse (section 7.3)?
+    """Test that the graph is dense, against sparse (section 7.3).
 
     It is judged within the registered family of graphs that can be either. The null hypothesis is that the
     graph is dense, and the p-value is the posterior probability of that, which in a large graph agrees with a

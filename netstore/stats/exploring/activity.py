@@ -2,8 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
-from datetime import date, timedelta
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from netstore.core.results import NOT_IN_JSON, Result, counted, format_number
 from netstore.networks import History, Interactions, Network, columns, times
 from netstore.scans import Log, Scan, grouped, network_or_scan, summarise
 from netstore.stats.exploring.period_counts import period_counts
-from netstore.stats.exploring.views import Calendar, as_log_or_scan, categories, row_noun
+from netstore.stats.exploring.views import Calendar, as_log_or_scan, categories, elapsed_seconds, row_noun
 
 #: The default period is the shortest usual one that gives at most this many.
 _USUAL_PERIODS = 120
@@ -56,16 +56,15 @@ class Timeline(Result):
         return _USUAL_SPANS.get(self.every, f"period of {self.every}")
 
     def sentences(self) -> list[str]:
-        totals = self.periods.group_by("start", maintain_order=True).agg(
-            pl.sum("interactions", "new_vertices")
-        )
-        starts, counts, newcomers = totals
+        by_period = self.periods.group_by("start", maintain_order=True)
+        totals = by_period.agg(pl.sum("interactions", "new_vertices"))
+        starts, counts, newcomers = self.calendar.as_text(totals["start"]), *totals.drop("start")
         if totals.height == 1:
-            return [f"Everything lies in one {self.period_name}, from {self.calendar.spelled(starts)[0]}."]
-        given = self.unit == "spell"  # The first period also holds the spells that were there from the start.
-        peak, middle = given + (counts[int(given) :].arg_max() or 0), totals.height // 2
-        busiest, halfway = self.calendar.spelled(starts)[peak], self.calendar.spelled(starts)[middle]
-        said = f"The busiest {self.period_name} is the one from {busiest}"
+            return [f"Everything lies in one {self.period_name}, from {starts[0]}."]
+        # A history's first period also holds the spells that were there from the start.
+        skipped = int(self.unit == "spell")
+        peak, middle = skipped + (counts[skipped:].arg_max() or 0), totals.height // 2
+        said = f"The busiest {self.period_name} is the one from {starts[peak]}"
         if self.by is None:
             median = format_number(counts.median())
             said += f", with {counted(counts[peak], self.unit)} against a median of {median}"
@@ -73,14 +72,13 @@ class Timeline(Result):
         empty = f", and {(counts == 0).sum():,} of them had none" if (counts == 0).any() else ""
         return [
             f"{said}.",
-            f"There are {totals.height:,} periods{empty}. From {halfway} on came "
-            f"{late:.0%} of the {self.unit}s and "
-            f"{new:.0%} of the new vertices.",
+            f"There are {totals.height:,} periods{empty}. From {starts[middle]} on came {late:.0%} of the "
+            f"{self.unit}s and {new:.0%} of the new vertices.",
             *self.notes,
         ]
 
     def to_frame(self) -> pl.DataFrame:
-        return self.periods.with_columns(self.calendar.shown(self.periods["start"]))
+        return self.periods.with_columns(self.calendar.readable(self.periods["start"]))
 
 
 def timeline(
@@ -152,12 +150,11 @@ def log_periods(
     return starts.alias("start"), period.astype(np.int32)
 
 
-def _usual_span(first: date | float, last: date | float) -> times.Span:
+def _usual_span(first: Any, last: Any) -> times.Span:
     """A round length that cuts the times into at most `_USUAL_PERIODS` periods."""
-    length = last - first  # type: ignore[operator]
-    if isinstance(length, timedelta) or times.is_unix_seconds(first, last):
-        least = (length.total_seconds() if isinstance(length, timedelta) else length) / _USUAL_PERIODS
-        return next(span for span in _USUAL_SPANS if times.span_in(span, first, last) >= least)
+    if (seconds := elapsed_seconds(first, last)) is not None:
+        return next(s for s in _USUAL_SPANS if times.span_in(s, first, last) >= seconds / _USUAL_PERIODS)
+    length = last - first
     least = max(length / _USUAL_PERIODS, 1 if isinstance(length, int) or not length else 0)
     power = 10 ** math.floor(math.log10(least))
     return next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least)
@@ -182,4 +179,5 @@ def _values(log: Log, by: str, periods: int) -> pl.Series:
 
 
 def _distinct(by: str, log: Interactions, block: int) -> dict[str, pl.DataFrame]:
+    """The distinct values of a row attribute in one block."""
     return {"values": log.attributes.get_column(by, default=pl.Series(by, [None])).unique().to_frame()}

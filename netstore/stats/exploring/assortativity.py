@@ -8,7 +8,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.core.results import Result, counted, format_number
 from netstore.networks import Network
-from netstore.stats.exploring.views import Pairs, as_log, categories, in_second_mode, row_noun
+from netstore.stats.exploring.views import Pairs, as_interactions, categories, in_second_mode, row_noun
 
 MAX_CATEGORIES = 500
 #: A numeric attribute with more distinct values than this is cut into `_CLASSES` of about equal size.
@@ -45,40 +45,36 @@ class Mixing(Result):
     missing: int
 
     def sentences(self) -> list[str]:
-        said = []
+        sentences = []
         if self.assortativity is not None:
-            said.append(
+            sentences.append(
                 f"{self.within:.0%} of the {self.unit}s join vertices of the same {self.by!r}, where their "
                 f"degrees alone would give {self.expected_within:.0%}."
             )
-            said.append(f"The assortativity is {self.assortativity:.2f}, where 1 is apart and 0 is chance.")
+            sentences.append(
+                f"The assortativity is {self.assortativity:.2f}, where 1 is apart and 0 is chance."
+            )
         excess = (self.matrix - self.expected) / np.sqrt(np.maximum(self.expected, 1))
         row, column = np.unravel_index(excess.argmax(), excess.shape)
         if excess[row, column] > 1e-9:
             ends = "from {!r} to {!r}" if self.directed else "between {!r} and {!r}"
-            said.append(
+            sentences.append(
                 f"The clearest excess is {ends.format(self.labels[row], self.column_labels[column])}: "
                 f"{counted(int(self.matrix[row, column]), self.unit)}, against "
                 f"{format_number(self.expected[row, column])}."
             )
         if self.correlation is not None:
-            said.append(f"The correlation between the values at the two ends is {self.correlation:.2f}.")
+            sentences.append(f"The correlation between the values at the two ends is {self.correlation:.2f}.")
         if self.missing:
-            said.append(f"Left out: {counted(self.missing, self.unit)} with an end that has no value.")
-        return said or [f"The values of {self.by!r} mix just as the degrees alone would give."]
+            sentences.append(f"Left out: {counted(self.missing, self.unit)} with an end that has no value.")
+        return sentences or [f"The values of {self.by!r} mix just as the degrees alone would give."]
 
     def to_frame(self) -> pl.DataFrame:
         rows, columns = np.nonzero(self.expected if self.directed else np.triu(self.expected))
         found, expected = self.matrix[rows, columns], self.expected[rows, columns]
-        return pl.DataFrame(
-            {
-                "source": pl.Series(self.labels).gather(rows),
-                "target": pl.Series(self.column_labels).gather(columns),
-                f"{self.unit}s": found,
-                "expected": expected,
-                "ratio": found / expected,
-            }
-        )
+        source, target = pl.Series(self.labels).gather(rows), pl.Series(self.column_labels).gather(columns)
+        counts = {f"{self.unit}s": found, "expected": expected, "ratio": found / expected}
+        return pl.DataFrame({"source": source, "target": target, **counts})
 
 
 def mixing(network: Network, by: str, *, against: str | None = None, distinct: bool = False) -> Mixing:
@@ -105,7 +101,7 @@ def mixing(network: Network, by: str, *, against: str | None = None, distinct: b
         >>> mixing(netstore.read([("a", "b"), ("c", "d")], vertices=teams), "team").assortativity
         1.0
     """
-    log, against = as_log(network, "Mixing"), by if against is None else against
+    log, against = as_interactions(network, "Mixing"), by if against is None else against
     values, column_values = log.vertices.attribute(by), log.vertices.attribute(against)
     second = in_second_mode(log)
     source, target, weights = Pairs.of(log)
@@ -130,10 +126,7 @@ def mixing(network: Network, by: str, *, against: str | None = None, distinct: b
         within, chance = (float(each.trace() / matrix.sum()) for each in (matrix, expected))
         assortativity = (within - chance) / (1 - chance) if chance < 1 else None
     if values.dtype.is_numeric() and column_values.dtype.is_numeric():
-        ends = values.cast(pl.Float64).to_numpy()[source], column_values.cast(pl.Float64).to_numpy()[target]
-        if all(np.isfinite(end).all() and np.ptp(end) for end in ends):
-            covariance = np.cov(*ends, aweights=weights, ddof=0)
-            correlation = float(covariance[0, 1] / np.sqrt(covariance.diagonal().prod()))
+        correlation = _correlation(values.gather(source), column_values.gather(target), weights)
     for each in () if directed else (matrix, expected):
         np.fill_diagonal(each, each.diagonal() / 2)
     return Mixing(
@@ -153,16 +146,23 @@ def mixing(network: Network, by: str, *, against: str | None = None, distinct: b
     )
 
 
+def _correlation(first: pl.Series, second: pl.Series, weights: np.ndarray) -> float | None:
+    """Pearson's weighted correlation, or None if either column is constant or has an infinite value."""
+    ends = [column.cast(pl.Float64).to_numpy() for column in (first, second)]
+    if not all(np.isfinite(end).all() and np.ptp(end) for end in ends):
+        return None
+    covariance = np.cov(ends, aweights=weights, ddof=0)
+    return float(covariance[0, 1] / np.sqrt(covariance.diagonal().prod()))
+
+
 def _classes(values: pl.Series) -> tuple[tuple[str, ...], np.ndarray]:
     """The labels of an attribute's classes, and each vertex's class, or -1."""
     distinct, places = categories(values)
     if values.dtype.is_numeric() and len(distinct) > _MOST_NUMBERS:
         quantiles = np.quantile(places[places >= 0], np.arange(_CLASSES) / _CLASSES, method="lower")
         firsts = np.unique(quantiles)
-        ends = zip(
-            distinct.gather(firsts), distinct.gather(np.append(firsts[1:], len(distinct)) - 1), strict=True
-        )
-        return tuple(f"{low:g} to {high:g}" for low, high in ends), firsts.searchsorted(places, "right") - 1
+        lows, highs = distinct.gather(firsts), distinct.gather(np.append(firsts[1:], len(distinct)) - 1)
+        return tuple(map("{:g} to {:g}".format, lows, highs)), firsts.searchsorted(places, "right") - 1
     if len(distinct) > MAX_CATEGORIES:
         raise InputError(
             f"The attribute {values.name!r} has {len(distinct):,} values, past the limit of {MAX_CATEGORIES}."

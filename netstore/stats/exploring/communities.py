@@ -17,11 +17,19 @@ from netstore.networks.conversions import bare
 from netstore.networks.vertices import MODE
 from netstore.numerics import ragged
 from netstore.stats.exploring.activity import log_periods
-from netstore.stats.exploring.views import Calendar, Pairs, as_log, categories, in_second_mode, row_noun
+from netstore.stats.exploring.views import (
+    Calendar,
+    Pairs,
+    as_interactions,
+    categories,
+    in_second_mode,
+    row_noun,
+    vertex_frame,
+)
 from netstore.stats.ties import tie_keys
 
 if TYPE_CHECKING:
-    from netstore.stats.exploring.modularity import Division
+    from netstore.stats.exploring.modularity import Partition
 
 MAX_PERIODS = 1000
 #: Groups are described by an attribute from this adjusted Rand index on.
@@ -38,7 +46,7 @@ class Groups(Result):
         modularity, shuffled_modularity: The highest found in the network, and in shuffled copies of it.
         groups: For each `group`, largest first: its `vertices`, its share of interactions `within` itself,
             and its `busiest` members. If the groups follow an attribute, `mostly` is its commonest value.
-        agreement: The adjusted Rand index with each vertex attribute: 1 for the same division, 0 for chance.
+        agreement: The adjusted Rand index with each vertex attribute: 1 for the same partition, 0 for chance.
         periods: With `every`, each period's `start`, its active `vertices`, its `groups`, and the number of
             vertices that `moved` from the group in which they were last seen.
         members: Each `vertex` that has a partner, and its `group`; with `every`, for each period's `start`.
@@ -66,7 +74,7 @@ class Groups(Result):
     @property
     def members(self) -> pl.DataFrame:
         table = self.by_period
-        return self.overall if table is None else table.with_columns(self.calendar.shown(table["start"]))
+        return self.overall if table is None else table.with_columns(self.calendar.readable(table["start"]))
 
     def sentences(self) -> list[str]:
         sizes = self.groups["vertices"]
@@ -81,9 +89,8 @@ class Groups(Result):
         if self.agreement:
             scores = listed([f"{score:.2f} with {name!r}" for name, score in self.agreement.items()])
             said.append(f"Their agreement is {scores} (the adjusted Rand index: 1 is the same, 0 is chance).")
-        said.append(
-            f"Modularity reaches {self.modularity:.2f}, and {self.shuffled_modularity:.2f} when shuffled."
-        )
+        found, shuffled = self.modularity, self.shuffled_modularity
+        said.append(f"Modularity reaches {found:.2f}, and {shuffled:.2f} when shuffled.")
         if self.periods is not None:
             said.append(
                 f"Groups stand out in {(self.periods['groups'] > 1).sum():,} of "
@@ -106,12 +113,12 @@ class Groups(Result):
         shown = [*map(repr, names[:6]), *[f"{len(names) - 6:,} more"] * (len(names) > 6)]
         return [
             f"The largest move is from group {before} to group {after}, in the period from "
-            f"{self.calendar.spelled(largest['start'])[0]}: {listed(shown)}."
+            f"{self.calendar.as_text(largest['start'])[0]}: {listed(shown)}."
         ]
 
     def to_frame(self) -> pl.DataFrame:
         table = self.periods
-        return self.groups if table is None else table.with_columns(self.calendar.shown(table["start"]))
+        return self.groups if table is None else table.with_columns(self.calendar.readable(table["start"]))
 
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = super().to_dict() | {"membership": self.membership}
@@ -159,34 +166,32 @@ def groups(
         >>> found.count, found.membership["a"] == found.membership["f"]
         (2, True)
     """
-    log, seed = as_log(network, "Finding groups"), resolve_seed(seed)
+    log, seed = as_interactions(network, "Finding groups"), resolve_seed(seed)
     if resolution is not None and not 0 < resolution < math.inf:
         raise InputError(f"`resolution` is {resolution}; it must be positive, such as 1.")
     pairs = Pairs.of(log, directed=False).without_loops()
     if not len(pairs.source):
         raise InputError("No two vertices interact, so there are no groups to find.")
     rng = np.random.default_rng(seed)
-    numbers, division = _divide(log, pairs, resolution, rng)
+    numbers, partition = _partition(log, pairs, resolution, rng)
     labels = np.zeros(len(log.vertices), np.int64)
-    labels[numbers] = _by_size(division.groups)
+    labels[numbers] = _by_size(partition.groups)
     periods = by_period = None
     if every is not None:
-        periods, by_period = _follow(network, log, labels, every, timezone, resolution, rng)
-    overall = pl.DataFrame({"vertex": log.vertices.names.gather(numbers), "group": labels[numbers]})
-    if log.modes:
-        overall = overall.with_columns(mode=log.vertices.attributes[MODE].gather(numbers))
+        periods, by_period = _groups_by_period(network, log, labels, every, timezone, resolution, rng)
+    overall = vertex_frame(log, numbers, group=labels[numbers])
     inside = labels[pairs.source] == labels[pairs.target]
     agreement = _agreement(log, numbers, labels[numbers])
     summary = _summary(log, overall.with_columns(degree=log.degrees[numbers]), pairs, labels)
-    for name in [name for name, score in agreement.items() if score >= _SOME_AGREEMENT][:1]:
-        summary = _with_commonest(summary, log.vertices.attribute(name).gather(numbers), labels[numbers])
+    if agreement and agreement[closest := next(iter(agreement))] >= _SOME_AGREEMENT:
+        summary = _with_commonest(summary, log.vertices.attribute(closest).gather(numbers), labels[numbers])
     return Groups(
         count=int(labels.max()),
         unit=row_noun(network) if log.kind == "edge" else "pair",
         within=float(pairs.count @ inside / pairs.count.sum()),
-        modularity=division.modularity,
-        shuffled_modularity=division.shuffled_modularity,
-        resolution=float(division.resolution),
+        modularity=partition.modularity,
+        shuffled_modularity=partition.shuffled_modularity,
+        resolution=float(partition.resolution),
         groups=summary,
         agreement=agreement,
         periods=periods,
@@ -197,11 +202,11 @@ def groups(
     )
 
 
-def _divide(
+def _partition(
     log: Interactions, pairs: Pairs, resolution: float | None, rng: np.random.Generator
-) -> tuple[np.ndarray, Division]:
-    """The numbers of the vertices that have a partner, and their division."""
-    from netstore.stats.exploring.modularity import WeightedTies, divide
+) -> tuple[np.ndarray, Partition]:
+    """The numbers of the vertices that have a partner, and their partition."""
+    from netstore.stats.exploring.modularity import WeightedTies, find_partition
 
     second = in_second_mode(log)
 
@@ -210,10 +215,8 @@ def _divide(
         ends = ends if second is None else np.where(second[pairs.source], ends[::-1], ends)
         tied = np.bincount(ends.reshape(-1)) > 0
         source, target = (np.cumsum(tied, dtype=np.int32) - 1)[ends]
-        weights = np.log2(1.0 + pairs.count)
-        return np.flatnonzero(tied), WeightedTies(
-            int(tied.sum()), source, target, weights, second is not None
-        )
+        numbers, weights = np.flatnonzero(tied), np.log2(1.0 + pairs.count)
+        return numbers, WeightedTies(len(numbers), source, target, weights, second is not None)
 
     def with_shuffled_members() -> WeightedTies:
         copy = Pairs.of(_shuffled_members(log, rng), directed=False).without_loops()
@@ -222,11 +225,11 @@ def _divide(
     numbers, ties = weighted(pairs)
     # Against shuffled pairs alone, each large hyperedge would pass for a group.
     shuffles = [lambda: ties.shuffled(rng), *[with_shuffled_members] * (log.kind == "hyperedge")]
-    return numbers, divide(ties, shuffles, resolution, rng)
+    return numbers, find_partition(ties, shuffles, resolution, rng)
 
 
 def _shuffled_members(log: Interactions, rng: np.random.Generator) -> Interactions:
-    """Deal the members afresh among distinct rows that recur about equally often. Senders stay senders."""
+    """Permute the members among distinct rows that recur about equally often. Senders stay senders."""
     _, rows, numbers = np.unique(tie_keys(log), return_index=True, return_inverse=True)
     log = bare(log).take(rows, count=pl.Series(np.bincount(numbers, log.weights)))
     classes = np.repeat(2 * np.log2(log.weights).astype(np.int32), log.sizes)
@@ -243,6 +246,7 @@ def _by_size(found: np.ndarray) -> np.ndarray:
 
 
 def _summary(log: Interactions, members: pl.DataFrame, pairs: Pairs, labels: np.ndarray) -> pl.DataFrame:
+    """The table `Groups.groups`."""
     source, target, size = labels[pairs.source], labels[pairs.target], labels.max() + 1
     inside = np.bincount(source, pairs.count * (source == target), size)
     touching = np.bincount(source, pairs.count, size) + np.bincount(target, pairs.count, size) - inside
@@ -273,7 +277,7 @@ def _agreement(log: Interactions, numbers: np.ndarray, labels: np.ndarray) -> di
 
 
 def adjusted_rand_index(first: np.ndarray, second: np.ndarray) -> float:
-    """The agreement of two divisions, given as whole numbers (Hubert and Arabie 1985)."""
+    """The agreement of two partitions, given as whole numbers (Hubert and Arabie 1985)."""
 
     def pairs_together(labels: np.ndarray) -> float:
         sizes = np.unique(labels, return_counts=True)[1].astype(float)
@@ -284,7 +288,7 @@ def adjusted_rand_index(first: np.ndarray, second: np.ndarray) -> float:
     return 1.0 if (a + b) / 2 == expected else (both - expected) / ((a + b) / 2 - expected)
 
 
-def _follow(
+def _groups_by_period(
     network: Network,
     log: Interactions,
     overall: np.ndarray,
@@ -313,13 +317,13 @@ def _follow(
         if not len(pairs.source):
             summaries.append((0, 0, 0))
             continue
-        numbers, division = _divide(part, pairs, resolution, rng)
+        numbers, partition = _partition(part, pairs, resolution, rng)
         labels, moved = np.zeros(len(numbers), np.int64), 0
-        if division.groups.any():
-            labels = _matched(_by_size(division.groups) - 1, latest[numbers], unused)
+        if partition.groups.any():
+            labels = _matched(_by_size(partition.groups) - 1, latest[numbers], unused)
             moved = int((seen[numbers] & (latest[numbers] != labels)).sum())
             latest[numbers], seen[numbers], unused = labels, True, max(unused, labels.max() + 1)
-        summaries.append((len(numbers), int(division.groups.max()) + 1, moved))
+        summaries.append((len(numbers), int(partition.groups.max()) + 1, moved))
         tables.append(pl.DataFrame({"period": period, "number": numbers, "group": labels}))
     table = pl.concat(tables)
     members = table.select(

@@ -14,7 +14,7 @@ from netstore.networks.conversions import project
 from netstore.networks.vertices import MODE
 from netstore.numerics import ragged
 from netstore.stats.exploring.assortativity import mixing
-from netstore.stats.exploring.views import Pairs, as_log, in_second_mode, observed
+from netstore.stats.exploring.views import Pairs, as_interactions, in_second_mode, observed_vertices
 from netstore.stats.subgraphs import triad_census
 
 _NIGHT_HOURS = 8
@@ -56,18 +56,17 @@ class Difference(Result):
     def sentences(self) -> list[str]:
         gaps = {name: _gap(name, **values) for name, values in self.statistics.items()}
         notable = sorted((name for name in gaps if gaps[name] >= _NOTABLE), key=lambda name: -gaps[name])
-        shown = [
-            "{} ({} and {})".format(
-                name.replace("_", " "), *map(format_number, self.statistics[name].values())
-            )
-            for name in notable[:4]
-        ]
+        shown = [self._both_values(name) for name in notable[:4]]
         distances = [f"{value:.2f} for {name.replace('_', ' ')}" for name, value in self.distances.items()]
         return [
             f"They differ most in {listed(shown)}." if shown else "No statistic differs by much.",
             f"They share {counted(self.shared_vertices, 'vertex')} and {counted(self.shared_pairs, 'pair')}.",
             f"The distance between their distributions, from 0 to 1, is {listed(distances)}.",
         ]
+
+    def _both_values(self, name: str) -> str:
+        a, b = map(format_number, self.statistics[name].values())
+        return f"{name.replace('_', ' ')} ({a} and {b})"
 
     def to_frame(self) -> pl.DataFrame:
         rows = [(name, *values.values()) for name, values in self.statistics.items()]
@@ -99,14 +98,13 @@ def diff(a: Network, b: Network, *, timezone: str | None = None) -> Difference:
         >>> found.statistics["triangles"], found.statistics["loops"]
         ({'a': 1, 'b': 0}, {'a': 0, 'b': 1})
     """
-    logs = as_log(a, "A comparison"), as_log(b, "A comparison")
+    logs = as_interactions(a, "A comparison"), as_interactions(b, "A comparison")
     directed = a.directed and b.directed
     first, second = (_profile(*each, directed, timezone) for each in zip((a, b), logs, strict=True))
-    clocked = [profile.hours for profile in (first, second) if profile.hours is not None]
-    for profile in (first, second):
-        if profile.hours is not None:
-            night = np.argsort(clocked[0], kind="stable")[:_NIGHT_HOURS]
-            profile.statistics["night_share"] = float(profile.hours[night].sum())
+    daily = [(each.statistics, each.hours) for each in (first, second) if each.hours is not None]
+    for values, hours in daily:
+        night = np.argsort(daily[0][1], kind="stable")[:_NIGHT_HOURS]
+        values["night_share"] = float(hours[night].sum())
     for name in _shared_classes(a, b):
         for profile, network in ((first, a), (second, b)):
             with suppress(InputError):  # Such as an attribute that only one mode has.
@@ -121,14 +119,13 @@ def diff(a: Network, b: Network, *, timezone: str | None = None) -> Difference:
         "pair_gaps": (first.pair_gaps, second.pair_gaps),
     }
     # The number in `a` of each vertex of `b`, or -1.
-    numbers = b.vertices.names.replace_strict(
-        a.vertices.names, np.arange(len(a.vertices)), default=-1
-    ).to_numpy()
+    names = a.vertices.names
+    numbers = b.vertices.names.replace_strict(names, np.arange(len(names)), default=-1).to_numpy()
     keys = ragged.pair_keys(numbers[second.pairs.source], numbers[second.pairs.target], directed)
     return Difference(
         statistics={name: both for name, both in statistics.items() if set(both.values()) != {None}},
         distances={name: _distance(*both) for name, both in samples.items() if all(map(len, both))},
-        shared_vertices=int(np.isin(numbers[observed(b)], observed(a)).sum()),
+        shared_vertices=int(np.isin(numbers[observed_vertices(b)], observed_vertices(a)).sum()),
         shared_pairs=int(np.isin(keys, ragged.pair_keys(*first.pairs[:2], directed)).sum()),
         profiles=(first, second),
     )
@@ -142,7 +139,7 @@ def _shared_classes(a: Network, b: Network) -> list[str]:
 
 
 def _profile(network: Network, log: Interactions, directed: bool, timezone: str | None) -> Profile:
-    edges, numbers = project(log), observed(network)
+    edges, numbers = project(log), observed_vertices(network)
     pairs, degrees = Pairs.of(edges, directed).without_loops(), log.degrees[numbers]
     skeleton = Graph.from_keys(log.vertices, ragged.distinct(ragged.pair_keys(*pairs[:2], False)))
     _, _, open_paths, triangles = triad_census(skeleton)
@@ -192,6 +189,7 @@ def _hours(log: Interactions, time: pl.Series, timezone: str | None) -> np.ndarr
 
 
 def _largest_component(graph: Graph) -> int:
+    """The number of vertices in the largest connected component."""
     from scipy.sparse.csgraph import connected_components
 
     return int(np.bincount(connected_components(graph.adjacency(), directed=False)[1]).max())
@@ -206,7 +204,7 @@ def _burstiness(gaps: np.ndarray) -> float | None:
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:
-    """The largest gap between two samples' distribution functions."""
+    """The two-sample Kolmogorov-Smirnov distance."""
     values = ragged.distinct(np.append(first, second))
     below = [np.sort(sample).searchsorted(values, "right") / len(sample) for sample in (first, second)]
     return float(np.abs(below[0] - below[1]).max())

@@ -15,17 +15,18 @@ import polars as pl
 from netstore.numerics import ragged
 from netstore.stats.exploring import kernels
 
-#: Groups are believed if their modularity exceeds that found in every shuffled copy by this much.
+#: Groups are reported if their modularity exceeds that found in every shuffled copy by this much.
 _MARGIN = 0.01
 #: The copies number at most `_MOST_SHUFFLES`, and hold about `_SHUFFLED_TIES` ties in all.
 _MOST_SHUFFLES, _SHUFFLED_TIES = 19, 50_000
 #: A graph is divided afresh up to `_MOST_STARTS` times at each resolution, to cover about so many ties.
 _MOST_STARTS, _STARTED_TIES = 5, 30_000
+#: The most resolutions that are tried, and the most rounds that rid a shuffled copy of loops and repeats.
 _MOST_RESOLUTIONS = 6
-_REPAIRS = 8
+_MOST_REWIRINGS = 8
 
 
-class Division(NamedTuple):
+class Partition(NamedTuple):
     """Each vertex's group, from 0. If shuffled ties do as well, all are in one group."""
 
     groups: np.ndarray
@@ -48,9 +49,8 @@ class WeightedTies:
     @cached_property
     def strengths(self) -> np.ndarray:
         """Each vertex's weight as a source and as a target. With one mode, half of it is each."""
-        ends = np.column_stack(
-            [np.bincount(end, self.weights, self.size) for end in (self.source, self.target)]
-        )
+        sums = [np.bincount(end, self.weights, self.size) for end in (self.source, self.target)]
+        ends = np.column_stack(sums)
         return ends if self.two_mode else (ends + ends[:, ::-1]) / 2
 
     @cached_property
@@ -60,11 +60,8 @@ class WeightedTies:
         tails = np.append(source, target)
         order = ragged.stable_order(tails)
         offsets = ragged.offsets_of(np.bincount(tails, minlength=self.size))
-        return (
-            offsets,
-            np.append(target, source).astype(np.uint32)[order],
-            np.tile(self.weights[proper].astype(np.float32), 2)[order],
-        )
+        heads, weights = np.append(target, source), np.tile(self.weights[proper].astype(np.float32), 2)
+        return offsets, heads.astype(np.uint32)[order], weights[order]
 
     def shares_within(self, groups: np.ndarray) -> tuple[float, float]:
         """The share of the weight that lies within groups, and what the strengths alone would give."""
@@ -88,7 +85,7 @@ class WeightedTies:
         bounds = ragged.offsets_of(np.bincount(classes))
         for first, stop in pairwise(bounds):
             rng.shuffle(target[first:stop])
-        for _ in range(_REPAIRS):
+        for _ in range(_MOST_REWIRINGS):
             keys = pl.Series(ragged.pair_keys(source, target, False))
             faulty = np.flatnonzero(~keys.is_first_distinct().to_numpy() | (source == target))
             if len(faulty) <= len(order) // 200:
@@ -103,12 +100,12 @@ class WeightedTies:
         return replace(self, source=source, target=target, weights=self.weights[order])
 
 
-def divide(
+def find_partition(
     ties: WeightedTies,
     shuffles: Sequence[Callable[[], WeightedTies]],
     resolution: float | None,
     rng: np.random.Generator,
-) -> Division:
+) -> Partition:
     """Find groups at a given resolution, or else those that the planted partition model supports best.
 
     Maximising modularity fits that model, at a resolution which its two rates determine (Newman 2016). So
@@ -129,9 +126,9 @@ def divide(
         for copy in (shuffle() for shuffle in shuffles):
             shuffled = max(shuffled, copy.modularity(_leiden(copy, 1.0, rng)))
     if resolution is not None:
-        return Division(best(resolution), resolution, modularity, shuffled)
+        return Partition(best(resolution), resolution, modularity, shuffled)
     if shuffled + _MARGIN >= modularity:
-        return Division(np.zeros(ties.size, np.int32), 1.0, modularity, shuffled)
+        return Partition(np.zeros(ties.size, np.int32), 1.0, modularity, shuffled)
     resolution, (saving, proposed) = 1.0, _planted_partition(ties, groups)
     for _ in range(_MOST_RESOLUTIONS):
         if abs(math.log(proposed / resolution)) < (0.05 if starts > 1 else 0.25):
@@ -141,7 +138,7 @@ def divide(
         if new_saving <= saving or not candidate.any():
             break
         groups, resolution, saving, proposed = candidate, proposed, new_saving, following
-    return Division(groups, resolution, modularity, shuffled)
+    return Partition(groups, resolution, modularity, shuffled)
 
 
 def _planted_partition(ties: WeightedTies, groups: np.ndarray) -> tuple[float, float]:
@@ -165,10 +162,8 @@ def _leiden(ties: WeightedTies, resolution: float, rng: np.random.Generator) -> 
         graph: kernels.Adjacency, strengths: np.ndarray, groups: np.ndarray, refining: bool
     ) -> np.ndarray:
         found = np.arange(len(groups), dtype=np.int32) if refining else groups.copy()
-        queue = _visiting_order(len(groups), rng)
-        kernels.move_vertices(
-            graph, strengths, _totals(strengths, found), penalty, queue, found, groups, refining
-        )
+        queue, totals = _visiting_order(len(groups), rng), _totals(strengths, found)
+        kernels.move_vertices(graph, strengths, totals, penalty, queue, found, groups, refining)
         return _renumbered(found)
 
     graph, strengths = ties.adjacency, ties.strengths
@@ -193,8 +188,10 @@ def _visiting_order(size: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _totals(strengths: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The sums of the vertices' strengths in each group."""
     return np.column_stack([np.bincount(groups, column, len(groups)) for column in strengths.T])
 
 
 def _renumbered(groups: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from 0 with no gaps."""
     return (np.cumsum(np.bincount(groups) > 0, dtype=np.int32) - 1)[groups]

@@ -67,6 +67,7 @@ def _summaries(
     log: Interactions,
     block: int,
 ) -> dict[str, pl.DataFrame]:
+    """One block's part of each count: see `period_counts`, which merges them."""
     assert log.time is not None
     rows, cell, member_cell = _cells(log, starts, values)
     vertices = pl.DataFrame({"vertex": log.vertices.names.hash(), "second": False})
@@ -113,6 +114,7 @@ def _cells(
 
 
 def _places(values: pl.Series, column: pl.Series) -> np.ndarray:
+    """Each entry's index among the `values`, of which a missing one is the last."""
     places = categories(pl.concat([values, column.cast(values.dtype)]))[1][len(values) :]
     return np.where(places < 0, len(values) - 1, places).astype(np.int32)
 
@@ -135,4 +137,5 @@ def _bits_set(active: pl.DataFrame, cells: int) -> np.ndarray:
 
 
 def _earliest(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Merge blocks' first occurrences, keeping the earliest for each key."""
     return stacked(frames).sort("time", maintain_order=True).filter(pl.col("key").is_first_distinct())

@@ -1,5 +1,6 @@
 """Ranking vertices, pairs, subpaths and whole interactions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,11 +15,18 @@ from netstore.networks.vertices import MODE
 from netstore.numerics import ragged
 from netstore.scans import Log, Scan, mapped, network_or_scan
 from netstore.stats.exploring.tallies import end_counts, pair_counts, tie_members, tie_sums, vertex_sums
-from netstore.stats.exploring.views import as_log_or_scan, observed, row_attribute, row_noun
+from netstore.stats.exploring.views import (
+    as_log_or_scan,
+    observed_vertices,
+    row_noun,
+    vertex_frame,
+)
 
 DAMPING = 0.85
 #: PageRank's iteration stops when the scores, which sum to 1, change by less than this in all.
 _TOLERANCE = 1e-10
+#: PageRank over no more pairs than this is not worth importing SciPy's sparse matrices for.
+_FEW_PAIRS = 20_000
 
 #: What each measure is, in words. The braces stand for the rows' name and an attribute's.
 _MEASURES = {
@@ -67,21 +75,19 @@ class Ranking(Result):
 
     def sentences(self) -> list[str]:
         among = counted(self.ranked, "vertex" if self.of == "vertices" else "distinct one")
-        said = []
+        sentences = []
         for mode, rows in self.leaders().items():
             first = rows.select("vertex", "value").head(3).rows()
             names = listed([f"{name!r} ({format_number(value)})" for name, value in first])
-            said.append(f"{self.heading}, of {among if mode is None else f'mode {mode!r}'}: {names}.")
-        return said
+            sentences.append(f"{self.heading}, of {among if mode is None else f'mode {mode!r}'}: {names}.")
+        return sentences
 
     def to_frame(self) -> pl.DataFrame:
         if self.of == "vertices":
             return self.rows
         if self.of == "pairs":
-            ends = pl.col("members").list
-            return self.rows.select(
-                ends[0].alias("source"), ends[1].alias("target"), pl.exclude("vertex", "members")
-            )
+            ends = pl.col("members").list[0].alias("source"), pl.col("members").list[1].alias("target")
+            return self.rows.select(*ends, pl.exclude("vertex", "members"))
         return self.rows.drop("members").rename({"vertex": self.of[:-1]})
 
 
@@ -127,40 +133,45 @@ def rank(
     network = network_or_scan(network, "A ranking")
     log = as_log_or_scan(network, "A ranking")
     name, colon, attribute = by.partition(":")
-    measure = choose(_MEASURES, f"{name}:ATTR" if colon else name, "measure").format(
-        row_noun(network), attribute
-    )
+    template = choose(_MEASURES, f"{name}:ATTR" if colon else name, "measure")
+    measure = template.format(row_noun(network), attribute)
     choose(dict.fromkeys(("vertices", "pairs", "subpaths", "interactions")), of, "thing to rank")
     if top is not None and top < 0:
         raise InputError(f"`top` is {top}; give a positive number, or 0 for all.")
     if (sent or name in ("in", "out")) and not log.directed:
         raise InputError("The network is undirected, so nothing is sent or received. Use `by='degree'`.")
-    if (sent or at_least != 1) and not colon:
+    if colon:
+        _require_numbers(log, attribute, name)
+    elif sent or at_least != 1:
         raise InputError("`sent` and `at_least` apply to a sum or a mean, such as `by='mean:rating'`.")
-    if colon and not (
-        (values := row_attribute(log, attribute)).dtype.is_numeric() or values.dtype == pl.Boolean
-    ):
-        raise InputError(f"The attribute {attribute!r} holds {values.dtype}; a {name} needs numbers.")
     if of != "vertices":
         if not colon and name != "degree":
             raise InputError(f"Only vertices have a {measure}. Rank {of} by degree, a sum or a mean.")
         leading, ranked = _rank_parts(_parts(log, of, length), name, attribute, at_least, top, lowest)
         return Ranking(by=by, of=of, measure=measure, lowest=lowest, ranked=ranked, rows=leading)
     if colon:
-        scores = _scored(vertex_sums(log, attribute, sent), name, attribute, at_least)
+        scores = _sums_or_means(vertex_sums(log, attribute, sent), name, attribute, at_least)
         measure += " sent" if sent else " received" if log.directed and not log.modes else ""
     else:
-        numbers = observed(network)
+        numbers = observed_vertices(network)
         scores = pl.DataFrame({"number": numbers, "value": _scores(log, name, numbers)})
     parts = [scores]
     if log.modes:
-        scores = scores.with_columns(mode=log.vertices.attributes[MODE].gather(scores["number"]))
-        parts = [scores.filter(mode=mode) for mode in log.modes]
+        modes = log.vertices.attributes[MODE].gather(scores["number"])
+        parts = [scores.filter(modes == mode) for mode in log.modes]
         parts = [part for part in parts if colon or part["value"].sum()] or [scores]
-    named = (_contenders(part, top, lowest) for part in parts)
-    named = (part.select(log.vertices.names.gather(part["number"]), pl.exclude("number")) for part in named)
+    contenders = (_contenders(part, top, lowest) for part in parts)
+    named = (vertex_frame(log, part["number"], **part.drop("number").to_dict()) for part in contenders)
     leading = pl.concat(_leading(part, top, lowest) for part in named)
     return Ranking(by=by, of=of, measure=measure, lowest=lowest, ranked=scores.height, rows=leading)
+
+
+def _require_numbers(log: Log, attribute: str, measure: str) -> None:
+    if not log.attributes.width:
+        raise InputError(f"The rows have no attributes, so no {attribute!r}.")
+    dtype = choose(log.attributes.schema, attribute, "attribute of the rows")
+    if not (dtype.is_numeric() or dtype == pl.Boolean):
+        raise InputError(f"The attribute {attribute!r} holds {dtype}; a {measure} needs numbers.")
 
 
 def _contenders(scores: pl.DataFrame, top: int | None, lowest: bool) -> pl.DataFrame:
@@ -172,22 +183,20 @@ def _contenders(scores: pl.DataFrame, top: int | None, lowest: bool) -> pl.DataF
 
 
 def _leading(scores: pl.DataFrame, top: int | None, lowest: bool) -> pl.DataFrame:
+    """The `top` rows in order, with equal values in order of name."""
     first = scores.top_k(top, by=["value", "vertex"], reverse=[lowest, True]) if top else scores
     return first.sort("value", "vertex", descending=[not lowest, False])
 
 
 def _scores(log: Log, measure: str, numbers: np.ndarray) -> np.ndarray:
     """A measure that needs no attribute, for the vertices with these numbers."""
-    size = len(log.vertices)
     if measure == "degree":
         return log.degrees[numbers]
     if measure == "pagerank":
         return _pagerank(log, numbers)
     if measure == "partners":
-        pairs = pair_counts(log, directed=False).without_loops()
-        return (np.bincount(pairs.source, minlength=size) + np.bincount(pairs.target, minlength=size))[
-            numbers
-        ]
+        source, target, _ = pair_counts(log, directed=False).without_loops()
+        return np.bincount(np.append(source, target), minlength=len(log.vertices))[numbers]
     # A vertex's appearances, less those at the end of a row where it does not receive or send.
     at_ends = end_counts(log, "target" if measure == "out" and log.kind == "path" else "source")[numbers]
     return at_ends if measure == "out" and log.kind != "path" else log.degrees[numbers] - at_ends
@@ -195,30 +204,37 @@ def _scores(log: Log, measure: str, numbers: np.ndarray) -> np.ndarray:
 
 def _pagerank(log: Log, numbers: np.ndarray) -> np.ndarray:
     """Power iteration. A vertex that sends nothing shares its score among all (Brin and Page 1998)."""
-    from scipy.sparse import csr_array
-
     pairs, size = pair_counts(log), len(numbers)
     place = np.zeros(len(log.vertices), np.int32)
     place[numbers] = np.arange(size)
-    links = csr_array((pairs.count.astype(float), (place[pairs.source], place[pairs.target])), (size, size))
-    links = links if log.directed else links + links.T
-    sent = links.sum(axis=1)
-    share, inward = DAMPING / np.where(sent > 0, sent, np.inf), links.T
+    source, target, weights = place[pairs.source], place[pairs.target], pairs.count.astype(float)
+    if not log.directed:
+        source, target, weights = np.append(source, target), np.append(target, source), np.tile(weights, 2)
+    weights *= DAMPING / np.bincount(source, weights)[source]
+    spread = _sparse_product(weights, target, source, size)
     scores, change = np.full(size, 1 / size), 1.0
     while change > _TOLERANCE:
-        following = inward @ (scores * share)
+        following = spread(scores)
         following += (1 - following.sum()) / size
         scores, change = following, np.abs(following - scores).sum()
     # Rounding makes equal scores equal, whatever the order of the sums.
     return scores.round(14)
 
 
-def _scored(sums: pl.DataFrame, measure: str, attribute: str, at_least: int) -> pl.DataFrame:
-    """Each owner's sum or mean, if it has enough interactions with a value."""
-    if not (enough := sums.filter(pl.col("interactions") >= max(at_least, 1))).height:
-        raise InputError(
-            f"Nothing has {counted(max(at_least, 1), 'interaction')} with a value of {attribute!r}."
-        )
+def _sparse_product(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int) -> Callable:
+    """The function that multiplies a vector by the square matrix with these entries."""
+    if len(values) <= _FEW_PAIRS:
+        return lambda vector: np.bincount(rows, values * vector[columns], size).astype(float)
+    from scipy.sparse import csr_array
+
+    return csr_array((values, (columns, rows)), (size, size)).T.dot
+
+
+def _sums_or_means(sums: pl.DataFrame, measure: str, attribute: str, at_least: int) -> pl.DataFrame:
+    """The sum or mean for each row of `sums` that has enough interactions with a value."""
+    at_least = max(at_least, 1)
+    if not (enough := sums.filter(pl.col("interactions") >= at_least)).height:
+        raise InputError(f"Nothing has {counted(at_least, 'interaction')} with a value of {attribute!r}.")
     value = pl.col("sum") / (pl.col("interactions") if measure == "mean" else 1)
     return enough.select("number", value.alias("value"), "interactions")
 
@@ -235,6 +251,7 @@ def _parts(log: Log, of: str, length: int) -> Log:
 
 
 def _subpaths(length: int, log: Interactions) -> Interactions:
+    """Every run of so many consecutive vertices in a log's paths, with its path's count and attributes."""
     each = np.maximum(log.sizes - length + 1, 0)
     starts, rows = ragged.runs(log.offsets[:-1], each)[0], np.repeat(np.arange(log.rows), each)
     positions, offsets = ragged.runs(starts, np.full(len(starts), length))
@@ -256,11 +273,9 @@ def _rank_parts(
     if isinstance(parts, Interactions) and not parts.rows:
         raise InputError("No interaction has two members, so there are no pairs to rank.")
     sums = tie_sums(parts, attribute)
-    scores = (
-        _scored(sums, measure, attribute, at_least)
-        if attribute
-        else sums.select("number", value="interactions")
-    )
+    scores = sums.select("number", value="interactions")
+    if attribute:
+        scores = _sums_or_means(sums, measure, attribute, at_least)
     leading = _contenders(scores, top, lowest)
     table = leading.join(tie_members(parts, leading["number"]), on="number")
     return _leading(table.select("vertex", pl.exclude("number", "vertex")), top, lowest), scores.height

@@ -10,8 +10,7 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.core.results import NOT_IN_JSON, Result, listed
 from netstore.networks import Graph, History, Interactions, Network
-from netstore.networks.vertices import MODE
-from netstore.stats.exploring.views import Calendar, as_log, observed
+from netstore.stats.exploring.views import Calendar, as_interactions, observed_vertices, vertex_frame
 
 _NEVER = np.iinfo(np.int64).max
 
@@ -39,17 +38,17 @@ class Reach(Result):
         origins = listed([repr(name) for name in self.origins])
         if not self.reached:
             return [f"Nobody can be reached from {origins}."]
-        said = [
+        sentences = [
             f"From {origins}, {self.reached:,} of the {self.others:,} other vertices can be reached "
             f"({self.reached / self.others:.0%})."
         ]
         if self.timed:
-            half, last = self.calendar.spelled(self.rows["time"][[(self.reached - 1) // 2, -1]])
-            said.append(f"Half of them are reached by {half}, and the last at {last}.")
-        return said
+            half, last = self.calendar.as_text(self.rows["time"][[(self.reached - 1) // 2, -1]])
+            sentences.append(f"Half of them are reached by {half}, and the last at {last}.")
+        return sentences
 
     def to_frame(self) -> pl.DataFrame:
-        return self.rows.with_columns(self.calendar.shown(self.rows["time"]))
+        return self.rows.with_columns(self.calendar.readable(self.rows["time"]))
 
 
 def reach(network: Network, origin: Any, *, timezone: str | None = None) -> Reach:
@@ -76,7 +75,7 @@ def reach(network: Network, origin: Any, *, timezone: str | None = None) -> Reac
         >>> reach(log, "a").rows.select("vertex", "time").rows()
         [('b', 2), ('c', 3)]
     """
-    log = as_log(network, "Reachability")
+    log = as_interactions(network, "Reachability")
     names = list(origin) if isinstance(origin, Iterable) and not isinstance(origin, str) else [origin]
     if not names:
         raise InputError("Reachability needs a vertex to start from.")
@@ -89,14 +88,12 @@ def reach(network: Network, origin: Any, *, timezone: str | None = None) -> Reac
         clock = _through_ties(network, arrivals, via, steps)
     arrivals[origins] = _NEVER
     found = np.flatnonzero(arrivals < _NEVER)
-    columns = {"time": clock.gather(arrivals[found]), "via": log.vertices.names.gather(via[found])}
-    rows = pl.DataFrame({"vertex": log.vertices.names.gather(found), **columns, "steps": steps[found]})
-    if log.modes:
-        rows = rows.with_columns(mode=log.vertices.attributes[MODE].gather(found))
+    time, carrier = clock.gather(arrivals[found]), log.vertices.names.gather(via[found])
+    rows = vertex_frame(log, found, time=time, via=carrier, steps=steps[found])
     return Reach(
         origins=tuple(log.vertices.names.gather(origins)),
         reached=len(found),
-        others=int((~np.isin(observed(network), origins)).sum()),
+        others=int((~np.isin(observed_vertices(network), origins)).sum()),
         timed=log.time is not None,
         rows=rows.sort("time", "steps", "vertex"),
         calendar=Calendar.of(network, timezone),
@@ -124,17 +121,13 @@ def _through_ties(
     network: Graph | History, arrivals: np.ndarray, via: np.ndarray, steps: np.ndarray
 ) -> pl.Series:
     """The same for spells, by Bellman and Ford's method. A graph's ties are all present at one time."""
-    clock, start, end = (
-        pl.Series([None], dtype=pl.Int64),
-        np.zeros(network.rows, int),
-        np.ones(network.rows, int),
-    )
+    clock = pl.Series([None], dtype=pl.Int64)
+    start, end = np.zeros(network.rows, int), np.ones(network.rows, int)
     if isinstance(network, History):
         clock = network.start.unique(maintain_order=True)
         start = clock.search_sorted(network.start).to_numpy().astype(int)
-        end = np.where(
-            network.end.is_null(), len(clock), clock.search_sorted(network.end.fill_null(clock[0]))
-        )
+        ended = clock.search_sorted(network.end.fill_null(clock[0]))
+        end = np.where(network.end.is_null(), len(clock), ended)
     spells = np.stack([network.source, network.target, start, end])
     spells = spells if network.directed else np.hstack([spells, spells[[1, 0, 2, 3]]])
     improved = arrivals < 0
@@ -145,11 +138,8 @@ def _through_ties(
         better = better[np.argsort(at[better], kind="stable")]
         reached, earliest = np.unique(target[better], return_index=True)
         chosen = better[earliest]
-        arrivals[reached], via[reached], steps[reached] = (
-            at[chosen],
-            source[chosen],
-            steps[source[chosen]] + 1,
-        )
+        arrivals[reached], via[reached] = at[chosen], source[chosen]
+        steps[reached] = steps[source[chosen]] + 1
         improved[:] = False
         improved[reached] = True
     return clock

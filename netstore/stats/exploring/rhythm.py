@@ -7,8 +7,8 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.results import Result
-from netstore.networks import Network, columns, times
-from netstore.stats.exploring.views import Calendar, as_log
+from netstore.networks import Network
+from netstore.stats.exploring.views import Calendar, as_interactions, elapsed_seconds
 
 #: The busy hours are the shortest run that holds this share of the interactions.
 BUSY_SHARE = 0.8
@@ -58,6 +58,13 @@ class Rhythm(Result):
 def rhythm(network: Network, timezone: str | None = None) -> Rhythm:
     """Find the busy hours of the day, and whether weekends differ.
 
+    Args:
+        network: A log with times, or a history, whose spells count when they begin.
+        timezone: The zone of the hours and days. The default is UTC.
+
+    Returns:
+        The share of each hour, and the busy hours and the weekend's activity if they stand out.
+
     Raises:
         InputError: If the times are not dates or Unix seconds.
 
@@ -67,37 +74,29 @@ def rhythm(network: Network, timezone: str | None = None) -> Rhythm:
         >>> print(*rhythm(Interactions.from_lists(["ab"] * 12, time=nine)).sentences())
         There is a rhythm: 100% of the activity falls between 09:00 and 11:00 UTC.
     """
-    log, calendar = as_log(network, "A rhythm"), Calendar.of(network, timezone)
-    if log.time is None or not (calendar.unix or log.time.dtype == columns.INSTANT):
+    log, calendar = as_interactions(network, "A rhythm"), Calendar.of(network, timezone)
+    if log.time is None or elapsed_seconds(*network.time_range) is None:
         raise InputError("A rhythm needs times that are dates or Unix seconds.")
-    instants = times.as_instants(log.time, "s").dt.convert_time_zone(calendar.timezone)
-    hour = instants.dt.replace_time_zone(None).dt.epoch("s").to_numpy() // 3600
+    hour = calendar.local_seconds(log.time) // 3600
     day = hour // 24
     halves = np.bincount(day % 2 * 24 + hour % 24, log.weights, 48).reshape(2, 24)
     hours = halves.sum(axis=0) / log.size
     # Dates without a time of day all fall in one hour.
     timed = day[-1] - day[0] >= 3 and hours.max() < 1 and halves.std(axis=1).all()
-    busy = (
-        _busy_hours(hours)
-        if timed and np.corrcoef(halves[0], halves[1])[0, 1] >= _LEAST_CORRELATION
-        else None
-    )
-    return Rhythm(
-        hours=hours,
-        busy_from=busy and busy[0],
-        busy_until=busy and busy[1],
-        weekend=_weekend(day, log.weights),
-        timezone=calendar.timezone,
-    )
+    daily = timed and np.corrcoef(halves[0], halves[1])[0, 1] >= _LEAST_CORRELATION
+    first, last = _busy_hours(hours) if daily else (None, None)
+    weekend = _weekend(day, log.weights)
+    return Rhythm(hours=hours, busy_from=first, busy_until=last, weekend=weekend, timezone=calendar.timezone)
 
 
-def _busy_hours(hours: np.ndarray) -> tuple[int, int] | None:
+def _busy_hours(hours: np.ndarray) -> tuple[int | None, int | None]:
+    """The start and end of the shortest run of hours that holds `BUSY_SHARE`, if that is short enough."""
     totals = np.concatenate([[0], np.cumsum(np.tile(hours, 2))])
     for length in range(1, _MOST_BUSY_HOURS + 1):
         shares = totals[length : length + 24] - totals[:24]
         if shares.max() >= BUSY_SHARE:
             return int(shares.argmax()), int(shares.argmax() + length) % 24
-    return None
+    return None, None
 
 
 def _weekend(day: np.ndarray, weights: np.ndarray) -> float | None:

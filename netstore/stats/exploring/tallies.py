@@ -28,6 +28,7 @@ def vertex_sums(log: Log, attribute: str, sent: bool) -> pl.DataFrame:
 
 
 def _by_vertex(log: Log, tally: partial[pl.DataFrame]) -> pl.DataFrame:
+    """Tally a log by vertex `number`, adding up the blocks of a scan."""
     if not isinstance(log, Scan):
         return tally(log)
     merged = log.summarise(partial(_named, tally), {"sums": _SUMS})["sums"]
@@ -41,7 +42,8 @@ def _named(tally: partial[pl.DataFrame], log: Interactions, block: int) -> dict[
 
 
 def _ends(end: str, log: Interactions) -> pl.DataFrame:
-    counts = np.bincount(getattr(log, end), None if log.count is None else log.weights).astype(np.int64)
+    ends = log.source if end == "source" else log.target
+    counts = np.bincount(ends, None if log.count is None else log.weights).astype(np.int64)
     return pl.DataFrame({"interactions": counts}).with_row_index("number").filter(pl.col("interactions") > 0)
 
 
@@ -52,9 +54,8 @@ def _incident_sums(attribute: str, sent: bool, log: Interactions) -> pl.DataFram
         chosen[log.offsets[1:] - 1] = False
     elif sent or (log.directed and not log.modes):
         chosen[log.offsets[:-1]] = sent
-    rows, owners = ragged.key_pairs(
-        ragged.distinct(ragged.pair_keys(log.member_rows, log.members, True)[chosen])
-    )
+    keys = ragged.pair_keys(log.member_rows, log.members, True)[chosen]
+    rows, owners = ragged.key_pairs(ragged.distinct(keys))
     counts, sums = (np.bincount(owners, each[rows]) for each in _weighted(log, attribute))
     table = pl.DataFrame({"sum": sums, "interactions": counts.astype(np.int64)}).with_row_index("number")
     return table.filter(pl.col("interactions") > 0)
@@ -74,11 +75,10 @@ def tie_sums(log: Log, attribute: str) -> pl.DataFrame:
 
 
 def _tie_sums(attribute: str, log: Interactions, block: int) -> dict[str, pl.DataFrame]:
-    values = _weighted(log, attribute) if attribute else [log.weights]
-    table = pl.DataFrame(
-        {"number": tie_hashes(log), **dict(zip(("interactions", "sum"), values, strict=False))}
-    )
-    return {"sums": _SUMS([table])}
+    table = {"number": tie_hashes(log), "interactions": log.weights}
+    if attribute:
+        table["interactions"], table["sum"] = _weighted(log, attribute)
+    return {"sums": _SUMS([pl.DataFrame(table)])}
 
 
 def tie_members(log: Log, hashes: pl.Series) -> pl.DataFrame:
