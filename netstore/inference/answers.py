@@ -92,6 +92,7 @@ class Analysis(Result):
 
     @property
     def overview(self) -> list[str]:
+        """Five plain sentences: the size, the busiest vertex, the groups, the drivers and the forecast."""
         ahead = self.forecast.sentences()[0] if self.forecast else self._inequality_sentence()
         return [
             self._size_sentence(),
@@ -103,6 +104,7 @@ class Analysis(Result):
 
     @property
     def highlights(self) -> list[str]:
+        """A sentence on the rhythm and one on the clearest incident, where there are any."""
         return _sentences(self.rhythm) + self._incidents()[:1]
 
     @property
@@ -266,6 +268,7 @@ class Analysis(Result):
         return Answer(question, [self._driver_sentence(), f"That model: {idea}"], technical)
 
     def _attributes(self) -> list[str]:
+        """A sentence on the rows' attributes, and one on the vertices'."""
         network, said = self.network, []
         tables = {f"{row_noun(network)}s": network.attributes, "vertices": network.vertices.attributes}
         for owners, table in tables.items():

@@ -108,6 +108,7 @@ def fit_best(comparison: Comparison, network: Graph | History, *, seed: Seed = N
 
 
 def _losses(family: type[Model], options: Mapping[str, Any], splits: Sequence[Split]) -> np.ndarray:
+    """Fit a model to each split's training data, and return its loss on every held-out pair."""
     losses = []
     for training, test_sets in splits:
         # Only the predictions are scored, so the fit need not check itself.

@@ -56,11 +56,13 @@ def _run(job: Callable[[int], T], seeds: list[int]) -> dict[int, T]:
 
 
 def _batches(seeds: list[int], workers: int) -> list[list[int]]:
+    """About eight batches for each worker, which evens out their loads."""
     step = len(seeds) // (8 * workers) + 1
     return [seeds[first : first + step] for first in range(0, len(seeds), step)]
 
 
 def _locally(job: Callable[[int], T], seeds: list[int], workers: int | None) -> Iterator[dict[int, T]]:
+    """Run replicates in this process until the rest are worth sharing among worker processes."""
     done, quickest = 0, np.inf
     # The first replicates pay for imports and compilation, so the quickest of three is the one to go by.
     while done < len(seeds) and (
@@ -78,6 +80,7 @@ def _locally(job: Callable[[int], T], seeds: list[int], workers: int | None) -> 
 
 
 def _on_cluster(job: Callable[[int], T], seeds: list[int], address: str) -> Iterator[dict[int, T]]:
+    """Run batches of replicates on Dask's workers, and yield each as it finishes."""
     with dask_client(address) as client:
         from distributed import as_completed
 

@@ -76,6 +76,7 @@ def timeline_panels(timeline: Timeline) -> list[Panel]:
 
 
 def _lines(title: str, times: pl.Series, lines: dict[str, pl.Series], axes: Axes) -> None:
+    """Named series over time. A single one is filled, and several get a legend."""
     marker = "o" if len(times) < 30 else None
     for values, colour in zip(lines.values(), SERIES, strict=False):
         axes.plot(times.to_list(), values, color=colour, marker=marker, markersize=3)
@@ -182,6 +183,7 @@ def difference_panels(difference: Difference) -> list[Panel]:
 
 
 def _tails(title: str, xlabel: str, samples: tuple[np.ndarray, np.ndarray], axes: Axes) -> None:
+    """Two samples' complementary distribution functions, on logarithmic axes."""
     for name, sample, colour in zip("ab", samples, (MODEL, OTHER), strict=True):
         if sample.any():
             values = np.geomspace(sample[sample > 0].min(), sample.max(), 200)

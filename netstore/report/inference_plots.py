@@ -49,6 +49,7 @@ def estimate_panels(found: Estimates) -> list[Panel]:
 
 
 def _beside_naive(title: str, estimates: Mapping[str, PopulationEstimate], level: float, axes: Axes) -> None:
+    """A forest plot of estimates, with a cross at each naive value."""
     rows = np.array([(each.estimate, each.low, each.high, each.naive) for each in estimates.values()], float)
     draw_intervals(axes, rows[:, :3], f"estimate, {level:.0%} interval")
     axes.plot(rows[:, 3], -np.arange(len(rows)), "x", color=FAINT, label="naive")
@@ -64,6 +65,7 @@ def study_panels(study: Study) -> list[Panel]:
 
 
 def _spread(rows: pl.DataFrame, axes: Axes) -> None:
+    """The mean and the central 90% of one statistic's estimates and naive values, for each design."""
     designs = rows.group_by("scheme", "size", maintain_order=True)
     for column, colour, shift in (("estimate", MODEL, 0.1), ("naive", FAINT, -0.1)):
         values = pl.col(column)
@@ -88,6 +90,7 @@ def _label(axes: Axes, title: str, names: list[str], values: np.ndarray) -> None
 
 @only_panel_of(DegreeDistribution)
 def _degrees(result: DegreeDistribution | PowerLawTest, axes: Axes) -> None:
+    """The number of vertices with at least each degree."""
     counts = result.counts
     axes.plot(counts.degree, counts.at_least(counts.degree), "o", color=INK, markersize=2.5, label="observed")
     scale = "log" if counts.vertices else "linear"
@@ -166,6 +169,7 @@ def forecast_panels(forecast: Forecast) -> list[Panel]:
 
 
 def _fan(forecast: Forecast, axes: Axes) -> None:
+    """A fan chart of the number of vertices."""
     if forecast.growth.height:
         axes.plot(*forecast.growth.select("interactions", "vertices"), color=INK, label="observed")
     else:

@@ -86,6 +86,7 @@ class Design:
     vertex_columns: Mapping[str, str] = field(default_factory=dict)
 
     def provenance(self, seed: int, parent: Provenance) -> Provenance:
+        """The provenance step that records this design."""
         details = {name: value for name, value in vars(self).items() if name != "scheme"}
         details["chance"] = details.pop("probability")
         return Provenance("sample", self.scheme, details, seed, parent)

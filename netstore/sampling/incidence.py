@@ -37,6 +37,7 @@ class Incidence:
 
     @classmethod
     def of(cls, network: Network) -> Incidence:
+        """The network's own incidence, which is made on first use."""
         if "_incidence" not in vars(network):
             columns.set_fields(network, _incidence=cls(network))
         return vars(network)["_incidence"]
@@ -98,6 +99,7 @@ class Incidence:
         return np.flatnonzero(pairs == 0x0101 if combine is np.logical_and else pairs != 0)
 
     def _rows(self, places: np.ndarray) -> np.ndarray:
+        """The distinct rows at some places of the index."""
         return ragged.distinct(self._index.rows.take(places)).astype(np.int64)
 
     def touching(self, vertices: np.ndarray) -> np.ndarray:

@@ -50,6 +50,7 @@ class Scanned(Population):
         return numbered_rows(self._scan, numbers)
 
     def _query(self, choose: partial[np.ndarray]) -> tuple[np.ndarray, Rows]:
+        """The rows that a function chooses from each block, and their numbers."""
         self._latest = gather(self._scan, choose)
         return self._latest
 
@@ -83,6 +84,7 @@ def _counts(log: Interactions, block: int) -> dict[str, Any]:
 
 
 def _with_members(some_or_all: np.ufunc, names: pl.Series, log: Interactions, first: int) -> np.ndarray:
+    """A block's rows with some, or with all, of their members among these names."""
     named = log.vertices.names.is_in(names.implode()).to_numpy()
     return np.flatnonzero(some_or_all.reduceat(named[log.members], log.offsets[:-1]))
 

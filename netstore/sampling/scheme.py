@@ -184,6 +184,7 @@ class Scheme(ABC):
         return InMemory(source.load()) if self.stepwise else Scanned(source)
 
     def _is_census(self, sample: Network, summary: Summary) -> bool:
+        """Whether the sample is the whole population."""
         size = sample.size if isinstance(sample, Interactions) else sample.rows
         return self.keeps_rows and size == summary.interactions and len(sample.vertices) >= summary.vertices
 

@@ -107,6 +107,7 @@ class Snowball(Seeded):
         return (self._grow(population, seeds, unused) for seeds in draws.subsets(total, self.sized(total)))
 
     def _radii(self, seeds: int, rng: np.random.Generator) -> np.ndarray:
+        """Each seed's number of waves."""
         if not self.radii:
             return np.full(seeds, min(self.waves, 2**31 - 1))
         if len(self.radii) != seeds:

@@ -55,6 +55,7 @@ class Stored(Population):
 
     @property
     def _stored_links(self) -> int:
+        """The number of relationships that hold the rows: one for each row, or for each member of a node."""
         return self._stored.header.members if self._element.is_node else self.summary.rows
 
     def _should_scan(self, vertices: np.ndarray) -> bool:
@@ -90,6 +91,7 @@ class Stored(Population):
 
     @cached_property
     def _ranks(self) -> np.ndarray:
+        """The inverse of `_order`."""
         return np.argsort(np.asarray(self._order), kind="stable")
 
     def _numbers(self, positions: np.ndarray) -> np.ndarray:

@@ -52,6 +52,7 @@ class _Router:
         return path
 
     def _to_root(self, side: int, vertex: int) -> list[int]:
+        """The path from a vertex back to the source (side 0) or the target (side 1)."""
         trail = [vertex]
         while (before := self.parents.item(side, trail[-1])) != trail[-1]:
             trail.append(before)
@@ -76,6 +77,7 @@ class Traceroute(Scheme):
     targets: Sequence[str] = ()
 
     def _pairs(self, population: Population, rng: np.random.Generator) -> Iterator[tuple[int, int]]:
+        """The sources and targets to try, in order."""
         ends = [
             named_vertices(population, names) if len(names) else np.arange(population.vertex_count)
             for names in (self.sources, self.targets)

@@ -24,8 +24,8 @@ MAX_STEPS = 5_000_000
 MIN_WALKS = 20
 
 
-class _Exits:
-    """The appearances of one vertex, each of which is a way out of it."""
+class _Moves:
+    """The moves that a walk can make from one vertex: one for each of its appearances."""
 
     def __init__(self, population: Population, vertex: int) -> None:
         self.population, self.partners = population, None
@@ -41,16 +41,16 @@ class _Exits:
         self.ends = weights.cumsum() if population.counted else None
 
     def take(self, first: float, second: float) -> tuple[int, int, int]:
-        """From two uniform numbers: a row, which of its interactions, and the member that comes next."""
-        way, copy = int(first * self.degree), 0
+        """Choose a move from two uniform numbers: its row, which of that row's interactions, and its end."""
+        choice, copy = int(first * self.degree), 0
         if self.ends is not None:
-            appearance, way = way, int(self.ends.searchsorted(way, "right"))
-            copy = self.ends.item(way) - appearance
+            appearance, choice = choice, int(self.ends.searchsorted(choice, "right"))
+            copy = self.ends.item(choice) - appearance
         if self.partners is not None:
-            return self.rows.item(way), copy, self.partners.item(way)
-        members = self.population.rows(self.rows[way : way + 1]).members
-        onward = self.positions.item(way) + 1 + int(second * (len(members) - 1))
-        return self.rows.item(way), copy, members.item(onward % len(members))
+            return self.rows.item(choice), copy, self.partners.item(choice)
+        members = self.population.rows(self.rows[choice : choice + 1]).members
+        onward = self.positions.item(choice) + 1 + int(second * (len(members) - 1))
+        return self.rows.item(choice), copy, members.item(onward % len(members))
 
 
 @dataclass(frozen=True)
@@ -90,15 +90,15 @@ class RandomWalk(Scheme):
             starts = np.repeat(named_vertices(population, self.names), self.walks)
         else:
             starts = draws.by_degree(population, self.walks, rng)
-        exits: dict[int, _Exits] = {}
+        moves: dict[int, _Moves] = {}
         visits: list[int] = []
         crossed: set[tuple[int, int]] = set()
 
-        def visit(vertex: int) -> _Exits:
+        def visit(vertex: int) -> _Moves:
             visits.append(vertex)
-            if vertex not in exits:
-                exits[vertex] = _Exits(population, vertex)
-            return exits[vertex]
+            if vertex not in moves:
+                moves[vertex] = _Moves(population, vertex)
+            return moves[vertex]
 
         for start, uniforms in zip(starts, np.array_split(rng.random((size, 2)), len(starts)), strict=True):
             here = visit(int(start))
@@ -117,6 +117,6 @@ class RandomWalk(Scheme):
         drawn = Drawn(*population.part(rows, vertices))
         if population.counted:
             drawn.recount(counts)
-        drawn.mark("population_degree", visited, [exits[vertex].degree for vertex in visited.tolist()])
+        drawn.mark("population_degree", visited, [moves[vertex].degree for vertex in visited.tolist()])
         drawn.mark("visits", visited, places["index"].cast(pl.List(pl.String)).list.join(" "))
         return drawn

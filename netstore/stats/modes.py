@@ -1,4 +1,4 @@
-"""One mode of a two-mode log by itself."""
+"""The modes of two-mode data: which vertices are in one, and the log of one mode alone."""
 
 from dataclasses import replace
 from functools import partial

@@ -34,10 +34,8 @@ def degree_ordered_lists(graph: Graph) -> Lists:
 
 
 def _lists(graph: Graph, ranks: np.ndarray, both: bool) -> Lists:
-    offsets, (heads, ties) = (
-        np.zeros(graph.size + 2, np.int64),
-        np.empty((2, graph.rows * (1 + both)), np.uint32),
-    )
+    offsets = np.zeros(graph.size + 2, np.int64)
+    heads, ties = np.empty((2, graph.rows * (1 + both)), np.uint32)
     _fill(graph.source.view(np.uint32), graph.target.view(np.uint32), ranks, both, offsets, heads, ties)
     return Lists(offsets[:-1], heads, ties)
 

@@ -134,6 +134,7 @@ def relabellings(pattern: Graph) -> np.ndarray:
 
 
 def _subsets(size: int, chosen: int) -> Iterator[np.ndarray]:
+    """Every set of `chosen` vertices among `size`, as rows, in batches."""
     subsets = itertools.combinations(range(size), chosen)
     while batch := list(itertools.islice(subsets, _BATCH)):
         yield np.array(batch, np.int32)

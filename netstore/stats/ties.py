@@ -1,4 +1,4 @@
-"""Which interactions are repeats of one another."""
+"""Distinct interactions, or ties: which rows are repeats of one another."""
 
 from typing import TypeVar
 

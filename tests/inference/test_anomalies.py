@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import netstore
 from netstore import InputError, Interactions
 from netstore.inference.anomalies.detector import Detector
 from netstore.models import Hollywood
+from netstore.networks.conversions import with_time_unit
 from tests.laws import assert_rate
 from tests.planting import DAY, EVENTS, is_found, working_days
 
@@ -95,3 +97,17 @@ def test_longer_interactions_with_counts_and_dates_are_scored(kind):
 def test_mistakes_are_named(fields, message):
     with pytest.raises(InputError, match=message):
         netstore.anomalies(Interactions.from_lists(["ab", "bc"], **fields))
+
+
+@pytest.mark.parametrize("unix", [True, False])
+@pytest.mark.parametrize(
+    ("every", "last", "end"), [("1mo", "2024-12-31", "2025-01-01"), ("1d", "2024-10-27", "2024-10-28")]
+)
+def test_the_last_period_ends_on_the_calendar(every, last, end, unix):
+    # December has 31 days, and in Paris 27 October 2024 had 25 hours.
+    zone = ZoneInfo("Europe/Paris")
+    late, end = (datetime.fromisoformat(text).replace(tzinfo=zone) for text in (f"{last} 23:30", end))
+    time = [int(late.timestamp()) - DAY * day for day in [*range(400, 0, -1), *[0] * 500]]
+    log = Interactions.from_lists(["ab"] * len(time), time=time)
+    found = netstore.anomalies(log if unix else with_time_unit(log, "s"), every, timezone=zone.key)
+    assert found.periods["end"][0] == (end.timestamp() if unix else end)

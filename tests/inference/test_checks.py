@@ -112,3 +112,12 @@ def test_flattening_shows_the_three_versions():
         [4, 4, 3],
         [3, 5, 2],
     )
+
+
+def test_the_power_law_test_takes_a_scan():
+    log = Hollywood(0.6, 20).simulate(2000, seed=1)
+    whole, scanned = (
+        netstore.test("power-law", data, replicates=19, seed=1)
+        for data in (log, netstore.scan(log.to_frame().lazy()))
+    )
+    assert scanned.to_dict() == whole.to_dict()

@@ -320,3 +320,11 @@ def test_every_answer_prints_and_plots(network):
     for result in found:
         assert str(result) and result.to_dict() and netstore.plot(result).axes[0].get_title("left")
     assert "<svg" in netstore.plot(found[-1])._repr_svg_()
+
+
+@pytest.mark.parametrize("directed", [True, False])
+def test_pagerank_is_the_same_with_sparse_matrices(monkeypatch, directed):
+    log = Hollywood(0.5, 20, directed=directed).simulate(500, seed=1)
+    few = values(log, "pagerank")
+    monkeypatch.setattr("netstore.stats.exploring.ranking._FEW_PAIRS", 0)
+    assert values(log, "pagerank") == pytest.approx(few, abs=1e-12)

@@ -38,7 +38,7 @@ class Anomalies(Result):
             probability of such a value by the log's own past.
         vertices: The same for single vertices, each in its most surprising period.
         incidents: Those of both lists that stand out even allowing for how many were scored (by Bonferroni's
-            rule at 10%), highest first, with one for each period.
+            rule at 5%), highest first, with one for each period.
         history: Each period's `start` and `interactions`, and the top score of the `period` and a `vertex`.
         scores: The scores of every period, and of every vertex in every period in which it was active.
     """
@@ -128,9 +128,8 @@ def anomalies(
     # The log ends within its last period, so a low count there is no surprise.
     cut_short = (pl.col("period") == len(starts) - 1) & pl.col("signal").str.starts_with("few ")
     periods = scores.periods.filter(~cut_short).with_columns(vertex=pl.lit(None, pl.Int32))
-    width = times.span_in(every, *log.time_range)
-    last = starts[-1:] + (timedelta(seconds=width) if starts.dtype == INSTANT else width)
-    bounds = pl.concat([starts, last.cast(starts.dtype)])
+    end = _period_end(starts[-1:], times.span_in(every, *log.time_range), calendar)
+    bounds = pl.concat([starts, end.cast(starts.dtype)])
     vertices = scores.vertices.unique("vertex", keep="first", maintain_order=True).head(top)
     leading = (
         with_reasons(periods.top_k(top, by="score").sort("score", descending=True), bounds, log.vertices),
@@ -153,6 +152,15 @@ def anomalies(
         scores=scores,
         calendar=calendar,
     )
+
+
+def _period_end(start: pl.Series, width: float, calendar: Calendar) -> pl.Series:
+    """The end of a period. One of whole days or months follows the calendar, whose lengths vary."""
+    if calendar.readable(start).dtype != pl.Date or (width % times.DAY and width % times.MONTH):
+        return start + (timedelta(seconds=width) if start.dtype == INSTANT else width)
+    length = f"{width // times.DAY:.0f}d" if width % times.MONTH else f"{width // times.MONTH:.0f}mo"
+    end = calendar.local(start).dt.offset_by(length)
+    return end if start.dtype == INSTANT else end.dt.epoch("s")
 
 
 def _highest(scores: pl.DataFrame, periods: int) -> np.ndarray:

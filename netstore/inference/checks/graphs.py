@@ -72,6 +72,7 @@ def _source_count(size: int) -> int:
 
 
 def _histograms(graph: Graph, rng: np.random.Generator) -> Histograms:
+    """A graph's histograms of degrees, shared partners and distances."""
     degrees = {"degrees": graph.degrees}
     if graph.directed:
         ends = {"out-degrees": graph.source, "in-degrees": graph.target}
@@ -143,6 +144,7 @@ def _dynamic_histograms(
 
 
 def _added(histograms: list[np.ndarray]) -> np.ndarray:
+    """The sum of histograms of different lengths."""
     total = np.zeros(max(map(len, histograms)), np.int64)
     for histogram in histograms:
         total[: len(histogram)] += histogram

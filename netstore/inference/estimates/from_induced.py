@@ -153,6 +153,7 @@ class FromInduced(Estimation):
         return [spanning(each) for each in zip_longest(best, *others, fillvalue=exact(0))][: len(best)]
 
     def _triangles(self) -> Estimate:
+        """The Horvitz-Thompson estimate of the number of triangles."""
         stats, fpc, weight = self.stats, 1 - self.p, 1 / self._inclusion(3).item()
         through = weight * stats.triangles
         value = through.sum() / 3

@@ -69,6 +69,7 @@ class FromInteractions(Estimation):
         return items._replace(frequency=np.bincount(items.item, self.counts[items.row]))
 
     def _vertices(self) -> None:
+        """Add the number of vertices, seen or not, their mean degree and their degree distribution."""
         stats = self.stats
         members = self._redrawn(stats.members)
         loops = self.fpc and stats.pairwise and (stats.rows.source == stats.rows.target).any()
@@ -137,6 +138,7 @@ class FromInteractions(Estimation):
         return skewed(weight.sum(), variance, slope, z, least=len(seen))
 
     def _triangles(self) -> None:
+        """Add the triangles of interactions, and those of distinct ties or else bounds on them."""
         stats = self.stats
         dyads = self._redrawn(stats.dyads)
         simple = isinstance(stats.network, Graph) and not stats.network.directed

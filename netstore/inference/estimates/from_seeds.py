@@ -67,6 +67,7 @@ class FromSeeds(Estimation):
         self.add_vertex_means(self.units, self.seeds)
 
     def _total(self, items: VertexSets) -> tuple[Estimate, str]:
+        """The total of the items' values, and the method that gave it."""
         if not self.estimator.waves:
             return self._from_shares(items), methods.HORVITZ_THOMPSON
         total = self.reached.touching if self.estimator.incident else self.reached.within

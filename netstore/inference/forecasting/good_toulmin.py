@@ -33,6 +33,7 @@ class Frequencies:
 
     @classmethod
     def of(cls, log: Occurrences) -> Frequencies:
+        """The frequencies of frequencies in an occurrence sequence."""
         times, alone = log.rare(max(CUT_OFFS))
         seen = np.bincount(times, minlength=max(CUT_OFFS) + 1)[1 : max(CUT_OFFS) + 1]
         return cls(seen, log.size, len(distinct(alone)), overdispersion(alone))

@@ -58,6 +58,7 @@ def order_test(network: Interactions, *, replicates: int = 999, seed: Seed = Non
 
 
 def _obstacle(network: Interactions) -> str | None:
+    """Why the test does not apply to this log, or None if it does."""
     if not network.ordered:
         return (
             "the order of events is not known. If the rows are in that order, read them with `ordered=True`."

@@ -118,6 +118,7 @@ def _dense(values: pl.Series | np.ndarray) -> np.ndarray:
 
 
 def _entropy(values: np.ndarray) -> float:
+    """The entropy, in bits, of a column of whole numbers."""
     few = values.max() < 8 * len(values)
     counts = np.bincount(values) if few else np.unique(values, return_counts=True)[1]
     counts = counts[counts > 1]

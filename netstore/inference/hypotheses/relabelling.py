@@ -34,6 +34,7 @@ class Panel:
 
     @classmethod
     def of(cls, history: History, blocks: Any) -> Panel:
+        """The transitions of a history, or as many of the first as `MAX_WORK` allows."""
         cells, times, note = Cells.of(history.vertices, blocks, history.directed), None, ""
         per_step = max(history.size, len(cells.pairs))
         if history.continuous and len(history.times) > 1:

@@ -68,7 +68,7 @@ def _hidden_probability(probability: np.ndarray | float) -> np.ndarray:
 def _scored_pairs(
     graph: Graph, certain: np.ndarray, sampled: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Some sorted pairs for certain and a uniform sample of the rest, with how many pairs each stands for."""
+    """The sorted pairs in `certain` and a uniform sample of the others, with their sampling weights."""
     drawn = graph.possible.uniform(min(1.0, sampled / graph.pairs), rng)
     others = np.setdiff1d(drawn, certain, assume_unique=True)
     weight = (graph.pairs - len(certain)) / max(len(others), 1)
@@ -132,11 +132,13 @@ def _scored_steps(gaps: np.ndarray, held: int, most: int) -> np.ndarray:
 
 
 def _step(before: Graph, after: Graph, sampled: float, rng: np.random.Generator) -> HeldOut:
+    """The test set of one transition: every tie of either wave, and a sample of the other pairs."""
     keys, weights = _scored_pairs(after, distinct(np.append(before.keys, after.keys)), sampled, rng)
     return HeldOut(before, keys, after.has_ties(*key_pairs(keys)), weights)
 
 
 def _half_of_the_vertices(before: Graph, after: Graph, rng: np.random.Generator) -> tuple[list[Split], str]:
+    """Split a history with one transition by its vertices, since it cannot be split in time."""
     fitted, held = np.array_split(rng.permutation(before.size), 2)
     training = History.from_graphs([before.induced(fitted), after.induced(fitted)])
     held_out = _step(before.induced(held), after.induced(held), MAX_PAIRS, rng)

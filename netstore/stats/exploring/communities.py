@@ -69,10 +69,12 @@ class Groups(Result):
 
     @property
     def membership(self) -> dict[str, int]:
+        """Each vertex's group, by name."""
         return dict(self.overall.select("vertex", "group").iter_rows())
 
     @property
     def members(self) -> pl.DataFrame:
+        """A table of each vertex's group, in each period if there are periods."""
         table = self.by_period
         return self.overall if table is None else table.with_columns(self.calendar.readable(table["start"]))
 

@@ -54,7 +54,7 @@ class Difference(Result):
     profiles: tuple[Profile, Profile] = field(repr=False, metadata=NOT_IN_JSON)
 
     def sentences(self) -> list[str]:
-        gaps = {name: _gap(name, **values) for name, values in self.statistics.items()}
+        gaps = {name: _relative_difference(name, **values) for name, values in self.statistics.items()}
         notable = sorted((name for name in gaps if gaps[name] >= _NOTABLE), key=lambda name: -gaps[name])
         shown = [self._both_values(name) for name in notable[:4]]
         distances = [f"{value:.2f} for {name.replace('_', ' ')}" for name, value in self.distances.items()]
@@ -139,6 +139,7 @@ def _shared_classes(a: Network, b: Network) -> list[str]:
 
 
 def _profile(network: Network, log: Interactions, directed: bool, timezone: str | None) -> Profile:
+    """One network's statistics. `log` is the same network as interactions."""
     edges, numbers = project(log), observed_vertices(network)
     pairs, degrees = Pairs.of(edges, directed).without_loops(), log.degrees[numbers]
     skeleton = Graph.from_keys(log.vertices, ragged.distinct(ragged.pair_keys(*pairs[:2], False)))
@@ -200,6 +201,7 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 def _burstiness(gaps: np.ndarray) -> float | None:
+    """Goh and Barabási's burstiness of some gaps."""
     return _ratio(gaps.std() - gaps.mean(), gaps.std() + gaps.mean()) if len(gaps) > 1 else None
 
 
@@ -210,7 +212,7 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.abs(below[0] - below[1]).max())
 
 
-def _gap(name: str, a: float | None, b: float | None) -> float:
+def _relative_difference(name: str, a: float | None, b: float | None) -> float:
     """How much a statistic differs, on a scale that is common to all of them."""
     if a is None or b is None or a == b:
         return 0.0

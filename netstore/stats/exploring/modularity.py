@@ -55,6 +55,7 @@ class WeightedTies:
 
     @cached_property
     def adjacency(self) -> kernels.Adjacency:
+        """The adjacency lists that the kernels read, without loops."""
         proper = self.source != self.target
         source, target = self.source[proper], self.target[proper]
         tails = np.append(source, target)

@@ -105,6 +105,7 @@ class Calendar:
 
     @classmethod
     def of(cls, network: Network | Scan, timezone: str | None = None) -> "Calendar":
+        """The calendar of a network's times, in this zone or else in UTC."""
         return cls(
             times.is_unix_seconds(*network.time_range), times.time_zone(timezone).key if timezone else "UTC"
         )
