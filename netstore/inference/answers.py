@@ -65,6 +65,12 @@ class Analysis(Result):
         notes: For a large scan, which parts rest on a sample or on the latest rows.
         overview: Five plain sentences.
         highlights: A sentence on the daily and weekly rhythm and one on the clearest incident, if any.
+
+    Examples:
+        >>> import netstore
+        >>> found = netstore.analyze(netstore.read([("a", "b"), ("b", "c")]), seed=1)
+        >>> found.summary.vertices, found.timeline
+        (3, None)
     """
 
     summary: Summary
@@ -193,9 +199,8 @@ class Analysis(Result):
     def _assumptions(self) -> list[str]:
         """The tests and the fit. Only the fit's own sentence spells out its misfit."""
         tests, misfit = _sentences(*self.tests.values()), f": {self.fit.misfit}" if self.fit else ""
-        return [each.replace(misfit, "") for each in tests] + _sentences(
-            self.fit, self.check, self.flattening
-        )
+        of_the_fit = _sentences(self.fit, self.check, self.flattening)
+        return [each.replace(misfit, "") for each in tests] + of_the_fit
 
     def _busiest_sentence(self) -> str:
         if "degree" not in self.rankings:

@@ -87,12 +87,11 @@ def event_panels(fit: EventFit) -> list[Panel]:
 
 
 def _rate_ratios(effects: list[Effect], level: float, axes: Axes) -> None:
-    rows = np.array(
-        [(each.rate_ratio.estimate, each.rate_ratio.low, each.rate_ratio.high) for each in effects]
-    )
+    table = estimates_frame({each.term: each.rate_ratio for each in effects})
+    rows = table.select("estimate", "low", "high").to_numpy()
     ratios, unclear = rows[:, :1], np.flatnonzero([not each.clear for each in effects])
     axes.axvline(1, color=FAINT)
     draw_intervals(axes, rows.clip(ratios / 1e4, ratios * 1e4))
     axes.plot(ratios[unclear], -unclear, "o", color=MODEL, markerfacecolor="white")
     axes.set_xscale("log")
-    label_rows(axes, f"Rate ratios and {level:.0%} intervals", [each.term for each in effects], fontsize=7)
+    label_rows(axes, f"Rate ratios and {level:.0%} intervals", table["parameter"], fontsize=7)

@@ -131,7 +131,12 @@ class Design:
 
 @dataclass(frozen=True, kw_only=True)
 class SampleSummary(Summary):
-    """A sample's summary and its design. `queries` is None unless they were asked for."""
+    """What `netstore sample` prints: a sample's summary, and how it was drawn.
+
+    Attributes:
+        notes: Remarks of the scheme, such as that a wave was cut short.
+        queries: The Cypher that drew it, or None unless that was asked for.
+    """
 
     scheme: str
     seed: int | None

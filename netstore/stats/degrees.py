@@ -58,10 +58,19 @@ class DegreeCounts:
 
 @dataclass(frozen=True, eq=False)
 class DegreeDistribution(Result):
-    """The degrees of the vertices that appear. A loop adds 2, and a directed degree is out plus in."""
+    """The result of `degree_distribution`.
+
+    Attributes:
+        counts: The number of vertices of each positive degree.
+        busiest: The `vertex` and `degree` of the five highest.
+
+    Examples:
+        >>> from netstore import Interactions
+        >>> degree_distribution(Interactions.from_lists(["ab", "ac"])).statistics()["maximum"]
+        2
+    """
 
     counts: DegreeCounts
-    #: The names and degrees of the highest few.
     busiest: pl.DataFrame
 
     def statistics(self) -> dict[str, float]:

@@ -32,6 +32,9 @@ def distance_counts(graph: Graph, sources: np.ndarray | None = None) -> Distance
     Returns:
         The number of ordered pairs at each distance, and the number that no path joins.
 
+    Raises:
+        InputError: If a source is not the number of a vertex.
+
     Examples:
         >>> from netstore import Vertices
         >>> distance_counts(Graph(Vertices.numbered(3), [0, 1], [1, 2])).counts.tolist()

@@ -57,9 +57,8 @@ def may_be_in_event_order(network: Interactions) -> bool:
     ends = [network.source, network.target]
     keys = [spelling.gather(end[:: len(end) // 10_000 + 1]) for spelling in spellings for end in ends]
     keys += [column for column in network.attributes if column.dtype == pl.String and column.n_unique() > 1]
-    return not any(map(_is_grouped, ends)) and not any(
-        key.is_sorted() or key.is_sorted(descending=True) for key in keys
-    )
+    is_sorted = (key.is_sorted() or key.is_sorted(descending=True) for key in keys)
+    return not any(map(_is_grouped, ends)) and not any(is_sorted)
 
 
 def _is_grouped(vertices: np.ndarray) -> bool:
@@ -99,9 +98,8 @@ def as_sequence(network: Interactions, singles: int, rng: np.random.Generator) -
     if has_order(network):
         return _with_random_directions(in_event_order(network, rng), rng)
     if network.size == network.rows:
-        return _with_random_directions(
-            network.take(rng.permutation(network.rows), time=None, ordered=False), rng
-        )
+        shuffled = network.take(rng.permutation(network.rows), time=None, ordered=False)
+        return _with_random_directions(shuffled, rng)
     drawn = drawn_rows(network, singles, rng)
     left = network.weights - np.bincount(drawn, minlength=network.rows)
     count = pl.Series(np.concatenate((left[left > 0], np.ones(len(drawn), np.int64))))

@@ -16,11 +16,21 @@ from netstore.scans import Scan, network_or_scan
 
 @dataclass(frozen=True, kw_only=True)
 class Summary(Result):
-    """The size of a network in its own units.
+    """The result of `describe`: the size of a network in its own units.
 
-    For interactions, `vertices` counts those that appear, and `declared_vertices` adds the isolates. A graph
-    or history observes every vertex in its table, and its `interactions` are its ties or spells.
-    `modes` counts the vertices of each mode, if there are two. `reading` says how a file was read.
+    Attributes:
+        name: The name under which it is stored, if it is.
+        kind: "edge", "hyperedge", "path", "graph" or "history".
+        vertices: The vertices that appear in a log. A graph or history counts all of its own.
+        declared_vertices: The same with a log's isolates.
+        interactions: A log's interactions with counts added up, a graph's ties or a history's spells.
+        waves: The number of times at which a history was observed, unless that was continuously.
+        modes: The number of vertices of each mode, if there are two.
+        reading: How a file was read: its columns' roles, its unit of time and the lines that were skipped.
+
+    Examples:
+        >>> describe(Interactions.from_lists(["ab", "bc"])).total_degree
+        4
     """
 
     name: str | None = None

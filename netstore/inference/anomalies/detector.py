@@ -150,11 +150,9 @@ class Detector:
             hour, weekday = clock % DAY * per_day // DAY, per_day + clock // DAY % 7
             slots = np.column_stack([hour, weekday] if per_day > 1 else [weekday]).astype(np.int64)
         for signal, observed in counts.items():
-            state = (
-                self._state_of(signal, "level", (3, 2)),
-                self._state_of(signal, "cycles", (per_day + 7, 2)),
-            )
-            expected, residuals = kernels.forecast_counts(observed, slots, *state)
+            level = self._state_of(signal, "level", (3, 2))
+            cycles = self._state_of(signal, "cycles", (per_day + 7, 2))
+            expected, residuals = kernels.forecast_counts(observed, slots, level, cycles)
             yield self._scored(signal, np.arange(len(clock)), observed, expected, residuals)
             if signal in TWO_SIDED:
                 yield self._scored(f"few {signal}", np.arange(len(clock)), observed, expected, -residuals)
@@ -203,11 +201,9 @@ class Detector:
             signals |= {} if role else {"triangles of new ties": "triangles"}
             for signal, column in signals.items():
                 name, observed = f"vertex: {signal}", table[column].cast(pl.Float64).to_numpy()
-                state = (
-                    self._state_of(name, "level", (len(edges.vertices), 2)),
-                    self._state_of(name, "pooled", (2,)),
-                )
-                expected, residuals = kernels.forecast_vertices(at, vertex, observed, *state)
+                levels = self._state_of(name, "level", (len(edges.vertices), 2))
+                pooled = self._state_of(name, "pooled", (2,))
+                expected, residuals = kernels.forecast_vertices(at, vertex, observed, levels, pooled)
                 if signal == "interactions":
                     activity = at, np.log(observed / np.maximum(expected, 1))
                 scores = self._scored(name, at, observed, expected, residuals)

@@ -41,6 +41,12 @@ class Anomalies(Result):
             rule at 5%), highest first, with one for each period.
         history: Each period's `start` and `interactions`, and the top score of the `period` and a `vertex`.
         scores: The scores of every period, and of every vertex in every period in which it was active.
+
+    Examples:
+        >>> days = [day for day in range(40) for _ in range(50 if day == 30 else 5)]
+        >>> found = anomalies(Interactions.from_lists(["ab"] * len(days), time=days), 1)
+        >>> found.incidents["start"].to_list()
+        [30]
     """
 
     every: str

@@ -15,9 +15,7 @@ from netstore.models.contract import Fit
 from netstore.networks import Interactions, Network, require_network
 from netstore.numerics.monte_carlo import checked_replicates, max_t_test
 
-_GIVEN_DEGREES = (
-    "The model has a parameter for each vertex, so the simulations were given the data's degrees."
-)
+_DEGREES_NOTE = "The model has a parameter for each vertex, so the simulations were given the data's degrees."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +27,12 @@ class FitCheck(Result):
         tests: Each curve's name as `statistic`, and its own `p_value`.
         bands: A row for each `value` at which each curve is taken, with what was `observed`, and the
             `median` and the central 95% (`low` to `high`) of the simulations.
+
+    Examples:
+        >>> from netstore.models import Hollywood
+        >>> log = Hollywood(0.6, 20).simulate(500, seed=1)
+        >>> check(Hollywood.fit(log), replicates=19, seed=1).tests["statistic"][0]
+        'degrees'
     """
 
     model: str
@@ -109,5 +113,5 @@ def check(
         tests=pl.DataFrame({"statistic": list(points), "p_value": test.separate_p_values}),
         bands=pl.DataFrame({**at, "observed": values[0], "low": low, "median": median, "high": high}),
         seed=seed,
-        notes=(_GIVEN_DEGREES, *notes) if given_degrees else tuple(notes),
+        notes=(_DEGREES_NOTE, *notes) if given_degrees else tuple(notes),
     )

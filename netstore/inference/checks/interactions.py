@@ -37,9 +37,9 @@ def interaction_curves(
     model, part, by_interaction = fit.model, network, fit.model.unit == network.unit
     if by_interaction or given_degrees:
         part = _shortened(network, given_degrees or INTERACTIONS in model.contexts({}), rng)
-    notes = [f"The check used a part of the data, with {part.size:,} interactions."] * (
-        part.size < network.size
-    )
+    notes = []
+    if part.size < network.size:
+        notes.append(f"The check used a part of the data, with {part.size:,} interactions.")
     if part.ordered:
         part = part.take(event_order(part, rng), time=None)
     if given_degrees:

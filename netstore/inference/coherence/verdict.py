@@ -53,6 +53,11 @@ class Coherence(Result):
         conclusion: The verdict in words.
         from_example: The parameters that the model's example supplied.
         statistics: For the Monte Carlo test, each statistic's two means and its adjusted p-value.
+
+    Examples:
+        >>> found = coherence("erdos-renyi", "selection", parameters={"p": 0.3}, size=2, from_size=3)
+        >>> found.verdict, found.method
+        ('consistent', 'exact')
     """
 
     verdict: str
@@ -139,12 +144,11 @@ class _Comparison:
     def simulate(self, options: Mapping[str, Any], replicates: int, seed: int, **where: Any) -> Coherence:
         """The verdict of the Monte Carlo test. `where` says where its replicates run."""
         trial: Callable[[int], simulated.Pair | InputError]
+        sizes = self.size, self.from_size
         if self.name == GROWTH:
-            trial = partial(simulated.growth_trial, self.model, self.size, self.from_size)
+            trial = partial(simulated.growth_trial, self.model, *sizes)
         else:
-            trial = partial(
-                simulated.sampling_trial, self.model, self.scheme, self.size, self.from_size, options
-            )
+            trial = partial(simulated.sampling_trial, self.model, self.scheme, *sizes, options)
         pairs, notes = simulated.usable(replicate(trial, replicates, seed, description="Simulating", **where))
         table = simulated.compare(pairs, seed)
         name, sampled, direct, _, p_value = table.row(0)

@@ -279,9 +279,8 @@ class BinomialDeconvolution:
         value, (probabilities, unseen) = share(fitted), split(fitted)
         total = self._seen + unseen.sum()
         noise = self._dispersion * (self._observed @ (probabilities * (1 - probabilities)) + unseen)
-        se = np.sqrt(
-            self._variance(curve, share) + noise / total**2 + (1 - sampled) * value * (1 - value) / total
-        )
+        of_sampling = (1 - sampled) * value * (1 - value) / total
+        se = np.sqrt(self._variance(curve, share) + noise / total**2 + of_sampling)
         inner = value.clip(1e-9, 1 - 1e-9)
         margin = z * se / (inner * (1 - inner))
         low = np.where(value * total < 1, 0.0, expit(logit(inner) - margin))

@@ -58,11 +58,9 @@ class FromDegreeBiased(Estimation):
         visits = positions.to_frame("position").with_row_index().drop_nulls().explode("position")
         chosen = visits.sort(pl.col("position").cast(pl.Float64))["index"].to_numpy().astype(np.int64)
         n, weights = len(chosen), self.design.parent.total_degree / (len(chosen) * degrees[chosen])
+        walk = np.arange(n) * self.design.settings["walks"] // n
         # A walk that finds a vertex tends to come back to it, so its visits count as one observation.
-        clustered, walk = (
-            np.bincount(chosen, weights)[chosen],
-            np.arange(n) * self.design.settings["walks"] // n,
-        )
+        clustered = np.bincount(chosen, weights)[chosen]
         return chosen, Weighted(weights, self.level, batches=walk, cluster_weights=clustered)
 
 

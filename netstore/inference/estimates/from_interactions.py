@@ -98,9 +98,8 @@ class FromInteractions(Estimation):
     def _stable(self, items: DistinctItems) -> bool:
         """Whether Goodman's estimator has a usable variance for these items."""
         swing = abs(float(self._goodman(items.frequency.max(initial=1) + 1)))
-        return not self.with_replacement and (
-            self.p >= 0.5 or swing <= _STABLE * len(items.frequency) / self.p
-        )
+        steady = self.p >= 0.5 or swing <= _STABLE * len(items.frequency) / self.p
+        return steady and not self.with_replacement
 
     def _distinct(
         self, items: DistinctItems, *, shares: bool = False
@@ -203,7 +202,6 @@ class FromInteractions(Estimation):
             self.fpc * skew_slope(each - 3 * value / self.n, dyads.frequency),
             self.fpc * (self.p**-3 - 1 + self.with_replacement),
         )
-        variance = max(
-            variance, self.fpc**3 * (weight**2 @ squared) / 3 * (dyads.frequency.max(initial=1) == 1)
-        )
+        no_repeats = dyads.frequency.max(initial=1) == 1
+        variance = max(variance, self.fpc**3 * (weight**2 @ squared) / 3 * no_repeats)
         return skewed(value, variance, slope, critical_value(self.level), least=0.0)

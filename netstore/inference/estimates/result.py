@@ -58,6 +58,13 @@ class Estimates(Result):
         unidentified: The statistics that this sample cannot give, each with the reason.
         naive: Every statistic as counted on the sample itself.
         counts_isolates: Whether the population's vertices of degree 0 count as vertices.
+
+    Examples:
+        >>> import netstore
+        >>> drawn = netstore.sample("edges", netstore.Interactions.from_lists(["ab", "bc"] * 5), 4, seed=1)
+        >>> found = netstore.estimate(drawn).estimates["interactions"]
+        >>> found.naive, found.estimate, found.method
+        (4, 10.0, 'known')
     """
 
     scheme: str

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -87,11 +87,9 @@ class Statistics:
     @cached_property
     def has_ties(self) -> bool:
         """Whether distinct ties are counted as well as rows. A graph's rows are its ties."""
-        if not self._wants_ties or isinstance(self.network, Graph):
-            return False
-        return (
-            self.pairwise or conversions.projected_pairs(cast(Interactions, self.network)).sum() <= MAX_PAIRS
-        )
+        if isinstance(self.network, Interactions) and not self.pairwise:
+            return self._wants_ties and conversions.projected_pairs(self.network).sum() <= MAX_PAIRS
+        return self._wants_ties and not isinstance(self.network, Graph)
 
     @cached_property
     def _projected_edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

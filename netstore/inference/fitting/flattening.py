@@ -19,6 +19,10 @@ class Flattening(Result):
         at_least: The number of interactions that a pair needs to be a tie.
         whole, projection, graph: The same statistics for the data, for their projection onto pairs, and for
             the simple graph of the pairs that reach the threshold.
+
+    Examples:
+        >>> flattening(Interactions.from_lists(["ab", "ab", "bc"]), at_least=2).graph["vertices"]
+        2
     """
 
     at_least: int

@@ -124,8 +124,9 @@ def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, qu
     terms = _terms(points - centre, quadratic)
     surface = np.linalg.lstsq(terms, values)[0]
     residuals = values - terms @ surface
-    freedom, overidentified = len(terms) - len(surface), len(observed) - unknowns
-    if overidentified < 0:
+    # The surplus of statistics over parameters is the degrees of freedom of the test of the match.
+    freedom, surplus = len(terms) - len(surface), len(observed) - unknowns
+    if surplus < 0:
         raise FitError("The sample is too small to say anything of the parameters.")
     weight = np.linalg.inv(residuals.T @ residuals / freedom + 1e-6 * np.eye(len(observed)))
     root, edge = np.linalg.cholesky(weight), abs(points - centre).max(axis=0)
@@ -144,10 +145,8 @@ def _regress(kept: list[tuple[np.ndarray, np.ndarray]], observed: np.ndarray, qu
     own = np.einsum("ij,jk,ik->i", residuals, unexplained, residuals)
     own /= np.maximum(1 - own / freedom, 1e-6)
     misfit = float(gap @ unexplained @ gap)
-    p_value = sampled_p_value(misfit, own) if overidentified else 1.0
+    p_value = sampled_p_value(misfit, own) if surplus else 1.0
     # The weights are themselves estimated, and a poor match widens the error as overdispersion does.
-    dispersion = misfit / own.mean() if overidentified else 1.0
-    covariance *= (freedom / (freedom - overidentified)) ** 2 * max(dispersion, 1)
-    return Match(
-        centre + shift, covariance, p_value, len(kept), dispersion, (overidentified, freedom - overidentified)
-    )
+    dispersion = misfit / own.mean() if surplus else 1.0
+    covariance *= (freedom / (freedom - surplus)) ** 2 * max(dispersion, 1)
+    return Match(centre + shift, covariance, p_value, len(kept), dispersion, (surplus, freedom - surplus))

@@ -27,6 +27,14 @@ class Forecast(Result):
         hollywood: The same as `new_vertices` where the Hollywood model made the forecast, and otherwise None.
         path: The new vertices and their interval at steps from now to the horizon.
         backtest: A row for each earlier origin from which the same method was run on what was known then.
+
+    Examples:
+        >>> import netstore
+        >>> from netstore.models import Hollywood
+        >>> log = Hollywood(0.6, 20).simulate(500, seed=1)
+        >>> found = netstore.forecast(log, 100, seed=1)
+        >>> found.size, found.horizon, found.path["interactions"][-1]
+        (500, 100, 100)
     """
 
     unit: str = "interaction"

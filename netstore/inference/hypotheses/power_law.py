@@ -36,6 +36,13 @@ class PowerLawTest(TestResult):
         tail_from: The least degree in the tail.
         tail_vertices: The number of vertices in the tail.
         distance: The Kolmogorov-Smirnov distance between the tail and the fit.
+
+    Examples:
+        >>> import netstore
+        >>> from netstore.models import Hollywood
+        >>> log = Hollywood(0.6, 20).simulate(500, seed=1)
+        >>> netstore.test("power-law", log, tail_from=2, replicates=19, seed=1).tail_from
+        2
     """
 
     exponent: Estimate

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from netstore.inference.estimates.statistics import Statistics
 from netstore.inference.examples import with_example
 from netstore.inference.replicates import replicate
 from netstore.inference.study.summary import Study, summarise, tabulate
-from netstore.inference.study.trial import OF_TRIANGLES, Fitting, Trial, true_shares, truth
+from netstore.inference.study.trial import OF_TRIANGLES, Fitting, run_trial, true_shares, truth
 from netstore.models.contract import Model, model_class
 from netstore.models.registry import MODELS
 from netstore.networks import Network, require_network
@@ -126,10 +126,8 @@ def study(
         notes.append(
             f"The {fit} model does not fit the population ({whole.misfit}), so it only describes it."
         )
-    ties, triangles = (
-        not wanted or "ties" in wanted,
-        not wanted or any(name in wanted for name in OF_TRIANGLES),
-    )
+    ties = not wanted or "ties" in wanted
+    triangles = not wanted or any(name in wanted for name in OF_TRIANGLES)
 
     @cache
     def true_values(isolates: bool) -> dict[str, float]:
@@ -143,7 +141,7 @@ def study(
     tables = []
     for scheme in designs:
         true = true_values(scheme.estimator(network.directed).counts_isolates)
-        trial = Trial(scheme, population, level, triangles, fitter)
+        trial = partial(run_trial, scheme, population, level, triangles, fitter)
         task = f"Sampling by {scheme.name}"
         trials = replicate(trial, replicates, seed, description=task, workers=workers, cluster=cluster)
         design = {"scheme": scheme.name, "size": scheme.size, "unit": scheme.suited(type(network)).unit}

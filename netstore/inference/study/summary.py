@@ -29,6 +29,12 @@ class Study(Result):
         samples: A row for each scheme, size, statistic and replicate.
         model: The model that the population was drawn from, if it was.
         from_example: The parameters that the model's example supplied.
+
+    Examples:
+        >>> import netstore
+        >>> found = netstore.study("edges", "hollywood", 50, from_size=500, statistics="ties", replicates=3)
+        >>> found.bias.height, found.samples.height
+        (1, 3)
     """
 
     bias: pl.DataFrame

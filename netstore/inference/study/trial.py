@@ -69,23 +69,16 @@ class Fitting:
         return [Record(name, found.estimate, valid.get(name)) for name, found in naive.items()]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One sample, and every statistic that it gives."""
-
-    scheme: Scheme
-    population: InMemory
-    level: float
-    triangles: bool
-    fit: Fitting | None
-
-    def __call__(self, seed: int) -> list[Record]:
-        sample = self.scheme.sample(self.population, seed=seed)
-        found, stats = estimate_with_statistics(sample, self.level, parent=True, triangles=self.triangles)
-        naive = {**found.naive, **_without_estimator(stats, found.naive)}
-        records = [Record(name, value, found.estimates.get(name)) for name, value in naive.items()]
-        records += [Record(name, share.naive, share) for name, share in found.degree_distribution.items()]
-        return records + (self.fit.records(sample, seed) if self.fit else [])
+def run_trial(
+    scheme: Scheme, population: InMemory, level: float, triangles: bool, fit: Fitting | None, seed: int
+) -> list[Record]:
+    """Draw one sample, and record every statistic that it gives."""
+    sample = scheme.sample(population, seed=seed)
+    found, stats = estimate_with_statistics(sample, level, parent=True, triangles=triangles)
+    naive = {**found.naive, **_without_estimator(stats, found.naive)}
+    records = [Record(name, value, found.estimates.get(name)) for name, value in naive.items()]
+    records += [Record(name, share.naive, share) for name, share in found.degree_distribution.items()]
+    return records + (fit.records(sample, seed) if fit else [])
 
 
 def truth(stats: Statistics) -> dict[str, float]:

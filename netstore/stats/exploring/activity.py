@@ -41,6 +41,10 @@ class Timeline(Result):
         periods: `start`, `interactions`, the active `vertices`, and the `new_vertices` and `new_ties` that
             were not seen before. With `by` there is a row for each `group` in each period. Two-mode data add
             the vertices and new vertices of each mode, and a history the spells that are `present`.
+
+    Examples:
+        >>> timeline(Interactions.from_lists(["ab", "bc"], time=[0, 25]), 10).periods["start"].to_list()
+        [0, 10, 20]
     """
 
     every: str

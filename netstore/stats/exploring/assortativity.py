@@ -28,6 +28,13 @@ class Mixing(Result):
         assortativity: 1 if only equal values interact, 0 if they do so as by chance, and negative if less.
         correlation: For numbers, Pearson's correlation between the two ends of an interaction.
         missing: The interactions that were left out because an end has no value.
+
+    Examples:
+        >>> import netstore
+        >>> teams = {"id": list("abc"), "team": ["red", "red", "blue"]}
+        >>> found = mixing(netstore.read([("a", "b"), ("a", "c")], vertices=teams), "team")
+        >>> found.labels, found.matrix.tolist()
+        (('blue', 'red'), [[0, 0], [1, 1]])
     """
 
     by: str

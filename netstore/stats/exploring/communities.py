@@ -51,6 +51,10 @@ class Groups(Result):
             vertices that `moved` from the group in which they were last seen.
         members: Each `vertex` that has a partner, and its `group`; with `every`, for each period's `start`.
         membership: The group of each vertex, over the whole time.
+
+    Examples:
+        >>> groups(Interactions.from_lists(["ab", "cd"]), resolution=1, seed=1).membership
+        {'a': 1, 'b': 1, 'c': 2, 'd': 2}
     """
 
     count: int

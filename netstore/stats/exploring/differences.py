@@ -45,6 +45,10 @@ class Difference(Result):
         distances: The Kolmogorov-Smirnov distance, from 0 to 1, between the two distributions of `degrees`,
             of `pair_counts` and of `pair_gaps`.
         shared_vertices, shared_pairs: How many are in both networks, by name.
+
+    Examples:
+        >>> diff(Interactions.from_lists(["ab", "bc"]), Interactions.from_lists(["ab"])).shared_vertices
+        2
     """
 
     statistics: dict[str, dict[str, float | None]]

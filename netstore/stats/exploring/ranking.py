@@ -49,6 +49,10 @@ class Ranking(Result):
         ranked: How many vertices, pairs, subpaths or interactions there were to rank.
         rows: `vertex` and `value`, in order. A sum or mean adds the `interactions` that it is over, and
             two-mode data add `mode`. Where several vertices are ranked together, `members` lists them.
+
+    Examples:
+        >>> rank(Interactions.from_lists(["ab", "cb"]), top=1).sentences()
+        ["Most interactions, of 3 vertices: 'b' (2)."]
     """
 
     by: str
@@ -195,8 +199,9 @@ def _scores(log: Log, measure: str, numbers: np.ndarray) -> np.ndarray:
     if measure == "pagerank":
         return _pagerank(log, numbers)
     if measure == "partners":
-        source, target, _ = pair_counts(log, directed=False).without_loops()
-        return np.bincount(np.append(source, target), minlength=len(log.vertices))[numbers]
+        ends = pair_counts(log, directed=False).without_loops()[:2]
+        as_source, as_target = (np.bincount(end, minlength=len(log.vertices)) for end in ends)
+        return (as_source + as_target)[numbers]
     # A vertex's appearances, less those at the end of a row where it does not receive or send.
     at_ends = end_counts(log, "target" if measure == "out" and log.kind == "path" else "source")[numbers]
     return at_ends if measure == "out" and log.kind != "path" else log.degrees[numbers] - at_ends
@@ -209,7 +214,7 @@ def _pagerank(log: Log, numbers: np.ndarray) -> np.ndarray:
     place[numbers] = np.arange(size)
     source, target, weights = place[pairs.source], place[pairs.target], pairs.count.astype(float)
     if not log.directed:
-        source, target, weights = np.append(source, target), np.append(target, source), np.tile(weights, 2)
+        source, target, weights = np.append(target, source), np.append(source, target), np.tile(weights, 2)
     weights *= DAMPING / np.bincount(source, weights)[source]
     spread = _sparse_product(weights, target, source, size)
     scores, change = np.full(size, 1 / size), 1.0

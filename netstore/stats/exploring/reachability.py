@@ -25,6 +25,11 @@ class Reach(Result):
         rows: Each `vertex` that is reached, its earliest `time`, the vertex `via` which it is reached then,
             and the number of `steps` on that route. Without times, `time` is the row's number from 1 in an
             ordered log, and null in a graph.
+
+    Examples:
+        >>> found = reach(Interactions.from_lists(["cd", "ab", "bc"], time=[1, 2, 3]), "a")
+        >>> found.reached, found.others
+        (2, 3)
     """
 
     origins: tuple[str, ...]

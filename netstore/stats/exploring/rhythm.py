@@ -31,6 +31,11 @@ class Rhythm(Result):
         weekend: The interactions of a Saturday or Sunday over those of another day, in the median week. None
             unless it is far from 1, and on the same side in most of at least three whole weeks.
         timezone: The zone of the hours and days.
+
+    Examples:
+        >>> from netstore import Interactions
+        >>> int(rhythm(Interactions.from_lists(["ab"], time=[1_700_038_800])).hours.argmax())
+        9
     """
 
     hours: np.ndarray

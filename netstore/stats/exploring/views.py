@@ -106,9 +106,8 @@ class Calendar:
     @classmethod
     def of(cls, network: Network | Scan, timezone: str | None = None) -> "Calendar":
         """The calendar of a network's times, in this zone or else in UTC."""
-        return cls(
-            times.is_unix_seconds(*network.time_range), times.time_zone(timezone).key if timezone else "UTC"
-        )
+        zone = times.time_zone(timezone).key if timezone else "UTC"
+        return cls(times.is_unix_seconds(*network.time_range), zone)
 
     def local(self, column: pl.Series) -> pl.Series:
         """Times as instants in the calendar's zone. Numbers of no known unit are left as they are."""
