@@ -24,7 +24,7 @@ class Estimator(NamedTuple):
         waves: For seeds, the number of waves that are complete around every one of them.
         incident: Whether every row that touches those waves was kept, and not only the rows within them.
         triangles: Whether the rows among each seed's neighbours were kept, and so its triangles.
-        composes: Whether such a sample of such a sample is distributed as one sample of the first population.
+        composes: Whether sampling twice by this scheme is distributed as sampling the population once.
     """
 
     units: Literal["interactions", "vertices", "seeds", "degree"] | None
@@ -49,7 +49,7 @@ class Parent:
     vertices: int
     declared_vertices: int
     total_degree: int
-    #: What it is stored as, if it was sampled in the store.
+    #: Its stored name, if it was sampled in the store.
     name: str | None = None
 
     @classmethod
@@ -59,7 +59,15 @@ class Parent:
 
 @dataclass(frozen=True)
 class Design:
-    """How a sample was drawn: the `details` of a provenance step whose origin is `sample`."""
+    """How a sample was drawn: the `details` of a provenance step whose origin is `sample`.
+
+    Examples:
+        >>> import netstore
+        >>> drawn = netstore.sample("edges", netstore.Interactions.from_lists(["ab", "bc", "ca"]), 2)
+        >>> design = Design.of(drawn.provenance)
+        >>> design.scheme, design.size, design.parent.interactions
+        ('edges', 2, 3)
+    """
 
     scheme: str
     unit: str
@@ -78,6 +86,7 @@ class Design:
     vertex_columns: Mapping[str, str] = field(default_factory=dict)
 
     def provenance(self, seed: int, parent: Provenance) -> Provenance:
+        """The provenance step that records this design."""
         details = {name: value for name, value in vars(self).items() if name != "scheme"}
         details["chance"] = details.pop("probability")
         return Provenance("sample", self.scheme, details, seed, parent)
@@ -96,6 +105,11 @@ class Design:
     def latest(cls, provenance: Provenance) -> Design | None:
         """The design of the last sampling step, if there was one."""
         return next((cls.of(step) for step in provenance.steps() if step.origin == "sample"), None)
+
+    @property
+    def with_replacement(self) -> bool:
+        """Whether a unit could be drawn more than once."""
+        return bool(self.settings.get("replace"))
 
     @property
     def columns(self) -> set[str]:
@@ -117,7 +131,12 @@ class Design:
 
 @dataclass(frozen=True, kw_only=True)
 class SampleSummary(Summary):
-    """A sample's summary and its design. `queries` is None unless they were asked for."""
+    """What `netstore sample` prints: a sample's summary, and how it was drawn.
+
+    Attributes:
+        notes: Remarks of the scheme, such as that a wave was cut short.
+        queries: The Cypher that drew it, or None unless that was asked for.
+    """
 
     scheme: str
     seed: int | None
@@ -133,7 +152,9 @@ class SampleSummary(Summary):
 
     def sentences(self) -> list[str]:
         design = Design.of(self.provenance)
-        said = [f"Sampled {counted(design.size, design.unit)} by {self.scheme}.", *super().sentences()]
+        sentences = [f"Sampled {counted(design.size, design.unit)} by {self.scheme}.", *super().sentences()]
         if self.queries == ():
-            said.append("No Cypher drew it: a file, or a network that is converted, is sampled in memory.")
-        return [*said, *self.notes, *(f"\n{query};" for query in self.queries or ())]
+            sentences.append(
+                "No Cypher drew it: a file, or a network that is converted, is sampled in memory."
+            )
+        return [*sentences, *self.notes, *(f"\n{query};" for query in self.queries or ())]

@@ -107,12 +107,12 @@ class Snowball(Seeded):
         return (self._grow(population, seeds, unused) for seeds in draws.subsets(total, self.sized(total)))
 
     def _radii(self, seeds: int, rng: np.random.Generator) -> np.ndarray:
+        """Each seed's number of waves."""
         if not self.radii:
             return np.full(seeds, min(self.waves, 2**31 - 1))
         if len(self.radii) != seeds:
-            raise InputError(
-                f"`radii` has {counted(len(self.radii), 'value')}, for {counted(seeds, 'seed')}."
-            )
+            values = counted(len(self.radii), "value")
+            raise InputError(f"`radii` has {values}, for {counted(seeds, 'seed')}.")
         return np.array(self.radii) if len(self.names) else rng.permutation(self.radii)
 
     def _grow(self, population: Population, seeds: np.ndarray, rng: np.random.Generator) -> Drawn:
@@ -121,6 +121,7 @@ class Snowball(Seeded):
         if len(seeds) > most:
             raise InputError(f"There are {len(seeds):,} seeds, and `max_vertices` is only {most:,}.")
         outward = self.follow == "out" and population.summary.directed
+        # With one wave, the seeds' rows give both their neighbours and their inclusion probabilities.
         first = population.touching(np.sort(seeds))[1] if (radii == 1).all() and not outward else None
 
         def neighbours(vertices: np.ndarray) -> np.ndarray:
