@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -31,6 +31,7 @@ from netstore.scans.rows import defer_excerpts, excerpts
 from netstore.stats.exploring.rhythm import rhythm
 from netstore.stats.exploring.views import elapsed_seconds
 from netstore.stats.ordering import has_order, representative
+from netstore.stats.summary import is_sample
 from netstore.stats.ties import loaded_or_totalled
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ FOLLOWED_TIES = 2_000_000
 #: The most vertex attributes whose mixing is shown, and the most row attributes that are ranked by.
 MAX_MIXED, MAX_SUMMED = 6, 2
 
-#: For each part that estimates a quantity without trusting the fit, the words by which the fit names it.
+#: For each part that estimates a quantity without trusting the fit, the fit's topic that it replaces.
 _SUPERSEDES = {"forecast": "newcomer", "power_law": "power law", "sparsity": "sparse"}
 
 Step = Callable[[], Any]
@@ -100,7 +101,8 @@ def analyze(
     found: dict[str, Any] = {}
     failed: dict[str, str] = {}
     descriptive = _descriptive_steps(data, pairs, timezone, checks, seed)
-    modelled = _model_steps(_unsampled(data) if ignore_scheme else data, pairs, found, horizon, checks, seed)
+    direct = _unsampled(data) if ignore_scheme and is_sample(data.provenance) else data
+    modelled = _model_steps(direct, pairs, found, horizon, checks, seed)
 
     def run(steps: dict[str, Step]) -> None:
         for part, step in steps.items():
@@ -282,8 +284,6 @@ def _without_duplicates(found: dict[str, Any]) -> dict[str, Any]:
     if (tail := found.get("power_law")) and tail.exponent.low is None:
         found = found | {"power_law": replace(tail, exponent=Estimate(None))}
     if fit := found.get("fit"):
-        topics = [words for part, words in _SUPERSEDES.items() if part in found]
-        kept = tuple(each for each in fit.implications if not any(words in each for words in topics))
-        repeated = {each.name for each in fields(fit)} & {"new_vertex_chance"} if "forecast" in found else ()
-        found = found | {"fit": replace(fit, implications=kept, **dict.fromkeys(repeated))}
+        topics = [topic for part, topic in _SUPERSEDES.items() if part in found]
+        found = found | {"fit": fit.without_topics(topics)}
     return found

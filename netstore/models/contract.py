@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
@@ -117,6 +117,11 @@ class Fit(Result):
             each.name: None for each in dataclasses.fields(self) if each.metadata.get("implication")
         }
         return replace(self, implications=(), **implied)
+
+    def without_topics(self, topics: Collection[str]) -> Self:
+        """Return the fit without what it implies about some of "newcomer", "power law" and "sparse"."""
+        kept = (each for each in self.implications if not any(topic in each for topic in topics))
+        return replace(self, implications=tuple(kept))
 
     def sparsity_test(self) -> TestResult:
         """Test that the network is dense, against sparse, if this model's family holds both cases."""

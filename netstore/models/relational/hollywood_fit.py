@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -84,6 +84,10 @@ class HollywoodFit(RelationalFit):
     def without_implications(self) -> Self:
         fit = super().without_implications()
         return replace(fit, parameters={name: each for name, each in fit.parameters.items() if name != "k"})
+
+    def without_topics(self, topics: Collection[str]) -> Self:
+        fit = super().without_topics(topics)
+        return replace(fit, new_vertex_chance=None) if "newcomer" in topics else fit
 
     @property
     def _dispersion(self) -> float:
