@@ -13,6 +13,8 @@ from netstore.store.io.files import read_bytes, without_rows
 
 #: A sample is taken from this many lines, and a quoted cell may span as many.
 _SAMPLE_LINES = 30
+#: A block of up to this many lines that cannot be read is tried line by line, and a longer one by halves.
+_FEW_LINES = 8
 
 
 def records(data: bytes, *, quiet: bool, ended: bool) -> list[bytes]:
@@ -37,6 +39,15 @@ def records(data: bytes, *, quiet: bool, ended: bool) -> list[bytes]:
         whole.append(b"".join(lines[first : last + 1]))
         first = last + 1
     return whole
+
+
+def _read_log(content: bytes, name: str, options: dict[str, Any]) -> Interactions:
+    return require(read_bytes(content, name, options), (Interactions,), "Following")
+
+
+def _pattern(line: bytes) -> bytes:
+    """A line with each run of digits as 0 and each run of letters as a. Bad lines tend to share one."""
+    return re.sub(rb"[A-Za-z]+", b"a", re.sub(rb"\d+", b"0", line))
 
 
 class Rejected(NamedTuple):
@@ -65,7 +76,7 @@ class Sample(NamedTuple):
         """
 
         def count(some: Sequence[bytes]) -> int:
-            return require(read_bytes(b"".join(some), name, options), (Interactions,), "Following").rows
+            return _read_log(b"".join(some), name, options).rows
 
         def without(place: int) -> list[bytes]:
             return [*head[:place], *head[place + 1 :]]
@@ -96,24 +107,36 @@ class Sample(NamedTuple):
         options: dict[str, Any],
         check: Callable[[Interactions], None],
     ) -> tuple[list[Interactions], list[Rejected]]:
-        """Read lines into logs that pass `check`. Those that cannot be read are found by bisection."""
+        """Read lines into logs that pass `check`, and reject each line that cannot be read even alone.
+
+        Bad lines are found by bisection. Sorting the distinct lines by pattern first brings the bad ones
+        together, so each costs about one reading however widely they are scattered.
+        """
         sample = (self.header + self.rows).encode("latin-1")
-        known, logs, rejected = read_bytes(sample, name, options), [], []
-        blocks = [lines] if lines else []
-        while blocks:
-            block = blocks.pop()
+        known = read_bytes(sample, name, options)
+        reasons: dict[bytes, str] = {}
+
+        def parsed(block: Sequence[bytes]) -> Interactions:
+            log = without_rows(_read_log(sample + b"".join(block), name, options), known)
+            if log is None:
+                raise InputError("With this row, the rows before it would be read differently.")
+            check(log)
+            return log
+
+        def bisected(block: Sequence[bytes]) -> list[Interactions]:
             try:
-                whole = require(
-                    read_bytes(sample + b"".join(block), name, options), (Interactions,), "Following"
-                )
-                if (log := without_rows(whole, known)) is None:
-                    raise InputError("With this row, the rows before it would be read differently.")
-                check(log)
-                logs.append(log)
+                return [parsed(block)] if block else []
             except InputError as error:
-                if len(block) > 1:
-                    blocks += [block[len(block) // 2 :], block[: len(block) // 2]]
-                else:  # The reader's line numbers count from the sample, so they would mislead.
-                    reason = re.sub(r"\b([Ll]ine|[Rr]ow) [\d,]*\d", r"\1 N", str(error))
-                    rejected.append(Rejected(block[0].decode(errors="replace").rstrip("\r\n"), reason))
-        return logs, rejected
+                if len(block) == 1:  # The reader's line numbers count from the sample, so they would mislead.
+                    reasons[block[0]] = re.sub(r"\b([Ll]ine|[Rr]ow) [\d,]*\d", r"\1 N", str(error))
+                    return []
+            step = 1 if len(block) <= _FEW_LINES else (len(block) + 1) // 2
+            return [log for first in range(0, len(block), step) for log in bisected(block[first:][:step])]
+
+        with suppress(InputError):
+            return [parsed(lines)] if lines else [], []
+        # The input's last line may have no line end, and would then run into whichever line followed it.
+        bisected(sorted((line for line in dict.fromkeys(lines) if line.endswith(b"\n")), key=_pattern))
+        logs = bisected([line for line in lines if line not in reasons])
+        bad = [line for line in lines if line in reasons]
+        return logs, [Rejected(line.decode(errors="replace").rstrip("\r\n"), reasons[line]) for line in bad]

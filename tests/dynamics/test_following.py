@@ -8,6 +8,7 @@ import pytest
 
 import dynamics
 import netstore
+from dynamics.sources import lines
 from netstore.store.commit.claims import Claim
 
 HEADER = "source,target,time\n"
@@ -106,3 +107,18 @@ def test_a_file_that_cannot_be_read_at_all_is_an_error(store, network_name, log)
     with pytest.raises(netstore.InputError, match="day-first"):
         dynamics.follow(log, network_name, idle=0, store=store)
     assert network_name not in store
+
+
+def test_scattered_bad_lines_cost_about_one_reading_each(monkeypatch):
+    good = rows(range(1400)).encode().splitlines(keepends=True)
+    bad = [b"a,b,noon%d\n" % number for number in range(40)] + [b"broken\n"] * 160
+    block = [line for number, each in enumerate(bad) for line in (*good[7 * number :][:7], each)]
+    sample, _ = lines.Sample.of([HEADER.encode(), *good], "log.csv", {})
+    readings, read_bytes = [], lines.read_bytes
+    monkeypatch.setattr(lines, "read_bytes", lambda *given: readings.append(1) or read_bytes(*given))
+    logs, rejected = sample.read(block, "log.csv", {}, lambda log: None)
+    assert [log.to_frame().rows() for log in logs] == [
+        read_bytes(b"".join([HEADER.encode(), *good]), "log.csv", {}).to_frame().rows()
+    ]
+    assert [row.text for row in rejected] == [line.decode().strip() for line in bad]
+    assert "noon39" in rejected[39].reason and len(readings) < 100
