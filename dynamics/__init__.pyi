@@ -1,12 +1,11 @@
-from .monitors import (
-    AnomalyAlarm as AnomalyAlarm,
+from .monitors.alarms import HollywoodAlarm as HollywoodAlarm, TieAlarm as TieAlarm
+from .monitors.anomalies import AnomalyAlarm as AnomalyAlarm
+from .monitors.estimates import (
     Density as Density,
-    HollywoodAlarm as HollywoodAlarm,
     HollywoodEstimates as HollywoodEstimates,
-    Monitor as Monitor,
-    TieAlarm as TieAlarm,
     TieRates as TieRates,
 )
+from .monitors.monitor import Monitor as Monitor
 from .processes import (
     Bursts as Bursts,
     Cycle as Cycle,
@@ -17,8 +16,7 @@ from .processes import (
 from .scenarios.runs import follow as follow, prepare as prepare, resume as resume, run as run
 from .scenarios.scenario import Scenario as Scenario
 from .session import Session as Session
-from .sinks.files import FileSink as FileSink
-from .sinks.lines import JsonLines as JsonLines
+from .sinks.files import FileSink as FileSink, JsonLines as JsonLines
 from .sinks.memory import Memory as Memory
 from .sinks.sink import Sink as Sink
 from .sinks.store import StoreSink as StoreSink

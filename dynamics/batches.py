@@ -89,13 +89,13 @@ class GrowingVertices:
     """A vertex table that grows. Names are made in advance, so a batch's cost does not grow with it."""
 
     def __init__(self, known: Vertices) -> None:
-        self._known = self._ahead = known
+        self._known = self._spare = known
 
     def first(self, count: int) -> Vertices:
         """The table of the first `count` vertices."""
-        if count > len(self._ahead):
-            self._ahead = self._known.grown(max(count + count // 2, 1024))
-        return Vertices.unchecked(self._ahead.names.head(count), self._ahead.attributes.head(count))
+        if count > len(self._spare):
+            self._spare = self._known.grown(max(count + count // 2, 1024))
+        return Vertices.unchecked(self._spare.names.head(count), self._spare.attributes.head(count))
 
 
 class Interleaver:
@@ -103,24 +103,24 @@ class Interleaver:
 
     def __init__(self, networks: list[str]) -> None:
         self._through = dict.fromkeys(networks, -np.inf)
-        self._held = {name: (np.empty(0), np.empty(0, object)) for name in networks}
+        self._waiting = {name: (np.empty(0), np.empty(0, object)) for name in networks}
 
     def add(self, batch: Batch, items: list[Any]) -> list[Any]:
-        """Take an item for each event of a batch, and return those before which nothing more can come."""
-        if len(self._held) == 1:
+        """Take an item for each event of a batch, and return those that no later batch can precede."""
+        if len(self._waiting) == 1:
             return items
-        at, held = self._held[batch.network]
+        at, earlier = self._waiting[batch.network]
         fresh = np.fromiter(items, object, len(items))
-        self._held[batch.network] = np.append(at, batch.at), np.append(held, fresh)
+        self._waiting[batch.network] = np.append(at, batch.at), np.append(earlier, fresh)
         self._through[batch.network] = np.inf if batch.last else batch.through
         return self.release(min(self._through.values()))
 
     def release(self, horizon: float = np.inf) -> list[Any]:
-        """The items held, up to a time or else all of them."""
+        """The waiting items in time order, up to a time or else all of them."""
         ready = []
-        for name, (at, held) in self._held.items():
+        for name, (at, items) in self._waiting.items():
             cut = at.searchsorted(horizon, "right")
-            ready.append((at[:cut], held[:cut]))
-            self._held[name] = at[cut:], held[cut:]
-        at, held = map(np.concatenate, zip(*ready, strict=True))
-        return held[np.argsort(at, kind="stable")].tolist()
+            ready.append((at[:cut], items[:cut]))
+            self._waiting[name] = at[cut:], items[cut:]
+        at, items = map(np.concatenate, zip(*ready, strict=True))
+        return items[np.argsort(at, kind="stable")].tolist()

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from dynamics.batches import Batch
 from dynamics.environment import Environment
-from dynamics.monitors import Monitor
+from dynamics.monitors.monitor import Monitor
 from dynamics.pacing import Pace
 from dynamics.sinks.sink import SessionView, Sink
 from netstore.core.errors import InputError
@@ -48,7 +48,7 @@ class Driver:
         self.until = env.until = env.now + (end - env.now)
         self.sinks, self.state, self.stopping = sinks, "stopped", False
         self._env, self._batch_size = env, batch_size
-        self._held: list[float] = []
+        self._stored_until: list[float] = []
         self._seconds = 0.0
         self._start_stopwatch()
 
@@ -56,7 +56,7 @@ class Driver:
         self._began, self._drawn_before = time.perf_counter(), self._env.drawn
 
     def timing(self) -> tuple[float, float]:
-        """The seconds that the run has taken, and its events in each."""
+        """The seconds that the run has taken, and its events per second."""
         seconds = time.perf_counter() - self._began if self.state == "running" else self._seconds
         return seconds, (self._env.drawn - self._drawn_before) / seconds if seconds else 0.0
 
@@ -67,8 +67,8 @@ class Driver:
             self.flush()
             self._start_stopwatch()
 
-        self._held.append(moment)
-        self.pace.start = min(self._held)
+        self._stored_until.append(moment)
+        self.pace.start = min(self._stored_until)
         self._env.call_at(moment, caught_up)
 
     def drive(self, session: SessionView, monitors: Sequence[Monitor]) -> Generator[None, None, None]:
@@ -82,7 +82,7 @@ class Driver:
             try:
                 if not self._env.started:
                     for process in self._env.networks.values():
-                        self._deliver(process.opening())
+                        self._deliver(process.initial_batches())
                 yield from self._advance()
                 outcome = "finished" if self._over() else "stopped"
                 for monitor in monitors:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import simpy
 
 from dynamics.pacing import BlockSize, Pace
-from dynamics.processes import Process
+from dynamics.processes.process import Process
 
 
 class Environment(simpy.Environment):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
 
 from dynamics.batches import Batch, Interleaver
 from dynamics.driver import Driver
 from dynamics.environment import Environment
-from dynamics.monitors import Monitor
+from dynamics.monitors.monitor import Monitor
 from dynamics.pacing import on_interrupt
-from dynamics.processes import Arrivals, Evolution, Process, Replay, TieReplay, setup
+from dynamics.processes.interactions import Arrivals, Replay
+from dynamics.processes.process import Context, Process
+from dynamics.processes.ties import Evolution, TieReplay
 from dynamics.sinks.memory import Memory, Queue
 from dynamics.sinks.sink import Sink
 from dynamics.status import NetworkStatus, SessionStatus
@@ -86,7 +88,7 @@ class Session:
         Raises:
             InputError: If the name is taken, the session has begun, or there is no rate.
         """
-        return self._add(setup.arrivals(self._setting(network), model, rate, past, size, origin))
+        return self._add(Arrivals(self._context(network), model, rate, past, size, origin))
 
     def evolve(
         self,
@@ -111,7 +113,7 @@ class Session:
         Raises:
             InputError: If the name is taken, the session has begun, or the model cannot start from `initial`.
         """
-        return self._add(setup.evolution(self._setting(network), model, initial, vertices, step))
+        return self._add(Evolution(self._context(network), model, initial, vertices, step))
 
     def replay(
         self,
@@ -132,29 +134,49 @@ class Session:
         Raises:
             InputError: If the name is taken, the session has begun, or an untimed log has no rate.
         """
-        return self._add(setup.replay(self._setting(network), log, rate, size))
+        if not isinstance(log, History):
+            return self._add(Replay(self._context(network), log, rate, size))
+        if rate is not None or size is not None:
+            raise InputError(f"{network!r} replays a history at its own times, with no rate or size.")
+        return self._add(TieReplay(self._context(network), log))
 
-    def _setting(self, network: str) -> setup.Setting:
+    def _context(self, network: str) -> Context:
         if network in self.processes:
             raise InputError(f"Two processes make the network {network!r}. Give each its own name.")
         if self.env.started:
             raise InputError(
                 f"The session has begun, so {network!r} cannot join it. Add it first, at rate 0."
             )
-        return setup.Setting(self.name, network, self.seed, len(self.processes), self.start)
+        return Context(self.name, network, self.seed, len(self.processes), self.start)
 
     def _add(self, process: P) -> P:
         self.processes[process.network] = process
         return process
 
     def monitor(self, monitor: M) -> M:
-        """Run a monitor as a SimPy process."""
+        """Run a monitor as a SimPy process.
+
+        Args:
+            monitor: A monitor of one of this session's processes. `Monitor` has an example.
+
+        Returns:
+            The same monitor, which holds its readings.
+        """
         self.monitors.append(monitor)
         monitor.attach(self.env)
         return monitor
 
     def change(self, at: Span, network: str, /, **values: Any) -> None:
-        """Schedule new values of a process's parameters, `rate` or `clock`, for the events after `at`."""
+        """Schedule new values of a process's parameters, `rate` or `clock`, for the events after `at`.
+
+        Args:
+            at: The session time of the change.
+            network: The name of the process's network.
+            **values: The new values. `{"times": 2}` is a multiple of the value at time 0.
+
+        Raises:
+            InputError: If the time is past, there is no such network, or a value is not valid.
+        """
         moment = span(at, "The time of a change")
         process = choose(self.processes, network, "network")
         if moment < (now := max(self.env.now, process.now)):
@@ -163,24 +185,16 @@ class Session:
             )
         planned = sorted([*self._planned.get(network, []), (moment, values)], key=lambda change: change[0])
 
-        def refused(error: InputError) -> InputError:
-            return InputError(
-                f"The change to {network!r} at time {format_number(moment)} is refused. {error}"
-            )
-
-        try:
-            process.check([values for moment, values in planned if moment >= self.env.now])
-        except InputError as error:
-            raise refused(error) from None
-
-        def apply() -> None:
+        def attempt(action: Callable[[], None]) -> None:
             try:
-                process.change(**values)
+                action()
             except InputError as error:
-                raise refused(error) from None
+                change = f"The change to {network!r} at time {format_number(moment)}"
+                raise InputError(f"{change} is refused. {error}") from None
 
+        attempt(lambda: process.check([each for time, each in planned if time >= self.env.now]))
         self._planned[network] = planned
-        self.env.call_at(moment, apply)
+        self.env.call_at(moment, lambda: attempt(lambda: process.change(**values)))
 
     def stop(self) -> None:
         """End the run as soon as possible, with everything drawn so far written."""
@@ -221,7 +235,8 @@ class Session:
         queue = Queue()
         with closing(self._drive(until, [*sinks, queue], pace, batch_size)) as drive:
             for _ in drive:
-                yield from queue.drain()
+                while queue.waiting:
+                    yield queue.waiting.popleft()
 
     def events(
         self, until: Span | None = None, *sinks: Sink, pace: float | None = None
@@ -252,7 +267,14 @@ class Session:
         self.driver.already_stored(time)
 
     def network(self, name: str) -> Interactions | History:
-        """A network as it stands, in a session that has run with no sinks but memory."""
+        """Return a network as it stands.
+
+        Args:
+            name: The network's name.
+
+        Raises:
+            InputError: If there is no such network, or its events went to sinks and so are not in memory.
+        """
         process = choose(self.processes, name, "network")
         self.driver.flush()
         return self._memory.joined(process)
@@ -264,7 +286,7 @@ class Session:
 
     @property
     def until(self) -> float:
-        """Where the present or latest run ends."""
+        """The session time at which the present or latest run ends."""
         return self.driver.until
 
     @property

@@ -61,11 +61,11 @@ class NetworkStatus:
                 f"{start}: {latest['reason']}. About {found['alarm_rate']:.0%} of usual periods set it off."
             )
         fired, change = (format_number(found[name]) for name in ("alarm_time", "change_time"))
-        said = f"The alarm on {self.network!r} fired at time {fired}, for a change at about {change}."
+        opening = f"The alarm on {self.network!r} fired at time {fired}, for a change at about {change}."
         if found["false_alarm_rate"] is None:
-            return f"{said} These events are not drawn from its model, so it may only show a poor fit."
+            return f"{opening} These events are not drawn from its model, so it may only show a poor fit."
         bound = format_number(100 * found["false_alarm_rate"])
-        return f"{said} With no change it ever fires with probability at most {bound}%."
+        return f"{opening} With no change it ever fires with probability at most {bound}%."
 
     def readings_line(self) -> str:
         """The other monitors' readings in a line."""

@@ -59,28 +59,25 @@ def _network_status(header: Header, record: Mapping[str, Any]) -> NetworkStatus:
 
 def stored_status(headers: Sequence[Header], alive: bool) -> SessionStatus:
     """A session's status, from its networks' headers and whether its writer is alive."""
-    parts = [
-        (header, header.record, _network_status(header, header.record)) for header in headers if header.record
-    ]
+    parts = [(each, each.record, _network_status(each, each.record)) for each in headers if each.record]
     header, latest, furthest = max(parts, key=lambda part: part[2].time)
-    names, held = latest["networks"], {network.network: network for _, _, network in parts}
+    names, found = latest["networks"], {network.network: network for _, _, network in parts}
     state = min((record["status"] for _, record, _ in parts), key=_PRECEDENCE.index)
     status = "running" if alive else "interrupted" if state == "running" else state
-    notes = [f"Its network {name!r} is not in the store." for name in names if name not in held]
+    notes = [f"Its network {name!r} is not in the store." for name in names if name not in found]
     if rejected := latest.get("feed", {}).get("rejected", 0):
-        notes.append(
-            f"{counted(rejected, 'bad row')} set aside, with reasons, in {latest['feed']['rejected_file']!r}."
-        )
+        file = latest["feed"]["rejected_file"]
+        notes.append(f"{counted(rejected, 'bad row')} set aside, with reasons, in {file!r}.")
     if status in ("stopped", "interrupted") and latest["scenario"]:
         notes.append(how_to_resume(latest["session"]))
     return SessionStatus(
         name=latest["session"],
         status=status,
-        events=sum(network.events for network in held.values()),
+        events=sum(network.events for network in found.values()),
         time=furthest.time,
         last_time=header.summary().last_time,
         rejected=rejected,
-        networks=tuple(held[name] for name in names if name in held),
+        networks=tuple(found[name] for name in names if name in found),
         notes=tuple(notes),
         **{key: latest[key] for key in ("until", "seed", "seconds", "events_per_second")},
     )
@@ -118,8 +115,8 @@ def sessions(store: Store | None = None) -> pl.DataFrame:
         >>> sessions().columns
         ['name', 'status', 'events', 'time', 'until', 'seed', 'networks']
     """
-    with opened(store) as held:
-        found = [_stored(held, name, headers).status for name, headers in _headers(held).items()]
+    with opened(store) as store:
+        found = [_stored(store, name, headers).status for name, headers in _headers(store).items()]
     schema = {"name": str, "status": str, "events": int, "time": float, "until": float, "seed": int}
     rows = [[*(getattr(s, key) for key in schema), [n.network for n in s.networks]] for s in found]
     return pl.DataFrame(rows, {**schema, "networks": pl.List(pl.String)}, orient="row")
@@ -147,9 +144,9 @@ def watch(
     """
     if not every > 0:
         raise InputError(f"`every` is {every}; give a number of seconds above 0.")
-    with opened(store) as held:
+    with opened(store) as store:
         while True:
-            status = stored_session(held, name).status
+            status = stored_session(store, name).status
             yield status
             if status.status != "running" and not (patient and status.status == "interrupted"):
                 return

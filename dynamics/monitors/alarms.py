@@ -13,11 +13,14 @@ from abc import abstractmethod
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+from scipy.special import betaln, gammaln, xlog1py, xlogy
 
 from dynamics.environment import Environment
 from dynamics.monitors.change_points import log_prior, log_sum
 from dynamics.monitors.monitor import Monitor
-from dynamics.processes import Arrivals, Evolution, InteractionProcess, Process
+from dynamics.processes.interactions import Arrivals, InteractionProcess
+from dynamics.processes.process import Process
+from dynamics.processes.ties import Evolution
 from netstore.core.errors import InputError
 from netstore.models.clocks import Span
 from netstore.stats.degrees import DegreeCounts
@@ -149,7 +152,7 @@ class TieAlarm(Alarm[Evolution]):
 
     def __init__(self, process: Evolution, every: Span | None = None, *, threshold: float = 20.0) -> None:
         super().__init__(process, every, threshold=threshold)
-        self._totals = [self._now()]
+        self._totals = [self._counts()]
         self._times = [max(process.now, 0.0)]
         # Each prior is worth half an event, at the rate that would change one tie a vertex in a unit of time.
         self._exposure = 0.5 * np.array([max(process.vertex_count, 1), 1.0])
@@ -161,40 +164,35 @@ class TieAlarm(Alarm[Evolution]):
             and np.size(parameters["form"]) == np.size(parameters["dissolve"]) == 1
         )
 
-    def _now(self) -> np.ndarray:
+    def _counts(self) -> np.ndarray:
+        """The changes so far (row 0) and their exposures (row 1), for forming and for dissolving."""
         process = self.process
         return np.array([[process.formed, process.dissolved], [process.untied, process.tied]])
 
-    def _mixed(self, totals: np.ndarray) -> np.ndarray:
+    def _log_marginal(self, totals: np.ndarray) -> np.ndarray:
         """The log-probability of segments with these events and exposures, mixed over the prior."""
-        from scipy.special import betaln, gammaln
-
         events, exposure, prior = totals[:, 0], totals[:, 1], self._exposure
         if self.process.continuous:
             mixed = gammaln(events + 0.5) - gammaln(0.5) + 0.5 * np.log(prior)
             return (mixed - (events + 0.5) * np.log(exposure + prior)).sum(axis=1)
         return (betaln(events + 0.5, exposure - events + prior) - betaln(0.5, prior)).sum(axis=1)
 
-    def _maximum(self, totals: np.ndarray) -> float:
-        from scipy.special import xlog1py, xlogy
-
+    def _log_maximum(self, totals: np.ndarray) -> float:
+        """The maximum log-likelihood of these events and exposures."""
         events, exposure = totals
         rate = events / np.maximum(exposure, 1e-300)
         rest = -events if self.process.continuous else xlog1py(exposure - events, -rate)
         return float((xlogy(events, rate) + rest).sum())
 
     def _look(self) -> tuple[float, float] | None:
-        now, earlier = self._now(), np.array(self._totals)
+        now, earlier = self._counts(), np.array(self._totals)
         if now[0].sum() == earlier[-1, 0].sum() and len(earlier) == 1:
             return None
-        splits = (
-            log_prior(np.arange(len(earlier)))
-            + self._mixed(earlier - earlier[0])
-            + self._mixed(now - earlier)
-        )
+        before, after = self._log_marginal(earlier - earlier[0]), self._log_marginal(now - earlier)
+        splits = log_prior(np.arange(len(earlier))) + before + after
         change = self._times[int(splits.argmax())]
         # Candidate times thin out as the run lengthens, so that the state stays small.
         if self.process.now >= 1.002 * self._times[-1]:
             self._totals.append(now)
             self._times.append(self.process.now)
-        return log_sum(splits) - self._maximum(now - earlier[0]), change
+        return log_sum(splits) - self._log_maximum(now - earlier[0]), change

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-#: Half of the prior on the time of the change lies within this many looks.
+#: Half of the prior on the time of the change lies within this many looks, or readings of the alarm.
 _MEDIAN_LOOK = 100
 
 

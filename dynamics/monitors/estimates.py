@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from dynamics.monitors.monitor import Monitor
-from dynamics.processes import Arrivals, Evolution, InteractionProcess, TieProcess
+from dynamics.processes.interactions import Arrivals, InteractionProcess
+from dynamics.processes.ties import Evolution, TieProcess
 from netstore.stats.degrees import DegreeCounts
 
 

@@ -24,18 +24,18 @@ THETA = np.vstack([np.tile(_SCALES, (len(_UNBOUNDED), 1)), -_FINITE * _POPULATIO
 LOG_PRIOR = np.log(np.where(ALPHA < 0, 0.1 / len(_FINITE), 0.9 / len(_UNBOUNDED)) / len(_SCALES)) + 0 * THETA
 
 
-def _returns(degree: np.ndarray) -> np.ndarray:
+def _degree_terms(degree: np.ndarray) -> np.ndarray:
     """What a vertex of each degree (row) adds to the log-likelihood at each alpha (column)."""
     return gammaln(degree[:, None] - ALPHA.T) - gammaln(1 - ALPHA.T)
 
 
 #: Most degrees are below this table's length, and come up at every look.
-_TABLED = _returns(np.arange(1, 4097))
+_TABLED = _degree_terms(np.arange(1, 4097))
 
 
-def _all_returns(counts: DegreeCounts) -> np.ndarray:
+def _summed_degree_terms(counts: DegreeCounts) -> np.ndarray:
     low = counts.degree <= len(_TABLED)
-    return counts.number @ np.vstack([_TABLED[counts.degree[low] - 1], _returns(counts.degree[~low])])
+    return counts.number @ np.vstack([_TABLED[counts.degree[low] - 1], _degree_terms(counts.degree[~low])])
 
 
 def grid_log_likelihoods(counts: DegreeCounts) -> np.ndarray:
@@ -48,7 +48,9 @@ def grid_log_likelihoods(counts: DegreeCounts) -> np.ndarray:
     if total == vertices:
         return Likelihood(counts)(ALPHA, THETA)
     star = DegreeCounts(np.array([1, total - vertices + 1]), np.array([vertices - 1, 1]))
-    return Likelihood(star)(ALPHA, THETA) + (_all_returns(counts) - _all_returns(star))[:, None]
+    return (
+        Likelihood(star)(ALPHA, THETA) + (_summed_degree_terms(counts) - _summed_degree_terms(star))[:, None]
+    )
 
 
 class HollywoodRatio:

@@ -12,7 +12,7 @@ import polars as pl
 import simpy
 
 from dynamics.environment import Environment
-from dynamics.processes import Process
+from dynamics.processes.process import Process
 from netstore.core.errors import InputError
 from netstore.models.clocks import Span, span
 
@@ -73,7 +73,7 @@ class Monitor(ABC, Generic[P]):
 
     @abstractmethod
     def read(self) -> dict[str, Any]:
-        """The statistics for the process as it stands, or none if there is nothing to say yet."""
+        """Return statistics of the process as it stands, by name, or `{}` to record no reading."""
 
     def attach(self, env: Environment) -> None:
         """Start waking in a session."""

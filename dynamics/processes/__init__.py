@@ -1,21 +1,5 @@
-"""What runs in a session. Each process makes one network."""
+"""What runs in a session. Each process makes one network, and a clock times its interactions."""
 
-from dynamics.processes.interactions import Arrivals, InteractionProcess, Replay
-from dynamics.processes.process import Process
-from dynamics.processes.ties import Evolution, TieProcess, TieReplay
 from netstore.models.clocks import Bursts, Cycle, Poisson, Profile, Varying
 
-__all__ = [
-    "Arrivals",
-    "Bursts",
-    "Cycle",
-    "Evolution",
-    "InteractionProcess",
-    "Poisson",
-    "Process",
-    "Profile",
-    "Replay",
-    "TieProcess",
-    "TieReplay",
-    "Varying",
-]
+__all__ = ["Bursts", "Cycle", "Poisson", "Profile", "Varying"]

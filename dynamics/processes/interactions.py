@@ -12,35 +12,49 @@ import numpy as np
 import polars as pl
 
 from dynamics.batches import Arrived, GrowingVertices
-from dynamics.processes.process import Process
-from dynamics.processes.scaling import is_scaling, scaled
-from dynamics.processes.thinning import Thinning
+from dynamics.processes.changes import Thinning, is_scaling, scaled
+from dynamics.processes.process import CLOCK, EVENTS, THINNING, Context, Process
 from dynamics.processes.ticker import Ticker, take_ticks
-from dynamics.timeline import Timeline
+from dynamics.timeline import Origin, Timeline
 from netstore.core.errors import InputError
-from netstore.models.clocks import Clock, build_clock
+from netstore.models.clocks import Clock, Poisson, build_clock
 from netstore.models.contract import Model
 from netstore.models.streams import InteractionStream
-from netstore.networks import Interactions, Provenance, Vertices, columns
+from netstore.networks import Interactions, Vertices, columns, require
 from netstore.networks.rows import Rows
+from netstore.numerics.ragged import first_seen, padded, with_room
+
+
+def mean_rate(log: Interactions) -> float | None:
+    """The interactions in a unit of time, if the log spans any time."""
+    if log.time is None or not log.rows or log.time[0] == log.time[-1]:
+        return None
+    return log.size / float(np.ptp(columns.seconds(log.time.gather([0, -1]))))
 
 
 class InteractionProcess(Process):
-    """A sequence of interactions with times. It ends after `size` rows, if that is given."""
+    """A sequence of interactions with times. It ends after `size` rows, if that is given.
+
+    The `rate` is a clock, a Poisson rate, or None where a log gives the times.
+    """
 
     beginning: Interactions
+    _timeline: Timeline
 
-    def __init__(self, network: str, ticker: Ticker | None, timeline: Timeline, size: int | None) -> None:
-        super().__init__(network)
+    def __init__(self, context: Context, rate: float | Clock | None, size: int | None) -> None:
+        super().__init__(context.network)
+        context.check_size(size)
         self.size = math.inf if size is None else size
-        self._ticker = ticker
-        self._timeline = timeline
+        clock = rate if isinstance(rate, Clock | None) else Poisson(rate)
+        self._ticker = Ticker(clock, context.rng(CLOCK)) if clock else None
+        #: What the provenance records of the clock.
+        self._details = {"clock": {"kind": clock.name, **clock.parameters}} if clock else {}
         self._times: list[np.ndarray] = [np.empty(0)]
         self._degrees = np.zeros(0, np.int64)
         #: The rows drawn so far, which `size` limits. Those that a thinning left out are not events.
         self._drawn = 0
         #: The values at time 0, which a change may multiply.
-        self._first: dict[str, Any] = {"rate": ticker.clock.rate} if ticker else {}
+        self._initial_values: dict[str, Any] = {"rate": clock.rate} if clock else {}
 
     @property
     def clock(self) -> Clock | None:
@@ -50,8 +64,7 @@ class InteractionProcess(Process):
     @property
     def degrees(self) -> np.ndarray:
         """Each vertex's number of appearances, those in a continued past included."""
-        known = self._degrees[: self.vertex_count]
-        return np.append(known, np.zeros(self.vertex_count - len(known), np.int64))
+        return padded(self._degrees[: self.vertex_count], self.vertex_count)
 
     @property
     def exhausted(self) -> bool:
@@ -63,7 +76,8 @@ class InteractionProcess(Process):
         times = times[:room]
         if len(times):
             kept, members, weights = self._draw(times)
-            self._count(members, weights)
+            self._degrees = with_room(self._degrees, self.vertex_count)
+            np.add.at(self._degrees, members, weights)
             self._times.append(kept)
             self._drawn += len(times)
             self.events += len(kept)
@@ -73,11 +87,6 @@ class InteractionProcess(Process):
     def _ticks(self, until: float, limit: int) -> tuple[np.ndarray, float]:
         assert self._ticker is not None
         return self._ticker.take(until, limit)
-
-    def _count(self, members: np.ndarray, weights: np.ndarray | int) -> None:
-        if self.vertex_count > len(self._degrees):
-            self._degrees = np.pad(self._degrees, (0, 2 * self.vertex_count - len(self._degrees)))
-        np.add.at(self._degrees, members, weights)
 
     @abstractmethod
     def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | int]:
@@ -102,9 +111,7 @@ class InteractionProcess(Process):
         )
 
     def joined(self, batches: Sequence[Arrived]) -> Interactions:
-        rows = Rows.concat(
-            [Rows.of(self.beginning), *(Rows.of(batch.rows) for batch in batches if len(batch))]
-        )
+        rows = Rows.concat([Rows.of(self.beginning), *(Rows.of(each.rows) for each in batches if len(each))])
         # Every part has been checked, so the whole is not checked again.
         whole = replace(self.beginning, provenance=self.provenance)
         columns.set_fields(
@@ -118,7 +125,7 @@ class InteractionProcess(Process):
         )
         return whole
 
-    def _retimed(self, clock: Clock | None, values: dict[str, Any]) -> Clock | None:
+    def _changed_clock(self, clock: Clock | None, values: dict[str, Any]) -> Clock | None:
         """Take a change's `rate` and `clock` out of `values`, and return the clock that they make."""
         given = values.pop("clock", {})
         rate = {"rate": values.pop("rate")} if "rate" in values else {}
@@ -137,12 +144,14 @@ class InteractionProcess(Process):
         return clock.changed(**settings)
 
     def _absolute(self, values: dict[str, Any]) -> dict[str, Any]:
-        multiples = (name for name in values.keys() & self._first.keys() if is_scaling(values[name]))
-        return values | {name: scaled(name, values[name], self._first[name]) for name in multiples}
+        """A change's values, with each multiple or shift worked out."""
+        first = self._initial_values
+        multiples = (name for name in values.keys() & first.keys() if is_scaling(values[name]))
+        return values | {name: scaled(name, values[name], first[name]) for name in multiples}
 
     def _change(self, values: dict[str, Any]) -> None:
         values = self._absolute(values)
-        clock = self._retimed(self.clock, values)
+        clock = self._changed_clock(self.clock, values)
         if values:
             self._change_model(values)
         if self._ticker and clock and clock is not self.clock:
@@ -152,16 +161,16 @@ class InteractionProcess(Process):
         clock = self.clock
         parameters: dict[str, Any] = {}
         for values in map(self._absolute, changes):
-            clock = self._retimed(clock, values)
+            clock = self._changed_clock(clock, values)
             parameters |= values
             if values:
-                self._model_with(parameters)
+                self._changed_model(parameters)
 
-    def _model_with(self, values: dict[str, Any]) -> Model:
+    def _changed_model(self, values: dict[str, Any]) -> Model:
         raise InputError(f"{self.network!r} is a replay, which has no parameter {next(iter(values))!r}.")
 
     def _change_model(self, values: dict[str, Any]) -> None:
-        self._model_with(values)
+        self._changed_model(values)
 
 
 class Arrivals(InteractionProcess):
@@ -169,32 +178,37 @@ class Arrivals(InteractionProcess):
 
     def __init__(
         self,
-        network: str,
+        context: Context,
         model: Model,
-        rng: np.random.Generator,
-        ticker: Ticker,
-        timeline: Timeline,
-        provenance: Provenance,
-        *,
-        thinning_rng: np.random.Generator,
-        past: Interactions | None = None,
-        size: int | None = None,
+        rate: float | Clock | None,
+        past: Interactions | None,
+        size: int | None,
+        origin: Origin | None,
     ) -> None:
-        super().__init__(network, ticker, timeline, size)
-        self.model = model
+        context.check_model(model)
+        if past is not None:
+            require(past, (Interactions,), f"Continuing with {model.name}")
+            rate = mean_rate(past) if rate is None else rate
+            origin = past.time_range[1] if origin is None else origin
+        if rate is None:
+            raise InputError(
+                f"{context.network!r} needs a rate: the mean number of interactions in a unit of time."
+            )
+        super().__init__(context, rate, size)
+        self.model, self._timeline = model, context.timeline(0.0 if origin is None else origin)
         self._thinning: Thinning | None = None
-        self._thinning_rng = thinning_rng
-        self._first = model.parameters | model.named_coefficients | self._first
-        self._stream = model.arrivals(rng, past)
+        self._thinning_rng = context.rng(THINNING)
+        self._initial_values = model.parameters | model.named_coefficients | self._initial_values
+        self._stream = model.arrivals(context.rng(EVENTS), past)
         self._past, self._table = past, self._stream.vertex_table(past)
         self._growing = GrowingVertices(self._table)
         self.vertex_count = self._stream.vertex_count
-        self._degrees = np.zeros(self.vertex_count, np.int64)
         if past is not None:
-            self._degrees[: len(past.vertices)] = past.degrees
+            self._degrees = past.degrees.astype(np.int64)
         # No rows, but the columns that the rows will have.
         self._blank = self._stream.draw(0)
         self._blocks = [self._blank]
+        provenance = context.provenance(model, past, **self._details)
         self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
 
     def _draw(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
@@ -229,13 +243,13 @@ class Arrivals(InteractionProcess):
             attributes=rows.attributes,
         )
 
-    def _model_with(self, values: dict[str, Any]) -> Model:
+    def _changed_model(self, values: dict[str, Any]) -> Model:
         if "keep" in values:
             Thinning.of(values["keep"], self._table)
         return self.model.changed(**{name: value for name, value in values.items() if name != "keep"})
 
     def _change_model(self, values: dict[str, Any]) -> None:
-        model = self._model_with(values)
+        model = self._changed_model(values)
         if values.keys() != {"keep"}:
             self._stream.change(model)
             self.model = model
@@ -250,23 +264,22 @@ class Replay(InteractionProcess):
     """
 
     def __init__(
-        self,
-        network: str,
-        log: Interactions,
-        ticker: Ticker | None,
-        timeline: Timeline,
-        provenance: Provenance,
-        *,
-        size: int | None = None,
+        self, context: Context, log: Interactions, rate: float | Clock | None, size: int | None
     ) -> None:
-        super().__init__(network, ticker, timeline, log.rows if size is None else min(size, log.rows))
-        everyone = np.concatenate([log.members, np.arange(len(log.vertices), dtype=np.int32)])
-        order = pl.Series(everyone).unique(maintain_order=True).to_numpy()
+        require(log, (Interactions,), "A replay")
+        super().__init__(context, rate, size)
+        self.size, self.has_own_times = min(self.size, log.rows), rate is None
+        if rate is not None:
+            self._timeline = context.timeline(0.0)
+        elif log.time is not None:
+            self._at = Timeline(log.time[0] if log.rows else 0.0).elapsed(log.time)
+        else:
+            raise InputError(f"The log for {self.network!r} has no times, so its replay needs a rate.")
+        order = first_seen(np.concatenate([log.members, np.arange(len(log.vertices), dtype=np.int32)]))
         self.log = replace(log, vertices=log.vertices.take(order), members=np.argsort(order)[log.members])
-        self.has_own_times = ticker is None and log.time is not None
         self._growing = GrowingVertices(self.log.vertices)
-        self._at = np.empty(0) if ticker or log.time is None else timeline.elapsed(log.time)
         self.vertex_count = 0 if log.rows else len(log.vertices)
+        provenance = context.provenance(None, log, **self._details)
         self.beginning = replace(self._rows(np.empty(0)), provenance=provenance)
 
     def _ticks(self, until: float, limit: int) -> tuple[np.ndarray, float]:

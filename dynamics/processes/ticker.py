@@ -6,7 +6,7 @@ from netstore.models.clocks.point_processes import Clock, Segment
 
 
 class Ticker:
-    """A clock as it runs. It gives the same times however they are asked for.
+    """Draws the event times (ticks) of a point process. They do not depend on how requests are cut.
 
     Segments have lengths of their own, and one is drawn only when a request reaches the end of the last.
     So the generator's state at any time does not depend on the requests that led there.
@@ -41,7 +41,7 @@ class Ticker:
 
 
 def take_ticks(times: np.ndarray, until: float, limit: int) -> tuple[np.ndarray, float]:
-    """The first of some sorted times, and how far they reach. Equal times are never parted."""
+    """About `limit` sorted times up to `until`, and how far they are complete. Equal times stay together."""
     if len(times) > limit:
         until = min(until, float(times[limit - 1]))
     return times[: times.searchsorted(until, "right")], until

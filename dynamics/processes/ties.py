@@ -5,23 +5,26 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dynamics.batches import Changed, GrowingVertices
-from dynamics.processes.process import Process
-from dynamics.processes.scaling import is_scaling, scaled
+from dynamics.processes.changes import is_scaling, scaled
+from dynamics.processes.process import EVENTS, INITIAL_GRAPH, Context, Process
 from dynamics.processes.ticker import take_ticks
-from dynamics.timeline import DistinctStamps, Timeline
+from dynamics.timeline import DistinctStamps
 from netstore.core.errors import InputError
+from netstore.models.clocks import Span, span
 from netstore.models.contract import Model
 from netstore.models.dynamic.engine import Engine
 from netstore.models.dynamic.pairwise import PairwiseModel
+from netstore.models.graphs.process import DynamicModel, Initial
 from netstore.models.graphs.steps import NO_CHANGES
-from netstore.networks import Graph, History, Provenance, TieChanges
+from netstore.networks import Graph, History, Provenance, TieChanges, Vertices
+from netstore.networks.pairs import pair_count
+from netstore.stats.transitions import evenly_spaced
 
 #: A step that is due within this share of a step has come: three steps of 0.1 are over by 0.3.
 _SLACK = 1e-9
@@ -56,13 +59,13 @@ class TieProcess(Process):
     @property
     def pairs(self) -> int:
         """The number of possible ties."""
-        return self.vertex_count * (self.vertex_count - 1) // (1 if self.beginning.directed else 2)
+        return pair_count(self.vertex_count, self.beginning.directed)
 
     @abstractmethod
     def graph(self) -> Graph:
         """The graph at the present time."""
 
-    def _keep(self, changes: TieChanges) -> None:
+    def _add_changes(self, changes: TieChanges) -> None:
         """Count changes, whose times are the session's, and hold them for the next batch."""
         count, formed = len(changes.time), int(np.count_nonzero(changes.formed))
         self.formed += formed
@@ -95,7 +98,7 @@ class TieProcess(Process):
             observed=observed,
         )
 
-    def opening(self) -> Sequence[Changed]:
+    def initial_batches(self) -> Sequence[Changed]:
         first = self.beginning
         batch = Changed(
             network=self.network,
@@ -112,7 +115,7 @@ class TieProcess(Process):
         return [batch] if first.rows else []
 
     def joined(self, batches: Sequence[Changed]) -> History:
-        parts = [part.changes for part in (*self.opening(), *batches)]
+        parts = [part.changes for part in (*self.initial_batches(), *batches)]
         times = pl.concat([self.beginning.times, *(batch.observed for batch in batches)])
         if not parts:
             return self.beginning
@@ -129,34 +132,36 @@ class TieProcess(Process):
 class Evolution(TieProcess):
     """Ties that change under a model. One unit of the model's time lasts `step` in the session.
 
-    Unless it is given, that is `gap` for a chain and 1 in continuous time. The process also keeps the time
-    that pairs have spent `tied` and `untied`, in the model's units, which estimates of the rates need.
+    Unless it is given, that is 1 or, for a chain that continues evenly spaced waves, their gap. The process
+    also keeps the time that pairs have spent `tied` and `untied`, in the model's units, to estimate rates.
     """
 
     def __init__(
-        self,
-        network: str,
-        model: Model,
-        rng: np.random.Generator,
-        initial: Graph,
-        timeline: Timeline,
-        provenance: Provenance,
-        *,
-        step: float | None = None,
-        gap: float = 1.0,
+        self, context: Context, model: Model, initial: Initial, vertices: int | None, step: Span | None
     ) -> None:
+        context.check_model(model)
+        context.check_size(vertices)
+        if isinstance(model, DynamicModel):
+            graph = model.start(vertices, context.rng(INITIAL_GRAPH), initial)
+        else:
+            graph = _seed_graph(model, initial, vertices)
         self.model = self._first_model = model
-        self._stream = model.evolve(initial, rng)
-        continuous = self._stream.continuous
-        self.step = step if step is not None else 1.0 if continuous else gap
+        self._stream = model.evolve(graph, context.rng(EVENTS))
+        network, continuous = context.network, self._stream.continuous
+        timeline, gap = context.timeline(0), 1.0
+        if isinstance(initial, History):
+            timeline = context.timeline(initial.times[-1])
+            if not (continuous or initial.continuous) and len(initial.gaps) and evenly_spaced(initial.gaps):
+                gap = float(initial.gaps[0])
+        self.step = gap if step is None else span(step, "The step")
         if not 0 < self.step < math.inf:
             raise InputError(f"The step of {network!r} is {self.step:g}; it must be positive.")
         self._timeline = timeline.real() if continuous or self.step % 1 else timeline
         self._stamps = DistinctStamps(self._timeline)
         self._waves = 0
         self.tied = self.untied = 0.0
-        provenance = replace(provenance, details={**provenance.details, "step": self.step})
-        super().__init__(network, initial, self._timeline.stamp(np.zeros(1)), continuous, provenance)
+        provenance = context.provenance(model, initial, step=self.step)
+        super().__init__(network, graph, self._timeline.stamp(np.zeros(1)), continuous, provenance)
 
     def graph(self) -> Graph:
         return self._stream.graph()
@@ -177,14 +182,13 @@ class Evolution(TieProcess):
         if goal > before:
             changes = stream.advance(goal, limit)
             elapsed = stream.now - before
-            tied = self.ties * elapsed + float(
-                ((stream.now - changes.time) * (2.0 * changes.formed - 1)).sum()
-            )
+            signs = 2.0 * changes.formed - 1
+            tied = self.ties * elapsed + float(((stream.now - changes.time) * signs).sum())
             self.tied += tied
             self.untied += self.pairs * elapsed - tied
             self.vertex_count = stream.vertex_count
             self.pending += 0 if self.continuous else int(elapsed)
-            self._keep(changes if self.step == 1 else changes._replace(time=changes.time * self.step))
+            self._add_changes(changes if self.step == 1 else changes._replace(time=changes.time * self.step))
         self.now = until if stream.now >= due else stream.now * self.step
 
     def _stamp(self, at: np.ndarray) -> tuple[pl.Series, pl.Series]:
@@ -221,12 +225,24 @@ class Evolution(TieProcess):
         return model.changed(**absolute)
 
 
+def _seed_graph(model: Model, initial: Initial, vertices: int | None) -> Graph:
+    """The initial graph of a growth model, which adds its own vertices."""
+    if isinstance(initial, History):
+        return initial.snapshot(initial.times[-1])
+    if isinstance(initial, Graph):
+        return initial
+    if initial not in (None, "empty"):
+        raise InputError(f"{model.name} starts from an empty graph or a given one, not from {initial!r}.")
+    directed = bool(model.parameters.get("directed"))
+    return Graph(Vertices.numbered(vertices or 0), np.empty(0, int), np.empty(0, int), directed=directed)
+
+
 class TieReplay(TieProcess):
     """A history's changes at their own times, from its first time of observation to its last."""
 
-    def __init__(self, network: str, history: History, provenance: Provenance) -> None:
-        first, last = history.times[:1], history.times[-1:]
-        super().__init__(network, history.snapshot(first[0]), first, history.continuous, provenance)
+    def __init__(self, context: Context, history: History) -> None:
+        first, last, provenance = history.times[:1], history.times[-1:], context.provenance(None, history)
+        super().__init__(context.network, history.snapshot(first[0]), first, history.continuous, provenance)
         ends = {"source": history.source, "target": history.target}
         halves = [
             pl.DataFrame({"time": history.end, **ends}).with_columns(formed=False),
@@ -255,7 +271,9 @@ class TieReplay(TieProcess):
     def advance(self, until: float, limit: int) -> None:
         end = min(until, float(self._observed_at[-1]))
         at, self.now = take_ticks(self._changes.time[self.events :], end, limit)
-        self._keep(TieChanges(*(column[self.events : self.events + len(at)] for column in self._changes)))
+        self._add_changes(
+            TieChanges(*(column[self.events : self.events + len(at)] for column in self._changes))
+        )
 
     def _stamp(self, at: np.ndarray) -> tuple[pl.Series, pl.Series]:
         time = self._time.slice(self.events - len(at), len(at))

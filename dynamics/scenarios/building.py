@@ -8,18 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynamics.monitors import (
-    AnomalyAlarm,
-    Density,
-    HollywoodAlarm,
-    HollywoodEstimates,
-    Monitor,
-    TieAlarm,
-    TieRates,
-)
-from dynamics.processes import Arrivals, Evolution, Process, TieProcess
-from dynamics.processes.interactions import Replay
-from dynamics.processes.setup import mean_rate
+from dynamics.monitors.alarms import HollywoodAlarm, TieAlarm
+from dynamics.monitors.anomalies import AnomalyAlarm
+from dynamics.monitors.estimates import Density, HollywoodEstimates, TieRates
+from dynamics.monitors.monitor import Monitor
+from dynamics.processes.interactions import Arrivals, Replay, mean_rate
+from dynamics.processes.process import Process
+from dynamics.processes.ties import Evolution, TieProcess
 from dynamics.scenarios.scenario import MonitorSpec, ProcessSpec, Scenario, SourceSpec
 from dynamics.session import Session
 from netstore import sources
@@ -62,29 +57,28 @@ class Built:
 
     session: Session
     scenario: Scenario
+    store: Store | None
+    resuming: bool
     in_place: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def build(scenario: Scenario, store: Store | None = None, *, resuming: bool = False) -> Built:
     """Check all that can be checked before a run, and build the session: anew, or from a stored scenario."""
-    built = Built(Session(scenario.name, seed=scenario.seed, start=scenario.start), scenario)
+    built = Built(Session(scenario.name, seed=scenario.seed, start=scenario.start), scenario, store, resuming)
     resolved = []
     for number, spec in enumerate(scenario.process, 1):
         try:
-            resolved.append(_ProcessBuilder(built, spec, store, resuming).add())
+            resolved.append(_ProcessBuilder(built, spec).add())
         except InputError as error:
             raise InputError(f"In process {number} of {scenario.name!r}: {error}") from None
     names = list(built.session.processes)
     for change in scenario.change:
+        what = f"The change at {format_number(change.at)}"
         if change.network is None and len(names) > 1:
-            raise InputError(
-                f"The change at {format_number(change.at)} must name its network: {', '.join(names)}."
-            )
+            raise InputError(f"{what} must name its network: {', '.join(names)}.")
         if not change.extra:
-            raise InputError(
-                f"The change at {format_number(change.at)} changes nothing. Give it a parameter or a rate."
-            )
+            raise InputError(f"{what} changes nothing. Give it a parameter or a rate.")
         built.session.change(change.at, change.network or names[0], **change.extra)
     built.scenario = scenario.model_copy(update={"seed": built.session.seed, "process": resolved})
     return built
@@ -93,38 +87,34 @@ def build(scenario: Scenario, store: Store | None = None, *, resuming: bool = Fa
 class _ProcessBuilder:
     """Adds one process to a session, and pins what it reads and fits."""
 
-    def __init__(self, built: Built, spec: ProcessSpec, store: Store | None, resuming: bool) -> None:
-        self._built, self._spec, self._store, self._resuming = built, spec, store, resuming
+    def __init__(self, built: Built, spec: ProcessSpec) -> None:
+        self._built, self._spec = built, spec
         self._session, self._scenario = built.session, built.scenario
         self._network = spec.network or self._scenario.name
         self._parameters = spec.extra | spec.parameters
         self._pinned: dict[str, Any] = {}
 
     def add(self) -> ProcessSpec:
+        """Add the process and its monitors. Returns its table, with what was read and fitted pinned."""
         spec = self._spec
-        process: Process
         if spec.follow:
             raise InputError(FOLLOWS_ALONE)
-        if spec.model is None:
-            process = self._replay()
-        else:
-            family = model_class(spec.model)
-            if family.can("arrivals") and (
-                spec.rate is not None or spec.clock or spec.like or not family.can("evolve")
-            ):
-                process = self._arrivals(family)
-            elif family.can("evolve"):
-                process = self._evolution(family)
-            else:
-                able = [name for name in MODELS if any(map(model_class(name).can, ("arrivals", "evolve")))]
-                raise InputError(
-                    f"The {family.name} model does not run in time. These do: {', '.join(able)}."
-                )
+        process = self._replay() if spec.model is None else self._simulation(model_class(spec.model))
         # The usual monitors estimate another model's parameters, which say nothing about a twin.
         usual = [] if spec.like else _default_monitors(process)
         for monitor in usual if spec.monitors is None else spec.monitors:
             self._session.monitor(_monitor(monitor, process))
         return spec.model_copy(update=self._pinned)
+
+    def _simulation(self, family: type[Model]) -> Process:
+        """A model that can run in both ways draws interactions if it is given a clock or a log to imitate."""
+        timed = self._spec.rate is not None or self._spec.clock or self._spec.like
+        if family.can("arrivals") and (timed or not family.can("evolve")):
+            return self._arrivals(family)
+        if family.can("evolve"):
+            return self._evolution(family)
+        able = [name for name in MODELS if any(map(model_class(name).can, ("arrivals", "evolve")))]
+        raise InputError(f"The {family.name} model does not run in time. These do: {', '.join(able)}.")
 
     def _replay(self) -> Process:
         self._refuse("A replay", "continues", "like", "initial", "vertices", "step")
@@ -135,17 +125,16 @@ class _ProcessBuilder:
 
     def _arrivals(self, family: type[Model]) -> Arrivals:
         spec, own = self._spec, {each.name: each.default for each in fields(family)}  # type: ignore[arg-type]
-        self._refuse(
-            f"The {family.name} model, which draws interactions,", "initial", "step", *{"vertices"} - {*own}
-        )
+        unused = ["initial", "step", *([] if "vertices" in own else ["vertices"])]
+        self._refuse(f"The {family.name} model, which draws interactions,", *unused)
         self._parameters |= {} if spec.vertices is None else {"vertices": spec.vertices}
         source, past, like = spec.continues, self._load("continues"), self._load("like")
         log = past or like
         if log is not None:
             require(log, (Interactions,), f"Drawing interactions with {family.name}")
         if past and spec.fit is False and own.get("loops", False) is None and "loops" not in self._parameters:
-            # Release 0.2.0 had no such parameter, and drew loops after any past.
-            self._parameters["loops"] = self._resuming or allows_loops(past)
+            # A stored scenario that lacks this parameter was drawn with loops, whatever its past.
+            self._parameters["loops"] = self._built.resuming or allows_loops(past)
             self._pinned["parameters"] = self._parameters
         model = self._model(family, log)
         if source and source.source == self._network:
@@ -154,8 +143,8 @@ class _ProcessBuilder:
                     f"To be continued in place, {self._network!r} cannot be converted or given a start."
                 )
             self._built.in_place.append(self._network)
-        unasked = spec.clock is None and log and spans_time(log) and (like or "clock" in own)
-        if unasked or (spec.clock or {}).get("kind") == "fitted":
+        fitted_by_default = spec.clock is None and log and spans_time(log) and (like or "clock" in own)
+        if fitted_by_default or (spec.clock or {}).get("kind") == "fitted":
             self._pinned["clock"] = self._fitted_clock(log)
             self._spec = spec.model_copy(update={"clock": self._pinned["clock"]})
         clock = self._clock(log and mean_rate(log)) or (like and 1.0)
@@ -216,10 +205,8 @@ class _ProcessBuilder:
         options = self._spec.fit
         if past is None or options is False:
             return family.from_parameters(self._parameters)
-        family, options = (
-            family.for_network(past),
-            {"seed": self._session.seed} | ({} if options is True else options),
-        )
+        family = family.for_network(past)
+        options = {"seed": self._session.seed} | ({} if options is True else options)
         if family.can("arrivals") and "terms" in self._parameters:
             options["terms"] = self._parameters.pop("terms")
         fit = family.fit_to_simulate(past, self._spec.like is not None, **options)
@@ -247,13 +234,11 @@ class _ProcessBuilder:
         if "vertices" in options:
             options["vertices"] = str(path(str(options["vertices"])))
         where = source.source if sources.is_stored(source.source) else str(path(source.source))
-        if (
-            self._scenario.output is not None
-            and path(self._scenario.output).resolve() == path(where).resolve()
-        ):
+        output = self._scenario.output
+        if output is not None and path(output).resolve() == path(where).resolve():
             raise InputError(f"{source.source!r} is both read and the output. Write to another file.")
         # A session resumes by reading its sources again, so where their bins start is part of its format.
-        network = sources.load(where, store=self._store, **{"aligned": False, **options})
+        network = sources.load(where, store=self._built.store, **{"aligned": False, **options})
         self._scenario.check_unit(*network.time_range)
         if source.prefix is None or not isinstance(network, Interactions):
             return network
@@ -273,8 +258,8 @@ def _uneven_steps(model: Model, past: Any) -> bool:
 
 def _fit_in_words(fit: Fit) -> str:
     """The end of a sentence that says what was fitted."""
-    if isinstance(fit, DynamicFit) and fit.in_brief:
-        return f". {fit.in_brief}"
+    if isinstance(fit, DynamicFit) and fit.summary:
+        return f". {fit.summary}"
     if len(fit.parameters) > 12:
         return f", with {len(fit.parameters)} parameters."
     shown = [f"{name} {value}" for name, value in fit.parameters.items()]

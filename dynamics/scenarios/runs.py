@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from dynamics.batches import Batch
 from dynamics.scenarios.building import FOLLOWS_ALONE, Built, build
-from dynamics.scenarios.scenario import MonitorSpec, Scenario
+from dynamics.scenarios.scenario import Scenario
 from dynamics.session import Session
-from dynamics.sinks.lines import JsonLines
-from dynamics.sinks.memory import Discard
+from dynamics.sinks.files import FileSink, JsonLines
 from dynamics.sinks.sink import Sink
 from dynamics.status import SessionStatus, how_to_resume
 from netstore.core.errors import InputError
@@ -76,18 +76,7 @@ def run(
     scenario = _scenario(scenario)
     if scenario.process[0].follow:
         return _follow(scenario, store)
-    built = build(scenario, store)
-    resolved = built.scenario
-    sinks: list[Sink] = []
-    if resolved.output == "-":
-        sinks.append(JsonLines())
-    elif resolved.output is not None:
-        from dynamics.sinks.files import FileSink
-
-        sinks.append(FileSink(resolved.path(resolved.output)))
-    if resolved.stored:
-        sinks.append(_store_sink(built, store, resume=False))
-    return _run(built, sinks or [Discard()], batch_size)
+    return _run(build(scenario, store), batch_size)
 
 
 def resume(
@@ -124,28 +113,26 @@ def resume(
     """
     from dynamics.stored import opened, stored_session
 
-    with opened(store) as held:
-        stored = stored_session(held, name)
-        if stored.scenario and "follow" in (process := stored.scenario["process"][0]):
+    with opened(store) as store:
+        status, table = stored_session(store, name)
+        if table and "follow" in (process := table["process"][0]):
             process = process if idle is None else {**process, "idle": idle}
-            return _follow(
-                Scenario.of({**stored.scenario, "process": [process]}).changed(until=until, pace=pace), held
-            )
-        if stored.status.status == "finished" and until is None:
-            return stored.status
-        if stored.scenario is None:
+            scenario = Scenario.of({**table, "process": [process]})
+            return _follow(scenario.changed(until=until, pace=pace), store)
+        if status.status == "finished" and until is None:
+            return status
+        if table is None:
             raise InputError(
                 f"The session {name!r} was run from Python, not from a scenario. Build it again in the same "
                 "way and run it with StoreSink(resume=True)."
             )
-        scenario = Scenario.of(stored.scenario).changed(until=until, pace=pace)
+        scenario = Scenario.of(table).changed(until=until, pace=pace)
         try:
-            built = build(scenario, held, resuming=True)
+            built = build(scenario, store, resuming=True)
         except InputError as error:
-            raise InputError(
-                f"{error} A session resumes from its inputs, so put them back as they were."
-            ) from None
-        return _run(built, [_store_sink(built, held, resume=True)], batch_size)
+            advice = "A session resumes from its inputs, so put them back as they were."
+            raise InputError(f"{error} {advice}") from None
+        return _run(built, batch_size)
 
 
 def follow(
@@ -191,45 +178,23 @@ def follow(
         }
         return _follow(Scenario.of({"name": name, "process": [process]}, "the options"), store)
     from dynamics.sources.following import Follower
-    from dynamics.stored import opened
-    from netstore.inference.anomalies.watch import Watch
 
-    with opened(store) as held:
-        return Follower(held, name, name, options, None, Watch(every, options.get("timezone"))).run(
-            source, None
-        )
+    return Follower(name, name, options, every=every).run(source, store)
 
 
 def _follow(scenario: Scenario, store: Store | None) -> SessionStatus:
     from dynamics.sources.following import Follower
-    from dynamics.stored import opened
-    from netstore.inference.anomalies.watch import Watch
 
-    spec = scenario.process[0]
+    spec, *others = scenario.process
     simulated = (scenario.until, scenario.start, scenario.pace, scenario.output)
-    if (
-        scenario.process[1:]
-        or scenario.change
-        or simulated.count(None) < 4
-        or not (scenario.stored and spec.follow)
-    ):
+    if others or scenario.change or simulated.count(None) < 4 or not (scenario.stored and spec.follow):
         raise InputError(FOLLOWS_ALONE)
-    source, options = spec.follow.source, spec.follow.extra
-    monitors = [MonitorSpec(kind="anomalies")] if spec.monitors is None else spec.monitors
-    if any(monitor.kind != "anomalies" for monitor in monitors):
+    if any(monitor.kind != "anomalies" for monitor in spec.monitors or ()):
         raise InputError("The only monitor of a followed source is 'anomalies'.")
-    watch = Watch(monitors[0].every, options.get("timezone")) if monitors else None
-    with opened(store) as held:
-        follower = Follower(
-            held, scenario.name, spec.network or scenario.name, options, scenario.to_dict(), watch
-        )
-        return follower.run(source if source == "-" else scenario.path(source).absolute(), spec.idle)
-
-
-def _store_sink(built: Built, store: Store | None, *, resume: bool) -> Sink:
-    from dynamics.sinks.store import StoreSink
-
-    return StoreSink(store, resume=resume, append=built.in_place, scenario=built.scenario.to_dict())
+    every, source = spec.monitors[0].every if spec.monitors else None, spec.follow.source
+    network, options = spec.network or scenario.name, spec.follow.extra
+    follower = Follower(scenario.name, network, options, scenario.to_dict(), every, alarm=spec.monitors != [])
+    return follower.run(source if source == "-" else scenario.path(source).absolute(), store, spec.idle)
 
 
 class _Bar(Sink):
@@ -243,16 +208,21 @@ class _Bar(Sink):
         self._shown = self.session.now
 
 
-def _run(built: Built, sinks: list[Sink], batch_size: int | None) -> SessionStatus:
-    scenario, session = built.scenario, built.session
-    if any(isinstance(sink, JsonLines) for sink in sinks):
-        # A bar would be drawn over the lines.
-        status = session.run(scenario.until, *sinks, pace=scenario.pace, batch_size=batch_size)
-    else:
-        with progress(f"Running {scenario.name}", scenario.until) as advance:
-            status = session.run(
-                scenario.until, *sinks, _Bar(advance), pace=scenario.pace, batch_size=batch_size
-            )
+def _run(built: Built, batch_size: int | None) -> SessionStatus:
+    """Run a session into its scenario's sinks. One that resumes writes only to the store."""
+    scenario, sinks = built.scenario, list[Sink]()
+    output = None if built.resuming else scenario.output
+    if output is not None:
+        sinks.append(JsonLines() if output == "-" else FileSink(scenario.path(output)))
+    if scenario.stored:
+        from dynamics.sinks.store import StoreSink
+
+        table = scenario.to_dict()
+        sinks.append(StoreSink(built.store, resume=built.resuming, append=built.in_place, scenario=table))
+    with ExitStack() as stack:
+        if output != "-":  # A bar would be drawn over the lines.
+            sinks.append(_Bar(stack.enter_context(progress(f"Running {scenario.name}", scenario.until))))
+        status = built.session.run(scenario.until, *sinks, pace=scenario.pace, batch_size=batch_size)
     notes = (*built.notes, *status.notes)
     if status.status == "stopped" and scenario.stored:
         notes += (how_to_resume(status.name),)

@@ -1,18 +1,21 @@
-"""Events appended to files as they come."""
+"""Sinks that write events as they come: to files, or as lines of JSON."""
 
 from __future__ import annotations
 
+import sys
 from contextlib import ExitStack
 from os import PathLike, fspath
+from typing import TextIO
 
 import numpy as np
 import polars as pl
 
-from dynamics.batches import Batch, Changed
-from dynamics.processes import Process, TieProcess
+from dynamics.batches import Batch, Changed, Interleaver
+from dynamics.processes.process import Process
+from dynamics.processes.ties import TieProcess
 from dynamics.sinks.sink import SessionView, Sink, require_unstarted
+from netstore import formats
 from netstore.core.errors import InputError
-from netstore.formats import Appender
 
 PLACEHOLDER = "{network}"
 
@@ -62,8 +65,10 @@ class FileSink(Sink):
 
 
 class _File:
+    """One network's file, with the vertices and times of observation that are written when it closes."""
+
     def __init__(self, path: str, process: Process) -> None:
-        self._appender, self._process = Appender(path, like=process.beginning), process
+        self._appender, self._process = formats.Appender(path, like=process.beginning), process
         self._vertices = process.beginning.vertices
         self._observed = [process.beginning.times] if isinstance(process, TieProcess) else []
 
@@ -80,3 +85,37 @@ class _File:
         ending = {"vertices": self._vertices, "provenance": self._process.provenance}
         times = {"times": pl.concat(self._observed)} if self._observed else {}
         self._appender.close(self._process.beginning.take(np.empty(0, np.int64), **ending, **times))
+
+
+class JsonLines(Sink):
+    """Prints one JSON object for each event, in time order across the networks.
+
+    Args:
+        file: An open text file. By default, standard output.
+
+    Examples:
+        >>> import netstore
+        >>> from dynamics import Session
+        >>> session = Session("demo", seed=1)
+        >>> _ = session.replay("log", netstore.Interactions.from_lists(["ab"], time=[5]))
+        >>> _ = session.run(None, JsonLines())
+        {"network":"log","number":0,"source":"a","target":"b","time":5}
+    """
+
+    def __init__(self, file: TextIO | None = None) -> None:
+        self._file = file or sys.stdout
+
+    def open(self, session: SessionView) -> None:
+        super().open(session)
+        self._interleaver = Interleaver(list(session.processes))
+
+    def write(self, batch: Batch) -> None:
+        text = batch.to_frame().write_ndjson()
+        self._print(self._interleaver.add(batch, text.split("\n")[:-1]))
+
+    def close(self) -> None:
+        self._print(self._interleaver.release())
+
+    def _print(self, lines: list[str]) -> None:
+        if lines:
+            print("\n".join(lines), file=self._file, flush=True)

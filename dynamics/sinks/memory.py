@@ -1,12 +1,11 @@
-"""Sinks in this process."""
+"""Sinks that write nothing outside this Python process."""
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
 
 from dynamics.batches import Batch
-from dynamics.processes import Process
+from dynamics.processes.process import Process
 from dynamics.sinks.sink import Sink
 from netstore.core.errors import InputError, choose
 from netstore.networks import History, Interactions
@@ -33,7 +32,14 @@ class Memory(Sink):
             self._batches[batch.network].append(batch)
 
     def network(self, name: str) -> Interactions | History:
-        """A network of the session that this sink has served."""
+        """Join the events that this sink has kept into a network.
+
+        Args:
+            name: The network's name.
+
+        Raises:
+            InputError: If there is no such network, or some of its events went only to other sinks.
+        """
         return self.joined(choose(self.session.processes, name, "network"))
 
     def joined(self, process: Process) -> Interactions | History:
@@ -48,18 +54,13 @@ class Memory(Sink):
 
 
 class Queue(Sink):
-    """Holds batches until an iterator takes them."""
+    """Holds batches until `Session.batches` takes them."""
 
     def __init__(self) -> None:
-        self._waiting: deque[Batch] = deque()
+        self.waiting: deque[Batch] = deque()
 
     def write(self, batch: Batch) -> None:
-        self._waiting.append(batch)
-
-    def drain(self) -> Iterator[Batch]:
-        """The batches that are waiting."""
-        while self._waiting:
-            yield self._waiting.popleft()
+        self.waiting.append(batch)
 
 
 class Discard(Sink):

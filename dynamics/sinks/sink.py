@@ -1,4 +1,4 @@
-"""What every sink gives a session."""
+"""The base of every sink."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Protocol
 
 from dynamics.batches import Batch
 from dynamics.environment import Environment
-from dynamics.processes import Process
+from dynamics.processes.process import Process
 from dynamics.status import NetworkStatus, SessionStatus
 from netstore.core.errors import InputError
 
@@ -59,6 +59,6 @@ class Sink(ABC):
 
 
 def require_unstarted(session: SessionView, what: str) -> None:
-    """Refuse a sink that holds whole networks to a session whose first events have gone elsewhere."""
+    """Refuse a session that has already run, for a sink that needs every event from the first."""
     if session.env.started:
         raise InputError(f"{what} takes a session from its start, and {session.name!r} has already run.")

@@ -2,7 +2,7 @@
 
 Each batch commits together with a record of how far its network has come. No generator's state is saved. A
 session resumes by being drawn again from its seed, which is about a hundred times as fast as writing it, and
-the sink passes over what it holds once a checksum has shown that the events are the same.
+the sink skips the events that are stored once a checksum has shown that the events are the same.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from dynamics.batches import Arrived, Batch, Changed
-from dynamics.processes import Process
+from dynamics.processes.process import Process
 from dynamics.sinks.sink import SessionView, Sink, require_unstarted
 from netstore.core.errors import InputError, StoreError
 from netstore.core.results import format_number, plain
@@ -75,7 +75,7 @@ class StoreSink(Sink):
                     writer = stack.enter_context(
                         store.create(name, process.beginning, record=first, patience=PATIENCE)
                     )
-                self._networks[name] = network = _Network(writer)
+                self._networks[name] = network = _StoredNetwork(writer)
                 network.take_over(session, first)
             self._resources = stack.pop_all()
 
@@ -133,7 +133,7 @@ def _check_unchanged(writer: Writer, process: Process) -> None:
         )
 
 
-class _Network:
+class _StoredNetwork:
     """One stored network, its writer, and the record that was committed last."""
 
     def __init__(self, writer: Writer) -> None:
@@ -141,11 +141,11 @@ class _Network:
         self.record: dict[str, Any] = dict(writer.header.record or {})
         self.checksums: list[int] = []
         self.writable = True
-        self._behind = bool(self.record["checksums"])
+        self._catching_up = bool(self.record["checksums"])
 
     def take_over(self, session: SessionView, fresh: Mapping[str, Any]) -> None:
         """Mark the network as running, and have the session end a batch where the stored events end."""
-        if not self._behind:
+        if not self._catching_up:
             return
         reached = self.record["progress"]["time"]
         if session.env.until < reached:
@@ -164,7 +164,7 @@ class _Network:
         self.checksums = [
             zlib.crc32(np.ascontiguousarray(a).data, crc) for a, crc in zip(arrays, before, strict=True)
         ]
-        if not self._behind:
+        if not self._catching_up:
             return True
         stored = self.record["progress"]
         if batch.through >= stored["time"] or batch.last:
@@ -174,7 +174,7 @@ class _Network:
                     "stored, so nothing was added. Its seed, its inputs or the version of netstore or NumPy "
                     "has changed since it began."
                 )
-            self._behind = False
+            self._catching_up = False
         return False
 
     def add(self, batch: Batch, record: dict[str, Any], alarms: list[dict[str, Any]]) -> None:
@@ -203,6 +203,6 @@ class _Network:
     def finish(self, status: str, process: Process) -> None:
         """Record how the run ended, and the changes of parameters that the stored events came under."""
         provenance = self.writer.header.provenance
-        if not self._behind:
+        if not self._catching_up:
             provenance = replace(provenance, details=process.provenance.details)
         self.writer.note({**self.record, "status": status}, provenance)

@@ -105,48 +105,40 @@ class Files:
     def _located(self) -> list[Position]:
         """The position of each file that has changed, following renamed files and starting new ones at 0."""
         in_folder = self._source.is_dir()
-        nearby = (
-            self._source.iterdir()
-            if in_folder
-            else self._source.parent.glob(f"{glob.escape(self._source.stem)}*")
-        )
+        rotations = f"{glob.escape(self._source.stem)}*"
+        nearby = self._source.iterdir() if in_folder else self._source.parent.glob(rotations)
         stamps = {}
         for file in sorted(nearby):
             with suppress(FileNotFoundError):
                 status = file.stat()
-                if file.is_file() and (
-                    file == self._source or not (NOT_DATA.match(file.name) or file.name.endswith(_NOT_TEXT))
-                ):
+                ignored = NOT_DATA.match(file.name) or file.name.endswith(_NOT_TEXT)
+                if file.is_file() and (file == self._source or not ignored):
                     stamps[str(file)] = (status.st_size, status.st_mtime_ns, status.st_ino)
         changed = [path for path in stamps if self._exhausted.get(path) != stamps[path]]
         here = {
             each.path: each
             for each in self._positions
-            if each.path in stamps and (each.path not in changed or _holds(each.path, each))
+            if each.path in stamps and (each.path not in changed or _matches(each.path, each))
         }
         rotated_at = None
         for moved in [each for each in self._positions if here.get(each.path) is not each and each.offset]:
             self.unfinished.discard(moved.path)
-            if found := next((path for path in changed if path not in here and _holds(path, moved)), None):
+            if found := next((path for path in changed if path not in here and _matches(path, moved)), None):
                 moved.path, here[found] = found, moved
                 rotated_at = max(rotated_at or 0, stamps[found][1])
+        source = str(self._source)
         for path in changed:
             # A file that was made and rotated away since the last look is newer than the one being read.
-            missed = (
-                rotated_at is not None and path.startswith(str(self._source)) and stamps[path][1] > rotated_at
-            )
-            if path not in here and (in_folder or missed or path == str(self._source)):
+            missed = rotated_at is not None and path.startswith(source) and stamps[path][1] > rotated_at
+            if path not in here and (in_folder or missed or path == source):
                 here[path] = Position(path)
         self._positions = list(here.values())
         due = [here[path] for path in changed if path in here]
-        return (
-            due
-            if in_folder
-            else sorted(due, key=lambda each: (each.path == str(self._source), stamps[each.path][1]))
-        )
+        return due if in_folder else sorted(due, key=lambda each: (each.path == source, stamps[each.path][1]))
 
 
-def _holds(path: str, position: Position) -> bool:
+def _matches(path: str, position: Position) -> bool:
+    """Whether this file has the bytes that were read up to a position."""
     with suppress(FileNotFoundError), Path(path).open("rb") as file:
         return _digest(*_ends(file, position.offset)) == position.check
     return False

@@ -20,12 +20,13 @@ from dynamics.sinks.store import PATIENCE
 from dynamics.sources.feeds import Files, Position, StandardInput
 from dynamics.sources.lines import Rejected, Sample
 from dynamics.status import SessionStatus
-from dynamics.stored import stored_status
+from dynamics.stored import opened, stored_status
 from netstore.core.errors import InputError
 from netstore.core.outputs import check_output, note_written
 from netstore.core.results import plain
 from netstore.core.text import printable
 from netstore.inference.anomalies.watch import Watch
+from netstore.models.clocks import Span
 from netstore.networks import Interactions, Provenance, concat, require
 from netstore.store import Store, Writer, check_name
 from netstore.store.io import appending
@@ -36,39 +37,49 @@ _PAGE_ROWS = 500_000
 
 
 class Follower:
-    """Feeds one source into one stored network, going on from what an earlier run of the session stored."""
+    """Feeds one source into one stored network, going on from what an earlier run of the session stored.
+
+    `options` are those of `netstore.read`. The anomaly `alarm` scores periods of the length `every`.
+    """
 
     def __init__(
         self,
-        store: Store,
         session: str,
         network: str,
         options: dict[str, Any],
-        scenario: dict[str, Any] | None,
-        watch: Watch | None,
+        scenario: dict[str, Any] | None = None,
+        every: Span | None = None,
+        alarm: bool = True,
     ) -> None:
         check_name(network)
-        self._store, self._session, self._network = store, session, network
-        self._options, self._scenario, self._watch = options, scenario, watch
+        self._session, self._network, self._options, self._scenario = session, network, options, scenario
+        self._watch = Watch(every, options.get("timezone")) if alarm else None
         self._writer: Writer | None = None
         self._resources, self._stopping = ExitStack(), threading.Event()
+        rejected_file = Path((scenario or {}).get("folder", ""), f"{network}.rejected.jsonl")
         #: What is committed with the rows: the latest file's `Position`, and the rows set aside so far.
         self._state: dict[str, Any] = {
             "position": None,
             "commits": 0,
             "rejected": 0,
-            "rejected_file": str(
-                Path((scenario or {}).get("folder", ""), f"{network}.rejected.jsonl").absolute()
-            ),
+            "rejected_file": str(rejected_file.absolute()),
             "rejected_bytes": 0,
         }
         self._sample: Sample | None = None
+        self._store: Store
         self._began, self._rows_before = time.monotonic(), 0
 
-    def run(self, source: Path | str | Iterable[Any], idle: float | None) -> SessionStatus:
+    def run(
+        self, source: Path | Iterable[Any], store: Store | None, idle: float | None = None
+    ) -> SessionStatus:
         """Follow a path, "-" or frames, until it ends, is `idle` for so many seconds or is interrupted."""
         notes: list[str] = []
-        with self._resources, saying_each_reading_once(), on_interrupt(self._stopping.set):
+        with (
+            opened(store) as self._store,
+            self._resources,
+            saying_each_reading_once(),
+            on_interrupt(self._stopping.set),
+        ):
             self._open(source if isinstance(source, Path | str) else "frames")
             try:
                 if isinstance(source, Path | str):
@@ -124,10 +135,8 @@ class Follower:
         try:
             alarms = [alarm for alarm in self._watch.add(log) if not last or alarm["start"] > last["start"]]
         except InputError as error:
-            print(
-                f"The anomaly alarm on {self._network!r} has stopped. {printable(str(error))}",
-                file=sys.stderr,
-            )
+            reason = printable(str(error))
+            print(f"The anomaly alarm on {self._network!r} has stopped. {reason}", file=sys.stderr)
             self._watch = None
             return
         if log.time is not None:
@@ -205,34 +214,29 @@ class Follower:
             for row in rejected:
                 file.write(json.dumps({"source": source, **row._asdict()}).encode() + b"\n")
         note_written(path)
-        self._state |= {
-            "rejected_bytes": path.stat().st_size,
-            "rejected": self._state["rejected"] + len(rejected),
-        }
+        self._state["rejected_bytes"] = path.stat().st_size
+        self._state["rejected"] += len(rejected)
 
     def _commit(self, logs: list[Interactions], entries: list[tuple[str, Any]]) -> None:
         self._state["commits"] += 1
-        log = logs[0] if len(logs) == 1 else concat(logs) if logs else None
-        if log is None:
+        if not logs:
             self._note("running", entries)
-        elif not self._writer:
-            origin = Provenance("session", self._session, {"model": "follow"}, parent=log.provenance)
-            record = self._record("running", log.rows)
-            created = self._store.create(
-                self._network, replace(log, provenance=origin), record=record, patience=PATIENCE
-            )
-            self._writer = self._resources.enter_context(created)
-        else:
-            writer = self._writer
-            record = self._record("running", writer.header.rows + log.rows)
+            return
+        log, writer = logs[0] if len(logs) == 1 else concat(logs), self._writer
+        record = self._record("running", log.rows + (writer.header.rows if writer else 0))
+        if writer:
 
             def append() -> None:
-                if writer.header.record != record:
+                if writer.header.record != record:  # An attempt whose reply was lost may have committed.
                     appending.append(writer, log, entries, record)
 
             writer.patiently(append)
-        if log is not None:
-            self._raise_alarms(log)
+        else:
+            origin = Provenance("session", self._session, {"model": "follow"}, parent=log.provenance)
+            first = replace(log, provenance=origin)
+            created = self._store.create(self._network, first, record=record, patience=PATIENCE)
+            self._writer = self._resources.enter_context(created)
+        self._raise_alarms(log)
 
     def _note(self, status: str, entries: Iterable[tuple[str, Any]] = ()) -> None:
         if self._writer:

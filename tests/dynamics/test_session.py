@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from dynamics import Bursts, Density, HollywoodEstimates, JsonLines, Memory, Session
-from dynamics.processes.setup import Setting
+from dynamics.processes.process import Context
 from dynamics.sinks.memory import Discard
 from netstore import History, InputError, Interactions
 from netstore.models import MODELS, Hollywood, Rewiring, model_class
@@ -79,7 +79,7 @@ def test_every_law_that_streams_runs_in_a_session(name):
         assert np.array_equal(network.snapshot(8).keys, process.graph().keys)
     else:
         assert np.array_equal(network.degrees, process.degrees)
-        generator = Setting("session", "net", 5, 0, None).rng(0)
+        generator = Context("session", "net", 5, 0, None).rng(0)
         assert network.to_frame().drop("time").equals(process.model.draw(network.rows, generator).to_frame())
 
 

@@ -34,7 +34,7 @@ class DynamicFit(HistoryFit):
     changes: int
     time_unit: float
     #: The sentences that a session quotes about the model that it runs, in place of a table of parameters.
-    in_brief: str = field(default="", repr=False, metadata=NOT_IN_JSON)
+    summary: str = field(default="", repr=False, metadata=NOT_IN_JSON)
 
 
 #: From a cell and the design effects of forming and of dissolving, its estimates by name.
@@ -273,5 +273,5 @@ def fit_rewiring(family: Any, data: Observed) -> DynamicFit:
         model=family(data.cells.table(form), data.cells.table(dissolve), **data.model_parameters()),
         log_likelihood=data.counts.log_likelihood(form, dissolve, data.continuous),
         implications=implied,
-        in_brief=" ".join([*implied, *data.breaks.notes()]),
+        summary=" ".join([*implied, *data.breaks.notes()]),
     )
