@@ -7,7 +7,7 @@ counts only where it is significant, so that the intervals of a true model are s
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, ndtri, pdtr, pdtrc, stdtrit
@@ -47,10 +47,8 @@ class Spells(NamedTuple):
     def in_time(self) -> Clustered:
         """The counts in each block of time."""
         lengths, pairs = np.diff(self.edges)[:, None], self.cells.pairs
-        cell, shape = (
-            self.cells.of_pairs(self.history.source, self.history.target),
-            (len(lengths), len(pairs)),
-        )
+        cell = self.cells.of_pairs(self.history.source, self.history.target)
+        shape = len(lengths), len(pairs)
         changes, present = [], np.zeros(shape)
         for sign, times, changed in zip((1, -1), self.times, self.changed, strict=True):
             block = np.searchsorted(self.edges[1:-1], times)
@@ -92,9 +90,8 @@ def design_effects(
     # Where busy blocks are also those of most exposure, the sandwich estimate is the larger.
     sandwich = quotient((residuals**2).sum(axis=1), variances * (1 - (shares**2).sum(axis=1) + 1e-9))
     student = (stdtrit(freedom, (1 + level) / 2) / ndtri((1 + level) / 2)) ** 2
-    over_time = np.where(
-        chdtrc(freedom, pearson) < _IN_TIME, np.maximum(pearson / freedom, sandwich) * student, 1
-    )
+    significant = chdtrc(freedom, pearson) < _IN_TIME
+    over_time = np.where(significant, np.maximum(pearson / freedom, sandwich) * student, 1)
 
     count, member = len(cells.sizes), np.eye(len(cells.sizes))[cells.block].T
     tables = [
@@ -114,28 +111,24 @@ def extremes(in_time: Clustered, at_vertices: list[Clustered], cells: Cells) -> 
     The p-values are Poisson's, with Bonferroni's correction for the choice.
     """
     rates = quotient(*(each.sum(axis=1, keepdims=True) for each in in_time))
-    places = {
-        "in the most unusual stretch of time": (
-            in_time.changes.sum(axis=2),
-            (rates * in_time.exposure).sum(axis=2),
-            1.25,
-        )
-    }
+    by_time = in_time.changes.sum(axis=2), (rates * in_time.exposure).sum(axis=2)
+    seen = sum(side.changes.sum(axis=2) for side in at_vertices)
     expected = sum((side.exposure * _rates(side, cells)[:, cells.block]).sum(axis=2) for side in at_vertices)
-    places["at the most unusual vertex"] = (
-        sum(side.changes.sum(axis=2) for side in at_vertices),
-        expected,
-        2.0,
+    what = f"the number of {'ties formed' if len(rates) > 1 else 'flips'}"
+    return (
+        _most_unusual(f"{what} in the most unusual stretch of time", *by_time, tolerance=1.25),
+        _most_unusual(f"{what} at the most unusual vertex", seen, expected, tolerance=2.0),
     )
-    found = []
-    for where, (seen, mean, tolerance) in places.items():
-        tails = np.minimum(pdtr(seen[0], mean[0]), np.where(seen[0] > 0, pdtrc(seen[0] - 1, mean[0]), 1))
-        large = np.maximum(seen[0], mean[0]) > tolerance * np.minimum(seen[0], mean[0])
-        worst = (tails + ~large).argmin()
-        name = f"the number of {'ties formed' if len(seen) > 1 else 'flips'} {where}"
-        p_value = min(1.0, 2 * len(tails) * float(tails[worst]))
-        found.append(Diagnostic(name, float(seen[0, worst]), float(mean[0, worst]), p_value, tolerance))
-    return tuple(found)
+
+
+def _most_unusual(name: str, observed: Any, expected: Any, tolerance: float) -> Diagnostic:
+    """Judge the cluster whose count of the first kind of change is least probable, among large misfits."""
+    seen, mean = observed[0], expected[0]
+    tails = np.minimum(pdtr(seen, mean), np.where(seen > 0, pdtrc(seen - 1, mean), 1))
+    large = np.maximum(seen, mean) > tolerance * np.minimum(seen, mean)
+    worst = (tails + ~large).argmin()
+    p_value = min(1.0, 2 * len(tails) * float(tails[worst]))
+    return Diagnostic(name, float(seen[worst]), float(mean[worst]), p_value, tolerance)
 
 
 def _rates(side: Clustered, cells: Cells) -> np.ndarray:

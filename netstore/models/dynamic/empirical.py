@@ -28,16 +28,30 @@ class IncrementDistribution:
 
     def _keys(self, increment: Graph) -> np.ndarray:
         if increment.directed != self.directed:
-            raise InputError("The increment must be directed just if the history is.")
+            raise InputError("The increment must be directed if and only if the history is.")
         numbers = self.vertices.numbers(increment.vertices.names)
         return np.sort(pair_keys(numbers[increment.source], numbers[increment.target], self.directed))
 
     def empirical(self, increment: Graph) -> float:
-        """The share of steps with exactly this increment (eq. 11.19)."""
+        """The share of steps with exactly this increment (eq. 11.19).
+
+        Args:
+            increment: The graph of the pairs that flip, on vertices of the history.
+
+        Raises:
+            InputError: If its direction or a vertex is not the history's.
+        """
         return self._counts[self._keys(increment).tobytes()] / self.steps
 
     def exchangeable(self, increment: Graph) -> float:
-        """The mean of the empirical probability over this increment's relabellings (eq. 11.20)."""
+        """The mean of the empirical probability over this increment's relabellings (eq. 11.20).
+
+        Args:
+            increment: The graph of the pairs that flip, on vertices of the history.
+
+        Raises:
+            InputError: As `empirical` does, or if its ties touch more than 7 vertices.
+        """
         probability = self._exchangeable(self._keys(increment))
         if probability is None:
             raise InputError(f"Relabellings are listed only for increments on up to {MAX_TOUCHED} vertices.")
@@ -50,9 +64,8 @@ class IncrementDistribution:
         touched, ends = np.unique(np.stack(key_pairs(keys)), return_inverse=True)
         if len(touched) > MAX_TOUCHED:
             return None
-        orders = np.array(
-            list(permutations(range(len(touched)))) if every else [range(len(touched))], np.int64
-        )
+        numbers = range(len(touched))
+        orders = np.array(list(permutations(numbers)) if every else [numbers], np.int64)
         first, second = ends.reshape(2, -1)
         source, target = key_pairs(pair_keys(orders[:, first], orders[:, second], self.directed))
         return len(touched), np.unique((np.int64(1) << source * MAX_TOUCHED + target).sum(axis=1))

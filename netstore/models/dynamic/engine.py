@@ -70,6 +70,7 @@ class Moves:
         members, offsets = grouped(self.block, len(self.form))
         row, column = np.divmod(np.arange(self.form.size), len(self.form))
         sizes = np.diff(offsets)
+        shapes = offsets[row], offsets[column], sizes[column], sizes[row] * sizes[column]
         form, dissolve = (t if self.continuous else _hazard(t) for t in (self.form, self.dissolve))
         return Rates(
             form=np.array(form, float).ravel(),
@@ -78,9 +79,7 @@ class Moves:
             vertex_form=float(_hazard(self.vertex_form)),
             vertex_dissolve=float(_hazard(self.vertex_dissolve)),
             members=members,
-            shapes=np.column_stack(
-                [offsets[row], offsets[column], sizes[column], sizes[row] * sizes[column]]
-            ),
+            shapes=np.column_stack(shapes),
             tree=np.zeros(2 << (2 * self.form.size).bit_length()),
             directed=bool(directed),
         )
@@ -90,7 +89,13 @@ class RewiringLaw(DynamicModel):
     """A model that applies independent, identically distributed rewiring maps.
 
     The maps do not depend on the graph, so the process on some of the vertices is again such a model
-    (theorem 11.1).
+    (theorem 11.1). A subclass is a frozen dataclass with the parameter `directed`, and provides `example`
+    and `moves`.
+
+    Examples:
+        >>> from netstore.models import Rewiring
+        >>> Rewiring(form=0.1, dissolve=0.3).moves(Vertices.numbered(5)).dissolve.tolist()
+        [[0.3]]
     """
 
     @abstractmethod

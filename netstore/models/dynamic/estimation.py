@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.core.results import NOT_IN_JSON, Estimate, counted, format_number
+from netstore.core.results import NOT_IN_JSON, Estimate, counted
 from netstore.models.adequacy import Diagnostic
-from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.dependence import BLOCKS_OF_TIME, Clustered, Spells, design_effects, extremes
 from netstore.models.graphs.breaks import Breaks, Length
 from netstore.models.graphs.cells import Cells
-from netstore.models.graphs.counts import Exposure, Flows, StepCounts, quotient
+from netstore.models.graphs.counts import Exposure, Flows, StepCounts
 from netstore.models.graphs.waves import HistoryFit
 from netstore.networks import History
 from netstore.networks.columns import INSTANT
-from netstore.numerics.intervals import log_odds, poisson_rate, proportion
 from netstore.stats.transitions import Transitions, evenly_spaced
 
 
@@ -37,11 +34,15 @@ class DynamicFit(HistoryFit):
     summary: str = field(default="", repr=False, metadata=NOT_IN_JSON)
 
 
+F = TypeVar("F", bound=DynamicFit)
+
+#: For each cell, its estimates by name.
+CellEstimates: TypeAlias = dict[int, dict[str, Estimate]]
 #: From a cell and the design effects of forming and of dissolving, its estimates by name.
 CellEstimator: TypeAlias = Callable[[int, float, float], dict[str, Estimate]]
 
 
-class Observed:
+class HistoryData:
     """A history, counted as even steps, uneven snapshots or an unbroken record, less any long `breaks`."""
 
     def __init__(
@@ -76,14 +77,7 @@ class Observed:
         if not (self.counts.absent.any() or self.counts.present.any()):
             raise InputError("The history has no ties, so without its breaks there is nothing to fit.")
 
-    @property
-    def unit_name(self) -> str:
-        """The name of the fitted model's unit of time."""
-        if not self.continuous:
-            return "steps"
-        return "seconds" if self.history.times.dtype == INSTANT else "units of time"
-
-    def estimates(self, fitted: CellEstimator, *, flips: bool = False) -> dict[int, dict[str, Estimate]]:
+    def estimates(self, fitted: CellEstimator, *, flips: bool = False) -> CellEstimates:
         """The estimates of each cell that has pairs, with intervals that allow for clustered changes.
 
         Counts are divided by their design effects, which leaves the estimates as they were. With `flips`,
@@ -96,21 +90,18 @@ class Observed:
             found = {cell: fitted(cell, 1.0, 1.0) for cell in cells}
             speeds[cells] = [sum(each.estimate or 0 for each in found[cell].values()) for cell in cells]
         effects = self._design_effects(speeds.clip(1e-300, 1e200) * (1 + flips), flips)
-        return {
-            cell: found[cell]
-            if found and (effects[:, cell] == 1).all()
-            else fitted(cell, *effects[[0, -1], cell])
-            for cell in cells
-        }
+        for cell in cells:
+            if cell not in found or (effects[:, cell] != 1).any():
+                found[cell] = fitted(cell, *effects[[0, -1], cell])
+        return found
 
     def _spells(self, exposures: np.ndarray | float) -> Spells:
         """The spells on a clock that stops in the breaks, and on which each counted step has an exposure."""
         history = self.history
         if self.flows is None:
             last = self.breaks.times[-1]
-            start, end = (
-                np.nan_to_num(history.elapsed(each), nan=np.inf) for each in (history.start, history.end)
-            )
+            elapsed = map(history.elapsed, (history.start, history.end))
+            start, end = (np.nan_to_num(each, nan=np.inf) for each in elapsed)
             edges = np.linspace(0, self.breaks.clock(last), BLOCKS_OF_TIME + 1)
             times = self.breaks.clock(start.clip(0, last)), self.breaks.clock(end.clip(0, last))
         else:
@@ -118,10 +109,8 @@ class Observed:
             clock[self.steps + 1] = exposures
             clock = clock.cumsum()
             start, end = history.waves_before(history.start), history.waves_before(history.end)
-            edges, times = (
-                np.append(clock[self.steps[self._first_steps]], clock[-1]),
-                (clock[start], clock[end]),
-            )
+            edges = np.append(clock[self.steps[self._first_steps]], clock[-1])
+            times = clock[start], clock[end]
         formed, dissolved = ((start < end) & (each > 0) & (each <= last) for each in (start, end))
         return Spells(history, self.cells, edges, times, (formed, dissolved))
 
@@ -132,9 +121,8 @@ class Observed:
 
     def _design_effects(self, speeds: np.ndarray, flips: bool) -> np.ndarray:
         counts = self.counts
-        totals = Clustered(
-            np.array([counts.formed, counts.dissolved]), np.array([counts.absent, counts.present])
-        )
+        changes, exposure = [counts.formed, counts.dissolved], [counts.absent, counts.present]
+        totals = Clustered(np.array(changes), np.array(exposure))
         if isinstance(counts, StepCounts) and len(counts.gaps) > 1:
             forgetting = -np.expm1(-counts.gaps[:, None] * speeds)
             spells = self._spells(forgetting @ counts.present.sum(axis=0) / max(counts.present.sum(), 1))
@@ -152,46 +140,43 @@ class Observed:
             variances = (variances * (1 - variances / np.maximum(totals.exposure, 1))).sum(axis=1)
         return design_effects(self.cells, in_time, at_vertices, variances, self.level)
 
-    def named(self, found: dict[int, dict[str, Estimate]]) -> dict[str, Estimate]:
-        """Every cell's estimates in one table, parameter by parameter."""
-        names = next(iter(found.values()))
-        return {name + self.cells.suffix(cell): each[name] for name in names for cell, each in found.items()}
-
-    def values(
-        self, found: dict[int, dict[str, Estimate]], name: str, weights: np.ndarray
-    ) -> np.ndarray | None:
+    def values(self, found: CellEstimates, name: str, weights: np.ndarray) -> np.ndarray | None:
         """One parameter in every cell. A cell that says nothing takes the others' mean under `weights`."""
         values = np.full(len(self.cells.pairs), np.nan)
         values[list(found)] = np.array([each[name].estimate for each in found.values()], float)
         known = ~np.isnan(values)
         if not known.any() or np.isinf(values).any():
             return None
-        return np.where(
-            known, values, np.average(values[known], weights=np.atleast_2d(weights).sum(0)[known])
+        mean = np.average(values[known], weights=np.atleast_2d(weights).sum(0)[known])
+        return np.where(known, values, mean)
+
+    def fit(
+        self, kind: type[F], family: Any, found: CellEstimates, tables: list[Any], notes: Sequence[str]
+    ) -> F:
+        """Build the fit. `tables` are the model's first parameters, as `values` gives them."""
+        names, cells = next(iter(found.values())), self.cells
+        parameters = {name + cells.suffix(cell): each[name] for name in names for cell, each in found.items()}
+        fit = kind.of(
+            family,
+            self.history,
+            method=self._method(),
+            parameters=parameters,
+            level=self.level,
+            robust=True,
+            checks=self.checks,
+            notes=(*notes, *self._notes(parameters)),
+            breaks=self.breaks.least,
+            transitions=None if self.flows is None else len(self.steps),
+            changes=int(self.counts.formed.sum() + self.counts.dissolved.sum()),
+            time_unit=1.0 if self.continuous else float(self.gaps.mean()),
         )
-
-    def model_parameters(self) -> dict[str, Any]:
-        """The parameters of a fitted model other than its probabilities or rates."""
-        common: dict[str, Any] = {"directed": self.history.directed, "continuous": self.continuous}
-        if len(self.cells.labels) > 1:
-            shares = self.cells.sizes / self.history.size
-            common |= {"blocks": self.blocks, "labels": list(self.cells.labels), "shares": shares}
-        return common
-
-    def fields(self) -> dict[str, Any]:
-        """The fields that every fit to this history has."""
-        return {
-            "unit": "vertex",
-            "size": self.history.size,
-            "level": self.level,
-            "robust": True,
-            "checks": self.checks,
-            "breaks": self.breaks.least,
-            "method": self._method(),
-            "transitions": None if self.flows is None else len(self.steps),
-            "changes": int(self.counts.formed.sum() + self.counts.dissolved.sum()),
-            "time_unit": 1.0 if self.continuous else float(self.gaps.mean()),
-        }
+        if any(table is None for table in tables):
+            return fit
+        others: dict[str, Any] = {"directed": self.history.directed, "continuous": self.continuous}
+        if len(cells.labels) > 1:
+            others |= {"blocks": self.blocks, "labels": list(cells.labels), "shares": cells.sizes / fit.size}
+        value = self.counts.log_likelihood(tables[0], tables[-1], self.continuous)
+        return replace(fit, model=family(*map(cells.table, tables), **others), log_likelihood=value)
 
     def _method(self) -> str:
         """How the estimates are found."""
@@ -200,7 +185,7 @@ class Observed:
         exact = "" if self.continuous else "exact "
         return f"{exact}maximum likelihood over {counted(len(self.steps), 'transition')}"
 
-    def notes(self, parameters: dict[str, Estimate]) -> Iterable[str]:
+    def _notes(self, parameters: dict[str, Estimate]) -> Iterable[str]:
         """What was left out, what the units are, and which estimates are not finite."""
         yield from self.breaks.notes()
         if self.continuous:
@@ -214,64 +199,3 @@ class Observed:
             if names:
                 more = f" and {len(names) - 6} more" if len(names) > 6 else ""
                 yield f"Estimates that are {word}: {', '.join(names[:6])}{more}."
-
-
-def _rewiring_cell(data: Observed, cell: int, forming: float, dissolving: float) -> dict[str, Estimate]:
-    counts, level = data.counts, data.level
-    if isinstance(counts, StepCounts) and data.continuous:
-        rates = snapshots.rewiring_rates(counts.cell(cell, max(forming, dissolving)), level)
-        return dict(zip(("form_rate", "dissolve_rate"), rates, strict=True))
-    formed, absent = (each[..., cell].sum() / forming for each in (counts.formed, counts.absent))
-    dissolved, present = (each[..., cell].sum() / dissolving for each in (counts.dissolved, counts.present))
-    if data.continuous:
-        return {
-            "form_rate": poisson_rate(formed, absent, level),
-            "dissolve_rate": poisson_rate(dissolved, present, level),
-        }
-    return {
-        "form": log_odds(formed, absent, level),
-        "persist": log_odds(present - dissolved, present, level),
-        "form_probability": proportion(formed, absent, level),
-        "persist_probability": proportion(present - dissolved, present, level),
-        "dissolve_probability": proportion(dissolved, present, level),
-    }
-
-
-def _implications(data: Observed, form: np.ndarray, dissolve: np.ndarray) -> tuple[str, ...]:
-    """How long ties last and the density that they tend to, within and between blocks if there are any."""
-    speed, pairs = form + dissolve, data.cells.pairs
-    ties = pairs * quotient(form, speed)
-    within = np.eye(len(data.cells.labels), dtype=bool).ravel()
-    parts = {"Within blocks a": within, "Between blocks a": ~within} if len(form) > 1 else {"A": within}
-    sentences = []
-    for opening, cells in parts.items():
-        if (ending := ties[cells] @ dissolve[cells]) > 0:
-            lasts = f"{format_number(ties[cells].sum() / ending)} {data.unit_name}"
-            density = format_number(ties[cells].sum() / pairs[cells].sum())
-            sentences.append(f"{opening} tie lasts {lasts} on average, and the density tends to {density}.")
-    return tuple(sentences)
-
-
-def fit_rewiring(family: Any, data: Observed) -> DynamicFit:
-    """Estimate the probabilities or rates of forming and dissolving, for a model with those parameters."""
-    found = data.estimates(partial(_rewiring_cell, data))
-    scale = "rate" if data.continuous else "probability"
-    form = data.values(found, f"form_{scale}", data.counts.absent)
-    dissolve = data.values(found, f"dissolve_{scale}", data.counts.present)
-    parameters = data.named(found)
-    notes = [] if data.continuous else ["form and persist are the log-odds for one step."]
-    if data.continuous and any(each.estimate == math.inf for each in parameters.values()):
-        notes.append(snapshots.MEMORYLESS)
-    fit = DynamicFit(
-        name=family.name, parameters=parameters, notes=(*notes, *data.notes(parameters)), **data.fields()
-    )
-    if form is None or dissolve is None:
-        return fit
-    implied = _implications(data, form, dissolve)
-    return replace(
-        fit,
-        model=family(data.cells.table(form), data.cells.table(dissolve), **data.model_parameters()),
-        log_likelihood=data.counts.log_likelihood(form, dissolve, data.continuous),
-        implications=implied,
-        summary=" ".join([*implied, *data.breaks.notes()]),
-    )

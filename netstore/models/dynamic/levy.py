@@ -17,7 +17,7 @@ from netstore.models.contract import Fit, Model, model_class
 from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.empirical import IncrementDistribution
 from netstore.models.dynamic.engine import Jump
-from netstore.models.dynamic.estimation import DynamicFit, Observed
+from netstore.models.dynamic.estimation import DynamicFit, HistoryData
 from netstore.models.dynamic.pairwise import PairwiseModel
 from netstore.models.graphs.breaks import Length
 from netstore.models.graphs.counts import StepCounts
@@ -36,7 +36,18 @@ _SHOWN = 20
 
 @dataclass(frozen=True, kw_only=True)
 class LevyFit(DynamicFit):
-    """`increments` lists the commonest increments with eq. 11.19 and 11.20, and `law` answers for any."""
+    """A fitted Levy process.
+
+    Attributes:
+        increments: The commonest increments, with their empirical and exchangeable probabilities (eq. 11.19
+            and 11.20). None unless the history was fitted in steps.
+        law: The distribution of the increments, which gives those two probabilities for any graph.
+
+    Examples:
+        >>> fit = Levy.fit(Levy(flip=1.0).simulate(3, until=4))
+        >>> fit.law.empirical(Graph(Vertices.numbered(3), [0, 0, 1], [1, 2, 2]))
+        1.0
+    """
 
     increments: pl.DataFrame | None = None
     law: IncrementDistribution | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
@@ -128,9 +139,8 @@ class Levy(PairwiseModel):
         models = self._increment_models
 
         def jump(_: object, rng: np.random.Generator) -> np.ndarray:
-            return graph_keys(
-                models[rng.integers(len(models))], vertices, self.directed, rng, self.increment_size
-            )
+            model = models[rng.integers(len(models))]
+            return graph_keys(model, vertices, self.directed, rng, self.increment_size)
 
         return jump
 
@@ -175,8 +185,8 @@ class Levy(PairwiseModel):
                 f"Fitting levy has no option {next(iter(options))!r}. It takes: increment, blocks, "
                 "continuous, breaks, level, seed, and the options of the increments' model."
             )
-        data = Observed(network, None if modelled else blocks, continuous, breaks, level)
-        fit = _flips(cls, data, level)
+        data = HistoryData(network, None if modelled else blocks, continuous, breaks, level)
+        fit = _fit_flips(cls, data)
         if data.flows is None or data.continuous:
             if increment is not None:
                 raise InputError(
@@ -195,13 +205,13 @@ class Levy(PairwiseModel):
             return replace(fit, model=process, checks=(), log_likelihood=None, notes=(note, *fit.notes))
         chosen = np.unique(np.linspace(0, len(increments) - 1, MAX_FITS).round().astype(int))
         graphs = [Graph.from_keys(network.vertices, increments[k], directed=network.directed) for k in chosen]
-        return _modelled(
-            fit, cls, str(increment), graphs, seed, options | ({} if blocks is None else {"blocks": blocks})
-        )
+        options |= {} if blocks is None else {"blocks": blocks}
+        return _fit_increments(fit, cls, str(increment), graphs, seed, options)
 
 
-def _flips(levy: type[Levy], data: Observed, level: float) -> LevyFit:
-    counts, name = data.counts, "flip_rate" if data.continuous else "flip"
+def _fit_flips(levy: type[Levy], data: HistoryData) -> LevyFit:
+    """Fit the probability or rate at which independent pairs flip."""
+    counts, level, name = data.counts, data.level, "flip_rate" if data.continuous else "flip"
     flips, risk = counts.formed + counts.dissolved, counts.absent + counts.present
 
     def fitted(cell: int, effect: float, _: float) -> dict[str, Estimate]:
@@ -211,18 +221,11 @@ def _flips(levy: type[Levy], data: Observed, level: float) -> LevyFit:
         return {name: estimator(flips[..., cell].sum() / effect, risk[..., cell].sum() / effect, level)}
 
     found = data.estimates(fitted, flips=True)
-    parameters, flip = data.named(found), data.values(found, name, risk)
-    return LevyFit(
-        name=levy.name,
-        parameters=parameters,
-        log_likelihood=None if flip is None else counts.log_likelihood(flip, flip, data.continuous),
-        notes=(*[snapshots.MEMORYLESS] * (flip is None), *data.notes(parameters)),
-        model=None if flip is None else levy(data.cells.table(flip), **data.model_parameters()),
-        **data.fields(),
-    )
+    flip = data.values(found, name, risk)
+    return data.fit(LevyFit, levy, found, [flip], [snapshots.MEMORYLESS] if flip is None else [])
 
 
-def _modelled(
+def _fit_increments(
     fit: LevyFit, levy: type[Levy], name: str, graphs: list[Graph], seed: Seed, options: dict[str, Any]
 ) -> LevyFit:
     """Fit a graph model to each increment. Each step of the process draws from one of the fits."""
@@ -230,13 +233,11 @@ def _modelled(
     if family.value is not Graph:
         raise InputError(f"The increment is {name}; give empirical, exchangeable or a model for graphs.")
     seed, fits = resolve_seed(seed), []
-    for graph, own in zip(
-        graphs, np.random.default_rng(seed).integers(2**32, size=len(graphs)).tolist(), strict=True
-    ):
+    seeds = np.random.default_rng(seed).integers(2**32, size=len(graphs)).tolist()
+    for graph, own in zip(graphs, seeds, strict=True):
+        given = {"seed": own, "level": fit.level, **options}
         try:
-            fits.append(
-                family.estimate(graph, **family.fit_options({"seed": own, "level": fit.level, **options}))
-            )
+            fits.append(family.estimate(graph, **family.fit_options(given)))
         except NetstoreError as error:
             raise type(error)(f"In an increment of {counted(graph.rows, 'tie')}: {error}") from None
         if fits[-1].model is None:

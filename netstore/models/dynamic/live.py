@@ -15,9 +15,8 @@ class LiveTies:
 
     def _build(self, keys: np.ndarray, coming: np.ndarray) -> None:
         source, target = key_pairs(np.concatenate([keys, coming]))
-        needed = np.bincount(
-            self._block[source] * self._blocks + self._block[target], minlength=self._blocks**2
-        )
+        cells = self._block[source] * self._blocks + self._block[target]
+        needed = np.bincount(cells, minlength=self._blocks**2)
         # Spare room in proportion to the whole keeps small cells from forcing many rebuilds.
         starts = offsets_of(needed + needed // 2 + len(source) // (2 * len(needed)) + 16)
         slots = int(starts[-1])

@@ -74,7 +74,20 @@ class RewiringMaps(RewiringLaw):
 
     @classmethod
     def from_arrays(cls, maps: Sequence[tuple[Any, Any]], **parameters: Any) -> Self:
-        """From maps written as in eq. 11.9: two square arrays of 0 and 1 each, W0 and then W1."""
+        """Build the model from maps written as in eq. 11.9.
+
+        Args:
+            maps: For each map, two square arrays of 0 and 1: W0 and then W1.
+            **parameters: The model's other parameters.
+
+        Raises:
+            InputError: If the arrays differ in size, or are not symmetric in an undirected model.
+
+        Examples:
+            >>> ones = np.ones((3, 3), int)
+            >>> RewiringMaps.from_arrays([(ones, ones)]).simulate(3, until=1).snapshot(1).rows
+            3
+        """
         arrays = np.asarray(maps)
         if arrays.ndim != 4 or arrays.shape[1:3] != (2, arrays.shape[3]) or not np.isin(arrays, (0, 1)).all():
             raise InputError("Each map must be two square arrays of 0 and 1, all of one size.")
@@ -117,11 +130,11 @@ class RewiringMaps(RewiringLaw):
         """The graph's row for each named vertex, or its size for one that it lacks."""
         if self._named is None:
             return None
-        held = self._named.names.is_in(vertices.names.implode())
-        if len(vertices) and not held.any():
+        present = self._named.names.is_in(vertices.names.implode())
+        if len(vertices) and not present.any():
             raise InputError("None of the vertices that the maps name is in this graph.")
-        rows = np.full(len(held), len(vertices))
-        rows[held.to_numpy()] = vertices.numbers(self._named.names.filter(held))
+        rows = np.full(len(present), len(vertices))
+        rows[present.to_numpy()] = vertices.numbers(self._named.names.filter(present))
         return rows
 
     def moves(self, vertices: Vertices) -> Moves:
@@ -157,8 +170,7 @@ def _checked(listed: Any, action: str, number: int) -> np.ndarray:
         raise refusal from None
     if not pairs.size:
         return np.empty((0, 2), np.int64)
-    if pairs.shape[1:] != (2,) or pairs.dtype.kind not in "iu":
-        raise refusal
-    if pairs.min() < 0 or (pairs[:, 0] == pairs[:, 1]).any():
+    numbered = pairs.shape[1:] == (2,) and pairs.dtype.kind in "iu" and pairs.min() >= 0
+    if not numbered or (pairs[:, 0] == pairs[:, 1]).any():
         raise refusal
     return pairs.astype(np.int64)

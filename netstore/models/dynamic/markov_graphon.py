@@ -13,7 +13,6 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate, counted
 from netstore.models.contract import Fit
 from netstore.models.dynamic.engine import Moves, RewiringLaw, redrawn
-from netstore.models.dynamic.estimation import Observed, fit_rewiring
 from netstore.models.dynamic.rewiring import Rewiring
 from netstore.models.graphs.breaks import Length
 from netstore.models.graphs.kernel import Kernel, KernelLike
@@ -82,9 +81,8 @@ class MarkovGraphon(RewiringLaw):
         def jump(ties: LiveTies, rng: np.random.Generator) -> np.ndarray:
             u = rng.random(len(vertices))
             offered = form.pairs(u, rng, self.form_scale)
-            return redrawn(
-                ties, rng, offered, lambda i, j: dissolve(u[i], u[j]) / top, top * self.dissolve_scale
-            )
+            ceiling = top * self.dissolve_scale
+            return redrawn(ties, rng, offered, lambda i, j: dissolve(u[i], u[j]) / top, ceiling)
 
         return Moves.of_jump(jump, vertices)
 
@@ -126,7 +124,7 @@ class MarkovGraphon(RewiringLaw):
         """
         if network.continuous:
             raise InputError(f"{cls.name} moves in steps, and an unbroken record has none. Fit rewiring.")
-        fit = fit_rewiring(Rewiring, Observed(network, None, False, breaks, level))
+        fit = Rewiring.estimate(network, continuous=False, breaks=breaks, level=level)
         parameters, values = dict(fit.parameters), dict[str, Any]()
         steps = sampled_steps(network, int(np.clip(2e7 // (network.size + network.rows), 2, 200)), fit.breaks)
         changes, exposed = np.sum([_two_stars(step) for step in steps], axis=0)
@@ -139,15 +137,8 @@ class MarkovGraphon(RewiringLaw):
             values |= {kind: f"(u * v)^{exponent:.6f}", f"{kind}_scale": min(1.0, mean * (1 + exponent) ** 2)}
         model = cls.from_parameters({**values, "directed": network.directed})
         method = f"the method of moments over {counted(fit.transitions or 0, 'transition')}"
-        return replace(
-            fit,
-            name=cls.name,
-            method=method,
-            parameters=parameters,
-            log_likelihood=None,
-            checks=(),
-            model=model,
-        )
+        fit = replace(fit, log_likelihood=None, checks=())  # Those are of independent pairs.
+        return replace(fit, name=cls.name, method=method, parameters=parameters, model=model)
 
     @classmethod
     def diagnostic_steps(cls, model: Any) -> int:
@@ -157,11 +148,8 @@ class MarkovGraphon(RewiringLaw):
 def _two_stars(step: Step) -> np.ndarray:
     """Ordered pairs of pairs that share a vertex: those that both change, then those that could, by kind."""
     before = step.before
-    formed, dissolved = np.setdiff1d(step.after, before.keys), np.setdiff1d(before.keys, step.after)
-    changes = [
-        np.bincount(np.concatenate(key_pairs(keys)), minlength=before.size) for keys in (formed, dissolved)
-    ]
-    degrees = np.array(
-        [changes, [(before.size - 1) * (1 + before.directed) - before.degrees, before.degrees]], float
-    )
+    changed = np.setdiff1d(step.after, before.keys), np.setdiff1d(before.keys, step.after)
+    changes = [np.bincount(np.concatenate(key_pairs(keys)), minlength=before.size) for keys in changed]
+    absent = (before.size - 1) * (1 + before.directed) - before.degrees
+    degrees = np.array([changes, [absent, before.degrees]], float)
     return (degrees * (degrees - 1)).sum(axis=2)

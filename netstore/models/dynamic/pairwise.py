@@ -51,9 +51,8 @@ class PairwiseModel(RewiringLaw):
         if not self.continuous and (self.vertex_rate or self.graph_rate):
             raise InputError(f"The {self.name} jumps at vertex_rate and graph_rate need `continuous=True`.")
         labels = self.labels
-        if labels is not None and not (
-            isinstance(labels, list | tuple) and len(set(map(str, labels))) == len(labels) == count
-        ):
+        distinct = isinstance(labels, list | tuple) and len(set(map(str, labels))) == len(labels) == count
+        if labels is not None and not distinct:
             raise InputError(
                 f"The labels are {labels!r}; give a list with a different one for each of {count} blocks."
             )
@@ -87,9 +86,8 @@ class PairwiseModel(RewiringLaw):
             return Vertices.numbered(size)
         shares = np.ones(count) if self.shares is None else np.asarray(self.shares, float)
         labels = pl.Series(self.blocks, self.labels or range(count), strict=False)
-        return Vertices.numbered(
-            size, labels.gather(rng.choice(count, size, p=shares / shares.sum())).to_frame()
-        )
+        blocks = rng.choice(count, size, p=shares / shares.sum())
+        return Vertices.numbered(size, labels.gather(blocks).to_frame())
 
     def cells(self, vertices: Vertices) -> Cells:
         """The blocks of these vertices."""

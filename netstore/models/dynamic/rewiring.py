@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models.contract import Fit
+from netstore.core.results import Estimate, format_number
+from netstore.models.dynamic import snapshots
 from netstore.models.dynamic.engine import Jump, RewiringLaw, redrawn
-from netstore.models.dynamic.estimation import Observed, fit_rewiring
+from netstore.models.dynamic.estimation import DynamicFit, HistoryData
 from netstore.models.dynamic.pairwise import PairwiseModel
 from netstore.models.graphs.breaks import Length
+from netstore.models.graphs.counts import StepCounts, quotient
 from netstore.models.parameters import PROBABILITY, parameter
 from netstore.networks import History, Vertices
+from netstore.networks.columns import INSTANT
 from netstore.networks.pairs import block_pairs
+from netstore.numerics.intervals import log_odds, poisson_rate, proportion
 
 if TYPE_CHECKING:
     from netstore.models.dynamic.live import LiveTies
@@ -121,7 +127,7 @@ class Rewiring(PairwiseModel):
         continuous: bool | None = None,
         breaks: Length | None = None,
         level: float = 0.95,
-    ) -> Fit:
+    ) -> DynamicFit:
         """Maximum likelihood given the first wave, overall or for each pair of `blocks` (a vertex attribute).
 
         Evenly spaced waves give probabilities for one step: `form` and `persist` as log-odds, and the same as
@@ -142,4 +148,53 @@ class Rewiring(PairwiseModel):
         Raises:
             InputError: If there are fewer than two vertices or waves, or an option is not valid.
         """
-        return fit_rewiring(cls, Observed(network, blocks, continuous, breaks, level))
+        data = HistoryData(network, blocks, continuous, breaks, level)
+        found = data.estimates(partial(_estimate_cell, data))
+        scale = "rate" if data.continuous else "probability"
+        form = data.values(found, f"form_{scale}", data.counts.absent)
+        dissolve = data.values(found, f"dissolve_{scale}", data.counts.present)
+        notes = [] if data.continuous else ["form and persist are the log-odds for one step."]
+        if data.continuous and any(each.estimate == math.inf for c in found.values() for each in c.values()):
+            notes.append(snapshots.MEMORYLESS)
+        fit = data.fit(DynamicFit, cls, found, [form, dissolve], notes)
+        if form is None or dissolve is None:
+            return fit
+        implied = _implications(data, form, dissolve)
+        return replace(fit, implications=implied, summary=" ".join([*implied, *data.breaks.notes()]))
+
+
+def _estimate_cell(data: HistoryData, cell: int, forming: float, dissolving: float) -> dict[str, Estimate]:
+    """One cell's estimates, given the design effects of forming and of dissolving."""
+    counts, level = data.counts, data.level
+    if isinstance(counts, StepCounts) and data.continuous:
+        rates = snapshots.rewiring_rates(counts.cell(cell, max(forming, dissolving)), level)
+        return dict(zip(("form_rate", "dissolve_rate"), rates, strict=True))
+    formed, absent = (each[..., cell].sum() / forming for each in (counts.formed, counts.absent))
+    dissolved, present = (each[..., cell].sum() / dissolving for each in (counts.dissolved, counts.present))
+    if data.continuous:
+        return {
+            "form_rate": poisson_rate(formed, absent, level),
+            "dissolve_rate": poisson_rate(dissolved, present, level),
+        }
+    return {
+        "form": log_odds(formed, absent, level),
+        "persist": log_odds(present - dissolved, present, level),
+        "form_probability": proportion(formed, absent, level),
+        "persist_probability": proportion(present - dissolved, present, level),
+        "dissolve_probability": proportion(dissolved, present, level),
+    }
+
+
+def _implications(data: HistoryData, form: np.ndarray, dissolve: np.ndarray) -> tuple[str, ...]:
+    """How long ties last and the density that they tend to, within and between blocks if there are any."""
+    speed, pairs = form + dissolve, data.cells.pairs
+    ties = pairs * quotient(form, speed)
+    within = np.eye(len(data.cells.labels), dtype=bool).ravel()
+    parts = {"Within blocks a": within, "Between blocks a": ~within} if len(form) > 1 else {"A": within}
+    sentences, unit = [], "seconds" if data.history.times.dtype == INSTANT else "units of time"
+    for opening, cells in parts.items():
+        if (ending := ties[cells] @ dissolve[cells]) > 0:
+            lasts = f"{format_number(ties[cells].sum() / ending)} {unit if data.continuous else 'steps'}"
+            density = format_number(ties[cells].sum() / pairs[cells].sum())
+            sentences.append(f"{opening} tie lasts {lasts} on average, and the density tends to {density}.")
+    return tuple(sentences)

@@ -47,9 +47,8 @@ class _Likelihood:
         heights = [profile(point) for point in scan]
         best = int(np.argmax(heights))
         at, top = find_maximum(profile, scan[max(best - 1, 0)], scan[min(best + 1, len(scan) - 1)], 1e-6)
-        at_zero, at_infinity = (
-            top - height < 1e-6 + 1e-12 * abs(top) for height in (heights[0], heights[-1])
-        )
+        flat = 1e-6 + 1e-12 * abs(top)
+        at_zero, at_infinity = top - heights[0] < flat, top - heights[-1] < flat
         if at_zero and at_infinity:
             return Estimate(None, None, 0.0, math.inf)
         lower, upper = profile_ends(profile, at, (self.low, self.high), level, 0.1)
@@ -72,11 +71,11 @@ def rewiring_rates(tally: StepCounts, level: float) -> tuple[Estimate, Estimate]
     likelihood = _Likelihood(tally)
     # The other rate must be free to keep any ratio to the one that is profiled.
     others = likelihood.low, 2 * likelihood.high - likelihood.low
-    return (
-        likelihood.estimate(
-            lambda form: find_maximum(lambda x: likelihood(form, x), *others, 1e-6)[1], level
-        ),
-        likelihood.estimate(
-            lambda dissolve: find_maximum(lambda x: likelihood(x, dissolve), *others, 1e-6)[1], level
-        ),
-    )
+
+    def form_profile(form: float) -> float:
+        return find_maximum(lambda dissolve: likelihood(form, dissolve), *others, 1e-6)[1]
+
+    def dissolve_profile(dissolve: float) -> float:
+        return find_maximum(lambda form: likelihood(form, dissolve), *others, 1e-6)[1]
+
+    return likelihood.estimate(form_profile, level), likelihood.estimate(dissolve_profile, level)

@@ -13,7 +13,7 @@ from netstore.numerics import ragged
 _NONE = np.empty(0, np.int64)
 _NO_LIMIT = 2**29
 
-#: The most steps in one call of the kernel, so that an interrupt is heard.
+#: The most steps in one call of the kernel, so that Ctrl-C can interrupt it.
 _STRETCH = 2**16
 
 
@@ -22,6 +22,7 @@ class TooManyTies(Exception):
 
 
 def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
+    """A design as the plain arrays that the compiled loop takes."""
     n, lists = design.size, design.lists
     offsets = ragged.offsets_of(np.array([len(pairs.keys) for pairs in lists], np.int64))
     starts = [offsets[k] + pairs.keys.searchsorted(np.arange(n + 1) << 32) for k, pairs in enumerate(lists)]
@@ -153,12 +154,8 @@ class Chain:
         limit: int = _NO_LIMIT,
     ) -> np.ndarray:
         out, done = np.empty((steps // interval, len(self.design.labels))), 0
-        task = (
-            np.require(pairs, np.int64, ["C", "W"]),
-            self._moves,
-            np.empty(0) if weights is None else weights,
-            out,
-        )
+        pairs = np.require(pairs, np.int64, ["C", "W"])
+        task = pairs, self._moves, np.empty(0) if weights is None else weights, out
         while done < steps:
             raise_if_interrupted()
             if self.ties >= limit:

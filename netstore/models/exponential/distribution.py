@@ -18,7 +18,7 @@ from netstore.models.exponential.space import FEW_PAIRS, Space, subset, subset_m
 from netstore.networks import Graph
 from netstore.networks.pairs import among, joined
 from netstore.numerics import mcmc, ragged
-from netstore.numerics.newton import Choices
+from netstore.numerics.newton import Choices, Probabilities
 
 if TYPE_CHECKING:
     from netstore.models.exponential.chain import Chain
@@ -49,7 +49,7 @@ class Distribution:
     @property
     def exact(self) -> bool:
         """Whether a draw needs no Markov chain."""
-        return self.space.design.independent or self.space.freedom <= FEW_PAIRS
+        return self.space.design.independent or self.space.free_count <= FEW_PAIRS
 
     @cached_property
     def odds(self) -> np.ndarray:
@@ -60,13 +60,9 @@ class Distribution:
     def log_normaliser(self) -> float:
         """The log of the sum in eq. 2.9."""
         if not self.space.design.independent:
-            return float(
-                Choices.among(self.space.enumerated).probabilities(self.coefficients).log_normaliser[0]
-            )
-        sums = (
-            table.weight @ table.probabilities(self.coefficients).log_normaliser
-            for table in self.space.choices()
-        )
+            return float(self._every_graph.log_normaliser[0])
+        tables = self.space.choices()
+        sums = (table.weight @ table.probabilities(self.coefficients).log_normaliser for table in tables)
         return float(sum(sums) + self.space.design.constants @ self.coefficients)
 
     def log_prob(self, graph: Graph) -> float:
@@ -102,10 +98,14 @@ class Distribution:
             self._run(chain, 1, interval, rng)
             yield chain.keys()
 
+    @property
+    def _every_graph(self) -> Probabilities:
+        return Choices.among(self.space.enumerated).probabilities(self.coefficients)
+
     @cached_property
     def _enumerated(self) -> tuple[np.ndarray, np.ndarray]:
-        probabilities = Choices.among(self.space.enumerated).probabilities(self.coefficients).outcomes
-        return self.space.free_pairs(), probabilities.cumsum()
+        """The free pairs, and the cumulative probabilities of their subsets."""
+        return self.space.free_pairs(), self._every_graph.outcomes.cumsum()
 
     @cached_property
     def _burn_in(self) -> int:
@@ -116,8 +116,8 @@ class Distribution:
     def _independent_draw(self, rng: np.random.Generator) -> np.ndarray:
         space, design = self.space, self.space.design
         keys = []
-        if len(space.special):
-            ends = ragged.key_pairs(space.special)
+        if len(space.listed_dyads):
+            ends = ragged.key_pairs(space.listed_dyads)
             probabilities = space.dyad_choices(*ends).probabilities(self.coefficients)
             keys.append(dyads.choose_states(*ends, probabilities.outcomes, rng))
         if space.within is None:
@@ -128,8 +128,8 @@ class Distribution:
                 rng,
                 design.possible.modes,
             )
-            if len(space.special):
-                plain = plain[~among(space.special, ragged.pair_keys(*ragged.key_pairs(plain), False))]
+            if len(space.listed_dyads):
+                plain = plain[~among(space.listed_dyads, ragged.pair_keys(*ragged.key_pairs(plain), False))]
             keys.append(plain)
         return joined(keys)
 

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
-from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.exponential.solution import ExponentialFit
 from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.parameters import REAL, parameter
 from netstore.models.terms.specification import OnVertices
@@ -87,7 +87,7 @@ class DyadIndependence(OnVertices, GraphModel):
         return Graph.from_keys(self._setting.resized(size).vertices, keys, directed=self.directed)
 
     def log_prob(self, network: Graph) -> float:
-        self._require_own(network)
+        self._check_graph(network)
         theta, rho = self._at(network.source, network.target)
         weight = theta.sum() + rho @ network.has_ties(network.target, network.source) / 2
         classes = np.arange(network.size) % math.lcm(*map(len, self._matrices))
@@ -105,17 +105,15 @@ class DyadIndependence(OnVertices, GraphModel):
         states = np.array([[[1.0, 0]], [[1, 0]], [[2, 1]]] if network.directed else [[[1.0]]])
         table = Choices(states, np.array([math.comb(network.size, 2)], float))
         found = maximise(likelihood(lambda: [table], observed), np.zeros(len(names)), np.ones(len(names)))
-        parameters = dict(
-            zip(names, estimates(found.point, np.diag(found.covariance), found.limits, level), strict=True)
-        )
+        intervals = estimates(found.point, np.diag(found.covariance), found.limits, level)
         values = dict(zip(names, found.point.tolist(), strict=True))
-        return ExponentialFit.of(
-            cls,
+        return ExponentialFit.from_estimates(
+            cls(**values, directed=network.directed, vertices=network.vertices),
             network,
-            method=EXACT,
+            dict(zip(names, intervals, strict=True)),
+            network.pairs,
             level=level,
+            log_likelihood=found.log_likelihood,
             statistics=dict(zip(("edges", "mutual"), observed.tolist(), strict=False)),
             covariance=found.covariance,
-            model=cls(**values, directed=network.directed, vertices=network.vertices),
-            **fit_fields(parameters, found.log_likelihood, network.pairs),
         )

@@ -15,19 +15,15 @@ from netstore.models.adequacy import Diagnostic
 from netstore.models.exponential.distribution import Distribution
 from netstore.models.exponential.estimation import solve
 from netstore.models.exponential.exact import Observation
-from netstore.models.exponential.solution import PSEUDO, ExponentialFit, reported
+from netstore.models.exponential.solution import PSEUDO, ExponentialFit
 from netstore.models.exponential.space import Space
 from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.terms.design import Design
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
-from netstore.models.terms.statistics import independent, parse, statistics
+from netstore.models.terms.statistics import independent, parse
 from netstore.networks import Graph, Vertices, require
 from netstore.numerics.mcmc import check_effective_size
-
-
-def _space(terms: str, setting: Setting) -> Space:
-    return Space(Design(statistics(parse(terms), setting), setting))
 
 
 def _default_terms(graph: Graph) -> str:
@@ -39,12 +35,8 @@ def _default_terms(graph: Graph) -> str:
 
 def _direction_hints(graph: Graph) -> list[str]:
     """An undirected edge list that is read as directed gives other estimates, or a degenerate model."""
-    if (
-        graph.directed
-        and graph.rows
-        and graph.provenance.origin == "file"
-        and not (graph.mutual_count or graph.modes)
-    ):
+    read_as_directed = graph.directed and graph.provenance.origin == "file"
+    if read_as_directed and graph.rows and not (graph.mutual_count or graph.modes):
         return ["The graph was read as directed, yet no tie is returned. Did you mean `undirected=True`?"]
     return []
 
@@ -124,16 +116,14 @@ class ERGM(WithTerms, GraphModel):
         return self._distributions[size]
 
     def _distribution(self, setting: Setting) -> Distribution:
-        return Distribution(_space(self.terms, setting), self._point)
+        return Distribution(Space(Design.of(self.terms, setting)), self._point)
 
     def _on(self, graph: Graph) -> Distribution:
-        self._require_own(graph)
-        setting = self._setting
-        return (
-            self._sized(graph.size)
-            if setting.in_order(graph.vertices)
-            else self._distribution(setting.over(graph.vertices))
-        )
+        """The distribution on this graph's vertices."""
+        self._check_graph(graph)
+        if self._setting.in_order(graph.vertices):
+            return self._sized(graph.size)
+        return self._distribution(self._setting.over(graph.vertices))
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         distribution = self._sized(size)
@@ -141,11 +131,8 @@ class ERGM(WithTerms, GraphModel):
 
     def replicates(self, graph: Graph, count: int, rng: np.random.Generator) -> Iterator[Graph]:
         """Many draws on a graph's vertices, from one chain that starts at the graph."""
-        distribution = self._on(graph)
-        return (
-            Graph.from_keys(graph.vertices, keys, directed=graph.directed)
-            for keys in distribution.draws(graph, count, rng)
-        )
+        draws = self._on(graph).draws(graph, count, rng)
+        return (Graph.from_keys(graph.vertices, keys, directed=graph.directed) for keys in draws)
 
     def log_prob(self, network: Graph) -> float:
         return self._on(network).log_prob(network)
@@ -160,9 +147,25 @@ class ERGM(WithTerms, GraphModel):
 
     @staticmethod
     def statistics(graph: Graph, terms: str, covariates: Mapping[str, Any] | None = None) -> dict[str, float]:
-        """A graph's statistics by label, like statnet's `summary`."""
+        """Count a graph's statistics, like statnet's `summary`.
+
+        Args:
+            graph: The graph.
+            terms: A formula in statnet's notation.
+            covariates: A matrix or a graph for each `edgecov` term, by name.
+
+        Returns:
+            Each statistic's value by its label.
+
+        Raises:
+            InputError: If a term is not valid for this graph.
+
+        Examples:
+            >>> ERGM.statistics(Graph(Vertices.numbered(3), [0, 1], [1, 2]), "edges + kstar(2)")
+            {'edges': 2.0, 'kstar2': 1.0}
+        """
         require(graph, (Graph,), "Counting ERGM statistics")
-        space = _space(terms, Setting.observed(graph, covariates))
+        space = Space(Design.of(terms, Setting.observed(graph, covariates)))
         return dict(zip(space.design.labels, space.totals(graph).round(9).tolist(), strict=True))
 
     @classmethod
@@ -204,16 +207,12 @@ class ERGM(WithTerms, GraphModel):
         check_effective_size(effective_size)
         terms = _default_terms(network) if terms is None else terms
         setting, seed = Setting.observed(network, covariates), resolve_seed(seed)
-        observation = Observation(_space(terms, setting), network)
+        observation = Observation(Space(Design.of(terms, setting)), network)
         hints = _direction_hints(network)
         try:
             solution = solve([observation], np.random.default_rng(seed), effective_size, pseudo=pseudo)
         except FitError as error:
             raise FitError(" ".join([str(error), *hints])) from None
-        fit = ExponentialFit.of(
-            cls,
-            network,
-            model=cls(terms, solution.maximum.point, sender=setting.sender, **fitted_setting(setting)),
-            **reported([solution], network.pairs, seed, level),
-        )
+        model = cls(terms, solution.maximum.point, sender=setting.sender, **fitted_setting(setting))
+        fit = ExponentialFit.from_solutions(model, network, [solution], network.pairs, seed, level)
         return replace(fit, notes=(*hints, *fit.notes))

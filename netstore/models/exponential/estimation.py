@@ -9,12 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from netstore.core.errors import FitError, InputError
-from netstore.models.exponential.exact import (
-    Observation,
-    enumerated_maximum,
-    independent_maximum,
-    pseudo_maximum,
-)
+from netstore.models.exponential import exact
+from netstore.models.exponential.exact import Observation
 from netstore.models.exponential.solution import Solution, named
 from netstore.models.exponential.space import FEW_PAIRS
 from netstore.models.terms.design import not_identifiable
@@ -34,24 +30,25 @@ def solve(
 ) -> Solution:
     """Exact where the dyads are independent or the graphs are few, and else by Monte Carlo or `pseudo`."""
     design = observations[0].space.design
-    few = all(space.freedom <= FEW_PAIRS for space, _ in observations)
+    few = all(space.free_count <= FEW_PAIRS for space, _ in observations)
     if not (design.independent or few or pseudo or effective_size):
         _check_size(observations)
     totals = [space.totals(graph) for space, graph in observations]
     observed = np.sum(totals, axis=0)
     if design.independent:
-        maximum = independent_maximum(observations)
+        maximum = exact.independent_maximum(observations)
     elif few:
-        maximum = enumerated_maximum([space.enumerated for space, _ in observations], totals, design.units)
+        every = [space.enumerated for space, _ in observations]
+        maximum = exact.enumerated_maximum(every, totals, design.units)
     elif pseudo:
-        maximum = pseudo_maximum(observations, rng)
+        maximum = exact.pseudo_maximum(observations, rng)
         _require_identified(design.labels, maximum)
         return Solution(design.labels, observed, replace(maximum, log_likelihood=math.nan), pseudo=True)
     else:
         from netstore.models.exponential.monte_carlo import MonteCarlo
 
-        return MonteCarlo(observations, _base(observations, observed), rng).solve(effective_size)
-    if any(space.freedom for space, _ in observations):
+        return MonteCarlo(observations, _dyadic_start(observations, observed), rng).solve(effective_size)
+    if any(space.free_count for space, _ in observations):
         _require_identified(design.labels, maximum)
     return Solution(design.labels, observed, maximum)
 
@@ -76,7 +73,7 @@ def _require_identified(labels: Sequence[str], maximum: Maximum) -> None:
         raise not_identifiable(named(labels, ~maximum.finite))
 
 
-def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
+def _dyadic_start(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
     """The fit of the dyadic terms alone, as a point of the whole model.
 
     What is infinite there is infinite in the whole model, and so is the coefficient of a count that is zero.
@@ -84,14 +81,9 @@ def _base(observations: Sequence[Observation], observed: np.ndarray) -> Maximum:
     """
     design = observations[0].space.design
     point, limits = np.zeros(len(observed)), np.zeros(len(observed))
-    log_likelihood = -math.log(2) * sum(space.freedom for space, _ in observations)
+    log_likelihood = -math.log(2) * sum(space.free_count for space, _ in observations)
     if design.dyadic.any():
-        dyadic = independent_maximum(
-            [
-                Observation(replace(space, design=space.design.dyadic_part), graph)
-                for space, graph in observations
-            ]
-        )
+        dyadic = exact.independent_maximum([each.dyadic_part() for each in observations])
         _require_identified(design.dyadic_part.labels, dyadic)
         point[design.dyadic], limits[design.dyadic] = dyadic.point, dyadic.limits
         log_likelihood = dyadic.log_likelihood

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,10 @@ class Observation(NamedTuple):
     space: Space
     graph: Graph
 
+    def dyadic_part(self) -> Observation:
+        """The same, with only the statistics that are sums over dyads."""
+        return Observation(replace(self.space, design=self.space.design.dyadic_part), self.graph)
+
 
 def independent_maximum(observations: Sequence[Observation]) -> Maximum:
     """The maximum where every statistic is a sum over dyads. Its cost is the number of unlike dyads."""
@@ -34,7 +39,7 @@ def independent_maximum(observations: Sequence[Observation]) -> Maximum:
     design = spaces[0].design
     observed = np.sum([space.totals(graph) - space.design.constants for space, graph in observations], axis=0)
     classes = [int(s.design.classes.max()) + 1 for s in spaces if s.within is None and design.size > 1]
-    rows = sum(count**2 // 2 for count in classes) + sum(len(space.special) for space in spaces)
+    rows = sum(count**2 // 2 for count in classes) + sum(len(space.listed_dyads) for space in spaces)
     if rows > MAX_ROWS:
         raise InputError(
             f"The attributes make {max(classes):,} kinds of vertex, and so {rows:,} kinds of dyad, past "
@@ -68,16 +73,16 @@ def pseudo_maximum(observations: Sequence[Observation], rng: np.random.Generator
     tables, observed = [], []
     for space, graph in observations:
         ties = np.setdiff1d(graph.keys, space.kept, assume_unique=True)
-        if space.within is not None or space.freedom <= _SAMPLED_PAIRS:
+        if space.within is not None or space.free_count <= _SAMPLED_PAIRS:
             others = space.free_pairs()
         elif space.design.possible.modes is not None:
-            others = space.design.possible.uniform(_SAMPLED_PAIRS / space.freedom, rng)
+            others = space.design.possible.uniform(_SAMPLED_PAIRS / space.free_count, rng)
         else:
             source, target = rng.integers(graph.size, size=(2, _SAMPLED_PAIRS))
             others = ragged.pair_keys(source, target, graph.directed)[source != target]
         others = others[~graph.has_ties(*ragged.key_pairs(others))]
         changes = space.changes(graph, np.append(ties, others))
-        weights = [1.0, (space.freedom - len(ties)) / max(len(others), 1)]
+        weights = [1.0, (space.free_count - len(ties)) / max(len(others), 1)]
         tables.append(Choices(changes[None], np.repeat(weights, [len(ties), len(others)])))
         observed.append(changes[: len(ties)].sum(axis=0))
     units = observations[0].space.design.units

@@ -79,10 +79,8 @@ class MonteCarlo:
 
         def run(number: int) -> np.ndarray:
             total = np.zeros((burn_in + draws, len(point)))
-            for chain, sweep, (_, graph) in zip(
-                self.chains[number], self.sweeps, self.observations, strict=True
-            ):
-                interval, most_ties = math.ceil(self.spacing * sweep), 3 * graph.rows + 200
+            for chain, sweep, each in zip(self.chains[number], self.sweeps, self.observations, strict=True):
+                interval, most_ties = math.ceil(self.spacing * sweep), 3 * each.graph.rows + 200
                 total += chain.sample(point, len(total), interval, self.streams[number], most_ties)
             return (total - self.observed)[burn_in:, self.free]
 
@@ -102,9 +100,8 @@ class MonteCarlo:
         pooled = trace.reshape(-1, trace.shape[2])
         gradient = -pooled.mean(axis=0)
         step = np.linalg.solve(np.cov(pooled.T) + np.diag(self.units**2 * 1e-3 / len(pooled)), gradient)
-        return _Round(
-            point, trace, gradient, step, math.sqrt(gradient @ step), mcmc.effective_sizes(trace).min()
-        )
+        distance, size = math.sqrt(gradient @ step), mcmc.effective_sizes(trace).min()
+        return _Round(point, trace, gradient, step, distance, size)
 
     def solve(self, effective_size: int | None) -> Solution:
         """The estimate, or a FitError that says why there is none."""
@@ -114,9 +111,8 @@ class MonteCarlo:
             )
         with progress("Fitting by Markov chain Monte Carlo"):
             point, trace = self._search(effective_size)
-            final = enumerated_maximum(
-                [trace.reshape(-1, trace.shape[2])], [np.zeros(len(self.units))], self.units
-            )
+            pooled = trace.reshape(-1, trace.shape[2])
+            final = enumerated_maximum([pooled], [np.zeros(len(self.units))], self.units)
             self._check(trace, final)
             point = self._moved(point, final.point)
             value, error = math.nan, 0.0
@@ -156,7 +152,7 @@ class MonteCarlo:
                 if found.distance > 100 * (1 + anchor.distance):
                     raise TooManyTies
                 if found.size >= enough / 2 and found.within(0.7):
-                    wanted = effective_size or self._affordable(found.size)
+                    wanted = effective_size or self._target_size(found.size)
                     found = self._long_run(self._moved(point, self._bounded(found.step)), wanted, found.size)
                     if found.size >= 0.8 * wanted and found.within(0.3):
                         return found.point, found.trace
@@ -181,10 +177,9 @@ class MonteCarlo:
             anchor = found
             point = self._moved(found.point, self._bounded(found.step / max(1, found.distance / radius)))
             radius *= 2 if found.distance > radius else 1
-        cause = (
-            "did not mix" if stalls > 4 else f"did not match the observed statistics in {MAX_ROUNDS} rounds"
-        )
-        raise FitError(f"The fit did not converge: the chains {cause}, a sign of near degeneracy. {_ADVICE}")
+        cause = "mix" if stalls > 4 else f"match the observed statistics in {MAX_ROUNDS} rounds"
+        problem = f"the chains did not {cause}, a sign of near degeneracy"
+        raise FitError(f"The fit did not converge: {problem}. {_ADVICE}")
 
     def _worse(self, start: _Round, end: _Round) -> bool:
         """Whether the likelihood fell, by the trapezoid rule, or the data were left much further behind."""
@@ -195,7 +190,7 @@ class MonteCarlo:
         """Cap a Newton step, which is huge where a statistic hardly varied."""
         return step / max(1, np.abs(step * self.units).max() / 3)
 
-    def _affordable(self, size: float) -> int:
+    def _target_size(self, size: float) -> int:
         """The target effective sample size, which is greater if the last round's draws were cheap."""
         steps = CHAINS * _SEARCH_DRAWS * self.spacing * self.sweep / size
         return int(np.clip(5e6 / steps, np.clip(3e7 / steps, 100, 400), 2000))
@@ -247,7 +242,7 @@ class MonteCarlo:
         complete = np.zeros(len(point))
         for space, _ in self.observations:
             if space.design.possible.modes is not None:
-                if space.freedom > _MAX_COMPLETE:
+                if space.free_count > _MAX_COMPLETE:
                     return
                 complete += space.chain(space.free_pairs()).totals
                 continue

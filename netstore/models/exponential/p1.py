@@ -13,7 +13,7 @@ from scipy.special import expit
 from netstore.core.errors import InputError
 from netstore.models.exponential import dyads
 from netstore.models.exponential.p1_likelihood import fit_effects
-from netstore.models.exponential.solution import EXACT, ExponentialFit, fit_fields
+from netstore.models.exponential.solution import ExponentialFit
 from netstore.models.graphs.diagnostics import GraphModel
 from netstore.models.parameters import REAL, parameter
 from netstore.models.terms.specification import OnVertices
@@ -49,7 +49,7 @@ class P1(OnVertices, GraphModel):
     """
 
     name: ClassVar[str] = "p1"
-    degree_check: ClassVar[str] = "excess"
+    degree_check: ClassVar[str] = "matched"
 
     theta: float = parameter(REAL)
     rho: float = parameter(REAL, 0.0)
@@ -85,16 +85,16 @@ class P1(OnVertices, GraphModel):
         return self.theta + alpha, beta if self.directed else alpha
 
     def _on(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        self._require_own(graph)
+        self._check_graph(graph)
         return self._effects(self._setting.places(graph.vertices))
 
     def _odds(
         self, send: np.ndarray, receive: np.ndarray, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
         forward = send[first] + receive[second]
-        return (
-            dyads.states(forward, send[second] + receive[first], self.rho) if self.directed else forward[None]
-        )
+        if not self.directed:
+            return forward[None]
+        return dyads.states(forward, send[second] + receive[first], self.rho)
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         effects = self._effects(np.arange(size))
@@ -135,9 +135,8 @@ class P1(OnVertices, GraphModel):
         """
         if network.size < 2:
             raise InputError(f"Fitting p1 needs at least 2 vertices, and this graph has {network.size}.")
-        found = fit_effects(
-            network, None if base is None else int(network.vertices.numbers([base])[0]), level
-        )
+        number = None if base is None else int(network.vertices.numbers([base])[0])
+        found = fit_effects(network, number, level)
         name = network.vertices.names[found.base]
         notes = [f"Effects are relative to vertex {name!r}, whose own are 0."]
         if found.corrected_rho is not None:
@@ -145,12 +144,6 @@ class P1(OnVertices, GraphModel):
                 "Estimating two effects for each vertex biases rho. Less its first-order bias it is "
                 f"{found.corrected_rho:.4g}, and its interval is centred there."
             )
-        return ExponentialFit.of(
-            cls,
-            network,
-            method=EXACT,
-            level=level,
-            notes=tuple(notes),
-            model=cls(**found.values, directed=network.directed, vertices=network.vertices),
-            **fit_fields(found.parameters, found.log_likelihood, network.pairs),
-        )
+        model = cls(**found.values, directed=network.directed, vertices=network.vertices)
+        fields = {"level": level, "log_likelihood": found.log_likelihood, "notes": tuple(notes)}
+        return ExponentialFit.from_estimates(model, network, found.parameters, network.pairs, **fields)

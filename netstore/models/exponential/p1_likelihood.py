@@ -88,8 +88,10 @@ class _Likelihood:
         return expected, np.block([[np.array(corner), shared], [shared.T, effects]])
 
     def within_classes(self, point: np.ndarray) -> tuple[np.ndarray, float]:
-        """The information on how effects differ within a class: the variance that this adds to each effect,
-        and the log of its determinant. An infinite effect, which has none, is left out."""
+        """The variance that differences within a class add to each effect, and their log information.
+
+        The second is a log-determinant. An infinite effect, which has no information, is left out.
+        """
         _, tie, absent, both = self.moments(point)
         spread, together = tie * absent, both - tie * tie.T
         if self.directed:
@@ -149,8 +151,8 @@ def fit_effects(graph: Graph, base: int | None, level: float) -> Effects:
     _, example, sizes = np.unique(classes, return_index=True, return_counts=True)
     likelihood = _Likelihood(graph, degrees[:, example], sizes)
     shared = len(likelihood.shared)
-    point = np.append(np.zeros(shared), _rough_effects(degrees[:, example], n))
-    point[0] = _rough_theta(graph, degrees[:, base])
+    point = np.append(np.zeros(shared), _initial_effects(degrees[:, example], n))
+    point[0] = _initial_theta(graph, degrees[:, base])
     # The effect of a degree of 0 is known to be minus infinity.
     limits = np.where(np.abs(point) >= LIMITING_ODDS, np.copysign(math.inf, point), 0.0)
     free = limits == 0
@@ -189,12 +191,12 @@ def _logit(degrees: np.ndarray, size: int) -> np.ndarray:
     return np.log((degrees + 0.25) / (size - 0.75 - degrees))
 
 
-def _rough_effects(degrees: np.ndarray, size: int) -> np.ndarray:
+def _initial_effects(degrees: np.ndarray, size: int) -> np.ndarray:
     initial = _logit(degrees, size) - _logit(degrees[:, :1], size)
     initial[:, 1:][degrees[:, 1:] == 0] = -2 * LIMITING_ODDS
     return initial.ravel()
 
 
-def _rough_theta(graph: Graph, degrees: np.ndarray) -> float:
+def _initial_theta(graph: Graph, degrees: np.ndarray) -> float:
     density = math.log((graph.rows + 0.25) / (graph.pairs - graph.rows + 0.25))
     return float(2 * _logit(degrees, graph.size).mean() - density)

@@ -39,6 +39,11 @@ def subset_marginals(pairs: np.ndarray, probabilities: np.ndarray, wanted: np.nd
     return (probabilities @ holds)[pairs.searchsorted(wanted)]
 
 
+def _state_offsets(forward: np.ndarray, backward: np.ndarray, directed: bool) -> np.ndarray:
+    """By state and dyad, 0 where the state's ties are all possible, and otherwise minus infinity."""
+    return np.where([forward, backward, forward & backward] if directed else [forward], 0.0, -math.inf)
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """All graphs on a design's vertices, or those that hold the graph `keep`, or those `within` a graph.
@@ -56,7 +61,7 @@ class Space:
         return _NONE if self.keep is None else self.keep.keys
 
     @property
-    def freedom(self) -> int:
+    def free_count(self) -> int:
         """The number of pairs that may or may not be ties."""
         if self.within is not None:
             return self.within.rows
@@ -90,21 +95,21 @@ class Space:
     @cached_property
     def enumerated(self) -> np.ndarray:
         """The statistics of every graph. Row k is the one with the ties `subset(free_pairs(), k)`."""
-        if self.freedom > MAX_PAIRS:
+        if self.free_count > MAX_PAIRS:
             raise InputError(
-                f"An exact probability under dyad-dependent terms sums over all 2^{self.freedom:,} graphs, "
-                f"and the limit is 2^{MAX_PAIRS} (7 vertices, or 5 if directed). A fit gives a Monte Carlo "
-                "log-likelihood."
+                f"An exact probability under dyad-dependent terms sums over all 2^{self.free_count:,} "
+                f"graphs, and the limit is 2^{MAX_PAIRS} (7 vertices, or 5 if directed). A fit gives a Monte "
+                "Carlo log-likelihood."
             )
-        chain, counter = self.chain(), np.arange(1, 2**self.freedom)
-        statistics = np.tile(chain.totals, (2**self.freedom, 1))
+        chain, counter = self.chain(), np.arange(1, 2**self.free_count)
+        statistics = np.tile(chain.totals, (2**self.free_count, 1))
         # A Gray code visits every graph by one toggle at a time.
         lowest_bits = np.log2(counter & -counter).astype(int)
         statistics[counter ^ (counter >> 1)] = chain.toggle(self.free_pairs()[lowest_bits])
         return statistics
 
     @cached_property
-    def special(self) -> np.ndarray:
+    def listed_dyads(self) -> np.ndarray:
         """The dyads that a covariate lists or the space constrains. The rest are counted by class."""
         if self.within is not None:
             keys = self.within.keys
@@ -128,9 +133,7 @@ class Space:
         if possible.modes is None:
             return 0.0
         forward, backward = possible.contains(first, second), possible.contains(second, first)
-        return np.where(
-            [forward, backward, forward & backward][: 3 if possible.directed else 1], 0.0, -math.inf
-        )
+        return _state_offsets(forward, backward, possible.directed)
 
     def dyad_choices(self, first: np.ndarray, second: np.ndarray) -> Choices:
         """The states that are open to each of these dyads."""
@@ -140,21 +143,20 @@ class Space:
             return Choices(statistics, weight, self.offsets(first, second))
         forward, backward = bound.has_ties(first, second), bound.has_ties(second, first)
         if self.within is not None:
-            possible = [forward, backward, forward & backward][: len(statistics)]
-            return Choices(statistics, weight, np.where(possible, 0.0, -math.inf))
-        offsets = (
-            np.where([backward, forward, np.zeros_like(forward)], -math.inf, 0.0) if bound.directed else 0.0
-        )
+            return Choices(statistics, weight, _state_offsets(forward, backward, bound.directed))
+        # A state is ruled out if it lacks a tie that is kept.
+        lacking = [backward, forward, np.zeros_like(forward)]
+        offsets = np.where(lacking, -math.inf, 0.0) if bound.directed else 0.0
         return Choices(statistics, weight, offsets, np.where(forward | backward, -math.inf, 0.0))
 
     def choices(self) -> Iterator[Choices]:
         """Every dyad, where all statistics are sums over dyads. Dyads that are alike share a row."""
-        for start in range(0, len(self.special), dyads.BATCH):
-            yield self.dyad_choices(*ragged.key_pairs(self.special[start : start + dyads.BATCH]))
+        for start in range(0, len(self.listed_dyads), dyads.BATCH):
+            yield self.dyad_choices(*ragged.key_pairs(self.listed_dyads[start : start + dyads.BATCH]))
         if self.within is not None or self.design.size < 2:
             return
         classes = self.design.classes
-        first, second = ragged.key_pairs(self.special)
+        first, second = ragged.key_pairs(self.listed_dyads)
         taken = np.sort(ragged.pair_keys(classes[first], classes[second], False))
         for first, second, number in dyads.class_pairs(classes):
             if len(taken):

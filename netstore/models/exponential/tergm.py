@@ -12,8 +12,7 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.context import WINDOW
-from netstore.models.contract import Model
-from netstore.models.exponential.solution import ExponentialFit, reported
+from netstore.models.exponential.solution import ExponentialFit
 from netstore.models.exponential.transitions import JointStatistic, TermTransition, Transition, UserTransition
 from netstore.models.graphs.breaks import Breaks, Length
 from netstore.models.graphs.process import DynamicModel
@@ -22,7 +21,7 @@ from netstore.models.graphs.waves import HistoryFit
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
 from netstore.models.terms.statistics import independent, parse
-from netstore.networks import Graph, History, TieChanges, Vertices, columns
+from netstore.networks import Graph, History, TieChanges, Vertices
 from netstore.numerics.mcmc import check_effective_size
 from netstore.stats.transitions import Transitions, evenly_spaced
 
@@ -115,14 +114,14 @@ class TERGM(WithTerms, DynamicModel):
         return 24 if model.terms and independent(parse(model.terms)) else 2
 
     def _on(self, graph: Graph) -> Transition:
-        self._require_own(graph)
+        self._check_graph(graph)
         return _transition(self.terms, self.statistic, self._setting.over(graph.vertices))
 
     def vertex_table(self, size: int, rng: np.random.Generator) -> Vertices:
         return self._setting.resized(size).vertices
 
     def evolve(self, initial: Graph, rng: np.random.Generator) -> StepStream:
-        return _Steps(self, self.accepted(initial), rng)
+        return _TemporalStream(self, self.accepted(initial), rng)
 
     def next_graphs(
         self, before: Graph, gap: float, count: int, rng: np.random.Generator
@@ -136,7 +135,20 @@ class TERGM(WithTerms, DynamicModel):
         return float(sum(transition.log_prob(self._point, *step) for step in steps))
 
     def transition_probability(self, before: Graph, after: Graph) -> float:
-        """The probability of one step."""
+        """Return the probability of one step.
+
+        Args:
+            before: The graph before it.
+            after: The graph after it, on the same vertices.
+
+        Raises:
+            InputError: If dyad-dependent terms would have to be summed over too many graphs.
+
+        Examples:
+            >>> empty = Graph(Vertices.numbered(3), [], [])
+            >>> round(TERGM("edges", [0, 0]).transition_probability(empty, empty), 3)
+            0.125
+        """
         return float(np.exp(self.log_prob(History.from_graphs([before, after]))))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -188,31 +200,26 @@ class TERGM(WithTerms, DynamicModel):
         if terms is None and statistic is None:
             terms = "edges + mutual" if network.directed else "edges"
         setting, seed = Setting.observed(network, covariates), resolve_seed(seed)
-        solutions = _transition(terms, statistic, setting).solve(
-            steps, np.random.default_rng(seed), effective_size
-        )
+        rng, pairs = np.random.default_rng(seed), len(steps) * steps[0][0].pairs
+        solutions = _transition(terms, statistic, setting).solve(steps, rng, effective_size)
         point = np.concatenate([solution.maximum.point for solution in solutions])
-        fit = TemporalFit.of(
-            cls,
-            network,
-            breaks=left_out.least,
-            model=cls(terms, point, statistic=statistic, **fitted_setting(setting)),
-            **reported(solutions, len(steps) * steps[0][0].pairs, seed, level),
-        )
-        even = evenly_spaced(np.diff(columns.seconds(network.times)))
+        model = cls(terms, point, statistic=statistic, **fitted_setting(setting))
+        fit = TemporalFit.from_solutions(model, network, solutions, pairs, seed, level)
+        even = evenly_spaced(network.gaps)
         uneven = "" if even else " The waves are unevenly spaced, yet each gap counts as one step."
         given = f"The likelihood is that of the {len(steps) + 1:,} waves given the first.{uneven}"
-        return replace(fit, notes=(given, *left_out.notes(), *fit.notes))
+        return replace(fit, breaks=left_out.least, notes=(given, *left_out.notes(), *fit.notes))
 
 
-class _Steps(StepStream):
+class _TemporalStream(StepStream):
+    """Draws each next graph whole."""
+
     def __init__(self, model: TERGM, initial: Graph, rng: np.random.Generator) -> None:
         super().__init__(initial)
         self.rng = rng
         self.change(model)
 
-    def change(self, model: Model) -> None:
-        assert isinstance(model, TERGM)
+    def change(self, model: TERGM) -> None:
         self.transition, self.coefficients = model._on(self.graph()), model._point
 
     def steps(self, most: int, limit: int) -> tuple[int, TieChanges]:

@@ -48,9 +48,9 @@ class _Part:
     def space(self, before: Graph) -> Space:
         if self.operator == "Cross":
             return Space(self._design(before))
-        return (
-            Space(self.design, keep=before) if self.operator == "Form" else Space(self.design, within=before)
-        )
+        if self.operator == "Form":
+            return Space(self.design, keep=before)
+        return Space(self.design, within=before)
 
     def outcome(self, before: Graph, after: Graph) -> Graph:
         """The graph that this part's model governs."""
@@ -128,14 +128,11 @@ class TermTransition:
     ) -> list[Solution]:
         solutions = []
         for part in self.parts:
-            observations = [
-                Observation(part.space(before), part.outcome(before, after)) for before, after in steps
-            ]
-            found = solve(observations, rng, effective_size)
-            signed = replace(
-                found.maximum, point=part.sign * found.maximum.point, limits=part.sign * found.maximum.limits
-            )
-            solutions.append(replace(found, maximum=signed, observed=part.sign * found.observed))
+            observations = [Observation(part.space(step[0]), part.outcome(*step)) for step in steps]
+            found, sign = solve(observations, rng, effective_size), part.sign
+            best = found.maximum
+            signed = replace(best, point=sign * best.point, limits=sign * best.limits)
+            solutions.append(replace(found, maximum=signed, observed=sign * found.observed))
         return solutions
 
 

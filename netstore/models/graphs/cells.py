@@ -1,4 +1,4 @@
-"""Pairs of vertices, classed by the blocks of their two ends."""
+"""Pairs of vertices, classed by the blocks of their two ends. A cell is one pair of blocks."""
 
 from __future__ import annotations
 
@@ -9,11 +9,17 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import xlog1py, xlogy
 
 from netstore.core.errors import InputError
 from netstore.networks import Vertices
 
 MAX_BLOCKS = 100
+
+
+def bernoulli_log_likelihood(ties: Any, pairs: Any, probability: Any) -> np.ndarray:
+    """The log-probability that exactly some given `ties` among independent `pairs` are present."""
+    return xlogy(ties, probability) + xlog1py(pairs - ties, -probability)
 
 
 def pair_table(sizes: np.ndarray) -> np.ndarray:

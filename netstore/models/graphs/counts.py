@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from netstore.core.errors import InputError
-from netstore.models.graphs import bernoulli
-from netstore.models.graphs.cells import Cells
+from netstore.models.graphs.cells import Cells, bernoulli_log_likelihood
 from netstore.networks import History
 from netstore.numerics.ragged import key_pairs, pair_keys
 from netstore.stats.transitions import Transitions, chunks, evenly_spaced
@@ -45,7 +44,7 @@ class Flows:
         return totals[1::2], totals[::2]
 
     def by_step(self) -> StepCounts:
-        """A row for each step."""
+        """The counts, with a row for each step."""
         steps, cells = self.transitions.steps, len(self.pairs)
         if steps * cells > MAX_COUNTS:
             raise InputError(
@@ -60,7 +59,7 @@ class Flows:
         return StepCounts(self.transitions.gaps, self.pairs - present, present, formed, dissolved)
 
     def tally(self, rates: bool, steps: np.ndarray | None = None) -> StepCounts:
-        """The counts for a chain or for `rates`, in as few rows as can be.
+        """The counts in one row or, where `rates` are to be fitted to uneven steps, a row for each step.
 
         If only some `steps` count, the others must have no ties.
         """
@@ -92,16 +91,15 @@ class StepCounts:
 
     def take(self, rows: np.ndarray) -> StepCounts:
         """Some of the rows."""
-        return StepCounts(
-            *(c[rows] for c in (self.gaps, self.absent, self.present, self.formed, self.dissolved))
-        )
+        counts = (self.absent, self.present, self.formed, self.dissolved)
+        return StepCounts(self.gaps[rows], *(count[rows] for count in counts))
 
     @cached_property
     def _lengths(self) -> tuple[np.ndarray, np.ndarray]:
         return np.unique(self.gaps, return_inverse=True)
 
     def cell(self, cell: int, design_effect: float = 1.0) -> StepCounts:
-        """One cell's counts over a design effect, with steps of equal length added together."""
+        """One cell's counts divided by a design effect, with steps of equal length added together."""
         gaps, kind = self._lengths
         counts = (self.absent, self.present, self.formed, self.dissolved)
         return StepCounts(gaps, *(np.bincount(kind, count[:, cell]) / design_effect for count in counts))
@@ -110,8 +108,8 @@ class StepCounts:
         """Under independent pairs with these probabilities for each cell, or these `rates`."""
         if rates:
             form, dissolve = change_probabilities(form, dissolve, self.gaps[:, None])
-        forming = bernoulli.log_likelihood(self.formed, self.absent, form)
-        return float((forming + bernoulli.log_likelihood(self.dissolved, self.present, dissolve)).sum())
+        forming = bernoulli_log_likelihood(self.formed, self.absent, form)
+        return float((forming + bernoulli_log_likelihood(self.dissolved, self.present, dissolve)).sum())
 
 
 @dataclass(frozen=True)
@@ -137,9 +135,8 @@ class Exposure:
             order = np.argsort(keys, kind="stable")
             rejoined = (np.diff(keys[order]) == 0) & (end[order[:-1]] == start[order[1:]])
             ends[order[:-1][rejoined]] = begins[order[1:][rejoined]] = False
-        present, formed, dissolved = (
-            np.bincount(cell, each, len(cells.pairs)) for each in (lasted, begins, ends)
-        )
+        count = len(cells.pairs)
+        present, formed, dissolved = (np.bincount(cell, each, count) for each in (lasted, begins, ends))
         absent = np.maximum(cells.pairs * (last - first) - present, 0)
         return cls(absent, present, formed, dissolved)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -78,9 +79,8 @@ def compare_counts(
     diagnostics = []
     for name, (value, scale, tolerance, excess_only) in observed.items():
         draws = np.array([each[name].value * each[name].scale / scale for each in simulated])
-        found = Diagnostic.from_draws(
-            name, value, np.resize(draws, max(4, len(draws))), tolerance, count=True
-        )
+        draws = np.resize(draws, max(4, len(draws)))
+        found = Diagnostic.from_draws(name, value, draws, tolerance, count=True)
         p_value = 1.0 if excess_only and value < found.expected else found.p_value
         diagnostics.append(Diagnostic(name, value * scale, found.expected * scale, p_value, tolerance))
     return diagnostics
@@ -100,11 +100,11 @@ def closure_counts(graph: Graph, rng: np.random.Generator) -> dict[str, Count]:
         tied = np.maximum(matrix, matrix.T)
         counts = {mutual: Count(graph.rows - float(tied.sum()) / 2, 1, 1.5)} if graph.directed else {}
         return counts | {triangles: Count(float((tied @ tied * tied).sum()) / 6, 1, 1.5)}
+    from scipy.sparse import csr_array
+
     skeleton = undirected(graph)
     counts = {mutual: Count(graph.rows - skeleton.rows, 1, 1.5)} if graph.directed else {}
     source, target = skeleton.source, skeleton.target
-    from scipy.sparse import csr_array
-
     neighbours_of_a_tie = (skeleton.degrees @ skeleton.degrees + 1) / (skeleton.rows + 1)
     number = min(skeleton.rows, SAMPLED_TIES, int(2e6 / neighbours_of_a_tie) + 1)
     ties = rng.choice(skeleton.rows, number, replace=False)
@@ -123,9 +123,8 @@ def _degree_distribution(degrees: np.ndarray, draws: Sequence[np.ndarray]) -> Di
     The fit has matched the mean degree, so only the half of the draws that come nearest to it are used.
     """
     nearest = sorted(draws, key=lambda each: abs(each.sum() / max(len(each), 1) - degrees.mean()))
-    classes = (
-        np.searchsorted(_DEGREE_CLASSES, each, "right") for each in [degrees, *nearest[: len(draws) // 2 + 1]]
-    )
+    compared = [degrees, *nearest[: len(draws) // 2 + 1]]
+    classes = (np.searchsorted(_DEGREE_CLASSES, each, "right") for each in compared)
     counts = np.array([np.bincount(each, minlength=len(_DEGREE_CLASSES) + 1)[1:] for each in classes])
     observed, simulated = counts[0], counts[1:]
     shares = simulated / np.maximum(simulated.sum(axis=1, keepdims=True), 1)
@@ -165,9 +164,16 @@ class GraphModel(Model):
 
     unit: ClassVar[str] = "vertex"
     value: ClassVar[type] = Graph
-    #: What is checked of the degrees: their "variance"; only an "excess" of it, where the fit has parameters
-    #: for each vertex, whose noise adds variance to its simulations; or their whole "distribution".
+    #: What is checked of the degrees: their "variance"; their whole "distribution"; or only an "excess" of
+    #: variance, where the fit has parameters for each vertex, whose noise adds variance to its simulations.
+    #: If those parameters have "matched" every degree, their noise adds triangles and mutual pairs too.
     degree_check: ClassVar[str] = "variance"
+    #: The most vertices plus ties for which a fit takes a few seconds.
+    quick_size: ClassVar[float] = math.inf
+
+    @classmethod
+    def quick(cls, network: Any, options: Mapping[str, Any]) -> bool:
+        return network.size + network.rows <= cls.quick_size
 
     @classmethod
     def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
@@ -184,12 +190,11 @@ class GraphModel(Model):
                 # The two modes' mean degrees are matched by any fit, and there can be no triangles.
                 degrees = degrees - (np.bincount(modes, degrees) / np.bincount(modes))[modes]
             counts = closure_counts(graph, rng) if modes is None else {}
-            if fit.model.can("given_degrees"):
-                # Noise in the vertices' parameters adds triangles and mutual pairs to every simulation.
+            if check == "matched":
                 counts = {name: each._replace(excess_only=True) for name, each in counts.items()}
             if check == "distribution":
                 return counts
-            return {spread: variance(degrees, excess_only=check == "excess")} | counts
+            return {spread: variance(degrees, excess_only=check != "variance")} | counts
 
         count = int(np.clip(WORK // (graph.size + graph.rows), 1, MAX_DRAWS))
         observed, simulated, degrees = statistics(graph), [], []

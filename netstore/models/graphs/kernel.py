@@ -55,9 +55,8 @@ class Kernel:
             self.grid = square(value, what, directed)
         if self.grid is None and widths is not None:
             raise InputError(f"{what} is a function, and only a grid's cells have widths.")
-        self._widths = normalised(
-            widths, f"{what}'s list of widths", 1 if self.grid is None else len(self.grid)
-        )
+        cells = 1 if self.grid is None else len(self.grid)
+        self._widths = normalised(widths, f"{what}'s list of widths", cells)
 
     def cells(self, positions: Any) -> np.ndarray:
         """The row of the grid that holds each position."""

@@ -26,7 +26,16 @@ Initial: TypeAlias = str | Graph | History | Model | Mapping[str, Any] | None
 
 
 class DynamicModel(Model):
-    """A model for a graph over time, which is drawn by running the stream that `evolve` gives."""
+    """A model for a graph over time, which is drawn by running the stream that `evolve` gives.
+
+    A subclass is a frozen dataclass with the parameter `directed`, and provides `example` and `evolve`.
+
+    Examples:
+        >>> from netstore.models import Rewiring
+        >>> model = Rewiring(form=1.0, dissolve=0.0)
+        >>> isinstance(model, DynamicModel), model.simulate(4, until=1).snapshot(1).rows
+        (True, 6)
+    """
 
     unit: ClassVar[str] = "vertex"
     value: ClassVar[type] = History
@@ -51,7 +60,7 @@ class DynamicModel(Model):
             raise InputError(f"The run lasts until {end!r}; give a finite time that is not negative.")
         first, end = self.start(size, rng, initial), float(end)
         if observed is None:
-            require_room(first.rows + self.expected_changes(first, end))
+            check_changes(first.rows + self.expected_changes(first, end))
         return record(self.evolve(first, rng), end, observed)
 
     def start(self, size: int | None, rng: np.random.Generator, initial: Initial = None) -> Graph:
@@ -76,7 +85,7 @@ class DynamicModel(Model):
         return Graph.from_keys(vertices, keys, directed=self.directed)
 
     def accepted(self, initial: Graph) -> Graph:
-        """An initial graph, which must be directed just if this model is."""
+        """Check that an initial graph is directed if and only if this model is, and return it."""
         require(initial, (Graph,), f"Running {self.name}")
         if initial.directed != self.directed:
             raise InputError(
@@ -150,7 +159,7 @@ def _observation_times(times: Sequence[float], until: float | None) -> np.ndarra
     return observed
 
 
-def require_room(changes: float) -> None:
+def check_changes(changes: float) -> None:
     """Refuse more changes than one history can hold."""
     if changes > MAX_CHANGES:
         raise InputError(
@@ -212,11 +221,11 @@ def record(stream: TieStream, until: float, times: np.ndarray | None = None) -> 
         )
     first = stream.graph()
     blocks = [TieChanges(np.zeros(first.rows), first.source, first.target, np.ones(first.rows, bool))]
-    held = first.rows
+    total = first.rows
     while stream.now < until:
         blocks.append(stream.advance(until, BLOCK))
-        held += len(blocks[-1].time)
-        require_room(held)
+        total += len(blocks[-1].time)
+        check_changes(total)
     vertices = stream.graph().vertices if stream.vertex_count > first.size else first.vertices
     changes, continuous, directed = TieChanges.joined(blocks), stream.continuous, stream.directed
     del stream, blocks, first  # Building the history is the peak of memory.

@@ -1,4 +1,4 @@
-"""The base of streams that move in whole steps and keep no table of ties of their own."""
+"""The base of streams that move in whole steps."""
 
 import math
 from abc import abstractmethod
@@ -16,8 +16,19 @@ NO_CHANGES = TieChanges(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32
 class StepStream(TieStream):
     """A chain that steps at times 1, 2, 3 and so on. A subclass gives `steps`.
 
-    Changes are folded into the state only when it is asked for or they outnumber it, so a step costs
-    in proportion to its changes. A model that adds vertices raises `vertex_count`.
+    Changes are applied to the sorted ties only when those are asked for or are outnumbered, so a step
+    costs in proportion to its changes. A model that adds vertices raises `vertex_count`.
+
+    Args:
+        initial: The graph at time 0.
+
+    Examples:
+        >>> from netstore import Vertices
+        >>> class Emptying(StepStream):
+        ...     def steps(self, most, limit):
+        ...         return self.moved_to(self.keys[1:])
+        >>> Emptying(Graph(Vertices.numbered(3), [0, 1], [1, 2])).advance(5, limit=100).time.tolist()
+        [1.0, 2.0]
     """
 
     continuous = False
@@ -28,7 +39,7 @@ class StepStream(TieStream):
         self.vertices = initial.vertices
         self.vertex_count = initial.size
         self._keys = initial.keys
-        self._unfolded: list[np.ndarray] = []
+        self._pending: list[np.ndarray] = []
         self._backlog = 0
 
     @abstractmethod
@@ -47,13 +58,13 @@ class StepStream(TieStream):
     @property
     def keys(self) -> np.ndarray:
         """The live ties as sorted pair keys."""
-        self._fold()
+        self._apply_pending()
         return self._keys
 
-    def _fold(self) -> None:
-        if self._unfolded:
-            self._keys = flipped(np.concatenate([self._keys, *self._unfolded]))
-            self._unfolded, self._backlog = [], 0
+    def _apply_pending(self) -> None:
+        if self._pending:
+            self._keys = flipped(np.concatenate([self._keys, *self._pending]))
+            self._pending, self._backlog = [], 0
 
     def advance(self, until: float, limit: int) -> TieChanges:
         blocks, latest = [NO_CHANGES], max(self.now, until)
@@ -62,10 +73,10 @@ class StepStream(TieStream):
             taken, changes = self.steps(int(min(until - self.now, 2**62)), limit)
             self.now += taken
             blocks.append(changes)
-            self._unfolded.append(pair_keys(changes.source, changes.target, self.directed))
+            self._pending.append(pair_keys(changes.source, changes.target, self.directed))
             self._backlog += len(changes.time) + 1
             if self._backlog > len(self._keys):
-                self._fold()
+                self._apply_pending()
             limit -= len(changes.time)
             if limit <= 0 and self.now + 1 <= until:
                 return TieChanges.joined(blocks)

@@ -1,4 +1,4 @@
-"""Checked parameters that are lists or tables of numbers, and graphs given as parameters."""
+"""Checking a model's parameters that are lists, tables or graphs. `what` names one in a message."""
 
 from typing import Any
 
@@ -7,8 +7,15 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, Domain
-from netstore.networks import Graph, Vertices
+from netstore.networks import Graph, Interactions, Vertices
 from netstore.networks.vertices import MODE
+
+
+def check_direction(directed: bool, network: Graph | Interactions, who: str) -> None:
+    """Refuse to score a directed network under an undirected model, or the reverse."""
+    if directed != network.directed:
+        words = {True: "directed", False: "undirected"}
+        raise InputError(f"This {who} model is {words[directed]}, and the network is {words[not directed]}.")
 
 
 def number_list(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
@@ -29,7 +36,7 @@ def normalised(values: Any, what: str, length: int) -> np.ndarray:
 
 
 def repeated(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """These vertices' entries of a list that starts again when it ends."""
+    """The entries at these vertex numbers of a list that is recycled if it is too short."""
     return values[numbers % len(values)]
 
 
@@ -55,7 +62,7 @@ def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) 
 
 
 def ranking(values: pl.Series, what: str) -> np.ndarray:
-    """The rows in order of a column of numbers or times, stably."""
+    """The stable sorting order of a column of numbers or times."""
     if values.dtype == pl.String:
         values = values.cast(pl.Float64, strict=False)
     if values.has_nulls() or not (values.dtype.is_numeric() or values.dtype.is_temporal()):

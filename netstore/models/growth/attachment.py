@@ -13,10 +13,10 @@ import numpy as np
 from netstore.core.errors import FitError, InputError
 from netstore.core.results import Estimate, format_number
 from netstore.models.context import FIRST_VERTICES
-from netstore.models.contract import Fit, Model
-from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.contract import Fit
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.steps import StepStream
+from netstore.models.graphs.tables import check_direction
 from netstore.models.growth.attachment_likelihood import Attachments, in_arrival_order, in_peeling_order
 from netstore.models.growth.base import GrowthModel, grown, interval
 from netstore.models.parameters import REAL, Domain, parameter
@@ -136,23 +136,20 @@ class PreferentialAttachment(GrowthModel):
                 f"Newcomers brought from {brought.min()} to {brought.max()} ties, where the model fixes one "
                 f"number: delta is estimated given those numbers, and the fitted model has m = {m}."
             )
+        implication = f"Degrees tend to a power law with exponent {format_number(3 + fitted / m)}."
         if delta.estimate == math.inf:
             notes.append("The estimate of delta is infinite.")
-        tail = f"Degrees tend to a power law with exponent {format_number(3 + fitted / m)}."
+            implication = "Newcomers show no preference for high degrees."
+        mean_brought = Estimate.wald(brought.mean(), brought.std() / math.sqrt(len(brought)), level)
         complete = arranged is not None and steady and not given
         return GraphFit.of(
             cls,
             network,
             method="maximum likelihood from the order of arrival",
-            parameters={
-                "m": Estimate.wald(brought.mean(), brought.std() / math.sqrt(len(brought)), level),
-                "delta": delta,
-            },
+            parameters={"m": mean_brought, "delta": delta},
             log_likelihood=choices.log_likelihood(fitted) if complete else None,
             level=level,
-            implications=(
-                "Newcomers show no preference for high degrees." if delta.estimate == math.inf else tail,
-            ),
+            implications=(implication,),
             notes=tuple(notes),
             model=cls(m, fitted, network.directed),
         )
@@ -182,8 +179,7 @@ class AttachmentStream(StepStream):
         self._rng = rng
         self._adopt(model, initial)
 
-    def change(self, model: Model) -> None:
-        assert isinstance(model, PreferentialAttachment)
+    def change(self, model: PreferentialAttachment) -> None:
         self._adopt(model, self.graph())
 
     def _adopt(self, model: PreferentialAttachment, graph: Graph) -> None:
@@ -217,10 +213,8 @@ class AttachmentStream(StepStream):
         if choosing == first:
             return source, target
         founder, earlier = np.nonzero(np.tri(choosing - first, choosing, first - 1, bool))
-        return (
-            np.concatenate([founder + first, source], dtype=np.int32),
-            np.concatenate([earlier, target], dtype=np.int32),
-        )
+        source = np.concatenate([founder + first, source], dtype=np.int32)
+        return source, np.concatenate([earlier, target], dtype=np.int32)
 
     def steps(self, most: int, limit: int) -> tuple[int, TieChanges]:
         taken, first = min(most, max(1, limit // self._model.m)), self.vertex_count

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from netstore.models.graphs.tables import ranking
-from netstore.models.growth.base import ORDER_ATTRIBUTES, tie_arrivals
+from netstore.models.growth.base import ORDER_ATTRIBUTES, tie_order
 from netstore.networks import Graph, History
 from netstore.networks.conversions import undirected
 from netstore.numerics import ragged
@@ -47,9 +47,8 @@ class Attachments(NamedTuple):
             early = np.bincount(graph.source[graph.target < steps[0]], minlength=size)
             least = int((brought + early)[: steps[-1]].min())
         totals = 2.0 * ragged.offsets_of(brought)[steps]
-        return cls(
-            ragged.offsets_of(brought[steps]), by_chooser.astype(np.int32), totals, steps, least, brought
-        )
+        offsets = ragged.offsets_of(brought[steps])
+        return cls(offsets, by_chooser.astype(np.int32), totals, steps, least, brought)
 
     def log_likelihood(self, delta: float) -> float:
         """The log-probability of the choices, given how many each newcomer made."""
@@ -67,7 +66,7 @@ def in_arrival_order(network: Graph | History, order: str | None) -> tuple[Graph
     named = order or next((name for name in ORDER_ATTRIBUTES if name in attributes.columns), None)
     if named is not None and named not in network.attributes.columns:
         numbers, given = ranking(network.vertices.attribute(named), "vertex"), 0
-    elif (ties := tie_arrivals(network, order)) is not None:
+    elif (ties := tie_order(network, order)) is not None:
         numbers = ties.vertex_order()
         given = len(np.union1d(ties.source[: ties.given], ties.target[: ties.given]))
     else:

@@ -40,7 +40,7 @@ def grown(start: Graph, size: int) -> Vertices:
     return start.vertices.grown(size) if start.size else Vertices.numbered(size)
 
 
-class Arrivals(NamedTuple):
+class TieOrder(NamedTuple):
     """Distinct undirected ties in the order of their forming. The first `given` were there at the start."""
 
     source: np.ndarray
@@ -52,7 +52,7 @@ class Arrivals(NamedTuple):
         return ragged.first_seen(np.column_stack([self.source, self.target]).ravel())
 
 
-def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None:
+def tie_order(network: Graph | History, order: str | None) -> TieOrder | None:
     """The ties by their first spell or by a tie attribute, directions ignored. None if no order is known."""
     if isinstance(network, History):
         rows = np.arange(network.rows)
@@ -65,7 +65,7 @@ def tie_arrivals(network: Graph | History, order: str | None) -> Arrivals | None
         rows, initial = ranking(choose(attributes, order, "tie attribute"), "tie"), 0
     keys = ragged.pair_keys(network.source[rows], network.target[rows], False)
     first = pl.Series(keys).is_first_distinct().to_numpy()
-    return Arrivals(*ragged.key_pairs(keys[first]), int(first[:initial].sum()))
+    return TieOrder(*ragged.key_pairs(keys[first]), int(first[:initial].sum()))
 
 
 def interval(estimate: float, low: float, high: float, level: float) -> Estimate:

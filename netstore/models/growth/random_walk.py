@@ -14,11 +14,11 @@ from netstore.core.errors import FitError, InputError, choose
 from netstore.core.options import whole_number
 from netstore.core.results import Estimate
 from netstore.models.adequacy import Diagnostic
-from netstore.models.contract import Fit, Model
-from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.contract import Fit
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.steps import StepStream
-from netstore.models.growth.base import Arrivals, GrowthModel, grown, interval, tie_arrivals
+from netstore.models.graphs.tables import check_direction
+from netstore.models.growth.base import GrowthModel, TieOrder, grown, interval, tie_order
 from netstore.models.growth.walk_likelihood import Steps, graph_probability, hops_needed
 from netstore.models.parameters import PROBABILITY, Domain, parameter
 from netstore.networks import Graph, History, TieChanges
@@ -91,7 +91,7 @@ class RandomWalk(GrowthModel):
         stream = self.evolve(first, rng)
         while stream.vertex_count < size:
             stream.grow(size, max(size, len(stream.ties)))
-        known = tie_arrivals(first, None) is not None
+        known = tie_order(first, None) is not None
         steps = np.arange(1, len(stream.ties) + 1)
         attributes = pl.DataFrame({"step": steps} if known or not first.rows else None)
         return Graph(grown(first, size), *stream.ties.T, ordered=first.ordered, attributes=attributes)
@@ -139,7 +139,7 @@ class RandomWalk(GrowthModel):
             InputError: If the order of the ties is unknown.
             FitError: If fewer than three ties grew from earlier ones.
         """
-        arrivals = tie_arrivals(network, order)
+        arrivals = tie_order(network, order)
         if arrivals is None:
             raise InputError(
                 f"Fitting {cls.name} needs the order in which the ties formed: a history, a tie attribute "
@@ -149,9 +149,8 @@ class RandomWalk(GrowthModel):
         used = min(len(arrivals.source), arrivals.given + ties)
         if used * (used - arrivals.given) > MAX_WORK:
             raise InputError(f"Walking over {used:,} ties for each would take too long. Lower `ties`.")
-        steps = Steps.of(
-            Arrivals(arrivals.source[:used], arrivals.target[:used], arrivals.given), hops_needed(LONGEST)
-        )
+        first = TieOrder(arrivals.source[:used], arrivals.target[:used], arrivals.given)
+        steps = Steps.of(first, hops_needed(LONGEST))
         if len(steps.brings) < 2:
             raise FitError("Fewer than three ties grew from earlier ones, which says nothing of the walks.")
         start = max(STARTS, key=lambda way: np.log(steps.origins[way]).sum())
@@ -180,23 +179,23 @@ class RandomWalk(GrowthModel):
 
 
 def _maximise(steps: Steps, start: str, level: float) -> tuple[Estimate, Estimate]:
+    """Estimate `alpha` and `length` by nested searches, with profile likelihood intervals."""
+
     def best_alpha(length: float) -> tuple[float, float]:
         reaching = steps.reaching(length)
         return find_maximum(lambda alpha: steps.log_likelihood(alpha, reaching, start), 0, 1, 1e-5)
 
-    def best_at(alpha: float) -> float:
+    def alpha_profile(alpha: float) -> float:
         return find_maximum(
             lambda length: steps.log_likelihood(alpha, steps.reaching(length), start), 0, LONGEST, 1e-3
         )[1]
 
     length, _ = find_maximum(lambda length: best_alpha(length)[1], 0, LONGEST, 1e-4)
     alpha, _ = best_alpha(length)
-    low, high = profile_ends(best_at, alpha, (0.0, 1 - 1e-9), level)
-    shortest, longest = profile_ends(lambda length: best_alpha(length)[1], length, (1e-9, LONGEST), level)
-    return (
-        interval(alpha, low or 0.0, high or 1.0, level),
-        interval(length, shortest or 0.0, longest or math.inf, level),
-    )
+    low, high = profile_ends(alpha_profile, alpha, (0.0, 1 - 1e-9), level)
+    alphas = interval(alpha, low or 0.0, high or 1.0, level)
+    low, high = profile_ends(lambda length: best_alpha(length)[1], length, (1e-9, LONGEST), level)
+    return alphas, interval(length, low or 0.0, high or math.inf, level)
 
 
 class WalkStream(StepStream):
@@ -207,7 +206,7 @@ class WalkStream(StepStream):
 
         super().__init__(initial)
         self._model, self._rng, self._made = model, rng, initial.rows
-        known = tie_arrivals(initial, None) or initial
+        known = tie_order(initial, None) or initial
         self._ties = np.column_stack([known.source, known.target])
         self._lists = np.zeros((initial.size, 2), np.uint32)
         self._store = np.empty(8 * initial.rows, np.int32)
@@ -218,8 +217,7 @@ class WalkStream(StepStream):
         """Every tie so far, in order."""
         return self._ties[: self._made]
 
-    def change(self, model: Model) -> None:
-        assert isinstance(model, RandomWalk)
+    def change(self, model: RandomWalk) -> None:
         self._model = model
 
     def grow(self, vertices: int, steps: int) -> None:
@@ -232,15 +230,9 @@ class WalkStream(StepStream):
         self._lists = with_room(self._lists, min(vertices, count + steps))
         self._store = with_room(self._store, 8 * made)
         parameters = float(model.alpha), float(model.length), model.start == "degree"
-        self.vertex_count, self._made, self._used = grow(
-            self._lists,
-            self._store,
-            self._ties,
-            (count, self._made, self._used),
-            (vertices, made),
-            parameters,
-            self._rng,
-        )
+        arrays, state = (self._lists, self._store, self._ties), (count, self._made, self._used)
+        state = grow(*arrays, state, (vertices, made), parameters, self._rng)
+        self.vertex_count, self._made, self._used = state
 
     def steps(self, most: int, limit: int) -> tuple[int, TieChanges]:
         taken = min(most, max(1, limit))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netstore.models.growth.base import Arrivals
+from netstore.models.growth.base import TieOrder
 
 
 def hops_needed(length: float) -> int:
@@ -35,7 +35,7 @@ class Steps(NamedTuple):
     origins: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, arrivals: Arrivals, hops: int) -> Steps:
+    def of(cls, arrivals: TieOrder, hops: int) -> Steps:
         """Ties that join two newcomers or two components are left out: no walk makes them."""
         from netstore.models.growth.walk_kernels import walk_probabilities
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
-from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.diagnostics import GraphModel
+from netstore.models.graphs.tables import check_direction
 from netstore.networks import Graph, Vertices
 
 #: The most ways of giving classes to vertices that an exact probability adds up.

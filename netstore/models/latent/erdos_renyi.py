@@ -11,9 +11,9 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.contract import Fit
-from netstore.models.graphs import bernoulli
+from netstore.models.graphs.cells import bernoulli_log_likelihood
 from netstore.models.graphs.diagnostics import GraphFit, GraphModel
-from netstore.models.graphs.tables import mode_names
+from netstore.models.graphs.tables import check_direction, mode_names
 from netstore.models.latent.densities import density
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, parameter
 from netstore.networks import Graph, Vertices
@@ -32,7 +32,7 @@ class ErdosRenyi(GraphModel):
         p: The probability of each tie.
         theta: In place of `p`, the number of vertices times that probability.
         directed: Whether ties have a direction.
-        modes: For a two-mode graph, each vertex's mode. The list starts again if it is too short.
+        modes: For a two-mode graph, each vertex's mode. The list is recycled if it is too short.
         sender: The mode that sends every tie, if only one does.
 
     Raises:
@@ -87,11 +87,11 @@ class ErdosRenyi(GraphModel):
         return Graph.from_keys(vertices, keys, directed=self.directed, ordered=True)
 
     def log_prob(self, network: Graph) -> float:
-        bernoulli.check_direction(self.directed, network, self.name)
+        check_direction(self.directed, network, self.name)
         possible = self._possible(network.size)
         if self.modes and not possible.contains(network.source, network.target).all():
             return -np.inf
-        return float(bernoulli.log_likelihood(network.rows, possible.count, self.probability(network.size)))
+        return float(bernoulli_log_likelihood(network.rows, possible.count, self.probability(network.size)))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return self.probability(graph.size) * self._possible(graph.size).contains(source, target)

@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.contract import MAX_VERTICES, Fit
-from netstore.models.graphs.bernoulli import check_direction
 from netstore.models.graphs.diagnostics import GraphFit, GraphModel
-from netstore.models.graphs.tables import normalised
+from netstore.models.graphs.tables import check_direction, normalised
 from netstore.models.latent.densities import TRIADS
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import Graph, Vertices, columns
@@ -66,25 +65,20 @@ class FiniteExchangeable(GraphModel):
         what = f"The {self.name} parameter shapes"
         if not isinstance(self.shapes, list) or not self.shapes:
             raise InputError(f"{what} must be a list of shapes, such as [[[0, 1], [1, 2]], [[0, 1]]].")
-        graphs = [shape for shape in self.shapes if isinstance(shape, Graph)]
-        for graph in graphs:
-            check_direction(self.directed, graph, self.name)
-        ties = [
-            np.column_stack([shape.source, shape.target])
-            if isinstance(shape, Graph)
-            else tie_list(shape, what)
-            for shape in self.shapes
-        ]
-        sizes = [
-            self.population,
-            *(graph.size for graph in graphs),
-            *(shape.max(initial=-1) + 1 for shape in ties),
-        ]
-        columns.set_fields(self, shapes=[shape.tolist() for shape in ties], population=int(max(sizes)))
-        vertices = Vertices.numbered(self.population)
-        columns.set_fields(
-            self, _graphs=[Graph(vertices, *shape.T, directed=self.directed) for shape in ties]
-        )
+        shapes, population = [], self.population
+        for shape in self.shapes:
+            if isinstance(shape, Graph):
+                check_direction(self.directed, shape, self.name)
+                ties, size = np.column_stack([shape.source, shape.target]), shape.size
+            else:
+                ties = tie_list(shape, what)
+                size = ties.max(initial=-1) + 1
+            shapes.append(ties)
+            population = int(max(population, size))
+        vertices = Vertices.numbered(population)
+        graphs = [Graph(vertices, *ties.T, directed=self.directed) for ties in shapes]
+        columns.set_fields(self, shapes=[ties.tolist() for ties in shapes], population=population)
+        columns.set_fields(self, _graphs=graphs)
         _ = self._probabilities
 
     @classmethod
@@ -101,9 +95,8 @@ class FiniteExchangeable(GraphModel):
         labels = rng.choice(max(size, self.population), self.population, replace=False)
         source, target = labels[shape.source], labels[shape.target]
         kept = np.maximum(source, target) < size
-        return Graph(
-            Vertices.numbered(size), source[kept], target[kept], directed=self.directed, ordered=True
-        )
+        vertices = Vertices.numbered(size)
+        return Graph(vertices, source[kept], target[kept], directed=self.directed, ordered=True)
 
     def log_prob(self, network: Graph) -> float:
         """The mean over shapes of the graph's induced density, for a graph of up to eight vertices."""
@@ -120,9 +113,7 @@ class FiniteExchangeable(GraphModel):
         """The maximum likelihood, which gives the observed shape all the weight. Its densities are exact."""
         densities = {"density": network.rows / network.pairs if network.pairs else None}
         if triples := math.comb(network.size, 3):
-            densities |= {
-                name: count / triples for name, count in zip(TRIADS, triad_census(network), strict=True)
-            }
+            densities |= dict(zip(TRIADS, (count / triples for count in triad_census(network)), strict=True))
         return GraphFit.of(
             cls,
             network,

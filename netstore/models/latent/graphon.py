@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -14,15 +15,14 @@ from numpy.typing import ArrayLike
 from netstore.core.errors import FitError, choose
 from netstore.core.results import counted
 from netstore.core.seeds import Seed, resolve_seed
-from netstore.models.graphs import bernoulli
+from netstore.models.graphs.cells import bernoulli_log_likelihood
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.kernel import NODES, Kernel, KernelLike
 from netstore.models.graphs.smoothing import RESOLUTION, smoothed
 from netstore.models.graphs.tables import number_list, repeated
 from netstore.models.latent.base import VertexModel, summed_out
-from netstore.models.latent.blocks.base import QUICK_SEARCH
+from netstore.models.latent.blocks.counts import BlockData
 from netstore.models.latent.blocks.plain import SBM
-from netstore.models.latent.blocks.tally import Observed
 from netstore.models.latent.densities import equal_cells, subgraph_densities
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
 from netstore.networks import Graph
@@ -32,8 +32,12 @@ from netstore.networks import Graph
 class GraphonFit(GraphFit):
     """Subgraph densities, and two estimates of the probability of a tie by position.
 
-    `block_estimate` has cells of the given `widths`, and `smoothed_estimate` equal ones. `positions` has
-    each vertex's block, and its position under the fitted model.
+    Attributes:
+        block_estimate: A blockmodel's probabilities, as a grid.
+        widths: The widths of its cells.
+        smoothed_estimate: The kernel-smoothed densities, as a grid of equal cells.
+        bandwidth: The bandwidth of that Gaussian kernel.
+        positions: Each vertex's block, and its position under the fitted model.
     """
 
     block_estimate: np.ndarray = field(repr=False)
@@ -69,6 +73,7 @@ class Graphon(VertexModel):
 
     name: ClassVar[str] = "graphon"
     degree_check: ClassVar[str] = "excess"
+    quick_size: ClassVar[float] = 100_000
 
     w: KernelLike
     widths: ArrayLike | None = field(default=None, kw_only=True)
@@ -86,10 +91,6 @@ class Graphon(VertexModel):
     def prediction_options(cls, network: Graph) -> dict[str, Any]:
         """In a comparison the block estimate would repeat the blockmodel."""
         return {"method": "smoothed", **SBM.prediction_options(network)}
-
-    @classmethod
-    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
-        return network.size + network.rows <= QUICK_SEARCH
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -123,9 +124,9 @@ class Graphon(VertexModel):
             return summed_out(network, np.broadcast_to(weights, (size, len(weights))), lambda i, j: table)
         if self.kernel.grid is None:
             probabilities = np.minimum(1, self.factor(size) * self.kernel(positions[:, None], positions))
-            terms = bernoulli.log_likelihood(network.adjacency().toarray(), 1, probabilities)
+            terms = bernoulli_log_likelihood(network.adjacency().toarray(), 1, probabilities)
             return float(terms[~np.eye(size, dtype=bool)].sum()) / (1 if self.directed else 2)
-        return Observed(network, False).tally(self.kernel.cells(positions), len(table)).log_likelihood(table)
+        return BlockData(network, False).tally(self.kernel.cells(positions), len(table)).log_likelihood(table)
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         if self._fixed is None:
@@ -133,6 +134,19 @@ class Graphon(VertexModel):
             return np.full(len(source), weights @ np.minimum(1, self.factor(graph.size) * table) @ weights)
         probabilities = self.kernel(repeated(self._fixed, source), repeated(self._fixed, target))
         return np.minimum(1, self.factor(graph.size) * probabilities)
+
+    def replicates_given_degrees(self, network: Graph, count: int, rng: np.random.Generator) -> Iterator[Any]:
+        """Draw graphs with this one's degrees, and its numbers of ties between classes of vertices.
+
+        A fitted grid is flat within each cell, so a check by plain draws would reject a smooth graphon. The
+        classes are the grid's cells, cut by degree until there are about sqrt(n) of them.
+        """
+        from netstore.models.graphs.swaps import swapped
+
+        assert self._fixed is not None, "Only a fitted model is checked."
+        cells = self.kernel.cells(self._fixed[self._named.numbers(network.vertices.names)])
+        strata = math.ceil(math.sqrt(network.size) / (cells.max() + 1))
+        return swapped(network, count, rng, cells * strata + equal_cells(network.degrees, cells, strata, rng))
 
     @classmethod
     def from_grid(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
@@ -183,16 +197,18 @@ class Graphon(VertexModel):
         seed = resolve_seed(seed)
         found = SBM.estimate(network, blocks=blocks, starts=starts, sweeps=sweeps, seed=seed)
         assert isinstance(found.model, SBM)
-        members, table, score = _sorted(network, found.model.known_blocks(network.size), found.matrix)
+        members, table, score = _principal_order(
+            network, found.model.known_blocks(network.size), found.matrix
+        )
         widths = np.bincount(members) / network.size
         rng, resolution = np.random.default_rng(seed), min(RESOLUTION, network.size)
         ranks = equal_cells(members + score, np.zeros_like(members), network.size, rng)
         grid, bandwidth = smoothed(network, ranks * resolution // network.size, bandwidth)
         positions = (ranks + 1e-3) / network.size
         fields = {"directed": network.directed, "names": found.model.names, "positions": positions.tolist()}
-        model = cls.from_grid(
-            grid if smooth else table, network.size, widths=None if smooth else widths.tolist(), **fields
-        )
+        fields["widths"] = None if smooth else widths.tolist()
+        model = cls.from_grid(grid if smooth else table, network.size, **fields)
+        by_vertex = {"vertex": network.vertices.names, "block": members, "position": positions}
         return GraphonFit.of(
             cls,
             network,
@@ -210,14 +226,14 @@ class Graphon(VertexModel):
             widths=widths,
             smoothed_estimate=grid,
             bandwidth=bandwidth,
-            positions=pl.DataFrame(
-                {"vertex": network.vertices.names, "block": members, "position": positions}
-            ),
+            positions=pl.DataFrame(by_vertex),
             seed=seed,
         )
 
 
-def _sorted(graph: Graph, blocks: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _principal_order(
+    graph: Graph, blocks: np.ndarray, table: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Blocks and table renumbered along the first principal axis of the blocks' rows, with degree rising,
     and each vertex's place in [0, 1) along the same axis."""
     shares, rows = np.bincount(blocks) / graph.size, table + table.T

@@ -19,12 +19,11 @@ from netstore.models.parameters import NON_NEGATIVE, REAL, Domain, parameter
 from netstore.models.terms.design import Design
 from netstore.models.terms.setting import Setting
 from netstore.models.terms.specification import Coefficients, WithTerms, fitted_setting
-from netstore.models.terms.statistics import parse, statistics
+from netstore.models.terms.statistics import parse
 from netstore.networks import Graph, Vertices, columns
 from netstore.networks.pairs import check_ties, joined, pair_count, uniform_batches
 from netstore.numerics import mcmc, ragged
 from netstore.numerics.intervals import from_draws
-from netstore.numerics.mcmc import check_effective_size
 
 #: Both a fit and a draw look at every pair.
 MAX_FIT_VERTICES = 2000
@@ -46,7 +45,7 @@ class LatentSpaceFit(GraphFit):
 
 
 def _design(terms: str, setting: Setting) -> Design:
-    design = Design(statistics(parse(terms), setting), setting)
+    design = Design.of(terms, setting)
     for statistic in design.statistics:
         if statistic.mutual or not statistic.independent:
             raise InputError(
@@ -129,15 +128,16 @@ class LatentSpace(WithTerms, GraphModel):
         """Whether a fit takes a few seconds."""
         return network.size <= 150
 
-    def _odds(
-        self, setting: Setting, positions: np.ndarray
-    ) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    def _tie_probabilities(self, setting: Setting, positions: np.ndarray) -> Callable[..., np.ndarray]:
+        """The function that gives the probability of a tie from each source to each target."""
         design = _design(self.terms, setting)
-        table = design.table @ self._point[:, None]
-        axes = np.ascontiguousarray(positions.T)
-        return lambda i, j: (
-            design.pair_values(i, j, table)[:, 0] - np.sqrt(sum((z[i] - z[j]) ** 2 for z in axes))
-        )
+        table, axes = design.table @ self._point[:, None], np.ascontiguousarray(positions.T)
+
+        def probabilities(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+            distances = np.sqrt(sum((axis[source] - axis[target]) ** 2 for axis in axes))
+            return expit(design.pair_values(source, target, table)[:, 0] - distances)
+
+        return probabilities
 
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         if size > MAX_DRAW_VERTICES:
@@ -146,31 +146,28 @@ class LatentSpace(WithTerms, GraphModel):
                 f"not {size:,}."
             )
         known = np.empty((0, self.dimensions)) if self.positions is None else self.positions[:size]
-        positions = np.vstack(
-            [known, rng.normal(0, self.variance**0.5, (size - len(known), self.dimensions))]
-        )
+        drawn = rng.normal(0, self.variance**0.5, (size - len(known), self.dimensions))
+        positions = np.vstack([known, drawn])
         setting, directed = self._setting.resized(size), bool(self.directed)
-        odds = self._odds(setting, positions)
+        probability = self._tie_probabilities(setting, positions)
         if size > 5000:
-            check_ties(pair_count(size, directed) * expit(odds(*rng.integers(size, size=(2, 1000)))).mean())
+            check_ties(pair_count(size, directed) * probability(*rng.integers(size, size=(2, 1000))).mean())
         batches = uniform_batches(size, 1.0, rng, directed)
-        keys = joined(
-            batch[rng.random(len(batch)) < expit(odds(*ragged.key_pairs(batch)))] for batch in batches
-        )
+        keys = joined(each[rng.random(len(each)) < probability(*ragged.key_pairs(each))] for each in batches)
         table = setting.vertices
         attributes = pl.DataFrame(table.attributes.to_dict() | _coordinates(positions))
         return Graph.from_keys(Vertices.unchecked(table.names, attributes), keys, directed=directed)
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Given the model's positions or, if it has none, the graph's attributes `z1`, `z2` and so on."""
-        self._require_own(graph)
+        self._check_graph(graph)
         setting = self._setting
         if self.positions is not None and graph.size <= len(self.positions):
             positions = self.positions[setting.places(graph.vertices)]
         else:
             placed = Setting.observed(graph)
             positions = np.column_stack([placed.numbers(f"z{axis + 1}") for axis in range(self.dimensions)])
-        return expit(self._odds(setting.over(graph.vertices), positions)(source, target))
+        return self._tie_probabilities(setting.over(graph.vertices), positions)(source, target)
 
     @classmethod
     def estimate(
@@ -207,7 +204,7 @@ class LatentSpace(WithTerms, GraphModel):
         """
         from netstore.models.latent.latent_space_posterior import Posterior, mean_map, sample
 
-        check_effective_size(effective_size)
+        mcmc.check_effective_size(effective_size)
         whole_number(dimensions, "dimensions", 1, MAX_DIMENSIONS)
         if not dimensions < network.size <= MAX_FIT_VERTICES:
             raise InputError(
@@ -221,12 +218,14 @@ class LatentSpace(WithTerms, GraphModel):
         posterior = Posterior(network, design, dimensions)
         wanted = effective_size or int(np.clip(40_000 / network.size, 200, 1000))
         trace, points = sample(posterior, wanted, np.random.default_rng(seed))
-        found = mean_map(posterior, points)
+        positions, radius, coefficients = mean_map(posterior, points)
         labels = ["intercept" if label == "edges" else label for label in design.labels] + ["variance"]
         draws = trace.reshape(-1, len(labels))
         parameters = dict(zip(labels, from_draws(draws.mean(axis=0), draws, level), strict=True))
         sizes = mcmc.effective_sizes(trace)
         variance = float(draws[:, -1].mean())
+        model = cls(coefficients, terms, dimensions, variance, positions, **fitted_setting(setting))
+        by_vertex = {"vertex": network.vertices.names, **_coordinates(positions), "radius": radius}
         return LatentSpaceFit.of(
             cls,
             network,
@@ -237,12 +236,8 @@ class LatentSpace(WithTerms, GraphModel):
                 f"The chains converged (seed {seed}): at least {sizes.min():,.0f} effective draws.",
                 f"The positions, in {dimensions} dimensions, are in the JSON and in `fit.positions`.",
             ),
-            model=cls(
-                found.coefficients, terms, dimensions, variance, found.positions, **fitted_setting(setting)
-            ),
-            positions=pl.DataFrame(
-                {"vertex": network.vertices.names, **_coordinates(found.positions), "radius": found.radius}
-            ),
+            model=model,
+            positions=pl.DataFrame(by_vertex),
             diagnostics=mcmc.diagnostics(labels, trace, monte_carlo_se=draws.std(axis=0) / np.sqrt(sizes)),
             seed=seed,
             trace=trace,

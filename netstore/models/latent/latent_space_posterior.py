@@ -20,7 +20,11 @@ from netstore.numerics import mcmc
 from netstore.numerics.newton import Choices, likelihood, maximise
 
 WARM_UP = 300
+CHAINS = 2
+MAX_R_HAT = 1.05
 
+#: Chains are lengthened until they have this many draws each for every effective draw that is wanted.
+_PATIENCE = 20
 _ACCEPTANCE = 0.75
 _MAX_STEPS = 200
 
@@ -86,9 +90,8 @@ class Posterior:
         """The log posterior density, up to a constant."""
         odds, coefficients, places = self.odds(point, distances), point[: self.width], point[self.width :]
         terms = self.ties * odds - self.trials * (np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds))))
-        prior = coefficients @ self.precision @ coefficients + self.power * math.log(
-            self.spread + places @ places
-        )
+        prior = coefficients @ self.precision @ coefficients
+        prior += self.power * math.log(self.spread + places @ places)
         return float(terms.sum(dtype=float) - prior / 2)
 
     def start(self) -> np.ndarray:
@@ -133,11 +136,8 @@ class Sampler:
         step_sizes = self.scales * (self.step_size * (0.7 + 0.6 * jitter))
         leapfrog(steps, step_sizes, point, momentum, np.empty_like(point), *data, *self.scratch)
         density = p.log_density(point, self.distances)
-        probability = (
-            math.exp(min(0.0, energy - float(momentum @ momentum) / 2 + density))
-            if math.isfinite(density)
-            else 0.0
-        )
+        log_ratio = energy - float(momentum @ momentum) / 2 + density
+        probability = math.exp(min(0.0, log_ratio)) if math.isfinite(density) else 0.0
         if uniform < probability:
             self.point, self.density = point, density
         return probability
@@ -161,21 +161,6 @@ class Sampler:
         trace[:, :-1] = trace[:, :-1] @ p.basis.T
         trace[:, -1] /= self.rng.chisquare(p.power, draws)
         return Draws(trace, np.array(points))
-
-
-CHAINS = 2
-MAX_R_HAT = 1.05
-
-#: Chains are lengthened until they have this many draws each for every effective draw that is wanted.
-_PATIENCE = 20
-
-
-class MeanPositions(NamedTuple):
-    """Mean positions, each vertex's root mean square distance from its own, and coefficients."""
-
-    positions: np.ndarray
-    radius: np.ndarray
-    coefficients: np.ndarray
 
 
 def sample(
@@ -203,11 +188,13 @@ def sample(
     )
 
 
-def mean_map(posterior: Posterior, points: np.ndarray) -> MeanPositions:
+def mean_map(posterior: Posterior, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Average the draws after Procrustes alignment, since the likelihood ignores rigid motions.
 
     Averaging draws vertices together. The mean map is therefore stretched, and given coefficients, to come as
     close as it can (in Kullback-Leibler divergence) to the posterior mean probability of every tie.
+
+    Returns the positions, each vertex's root mean square distance from its own, and the coefficients.
     """
     maps = np.array([posterior.positions(point) for point in points])
     maps -= maps.mean(axis=1, keepdims=True)
@@ -229,4 +216,4 @@ def mean_map(posterior: Posterior, points: np.ndarray) -> MeanPositions:
     start = np.append(points[:, : posterior.width].mean(axis=0), 1.0)
     closest = maximise(likelihood(lambda: [table], probabilities @ values), start, np.ones(len(start))).point
     stretch = max(closest[-1], 0.0)
-    return MeanPositions(stretch * mean, radius, posterior.basis @ closest[:-1])
+    return stretch * mean, radius, posterior.basis @ closest[:-1]

@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate, counted, format_number
 from netstore.models.contract import Fit, build
-from netstore.models.graphs import bernoulli
-from netstore.models.graphs.cells import MAX_BLOCKS, Cells
+from netstore.models.graphs.cells import MAX_BLOCKS, Cells, bernoulli_log_likelihood
 from netstore.models.graphs.counts import MAX_COUNTS
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.kernel import Kernel, KernelLike, quadrature
@@ -88,7 +87,7 @@ class Relative(VertexModel):
         """The command line gives the reference as the one entry of `covariates`."""
         values = dict(values)
         if "covariates" in values:
-            values["reference"] = _only(values.pop("covariates"))
+            values["reference"] = _only_covariate(values.pop("covariates"))
         return super().from_parameters(values)
 
     @classmethod
@@ -100,10 +99,8 @@ class Relative(VertexModel):
     def _kernels(self) -> list[Kernel]:
         backward = self.untied if self.reversed is None else self.reversed
         values = [self.untied, self.tied, backward, self.tied if self.mutual is None else self.mutual]
-        what = f"The {self.name} parameter "
-        return [
-            Kernel(value, what + name, self.directed) for name, value in zip(CLASSES, values, strict=True)
-        ]
+        named = zip(CLASSES, values, strict=True)
+        return [Kernel(value, f"The {self.name} parameter {name}", self.directed) for name, value in named]
 
     @cached_property
     def _listed(self) -> tuple[np.ndarray, np.ndarray]:
@@ -130,6 +127,7 @@ class Relative(VertexModel):
         return np.array([kernel(at[:, None, :, None], at[:, None]) for kernel in self._kernels])
 
     def _within(self, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """The part of `_listed` among the first `size` vertices."""
         keys, classes = self._listed
         kept = np.maximum(*ragged.key_pairs(keys)) < size
         return keys[kept], classes[kept]
@@ -176,10 +174,9 @@ class Relative(VertexModel):
         self.check_summable(network, len(points))
         tables, blocks = self._tables(points), repeated(self._blocks, np.arange(network.size))
         if len(points) == 1:
-            ties, pairs = (
-                self._counts(network, Cells(blocks, tuple(range(self._count)), self.directed)).sum(3) / 2
-            )
-            return float(bernoulli.log_likelihood(ties, pairs, tables.reshape(4, -1)).sum())
+            cells = Cells(blocks, tuple(range(self._count)), self.directed)
+            ties, pairs = self._counts(network, cells).sum(3) / 2
+            return float(bernoulli_log_likelihood(ties, pairs, tables.reshape(4, -1)).sum())
         return summed_out(
             network,
             np.tile(weights, (network.size, 1)),
@@ -205,7 +202,7 @@ class Relative(VertexModel):
 
         With `blocks`, a vertex attribute, there is one of each for every pair of blocks. Intervals are
         clustered by vertex, so they hold under any graphons. The reference is matched by vertex name, and a
-        draw from this model remembers its own.
+        draw from this model has its own in its provenance.
 
         Args:
             network: The data.
@@ -220,11 +217,11 @@ class Relative(VertexModel):
         Raises:
             InputError: If there is no reference, or it shares no vertex with the graph.
         """
-        given = _only(covariates) if covariates else reference or _remembered(network)
+        given = _only_covariate(covariates) if covariates else reference or _reference_in_provenance(network)
         require(given, (Graph,), f"The reference of {cls.name}")
         cells = Cells.of(network.vertices, blocks, network.directed)
-        blank = cls(matched(given, network.vertices, "The reference"), 0.0, 0.0, directed=network.directed)
-        counts = blank._counts(network, cells)
+        unfitted = cls(matched(given, network.vertices, "The reference"), 0.0, 0.0, directed=network.directed)
+        counts = unfitted._counts(network, cells)
         if not (network.directed and given.directed):
             counts = np.stack([counts[:, 0], counts[:, 1:].sum(axis=1)], axis=1)
         found, tables = {}, np.full(counts.shape[1:3], network.rows / max(network.pairs, 1))
@@ -236,7 +233,7 @@ class Relative(VertexModel):
         values = {
             name: np.array(cells.table(table)).tolist() for name, table in zip(CLASSES, tables, strict=False)
         }
-        model, notes = blank.changed(**values, blocks=None if blocks is None else cells.block.tolist()), []
+        model, notes = unfitted.changed(**values, blocks=None if blocks is None else cells.block.tolist()), []
         if (ratio := found.get("log_odds_ratio", Estimate(None)).estimate) is not None:
             times = format_number(math.exp(ratio))
             notes.append(f"A pair that the reference ties has {times} times the odds of a tie.")
@@ -255,22 +252,21 @@ class Relative(VertexModel):
         )
 
 
-def _only(covariates: Any) -> Graph:
+def _only_covariate(covariates: Any) -> Graph:
     if not isinstance(covariates, Mapping) or len(covariates) != 1:
         raise InputError("relative takes one reference network, as `reference` or in `covariates`.")
     return next(iter(covariates.values()))
 
 
-def _remembered(network: Graph) -> Graph:
+def _reference_in_provenance(network: Graph) -> Graph:
     """The reference under which a network was drawn."""
     for step in network.provenance.steps():
         if (step.origin, step.name) == ("model", Relative.name):
             model = build(step.details["parameters"])
             assert isinstance(model, Relative)
-            keys, classes = model._within(step.details["size"])
-            return Graph.from_keys(
-                model.vertices(step.details["size"]), keys[classes % 2 == 1], directed=model.directed
-            )
+            size = step.details["size"]
+            keys, classes = model._within(size)
+            return Graph.from_keys(model.vertices(size), keys[classes % 2 == 1], directed=model.directed)
     raise InputError("Fitting relative needs the other network: give it in `covariates` or as `reference`.")
 
 

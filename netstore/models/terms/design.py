@@ -11,7 +11,7 @@ import polars as pl
 
 from netstore.core.errors import FitError, InputError
 from netstore.models.terms.setting import Setting
-from netstore.models.terms.statistics import Statistic
+from netstore.models.terms.statistics import Statistic, parse, statistics
 from netstore.networks import Graph
 from netstore.networks.pairs import pair_count
 
@@ -45,15 +45,17 @@ class Design:
         self.lists = [s.listed for s in statistics if s.listed]
         self.table = self._tabulated()
         for s in statistics if self.possible.modes is not None else ():
-            if (
-                s.cycle
-                or (s.partners is not None and s.pair_partners is None)
-                or (s.mutual and setting.sender)
-            ):
+            triangles = s.cycle or (s.partners is not None and s.pair_partners is None)
+            if triangles or (s.mutual and setting.sender):
                 raise InputError(
                     f"The statistic {s.label} needs triangles or returned ties, which this two-mode graph "
                     "cannot have. For clustering, use gwdsp on the undirected graph."
                 )
+
+    @classmethod
+    def of(cls, terms: str, setting: Setting) -> Design:
+        """The design of a formula."""
+        return cls(statistics(parse(terms), setting), setting)
 
     def _tabulated(self) -> np.ndarray:
         size, match_blocks = self.size, {id(codes): block for block, codes in enumerate(self.factors, MATCH)}
@@ -103,9 +105,8 @@ class Design:
             *([] if self.possible.modes is None else [self.possible.modes]),
             *(gap[0] for gap in self.gaps),
         ]
-        frame = pl.DataFrame(
-            [np.zeros(self.size), *(trait.astype(float) for trait in traits if np.ptp(trait))]
-        )
+        varying = [trait.astype(float) for trait in traits if np.ptp(trait)]
+        frame = pl.DataFrame([np.zeros(self.size), *varying])
         return frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.int64) - 1
 
     def pair_values(

@@ -19,14 +19,14 @@ from netstore.networks.vertices import MODE
 from netstore.numerics import ragged
 
 
-class Listed(NamedTuple):
+class PairCovariate(NamedTuple):
     """A covariate of ordered pairs, as the sorted keys of the pairs at which it is not zero."""
 
     keys: np.ndarray
     values: np.ndarray
 
     @classmethod
-    def of(cls, source: np.ndarray, target: np.ndarray, values: np.ndarray, directed: bool) -> Listed:
+    def of(cls, source: np.ndarray, target: np.ndarray, values: np.ndarray, directed: bool) -> PairCovariate:
         """From distinct pairs in any order. An undirected pair is listed both ways round."""
         if not directed:
             source, target, values = np.append(source, target), np.append(target, source), np.tile(values, 2)
@@ -36,9 +36,9 @@ class Listed(NamedTuple):
         return cls(keys[order], values[order].astype(float))
 
     @classmethod
-    def ties(cls, graph: Graph) -> Listed:
-        """One for each tie."""
-        return cls.of(graph.source, graph.target, np.ones(graph.rows), graph.directed)
+    def ties(cls, graph: Graph, value: float) -> PairCovariate:
+        """The covariate that has one value at every tie of a graph."""
+        return cls.of(graph.source, graph.target, np.full(graph.rows, value), graph.directed)
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The values of these pairs."""
@@ -67,7 +67,7 @@ def vertices_of(table: Mapping[str, list[Any]] | None, size: int = 0) -> Vertice
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """The first `size` vertices of a table, which starts again if it is too short.
+    """What terms are evaluated on: the first `size` vertices of a table, which is recycled if too short.
 
     A factor's levels come from the whole table, so a model has the same coefficients at every size.
     `previous` is the graph before a step of a temporal model. `sender` is as in `PossiblePairs`.
@@ -143,6 +143,7 @@ class Setting:
         return Vertices.numbered(self.size, columns.take(self.table.attributes, self.rows))
 
     def _complete(self, name: str) -> pl.Series:
+        """A vertex attribute, which must have no missing value."""
         if not len(self.table):
             raise InputError(
                 f"A term needs the vertex attribute {name!r}. Give the model its values, as in "
@@ -172,7 +173,7 @@ class Setting:
         labels = [_level_label(level) for level in values.unique().sort()]
         return values.rank("dense").to_numpy().astype(np.int32)[self.rows] - 1, labels
 
-    def listed(self, name: str, column: str | None) -> Listed:
+    def listed(self, name: str, column: str | None) -> PairCovariate:
         """A covariate of pairs, or one attribute of the ties of a graph that was given as one."""
         if not self.covariates:
             raise InputError(
@@ -188,7 +189,7 @@ class Setting:
         if not np.isfinite(values).all():
             raise InputError(f"The covariate {name!r} has a missing or infinite value. Give 0 for none.")
         kept = np.maximum(pairs["source"], pairs["target"]) < self.size
-        found = Listed.of(pairs["source"][kept], pairs["target"][kept], values[kept], True)
+        found = PairCovariate.of(pairs["source"][kept], pairs["target"][kept], values[kept], True)
         if not self.directed and not np.allclose(found.at(*ragged.key_pairs(found.keys)[::-1]), found.values):
             raise InputError(f"The covariate {name!r} is not symmetric, and the graph is undirected.")
         return found

@@ -10,7 +10,7 @@ import numpy as np
 
 from netstore.core.errors import InputError, choose
 from netstore.models.contract import Model
-from netstore.models.graphs.bernoulli import check_direction
+from netstore.models.graphs.tables import check_direction
 from netstore.models.parameters import REAL
 from netstore.models.terms.formula import Term
 from netstore.models.terms.setting import Setting, vertex_table
@@ -30,13 +30,13 @@ class OnVertices(Model):
     def _normalise_setting(self, terms: Sequence[Term] = ()) -> None:
         """Put those parameters, and any `covariates`, in the form that JSON keeps."""
         vertices = vertex_table(self.parameters["vertices"])
-        setting = _described(self.parameters | {"vertices": vertices}, terms)
+        setting = _setting_of(self.parameters | {"vertices": vertices}, terms)
         columns.set_fields(self, directed=setting.directed, vertices=vertices)
         columns.set_fields(self, _setting=setting, _attributes=set(attributes(terms)))
         if setting.covariates:
             columns.set_fields(self, covariates=setting.covariates)
 
-    def _require_own(self, graph: Graph) -> None:
+    def _check_graph(self, graph: Graph) -> None:
         """Refuse a graph of the other directedness, or one whose attributes are not the model's."""
         check_direction(self._setting.directed, graph, self.name)
         table, theirs = self._setting.table, graph.vertices.attributes
@@ -73,7 +73,7 @@ class WithTerms(OnVertices):
         if "vertices" not in given and (names := list(attributes(terms))):
             values["vertices"] = {name: [1, 1, 2, 2, 3] for name in names}
         if "coefficients" not in given:
-            setting = _described({**given, "vertices": vertex_table(given.get("vertices")), **values}, terms)
+            setting = _setting_of({**given, "vertices": vertex_table(given.get("vertices")), **values}, terms)
             values["coefficients"] = dict.fromkeys(cls._labels(given["terms"], setting), -0.5)
         return values
 
@@ -96,7 +96,7 @@ class WithTerms(OnVertices):
         columns.set_fields(self, coefficients=dict(zip(labels, point.tolist(), strict=True)), _point=point)
 
 
-def _described(given: Mapping[str, Any], terms: Sequence[Term]) -> Setting:
+def _setting_of(given: Mapping[str, Any], terms: Sequence[Term]) -> Setting:
     """The setting of some parameters. Terms decide `directed` if it is not given."""
     directed = needs_direction(terms) if given.get("directed") is None else given["directed"]
     setting = Setting.described(given.get("vertices"), directed, given.get("covariates"))

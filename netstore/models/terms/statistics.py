@@ -20,7 +20,7 @@ from netstore.core.errors import InputError, choose
 from netstore.core.results import counted
 from netstore.models.terms import formula
 from netstore.models.terms.formula import Term
-from netstore.models.terms.setting import Listed, Setting
+from netstore.models.terms.setting import PairCovariate, Setting
 from netstore.networks import Graph
 from netstore.networks.pairs import pair_count
 
@@ -50,7 +50,7 @@ class Statistic:
     #: Values of the vertices and a power: for each tie, that power of the gap between its ends.
     gap: tuple[np.ndarray, float] | None = None
     #: For each tie, the value of its pair.
-    listed: Listed | None = None
+    listed: PairCovariate | None = None
     #: For each pair that is tied both ways.
     mutual: float = 0.0
     #: For each cycle of three ties.
@@ -64,7 +64,7 @@ class Statistic:
     partners: np.ndarray | None = None
     #: The same for each pair, tied or not. What the pairs add with no partner belongs in `constant`.
     pair_partners: np.ndarray | None = None
-    #: A count that can be kept at zero without cutting the remaining graphs off from each other.
+    #: Whether a Markov chain that holds this count at zero can still reach every graph where it is zero.
     avoidable: bool = False
 
     @property
@@ -126,14 +126,6 @@ def _check_cells(count: int, size: int) -> None:
         )
 
 
-def _edges(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("edges", send=1.0)
-
-
-def _mutual(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("mutual", mutual=1.0)
-
-
 def _nodematch(setting: Setting, attr: str, diff: Any = False, levels: Any = True) -> Iterable[Statistic]:
     codes, labels = setting.factor(attr)
     chosen = _levels(labels, levels, attr)
@@ -164,6 +156,7 @@ def _nodemix(setting: Setting, attr: str, levels2: Any = -1) -> Iterable[Statist
 
 
 def _at_ends(label: str, ends: str, values: np.ndarray) -> Statistic:
+    """A sum of vertex values over the ties' targets ("i"), their sources ("o") or both ends ("")."""
     return Statistic(label, send=0.0 if ends == "i" else values, receive=0.0 if ends == "o" else values)
 
 
@@ -185,9 +178,8 @@ def _absdiff(setting: Setting, attr: str, pow: Any = 1) -> Iterable[Statistic]:
 
 
 def _edgecov(setting: Setting, x: str, attrname: str | None = None) -> Iterable[Statistic]:
-    yield Statistic(
-        f"edgecov.{x}.{attrname}" if attrname else f"edgecov.{x}", listed=setting.listed(x, attrname)
-    )
+    label = f"edgecov.{x}.{attrname}" if attrname else f"edgecov.{x}"
+    yield Statistic(label, listed=setting.listed(x, attrname))
 
 
 def _triangle(setting: Setting) -> Iterable[Statistic]:
@@ -195,19 +187,12 @@ def _triangle(setting: Setting) -> Iterable[Statistic]:
     yield Statistic("triangle", cycle=1.0, partners=transitive, avoidable=True)
 
 
-def _ttriple(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("ttriple", partners=np.arange(setting.size), avoidable=True)
-
-
 def _transitiveties(setting: Setting) -> Iterable[Statistic]:
     yield Statistic("transitiveties", partners=1.0 * (np.arange(setting.size) > 0), avoidable=True)
 
 
-def _ctriple(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("ctriple", cycle=1.0, avoidable=True)
-
-
 def _of_degrees(label: str, ends: str, rises: np.ndarray, **fields: Any) -> Statistic:
+    """A function of the in-degrees ("i"), out-degrees ("o") or degrees (""), given by its increments."""
     return Statistic(label, out=None if ends == "i" else rises, into=None if ends == "o" else rises, **fields)
 
 
@@ -229,10 +214,6 @@ def _degree(ends: str, setting: Setting, d: Any) -> Iterable[Statistic]:
 
 def _concurrent(setting: Setting) -> Iterable[Statistic]:
     yield _of_degrees("concurrent", "", np.arange(setting.size) == 1, avoidable=True)
-
-
-def _isolates(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("isolates", constant=setting.size, tied=-1.0, avoidable=True)
 
 
 def _geometric(term: str, decay: Any, fixed: Any, size: int) -> tuple[str, np.ndarray]:
@@ -284,10 +265,6 @@ def _shared(pairs: str, setting: Setting, d: Any, type: str = "OTP") -> Iterable
         yield _of_partners(label, pairs, setting, 1.0 * (np.arange(setting.size) == count), avoidable=False)
 
 
-def _twopath(setting: Setting) -> Iterable[Statistic]:
-    yield _of_partners("twopath", "d", setting, np.arange(setting.size), avoidable=True)
-
-
 def _previous(setting: Setting, term: str) -> Graph:
     if setting.previous is None:
         raise InputError(f"{term} compares a graph with the one before, so it belongs in a joint tergm.")
@@ -296,27 +273,25 @@ def _previous(setting: Setting, term: str) -> Graph:
 
 def _stability(setting: Setting) -> Iterable[Statistic]:
     before = _previous(setting, "stability")
-    keys, ones = Listed.ties(before)
-    yield Statistic(
-        "stability", constant=before.pairs - before.rows, send=-1.0, listed=Listed(keys, 2 * ones)
-    )
+    ties = PairCovariate.ties(before, 2.0)
+    yield Statistic("stability", constant=before.pairs - before.rows, send=-1.0, listed=ties)
 
 
 def _changes(setting: Setting) -> Iterable[Statistic]:
     before = _previous(setting, "changes")
-    keys, ones = Listed.ties(before)
-    yield Statistic("changes", constant=before.rows, send=1.0, listed=Listed(keys, -2 * ones))
+    yield Statistic("changes", constant=before.rows, send=1.0, listed=PairCovariate.ties(before, -2.0))
 
 
 def _delrecip(setting: Setting) -> Iterable[Statistic]:
     before = _previous(setting, "delrecip")
-    yield Statistic("delrecip", listed=Listed.of(before.target, before.source, np.ones(before.rows), True))
+    reversed_ties = PairCovariate.of(before.target, before.source, np.ones(before.rows), True)
+    yield Statistic("delrecip", listed=reversed_ties)
 
 
 Builder = Callable[..., Iterable[Statistic]]
 
 _EITHER: dict[str, Builder] = {
-    "edges": _edges,
+    "edges": lambda setting: [Statistic("edges", send=1.0)],
     "nodematch": _nodematch,
     "nodemix": _nodemix,
     "nodefactor": partial(_nodefactor, ""),
@@ -325,8 +300,8 @@ _EITHER: dict[str, Builder] = {
     "edgecov": _edgecov,
     "triangle": _triangle,
     "transitiveties": _transitiveties,
-    "isolates": _isolates,
-    "twopath": _twopath,
+    "isolates": lambda setting: [Statistic("isolates", constant=setting.size, tied=-1.0, avoidable=True)],
+    "twopath": lambda setting: [_of_partners("twopath", "d", setting, np.arange(setting.size), True)],
     **{f"{pairs}sp": partial(_shared, pairs) for pairs in "edn"},
     **{f"gw{pairs}sp": partial(_gwshared, pairs) for pairs in "edn"},
     "stability": _stability,
@@ -339,9 +314,9 @@ _UNDIRECTED: dict[str, Builder] = {
     "concurrent": _concurrent,
 }
 _DIRECTED: dict[str, Builder] = {
-    "mutual": _mutual,
-    "ttriple": _ttriple,
-    "ctriple": _ctriple,
+    "mutual": lambda setting: [Statistic("mutual", mutual=1.0)],
+    "ttriple": lambda setting: [Statistic("ttriple", partners=np.arange(setting.size), avoidable=True)],
+    "ctriple": lambda setting: [Statistic("ctriple", cycle=1.0, avoidable=True)],
     "delrecip": _delrecip,
 } | {
     name.format(ends): partial(builder, ends)

@@ -14,7 +14,7 @@ from netstore.core.errors import FitError, InputError
 from netstore.models import ErdosRenyi, PreferentialAttachment, RandomWalk
 from netstore.models.graphs.process import record
 from netstore.models.growth.attachment_likelihood import Attachments, in_peeling_order
-from netstore.models.growth.base import tie_arrivals
+from netstore.models.growth.base import tie_order
 from netstore.models.growth.walk_likelihood import Steps
 from netstore.networks import Graph, TieChanges, Vertices
 from tests.laws import assert_frequencies, assert_rate
@@ -84,7 +84,7 @@ def test_the_likelihoods_of_a_walks_orders_add_up_to_the_graphs(start):
     for order in itertools.permutations(range(1, 5)):
         steps = pl.DataFrame({"step": [0, *order, 5]})
         graph = Graph(Vertices.numbered(5), *np.transpose(ties), attributes=steps)
-        arrivals = tie_arrivals(graph, None)
+        arrivals = tie_order(graph, None)
         scored = Steps.of(arrivals, 30)
         if len(scored.brings) == 5 and list(arrivals.vertex_order()) == [0, 1, 2, 3, 4]:
             total += math.exp(scored.log_likelihood(0.3, scored.reaching(1.2), start))

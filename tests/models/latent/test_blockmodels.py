@@ -12,8 +12,8 @@ from scipy import stats
 
 from netstore.core.errors import InputError
 from netstore.models import SBM, BayesianSBM, DegreeCorrectedSBM, ErdosRenyi, GeneralisedSBM, PoissonSBM
-from netstore.models.latent.blocks.chain import Chain, Prior
-from netstore.models.latent.blocks.tally import Observed, table_of
+from netstore.models.latent.blocks.chain import Chain
+from netstore.models.latent.blocks.counts import BlockData, Prior, table_of
 from netstore.networks import Graph, Interactions, Vertices
 from netstore.networks.conversions import threshold
 from tests import strategies
@@ -82,7 +82,7 @@ def test_counts_are_poisson_and_never_expanded(directed, scale):
 @pytest.mark.parametrize("corrected", [False, True])
 def test_a_sweep_matches_a_recount(corrected, directed):
     network = PoissonSBM([[0.8]], directed=directed).simulate(12, seed=1)
-    observed = Observed(network if corrected else threshold(network), corrected)
+    observed = BlockData(network if corrected else threshold(network), corrected)
     labels = np.arange(12) % 3
     before = observed.tally(labels, 3)
     present, exposures = before.counts + 0.5, before.exposures
@@ -195,7 +195,7 @@ def test_a_corrected_graph_expects_its_own_degrees():
 
 def test_the_posterior_given_the_blocks_is_the_beta_law():
     graph = SBM(TABLE, blocks=[0, 1]).simulate(12, seed=1)
-    tally = Observed(graph, False).tally(np.arange(12) % 2, 2)
+    tally = BlockData(graph, False).tally(np.arange(12) % 2, 2)
     fit, exact = (
         BayesianSBM.fit(graph, blocks="block", a=2, b=3),
         stats.beta(2 + tally.counts, 3 + tally.pairs - tally.counts),

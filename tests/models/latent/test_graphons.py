@@ -6,8 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import netstore
 from netstore.core.errors import InputError
-from netstore.models import ErdosRenyi, FiniteExchangeable, Graphon, Relative, SparseGraphon
+from netstore.models import (
+    ErdosRenyi,
+    FiniteExchangeable,
+    GeneralisedSBM,
+    Graphon,
+    LatentSpace,
+    Relative,
+    SparseGraphon,
+)
 from netstore.models.latent.densities import subgraph_densities
 from netstore.networks import Graph, Provenance, Vertices
 from netstore.stats.subgraphs import triangles
@@ -133,3 +142,18 @@ def test_a_missing_or_unrelated_reference_is_named():
         Relative.fit(graph)
     with pytest.raises(InputError, match="shares no vertex name"):
         Relative.fit(graph, reference=Graph(Vertices(["a", "b"]), [0], [1]))
+
+
+@pytest.mark.parametrize(
+    ("model", "size"),
+    [(Graphon.example(), 150), (SparseGraphon("u * v", scale=20.0), 600), (GeneralisedSBM.example(), 120)],
+)
+def test_a_check_seldom_rejects_a_smooth_graphon_that_a_grid_was_fitted_to(model, size):
+    fits = (type(model).fit(model.simulate(size, seed=seed), starts=1, sweeps=8, seed=1) for seed in range(8))
+    rejections = sum(netstore.check(fit, replicates=39, seed=1).p_value <= 0.05 for fit in fits)
+    assert rejections <= 2  # At the level 5%, three or more of eight have the probability 0.006.
+
+
+def test_a_check_rejects_a_grid_that_misses_the_clustering():
+    graph = LatentSpace(2.0, variance=9.0).simulate(150, seed=1)
+    assert netstore.check(Graphon.fit(graph, blocks=2, seed=1), replicates=39, seed=1).p_value <= 0.05

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +16,8 @@ from netstore.core.results import Estimate
 from netstore.core.seeds import Seed
 from netstore.models.graphs.tables import square
 from netstore.models.latent.blocks.base import NEGLIGIBLE, TableModel
-from netstore.models.latent.blocks.chain import Prior
+from netstore.models.latent.blocks.counts import BlockCounts, BlockData, Prior, cells, table_of
 from netstore.models.latent.blocks.fit import MAX_BLOCKS, BlockFit, Blocks
-from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells, table_of
 from netstore.models.parameters import POSITIVE, Domain, parameter
 from netstore.networks import Graph
 from netstore.networks.pairs import block_pairs
@@ -75,11 +74,10 @@ class BayesianSBM(TableModel):
         """`a` and `b` for each of the `cells`."""
         shapes = []
         for name, value in (("a", self.a), ("b", self.b)):
-            table = square(value, f"The {self.name} parameter {name}", self.directed, POSITIVE)
+            what = f"The {self.name} parameter {name}"
+            table = square(value, what, self.directed, POSITIVE)
             if len(table) not in (1, self.count):
-                raise InputError(
-                    f"The {self.name} parameter {name} has {len(table)} rows, and k is {self.k}."
-                )
+                raise InputError(f"{what} has {len(table)} rows, and k is {self.k}.")
             shapes.append(np.broadcast_to(table, (self.count, self.count))[cells(self.count, self.directed)])
         return shapes
 
@@ -103,7 +101,7 @@ class BayesianSBM(TableModel):
         self.check_summable(network, 1 if known else self.count**2)
         every = itertools.product(range(self.count), repeat=0 if known else network.size)
         partitions = [self.known_blocks(network.size)] if known else np.array(list(every), int)
-        observed, (a, b), shapes = Observed(network, False), self._shapes, self._dirichlet
+        observed, (a, b), shapes = BlockData(network, False), self._shapes, self._dirichlet
         ties, pairs, sizes = _stacked([observed.tally(blocks, self.count) for blocks in partitions])
         logs = (betaln(a + ties, b + pairs - ties) - betaln(a, b)).sum(axis=1)
         if not known:
@@ -112,12 +110,12 @@ class BayesianSBM(TableModel):
         return float(np.logaddexp.reduce(logs))
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        return self.between(self.table, source, target)
+        return self.between(source, target)
 
     @classmethod
     def estimate(
         cls,
-        network: Graph,
+        network: Any,
         *,
         blocks: int | str | None = None,
         a: float = 1.0,
@@ -128,11 +126,29 @@ class BayesianSBM(TableModel):
         level: float = 0.95,
         seed: Seed = None,
     ) -> BlockFit:
-        """Posterior means and equal-tailed intervals under these priors. Other options are as for `SBM`."""
+        """Posterior means and equal-tailed intervals under these priors.
+
+        Args:
+            network: A graph.
+            blocks: The number of blocks, or the vertex attribute that holds them. By default it is chosen.
+            a: The first shape of each probability's Beta prior.
+            b: The second shape.
+            concentration: The parameter of the shares' symmetric Dirichlet prior.
+            starts: How many partitions the search starts from.
+            sweeps: How many passes the Gibbs sampler makes over the vertices.
+            level: The level of the intervals.
+            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
+
+        Returns:
+            The estimates for each pair of blocks, and the memberships.
+
+        Raises:
+            InputError: If an option is not valid.
+            FitError: If there are no vertices.
+        """
         POSITIVE.check([a, b, concentration], "One of the options a, b and concentration")
-        found = Blocks.of(
-            Observed.to_fit(network, False), blocks, seed, starts, sweeps, Prior(a, b, concentration)
-        )
+        prior = Prior(a, b, concentration)
+        found = Blocks.of(BlockData.to_fit(network, False), blocks, seed, starts, sweeps, prior)
         ties, pairs, sizes = _stacked(found.tallies)
         shapes = a + ties, b + pairs - ties
         # Clear clustering of ties at vertices tempers the likelihood.
@@ -141,17 +157,12 @@ class BayesianSBM(TableModel):
         others = (network.size - sizes) + (found.count - 1) * concentration
         present, absent = (table_of(shape.mean(axis=0), found.count, network.directed) for shape in shapes)
         present = np.where(found.tally.possible, present, NEGLIGIBLE * absent / 2)
-        return found.result(
-            cls(found.count, present.tolist(), absent.tolist(), concentration, **found.model_fields()),
-            "p",
-            _beta_mixture(*tempered, level),
-            present / (present + absent),
-            level=level,
-            method="the posterior "
-            + ("given the blocks" if found.probabilities is None else "from Gibbs sampling"),
-            log_likelihood=None,
-            shares=_beta_mixture(sizes + concentration, np.maximum(others, 1e-12), level),
-        )
+        model = cls(found.count, present.tolist(), absent.tolist(), concentration, **found.model_fields())
+        estimates, means = _beta_mixture(*tempered, level), present / (present + absent)
+        shares = _beta_mixture(sizes + concentration, np.maximum(others, 1e-12), level)
+        how = "given the blocks" if found.probabilities is None else "from Gibbs sampling"
+        method = f"the posterior {how}"
+        return found.result(model, "p", estimates, means, level, shares=shares, method=method)
 
 
 def _stacked(tallies: list[BlockCounts]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

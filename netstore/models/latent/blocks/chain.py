@@ -1,29 +1,17 @@
-"""A Gibbs sampler over a blockmodel's partition, rates and shares."""
+"""A Gibbs sampler over a blockmodel's partition, rates and shares. Import it late: it loads numba."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
-
 import numpy as np
 
-from netstore.models.latent.blocks.tally import Observed, table_of
-
-if TYPE_CHECKING:
-    from netstore.models.latent.blocks.sweep import Terms
-
-
-class Prior(NamedTuple):
-    """Beta(a, b) for each probability of a tie, Jeffreys's by default, and a Dirichlet for the shares."""
-
-    a: float = 0.5
-    b: float = 0.5
-    concentration: float = 1.0
+from netstore.models.latent.blocks.counts import BlockData, Prior, table_of
+from netstore.models.latent.blocks.sweep import Terms, sweep
 
 
 class Chain:
     """A Gibbs sampler's state. Each pass costs the ties plus the vertices times the blocks."""
 
-    def __init__(self, observed: Observed, labels: np.ndarray, count: int, prior: Prior) -> None:
+    def __init__(self, observed: BlockData, labels: np.ndarray, count: int, prior: Prior) -> None:
         self.observed, self.count, self.prior = observed, count, prior
         self.labels = labels.astype(np.uint8)
         self.tally = observed.tally(self.labels, count)
@@ -32,8 +20,6 @@ class Chain:
 
     def step(self, rng: np.random.Generator | None) -> None:
         """Draw the parameters and then each block. With no generator, take means and the likeliest blocks."""
-        from netstore.models.latent.blocks.sweep import sweep
-
         observed, tally, terms = self.observed, self.tally, self._terms(rng)
         matrix = observed.matrix.indptr, observed.matrix.indices, observed.matrix.data
         kept = tally.ties, tally.masses, tally.sizes
@@ -41,11 +27,9 @@ class Chain:
         scratch = np.empty_like(tally.masses), np.empty(self.count)
         data = matrix, observed.loops, observed.weights, observed.modes
         sweep(*data, kept, terms, variates, self.labels, self.probabilities, *scratch)
-        tally.selves[:] = observed.selves(self.labels, self.count)
+        tally.self_pairs[:] = observed.self_pairs(self.labels, self.count)
 
     def _terms(self, rng: np.random.Generator | None) -> Terms:
-        from netstore.models.latent.blocks.sweep import Terms
-
         def gamma(shape: np.ndarray) -> np.ndarray:
             return shape if rng is None else np.maximum(rng.standard_gamma(shape), 1e-100)
 

@@ -14,16 +14,14 @@ from scipy.special import gammaln, ndtr, xlogy
 
 from netstore.core.errors import InputError
 from netstore.core.results import Estimate
-from netstore.core.seeds import Seed
 from netstore.models.adequacy import Diagnostic
-from netstore.models.graphs.bernoulli import check_direction
-from netstore.models.graphs.tables import number_list, repeated, square
+from netstore.models.graphs.tables import check_direction, number_list, repeated, square
 from netstore.models.latent.base import summed_out
 from netstore.models.latent.blocks.base import TableModel
+from netstore.models.latent.blocks.counts import BlockData, cells, table_of
 from netstore.models.latent.blocks.degree_matching import match_degrees
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
-from netstore.models.latent.blocks.tally import Observed, cells, table_of
-from netstore.models.latent.blocks.weighted import Means, dispersions, match_counts, ratio
+from netstore.models.latent.blocks.poisson import Means, dispersions, match_counts, ratio
 from netstore.models.parameters import NON_NEGATIVE
 from netstore.networks import Graph, Interactions
 from netstore.numerics import ragged
@@ -34,9 +32,12 @@ from netstore.numerics.intervals import poisson_rate
 class CorrectedModel(TableModel):
     """A pair has a Poisson count, whose mean is its blocks' entry of `rates` times its vertices' `weights`.
 
-    The weights are 1 unless given, and start again if they are too few. In a directed network a target's
+    The weights are 1 unless given, and are recycled if they are too few. In a directed network a target's
     weight comes from `in_weights`, if they are given. A draw has them as vertex attributes.
     """
+
+    degree_check: ClassVar[str] = "matched"
+    degree_corrected: ClassVar[bool] = True
 
     rates: ArrayLike
     weights: ArrayLike | None = field(default=None, repr=False)
@@ -76,32 +77,20 @@ class CorrectedModel(TableModel):
         return swapped(network, count, rng, means.blocks[numbers], means=odds, loops=loops)
 
     @classmethod
-    def estimate(
-        cls,
-        network: Graph | Interactions,
-        *,
-        blocks: int | str | None = None,
-        starts: int | None = None,
-        sweeps: int | None = None,
-        level: float = 0.95,
-        seed: Seed = None,
-    ) -> BlockFit:
-        """As for `SBM`. Edges get the model for counts, and a graph the model for graphs.
+    def estimate_given(cls, found: Blocks, level: float) -> BlockFit:
+        """Edges get the model for counts, and a graph the model for graphs.
 
         Weights have the mean 1 in each block, so a rate is the mean count between two average vertices.
         """
-        observed = Observed.to_fit(network, True)
-        found = Blocks.of(observed, blocks, seed, starts, sweeps)
-        tally = found.tally
+        observed, network, tally = found.observed, found.observed.network, found.tally
         means, distinct = match_counts(observed, found.numbers, tally), cells(found.count, network.directed)
         if isinstance(network, Graph):
             means, information, bias = match_degrees(observed, means, tally)
         else:
             overall, by_cell = dispersions(observed, means)
             # A cell with few counts says little of its own dispersion, so it borrows from the rest.
-            effects = np.maximum(
-                by_cell, 1 + (overall - 1) / (1 + tally.counts / (20 * max(overall, 1)))
-            ).clip(1)
+            borrowed = 1 + (overall - 1) / (1 + tally.counts / (20 * max(overall, 1)))
+            effects = np.maximum(by_cell, borrowed).clip(1)
             information, bias = tally.counts / effects, np.zeros(len(effects))
         rates, pairs, between = found.averaged(lambda drawn: (drawn.counts, np.maximum(drawn.pairs, 0.5)))
         # The averages are of counts for each pair, and this factor turns those into rates.
@@ -110,22 +99,15 @@ class CorrectedModel(TableModel):
         exposures = np.divide(information, rates, out=pairs, where=information > 0)
         exposures /= 1 + between * exposures / np.maximum(rates, 1e-300)
         table = table_of(rates, found.count, network.directed)
-        family: type[CorrectedModel] = DegreeCorrectedSBM if isinstance(network, Graph) else PoissonSBM
-        fields: dict[str, Any] = found.model_fields() | (
-            {"loops": means.loops} if family is PoissonSBM else {}
-        )
-        model = family(table.tolist(), *means.weights.tolist(), **fields)
-        return found.result(
-            model,
-            "rate",
-            [_rate(*cell, level) for cell in zip(rates, exposures, bias, strict=True)],
-            table,
-            level=level,
-            method=found.method if family is PoissonSBM else "matching degrees and the blocks' ties",
-            log_likelihood=model.log_prob(network),
-            robust=family is PoissonSBM,
-            **_attributes(means),
-        )
+        estimates = [_rate(*cell, level) for cell in zip(rates, exposures, bias, strict=True)]
+        values, fields = [table.tolist(), *means.weights.tolist()], dict[str, Any]()
+        if isinstance(network, Graph):
+            model: CorrectedModel = DegreeCorrectedSBM(*values, **found.model_fields())
+            fields = {"method": "matching degrees and the blocks' ties", "robust": False}
+        else:
+            model = PoissonSBM(*values, **found.model_fields(), loops=means.loops)
+        fields["log_likelihood"] = model.log_prob(network)
+        return found.result(model, "rate", estimates, table, level, by_vertex=_attributes(means), **fields)
 
     @classmethod
     def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
@@ -133,14 +115,12 @@ class CorrectedModel(TableModel):
         found = super().diagnose(fit, network, rng)
         if isinstance(network, Graph) or not network.rows:
             return found
-        observed, means = Observed(network, True), fit.model.means(fit.model.fixed)
+        observed, means = BlockData(network, True), fit.model.means(fit.model.fixed)
         dispersion, _ = dispersions(observed, means)
         total, squares = means.total(), means._replace(weights=means.weights**2, rates=means.rates**2).total()
         p_value = ndtr((1 - dispersion) * total / math.sqrt(total + 2 * squares))
-        return [
-            Diagnostic("the variance of a pair's count over its mean", dispersion, 1, p_value, 1.5),
-            *found,
-        ]
+        name = "the variance of a pair's count over its mean"
+        return [Diagnostic(name, dispersion, 1, p_value, 1.5), *found]
 
 
 def _attributes(means: Means) -> dict[str, Any]:
@@ -199,14 +179,13 @@ class PoissonSBM(CorrectedModel):
         means = self.means(self.draw_blocks(size, rng))
         keys, counts = means.draw(rng)
         vertices = self.vertices(size, block=means.blocks, **_attributes(means))
-        return Interactions.from_pairs(
-            vertices, *ragged.key_pairs(keys), directed=self.directed, count=counts
-        )
+        source, target = ragged.key_pairs(keys)
+        return Interactions.from_pairs(vertices, source, target, directed=self.directed, count=counts)
 
     def log_prob(self, network: Interactions) -> float:
         """The probability of each pair's total count, in no order. The blocks must be fixed."""
         check_direction(self.directed, network, self.name)
-        observed = Observed(network, True)
+        observed = BlockData(network, True)
         if not self.known:
             raise InputError(f"An exact probability under {self.name} needs the parameter blocks.")
         means = self.means(self.known_blocks(observed.size))
@@ -249,21 +228,16 @@ class DegreeCorrectedSBM(CorrectedModel):
     def draw(self, size: int, rng: np.random.Generator) -> Graph:
         means = self.means(self.draw_blocks(size, rng))
         keys, _ = means.draw(rng)
-        return self.graph(
-            size, keys[np.not_equal(*ragged.key_pairs(keys))], block=means.blocks, **_attributes(means)
-        )
+        ties = keys[np.not_equal(*ragged.key_pairs(keys))]
+        return self.graph(size, ties, block=means.blocks, **_attributes(means))
 
     def log_prob(self, network: Graph) -> float:
         """Given the blocks if they are fixed. Random ones are summed out, which only a small graph allows."""
         self.check_summable(network, 1 if self.known else self.count)
         means, numbers = self.means(self.known_blocks(network.size)), np.arange(network.size)
         if not self.known:
-            sent, received = means.weights[[0, -1]]
-            return summed_out(
-                network,
-                self.memberships(numbers),
-                lambda i, j: -np.expm1(-sent[i] * received[j] * self.table),
-            )
+            products, memberships = np.outer(*means.weights[[0, -1]]), self.memberships(numbers)
+            return summed_out(network, memberships, lambda i, j: -np.expm1(-products[i, j] * self.table))
         tied = means.at(network.source, network.target)
         untied = means._replace(loops=False).total() - tied.sum()
         with np.errstate(divide="ignore"):
@@ -272,6 +246,6 @@ class DegreeCorrectedSBM(CorrectedModel):
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         weights = repeated(self._weights[0], source) * repeated(self._weights[-1], target)
         if self.fixed is not None:
-            return -np.expm1(-weights * self.between(self.table, source, target))
+            return -np.expm1(-weights * self.between(source, target))
         shares = np.outer(self.block_probabilities, self.block_probabilities)
         return -np.expm1(-np.outer(weights, self.table)) @ shares.ravel()

@@ -6,8 +6,8 @@ ties. Vertices of one block and degree share a weight, so the equations are solv
 
 import numpy as np
 
-from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
-from netstore.models.latent.blocks.weighted import Means, block_means, ratio
+from netstore.models.latent.blocks.counts import BlockCounts, BlockData, cells
+from netstore.models.latent.blocks.poisson import Means, block_means, ratio
 
 #: The most classes of vertices on each side of the equations.
 _CLASSES = 1000
@@ -39,7 +39,7 @@ class _Side:
 class _Equations:
     """The moment equations. Tables have a row for each class of senders and a column for receivers."""
 
-    def __init__(self, observed: Observed, start: Means) -> None:
+    def __init__(self, observed: BlockData, start: Means) -> None:
         self.senders, self.receivers = (
             _Side(start.blocks, observed.degrees[side], start.weights[side]) for side in (0, -1)
         )
@@ -87,7 +87,7 @@ class _Equations:
 
 
 def match_degrees(
-    observed: Observed, start: Means, tally: BlockCounts
+    observed: BlockData, start: Means, tally: BlockCounts
 ) -> tuple[Means, np.ndarray, np.ndarray]:
     """The matching means, and for each cell the information on the log of its rate and that rate's bias."""
     equations = _Equations(observed, start)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,9 +15,8 @@ from netstore.core.results import NOT_IN_JSON, Estimate, counted
 from netstore.core.seeds import Seed, resolve_seed
 from netstore.models.contract import Model
 from netstore.models.graphs.diagnostics import GraphFit
-from netstore.models.latent.blocks.chain import Prior
-from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
-from netstore.models.latent.blocks.weighted import dispersions, match_counts
+from netstore.models.latent.blocks.counts import BlockCounts, BlockData, Prior, cells
+from netstore.models.latent.blocks.poisson import dispersions, match_counts
 from netstore.networks import Graph
 from netstore.networks.vertices import MODE
 from netstore.numerics.intervals import proportion
@@ -38,9 +37,16 @@ _NAMED = 60
 class BlockFit(GraphFit):
     """A fitted blockmodel.
 
-    `memberships` has each vertex's `block`. If the blocks were found, it also has the `probability` of that
-    block, and of each block in turn. `selection` has the log integrated likelihood for each number of blocks
-    that was tried.
+    Attributes:
+        blocks: The number of blocks.
+        memberships: Each vertex's `block`. If the blocks were found, also the `probability` of that block,
+            and of each block in turn.
+        selection: The log integrated likelihood of each number of blocks that was tried.
+
+    Examples:
+        >>> from netstore.models import SBM
+        >>> SBM.fit(SBM([[0.6, 0.05], [0.05, 0.6]]).simulate(60, seed=1), blocks="block").matrix.shape
+        (2, 2)
     """
 
     blocks: int
@@ -57,14 +63,13 @@ class BlockFit(GraphFit):
             lines = [f"Block {label}: {', '.join(members[label])}." for label in self.labels]
         else:
             sizes = ", ".join(f"{len(members[label]):,}" for label in self.labels)
-            lines = [
-                f"The blocks hold {sizes} vertices. The JSON (`fit.memberships`) gives each vertex's block."
-            ]
+            where = "The JSON (`fit.memberships`) gives each vertex's block."
+            lines = [f"The blocks hold {sizes} vertices. {where}"]
         return [*super().sentences(), *lines]
 
 
-def _dispersion(observed: Observed, labels: np.ndarray) -> float:
-    """How many times more than Poisson's the counts vary given these blocks."""
+def _dispersion(observed: BlockData, labels: np.ndarray) -> float:
+    """The overdispersion of the counts given these blocks: their variance over the Poisson variance."""
     if isinstance(observed.network, Graph):
         return 1.0
     blocks = labels.astype(np.int64)
@@ -83,20 +88,20 @@ class Blocks:
         scores: The log integrated likelihood of each number of blocks, if that number was chosen.
     """
 
-    observed: Observed
+    observed: BlockData
     numbers: np.ndarray
     labels: Sequence[Any]
     tallies: list[BlockCounts]
+    seed: int
     probabilities: np.ndarray | None = None
     scores: Sequence[float] | None = None
-    seed: int | None = None
     #: Whether the data favour this partition over one block for each mode.
     supported: bool = True
 
     @classmethod
     def of(
         cls,
-        observed: Observed,
+        observed: BlockData,
         blocks: int | str | None,
         seed: Seed,
         starts: int | None = None,
@@ -106,8 +111,9 @@ class Blocks:
         """Read a vertex attribute, find that number of blocks or, with neither, choose their number too."""
         if not observed.size:
             raise FitError("There are no vertices, so no blocks.")
+        seed = resolve_seed(seed)
         if isinstance(blocks, str):
-            return cls._given(observed, observed.network.vertices.attribute(blocks))
+            return cls._given(observed, observed.network.vertices.attribute(blocks), seed)
         fewest = observed.fewest_blocks
         most = max(fewest, min(MAX_BLOCKS, observed.size, MAX_MEMBERSHIPS // observed.size))
         whole_number(blocks, "blocks", fewest, most, optional=True)
@@ -115,10 +121,9 @@ class Blocks:
         whole_number(sweeps, "sweeps", 1, 10**6, optional=True)
         from netstore.models.latent.blocks.search import Candidate, Search
 
-        seed = resolve_seed(seed)
         rng = np.random.default_rng(seed)
 
-        def run(searched: Observed) -> tuple[Search, list[Candidate], Candidate]:
+        def run(searched: BlockData) -> tuple[Search, list[Candidate], Candidate]:
             search = Search(searched, prior or Prior(), rng)
             if blocks is None:
                 return search, *search.scan(min(MAX_CHOSEN, most), starts)
@@ -139,19 +144,11 @@ class Blocks:
         renamed = np.argsort(order)
         # The reported partition counts as a draw too, so no fitted model rules out what it shows.
         tallies = [tally.regrouped(renamed) for tally in [*tallies, observed.tally(numbers, count)]]
-        return cls(
-            observed,
-            renamed[numbers],
-            range(count),
-            tallies,
-            probabilities[:, order],
-            scores,
-            seed,
-            best.supported,
-        )
+        numbers, probabilities = renamed[numbers], probabilities[:, order]
+        return cls(observed, numbers, range(count), tallies, seed, probabilities, scores, best.supported)
 
     @classmethod
-    def _given(cls, observed: Observed, values: pl.Series) -> Blocks:
+    def _given(cls, observed: BlockData, values: pl.Series, seed: int) -> Blocks:
         values = values.fill_nan(None) if values.dtype.is_float() else values
         if observed.two_mode:
             # Each mode has its own blocks. One that lacks the attribute altogether is a single block.
@@ -167,7 +164,7 @@ class Blocks:
         if len(labels) > MAX_BLOCKS:
             raise InputError(f"{values.name!r} has {len(labels):,} values; there may be {MAX_BLOCKS} blocks.")
         numbers = values.rank("dense").to_numpy().astype(np.int64) - 1
-        return cls(observed, numbers, labels, [observed.tally(numbers, len(labels))])
+        return cls(observed, numbers, labels, [observed.tally(numbers, len(labels))], seed)
 
     @property
     def count(self) -> int:
@@ -183,21 +180,11 @@ class Blocks:
         """The tally of the partition itself."""
         return self.tallies[-1]
 
-    @property
-    def method(self) -> str:
-        """How the estimates come from the blocks."""
-        return "maximum likelihood " + (
-            "given the blocks" if self.probabilities is None else "over sampled partitions"
-        )
-
     def model_fields(self) -> dict[str, Any]:
         """The parameters that put a fitted model on these vertices and blocks."""
         network = self.observed.network
-        fields = {
-            "blocks": self.numbers.tolist(),
-            "names": network.vertices.names.to_list(),
-            "directed": network.directed,
-        }
+        names = network.vertices.names.to_list()
+        fields = {"blocks": self.numbers.tolist(), "names": names, "directed": network.directed}
         if self.observed.two_mode:
             first_members = np.unique(self.numbers, return_index=True)[1]
             fields["modes"] = network.vertices.attribute(MODE).gather(first_members).to_list()
@@ -235,55 +222,54 @@ class Blocks:
         symbol: str,
         estimates: Iterable[Estimate],
         matrix: np.ndarray,
-        *,
         level: float,
-        method: str,
-        log_likelihood: float | None,
+        *,
         shares: Iterable[Estimate] | None = None,
+        by_vertex: Mapping[str, np.ndarray] | None = None,
         notes: Sequence[str] = (),
-        robust: bool = True,
-        **by_vertex: np.ndarray,
+        **fields: Any,
     ) -> BlockFit:
-        """The fit, from an estimate for each of the `cells`."""
+        """Build the fit from an estimate for each of the `cells`, which is named like `symbol[0,1]`.
+
+        `by_vertex` has further columns of the memberships, and `fields` further fields of the fit.
+        """
         network, labels = self.observed.network, self.labels
         pairs = zip(*cells(self.count, network.directed), self._widened(estimates), strict=True)
         possible = np.broadcast_to(self.tally.possible, (self.count, self.count))
         parameters = {f"{symbol}[{labels[r]},{labels[s]}]": each for r, s, each in pairs if possible[r, s]}
         shares = shares or self.proportions(lambda tally: (tally.sizes, self.observed.size), level)
         parameters |= {f"share[{label}]": share for label, share in zip(labels, shares, strict=True)}
-        columns = {"vertex": network.vertices.names, "block": pl.Series(list(labels)).gather(self.numbers)}
+        blocks = pl.Series(list(labels)).gather(self.numbers)
+        columns = {"vertex": network.vertices.names, "block": blocks, **(by_vertex or {})}
+        usual = {"method": "maximum likelihood given the blocks", "robust": True}
         if self.probabilities is not None:
-            by_vertex["probability"] = self.probabilities[np.arange(len(self.numbers)), self.numbers]
-            by_vertex |= {f"probability_{label}": self.probabilities[:, label] for label in labels}
-        tried = {
-            "blocks": np.arange(len(self.scores or ())) + self.observed.fewest_blocks,
-            "evidence": self.scores,
-        }
+            columns["probability"] = self.probabilities[np.arange(len(self.numbers)), self.numbers]
+            columns |= {f"probability_{label}": self.probabilities[:, label] for label in labels}
+            usual |= {"method": "maximum likelihood over sampled partitions", "seed": self.seed}
+        if self.scores is not None:
+            tried = np.arange(len(self.scores)) + self.observed.fewest_blocks
+            usual["selection"] = pl.DataFrame({"blocks": tried, "evidence": self.scores})
         return BlockFit.of(
             model,
             network,
             size=self.observed.size,
-            method=method,
             parameters=parameters,
-            log_likelihood=log_likelihood,
             level=level,
-            robust=robust,
             implications=tuple(self._implications()),
             notes=(*self._notes(), *notes),
             model=model,
             blocks=self.count,
-            memberships=pl.DataFrame(columns | by_vertex),
-            selection=None if self.scores is None else pl.DataFrame(tried),
-            seed=self.seed,
+            memberships=pl.DataFrame(columns),
             matrix=matrix,
             labels=tuple(labels),
+            **usual | fields,
         )
 
     def _widened(self, estimates: Iterable[Estimate]) -> Iterable[Estimate]:
-        """Where memberships are mostly unknown, widen intervals to all structures as hard to find.
+        """Where memberships are mostly unknown, widen intervals to cover every undetectable structure.
 
-        That is taken to be twice the Kesten-Stigum limit of detection (Decelle and others 2011). A sampler
-        cannot be trusted to explore those structures, since it lingers at whichever the noise suggests.
+        Those are taken to lie within twice the Kesten-Stigum limit (Decelle and others 2011). A sampler
+        cannot be trusted to explore them, since it lingers at whichever the noise suggests.
         """
         if self.probabilities is None or self.supported or not self.divided:
             return estimates
@@ -293,16 +279,12 @@ class Blocks:
             return estimates
         mean = self.tally.counts.sum() / self.tally.pairs.sum()
         within = np.equal(*cells(self.count, self.tally.directed)) | modes.any()
-        margins = np.where(within, self.count - 1, 1)
-        margins = (margins * np.sqrt(2 * mean / self.observed.size)).tolist()
-        top = 1.0 if not self.observed.corrected else np.inf
+        margins = np.where(within, self.count - 1, 1) * np.sqrt(2 * mean / self.observed.size)
+        lows, highs = (mean - margins).tolist(), (mean + margins).tolist()
+        top = np.inf if self.observed.corrected else 1.0
         return [
-            replace(
-                each,
-                low=max(0.0, min(each.low or 0, mean - margin)),
-                high=min(top, max(each.high or 0, mean + margin)),
-            )
-            for each, margin in zip(estimates, margins, strict=True)
+            replace(each, low=max(0.0, min(each.low or 0, low)), high=min(top, max(each.high or 0, high)))
+            for each, low, high in zip(estimates, lows, highs, strict=True)
         ]
 
     def _implications(self) -> Iterable[str]:
@@ -312,9 +294,7 @@ class Blocks:
 
     def _notes(self) -> Iterable[str]:
         if self.scores is not None:
-            limit = (
-                ", the most that are tried: ask for more with `blocks`" if self.count == MAX_CHOSEN else ""
-            )
+            limit = ", the most that are tried: ask for more with `blocks`" * (self.count == MAX_CHOSEN)
             yield f"The integrated likelihood chose {counted(self.count, 'block')}{limit}."
         if self.divided and not self.supported:
             yield "The data favour one block over this partition, which may be no more than noise."

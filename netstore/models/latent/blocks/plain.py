@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -10,14 +10,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netstore.core.seeds import Seed
 from netstore.models.adequacy import Diagnostic
 from netstore.models.graphs.tables import square
 from netstore.models.latent.base import summed_out
 from netstore.models.latent.blocks.base import TableModel
 from netstore.models.latent.blocks.corrected import PoissonSBM
+from netstore.models.latent.blocks.counts import BlockData, table_of
 from netstore.models.latent.blocks.fit import BlockFit, Blocks
-from netstore.models.latent.blocks.tally import Observed, table_of
 from netstore.networks import Graph, Interactions
 from netstore.networks.pairs import block_pairs
 
@@ -28,6 +27,10 @@ class SBM(TableModel):
 
     `blocks` lists each vertex's block, from 0. Without it, blocks are drawn in proportion to `shares`, or
     equally. A draw has the vertex attribute `block`, and takes time linear in the vertices and ties.
+
+    The option `blocks` of its fit is their number, or a vertex attribute that holds them; by default the
+    number is chosen. `starts` and `sweeps` set the effort of the search and of the Gibbs sampler.
+    Interactions are never thresholded: they get the degree-corrected model for counts.
 
     Args:
         probabilities: The probability of a tie, with a row and a column for each block.
@@ -48,17 +51,14 @@ class SBM(TableModel):
     name: ClassVar[str] = "sbm"
     two_mode_version: ClassVar[str | None] = name
     also_fits: ClassVar[tuple[type, ...]] = (Interactions,)
+    #: Of the models that search for blocks, this one alone is kept in the comparison of a large graph.
+    quick_size: ClassVar[float] = 1_000_000
 
     probabilities: ArrayLike
 
     @classmethod
     def example(cls) -> Self:
         return cls([[0.6, 0.05], [0.05, 0.4]])
-
-    @classmethod
-    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
-        """Of the models that search for blocks, this one alone is kept in the comparison of a large graph."""
-        return network.size + network.rows <= 1_000_000
 
     @classmethod
     def diagnose(cls, fit: Any, network: Any, rng: np.random.Generator) -> Sequence[Diagnostic]:
@@ -80,63 +80,23 @@ class SBM(TableModel):
         self.check_summable(network, 1 if self.known else self.count)
         if not self.known:
             return summed_out(network, self.memberships(np.arange(network.size)), lambda i, j: self.table)
-        tally = Observed(network, False).tally(self.known_blocks(network.size), self.count)
+        tally = BlockData(network, False).tally(self.known_blocks(network.size), self.count)
         return tally.log_likelihood(self.table)
 
     def tie_probability(self, graph: Graph, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        return self.between(self.table, source, target)
+        return self.between(source, target)
 
     @classmethod
-    def estimate(
-        cls,
-        network: Graph | Interactions,
-        *,
-        blocks: int | str | None = None,
-        starts: int | None = None,
-        sweeps: int | None = None,
-        level: float = 0.95,
-        seed: Seed = None,
-    ) -> BlockFit:
-        """`blocks` is their number, or a vertex attribute that holds them. Without it, the number is chosen.
-
-        Interactions are never thresholded: they get the degree-corrected model for counts. `starts` and
-        `sweeps` set the effort of the search and of the posterior, which otherwise suit the network's size.
-
-        Args:
-            network: The data.
-            blocks: The number of blocks, or the vertex attribute that holds them.
-            starts: How many partitions the search starts from.
-            sweeps: How many passes the Gibbs sampler makes over the vertices.
-            level: The confidence level of the intervals.
-            seed: A whole number or a NumPy generator. Drawn and recorded unless given.
-
-        Returns:
-            The estimates for each pair of blocks, and the memberships.
-
-        Raises:
-            InputError: If an option is not valid.
-            FitError: If there are no vertices.
-        """
-        if isinstance(network, Interactions):
-            return PoissonSBM.estimate(
-                network, blocks=blocks, starts=starts, sweeps=sweeps, level=level, seed=seed
-            )
-        found = Blocks.of(Observed.to_fit(network, False), blocks, seed, starts, sweeps)
+    def estimate_given(cls, found: Blocks, level: float) -> BlockFit:
+        if isinstance(network := found.observed.network, Interactions):
+            return PoissonSBM.estimate_given(found, level)
         estimates = found.densities(level)
         density = network.rows / max(network.pairs, 1)
         probabilities = np.array([density if each.estimate is None else each.estimate for each in estimates])
         table = table_of(probabilities, found.count, network.directed) * found.tally.possible
         model = cls(table.tolist(), **found.model_fields())
-        return found.result(
-            model,
-            "p",
-            estimates,
-            table,
-            level=level,
-            method=found.method,
-            log_likelihood=found.tally.log_likelihood(table),
-            notes=_degree_note(found),
-        )
+        value, notes = found.tally.log_likelihood(table), _degree_note(found)
+        return found.result(model, "p", estimates, table, level, log_likelihood=value, notes=notes)
 
 
 def _degree_note(found: Blocks) -> list[str]:

@@ -1,6 +1,6 @@
 """Finding blocks: several starts, the best by integrated likelihood, then the posterior around it.
 
-Import it late: it loads SciPy.
+Import it late: it loads SciPy and numba.
 """
 
 import itertools
@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import xlogy
 
 from netstore.core.progress import progress
-from netstore.models.latent.blocks.chain import Chain, Prior
-from netstore.models.latent.blocks.starts import Spectrum, directions, filled, k_means
-from netstore.models.latent.blocks.tally import BlockCounts, Observed
+from netstore.models.latent.blocks.chain import Chain
+from netstore.models.latent.blocks.counts import BlockCounts, BlockData, Prior
+from netstore.models.latent.blocks.spectral import Spectrum, directions, filled, k_means
 
 #: The choice of the number of blocks ends after this many in a row fail to improve on the best.
 PATIENCE = 2
@@ -47,7 +47,7 @@ class Candidate(NamedTuple):
 class Search:
     """The search on one network. Its effort is set by the network's size, so small ones get many starts."""
 
-    def __init__(self, observed: Observed, prior: Prior, rng: np.random.Generator) -> None:
+    def __init__(self, observed: BlockData, prior: Prior, rng: np.random.Generator) -> None:
         self.observed, self.prior, self.rng = observed, prior, rng
         self._spectrum = Spectrum(observed, rng)
 
@@ -92,9 +92,8 @@ class Search:
         """A starting partition: in turn by spectral direction, by merging, by embedding, and at random."""
         size, style = self.observed.size, number % 4
         if style == 0:
-            return self._within_modes(
-                k_means(directions(self._spectrum.points(count)), count, self.rng), count
-            )
+            points = directions(self._spectrum.points(count))
+            return self._within_modes(k_means(points, count, self.rng), count)
         if style == 3:
             return self._within_modes(self.rng.permutation(size) % count, count)
         points = self._spectrum.points(count + (number > 3))
@@ -115,13 +114,10 @@ class Search:
         if count == self.observed.fewest_blocks:
             return Candidate.of(Chain(self.observed, self.observed.modes, count, self.prior))
         starts = starts or self._affordable(count, 1e6, 1 if count <= 4 else 2, most)
-        found = [
-            each for number in range(starts) for each in self._local_optima(self._start(number, count), count)
-        ]
+        partitions = (self._start(number, count) for number in range(starts))
+        found = [each for labels in partitions for each in self._local_optima(labels, count)]
         best = max(found, key=attrgetter("log_icl"))
-        if best.supported:
-            return best
-        return max(found, key=lambda each: each.tally.profile())
+        return best if best.supported else max(found, key=lambda each: each.tally.profile())
 
     def scan(self, most: int, starts: int | None) -> tuple[list[Candidate], Candidate]:
         """The best partition into ever more blocks, until they stop improving, and the best of them all.
@@ -142,7 +138,7 @@ class Search:
         return found, best
 
     def posterior(
-        self, best: Candidate, sweeps: int | None, tallied: Observed
+        self, best: Candidate, sweeps: int | None, tallied: BlockData
     ) -> tuple[np.ndarray, list[BlockCounts]]:
         """Membership probabilities and each sweep's counts of `tallied`, matched to the `best` blocks.
 

@@ -1,7 +1,7 @@
 """The base of graphex models, whose size is a time and whose graphs show only vertices with ties."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -36,6 +36,7 @@ class GraphexModel(GraphModel):
 
     unit: ClassVar[str] = "time"
     degree_check: ClassVar[str] = "distribution"
+    quick_size: ClassVar[float] = 100_000
 
     warp: str | Callable[..., Any] | None = None
 
@@ -59,10 +60,6 @@ class GraphexModel(GraphModel):
         if values[0] != 0 or not np.isfinite(values).all() or (np.diff(values) < 0).any():
             raise InputError(f"The {self.name} parameter warp must be 0 at t = 0, finite, and never fall.")
         return float(values[-1])
-
-    @classmethod
-    def quick(cls, network: Graph, options: Mapping[str, Any]) -> bool:
-        return network.size + network.rows <= 100_000
 
     @abstractmethod
     def atoms(self, measure: float, rng: np.random.Generator) -> Atoms:

@@ -49,9 +49,8 @@ class CaronFoxFit(GraphFit):
         degrees = [str(each) for each in self.checks[:1] if each.large and each.p_value < 0.05]
         p_value = sampled_p_value(0.0, -self.trace[0, :, 0])
         if misfit := self.misfit or "".join(degrees if p_value <= 0.05 else []):
-            conclusion = (
-                f"There is no verdict, because the test's model ({self.name}) does not fit: {misfit}."
-            )
+            reason = f"the test's model ({self.name}) does not fit: {misfit}"
+            conclusion = f"There is no verdict, because {reason}."
             return TestResult("sparsity", None, conclusion, method, seed=self.seed)
         conclusion = f"{self.verdict} Against a dense graph, p = {format_number(p_value)}."
         return TestResult("sparsity", p_value, conclusion, method, self.to_frame(), self.seed)
@@ -59,9 +58,7 @@ class CaronFoxFit(GraphFit):
     @property
     def verdict(self) -> str:
         """What the fit says of sparsity."""
-        return (
-            self.implications[0] if self.implications else "The model does not fit, so there is no verdict."
-        )
+        return next(iter(self.implications), "The model does not fit, so there is no verdict.")
 
 
 def _verdict(sigma: Estimate) -> str:
@@ -177,8 +174,5 @@ class CaronFox(GraphexModel):
 def _observed_time(network: Graph) -> float | None:
     """How long a simulated graph was watched."""
     details = network.provenance.details
-    return (
-        details.get("size")
-        if network.provenance.origin == "model" and details.get("unit") == "time"
-        else None
-    )
+    timed = network.provenance.origin == "model" and details.get("unit") == "time"
+    return details.get("size") if timed else None

@@ -39,7 +39,7 @@ class Bounded(NamedTuple):
     what: str
 
     def keeps(self, bands: tuple[np.ndarray, ...], positions: tuple[np.ndarray, ...], rng: Any) -> np.ndarray:
-        """Which points that were drawn under the bound lie under the function."""
+        """Rejection sampling: which of the points that were drawn under the bound lie under the function."""
         values, bounds = self.function(*positions), self.bounds[bands]
         if not (values <= bounds).all():
             raise InputError(
@@ -95,11 +95,9 @@ class Graphex(GraphexModel):
     @classmethod
     def from_parameters(cls, values: Mapping[str, Any]) -> Any:
         """`sigma` or `tau` asks for the Caron-Fox graphex."""
-        return (
-            CaronFox.from_parameters(values)
-            if {"sigma", "tau"} & set(values)
-            else super().from_parameters(values)
-        )
+        if {"sigma", "tau"} & set(values):
+            return CaronFox.from_parameters(values)
+        return super().from_parameters(values)
 
     @classmethod
     def estimate(
@@ -115,9 +113,8 @@ class Graphex(GraphexModel):
         if isinstance(self.w, str) or callable(self.w):
             function = function_of(self.w, ("u", "v"), what)
             values = square(function(_PROBES.reshape(-1, 1), _PROBES.ravel()), what, False, PROBABILITY)
-            return Bounded(
-                function, np.minimum(1, _MARGIN * values.reshape(_PROBES.shape * 2).max((1, 3))), what
-            )
+            highest = values.reshape(_PROBES.shape * 2).max((1, 3))
+            return Bounded(function, np.minimum(1, _MARGIN * highest), what)
         kernel, inside = Kernel(self.w, what), _EDGES[:-1] < 1
         return Bounded(kernel, np.outer(inside, inside) * kernel.nodes(1)[1].max(), what)
 
@@ -145,7 +142,11 @@ class Graphex(GraphexModel):
         return int(min(enough, np.count_nonzero(measure * _EDGES[1:-8] <= _MOST_POINTS)))
 
     def truncation_error(self, size: float) -> float:
-        """Bound the expected number of ties that a draw of this size leaves out."""
+        """Bound the expected number of ties that a draw of this size leaves out.
+
+        Args:
+            size: The length of time that is drawn.
+        """
         measure = self.measure(size)
         return float(measure**2 * self._tails[self._bands(measure)])
 
@@ -161,12 +162,9 @@ class Graphex(GraphexModel):
         starts = ragged.offsets_of(sizes)
         pairs = list(cell_pairs(sizes, self._pairs.bounds[:used, :used], rng, False))
         star_bands = np.repeat(np.arange(used), rng.poisson(measure * sizes * self._stars.bounds[:used]))
-        variates = [
-            *(pair[0] for pair in pairs),
-            *(pair[1] for pair in pairs),
-            starts[star_bands] + rng.integers(sizes[star_bands]),
-        ]
-        points, numbers = np.unique(joined(variates), return_inverse=True)
+        hubs = starts[star_bands] + rng.integers(sizes[star_bands])
+        ends = [pair[side] for side in (0, 1) for pair in pairs]
+        points, numbers = np.unique(joined([*ends, hubs]), return_inverse=True)
         bands = np.searchsorted(starts, points, "right") - 1
         positions = _EDGES[bands] + _WIDTHS[bands] * rng.random(len(points))
         source, target, hubs = np.split(numbers, np.array([1, 2]) * (len(numbers) - len(star_bands)) // 2)

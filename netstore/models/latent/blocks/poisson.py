@@ -7,20 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from netstore.models.graphs.cells import tie_table
-from netstore.models.latent.blocks.tally import BlockCounts, Observed, cells
-from netstore.networks.pairs import (
-    cell_batches,
-    check_ties,
-    grouped,
-    joined,
-    pair_count,
-    uniform_batches,
-)
+from netstore.models.latent.blocks.counts import BlockCounts, BlockData, cells
+from netstore.networks import pairs
 from netstore.numerics import ragged
 
 
 class Means(NamedTuple):
-    """`weights` has a row for sending and one for receiving. An undirected loop has half the mean."""
+    """The mean count of every pair.
+
+    `weights` has a row for sending and one for receiving. An undirected loop has half the mean.
+    """
 
     blocks: np.ndarray
     weights: np.ndarray
@@ -30,11 +26,8 @@ class Means(NamedTuple):
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The mean count of each pair."""
-        means = (
-            self.weights[0, source]
-            * self.weights[-1, target]
-            * self.rates[self.blocks[source], self.blocks[target]]
-        )
+        rates = self.rates[self.blocks[source], self.blocks[target]]
+        means = self.weights[0, source] * self.weights[-1, target] * rates
         return means * np.where(source == target, self.loops / (2 - self.directed), 1.0)
 
     def total(self) -> float:
@@ -53,19 +46,18 @@ class Means(NamedTuple):
         The cost follows the total count or the number of pairs, whichever is less.
         """
         size, totals = len(self.blocks), self.totals()
-        check_ties(min(totals.sum(), pair_count(size, self.directed)))
-        if totals.sum() < pair_count(size, self.directed):
-            keys = joined(self._pairs_by_weight(totals, rng))
-            return np.unique(
-                keys if self.loops else keys[np.not_equal(*ragged.key_pairs(keys))], return_counts=True
-            )
+        pairs.check_ties(min(totals.sum(), pairs.pair_count(size, self.directed)))
+        if totals.sum() < pairs.pair_count(size, self.directed):
+            keys = pairs.joined(self._pairs_by_weight(totals, rng))
+            kept = keys if self.loops else keys[np.not_equal(*ragged.key_pairs(keys))]
+            return np.unique(kept, return_counts=True)
         loops = ragged.pair_keys(np.arange(size), np.arange(size), True)
-        keys = np.sort(joined([loops, *uniform_batches(size, 1.0, rng, self.directed)]))
+        keys = np.sort(pairs.joined([loops, *pairs.uniform_batches(size, 1.0, rng, self.directed)]))
         counts = rng.poisson(np.minimum(self.at(*ragged.key_pairs(keys)), 1e18))
         return keys[counts > 0], counts[counts > 0]
 
     def _pairs_by_weight(self, totals: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        members, starts = grouped(self.blocks, len(self.rates))
+        members, starts = pairs.grouped(self.blocks, len(self.rates))
         cumulatives = [np.append(0, np.cumsum(weights[members])) for weights in self.weights]
 
         def ends(cumulative: np.ndarray, blocks: np.ndarray) -> np.ndarray:
@@ -73,7 +65,7 @@ class Means(NamedTuple):
             variates = cumulative[first] + rng.random(len(blocks)) * (cumulative[last] - cumulative[first])
             return members[np.minimum(np.searchsorted(cumulative, variates, "right"), last) - 1]
 
-        for batch in cell_batches(rng.poisson(totals).ravel()):
+        for batch in pairs.cell_batches(rng.poisson(totals).ravel()):
             rows, cols = np.divmod(np.repeat(*batch), len(totals))
             yield ragged.pair_keys(ends(cumulatives[0], rows), ends(cumulatives[-1], cols), self.directed)
 
@@ -88,7 +80,7 @@ def block_means(blocks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.array([np.bincount(blocks, row) for row in weights]) / np.bincount(blocks)
 
 
-def match_counts(observed: Observed, blocks: np.ndarray, tally: BlockCounts) -> Means:
+def match_counts(observed: BlockData, blocks: np.ndarray, tally: BlockCounts) -> Means:
     """The maximum likelihood for counts (Karrer and Newman 2011), with weights of mean 1 in each block.
 
     It has a closed form where loops are possible. Without them it is found by proportional fitting.
@@ -100,14 +92,14 @@ def match_counts(observed: Observed, blocks: np.ndarray, tally: BlockCounts) -> 
         step = ratio(degrees, weights * (totals - rates.diagonal()[blocks] * weights[::-1])) ** 0.7
         weights = weights * step
         weights = ratio(weights, block_means(blocks, weights)[:, blocks])
-        pairs = area - np.diag(np.bincount(blocks, weights[0] * weights[-1]))
-        rates, before = tally.ties / np.maximum(pairs, 1e-9), rates
+        exposures = area - np.diag(np.bincount(blocks, weights[0] * weights[-1]))
+        rates, before = tally.ties / np.maximum(exposures, 1e-9), rates
         if np.allclose(rates, before, rtol=1e-7) and np.allclose(step, 1, rtol=1e-4):
             break
     return Means(blocks, weights, rates, tally.directed, loops)
 
 
-def dispersions(observed: Observed, means: Means) -> tuple[float, np.ndarray]:
+def dispersions(observed: BlockData, means: Means) -> tuple[float, np.ndarray]:
     """The squared residuals of the pairs' counts over their means: in all, and in each of the `cells`.
 
     It is 1 for Poisson counts. In a cell it is the factor by which the sandwich variance exceeds Poisson's.

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.special import betaln, gammaln
 
 from netstore.core.errors import InputError
-from netstore.models.graphs import bernoulli
-from netstore.models.graphs.cells import pair_table, tie_table
+from netstore.models.graphs.cells import bernoulli_log_likelihood, pair_table, tie_table
 from netstore.networks import Graph, Interactions
 from netstore.networks.pairs import PossiblePairs
 from netstore.numerics.ragged import key_pairs, pair_keys
@@ -50,16 +49,27 @@ def _by_block(pairs: PossiblePairs | None, blocks: np.ndarray, count: int) -> Po
     return pairs.take(member)
 
 
+class Prior(NamedTuple):
+    """Beta(a, b) for each probability of a tie, Jeffreys's by default, and a Dirichlet for the shares."""
+
+    a: float = 0.5
+    b: float = 0.5
+    concentration: float = 1.0
+
+
 class BlockCounts(NamedTuple):
-    """`ties[r, s]` counts ties from r to s; an undirected tie counts both ways. `masses` has a row for each
-    direction, with the blocks' total degrees if degrees are corrected for, and their sizes if not."""
+    """The sufficient statistics of a partition, called its tally.
+
+    `ties[r, s]` counts ties from r to s; an undirected tie counts both ways. `masses` has a row for each
+    direction, with the blocks' total degrees if degrees are corrected for, and their sizes if not.
+    """
 
     ties: np.ndarray
     masses: np.ndarray
     sizes: np.ndarray
     corrected: bool
     #: The part of each block's squared mass that is a vertex with itself, or zero where loops are possible.
-    selves: np.ndarray
+    self_pairs: np.ndarray
     #: For two modes, the pairs of blocks that can be tied, as though each block were a vertex.
     two_mode: PossiblePairs | None = None
 
@@ -95,7 +105,7 @@ class BlockCounts(NamedTuple):
     @property
     def exposures(self) -> np.ndarray:
         """Each cell's exposure: its pairs or, with degree correction, its products of degrees."""
-        products = np.outer(self.masses[0], self.masses[-1]) - np.diag(self.selves)
+        products = np.outer(self.masses[0], self.masses[-1]) - np.diag(self.self_pairs)
         return self.by_cell(products.clip(0) * self.possible)
 
     def regrouped(self, groups: np.ndarray) -> BlockCounts:
@@ -106,7 +116,7 @@ class BlockCounts(NamedTuple):
             self.masses @ into,
             self.sizes @ into,
             self.corrected,
-            self.selves @ into,
+            self.self_pairs @ into,
             _by_block(self.two_mode, groups, into.shape[1]),
         )
 
@@ -117,7 +127,7 @@ class BlockCounts(NamedTuple):
     def log_likelihood(self, table: np.ndarray) -> float:
         """The log-probability of a graph whose ties have these probabilities, by their two blocks."""
         probabilities = table[cells(len(table), self.directed)]
-        return float(bernoulli.log_likelihood(self.counts, self.pairs, probabilities).sum())
+        return float(bernoulli_log_likelihood(self.counts, self.pairs, probabilities).sum())
 
     def profile(self) -> float:
         """The log-likelihood at its maximum given the partition, up to a constant if `corrected`."""
@@ -125,7 +135,7 @@ class BlockCounts(NamedTuple):
         rates = counts / np.where(exposures > 0, exposures, 1)
         if self.corrected:
             return float(counts @ np.log(np.where(counts > 0, rates, 1)))
-        return float(bernoulli.log_likelihood(counts, exposures, rates).sum())
+        return float(bernoulli_log_likelihood(counts, exposures, rates).sum())
 
     def log_icl(self) -> float:
         """The log-probability of the network and the partition, with rates and shares integrated out.
@@ -145,7 +155,7 @@ class BlockCounts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Observed:
+class BlockData:
     """The data of a blockmodel: ties or counted edges, and whether degrees are corrected for."""
 
     network: Graph | Interactions
@@ -156,7 +166,7 @@ class Observed:
     two_mode: PossiblePairs | None = None
 
     @classmethod
-    def to_fit(cls, network: Graph | Interactions, corrected: bool) -> Observed:
+    def to_fit(cls, network: Graph | Interactions, corrected: bool) -> BlockData:
         """The data of a fit, which respects any modes."""
         observed = cls(network, corrected)
         if not network.modes:
@@ -191,7 +201,7 @@ class Observed:
             return self.values
         return np.ones(self.network.rows) if isinstance(self.network, Graph) else self.network.weights * 1.0
 
-    def logged(self, dispersion: float = 1.0) -> Observed:
+    def logged(self, dispersion: float = 1.0) -> BlockData:
         """Each pair with log2(1 + count), divided by a quasi-likelihood's dispersion."""
         source, target, counts = self.pair_counts
         pairs = Interactions.from_pairs(self.network.vertices, source, target, directed=self.network.directed)
@@ -221,8 +231,8 @@ class Observed:
         looped = self.network.source == self.network.target
         return np.bincount(self.network.source[looped], self.counts[looped], self.size).astype(float)
 
-    def selves(self, labels: np.ndarray, count: int) -> np.ndarray:
-        """See `BlockCounts.selves`. Loops are taken to be impossible in a network that has none."""
+    def self_pairs(self, labels: np.ndarray, count: int) -> np.ndarray:
+        """See `BlockCounts.self_pairs`. Loops are taken to be impossible in a network that has none."""
         return np.bincount(labels, self._own_products, count)
 
     @cached_property
@@ -246,8 +256,8 @@ class Observed:
         ties = tie_table(*ends, count, network.directed, self.counts).astype(float)
         masses = np.array([np.bincount(labels, weights, count) for weights in self.weights], float)
         sizes = np.bincount(labels, minlength=count).astype(float)
-        selves, two_mode = self.selves(labels, count), _by_block(self.two_mode, labels, count)
-        return BlockCounts(ties, masses, sizes, self.corrected, selves, two_mode)
+        self_pairs, two_mode = self.self_pairs(labels, count), _by_block(self.two_mode, labels, count)
+        return BlockCounts(ties, masses, sizes, self.corrected, self_pairs, two_mode)
 
     def design_effects(self, labels: np.ndarray, tally: BlockCounts) -> np.ndarray:
         """The variance of each cell's density over that of independent ties, or 1 if it is less.
@@ -258,20 +268,18 @@ class Observed:
         graph, count, sizes = self.network, len(tally.sizes), tally.sizes
         rows, cols = cells(count, graph.directed)
         squares = np.zeros((count, count))
-        places = [
-            own * np.int64(count) + labels[other]
-            for own, other in [(graph.source, graph.target), (graph.target, graph.source)]
-        ]
-        sent, received = (
-            np.bincount(each, minlength=self.size * count).reshape(-1, count).T for each in places
-        )
-        for block in range(count):
-            out, into = (
-                (sent[block], received[block]) if graph.directed else (sent[block] + received[block], 0)
-            )
+
+        def ties_by_block(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+            places = own * np.int64(count) + labels[other]
+            return np.bincount(places, minlength=self.size * count).reshape(-1, count).T
+
+        sent, received = ties_by_block(graph.source, graph.target), ties_by_block(graph.target, graph.source)
+        if not graph.directed:
+            sent, received = sent + received, np.zeros((count, 1), int)
+        for block, (out, into) in enumerate(zip(sent, received, strict=True)):
             inside = labels == block
             squares[:, block] += np.bincount(labels, (out + into * inside) ** 2.0, count)
-            squares[block] += np.bincount(labels, ((into if graph.directed else 0) * ~inside) ** 2.0, count)
+            squares[block] += np.bincount(labels, (into * ~inside) ** 2.0, count)
         squares = squares if graph.directed else squares + np.tril(squares, -1).T
         even = tally.counts**2 * np.where(rows == cols, 2, 1) * (1 / sizes[rows] + 1 / sizes[cols])
         binomial = tally.counts * (1 - tally.counts / np.maximum(tally.pairs, 1))

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from netstore.models.latent.blocks.tally import Observed
+from netstore.models.latent.blocks.counts import BlockData
 
 #: Matrices up to this order are decomposed whole.
 _DENSE = 200
@@ -22,7 +22,7 @@ class Spectrum:
     gives its left and right singular vectors side by side.
     """
 
-    def __init__(self, observed: Observed, rng: np.random.Generator) -> None:
+    def __init__(self, observed: BlockData, rng: np.random.Generator) -> None:
         self._observed, self._rng = observed, rng
         self._vectors = np.empty((observed.size, 0, len(observed.degrees)), np.float32)
 
@@ -41,10 +41,8 @@ class Spectrum:
 
     def points(self, dimensions: int) -> np.ndarray:
         """A row for each vertex."""
-        if dimensions > self._vectors.shape[1]:
-            self._vectors = self._leading(
-                min(max(dimensions, 2 * self._vectors.shape[1]), self._observed.size)
-            )
+        if dimensions > (known := self._vectors.shape[1]):
+            self._vectors = self._leading(min(max(dimensions, 2 * known), self._observed.size))
         return self._vectors[:, :dimensions].reshape(self._observed.size, -1)
 
     def _leading(self, number: int) -> np.ndarray:
@@ -110,16 +108,15 @@ def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each point's cluster, none of them empty. Each first centre is the best of a few far points."""
+    """Each point's cluster, none of them empty. The first centres are chosen by greedy k-means++."""
     sample = points if len(points) <= _SAMPLE else points[rng.choice(len(points), _SAMPLE, replace=False)]
     sample = sample.astype(float)
     chosen: list[int] = []
     lengths = (sample**2).sum(axis=1)
     gaps = np.full(len(sample), 4 * lengths.max() + 1)
     for _ in range(count):
-        tried = np.searchsorted(np.cumsum(gaps), rng.random(4 if chosen else 1) * gaps.sum()).clip(
-            max=len(gaps) - 1
-        )
+        variates = rng.random(4 if chosen else 1) * gaps.sum()
+        tried = np.searchsorted(np.cumsum(gaps), variates).clip(max=len(gaps) - 1)
         after = (lengths[tried, None] + lengths - 2 * sample[tried] @ sample.T).clip(0, gaps)
         best = after.sum(axis=1).argmin()
         gaps = after[best]
