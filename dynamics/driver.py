@@ -101,6 +101,7 @@ class Driver:
         yield
 
     def _advance(self) -> Iterator[None]:
+        """Draw events and run SimPy's own in time order. Yields after each delivery to the sinks."""
         env, longest_wait = self._env, self.pace.longest_wait
         size, delivered = self._batch_size or FIRST_BATCH, time.monotonic()
         while not self.stopping and not self._over():

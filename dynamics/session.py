@@ -141,6 +141,7 @@ class Session:
         return self._add(TieReplay(self._context(network), log))
 
     def _context(self, network: str) -> Context:
+        """The context of the next process, if one can be added under this name."""
         if network in self.processes:
             raise InputError(f"Two processes make the network {network!r}. Give each its own name.")
         if self.env.started:
@@ -250,6 +251,7 @@ class Session:
     def _drive(
         self, until: Span | None, sinks: Sequence[Sink], pace: float | None, batch_size: int | None
     ) -> Generator[None, None, None]:
+        """Run the session, and yield after each delivery to the sinks."""
         if not self.processes:
             raise InputError("The session has no processes. Add one with arrivals, evolve or replay.")
         if self.state == "running":

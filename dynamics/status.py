@@ -80,7 +80,11 @@ class SessionStatus(Result):
     """How far a session has come.
 
     Attributes:
+        name: The session's name.
         status: "running", "finished", "stopped" (on request), "interrupted" (its writer died) or "failed".
+        events: The interactions and tie changes so far, in all its networks.
+        time: The session time that every network has reached.
+        until: The session time at which it ends, if it has one.
         seconds: How long the latest run took, by the wall clock. `events_per_second` is for that run too.
 
     Examples:
@@ -129,6 +133,5 @@ class SessionStatus(Result):
 
     def to_frame(self) -> pl.DataFrame:
         rows = [(n.network, n.kind, n.model, n.events, n.vertices, n.readings_line()) for n in self.networks]
-        return pl.DataFrame(
-            rows, ["network", "kind", "model", "events", "vertices", "readings"], orient="row"
-        )
+        columns = ["network", "kind", "model", "events", "vertices", "readings"]
+        return pl.DataFrame(rows, columns, orient="row")

@@ -43,6 +43,7 @@ def _headers(store: Store) -> dict[str, list[Header]]:
 
 
 def _network_status(header: Header, record: Mapping[str, Any]) -> NetworkStatus:
+    """A stored network's status: from its record if it is simulated, and its header if followed."""
     if "feed" not in record:
         return NetworkStatus(**record["progress"])
     elapsed = 0.0 if header.times is None or header.times.is_empty() else float(np.ptp(seconds(header.times)))
@@ -84,6 +85,7 @@ def stored_status(headers: Sequence[Header], alive: bool) -> SessionStatus:
 
 
 def _stored(store: Store, name: str, headers: Sequence[Header]) -> StoredSession:
+    """A session from its networks' headers, after asking the store whether its writer is alive."""
     running = [header.name for header in headers if (header.record or {})["status"] == "running"]
     alive = any(map(store.is_being_written, running))
     if running and not alive:

@@ -80,11 +80,13 @@ class DistinctStamps:
 
 
 def _steps(times: pl.Series) -> np.ndarray:
+    """Times as whole numbers in the same order, on which 1 is the least step of their type."""
     values = times.to_physical().to_numpy()
     return _ordinal(values.view(np.int64)) if times.dtype == pl.Float64 else values
 
 
 def _times(steps: np.ndarray, dtype: pl.DataType) -> pl.Series:
+    """The inverse of `_steps`."""
     return pl.Series("time", _ordinal(steps).view(np.float64) if dtype == pl.Float64 else steps).cast(dtype)
 
 

@@ -34,6 +34,7 @@ _TABLED = _degree_terms(np.arange(1, 4097))
 
 
 def _summed_degree_terms(counts: DegreeCounts) -> np.ndarray:
+    """The sum of `_degree_terms` over the vertices, at each alpha."""
     low = counts.degree <= len(_TABLED)
     return counts.number @ np.vstack([_TABLED[counts.degree[low] - 1], _degree_terms(counts.degree[~low])])
 

@@ -80,6 +80,7 @@ class Monitor(ABC, Generic[P]):
         env.process(self._wake(env))
 
     def _wake(self, env: Environment) -> Generator[simpy.Event, None, None]:
+        """The SimPy process: wait, take a reading, and repeat until the network ends."""
         while not self.process.exhausted:
             second = env.pace.second(env.now) if self.live else math.inf
             longest = min(env.until / self.looks or math.inf, second)

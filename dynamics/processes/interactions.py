@@ -100,15 +100,7 @@ class InteractionProcess(Process):
         at = np.concatenate(self._times)
         rows = self._rows(at)
         self._times, self.pending = [np.empty(0)], 0
-        return Arrived(
-            network=self.network,
-            first=self.events - len(at),
-            at=at,
-            through=self.now,
-            last=self.exhausted,
-            vertices=rows.vertices,
-            rows=rows,
-        )
+        return Arrived(**self._batch_fields(at), vertices=rows.vertices, rows=rows)
 
     def joined(self, batches: Sequence[Arrived]) -> Interactions:
         rows = Rows.concat([Rows.of(self.beginning), *(Rows.of(each.rows) for each in batches if len(each))])
@@ -167,9 +159,11 @@ class InteractionProcess(Process):
                 self._changed_model(parameters)
 
     def _changed_model(self, values: dict[str, Any]) -> Model:
+        """The model under new values, which are checked and not yet applied. A replay has none."""
         raise InputError(f"{self.network!r} is a replay, which has no parameter {next(iter(values))!r}.")
 
     def _change_model(self, values: dict[str, Any]) -> None:
+        """Go on under new values of the model's parameters."""
         self._changed_model(values)
 
 
@@ -229,9 +223,8 @@ class Arrivals(InteractionProcess):
         return self._table
 
     def _rows(self, at: np.ndarray) -> Interactions:
-        rows = Rows.concat(
-            [Rows(b.members, b.offsets, attributes=pl.DataFrame(b.attributes)) for b in self._blocks]
-        )
+        parts = [Rows(b.members, b.offsets, attributes=pl.DataFrame(b.attributes)) for b in self._blocks]
+        rows = Rows.concat(parts)
         self._blocks = [self._blank]
         return Interactions(
             self._vertices(),

@@ -98,6 +98,11 @@ class Process(ABC):
     def collect(self) -> Batch:
         """The events drawn since the last call."""
 
+    def _batch_fields(self, at: np.ndarray) -> dict[str, Any]:
+        """The fields that every batch has, for the latest events, which came at these session times."""
+        events = {"network": self.network, "first": self.events - len(at), "at": at}
+        return events | {"through": self.now, "last": self.exhausted}
+
     def initial_batches(self) -> Sequence[Batch]:
         """The ties of the initial graph, as events at time 0."""
         return ()

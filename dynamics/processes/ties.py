@@ -85,11 +85,7 @@ class TieProcess(Process):
         self._blocks, self.pending = [NO_CHANGES], 0
         time, observed = self._stamp(changes.time)
         return Changed(
-            network=self.network,
-            first=self.events - len(time),
-            at=changes.time,
-            through=self.now,
-            last=self.exhausted,
+            **self._batch_fields(changes.time),
             vertices=self._growing.first(self.vertex_count),
             time=time,
             source=changes.source,

@@ -124,6 +124,7 @@ class _ProcessBuilder:
         return self._session.replay(self._network, log, self._clock(None), size=self._spec.size)
 
     def _arrivals(self, family: type[Model]) -> Arrivals:
+        """Add interactions from a model: from nothing, continuing a log (`from`), or as its twin (`like`)."""
         spec, own = self._spec, {each.name: each.default for each in fields(family)}  # type: ignore[arg-type]
         unused = ["initial", "step", *([] if "vertices" in own else ["vertices"])]
         self._refuse(f"The {family.name} model, which draws interactions,", *unused)
@@ -164,6 +165,7 @@ class _ProcessBuilder:
         return clock.to_dict() | given | (spec.clock or {}) | {"kind": clock.name}
 
     def _evolution(self, family: type[Model]) -> Evolution:
+        """Add a graph that changes under a model."""
         spec = self._spec
         unused = ["rate", "clock", "like", *([] if issubclass(family, DynamicModel) else ["size"])]
         self._refuse(f"The {family.name} model, which keeps its own time (see `step` and `until`),", *unused)
@@ -190,11 +192,13 @@ class _ProcessBuilder:
         return process
 
     def _refuse(self, who: str, *keys: str) -> None:
+        """Refuse keys of the process's table that mean nothing for its kind."""
         for key in keys:
             if getattr(self._spec, key) is not None:
                 raise InputError(f"{who} takes no `{ProcessSpec.model_fields[key].alias or key}`.")
 
     def _clock(self, usual: float | None) -> Clock | None:
+        """The clock that the table gives, if any, at its own `rate` or else the `usual` one."""
         spec = self._spec
         if spec.rate is None and spec.clock is None:
             return None
@@ -202,6 +206,7 @@ class _ProcessBuilder:
         return build_clock({**({} if rate is None else {"rate": rate}), **(spec.clock or {})})
 
     def _model(self, family: type[Model], past: Any) -> Model:
+        """The model with the table's parameters, and the others from a fit to any `past`."""
         options = self._spec.fit
         if past is None or options is False:
             return family.from_parameters(self._parameters)
@@ -221,6 +226,7 @@ class _ProcessBuilder:
         return family.from_parameters(values)
 
     def _load(self, key: str) -> Any:
+        """The network under a key of the table. A stored log is pinned at its present length."""
         source: SourceSpec | None = getattr(self._spec, key)
         if source is None:
             return None
@@ -230,6 +236,7 @@ class _ProcessBuilder:
         return network
 
     def _read(self, source: SourceSpec) -> Any:
+        """Read a file or a stored network, cut back to any pinned length."""
         options, path = source.extra, self._scenario.path
         if "vertices" in options:
             options["vertices"] = str(path(str(options["vertices"])))
@@ -283,6 +290,7 @@ def _default_monitors(process: Process) -> list[MonitorSpec]:
 
 
 def _monitor(spec: MonitorSpec, process: Process) -> Monitor:
+    """Build a monitor by the name that it has for this kind of process."""
     table = TIE_MONITORS if isinstance(process, TieProcess) else INTERACTION_MONITORS
     monitor = choose(table, spec.kind, "monitor")
     if spec.threshold is None:

@@ -183,6 +183,7 @@ def follow(
 
 
 def _follow(scenario: Scenario, store: Store | None) -> SessionStatus:
+    """Run a scenario whose one process follows a source."""
     from dynamics.sources.following import Follower
 
     spec, *others = scenario.process

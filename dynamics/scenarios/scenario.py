@@ -33,6 +33,7 @@ def _duration(value: Any, info: ValidationInfo) -> float:
 
 
 def _start(value: Any) -> float | datetime:
+    """The key `start`, as a number or an instant."""
     parsed = parse_time(value) if isinstance(value, str) else value
     if isinstance(parsed, date):
         return time_column([parsed])[0]
@@ -112,6 +113,7 @@ class ProcessSpec(_OpenTable):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
+        """Refuse keys that contradict one another."""
         if [self.model, self.replay, self.follow].count(None) != 2:
             raise ValueError(
                 'Give either a model, as in model = "hollywood", a log to replay or one to follow.'
@@ -162,7 +164,14 @@ class Scenario(_Table):
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Scenario:
-        """A scenario from a TOML file. Unless it has a name, it takes the file's."""
+        """Read a scenario from a TOML file. Unless it has a name, it takes the file's.
+
+        Args:
+            path: The file. Relative paths within it start from its folder.
+
+        Raises:
+            InputError: If the file cannot be read, or a key is unknown or has a wrong value.
+        """
         file = Path(path)
         try:
             table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
@@ -172,14 +181,20 @@ class Scenario(_Table):
             raise InputError(f"The scenario {str(file)!r} is not TOML in UTF-8: {error}.") from None
         except RecursionError:
             raise InputError(f"The scenario {str(file)!r} is nested too deeply.") from None
-        folder = file.absolute().parent
-        return cls.of(
-            {"name": file.stem, **table, "folder": folder / str(table.get("folder", ""))}, str(file)
-        )
+        folder = file.absolute().parent / str(table.get("folder", ""))
+        return cls.of({"name": file.stem, **table, "folder": folder}, str(file))
 
     @classmethod
     def of(cls, table: Mapping[str, Any], where: str = "the scenario") -> Scenario:
-        """A scenario from the tables and values that a file would hold."""
+        """Build a scenario from the tables and values that a file would hold.
+
+        Args:
+            table: The top-level keys and their values.
+            where: What messages call the table.
+
+        Raises:
+            InputError: If a key is unknown or has a wrong value.
+        """
         try:
             scenario = cls.model_validate(table)
             scenario._duration = _first_duration(table)
@@ -229,6 +244,7 @@ def _first_duration(value: Any, key: str = "") -> str | None:
 
 
 def _explain(fault: Mapping[str, Any], where: str) -> str:
+    """One of Pydantic's validation errors as a sentence."""
     place = " ".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
     if fault["type"] == "missing":
         return f"In {where}, {place} is missing."

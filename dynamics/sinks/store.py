@@ -72,14 +72,14 @@ class StoreSink(Sink):
                         _check_unchanged(writer, process)
                         writer.note(first, process.provenance)
                 else:
-                    writer = stack.enter_context(
-                        store.create(name, process.beginning, record=first, patience=PATIENCE)
-                    )
+                    created = store.create(name, process.beginning, record=first, patience=PATIENCE)
+                    writer = stack.enter_context(created)
                 self._networks[name] = network = _StoredNetwork(writer)
                 network.take_over(session, first)
             self._resources = stack.pop_all()
 
     def _check_names(self, records: Mapping[str, Mapping[str, Any]]) -> None:
+        """Refuse names that another stored session or network has, given each stored network's record."""
         name = self.session.name
         if not self._resume and any(record.get("session") == name for record in records.values()):
             raise InputError(
@@ -95,6 +95,7 @@ class StoreSink(Sink):
             raise InputError(f"There is no stored network {network!r} to continue.")
 
     def _record(self, process: Process, checksums: list[int]) -> dict[str, Any]:
+        """The record of progress that is committed with a batch. Its keys are part of the stored format."""
         status = self.session.status()
         return {
             "session": status.name,
@@ -125,6 +126,7 @@ class StoreSink(Sink):
 
 
 def _check_unchanged(writer: Writer, process: Process) -> None:
+    """Refuse to continue a stored network in place unless it is the one that the process began from."""
     header, first = writer.header, process.beginning
     if (header.kind, header.directed, header.vertices) != (first.kind, first.directed, len(first.vertices)):
         raise InputError(

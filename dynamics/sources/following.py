@@ -103,6 +103,7 @@ class Follower:
         return replace(stored, notes=(*notes, *stored.notes))
 
     def _open(self, source: Path | str) -> None:
+        """Claim the stored network if there is one, and restore what an earlier run had reached."""
         self._state["source"] = str(source)
         if self._network not in self._store:
             if isinstance(source, Path) and not source.exists():
@@ -155,6 +156,7 @@ class Follower:
         return list({each["key"]: Position(**each) for each in noted}.values())
 
     def _follow(self, feed: Files | StandardInput, idle: float) -> None:
+        """Poll a feed until it ends, is idle for so many seconds, or is interrupted."""
         active = time.monotonic()
         while not feed.ended:
             before = self._state["commits"]
@@ -170,6 +172,7 @@ class Follower:
                 return
 
     def _take_lines(self, feed: Files | StandardInput, position: Position, lines: list[bytes]) -> None:
+        """Store a block's good lines with the position that it reaches, and set its bad ones aside."""
         header, name = 0, Path(position.path).name
         if position.sample is None:
             if (found := self._first_sample(lines, name)) is None:
@@ -218,6 +221,7 @@ class Follower:
         self._state["rejected"] += len(rejected)
 
     def _commit(self, logs: list[Interactions], entries: list[tuple[str, Any]]) -> None:
+        """Store rows together with the record and some journal entries. The first rows create the network."""
         self._state["commits"] += 1
         if not logs:
             self._note("running", entries)
@@ -243,6 +247,7 @@ class Follower:
             self._writer.note(self._record(status, self._writer.header.rows), entries=list(entries))
 
     def _record(self, status: str, rows: int) -> dict[str, Any]:
+        """The record of progress that is committed with the rows. Its keys are part of the stored format."""
         seconds = time.monotonic() - self._began
         return {
             "session": self._session,

@@ -27,6 +27,7 @@ class IncrementDistribution:
         self._counts = Counter(keys.tobytes() for keys in increments)
 
     def _keys(self, increment: Graph) -> np.ndarray:
+        """An increment's sorted pair keys on the history's vertices."""
         if increment.directed != self.directed:
             raise InputError("The increment must be directed if and only if the history is.")
         numbers = self.vertices.numbers(increment.vertices.names)
@@ -72,6 +73,7 @@ class IncrementDistribution:
 
     @cached_property
     def _shape_counts(self) -> Counter[int]:
+        """How often each small increment came, with the vertices that it touches renumbered in order."""
         counts: Counter[int] = Counter()
         for keys, count in self._counts.items():
             if shape := self._shapes(np.frombuffer(keys, np.int64), every=False):
@@ -79,6 +81,7 @@ class IncrementDistribution:
         return counts
 
     def _exchangeable(self, keys: np.ndarray) -> float | None:
+        """Eq. 11.20, or None if the increment touches too many vertices."""
         if (found := self._shapes(keys, every=True)) is None:
             return None
         touched, shapes = found

@@ -124,6 +124,7 @@ def redrawn(
 
 
 def _hazard(probability: np.ndarray | float) -> np.ndarray:
+    """The rate at which a Poisson process has an event in unit time with this probability."""
     with np.errstate(divide="ignore"):
         return -np.log1p(-np.asarray(probability, float))
 
@@ -144,6 +145,7 @@ class Engine(TieStream):
         self._adopt(moves, initial.keys)
 
     def _adopt(self, moves: Moves, keys: np.ndarray) -> None:
+        """Go on from these ties with these moves."""
         from netstore.models.dynamic.live import LiveTies
 
         self._rates = moves.rates(self.directed)
@@ -153,6 +155,7 @@ class Engine(TieStream):
         self._restart()
 
     def _restart(self) -> None:
+        """Forget the time of the next move, and draw that of the next map."""
         self._clock = np.array([self.now, -1.0])
         if self._moves.jump is None:
             self._next_jump = math.inf
@@ -190,6 +193,7 @@ class Engine(TieStream):
         return blocks[1] if len(blocks) == 2 else TieChanges.joined(blocks)
 
     def _run(self, until: float, limit: int) -> TieChanges:
+        """Make pair and vertex moves in the compiled loop, up to a time or a number of changes."""
         from netstore.models.dynamic.kernels import run_events, run_steps
 
         run = run_events if self.continuous else run_steps
@@ -209,6 +213,7 @@ class Engine(TieStream):
         return TieChanges(times, *key_pairs(keys), moves >= 0)
 
     def _jump(self) -> TieChanges:
+        """Apply the next map of the whole graph."""
         assert self._moves.jump is not None
         keys = self._moves.jump(self._ties, self._rng)
         formed = ~self._ties.has(keys)

@@ -1,4 +1,4 @@
-"""Probabilities and rates of independent pairs, from waves or from an unbroken record."""
+"""What the fits of rewiring and Levy models share: counting a history, and building the result."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class DynamicFit(HistoryFit):
 
     #: The number of transitions between waves, or None for an unbroken record.
     transitions: int | None
+    #: The number of times that a tie formed or dissolved.
     changes: int
     time_unit: float
     #: The sentences that a session quotes about the model that it runs, in place of a table of parameters.
@@ -120,6 +121,7 @@ class HistoryData:
         return np.unique(np.arange(BLOCKS_OF_TIME) * len(self.steps) // BLOCKS_OF_TIME)
 
     def _design_effects(self, speeds: np.ndarray, flips: bool) -> np.ndarray:
+        """The design effects by kind of change and cell. `speeds` are each cell's two rates added."""
         counts = self.counts
         changes, exposure = [counts.formed, counts.dissolved], [counts.absent, counts.present]
         totals = Clustered(np.array(changes), np.array(exposure))

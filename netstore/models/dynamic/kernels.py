@@ -95,6 +95,7 @@ def _look_ahead(table: Table, moves: np.ndarray, place: int, stop: int) -> None:
 
 @inner
 def _find(table: Table, source: int, target: int) -> int:
+    """The slot of a tie, or -1 if it is absent."""
     slot = table.buckets[_bucket(table, source, target)]
     while slot >= 0 and (table.ties[slot, SOURCE] != source or table.ties[slot, TARGET] != target):
         slot = table.ties[slot, CHAIN]
@@ -108,6 +109,7 @@ def _key(table: Table, slot: int) -> int:
 
 @inner
 def _enter(table: Table, slot: int, key: int) -> None:
+    """Put a tie in a free slot, and link it into its bucket and its vertices' lists."""
     ties, heads, links = table.ties, table.heads, table.links
     source, target = key >> 32, key & 0xFFFFFFFF
     bucket = _bucket(table, source, target)
@@ -124,6 +126,7 @@ def _enter(table: Table, slot: int, key: int) -> None:
 
 @inner
 def _leave(table: Table, slot: int, key: int) -> None:
+    """Unlink the tie in a slot from its bucket and its vertices' lists."""
     ties, heads, links = table.ties, table.heads, table.links
     bucket = _bucket(table, key >> 32, key & 0xFFFFFFFF)
     before = table.buckets[bucket]
@@ -190,6 +193,7 @@ def _next_hit(rng: np.random.Generator, hazard: float, place: int, places: int) 
 
 @inner
 def _note(moves: np.ndarray, made: int, move: int) -> int:
+    """Append a move if there is room, and return the number of moves."""
     if made == len(moves):
         return made
     moves[made] = move
@@ -218,6 +222,7 @@ def _offer(table: Table, rates: Rates, source: int, target: int, moves: np.ndarr
 
 @inner
 def _pair_at(rates: Rates, cell: int, place: int) -> tuple[int, int]:
+    """The pair at a place in a cell's rectangle, counted row by row."""
     width = rates.shapes[cell, WIDTH]
     source = rates.members[rates.shapes[cell, ROW] + place // width]
     return int64(source), int64(rates.members[rates.shapes[cell, COLUMN] + place % width])

@@ -14,6 +14,7 @@ class LiveTies:
         self._build(keys, keys[:0])
 
     def _build(self, keys: np.ndarray, coming: np.ndarray) -> None:
+        """Make a new table of these ties, with room for those `coming`."""
         source, target = key_pairs(np.concatenate([keys, coming]))
         cells = self._block[source] * self._blocks + self._block[target]
         needed = np.bincount(cells, minlength=self._blocks**2)
@@ -36,6 +37,7 @@ class LiveTies:
         return int(self.table.counts.sum())
 
     def _at(self, places: np.ndarray) -> np.ndarray:
+        """The keys of the ties at these places, counting only the filled slots."""
         firsts = offsets_of(self.table.counts)
         slots = places + (self.table.starts - firsts)[np.searchsorted(firsts, places, "right") - 1]
         return pair_keys(self.table.ties[slots, kernels.SOURCE], self.table.ties[slots, kernels.TARGET], True)

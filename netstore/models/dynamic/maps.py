@@ -161,6 +161,7 @@ class RewiringMaps(RewiringLaw):
 
 
 def _checked(listed: Any, action: str, number: int) -> np.ndarray:
+    """One action of a map, as two columns of vertex numbers."""
     refusal = InputError(
         f"Map {number}'s {action} must list pairs of different vertex numbers, as in [[0, 1]]."
     )

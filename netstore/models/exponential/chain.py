@@ -153,6 +153,7 @@ class Chain:
         weights: np.ndarray | None = None,
         limit: int = _NO_LIMIT,
     ) -> np.ndarray:
+        """Call the compiled loop until it has taken these steps, enlarging its arrays as they fill."""
         out, done = np.empty((steps // interval, len(self.design.labels))), 0
         pairs = np.require(pairs, np.int64, ["C", "W"])
         task = pairs, self._moves, np.empty(0) if weights is None else weights, out

@@ -109,11 +109,13 @@ class Distribution:
 
     @cached_property
     def _burn_in(self) -> int:
+        """The burn-in of a chain from the empty graph, found once by a pilot run."""
         # The pilot has a seed of its own, so a draw does not depend on which draws came before it.
         with progress("Finding how long the Markov chain must run"):
             return self.burn_in(self.space.chain(), np.random.default_rng(0), least=500_000)
 
     def _independent_draw(self, rng: np.random.Generator) -> np.ndarray:
+        """Draw the listed dyads one by one, and the others by thinning a blockmodel."""
         space, design = self.space, self.space.design
         keys = []
         if len(space.listed_dyads):
@@ -134,6 +136,7 @@ class Distribution:
         return joined(keys)
 
     def _run(self, chain: Chain, draws: int, interval: int, rng: np.random.Generator) -> np.ndarray:
+        """Sample a chain's statistics, and refuse a graph that grows past the limits."""
         from netstore.models.exponential.chain import TooManyTies
 
         try:

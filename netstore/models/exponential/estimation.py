@@ -69,6 +69,7 @@ def _check_size(observations: Sequence[Observation]) -> None:
 
 
 def _require_identified(labels: Sequence[str], maximum: Maximum) -> None:
+    """Refuse a likelihood that is flat in some direction, unless an infinite estimate explains that."""
     if np.isnan(maximum.limits).any() and not np.isinf(maximum.limits).any():
         raise not_identifiable(named(labels, ~maximum.finite))
 

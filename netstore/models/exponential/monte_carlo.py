@@ -87,6 +87,7 @@ class MonteCarlo:
         return np.stack(in_threads(run, range(CHAINS), CHAINS)).round(7)
 
     def _moved(self, point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """A point after a step in its free coefficients."""
         moved = point.copy()
         moved[self.free] += step
         return moved
@@ -95,6 +96,7 @@ class MonteCarlo:
         return named(np.array(self.design.labels)[self.free], which)
 
     def _round(self, point: np.ndarray, draws: int, burn_in: int, earlier: _Round | None = None) -> _Round:
+        """Run the chains at a point, continuing any `earlier` round there, and find Newton's step."""
         trace = self._sample(point, draws, burn_in)
         trace = trace if earlier is None else np.concatenate([earlier.trace, trace], axis=1)
         pooled = trace.reshape(-1, trace.shape[2])
@@ -196,6 +198,7 @@ class MonteCarlo:
         return int(np.clip(5e6 / steps, np.clip(3e7 / steps, 100, 400), 2000))
 
     def _long_run(self, point: np.ndarray, wanted: int, size: float) -> _Round:
+        """Run the chains towards a `wanted` effective sample size, given that of the last round."""
         draws = math.ceil(_SEARCH_DRAWS * max(1, 1.1 * wanted / size))
         found = self._round(point, draws, _SEARCH_DRAWS // 8)
         for _ in range(2):
@@ -205,6 +208,7 @@ class MonteCarlo:
         return found
 
     def _check(self, trace: np.ndarray, final: Maximum) -> None:
+        """Refuse an infinite estimate, or a fit whose simulated statistics are bimodal around the data's."""
         if not final.finite.all():
             raise FitError(
                 f"No finite estimate exists for {self._named(~final.finite)}: the observed statistics are at "

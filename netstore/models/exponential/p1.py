@@ -91,6 +91,7 @@ class P1(OnVertices, GraphModel):
     def _odds(
         self, send: np.ndarray, receive: np.ndarray, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
+        """The log-odds of each state of these dyads, as `dyads.Odds` describes."""
         forward = send[first] + receive[second]
         if not self.directed:
             return forward[None]

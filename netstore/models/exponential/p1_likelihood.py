@@ -192,11 +192,13 @@ def _logit(degrees: np.ndarray, size: int) -> np.ndarray:
 
 
 def _initial_effects(degrees: np.ndarray, size: int) -> np.ndarray:
+    """Starting values: the logits of the degrees, less the base's. A degree of 0 starts at the limit."""
     initial = _logit(degrees, size) - _logit(degrees[:, :1], size)
     initial[:, 1:][degrees[:, 1:] == 0] = -2 * LIMITING_ODDS
     return initial.ravel()
 
 
 def _initial_theta(graph: Graph, degrees: np.ndarray) -> float:
+    """A starting value: the log-odds of a tie between two vertices with the base's degrees."""
     density = math.log((graph.rows + 0.25) / (graph.pairs - graph.rows + 0.25))
     return float(2 * _logit(degrees, graph.size).mean() - density)

@@ -27,6 +27,7 @@ from netstore.stats.transitions import Transitions, evenly_spaced
 
 
 def _transition(terms: str | None, statistic: JointStatistic | None, setting: Setting) -> Transition:
+    """The distribution of one step, from either a formula or a function."""
     if (terms is None) == (statistic is None):
         raise InputError(
             'tergm needs either terms, such as "edges + mutual", or a Python function as its statistic.'
@@ -35,6 +36,7 @@ def _transition(terms: str | None, statistic: JointStatistic | None, setting: Se
 
 
 def _steps(history: History) -> list[tuple[Graph, Graph]]:
+    """The graphs before and after each step."""
     if history.continuous:
         raise InputError(
             "tergm moves from wave to wave, and this history is continuous. Observe it at chosen times with "

@@ -36,6 +36,7 @@ class _Part:
         self.sign = -1.0 if operator == "Diss" else 1.0
 
     def _design(self, previous: Graph | None) -> Design:
+        """The part's design, with each label prefixed by its operator."""
         setting = replace(self.setting, previous=previous)
         found = statistics([term for _, term in self.terms], setting)
         prefixes = [prefix for prefix, term in self.terms for _ in statistics([term], setting)]
@@ -46,6 +47,7 @@ class _Part:
         return Design([replace(s, label=label) for s, label in zip(found, labels, strict=True)], setting)
 
     def space(self, before: Graph) -> Space:
+        """The graphs that this part's outcome can be, given the graph before the step."""
         if self.operator == "Cross":
             return Space(self._design(before))
         if self.operator == "Form":
@@ -94,6 +96,7 @@ class TermTransition:
         self.labels = [label for part in self.parts for label in part.design.labels]
 
     def _distributions(self, coefficients: np.ndarray, before: Graph) -> Iterator[tuple[_Part, Distribution]]:
+        """Each part, with its distribution under its own share of the coefficients."""
         shares = np.split(coefficients, np.cumsum([len(part.design.labels) for part in self.parts]))
         for part, share in zip(self.parts, shares, strict=False):
             yield part, Distribution(part.space(before), part.sign * share)
@@ -159,6 +162,7 @@ class UserTransition:
         self.labels = [f"statistic{k + 1}" for k in range(np.size(statistic(empty, empty)))]
 
     def _matrix(self, keys: np.ndarray) -> np.ndarray:
+        """The read-only adjacency matrix of these ties."""
         matrix = np.zeros((self.size, self.size), int)
         matrix[ragged.key_pairs(keys)] = 1
         return columns.frozen(matrix if self.directed else matrix + matrix.T, int)
@@ -167,6 +171,7 @@ class UserTransition:
         return int((1 << self.pairs.searchsorted(graph.keys)).sum())
 
     def _enumerated(self, before: Graph) -> np.ndarray:
+        """The statistic of the step to every next graph, in the order of `subset`."""
         matrix = self._matrix(before.keys)
         nexts = (self._matrix(subset(self.pairs, number)) for number in range(2 ** len(self.pairs)))
         values = [np.ravel(np.asarray(self.statistic(matrix, after), float)) for after in nexts]

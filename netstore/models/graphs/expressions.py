@@ -54,6 +54,8 @@ def _evaluate(node: ast.expr, values: dict[str, Any]) -> Any:
 
 
 def _parsed(text: str, names: Sequence[str], what: str) -> Callable[..., Any]:
+    """A formula as a function of arrays. It is evaluated once, so that a mistake is found now."""
+
     def formula(*arrays: Any) -> Any:
         return _evaluate(tree, {"pi": np.pi, **dict(zip(names, arrays, strict=True))})
 

@@ -150,6 +150,7 @@ def _direction(directed: bool) -> str:
 
 
 def _observation_times(times: Sequence[float], until: float | None) -> np.ndarray:
+    """Check the option `times`."""
     observed = np.asarray(times)
     if until is not None:
         raise InputError("Give the times of observation or `until`, not both.")

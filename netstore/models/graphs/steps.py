@@ -16,8 +16,8 @@ NO_CHANGES = TieChanges(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32
 class StepStream(TieStream):
     """A chain that steps at times 1, 2, 3 and so on. A subclass gives `steps`.
 
-    Changes are applied to the sorted ties only when those are asked for or are outnumbered, so a step
-    costs in proportion to its changes. A model that adds vertices raises `vertex_count`.
+    The sorted list of ties is updated only when it is asked for, or the pending changes outnumber it. So a
+    step costs in proportion to its changes. A model that adds vertices raises `vertex_count`.
 
     Args:
         initial: The graph at time 0.

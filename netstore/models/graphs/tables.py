@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.models.contract import MAX_VERTICES
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, Domain
 from netstore.networks import Graph, Interactions, Vertices
 from netstore.networks.vertices import MODE
@@ -76,6 +77,15 @@ def block_list(values: Any, what: str, count: int) -> np.ndarray:
     if (blocks % 1).any():
         raise InputError(f"{what} must hold whole numbers.")
     return blocks.astype(np.int64)
+
+
+def tie_list(value: Any, what: str) -> np.ndarray:
+    """A checked list of pairs of vertex numbers, as two columns."""
+    Domain(0, MAX_VERTICES).check(value, what)
+    ties = np.asarray(value, float)
+    if ties.size and (ties.shape[1:] != (2,) or (ties % 1).any()):
+        raise InputError(f"{what} must be a list of ties, each two vertex numbers, such as [[0, 1], [1, 2]].")
+    return ties.astype(np.int32).reshape(-1, 2)
 
 
 def mode_names(modes: Any) -> pl.Series:

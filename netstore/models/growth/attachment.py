@@ -183,6 +183,7 @@ class AttachmentStream(StepStream):
         self._adopt(model, self.graph())
 
     def _adopt(self, model: PreferentialAttachment, graph: Graph) -> None:
+        """Rebuild the pool for a model and the graph so far, with any of the first clique still to come."""
         if graph.size:
             check_direction(model.directed, graph, model.name)
         founders = max(0, model.m + 1 - graph.size)

@@ -62,6 +62,7 @@ class ErdosRenyi(GraphModel):
         self._possible(0)
 
     def _possible(self, size: int) -> PossiblePairs:
+        """The pairs that can be ties among this many vertices, given any modes."""
         if self.modes is self.sender is None:
             return PossiblePairs(size, self.directed)
         listed = PossiblePairs.among(mode_names(self.modes), self.directed, self.sender)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,20 +14,11 @@ from netstore.core.errors import InputError
 from netstore.core.results import Estimate
 from netstore.models.contract import MAX_VERTICES, Fit
 from netstore.models.graphs.diagnostics import GraphFit, GraphModel
-from netstore.models.graphs.tables import check_direction, normalised
+from netstore.models.graphs.tables import check_direction, normalised, tie_list
 from netstore.models.latent.densities import TRIADS
 from netstore.models.parameters import Domain, parameter
 from netstore.networks import Graph, Vertices, columns
 from netstore.stats.subgraphs import induced_density, triad_census
-
-
-def tie_list(value: Any, what: str) -> np.ndarray:
-    """A checked list of pairs of vertex numbers, as two columns."""
-    Domain(0, MAX_VERTICES).check(value, what)
-    ties = np.asarray(value, float)
-    if ties.size and (ties.shape[1:] != (2,) or (ties % 1).any()):
-        raise InputError(f"{what} must be a list of ties, each two vertex numbers, such as [[0, 1], [1, 2]].")
-    return ties.astype(np.int32).reshape(-1, 2)
 
 
 @dataclass(frozen=True)

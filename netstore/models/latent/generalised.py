@@ -68,6 +68,7 @@ class GeneralisedSBM(BlockModel):
 
     @cached_property
     def _kernels(self) -> list[list[Kernel]]:
+        """The checked `graphons`."""
         what, rows = f"The {self.name} parameter graphons", self.graphons
         nested = isinstance(rows, list) and all(isinstance(row, list) for row in rows)
         if not nested or {len(row) for row in rows} != {len(rows)}:
@@ -114,6 +115,7 @@ class GeneralisedSBM(BlockModel):
 
     @cached_property
     def _positions(self) -> np.ndarray | None:
+        """The checked `positions`, kept off the edges of their blocks."""
         what = f"The {self.name} parameter positions"
         if self.positions is None:
             return None

@@ -38,6 +38,7 @@ class LatentSpaceFit(GraphFit):
 
     #: `vertex`, its coordinates `z1`, `z2`..., and `radius`, the root mean square distance of its draws.
     positions: pl.DataFrame
+    #: Each parameter's effective sample size, R-hat and Monte Carlo error.
     diagnostics: pl.DataFrame
     seed: int
     #: The parameters by chain, draw and parameter.
@@ -45,6 +46,7 @@ class LatentSpaceFit(GraphFit):
 
 
 def _design(terms: str, setting: Setting) -> Design:
+    """The design of a formula whose terms must all be covariates of single ties."""
     design = Design.of(terms, setting)
     for statistic in design.statistics:
         if statistic.mutual or not statistic.independent:

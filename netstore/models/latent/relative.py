@@ -18,10 +18,9 @@ from netstore.models.graphs.cells import MAX_BLOCKS, Cells, bernoulli_log_likeli
 from netstore.models.graphs.counts import MAX_COUNTS
 from netstore.models.graphs.diagnostics import GraphFit
 from netstore.models.graphs.kernel import Kernel, KernelLike, quadrature
-from netstore.models.graphs.tables import block_list, matched, repeated
+from netstore.models.graphs.tables import block_list, matched, repeated, tie_list
 from netstore.models.latent.base import VertexModel, summed_out
 from netstore.models.latent.densities import clustered_share
-from netstore.models.latent.finite import tie_list
 from netstore.networks import Graph, columns, require
 from netstore.networks.pairs import among, look_up
 from netstore.numerics import ragged
@@ -97,6 +96,7 @@ class Relative(VertexModel):
 
     @cached_property
     def _kernels(self) -> list[Kernel]:
+        """The checked graphon for each of the `CLASSES`."""
         backward = self.untied if self.reversed is None else self.reversed
         values = [self.untied, self.tied, backward, self.tied if self.mutual is None else self.mutual]
         named = zip(CLASSES, values, strict=True)

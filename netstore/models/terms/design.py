@@ -58,6 +58,7 @@ class Design:
         return cls(statistics(parse(terms), setting), setting)
 
     def _tabulated(self) -> np.ndarray:
+        """Build `table`, by block, row and statistic."""
         size, match_blocks = self.size, {id(codes): block for block, codes in enumerate(self.factors, MATCH)}
         rows = max(size, COVARIATE + len(self.gaps) + len(self.lists))
         table = np.zeros((MATCH + len(self.factors), rows, len(self.statistics)))

@@ -65,6 +65,8 @@ def parse(formula: str, operators: Collection[str] = (), example: str = "a + b(x
 
 
 class _Reader:
+    """A recursive-descent parser. Each of `sum`, `term`, `arguments` and `value` consumes one of those."""
+
     def __init__(self, formula: str, operators: Collection[str], example: str) -> None:
         self.formula, self.operators, self.example = formula, operators, example
         self.tokens = [*_TOKEN.findall(re.sub(r"^\s*[\w.]*\s*~", "", formula)), "", ""]

@@ -203,6 +203,7 @@ def _level_label(level: object) -> str:
 
 
 def _covariates(given: Any, table: Vertices) -> dict[str, dict[str, np.ndarray]]:
+    """Each covariate by name, as `_pairs` gives it."""
     if given is not None and not isinstance(given, Mapping):
         raise InputError('The covariates must be a table by name, such as {"distance": a matrix or a Graph}.')
     return {name: _pairs(name, value, table) for name, value in (given or {}).items()}

@@ -127,6 +127,7 @@ def _check_cells(count: int, size: int) -> None:
 
 
 def _nodematch(setting: Setting, attr: str, diff: Any = False, levels: Any = True) -> Iterable[Statistic]:
+    """Ties whose ends share a level: in all or, with `diff`, for each level."""
     codes, labels = setting.factor(attr)
     chosen = _levels(labels, levels, attr)
     if not _truth(diff, "The diff of nodematch"):
@@ -161,6 +162,7 @@ def _at_ends(label: str, ends: str, values: np.ndarray) -> Statistic:
 
 
 def _nodefactor(ends: str, setting: Setting, attr: str, levels: Any = -1) -> Iterable[Statistic]:
+    """For each chosen level, the ends of ties that have it."""
     codes, labels = setting.factor(attr)
     chosen = _levels(labels, levels, attr)
     _check_number_of(len(chosen), f"node{ends}factor({attr})")
@@ -173,21 +175,25 @@ def _nodecov(ends: str, setting: Setting, attr: str) -> Iterable[Statistic]:
 
 
 def _absdiff(setting: Setting, attr: str, pow: Any = 1) -> Iterable[Statistic]:
+    """The sum over ties of a power of the difference between their ends' values."""
     power = _number(pow, "The pow of absdiff")
     yield Statistic(f"absdiff{'' if power == 1 else f'{power:g}'}.{attr}", gap=(setting.numbers(attr), power))
 
 
 def _edgecov(setting: Setting, x: str, attrname: str | None = None) -> Iterable[Statistic]:
+    """The sum over ties of a covariate of pairs."""
     label = f"edgecov.{x}.{attrname}" if attrname else f"edgecov.{x}"
     yield Statistic(label, listed=setting.listed(x, attrname))
 
 
 def _triangle(setting: Setting) -> Iterable[Statistic]:
+    """Triangles. In a directed graph they are the cyclic triples plus the transitive ones."""
     transitive = np.arange(setting.size) if setting.directed else None
     yield Statistic("triangle", cycle=1.0, partners=transitive, avoidable=True)
 
 
 def _transitiveties(setting: Setting) -> Iterable[Statistic]:
+    """Ties whose ends have at least one shared partner."""
     yield Statistic("transitiveties", partners=1.0 * (np.arange(setting.size) > 0), avoidable=True)
 
 
@@ -197,6 +203,7 @@ def _of_degrees(label: str, ends: str, rises: np.ndarray, **fields: Any) -> Stat
 
 
 def _stars(ends: str, setting: Setting, k: Any) -> Iterable[Statistic]:
+    """For each k, the number of k-stars. A further tie at degree d adds d choose k - 1 of them."""
     name, degrees = f"{ends or 'k'}star", np.arange(setting.size, dtype=float)
     for points in _whole_numbers(k, 1, name):
         ways = np.ones(setting.size)
@@ -206,6 +213,7 @@ def _stars(ends: str, setting: Setting, k: Any) -> Iterable[Statistic]:
 
 
 def _degree(ends: str, setting: Setting, d: Any) -> Iterable[Statistic]:
+    """For each d, the number of vertices of that degree."""
     for degree in _whole_numbers(d, 0, f"{ends}degree"):
         rises = np.diff((np.arange(setting.size + 1) == degree).astype(float))
         constant = setting.size * (degree == 0)
@@ -213,6 +221,7 @@ def _degree(ends: str, setting: Setting, d: Any) -> Iterable[Statistic]:
 
 
 def _concurrent(setting: Setting) -> Iterable[Statistic]:
+    """Vertices of degree 2 or more."""
     yield _of_degrees("concurrent", "", np.arange(setting.size) == 1, avoidable=True)
 
 
@@ -227,6 +236,7 @@ def _geometric(term: str, decay: Any, fixed: Any, size: int) -> tuple[str, np.nd
 def _gwdegree(
     ends: str, setting: Setting, decay: Any, fixed: Any = True, cutoff: Any = None
 ) -> Iterable[Statistic]:
+    """The geometrically weighted degree (Hunter 2007)."""
     ending, weights = _geometric(f"gw{ends}degree", decay, fixed, setting.size)
     yield _of_degrees(f"gw{ends}deg.{ending}", ends, weights)
 
@@ -260,6 +270,7 @@ def _gwshared(
 
 
 def _shared(pairs: str, setting: Setting, d: Any, type: str = "OTP") -> Iterable[Statistic]:
+    """For each d, the number of pairs with exactly d shared partners."""
     for count in _whole_numbers(d, 0, f"{pairs}sp"):
         label = f"{pairs}sp{_partner_type(setting, type)}{count}"
         yield _of_partners(label, pairs, setting, 1.0 * (np.arange(setting.size) == count), avoidable=False)
@@ -272,17 +283,20 @@ def _previous(setting: Setting, term: str) -> Graph:
 
 
 def _stability(setting: Setting) -> Iterable[Statistic]:
+    """Pairs that are as they were in the previous graph."""
     before = _previous(setting, "stability")
     ties = PairCovariate.ties(before, 2.0)
     yield Statistic("stability", constant=before.pairs - before.rows, send=-1.0, listed=ties)
 
 
 def _changes(setting: Setting) -> Iterable[Statistic]:
+    """Pairs that differ from the previous graph."""
     before = _previous(setting, "changes")
     yield Statistic("changes", constant=before.rows, send=1.0, listed=PairCovariate.ties(before, -2.0))
 
 
 def _delrecip(setting: Setting) -> Iterable[Statistic]:
+    """Delayed reciprocity: ties that return a tie of the previous graph."""
     before = _previous(setting, "delrecip")
     reversed_ties = PairCovariate.of(before.target, before.source, np.ones(before.rows), True)
     yield Statistic("delrecip", listed=reversed_ties)
@@ -374,6 +388,7 @@ def statistics(terms: Sequence[Term], setting: Setting) -> list[Statistic]:
 
 
 def _expand(term: Term, setting: Setting) -> Iterable[Statistic]:
+    """One term's statistics, after checking that it suits the graph and that its arguments fit."""
     if term.name in OPERATORS:
         raise InputError(f"{term.name}() can stand only at the top level of the terms of a tergm.")
     name = _SPELLINGS.get(term.name, term.name)

@@ -115,7 +115,7 @@ class BlockModel(VertexModel):
             network: The data. Interactions get the degree-corrected model for counts.
             blocks: The number of blocks, or the vertex attribute that holds them. By default it is chosen.
             starts: How many partitions the search starts from. By default it suits the network's size.
-            sweeps: How many passes the Gibbs sampler makes over the vertices. Likewise.
+            sweeps: How many passes the Gibbs sampler makes over the vertices, with a like default.
             level: The confidence level of the intervals.
             seed: A whole number or a NumPy generator. Drawn and recorded unless given.
 

@@ -30,6 +30,8 @@ class Chain:
         tally.self_pairs[:] = observed.self_pairs(self.labels, self.count)
 
     def _terms(self, rng: np.random.Generator | None) -> Terms:
+        """Draw the rates and shares from their conjugate posteriors, in the form that a sweep takes."""
+
         def gamma(shape: np.ndarray) -> np.ndarray:
             return shape if rng is None else np.maximum(rng.standard_gamma(shape), 1e-100)
 

@@ -55,6 +55,7 @@ class CorrectedModel(TableModel):
 
     @cached_property
     def _weights(self) -> list[np.ndarray]:
+        """The checked `weights`, and then any `in_weights`."""
         given = {"weights": [1] if self.weights is None else self.weights, "in_weights": self.in_weights}
         what = f"The {self.name} parameter "
         return [

@@ -149,6 +149,7 @@ class Blocks:
 
     @classmethod
     def _given(cls, observed: BlockData, values: pl.Series, seed: int) -> Blocks:
+        """The partition by the values of a vertex attribute."""
         values = values.fill_nan(None) if values.dtype.is_float() else values
         if observed.two_mode:
             # Each mode has its own blocks. One that lacks the attribute altogether is a single block.

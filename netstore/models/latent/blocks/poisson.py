@@ -57,6 +57,7 @@ class Means(NamedTuple):
         return keys[counts > 0], counts[counts > 0]
 
     def _pairs_by_weight(self, totals: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Draw a Poisson number of edges between each two blocks, with ends in proportion to weight."""
         members, starts = pairs.grouped(self.blocks, len(self.rates))
         cumulatives = [np.append(0, np.cumsum(weights[members])) for weights in self.weights]
 

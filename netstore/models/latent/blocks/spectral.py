@@ -28,6 +28,7 @@ class Spectrum:
 
     @cached_property
     def _operator(self) -> csr_array:
+        """The regularised normalised adjacency matrix. If directed, it is dilated to be symmetric."""
         matrix, size = self._observed.matrix, self._observed.size
         lengths, columns = np.diff(matrix.indptr), matrix.indices
         if self._observed.network.directed:
@@ -46,6 +47,7 @@ class Spectrum:
         return self._vectors[:, :dimensions].reshape(self._observed.size, -1)
 
     def _leading(self, number: int) -> np.ndarray:
+        """The leading eigenvectors, scaled by their eigenvalues, by vertex, dimension and side."""
         size, sides = self._observed.size, len(self._observed.degrees)
         if not self._observed.matrix.nnz:
             return np.zeros((size, number, sides), np.float32)

@@ -62,6 +62,7 @@ class CaronFoxFit(GraphFit):
 
 
 def _verdict(sigma: Estimate) -> str:
+    """Say whether the interval of sigma shows a sparse graph, a dense one or neither."""
     if sigma.covers(0):
         return f"The graph may be sparse or dense: sigma is {sigma}, and sparse means 0 or more."
     if (sigma.estimate or 0) > 0:

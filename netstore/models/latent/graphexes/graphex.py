@@ -109,6 +109,7 @@ class Graphex(GraphexModel):
 
     @cached_property
     def _pairs(self) -> Bounded:
+        """The checked `w`, with its bounds."""
         what = f"The {self.name} parameter w"
         if isinstance(self.w, str) or callable(self.w):
             function = function_of(self.w, ("u", "v"), what)
@@ -120,6 +121,7 @@ class Graphex(GraphexModel):
 
     @cached_property
     def _stars(self) -> Bounded:
+        """The checked `stars`, with its bounds."""
         what = f"The {self.name} parameter stars"
         if not (isinstance(self.stars, str | int | float) or callable(self.stars)):
             raise InputError(f"{what} is {self.stars!r}; give a number or a formula in u.")

@@ -79,18 +79,17 @@ def _metropolis(
     numbers: np.ndarray,
     vertices: int,
     ends: float,
-) -> int:
-    """Metropolis steps by these jumps. Returns how many were taken."""
-    here, taken, there = _log_posterior(x, degrees, numbers, vertices, ends), 0, np.empty(3)
+) -> None:
+    """Move `x` in place by Metropolis steps, given their jumps and an exponential variate for each."""
+    here, there = _log_posterior(x, degrees, numbers, vertices, ends), np.empty(3)
     for step in range(len(variates)):
         for axis in range(3):
             there[axis] = x[axis] + jumps[step, axis]
         proposed = _log_posterior(there, degrees, numbers, vertices, ends)
         if proposed + variates[step] > here:
-            here, taken = proposed, taken + 1
+            here = proposed
             for axis in range(3):
                 x[axis] = there[axis]
-    return taken
 
 
 class Posterior:
