@@ -1,7 +1,5 @@
 """What a process hands to the sinks: consecutive events of one network."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any

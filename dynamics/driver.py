@@ -1,7 +1,5 @@
 """One run of a session: it draws at a pace, and hands batches to the sinks."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Generator, Iterator, Sequence

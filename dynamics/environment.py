@@ -1,7 +1,5 @@
 """The SimPy environment of a session, which keeps its networks in step with SimPy's own events."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections import defaultdict

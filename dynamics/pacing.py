@@ -1,7 +1,5 @@
 """A session against the wall clock: its pace, the size of its blocks, and Ctrl-C."""
 
-from __future__ import annotations
-
 import math
 import signal
 import threading

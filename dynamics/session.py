@@ -1,7 +1,5 @@
 """A session: several processes, their scheduled changes, monitors and the user's own SimPy processes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing

@@ -1,7 +1,5 @@
 """The status of the sessions in a store, from the records in their networks' headers."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Generator, Mapping, Sequence

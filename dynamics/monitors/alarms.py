@@ -6,8 +6,6 @@ change. If the stream follows one model of the family, the ratio is at most a no
 from 1. So by Ville's inequality it ever reaches `threshold` with probability at most `1 / threshold`.
 """
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from typing import Any, ClassVar, TypeVar

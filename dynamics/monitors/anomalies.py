@@ -1,7 +1,5 @@
 """The alarm for real events: the anomaly detector, period by period."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Mapping, Sequence

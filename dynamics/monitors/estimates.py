@@ -1,7 +1,5 @@
 """Running estimates."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 from dynamics.monitors.monitor import Monitor

@@ -1,7 +1,5 @@
 """What every monitor does: wake, read its process, and keep the readings."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections import deque

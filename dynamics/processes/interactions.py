@@ -1,7 +1,5 @@
 """Interactions in time: drawn from a model, or replayed from a log."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence

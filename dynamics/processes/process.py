@@ -1,7 +1,5 @@
 """The base of every process, and what a process is told about its session."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

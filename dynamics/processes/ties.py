@@ -1,7 +1,5 @@
 """A graph in time: changed by a model, or replayed from a history."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Sinks that write events as they come: to files, or as lines of JSON."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import ExitStack
 from os import PathLike, fspath

@@ -1,7 +1,5 @@
 """Sinks that write nothing outside this Python process."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 
 from dynamics.batches import Batch

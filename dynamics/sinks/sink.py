@@ -1,7 +1,5 @@
 """The base of every sink."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import Protocol
 

@@ -5,8 +5,6 @@ session resumes by being drawn again from its seed, which is about a hundred tim
 the sink skips the events that are stored once a checksum has shown that the events are the same.
 """
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack

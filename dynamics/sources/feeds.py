@@ -1,7 +1,5 @@
 """Where a follower's lines come from, and how far it has read them."""
 
-from __future__ import annotations
-
 import glob
 import hashlib
 import os

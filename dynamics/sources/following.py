@@ -1,7 +1,5 @@
 """A session whose events are real. Each block of rows is committed with the position that it reaches."""
 
-from __future__ import annotations
-
 import json
 import math
 import sys

@@ -1,7 +1,5 @@
 """The empirical distribution of increments (eq. 11.19), and its exchangeable average (eq. 11.20)."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What the fits of rewiring and Levy models share: counting a history, and building the result."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Graph-valued Levy processes (section 11.4)."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """The base of rewiring and Levy models: pairs that change independently, at rates set by blocks."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar

@@ -1,7 +1,5 @@
 """A graph that changes one tie at a time and keeps its statistics: the Markov chain of an ERGM."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from netstore.core.threads import raise_if_interrupted

@@ -1,7 +1,5 @@
 """The dyad independence model (eq. 2.4), in its natural parameters (eq. 2.5)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The exponential random graph model (eq. 2.8)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

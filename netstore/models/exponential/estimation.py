@@ -1,7 +1,5 @@
 """Maximum likelihood for ERGM terms on one or more graphs: the choice of method, and what is held fixed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Monte Carlo maximum likelihood: the coefficients under which simulated statistics average the observed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

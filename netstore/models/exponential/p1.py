@@ -1,7 +1,5 @@
 """Holland and Leinhardt's p1 model (eq. 2.6), and its undirected form, the beta model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The p1 likelihood. Vertices with the same degrees have the same estimates, so it works on their classes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any, NamedTuple

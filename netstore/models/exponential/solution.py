@@ -1,7 +1,5 @@
 """The result of fitting an exponential family."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

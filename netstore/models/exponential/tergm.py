@@ -1,7 +1,5 @@
 """The temporal exponential random graph model (eq. 11.3)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise

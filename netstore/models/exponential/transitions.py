@@ -1,7 +1,5 @@
 """One step of a TERGM: one ERGM or two on spaces that the previous graph defines, or any statistic."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any

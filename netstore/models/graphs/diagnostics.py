@@ -1,7 +1,5 @@
 """How a fit to a graph checks itself: by a few statistics of a few graphs drawn from the fitted model."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

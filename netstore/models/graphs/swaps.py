@@ -5,8 +5,6 @@ again. The data are therefore compared with draws given their degrees, which are
 parameters (Besag and Clifford 1989).
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Transitions sampled from a history, and how a fit to a history checks itself on them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

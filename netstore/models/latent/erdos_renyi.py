@@ -1,7 +1,5 @@
 """The Erdős-Rényi-Gilbert model (eq. 2.10), and its sparse form (eq. 5.2)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from typing import Any, ClassVar, Self

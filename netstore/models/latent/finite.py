@@ -1,7 +1,5 @@
 """Finite exchangeable graphs (section 6.3)."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property

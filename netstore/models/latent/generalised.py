@@ -1,7 +1,5 @@
 """The generalised blockmodel: a graphon for each pair of blocks (eq. 8.4)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property

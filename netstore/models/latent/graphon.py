@@ -1,7 +1,5 @@
 """Graphons (section 6.4.1) and sparse graphons (section 7.2)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

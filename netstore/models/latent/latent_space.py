@@ -1,7 +1,5 @@
 """The latent space model of Hoff, Raftery and Handcock, with covariates (eq. 8.14)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self

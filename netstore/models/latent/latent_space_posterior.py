@@ -1,7 +1,5 @@
 """The posterior of the latent space model, its sampler, and the mean positions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """Exchangeability relative to another network (section 8.3)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field

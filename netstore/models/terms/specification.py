@@ -1,7 +1,5 @@
 """The base of models that hold their own vertex table, and of those with terms and coefficients."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -4,8 +4,6 @@ A term is defined once, as statistics made of the few parts in `Statistic`. Coun
 Markov chain all work from those parts and know no term by name.
 """
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections import Counter

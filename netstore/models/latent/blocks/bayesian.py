@@ -1,7 +1,5 @@
 """The Bayesian blockmodel (section 8.2.2)."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A Gibbs sampler over a blockmodel's partition, rates and shares. Import it late: it loads numba."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from netstore.models.latent.blocks.counts import BlockData, Prior, table_of

@@ -1,7 +1,5 @@
 """The stochastic blockmodel (eq. 8.2)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

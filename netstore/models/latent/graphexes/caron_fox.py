@@ -1,7 +1,5 @@
 """The Caron-Fox model (section 7.3; Caron and Fox 2017)."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import ClassVar, Self

@@ -1,7 +1,5 @@
 """Graphex processes (eqs. 7.11 to 7.13)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
