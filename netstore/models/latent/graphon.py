@@ -23,7 +23,7 @@ from netstore.models.latent.blocks.counts import BlockData
 from netstore.models.latent.blocks.plain import SBM
 from netstore.models.latent.densities import equal_cells, subgraph_densities
 from netstore.models.parameters import NON_NEGATIVE, POSITIVE, PROBABILITY, parameter
-from netstore.networks import Graph
+from netstore.networks import Graph, columns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +100,11 @@ class Graphon(VertexModel):
         what = f"The {self.name} parameter positions"
         return None if self.positions is None else number_list(self.positions, what, PROBABILITY)
 
+    @cached_property
+    def _blocks(self) -> np.ndarray:
+        """Each fixed position's cell. A fit sets its own blocks, since a smoothed grid's cells are tiny."""
+        return self.kernel.cells(self._fixed)
+
     def factor(self, size: int) -> float:
         """The factor on `w` in a graph of this many vertices."""
         return 1.0
@@ -137,14 +142,14 @@ class Graphon(VertexModel):
         """Draw graphs with this one's degrees, and its numbers of ties between classes of vertices.
 
         A fitted grid is flat within each cell, so a check by plain draws would reject a smooth graphon. The
-        classes are the grid's cells, cut by degree until there are about sqrt(n) of them.
+        classes are the fitted blocks, cut by degree until there are about sqrt(n) of them.
         """
         from netstore.models.graphs.swaps import swapped
 
-        assert self._fixed is not None, "Only a fitted model is checked."
-        cells = self.kernel.cells(self._fixed[self._named.numbers(network.vertices.names)])
-        strata = math.ceil(math.sqrt(network.size) / (cells.max() + 1))
-        return swapped(network, count, rng, cells * strata + equal_cells(network.degrees, cells, strata, rng))
+        blocks = self._blocks[self._named.numbers(network.vertices.names)]
+        strata = math.ceil(math.sqrt(network.size) / (blocks.max() + 1))
+        classes = blocks * strata + equal_cells(network.degrees, blocks, strata, rng)
+        return swapped(network, count, rng, classes)
 
     @classmethod
     def from_grid(cls, probabilities: np.ndarray, size: int, **fields: Any) -> Self:
@@ -206,6 +211,7 @@ class Graphon(VertexModel):
         fields = {"directed": network.directed, "names": found.model.names, "positions": positions.tolist()}
         fields["widths"] = None if smooth else widths.tolist()
         model = cls.from_grid(grid if smooth else table, network.size, **fields)
+        columns.set_fields(model, _blocks=members)
         by_vertex = {"vertex": network.vertices.names, "block": members, "position": positions}
         return GraphonFit.of(
             cls,

@@ -145,11 +145,17 @@ def test_a_missing_or_unrelated_reference_is_named():
 
 
 @pytest.mark.parametrize(
-    ("model", "size"),
-    [(Graphon.example(), 150), (SparseGraphon("u * v", scale=20.0), 600), (GeneralisedSBM.example(), 120)],
+    ("model", "size", "options"),
+    [
+        (Graphon.example(), 150, {}),
+        (Graphon([[0.6, 0.05], [0.05, 0.4]]), 120, {"method": "smoothed"}),
+        (SparseGraphon("u * v", scale=20.0), 600, {}),
+        (GeneralisedSBM.example(), 120, {}),
+    ],
 )
-def test_a_check_seldom_rejects_a_smooth_graphon_that_a_grid_was_fitted_to(model, size):
-    fits = (type(model).fit(model.simulate(size, seed=seed), starts=1, sweeps=8, seed=1) for seed in range(8))
+def test_a_check_seldom_rejects_a_true_graphon_that_a_grid_was_fitted_to(model, size, options):
+    graphs = (model.simulate(size, seed=seed) for seed in range(8))
+    fits = (type(model).fit(graph, starts=1, sweeps=8, seed=1, **options) for graph in graphs)
     rejections = sum(netstore.check(fit, replicates=39, seed=1).p_value <= 0.05 for fit in fits)
     assert rejections <= 2  # At the level 5%, three or more of eight have the probability 0.006.
 
