@@ -1,7 +1,5 @@
 """The SimPy environment of a session, which keeps its networks in step with SimPy's own events."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections import defaultdict
@@ -10,7 +8,7 @@ from collections.abc import Callable
 import simpy
 
 from dynamics.pacing import BlockSize, Pace
-from dynamics.processes import Process
+from dynamics.processes.process import Process
 
 
 class Environment(simpy.Environment):

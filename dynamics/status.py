@@ -1,7 +1,5 @@
 """How far a session has come."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -61,11 +59,11 @@ class NetworkStatus:
                 f"{start}: {latest['reason']}. About {found['alarm_rate']:.0%} of usual periods set it off."
             )
         fired, change = (format_number(found[name]) for name in ("alarm_time", "change_time"))
-        said = f"The alarm on {self.network!r} fired at time {fired}, for a change at about {change}."
+        opening = f"The alarm on {self.network!r} fired at time {fired}, for a change at about {change}."
         if found["false_alarm_rate"] is None:
-            return f"{said} These events are not drawn from its model, so it may only show a poor fit."
+            return f"{opening} These events are not drawn from its model, so it may only show a poor fit."
         bound = format_number(100 * found["false_alarm_rate"])
-        return f"{said} With no change it ever fires with probability at most {bound}%."
+        return f"{opening} With no change it ever fires with probability at most {bound}%."
 
     def readings_line(self) -> str:
         """The other monitors' readings in a line."""
@@ -80,7 +78,11 @@ class SessionStatus(Result):
     """How far a session has come.
 
     Attributes:
+        name: The session's name.
         status: "running", "finished", "stopped" (on request), "interrupted" (its writer died) or "failed".
+        events: The interactions and tie changes so far, in all its networks.
+        time: The session time that every network has reached.
+        until: The session time at which it ends, if it has one.
         seconds: How long the latest run took, by the wall clock. `events_per_second` is for that run too.
 
     Examples:
@@ -129,6 +131,5 @@ class SessionStatus(Result):
 
     def to_frame(self) -> pl.DataFrame:
         rows = [(n.network, n.kind, n.model, n.events, n.vertices, n.readings_line()) for n in self.networks]
-        return pl.DataFrame(
-            rows, ["network", "kind", "model", "events", "vertices", "readings"], orient="row"
-        )
+        columns = ["network", "kind", "model", "events", "vertices", "readings"]
+        return pl.DataFrame(rows, columns, orient="row")

@@ -1,7 +1,5 @@
 """What every monitor does: wake, read its process, and keep the readings."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections import deque
@@ -12,7 +10,7 @@ import polars as pl
 import simpy
 
 from dynamics.environment import Environment
-from dynamics.processes import Process
+from dynamics.processes.process import Process
 from netstore.core.errors import InputError
 from netstore.models.clocks import Span, span
 
@@ -73,13 +71,14 @@ class Monitor(ABC, Generic[P]):
 
     @abstractmethod
     def read(self) -> dict[str, Any]:
-        """The statistics for the process as it stands, or none if there is nothing to say yet."""
+        """Return statistics of the process as it stands, by name, or `{}` to record no reading."""
 
     def attach(self, env: Environment) -> None:
         """Start waking in a session."""
         env.process(self._wake(env))
 
     def _wake(self, env: Environment) -> Generator[simpy.Event, None, None]:
+        """The SimPy process: wait, take a reading, and repeat until the network ends."""
         while not self.process.exhausted:
             second = env.pace.second(env.now) if self.live else math.inf
             longest = min(env.until / self.looks or math.inf, second)

@@ -70,6 +70,7 @@ class Moves:
         members, offsets = grouped(self.block, len(self.form))
         row, column = np.divmod(np.arange(self.form.size), len(self.form))
         sizes = np.diff(offsets)
+        shapes = offsets[row], offsets[column], sizes[column], sizes[row] * sizes[column]
         form, dissolve = (t if self.continuous else _hazard(t) for t in (self.form, self.dissolve))
         return Rates(
             form=np.array(form, float).ravel(),
@@ -78,9 +79,7 @@ class Moves:
             vertex_form=float(_hazard(self.vertex_form)),
             vertex_dissolve=float(_hazard(self.vertex_dissolve)),
             members=members,
-            shapes=np.column_stack(
-                [offsets[row], offsets[column], sizes[column], sizes[row] * sizes[column]]
-            ),
+            shapes=np.column_stack(shapes),
             tree=np.zeros(2 << (2 * self.form.size).bit_length()),
             directed=bool(directed),
         )
@@ -90,7 +89,13 @@ class RewiringLaw(DynamicModel):
     """A model that applies independent, identically distributed rewiring maps.
 
     The maps do not depend on the graph, so the process on some of the vertices is again such a model
-    (theorem 11.1).
+    (theorem 11.1). A subclass is a frozen dataclass with the parameter `directed`, and provides `example`
+    and `moves`.
+
+    Examples:
+        >>> from netstore.models import Rewiring
+        >>> Rewiring(form=0.1, dissolve=0.3).moves(Vertices.numbered(5)).dissolve.tolist()
+        [[0.3]]
     """
 
     @abstractmethod
@@ -119,6 +124,7 @@ def redrawn(
 
 
 def _hazard(probability: np.ndarray | float) -> np.ndarray:
+    """The rate at which a Poisson process has an event in unit time with this probability."""
     with np.errstate(divide="ignore"):
         return -np.log1p(-np.asarray(probability, float))
 
@@ -139,6 +145,7 @@ class Engine(TieStream):
         self._adopt(moves, initial.keys)
 
     def _adopt(self, moves: Moves, keys: np.ndarray) -> None:
+        """Go on from these ties with these moves."""
         from netstore.models.dynamic.live import LiveTies
 
         self._rates = moves.rates(self.directed)
@@ -148,6 +155,7 @@ class Engine(TieStream):
         self._restart()
 
     def _restart(self) -> None:
+        """Forget the time of the next move, and draw that of the next map."""
         self._clock = np.array([self.now, -1.0])
         if self._moves.jump is None:
             self._next_jump = math.inf
@@ -185,6 +193,7 @@ class Engine(TieStream):
         return blocks[1] if len(blocks) == 2 else TieChanges.joined(blocks)
 
     def _run(self, until: float, limit: int) -> TieChanges:
+        """Make pair and vertex moves in the compiled loop, up to a time or a number of changes."""
         from netstore.models.dynamic.kernels import run_events, run_steps
 
         run = run_events if self.continuous else run_steps
@@ -204,6 +213,7 @@ class Engine(TieStream):
         return TieChanges(times, *key_pairs(keys), moves >= 0)
 
     def _jump(self) -> TieChanges:
+        """Apply the next map of the whole graph."""
         assert self._moves.jump is not None
         keys = self._moves.jump(self._ties, self._rng)
         formed = ~self._ties.has(keys)

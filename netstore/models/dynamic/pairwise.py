@@ -1,7 +1,5 @@
 """The base of rewiring and Levy models: pairs that change independently, at rates set by blocks."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -51,9 +49,8 @@ class PairwiseModel(RewiringLaw):
         if not self.continuous and (self.vertex_rate or self.graph_rate):
             raise InputError(f"The {self.name} jumps at vertex_rate and graph_rate need `continuous=True`.")
         labels = self.labels
-        if labels is not None and not (
-            isinstance(labels, list | tuple) and len(set(map(str, labels))) == len(labels) == count
-        ):
+        distinct = isinstance(labels, list | tuple) and len(set(map(str, labels))) == len(labels) == count
+        if labels is not None and not distinct:
             raise InputError(
                 f"The labels are {labels!r}; give a list with a different one for each of {count} blocks."
             )
@@ -87,9 +84,8 @@ class PairwiseModel(RewiringLaw):
             return Vertices.numbered(size)
         shares = np.ones(count) if self.shares is None else np.asarray(self.shares, float)
         labels = pl.Series(self.blocks, self.labels or range(count), strict=False)
-        return Vertices.numbered(
-            size, labels.gather(rng.choice(count, size, p=shares / shares.sum())).to_frame()
-        )
+        blocks = rng.choice(count, size, p=shares / shares.sum())
+        return Vertices.numbered(size, labels.gather(blocks).to_frame())
 
     def cells(self, vertices: Vertices) -> Cells:
         """The blocks of these vertices."""

@@ -1,7 +1,5 @@
 """A graph that changes one tie at a time and keeps its statistics: the Markov chain of an ERGM."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from netstore.core.threads import raise_if_interrupted
@@ -13,7 +11,7 @@ from netstore.numerics import ragged
 _NONE = np.empty(0, np.int64)
 _NO_LIMIT = 2**29
 
-#: The most steps in one call of the kernel, so that an interrupt is heard.
+#: The most steps in one call of the kernel, so that Ctrl-C can interrupt it.
 _STRETCH = 2**16
 
 
@@ -22,6 +20,7 @@ class TooManyTies(Exception):
 
 
 def _flattened(design: Design, listed: np.ndarray) -> kernel.Terms:
+    """A design as the plain arrays that the compiled loop takes."""
     n, lists = design.size, design.lists
     offsets = ragged.offsets_of(np.array([len(pairs.keys) for pairs in lists], np.int64))
     starts = [offsets[k] + pairs.keys.searchsorted(np.arange(n + 1) << 32) for k, pairs in enumerate(lists)]
@@ -152,13 +151,10 @@ class Chain:
         weights: np.ndarray | None = None,
         limit: int = _NO_LIMIT,
     ) -> np.ndarray:
+        """Call the compiled loop until it has taken these steps, enlarging its arrays as they fill."""
         out, done = np.empty((steps // interval, len(self.design.labels))), 0
-        task = (
-            np.require(pairs, np.int64, ["C", "W"]),
-            self._moves,
-            np.empty(0) if weights is None else weights,
-            out,
-        )
+        pairs = np.require(pairs, np.int64, ["C", "W"])
+        task = pairs, self._moves, np.empty(0) if weights is None else weights, out
         while done < steps:
             raise_if_interrupted()
             if self.ties >= limit:

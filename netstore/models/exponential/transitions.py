@@ -1,7 +1,5 @@
 """One step of a TERGM: one ERGM or two on spaces that the previous graph defines, or any statistic."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -36,6 +34,7 @@ class _Part:
         self.sign = -1.0 if operator == "Diss" else 1.0
 
     def _design(self, previous: Graph | None) -> Design:
+        """The part's design, with each label prefixed by its operator."""
         setting = replace(self.setting, previous=previous)
         found = statistics([term for _, term in self.terms], setting)
         prefixes = [prefix for prefix, term in self.terms for _ in statistics([term], setting)]
@@ -46,11 +45,12 @@ class _Part:
         return Design([replace(s, label=label) for s, label in zip(found, labels, strict=True)], setting)
 
     def space(self, before: Graph) -> Space:
+        """The graphs that this part's outcome can be, given the graph before the step."""
         if self.operator == "Cross":
             return Space(self._design(before))
-        return (
-            Space(self.design, keep=before) if self.operator == "Form" else Space(self.design, within=before)
-        )
+        if self.operator == "Form":
+            return Space(self.design, keep=before)
+        return Space(self.design, within=before)
 
     def outcome(self, before: Graph, after: Graph) -> Graph:
         """The graph that this part's model governs."""
@@ -94,6 +94,7 @@ class TermTransition:
         self.labels = [label for part in self.parts for label in part.design.labels]
 
     def _distributions(self, coefficients: np.ndarray, before: Graph) -> Iterator[tuple[_Part, Distribution]]:
+        """Each part, with its distribution under its own share of the coefficients."""
         shares = np.split(coefficients, np.cumsum([len(part.design.labels) for part in self.parts]))
         for part, share in zip(self.parts, shares, strict=False):
             yield part, Distribution(part.space(before), part.sign * share)
@@ -128,14 +129,11 @@ class TermTransition:
     ) -> list[Solution]:
         solutions = []
         for part in self.parts:
-            observations = [
-                Observation(part.space(before), part.outcome(before, after)) for before, after in steps
-            ]
-            found = solve(observations, rng, effective_size)
-            signed = replace(
-                found.maximum, point=part.sign * found.maximum.point, limits=part.sign * found.maximum.limits
-            )
-            solutions.append(replace(found, maximum=signed, observed=part.sign * found.observed))
+            observations = [Observation(part.space(step[0]), part.outcome(*step)) for step in steps]
+            found, sign = solve(observations, rng, effective_size), part.sign
+            best = found.maximum
+            signed = replace(best, point=sign * best.point, limits=sign * best.limits)
+            solutions.append(replace(found, maximum=signed, observed=sign * found.observed))
         return solutions
 
 
@@ -162,6 +160,7 @@ class UserTransition:
         self.labels = [f"statistic{k + 1}" for k in range(np.size(statistic(empty, empty)))]
 
     def _matrix(self, keys: np.ndarray) -> np.ndarray:
+        """The read-only adjacency matrix of these ties."""
         matrix = np.zeros((self.size, self.size), int)
         matrix[ragged.key_pairs(keys)] = 1
         return columns.frozen(matrix if self.directed else matrix + matrix.T, int)
@@ -170,6 +169,7 @@ class UserTransition:
         return int((1 << self.pairs.searchsorted(graph.keys)).sum())
 
     def _enumerated(self, before: Graph) -> np.ndarray:
+        """The statistic of the step to every next graph, in the order of `subset`."""
         matrix = self._matrix(before.keys)
         nexts = (self._matrix(subset(self.pairs, number)) for number in range(2 ** len(self.pairs)))
         values = [np.ravel(np.asarray(self.statistic(matrix, after), float)) for after in nexts]

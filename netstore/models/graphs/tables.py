@@ -1,4 +1,4 @@
-"""Checked parameters that are lists or tables of numbers, and graphs given as parameters."""
+"""Checking a model's parameters that are lists, tables or graphs. `what` names one in a message."""
 
 from typing import Any
 
@@ -6,9 +6,17 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.models.contract import MAX_VERTICES
 from netstore.models.parameters import NON_NEGATIVE, PROBABILITY, Domain
-from netstore.networks import Graph, Vertices
+from netstore.networks import Graph, Interactions, Vertices
 from netstore.networks.vertices import MODE
+
+
+def check_direction(directed: bool, network: Graph | Interactions, who: str) -> None:
+    """Refuse to score a directed network under an undirected model, or the reverse."""
+    if directed != network.directed:
+        words = {True: "directed", False: "undirected"}
+        raise InputError(f"This {who} model is {words[directed]}, and the network is {words[not directed]}.")
 
 
 def number_list(values: Any, what: str, domain: Domain, length: int | None = None) -> np.ndarray:
@@ -29,7 +37,7 @@ def normalised(values: Any, what: str, length: int) -> np.ndarray:
 
 
 def repeated(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """These vertices' entries of a list that starts again when it ends."""
+    """The entries at these vertex numbers of a list that is recycled if it is too short."""
     return values[numbers % len(values)]
 
 
@@ -55,7 +63,7 @@ def square(value: Any, what: str, directed: bool, domain: Domain = PROBABILITY) 
 
 
 def ranking(values: pl.Series, what: str) -> np.ndarray:
-    """The rows in order of a column of numbers or times, stably."""
+    """The stable sorting order of a column of numbers or times."""
     if values.dtype == pl.String:
         values = values.cast(pl.Float64, strict=False)
     if values.has_nulls() or not (values.dtype.is_numeric() or values.dtype.is_temporal()):
@@ -69,6 +77,15 @@ def block_list(values: Any, what: str, count: int) -> np.ndarray:
     if (blocks % 1).any():
         raise InputError(f"{what} must hold whole numbers.")
     return blocks.astype(np.int64)
+
+
+def tie_list(value: Any, what: str) -> np.ndarray:
+    """A checked list of pairs of vertex numbers, as two columns."""
+    Domain(0, MAX_VERTICES).check(value, what)
+    ties = np.asarray(value, float)
+    if ties.size and (ties.shape[1:] != (2,) or (ties % 1).any()):
+        raise InputError(f"{what} must be a list of ties, each two vertex numbers, such as [[0, 1], [1, 2]].")
+    return ties.astype(np.int32).reshape(-1, 2)
 
 
 def mode_names(modes: Any) -> pl.Series:

@@ -4,8 +4,6 @@ A term is defined once, as statistics made of the few parts in `Statistic`. Coun
 Markov chain all work from those parts and know no term by name.
 """
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections import Counter
@@ -20,7 +18,7 @@ from netstore.core.errors import InputError, choose
 from netstore.core.results import counted
 from netstore.models.terms import formula
 from netstore.models.terms.formula import Term
-from netstore.models.terms.setting import Listed, Setting
+from netstore.models.terms.setting import PairCovariate, Setting
 from netstore.networks import Graph
 from netstore.networks.pairs import pair_count
 
@@ -50,7 +48,7 @@ class Statistic:
     #: Values of the vertices and a power: for each tie, that power of the gap between its ends.
     gap: tuple[np.ndarray, float] | None = None
     #: For each tie, the value of its pair.
-    listed: Listed | None = None
+    listed: PairCovariate | None = None
     #: For each pair that is tied both ways.
     mutual: float = 0.0
     #: For each cycle of three ties.
@@ -64,7 +62,7 @@ class Statistic:
     partners: np.ndarray | None = None
     #: The same for each pair, tied or not. What the pairs add with no partner belongs in `constant`.
     pair_partners: np.ndarray | None = None
-    #: A count that can be kept at zero without cutting the remaining graphs off from each other.
+    #: Whether a Markov chain that holds this count at zero can still reach every graph where it is zero.
     avoidable: bool = False
 
     @property
@@ -126,15 +124,8 @@ def _check_cells(count: int, size: int) -> None:
         )
 
 
-def _edges(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("edges", send=1.0)
-
-
-def _mutual(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("mutual", mutual=1.0)
-
-
 def _nodematch(setting: Setting, attr: str, diff: Any = False, levels: Any = True) -> Iterable[Statistic]:
+    """Ties whose ends share a level: in all or, with `diff`, for each level."""
     codes, labels = setting.factor(attr)
     chosen = _levels(labels, levels, attr)
     if not _truth(diff, "The diff of nodematch"):
@@ -164,10 +155,12 @@ def _nodemix(setting: Setting, attr: str, levels2: Any = -1) -> Iterable[Statist
 
 
 def _at_ends(label: str, ends: str, values: np.ndarray) -> Statistic:
+    """A sum of vertex values over the ties' targets ("i"), their sources ("o") or both ends ("")."""
     return Statistic(label, send=0.0 if ends == "i" else values, receive=0.0 if ends == "o" else values)
 
 
 def _nodefactor(ends: str, setting: Setting, attr: str, levels: Any = -1) -> Iterable[Statistic]:
+    """For each chosen level, the ends of ties that have it."""
     codes, labels = setting.factor(attr)
     chosen = _levels(labels, levels, attr)
     _check_number_of(len(chosen), f"node{ends}factor({attr})")
@@ -180,38 +173,35 @@ def _nodecov(ends: str, setting: Setting, attr: str) -> Iterable[Statistic]:
 
 
 def _absdiff(setting: Setting, attr: str, pow: Any = 1) -> Iterable[Statistic]:
+    """The sum over ties of a power of the difference between their ends' values."""
     power = _number(pow, "The pow of absdiff")
     yield Statistic(f"absdiff{'' if power == 1 else f'{power:g}'}.{attr}", gap=(setting.numbers(attr), power))
 
 
 def _edgecov(setting: Setting, x: str, attrname: str | None = None) -> Iterable[Statistic]:
-    yield Statistic(
-        f"edgecov.{x}.{attrname}" if attrname else f"edgecov.{x}", listed=setting.listed(x, attrname)
-    )
+    """The sum over ties of a covariate of pairs."""
+    label = f"edgecov.{x}.{attrname}" if attrname else f"edgecov.{x}"
+    yield Statistic(label, listed=setting.listed(x, attrname))
 
 
 def _triangle(setting: Setting) -> Iterable[Statistic]:
+    """Triangles. In a directed graph they are the cyclic triples plus the transitive ones."""
     transitive = np.arange(setting.size) if setting.directed else None
     yield Statistic("triangle", cycle=1.0, partners=transitive, avoidable=True)
 
 
-def _ttriple(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("ttriple", partners=np.arange(setting.size), avoidable=True)
-
-
 def _transitiveties(setting: Setting) -> Iterable[Statistic]:
+    """Ties whose ends have at least one shared partner."""
     yield Statistic("transitiveties", partners=1.0 * (np.arange(setting.size) > 0), avoidable=True)
 
 
-def _ctriple(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("ctriple", cycle=1.0, avoidable=True)
-
-
 def _of_degrees(label: str, ends: str, rises: np.ndarray, **fields: Any) -> Statistic:
+    """A function of the in-degrees ("i"), out-degrees ("o") or degrees (""), given by its increments."""
     return Statistic(label, out=None if ends == "i" else rises, into=None if ends == "o" else rises, **fields)
 
 
 def _stars(ends: str, setting: Setting, k: Any) -> Iterable[Statistic]:
+    """For each k, the number of k-stars. A further tie at degree d adds d choose k - 1 of them."""
     name, degrees = f"{ends or 'k'}star", np.arange(setting.size, dtype=float)
     for points in _whole_numbers(k, 1, name):
         ways = np.ones(setting.size)
@@ -221,6 +211,7 @@ def _stars(ends: str, setting: Setting, k: Any) -> Iterable[Statistic]:
 
 
 def _degree(ends: str, setting: Setting, d: Any) -> Iterable[Statistic]:
+    """For each d, the number of vertices of that degree."""
     for degree in _whole_numbers(d, 0, f"{ends}degree"):
         rises = np.diff((np.arange(setting.size + 1) == degree).astype(float))
         constant = setting.size * (degree == 0)
@@ -228,11 +219,8 @@ def _degree(ends: str, setting: Setting, d: Any) -> Iterable[Statistic]:
 
 
 def _concurrent(setting: Setting) -> Iterable[Statistic]:
+    """Vertices of degree 2 or more."""
     yield _of_degrees("concurrent", "", np.arange(setting.size) == 1, avoidable=True)
-
-
-def _isolates(setting: Setting) -> Iterable[Statistic]:
-    yield Statistic("isolates", constant=setting.size, tied=-1.0, avoidable=True)
 
 
 def _geometric(term: str, decay: Any, fixed: Any, size: int) -> tuple[str, np.ndarray]:
@@ -246,6 +234,7 @@ def _geometric(term: str, decay: Any, fixed: Any, size: int) -> tuple[str, np.nd
 def _gwdegree(
     ends: str, setting: Setting, decay: Any, fixed: Any = True, cutoff: Any = None
 ) -> Iterable[Statistic]:
+    """The geometrically weighted degree (Hunter 2007)."""
     ending, weights = _geometric(f"gw{ends}degree", decay, fixed, setting.size)
     yield _of_degrees(f"gw{ends}deg.{ending}", ends, weights)
 
@@ -279,13 +268,10 @@ def _gwshared(
 
 
 def _shared(pairs: str, setting: Setting, d: Any, type: str = "OTP") -> Iterable[Statistic]:
+    """For each d, the number of pairs with exactly d shared partners."""
     for count in _whole_numbers(d, 0, f"{pairs}sp"):
         label = f"{pairs}sp{_partner_type(setting, type)}{count}"
         yield _of_partners(label, pairs, setting, 1.0 * (np.arange(setting.size) == count), avoidable=False)
-
-
-def _twopath(setting: Setting) -> Iterable[Statistic]:
-    yield _of_partners("twopath", "d", setting, np.arange(setting.size), avoidable=True)
 
 
 def _previous(setting: Setting, term: str) -> Graph:
@@ -295,28 +281,29 @@ def _previous(setting: Setting, term: str) -> Graph:
 
 
 def _stability(setting: Setting) -> Iterable[Statistic]:
+    """Pairs that are as they were in the previous graph."""
     before = _previous(setting, "stability")
-    keys, ones = Listed.ties(before)
-    yield Statistic(
-        "stability", constant=before.pairs - before.rows, send=-1.0, listed=Listed(keys, 2 * ones)
-    )
+    ties = PairCovariate.ties(before, 2.0)
+    yield Statistic("stability", constant=before.pairs - before.rows, send=-1.0, listed=ties)
 
 
 def _changes(setting: Setting) -> Iterable[Statistic]:
+    """Pairs that differ from the previous graph."""
     before = _previous(setting, "changes")
-    keys, ones = Listed.ties(before)
-    yield Statistic("changes", constant=before.rows, send=1.0, listed=Listed(keys, -2 * ones))
+    yield Statistic("changes", constant=before.rows, send=1.0, listed=PairCovariate.ties(before, -2.0))
 
 
 def _delrecip(setting: Setting) -> Iterable[Statistic]:
+    """Delayed reciprocity: ties that return a tie of the previous graph."""
     before = _previous(setting, "delrecip")
-    yield Statistic("delrecip", listed=Listed.of(before.target, before.source, np.ones(before.rows), True))
+    reversed_ties = PairCovariate.of(before.target, before.source, np.ones(before.rows), True)
+    yield Statistic("delrecip", listed=reversed_ties)
 
 
 Builder = Callable[..., Iterable[Statistic]]
 
 _EITHER: dict[str, Builder] = {
-    "edges": _edges,
+    "edges": lambda setting: [Statistic("edges", send=1.0)],
     "nodematch": _nodematch,
     "nodemix": _nodemix,
     "nodefactor": partial(_nodefactor, ""),
@@ -325,8 +312,8 @@ _EITHER: dict[str, Builder] = {
     "edgecov": _edgecov,
     "triangle": _triangle,
     "transitiveties": _transitiveties,
-    "isolates": _isolates,
-    "twopath": _twopath,
+    "isolates": lambda setting: [Statistic("isolates", constant=setting.size, tied=-1.0, avoidable=True)],
+    "twopath": lambda setting: [_of_partners("twopath", "d", setting, np.arange(setting.size), True)],
     **{f"{pairs}sp": partial(_shared, pairs) for pairs in "edn"},
     **{f"gw{pairs}sp": partial(_gwshared, pairs) for pairs in "edn"},
     "stability": _stability,
@@ -339,9 +326,9 @@ _UNDIRECTED: dict[str, Builder] = {
     "concurrent": _concurrent,
 }
 _DIRECTED: dict[str, Builder] = {
-    "mutual": _mutual,
-    "ttriple": _ttriple,
-    "ctriple": _ctriple,
+    "mutual": lambda setting: [Statistic("mutual", mutual=1.0)],
+    "ttriple": lambda setting: [Statistic("ttriple", partners=np.arange(setting.size), avoidable=True)],
+    "ctriple": lambda setting: [Statistic("ctriple", cycle=1.0, avoidable=True)],
     "delrecip": _delrecip,
 } | {
     name.format(ends): partial(builder, ends)
@@ -399,6 +386,7 @@ def statistics(terms: Sequence[Term], setting: Setting) -> list[Statistic]:
 
 
 def _expand(term: Term, setting: Setting) -> Iterable[Statistic]:
+    """One term's statistics, after checking that it suits the graph and that its arguments fit."""
     if term.name in OPERATORS:
         raise InputError(f"{term.name}() can stand only at the top level of the terms of a tergm.")
     name = _SPELLINGS.get(term.name, term.name)
