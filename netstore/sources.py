@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from netstore.store import Store
     from netstore.store.commit.header import Header
 
-#: A log that would take more than so many bytes in memory is read block by block.
+#: A log that would take more than this many bytes in memory is read block by block.
 LARGE = 3e9
 
 
@@ -53,7 +53,7 @@ def load(
     Args:
         source: A file, folder or glob, a list of those, `-` for standard input, a stored name, or a network.
         store: The store to load from. The default is the usual one.
-        scan_from: Return a `Scan` for a log whose chosen rows would take more than so many bytes.
+        scan_from: Return a `Scan` for a log whose chosen rows would take more than this many bytes.
         cluster: The address of a Dask scheduler, whose workers are to read the files.
         where, where_vertex: The conditions of `filter` and `subgraph`.
         since, before: The bounds of `between`.
@@ -109,8 +109,7 @@ def load(
         elif choosing and cluster is None:
             network = network.load_within(scan_from) or network
     if isinstance(network, Scan):
-        origin = network.origin.converted("project")
-        return network.map(conversions.project, origin=origin) if project else network
+        return network.map(conversions.project, network.origin.converted("project")) if project else network
     if onto is not None:
         network = conversions.project_mode(network, onto)
     if project:
@@ -133,7 +132,7 @@ def _read(source: Any, large: float, cluster: str | None, reading: dict[str, Any
     if cluster is not None:
         return netstore.scan(source, cluster=cluster, **reading)
     if large < math.inf and estimated_need(source_parts(source, checked_options(reading))) > large:
-        from netstore.formats.scanning.plan import NotScannableError
+        from netstore.formats.scanning.blocks import NotScannableError
 
         with suppress(NotScannableError):
             return netstore.scan(source, **reading)
@@ -153,8 +152,7 @@ def _stored(
 ) -> tuple[Network, Time | None]:
     """Load only the rows that the selections could keep. Also returns when the chosen period begins."""
     from netstore.networks import Interactions, Vertices
-    from netstore.networks.selection import empty_period
-    from netstore.networks.times import time_in
+    from netstore.networks.selection import empty_period, period_bounds
 
     def in_unit(network: Network) -> Network:
         return network if time_unit is None else netstore.with_time_unit(network, time_unit, timezone)
@@ -168,13 +166,12 @@ def _stored(
     times = None if header.times is None else header.times[[0, -1]]
     ends = in_unit(Interactions.from_pairs(Vertices.numbered(1), [0, 0], [0, 0], time=times))
     since = since if last is None else _start_of_last(ends, last, before, timezone)
-    if times is None and (since, before) != (None, None):
-        raise InputError("Choosing by time needs a network with times, and this one has none.")
-    low, high = (None if end is None else time_in(end, *ends.time_range, timezone) for end in (since, before))
+    timed = since is not None or before is not None
+    low, high = period_bounds(since, before, ends.time_range, timezone) if timed else (None, None)
     bounds = low, high
     if time_unit is not None and times is not None and times.dtype.is_numeric():
         bounds = _as_number(low, time_unit, -1), _as_number(high, time_unit, 1)
-    empty = in_unit(stored.value(stored.vertices(range(0)), stored.rows(range(0))))
+    empty = in_unit(stored.network(stored.vertices(range(0)), stored.rows(range(0))))
     for select, condition in ((empty.filter, where), (empty.subgraph, where_vertex)):
         if condition is not None:  # A bad condition is refused before it reaches the server.
             select(condition)

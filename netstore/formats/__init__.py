@@ -1,4 +1,4 @@
-"""Files and other libraries' objects, to and from the three values."""
+"""Files and other libraries' objects, to and from networks."""
 
 import lazy_loader
 

@@ -2,19 +2,27 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from netstore.core.results import counted
 from netstore.formats.options import Options
 from netstore.networks import Network
+from netstore.networks.columns import set_fields
 from netstore.networks.times import is_unix_seconds
 
 #: Says, at the level INFO, how each file was read. The command line prints it.
 log = logging.getLogger("netstore.reading")
 
 
+def note_reading(network: Network, **facts: Any) -> None:
+    """Add to the `reading` in the provenance of a network that is being read, and is not yet the user's."""
+    reading = {**(network.provenance.reading or {}), **facts}
+    set_fields(network, provenance=replace(network.provenance, reading=reading))
+
+
 def reported(name: str, readings: list[dict[str, Any]], network: Network, options: Options) -> dict[str, Any]:
-    """Join the readings of a source's parts, and log the result. The first part speaks for the columns."""
+    """Join the readings of a source's parts, and log the result. The columns are the first part's."""
     reading = {"format": None, "shape": None, "columns": {}, **readings[0], "files": len(readings)}
     for key in ("skipped", "unread"):
         counts = [each.get(key, {}) for each in readings]

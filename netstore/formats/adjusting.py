@@ -1,7 +1,6 @@
 """The options that mean the same for every source: kind, direction, order, units and vertices."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -45,13 +44,9 @@ def adjusted(network: Network, options: Options) -> Network:
             "Leave it out, and pass `project` or `threshold=1` to break them into pairs."
         )
     directed = (network.directed or wanted == "path" != network.kind) and not options.undirected
-    fields: dict[str, Any] = {
-        "kind": wanted,
-        "directed": directed,
-        "ordered": network.ordered or options.ordered,
-    }
-    if any(getattr(network, name) != value for name, value in fields.items()):
-        network = replace(network, **fields)
+    ordered = network.ordered or options.ordered
+    if (network.kind, network.directed, network.ordered) != (wanted, directed, ordered):
+        network = replace(network, kind=wanted, directed=directed, ordered=ordered)
     if kind != "graph":
         return network
     graph = ties.simple_graph(network)
@@ -70,15 +65,15 @@ def _with_attributes_of_ends(network: Network, names: list[str]) -> Network:
     table = network.vertices.attributes.to_dict()
     for attribute, ends in parts.items():
         known = pl.concat(ends, how="vertical_relaxed").unique(maintain_order=True)
-        for (vertex,), values in known.filter(pl.col("vertex").is_duplicated()).group_by(
-            "vertex", maintain_order=True
-        ):
+        for vertex in known["vertex"].filter(known["vertex"].is_duplicated()):
+            first, second = known.filter(vertex=vertex)["value"][:2]
             raise InputError(
-                f"The {attribute!r} of {network.vertices.names[vertex]!r} is both {values['value'][0]!r} and "
-                f"{values['value'][1]!r}, and a vertex has one value. Keep it with the rows, as +NAME."
+                f"The {attribute!r} of {network.vertices.names[vertex]!r} is both {first!r} and {second!r}, "
+                "and a vertex has one value. Keep it with the rows, as +NAME."
             )
-        blank = known["value"].clear(len(network.vertices))
-        table[attribute] = blank.scatter(known["vertex"], known["value"])
+        table[attribute] = (
+            known["value"].clear(len(network.vertices)).scatter(known["vertex"], known["value"])
+        )
     vertices = Vertices.unchecked(network.vertices.names, pl.DataFrame(table))
     return replace(network, vertices=vertices, attributes=network.attributes.drop(names))
 
@@ -118,13 +113,11 @@ def on_vertices(network: Network, declared: Vertices) -> Network:
     own = network.vertices
     names = pl.concat([declared.names, own.names]).unique(maintain_order=True)
     numbers = Vertices.unchecked(names).numbers(own.names)
-    rows = pl.Series(dtype=pl.Int64).extend_constant(None, len(names)).scatter(numbers, np.arange(len(own)))
-    attributes = {column.name: column.gather(rows) for column in own.attributes}
+    attributes = columns.last_values(own.attributes, numbers, len(names)).to_dict()
     for column in declared.attributes:
         column = column.extend_constant(None, len(names) - len(declared))
-        attributes[column.name] = (
-            attributes[MODE].fill_null(column) if column.name == MODE and own.modes else column
-        )
+        keeps_own = column.name == MODE and own.modes
+        attributes[column.name] = attributes[MODE].fill_null(column) if keeps_own else column
     vertices = Vertices.unchecked(names, pl.DataFrame(attributes))
     if isinstance(network, Interactions):
         return replace(network, vertices=vertices, members=numbers[network.members])

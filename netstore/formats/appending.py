@@ -18,7 +18,22 @@ class Appender:
 
     A block is `Interactions.to_frame()`, or changes to ties as `time, source, target, formed`. A file that
     is already there is untouched until the first block of text, or until Parquet is closed.
-    With a network `like` the one to come, text states its kind and direction in the rows, as `write` does.
+
+    Args:
+        path: The file. Its suffix gives the format.
+        like: A network of the kind and direction to come. Text then states those in its rows.
+
+    Raises:
+        InputError: If the file may not be replaced, or its format cannot be written in blocks.
+
+    Examples:
+        >>> import netstore
+        >>> log, appender = netstore.read([("ann", "bo")]), Appender("calls.csv")
+        >>> for _ in range(2):
+        ...     appender.append(log.to_frame())
+        >>> appender.close(log.take([]))
+        >>> netstore.read("calls.csv")
+        <Interactions: 2 edges, 2 vertices>
     """
 
     def __init__(self, path: FilePath, like: Network | None = None) -> None:

@@ -4,9 +4,9 @@ import json
 import re
 
 from netstore.core.errors import InputError
-from netstore.formats.files import File, suffix_of
+from netstore.formats.files import PARQUET_MAGIC, File, suffix_of
 
-_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_MAGIC = {PARQUET_MAGIC: "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".hif"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "excel"),
@@ -44,9 +44,7 @@ def detect(file: File) -> str:
         if file.data.startswith(magic):
             return name
     start = file.data[:_OPENING_BYTES]
-    opening = (
-        start.decode(json.detect_encoding(start), "ignore").replace("\r\n", "\n").replace("\r", "\n").lstrip()
-    )
+    opening = re.sub("\r\n?", "\n", start.decode(json.detect_encoding(start), "ignore")).lstrip()
     named = _SUFFIXES.get(suffix_of(file.name))
     for name, pattern in _OPENINGS.items():
         if re.search(pattern, opening) and not (name == "traceroute" and named):

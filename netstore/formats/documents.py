@@ -3,7 +3,7 @@
 import gc
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -29,7 +29,7 @@ _PART_LENGTH = 2**18
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A document has no cycles, and searching its millions of records for them takes longer than parsing."""
+    """Pause garbage collection. A document has no cycles, and searching for them costs more than parsing."""
     running = gc.isenabled()
     gc.disable()
     try:
@@ -165,9 +165,8 @@ def records_table(values: Sequence[Any], name: str) -> Table:
         return Table(name, pl.Series(lists, dtype=pl.List(pl.String)), None)
     for row, value in enumerate(values):
         if not isinstance(value, Mapping):
-            raise InputError(
-                f"Row {row + 1:,} of {name} is {str(value)[:40]!r}, not an object with named values."
-            )
+            shown = str(value)[:40]
+            raise InputError(f"Row {row + 1:,} of {name} is {shown!r}, not an object with named values.")
     return Table.of(frame_of(values), name)
 
 
@@ -191,9 +190,7 @@ def column_of(name: str, values: list[Any]) -> pl.Series:
             loose = len(types) > 1 or column.dtype.is_nested()
             if _storable(column.dtype) and not (loose and column.to_list() != values):
                 return column
-    texts = [
-        value if value is None or isinstance(value, str) else json.dumps(plain(value)) for value in values
-    ]
+    texts = [value if isinstance(value, str | None) else json.dumps(plain(value)) for value in values]
     return pl.Series(name, texts, pl.String)
 
 
@@ -201,9 +198,12 @@ def frame_of(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
     """A column for each key that any record has."""
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_keys(len(keys))
-    return pl.DataFrame(
-        {literal(str(key)): column_of("", [record.get(key) for record in records]) for key in keys}
-    )
+    return frame_of_columns((key, [record.get(key) for record in records]) for key in keys)
+
+
+def frame_of_columns(columns: Iterable[tuple[Any, list[Any]]]) -> pl.DataFrame:
+    """A frame from pairs of a name and a list of loosely typed values."""
+    return pl.DataFrame({literal(str(name)): column_of("", values) for name, values in columns})
 
 
 def parse_xml(file: File) -> "Element":
@@ -212,9 +212,7 @@ def parse_xml(file: File) -> "Element":
 
     with naming_errors(file.name, "XML", ElementTree.ParseError, ValueError, LookupError):
         try:
-            root: Element = ElementTree.fromstring(file.utf8.decode() if file.encoding else file.data)
+            return ElementTree.fromstring(file.utf8.decode() if file.encoding else file.data)
         except DefusedXmlException:
-            raise InputError(
-                f"{file.name} declares XML entities, which are never read. Remove its DOCTYPE."
-            ) from None
-    return root
+            fault = "declares XML entities, which are never read. Remove its DOCTYPE."
+            raise InputError(f"{file.name} {fault}") from None

@@ -14,17 +14,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.formats import limits
 
+T = TypeVar("T")
+
 #: What Polars raises on data that it cannot take.
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 #: What a damaged or unreadable file raises.
 DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+#: The bytes that a Parquet file begins with.
+PARQUET_MAGIC = b"PAR1"
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 _OPENERS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
@@ -115,13 +120,12 @@ class File:
             end = data.rfind(b"\n", start, start + limits.LINE_BYTES + 1)
             if end < 0:
                 line = data.count(b"\n", 0, start) + 1
-                raise InputError(
-                    f"Line {line:,} of {self.name} is longer than the limit of {limits.LINE_BYTES:,} bytes."
-                )
+                raise limits.line_too_long(f"Line {line:,} of {self.name}")
             start = end + 1
 
 
 def _expanded(data: bytes, name: str) -> bytes:
+    """Decompress a file's bytes, within the limit. A zip archive of several files is left as it is."""
     most = max(limits.EXPANSION * len(data), limits.EXPANSION_FLOOR)
     too_large = InputError(
         f"{name} expands past the limit of {most:,} bytes for a compressed file of its size. "
@@ -132,8 +136,7 @@ def _expanded(data: bytes, name: str) -> bytes:
             archive = zipfile.ZipFile(io.BytesIO(data))
             if sum(entry.file_size for entry in archive.infolist()) > most:
                 raise too_large
-            files = [entry for entry in archive.namelist() if not entry.startswith("__MACOSX/")]
-            files = [entry for entry in files if not entry.endswith("/")]
+            files = [entry for entry in archive.namelist() if not re.search(r"^__MACOSX/|/\Z", entry)]
             return archive.read(files[0]) if len(files) == 1 else data
         if (stream := opened(raw := io.BytesIO(data))) is raw:
             return data
@@ -150,6 +153,14 @@ def named_stream(content: bytes, name: str) -> IO[bytes]:
     stream = io.BytesIO(content)
     stream.name = name
     return stream
+
+
+def read_up_to(path: Path, length: int | None, read: Callable[[Any], T]) -> T:
+    """Read a file that another program may be adding to. If it has grown, read its first `length` bytes."""
+    found = read(path)
+    if length and path.is_file() and len(content := File.load(path).data) > length:
+        return read(named_stream(content[:length], path.name))
+    return found
 
 
 def opened(raw: IO[bytes]) -> IO[bytes]:

@@ -15,6 +15,11 @@ EXPANSION_FLOOR = 256 * 2**20
 DECLARED_VERTICES = 50_000_000
 
 
+def line_too_long(line: str) -> InputError:
+    """The error for a line of text that is past the limit. `line` says which it is."""
+    return InputError(f"{line} is longer than the limit of {LINE_BYTES:,} bytes.")
+
+
 def check_declared(size: float, name: str) -> None:
     """Refuse a number of vertices that a few bytes claim and no memory could hold."""
     if size > DECLARED_VERTICES:

@@ -6,6 +6,7 @@ times of observation), each as Parquet in base 64.
 
 import base64
 import io
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.formats import values
+from netstore.formats.files import POLARS_ERRORS
 from netstore.formats.tables import members
 from netstore.formats.tables.table import Table
-from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, columns, ties
+from netstore.networks import History, Interactions, Network, Provenance, Vertices, columns, ties
+from netstore.networks.rows import Rows
 
 Manifest = dict[str, Any]
 
@@ -23,8 +26,8 @@ KEY = "netstore"
 #: Version 2 gives durations in seconds, and may end the rows with a `type` column.
 VERSION = 2
 
-#: What a damaged manifest raises, besides Polars' own errors.
-DAMAGE = (ValueError, KeyError, IndexError, TypeError, AttributeError, OSError, RecursionError)
+#: What a damaged manifest raises.
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OSError, RecursionError, *POLARS_ERRORS)
 
 
 def _packed(frame: pl.DataFrame) -> str:
@@ -42,11 +45,13 @@ def rows_of(network: Network) -> pl.DataFrame:
     frame = network.to_frame()
     if not isinstance(network, Interactions) or not network.member_attributes.width:
         return frame
-    lists = network.member_attributes.select(pl.all().name.prefix("member_"))
-    lists = (
-        lists.group_by(pl.Series("row", network.member_rows), maintain_order=True).agg(pl.all()).drop("row")
-    )
-    return columns.beside(frame, lists)
+    flat = network.member_attributes.select(pl.all().name.prefix("member_"))
+    return columns.beside(frame, lists_by_row(flat, network.member_rows))
+
+
+def lists_by_row(flat: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    """Turn columns with a value for each member into a list for each row, given each member's row."""
+    return flat.group_by(pl.Series("row", rows), maintain_order=True).agg(pl.all()).drop("row")
 
 
 def _implied(network: Network) -> bool:
@@ -103,49 +108,58 @@ def conformed(frame: pl.DataFrame, types: pl.Schema, manifest: Manifest) -> pl.D
     return pl.DataFrame(found)
 
 
-def vertex_frame(manifest: Manifest) -> pl.DataFrame | None:
-    """The vertex table as it was written, unless the rows imply it."""
-    return _unpacked(manifest["vertices"]) if "vertices" in manifest else None
-
-
-def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    return pl.DataFrame([column.alias(name) for column, name in zip(frame, names, strict=True)])
+def _renamed(found: list[pl.Series], names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame([column.alias(name) for column, name in zip(found, names, strict=True)])
 
 
 def restore(
-    rows: pl.DataFrame, manifest: Manifest, name: str, vertices: pl.DataFrame | None = None
+    frame: pl.DataFrame, manifest: Manifest, name: str, vertices: pl.DataFrame | None = None
 ) -> Network:
-    """The network that was written. `vertices` is its vertex table, where the file itself holds that."""
-    table, kind = Table.of(rows, name), manifest["kind"]
-    by_member = manifest.get("member_attributes", [])
-    last = rows.width - len(by_member)
+    """The network that was written, with its own provenance and a `reading` whose shape is "netstore".
+
+    The frame has the network's own columns, then its attributes, and then its members' attributes.
+    `vertices` is the vertex table, where the file itself holds that.
+    """
+    found, by_member = frame.get_columns(), manifest.get("member_attributes", [])
+    last = frame.width - len(by_member)
     first = last - len(manifest["attributes"])
-    own = {column.name: column for column in rows.get_columns()[:first]}
-    attributes = _renamed(rows.select(rows.columns[first:last]), manifest["attributes"])
+    own = frame[:, :first]
+    attributes = _renamed(found[first:last], manifest["attributes"])
+    member_attributes = _renamed([lists.explode() for lists in found[last:]], by_member)
     if "members" in own:
-        found, numbers, offsets = members.listed(own["members"], table)
+        table, numbers, offsets = members.listed(own["members"], Table.of(frame, name))
     else:
-        found, numbers, offsets = members.pairs(own["source"], own["target"])
-    vertices = vertex_frame(manifest) if vertices is None else vertices
+        table, numbers, offsets = members.pairs(own["source"], own["target"])
+    if vertices is None and "vertices" in manifest:
+        vertices = _unpacked(manifest["vertices"])
     if vertices is not None:
-        declared = Vertices(
-            vertices["vertex"], _renamed(vertices.drop("vertex"), manifest["vertex_attributes"])
-        )
-        found, numbers = declared, declared.numbers(found.names)[numbers]
-    fields = {"directed": manifest["directed"], "provenance": Provenance.from_dict(manifest["provenance"])}
-    ends = found, numbers[::2], numbers[1::2]
-    if kind == "history":
+        described = _renamed(vertices.drop("vertex").get_columns(), manifest["vertex_attributes"])
+        declared = Vertices(vertices["vertex"], described)
+        table, numbers = declared, declared.numbers(table.names)[numbers]
+    provenance = replace(Provenance.from_dict(manifest["provenance"]), reading={"shape": "netstore"})
+    fields = {"directed": manifest["directed"], "provenance": provenance}
+    if manifest["kind"] != "history":
+        fields["ordered"] = manifest["ordered"]
+    else:
         fields |= {"times": _unpacked(manifest["times"]).to_series(), "continuous": manifest["continuous"]}
-        if "formed" in own:
-            return ties.from_changes(*ends, own["time"], own["formed"], **fields)
-        return History(*ends, own["start"], own["end"], attributes=attributes, **fields)
-    fields |= {"ordered": manifest["ordered"], "attributes": attributes}
-    if kind == "graph":
-        return Graph(*ends, **fields)
-    flat = (
-        _renamed(rows.select(pl.col(rows.columns[last:]).explode()), by_member)
-        if by_member
-        else pl.DataFrame()
+        if "formed" in own:  # A session wrote the changes of its ties.
+            edges = Interactions(table, numbers, offsets, directed=manifest["directed"])
+            return ties.from_changes(edges, own["time"], own["formed"], **fields)
+    own = own.select(name for name in ("time", "count", "start", "end") if name in own)
+    rows = Rows(numbers, offsets, own, attributes, member_attributes)
+    return rows.to_network(manifest["kind"], table, **fields)
+
+
+def restore_document(
+    rows: pl.DataFrame, vertices: pl.DataFrame, manifest: Manifest, name: str
+) -> Network | None:
+    """The network in a HIF or XML file that netstore wrote, or None if another tool has changed its shape."""
+    types = schema(manifest)
+    if "vertices" not in manifest or rows.height != manifest["rows"]:
+        return None
+    vertex_types = _unpacked(manifest["vertices"]).schema
+    if {*vertices.columns} - {*vertex_types} or {*rows.columns} - {*types, "interaction"}:
+        return None
+    return restore(
+        conformed(rows, types, manifest), manifest, name, conformed(vertices, vertex_types, manifest)
     )
-    fields |= {"time": own.get("time"), "count": own.get("count"), "member_attributes": flat}
-    return Interactions(found, numbers, offsets, kind=kind, **fields)

@@ -12,7 +12,6 @@ from netstore.formats import manifest
 from netstore.formats.codecs import graphs, hif, hif_writing
 from netstore.formats.documents import column_of, records_table
 from netstore.formats.options import Options
-from netstore.formats.rows import Restored
 from netstore.formats.tables import matrices
 from netstore.formats.tables.table import Table
 from netstore.networks import Graph, History, Interactions, Network, require_network
@@ -28,7 +27,7 @@ def _library(name: str) -> Any:
         raise InputError(f"This conversion needs {name}. Install it with: pip install {name}") from None
 
 
-def from_object(source: Any, options: Options) -> Network | Table | Restored:
+def from_object(source: Any, options: Options) -> Network | Table:
     """A network, or the table of a frame. An object is known by the package that defines its class."""
     packages = {cls.__module__.partition(".")[0] for cls in type(source).__mro__}
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
@@ -36,9 +35,8 @@ def from_object(source: Any, options: Options) -> Network | Table | Restored:
     if "pandas" in packages and hasattr(source, "columns"):
         return frame_table(_from_pandas(source))
     if "networkx" in packages:
-        edges = graphs.edges_of(
-            dict(source.nodes(data=True)), list(source.edges(data=True)), source.is_directed()
-        )
+        nodes = dict(source.nodes(data=True))
+        edges = graphs.edges_of(nodes, list(source.edges(data=True)), source.is_directed())
         return graphs.graph_or_log(edges, "the NetworkX graph", options, multiple=source.is_multigraph())
     if "igraph" in packages:
         return _from_igraph(source, options)
@@ -61,15 +59,14 @@ def from_object(source: Any, options: Options) -> Network | Table | Restored:
 
 def _from_igraph(graph: Any, options: Options) -> Network:
     nodes = {vertex.index: vertex.attributes() for vertex in graph.vs}
-    edges = graphs.edges_of(
-        nodes, [(*edge.tuple, edge.attributes()) for edge in graph.es], graph.is_directed()
-    )
-    held = set(graph.es.attributes())
-    multiple = "time" in held or "count" in held or {"start", "end"} <= held
-    return graphs.graph_or_log(graphs.labelled(edges, "name"), "the igraph graph", options, multiple)
+    records = [(*edge.tuple, edge.attributes()) for edge in graph.es]
+    edges = graphs.labelled(graphs.edges_of(nodes, records, graph.is_directed()), "name")
+    names = set(graph.es.attributes())
+    multiple = "time" in names or "count" in names or {"start", "end"} <= names
+    return graphs.graph_or_log(edges, "the igraph graph", options, multiple)
 
 
-def _from_xgi(hypergraph: Any, options: Options) -> Network | Restored:
+def _from_xgi(hypergraph: Any, options: Options) -> Network:
     document = _library("xgi").to_hif_dict(hypergraph)
     for part in ("incidences", "nodes", "edges"):
         for record in document.get(part, ()):
@@ -132,27 +129,23 @@ def to_pandas(network: Network) -> Any:
         >>> to_pandas(Interactions.from_lists(["ab", "bc"])).shape
         (2, 2)
     """
-    pandas, found = _library("pandas"), {}
-    for column in to_polars(network):
+    pandas = _library("pandas")
+
+    def converted(column: pl.Series) -> Any:
         if column.dtype.is_nested():
-            found[column.name] = pandas.Series(column.to_list(), dtype=object)
-        elif column.has_nulls() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
-            found[column.name] = pandas.array(
-                column.to_list(), "Int64" if column.dtype.is_integer() else "boolean"
-            )
-        else:
-            found[column.name] = pandas.Series(column.to_numpy())
-            if zone := getattr(column.dtype, "time_zone", None):
-                found[column.name] = found[column.name].dt.tz_localize("UTC").dt.tz_convert(zone)
-    return pandas.DataFrame(found)
+            return pandas.Series(column.to_list(), dtype=object)
+        if column.has_nulls() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
+            return pandas.array(column.to_list(), "Int64" if column.dtype.is_integer() else "boolean")
+        values, zone = pandas.Series(column.to_numpy()), getattr(column.dtype, "time_zone", None)
+        return values.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
+
+    return pandas.DataFrame({column.name: converted(column) for column in to_polars(network)})
 
 
-def _present(frame: pl.DataFrame, rows: int) -> list[dict[str, Any]]:
-    if not frame.width:
-        return [{} for _ in range(rows)]
-    return [
-        {key: value for key, value in row.items() if value is not None} for row in frame.iter_rows(named=True)
-    ]
+def _records(frame: pl.DataFrame, height: int) -> list[dict[str, Any]]:
+    """Each row of an attribute table as a dict, without its nulls."""
+    rows = frame.iter_rows(named=True) if frame.width else [{}] * height
+    return [{key: value for key, value in row.items() if value is not None} for row in rows]
 
 
 def to_networkx(network: Network) -> Any:
@@ -173,15 +166,11 @@ def to_networkx(network: Network) -> Any:
     graphs.require_pairs(require_network(network, "to_networkx"), "NetworkX")
     nx, edges = _library("networkx"), to_polars(network)
     name = ("" if isinstance(network, Graph) else "Multi") + ("DiGraph" if network.directed else "Graph")
-    graph = getattr(nx, name)()
-    graph.add_nodes_from(
-        zip(network.vertices.names, _present(network.vertices.attributes, len(network.vertices)), strict=True)
-    )
+    graph, names = getattr(nx, name)(), network.vertices.names
+    graph.add_nodes_from(zip(names, _records(network.vertices.attributes, len(names)), strict=True))
     if second := graphs.second_mode(network):
-        nx.set_node_attributes(
-            graph, dict(zip(network.vertices.names, map(int, second), strict=True)), "bipartite"
-        )
-    values = _present(edges.drop("source", "target"), edges.height)
+        nx.set_node_attributes(graph, dict(zip(names, map(int, second), strict=True)), "bipartite")
+    values = _records(edges.drop("source", "target"), edges.height)
     for row in values if isinstance(network, History) else ():
         row.setdefault("end", None)
     graph.add_edges_from(zip(edges["source"], edges["target"], values, strict=True))

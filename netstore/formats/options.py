@@ -1,4 +1,4 @@
-"""What the user may say about a source, and the questions that these options answer."""
+"""The options of `read`, and the error that asks the user for one."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from netstore.networks.interactions import KINDS
 from netstore.networks.times import TIME_UNITS, time_zone
 
 Columns = str | Sequence[str] | Mapping[str, str | Sequence[str]]
-#: Options that answer a question.
+#: Options that choose one reading of an ambiguous source.
 Answer = dict[str, Any]
 
 SKIP = "_"
@@ -131,11 +131,11 @@ class Options:
         return list(filter(_OF_AN_END.fullmatch, kept))
 
     def _items(self) -> list[list[str]]:
+        """Each entry of `columns` as its role, followed by its header if it names one."""
         if isinstance(self.columns, Mapping):
-            lists = {
-                role: [names] if isinstance(names, str) else names for role, names in self.columns.items()
-            }
-            texts = [f"{role}={name}" for role, names in lists.items() for name in names]
+            texts = []
+            for role, names in self.columns.items():
+                texts += [f"{role}={name}" for name in ([names] if isinstance(names, str) else names)]
         else:
             texts = self.columns.split(",") if isinstance(self.columns, str) else list(self.columns or ())
         items = [[part.strip() for part in str(text).split("=", 1)] for text in texts]
@@ -143,9 +143,8 @@ class Options:
             if _OF_AN_END.fullmatch(item[0]):
                 item[0] = KEEP + item[0]
             elif not item[0].startswith(KEEP):
-                item[0] = choose(
-                    {role: role for role in (*ROLES, SKIP)}, item[0].lower(), "role for a column"
-                )
+                item[0] = item[0].lower()
+                choose(dict.fromkeys((*ROLES, SKIP)), item[0], "role for a column")
         return items
 
 

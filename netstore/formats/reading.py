@@ -14,7 +14,7 @@ import polars as pl
 from netstore.core.errors import InputError, choose
 from netstore.core.memory import check_need
 from netstore.formats import adjusting, documents, rows
-from netstore.formats.account import reported
+from netstore.formats.account import note_reading, reported
 from netstore.formats.codecs import benson
 from netstore.formats.detection import detect
 from netstore.formats.files import POLARS_ERRORS, File, naming_errors, suffix_of
@@ -28,6 +28,7 @@ from netstore.formats.tables.vertices import vertex_table
 from netstore.networks import Network, Provenance, Vertices, concat
 from netstore.networks.columns import set_fields
 
+_PATH = str | os.PathLike
 DELIMITED = ("csv", "tsv", "snap", "frequencies", "siena")
 _JSON = ("json", "jsonl", "hif", "xgi")
 #: Each format's reader, which takes a `File` and the `Options`. It is imported when it is needed.
@@ -112,16 +113,11 @@ def read(source: Any, **given: Any) -> Network:
         >>> read({"userId": [1, 1, 2], "movieId": [1, 2, 1]}).modes
         {'user': 2, 'movie': 2}
     """
-    options = checked_options(given)
-    with naming_errors(
-        str(source) if _is_file(source) else "The data", "a network", *POLARS_ERRORS, UnicodeError
-    ):
+    options, name = checked_options(given), str(source) if _is_file(source) else "The data"
+    with naming_errors(name, "a network", *POLARS_ERRORS, UnicodeError):
         sources = source_parts(source, options)
-        check_need(
-            estimated_need(sources),
-            f"Reading {source_name(sources[0])}{' and the rest' * (len(sources) > 1)}",
-            _TOO_LARGE,
-        )
+        job = f"Reading {source_name(sources[0])}{' and the rest' * (len(sources) > 1)}"
+        check_need(estimated_need(sources), job, _TOO_LARGE)
         parts = [load_part(part, options) for part in sources]
         readings = [dict(part.provenance.reading or {}) for part in parts]
         network = concat(adjusting.adjusted(part, options) for part in parts)
@@ -147,7 +143,7 @@ def checked_options(given: Mapping[str, Any]) -> Options:
 
 
 def _is_file(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+    return isinstance(source, _PATH) or hasattr(source, "read")
 
 
 def source_name(source: Any) -> str:
@@ -159,13 +155,9 @@ def source_name(source: Any) -> str:
 
 def source_parts(source: Any, options: Options) -> list[Any]:
     """The sources to join: the files of a list, a glob or a folder, or else the source itself."""
-    if (
-        isinstance(source, list | tuple)
-        and source
-        and all(isinstance(item, str | os.PathLike) for item in source)
-    ):
+    if isinstance(source, list | tuple) and source and all(isinstance(item, _PATH) for item in source):
         return list(source)
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, _PATH):
         return [source]
     path = Path(source).expanduser()
     if path.is_dir():
@@ -179,7 +171,7 @@ def source_parts(source: Any, options: Options) -> list[Any]:
         paths = [path for path in paths if path.is_file() and not path.name.endswith(".netstore.json")]
     else:
         return [source]
-    if isinstance(options.vertices, str | os.PathLike):
+    if isinstance(options.vertices, _PATH):
         paths = [path for path in paths if path.resolve() != Path(options.vertices).expanduser().resolve()]
     if not paths:
         raise InputError(f"There are no files in {source}.")
@@ -192,9 +184,8 @@ def _data_files(folder: Path) -> list[Path]:
 
 def _is_benson(path: Path, options: Options) -> bool:
     names = [entry.name for entry in (path.iterdir() if path.is_dir() else [path])]
-    return options.format == "benson" or any(
-        re.search(r"(^|-)(nverts|simplices)\.txt", name) for name in names
-    )
+    named = any(re.search(r"(^|-)(nverts|simplices)\.txt", name) for name in names)
+    return named or options.format == "benson"
 
 
 def _traceroutes(folder: Path, options: Options) -> list[File]:
@@ -204,7 +195,7 @@ def _traceroutes(folder: Path, options: Options) -> list[File]:
 
 def load_part(source: Any, options: Options) -> Network:
     """One source's network as it holds it, with its `reading` and, for a file, the file as its origin."""
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    path = Path(source).expanduser() if isinstance(source, _PATH) else None
     if isinstance(source, Network):
         return source
     if not _is_file(source):
@@ -215,26 +206,20 @@ def load_part(source: Any, options: Options) -> Network:
         found, format = imported("codecs.traces:from_traceroutes")(_traceroutes(path, options)), "traceroute"
     else:
         found, format = _read_file(source, options)
-    if isinstance(found, rows.Restored):
-        network, provenance, reading = (
-            found.network,
-            found.network.provenance,
-            {"format": format, "shape": "netstore"},
-        )
-    else:
-        network = from_table(found, options) if isinstance(found, Table) else found
-        provenance, reading = network.provenance, {"format": format, **(network.provenance.reading or {})}
-        if format:
-            provenance = Provenance("file", source_name(source), {**options.passed(), **provenance.details})
-    set_fields(network, provenance=replace(provenance, reading=reading))
+    network = from_table(found, options) if isinstance(found, Table) else found
+    own = network.provenance
+    if format and (own.reading or {}).get("shape") != "netstore":  # What netstore wrote keeps its provenance.
+        details = {**options.passed(), **own.details}
+        set_fields(network, provenance=Provenance("file", source_name(source), details, reading=own.reading))
+    note_reading(network, format=format)
     return network
 
 
-def _read_file(source: Any, options: Options) -> tuple[Network | Table | rows.Restored, str]:
+def _read_file(source: Any, options: Options) -> tuple[Network | Table, str]:
     """What a file holds, and its format. Its bytes are let go before a table's names are numbered."""
     file = File.load(source, options.encoding)
     if own := rows.read_own(file, options):
-        return rows.Restored(own), suffix_of(file.name)[1:] or "csv"
+        return own, suffix_of(file.name)[1:] or "csv"
     if not file.data or file.data.isspace():
         raise InputError(f"{file.name} is empty.")
     format = options.format or detect(file)
@@ -247,10 +232,8 @@ def read_queries(source: Any, vertices: Vertices, time_unit: str | None = None) 
     options = Options(time_unit=time_unit)
     table = _side_table(source, options, True)
     found = [table.column(index) for index in range(table.width)] if isinstance(table, Table) else []
-    sources, times = (
-        [each for each in found if headers.word(each.name) in headers.HEADERS[role]]
-        for role in ("source", "time")
-    )
+    sources = [column for column in found if headers.word(column.name) in headers.HEADERS["source"]]
+    times = [column for column in found if headers.word(column.name) in headers.HEADERS["time"]]
     if not sources:
         raise InputError("`queries` needs a table with a header that names the columns source and time.")
     columns = {"source": members.as_in(vertices.names, members.required(sources[0], table, "source"))}
@@ -259,19 +242,16 @@ def read_queries(source: Any, vertices: Vertices, time_unit: str | None = None) 
 
 def _side_table(source: Any, options: Options, header: bool) -> Any:
     """The cells of a table that goes with a network, from a file, a frame or a list of names."""
-    if _is_file(source):
-        file, plain = File.load(source, options.encoding), Options(header=header, comments=options.comments)
-        format = detect(file)
-        if format == "excel":
-            table = imported("tables.workbooks:read_sheets")(file, plain, of_vertices=True)[0]
-        elif format == "parquet":
-            table = rows.read_parquet(file, plain)
-        else:
-            table = documents.json_table(file) if format == "json" else delimited.read_table(file, plain)
-    else:
+    if not _is_file(source):
         listed = isinstance(source, list | tuple | range) and not any(isinstance(row, dict) for row in source)
-        table = imported("objects:from_object")({"vertex": source} if listed else source, Options())
-    return table
+        return imported("objects:from_object")({"vertex": source} if listed else source, Options())
+    file, plain = File.load(source, options.encoding), Options(header=header, comments=options.comments)
+    format = detect(file)
+    if format == "excel":
+        return imported("tables.workbooks:read_sheets")(file, plain, of_vertices=True)[0]
+    if format == "parquet":
+        return rows.read_parquet(file, plain)
+    return documents.json_table(file) if format == "json" else delimited.read_table(file, plain)
 
 
 def side_vertices(options: Options, network: Network) -> tuple[Vertices, Mapping[str, int]]:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.formats import manifest, values
-from netstore.formats.files import DAMAGE, POLARS_ERRORS, File, naming_errors, opened
+from netstore.formats.files import DAMAGE, File, naming_errors, opened
 from netstore.formats.manifest import Manifest
 from netstore.formats.options import Options
 from netstore.formats.tables.table import Table
@@ -24,12 +24,6 @@ from netstore.networks.columns import beside
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 TEXT_FORMATS = (*SEPARATORS, "jsonl")
 _BLOCK_ROWS = 2**18
-
-
-class Restored(NamedTuple):
-    """A network that netstore wrote, which keeps its own provenance."""
-
-    network: Network
 
 
 def sidecar(path: Path) -> Path:
@@ -84,12 +78,8 @@ def encode(frame: pl.DataFrame, format: str, header: bool = True, like: Network 
         cells.columns = guarded(pl.Series(names)).to_list()
         first = cells.to_series()
         commentlike = first.dtype == pl.String and first.str.contains("^[#%]").any()
-        cells.write_csv(
-            buffer,
-            separator=SEPARATORS[format],
-            include_header=header,
-            quote_style="non_numeric" if commentlike else "necessary",
-        )
+        quoting: Any = "non_numeric" if commentlike else "necessary"
+        cells.write_csv(buffer, separator=SEPARATORS[format], include_header=header, quote_style=quoting)
     return buffer.getvalue()
 
 
@@ -116,9 +106,8 @@ def decode(data: bytes, record: Manifest) -> pl.DataFrame:
         written = {name: values.as_read(dtype) for name, dtype in schema.items()}
         cells = pl.read_ndjson(data, schema=written) if data else pl.DataFrame(schema=written)
     else:
-        cells = pl.read_csv(data, separator=SEPARATORS[record["format"]], infer_schema=False)[
-            :, : len(schema)
-        ]
+        cells = pl.read_csv(data, separator=SEPARATORS[record["format"]], infer_schema=False)
+        cells = cells[:, : len(schema)]  # A `type` column may follow.
         cells.columns = schema.names()
         cells = cells.select(unguarded(pl.all())) if b"'" in data else cells
         if cells.columns[0] == "members":
@@ -145,14 +134,12 @@ def file_checksum(path: Path) -> int:
 
 def own_manifest(path: Path) -> Manifest | None:
     """A file's manifest, if that shows that netstore wrote it and that it is unchanged."""
-    with suppress(*manifest.DAMAGE, *DAMAGE, *POLARS_ERRORS):
+    with suppress(*manifest.DAMAGE, *DAMAGE):
         if sidecar(path).is_file():
             record = json.loads(sidecar(path).read_bytes())
             return record if record["checksum"] == file_checksum(path) else None
-        record, rows = (
-            json.loads(pl.read_parquet_metadata(path)[manifest.KEY]),
-            pl.scan_parquet(path, glob=False),
-        )
+        record = json.loads(pl.read_parquet_metadata(path)[manifest.KEY])
+        rows = pl.scan_parquet(path, glob=False)
         shape = rows.select(pl.len()).collect().item(), rows.collect_schema()
         return record if shape == (record["rows"], manifest.schema(record)) else None
     return None
@@ -168,7 +155,7 @@ def read_own(file: File, options: Options) -> Network | None:
     if file.path is None or options.columns or not sidecar(file.path).is_file():
         return None
     path = sidecar(file.path)
-    with naming_errors(str(path), f"the description of {file.name}", *manifest.DAMAGE, *POLARS_ERRORS):
+    with naming_errors(str(path), f"the description of {file.name}", *manifest.DAMAGE):
         record = json.loads(path.read_bytes())
         if record["checksum"] == checksum(file.data):
             return manifest.restore(decode(file.data, record), record, file.name)
@@ -181,16 +168,16 @@ def read_own(file: File, options: Options) -> Network | None:
     return None
 
 
-def read_parquet(file: File, options: Options) -> Restored | Table:
+def read_parquet(file: File, options: Options) -> Network | Table:
     """A network if netstore wrote the file, and otherwise its table."""
-    with naming_errors(file.name, "Parquet", *manifest.DAMAGE, *POLARS_ERRORS):
+    with naming_errors(file.name, "Parquet", *manifest.DAMAGE):
         frame = pl.read_parquet(file.data)
         embedded = pl.read_parquet_metadata(io.BytesIO(file.data)).get(manifest.KEY)
         if embedded and not options.columns:
             record = json.loads(embedded)
             # Other tools keep the metadata when they filter rows or change columns.
             if record["rows"] == frame.height and manifest.schema(record) == frame.schema:
-                return Restored(manifest.restore(frame, record, file.name))
+                return manifest.restore(frame, record, file.name)
     return Table.of(frame, file.name)
 
 
@@ -199,16 +186,3 @@ def parquet(frame: pl.DataFrame, metadata: dict[str, str] | None = None) -> byte
     buffer = io.BytesIO()
     frame.write_parquet(buffer, metadata=metadata)
     return buffer.getvalue()
-
-
-def restore_records(
-    found: pl.DataFrame, vertices: pl.DataFrame, record: Manifest, name: str
-) -> Restored | None:
-    """A network from a document that netstore wrote, or None if another tool has since changed its shape."""
-    schema, declared = manifest.schema(record), manifest.vertex_frame(record)
-    if declared is None or found.height != record["rows"] or set(vertices.columns) - set(declared.columns):
-        return None
-    if set(found.columns) - {*schema.names(), "interaction"}:
-        return None
-    listed = manifest.conformed(vertices, declared.schema, record)
-    return Restored(manifest.restore(manifest.conformed(found, schema, record), record, name, listed))

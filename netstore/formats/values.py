@@ -30,7 +30,7 @@ def unguarded(text: pl.Expr) -> pl.Expr:
 
 
 def fixed_clock(time: str) -> list[str]:
-    """The quick spelling of an ISO time's clock, if it has one."""
+    """The fixed-width format of an ISO time's clock, which parses fastest, in a list; or an empty list."""
     if found := _FIXED_CLOCK.search(time):
         between, fraction, zone = found.groups()
         return [f"{between}%H:%M:%S" + (f".%{len(fraction)}f" if fraction else "") + zone]
@@ -105,16 +105,15 @@ def _beyond_json(dtype: DataType) -> bool:
 def _within(lists: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Lists with their items changed as one column."""
     inner = change(lists.explode(empty_as_null=False, keep_nulls=False)).dtype
-    return lists.list.eval(
-        pl.element().map_batches(lambda items: change(items).cast(inner), inner, is_elementwise=True)
-    )
+    changed = pl.element().map_batches(lambda items: change(items).cast(inner), inner, is_elementwise=True)
+    return lists.list.eval(changed)
 
 
 def _encoded(column: pl.Series) -> pl.Series:
+    """Values as JSON text. Polars encodes only records, so each is wrapped in one and cut out again."""
     records = column.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
-    return (
-        records.str.slice(len('{"v":')).str.strip_suffix("}").set(column.is_null(), None).alias(column.name)
-    )
+    texts = records.str.slice(len('{"v":')).str.strip_suffix("}")
+    return texts.set(column.is_null(), None).alias(column.name)
 
 
 def _iso(times: pl.Series, dtype: pl.Datetime) -> pl.Series:
@@ -134,7 +133,7 @@ def _from_iso(text: pl.Series, dtype: pl.Datetime) -> pl.Series:
 
 
 def _seconds(durations: pl.Series, dtype: pl.Duration) -> pl.Series:
-    """Real numbers or, past the 15 digits that those keep, text."""
+    """Durations in seconds: as real numbers or, past the 15 digits that those keep, as text."""
     ticks = durations.to_physical()
     exact = (ticks.cast(_EXACT) / _TICKS_A_SECOND[dtype.time_unit]).cast(pl.String)
     return exact.cast(pl.Float64) if ticks.is_between(-(10**15), 10**15).all() else exact

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -17,19 +16,15 @@ from netstore.core.errors import InputError, choose
 from netstore.core.outputs import FilePath, check_output, forcing, replacing
 from netstore.formats import manifest, rows
 from netstore.formats.files import POLARS_ERRORS, suffix_of
-from netstore.networks import Interactions, Network
+from netstore.networks import Network
 from netstore.scans import Scan
-from netstore.scans.rows import in_time_order, outline
+from netstore.scans.rows import empty_log, in_time_order
 
 #: The formats that hold a network as one document, and what writes each.
 _DOCUMENTS = {"hif": "hif_writing:hif", "graphml": "xml_writing:graphml", "gexf": "xml_writing:gexf"}
 FORMATS = (*rows.TEXT_FORMATS, "parquet", *_DOCUMENTS)
-_SUFFIXES = {f".{name}": name for name in FORMATS} | {
-    ".json": "hif",
-    ".ndjson": "jsonl",
-    ".txt": "tsv",
-    ".pq": "parquet",
-}
+_SUFFIXES = {f".{name}": name for name in FORMATS}
+_SUFFIXES |= {".json": "hif", ".ndjson": "jsonl", ".txt": "tsv", ".pq": "parquet"}
 _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": lambda data: gzip.compress(data, 3, mtime=0),
     ".bz2": bz2.compress,
@@ -38,14 +33,25 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
 
 
 def check_destination(path: FilePath, format: str | None = None) -> str:
-    """The format in which a path would be written. Call it before long work, to fail early."""
+    """Return the format in which a path would be written. Call it before long work, to fail early.
+
+    Args:
+        path: The file to be written.
+        format: The format, where the suffix does not give it.
+
+    Raises:
+        InputError: If the file may not be replaced, or the format is not one that is written.
+
+    Examples:
+        >>> check_destination("edges.txt.gz")
+        'tsv'
+    """
     path = check_output(path, is_own=rows.is_own)
     if format is not None:
         return choose({name: name for name in FORMATS}, format.lower(), "format for writing")
     if suffix_of(path) not in _SUFFIXES or path.suffix.lower() == ".zip":
-        raise InputError(
-            f"The name {path.name} does not end in a format that is written: {', '.join(_SUFFIXES)}."
-        )
+        suffixes = ", ".join(_SUFFIXES)
+        raise InputError(f"The name {path.name} does not end in a format that is written: {suffixes}.")
     return _SUFFIXES[suffix_of(path)]
 
 
@@ -145,18 +151,16 @@ def _rows_of(network: Network | Scan) -> tuple[Network, Iterable[pl.DataFrame], 
     if not isinstance(network, Scan):
         frame = manifest.rows_of(network)
         return network, [frame], manifest.describe(network, frame)
-    like, isolates = cast(Interactions, outline(network)), int((network.degrees == 0).sum())
+    like, isolates = empty_log(network), int((network.degrees == 0).sum())
     # Without a vertex table in the manifest, the rows give the vertices in order of first appearance.
     described = like if isolates or like.vertices.attributes.width else like.without_isolates()
     record = manifest.describe(described, manifest.rows_of(network.example))
-    return (
-        like,
-        map(manifest.rows_of, in_time_order(network)),
-        record | {"rows": network.rows, "isolates": isolates},
-    )
+    record |= {"rows": network.rows, "isolates": isolates}
+    return like, map(manifest.rows_of, in_time_order(network)), record
 
 
 def _table(frame: pl.DataFrame, format: str, path: Path) -> Iterable[bytes]:
+    """The content of a file that holds a plain table, with no manifest."""
     if suffix_of(path) == ".json":
         return [b"[" + rows.encode(frame, "jsonl").rstrip().replace(b"\n", b",\n") + b"]\n"]
     if format in _DOCUMENTS:

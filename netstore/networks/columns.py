@@ -90,6 +90,25 @@ def take(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
     return frame[rows] if frame.width else pl.DataFrame()
 
 
+def last_values(frame: pl.DataFrame, groups: np.ndarray, count: int) -> pl.DataFrame:
+    """A row for each of `count` groups, with the last value that is not null of each column, or else null.
+
+    Row `i` of the frame belongs to the group `groups[i]`.
+    """
+    found = []
+    for column in frame:
+        filled = column.is_not_null().arg_true().to_numpy()
+        rows = np.full(count, len(column))  # The place of the null that is put after the column.
+        rows[groups[filled]] = filled
+        found.append(pl.concat([column, column.clear(1)]).gather(rows))
+    return pl.DataFrame(found)
+
+
+def without(frame: pl.DataFrame, *names: str) -> pl.DataFrame:
+    """An attribute table less some columns. Unlike `drop`, this leaves no height if it leaves no column."""
+    return pl.DataFrame([column for column in frame if column.name not in names])
+
+
 def same_attributes(left: pl.DataFrame, right: pl.DataFrame) -> bool:
     """Whether two attribute tables hold the same columns, in any order."""
     names = left.columns

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.networks import columns, times
+from netstore.networks import columns, ties, times
 from netstore.networks.graph import Graph
 from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
@@ -112,14 +112,11 @@ def project_mode(network: Interactions | Graph, mode: str) -> Interactions:
     keys = ragged.pair_keys(*ends, directed=True)[forward != kept[edges.target]]
     partner, member = ragged.key_pairs(ragged.distinct(keys))
     vertices = edges.vertices.take(np.flatnonzero(kept))
-    vertices = replace(vertices, attributes=pl.DataFrame(vertices.attributes.drop(MODE).get_columns()))
+    vertices = replace(vertices, attributes=columns.without(vertices.attributes, MODE))
     offsets = ragged.offsets_of(np.unique(partner, return_counts=True)[1])
     groups = Interactions(vertices, (np.cumsum(kept) - 1)[member], offsets, kind="hyperedge", directed=False)
-    pairs = project(groups)
-    keys, shared = np.unique(ragged.pair_keys(pairs.source, pairs.target, False), return_counts=True)
-    provenance = network.provenance.converted("project", onto=mode)
-    return Interactions.from_pairs(
-        vertices, *ragged.key_pairs(keys), directed=False, count=pl.Series(shared), provenance=provenance
+    return replace(
+        counted_pairs(project(groups)), provenance=network.provenance.converted("project", onto=mode)
     )
 
 
@@ -153,7 +150,7 @@ def with_time_unit(network: N, unit: str, timezone: str | None = None) -> N:
 
 
 def bare(network: Interactions) -> Interactions:
-    """The members and counts alone, which cost far less to project."""
+    """A log without its times and attributes, which costs far less to project."""
     return replace(network, time=None, attributes=pl.DataFrame(), member_attributes=pl.DataFrame())
 
 
@@ -167,15 +164,15 @@ def counted_pairs(edges: Interactions) -> Interactions:
 
 
 def _frequent_pairs(pairs: Interactions | History, at_least: int, **groups: np.ndarray) -> pl.DataFrame:
-    """The `key` of each pair, and its groups, that occurs often enough. It may be listed repeatedly."""
+    """The `key` and `groups` of each pair that occurs often enough within a group. Rows may repeat."""
     if at_least < 1:
         raise InputError(f"The threshold is {at_least}; it must be at least 1.")
     table = pl.DataFrame({"key": ragged.pair_keys(pairs.source, pairs.target, pairs.directed), **groups})
-    ties = pairs.source != pairs.target
+    not_loop = pairs.source != pairs.target
     if at_least == 1 and isinstance(pairs, Interactions):
-        return table.filter(ties)
+        return table.filter(not_loop)
     weights = _waves_in_spells(pairs) if isinstance(pairs, History) else pairs.weights
-    totals = table.with_columns(count=weights).filter(ties).group_by("key", *groups).sum()
+    totals = table.with_columns(count=weights).filter(not_loop).group_by("key", *groups).sum()
     return totals.filter(pl.col("count") >= at_least)
 
 
@@ -237,14 +234,11 @@ def bin_waves(
         raise InputError("Binning needs interactions with times, and this network has none.")
     starts, bins = times.periods(edges.time, width, timezone, aligned)
     width = times.span_in(width, *edges.time_range)
-    ties = _frequent_pairs(edges, at_least, bin=bins.astype(np.int32))
+    pairs = _frequent_pairs(edges, at_least, bin=bins.astype(np.int32))
+    keys, steps = pairs["key"].to_numpy(), pairs["bin"].to_numpy()
+    provenance = edges.provenance.converted("bin", width=width, at_least=at_least)
     return History.from_steps(
-        edges.vertices,
-        ties["key"].to_numpy(),
-        ties["bin"].to_numpy(),
-        starts,
-        directed=edges.directed,
-        provenance=edges.provenance.converted("bin", width=width, at_least=at_least),
+        edges.vertices, keys, steps, starts, directed=edges.directed, provenance=provenance
     )
 
 
@@ -254,19 +248,15 @@ def as_edges(graph: Graph) -> Interactions:
     Args:
         graph: A simple graph. Its tie attributes are kept.
 
+    Raises:
+        InputError: If it is not a graph.
+
     Examples:
         >>> as_edges(threshold(Interactions.from_lists(["ab", "ab"])))
         <Interactions: 1 edge, 2 vertices>
     """
     require(graph, (Graph,), "Taking ties as edges")
-    return Interactions.from_pairs(
-        graph.vertices,
-        graph.source,
-        graph.target,
-        directed=graph.directed,
-        attributes=graph.attributes,
-        provenance=graph.provenance.converted("edges"),
-    )
+    return ties.to_edges(graph, provenance=graph.provenance.converted("edges"))
 
 
 def undirected(graph: Graph) -> Graph:
@@ -274,8 +264,5 @@ def undirected(graph: Graph) -> Graph:
     if not graph.directed:
         return graph
     keys = ragged.distinct(ragged.pair_keys(graph.source, graph.target, False))
-    source, target = ragged.key_pairs(keys)
     provenance = graph.provenance.converted("undirected")
-    return replace(
-        graph, source=source, target=target, directed=False, attributes=pl.DataFrame(), provenance=provenance
-    )
+    return Graph.from_keys(graph.vertices, keys, ordered=graph.ordered, provenance=provenance)

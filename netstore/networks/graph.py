@@ -1,10 +1,10 @@
-"""A simple graph on a fixed vertex set."""
+"""A simple graph on a fixed vertex set, and what it shares with a history."""
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,6 @@ from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.networks import columns
 from netstore.networks.pairs import PossiblePairs
-from netstore.networks.provenance import Provenance
 from netstore.networks.selection import Selectable
 from netstore.networks.vertices import Vertices
 from netstore.numerics import ragged
@@ -35,7 +34,62 @@ def checked_ends(vertices: Vertices, source: Any, target: Any) -> tuple[np.ndarr
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph(Selectable):
+class Ties(Selectable):
+    """Base of `Graph` and `History`, in which each row ties two different vertices."""
+
+    unit: ClassVar[str] = "vertex"
+
+    source: np.ndarray
+    target: np.ndarray
+    _: KW_ONLY
+    directed: bool = False
+
+    @property
+    def size(self) -> int:
+        """The number of vertices, isolates included."""
+        return len(self.vertices)
+
+    @property
+    def rows(self) -> int:
+        """The number of ties, or in a history of spells."""
+        return len(self.source)
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """Each vertex's number of ties or spells, out plus in."""
+        out, into = (np.bincount(end, minlength=self.size) for end in (self.source, self.target))
+        return columns.frozen(out + into, np.int64)
+
+    @property
+    def spell_times(self) -> list[pl.Series]:
+        """A history's columns `start` and `end`. A graph has neither."""
+        return []
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row each: `source` and `target` by name, a spell's `start` and `end`, then the attributes."""
+        ends = self.vertices.named_ends(self.source, self.target)
+        return columns.beside([*ends, *self.spell_times], self.attributes)
+
+    def induced(self, numbers: np.ndarray, **changes: Any) -> Self:
+        """The ties or spells within some distinct vertices, which are renumbered in the order given."""
+        place = self._places(numbers)
+        source, target = place[self.source], place[self.target]
+        kept = np.flatnonzero((source >= 0) & (target >= 0))
+        renumbered = {"vertices": self.vertices.take(numbers), "source": source[kept], "target": target[kept]}
+        changes.setdefault("provenance", self._provenance_of_part(len(numbers) == self.size))
+        return replace(self, **self._gather_values(kept) | renumbered | changes)
+
+    def _gather(self, rows: np.ndarray) -> dict[str, Any]:
+        return {"source": self.source[rows], "target": self.target[rows], **self._gather_values(rows)}
+
+    def _gather_values(self, rows: np.ndarray) -> dict[str, Any]:
+        """The attributes of some rows, and the start and end of their spells."""
+        times = {column.name: column.gather(rows) for column in self.spell_times}
+        return {"attributes": columns.take(self.attributes, rows), **times}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Graph(Ties):
     """Ties with no loops and no repeats, sorted by source and then target.
 
     Args:
@@ -55,17 +109,9 @@ class Graph(Selectable):
         [1, 2, 1]
     """
 
-    unit: ClassVar[str] = "vertex"
     kind: ClassVar[str] = "graph"
 
-    vertices: Vertices
-    source: np.ndarray
-    target: np.ndarray
-    _: KW_ONLY
-    directed: bool = False
     ordered: bool = False
-    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
-    provenance: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
         keys = ragged.pair_keys(*checked_ends(self.vertices, self.source, self.target), self.directed)
@@ -85,16 +131,6 @@ class Graph(Selectable):
     def from_keys(cls, vertices: Vertices, keys: np.ndarray, **fields: Any) -> Graph:
         """A graph from distinct `ragged.pair_keys`."""
         return cls(vertices, *ragged.key_pairs(keys), **fields)
-
-    @property
-    def size(self) -> int:
-        """The number of vertices, isolates included."""
-        return len(self.vertices)
-
-    @property
-    def rows(self) -> int:
-        """The number of ties."""
-        return len(self.source)
 
     @cached_property
     def possible(self) -> PossiblePairs:
@@ -116,12 +152,6 @@ class Graph(Selectable):
         """The ties as sorted `ragged.pair_keys`."""
         return columns.frozen(ragged.pair_keys(self.source, self.target, True), np.int64)
 
-    @cached_property
-    def degrees(self) -> np.ndarray:
-        """Each vertex's number of ties, out plus in."""
-        out, into = (np.bincount(end, minlength=self.size) for end in (self.source, self.target))
-        return columns.frozen(out + into, np.int64)
-
     def has_ties(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Whether each of these pairs is a tie."""
         wanted = ragged.pair_keys(source, target, self.directed)
@@ -135,32 +165,10 @@ class Graph(Selectable):
         matrix = csr_array(entries, shape=(self.size, self.size))
         return matrix if self.directed else matrix + matrix.T
 
-    def take(self, rows: Any, **changes: Any) -> Graph:
-        """Keep the ties with these numbers, or those for which a Boolean mask is true."""
-        rows, cut = self._chosen(rows)
-        ends = {"source": self.source[rows], "target": self.target[rows]}
-        return replace(self, **{**ends, "attributes": columns.take(self.attributes, rows), **cut, **changes})
-
-    def induced(self, numbers: np.ndarray, **changes: Any) -> Graph:
+    def induced(self, numbers: np.ndarray, **changes: Any) -> Self:
         """The ties within some distinct vertices, which are renumbered in the order given."""
-        place = self._places(numbers)
-        source, target = place[self.source], place[self.target]
-        kept = np.flatnonzero((source >= 0) & (target >= 0))
-        within = {
-            "vertices": self.vertices.take(numbers),
-            "source": source[kept],
-            "target": target[kept],
-            "attributes": columns.take(self.attributes, kept),
-            "ordered": self.ordered and bool((np.diff(numbers) > 0).all()),
-            **self._cut(len(numbers) < self.size),
-        }
-        return replace(self, **{**within, **changes})
-
-    def to_frame(self) -> pl.DataFrame:
-        """One row for each tie: `source` and `target` by name, then the attributes."""
-        names = self.vertices.names
-        ends = [names.gather(self.source).alias("source"), names.gather(self.target).alias("target")]
-        return columns.beside(ends, self.attributes)
+        changes.setdefault("ordered", self.ordered and bool((np.diff(numbers) > 0).all()))
+        return super().induced(numbers, **changes)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):

@@ -23,10 +23,12 @@ def tie_hashes(log: Interactions, codes: np.ndarray | None = None) -> np.ndarray
 
 
 def _hashed(codes: np.ndarray, places: np.ndarray | int) -> np.ndarray:
+    """The hash of each vertex's code together with its position in a row."""
     return pl.Series(codes + (np.asarray(places, np.uint64) << np.uint64(32))).hash().to_numpy()
 
 
 def _of_rows(log: Interactions, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The hashes of the consecutive hyperedges or paths that some offsets bound."""
     members, starts, sizes = codes[log.members[offsets[0] : offsets[-1]]], offsets[:-1], np.diff(offsets)
 
     def summed(places: np.ndarray | int) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
+from dataclasses import KW_ONLY, InitVar, dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
@@ -14,9 +14,9 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.core.results import counted
 from netstore.networks import columns
-from netstore.networks.graph import Graph, checked_ends
+from netstore.networks.graph import Graph, Ties, checked_ends
 from netstore.networks.provenance import Provenance
-from netstore.networks.selection import Selectable, within
+from netstore.networks.selection import within
 from netstore.networks.times import Time, show_time, time_in
 from netstore.networks.vertices import Vertices
 from netstore.numerics import ragged
@@ -26,7 +26,18 @@ _PART_ROWS = 2**16
 
 
 class TieChanges(NamedTuple):
-    """Ties that form (`formed` is true) or dissolve, in time order."""
+    """Ties that form or dissolve, in time order. Each array has an entry for each change.
+
+    Attributes:
+        time: When the change happens.
+        source, target: The vertex numbers at the two ends of the tie.
+        formed: True where the tie forms, and false where it dissolves.
+
+    Examples:
+        >>> changes = TieChanges(*map(np.array, ([1, 4], [0, 0], [1, 1], [True, False])))
+        >>> History.from_changes(Vertices.numbered(2), changes, times=[0, 5]).to_frame().rows()
+        [('0', '1', 1, 4)]
+    """
 
     time: np.ndarray
     source: np.ndarray
@@ -40,7 +51,7 @@ class TieChanges(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class History(Selectable):
+class History(Ties):
     """Spells: a tie is present from `start` up to but not including `end`, or for good if `end` is null.
 
     Spells are put in order of their start, stably. `from_waves` and `from_graphs` build a history of waves.
@@ -66,20 +77,13 @@ class History(Selectable):
         [('0', '1', 1, None), ('1', '2', 2, None)]
     """
 
-    unit: ClassVar[str] = "vertex"
     kind: ClassVar[str] = "history"
 
-    vertices: Vertices
-    source: np.ndarray
-    target: np.ndarray
     start: pl.Series
     end: pl.Series
     _: KW_ONLY
     times: pl.Series
     continuous: bool = False
-    directed: bool = False
-    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
-    provenance: Provenance = field(default_factory=Provenance)
     disjoint: InitVar[bool] = False
 
     def __post_init__(self, disjoint: bool) -> None:
@@ -129,9 +133,8 @@ class History(Selectable):
         start, end, endless = time.compress(formed), time[ended], ended < 0
         source, target = changes.source.compress(formed), changes.target.compress(formed)
         if not (lasts := endless | (start != end)).all():
-            source, target, start, end, endless = (
-                each[lasts] for each in (source, target, start, end, endless)
-            )
+            source, target = source[lasts], target[lasts]
+            start, end, endless = start[lasts], end[lasts], endless[lasts]
         spells = pl.Series(start), pl.Series(end).scatter(np.flatnonzero(endless), None)
         return cls(vertices, source, target, *spells, disjoint=True, **fields)
 
@@ -139,20 +142,35 @@ class History(Selectable):
     def from_waves(
         cls, vertices: Vertices, source: Any, target: Any, wave: Any, *, times: Any = None, **fields: Any
     ) -> History:
-        """A history from the ties present at each wave. Give `times` if some wave may have no ties.
+        """Build a history from the ties present at each wave. A spell ends at the first wave that lacks it.
 
-        A tie's spell ends at the first wave at which it is absent.
+        Args:
+            vertices: The vertex table.
+            source, target: The vertex numbers at the two ends of each tie that was observed.
+            wave: The time of the wave at which each was observed.
+            times: The times of all the waves. It is needed only if some wave may have no ties.
+            **fields: Further fields, such as `directed`.
+
+        Raises:
+            InputError: If a tie is a loop, or its wave is not among the `times`.
+
+        Examples:
+            >>> History.from_waves(Vertices.numbered(2), [0], [1], wave=[1], times=[1, 2]).to_frame().rows()
+            [('0', '1', 1, 2)]
         """
         wave = columns.time_column(wave, "wave")
         wave, times = _one_type(wave, columns.time_column(wave if times is None else times).unique().sort())
         keys = ragged.pair_keys(*checked_ends(vertices, source, target), fields.get("directed", False))
-        return cls.from_steps(vertices, keys, _places(times, wave), times, **fields)
+        steps = wave.replace_strict(times, np.arange(len(times)), default=None, return_dtype=pl.Int32)
+        if steps.has_nulls():
+            raise InputError("Some ties belong to a wave that is not among the times of observation.")
+        return cls.from_steps(vertices, keys, steps.to_numpy(), times, **fields)
 
     @classmethod
     def from_steps(
         cls, vertices: Vertices, keys: np.ndarray, steps: np.ndarray, times: pl.Series, **fields: Any
     ) -> History:
-        """The same from each tie's pair key, and the number of its wave among the ascending `times`."""
+        """Like `from_waves`, given each tie's pair key and the number of its wave among sorted `times`."""
         if (steps[1:] < steps[:-1]).any():
             order = ragged.stable_order(steps)
             keys, steps = keys[order], steps[order]
@@ -162,10 +180,24 @@ class History(Selectable):
 
     @classmethod
     def from_graphs(cls, graphs: Sequence[Graph], times: Any = None, **fields: Any) -> History:
-        """A history from graphs on one vertex table, observed at `times` or else at 0, 1, 2 and so on."""
-        first = graphs[0]
+        """Build a history from one graph for each wave.
+
+        Args:
+            graphs: One or more graphs on the same vertex table.
+            times: The time of each wave. The default is 0, 1, 2 and so on.
+            **fields: Further fields, such as `provenance`.
+
+        Raises:
+            InputError: If the graphs differ in their vertices or their directedness.
+
+        Examples:
+            >>> graph = Graph(Vertices.numbered(2), [0], [1])
+            >>> History.from_graphs([graph, graph])
+            <History: 2 vertices, 1 spell>
+        """
+        first, names = graphs[0], graphs[0].vertices.names
         if any(
-            g.directed != first.directed or not g.vertices.names.equals(first.vertices.names) for g in graphs
+            graph.directed != first.directed or not graph.vertices.names.equals(names) for graph in graphs
         ):
             raise InputError("The waves of a history need the same vertex table and the same directedness.")
         times = columns.time_column(np.arange(len(graphs)) if times is None else times)
@@ -174,34 +206,23 @@ class History(Selectable):
         return cls.from_waves(first.vertices, *ends, wave, times=times, directed=first.directed, **fields)
 
     @property
-    def size(self) -> int:
-        """The number of vertices, isolates included."""
-        return len(self.vertices)
-
-    @property
-    def rows(self) -> int:
-        """The number of spells."""
-        return len(self.source)
-
-    @cached_property
-    def degrees(self) -> np.ndarray:
-        """Each vertex's number of spells, out plus in."""
-        return columns.frozen(np.bincount(np.append(self.source, self.target), minlength=self.size), np.int64)
+    def spell_times(self) -> list[pl.Series]:
+        """The columns `start` and `end`."""
+        return [self.start, self.end]
 
     def elapsed(self, times: pl.Series) -> np.ndarray:
         """How long after the first observation some times are, in seconds for instants. No end is NaN."""
-        return self._lengths(
-            (times.to_physical() - columns.check_span(self.times).to_physical()[0]).to_numpy()
-        )
+        ticks = times.to_physical() - columns.check_span(self.times).to_physical()[0]
+        return self._in_seconds(ticks.to_numpy())
 
     @cached_property
     def gaps(self) -> np.ndarray:
         """The time from each wave to the next."""
-        return columns.frozen(
-            self._lengths(np.diff(columns.check_span(self.times).to_physical().to_numpy())), np.float64
-        )
+        ticks = columns.check_span(self.times).to_physical().to_numpy()
+        return columns.frozen(self._in_seconds(np.diff(ticks)), np.float64)
 
-    def _lengths(self, ticks: np.ndarray) -> np.ndarray:
+    def _in_seconds(self, ticks: np.ndarray) -> np.ndarray:
+        """Differences of instants, from microseconds to seconds. Those of numbers keep their unit."""
         return ticks / (1e6 if self.times.dtype == columns.INSTANT else 1.0)
 
     def waves_before(self, times: pl.Series) -> np.ndarray:
@@ -255,35 +276,13 @@ class History(Selectable):
         cuts = np.cumsum(np.bincount(wave, minlength=len(self.times)))[:-1]
         return list(map(self._graph, np.split(spells, cuts), self.times))
 
-    def take(self, rows: Any, **changes: Any) -> History:
-        """Keep the spells with these numbers, or those for which a Boolean mask is true."""
-        rows, cut = self._chosen(rows)
-        kept = {
-            "source": self.source[rows],
-            "target": self.target[rows],
-            "start": self.start.gather(rows),
-            "end": self.end.gather(rows),
-            "attributes": columns.take(self.attributes, rows),
-        }
-        return replace(self, **{**kept, **cut, **changes})
-
-    def induced(self, numbers: np.ndarray, **changes: Any) -> History:
-        """The spells within some distinct vertices, which are renumbered in the order given."""
-        place = self._places(numbers)
-        source, target = place[self.source], place[self.target]
-        kept = (source >= 0) & (target >= 0)
-        renumbered = {"vertices": self.vertices.take(numbers), "source": source[kept], "target": target[kept]}
-        return self.take(kept, **{**renumbered, **self._cut(len(numbers) < self.size), **changes})
-
     def _during(self, since: Any, before: Any, provenance: Provenance) -> History | None:
         times = self.times.filter(within(self.times, since, before))
         if self.continuous:
             first, last = self.time_range
-            ends = [
-                first if since is None else max(since, first),
-                last if before is None else min(before, last),
-            ]
-            times = pl.Series(ends, strict=False) if ends[0] < ends[1] else times
+            first = first if since is None else max(since, first)
+            last = last if before is None else min(before, last)
+            times = pl.Series([first, last], strict=False) if first < last else times
         if not len(times):
             return None
         start, end, times = _one_type(self.start, self.end, columns.time_column(times))
@@ -293,12 +292,6 @@ class History(Selectable):
         start, end = start.clip(times[0]), end.set(unseen.fill_null(False), None)
         spells = {"start": start.filter(kept), "end": end.filter(kept)}
         return self.take(kept, **spells, times=times, provenance=provenance)
-
-    def to_frame(self) -> pl.DataFrame:
-        """One row for each spell: `source` and `target` by name, `start`, `end`, then the attributes."""
-        names = self.vertices.names
-        ends = [names.gather(self.source).alias("source"), names.gather(self.target).alias("target")]
-        return columns.beside([*ends, self.start, self.end], self.attributes)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, History):
@@ -369,15 +362,8 @@ def _runs(keys: np.ndarray, steps: np.ndarray, vertices: int) -> list[np.ndarray
     return [np.concatenate(column) for column in zip(*reversed(parts), strict=True)]
 
 
-def _places(times: pl.Series, wave: pl.Series) -> np.ndarray:
-    """The number of each wave among the times of observation."""
-    places = wave.replace_strict(times, np.arange(len(times)), default=None, return_dtype=pl.Int32)
-    if places.has_nulls():
-        raise InputError("Some ties belong to a wave that is not among the times of observation.")
-    return places.to_numpy()
-
-
 def _one_type(*series: pl.Series) -> list[pl.Series]:
+    """Columns of times in a common type. Whole and real numbers together are real."""
     types = {column.dtype for column in series if column.count()} or {series[-1].dtype}
     if len(types) > 1 and columns.INSTANT in types:
         raise InputError("A history's times must be all numbers or all instants, not a mixture.")

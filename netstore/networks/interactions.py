@@ -56,7 +56,6 @@ class Interactions(Selectable):
 
     unit: ClassVar[str] = "interaction"
 
-    vertices: Vertices
     members: np.ndarray
     offsets: np.ndarray
     _: KW_ONLY
@@ -65,9 +64,7 @@ class Interactions(Selectable):
     ordered: bool = False
     time: pl.Series | None = None
     count: pl.Series | None = None
-    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     member_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
-    provenance: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
         choose(dict.fromkeys(KINDS), self.kind, "kind of interaction")
@@ -110,7 +107,17 @@ class Interactions(Selectable):
 
     @classmethod
     def from_pairs(cls, vertices: Vertices, source: Any, target: Any, **fields: Any) -> Interactions:
-        """Edges from two columns of vertex numbers."""
+        """Build edges from two columns of vertex numbers.
+
+        Args:
+            vertices: The vertex table.
+            source, target: The vertex numbers at the two ends of each edge.
+            **fields: Further fields, such as `time`.
+
+        Examples:
+            >>> Interactions.from_pairs(Vertices.numbered(3), [0, 1], [1, 2])
+            <Interactions: 2 edges, 3 vertices>
+        """
         return cls(vertices, *ragged.paired(source, target), **fields)
 
     @classmethod
@@ -198,10 +205,8 @@ class Interactions(Selectable):
             (members, offsets), member_attributes = ragged.take_pairs(self.members, rows), pl.DataFrame()
         else:
             positions, offsets = ragged.spans(self.offsets, rows)
-            members, member_attributes = (
-                self.members[positions],
-                columns.take(self.member_attributes, positions),
-            )
+            members = self.members[positions]
+            member_attributes = columns.take(self.member_attributes, positions)
         return {
             "members": columns.frozen(members, np.int32),
             "offsets": columns.frozen(offsets, np.int64),
@@ -211,30 +216,13 @@ class Interactions(Selectable):
             "member_attributes": member_attributes,
         }
 
-    def take(self, rows: Any, **changes: Any) -> Interactions:
-        """Keep some rows, on the same vertex table. Timed rows return to time order.
-
-        Args:
-            rows: Row numbers from 0, or a Boolean mask with an entry for each row.
-            **changes: Other fields to replace.
-
-        Returns:
-            Those rows. If they are part of a sample, the provenance says that it was cut.
-
-        Examples:
-            >>> Interactions.from_lists(["ab", "bc", "cd"]).take([False, False, True]).to_frame().rows()
-            [('c', 'd')]
-        """
-        rows, cut = self._chosen(rows)
-        return replace(self, **{**self._gather(rows), **cut, **changes})
-
     def induced(self, numbers: np.ndarray, **changes: Any) -> Interactions:
         """The rows within some distinct vertices, which are renumbered in the order given."""
         place = self._places(numbers)
         outside = np.bincount(self.member_rows[place[self.members] < 0], minlength=self.rows)
         part = self.take(outside == 0)
         renumbered = {"vertices": self.vertices.take(numbers), "members": place[part.members]}
-        return replace(part, **{**renumbered, **changes})
+        return replace(part, **renumbered | changes)
 
     @property
     def time_range(self) -> tuple[Any, Any]:
@@ -246,12 +234,12 @@ class Interactions(Selectable):
         kept = within(self.time, since, before)
         return self.take(kept, provenance=provenance) if kept.any() else None
 
-    def visible(self) -> pl.DataFrame:
-        frame, names = self.to_frame(), self.vertices.names
-        implied = {"count": pl.Series(self.weights)}
-        if self.kind != "edge":
-            implied |= {"source": names.gather(self.source), "target": names.gather(self.target)}
-        return frame.with_columns(**{name: implied[name] for name in implied.keys() - set(frame.columns)})
+    def condition_frame(self) -> pl.DataFrame:
+        """The columns of `to_frame`, with `count`, `source` and `target` added where it lacks them."""
+        frame = self.to_frame()
+        ends = [] if self.kind == "edge" else self.vertices.named_ends(self.source, self.target)
+        implied = [pl.Series("count", self.weights), *ends]
+        return frame.with_columns(column for column in implied if column.name not in frame)
 
     def without_isolates(self) -> Interactions:
         """The same rows, with only the vertices that appear in them."""
@@ -263,11 +251,12 @@ class Interactions(Selectable):
 
     def to_frame(self) -> pl.DataFrame:
         """One row each, by name: `source` and `target`, or a list of `members`; then the other columns."""
-        names = self.vertices.names
         if self.kind == "edge":
-            ends = [names.gather(self.source).alias("source"), names.gather(self.target).alias("target")]
+            ends = self.vertices.named_ends(self.source, self.target)
         else:
-            flat = pl.DataFrame({"row": self.member_rows, "members": names.gather(self.members)})
+            flat = pl.DataFrame(
+                {"row": self.member_rows, "members": self.vertices.names.gather(self.members)}
+            )
             ends = [flat.set_sorted("row").group_by("row", maintain_order=True).agg("members")["members"]]
         return columns.beside([*ends, self.time, self.count], self.attributes)
 
@@ -275,17 +264,14 @@ class Interactions(Selectable):
         if not isinstance(other, Interactions):
             return NotImplemented
         numbers = self.vertices.matching(other.vertices)
+        time, other_time = (pl.Series() if log.time is None else log.time for log in (self, other))
         return (
             numbers is not None
             and (self.kind, self.directed, self.ordered) == (other.kind, other.directed, other.ordered)
             and np.array_equal(self.offsets, other.offsets)
             and np.array_equal(self.members, numbers[other.members])
             and np.array_equal(self.weights, other.weights)
-            and (
-                self.time is other.time
-                if self.time is None or other.time is None
-                else self.time.equals(other.time, check_dtypes=True)
-            )
+            and time.equals(other_time, check_dtypes=True)
             and columns.same_attributes(self.attributes, other.attributes)
             and columns.same_attributes(self.member_attributes, other.member_attributes)
         )

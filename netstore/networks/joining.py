@@ -14,7 +14,7 @@ from netstore.networks.history import History
 from netstore.networks.interactions import Interactions
 from netstore.networks.kinds import Network, require_network
 from netstore.networks.provenance import Provenance
-from netstore.networks.vertices import MODE, Vertices
+from netstore.networks.vertices import Vertices
 from netstore.numerics import ragged
 
 N = TypeVar("N", bound=Network)
@@ -52,16 +52,11 @@ def concat(networks: Iterable[N]) -> N:
                 f"Only networks of one layout can be joined, but the {filled[0].provenance} has "
                 f"{_layout(filled[0])}, and the {part.provenance} has {_layout(part)}."
             )
-    vertices = _all_vertices(parts)
-    provenance = joint_provenance([part.provenance for part in parts])
-    joined: Any
-    if isinstance(filled[0], History):
-        joined = _histories(filled, vertices, provenance)
-    elif isinstance(filled[0], Graph):
-        joined = ties.simple_graph(_logs(list(map(_as_edges, filled)), vertices, provenance))
-    else:
-        joined = _logs(filled, vertices, provenance)
-    return joined
+    tables = [part.vertices for part in parts]
+    attributes = _stacked([table.attributes for table in tables], map(len, tables))
+    vertices, _ = Vertices.merged(pl.concat([table.names for table in tables]), attributes)
+    join: Any = {"history": _histories, "graph": _graphs}.get(filled[0].kind, _logs)
+    return join(filled, vertices, joint_provenance([part.provenance for part in parts]))
 
 
 def joint_provenance(parts: Sequence[Provenance]) -> Provenance:
@@ -102,38 +97,16 @@ def _stacked(frames: Sequence[pl.DataFrame], heights: Iterable[int]) -> pl.DataF
 
 
 def _column(parts: Iterable[pl.Series]) -> pl.Series:
-    return pl.concat([part.to_frame("value") for part in parts], how="vertical_relaxed", rechunk=True)[
-        "value"
-    ]
-
-
-def _all_vertices(parts: Sequence[Network]) -> Vertices:
-    tables = [part.vertices for part in parts]
-    vertices, numbers = Vertices.encode(pl.concat([table.names for table in tables]))
-    attributes = _stacked([table.attributes for table in tables], map(len, tables))
-    if not attributes.width:
-        return vertices
-    groups = attributes.group_by(pl.Series("\0", numbers), maintain_order=True)
-    if MODE in attributes.columns:
-        for name in vertices.names.filter(groups.agg(pl.col(MODE).n_unique())[MODE] > 1).head(1):
-            raise InputError(f"The vertex {name!r} is of one mode in one part, and of the other in another.")
-    return Vertices.unchecked(vertices.names, groups.agg(pl.all().last(ignore_nulls=True)).drop("\0"))
-
-
-def _renumbered(parts: Sequence[Network], vertices: Vertices) -> list[np.ndarray]:
-    """For each part, the number in the joint table of each of its vertices."""
-    numbers = vertices.numbers(pl.concat([part.vertices.names for part in parts]))
-    return np.split(numbers, np.cumsum([len(part.vertices) for part in parts[:-1]], dtype=int))
-
-
-def _as_edges(part: Graph | History) -> Interactions:
-    return Interactions.from_pairs(
-        part.vertices, part.source, part.target, directed=part.directed, attributes=part.attributes
-    )
+    """Columns end to end, in a type that holds them all."""
+    frames = [part.to_frame("value") for part in parts]
+    return pl.concat(frames, how="vertical_relaxed", rechunk=True).to_series()
 
 
 def _logs(parts: Sequence[Interactions], vertices: Vertices, provenance: Provenance) -> Interactions:
-    members = [new[part.members] for part, new in zip(parts, _renumbered(parts, vertices), strict=True)]
+    """The rows of several logs, on a table that holds all their vertices."""
+    numbers = vertices.numbers(pl.concat([part.vertices.names for part in parts]))
+    starts = ragged.offsets_of(np.array([len(part.vertices) for part in parts]))
+    members = [numbers[start:][part.members] for part, start in zip(parts, starts[:-1], strict=True)]
     times = [part.time for part in parts if part.time is not None]
     counted = any(part.count is not None for part in parts)
     return Interactions(
@@ -151,27 +124,27 @@ def _logs(parts: Sequence[Interactions], vertices: Vertices, provenance: Provena
     )
 
 
+def _graphs(parts: Sequence[Graph], vertices: Vertices, provenance: Provenance) -> Graph:
+    """The union of several graphs' ties."""
+    return ties.simple_graph(_logs(list(map(ties.to_edges, parts)), vertices, provenance))
+
+
 def _histories(parts: Sequence[History], vertices: Vertices, provenance: Provenance) -> History:
+    """The union of several histories' waves, or of their spells if they were observed without a break."""
     times = _column(part.times for part in parts)
-    if parts[0].continuous:
-        log = _logs(list(map(_as_edges, parts)), vertices, provenance)
-        # A spell that was open when its part ended is known to last only until then.
-        last = times.max()
-        ends = (part.end if part.times[-1] == last else part.end.fill_null(part.times[-1]) for part in parts)
-        start, end = _column(part.start for part in parts), _column(ends)
-        lasting = (end > start).fill_null(True)
-        log, start, end = log.take(lasting), start.filter(lasting), end.filter(lasting)
-        fields: dict[str, Any] = {
-            "directed": log.directed,
-            "times": times.sort()[[0, -1]],
-            "continuous": True,
-        }
-        history = ties.from_spells(vertices, log.source, log.target, start, end, log.attributes, **fields)
-    else:
-        waves = [_as_edges(wave) for part in parts for wave in part.waves()]
-        log = _logs(waves, vertices, provenance)
+    if not parts[0].continuous:
+        waves = [ties.to_edges(wave) for part in parts for wave in part.waves()]
         wave = times.gather(np.repeat(np.arange(len(waves)), [edges.rows for edges in waves]))
-        history = ties.from_waves(
-            vertices, log.source, log.target, wave, log.attributes, times=times, directed=log.directed
+        return replace(
+            ties.from_waves(_logs(waves, vertices, provenance), wave, times), provenance=provenance
         )
-    return replace(history, provenance=provenance)
+    # A spell that was open when its part ended is known to last only until then.
+    last = times.max()
+    ends = (part.end if part.times[-1] == last else part.end.fill_null(part.times[-1]) for part in parts)
+    start, end = _column(part.start for part in parts), _column(ends)
+    lasting = (end > start).fill_null(True)
+    edges = _logs(list(map(ties.to_edges, parts)), vertices, provenance).take(lasting)
+    observed: dict[str, Any] = {"times": times.sort()[[0, -1]], "continuous": True}
+    return ties.from_spells(
+        edges, start.filter(lasting), end.filter(lasting), provenance=provenance, **observed
+    )

@@ -2,6 +2,8 @@
 
 from typing import TypeAlias, TypeVar
 
+import polars as pl
+
 from netstore.core.errors import InputError
 from netstore.networks.graph import Graph
 from netstore.networks.history import History
@@ -23,9 +25,25 @@ _STEPS: dict[type, dict[type, str]] = {
 }
 
 
+class NotInMemory:
+    """Base of `Scan`, by which this package knows a log that has yet to be loaded."""
+
+
 def require_network(given: object, who: str) -> Network:
-    """Refuse what is not a network, such as a frame or a file's name."""
-    if type(given).__name__ in ("Scan", "LazyFrame"):
+    """Return a network, and refuse anything else, such as a frame or a file's name.
+
+    Args:
+        given: What the user passed.
+        who: The operation that needs a network, as the subject of the error's sentence.
+
+    Raises:
+        InputError: If it is not `Interactions`, a `Graph` or a `History`.
+
+    Examples:
+        >>> require_network(Interactions.from_lists(["ab"]), "Joining")
+        <Interactions: 1 edge, 2 vertices>
+    """
+    if isinstance(given, NotInMemory | pl.LazyFrame):
         raise InputError(
             f"{who} needs the log in memory. Call `load()` on the scan, after `between` or `filter` if it is "
             "large, or draw from it with `netstore.sample`."
@@ -39,7 +57,20 @@ def require_network(given: object, who: str) -> Network:
 
 
 def require(network: object, values: tuple[type[V], ...], who: str) -> V:
-    """Refuse a value of the wrong kind, and name the explicit step that would convert it."""
+    """Return a network if it is of a wanted kind.
+
+    Args:
+        network: What the user passed.
+        values: The classes that will do.
+        who: The operation that needs them, as the subject of the error's sentence.
+
+    Raises:
+        InputError: If it is of another kind. The message names the step that would convert it.
+
+    Examples:
+        >>> require(Interactions.from_lists(["ab"]), (Interactions, Graph), "A projection")
+        <Interactions: 1 edge, 2 vertices>
+    """
     if not isinstance(network, values):
         given = type(require_network(network, who))
         wanted, step = " or ".join(value.__name__ for value in values), _STEPS[values[0]].get(given, "")

@@ -93,7 +93,7 @@ def uniform_pairs(size: int, p: float, rng: np.random.Generator, directed: bool)
 
 
 def cell_batches(counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For items that are counted by cell, a few at a time: some cells, and how many from each."""
+    """Cut items that are counted by cell into batches. Yields each one's cells, and its items in each."""
     offsets = ragged.offsets_of(counts)
     for start in range(0, offsets[-1], _BATCH):
         stop = min(start + _BATCH, offsets[-1])
@@ -150,9 +150,7 @@ def block_pairs(
     """Every pair, with the probability that `probabilities` gives to its vertices' blocks."""
     members, starts = grouped(blocks, len(probabilities))
     batches = cell_pairs(np.diff(starts), probabilities, rng, directed)
-    keys = (
-        ragged.pair_keys(members.take(source), members.take(target), directed) for source, target in batches
-    )
+    keys = (ragged.pair_keys(members.take(one), members.take(other), directed) for one, other in batches)
     return ragged.distinct(joined(keys))
 
 
@@ -176,7 +174,7 @@ class PossiblePairs:
 
     @classmethod
     def among(cls, modes: pl.Series, directed: bool, sender: str | None = None) -> PossiblePairs:
-        """From the name of each vertex's mode."""
+        """The possible pairs among vertices of two modes, given the name of each one's mode."""
         names = modes.unique(maintain_order=True).to_list()
         if len(names) != 2 or None in names:
             raise InputError(f"Every vertex must be of one of two modes, and these are of {names[:5]!r}.")
@@ -188,7 +186,7 @@ class PossiblePairs:
     def observed(
         cls, vertices: Vertices, source: np.ndarray, target: np.ndarray, directed: bool
     ) -> PossiblePairs:
-        """Those of a network. If one mode sends all its ties, the other is taken to be unable to."""
+        """The possible pairs of a network. If one mode sends all its ties, only that one can send."""
         if not vertices.modes:
             return cls(len(vertices), directed)
         modes = vertices.attribute(MODE)

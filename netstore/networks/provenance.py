@@ -13,9 +13,17 @@ from netstore.core.results import plain
 class Provenance:
     """One step in a network's making, and the steps before it.
 
-    `origin` is `python`, `file`, `model`, `session`, `sample` or `conversion`. `name` is the file, model,
-    scheme or conversion, and `details` holds its settings as JSON values. `reading` says how a file was
-    read. It belongs to that one act of reading, so it is neither compared nor saved.
+    Attributes:
+        origin: "python", "file", "model", "session", "sample" or "conversion".
+        name: The file, model, scheme or conversion.
+        details: Its settings, as JSON values.
+        seed: The seed of a random step.
+        parent: The step before.
+        reading: How a file was read. It belongs to that one act, so it is neither compared nor saved.
+
+    Examples:
+        >>> print(Provenance("file", "calls.csv").converted("project"))
+        file calls.csv, converted by project
     """
 
     origin: str = "python"

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from netstore.networks import columns
-from netstore.networks.graph import Graph
-from netstore.networks.interactions import Interactions
-from netstore.networks.kinds import Network
+from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
 from netstore.numerics import ragged
 
 #: Shared, because a random walk makes a `Rows` at each vertex.
@@ -37,8 +35,17 @@ class Rows:
         if isinstance(network, Interactions):
             own = pl.DataFrame([column for column in (network.time, network.count) if column is not None])
             return cls(network.members, network.offsets, own, network.attributes, network.member_attributes)
-        own = pl.DataFrame([] if isinstance(network, Graph) else [network.start, network.end])
+        own = pl.DataFrame(network.spell_times)
         return cls(*ragged.paired(network.source, network.target), own, network.attributes)
+
+    def to_network(self, kind: str, vertices: Vertices, **fields: Any) -> Any:
+        """The inverse of `of`: a network of some kind, with any further fields of its class."""
+        fields = {**self.own.to_dict(), "attributes": self.attributes, **fields}
+        if kind in ("graph", "history"):
+            build = Graph if kind == "graph" else History
+            return build(vertices, self.members[::2], self.members[1::2], **fields)
+        fields |= {"kind": kind, "member_attributes": self.member_attributes}
+        return Interactions(vertices, self.members, self.offsets, **fields)
 
     @classmethod
     def concat(cls, parts: Sequence[Rows]) -> Rows:
@@ -99,6 +106,11 @@ class Rows:
             columns.take(self.attributes, rows),
             columns.take(self.member_attributes, positions),
         )
+
+    def renumbered(self, vertices: np.ndarray) -> Rows:
+        """The rows with each member replaced by its place among distinct vertices that include them all."""
+        order = np.argsort(vertices)
+        return replace(self, members=order[np.searchsorted(vertices[order], self.members)])
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

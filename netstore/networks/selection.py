@@ -1,9 +1,10 @@
-"""Choosing rows by a condition, by their vertices or by time, in the same way for all three values."""
+"""Choosing rows by a condition, by their vertices or by time, in the same way for every kind of network."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,11 +22,14 @@ class NothingLeftError(InputError):
     """A selection keeps no row."""
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Selectable(ABC):
-    """Base of `Interactions`, `Graph` and `History`. Each selection enters the provenance."""
+    """Base of `Interactions`, `Graph` and `History`. Each selection is recorded in the provenance."""
 
     vertices: Vertices
-    provenance: Provenance
+    _: KW_ONLY
+    attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
     @abstractmethod
@@ -37,8 +41,8 @@ class Selectable(ABC):
         """One row each, with vertices by name."""
 
     @abstractmethod
-    def take(self, rows: Any, **changes: Any) -> Self:
-        """Keep the rows with these numbers, or those for which a Boolean mask is true."""
+    def _gather(self, rows: np.ndarray) -> dict[str, Any]:
+        """The fields that have an entry for each row, cut down to the rows with these numbers."""
 
     @abstractmethod
     def induced(self, numbers: np.ndarray, **changes: Any) -> Self:
@@ -53,6 +57,29 @@ class Selectable(ABC):
     def modes(self) -> dict[str, int] | None:
         """The name and number of vertices of each mode, or None if the network has one mode."""
         return self.vertices.modes
+
+    def take(self, rows: Any, **changes: Any) -> Self:
+        """Keep some rows, on the same vertex table. Timed rows return to time order.
+
+        Args:
+            rows: Row numbers from 0, or a Boolean mask with an entry for each row.
+            **changes: Other fields to replace.
+
+        Returns:
+            Those rows. If they are part of a sample, the provenance says that it was cut.
+
+        Raises:
+            InputError: If a number is out of range, or the mask has the wrong length.
+
+        Examples:
+            >>> import netstore
+            >>> netstore.read([("a", "b"), ("b", "c")]).take([False, True]).to_frame().rows()
+            [('b', 'c')]
+        """
+        numbers = _row_numbers(rows, self.rows)
+        whole = self.provenance.origin != "sample" or np.array_equal(numbers, np.arange(self.rows))
+        changes.setdefault("provenance", self._provenance_of_part(whole))
+        return replace(self, **self._gather(numbers) | changes)
 
     def filter(self, condition: str | pl.Expr) -> Self:
         """Keep the rows for which a condition holds. The vertex table is unchanged.
@@ -70,7 +97,7 @@ class Selectable(ABC):
             >>> log.filter("rating < 0").to_frame().rows()
             [('b', 'c', -1)]
         """
-        kept = _holds(condition, self.visible())
+        kept = _holds(condition, self.condition_frame())
         return self.take(kept, provenance=self.provenance.converted("filter", where=str(condition)))
 
     def subgraph(self, vertices: str | pl.Expr | Iterable[Any]) -> Self:
@@ -114,13 +141,10 @@ class Selectable(ABC):
             >>> netstore.Interactions.from_lists(["ab", "bc", "ca"], time=[1, 2, 3]).between(2, 3).rows
             1
         """
-        first, last = self.time_range
-        if first is None:
-            raise InputError("Choosing by time needs a network with times, and this one has none.")
-        low, high = (None if end is None else time_in(end, first, last, timezone) for end in (since, before))
+        low, high = period_bounds(since, before, self.time_range, timezone)
         part = self._during(low, high, self.provenance.converted("between", since=low, before=high))
         if part is None:
-            raise empty_period(first, last)
+            raise empty_period(*self.time_range)
         return part
 
     def _places(self, numbers: np.ndarray) -> np.ndarray:
@@ -133,28 +157,36 @@ class Selectable(ABC):
         """The part within a period, or None if that is empty."""
         return None
 
-    def visible(self) -> pl.DataFrame:
-        """The columns that a condition sees."""
+    def condition_frame(self) -> pl.DataFrame:
+        """The columns that a condition of `filter` may name."""
         return self.to_frame()
 
-    def _chosen(self, rows: Any) -> tuple[np.ndarray, dict[str, Any]]:
-        """Row numbers from numbers or a mask, and a new provenance if they cut a sample from its design."""
-        numbers = np.asarray(rows.fill_null(False) if _is_mask(rows) else rows)
-        if numbers.dtype == bool:
-            if len(numbers) != self.rows:
-                raise InputError(f"The mask has {len(numbers):,} entries for {self.rows:,} rows.")
-            numbers = np.flatnonzero(numbers)
-        elif len(numbers) and numbers.dtype.kind not in "iu":
-            raise InputError(f"Rows are chosen by whole numbers or a Boolean mask, not by {numbers.dtype}.")
-        elif len(numbers) and not 0 <= numbers.min() <= numbers.max() < self.rows:
-            raise InputError(f"The rows are numbered from 0 to {self.rows - 1:,}; some of these are not.")
-        whole = self.provenance.origin != "sample" or np.array_equal(numbers, np.arange(self.rows))
-        return numbers.astype(np.int64, copy=False), self._cut(not whole)
+    def _provenance_of_part(self, whole: bool) -> Provenance:
+        """The provenance after a selection. A sample that is not left whole no longer follows its design."""
+        unchanged = whole or self.provenance.origin != "sample"
+        return self.provenance if unchanged else self.provenance.converted("take")
 
-    def _cut(self, changed: bool) -> dict[str, Any]:
-        """The provenance of a sample that has lost or gained rows, which no longer follows its design."""
-        cut = changed and self.provenance.origin == "sample"
-        return {"provenance": self.provenance.converted("take")} if cut else {}
+
+def _row_numbers(rows: Any, height: int) -> np.ndarray:
+    """Checked row numbers, from numbers or from a Boolean mask in which null counts as false."""
+    is_mask = isinstance(rows, pl.Series) and rows.dtype == pl.Boolean
+    numbers = np.asarray(rows.fill_null(False) if is_mask else rows)
+    if numbers.dtype == bool:
+        if len(numbers) != height:
+            raise InputError(f"The mask has {len(numbers):,} entries for {height:,} rows.")
+        return np.flatnonzero(numbers)
+    if len(numbers) and numbers.dtype.kind not in "iu":
+        raise InputError(f"Rows are chosen by whole numbers or a Boolean mask, not by {numbers.dtype}.")
+    if len(numbers) and not 0 <= numbers.min() <= numbers.max() < height:
+        raise InputError(f"The rows are numbered from 0 to {height - 1:,}; some of these are not.")
+    return numbers.astype(np.int64, copy=False)
+
+
+def period_bounds(since: Any, before: Any, time_range: tuple[Any, Any], timezone: str | None) -> tuple:
+    """The two ends of a period as times of a network, given its first and last. None is an open end."""
+    if time_range[0] is None:
+        raise InputError("Choosing by time needs a network with times, and this one has none.")
+    return tuple(None if end is None else time_in(end, *time_range, timezone) for end in (since, before))
 
 
 def empty_period(first: Any, last: Any) -> InputError:
@@ -168,10 +200,6 @@ def empty_period(first: Any, last: Any) -> InputError:
 def within(times: pl.Series, since: Any, before: Any) -> pl.Series:
     """Whether each time is at `since` or later and earlier than `before`. None leaves that side open."""
     return (times.is_not_null() if since is None else times >= since) & (before is None or times < before)
-
-
-def _is_mask(rows: Any) -> bool:
-    return isinstance(rows, pl.Series) and rows.dtype == pl.Boolean
 
 
 def as_expression(condition: str | pl.Expr) -> pl.Expr:

@@ -222,10 +222,8 @@ def periods(
         if not instants:
             starts = starts.to_physical() / 1e6
             starts = starts.cast(times.dtype) if width == int(width) else starts
-        sizes = np.diff(
-            np.searchsorted(clock, starts.to_physical().to_numpy()[1:]), prepend=0, append=len(clock)
-        )
-        return starts, np.repeat(np.arange(len(starts)), sizes)
+        cuts = np.searchsorted(clock, starts.to_physical().to_numpy()[1:])
+        return starts, np.repeat(np.arange(len(starts)), np.diff(cuts, prepend=0, append=len(clock)))
     numbers = ((clock - clock[0]) // step).astype(np.int64)
     starts = pl.Series(clock[0] + step * np.arange(numbers[-1] + 1))
     return starts.cast(INSTANT) if instants else starts, numbers

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
-from netstore.networks.columns import beside, check_height, same_attributes, set_fields, take
+from netstore.networks.columns import beside, check_height, last_values, same_attributes, set_fields, take
 from netstore.numerics.ragged import stable_order
 
 #: The vertex attribute that holds each vertex's mode, in a two-mode network.
@@ -20,7 +20,7 @@ MODE = "vertex_mode"
 
 #: Names are compared so many at a time, which bounds the memory that it takes.
 _BLOCK_ROWS = 2**20
-#: A misspelt name is compared with so many, which takes well under a second.
+#: A misspelt name is compared with at most this many names, which takes well under a second.
 _SUGGESTED_AMONG = 20_000
 
 
@@ -45,7 +45,7 @@ class Vertices:
     attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def __post_init__(self) -> None:
-        names = _named(pl.Series("vertex", self.names).cast(pl.String))
+        names = _without_blanks(pl.Series("vertex", self.names).cast(pl.String))
         if names.n_unique() < len(names):
             raise InputError(f"Two vertices are named {names.filter(names.is_duplicated())[0]!r}.")
         check_height(self.attributes, len(names), "rows of vertex attributes")
@@ -77,10 +77,26 @@ class Vertices:
             _, names, numbers = _by_first_appearance([column.cast(pl.String) for column in columns])
         else:
             names, numbers = _by_table(whole) or _by_first_appearance(whole)[1:]
-        return cls.unchecked(_named(names.cast(pl.String))), numbers
+        return cls.unchecked(_without_blanks(names.cast(pl.String))), numbers
+
+    @classmethod
+    def merged(cls, names: pl.Series, attributes: pl.DataFrame) -> tuple[Vertices, np.ndarray]:
+        """Like `encode`, for the stacked rows of several vertex tables. An attribute's last value wins."""
+        table, numbers = cls.encode(names)
+        last = last_values(attributes, numbers, len(table))
+        if MODE in last:
+            for name in names.filter(attributes[MODE] != last[MODE].gather(numbers)).head(1):
+                raise InputError(
+                    f"The vertex {name!r} is of one mode in one part, and of the other in another."
+                )
+        return cls.unchecked(table.names, last), numbers
+
+    def named_ends(self, source: np.ndarray, target: np.ndarray) -> list[pl.Series]:
+        """Columns `source` and `target` of names, from vertex numbers."""
+        return [self.names.gather(source).alias("source"), self.names.gather(target).alias("target")]
 
     def numbers(self, names: Iterable[Any]) -> np.ndarray:
-        """The numbers of named vertices."""
+        """The numbers of named vertices. Raises `InputError` for a name that is not in the table."""
         wanted = pl.Series(names if isinstance(names, pl.Series) else [str(name) for name in names])
         wanted = wanted.cast(pl.String)
         if len(wanted) == 1 and wanted[0] is not None and (same := self.names == wanted[0]).any():
@@ -167,7 +183,7 @@ class Vertices:
         return isinstance(other, Vertices) and self.matching(other) is not None
 
 
-def _named(names: pl.Series) -> pl.Series:
+def _without_blanks(names: pl.Series) -> pl.Series:
     if names.has_nulls() or (names == "").any():
         raise InputError("A vertex has no name. An empty cell is never a vertex.")
     return names

@@ -48,6 +48,13 @@ class Block:
         read: Reads them. It is given the conditions that will be applied, and may leave out rows that fail.
         share: About what part of the whole log they are, or 0 if that is not known.
         time_range: Finds their first and last times, if that is much quicker than reading them.
+
+    Examples:
+        >>> from netstore.networks import Provenance
+        >>> from netstore.scans import Scan
+        >>> half = Block(lambda conditions: Interactions.from_lists(["ab"]), share=0.5)
+        >>> Scan(lambda: [half, half], Provenance()).rows
+        2
     """
 
     read: Callable[[Sequence[str | pl.Expr]], Interactions]
@@ -68,9 +75,8 @@ def detached(summary: Any) -> Any:
         return tuple(map(detached, summary))
     if isinstance(summary, pl.DataFrame) and not any(dtype.is_nested() for dtype in summary.dtypes):
         return summary.with_columns(pl.col(pl.String) + "") if pl.String in summary.dtypes else summary
-    return (
-        pickle.loads(pickle.dumps(summary)) if isinstance(summary, pl.DataFrame | Interactions) else summary
-    )
+    may_hold_text = isinstance(summary, pl.DataFrame | Interactions)
+    return pickle.loads(pickle.dumps(summary)) if may_hold_text else summary
 
 
 def joined_lists(lists: list[list[Any]]) -> list[Any]:
@@ -79,7 +85,17 @@ def joined_lists(lists: list[list[Any]]) -> list[Any]:
 
 
 def grouped(keys: Sequence[str], *values: pl.Expr) -> Merge:
-    """The merge that aggregates the rows of each key, such as `grouped(["vertex"], pl.sum("degree"))`."""
+    """Make a merge that stacks frames and aggregates the rows of each key.
+
+    Args:
+        keys: The columns to group by.
+        *values: The aggregates to compute.
+
+    Examples:
+        >>> frame = pl.DataFrame({"vertex": ["a"], "degree": [2]})
+        >>> grouped(["vertex"], pl.sum("degree"))([frame, frame]).rows()
+        [('a', 4)]
+    """
     return partial(_group, keys, values)
 
 
@@ -133,6 +149,7 @@ def merged(results: Iterable[tuple[dict[str, Any], float]], merges: Mapping[str,
 
 
 def _run(jobs: Sequence[Callable[[], dict[str, Any]]], merges: Mapping[str, Merge]) -> dict[str, Any]:
+    """One task: run some jobs in turn, and merge their summaries."""
     return merged(((job(), 0) for job in jobs), merges)
 
 

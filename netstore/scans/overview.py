@@ -16,9 +16,9 @@ from netstore.networks.vertices import MODE, Vertices
 from netstore.numerics.ragged import distinct
 from netstore.scans.merging import Merge, stacked
 
-#: So many of the smallest hashes of ties are kept. They give the number of ties to about 0.2%.
+#: The size of the k-minimum-values sketch that counts distinct ties, to about 0.2%.
 TIE_HASHES = 300_000
-#: Each block gives about so many quantiles of its times, and the whole log keeps at most so many.
+#: The number of quantiles of time that are taken from each block, and the most that the whole log keeps.
 _BLOCK_QUANTILES, _QUANTILES = 1024, 2**18
 
 
@@ -68,6 +68,7 @@ def vertex_table(frame: pl.DataFrame) -> Vertices:
 
 
 def _first_row(log: Interactions) -> Interactions:
+    """The first row and its vertices, with a value for each attribute that any row has one for."""
     row = log.take([0])
     numbers, members = np.unique(row.members, return_inverse=True)
     values = log.attributes.select(pl.all().first(ignore_nulls=True))  # A blank would show no type.
@@ -89,31 +90,18 @@ def _merge_examples(examples: list[Interactions]) -> Interactions:
 def _merge_vertices(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Vertices keep the order of their first appearance, and the last value of each attribute."""
     frame = stacked(frames)
-    vertices, numbers = Vertices.encode(frame["vertex"])
-    degrees = np.bincount(numbers, frame["degree"].to_numpy()).astype(np.int64)
-    merged = pl.DataFrame({"vertex": vertices.names, "degree": degrees})
-    for column in frame.drop("vertex", "degree"):
-        filled = column.is_not_null().arg_true().to_numpy().astype(np.int64)
-        last = np.zeros(len(vertices), np.int64)
-        last[numbers] = np.arange(frame.height)
-        last[numbers[filled]] = filled
-        merged = merged.with_columns(column.gather(last))
-        if column.name == f"+{MODE}":
-            for name in frame["vertex"].filter(column != merged[column.name].gather(numbers)).head(1):
-                raise InputError(
-                    f"The vertex {name!r} is of one mode in one part, and of the other in another."
-                )
-    return merged
+    listed = vertex_table(frame)
+    vertices, numbers = Vertices.merged(listed.names, listed.attributes)
+    return vertex_frame(vertices, np.bincount(numbers, frame["degree"].to_numpy()).astype(np.int64))
 
 
 def _merge_totals(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    return stacked(frames).select(
-        pl.sum("rows", "size", "members"), pl.col("^first$").min(), pl.col("^last$").max()
-    )
+    times = pl.col("^first$").min(), pl.col("^last$").max()  # As patterns, they match nothing if untimed.
+    return stacked(frames).select(pl.sum("rows", "size", "members"), *times)
 
 
 def _thinned(times: pl.Series, rows: np.ndarray, sizes: np.ndarray, most: int) -> pl.DataFrame:
-    """Sorted times in at most so many runs: the middle time of each, its rows and its interactions."""
+    """Sorted times in at most `most` runs: the middle time of each, its rows and its interactions."""
     starts = np.arange(0, len(times), -(-len(times) // most))
     middles = (starts + np.append(starts[1:], len(times))) // 2
     rows, sizes = np.add.reduceat(rows, starts), np.add.reduceat(sizes, starts)

@@ -1,6 +1,6 @@
 """What is done to one block, on a thread or a cluster's worker: reading, selecting and summarising it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,62 +10,53 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.networks import Interactions
 from netstore.networks.selection import NothingLeftError, as_expression
-from netstore.scans.merging import Summariser, detached
+from netstore.scans.merging import Summariser
 
 #: A selection or conversion that treats each row by itself.
 Step = Callable[[Interactions], Interactions]
 
 
 @dataclass(frozen=True)
-class Reader:
-    """Reads one block and applies the selections. It can be sent to a cluster's worker."""
+class Selection:
+    """The steps that are applied to each block of a scan. It can be sent to a cluster's worker.
 
-    read: Callable[[Any], Interactions]
-    conditions: tuple[str | pl.Expr, ...]
-    steps: tuple[Step, ...]
-    declared: bool
+    Attributes:
+        steps: The selections and conversions, in order.
+        conditions: Those of the steps that are filters, which a block's reader may apply sooner.
+        since, before: The period that the steps keep. None is an open end.
+    """
 
-    def __call__(self) -> tuple[Interactions | None, tuple[Any, Any] | None]:
-        """The chosen rows, or None if there are none; and the range of the whole block's times, if seen."""
-        log = self.read(self.conditions)
-        times = log.time_range if log.rows and not self.conditions else None
+    steps: tuple[Step, ...] = ()
+    conditions: tuple[str | pl.Expr, ...] = ()
+    since: Any = None
+    before: Any = None
+
+    def misses(self, first: Any, last: Any) -> bool:
+        """Whether a block with these first and last times lies wholly outside the period."""
+        too_early = self.since is not None and last < self.since
+        return too_early or (self.before is not None and first >= self.before)
+
+    def summarise(
+        self, summarisers: Sequence[Summariser], read: Callable, block: int, keep_isolates: bool
+    ) -> dict[str, Any]:
+        """Read a block, and summarise its chosen rows. "times" has the whole block's range, if known."""
+        log = read(self.conditions)
+        found = {"times": [(block, log.time_range)]} if log.rows and not self.conditions else {}
         try:
             for step in self.steps:
                 log = step(log) if log.rows else log
         except NothingLeftError:
-            return None, times
-        if not log.rows:
-            return None, times
-        return (log.without_isolates() if self.steps and not self.declared else log), times
-
-
-def summarised(read: Reader, summariser: Summariser, block: int) -> dict[str, Any]:
-    """A block's summaries, and under "times" its range of times."""
-    log, times = read()
-    found = {} if log is None else {name: detached(each) for name, each in summariser(log, block).items()}
-    return found | ({"times": [(block, times)]} if times else {})
-
-
-def together(
-    summariser: Summariser, others: dict[str, Callable], log: Interactions, block: int
-) -> dict[str, Any]:
-    """One summariser's results, and some others by name."""
-    return summariser(log, block) | {name: summary(log, block) for name, summary in others.items()}
-
-
-def whole(log: Interactions, block: int) -> dict[str, Any]:
-    """The summary that loses nothing."""
-    return {"rows": [log]}
-
-
-def in_period(since: Any, before: Any, log: Interactions) -> Interactions:
-    """The step of `Scan.between`."""
-    return log.between(since, before)
+            return found
+        if log.rows:
+            log = log if keep_isolates or not self.steps else log.without_isolates()
+            for summariser in summarisers:
+                found |= summariser(log, block)
+        return found
 
 
 def filtered(condition: str | pl.Expr, log: Interactions) -> Interactions:
     """The step of `Scan.filter`."""
-    _check_row_by_row(condition, log.take([0]).visible().schema)
+    _check_row_by_row(condition, log.take([0]).condition_frame().schema)
     return log.filter(condition)
 
 
@@ -76,6 +67,7 @@ def among_vertices(condition: str | pl.Expr, log: Interactions) -> Interactions:
 
 
 def _check_row_by_row(condition: str | pl.Expr, columns: pl.Schema) -> None:
+    """Refuse a condition with an aggregate, whose value would differ from block to block."""
     with suppress(pl.exceptions.PolarsError):  # The selection itself will say what is wrong.
         if not as_expression(condition).meta.is_row_separable(schema=columns):
             raise InputError(

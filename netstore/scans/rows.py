@@ -15,19 +15,19 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.core.memory import check_need, log_bytes
-from netstore.networks import Interactions, Network, Vertices, concat
+from netstore.networks import Interactions, Vertices, concat
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
-from netstore.scans.merging import joined_lists
+from netstore.scans.merging import detached, joined_lists
 from netstore.scans.scan import Log, Scan
 
 T = TypeVar("T")
 
-#: What rests on part of a scanned log uses so many interactions drawn uniformly, or so many of its last rows.
+#: The sizes of a scan's `Excerpts`: interactions that are drawn uniformly, and its last rows.
 SAMPLED, LATEST = 200_000, 500_000
 #: A scan of no more rows than this is analysed whole.
 FEW_ROWS = 1_000_000
-#: Rows come out in time order about so many at a time.
+#: About how many rows each part of `in_time_order` has, when blocks overlap in time.
 _ORDERED_ROWS = 500_000
 
 #: Chooses rows of a block, given the number of its first row in the whole log.
@@ -57,7 +57,7 @@ def chosen_rows(
 
 def _chosen(choose: Choice | None, firsts: dict[int, int], log: Interactions, block: int) -> dict[str, Any]:
     rows = np.arange(log.rows) if choose is None else choose(log, firsts[block])
-    part = log if choose is None else log.take(rows).without_isolates()
+    part = log if choose is None else detached(log.take(rows).without_isolates())
     return {"rows": [(rows + firsts[block], part)]}
 
 
@@ -80,8 +80,7 @@ def _conformed(log: Interactions, scan: Scan) -> Rows:
 
 def gather(scan: Scan, choose: Choice, only: Container[int] | None = None) -> tuple[np.ndarray, Rows]:
     """All the chosen rows and their numbers, unless they would not fit in memory."""
-    none = np.arange(0)
-    numbers, parts, need = [none], [Rows.of(scan.example).take(none)], 0.0
+    numbers, parts, need = [np.arange(0)], [Rows.of(empty_log(scan))], 0.0
     for found, rows in chosen_rows(scan, choose, only):
         check_need(need := need + log_bytes(len(rows), len(rows.members)), "Holding these rows")
         numbers.append(found)
@@ -103,24 +102,13 @@ def _among(numbers: np.ndarray, log: Interactions, first: int) -> np.ndarray:
 
 def as_log(scan: Scan, rows: Rows, vertices: Vertices | None = None) -> Interactions:
     """Rows as a log like the scan's. Their members are numbers in `vertices`, by default the scan's own."""
-    own: dict[str, Any] = rows.own.to_dict()
-    return replace(
-        scan.example,
-        vertices=scan.vertices if vertices is None else vertices,
-        members=rows.members,
-        offsets=rows.offsets,
-        **own,
-        attributes=rows.attributes,
-        member_attributes=rows.member_attributes,
-        provenance=scan.origin,
-    )
+    fields = {"directed": scan.directed, "ordered": scan.ordered, "provenance": scan.origin}
+    return rows.to_network(scan.kind, scan.vertices if vertices is None else vertices, **fields)
 
 
-def outline(network: Network | Scan) -> Network:
-    """A scan's kind, columns, vertices and origin, as a log with no rows. Anything else is left alone."""
-    if not isinstance(network, Scan):
-        return network
-    return as_log(network, Rows.of(network.example).take(np.arange(0)))
+def empty_log(scan: Scan) -> Interactions:
+    """A log with a scan's kind, columns, vertices and origin, and with no rows."""
+    return as_log(scan, Rows.of(scan.example).take(np.arange(0)))
 
 
 def in_time_order(scan: Scan) -> Generator[Interactions]:
@@ -162,7 +150,10 @@ def in_time_order(scan: Scan) -> Generator[Interactions]:
 
 
 class Excerpts(NamedTuple):
-    """Parts of a log, for the methods that cannot work from summaries. A log in memory is both."""
+    """A uniform sample of a log and its last rows, for the methods that cannot work from summaries.
+
+    For a log in memory, both are the whole log.
+    """
 
     sample: Interactions
     latest: Interactions
@@ -173,7 +164,7 @@ class Excerpts(NamedTuple):
 
 
 def loaded_if_small(network: T) -> T | Interactions:
-    """A scan of few rows in memory, where no answer need rest on excerpts. Anything else is left as it is."""
+    """Load a scan of at most `FEW_ROWS` rows, so that all of it is analysed. Leave anything else."""
     return network.load() if isinstance(network, Scan) and network.rows <= FEW_ROWS else network
 
 
@@ -182,10 +173,10 @@ def excerpts(log: Log) -> Excerpts:
     if not isinstance(log, Scan):
         return Excerpts(log, log)
     if "excerpts" not in log.known:
-        if "excerpted" not in log.known:
+        if "block excerpts" not in log.known:
             defer_excerpts(log)
             log.summarise(_nothing, {})
-        sample, latest = (concat(parts) for parts in zip(*log.known.pop("excerpted"), strict=True))
+        sample, latest = (concat(parts) for parts in zip(*log.known.pop("block excerpts"), strict=True))
         latest = latest.take(np.arange(max(latest.rows - LATEST, 0), latest.rows))
         parts = (replace(part.without_isolates(), provenance=log.origin) for part in (sample, latest))
         log.known["excerpts"] = Excerpts(*parts)
@@ -196,7 +187,8 @@ def defer_excerpts(scan: Scan) -> None:
     """Have the next pass over a scan collect its excerpts too."""
     drawn = np.random.default_rng(0).choice(scan.size, min(SAMPLED, scan.size), replace=False, shuffle=False)
     firsts = first_numbers(scan, "size"), first_numbers(scan)
-    scan.defer("excerpted", partial(_excerpts, np.sort(drawn), *firsts, _start_of_latest(scan)), joined_lists)
+    summariser = partial(_block_excerpts, np.sort(drawn), *firsts, _start_of_latest(scan))
+    scan.defer("block excerpts", summariser, joined_lists)
 
 
 def _nothing(log: Interactions, block: int) -> dict[str, Any]:
@@ -212,11 +204,16 @@ def _start_of_latest(scan: Scan) -> Any:
     return later["time"][-1] if later.height else scan.time_range[0]
 
 
-def _excerpts(
+def _block_excerpts(
     drawn: np.ndarray, sizes: dict[int, int], rows: dict[int, int], start: Any, log: Interactions, block: int
-) -> list[list[Interactions]]:
+) -> dict[str, Any]:
+    """A block's share of the `drawn` interactions, and its rows from `start` on.
+
+    `sizes` and `rows` give the numbers of interactions and of rows that come before each block.
+    """
     own = drawn[slice(*np.searchsorted(drawn, [sizes[block], sizes[block] + log.size]))] - sizes[block]
     own = own if log.count is None else np.searchsorted(np.cumsum(log.weights), own, "right")
     first = start - rows[block] if log.time is None else int((log.time < start).sum())
     latest = np.arange(max(first, log.rows - LATEST, 0), log.rows)
-    return [[log.take(own, count=None).without_isolates(), log.take(latest).without_isolates()]]
+    parts = log.take(own, count=None), log.take(latest)
+    return {"block excerpts": [[part.without_isolates() for part in parts]]}

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import methodcaller
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,10 +18,12 @@ from netstore.core.errors import InputError
 from netstore.core.memory import check_need, log_bytes
 from netstore.core.results import counted
 from netstore.networks import Interactions, Network, Provenance, Vertices, concat, require_network
-from netstore.networks.times import Time, time_in
-from netstore.scans import overview, reading
-from netstore.scans.merging import Block, Merge, Summariser, joined_lists, merged, run
-from netstore.scans.reading import Step
+from netstore.networks.kinds import NotInMemory
+from netstore.networks.selection import period_bounds
+from netstore.networks.times import Time
+from netstore.scans import overview
+from netstore.scans.merging import Block, Merge, Summariser, detached, joined_lists, merged, run
+from netstore.scans.reading import Selection, Step, among_vertices, filtered
 
 T = TypeVar("T")
 
@@ -29,7 +32,7 @@ BLOCK_ROWS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scan:
+class Scan(NotInMemory):
     """A log of interactions that is read block by block, so that its size is not limited by memory.
 
     `netstore.scan` and `Store.scan` make one. `describe`, `analyze`, `rank`, `timeline`, `forecast`,
@@ -60,48 +63,55 @@ class Scan:
     shortcuts: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
     #: The most blocks that are read at once on this machine. By default one for each core, up to four.
     threads: int | None = None
-    _steps: tuple[Step, ...] = ()
-    _conditions: tuple[str | pl.Expr, ...] = ()
-    _period: tuple[Any, Any] = (None, None)
+    _selection: Selection = field(default_factory=Selection)
     #: Each block's first and last times, where known. Selections share this with the scan that they are of.
     _time_ranges: dict[int, tuple[Any, Any]] = field(default_factory=dict)
     #: The summaries that have been collected, by name.
     known: dict[str, Any] = field(default_factory=dict, init=False)
-    _deferred: dict[str, tuple[Callable, Merge]] = field(default_factory=dict, init=False)
+    _deferred: dict[str, tuple[Summariser, Merge]] = field(default_factory=dict, init=False)
 
     # Choosing rows
 
     def filter(self, condition: str | pl.Expr) -> Scan:
         """Keep the rows that meet a condition, as `Interactions.filter` does. It sees only its own row."""
-        step = partial(reading.filtered, condition)
         origin = self.origin.converted("filter", where=str(condition))
-        return self.map(step, origin=origin, _conditions=(*self._conditions, condition))
+        return self.map(
+            partial(filtered, condition), origin, conditions=(*self._selection.conditions, condition)
+        )
 
     def subgraph(self, vertices: str | pl.Expr | Iterable[Any]) -> Scan:
         """Keep the rows whose members are all among some vertices, as `Interactions.subgraph` does."""
         if not isinstance(vertices, str | pl.Expr):
             vertices = pl.col("vertex").is_in([str(name) for name in vertices])
-        step = partial(reading.among_vertices, vertices)
-        return self.map(step, origin=self.origin.converted("subgraph", vertices=str(vertices)))
+        origin = self.origin.converted("subgraph", vertices=str(vertices))
+        return self.map(partial(among_vertices, vertices), origin)
 
     def between(
         self, since: Time | None = None, before: Time | None = None, timezone: str | None = None
     ) -> Scan:
         """Keep a period, as `Interactions.between` does. Blocks that lie outside it are not read."""
-        first, last = self._some_times()
-        if first is None:
-            raise InputError("Choosing by time needs a network with times, and this one has none.")
-        low, high = (None if end is None else time_in(end, first, last, timezone) for end in (since, before))
-        step, origin = (
-            partial(reading.in_period, low, high),
-            self.origin.converted("between", since=low, before=high),
+        low, high = period_bounds(since, before, self._first_time_range(), timezone)
+        period = {"since": low, "before": high}
+        bounds = {side: time for side, time in period.items() if time is not None}
+        return self.map(
+            methodcaller("between", low, high), self.origin.converted("between", **period), **bounds
         )
-        period = (self._period[0] if low is None else low, self._period[1] if high is None else high)
-        return self.map(step, origin=origin, _period=period)
 
-    def map(self, step: Step, **changes: Any) -> Scan:
-        """Apply a function to each block as it is read. It must treat each row by itself."""
-        return replace(self, _steps=(*self._steps, step), shortcuts={}, **changes)
+    def map(self, step: Step, origin: Provenance | None = None, **narrowing: Any) -> Scan:
+        """Apply a function to each block as it is read.
+
+        Args:
+            step: A function from a log to a log, which treats each row by itself.
+            origin: The provenance of the result, if it differs.
+            **narrowing: The `conditions`, `since` or `before` that the step enforces, so that less is read.
+
+        Examples:
+            >>> paths = netstore.scan(pl.LazyFrame({"path": [["a", "b", "c"]]}))
+            >>> paths.map(netstore.project).rows
+            2
+        """
+        selection = replace(self._selection, steps=(*self._selection.steps, step), **narrowing)
+        return replace(self, origin=origin or self.origin, shortcuts={}, _selection=selection)
 
     def load(self) -> Interactions:
         """Read all the chosen rows into memory.
@@ -114,15 +124,15 @@ class Scan:
         return log
 
     def load_within(self, most_bytes: float) -> Interactions | None:
-        """The same, or None as soon as it is clear that the rows would take more than so many bytes."""
+        """Like `load`, but give None as soon as it is clear that the rows would take over `most_bytes`."""
         parts: list[Interactions] = []
         need = 0.0
-        for found, done in self._results(reading.whole, {"rows": joined_lists}):
+        for found, done in self._results([_all_rows], {"rows": joined_lists}):
             for log in found.get("rows", ()):
                 repeated = parts and log.vertices.names.equals(parts[0].vertices.names)
                 parts.append(log.without_isolates() if repeated else log)
                 need += log_bytes(log.rows, len(log.members))
-            expected = need if self._steps else need / (done or 1)
+            expected = need if self._selection.steps else need / (done or 1)
             if expected > most_bytes:
                 return None
             check_need(expected, "Loading this log")
@@ -134,31 +144,38 @@ class Scan:
 
     def summarise(self, summariser: Summariser, merges: Mapping[str, Merge]) -> dict[str, Any]:
         """Summarise each block, and merge the summaries of each name."""
-        extra = dict(self._deferred)
+        deferred = dict(self._deferred)
         self._deferred.clear()
-        merges = {**merges, **{name: merge for name, (_, merge) in extra.items()}}
-        both = partial(reading.together, summariser, {name: summary for name, (summary, _) in extra.items()})
-        if not (found := merged(self._results(both, merges), merges)):
+        merges = {**merges, **{name: merge for name, (_, merge) in deferred.items()}}
+        summarisers = [summariser, *(other for other, _ in deferred.values())]
+        if not (
+            found := merged(self._results([partial(_detaching, s) for s in summarisers], merges), merges)
+        ):
             raise self._nothing_left()
-        self.known.update({name: found.pop(name) for name in extra})
+        self.known.update({name: found.pop(name) for name in deferred})
         return found
 
-    def defer(self, name: str, summary: Callable[[Interactions, int], Any], merge: Merge) -> None:
-        """Have the next pass, whatever it is for, also collect a summary of each block into `known`."""
-        self._deferred[name] = summary, merge
+    def defer(self, name: str, summariser: Summariser, merge: Merge) -> None:
+        """Have the next pass, whatever it is for, also collect a summariser's summary into `known`."""
+        self._deferred[name] = summariser, merge
 
     def each(
         self, summariser: Summariser, merges: Mapping[str, Merge], only: Container[int] | None = None
     ) -> Iterator[dict[str, Any]]:
-        """The summaries of the blocks in order, or `only` of some. A cluster merges a few at a time."""
-        return (found for found, _ in self._results(summariser, merges, only))
+        """The summaries of the blocks in order, or `only` of some. A cluster merges a few at a time.
+
+        Unlike those of `summarise`, they are not copied, so one with text may keep its whole block in memory.
+        """
+        return (found for found, _ in self._results([summariser], merges, only))
 
     def _results(
-        self, summariser: Summariser, merges: Mapping[str, Merge], only: Container[int] | None = None
+        self, summarisers: list[Summariser], merges: Mapping[str, Merge], only: Container[int] | None = None
     ) -> Iterator[tuple[dict[str, Any], float]]:
-        readers = self._readers(only)
+        """The summaries of each block that may hold chosen rows, with the share of the log read by then."""
         jobs = (
-            (partial(reading.summarised, read, summariser, number), share) for number, read, share in readers
+            (partial(self._selection.summarise, summarisers, block.read, number, self.declared), block.share)
+            for number, block in enumerate(self.blocks())
+            if (only is None or number in only) and not self._is_outside_period(number, block)
         )
         for found, done in run(jobs, {**merges, "times": joined_lists}, self.cluster, self.threads):
             self._time_ranges.update(found.pop("times", ()))
@@ -167,29 +184,17 @@ class Scan:
     def _nothing_left(self) -> InputError:
         selections = (step for step in self.origin.steps() if step.name in ("filter", "subgraph", "between"))
         made = [f"{name} {value}" for step in selections for name, value in step.details.items() if value]
-        return InputError(
-            f"No row is left by the selection: {', '.join(made)}." if made else "The log has no rows."
-        )
+        left_by = f"No row is left by the selection: {', '.join(made)}."
+        return InputError(left_by if made else "The log has no rows.")
 
-    def _readers(self, only: Container[int] | None) -> Iterator[tuple[int, reading.Reader, float]]:
-        """The number, reader and share of each block that may hold chosen rows."""
-        since, before = self._period
-        for number, block in enumerate(self.blocks()):
-            if only is not None and number not in only:
-                continue
-            if self._period != (None, None):
-                first, last = self._time_range(number, block) or (None, None)
-                if first is not None and (
-                    (since is not None and last < since) or (before is not None and first >= before)
-                ):
-                    continue
-            yield (
-                number,
-                reading.Reader(block.read, self._conditions, self._steps, self.declared),
-                block.share,
-            )
+    def _is_outside_period(self, number: int, block: Block) -> bool:
+        if self._selection.since is None and self._selection.before is None:
+            return False
+        first, last = self._time_range(number, block) or (None, None)
+        return first is not None and self._selection.misses(first, last)
 
     def _time_range(self, number: int, block: Block) -> tuple[Any, Any] | None:
+        """A block's first and last times, or None if it would have to be read to find them."""
         if number not in self._time_ranges and block.time_range:
             self._time_ranges[number] = block.time_range()
         return self._time_ranges.get(number)
@@ -203,7 +208,7 @@ class Scan:
             ranges.append(times)
         return ranges
 
-    def _some_times(self) -> tuple[Any, Any]:
+    def _first_time_range(self) -> tuple[Any, Any]:
         """The first block's range of times, which shows their type and unit."""
         for number, block in enumerate(self.blocks()):
             if times := self._time_range(number, block):
@@ -221,9 +226,8 @@ class Scan:
         if name not in self.known and (found := self.shortcut(name)) is not None:
             self.known[name] = found
         if name not in self.known:
-            self.known.update(
-                self.summarise(partial(overview.overview, ties=name == "tie_hashes"), overview.MERGES)
-            )
+            summariser = partial(overview.overview, ties=name == "tie_hashes")
+            self.known.update(self.summarise(summariser, overview.MERGES))
             for why, lines in self.known["skipped"].items():
                 logging.getLogger("netstore.reading").info("Skipped %s.", counted(lines, f"{why} line"))
         return self.known[name]
@@ -283,7 +287,7 @@ class Scan:
     @cached_property
     def time_range(self) -> tuple[Any, Any]:
         """The first and last times, or None twice if there are none."""
-        unread = not (self._steps or "totals" in self.known or "totals" in self.shortcuts)
+        unread = not (self._selection.steps or "totals" in self.known or "totals" in self.shortcuts)
         if unread and (ranges := self._all_time_ranges()):
             return min(first for first, _ in ranges), max(last for _, last in ranges)
         totals = self.summary("totals")
@@ -308,25 +312,79 @@ class Scan:
         return f"<Scan of the {self.origin}>"
 
 
+def _all_rows(log: Interactions, block: int) -> dict[str, Any]:
+    return {"rows": [detached(log)]}
+
+
+def _detaching(summariser: Summariser, log: Interactions, block: int) -> dict[str, Any]:
+    """A block's summaries, copied so that the block itself can be freed."""
+    return {name: detached(summary) for name, summary in summariser(log, block).items()}
+
+
 #: A log of interactions, in memory or not.
 Log: TypeAlias = Interactions | Scan
 
 
 def scanned(network: T) -> T | Scan:
-    """A lazy frame as a scan, and anything else as it is."""
+    """Open a Polars `LazyFrame` as a scan, and return anything else as it is.
+
+    Args:
+        network: What the user passed as a network.
+
+    Examples:
+        >>> scanned(pl.LazyFrame({"source": ["a"], "target": ["b"]})).rows
+        1
+    """
     return netstore.scan(network) if isinstance(network, pl.LazyFrame) else network
 
 
 def network_or_scan(given: object, who: str) -> Network | Scan:
-    """Refuse what is not a network, a scan or a lazy frame, which becomes a scan."""
+    """Return a network or a scan. A Polars `LazyFrame` becomes a scan.
+
+    Args:
+        given: What the user passed as a network.
+        who: The operation that needs one, as the subject of the error's sentence.
+
+    Raises:
+        InputError: If it is anything else.
+
+    Examples:
+        >>> network_or_scan(Interactions.from_lists(["ab"]), "Ranking")
+        <Interactions: 1 edge, 2 vertices>
+    """
     return given if isinstance(given := scanned(given), Scan) else require_network(given, who)
 
 
 def summarise(log: Log, summariser: Summariser, merges: Mapping[str, Merge]) -> dict[str, Any]:
-    """Summarise any log. One in memory is a single block, so it needs no merging."""
+    """Summarise a log block by block. One in memory is a single block, so it needs no merging.
+
+    Args:
+        log: `Interactions` or a scan.
+        summariser: Gives a block's summaries by name, from its rows and its number.
+        merges: For each name, the function that makes one summary from a list of them.
+
+    Returns:
+        The whole log's summaries by name.
+
+    Raises:
+        InputError: If a scan has no rows, or a summary would outgrow memory.
+
+    Examples:
+        >>> summarise(Interactions.from_lists(["ab", "bc"]), lambda log, _: {"rows": log.rows}, {"rows": sum})
+        {'rows': 2}
+    """
     return log.summarise(summariser, merges) if isinstance(log, Scan) else summariser(log, 0)
 
 
 def mapped(log: Log, step: Step) -> Log:
-    """Apply a function that treats each row by itself: at once in memory, and to a scan as it is read."""
+    """Apply a function to a log: at once if it is in memory, and to a scan's blocks as they are read.
+
+    Args:
+        log: `Interactions` or a scan.
+        step: A function from a log to a log, which treats each row by itself.
+
+    Examples:
+        >>> mapped(Interactions.from_lists(["abc"]), netstore.project)
+        <Interactions: 2 edges, 3 vertices>
+    """
     return log.map(step) if isinstance(log, Scan) else step(log)

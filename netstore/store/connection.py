@@ -162,6 +162,7 @@ class Connection:
         return self.retried(lambda session: list(session.run(cypher, values)))
 
     def _explained(self, error: Neo4jError | DriverError) -> NetstoreError:
+        """A driver's error as one of netstore's, whose message gives the cause and the remedy."""
         where = "The private Neo4j" if self.server else f"Neo4j at {self.uri}"
         code, message = (error.code or "", error.message or "") if isinstance(error, Neo4jError) else ("", "")
         if isinstance(error, AuthError) or code.endswith("AuthenticationRateLimit"):

@@ -33,7 +33,10 @@ _EPOCH = {
 
 
 class Codec:
-    """Numbers, text, booleans and bytes. `write` and `read` are the Cypher around a value that travels."""
+    """How a column is sent and received. This base serves numbers, text, booleans and bytes.
+
+    `write` is the Cypher that makes a property of what is sent, and `read` is the reverse.
+    """
 
     write = "{0}"
     read = "{0}"
@@ -49,17 +52,20 @@ class Codec:
         return pl.Series(values, dtype=self.dtype)
 
 
-class Text(Codec):
-    """Categories and decimals."""
+class Cast(Codec):
+    """A column that is sent in a plainer type, as categories and decimals are sent as text."""
+
+    def __init__(self, dtype: pl.DataType, sent_as: pl.DataType) -> None:
+        self.dtype, self.sent_as = dtype, sent_as
 
     def encode(self, column: pl.Series) -> list[list[Any]]:
-        return [column.cast(pl.String).to_list()]
+        return [column.cast(self.sent_as).to_list()]
 
     def decode(self, values: list[Any]) -> pl.Series:
-        return pl.Series(values, dtype=pl.String).cast(self.dtype)
+        return pl.Series(values, dtype=self.sent_as).cast(self.dtype)
 
 
-class WideInteger(Text):
+class WideInteger(Cast):
     """A value past Neo4j's 64 signed bits is text, and the others are numbers."""
 
     read = "toString({0})"
@@ -68,18 +74,17 @@ class WideInteger(Text):
         return [[value if value is None or value.bit_length() < 64 else str(value) for value in column]]
 
 
-class Temporal(Codec):
+class Temporal(Cast):
     """Written from seconds and nanoseconds, and read in the column's own unit."""
 
     def __init__(self, dtype: pl.DataType) -> None:
-        super().__init__(dtype)
+        super().__init__(dtype, pl.Int64())
         unit = getattr(dtype, "time_unit", "ns")
         self.per_second = 10**9 // _NANOSECONDS[unit]
         if isinstance(dtype, pl.Duration):
             self.write = "duration({{seconds: {0}, nanoseconds: {1}}})"
-            self.read = (
-                f"{{0}}.seconds * {self.per_second} + {{0}}.nanosecondsOfSecond / {_NANOSECONDS[unit]}"
-            )
+            fraction = f"{{0}}.nanosecondsOfSecond / {_NANOSECONDS[unit]}"
+            self.read = f"{{0}}.seconds * {self.per_second} + {fraction}"
         elif isinstance(dtype, pl.Time):
             self.write = f"localtime({_INSTANT})"
             self.read = "(({0}.hour * 60 + {0}.minute) * 60 + {0}.second) * 1000000000 + {0}.nanosecond"
@@ -95,37 +100,24 @@ class Temporal(Codec):
         fraction = ticks % self.per_second * (10**9 // self.per_second)
         return [(ticks // self.per_second).to_list(), fraction.to_list()]
 
-    def decode(self, values: list[Any]) -> pl.Series:
-        return pl.Series(values, dtype=pl.Int64).cast(self.dtype)
 
+class Day(Cast):
+    """A date is sent as its number of days since 1970."""
 
-class Day(Codec):
     write = "date('1970-01-01') + duration({{days: {0}}})"
     read = "duration.inDays(date('1970-01-01'), {0}).days"
 
-    def encode(self, column: pl.Series) -> list[list[Any]]:
-        return [column.to_physical().to_list()]
 
-
-class Nested(Codec):
+class Nested(Cast):
     """A flat list is a Neo4j list. One with gaps, or anything deeper, is JSON text."""
 
-    def __init__(self, dtype: pl.DataType) -> None:
-        super().__init__(dtype)
-        self.plain = _plain_type(dtype)
-        self.flat = isinstance(self.plain, pl.List) and not self.plain.inner.is_nested()
-
     def encode(self, column: pl.Series) -> list[list[Any]]:
-        return [
-            [
-                value if value is None or (self.flat and None not in value) else json.dumps(value)
-                for value in column.cast(self.plain).to_list()
-            ]
-        ]
+        flat = isinstance(self.sent_as, pl.List) and not self.sent_as.inner.is_nested()
+        (cells,) = super().encode(column)
+        return [[cell if cell is None or (flat and None not in cell) else json.dumps(cell) for cell in cells]]
 
     def decode(self, values: list[Any]) -> pl.Series:
-        parsed = [json.loads(value) if isinstance(value, str) else value for value in values]
-        return pl.Series(parsed, dtype=self.plain).cast(self.dtype)
+        return super().decode([json.loads(value) if isinstance(value, str) else value for value in values])
 
 
 def _plain_type(dtype: Any) -> pl.DataType:
@@ -136,21 +128,19 @@ def _plain_type(dtype: Any) -> pl.DataType:
         return pl.Struct({field.name: _plain_type(field.dtype) for field in dtype.fields})
     if dtype == pl.Binary:
         raise TypeError
-    if dtype.is_temporal():
-        return pl.Int64()
-    return pl.String() if isinstance(codec(dtype), Text) else dtype
+    return leaf.sent_as if isinstance(leaf := codec(dtype), Cast) else dtype
 
 
 def codec(dtype: pl.DataType) -> Codec:
     """How a type is stored. Raises TypeError if it cannot be."""
     if dtype.is_nested():
-        return Nested(dtype)
+        return Nested(dtype, _plain_type(dtype))
     if dtype.is_temporal():
-        return Day(dtype) if dtype == pl.Date else Temporal(dtype)
+        return Day(dtype, pl.Int64()) if dtype == pl.Date else Temporal(dtype)
     if dtype in (pl.UInt64, pl.Int128, pl.UInt128):
-        return WideInteger(dtype)
+        return WideInteger(dtype, pl.String())
     if dtype in (pl.Categorical, pl.Enum, pl.Decimal):
-        return Text(dtype)
+        return Cast(dtype, pl.String())
     if dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Binary, pl.Null):
         return Codec(dtype)
     raise TypeError
@@ -188,7 +178,7 @@ class NodeIds(Codec):
     def __init__(self, ids: np.ndarray) -> None:
         super().__init__(pl.Int32())
         self._before = ids.min() - 1 if len(ids) else 0
-        # Zeros mark strangers, stand at both ends, and take no memory where they fill whole pages.
+        # Zeros mark unknown ids, stand at both ends, and take no memory where they fill whole pages.
         self._table = np.zeros(ids.max(initial=0) - self._before + 2, np.int32)
         self._table[ids - self._before] = np.arange(1, len(ids) + 1)
 

@@ -88,9 +88,8 @@ def check(connection: Connection, formats: list[object]) -> None:
 
 def _check_unused(connection: Connection) -> None:
     # The marker is asked for last, because another command may be making the store at this moment.
-    counts = [
-        f"COUNT {{ (:{label}) }} AS {label}" for label in ("Network", "Vertex", "Interaction", "Netstore")
-    ]
+    labels = ("Network", "Vertex", "Interaction", "Netstore")
+    counts = [f"COUNT {{ (:{label}) }} AS {label}" for label in labels]
     found = connection.fetch("RETURN " + ", ".join(counts))[0]
     used = [label for label, count in found.items() if count]
     if used and not found["Netstore"]:
@@ -123,7 +122,17 @@ def install(connection: Connection) -> None:
 
 
 def check_name(name: str) -> None:
-    """Refuse a name that cannot be stored, or that a command would take for a file."""
+    """Refuse a name that cannot be stored, or that a command would take for a file.
+
+    Args:
+        name: The name for a stored network.
+
+    Raises:
+        InputError: Unless it has 1 to 100 printable characters, with no dot or slash.
+
+    Examples:
+        >>> check_name("calls in March")
+    """
     fits = isinstance(name, str) and name.isprintable() and name.strip() and len(name) <= MAX_NETWORK_NAME
     if not fits or name == "-" or any(mark in name for mark in "./\\"):
         raise InputError(

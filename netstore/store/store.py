@@ -14,10 +14,10 @@ from typing import Any
 import polars as pl
 
 from netstore.core.errors import InputError, StoreError
-from netstore.networks import Network
+from netstore.networks import Network, Vertices
 from netstore.networks.rows import Rows
 from netstore.scans import Scan, network_or_scan
-from netstore.scans.rows import outline
+from netstore.scans.rows import empty_log
 from netstore.scans.scan import BLOCK_ROWS
 from netstore.stats.summary import Summary
 from netstore.store import schema
@@ -158,20 +158,23 @@ class Store:
                 f"There is already a stored network named {name!r}. Choose another name, add to it with "
                 "`append=True`, or drop it first."
             )
-        with ExitStack() as held:
-            writer = held.enter_context(self.claim(name)) if stored else None
+        with ExitStack() as stack:
+            writer = stack.enter_context(self.claim(name)) if stored else None
             new = NewFiles(writer.stored.journal("file") if writer else [], options, again)
             rows, entries = new.read(paths)
             if not writer and rows is None:
                 raise InputError(f"There are no files to make {name!r} from: the folder is empty.")
             if not writer:
-                writer = held.enter_context(self.create(name, convert(rows), entries=entries))
+                writer = stack.enter_context(self.create(name, convert(rows), entries=entries))
             elif rows is not None:
                 appending.append(writer, convert(rows), entries)
             return Imported(writer.header.summary(), new.added, new.skipped)
 
     def undo(self, name: str) -> Summary:
         """Take back the last append, and return the summary of what is left. Repeat it to go further back.
+
+        Args:
+            name: The stored network.
 
         Raises:
             InputError: If the network has had no append, or belongs to a session.
@@ -216,7 +219,14 @@ class Store:
         return stored_scan(self._connection, self.open(name), block_rows)
 
     def describe(self, name: str) -> Summary:
-        """Summarise a stored network without loading it."""
+        """Summarise a stored network without loading it.
+
+        Args:
+            name: The stored network.
+
+        Raises:
+            InputError: If there is no such network.
+        """
         return self.header(name).summary()
 
     def list(self) -> builtins.list[Summary]:
@@ -225,6 +235,9 @@ class Store:
 
     def drop(self, name: str) -> None:
         """Delete a network for good. It disappears at once, and later commands finish an interrupted drop.
+
+        Args:
+            name: The stored network.
 
         Raises:
             InputError: If there is no such network.
@@ -282,17 +295,17 @@ class Store:
     def _instant_properties(self) -> set[str]:
         """The keys of the properties that hold instants in some stored network."""
         return {
-            held.key
+            prop.key
             for header in self.headers()
-            for held in (*header.own_properties, *header.row_properties, *header.vertex_properties)
-            if isinstance(held.codec.dtype, pl.Datetime) and held.codec.dtype.time_zone
+            for prop in (*header.own_properties, *header.row_properties, *header.vertex_properties)
+            if isinstance(prop.codec.dtype, pl.Datetime) and prop.codec.dtype.time_zone
         }
 
     def __contains__(self, name: str) -> bool:
         return not self._unused() and bool(self._named(name))
 
     def header(self, name: str) -> Header:
-        """What is published about a network."""
+        """A stored network's kind, columns and totals at its last commit."""
         return edits.recheck(self._connection, self._node(name))
 
     def headers(self, *, recheck: bool = False) -> builtins.list[Header]:
@@ -326,20 +339,17 @@ class Store:
         check_name(name)
         network = network_or_scan(network, "The store")
         check_vertex_names(network.vertices.names)
-        header = Header.before(name, outline(network))
+        header = Header.before(name, empty_log(network) if isinstance(network, Scan) else network)
         schema.install(self._ready())
         with ExitStack() as on_failure:
             claim = on_failure.enter_context(Claim(self._connection, name))
             claim.create(network.kind)
             writer = on_failure.enter_context(Writer(claim, header, patience))
             with writer.parts_of(network) as parts:
-                for later, part in enumerate(parts):
-                    writer.add(
-                        Rows.of(part),
-                        None if later else part.vertices,
-                        record,
-                        entries=() if later else entries,
-                    )
+                newcomers: Vertices | None = network.vertices
+                for part in parts:
+                    writer.add(Rows.of(part), newcomers, record, entries=entries)
+                    newcomers, entries = None, ()
             on_failure.pop_all()
         return writer
 
@@ -369,14 +379,15 @@ class Store:
         survey = self._connection.fetch(_SURVEY, names=names)[0]
         schema.check(self._connection, survey["formats"])
         left = claims.clean_up(self._connection, starmap(Holder, survey["claimed"]), needed)
-        return (self._connection.fetch(_SURVEY, names=names)[0] if survey["claimed"] else survey)[
-            "published"
-        ], left
+        if survey["claimed"]:
+            survey = self._connection.fetch(_SURVEY, names=names)[0]
+        return survey["published"], left
 
     def _published(self, names: Sequence[str] | None = None) -> Sequence[Mapping[str, Any]]:
         return self._survey(names, lambda name: False)[0]
 
     def _ready(self) -> Connection:
+        """The connection, once the database is known to be netstore's."""
         self._published([])
         return self._connection
 
@@ -390,6 +401,7 @@ class Store:
         return self._published([name] if isinstance(name, str) and name.isprintable() else [])
 
     def _node(self, name: str) -> Mapping[str, Any]:
+        """The properties of a network's `Network` node. An unknown name raises `InputError`."""
         if server := self._unused():
             raise InputError(
                 f"There is no stored network named {name!r}: nothing has been stored in {server.home}. "

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from netstore.core.errors import InputError
-from netstore.formats import rows
 from netstore.formats.codecs import graphs
-from netstore.formats.codecs.graphml import Key, declared, graph_element, own_network, typed_record
+from netstore.formats.codecs.graphml import Key, declared, ends_of, graph_element, own_network, typed_record
 from netstore.formats.documents import collector_paused
 from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
@@ -24,7 +23,7 @@ _TIMES = {"timestamp", "timestamps", "intervals", "start", "startopen", "end", "
 
 
 @collector_paused()
-def read_gexf(file: File, options: Options) -> Network | rows.Restored:
+def read_gexf(file: File, options: Options) -> Network:
     """Read a graph with its times. An attribute that changes has its value at each time or in each spell."""
     root, graph, space = graph_element(file, "gexf", options)
     reader, default = _Reader(graph, space, options), graph.get("defaultedgetype", "undirected")
@@ -32,10 +31,7 @@ def read_gexf(file: File, options: Options) -> Network | rows.Restored:
     with naming_errors(file.name, "GEXF", ValueError, TypeError):
         nodes = {node.get("id"): reader.record(node, "node") for node in node_elements}
         found = [
-            (
-                (edge.get("source"), edge.get("target"), reader.record(edge, "edge")),
-                edge.get("type", default) == "directed",
-            )
+            (*ends_of(edge), reader.record(edge, "edge"), edge.get("type", default) == "directed")
             for edge in edge_elements
         ]
         if own := own_network(file, root.findtext(f"{space}meta/{space}description"), nodes, found, options):
@@ -44,8 +40,8 @@ def read_gexf(file: File, options: Options) -> Network | rows.Restored:
             nodes[node.get("id")].setdefault("label", node.get("label"))
             nodes[node.get("id")] |= {"parent": node.get("pid")} if "pid" in node.attrib else {}
         spells = [
-            ((source, target, values), arrow, when)
-            for ((source, target, record), arrow), edge in zip(found, edge_elements, strict=True)
+            (source, target, values, arrow, when)
+            for (source, target, record, arrow), edge in zip(found, edge_elements, strict=True)
             for when, values in reader.spells(edge, record)
         ]
         unread = [name for node in node_elements for name in reader.unread(node)]
@@ -53,20 +49,28 @@ def read_gexf(file: File, options: Options) -> Network | rows.Restored:
         instants = sorted(start for start, end in times if start is not None and start == end)
     unread += ["drawing setting" for element in graph.iter() if "viz}" in element.tag]
     lasting = bool(times - {(time, time) for time in (None, *instants)})
-    edges = []
-    for (source, target, values), arrow, (start, end) in spells:
+
+    def stamps(start: Any, end: Any) -> list[dict[str, Any]]:
+        """The attributes that give a time or an interval, for each row that it becomes."""
+        if lasting:
+            return [{"start": start, "end": end}]
+        if (None, None) not in times:
+            return [{"time": start}]
         # Among instants, an edge with no time is present at every one, which makes them waves.
-        waves = [{"wave": time} for time in (instants if start is None else [start])]
-        stamps = (
-            [{"start": start, "end": end}]
-            if lasting
-            else waves
-            if (None, None) in times
-            else [{"time": start}]
-        )
-        edges += [((source, target, {**values, **stamp}), arrow) for stamp in stamps or [{}]]
+        return [{"wave": time} for time in (instants if start is None else [start])] or [{}]
+
+    edges = [(a, b, values | stamp, arrow) for a, b, values, arrow, when in spells for stamp in stamps(*when)]
     log = graphs.labelled(graphs.mixed_edges(nodes, edges, default == "directed"), "label")
     return graphs.graph_or_log(log, file.name, options, lasting or bool(instants), unread)
+
+
+def _zone(name: str) -> tzinfo:
+    """A time zone from its IANA name, or from an offset such as GMT+02."""
+    try:
+        return time_zone(name)
+    except InputError:
+        offset = re.sub(r"^(?:GMT|UTC)?([-+]\d\d)(?::?(\d\d))?$", lambda m: m[1] + (m[2] or "00"), name)
+        return datetime.strptime(offset, "%z").tzinfo or UTC
 
 
 class _Reader:
@@ -74,21 +78,13 @@ class _Reader:
 
     def __init__(self, graph: Element, space: str, options: Options) -> None:
         zone = graph.get("timezone") or options.timezone
-        try:
-            self.zone = time_zone(zone) if zone else UTC
-        except InputError:
-            offset = re.sub(
-                r"^(?:GMT|UTC)?([-+]\d\d)(?::?(\d\d))?$", lambda m: m[1] + (m[2] or "00"), str(zone)
-            )
-            self.zone = datetime.strptime(offset, "%z").tzinfo or UTC  # type: ignore[assignment]
-        self.space = space
+        self.zone, self.space = _zone(zone) if zone else UTC, space
         self.keys: dict[str | None, dict[str, Key]] = {"node": {}, "edge": {}}
         for group in graph.findall(f"{space}attributes"):
+            keys = self.keys.setdefault(group.get("class"), {})
             for key in group:  # A weight that changes is declared as an attribute with that id.
                 title = "id" if key.get("id") == "weight" else "title"
-                self.keys.setdefault(group.get("class"), {})[key.get("id", "")] = declared(
-                    key, title, "type", space
-                )
+                keys[key.get("id", "")] = declared(key, title, "type", space)
         self.slice = graph if graph.get("mode") == "slice" else None
 
     def values(self, element: Element) -> list[Element]:
@@ -101,12 +97,9 @@ class _Reader:
     def time(self, text: str | None) -> Any:
         if text is None or text.strip().lstrip("+-").lower() in ("", "inf", "infinity"):
             return None
-        time = parse_time(text)
-        return (
-            time.replace(tzinfo=time.tzinfo or self.zone).astimezone(UTC)
-            if isinstance(time, datetime)
-            else time
-        )
+        if isinstance(time := parse_time(text), datetime):
+            return time.replace(tzinfo=time.tzinfo or self.zone).astimezone(UTC)
+        return time
 
     def intervals(self, element: Element) -> list[Interval]:
         """When an element exists, in any of GEXF's spellings. It is empty if the element does not say."""
@@ -117,10 +110,8 @@ class _Reader:
         if found or _TIMES.isdisjoint(element.attrib):
             return found
         get = element.get
-        stamps = map(
-            self.time,
-            re.findall(r"[^<>\[\],;\s]+", get("timestamps", get("timestamp", "")).replace("<empty>", "")),
-        )
+        listed = get("timestamps", get("timestamp", "")).replace("<empty>", "")
+        stamps = map(self.time, re.findall(r"[^<>\[\],;\s]+", listed))
         pairs = re.findall(r"[\[(]([^,]*),([^\])]*)[\])]", get("intervals", ""))
         ends = [(get("start", get("startopen")), get("end", get("endopen")))]
         return [(time, time) for time in stamps] or [(self.time(a), self.time(b)) for a, b in pairs or ends]
@@ -128,23 +119,16 @@ class _Reader:
     def spells(self, edge: Element, record: dict[str, Any]) -> Iterator[tuple[Interval, dict[str, Any]]]:
         """Each time or interval of an edge, with its attributes then. A change to them cuts an interval."""
         own: dict[str, Any] = {name: edge.get(name) for name in ("label", "kind") if edge.get(name)}
-        own |= (
-            {"weight": float(edge.attrib["weight"])}
-            if edge.get("weight", "").strip() not in ("", "null")
-            else {}
-        )
+        if edge.get("weight", "").strip() not in ("", "null"):
+            own["weight"] = float(edge.attrib["weight"])
         values = [(value, self.intervals(value)) for value in self.values(edge)]
         changes = list(dict.fromkeys(when for _, times in values for when in times))
         inherited = self.intervals(self.slice) if self.slice is not None else []
         moments = {time for when in changes for time in when if time is not None}
         present = self.intervals(edge) or inherited
         if not present and changes:  # The edge exists whenever one of its attributes has a value.
-            cuts = sorted(moments)
-            spans = [
-                (a, b)
-                for a, b in pairwise([None, *cuts, None])
-                if any(_covers(when, a, b) for when in changes)
-            ]
+            between = pairwise([None, *sorted(moments), None])
+            spans = [(a, b) for a, b in between if any(_covers(when, a, b) for when in changes)]
             present = changes if all(a == b for a, b in changes) else spans
         for start, end in present or [(None, None)]:
             cuts = sorted(t for t in moments if (start is None or start < t) and (end is None or t < end))
@@ -154,14 +138,13 @@ class _Reader:
 
     def unread(self, node: Element) -> list[str]:
         """What a network cannot hold of a node: vertices and their attributes do not change."""
-        earlier = sum(bool(self.intervals(value)) for value in self.values(node))
-        return ["vertex's lifetime"] * bool(self.intervals(node)) + [
-            "time of a vertex attribute (the last value is kept)"
-        ] * earlier
+        timed = filter(self.intervals, self.values(node))
+        lost = ["time of a vertex attribute (the last value is kept)" for _ in timed]
+        return ["vertex's lifetime", *lost] if self.intervals(node) else lost
 
 
 def _covers(interval: Interval, start: Any, end: Any) -> bool:
+    """Whether an interval holds all of the time from `start` to `end`."""
     first, last = interval
-    return (first is None or (start is not None and first <= start)) and (
-        last is None or (end is not None and end <= last)
-    )
+    begun = first is None or (start is not None and first <= start)
+    return begun and (last is None or (end is not None and end <= last))

@@ -43,8 +43,8 @@ def read_gml(file: File, options: Options) -> Network:
                 ends = record.pop("source", None), record.pop("target", None)
                 if settings.get("multigraph"):
                     record.pop("key", None)  # NetworkX's number among parallel edges.
-                edges.append(((*ends, record), record.pop("directed", directed) in (1, "1")))
-        if strays := [end for edge, _ in edges for end in edge[:2] if end not in nodes]:
+                edges.append((*ends, record, record.pop("directed", directed) in (1, "1")))
+        if strays := [end for edge in edges for end in edge[:2] if end not in nodes]:
             raise InputError(f"An edge of {file.name} ends at {strays[0]!r}, which is no node's id.")
     unread = (f"graph's {key}" for key in settings if key != "multigraph")
     log = graphs.labelled(graphs.mixed_edges(nodes, edges, directed), "label", "name")
@@ -52,6 +52,7 @@ def read_gml(file: File, options: Options) -> Network:
 
 
 def _parse(text: str) -> Items:
+    """The keys and values of a document. A bracketed list is a value with keys of its own."""
     stack: list[Items] = [[]]
     key = None
     for token in _TOKEN.findall(text):

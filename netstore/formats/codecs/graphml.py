@@ -13,7 +13,7 @@ from netstore.formats import manifest, rows
 from netstore.formats.codecs import graphs
 from netstore.formats.codecs.graphs import Edge
 from netstore.formats.documents import collector_paused, frame_of, parse_xml
-from netstore.formats.files import POLARS_ERRORS, File, naming_errors
+from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
 from netstore.networks import Network
 
@@ -44,13 +44,17 @@ def declared(element: Element, name: str, kind: str, space: str) -> Key:
 
 def typed_record(keys: dict[str, Key], texts: dict[Any, str]) -> dict[str, Any]:
     """Values by name. A blank or Gephi's `null` is no number, and a key that was not declared holds text."""
-    found = ((name, read, texts.get(key, default)) for key, (name, read, default) in keys.items())
-    record = {
-        name: read(text)
-        for name, read, text in found
-        if text is not None and (read is str or text.strip() not in ("", "null", "NA"))
-    }
+    record = {}
+    for key, (name, read, default) in keys.items():
+        text = texts.get(key, default)
+        if text is not None and (read is str or text.strip() not in ("", "null", "NA")):
+            record[name] = read(text)
     return record | {key: text for key, text in texts.items() if key not in keys}
+
+
+def ends_of(edge: Element) -> tuple[str | None, str | None]:
+    """The ids of an edge's source and target."""
+    return edge.get("source"), edge.get("target")
 
 
 def graph_element(file: File, tag: str, options: Options) -> tuple[Element, Element, str]:
@@ -63,45 +67,34 @@ def graph_element(file: File, tag: str, options: Options) -> tuple[Element, Elem
 
 
 @collector_paused()
-def read_graphml(file: File, options: Options) -> Network | rows.Restored:
+def read_graphml(file: File, options: Options) -> Network:
     """GraphML. Nested graphs are flattened."""
     root, graph, space = graph_element(file, "graphml", options)
     if graph.find(f".//{space}hyperedge") is not None:
         raise InputError(f"{file.name} has <hyperedge> elements, which are not read. Save it as HIF.")
-    keys = {
-        owner: {
-            key.get("id", ""): declared(key, "attr.name", "attr.type", space)
-            for key in root.findall(f"{space}key")
-            if key.get("for", "all") in (owner, "all")
-        }
-        for owner in ("graph", "node", "edge")
-    }
+    keys: dict[str, dict[str, Key]] = {"graph": {}, "node": {}, "edge": {}}
+    for key in root.findall(f"{space}key"):
+        for owner in keys:
+            if key.get("for", "all") in (owner, "all"):
+                keys[owner][key.get("id", "")] = declared(key, "attr.name", "attr.type", space)
 
     def record(element: Element, owner: str) -> dict[str, Any]:
-        texts = {
-            data.get("key"): data.text or ""
-            for data in element
-            if data.tag == f"{space}data" and not len(data)
-        }
-        drawn = (
-            element.iterfind("./*/*/{*}NodeLabel") if owner == "node" and len(texts) < len(element) else ()
-        )
-        labels = [("label", label.text) for label in drawn if label.text]  # As yEd writes them.
-        return dict(labels) | typed_record(keys[owner], texts)
+        plain = (data for data in element if data.tag == f"{space}data" and not len(data))
+        texts = {data.get("key"): data.text or "" for data in plain}
+        drawn = owner == "node" and len(texts) < len(element)  # yEd puts a label among its drawing settings.
+        labels = element.iterfind("./*/*/{*}NodeLabel") if drawn else ()
+        labelled = [("label", label.text) for label in labels if label.text]
+        return dict(labelled) | typed_record(keys[owner], texts)
 
     default = "true" if graph.get("edgedefault") == "directed" else "false"
     with naming_errors(file.name, "GraphML", ValueError):
         nodes = {node.get("id"): record(node, "node") for node in graph.iter(f"{space}node")}
         found = [
-            (
-                (edge.get("source"), edge.get("target"), record(edge, "edge")),
-                _is_true(edge.get("directed", default)),
-            )
+            (*ends_of(edge), record(edge, "edge"), _is_true(edge.get("directed", default)))
             for edge in graph.iter(f"{space}edge")
         ]
         settings = record(graph, "graph")
-    embedded = settings.pop(manifest.KEY, None)
-    if own := own_network(file, embedded, nodes, found, options):
+    if own := own_network(file, settings.pop(manifest.KEY, None), nodes, found, options):
         return own
     edges = graphs.mixed_edges(nodes, found, directed=default == "true")
     if edges.vertices.names.str.contains(r"^n[0-9]+$").all():  # As igraph numbers them.
@@ -112,16 +105,16 @@ def read_graphml(file: File, options: Options) -> Network | rows.Restored:
 
 
 def own_network(
-    file: File, text: Any, nodes: dict[Any, Any], found: Sequence[tuple[Edge, bool]], options: Options
-) -> rows.Restored | None:
+    file: File, text: Any, nodes: dict, found: Sequence[Edge], options: Options
+) -> Network | None:
     """The network that netstore wrote, or None if `text` is no manifest of these edges."""
     if options.columns or not str(text).startswith(f'{{"{manifest.KEY}"'):
         return None
-    with naming_errors(file.name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
+    with naming_errors(file.name, "netstore wrote it", *manifest.DAMAGE):
         record = json.loads(text)
-        sources, targets = (graphs.names_of(edge[end] for edge, _ in found) for end in (0, 1))
+        sources, targets = (graphs.names_of(edge[end] for edge in found) for end in (0, 1))
         if record["checksum"] != rows.pairs_checksum(sources, targets):
             return None
-        edges = [{**values, "source": source, "target": target} for (source, target, values), _ in found]
+        edges = [{**values, "source": source, "target": target} for source, target, values, _ in found]
         vertices = [{**values, "vertex": name} for name, values in nodes.items()]
-        return rows.restore_records(frame_of(edges), frame_of(vertices), record, file.name)
+        return manifest.restore_document(frame_of(edges), frame_of(vertices), record, file.name)

@@ -10,18 +10,20 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.formats.account import note_reading
 from netstore.formats.documents import frame_of, text_of
 from netstore.formats.options import KEEP, Options, Question, find_column
 from netstore.formats.tables import cells
 from netstore.formats.tables.building import timed
 from netstore.formats.tables.table import Table
 from netstore.formats.tables.times import read_times
-from netstore.networks import Graph, History, Interactions, Network, Provenance, Vertices, columns, ties
+from netstore.networks import History, Interactions, Network, Vertices, columns, ties
 from netstore.networks.vertices import MODE
 
 T = TypeVar("T")
 Record = Mapping[Any, Any]
-Edge = tuple[Any, Any, Record]
+#: The ids of an edge's source and target, its attributes, and whether it is directed.
+Edge = tuple[Any, Any, Record, bool]
 
 #: What two modes are called where the format only numbers them.
 SIDES = ("left", "right")
@@ -57,10 +59,6 @@ def names_of(ids: Iterable[Any]) -> pl.Series:
     return pl.Series("vertex", texts, pl.String)
 
 
-def _without(frame: pl.DataFrame, *names: str) -> pl.DataFrame:
-    return pl.DataFrame([column for column in frame if column.name not in names])
-
-
 def labelled(edges: Interactions, *labels: str) -> Interactions:
     """Edges whose vertices are named by the first of these attributes that tells them all apart."""
     attributes = edges.vertices.attributes
@@ -68,30 +66,29 @@ def labelled(edges: Interactions, *labels: str) -> Interactions:
         if label in attributes.columns and not attributes[label].dtype.is_nested():
             names = names_of(attributes[label])
             if names.is_unique().all() and (names != "").fill_null(False).all():
-                return replace(edges, vertices=Vertices.unchecked(names, _without(attributes, label)))
+                return replace(edges, vertices=Vertices.unchecked(names, columns.without(attributes, label)))
     return edges
 
 
-def edges_of(nodes: Mapping[Any, Record], edges: Sequence[Edge], directed: bool) -> Interactions:
-    """Edges from records. An end that was not declared is a vertex without attributes."""
+def edges_of(nodes: Mapping[Any, Record], edges: Sequence[tuple], directed: bool) -> Interactions:
+    """Edges from their two ends and their attributes. An undeclared end is a vertex without attributes."""
     ends = [end for edge in edges for end in edge[:2]]
     nodes = {**nodes, **{end: {} for end in ends if end not in nodes}}
     number = {node: index for index, node in enumerate(nodes)}
     members = np.array([number[end] for end in ends], np.int32)
     vertices = Vertices(names_of(nodes), frame_of(list(nodes.values())))
-    attributes = frame_of([record for _, _, record in edges])
-    return Interactions.from_pairs(
-        vertices, members[::2], members[1::2], directed=directed, attributes=attributes
-    )
+    offsets, attributes = np.arange(0, len(members) + 1, 2), frame_of([edge[2] for edge in edges])
+    return Interactions(vertices, members, offsets, directed=directed, attributes=attributes)
 
 
-def mixed_edges(
-    nodes: Mapping[Any, Record], edges: Sequence[tuple[Edge, bool]], directed: bool
-) -> Interactions:
-    """Edges that each say whether they are directed. Among directed ones, an undirected one is a pair."""
-    directed = any(arrow for _, arrow in edges) if edges else directed
-    back = [(b, a, record) for (a, b, record), arrow in edges if directed and not arrow and a != b]
-    return edges_of(nodes, [edge for edge, _ in edges] + back, directed)
+def mixed_edges(nodes: Mapping[Any, Record], edges: Sequence[Edge], directed: bool) -> Interactions:
+    """Edges that each say whether they are directed. Among directed ones, an undirected one is a pair.
+
+    `directed` matters only if there are no edges.
+    """
+    directed = any(arrow for _, _, _, arrow in edges) if edges else directed
+    back = [(b, a, record) for a, b, record, arrow in edges if directed and not arrow and a != b]
+    return edges_of(nodes, [*edges, *back], directed)
 
 
 def second_mode(network: Network) -> list[bool] | None:
@@ -111,14 +108,13 @@ def _with_modes(edges: Interactions, options: Options) -> Interactions:
             second = np.array([value == 1 for value in values])
             if set(values) == {0, 1} and (second[edges.source] != second[edges.target]).all():
                 modes = [] if vertices.modes else [pl.Series(MODE, SIDES).gather(second.astype(int))]
-                attributes = columns.beside(modes, _without(vertices.attributes, marker.name))
+                attributes = columns.beside(modes, columns.without(vertices.attributes, marker.name))
                 return replace(edges, vertices=Vertices.unchecked(vertices.names, attributes))
     if options.two_mode and not vertices.modes:
         if not edges.degrees.all():
             raise InputError("`two_mode` cannot tell the mode of a vertex that has no edges.")
-        vertices, members = vertices.in_two_modes(
-            edges.members, np.tile([0, 1], edges.rows), ("source", "target")
-        )
+        is_target = np.tile([0, 1], edges.rows)
+        vertices, members = vertices.in_two_modes(edges.members, is_target, ("source", "target"))
         return replace(edges, vertices=vertices, members=members)
     return edges
 
@@ -131,39 +127,33 @@ def graph_or_log(
     `multiple` says that the source allows a pair many edges, even if none has more than one. `unread` names
     what the source holds and the network will not.
     """
-    edges, held = _with_modes(edges, options), set(edges.attributes.columns)
+    edges, present = _with_modes(edges, options), set(edges.attributes.columns)
     network: Network
-    if multiple and options.kind in (None, "history") and ({"start", "end"} <= held or "wave" in held):
+    if multiple and options.kind in (None, "history") and ({"start", "end"} <= present or "wave" in present):
         network = _history(edges, name, options)
-    elif (
-        options.kind is None
-        and not (options.columns or multiple or options.time_unit)
-        and ties.is_simple(edges)
-    ):
-        network = Graph(
-            edges.vertices, edges.source, edges.target, directed=edges.directed, attributes=edges.attributes
-        )
+    elif options.kind == "graph":
+        network = edges
     else:
-        network = edges if options.kind == "graph" else with_roles(edges, name, options)
-    columns.set_fields(network, provenance=Provenance(reading={"unread": dict(Counter(unread))}))
+        may_be_graph = not (options.kind or options.columns or options.time_unit or multiple)
+        network = (may_be_graph and ties.graph_if_simple(edges)) or with_roles(edges, name, options)
+    note_reading(network, unread=dict(Counter(unread)))
     return network
 
 
 def _history(edges: Interactions, name: str, options: Options) -> History:
-    table, held = Table.of(edges.attributes, name), edges.attributes
-    names = ["start", "end"] if "start" in held.columns else ["wave"]
-    start, *end = (read_times(held[column], table, options, "end") for column in names)
-    ends, rest = (edges.vertices, edges.source, edges.target), _without(held, *names)
-    if not end:
-        return ties.from_waves(*ends, start, rest, directed=edges.directed)
-    dtype = (start if start.count() else end[0]).dtype
-    start, stop = (
-        column if column.count() else pl.Series(dtype=dtype).clear(len(table)) for column in (start, *end)
-    )
+    """The history of edges that have the attributes `start` and `end`, or else `wave`."""
+    table = Table.of(edges.attributes, name)
+    names = ["start", "end"] if "start" in edges.attributes else ["wave"]
+    times = [read_times(edges.attributes[column], table, options, "end") for column in names]
+    edges = replace(edges, attributes=columns.without(edges.attributes, *names))
+    if names == ["wave"]:
+        return ties.from_waves(edges, times[0])
+    blank = (times[0] if times[0].count() else times[1]).clear(len(table))
+    start, end = (column if column.count() else blank for column in times)
     table.refuse(
-        stop <= start, stop, "ends at {}, no later than it starts, as only a log can.", {"kind": "edge"}
+        end <= start, end, "ends at {}, no later than it starts, as only a log can.", {"kind": "edge"}
     )
-    return ties.from_spells(*ends, start, stop, rest, directed=edges.directed)
+    return ties.from_spells(edges, start, end)
 
 
 def with_roles(network: Interactions, name: str, options: Options) -> Interactions:
@@ -187,5 +177,5 @@ def with_roles(network: Interactions, name: str, options: Options) -> Interactio
                     used.append(label)
     if not used:
         return network
-    rest = replace(network, attributes=_without(network.attributes, *used))
+    rest = replace(network, attributes=columns.without(network.attributes, *used))
     return timed(rest, found.get("time"), found.get("count"))

@@ -12,10 +12,9 @@ from netstore.core.errors import InputError
 from netstore.formats import limits, manifest, rows
 from netstore.formats.codecs import graphs
 from netstore.formats.codecs.hif_schema import ATTRIBUTE, Fields, attribute_fields, checked_fields
-from netstore.formats.documents import column_of, text_of
-from netstore.formats.files import POLARS_ERRORS, naming_errors
+from netstore.formats.documents import frame_of_columns, text_of
+from netstore.formats.files import naming_errors
 from netstore.formats.options import Options
-from netstore.formats.tables.table import literal
 from netstore.networks import Interactions, Network, Provenance, Vertices, columns
 from netstore.numerics import ragged
 
@@ -23,7 +22,7 @@ from netstore.numerics import ragged
 EDGE_ID = "interaction"
 
 
-def from_hif(document: Any, name: str, options: Options) -> Network | rows.Restored:
+def from_hif(document: Any, name: str, options: Options) -> Network:
     """A HIF document. Its metadata, and its edges without members, are kept in the provenance."""
     nodes, edges, incidences = checked_fields(document, name)
     _tell_apart("node", nodes, incidences)
@@ -31,7 +30,7 @@ def from_hif(document: Any, name: str, options: Options) -> Network | rows.Resto
     metadata = dict(document.get("metadata", {}))
     embedded = metadata.pop(manifest.KEY, None)
     if embedded and not options.columns:
-        with naming_errors(name, "netstore wrote it", *manifest.DAMAGE, *POLARS_ERRORS):
+        with naming_errors(name, "netstore wrote it", *manifest.DAMAGE):
             if own := _own(embedded, nodes, edges, incidences, name):
                 return own
     kind = document.get("network-type", "undirected")
@@ -64,15 +63,14 @@ def from_xgi_json(document: dict[str, Any], name: str, options: Options) -> Netw
             "node": [node for listed in members.values() for node in listed],
         }
         details = {"metadata": dict(document.get("hypergraph-data", {}))}
-    return graphs.with_roles(
-        _hypergraph(nodes, edges, incidences, name, details, repeats=True), name, options
-    )
+    network = _hypergraph(nodes, edges, incidences, name, details, repeats=True)
+    return graphs.with_roles(network, name, options)
 
 
 def _hypergraph(
     nodes: Fields, edges: Fields, incidences: Fields, name: str, details: dict[str, Any], repeats: bool
 ) -> Interactions:
-    """Without `repeats`, an incidence that is listed twice, with nothing to tell the two apart, is one."""
+    """Build the hyperedges. Without `repeats`, an incidence that is listed twice alike counts once."""
     used = graphs.names_of(incidences["edge"])
     edges, empty = _with_members(edges, used)
     ids, edge = _numbered(edges, "edge", used)
@@ -120,12 +118,9 @@ def _numbered(declared: Fields, key: str, used: pl.Series) -> tuple[Vertices, np
     """The declared ids with their attributes and then any others, and the number of each one that is used."""
     ids, attributes = graphs.names_of(declared[key]), _attributes(declared)
     table, numbers = Vertices.encode(pl.concat([ids, used]))
-    own, numbers = np.split(numbers, [len(ids)])
-    if attributes.width and own.max() + 1 < len(own):  # What is declared twice has the attributes of both.
-        merged = attributes.group_by(pl.Series("\0", own), maintain_order=True)
-        attributes = merged.agg(pl.all().last(ignore_nulls=True)).drop("\0")
-    filled = [column.extend_constant(None, len(table) - len(column)) for column in attributes]
-    return Vertices.unchecked(table.names, pl.DataFrame(filled)), numbers
+    # What is declared twice has the attributes of both.
+    merged = columns.last_values(attributes, numbers[: len(ids)], len(table))
+    return Vertices.unchecked(table.names, merged), numbers[len(ids) :]
 
 
 def _attrs(fields: Fields) -> Fields:
@@ -141,10 +136,6 @@ def _filled(fields: Fields) -> Fields:
     }
 
 
-def _columns(found: Fields) -> dict[str, pl.Series]:
-    return {literal(key): column_of("", values) for key, values in found.items()}
-
-
 def _attributes(fields: Fields) -> pl.DataFrame:
     """The records' `attrs`, with their weight and direction among them."""
     found = _filled(fields)
@@ -158,18 +149,19 @@ def _attributes(fields: Fields) -> pl.DataFrame:
                 else:
                     values = [outer if inner is None else inner for inner, outer in both()]
             found[name] = values
-    return pl.DataFrame(_columns(found))
+    return frame_of_columns(found.items())
 
 
 def _own(
     record: manifest.Manifest, nodes: Fields, edges: Fields, incidences: Fields, name: str
-) -> rows.Restored | None:
+) -> Network | None:
+    """The network that netstore wrote, or None if its manifest no longer describes the document."""
     used, members = (graphs.names_of(incidences[key]) for key in ("edge", "node"))
     if record["checksum"] != rows.pairs_checksum(used, members):
         return None  # Another tool has changed the edges, and kept the metadata.
     ids, edge = _numbered(_with_members(edges, used)[0], "edge", used)
     schema, by_member = manifest.schema(record), record.get("member_attributes", [])
-    flat, facts = {"members": members}, pl.DataFrame(_columns(_filled(incidences)) if by_member else {})
+    flat, facts = {"members": members}, frame_of_columns(_filled(incidences).items() if by_member else ())
     for label, (column, dtype) in zip(reversed(by_member), reversed(schema.items()), strict=False):
         if not isinstance(dtype, pl.List):
             raise ValueError(f"its metadata lists the member attribute {label!r}, which has no column")
@@ -177,11 +169,11 @@ def _own(
             flat[column] = manifest.conformed(facts, pl.Schema({label: dtype.inner}), record).to_series()
         else:
             flat[column] = pl.Series(dtype=dtype.inner).clear(len(members))
-    lists = pl.DataFrame(flat).group_by(pl.Series("row", edge), maintain_order=True).agg(pl.all()).drop("row")
+    lists = manifest.lists_by_row(pl.DataFrame(flat), edge)
     if schema.names()[0] == "source":
         ends = lists.drop_in_place("members").list
         lists = pl.DataFrame([*lists, ends.first().alias("source"), ends.last().alias("target")])
     table = pl.DataFrame({EDGE_ID: ids.names} | lists.to_dict() | ids.attributes.to_dict())
     vertices = _numbered(nodes, "node", members.clear())[0]
     listed = pl.DataFrame(vertices.attributes.to_dict() | {"vertex": vertices.names})
-    return rows.restore_records(table, listed, record, name)
+    return manifest.restore_document(table, listed, record, name)

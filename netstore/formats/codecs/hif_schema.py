@@ -1,4 +1,4 @@
-"""Holding a document against the HIF schema. A general validator would take far longer than the reading."""
+"""Checking a document against the HIF schema. A general validator would take far longer than the reading."""
 
 from collections.abc import Callable
 from functools import partial
@@ -68,7 +68,7 @@ def attribute_fields(attrs: list[Any]) -> Fields:
 
 
 def record_lists() -> dict[str, Callable[[], Records]]:
-    """What makes each of one document's lists."""
+    """For each of one document's lists, a function that makes its empty `Records`."""
     texts: dict[str, str] = {}
     return {part: partial(Records, part, texts) for part in _PARTS}
 
@@ -114,26 +114,23 @@ def _fields(
         values: list[Any] = list(map(dict.get, records, repeat(name), repeat(...)))
         types = set(map(type, values))
         valid = (
-            valid and types <= _USUAL[name] and (name != "direction" or set(values) <= {"head", "tail", ...})
+            valid and types <= _USUAL[name] and (name != "direction" or {*values} <= {"head", "tail", ...})
         )
         if types == {str}:
             values = list(map(texts.setdefault, values, values))
-        fields[name] = (
-            [None if value is ... else value for value in values] if EllipsisType in types else values
-        )
+        elif EllipsisType in types:
+            values = [None if value is ... else value for value in values]
+        fields[name] = values
     return fields, valid
 
 
 def _record_fault(record: Any, needed: set[str], allowed: set[str]) -> str | None:
     if not isinstance(record, dict):
         return "is not an object"
-    if not needed <= record.keys() <= allowed:
-        unknown = record.keys() - allowed
-        return (
-            f"has the unknown field {min(unknown)!r}"
-            if unknown
-            else f"has no {min(needed - record.keys())!r}"
-        )
+    if unknown := record.keys() - allowed:
+        return f"has the unknown field {min(unknown)!r}"
+    if missing := needed - record.keys():
+        return f"has no {min(missing)!r}"
     for name in needed:
         value = record[name]
         if type(value) not in (str, int) and not (type(value) is float and value.is_integer()):

@@ -9,20 +9,22 @@ import polars as pl
 
 from netstore.formats import manifest, rows, values
 from netstore.formats.codecs.hif import EDGE_ID
-from netstore.networks import Interactions, Network, columns
+from netstore.networks import Network, columns
+from netstore.networks.rows import Rows
 from netstore.numerics import ragged
 
 
 def hif(network: Network) -> Iterator[bytes]:
     """The text of a HIF file, in parts. Metadata and empty edges that were read from HIF are kept."""
     table, vertices = manifest.rows_of(network), network.vertices.to_frame()
-    by_member = network.member_attributes if isinstance(network, Interactions) else pl.DataFrame()
-    attributes = table[:, 1 if table.columns[0] == "members" else 2 : table.width - by_member.width]
+    layout = Rows.of(network)
+    first = 1 if table.columns[0] == "members" else 2
+    attributes = table[:, first : table.width - layout.member_attributes.width]
     ids = pl.int_range(table.height, eager=True).cast(pl.String)
     own = attributes.get_column(EDGE_ID, default=None)
     if own is not None and own.dtype == pl.String and own.is_unique().all() and not own.has_nulls():
         ids, attributes = own, attributes.drop(EDGE_ID)
-    links, facts = _incidences(network, ids, by_member)
+    links, facts = _incidences(network, layout, ids)
     record = manifest.describe(network, table, vertices_in_file=True)
     record["checksum"] = rows.pairs_checksum(links["edge"], links["node"])
     kept = next((step.details for step in network.provenance.steps() if step.origin == "file"), {})
@@ -45,12 +47,9 @@ def _json(value: Any) -> str:
     return json.dumps(value, default=str)
 
 
-def _incidences(network: Network, ids: pl.Series, facts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _incidences(network: Network, layout: Rows, ids: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The fields and attributes of each incidence, with its `position` where order or repeats matter."""
-    if isinstance(network, Interactions):
-        members, offsets = network.members, network.offsets
-    else:
-        members, offsets = ragged.paired(network.source, network.target)
+    members, offsets, facts = layout.members, layout.offsets, layout.member_attributes
     row = np.repeat(np.arange(len(ids), dtype=np.int32), np.diff(offsets))
     position = pl.Series("position", np.arange(len(row)) - offsets[row])
     links = {"edge": ids.gather(row), "node": network.vertices.names.gather(members)}

@@ -9,7 +9,6 @@ from netstore.formats.codecs import graphs, hif, hif_schema, traces
 from netstore.formats.documents import text_of
 from netstore.formats.files import File, naming_errors
 from netstore.formats.options import Options
-from netstore.formats.rows import Restored
 from netstore.formats.tables.layout import names_roles
 from netstore.formats.tables.table import Table
 from netstore.networks import Network
@@ -18,12 +17,12 @@ _HIF_KEYS = {"incidences", "network-type"}
 
 
 @documents.collector_paused()
-def read_json(file: File, options: Options) -> Network | Table | Restored:
+def read_json(file: File, options: Options) -> Network | Table:
     """Choose a reader by the document's keys."""
-    start, told = file.utf8[: 2**16].lstrip(), options.format in ("hif", "xgi")
-    if not told and b'"result"' in start and re.search(rb'"(msm_id|prb_id|hop)"', start):
+    start, named = file.utf8[: 2**16].lstrip(), options.format in ("hif", "xgi")
+    if not named and b'"result"' in start and re.search(rb'"(msm_id|prb_id|hop)"', start):
         return traces.read_atlas(file, options)
-    if not told and (not start.startswith(b"{") or documents.is_json_lines(file)):
+    if not named and (not start.startswith(b"{") or documents.is_json_lines(file)):
         return documents.json_table(file)
     documents.check_depth(file)
     if b'"incidences"' in file.utf8 and options.format != "xgi":
@@ -34,7 +33,7 @@ def read_json(file: File, options: Options) -> Network | Table | Restored:
     keys = document.keys() if isinstance(document, dict) else set()
     if options.format == "xgi" or "edge-dict" in keys:
         return hif.from_xgi_json(document, file.name, options)
-    if told or ".hif" in file.name.lower() or keys & _HIF_KEYS or not keys:
+    if named or ".hif" in file.name.lower() or keys & _HIF_KEYS or not keys:
         return hif.from_hif(document, file.name, options)
     for graph in (document, document.get("elements"), document.get("graph")):
         if isinstance(graph, dict) and "nodes" in graph and graph.keys() & {"links", "edges"}:
@@ -46,9 +45,7 @@ def _records(document: dict[str, Any], options: Options) -> list[Any]:
     """The rows in an object: under one key as web services send them, by column as pandas does, or itself."""
     values = document.values()
     if not names_roles(list(document), options):
-        lists = [
-            value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)
-        ]
+        lists = [each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)]
         return lists[0] if len(lists) == 1 else [document]
     if not all(isinstance(column, dict) for column in values):
         return [document]
@@ -68,15 +65,14 @@ def _node_link(document: dict[str, Any], name: str, options: Options) -> Network
         links = list(map(_flattened, document["links" if "links" in document else "edges"]))
         keys = ("from", "to") if links and "source" not in links[0] else ("source", "target")
         if not all(keys[0] in link and keys[1] in link for link in links):
-            raise InputError(
-                f"{name} has no 'incidences', as HIF would, and an edge has no source or target."
-            )
+            fault = "has no 'incidences', as HIF would, and an edge has no source or target"
+            raise InputError(f"{name} {fault}.")
         ends = [link.pop(key) for link in links for key in keys]
         names, ends = _node_names(nodes, ends, name)
         stated = document.get("options", {}).get("type", "undirected") != "undirected"
         directed = document.get("directed", stated) in (True, "true", "1")
         arrows = [link.pop("directed", directed) and not link.pop("undirected", False) for link in links]
-        found = list(zip(zip(ends[::2], ends[1::2], links, strict=True), map(bool, arrows), strict=True))
+        found = list(zip(ends[::2], ends[1::2], links, map(bool, arrows), strict=True))
         edges = graphs.mixed_edges(dict(zip(names, nodes, strict=True)), found, directed)
     known = ("nodes", "links", "edges", "directed", "multigraph", "options")
     unread = (f"graph's {key}" for key, value in document.items() if value and key not in known)

@@ -30,34 +30,26 @@ def read_mbox(file: File, options: Options) -> Interactions:
         raise InputError(f"{file.name} has no line such as 'From ann@example.org Fri Mar  1 09:30:00 2024'.")
     messages: dict[object, tuple[datetime, str | None, list[tuple[str, str]]]] = {}
     without_sender = 0
-    for number, (envelope, following) in enumerate(zip(envelopes, [*envelopes[1:], None], strict=False), 1):
-        end = _END_OF_HEADERS.search(
-            file.data, envelope.end(), following.start() if following else len(file.data)
-        )
-        with naming_errors(
-            f"Message {number:,} of {file.name}", "mail", LookupError, ValueError, RecursionError
-        ):
-            text = file.data[envelope.end() : end.start() if end else None].decode(
-                options.encoding or "utf-8", "replace"
-            )
-            headers = HeaderParser().parsestr(text)
+    stops = [*(envelope.start() for envelope in envelopes[1:]), len(file.data)]
+    for number, (envelope, stop) in enumerate(zip(envelopes, stops, strict=False), 1):
+        place = f"Message {number:,} of {file.name}"
+        end = _END_OF_HEADERS.search(file.data, envelope.end(), stop)
+        with naming_errors(place, "mail", LookupError, ValueError, RecursionError):
+            text = file.data[envelope.end() : end.start() if end else None]
+            headers = HeaderParser().parsestr(text.decode(options.encoding or "utf-8", "replace"))
             people = _people(headers)
         if not people or people[0][1] != "from":
             without_sender += 1
             continue
         sent = _instant(headers["date"]) or _instant(" ".join(envelope[0].decode("latin-1").split()[2:]))
         if sent is None:
-            raise InputError(
-                f"Message {number:,} of {file.name} has no date that can be read: {headers['date']!r}."
-            )
+            raise InputError(f"{place} has no date that can be read: {headers['date']!r}.")
         identity = (headers["message-id"] or "").strip() or None
         messages.setdefault((identity, sent) if identity else number, (sent, identity, people))
     kept = list(messages.values())
-    entries = pl.DataFrame(
-        [entry for *_, people in kept for entry in people],
-        {"address": pl.String, "field": pl.String},
-        orient="row",
-    )
+    listed = [entry for *_, people in kept for entry in people]
+    entries = pl.DataFrame(listed, {"address": pl.String, "field": pl.String}, orient="row")
+    details = {"without_sender": without_sender, "repeats": len(envelopes) - without_sender - len(kept)}
     return Interactions(
         *Vertices.encode(entries["address"]),
         offsets_of(np.array([len(people) for *_, people in kept], np.int64)),
@@ -65,24 +57,21 @@ def read_mbox(file: File, options: Options) -> Interactions:
         time=pl.Series([message[0] for message in kept], dtype=INSTANT),
         attributes=pl.DataFrame({"message_id": [message[1] for message in kept]}, {"message_id": pl.String}),
         member_attributes=entries.select("field"),
-        provenance=Provenance(
-            details={"without_sender": without_sender, "repeats": len(envelopes) - without_sender - len(kept)}
-        ),
+        provenance=Provenance(details=details),
     )
 
 
 def _people(headers: Message) -> list[tuple[str, str]]:
     """Addresses in lower case, with their fields. A recipient who is named twice got one message."""
-    found = {
-        field: [address for line in headers.get_all(field, []) for address in _addresses(line)]
-        for field in ("from", "to", "cc", "bcc")
-    }
-    sender = [(address, "from") for address in found.pop("from")[:1]]
+
+    def addresses(field: str) -> list[str]:
+        return [address for line in headers.get_all(field, []) for address in _addresses(line)]
+
     recipients: dict[str, str] = {}
-    for field, addresses in found.items():
-        for address in addresses:
+    for field in ("to", "cc", "bcc"):
+        for address in addresses(field):
             recipients.setdefault(address, field)
-    return [*sender, *recipients.items()]
+    return [*((sender, "from") for sender in addresses("from")[:1]), *recipients.items()]
 
 
 @lru_cache(2**16)

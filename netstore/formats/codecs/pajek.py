@@ -55,9 +55,8 @@ def read_pajek(file: File, options: Options) -> Network:
         except InputError:
             raise
         except (ValueError, IndexError) as error:
-            raise InputError(
-                f"Line {number:,} of {file.name} is not Pajek: {line[:60]!r} ({error})."
-            ) from None
+            place = f"Line {number:,} of {file.name}"
+            raise InputError(f"{place} is not Pajek: {line[:60]!r} ({error}).") from None
     nodes = {number: reader.nodes.get(number, {}) for number in range(1, reader.size + 1)}
     for number, record in nodes.items() if reader.first_mode else ():
         record[MODE] = graphs.SIDES[number > reader.first_mode]
@@ -71,7 +70,7 @@ def read_pajek(file: File, options: Options) -> Network:
                 continue
         reader.unread.append(f"{each.kind} {each.title}".strip())
     points = [end for times in reader.time_sets for span in times for end in span if math.isfinite(end)]
-    lines = reader.spells(min(points), max(points)) if points else [line[:2] for line in reader.lines]
+    lines = reader.spells(min(points), max(points)) if points else [edge for edge, _ in reader.lines]
     edges = graphs.labelled(graphs.mixed_edges(nodes, lines, reader.arcs), "label")
     multiple = bool(points) or len(reader.relations) > 1
     network = graphs.graph_or_log(edges, file.name, options, multiple, reader.unread)
@@ -87,7 +86,7 @@ class _Reader:
     def __init__(self) -> None:
         self.section, self.size, self.first_mode, self.cell, self.arcs = "", 0, 0, 0, False
         self.nodes: dict[int, dict[str, Any]] = {}
-        self.lines: list[tuple[Edge, bool, TimeSet]] = []
+        self.lines: list[tuple[Edge, TimeSet]] = []
         self.present: dict[int, TimeSet] = {}
         self.time_sets: list[TimeSet] = []
         self.relations: dict[str, str] = {}
@@ -117,18 +116,17 @@ class _Reader:
             key = words.pop(0)[:-1]
             relation = {"relation": self.relations.setdefault(key, key)}
         directed = not (self.section.startswith("*edges") or (self.section == "*matrix" and self.first_mode))
-        self.lines += [((a, b, record | relation), directed, times) for a, b, record in self._edges(words)]
+        self.lines += [((a, b, record | relation, directed), times) for a, b, record in self._edges(words)]
 
     def _begin(self, words: list[str]) -> None:
+        """Start a section, such as `*Vertices 10` or `*Arcs :2 "advice"`."""
         self.section, self.cell, self.relation = words[0].lower(), 0, {}
         self.arcs |= self.section.startswith("*arcs")
         if self.section == "*vertices":
             if self.size:
                 raise ValueError("a second network must begin with *Network")
-            self.size, self.first_mode = (
-                int(words[1]),
-                int(words[2]) if words[2:] and words[2].isdigit() else 0,
-            )
+            self.size = int(words[1])
+            self.first_mode = int(words[2]) if words[2:] and words[2].isdigit() else 0
             limits.check_declared(self.size, "The file")
         elif len(words) > 1 and words[1].startswith(":"):
             key, *title = words[2:] if words[1] == ":" else [words[1][1:], *words[2:]]
@@ -140,6 +138,7 @@ class _Reader:
         return int(word)
 
     def _describe(self, vertex: int, words: list[str], times: TimeSet) -> None:
+        """Note a vertex's label, its coordinates and when it is present."""
         record = self.nodes.setdefault(vertex, {})
         self.present[vertex] = times
         if words:
@@ -150,11 +149,11 @@ class _Reader:
         self.unread += ["drawing settings of a vertex"] * bool(words)
 
     def _edges(self, words: list[str]) -> list[tuple[int, int, dict[str, Any]]]:
+        """The two ends and the attributes of each edge that one line of the current section gives."""
         if self.section in ("*arcs", "*edges"):
             rest = words[2:]
-            record: dict[str, Any] = (
-                {"weight": float(rest.pop(0))} if rest and rest[0][:1] in "+-.0123456789" else {}
-            )
+            weighted = rest and rest[0][:1] in "+-.0123456789"
+            record: dict[str, Any] = {"weight": float(rest.pop(0))} if weighted else {}
             if "l" in rest[:-1]:
                 record["label"] = unescaped(rest[rest.index("l") + 1])
             self.unread += ["drawing settings of a line"] * (len(rest) > 2 * ("label" in record))
@@ -168,15 +167,15 @@ class _Reader:
         self.cell += len(words)
         return [(i + 1, self.first_mode + j + 1, {"weight": value}) for (i, j), value in cells if value]
 
-    def spells(self, first: float, last: float) -> list[tuple[Edge, bool]]:
+    def spells(self, first: float, last: float) -> list[Edge]:
         """A spell for each stretch in which a line and both its vertices are present."""
-        found: list[tuple[Edge, bool]] = []
-        for (source, target, record), directed, times in self.lines:
+        found: list[Edge] = []
+        for (source, target, record, directed), times in self.lines:
             for end in (source, target):
                 spans = ((max(a, c), min(b, d)) for a, b in times for c, d in self.present.get(end, _ALWAYS))
                 times = [(start, stop) for start, stop in spans if start <= stop]
             self.unread += ["line whose vertices are never present with it"] * (not times)
             for start, stop in times:
                 spell = {"start": max(start, first), "end": stop + 1 if stop < last else None}
-                found.append(((source, target, {**record, **spell}), directed))
+                found.append((source, target, {**record, **spell}, directed))
         return found

@@ -7,7 +7,7 @@ it never joins the routers beside it and is never shared with another trace.
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Any
@@ -28,6 +28,8 @@ _HEADER = re.compile(r"(?:traceroute6?|Tracing route) to (\S+)(?: +[(\[](\S+)[)\
 _HOP = re.compile(r"\s*([0-9]{1,3})\s+(\S.*)")
 _ROUND_TRIP = re.compile(r"(?<![\w.:-])<?([0-9]+(?:[.,][0-9]+)?) ?ms\b")
 _ADDRESS = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9a-fA-F]{0,4}(?::[0-9a-fA-F.]{0,15}){2,7}(?:%\w+)?")
+#: What begins a word that is no router: a lost probe, an error code, an AS number or an MPLS label.
+_ANNOTATIONS = ("*", "!", "[AS", "[*", "<")
 _LAST_HOP = 255
 
 
@@ -36,6 +38,11 @@ class _Hop:
     answers: list[str] = field(default_factory=list)
     host: str | None = None
     rtt: float | None = None
+
+    @property
+    def others(self) -> str | None:
+        """The routers that answered besides the first."""
+        return " ".join(list(dict.fromkeys(self.answers))[1:]) or None
 
 
 @dataclass
@@ -61,6 +68,7 @@ def from_traceroutes(files: Sequence[File]) -> Interactions:
 
 
 def _traces(text: str) -> list[_Trace]:
+    """Cut traceroute's output into traces, at each header and wherever the hops' numbers start again."""
     traces, last = [_Trace({})], 0
     for line in text.split("\n"):
         line = line[:2000]
@@ -85,11 +93,7 @@ def _note(hop: _Hop, line: str) -> None:
     trip = _ROUND_TRIP.search(line)
     if not trip:
         return
-    words = [
-        word
-        for word in _ROUND_TRIP.sub(" ", line).split()
-        if not word.startswith(("*", "!", "[AS", "[*", "<"))
-    ]
+    words = [word for word in _ROUND_TRIP.sub(" ", line).split() if not word.startswith(_ANNOTATIONS)]
     answers: list[str] = []
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if following[:1] in ("(", "[") and word[0] not in "([":
@@ -105,9 +109,8 @@ def _note(hop: _Hop, line: str) -> None:
 def read_atlas(file: File, options: Options) -> Interactions:
     """RIPE Atlas traceroute results, one a line or in one list."""
     results = json_values(file)
-    with naming_errors(
-        file.name, "RIPE Atlas traceroutes", KeyError, TypeError, AttributeError, ValueError, OverflowError
-    ):
+    faults = (KeyError, TypeError, AttributeError, ValueError, OverflowError)
+    with naming_errors(file.name, "RIPE Atlas traceroutes", *faults):
         traces = [_result(result) for result in results]
         _separate_private(traces)
         stamps = [result.get("timestamp") for result in results]
@@ -125,9 +128,7 @@ def _result(result: dict[str, Any]) -> _Trace:
             if not 0 < entry["hop"] <= _LAST_HOP:
                 raise ValueError(f"there is a hop {entry['hop']}")
             # A late reply answers an earlier hop's packet.
-            replies = [
-                reply for reply in entry.get("result", ()) if reply.get("from") and "late" not in reply
-            ]
+            replies = [each for each in entry.get("result", ()) if each.get("from") and "late" not in each]
             rtt = next((float(reply["rtt"]) for reply in replies if "rtt" in reply), None)
             trace.hops[int(entry["hop"])] = _Hop([str(reply["from"]) for reply in replies], rtt=rtt)
     return trace
@@ -135,44 +136,32 @@ def _result(result: dict[str, Any]) -> _Trace:
 
 def _separate_private(traces: list[_Trace]) -> None:
     """Many homes have a 192.168.1.1. A private address that several probes saw is a router for each."""
+    answered = [(trace.facts["probe"], hop) for trace in traces for hop in trace.hops.values() if hop.answers]
     probes = defaultdict(set)
-    for trace in traces:
-        for hop in trace.hops.values():
-            if hop.answers:
-                probes[hop.answers[0]].add(trace.facts["probe"])
+    for probe, hop in answered:
+        probes[hop.answers[0]].add(probe)
     shared = {name for name, seen in probes.items() if len(seen) > 1 and not ip_address(name).is_global}
-    for trace in traces if shared else ():
-        for hop in trace.hops.values():
-            if hop.answers and hop.answers[0] in shared:
-                first = hop.answers[0]
-                hop.answers = [
-                    f"{first} (probe {trace.facts['probe']})",
-                    *(a for a in hop.answers if a != first),
-                ]
+    for probe, hop in answered:
+        if (first := hop.answers[0]) in shared:
+            hop.answers = [f"{first} (probe {probe})", *(other for other in hop.answers if other != first)]
 
 
-def _steps(trace: _Trace) -> Iterator[tuple[int, _Hop]]:
-    """The hops up to the last that answered. Stars after it are not known to be routers at all."""
+def _steps(trace: _Trace) -> list[tuple[int, _Hop]]:
+    """The numbered hops up to the last that answered. Stars after it are not known to be routers at all."""
     last = max((number for number, hop in trace.hops.items() if hop.answers), default=0)
-    previous = None
-    for number in sorted(trace.hops) if last else ():
-        if number > last:
-            return
-        if previous is not None and number > previous + 1:
-            # Atlas gives up and tries hop 255, which says nothing of how many hops lie between.
-            skipped = range(previous + 1, previous + 2 if number == _LAST_HOP else number)
-            yield from ((missing, _Hop()) for missing in skipped)
-        yield number, trace.hops[number]
-        previous = number
     if not last:
-        yield 1, _Hop()
+        return [(1, _Hop())]
+    # Atlas gives up and tries hop 255, which says nothing of how many hops lie between. One stands for them.
+    before = max((number for number in trace.hops if number < last), default=last)
+    stop = min(before + 2, last) if last == _LAST_HOP else last
+    return [(number, trace.hops.get(number) or _Hop()) for number in (*range(min(trace.hops), stop), last)]
 
 
 def _paths(traces: list[_Trace], files: Sequence[File], time: pl.Series | None = None) -> Interactions:
+    """One path for each trace, with each hop's number, round-trip time and other routers."""
     # Silent hops stay apart even when several files are appended to one stored network.
-    batch = hashlib.sha256(
-        b"".join(file.name.encode(errors="replace") + file.data for file in files)
-    ).hexdigest()[:8]
+    content = b"".join(file.name.encode(errors="replace") + file.data for file in files)
+    batch = hashlib.sha256(content).hexdigest()[:8]
     steps = [(row, number, hop) for row, trace in enumerate(traces) for number, hop in _steps(trace)]
     names = (hop.answers[0] if hop.answers else f"* {batch}.{row + 1}.{number}" for row, number, hop in steps)
     vertices, members = Vertices.encode(graphs.names_of(names))
@@ -180,12 +169,11 @@ def _paths(traces: list[_Trace], files: Sequence[File], time: pl.Series | None =
     described = {"silent": vertices.names.str.starts_with("* ")}
     if hosts:
         described["host"] = pl.Series([hosts.get(name) for name in vertices.names], dtype=pl.String)
-    others = [" ".join(list(dict.fromkeys(hop.answers))[1:]) or None for _, _, hop in steps]
-    by_hop = {
-        "hop": [number for _, number, _ in steps],
-        "rtt": [hop.rtt for _, _, hop in steps],
-        "others": others,
-    }
+    by_hop = [
+        pl.Series("hop", [number for _, number, _ in steps], pl.Int64),
+        pl.Series("rtt", [hop.rtt for _, _, hop in steps], pl.Float64),
+        pl.Series("others", [hop.others for _, _, hop in steps], pl.String),
+    ]
     return Interactions(
         Vertices.unchecked(vertices.names, pl.DataFrame(described)),
         members,
@@ -193,5 +181,5 @@ def _paths(traces: list[_Trace], files: Sequence[File], time: pl.Series | None =
         kind="path",
         time=time,
         attributes=frame_of([trace.facts for trace in traces]),
-        member_attributes=pl.DataFrame(by_hop, {"hop": pl.Int64, "rtt": pl.Float64, "others": pl.String}),
+        member_attributes=pl.DataFrame(by_hop),
     )

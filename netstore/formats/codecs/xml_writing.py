@@ -68,11 +68,7 @@ def gexf(network: Network) -> Iterator[bytes]:
 
 def _drawn(network: Network, edges: pl.DataFrame) -> pl.DataFrame:
     """What Gephi draws of each edge: its ends, when it lasts, and its weight."""
-    drawn = {
-        "source": edges["source"],
-        "target": edges["target"],
-        "id": pl.int_range(edges.height, eager=True),
-    }
+    drawn = edges.select("source", "target", id=pl.int_range(pl.len())).to_dict()
     if isinstance(network, History):
         drawn |= {"start": network.start, "end": network.end}
     elif isinstance(network, Interactions):
@@ -132,10 +128,12 @@ def _escaped(column: pl.Series) -> pl.Expr:
 
 
 def _settings(**columns: pl.Series) -> list[pl.Expr]:
+    """Columns as XML attributes, such as ` id="ann"`."""
     return [f' {label}="' + _escaped(column) + '"' for label, column in columns.items()]
 
 
 def _lines(*parts: str | pl.Expr) -> bytes:
+    """One line for each row, joined from fixed text and columns. A part that is null is left out."""
     pieces = [pl.lit(part) if isinstance(part, str) else part for part in (*parts, "\n")]
     return bytes(pl.select(pl.concat_str(pieces, ignore_nulls=True).str.join("").cast(pl.Binary)).item())
 

@@ -13,10 +13,11 @@ import polars as pl
 
 from netstore.core.errors import InputError
 from netstore.formats import manifest
+from netstore.formats.account import note_reading
 from netstore.formats.files import POLARS_ERRORS
 from netstore.formats.objects import frame_table
 from netstore.formats.options import KEEP, Options
-from netstore.formats.scanning.plan import Plan, as_log, counting_from, in_format
+from netstore.formats.scanning.blocks import BlockReader, renumbering_errors, restored_log
 from netstore.formats.tables.table import Table
 from netstore.formats.tables.times import read_times
 from netstore.networks import Interactions, columns
@@ -52,21 +53,23 @@ class ParquetFile:
         starts = sorted({0, height // 2, max(height - _SAMPLE_ROWS, 0)})
         sample = pl.concat(table.slice(start, _SAMPLE_ROWS) for start in starts).collect()
         if record:
-            build = partial(_restored, record, options)
+            build: Callable = partial(restored_log, record, options)
             log, roles = build(name, sample), [KEEP + n if n in record["attributes"] else n for n in types]
         else:
             try:
-                plan, log = Plan.of(Table.of(sample, name), options)
+                reader, log = BlockReader.from_sample(Table.of(sample, name), options)
             except InputError:  # From the first rows alone, an error names the right row.
-                plan, log = Plan.of(Table.of(sample.head(min(height, _SAMPLE_ROWS)), name), options)
-            build, roles = partial(_planned, plan), list(plan.schema.roles)
+                first_rows = sample.head(min(height, _SAMPLE_ROWS))
+                reader, log = BlockReader.from_sample(Table.of(first_rows, name), options)
+            build, roles = reader.read_frame, list(reader.schema.roles)
         named = dict(zip(types, roles, strict=False))
         own = {"source", "target", "members", "time", "count"}
         attributes = frozenset(column for column, role in named.items() if role == KEEP + column) - own
         times = [column for column, role in named.items() if role in ("time", "zone")]
         plain = len(times) == 1 and (types[times[0]].is_numeric() or types[times[0]].is_temporal())
         time = times[0] if plain and named[times[0]] == "time" and not options.drop_incomplete else None
-        return cls(path.resolve(), build, options, attributes, time), in_format(log, "parquet")
+        note_reading(log, format="parquet", shape="netstore" if record else "rows")
+        return cls(path.resolve(), build, options, attributes, time), log
 
     def blocks(self, block_rows: int, share: float) -> Iterator[Block]:
         """Slices of equal length, which together have some share of the whole log."""
@@ -88,47 +91,36 @@ class ParquetFile:
                 if known and condition.meta.is_row_separable(schema=table.collect_schema()):
                     (narrower := table.filter(condition)).head(0).collect()
                     table = narrower
-        with counting_from(str(self.path), first):
+        with renumbering_errors(str(self.path), first):
             return self.build(str(self.path), table.collect(engine="streaming"))
 
     def _time_range(self, first: int, stop: int) -> tuple[Any, Any]:
-        time = pl.col(str(self.time))
-        with counting_from(str(self.path), first):
-            ends = (
-                self._slice(first, stop).select(time.min().alias("first"), time.max().alias("last")).collect()
-            )
+        time, name = pl.col(str(self.time)), str(self.path)
+        with renumbering_errors(name, first):
+            ends = self._slice(first, stop).select(first=time.min(), last=time.max()).collect()
             both = pl.concat(ends.get_columns())
-            times = columns.time_column(
-                read_times(both, Table.of(both.to_frame(), str(self.path)), self.options)
-            )
+            times = columns.time_column(read_times(both, Table.of(both.to_frame(), name), self.options))
         return times[0], times[1]
-
-
-def _restored(record: manifest.Manifest, options: Options, name: str, frame: pl.DataFrame) -> Interactions:
-    return as_log(manifest.restore(frame, record, name), name, options)
-
-
-def _planned(plan: Plan, name: str, frame: pl.DataFrame) -> Interactions:
-    return plan.read(Table(name, frame, plan.header))
 
 
 def frame_blocks(
     frame: pl.LazyFrame, options: Options, block_rows: int
 ) -> tuple[Callable[[], Iterator[Block]], Interactions]:
-    """What lists a lazy frame's blocks by running its query, and the log in its first rows."""
-    with counting_from("The frame", 0):
-        plan, log = Plan.of(frame_table(frame.head(10 * _SAMPLE_ROWS).collect(engine="streaming")), options)
+    """A function that lists a lazy frame's blocks by running its query, and the log in its first rows."""
+    with renumbering_errors("The frame", 0):
+        sample = frame.head(10 * _SAMPLE_ROWS).collect(engine="streaming")
+        reader, log = BlockReader.from_sample(frame_table(sample), options)
 
     def blocks() -> Iterator[Block]:
         first = 0
-        with counting_from("The frame", 0):
+        with renumbering_errors("The frame", 0):
             for batch in frame.collect_batches(chunk_size=block_rows, engine="streaming"):
-                yield Block(partial(_of_batch, plan, batch, first), 0)
+                yield Block(partial(_read_batch, reader, batch, first), 0)
                 first += batch.height
 
     return blocks, log
 
 
-def _of_batch(plan: Plan, batch: pl.DataFrame, first: int, conditions: Sequence[Any]) -> Interactions:
-    with counting_from("The frame", first):
-        return _planned(plan, "the frame", batch)
+def _read_batch(reader: BlockReader, batch: pl.DataFrame, first: int, conditions: Any) -> Interactions:
+    with renumbering_errors("The frame", first):
+        return reader.read_frame("the frame", batch)

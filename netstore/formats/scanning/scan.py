@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,11 @@ import polars as pl
 from netstore.core.errors import InputError
 from netstore.formats import adjusting, reading, rows
 from netstore.formats.account import reported
-from netstore.formats.files import DAMAGE, POLARS_ERRORS, File, named_stream, naming_errors, opened
+from netstore.formats.files import DAMAGE, PARQUET_MAGIC, POLARS_ERRORS, naming_errors, opened, read_up_to
 from netstore.formats.manifest import Manifest
 from netstore.formats.options import Options
+from netstore.formats.scanning.blocks import NotScannableError, adjusted_log, renumbering_errors
 from netstore.formats.scanning.frames import ParquetFile, frame_blocks
-from netstore.formats.scanning.plan import NotScannableError, as_log, counting_from
 from netstore.formats.scanning.text import TextFile
 from netstore.formats.sizes import estimated_need, estimated_rows
 from netstore.networks import Interactions, Provenance, Vertices
@@ -30,12 +30,15 @@ from netstore.scans.scan import BLOCK_ROWS
 #: The first and the last byte to read of a file's decompressed text.
 Span = tuple[int, int]
 
-#: A file that cannot be cut is one block, if reading it takes no more than so many bytes.
+#: Lists a file's blocks, given the file's share of the whole log.
+FileBlocks = Callable[[float], Iterable[Block]]
+
+#: A file that cannot be cut is one block, if reading it takes no more than this many bytes of memory.
 _LARGEST_WHOLE = 5e8
 
 
 def scan(source: Any, *, cluster: str | None = None, block_rows: int = BLOCK_ROWS, **options: Any) -> Scan:
-    """Open a log that may be larger than memory. Only a sample of it is read now, to settle its columns.
+    """Open a log that may be larger than memory. Only a sample of it is read now, to find its columns' roles.
 
     Parquet, delimited text and JSON lines are cut into blocks. A small file of any format is one block. The
     rows need not be in time order. Memory then follows the number of vertices, not the number of rows.
@@ -65,7 +68,7 @@ def scan(source: Any, *, cluster: str | None = None, block_rows: int = BLOCK_ROW
 def scan_spans(
     source: Any, spans: Mapping[Path, Span], cluster: str | None, block_rows: int, given: Mapping[str, Any]
 ) -> Scan:
-    """The same, where only part of some text files is to be read."""
+    """Like `scan`, but read only a span of each text file that is among `spans`."""
     if block_rows < 1:
         raise InputError(f"`block_rows` is {block_rows}; it must be at least 1.")
     options = reading.checked_options(given)
@@ -73,11 +76,16 @@ def scan_spans(
         blocks, sample = frame_blocks(source.lazy(), options, block_rows)
         name, origins, declared = "the frame", [Provenance()], False
     else:
-        files = _files(_paths(source, options), spans, options, block_rows)
-        blocks, name = partial(_all_blocks, files), files[0].path.name
-        sample = files[0].sample or _whole(files[0].path, options, None, ())
-        origins = [file.origin(options) for file in files]
-        declared = any("vertices" in (file.record or ()) for file in files) or not sample.degrees.all()
+        paths = _paths(source, options)
+        records = {path: None if options.columns else rows.own_manifest(path) for path in paths}
+        layouts: dict[Any, tuple[ParquetFile, Interactions]] = {}
+        cuts = [_cut(path, spans.get(path), records[path], options, block_rows, layouts) for path in paths]
+        blocks, name = partial(_all_blocks, paths, [cut for cut, _ in cuts]), paths[0].name
+        sample = cuts[0][1] or _whole(paths[0], options, None, ())
+        origins = [_origin(path, records[path], options) for path in paths]
+        declared = (
+            any("vertices" in (record or ()) for record in records.values()) or not sample.degrees.all()
+        )
     if options.vertices is not None:
         blocks, declared = partial(_on_vertices, blocks, reading.side_vertices(options, sample)[0]), True
     readings = [{**(sample.provenance.reading or {}), "skipped": {}}, *[{}] * (len(origins) - 1)]
@@ -91,84 +99,66 @@ def _paths(source: Any, options: Options) -> list[Path]:
         raise NotScannableError.of("This source", "it is neither files nor a Polars LazyFrame")
     paths = [Path(part).expanduser() for part in parts]
     for path in paths:
+        if not path.exists():
+            raise InputError(f"There is no file {path}.")
         if not path.is_file():
-            raise (
-                NotScannableError.of(str(path), "it is not a file")
-                if path.exists()
-                else InputError(f"There is no file {path}.")
-            )
+            raise NotScannableError.of(str(path), "it is not a file")
     return paths
 
 
-@dataclass(frozen=True)
-class _File:
-    """One file of a scan.
+def _origin(path: Path, record: Manifest | None, options: Options) -> Provenance:
+    """A file's provenance, which is in its manifest if netstore wrote it."""
+    return (
+        Provenance.from_dict(record["provenance"])
+        if record
+        else Provenance("file", path.name, options.passed())
+    )
 
-    Attributes:
-        blocks: Lists its blocks, given its share of the whole log.
-        record: Its manifest, if netstore wrote it.
-        sample: The log in some of its rows, if it is cut into blocks.
+
+def _cut(
+    path: Path, span: Span | None, record: Manifest | None, options: Options, block_rows: int, layouts: dict
+) -> tuple[FileBlocks, Interactions | None]:
+    """Decide how a file is cut into blocks. Also give the log in a sample of it, unless it is one block.
+
+    Parquet files with the same columns are read as the first of them is, which `layouts` remembers.
     """
-
-    path: Path
-    blocks: Callable[[float], Iterable[Block]]
-    record: Manifest | None
-    sample: Interactions | None
-
-    def origin(self, options: Options) -> Provenance:
-        if self.record:
-            return Provenance.from_dict(self.record["provenance"])
-        return Provenance("file", self.path.name, options.passed())
-
-
-def _files(paths: list[Path], spans: Mapping[Path, Span], options: Options, block_rows: int) -> list[_File]:
-    """Decide how each file is cut. Parquet files with the same columns are read as the first of them is."""
-    files, alike = [], {}
-    for path in paths:
-        start, stop = spans.get(path, (0, None))
-        with naming_errors(str(path), "a network", *POLARS_ERRORS, *DAMAGE), path.open("rb") as raw:
-            if stop is None and opened(raw) is raw:  # Every pass must see the same rows, even if more arrive.
-                stop = path.stat().st_size
-            record = None if options.columns else rows.own_manifest(path)
-            cut: ParquetFile | TextFile | None = None
-            try:
-                if raw.read(4) == b"PAR1":
-                    layout = path if record else str(pl.read_parquet_schema(path))
-                    if layout not in alike:
-                        alike[layout] = ParquetFile.open(path, options, record)
-                    cut, sample = replace(alike[layout][0], path=path.resolve()), alike[layout][1]
-                elif start or 4 * estimated_rows(path)[0] > block_rows:
-                    text, sample = TextFile.open(path, options, record)
-                    cut = replace(text, start=start, stop=stop)
-            except NotScannableError:
-                if start or estimated_need([path]) > _LARGEST_WHOLE:
-                    raise
-        if cut:
-            files.append(_File(path, partial(cut.blocks, block_rows), record, sample))
-        else:
-            files.append(_File(path, partial(_one_block, path.resolve(), options, stop), record, None))
-    return files
-
-
-def _one_block(path: Path, options: Options, stop: int | None, share: float) -> list[Block]:
-    return [Block(partial(_whole, path, options, stop), share)]
+    start, stop = span or (0, None)
+    with naming_errors(str(path), "a network", *POLARS_ERRORS, *DAMAGE), path.open("rb") as raw:
+        if stop is None and opened(raw) is raw:  # Every pass must see the same rows, even if more arrive.
+            stop = path.stat().st_size
+        try:
+            if raw.read(4) == PARQUET_MAGIC:
+                layout = path if record else str(pl.read_parquet_schema(path))
+                if layout not in layouts:
+                    layouts[layout] = ParquetFile.open(path, options, record)
+                parquet, sample = layouts[layout]
+                return partial(replace(parquet, path=path.resolve()).blocks, block_rows), sample
+            if start or 4 * estimated_rows(path)[0] > block_rows:
+                text, sample = TextFile.open(path, options, record)
+                return partial(replace(text, start=start, stop=stop).blocks, block_rows), sample
+        except NotScannableError:
+            if start or estimated_need([path]) > _LARGEST_WHOLE:
+                raise
+    read = partial(_whole, path.resolve(), options, None if zipfile.is_zipfile(path) else stop)
+    return lambda share: [Block(read, share)], None
 
 
 def _whole(path: Path, options: Options, stop: int | None, conditions: Sequence[Any]) -> Interactions:
-    with counting_from(str(path), 0):
-        network = reading.load_part(path, options)
-        if stop and not zipfile.is_zipfile(path) and len(content := File.load(path).data) > stop:
-            network = reading.load_part(named_stream(content[:stop], path.name), options)
-        return as_log(network, str(path), options)
+    """Read a file that is one block."""
+    with renumbering_errors(str(path), 0):
+        network = read_up_to(path, stop, partial(reading.load_part, options=options))
+        return adjusted_log(network, str(path), options)
 
 
-def _all_blocks(files: Sequence[_File]) -> Iterator[Block]:
-    sizes = [file.path.stat().st_size + 1 for file in files]
-    for file, size in zip(files, sizes, strict=True):
-        yield from file.blocks(size / sum(sizes))
+def _all_blocks(paths: Sequence[Path], cuts: Sequence[FileBlocks]) -> Iterator[Block]:
+    """Each file's blocks in turn. A file's share of the log is taken from its size."""
+    sizes = [path.stat().st_size + 1 for path in paths]
+    for blocks, size in zip(cuts, sizes, strict=True):
+        yield from blocks(size / sum(sizes))
 
 
 def _on_vertices(blocks: Callable[[], Iterable[Block]], vertices: Vertices) -> Iterator[Block]:
+    """The same blocks, each read onto the user's vertex table."""
     return (replace(block, read=partial(_declared, block.read, vertices)) for block in blocks())
 
 

@@ -10,17 +10,20 @@ from typing import IO, Any
 
 from netstore.core.errors import InputError
 from netstore.formats import documents, limits, manifest, rows
+from netstore.formats.account import note_reading
 from netstore.formats.detection import detect
 from netstore.formats.files import DAMAGE, File, naming_errors, opened
 from netstore.formats.options import Options
 from netstore.formats.reading import DELIMITED, READERS, imported
-from netstore.formats.scanning.plan import NotScannableError, Plan, as_log, counting_from, in_format
+from netstore.formats.scanning.blocks import BlockReader, NotScannableError, renumbering_errors, restored_log
 from netstore.formats.tables import members
 from netstore.formats.tables.table import Table
 from netstore.networks import Interactions, Vertices
 from netstore.scans import Block
 
-#: The sample is the start of the file, and so many short stretches that are spread over the rest.
+Build = Callable[[bytes, bool], Interactions]
+
+#: The sample is the start of the file, and `_STRETCHES` short stretches that are spread over the rest.
 _START_BYTES, _STRETCHES, _STRETCH_BYTES = 2**18, 32, 2**13
 #: A quotation that is still open after this many more lines is taken to be a stray mark.
 _QUOTED_LINES = 1000
@@ -38,7 +41,7 @@ class TextFile:
     """
 
     path: Path
-    build: Callable[[bytes, bool], Interactions]
+    build: Build
     head: bytes
     line_bytes: float
     start: int = 0
@@ -56,35 +59,15 @@ class TextFile:
             spread = _stretches(stream, path.stat().st_size) if stream is raw else b""
         if b"\0" in start or b"\n" not in start:
             raise NotScannableError.of(name, "it is not lines of text in an encoding like UTF-8")
-        file, line_bytes = File(name, start, options.encoding), len(start) / start.count(b"\n")
         if record:
             head = b"" if record["format"] == "jsonl" else start[: start.index(b"\n") + 1]
-            build = partial(_restored, record, name, options)
-            return cls(path.resolve(), build, head, line_bytes), in_format(
-                build(start, True), record["format"]
-            )
-        if not options.columns and rows.sidecar(path).is_file():
+            build: Build = partial(_restored_lines, record, name, options)
+            note_reading(log := build(start, True), format=record["format"], shape="netstore")
+        elif not options.columns and rows.sidecar(path).is_file():
             raise NotScannableError.of(name, f"it has changed since {rows.sidecar(path).name} described it")
-        format = options.format or detect(file)
-        if format not in (*DELIMITED, "konect") and not documents.is_json_lines(file):
-            raise NotScannableError.of(name, f"it is {format}, not a table with one row to a line")
-        reader = imported(READERS[format])
-        if not isinstance(table := reader(file.as_text(), options), Table):
-            raise NotScannableError.of(name, "it is not a table with one row to a line")
-        try:
-            plan, log = Plan.of(reader(replace(file, data=start + spread).as_text(), options), options)
-        except InputError:  # From the start alone, an error names the right line.
-            plan, log = Plan.of(table, options)
-        above = start.split(b"\n")[: table.line(0) - 1] if table.line and table.header and len(table) else []
-        head = next((line + b"\n" for line in reversed(above) if line.strip(b" \t\r,;")), b"")
-        head = b"" if head.startswith((b"#", b"%")) else head
-        later = (
-            replace(plan.options, separator=table.separator, header=bool(head))
-            if table.separator
-            else options
-        )
-        build = partial(_planned, plan, reader, name, options, later)
-        return cls(path.resolve(), build, head, line_bytes), in_format(log, format)
+        else:
+            build, head, log = _from_sample(File(name, start, options.encoding), spread, options)
+        return cls(path.resolve(), build, head, len(start) / start.count(b"\n")), log
 
     def blocks(self, block_rows: int, share: float) -> Iterator[Block]:
         """Runs of whole lines, which together have some share of the whole log."""
@@ -107,15 +90,15 @@ class TextFile:
                 file.seek(place[0])
                 place = file.read(place[1])
         head = self.head if lines else b""
-        with counting_from(str(self.path), lines - bool(head)):
+        with renumbering_errors(str(self.path), lines - bool(head)):
             return self.build(head + place, not lines)
 
 
 def _whole_rows(stream: IO[bytes], length: int, name: str) -> bytes:
-    """About so many bytes, up to a line end that is not inside a quotation."""
+    """About `length` bytes, up to a line end that is not inside a quotation."""
     parts = [stream.read(length), stream.readline(limits.LINE_BYTES)]
     if len(parts[-1]) == limits.LINE_BYTES:
-        raise InputError(f"A line of {name} is longer than the limit of {limits.LINE_BYTES:,} bytes.")
+        raise limits.line_too_long(f"A line of {name}")
     quotes = sum(part.count(b'"') for part in parts if b'"' in part)
     while quotes % 2 and parts[-1] and len(parts) < _QUOTED_LINES:
         parts.append(stream.readline(limits.LINE_BYTES))
@@ -133,18 +116,48 @@ def _stretches(stream: IO[bytes], size: int) -> bytes:
     return b"".join(line + b"\n" for line in found)
 
 
-def _restored(
-    record: manifest.Manifest, name: str, options: Options, data: bytes, first: bool
-) -> Interactions:
-    return as_log(manifest.restore(rows.decode(data, record), record, name), name, options)
+def _from_sample(start: File, spread: bytes, options: Options) -> tuple[Build, bytes, Interactions]:
+    """The `build` and `head` of a `TextFile` that another program wrote, and the log in its sample."""
+    format = options.format or detect(start)
+    if format not in (*DELIMITED, "konect") and not documents.is_json_lines(start):
+        raise NotScannableError.of(start.name, f"it is {format}, not a table with one row to a line")
+    parse = imported(READERS[format])
+    if not isinstance(table := parse(start.as_text(), options), Table):
+        raise NotScannableError.of(start.name, "it is not a table with one row to a line")
+    try:
+        sample = parse(replace(start, data=start.data + spread).as_text(), options)
+        reader, log = BlockReader.from_sample(sample, options)
+    except InputError:  # From the start alone, an error names the right line.
+        reader, log = BlockReader.from_sample(table, options)
+    note_reading(log, format=format)
+    above = start.data.split(b"\n")[: table.line(0) - 1] if table.line and table.header and len(table) else []
+    head = next((line + b"\n" for line in reversed(above) if line.strip(b" \t\r,;")), b"")
+    head = b"" if head.startswith((b"#", b"%")) else head
+    later = (
+        replace(reader.options, separator=table.separator, header=bool(head)) if table.separator else options
+    )
+    return partial(_parsed_lines, reader, parse, start.name, options, later), head, log
 
 
-def _planned(
-    plan: Plan, reader: Callable, name: str, options: Options, later: Options, data: bytes, first: bool
+def _restored_lines(record: manifest.Manifest, name: str, options: Options, data: bytes, first: bool) -> Any:
+    return restored_log(record, options, name, rows.decode(data, record))
+
+
+def _parsed_lines(
+    reader: BlockReader,
+    parse: Callable,
+    name: str,
+    options: Options,
+    later: Options,
+    data: bytes,
+    first: bool,
 ) -> Interactions:
-    """The log in some lines. Addresses are put in lower case, since blocks may spell one differently."""
-    table = reader(File(name, data, options.encoding).as_text(), options if first else later)
-    log = plan.read(replace(table, header=plan.header) if table.separator else table)
+    """The log in some lines, which are parsed with the `later` options unless they are the file's `first`.
+
+    Addresses are put in lower case, since blocks may spell one differently.
+    """
+    table = parse(File(name, data, options.encoding).as_text(), options if first else later)
+    log = reader.read(replace(table, header=reader.header) if table.separator else table)
     if not table.text or (names := members.canonical(log.vertices.names)).equals(log.vertices.names):
         return log
     return replace(log, vertices=Vertices.unchecked(names, log.vertices.attributes))

@@ -24,13 +24,12 @@ _OPTIONAL = ("end", "zone", "censored", "direction", "targets", SKIP, *DURATIONS
 def build(table: Table, schema: Schema, options: Options) -> tuple[Network, Table]:
     """Build the network. Also returns the table, without any incomplete rows that were left out."""
     rows = _complete_rows(table, schema) if options.drop_incomplete else table
-    builder = _Builder(rows, schema, replace(options, time_unit=schema.time_unit, timezone=schema.timezone))
+    builder = _Builder(rows, schema, options)
     methods = {"rows": builder.log, "memberships": builder.memberships}
     network: Network = methods.get(schema.shape, builder.history)()
     if isinstance(table.cells, pl.DataFrame) and (missing := _missing_ends(network, table)):
-        return build(
-            replace(table, cells=table.cells.select(pl.all().replace(missing, None))), schema, options
-        )
+        blanked = table.cells.select(pl.all().replace(missing, None))
+        return build(replace(table, cells=blanked), schema, options)
     if (len(rows) < len(table) or "targets" in schema.roles) and not schema.modes:
         # A vertex whose every row lacks a partner or a time is an isolate.
         known = network.vertices.names
@@ -48,11 +47,8 @@ def _missing_ends(network: Network, table: Table) -> list[str]:
     if not table.text or network.kind in ("hyperedge", "path"):
         return []
     missing = names.filter(names.is_in(cells.MISSING))
-    return (
-        missing.to_list()
-        if 0 < len(missing) == (~names.str.contains(r"^(0|[1-9]\d*)$")).sum() < len(names)
-        else []
-    )
+    alone = 0 < len(missing) == (~names.str.contains(r"^(0|[1-9]\d*)$")).sum() < len(names)
+    return missing.to_list() if alone else []
 
 
 def timed(network: Interactions, time: pl.Series | None, count: pl.Series | None) -> Interactions:
@@ -147,7 +143,7 @@ class _Builder:
 
     def untimed(self) -> Interactions:
         """One interaction for each row, in the table's order, with its attributes."""
-        table, options, path = self.table, self.options, self.schema.kind == "path"
+        table, options, path = self.table, self.options, self.schema.paths
         lists, targets = self.by_role["members"], self.by_role["target"]
         whole_lines = options.separator and not (table.header or options.member_separator or table.width > 1)
         in_one_cell = len(lists) == 1 and not whole_lines
@@ -210,7 +206,7 @@ class _Builder:
         if time is not None and not shared(time).all():  # The interaction is dated from its first member.
             varying.append(time.alias(self.by_role["time"][0].name))
             time = time.to_frame("time").select(pl.col("time").min().over(pl.Series(group))).to_series()
-        path = self.schema.kind == "path"
+        path = self.schema.paths
         network = Interactions(
             vertices,
             numbers[order],
@@ -235,17 +231,12 @@ class _Builder:
         loops = pl.Series(log.source == log.target)
         table.refuse(loops, self.names("source"), "ties {} to itself, as only a log can.", {"kind": "edge"})
         log, rows = self.both_ways(log)
-        ends = log.vertices, log.source, log.target
         if shape == "changes":
             formed = cells.switches(self.by_role["formed"][0], table, DROP)
-            return ties.from_changes(*ends, when[rows], formed[rows], directed=log.directed)
+            return ties.from_changes(log, when[rows], formed[rows])
         if shape == "waves":
             present = np.arange(log.rows) if count is None else (count[rows] > 0).arg_true().to_numpy()
-            log = log.take(present)
-            waves = when[rows][present], log.attributes
-            return ties.from_waves(
-                log.vertices, log.source, log.target, *waves, times=when, directed=log.directed
-            )
+            return ties.from_waves(log.take(present), when[rows][present], times=when)
         for role in filter(self.by_role.__getitem__, DURATIONS):
             end = times.ends(when, self.by_role[role][0], DURATIONS[role], table, self.options)
         end = when.clear(len(when)) if end is None or not end.count() else end
@@ -254,4 +245,4 @@ class _Builder:
             raise InputError(f"The starts and ends in {table.name} must be all numbers or all dates.")
         table.refuse(end <= when, end, "ends at {}, no later than it starts.", {"kind": "edge"})
         censored = next((cells.switches(column, table)[rows] for column in self.by_role["censored"]), None)
-        return ties.from_spells(*ends, when[rows], end[rows], log.attributes, censored, directed=log.directed)
+        return ties.from_spells(log, when[rows], end[rows], censored)

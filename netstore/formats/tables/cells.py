@@ -41,9 +41,8 @@ def names(cells: pl.Series, table: Table) -> pl.Series:
         cells = whole.cast(pl.String).zip_with((whole == cells).fill_null(False), cells.cast(pl.String))
     elif cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration):
         if len(cells):
-            raise table.fault(
-                0, f"has {cells.dtype} in {cells.name!r}, where a name should be text or a number."
-            )
+            complaint = f"has {cells.dtype} in {cells.name!r}, where a name should be text or a number."
+            raise table.fault(0, complaint)
         return pl.Series(cells.name, dtype=pl.String)
     cells = cells.cast(pl.String)
     return cells.replace("", None) if (cells == "").any() else cells
@@ -65,19 +64,16 @@ def stripped(frame: pl.DataFrame) -> pl.DataFrame:
 def switches(cells: pl.Series, table: Table, *answers: Answer) -> pl.Series:
     """Truth values, however they are spelled."""
     text = names(cells, table).str.to_lowercase()
-    table.refuse(
-        ~text.is_in(FORMED + DISSOLVED).fill_null(False), text, "has {}, not true or false.", *answers
-    )
+    known = text.is_in(FORMED + DISSOLVED).fill_null(False)
+    table.refuse(~known, text, "has {}, not true or false.", *answers)
     return text.is_in(FORMED)
 
 
 def _plain(text: pl.Series) -> pl.Series | None:
     """Whole numbers if every cell is one, or else real numbers, or else None."""
     for dtype in (pl.Int64, pl.Float64):
-        if all(
-            (values := part.cast(dtype, strict=False)).null_count() == part.null_count()
-            for part in (text.head(20), text)
-        ):
+        parts = text.head(20), text  # Most columns that are not numbers show it in their first cells.
+        if all((values := part.cast(dtype, strict=False)).count() == part.count() for part in parts):
             return values
     return None
 
@@ -95,9 +91,8 @@ def _readings(text: pl.Series, table: Table, options: Options) -> list[pl.Series
     """Each way to read a column as numbers: none, one, or two if it is all like 1,234."""
     plain = _plain(text)
     # A file with semicolons is often from a country in which 1.234 is over a thousand.
-    if plain is not None and (
-        plain.dtype == pl.Int64 or (options.decimal != "comma" and table.separator != ";")
-    ):
+    may_group = options.decimal == "comma" or table.separator == ";"
+    if plain is not None and (plain.dtype == pl.Int64 or not may_group):
         return [plain]
     if not text.head(20).str.contains(r"^[-+\u2212]?[0-9.,][^:/]*$").all():
         return [] if plain is None else [plain]

@@ -117,6 +117,7 @@ def read_table(file: File, options: Options) -> Table:
 
 
 def _text(file: File, comments: list[str], options: Options) -> _Text:
+    """A file's text in Unicode's composed form, with its separator and its comment marks."""
     file.check_lines()
     data, separator = file.utf8, options.separator
     if not (data.isascii() or unicodedata.is_normalized("NFC", data.decode())):
@@ -218,10 +219,10 @@ def _padded(text: _Text, separator: str) -> bool:
 
 
 def _lists(text: _Text) -> pl.Series:
+    """A list of cells for each row. Unlike `_frame`, this takes rows of any lengths and any quoting."""
     if text.holds(b'"'):
-        rows = pl.Series(["\0".join(cells) for _, _, cells in text.records()], dtype=pl.String).str.split(
-            "\0"
-        )
+        joined = ["\0".join(cells) for _, _, cells in text.records()]
+        rows = pl.Series(joined, dtype=pl.String).str.split("\0")
     else:
         body = text.data[text.start :]
         lines = _split(body)
@@ -239,6 +240,7 @@ def _lists(text: _Text) -> pl.Series:
 
 
 def _split(data: bytes) -> pl.Series:
+    """The lines of some text."""
     return pl.read_lines(b"\n" + data).to_series().slice(1)  # Polars takes a leading `x^` for compression.
 
 

@@ -16,6 +16,8 @@ from netstore.formats.tables.times import DATE
 
 #: What R and pandas put above their row numbers.
 _ROW_NAMES = ("", "Unnamed: 0", "...1")
+#: Truth values and fractions, which are never taken for vertices without a header that says so.
+_NOT_A_NAME = r"(?i)^(true|false|-?\d+[.,]\d+)$"
 #: The most columns that are compared in search of a source and a target, and that a question shows.
 _COMPARED, _SHOWN = 12, 30
 
@@ -94,9 +96,8 @@ class Draft:
         # Members or targets without a header take up the rest of their line.
         spread = options.lists_members or {"members", "targets"} & {*options.in_order}
         width = max(len(self.header) or (1 if spread else min(table.width, 1000)), len(options.in_order))
-        self.columns = [
-            Column(table, i, self.header[i] if i < len(self.header) else "") for i in range(width)
-        ]
+        names = self.header + [""] * (width - len(self.header))
+        self.columns = [Column(table, index, name) for index, name in enumerate(names)]
         self.roles = dict(enumerate(options.in_order))
         for role, name in options.by_header:
             if (index := find_column(self.header, name)) is None:
@@ -111,14 +112,14 @@ class Draft:
 
     def free(self) -> list[Column]:
         """The columns that have no role yet, other than row numbers."""
-        return [
-            c
-            for c in self.columns
-            if c.index not in self.roles and not (self.header and c.name in _ROW_NAMES)
-        ]
+        row_names = _ROW_NAMES if self.header else ()
+        return [c for c in self.columns if c.index not in self.roles and c.name not in row_names]
 
     def assign(self, role: str, *columns: Column) -> None:
         self.roles |= {column.index: role for column in columns}
+
+    def unassign(self, *roles: str) -> None:
+        self.roles = {index: role for index, role in self.roles.items() if role not in roles}
 
     def all_roles(self, changes: dict[int, str]) -> list[str]:
         """A role for every column. One without is an attribute if it has a header, and is skipped if not."""
@@ -140,9 +141,8 @@ class Draft:
         shown = f"\nIts {len(self.columns):,} columns begin:"
         for column in self.columns[:_SHOWN]:
             name = f"{column.name[:60]!r}: " if column.name else ""
-            shown += f"\n  {column.index + 1}. {name}" + ", ".join(
-                repr(cell[:40]) for cell in column.values[:3]
-            )
+            examples = ", ".join(repr(cell[:40]) for cell in column.values[:3])
+            shown += f"\n  {column.index + 1}. {name}{examples}"
         return Question(question, *answers, shown=shown)
 
     def ask_role(self, column: Column, question: str, *roles: str) -> Question:
@@ -154,17 +154,13 @@ class Draft:
         """How far two columns draw on one set of values. It is negative if they cannot be an edge's ends."""
         first, second = (column.values for column in pair)
         one, other = set(first), set(second)
-        if one | other <= {"0", "1"} or (
-            len(first) == len(second) and (first == second).sum() > len(first) / 2
-        ):
+        mostly_loops = len(first) == len(second) and (first == second).sum() > len(first) / 2
+        if one | other <= {"0", "1"} or mostly_loops:
             return -1
         # Among many columns, two with nothing in common must at least have repeats and variety.
         arbitrary = len(one | other) == 2 * len(first) or min(len(one), len(other)) == 1
-        if not one & other and (
-            pair[0].is_number != pair[1].is_number or (arbitrary and len(self.free()) > 3)
-        ):
-            return -1
-        return len(one & other) ** 2 / len(one | other)
+        unlike = pair[0].is_number != pair[1].is_number or (arbitrary and len(self.free()) > 3)
+        return -1 if unlike and not one & other else len(one & other) ** 2 / len(one | other)
 
     def _described(self, pair: tuple[Column, Column], rest: list[Column]) -> dict[Column, str]:
         """Roles that keep what columns without headers say: a class of each end, or one number of the row."""
@@ -182,11 +178,7 @@ class Draft:
     def readings(self, named: list[tuple[Column, Column]]) -> Iterator[Answer]:
         """The plausible readings of columns without roles: pairs that headers name, then the likeliest."""
         table, free = self.table, self.free()[:_COMPARED]
-        names = [
-            c
-            for c in free
-            if len(c.values) and not c.is_time and not c.matches(r"(?i)^(true|false|-?\d+[.,]\d+)$")
-        ]
+        names = [c for c in free if len(c.values) and not c.is_time and not c.matches(_NOT_A_NAME)]
         lines = table.text and not self.header and table.ragged
         listing = lines and (table.width > 4 or any(overlap(c, free[1]) for c in free[2:]))
         likeliest = sorted(combinations(names, 2), key=self.plausibility, reverse=True)[:1]

@@ -148,9 +148,8 @@ def named_roles(header: Sequence[str], given: Mapping[int, str]) -> dict[int, st
         if not is_complete(roles):
             claim(*shape)
     # Beside a second kind of vertex, as in user, item and count, the rows are edges and not frequencies.
-    if not is_complete(roles) and (
-        "vertex" in given.values() or sum(text in VERTEX_KINDS for text in words) < 2
-    ):
+    one_kind = "vertex" in given.values() or sum(text in VERTEX_KINDS for text in words) < 2
+    if one_kind and not is_complete(roles):
         claim("vertex", "count")
     if "members" in roles.values() and "sender" in words and not given:
         claim("source")
@@ -160,9 +159,8 @@ def named_roles(header: Sequence[str], given: Mapping[int, str]) -> dict[int, st
         claim("position")
     if "time" not in roles.values() and "source" in roles.values():
         claim("wave") or (claim("start", "end") and claim("censored"))
-    if not {"wave", "start", "time"} & set(roles.values()) and (
-        claim("time") or claim("start", instead="time")
-    ):
+    untimed = {"wave", "start", "time"}.isdisjoint(roles.values())
+    if untimed and (claim("time") or claim("start", instead="time")):
         chosen = next(words[index] for index, role in roles.items() if role == "time")
         for parts in (["date", "time"], CALENDAR, CALENDAR[:2]):  # Several columns may make one time.
             if chosen in parts and set(parts) <= set(words):

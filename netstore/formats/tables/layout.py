@@ -28,6 +28,7 @@ def _trimmed(row: Sequence[str]) -> list[str]:
 
 
 def _type(cell: str) -> str:
+    """What a cell looks like: a "number" or date, an email "address", a "code" with digits, or a "word"."""
     if _NUMBER.search(cell[:40]):
         return "number"
     return "address" if "@" in cell else "code" if any(map(str.isdigit, cell[:40])) else "word"
@@ -121,9 +122,7 @@ def data_rows(table: Table, vertices: pl.Series | None = None) -> Table:
 def _is_units(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether the first of two rows holds only placeholders, and perhaps words above numbers."""
     marked = [not cell or bool(_PLACEHOLDER.fullmatch(cell)) for cell in first]
-    units = [
-        _type(cell) == "word" and _type(below) == "number"
-        for cell, below in zip_longest(first, second, fillvalue="")
-    ]
+    pairs = zip_longest(first, second, fillvalue="")
+    units = [_type(cell) == "word" and _type(below) == "number" for cell, below in pairs]
     unlike = not all(map(_PLACEHOLDER.fullmatch, filter(None, second)))
     return unlike and sum(marked) > (not all(marked)) and all(map(or_, marked, units))

@@ -11,7 +11,7 @@ from netstore.formats.limits import check_declared
 from netstore.formats.options import Options, Question
 from netstore.formats.tables import cells, headers, members
 from netstore.formats.tables.table import Table
-from netstore.networks import Graph, Interactions, Network, Vertices, columns, ties
+from netstore.networks import Interactions, Network, Vertices, columns, ties
 from netstore.numerics import ragged
 
 _FREQUENCIES = ("frequency", "freq", "degree", "abundance", "timesseen", "k", "j")
@@ -75,16 +75,14 @@ def from_table(table: Table, shape: str, options: Options) -> Network:
         if options.format == "siena":  # RSiena codes a structural zero as 10, and a structural one as 11.
             matrix = matrix % 10
         elif not options.columns and {0, 1, 10, 11} >= set(np.unique(matrix)) and matrix.max() > 1:
-            question = (
-                f"10 and 11 in {table.name} may be RSiena's structural zeros and ones, or may be weights."
-            )
-            raise Question(question, {"format": "siena"}, {"columns": "+weight"})
+            doubt = "may be RSiena's structural zeros and ones, or may be weights"
+            raise Question(f"10 and 11 in {table.name} {doubt}.", {"format": "siena"}, {"columns": "+weight"})
     directed = options.format == "siena" or not np.array_equal(matrix, matrix.T)
     return from_matrix(matrix, table.name, options, 1, directed, side, top)
 
 
 def _frequencies(table: Table, options: Options) -> Interactions:
-    """So many species were seen so many times: each species is one counted row with one member."""
+    """Read how many species were seen once, twice and so on. Each is one counted row with one member."""
     if table.width != 2 and len(table):
         raise InputError(f"{table.name} has {table.width} columns; a table of frequencies has two.")
     at = int([headers.word(name) in _FREQUENCIES for name in table.header or ()] == [False, True])
@@ -130,15 +128,11 @@ def from_matrix(
         vertices, _ = ids.in_two_modes(numbers, np.arange(len(numbers)) >= height, ("row", "column"))
         across, directed = across + height, False
     elif height != width:
-        question = (
-            f"{name} is {height:,} by {width:,}, so its rows and its columns are not one set of vertices."
-        )
-        raise Question(question, {"two_mode": True}, {"kind": "hyperedge"})
+        fault = f"is {height:,} by {width:,}, so its rows and its columns are not one set of vertices"
+        raise Question(f"{name} {fault}.", {"two_mode": True}, {"kind": "hyperedge"})
     kept = np.arange(len(rows)) if directed else np.flatnonzero(rows <= across)
     weights = columns.take(weights, kept)
     edges = Interactions.from_pairs(vertices, rows[kept], across[kept], directed=directed, attributes=weights)
     if weights.width and "count" in dict(options.by_header):
         return replace(edges, count=weights["weight"], attributes=pl.DataFrame())
-    if options.kind is None and ties.is_simple(edges):
-        return Graph(vertices, edges.source, edges.target, directed=directed, attributes=weights)
-    return edges
+    return edges if options.kind else ties.graph_if_simple(edges) or edges

@@ -61,7 +61,7 @@ def pairs(source: pl.Series, target: pl.Series) -> Members:
 def listed(
     lists: pl.Series | Iterator[pl.Series], table: Table, least: int = 1, gaps: bool = False
 ) -> Members:
-    """The same from a list of names for each row. The rows are numbered a part at a time, and may come so.
+    """The vertex table, members and offsets from a list of names for each row, whole or in parts.
 
     Blanks are dropped at the end of a list, or anywhere if `gaps`.
     """
@@ -76,19 +76,16 @@ def listed(
         raise table.fault(int(short.argmax()), f"has no {'members' if least == 1 else 'target'}.", DROP)
     vertices, places = Vertices.encode(pl.concat(tables))
     starts = offsets_of(np.array([len(part) for part in tables]))
-    members = np.concatenate(
-        [places[start:].take(part) for start, part in zip(starts, numbers, strict=False)]
-    )
-    return vertices, members, offsets_of(np.concatenate(lengths))
+    members = [places[start:].take(part) for start, part in zip(starts, numbers, strict=False)]
+    return vertices, np.concatenate(members), offsets_of(np.concatenate(lengths))
 
 
 def _flattened(lists: pl.Series, table: Table, first: int, gaps: bool) -> tuple[pl.Series, np.ndarray]:
     """The names in the lists of the rows from `first` on, end to end, and how many each row has."""
     sizes = lists.list.len().fill_null(0).to_numpy().astype(np.int64)
     if sizes.max(initial=0) > limits.MEMBERS:
-        raise table.fault(
-            first + int(sizes.argmax()), f"has more than the limit of {limits.MEMBERS:,} members."
-        )
+        row = first + int(sizes.argmax())
+        raise table.fault(row, f"has more than the limit of {limits.MEMBERS:,} members.")
     flat = cells.names(lists.explode(empty_as_null=False, keep_nulls=False), table)
     if not flat.has_nulls():
         return flat, sizes
@@ -118,14 +115,11 @@ def sent(
     source: pl.Series, lists: list[pl.Series], targets: list[pl.Series], table: Table, options: Options
 ) -> Members:
     """The members of rows that have a source, and then lists of members or columns of targets."""
-    numeric = all(column.dtype.is_integer() and not column.has_nulls() for column in (source, *targets))
-    if numeric and len(targets) == 1 and not (lists or options.member_separator):
+    single = len(targets) == 1 and not (lists or options.member_separator)
+    if single and all(column.dtype.is_integer() and not column.has_nulls() for column in (source, *targets)):
         return pairs(source, targets[0])
     source = required(source, table, "source")
-    single = (
-        not lists and len(targets) == 1 and targets[0].dtype == pl.String and not options.member_separator
-    )
-    if single and not targets[0].head(1000).str.contains(_SEVERAL).any():
+    if single and targets[0].dtype == pl.String and not targets[0].head(1000).str.contains(_SEVERAL).any():
         # Most logs have one target in each cell, and that is seen soonest among the distinct names.
         found = pairs(source, required(targets[0], table, "target"))
         if not found[0].names.str.contains(_SEVERAL).any():
@@ -137,6 +131,7 @@ def sent(
 
 
 def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
+    """Ask whether a mark divides names, if any cell is doubtful."""
     answers = {"member_separator": mark}, {"member_separator": "none"}
     table.refuse(doubtful, text, "has {}, which may be one name or several.", *answers)
 
@@ -179,11 +174,8 @@ def _printed_lists(text: pl.Series) -> pl.Series:
         listed &= text.str.contains(r"""^.(?:["']|[0-9]*,|\]$)""")
     items = text.set(~listed.fill_null(False), None).str.extract_all(rf"{_QUOTED}|{_UNQUOTED}")
     item = pl.element()
-    name = (
-        pl.when(item.str.contains("(?s)^(?:'.*'|\".*\")$"))
-        .then(item.str.slice(1).str.head(-1))
-        .otherwise(item)
-    )
+    quoted = item.str.contains("(?s)^(?:'.*'|\".*\")$")
+    name = pl.when(quoted).then(item.str.slice(1).str.head(-1)).otherwise(item)
     if text.str.contains("\\", literal=True).any():
         decoded = pl.concat_str(pl.lit("["), item, pl.lit("]")).str.json_path_match("$[0]")
         name = pl.when(item.str.starts_with('"')).then(decoded).otherwise(name.str.replace_all(_ESCAPE, "$1"))
@@ -225,7 +217,7 @@ def as_lists(column: pl.Series, table: Table, options: Options) -> pl.Series:
 
 
 def split_parts(column: pl.Series, table: Table, options: Options) -> Iterator[pl.Series]:
-    """The same in parts, each of which is split only when it is wanted."""
+    """The lists of `as_lists` in parts, each of which is split only when it is wanted."""
     if column.dtype in (pl.List, pl.Array):
         return _in_parts(column.arr.to_list() if column.dtype == pl.Array else column)
     text, separator = cells.names(column, table), options.member_separator

@@ -19,9 +19,14 @@ _TRIED_ROWS = 200_000
 _TRIED_ANSWERS = 12
 
 
+def prepared(table: Table) -> Table:
+    """The table without the rows that are not data, and with a row for each time of Gephi's time sets."""
+    return times.with_time_sets(layout.data_rows(table))
+
+
 def from_table(table: Table, options: Options) -> Network:
     """Read the network that a table holds. Its provenance has the `reading`."""
-    table, options = times.with_time_sets(layout.data_rows(table)), replace(options, **table.stated)
+    table, options = prepared(table), replace(options, **table.stated)
     try:
         return _read(table, options)
     except Question as question:
@@ -37,9 +42,8 @@ def _working(table: Table, options: Options, question: Question, depth: int) -> 
             yield answer
         except Question as further:
             if depth:
-                yield from (
-                    {**answer, **more} for more in islice(_working(table, tried, further, depth - 1), 2)
-                )
+                for more in islice(_working(table, tried, further, depth - 1), 2):
+                    yield answer | more
         except (InputError, *POLARS_ERRORS):
             continue
 

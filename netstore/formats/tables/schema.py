@@ -25,6 +25,8 @@ _PATH_HEADERS = ("path", "hops", "hop", "route", "itinerary", "trip")
 _EVENT_HEADERS = ("caller", "calling", "callingnumber", "anumber", "sender", "payer", "startstation")
 _CLOCK = r"^\d\d?:\d\d"
 _ZONE = rf"^(UTC|GMT|{OFFSET}|[A-Z][a-z]+/[A-Z][\w/+-]+)$"
+#: A time that states its zone, or is a plain number.
+_NOT_LOCAL = r"(Z|[-+]\d\d:?\d\d)( \d{4})?$|^[\d.]+$"
 _SEPARATOR = " If its cells are separated in an unusual way, pass `separator`."
 
 
@@ -36,19 +38,16 @@ class Schema:
         shape: "rows" (one interaction in each), "memberships", "waves", "spells", "changes", or a shape in
             `matrices`, whose columns have no roles.
         roles: Each column's role: one of `options.ROLES`, `SKIP`, or `KEEP` and an attribute's name.
-        kind: The kind of interaction, or None if the sizes of the rows decide it.
+        paths: Whether the rows are paths. Otherwise their sizes decide between edges and hyperedges.
         directed: The direction, or None if it is the usual one for the roles.
         modes: What the sources and the targets are called, if they are different kinds of vertex.
-        time_unit, timezone: The unit of numeric times, and the zone of times that name none.
     """
 
     shape: str
     roles: tuple[str, ...] = ()
-    kind: str | None = None
+    paths: bool = False
     directed: bool | None = None
     modes: tuple[str, str] | None = None
-    time_unit: str | None = None
-    timezone: str | None = None
 
 
 def infer_schema(table: Table, options: Options) -> Schema:
@@ -64,7 +63,9 @@ def infer_schema(table: Table, options: Options) -> Schema:
     if draft.header or not options.in_order:
         _find_time(draft)
     if not options.in_order:
-        _find_members(draft)
+        _find_list_of_people(draft)
+        if not (is_complete(draft.roles) or "vertex" in draft.given.values()):
+            _find_members(draft)
     for rule in (_find_direction, _find_zone, _find_duration, _find_switch, _check_weight):
         for column in draft.free() if draft.header else ():
             rule(draft, column)
@@ -76,17 +77,16 @@ def infer_schema(table: Table, options: Options) -> Schema:
     roles = draft.all_roles({})
     for role in {role for role in roles if role not in _SHARED and role[0] != KEEP and roles.count(role) > 1}:
         raise InputError(f"`columns` gives the role {role} to two columns.")
-    stated = {
-        text for c in draft.at("direction") for text in cells.shown(c.cells.unique()).str.to_lowercase()
-    }
+    types = [cells.shown(column.cells.unique()).str.to_lowercase() for column in draft.at("direction")]
+    stated = set().union(*types)
     directed = any(text.startswith("directed") for text in stated) if stated else None
-    named = {column.word for column in draft.at("members", "interaction", "vertex")} & {*_PATH_HEADERS}
-    kind = "path" if options.kind == "path" or named or any("path" in text for text in stated) else None
-    directed = False if options.undirected else directed
-    return Schema(_shape(draft), tuple(roles), kind, directed, modes, options.time_unit, options.timezone)
+    named = any(column.word in _PATH_HEADERS for column in draft.at("members", "interaction", "vertex"))
+    paths = options.kind == "path" or named or any("path" in text for text in stated)
+    return Schema(_shape(draft), tuple(roles), paths, False if options.undirected else directed, modes)
 
 
 def _shape(draft: Draft) -> str:
+    """The `Schema.shape` that the roles and the wanted kind imply."""
     kind = draft.options.kind
     if draft.at("end") and not draft.at("start", "time"):
         raise InputError(f"The columns of {draft.table.name} say when ties end but not when they start.")
@@ -103,9 +103,8 @@ def _check_width(draft: Draft) -> None:
     table, roles = draft.table, draft.options.in_order
     used = max((i + 1 for i, role in enumerate(roles) if role not in (SKIP, "targets")), default=0)
     if len(table) and used > max(table.width, len(draft.header)):
-        raise draft.ask(
-            f"`columns` names {len(roles)} columns, and {table.name} has {table.width}.{_SEPARATOR}"
-        )
+        question = f"`columns` names {len(roles)} columns, and {table.name} has {table.width}."
+        raise draft.ask(question + _SEPARATOR)
     if not is_complete(draft.roles) and "vertex" not in roles:
         raise draft.ask("`columns` needs source and target, or members, or interaction and vertex.")
     if roles[-1] == "time" and table.separator == " ":  # A date and its time of day make two columns.
@@ -117,24 +116,18 @@ def _check_width(draft: Draft) -> None:
 
 def _check_headers(draft: Draft) -> None:
     """Ask if a header is repeated, or if two pairs of columns could be the source and the target."""
-    header, told = draft.header, is_complete(draft.given)
-    pairs = [] if told else [(draft.columns[a], draft.columns[b]) for a, b in headers.endpoint_pairs(header)]
+    header, given = draft.header, is_complete(draft.given)
+    pairs = [] if given else [(draft.columns[a], draft.columns[b]) for a, b in headers.endpoint_pairs(header)]
     names = [name.casefold() if draft.table.text else name for name in header]
-    if not {column.word for column in draft.at("source")} <= {*headers.HEADERS["source"]} and not told:
+    if not {column.word for column in draft.at("source")} <= {*headers.HEADERS["source"]} and not given:
         names = [re.sub(r"(\.1|_duplicated_0)$", "", name) for name in names]  # As pandas and Polars rename.
-    repeated = [
-        header[i]
-        for i in (draft.given if told else range(len(names)))
-        if names[i] and names.count(names[i]) > 1
-    ]
+    used = draft.given if given else range(len(names))
+    repeated = [header[i] for i in used if names[i] and names.count(names[i]) > 1]
     if repeated or len(pairs) > 1:
-        draft.roles = {index: role for index, role in draft.roles.items() if role not in ("source", "target")}
-        question = (
-            f"two columns named {repeated[0]!r}" if repeated else "several pairs that could be the ends"
-        )
-        raise draft.ask(
-            f"{draft.table.name} has {question}: name the two with `columns`.", *draft.readings(pairs)
-        )
+        draft.unassign("source", "target")
+        fault = f"two columns named {repeated[0]!r}" if repeated else "several pairs that could be the ends"
+        question = f"{draft.table.name} has {fault}: name the two with `columns`."
+        raise draft.ask(question, *draft.readings(pairs))
 
 
 def _find_time(draft: Draft) -> None:
@@ -155,17 +148,20 @@ def _find_time(draft: Draft) -> None:
     draft.assign("time", *dates, *(clocks if whole_days else ()))
 
 
-def _find_members(draft: Draft) -> None:
-    """Say who took part, where the headers do not or where a column lists several people."""
-    table, options, free = draft.table, draft.options, draft.free()
+def _find_list_of_people(draft: Draft) -> None:
+    """A column with a header such as `author` holds the members, if many of its cells list several."""
     for column in [] if draft.given or draft.at("source", "members") else draft.columns:
         people = column.word in ("author", "actor", "attendee", "member", "participant")
         marks = "[;|]| and " if column.word == "author" else "[;|]"
         if people and column.values.str.contains(marks).sum() > 0.1 * len(column.values):
-            draft.roles = {index: role for index, role in draft.roles.items() if role != "vertex"}
-            return draft.assign("members", column)
-    if is_complete(draft.roles) or "vertex" in draft.given.values():
-        return None
+            draft.unassign("vertex")
+            draft.assign("members", column)
+            return
+
+
+def _find_members(draft: Draft) -> None:
+    """Find the columns that say who took part, where the headers do not."""
+    table, options, free = draft.table, draft.options, draft.free()
     numbered = [column for column in free if column.index in headers.numbered(draft.header)]
     kinds = [column for column in free if column.word in VERTEX_KINDS]
     ends = numbered or (kinds if len(kinds) == 2 else free)
@@ -176,9 +172,8 @@ def _find_members(draft: Draft) -> None:
     elif not (draft.header or len(table)):
         draft.roles, draft.columns = {0: "source", 1: "target"}, [Column(table, i, "") for i in (0, 1)]
     elif len(ends) == 2 and not draft.at("source", "target") and (numbered or _is_edge(draft, *ends)):
-        draft.roles = headers.named_roles(
-            draft.header, draft.given | {ends[0].index: "source", ends[1].index: "target"}
-        )
+        known = draft.given | {ends[0].index: "source", ends[1].index: "target"}
+        draft.roles = headers.named_roles(draft.header, known)
         _find_time(draft)
     elif (numbered or len(ends) == 1) and (
         options.many_members or ends[0].word[:-1] in headers.HEADERS["vertex"]
@@ -189,11 +184,9 @@ def _find_members(draft: Draft) -> None:
         if free and free[0].word in ("id", "vertex", "node"):
             question += " A table of vertices goes with `vertices`."
         if table.ragged and table.line and not draft.header:
-            question += (
-                f" Line {table.line(table.lists.list.len().arg_max() or 0):,} has {table.width:,} cells."
-            )
+            longest = table.lists.list.len().arg_max() or 0
+            question += f" Line {table.line(longest):,} has {table.width:,} cells."
         raise draft.ask(question + _SEPARATOR * (table.width == 1), *draft.readings([]))
-    return None
 
 
 def _is_edge(draft: Draft, first: Column, second: Column) -> bool:
@@ -216,9 +209,7 @@ def _find_zone(draft: Draft, column: Column) -> None:
     vague = column.word in ("zone", "offset") and not column.is_number
     named = (vague or column.word in ("timezone", "tz", "utcoffset", "tzoffset")) and column.matches(_ZONE)
     if named or "timezone" in column.word or "tz" in column.tokens or column.word == "utcoffset":
-        local = any(
-            not c.matches(r"(Z|[-+]\d\d:?\d\d)( \d{4})?$|^[\d.]+$") for c in draft.at("time", "start")
-        )
+        local = not all(time.matches(_NOT_LOCAL) for time in draft.at("time", "start"))
         if local and named:
             draft.assign("zone", column)
         elif local and not (draft.options.timezone or draft.at("zone")):
@@ -230,9 +221,8 @@ def _find_duration(draft: Draft, column: Column) -> None:
     wanted = draft.options.kind == "history" and not draft.at("end", "wave", *DURATIONS)
     if wanted and column.tokens & {"duration", "length"}:
         units = [unit for unit in DURATIONS if unit != "duration"]
-        named = [
-            unit for unit in units if column.tokens & {unit, unit[:-1], unit[:3], unit[:3] + "s", unit[0]}
-        ]
+        spellings = {unit: {unit, unit[:-1], unit[:3], unit[:3] + "s", unit[0]} for unit in units}
+        named = [unit for unit in units if column.tokens & spellings[unit]]
         dated = any(c.matches(f"{DATE}|{_CLOCK}") for c in draft.at("time", "start"))
         if dated and column.is_number and not named:
             raise draft.ask_role(column, "does not say in what unit it is", *units)
@@ -262,8 +252,8 @@ def _find_switch(draft: Draft, column: Column) -> None:
 def _check_weight(draft: Draft, column: Column) -> None:
     """A weight in whole numbers may be a count, which would change every degree."""
     table, options = draft.table, draft.options
-    told = options.columns or options.kind in ("graph", "history") or draft.at("count", "wave", "start")
-    if column.word in ("weight", "weights") and not told:
+    decided = options.columns or options.kind in ("graph", "history") or draft.at("count", "wave", "start")
+    if column.word in ("weight", "weights") and not decided:
         values = cells.attribute(column.cells, table, options) if table.text else column.cells
         if values.dtype.is_numeric() and ((values >= 1) & (values % 1 == 0)).all() and (values > 1).any():
             raise draft.ask_role(column, "may count interactions, or only describe them", "count")
@@ -281,18 +271,16 @@ def _find_modes(draft: Draft) -> tuple[str, str] | None:
     if wanted is None and named and {first.word, second.word} <= VERTEX_KINDS:
         wanted = first.matches(r"^\d+$") or overlap(first, second) < 0.2  # Shared names are shared vertices.
     elif wanted is None and not is_complete(draft.given) and may_be_modes(first, second):
-        question = (
-            f"In {draft.table.name}, a {first.word} and a {second.word} with one id may be two vertices."
-        )
-        raise draft.ask(question, {"two_mode": True}, {"two_mode": False})
+        doubt = f"a {first.word} and a {second.word} with one id may be two vertices"
+        raise draft.ask(f"In {draft.table.name}, {doubt}.", {"two_mode": True}, {"two_mode": False})
     return ((first.word, second.word) if named else ("source", "target")) if wanted else None
 
 
 def _are_visits(draft: Draft) -> bool:
     """Whether rows that look like memberships are ratings or visits, each with a time of its own."""
     group, vertex = draft.at("interaction")[0], draft.at("vertex")[0]
-    told = group.index in draft.given or draft.options.many_members or draft.at("position")
-    if told or group.word in headers.OCCASIONS:
+    decided = group.index in draft.given or draft.options.many_members or draft.at("position")
+    if decided or group.word in headers.OCCASIONS:
         return False
     keys = pl.DataFrame({str(column.index): column.cells for column in draft.at("interaction", "time")})
     rated = vertex.word == "user" and group.word in ("movie", "film", "article")
@@ -313,7 +301,6 @@ def _check_first_row(draft: Draft) -> None:
         sizes = len(table) > 10 and first[0].isdigit() and first[1] == str(len(table) - 1)
         words = first[0] != first[1] and all(re.fullmatch(r"[^\W\d][^\d#@]{2,}", name) for name in first)
         if sizes or (words and not any(column.cells.slice(1).is_in(first).any() for column in ends)):
-            question = "the numbers of vertices and edges" if sizes else "a header"
-            raise table.fault(
-                0, f"({', '.join(first)}) may be {question} or an edge.", {"header": True}, {"header": False}
-            )
+            other = "the numbers of vertices and edges" if sizes else "a header"
+            complaint = f"({', '.join(first)}) may be {other} or an edge."
+            raise table.fault(0, complaint, {"header": True}, {"header": False})

@@ -89,7 +89,7 @@ class Table:
         return cells.alias(literal(named) if named else f"column_{index + 1}")
 
     def span(self, before: int, after: int = 0) -> pl.Series:
-        """Each row's cells as a list, without so many at its start and at its end."""
+        """Each row's cells as a list, without its first `before` and its last `after`."""
         kept = (pl.first().list.len().cast(pl.Int64) - before - after).clip(0)
         cut = pl.first().list.slice(before, kept) if before or after else pl.first()
         return self.lists.to_frame().select(cut).to_series()
@@ -102,9 +102,8 @@ class Table:
 
     def repeated(self, lists: pl.Series) -> "Table":
         """Each row once for each item of its list."""
-        return self.take(
-            pl.Series(np.repeat(np.arange(len(self)), lists.list.drop_nulls().list.len().fill_null(0)))
-        )
+        sizes = lists.list.drop_nulls().list.len().fill_null(0)
+        return self.take(pl.Series(np.repeat(np.arange(len(self)), sizes)))
 
     def fault(self, row: int, complaint: str, *answers: Answer) -> InputError:
         """An error that names the row's place. `complaint` continues the sentence."""

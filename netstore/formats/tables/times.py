@@ -116,13 +116,12 @@ def read_times(
     table.refuse(~values.cast(pl.Float64).is_finite(), column, f"has the {role} {{}}, which is not finite.")
     unit = None if role == "position" else options.time_unit
     values = as_instants(values, unit) if unit else values
-    return (
-        _in_utc(values.dt.replace_time_zone(None), table, options, zones) if unit in LOCAL_UNITS else values
-    )
+    local = unit in LOCAL_UNITS
+    return _in_utc(values.dt.replace_time_zone(None), table, options, zones) if local else values
 
 
 def ends(start: pl.Series, column: pl.Series, seconds: int, table: Table, options: Options) -> pl.Series:
-    """The ends of spells, from their lengths: numbers of so many seconds each, or hours:minutes:seconds."""
+    """The ends of spells, from their lengths: numbers in a unit of `seconds`, or hours:minutes:seconds."""
     if column.dtype == pl.String and column.str.contains(r"^\d+:\d\d:\d\d").all():
         parts = column.str.split_exact(":", 2).struct.unnest().cast(pl.Float64)
         column, seconds = parts[:, 0] * 3600 + parts[:, 1] * 60 + parts[:, 2], 1
@@ -147,6 +146,7 @@ def _in_utc(local: pl.Series, table: Table, options: Options, zones: pl.Series |
 
 
 def _from_zone(local: pl.Series, zone: str, table: Table, options: Options) -> pl.Series:
+    """Local times in one zone or offset, as instants. It asks about an hour that clocks showed twice."""
     if offset := re.fullmatch(OFFSET, zone):
         sign, hours, minutes = offset.groups("0")
         return local - timedelta(hours=int(hours), minutes=int(minutes)) * (-1 if sign == "-" else 1)
@@ -180,6 +180,7 @@ def _parsed(text: pl.Series, day: str, clocks: tuple[str, ...]) -> pl.Series | N
 
 
 def _common(text: pl.Series, options: Options) -> pl.Series | None:
+    """The times, if Polars' own parser takes them all in one of the commonest spellings."""
     first = str(text.first(ignore_nulls=True))
     if shape := re.match(r"[0-9]{4}([-/.])", first):
         return _parsed(text, shape[1].join(("%Y", "%m", "%d")), (*fixed_clock(first), *_ISO_CLOCKS))
@@ -195,6 +196,7 @@ def _common(text: pl.Series, options: Options) -> pl.Series | None:
 def _instants(
     text: pl.Series, table: Table, options: Options, what: str, zones: pl.Series | None
 ) -> pl.Series:
+    """Dates and times of day in any spelling, as UTC instants. `what` is their role, for a message."""
     if (parsed := _common(text, options)) is not None:
         return _in_utc(parsed, table, options, zones)
     local, offset = _spelled(text, table, options)
@@ -228,15 +230,10 @@ def _spelled(text: pl.Series, table: Table, options: Options) -> tuple[pl.Series
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     micro = pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     zone = pl.col("zh").cast(pl.Int64) * 60 + pl.col("zm").cast(pl.Int64).fill_null(0)
-    since_midnight, offset = clock.select(
-        clock=pl.when(valid)
-        .then((hour * 3600 + minute * 60 + second) * 10**6 + micro)
-        .cast(pl.Duration("us")),
-        offset=pl.coalesce(
-            pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone),
-            pl.when(pl.col("utc").is_not_null()).then(0),
-        ),
-    )
+    ticks = pl.when(valid).then((hour * 3600 + minute * 60 + second) * 10**6 + micro)
+    signed = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
+    minutes = pl.coalesce(signed, pl.when(pl.col("utc").is_not_null()).then(0))
+    since_midnight, offset = clock.select(clock=ticks.cast(pl.Duration("us")), offset=minutes)
     written = plain.str.replace(_CLOCK, "")
     if (written == "").all():  # Times of day alone are taken to be on one day.
         written = written.replace("", "1970-01-01")
@@ -256,17 +253,15 @@ def _days(
     if order is None:
         order = "day-first" if (first > 12).any() else "month-first" if (second > 12).any() else None
     if order is None:
-        table.refuse(
-            written.is_in(distinct.filter(first != second).implode()),
-            text,
-            "has the date {}, and no date in the column shows whether the day or the month comes first.",
-            {"dates": "day-first"},
-            {"dates": "month-first"},
+        doubtful = written.is_in(distinct.filter(first != second).implode())
+        complaint = (
+            "has the date {}, and no date in the column shows whether the day or the month comes first."
         )
+        table.refuse(doubtful, text, complaint, {"dates": "day-first"}, {"dates": "month-first"})
     day, month = ("second", "first") if order == "month-first" else ("first", "second")
-    spellings = [dates.str.extract_groups(f"^{pattern}$").struct.unnest() for pattern in _DATES]
     found = either.select("year", month=month, day=day)
-    for parts in spellings:
+    for pattern in _DATES:
+        parts = dates.str.extract_groups(f"^{pattern}$").struct.unnest()
         found = found.select(pl.col(name).fill_null(parts[name]) for name in found.columns)
     year = pl.col("year").cast(pl.Int64)
     year = pl.when(pl.col("year").str.len_bytes() == 2).then(1969 + (year + 31) % 100).otherwise(year)

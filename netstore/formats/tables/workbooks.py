@@ -1,7 +1,5 @@
 """Excel and OpenDocument workbooks, by fastexcel."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from netstore.core.errors import InputError, choose
@@ -44,9 +42,8 @@ def read_sheets(file: File, options: Options, of_vertices: bool = False) -> tupl
     listings = [name for name in frames if name.lower() in _VERTEX_SHEETS and name != options.sheet]
     vertices = None
     if listings and (len(frames) > 1 or of_vertices):
-        vertices = _table(
-            frames.pop(listings[0]), f"{file.name}, sheet {listings[0]},", Options(header=False)
-        )
+        listing = frames.pop(listings[0])
+        vertices = _table(listing, f"{file.name}, sheet {listings[0]},", Options(header=False))
         if of_vertices:
             return vertices, None
     if not frames:
@@ -57,13 +54,13 @@ def read_sheets(file: File, options: Options, of_vertices: bool = False) -> tupl
     ]
     headed = [table for table in tables if table.header and names_roles(table.header, options)]
     if len(tables) > 1 and len(headed) != 1:
-        raise Question(
-            f"{file.name} has {len(frames)} sheets with data.", *({"sheet": name} for name in frames)
-        )
+        answers = ({"sheet": name} for name in frames)
+        raise Question(f"{file.name} has {len(frames)} sheets with data.", *answers)
     return (headed or tables)[0], vertices
 
 
 def _table(frame: pl.DataFrame, name: str, options: Options) -> Table:
+    """A sheet's cells, without its titles, its blank rows and the blank columns on its left."""
     # A time of day comes with Excel's day zero.
     frame = frame.select(unguarded(pl.all()).str.strip_prefix("1899-12-31 ").str.normalize("NFC"))
     frame = stripped(frame)
@@ -71,7 +68,5 @@ def _table(frame: pl.DataFrame, name: str, options: Options) -> Table:
     skip, header = find_header(frame[lines[:SAMPLE_ROWS]].fill_null("").rows(), options)
     frame, lines = frame[lines[skip:]], lines[skip:]
     first = next((i for i, column in enumerate(frame) if column.count() or any((header or [])[i : i + 1])), 0)
-    table = Table(
-        name, frame[:, first:], header and header[first:], text=True, line=lambda row: lines[row] + 1
-    )
-    return replace(table, skipped={"title": max(skip - 1, 0)})
+    frame, header, skipped = frame[:, first:], header and header[first:], {"title": max(skip - 1, 0)}
+    return Table(name, frame, header, text=True, line=lambda row: lines[row] + 1, skipped=skipped)

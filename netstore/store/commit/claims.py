@@ -129,10 +129,9 @@ class Claim:
         closed = threading.Event()
 
         def extend(seconds: float) -> None:
+            lease = int(1000 * seconds)
             with suppress(NetstoreError):
-                self.connection.fetch(
-                    _RENEW, network=self.name, token=token, milliseconds=int(1000 * seconds)
-                )
+                self.connection.fetch(_RENEW, network=self.name, token=token, milliseconds=lease)
 
         def renew() -> None:
             while not closed.wait(LEASE_SECONDS / 6):
@@ -185,11 +184,8 @@ class Claim:
         if holder and holder.header:
             remedy = "Choose another name, append to it, or drop it first."
             return InputError(f"There is already a stored network named {self.name!r}. {remedy}")
-        user = (
-            "another import that is running now"
-            if holder and holder.token
-            else "nodes made or edited by hand"
-        )
+        running = holder and holder.token
+        user = "another import that is running now" if running else "nodes made or edited by hand"
         return InputError(f"The name {self.name!r} is already in use by {user}. Choose another name.")
 
     def take(self, *, roll_back: bool = True) -> str | None:
@@ -224,6 +220,7 @@ class Claim:
             raise
 
     def _update(self, clause: str, **parameters: Any) -> None:
+        """Apply a Cypher clause to the `Network` node `n`, if the claim still holds."""
         cypher = f"{_IF_TOKEN} {clause} RETURN 1"
         self._require(self.connection.fetch(cypher, network=self.name, token=self._token, **parameters))
 
@@ -236,9 +233,8 @@ class Claim:
     def publish(self, header: Header | None, **properties: Any) -> None:
         """Show readers everything that the header counts, or with None, nothing."""
         values = {"size": header.rows, "directed": header.directed} if header else {"size": 0}
-        self._update(
-            "SET n += $values", values={**values, **properties, "header": header and header.to_json()}
-        )
+        text = header and header.to_json()
+        self._update("SET n += $values", values={**values, **properties, "header": text})
 
     def release(self) -> None:
         """Give up a network that has no unpublished rows. One that was never published goes altogether."""
@@ -282,6 +278,7 @@ class Claim:
         return deleted
 
     def _reopen_ties(self, header: Header, horizon: float) -> None:
+        """Remove the ends that an unpublished write gave to published spells."""
         end = header.own_properties[-1].codec.read.format("r.end")
         cypher = f"{schema.TIE.where(schema.IN_RANGE)} AND {end} > $horizon REMOVE r.end"
         for first in range(0, header.rows, _DELETED_AT_ONCE):

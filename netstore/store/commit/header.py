@@ -33,7 +33,13 @@ _SCHEMAS = ("attributes", "member_attributes", "vertex_attributes")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Header:
-    """A stored network's shape and totals at one commit."""
+    """A stored network's kind, columns and totals at one commit. `Store.header` gives one.
+
+    Examples:
+        >>> header = Header.before("letters", Interactions.from_lists(["ab"]))
+        >>> Header.from_json("letters", header.to_json()).kind
+        'edge'
+    """
 
     name: str
     kind: str
@@ -177,9 +183,8 @@ class Header:
             values = json.loads(text)
             dtype = _TIME_TYPES.get(values.pop("time_type"))
             values |= {part: _unpack_schema(values[part]) for part in _SCHEMAS}
-            values |= {
-                part: pl.Series("time", values[part], dtype) for part in _TIMES if values[part] is not None
-            }
+            timed = [part for part in _TIMES if values[part] is not None]
+            values |= {part: pl.Series("time", values[part], dtype) for part in timed}
             return cls(**{**values, "name": name, "provenance": Provenance.from_dict(values["provenance"])})
         except (ValueError, TypeError, KeyError, AttributeError, pl.exceptions.PolarsError) as error:
             raise StoreError(
@@ -190,11 +195,9 @@ class Header:
 
 def _pack_schema(types: Mapping[str, pl.DataType]) -> str:
     """Arrow's own encoding of a schema, which is stable and covers every type."""
-    return (
-        base64.b64encode(pl.DataFrame(schema=types).write_ipc_stream(None).getvalue()).decode()
-        if types
-        else ""
-    )
+    if not types:
+        return ""
+    return base64.b64encode(pl.DataFrame(schema=types).write_ipc_stream(None).getvalue()).decode()
 
 
 def _unpack_schema(text: str) -> Mapping[str, pl.DataType]:

@@ -13,7 +13,7 @@ from netstore.networks.provenance import Provenance
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
 from netstore.scans import Scan
-from netstore.scans.rows import outline
+from netstore.scans.rows import empty_log
 from netstore.store.commit.header import Header
 from netstore.store.io.reading import StoredNetwork
 from netstore.store.io.writer import Entry, Writer
@@ -30,7 +30,7 @@ def append(
 
     With a session's `record` the rows are one of its batches, and otherwise an append that can be undone.
     """
-    header, network = writer.header, outline(added)
+    header, network = writer.header, empty_log(added) if isinstance(added, Scan) else added
     check_vertex_names(network.vertices.names)
     if isinstance(added, Interactions) and not added.rows and header.relational:
         # A log with no rows shows no type of time.
@@ -59,13 +59,9 @@ def _as_stored(
     if not header.relational and not header.directed:
         members = np.sort(members.reshape(-1, 2)).reshape(-1)
     changes: dict[str, Any] = {}
-    rows = Rows(
-        members,
-        rows.offsets,
-        rows.own,
-        _conformed(rows.attributes, header.attributes),
-        _conformed(rows.member_attributes, header.member_attributes),
-    )
+    attributes = _conformed(rows.attributes, header.attributes)
+    member_attributes = _conformed(rows.member_attributes, header.member_attributes)
+    rows = Rows(members, rows.offsets, rows.own, attributes, member_attributes)
     if header.times is not None:
         rows, changes = _in_one_time_type(header, header.times, rows, network)
     if isinstance(network, Interactions):
@@ -88,6 +84,8 @@ def check(header: Header | None, log: Interactions) -> None:
 
 
 def _check_alike(header: Header, network: Network) -> None:
+    """Refuse to append a network of another kind, direction or type of time."""
+
     def traits(value: Header, kind: str) -> list[str]:
         clock = "instants" if value.time_type == columns.INSTANT else "numbers"
         return [
@@ -102,9 +100,8 @@ def _check_alike(header: Header, network: Network) -> None:
     added = traits(Header.before(header.name, network), kind)
     for old, new in zip(traits(header, header.kind), added, strict=True):
         if old != new:
-            raise InputError(
-                f"The stored network {header.name!r} is {old}, but what you are appending is {new}."
-            )
+            stored = f"The stored network {header.name!r} is {old}"
+            raise InputError(f"{stored}, but what you are appending is {new}.")
 
 
 def _check_no_session(header: Header) -> None:
@@ -120,9 +117,8 @@ def _joined(stored: Provenance, added: Provenance) -> Provenance:
     if (stored.origin, stored.name) == ("conversion", "append"):
         earlier = stored.details["added"]
         appends = stored.details.get("appends", len(earlier)) + 1
-        return replace(
-            stored, details={"added": [*earlier, str(added)][-_NAMED_APPENDS:], "appends": appends}
-        )
+        latest = [*earlier, str(added)][-_NAMED_APPENDS:]
+        return replace(stored, details={"added": latest, "appends": appends})
     return stored.converted("append", added=[str(added)], appends=1)
 
 
@@ -143,6 +139,7 @@ def _conformed(frame: pl.DataFrame, types: Mapping[str, pl.DataType]) -> pl.Data
 
 
 def _exactly(column: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    """A column in another type, or None if that would change a value."""
     if not column.count():
         return pl.Series([None] * len(column), dtype=dtype)
     try:
@@ -159,12 +156,10 @@ def _matched(stored: StoredNetwork, vertices: Vertices) -> tuple[np.ndarray, Ver
     if vertices.attributes.width and len(known):
         old = stored.vertices(numbers[known])
         for name, given in vertices.take(known).attributes.to_dict().items():
-            held = old.attributes.get_column(name, default=given.clear(len(given))).cast(given.dtype)
-            differing = (given.is_not_null() & given.ne_missing(held)).arg_true()
-            if len(differing):
-                place = differing[0]
+            kept = old.attributes.get_column(name, default=given.clear(len(given))).cast(given.dtype)
+            for place in (given.is_not_null() & given.ne_missing(kept)).arg_true().head(1):
                 raise InputError(
-                    f"The vertex {old.names[place]!r} is stored with {name} = {held[place]!r}, and an append "
+                    f"The vertex {old.names[place]!r} is stored with {name} = {kept[place]!r}, and an append "
                     f"cannot change that to {given[place]!r}. Leave the attribute out, or import afresh."
                 )
     numbers[new] = stored.header.vertices + np.arange(len(new))
@@ -207,10 +202,10 @@ def _continued(writer: Writer, rows: Rows, waves: pl.Series) -> tuple[Rows, pl.D
 
 
 def _check_no_repeats(stored: StoredNetwork, rows: Rows, newcomers: Vertices) -> None:
-    """Build the joined value, which refuses a repeated tie or an overlapping spell by name."""
+    """Build the joined network, which refuses a repeated tie or an overlapping spell by name."""
     header = stored.header
     old = stored.rows(range(header.rows))
     names = pl.concat([stored.vertices(range(header.vertices)).names, newcomers.names])
     ends = ragged.paired(np.append(old.source, rows.source), np.append(old.target, rows.target))
     own = pl.concat([old.own, rows.own], how="vertical_relaxed")
-    stored.value(Vertices.unchecked(names), Rows(*ends, own))
+    stored.network(Vertices.unchecked(names), Rows(*ends, own))

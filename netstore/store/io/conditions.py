@@ -30,7 +30,7 @@ _TOKEN = re.compile(
 
 def columns_of(variable: str, properties: list[Property]) -> dict[str, tuple[pl.DataType, str]]:
     """The columns that some properties of a Cypher variable hold."""
-    return {held.column: (held.codec.dtype, f"{variable}.{held.quoted}") for held in properties}
+    return {prop.column: (prop.codec.dtype, f"{variable}.{prop.quoted}") for prop in properties}
 
 
 def translate(condition: str, columns: Columns, parameters: dict[str, Any]) -> str | None:

@@ -38,6 +38,7 @@ def recheck(connection: Connection, node: Mapping[str, Any], *, totals_only: boo
     if not mark or node["token"] or (totals_only and node["totalled"] == mark):
         return header
     unchanged = "MATCH (n:Network {name: $name}) WHERE n.header = $header AND n.token IS NULL"
+    as_read = {"name": header.name, "header": node["header"]}
     try:
         if totals_only and _same_totals(StoredNetwork(connection, header)):
             values = {"totalled": mark}
@@ -45,15 +46,13 @@ def recheck(connection: Connection, node: Mapping[str, Any], *, totals_only: boo
             header = _recounted(connection, header)
             values = {"header": header.to_json(), "unchecked": None, "totalled": None}
     except ChangedError:
-        if connection.fetch(f"{unchanged} RETURN 1", name=header.name, header=node["header"]):
+        if connection.fetch(f"{unchanged} RETURN 1", **as_read):
             raise
         return header  # A writer has begun since, and its unpublished rows were counted.
     # The node is locked before it is compared.
     save = unchanged.replace("WHERE", "SET n.lock = true REMOVE n.lock WITH n WHERE n.unchecked = $mark AND")
     with suppress(ReadOnlyError):
-        connection.fetch(
-            f"{save} SET n += $values", name=header.name, header=node["header"], mark=mark, values=values
-        )
+        connection.fetch(f"{save} SET n += $values", **as_read, mark=mark, values=values)
     return header
 
 
@@ -75,21 +74,19 @@ def _same_totals(stored: StoredNetwork) -> bool:
 
 
 def _recounted(connection: Connection, header: Header) -> Header:
+    """Load a network, and make its header afresh from the rows."""
     stored = StoredNetwork(connection, replace(header, horizon=None))
     if header.relational and not header.counted:
         first_count = f"{header.element.where('r.number >= 0')} AND r.count IS NOT NULL RETURN 1 LIMIT 1"
         stored = StoredNetwork(connection, replace(header, counted=bool(stored.fetch(first_count))))
+    relationships = header.members if header.element.is_node else header.rows
     for cypher, expected, noun in (
         ("MATCH (v:Vertex {network: $network}) RETURN count(v)", header.vertices, "vertex"),
-        (
-            _EVERY_ROW[header.element],
-            header.members if header.element.is_node else header.rows,
-            "relationship",
-        ),
+        (_EVERY_ROW[header.element], relationships, "relationship"),
     ):
         if (found := stored.fetch(cypher)[0][0]) != expected:
             raise ChangedError(header.name, f"it has {counted(found, noun)} where {expected:,} were stored")
-    vertices, rows = stored.contents()
+    vertices, rows = stored.contents(range(header.rows))
     loaded = Rows.of(stored.whole(vertices, rows))
     in_order = np.array_equal(rows.members, loaded.members) and rows.own.equals(loaded.own)
     noted = stored.time_order if header.order_in_journal else None
@@ -116,15 +113,14 @@ def salvage(connection: Connection, header: Header) -> Network:
     A hyperedge or path keeps the members that it has left. Rows that were added by hand are left out.
     """
     stored = StoredNetwork(connection, header)
-    (numbers, _), names, attributes = stored.read_vertices(range(header.vertices), " AND r.name IS NOT NULL")
+    numbers, _, found = stored.read_vertices(range(header.vertices), " AND r.name IS NOT NULL")
     needed = [] if header.element.is_node else ["a.number IS NOT NULL", "b.number IS NOT NULL"]
-    for held in header.own_properties:
-        cypher_type = "ZONED DATETIME" if held.codec.dtype == INSTANT else "INTEGER | FLOAT"
-        needed.append(f"(r.{held.key} IS :: {cypher_type})")
-        needed += [f"r.{held.key} IS NOT NULL"] if held.required else []
+    for prop in header.own_properties:
+        cypher_type = "ZONED DATETIME" if prop.codec.dtype == INSTANT else "INTEGER | FLOAT"
+        needed.append(f"(r.{prop.key} IS :: {cypher_type})")
+        needed += [f"r.{prop.key} IS NOT NULL"] if prop.required else []
     rows = stored.read_rows(range(header.rows), "".join(f" AND {condition}" for condition in needed))[1]
-    strangers = np.append(0, np.cumsum(~np.isin(rows.members, numbers)))[rows.offsets]
-    rows = rows.take(np.flatnonzero((np.diff(strangers) == 0) & (np.diff(rows.offsets) > 0)))
-    rows = replace(rows, members=np.searchsorted(numbers, rows.members))
+    lost_before = np.append(0, np.cumsum(~np.isin(rows.members, numbers)))[rows.offsets]
+    rows = rows.take(np.flatnonzero((np.diff(lost_before) == 0) & (rows.sizes > 0))).renumbered(numbers)
     provenance = header.provenance.converted("salvage", stored_rows=header.rows)
-    return stored.value(Vertices(names["name"], attributes), rows, provenance=provenance)
+    return stored.network(Vertices(found.names, found.attributes), rows, provenance=provenance)

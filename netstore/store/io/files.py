@@ -24,12 +24,12 @@ import polars as pl
 from netstore import formats
 from netstore.core.errors import InputError
 from netstore.core.memory import check_need
-from netstore.core.progress import progress, tracked
+from netstore.core.progress import tracked
 from netstore.core.results import Result, counted, listed
-from netstore.formats.files import DAMAGE, File, named_stream, naming_errors, opened
+from netstore.formats.files import DAMAGE, File, named_stream, naming_errors, opened, read_up_to
 from netstore.formats.options import Options
 from netstore.formats.reading import source_parts
-from netstore.formats.scanning.plan import NotScannableError
+from netstore.formats.scanning.blocks import NotScannableError
 from netstore.formats.scanning.scan import Span, scan_spans
 from netstore.formats.sizes import estimated_need
 from netstore.networks import Interactions, Network, concat
@@ -38,13 +38,19 @@ from netstore.stats.summary import Summary
 
 _NAMED = 5
 _BLOCK_BYTES = 2**22
-#: Files that would take more than so many bytes are imported block by block, so many rows at a time.
+#: Files that would take more than `LARGE_IMPORT` bytes of memory are imported `IMPORTED_ROWS` rows at a time.
 LARGE_IMPORT, IMPORTED_ROWS = 6e8, 500_000
 
 
 @dataclass(frozen=True)
 class Imported(Result):
-    """A stored network after an import, with the files that were `added` and those `skipped` as held."""
+    """A stored network after an import.
+
+    Attributes:
+        summary: The whole network.
+        added: The files that gave new rows.
+        skipped: The files that were already stored.
+    """
 
     summary: Summary
     added: list[str]
@@ -110,21 +116,19 @@ class NewFiles:
         """The rows that are not yet stored, as a scan if they are many; and their files' journal entries."""
         before, spans = len(self.known), {}
         digests = {entry["sha256"] for entry in self.known}
-        with progress("Checking files", len(paths)) as advance:
-            for path in paths:
-                length, digest, stored = self._survey(path)
-                if digest in digests and not self.again:
-                    self.skipped.append(str(path))
-                else:
-                    resolved = str(path.resolve())
-                    seen = any(entry["path"] == resolved and entry["bytes"] for entry in self.known)
-                    if seen and not (stored or self.again):
-                        raise _changed(path)
-                    spans[path] = (0 if self.again else stored, length)
-                    self.added.append(str(path))
-                    self.known.append({"path": resolved, "bytes": length, "sha256": digest})
-                    digests.add(digest)
-                advance(1)
+        for path in tracked(paths, "Checking files", len(paths)):
+            length, digest, stored = self._survey(path)
+            if digest in digests and not self.again:
+                self.skipped.append(str(path))
+                continue
+            resolved = str(path.resolve())
+            seen = any(entry["path"] == resolved and entry["bytes"] for entry in self.known)
+            if seen and not (stored or self.again):
+                raise _changed(path)
+            spans[path] = (0 if self.again else stored, length)
+            self.added.append(str(path))
+            self.known.append({"path": resolved, "bytes": length, "sha256": digest})
+            digests.add(digest)
         return self._rows(spans) if spans else None, [("file", entry) for entry in self.known[before:]]
 
     def _survey(self, path: Path) -> tuple[int, str, int]:
@@ -147,24 +151,23 @@ class NewFiles:
         return position, digest.hexdigest(), longest
 
     def _rows(self, spans: dict[Path, Span]) -> Network | Scan:
-        if estimated_need(spans) > LARGE_IMPORT:
+        """The rows in a span of each file."""
+        if (need := estimated_need(spans)) > LARGE_IMPORT:
             with suppress(NotScannableError):
                 # The server sets the pace, so a second thread would only hold more in memory.
                 return replace(scan_spans([*spans], spans, None, IMPORTED_ROWS, self.options), threads=1)
-        check_need(estimated_need(spans), "Reading these files", "Import a few of them at a time.")
+        check_need(need, "Reading these files", "Import a few of them at a time.")
         with saying_each_reading_once():
             return joined([self._new_rows(path, *spans[path]) for path in tracked([*spans], "Reading files")])
 
     def _new_rows(self, path: Path, stored: int, length: int) -> Network:
-        network = formats.read(path, **self.options)
-        content = File.load(path).data if path.is_file() else b""
-        if len(content) > length:  # It is being written to. The rest can wait.
-            network = read_bytes(content[:length], path.name, self.options)
+        """The rows in a file's first `length` bytes that are not in its first `stored` bytes."""
+        network = read_up_to(path, length, partial(formats.read, **self.options))
         if not stored:
             return network
         if isinstance(network, Interactions):
-            rest = without_rows(network, read_bytes(content[:stored], path.name, self.options))
-            if rest is not None:
+            earlier = read_bytes(File.load(path).data[:stored], path.name, self.options)
+            if (rest := without_rows(network, earlier)) is not None:
                 return rest
         raise _changed(path)
 
@@ -209,24 +212,20 @@ def without_rows(whole: Interactions, part: Network) -> Interactions | None:
     """
     if not isinstance(part, Interactions) or not part.rows:
         return None if part.rows else whole
-    if whole.time is None or part.time is None:
-        timed = whole.time is None and part.time is None
-    else:
-        timed = whole.time.dtype.is_numeric() == part.time.dtype.is_numeric()
-    if not timed:
+    numeric = [None if log.time is None else log.time.dtype.is_numeric() for log in (whole, part)]
+    if numeric[0] != numeric[1]:
         return None
     numbered = pl.int_range(pl.len()).over("key").alias("repeat")
-    keys, held = (_row_keys(log, whole).with_columns(numbered) for log in (whole, part))
-    rest = keys.with_row_index().join(held, on=["key", "repeat"], how="anti")["index"].sort()
+    keys, earlier = (_row_keys(log, whole).with_columns(numbered) for log in (whole, part))
+    rest = keys.with_row_index().join(earlier, on=["key", "repeat"], how="anti")["index"].sort()
     return whole.take(rest) if len(rest) == whole.rows - part.rows else None
 
 
 def _row_keys(log: Interactions, like: Interactions) -> pl.DataFrame:
     """A hash of each row's names in order, and of its time in the type that `like` has."""
     positions = (np.arange(len(log.members)) - log.offsets[log.member_rows]).astype(np.uint64)
-    keys = np.add.reduceat(
-        log.vertices.names.hash().to_numpy()[log.members] * (2 * positions + 1), log.offsets[:-1]
-    )
+    names = log.vertices.names.hash().to_numpy()[log.members]
+    keys = np.add.reduceat(names * (2 * positions + 1), log.offsets[:-1])
     if log.time is not None and like.time is not None:
         keys ^= log.time.cast(like.time.dtype).hash(1).to_numpy()
     return pl.DataFrame({"key": keys})

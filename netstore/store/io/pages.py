@@ -38,13 +38,12 @@ class PageReader:
 
     def read(self, parameters: dict[str, Any]) -> list[pl.Series]:
         """One page. Raises `ValueError` if a property that every element needs is missing."""
-        types = [held.codec.dtype for _, held in self._columns]
-        if len(types) <= _MOST_COLLECTED and not any(
-            dtype.is_nested() or dtype == pl.Binary for dtype in types
-        ):
+        types = [prop.codec.dtype for _, prop in self._columns]
+        unbounded = any(dtype.is_nested() or dtype == pl.Binary for dtype in types)
+        if len(types) <= _MOST_COLLECTED and not unbounded:
             with suppress(MemoryLimitError):
                 lists = [f"collect({key})" for key in self._keys]
-                lists += [held.collected(variable) for variable, held in self._columns]
+                lists += [prop.collected(variable) for variable, prop in self._columns]
                 page = self._connection.fetch(self._statement(lists), **parameters)[0]
                 columns = zip(types, page[len(self._keys) :], strict=True)
                 if not any(dtype == pl.String and False in values for dtype, values in columns):
@@ -60,11 +59,11 @@ class PageReader:
         """Read a record for each row. Attributes that are read alike share one expression."""
         direct = dict(enumerate(self._keys))
         alike: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
-        for place, (variable, held) in enumerate(self._columns, len(self._keys)):
-            if held.required:
-                direct[place] = held.value(variable)
+        for place, (variable, prop) in enumerate(self._columns, len(self._keys)):
+            if prop.required:
+                direct[place] = prop.value(variable)
             else:
-                alike[variable, held.codec.read][place] = held.key
+                alike[variable, prop.codec.read][place] = prop.key
         lists = [f"[{', '.join(direct.values())}]"]
         for number, (variable, read) in enumerate(alike):
             cells = f"[key IN $keys[{number}] | {read.format('held[key]')}]"
@@ -88,4 +87,4 @@ class PageReader:
             raise ValueError("a row or vertex has lost a property that the schema needs")
         keys = [pl.Series(values, dtype=pl.Int64) for values in page[: len(self._keys)]]
         columns = zip(self._columns, page[len(self._keys) :], strict=True)
-        return keys + [held.codec.decode(values) for (_, held), values in columns]
+        return keys + [prop.codec.decode(values) for (_, prop), values in columns]

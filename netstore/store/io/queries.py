@@ -83,9 +83,8 @@ def with_instants(
     converted = dict(parameters)
     for name, value in parameters.items():
         items = value if isinstance(value, list | tuple) else [value]
-        if not items or not all(
-            isinstance(item, date) and not getattr(item, "tzinfo", None) for item in items
-        ):
+        zoneless = all(isinstance(item, date) and not getattr(item, "tzinfo", None) for item in items)
+        if not (items and zoneless):
             continue
         this, sign = rf"\${re.escape(name)}\b", r"\s*(?:[<>=:]+|(?i:\bIN\b))\s*"
         other = r"((?i:date|localdatetime)[.\w]*\([^()]*\)|\w+\.`?\w+`?)"
@@ -120,18 +119,16 @@ def _started(start: Callable[[Any], neo4j.Result], parameters: Any) -> neo4j.Res
 
 
 def _frame(result: neo4j.Result, max_rows: int) -> pl.DataFrame:
+    """A query's rows, or the steps of its plan if it began with EXPLAIN or PROFILE."""
     names = result.keys()
     try:
         records = _records(result, max_rows)
         summary = result.consume()
         if plan := summary.profile or summary.plan:
             return pl.DataFrame(list(_operators(plan)), infer_schema_length=None)
-        table = {}
-        columns = zip(*records, strict=True) if records else [()] * len(names)
-        for name, values in zip(names, columns, strict=True):
-            cells, dtype = _uniform(values)
-            table[name] = pl.Series(cells, dtype=dtype)
-        return pl.DataFrame(table)
+        columns = map(_uniform, zip(*records, strict=True) if records else [()] * len(names))
+        typed = zip(names, columns, strict=True)
+        return pl.DataFrame({name: pl.Series(cells, dtype=dtype) for name, (cells, dtype) in typed})
     except (BrokenRecordError, OverflowError, pl.exceptions.InvalidOperationError) as error:
         raise InputError(
             "The query returns a date, time or duration that Python cannot hold, such as a year past 9999. "
@@ -153,6 +150,7 @@ def _operators(plan: dict[str, Any], depth: int = 0) -> Iterator[dict[str, Any]]
 
 
 def _records(result: neo4j.Result, max_rows: int) -> list[neo4j.Record]:
+    """Fetch a query's records, and stop it if they are too many or take half of the free memory."""
     records: list[neo4j.Record] = []
     stream, spare = iter(result), psutil.virtual_memory().available // 2
     # The pieces grow, so that memory is watched closely even when each row is huge.
@@ -217,10 +215,8 @@ def _uniform(values: Sequence[Any]) -> tuple[Sequence[Any], pl.DataType]:
         keys = dict.fromkeys(chain.from_iterable(filter(None, values)))
         fields = {key: _uniform([(value or {}).get(key) for value in values]) for key in keys}
         cells = zip(*(column for column, _ in fields.values()), strict=True)
-        maps = [
-            None if v is None else dict(zip(keys, row, strict=True))
-            for v, row in zip(values, cells, strict=True)
-        ]
+        records = (dict(zip(keys, row, strict=True)) for row in cells)
+        maps = [None if value is None else record for value, record in zip(values, records, strict=True)]
         return maps, pl.Struct({key: dtype for key, (_, dtype) in fields.items()})
     elif len(types) == 1 and types <= _SIMPLE.keys():
         return values, _SIMPLE[types.pop()]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import neo4j
 import numpy as np
@@ -16,7 +16,7 @@ import polars as pl
 from netstore.core.errors import InputError, StoreError
 from netstore.core.memory import check_need
 from netstore.core.results import counted
-from netstore.networks import Graph, History, Interactions, Network, Vertices, columns
+from netstore.networks import Network, Vertices, columns
 from netstore.networks.rows import Rows
 from netstore.numerics import ragged
 from netstore.store import schema
@@ -38,6 +38,7 @@ _NAME = Property("name", "name", Codec(pl.String()), required=True)
 _NUMBER = Property("vertex", "number", Codec(pl.Int32()), required=True)
 
 Numbers = np.ndarray | range
+Found = TypeVar("Found", Rows, Vertices)
 
 
 class ChangedError(StoreError):
@@ -52,18 +53,29 @@ class ChangedError(StoreError):
 
 
 class StoredNetwork:
-    """A stored network as it was published at one moment. Rows that come later are not seen."""
+    """A stored network as it was published at one moment, to be read in parts. `Store.open` gives one.
+
+    Rows that are added later are not seen. A method raises `ChangedError` if it finds that what is stored no
+    longer agrees with the header.
+
+    Args:
+        connection: The connection to its database.
+        header: What was published.
+
+    Examples:
+        >>> from netstore import Interactions, Store
+        >>> with Store() as store:
+        ...     _ = store.save("opened-example", Interactions.from_lists(["ab", "bc", "cd"]))
+        ...     store.open("opened-example").part(range(1, 2))[0].to_frame().rows()
+        ...     store.drop("opened-example")
+        [('b', 'c')]
+    """
 
     def __init__(self, connection: Connection, header: Header) -> None:
         self._connection, self.header = connection, header
         self._published = {"network": header.name, "size": header.rows, "vertices": header.vertices}
         #: Each distinct statement that has been run.
         self.queries: list[str] = []
-
-    @property
-    def pattern(self) -> str:
-        """The MATCH that finds rows, as `r`, through their index."""
-        return self.header.element.match
 
     def fetch(self, cypher: str, /, **parameters: Any) -> list[neo4j.Record]:
         """Run Cypher that may use `$network`, and the published `$size` and number of `$vertices`."""
@@ -75,9 +87,8 @@ class StoredNetwork:
         """The data of the journal's entries of one kind, oldest first; or of only the `last`."""
         if not self.header.entries:
             return []
-        cypher = (
-            f"{schema.ENTRY.where('r.number < $entries')} AND r.kind = $kind\nRETURN r.data ORDER BY r.number"
-        )
+        entries = schema.ENTRY.where("r.number < $entries")
+        cypher = f"{entries} AND r.kind = $kind\nRETURN r.data ORDER BY r.number"
         rows = self.fetch(cypher + " DESC LIMIT 1" * last, entries=self.header.entries, kind=kind)
         return [json.loads(data) for (data,) in rows]
 
@@ -105,24 +116,33 @@ class StoredNetwork:
             order[entry["first"] : entry["first"] + len(numbers)] = numbers
         return order
 
-    def value(self, vertices: Vertices, rows: Rows, **changes: Any) -> Network:
+    @cached_property
+    def relationship_counts(self) -> list[np.ndarray] | None:
+        """How many relationships each vertex of a log has: those out and those in, or else its memberships.
+
+        A node knows these without visiting them. They are None unless they add up to the log's degrees, as
+        they do not if rows have counts or a write is in progress.
+        """
+        is_node = self.header.element.is_node
+        patterns = ["(r)<-[:MEMBER]-()"] if is_node else ["(r)-[:EDGE]->()", "(r)<-[:EDGE]-()"]
+        keys = ["r.number", *(f"COUNT {{ {each} }}" for each in patterns)]
+        counts = self.scan(schema.VERTEX, range(self.header.vertices), keys)[0][1:]
+        return counts if sum(each.sum() for each in counts) == self.header.total_degree else None
+
+    def network(self, vertices: Vertices, rows: Rows, **changes: Any) -> Network:
         """A network of this one's kind, from rows whose members are places in `vertices`."""
         header = self.header
-        fields: dict[str, Any] = {**rows.own.to_dict(), "attributes": rows.attributes}
-        fields |= {"directed": header.directed, "provenance": header.provenance}
+        fields: dict[str, Any] = {"directed": header.directed, "provenance": header.provenance}
         if header.kind == "history":
             fields |= {"times": self.times, "continuous": header.continuous}
-            return History(vertices, rows.source, rows.target, **fields | changes)
-        fields["ordered"] = header.ordered
-        if header.kind == "graph":
-            return Graph(vertices, rows.source, rows.target, **fields | changes)
-        fields |= {"kind": header.kind, "member_attributes": rows.member_attributes}
-        return Interactions(vertices, rows.members, rows.offsets, **fields | changes)
+        else:
+            fields["ordered"] = header.ordered
+        return rows.to_network(header.kind, vertices, **fields | changes)
 
     def load(self) -> Network:
         """The whole network."""
         check_need(self.header.memory, f"Loading {self.header.name!r}")
-        return self.whole(*self.contents())
+        return self.whole(*self.contents(range(self.header.rows)))
 
     def candidates(
         self, since: Any = None, before: Any = None, where: str | None = None, where_vertex: str | None = None
@@ -136,9 +156,7 @@ class StoredNetwork:
         bounds = {name: time for name, time in {"since": since, "before": before}.items() if time is not None}
         period = [f"r.time {'>=' if name == 'since' else '<'} ${name}" for name in bounds]
         if period:
-            rows = (
-                f"{header.element.by_time}{' AND '.join(period).removeprefix('r.time')} AND r.number < $size"
-            )
+            rows = header.element.by_time + " AND ".join([*period, "r.number < $size"]).removeprefix("r.time")
             first, last = self.fetch(f"{rows}\nRETURN min(r.number), max(r.number)", **bounds)[0]
             if first is None:
                 return None
@@ -153,16 +171,12 @@ class StoredNetwork:
         clauses: Sequence[str] = (),
         parameters: Mapping[str, Any] | None = None,
     ) -> Network:
-        """The same among some consecutive rows. `clauses` are further conditions in Cypher."""
+        """Like `candidates`, among consecutive rows. `clauses` are further conditions in Cypher."""
         parameters = dict(parameters or {})
         clauses = [*clauses, *self._clauses(where, where_vertex, parameters)]
-        vertices, by_id = self.vertex_table
-        only = "".join(f" AND {clause}" for clause in clauses)
-        keys, found, _ = self.read_rows(numbers, only, by_id, parameters=parameters)
-        if not clauses:
-            self._places(keys, numbers, "row")
+        vertices, rows = self.contents(numbers, "".join(f" AND {clause}" for clause in clauses), parameters)
         with self._as_stored():
-            return self.value(vertices, found)
+            return self.network(vertices, rows)
 
     def _clauses(self, where: str | None, where_vertex: str | None, parameters: dict[str, Any]) -> list[str]:
         """Cypher for those conditions that can run on the server. Their constants join `parameters`."""
@@ -176,28 +190,24 @@ class StoredNetwork:
             clauses.append(conditions.translate(where, seen, parameters))
         # A harder `where`, such as one with a mean, must see the rows that `where_vertex` would take away.
         for end in ends.values() if where_vertex is not None and all(clauses) else ():
-            seen = conditions.columns_of(end, header.vertex_properties) | {
-                "vertex": (pl.String(), f"{end}.name")
-            }
+            seen = conditions.columns_of(end, header.vertex_properties)
+            seen["vertex"] = pl.String(), f"{end}.name"
             clauses.append(conditions.translate(str(where_vertex), seen, parameters))
         return list(filter(None, clauses))
 
-    def contents(self) -> tuple[Vertices, Rows]:
-        """Every vertex and every row, by number."""
-        (vertices, by_id), rows = self.vertex_table, range(self.header.rows)
-        keys, found, _ = self.read_rows(rows, vertex=by_id)
-        self._places(keys, rows, "row")
-        return vertices, found
+    def contents(self, numbers: range, only: str = "", parameters: Any = None) -> tuple[Vertices, Rows]:
+        """Every vertex, and some consecutive rows. `only` and `parameters` are as in `read_rows`."""
+        vertices, by_id = self.vertex_table
+        keys, rows, _ = self.read_rows(numbers, only, by_id, parameters=parameters)
+        return vertices, rows if only else self._as_asked(rows, keys, numbers, "row")
 
     @cached_property
     def vertex_table(self) -> tuple[Vertices, Property]:
         """Every vertex, and a way to read a member's number from the id of its node."""
         numbers = range(self.header.vertices)
-        (keys, ids), names, attributes = self.read_vertices(numbers)
-        self._places(keys, numbers, "vertex")
-        return Vertices.unchecked(names["name"], attributes), NodeId(
-            "vertex", "", NodeIds(ids), required=True
-        )
+        keys, ids, vertices = self.read_vertices(numbers)
+        vertices = self._as_asked(vertices, keys, numbers, "vertex")
+        return vertices, NodeId("vertex", "", NodeIds(ids), required=True)
 
     def whole(self, vertices: Vertices, rows: Rows) -> Network:
         """The whole network, given its contents."""
@@ -205,22 +215,17 @@ class StoredNetwork:
             fault = f"it has {counted(len(rows.members), 'member')} where {self.header.members:,} were stored"
             raise ChangedError(self.header.name, fault)
         with self._as_stored():
-            return self.value(vertices, rows)
+            return self.network(vertices, rows)
 
     def vertices(self, numbers: Numbers) -> Vertices:
         """Distinct vertices, in the order asked."""
-        (keys, _), names, attributes = self.read_vertices(numbers)
-        places = self._places(keys, numbers, "vertex")
-        return Vertices.unchecked(_take(names, places)["name"], _take(attributes, places))
+        keys, _, vertices = self.read_vertices(numbers)
+        return self._as_asked(vertices, keys, numbers, "vertex")
 
     def rows(self, numbers: Numbers) -> Rows:
         """Rows in the order asked. A number may be repeated."""
         keys, rows, _ = self.read_rows(numbers)
-        return self._as_asked(keys, rows, numbers)
-
-    def _as_asked(self, keys: np.ndarray, rows: Rows, numbers: Numbers) -> Rows:
-        places = self._places(keys, numbers, "row")
-        return rows if places is None else rows.take(places)
+        return self._as_asked(rows, keys, numbers, "row")
 
     def numbers(self, names: pl.Series) -> np.ndarray:
         """The number of each named vertex, or -1 where there is none."""
@@ -238,7 +243,7 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
         return found
 
     def part(self, numbers: Numbers, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
-        """Rows in the order asked as a value, and the stored number of each of its vertices.
+        """Rows in the order asked as a network, and the stored number of each of its vertices.
 
         Those are `vertices` in the order given, or else the rows' members in order of number.
         """
@@ -248,19 +253,18 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
             keys, rows, (names, attributes) = self.read_rows(numbers, besides=described)
             vertices, once, members = np.unique(rows.members, return_index=True, return_inverse=True)
             table = Vertices.unchecked(names["name"].gather(once), columns.take(attributes, once))
-            rows = self._as_asked(keys, replace(rows, members=members), numbers)
+            rows = self._as_asked(replace(rows, members=members), keys, numbers, "row")
         else:
             rows = self.rows(numbers)
             vertices = ragged.distinct(rows.members) if vertices is None else vertices
-            table, order = self.vertices(vertices), np.argsort(vertices)
-            rows = replace(rows, members=order[np.searchsorted(vertices[order], rows.members)])
-        return self.value(table, rows), vertices
+            table, rows = self.vertices(vertices), rows.renumbered(vertices)
+        return self.network(table, rows), vertices
 
-    def read_vertices(self, numbers: Numbers, only: str = "") -> list[Any]:
-        """The numbers and node ids, names and attributes of those vertices that exist and meet `only`."""
+    def read_vertices(self, numbers: Numbers, only: str = "") -> tuple[np.ndarray, np.ndarray, Vertices]:
+        """The numbers, the node ids and the table of those vertices that exist and meet `only`."""
         groups = [("r", [_NAME]), ("r", self.header.vertex_properties)]
-        keys, frames = self.scan(schema.VERTEX, numbers, ["r.number", "id(r)"], groups, only)
-        return [keys, *frames]
+        keys, (names, attributes) = self.scan(schema.VERTEX, numbers, ["r.number", "id(r)"], groups, only)
+        return keys[0], keys[1], Vertices.unchecked(names["name"], attributes)
 
     def read_rows(
         self,
@@ -315,37 +319,35 @@ WHERE v.number < $vertices RETURN collect(k), collect(v.number)"""
 
         `more` continues the WHERE clause that selects the elements `r` with these numbers.
         """
-        wanted = [(variable, held) for variable, group in groups for held in group]
+        wanted = [(variable, prop) for variable, group in groups for prop in group]
         step = max(int(_CELLS / (len(keys) + len(wanted)) / max(fan_out, 1)), 1)
         match, pages = _selection(element, numbers, step)
         reader = PageReader(self._connection, match + more, keys, wanted)
+        shared = {**(parameters or {}), **self._published}
         with self._as_stored():
-            parts = list(
-                overlapped(reader.read, [{**(parameters or {}), **self._published, **page} for page in pages])
-            )
+            parts = list(overlapped(reader.read, [shared | page for page in pages]))
         self.queries += sorted(reader.statements.difference(self.queries))
         joined = (pl.concat(column, rechunk=True) for column in zip(*parts, strict=True))
         arrays = [next(joined).to_numpy() for _ in keys]
-        frames = [pl.DataFrame({held.column: next(joined) for held in group}) for _, group in groups]
+        frames = [pl.DataFrame({prop.column: next(joined) for prop in group}) for _, group in groups]
         if (arrays[0][1:] < arrays[0][:-1]).any():
             order = np.argsort(arrays[0], kind="stable")
             return [array[order] for array in arrays], [columns.take(frame, order) for frame in frames]
         return arrays, frames
 
-    def _places(self, keys: np.ndarray, numbers: Numbers, noun: str) -> np.ndarray | None:
-        """Where each number is among the sorted keys that came back, or None if they are as asked."""
+    def _as_asked(self, found: Found, keys: np.ndarray, numbers: Numbers, noun: str) -> Found:
+        """Put rows or vertices that came back sorted by their `keys` in the order of the `numbers` asked for.
+
+        Raises `ChangedError` if one is missing or repeated.
+        """
         wanted = np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else np.asarray(numbers)
         if np.array_equal(keys, wanted):
-            return None
-        if not np.array_equal(keys, ragged.distinct(wanted)):
-            missing = np.setdiff1d(wanted, keys)
-            fault = (
-                f"{counted(len(missing), noun)} cannot be found"
-                if len(missing)
-                else f"a {noun} number repeats"
-            )
-            raise ChangedError(self.header.name, fault)
-        return np.searchsorted(keys, wanted)
+            return found
+        if np.array_equal(keys, ragged.distinct(wanted)):
+            return found.take(np.searchsorted(keys, wanted))
+        missing = len(np.setdiff1d(wanted, keys))
+        fault = f"{counted(missing, noun)} cannot be found" if missing else f"a {noun} number repeats"
+        raise ChangedError(self.header.name, fault)
 
     @contextmanager
     def _as_stored(self) -> Iterator[None]:
@@ -382,10 +384,6 @@ def _selection(element: schema.Element, numbers: Numbers, step: int) -> tuple[st
         for part in parts
     ]
     return element.where(f"{schema.IN_RANGE} AND $wanted[r.number - $first] = 1"), masks
-
-
-def _take(frame: pl.DataFrame, places: np.ndarray | None) -> pl.DataFrame:
-    return frame if places is None else columns.take(frame, places)
 
 
 def _interleaved(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,8 +54,8 @@ class _Values:
 
     def entries(self, properties: Iterable[Property], frame: pl.DataFrame, index: str, variable: str) -> str:
         """Map entries, each after a comma, that give the element `variable` row `index` of a frame."""
-        held = [(each, frame.get_column(each.column, default=None)) for each in properties]
-        filled = [(each, column) for each, column in held if column is not None and column.count()]
+        found = [(each, frame.get_column(each.column, default=None)) for each in properties]
+        filled = [(each, column) for each, column in found if column is not None and column.count()]
         entries, mapped = "", {}
         for each, column in filled:
             lists = each.codec.encode(column)
@@ -185,17 +185,15 @@ def entry_batches(entries: Sequence[tuple[str, Any]], first: int) -> list[Batch]
             CREATE (e:NetstoreEntry {network: $network, number: $first + k, kind: $kind[k], data: $data[k]})
             SET e += $shown[k]"""
         parameters = {"first": first + start, **texts[start:stop].to_dict(as_series=False)}
-        parameters["shown"] = [
-            _alarm_properties(data) if kind == "alarm" else {} for kind, data in entries[start:stop]
-        ]
+        parameters["shown"] = list(starmap(_shown_properties, entries[start:stop]))
         return Statement(cypher, parameters, "nodes_created", stop - start)
 
     return _batches(batch, np.arange(len(entries) + 1), _bytes_before(texts, len(entries)))
 
 
-def _alarm_properties(alarm: dict[str, Any]) -> dict[str, Any]:
-    """An alarm's fields as properties of its entry, where users' queries can reach them."""
-    instants = {
-        end: datetime.fromisoformat(alarm[end]) for end in ("start", "end") if isinstance(alarm[end], str)
-    }
-    return alarm | instants
+def _shown_properties(kind: str, data: Any) -> dict[str, Any]:
+    """An alarm's fields as properties of its entry, where users' queries can reach them. Others have none."""
+    if kind != "alarm":
+        return {}
+    instants = [end for end in ("start", "end") if isinstance(data[end], str)]
+    return data | {end: datetime.fromisoformat(data[end]) for end in instants}

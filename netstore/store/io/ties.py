@@ -52,7 +52,5 @@ class OpenTies:
         formed = ragged.pair_keys(rows.source[lasting], rows.target[lasting], directed=True)
         order = np.argsort(formed)
         gaps = np.searchsorted(keys, formed[order])
-        after = OpenTies(
-            np.insert(keys, gaps, formed[order]), np.insert(numbers, gaps, first + lasting[order])
-        )
-        return after, closings.with_columns(number=self.numbers[places]).sort("number")
+        keys, numbers = np.insert(keys, gaps, formed[order]), np.insert(numbers, gaps, first + lasting[order])
+        return OpenTies(keys, numbers), closings.with_columns(number=self.numbers[places]).sort("number")

@@ -78,8 +78,22 @@ def extended(header: Header, rows: Rows, newcomers: int, observed: int) -> Heade
 class Writer:
     """Adds to one network. Each call is all or nothing, and is published when it returns.
 
-    A server that is lost during a call is waited for, for up to `patience` seconds, and the call then takes
-    effect exactly once. `header` is what has been published.
+    `Store.create` and `Store.claim` give one. A call raises `StoreError` if it cannot be committed.
+
+    Args:
+        claim: The right to write the network.
+        header: What has been published. The attribute of that name follows each call.
+        patience: How many seconds to wait for a server that is lost during a call. The call then takes effect
+            exactly once.
+
+    Examples:
+        >>> from netstore import Interactions, Store
+        >>> with Store() as store:
+        ...     with store.create("written-example", Interactions.from_lists(["ab"])) as writer:
+        ...         writer.add_interactions(np.array([1, 0]), np.array([0, 2]))
+        ...     store.load("written-example").to_frame().rows()
+        ...     store.drop("written-example")
+        [('a', 'b'), ('b', 'a')]
     """
 
     def __init__(self, claim: Claim, header: Header, patience: float = 0) -> None:
@@ -139,19 +153,14 @@ class Writer:
     ) -> None:
         """Add interactions among stored vertex numbers. `newcomers` take the next numbers."""
         if (time is None) != (self.header.times is None):
-            raise InputError(
-                f"The interactions of {self.header.name!r} must all have times, or none of them."
-            )
+            name = self.header.name
+            raise InputError(f"The interactions of {name!r} must all have times, or none of them.")
         own = [] if count is None else [pl.Series("count", count, pl.Int64)]
         if self.header.time_type is not None:
             own.append(columns.time_column(time).cast(self.header.time_type))
         frames = (pl.DataFrame() if frame is None else frame for frame in (attributes, member_attributes))
-        self.add(
-            Rows(np.asarray(members), np.asarray(offsets), pl.DataFrame(own), *frames),
-            newcomers,
-            record,
-            entries=entries,
-        )
+        rows = Rows(np.asarray(members), np.asarray(offsets), pl.DataFrame(own), *frames)
+        self.add(rows, newcomers, record, entries=entries)
 
     def add_changes(
         self,
@@ -170,9 +179,8 @@ class Writer:
             raise InputError(f"The network {header.name!r} is not a history, so its ties cannot change.")
         when = columns.time_column(changes.time).cast(header.times.dtype)
         if (when <= header.horizon).any():
-            raise InputError(
-                f"A change at {when.min()!s} is not later than what {header.name!r} already holds."
-            )
+            first = when.min()
+            raise InputError(f"A change at {first!s} is not later than what {header.name!r} already holds.")
         observed = header.observed_at(columns.time_column(times).cast(header.times.dtype))
         vertices = header.vertices + len(newcomers or _NO_VERTICES)
         rows, closings = spells_and_closings(changes, when, vertices, header.directed)
@@ -233,13 +241,13 @@ class Writer:
         closings: pl.DataFrame | None,
         entries: list[Entry],
     ) -> None:
+        """Commit the journal entries, the vertices, the rows and the closings in turn, and then publish."""
         before = self.header
         seen = self._seen_after(rows, len(newcomers))
         after = extended(shape, rows, len(newcomers), int(np.count_nonzero(seen)) - before.observed)
         if after.kind == "history" and not after.continuous and after.times is not None:
-            waves = (
-                after.times if before.times is None or not before.waves else after.times[len(before.times) :]
-            )
+            in_journal = len(before.times) if before.times is not None and before.waves else 0
+            waves = after.times[in_journal:]
             entries += [("waves", waves.to_physical().to_list())] if len(waves) else []
             ends = after.times.gather([0, -1]).unique(maintain_order=True)
             after = replace(after, times=ends, waves=before.waves + len(waves))
@@ -322,9 +330,8 @@ class Writer:
         """Publish the header from before the last append, and delete what lies beyond it."""
         header, earlier = self.header, self.stored.journal("append", last=True)
         if header.record is not None or not earlier:
-            reason = (
-                "has had no append since it was stored" if header.record is None else "belongs to a session"
-            )
+            in_session = header.record is not None
+            reason = "belongs to a session" if in_session else "has had no append since it was stored"
             raise InputError(
                 f"{header.name!r} {reason}, so there is nothing to undo. `netstore drop` deletes it."
             )
@@ -348,10 +355,8 @@ class Writer:
         if self._seen is None:
             seen = np.ones(header.vertices, bool)
             if header.observed < header.vertices:
-                alone = " AND NOT (r)-[:EDGE|MEMBER]-()"
-                (isolates,), _ = self.stored.scan(
-                    schema.VERTEX, range(header.vertices), ["r.number"], more=alone
-                )
+                everyone, alone = range(header.vertices), " AND NOT (r)-[:EDGE|MEMBER]-()"
+                (isolates,), _ = self.stored.scan(schema.VERTEX, everyone, ["r.number"], more=alone)
                 seen[isolates] = False
             self._seen = seen
         seen = np.append(self._seen, np.zeros(newcomers, bool))

@@ -217,6 +217,9 @@ class PrivateServer:
     def restore(self, file: str | Path) -> Backup:
         """Replace the whole store by a backup. The data that was there is moved aside, not deleted.
 
+        Args:
+            file: A file that `backup` wrote.
+
         Raises:
             InputError: If there is no such file.
             StoreError: If the file is not a backup, or an import or session goes on writing to the store.
@@ -228,9 +231,8 @@ class PrivateServer:
             previous, keep = None, self._kept
             shutil.copyfile(file, scratch / "neo4j.dump")
             launch.configure(scratch, Release.named(self.version), port=0)
-            self._admin(
-                scratch, f"read {file} as a backup", "database", "load", "neo4j", f"--from-path={scratch}"
-            )
+            command = ("database", "load", "neo4j", f"--from-path={scratch}")
+            self._admin(scratch, f"read {file} as a backup", *command)
             self._pause()
             (scratch / "data").rename(scratch / _LOADED)
             if self._data.exists():
@@ -308,6 +310,7 @@ class PrivateServer:
         return FileLock(self.home / process.LOCK)
 
     def _recall(self, name: str) -> str:
+        """The text of one of the home's small files, which is empty if the file is missing."""
         note = self.home / name
         return note.read_text().strip() if note.exists() else ""
 
@@ -322,6 +325,7 @@ class PrivateServer:
             return probe.connect_ex((launch.LOOPBACK, int(self._recall("port")))) == 0
 
     def _launch(self, keep: bool) -> psutil.Process:
+        """Install and configure Neo4j, and start its process without waiting for it."""
         release, minutes = Release.named(self.version), _idle_minutes()
         try:
             java = launch.java_command(self.home, release)
@@ -356,14 +360,8 @@ class PrivateServer:
             with tempfile.NamedTemporaryFile("w", dir=self.home, delete=False) as private:
                 private.write(secrets.token_hex(24))
             Path(private.name).replace(self.password_file)
-        launch.admin(
-            [*java, launch.admin_mark(self.home)],
-            self.home,
-            "set its password",
-            "dbms",
-            "set-initial-password",
-            self.password,
-        )
+        command = ("dbms", "set-initial-password", self.password)
+        launch.admin([*java, launch.admin_mark(self.home)], self.home, "set its password", *command)
 
     def _admin(self, home: Path, purpose: str, *arguments: str) -> None:
         java = launch.java_command(home, Release.named(self.version))
