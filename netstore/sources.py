@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from netstore.networks import Network
     from netstore.networks.times import Span, Time
     from netstore.scans import Scan
-    from netstore.store import Store
-    from netstore.store.commit.header import Header
+    from netstore.store import Store, StoredNetwork
 
 #: A log that would take more than this many bytes in memory is read block by block.
 LARGE = 3e9
@@ -91,8 +90,11 @@ def load(
             header = opened.header(source)
             if header.relational and header.memory > large and "time_unit" not in reading:
                 network = opened.scan(source)
+            elif header.kind == "history" or not (header.rows and choosing):
+                network = _in_unit(opened.open(header).load(), **reading)
             else:
-                network, since = _stored(opened, header, since, before, last, where, where_vertex, **reading)
+                stored = opened.open(header)
+                network, since = _candidates(stored, since, before, last, (where, where_vertex), reading)
                 last = None
     else:
         network = source if isinstance(source, Scan) else _read(source, large, cluster, reading)
@@ -139,48 +141,40 @@ def _read(source: Any, large: float, cluster: str | None, reading: dict[str, Any
     return netstore.read(source, **reading)
 
 
-def _stored(
-    store: Store,
-    header: Header,
-    since: Time | None,
-    before: Time | None,
-    last: Span | None,
-    where: str | None,
-    where_vertex: str | None,
-    time_unit: str | None = None,
-    timezone: str | None = None,
+def _in_unit(network: Network, time_unit: str | None = None, timezone: str | None = None) -> Network:
+    """A stored network with the reading options applied that it can take."""
+    return network if time_unit is None else netstore.with_time_unit(network, time_unit, timezone)
+
+
+def _candidates(
+    stored: StoredNetwork, since: Any, before: Any, last: Any, conditions: tuple, reading: dict[str, Any]
 ) -> tuple[Network, Time | None]:
-    """Load only the rows that the selections could keep. Also returns when the chosen period begins."""
+    """Load only the rows that the selections could keep. Also returns when the chosen period begins.
+
+    `conditions` are those on the rows and on the vertices, either of which may be None.
+    """
     from netstore.networks import Interactions, Vertices
     from netstore.networks.selection import empty_period, period_bounds
 
-    def in_unit(network: Network) -> Network:
-        return network if time_unit is None else netstore.with_time_unit(network, time_unit, timezone)
-
-    stored = store.open(header)
-    chosen = any(choice is not None for choice in (since, before, last, where, where_vertex))
-    if header.kind == "history" or not (header.rows and chosen):
-        network = in_unit(stored.load())
-        return network, since if last is None else _start_of_last(network, last, before, timezone)
+    unit, zone = reading.get("time_unit"), reading.get("timezone")
     # Two rows at the first and last times stand in for the network while its times are interpreted.
-    times = None if header.times is None else header.times[[0, -1]]
-    ends = in_unit(Interactions.from_pairs(Vertices.numbered(1), [0, 0], [0, 0], time=times))
-    since = since if last is None else _start_of_last(ends, last, before, timezone)
-    timed = since is not None or before is not None
-    low, high = period_bounds(since, before, ends.time_range, timezone) if timed else (None, None)
-    bounds = low, high
-    if time_unit is not None and times is not None and times.dtype.is_numeric():
-        bounds = _as_number(low, time_unit, -1), _as_number(high, time_unit, 1)
-    empty = in_unit(stored.network(stored.vertices(range(0)), stored.rows(range(0))))
-    for select, condition in ((empty.filter, where), (empty.subgraph, where_vertex)):
+    times = None if stored.header.times is None else stored.header.times[[0, -1]]
+    ends = _in_unit(Interactions.from_pairs(Vertices.numbered(1), [0, 0], [0, 0], time=times), **reading)
+    since = since if last is None else _start_of_last(ends, last, before, zone)
+    if since is not None or before is not None:
+        since, before = period_bounds(since, before, ends.time_range, zone)
+    bounds = since, before
+    if unit is not None and times is not None and times.dtype.is_numeric():
+        bounds = _as_number(since, unit, -1), _as_number(before, unit, 1)
+    empty = _in_unit(stored.network(stored.vertices(range(0)), stored.rows(range(0))), **reading)
+    for select, condition in zip((empty.filter, empty.subgraph), conditions, strict=True):
         if condition is not None:  # A bad condition is refused before it reaches the server.
             select(condition)
-    if (found := stored.candidates(*bounds, where, where_vertex)) is None:
+    if (found := stored.candidates(*bounds, *conditions)) is None:
         raise empty_period(*ends.time_range)
     if not found.rows:
-        conditions = " and ".join(repr(condition) for condition in (where, where_vertex) if condition)
-        raise InputError(f"Nothing meets the condition {conditions}.")
-    return in_unit(found), low
+        raise InputError(f"Nothing meets the condition {' and '.join(map(repr, filter(None, conditions)))}.")
+    return _in_unit(found, **reading), since
 
 
 def _as_number(instant: datetime | None, unit: str, side: int) -> float | None:

@@ -43,7 +43,7 @@ def _in_words(reading: Mapping[str, Any], network: Network) -> str:
     roles = sorted(reading["columns"].items(), key=lambda item: item[0] in ("attribute", "unused"))
     units = {None: "times are plain numbers", "s": "times are Unix seconds", "instants": "times are dates"}
     times = units.get(reading["time_unit"], f"times are in {reading['time_unit']}")
-    said = [
+    clauses = [
         ", ".join(f"{role} = {' + '.join(names[:6])}{' + ...' * (len(names) > 6)}" for role, names in roles),
         "directed" if network.directed else "undirected",
         f"two modes, {' and '.join(network.modes)}" if network.modes else "",
@@ -52,5 +52,5 @@ def _in_words(reading: Mapping[str, Any], network: Network) -> str:
         *(f"{counted(lines, f'{why} line')} skipped" for why, lines in reading["skipped"].items()),
         *(f"not read: {what} ({count:,})" for what, count in reading["unread"].items()),
     ]
-    line = f"{reading['format']}{f' ({shape})' if shape else ''}: {'; '.join(filter(None, said))}"
+    line = f"{reading['format']}{f' ({shape})' if shape else ''}: {'; '.join(filter(None, clauses))}"
     return line.replace("\n", " ")

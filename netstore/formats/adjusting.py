@@ -71,9 +71,8 @@ def _with_attributes_of_ends(network: Network, names: list[str]) -> Network:
                 f"The {attribute!r} of {network.vertices.names[vertex]!r} is both {first!r} and {second!r}, "
                 "and a vertex has one value. Keep it with the rows, as +NAME."
             )
-        table[attribute] = (
-            known["value"].clear(len(network.vertices)).scatter(known["vertex"], known["value"])
-        )
+        blank = known["value"].clear(len(network.vertices))
+        table[attribute] = blank.scatter(known["vertex"], known["value"])
     vertices = Vertices.unchecked(network.vertices.names, pl.DataFrame(table))
     return replace(network, vertices=vertices, attributes=network.attributes.drop(names))
 

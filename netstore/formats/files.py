@@ -99,6 +99,7 @@ class File:
         return self if self.utf8 is self.data else File(self.name, self.utf8, path=self.path)
 
     def _text(self) -> str:
+        """Decode the bytes in the given encoding, or else as UTF-8, UTF-16 or UTF-32."""
         try:
             text = self.data.decode(self.encoding or json.detect_encoding(self.data))
         except LookupError:

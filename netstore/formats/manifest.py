@@ -160,6 +160,5 @@ def restore_document(
     vertex_types = _unpacked(manifest["vertices"]).schema
     if {*vertices.columns} - {*vertex_types} or {*rows.columns} - {*types, "interaction"}:
         return None
-    return restore(
-        conformed(rows, types, manifest), manifest, name, conformed(vertices, vertex_types, manifest)
-    )
+    vertices = conformed(vertices, vertex_types, manifest)
+    return restore(conformed(rows, types, manifest), manifest, name, vertices)

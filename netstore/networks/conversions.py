@@ -115,9 +115,8 @@ def project_mode(network: Interactions | Graph, mode: str) -> Interactions:
     vertices = replace(vertices, attributes=columns.without(vertices.attributes, MODE))
     offsets = ragged.offsets_of(np.unique(partner, return_counts=True)[1])
     groups = Interactions(vertices, (np.cumsum(kept) - 1)[member], offsets, kind="hyperedge", directed=False)
-    return replace(
-        counted_pairs(project(groups)), provenance=network.provenance.converted("project", onto=mode)
-    )
+    provenance = network.provenance.converted("project", onto=mode)
+    return replace(counted_pairs(project(groups)), provenance=provenance)
 
 
 def with_time_unit(network: N, unit: str, timezone: str | None = None) -> N:

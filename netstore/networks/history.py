@@ -259,6 +259,7 @@ class History(Ties):
         return self._graph(live.arg_true().to_numpy(), time)
 
     def _graph(self, spells: np.ndarray, time: Any) -> Graph:
+        """The snapshot at a time, given the numbers of the spells that are present then."""
         return Graph(
             self.vertices,
             self.source[spells],
@@ -277,6 +278,7 @@ class History(Ties):
         return list(map(self._graph, np.split(spells, cuts), self.times))
 
     def _during(self, since: Any, before: Any, provenance: Provenance) -> History | None:
+        """The waves or the stretch within a period, with the spells cut to fit. None if there is none."""
         times = self.times.filter(within(self.times, since, before))
         if self.continuous:
             first, last = self.time_range

@@ -254,9 +254,8 @@ class Interactions(Selectable):
         if self.kind == "edge":
             ends = self.vertices.named_ends(self.source, self.target)
         else:
-            flat = pl.DataFrame(
-                {"row": self.member_rows, "members": self.vertices.names.gather(self.members)}
-            )
+            names = self.vertices.names.gather(self.members)
+            flat = pl.DataFrame({"row": self.member_rows, "members": names})
             ends = [flat.set_sorted("row").group_by("row", maintain_order=True).agg("members")["members"]]
         return columns.beside([*ends, self.time, self.count], self.attributes)
 

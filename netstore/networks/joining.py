@@ -135,16 +135,13 @@ def _histories(parts: Sequence[History], vertices: Vertices, provenance: Provena
     if not parts[0].continuous:
         waves = [ties.to_edges(wave) for part in parts for wave in part.waves()]
         wave = times.gather(np.repeat(np.arange(len(waves)), [edges.rows for edges in waves]))
-        return replace(
-            ties.from_waves(_logs(waves, vertices, provenance), wave, times), provenance=provenance
-        )
+        history = ties.from_waves(_logs(waves, vertices, provenance), wave, times)
+        return replace(history, provenance=provenance)
     # A spell that was open when its part ended is known to last only until then.
     last = times.max()
     ends = (part.end if part.times[-1] == last else part.end.fill_null(part.times[-1]) for part in parts)
     start, end = _column(part.start for part in parts), _column(ends)
     lasting = (end > start).fill_null(True)
     edges = _logs(list(map(ties.to_edges, parts)), vertices, provenance).take(lasting)
-    observed: dict[str, Any] = {"times": times.sort()[[0, -1]], "continuous": True}
-    return ties.from_spells(
-        edges, start.filter(lasting), end.filter(lasting), provenance=provenance, **observed
-    )
+    fields: dict[str, Any] = {"times": times.sort()[[0, -1]], "continuous": True, "provenance": provenance}
+    return ties.from_spells(edges, start.filter(lasting), end.filter(lasting), **fields)

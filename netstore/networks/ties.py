@@ -19,9 +19,8 @@ def graph_if_simple(edges: Interactions) -> Graph | None:
     """The graph of some edges with no times or counts, or None if they have a loop or a repeat."""
     if (edges.source == edges.target).any() or len(ragged.distinct(_keys(edges))) < edges.rows:
         return None
-    return Graph(
-        edges.vertices, edges.source, edges.target, directed=edges.directed, attributes=edges.attributes
-    )
+    ends = edges.source, edges.target
+    return Graph(edges.vertices, *ends, directed=edges.directed, attributes=edges.attributes)
 
 
 def _keys(edges: Interactions | History) -> np.ndarray:
@@ -118,9 +117,8 @@ def from_changes(edges: Interactions, time: pl.Series, formed: pl.Series, **fiel
     """A history from edges that each form or dissolve a tie. A change that changes nothing is ignored."""
     changes = pl.DataFrame({"key": _keys(edges), "time": time, "formed": formed})
     state = pl.col("formed")
-    changes = changes.sort("time", maintain_order=True).filter(
-        state != state.shift(fill_value=False).over("key")
-    )
+    differs = state != state.shift(fill_value=False).over("key")
+    changes = changes.sort("time", maintain_order=True).filter(differs)
     spells = changes.with_columns(end=pl.col("time").shift(-1).over("key"))
     spells = spells.filter(state & pl.col("end").ne_missing(pl.col("time")))
     ends = ragged.key_pairs(spells["key"].to_numpy())

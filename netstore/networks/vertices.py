@@ -18,7 +18,7 @@ from netstore.numerics.ragged import stable_order
 #: The vertex attribute that holds each vertex's mode, in a two-mode network.
 MODE = "vertex_mode"
 
-#: Names are compared so many at a time, which bounds the memory that it takes.
+#: Names are compared this many at a time, which bounds the memory that it takes.
 _BLOCK_ROWS = 2**20
 #: A misspelt name is compared with at most this many names, which takes well under a second.
 _SUGGESTED_AMONG = 20_000

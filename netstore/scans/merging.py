@@ -115,6 +115,7 @@ class _Accumulator:
     merged_share: float = 0
 
     def add(self, part: Any, share: float) -> None:
+        """Take one more summary. Those that wait are merged once they outweigh the merged one."""
         self.parts.append(part)
         self.waiting_bytes += _bytes(part)
         if self.waiting_bytes > max(self.merged_bytes, _LEAST_MERGED) or len(self.parts) > 1000:

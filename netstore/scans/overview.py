@@ -76,6 +76,8 @@ def _first_row(log: Interactions) -> Interactions:
 
 
 def _merge_examples(examples: list[Interactions]) -> Interactions:
+    """One row with the columns of them all. Blocks must agree on whether names begin with their mode."""
+
     def prefixed(log: Interactions) -> bool:
         return bool(log.modes) and log.vertices.names[0].startswith(f"{log.vertices.attributes[MODE][0]} ")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -24,12 +24,18 @@ class Selection:
         steps: The selections and conversions, in order.
         conditions: Those of the steps that are filters, which a block's reader may apply sooner.
         since, before: The period that the steps keep. None is an open end.
+        converted: Whether some step may change rows. A later selection then says nothing about what is read.
     """
 
     steps: tuple[Step, ...] = ()
     conditions: tuple[str | pl.Expr, ...] = ()
     since: Any = None
     before: Any = None
+    converted: bool = False
+
+    def then(self, step: Step, **limits: Any) -> "Selection":
+        """This selection with a further step, which enforces some `conditions`, `since` or `before`."""
+        return replace(self, steps=(*self.steps, step), **({} if self.converted else limits))
 
     def misses(self, first: Any, last: Any) -> bool:
         """Whether a block with these first and last times lies wholly outside the period."""

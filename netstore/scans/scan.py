@@ -74,44 +74,42 @@ class Scan(NotInMemory):
 
     def filter(self, condition: str | pl.Expr) -> Scan:
         """Keep the rows that meet a condition, as `Interactions.filter` does. It sees only its own row."""
+        conditions = (*self._selection.conditions, condition)
         origin = self.origin.converted("filter", where=str(condition))
-        return self.map(
-            partial(filtered, condition), origin, conditions=(*self._selection.conditions, condition)
-        )
+        return self._then(partial(filtered, condition), origin, conditions=conditions)
 
     def subgraph(self, vertices: str | pl.Expr | Iterable[Any]) -> Scan:
         """Keep the rows whose members are all among some vertices, as `Interactions.subgraph` does."""
         if not isinstance(vertices, str | pl.Expr):
             vertices = pl.col("vertex").is_in([str(name) for name in vertices])
         origin = self.origin.converted("subgraph", vertices=str(vertices))
-        return self.map(partial(among_vertices, vertices), origin)
+        return self._then(partial(among_vertices, vertices), origin)
 
     def between(
         self, since: Time | None = None, before: Time | None = None, timezone: str | None = None
     ) -> Scan:
         """Keep a period, as `Interactions.between` does. Blocks that lie outside it are not read."""
         low, high = period_bounds(since, before, self._first_time_range(), timezone)
-        period = {"since": low, "before": high}
-        bounds = {side: time for side, time in period.items() if time is not None}
-        return self.map(
-            methodcaller("between", low, high), self.origin.converted("between", **period), **bounds
-        )
+        bounds = {side: time for side, time in (("since", low), ("before", high)) if time is not None}
+        origin = self.origin.converted("between", since=low, before=high)
+        return self._then(methodcaller("between", low, high), origin, **bounds)
 
-    def map(self, step: Step, origin: Provenance | None = None, **narrowing: Any) -> Scan:
+    def map(self, step: Step, origin: Provenance | None = None) -> Scan:
         """Apply a function to each block as it is read.
 
         Args:
             step: A function from a log to a log, which treats each row by itself.
             origin: The provenance of the result, if it differs.
-            **narrowing: The `conditions`, `since` or `before` that the step enforces, so that less is read.
 
         Examples:
             >>> paths = netstore.scan(pl.LazyFrame({"path": [["a", "b", "c"]]}))
             >>> paths.map(netstore.project).rows
             2
         """
-        selection = replace(self._selection, steps=(*self._selection.steps, step), **narrowing)
-        return replace(self, origin=origin or self.origin, shortcuts={}, _selection=selection)
+        return self._then(step, origin or self.origin, converted=True)
+
+    def _then(self, step: Step, origin: Provenance, **limits: Any) -> Scan:
+        return replace(self, origin=origin, shortcuts={}, _selection=self._selection.then(step, **limits))
 
     def load(self) -> Interactions:
         """Read all the chosen rows into memory.
@@ -148,9 +146,8 @@ class Scan(NotInMemory):
         self._deferred.clear()
         merges = {**merges, **{name: merge for name, (_, merge) in deferred.items()}}
         summarisers = [summariser, *(other for other, _ in deferred.values())]
-        if not (
-            found := merged(self._results([partial(_detaching, s) for s in summarisers], merges), merges)
-        ):
+        results = self._results([partial(_detaching, each) for each in summarisers], merges)
+        if not (found := merged(results, merges)):
             raise self._nothing_left()
         self.known.update({name: found.pop(name) for name in deferred})
         return found

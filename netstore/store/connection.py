@@ -100,6 +100,7 @@ class Connection:
             raise StoreError(f"Neo4j at {self.uri} is too old ({agent}). netstore needs 5.26 or later.")
 
     def _new_driver(self, uri: str) -> neo4j.Driver:
+        """A driver for an address. Nothing is sent until it is used."""
         try:
             if not self.uri.startswith(("bolt", "neo4j")):
                 raise ValueError("netstore needs the Bolt protocol")

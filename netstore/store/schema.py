@@ -59,6 +59,7 @@ IN_RANGE = "r.number >= $first AND r.number < $stop"
 
 
 def _definitions() -> dict[str, tuple[str, str]]:
+    """Each constraint and index by name: which of the two it is, and its Cypher after FOR."""
     rules = {
         "format": ("CONSTRAINT", "(r:Netstore) REQUIRE r.format IS UNIQUE"),
         "network_name": ("CONSTRAINT", "(r:Network) REQUIRE r.name IS UNIQUE"),
@@ -87,6 +88,7 @@ def check(connection: Connection, formats: list[object]) -> None:
 
 
 def _check_unused(connection: Connection) -> None:
+    """Refuse a database that has nodes with netstore's labels, and no marker to say that they are its own."""
     # The marker is asked for last, because another command may be making the store at this moment.
     labels = ("Network", "Vertex", "Interaction", "Netstore")
     counts = [f"COUNT {{ (:{label}) }} AS {label}" for label in labels]

@@ -90,6 +90,7 @@ def test_padding_is_stripped_and_blank_lines_are_counted(read):
         ("Zo\u00eb,Zoe\u0308\nBo,BO\n", {}, [("Zoë", "Zoë"), ("Bo", "BO")]),
         ("Ann@x.org,b@x.org\nb@x.org,ann@X.org\n", {}, [("Ann@x.org", "b@x.org"), ("b@x.org", "Ann@x.org")]),
         ("x^2,y\n", {}, [("x^2", "y")]),
+        ("x^2,y\nabc,d\nefg,h\n", {}, [("x^2", "y"), ("abc", "d"), ("efg", "h")]),
         ("x^2,y\n", {"kind": "path"}, [(["x^2", "y"],)]),
         ("source,from,to\nweb,a,b\n", {}, [("a", "b", "web")]),
         ("home\nhome,items\n", {"kind": "path"}, [(["home"],), (["home", "items"],)]),

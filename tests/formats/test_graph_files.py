@@ -47,6 +47,11 @@ def test_pajek_time_sets(read):
     assert [wave.rows for wave in history.waves()] == [0, 2, 1, 1, 1, 1]
 
 
+def test_gexf_with_an_unknown_time_zone_is_refused(read):
+    with pytest.raises(InputError, match="no time zone 'Mars'"):
+        read(gexf('timestamp="2012-01-12T15:00:00">', 'timezone="Mars"'), "x.gexf")
+
+
 def gexf(edges, settings=""):
     return (
         f'<gexf xmlns="http://gexf.net/1.3"><graph mode="dynamic" defaultedgetype="directed" {settings}>'

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import netstore
-from netstore import InputError, Interactions, bin_waves, concat, sources
+from netstore import InputError, Interactions, Vertices, bin_waves, concat, sources
 from tests import strategies
 
 LOG = netstore.read(
@@ -67,6 +67,17 @@ def test_a_mistake_names_its_cause(choose, cause):
 def test_the_parts_of_a_log_join_to_the_whole(log, cut):
     first = np.arange(log.rows) < cut
     assert concat([log.take(first), log.take(~first).without_isolates()]) == log
+
+
+def test_joining_keeps_the_last_value_of_each_vertex_attribute():
+    def log(ages, modes):
+        table = Vertices(["a", "b"], pl.DataFrame({"age": ages, "vertex_mode": modes}))
+        return Interactions.from_pairs(table, [0], [1])
+
+    first = log([1, 2], ["user", "item"])
+    assert concat([first, log([3, None], ["user", "item"])]).vertices.attribute("age").to_list() == [3, 2]
+    with pytest.raises(InputError, match="'a' is of one mode in one part"):
+        concat([first, log([1, 2], ["item", "user"])])
 
 
 def test_a_history_is_cut_and_joined():

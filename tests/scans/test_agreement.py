@@ -138,6 +138,24 @@ def test_selections_keep_the_rows_that_they_keep_in_memory(store, network_name, 
             netstore.describe(scan.filter("rating > 9"))
 
 
+def test_a_selection_after_map_sees_the_mapped_rows(tmp_path):
+    rows = {"source": list("abcd"), "target": list("bcda"), "time": [1, 2, 3, 4], "rating": [1, -1, 2, -2]}
+    pl.DataFrame(rows).write_parquet(path := tmp_path / "log.parquet")
+
+    def changed(log):
+        return replace(log, time=log.time + 10, attributes=log.attributes.select(-pl.col("rating")))
+
+    scan = netstore.scan(path, block_rows=2).map(changed)
+    assert scan.filter("rating > 0").load().to_frame().rows() == [("b", "c", 12, 1), ("d", "a", 14, 2)]
+    assert scan.between(12, 14).load().time.to_list() == [12, 13]
+
+
+def test_a_stored_scan_needs_a_row_in_each_block(store, network_name):
+    store.save(network_name, netstore.read([("a", "b")]))
+    with pytest.raises(InputError, match="`block_rows` is 0"):
+        store.scan(network_name, block_rows=0)
+
+
 def test_the_server_counts_degrees_unless_a_write_is_unpublished(store, network_name):
     log = netstore.read(table(2, 200, "edge", "whole", False))
     store.save(network_name, log)

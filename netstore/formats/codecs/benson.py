@@ -55,6 +55,7 @@ def from_folder(path: Path, options: Options) -> Network:
 
 
 def _parts(path: Path, options: Options) -> dict[str, Table]:
+    """The lines of each file of one data set, by the part that it holds."""
     folder, own = (path, None) if path.is_dir() else (path.parent, PART.fullmatch(path.name))
     matches = [match for entry in sorted(folder.iterdir()) if (match := PART.fullmatch(entry.name))]
     stems = {own[1]} if own else {match[1] for match in matches if match[2] == "nverts"}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from itertools import pairwise
 from typing import Any
@@ -70,7 +71,9 @@ def _zone(name: str) -> tzinfo:
         return time_zone(name)
     except InputError:
         offset = re.sub(r"^(?:GMT|UTC)?([-+]\d\d)(?::?(\d\d))?$", lambda m: m[1] + (m[2] or "00"), name)
-        return datetime.strptime(offset, "%z").tzinfo or UTC
+        with suppress(ValueError):
+            return datetime.strptime(offset, "%z").tzinfo or UTC
+        raise
 
 
 class _Reader:

@@ -77,6 +77,7 @@ def _parse(text: str) -> Items:
 
 
 def _value(token: str) -> Any:
+    """The number or text that follows a key, or an empty list for an opening bracket."""
     if token == "[":
         return []
     if token[0] == '"':

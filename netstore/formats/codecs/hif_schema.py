@@ -42,6 +42,7 @@ class Records:
         self.fault: str | None = None
 
     def extend(self, records: list[Any]) -> None:
+        """Check further records, and add their values to the fields."""
         if self.fault:
             return
         fields, plainly_valid = _fields(records, *_PARTS[self._part], self._texts)
@@ -88,6 +89,7 @@ def checked_fields(document: Any, name: str) -> list[Fields]:
 
 
 def _document_fault(document: Any) -> str | None:
+    """How a document's top level breaks the schema, if it does."""
     if not isinstance(document, dict):
         return "it is not a JSON object"
     if unknown := document.keys() - {*_PARTS, "network-type", "metadata"}:
@@ -125,6 +127,7 @@ def _fields(
 
 
 def _record_fault(record: Any, needed: set[str], allowed: set[str]) -> str | None:
+    """How one node, edge or incidence breaks the schema, if it does."""
     if not isinstance(record, dict):
         return "is not an object"
     if unknown := record.keys() - allowed:

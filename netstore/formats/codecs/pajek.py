@@ -94,6 +94,7 @@ class _Reader:
         self.unread: list[str] = []
 
     def read(self, line: str) -> None:
+        """Take in one line: the start of a section, a vertex, or some edges."""
         plain = '"' not in line and "[" not in line
         words = line.split() if plain else [quoted or bare for quoted, bare in _TOKEN.findall(line)]
         if line[0] == "*":

@@ -35,6 +35,8 @@ _LAST_HOP = 255
 
 @dataclass
 class _Hop:
+    """The routers that answered at one hop, with the first one's host name and round-trip time."""
+
     answers: list[str] = field(default_factory=list)
     host: str | None = None
     rtt: float | None = None
@@ -119,6 +121,7 @@ def read_atlas(file: File, options: Options) -> Interactions:
 
 
 def _result(result: dict[str, Any]) -> _Trace:
+    """The trace in one Atlas result."""
     keys = {"probe": "prb_id", "origin": "from", "destination": "dst_addr", "measurement": "msm_id"}
     trace = _Trace({name: result.get(key) for name, key in keys.items()})
     for entry in result["result"]:

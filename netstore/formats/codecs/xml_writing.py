@@ -109,6 +109,7 @@ def _attributes(table: pl.DataFrame, owner: str) -> dict[str, pl.Series]:
 
 
 def _type(column: pl.Series) -> str:
+    """The name that GraphML and GEXF give a column's type."""
     if column.dtype == pl.Duration:  # Seconds, as text if a real number would round them.
         column = values.spelled(column)
     if column.dtype.is_integer():
@@ -119,6 +120,7 @@ def _type(column: pl.Series) -> str:
 
 
 def _escaped(column: pl.Series) -> pl.Expr:
+    """A column as text that is safe within an XML element or attribute."""
     text = values.flattened(column).cast(pl.String)
     if text.str.contains(_NOT_XML).any() or re.search(_NOT_XML, column.name):
         raise InputError(

@@ -84,6 +84,7 @@ class ParquetFile:
         return pl.scan_parquet(self.path, glob=False).slice(first, stop - first)
 
     def _read(self, first: int, stop: int, conditions: Sequence[str | pl.Expr]) -> Interactions:
+        """Read a slice. Conditions on attributes alone are applied by Polars, before names are numbered."""
         table = self._slice(first, stop)
         for condition in map(as_expression, conditions):
             with suppress(*POLARS_ERRORS):  # The selection itself will say what is wrong.
@@ -95,6 +96,7 @@ class ParquetFile:
             return self.build(str(self.path), table.collect(engine="streaming"))
 
     def _time_range(self, first: int, stop: int) -> tuple[Any, Any]:
+        """A slice's first and last times, from its column of times alone."""
         time, name = pl.col(str(self.time)), str(self.path)
         with renumbering_errors(name, first):
             ends = self._slice(first, stop).select(first=time.min(), last=time.max()).collect()

@@ -83,9 +83,8 @@ def scan_spans(
         blocks, name = partial(_all_blocks, paths, [cut for cut, _ in cuts]), paths[0].name
         sample = cuts[0][1] or _whole(paths[0], options, None, ())
         origins = [_origin(path, records[path], options) for path in paths]
-        declared = (
-            any("vertices" in (record or ()) for record in records.values()) or not sample.degrees.all()
-        )
+        has_table = any("vertices" in record for record in records.values() if record)
+        declared = has_table or not sample.degrees.all()
     if options.vertices is not None:
         blocks, declared = partial(_on_vertices, blocks, reading.side_vertices(options, sample)[0]), True
     readings = [{**(sample.provenance.reading or {}), "skipped": {}}, *[{}] * (len(origins) - 1)]
@@ -94,6 +93,7 @@ def scan_spans(
 
 
 def _paths(source: Any, options: Options) -> list[Path]:
+    """The files of a source, which must all exist."""
     parts = reading.source_parts(source, options)
     if not all(isinstance(part, str | os.PathLike) and part != "-" for part in parts):
         raise NotScannableError.of("This source", "it is neither files nor a Polars LazyFrame")
@@ -108,11 +108,9 @@ def _paths(source: Any, options: Options) -> list[Path]:
 
 def _origin(path: Path, record: Manifest | None, options: Options) -> Provenance:
     """A file's provenance, which is in its manifest if netstore wrote it."""
-    return (
-        Provenance.from_dict(record["provenance"])
-        if record
-        else Provenance("file", path.name, options.passed())
-    )
+    if record:
+        return Provenance.from_dict(record["provenance"])
+    return Provenance("file", path.name, options.passed())
 
 
 def _cut(
@@ -158,7 +156,7 @@ def _all_blocks(paths: Sequence[Path], cuts: Sequence[FileBlocks]) -> Iterator[B
 
 
 def _on_vertices(blocks: Callable[[], Iterable[Block]], vertices: Vertices) -> Iterator[Block]:
-    """The same blocks, each read onto the user's vertex table."""
+    """Some blocks, changed so that each is read onto the user's vertex table."""
     return (replace(block, read=partial(_declared, block.read, vertices)) for block in blocks())
 
 

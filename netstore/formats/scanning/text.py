@@ -85,6 +85,7 @@ class TextFile:
                 offset, lines, done = offset + len(data), lines + data.count(b"\n"), raw.tell()
 
     def _read(self, place: tuple[int, int] | bytes, lines: int, conditions: Sequence[Any]) -> Interactions:
+        """Read a block, given as its text or as its offset and length, with `lines` lines before it."""
         if not isinstance(place, bytes):
             with self.path.open("rb") as file:
                 file.seek(place[0])
@@ -133,30 +134,23 @@ def _from_sample(start: File, spread: bytes, options: Options) -> tuple[Build, b
     above = start.data.split(b"\n")[: table.line(0) - 1] if table.line and table.header and len(table) else []
     head = next((line + b"\n" for line in reversed(above) if line.strip(b" \t\r,;")), b"")
     head = b"" if head.startswith((b"#", b"%")) else head
-    later = (
-        replace(reader.options, separator=table.separator, header=bool(head)) if table.separator else options
-    )
-    return partial(_parsed_lines, reader, parse, start.name, options, later), head, log
+    later = options
+    if table.separator:
+        later = replace(reader.options, separator=table.separator, header=bool(head))
+    parsers = partial(parse, options=options), partial(parse, options=later)
+    return partial(_parsed_lines, reader, parsers, start.name), head, log
 
 
 def _restored_lines(record: manifest.Manifest, name: str, options: Options, data: bytes, first: bool) -> Any:
     return restored_log(record, options, name, rows.decode(data, record))
 
 
-def _parsed_lines(
-    reader: BlockReader,
-    parse: Callable,
-    name: str,
-    options: Options,
-    later: Options,
-    data: bytes,
-    first: bool,
-) -> Interactions:
-    """The log in some lines, which are parsed with the `later` options unless they are the file's `first`.
+def _parsed_lines(reader: BlockReader, parsers: tuple, name: str, data: bytes, first: bool) -> Interactions:
+    """The log in some lines. There is one parser for a file's first block, and one for the later ones.
 
     Addresses are put in lower case, since blocks may spell one differently.
     """
-    table = parse(File(name, data, options.encoding).as_text(), options if first else later)
+    table = parsers[0 if first else 1](File(name, data, reader.options.encoding).as_text())
     log = reader.read(replace(table, header=reader.header) if table.separator else table)
     if not table.text or (names := members.canonical(log.vertices.names)).equals(log.vertices.names):
         return log

@@ -192,7 +192,7 @@ def _frame(text: _Text) -> pl.DataFrame | None:
             separator=separator,
             comment_prefix="#" if text.marks and text.holds(b"#") else None,
         )
-    except POLARS_ERRORS:
+    except (*POLARS_ERRORS, OSError):  # Polars takes a leading `x^` for compression, which then fails.
         return None
     if text.holds(b'"') and any(column.str.contains('^ +"').any() for column in frame):
         return None  # Polars sees no quotation after a space.

@@ -137,6 +137,7 @@ def _ask(doubtful: pl.Series, text: pl.Series, mark: str, table: Table) -> None:
 
 
 def _split(text: pl.Series, separator: str) -> pl.Series:
+    """Each cell as a list of stripped names, in which a blank one is null."""
     if separator == " ":
         return text.str.extract_all(r"\S+")
     pieces, mark = text.str.split(separator), pl.escape_regex(separator)
@@ -269,16 +270,16 @@ def recipients(column: pl.Series, source: pl.Series, table: Table, options: Opti
         several = text.filter(text.str.contains(mark, literal=True))
         if not len(several) or source.str.contains(mark, literal=True).any():
             continue
-        said = options.many_members or header in _LIST_HEADERS
+        stated = options.many_members or header in _LIST_HEADERS
         like_a_name = mark == "," and several.str.contains("^[^,]*, [^,]*$").all()
-        if said and not like_a_name:
+        if stated and not like_a_name:
             return _split(text, mark)
         pieces = _split(several, mark).explode().drop_nulls()
         seen = pieces.is_in(pl.concat([source, text]).implode())
         known = seen.any() and seen.sum() >= len(pieces) / 2
-        if (said and known) or pieces.str.contains(ADDRESS).all():
+        if (stated and known) or pieces.str.contains(ADDRESS).all():
             return _split(text, mark)
-        if said or known:
+        if stated or known:
             _ask(text == several[0], text, mark, table)
     return text
 

@@ -49,6 +49,7 @@ def _working(table: Table, options: Options, question: Question, depth: int) -> 
 
 
 def _read(table: Table, options: Options) -> Network:
+    """Infer a table's schema, build its network, and note which column took which role."""
     schema = infer_schema(table, options)
     if schema.roles:
         network, table = building.build(table, schema, options)

@@ -180,6 +180,7 @@ class Claim:
             raise self._in_use()
 
     def _in_use(self) -> InputError:
+        """The error for a name that could not be claimed, which says what has it."""
         holder = Holder.of(self.connection, self.name)
         if holder and holder.header:
             remedy = "Choose another name, append to it, or drop it first."

@@ -179,6 +179,7 @@ class Header:
 
     @classmethod
     def from_json(cls, name: str, text: str) -> Header:
+        """The inverse of `to_json`. A field that an earlier format lacks takes its default."""
         try:
             values = json.loads(text)
             dtype = _TIME_TYPES.get(values.pop("time_type"))

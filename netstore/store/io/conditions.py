@@ -50,6 +50,7 @@ def translate(condition: str, columns: Columns, parameters: dict[str, Any]) -> s
 
 
 def _comparison(token: re.Match[str], columns: Columns, parameters: dict[str, Any]) -> str | None:
+    """Cypher for one comparison, IN or BETWEEN, or None if Neo4j and Polars might disagree about it."""
     if (name := token["column"].strip('"')) not in columns:
         return None
     dtype, column = columns[name]

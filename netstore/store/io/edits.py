@@ -86,7 +86,7 @@ def _recounted(connection: Connection, header: Header) -> Header:
     ):
         if (found := stored.fetch(cypher)[0][0]) != expected:
             raise ChangedError(header.name, f"it has {counted(found, noun)} where {expected:,} were stored")
-    vertices, rows = stored.contents(range(header.rows))
+    vertices, rows = stored.contents()
     loaded = Rows.of(stored.whole(vertices, rows))
     in_order = np.array_equal(rows.members, loaded.members) and rows.own.equals(loaded.own)
     noted = stored.time_order if header.order_in_journal else None

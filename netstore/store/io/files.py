@@ -57,10 +57,10 @@ class Imported(Result):
     skipped: list[str]
 
     def sentences(self) -> list[str]:
-        said = [f"Added {_named(self.added)}." if self.added else "Nothing was added."]
+        lines = [f"Added {_named(self.added)}." if self.added else "Nothing was added."]
         if self.skipped:
-            said.append(f"Skipped {_named(self.skipped)}, already stored. `again=True` stores a file again.")
-        return [*said, *self.summary.sentences()]
+            lines.append(f"Skipped {_named(self.skipped)}, already stored. `again=True` stores a file again.")
+        return [*lines, *self.summary.sentences()]
 
     def to_frame(self) -> pl.DataFrame:
         return self.summary.to_frame()
@@ -87,12 +87,12 @@ def find_files(sources: Iterable[str | Path], options: dict[str, Any]) -> list[P
 @contextmanager
 def saying_each_reading_once() -> Iterator[None]:
     """Of the many files or blocks that are read alike within a block of code, report only the first."""
-    logger, said = logging.getLogger("netstore.reading"), set()
+    logger, reported = logging.getLogger("netstore.reading"), set()
 
     def is_new(record: logging.LogRecord) -> bool:
         reading = re.sub(r"[\d,]+", "", record.getMessage().partition(" as ")[2])
-        new = reading not in said
-        said.add(reading)
+        new = reading not in reported
+        reported.add(reading)
         return new
 
     logger.addFilter(is_new)

@@ -142,7 +142,7 @@ class StoredNetwork:
     def load(self) -> Network:
         """The whole network."""
         check_need(self.header.memory, f"Loading {self.header.name!r}")
-        return self.whole(*self.contents(range(self.header.rows)))
+        return self.whole(*self.contents())
 
     def candidates(
         self, since: Any = None, before: Any = None, where: str | None = None, where_vertex: str | None = None
@@ -174,7 +174,8 @@ class StoredNetwork:
         """Like `candidates`, among consecutive rows. `clauses` are further conditions in Cypher."""
         parameters = dict(parameters or {})
         clauses = [*clauses, *self._clauses(where, where_vertex, parameters)]
-        vertices, rows = self.contents(numbers, "".join(f" AND {clause}" for clause in clauses), parameters)
+        only = "".join(f" AND {clause}" for clause in clauses)
+        vertices, rows = self._read_range(numbers, only, parameters)
         with self._as_stored():
             return self.network(vertices, rows)
 
@@ -195,7 +196,11 @@ class StoredNetwork:
             clauses.append(conditions.translate(str(where_vertex), seen, parameters))
         return list(filter(None, clauses))
 
-    def contents(self, numbers: range, only: str = "", parameters: Any = None) -> tuple[Vertices, Rows]:
+    def contents(self) -> tuple[Vertices, Rows]:
+        """Every vertex and every row, by number."""
+        return self._read_range(range(self.header.rows))
+
+    def _read_range(self, numbers: range, only: str = "", parameters: Any = None) -> tuple[Vertices, Rows]:
         """Every vertex, and some consecutive rows. `only` and `parameters` are as in `read_rows`."""
         vertices, by_id = self.vertex_table
         keys, rows, _ = self.read_rows(numbers, only, by_id, parameters=parameters)

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError
+from netstore.core.options import whole_number
 from netstore.scans import Block, Scan, overview
 from netstore.store.connection import Connection
 from netstore.store.io.reading import StoredNetwork
@@ -21,6 +22,7 @@ from netstore.store.io.reading import StoredNetwork
 
 def stored_scan(connection: Connection, stored: StoredNetwork, block_rows: int) -> Scan:
     """The rows that are published now. The scan connects again if its store has been closed."""
+    whole_number(block_rows, "block_rows", 1)
     header = stored.header
     if not (header.relational and header.rows):
         raise InputError(f"Only a log with rows can be scanned, and {header.name!r} is not one. Load it.")

@@ -379,6 +379,7 @@ class Writer:
         self.header, self._seen, self._open_ties, self._pending = header, None, None, None
 
     def _check_room(self, elements: int) -> None:
+        """Refuse a write of this many members and vertices, if the private server's disk is too full."""
         server = self._claim.connection.server
         needed = elements * _BYTES_EACH + _SPARE_BYTES
         if server and elements and (free := shutil.disk_usage(server.home).free) < needed:

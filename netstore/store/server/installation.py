@@ -73,6 +73,7 @@ class Release:
                 advance(1)
 
     def _fetch(self, path: str, file: Path) -> None:
+        """Download one jar, and keep it only if its SHA-256 is the listed one."""
         from jgo.constants import MAVEN_CENTRAL_URL
         from jgo.util import http
 
@@ -120,10 +121,10 @@ class Release:
 def _java_version(java: str) -> int:
     """A Java's major version, whatever follows it (`25.0.2-internal`), or 0 if it does not run."""
     try:
-        said = subprocess.run([java, "-version"], capture_output=True, text=True, errors="replace").stderr
+        output = subprocess.run([java, "-version"], capture_output=True, text=True, errors="replace").stderr
     except OSError:
         return 0
-    return int(match[1]) if (match := re.search(r'version "(\d+)', said)) else 0
+    return int(match[1]) if (match := re.search(r'version "(\d+)', output)) else 0
 
 
 def _digest(file: Path) -> str | None:

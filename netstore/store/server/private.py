@@ -151,6 +151,7 @@ class PrivateServer:
         return self.status()
 
     def _start(self, keep: bool) -> None:
+        """The work of `start`, for a caller that holds the lock."""
         running = self._process()
         if running and self.stopped_on_purpose:  # A command was killed while it was stopping the server.
             process.end(running)
@@ -204,6 +205,7 @@ class PrivateServer:
         return Backup(file)
 
     def _dump(self, folder: Path) -> Path:
+        """Dump the stopped server's database into a folder, and return the file."""
         arguments = (self.home, "write the backup", "database", "dump", "neo4j", f"--to-path={folder}")
         try:
             self._admin(*arguments)
@@ -292,6 +294,7 @@ class PrivateServer:
 
     @cached_property
     def _lock(self) -> FileLock:
+        """The lock on starting and stopping. Its first use makes the home, unless that is someone else's."""
         marker = self.home / launch.CLASS_PATH
         taken = [name for name in _OWN_FILES if (self.home / name).exists()]
         if taken and not marker.exists():
@@ -354,6 +357,7 @@ class PrivateServer:
         return server
 
     def _set_password(self, java: list[str]) -> None:
+        """Give a new database its password, which is drawn at random unless the home has one."""
         self._data.mkdir(exist_ok=True)
         self._data.chmod(0o700)
         if not self.password:

@@ -72,6 +72,7 @@ def _last_used(home: Path) -> float:
 
 
 def _stop_when_idle(home: Path, server: psutil.Process, seconds: float) -> None:
+    """Watch a server until it ends or is to be kept, and stop it once it has been idle this long."""
     while is_running(server) and not (home / KEEP).exists():
         with FileLock(home / LOCK):
             if any(socket.status == psutil.CONN_ESTABLISHED for socket in server.net_connections()):

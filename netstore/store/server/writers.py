@@ -22,11 +22,11 @@ def _folder(uri: str) -> Path:
 @contextmanager
 def writing(uri: str, token: str) -> Iterator[None]:
     """Hold a writer's lock for the length of a block, if this user has a cache folder to keep it in."""
-    with ExitStack() as held:
+    with ExitStack() as stack:
         with suppress(OSError):
             _folder(uri).mkdir(parents=True, exist_ok=True)
-            held.callback(forget, uri, token)
-            held.enter_context(FileLock(_folder(uri) / token, thread_local=False))
+            stack.callback(forget, uri, token)
+            stack.enter_context(FileLock(_folder(uri) / token, thread_local=False))
         yield
 
 
