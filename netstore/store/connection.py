@@ -100,6 +100,7 @@ class Connection:
             raise StoreError(f"Neo4j at {self.uri} is too old ({agent}). netstore needs 5.26 or later.")
 
     def _new_driver(self, uri: str) -> neo4j.Driver:
+        """A driver for an address. Nothing is sent until it is used."""
         try:
             if not self.uri.startswith(("bolt", "neo4j")):
                 raise ValueError("netstore needs the Bolt protocol")
@@ -162,6 +163,7 @@ class Connection:
         return self.retried(lambda session: list(session.run(cypher, values)))
 
     def _explained(self, error: Neo4jError | DriverError) -> NetstoreError:
+        """A driver's error as one of netstore's, whose message gives the cause and the remedy."""
         where = "The private Neo4j" if self.server else f"Neo4j at {self.uri}"
         code, message = (error.code or "", error.message or "") if isinstance(error, Neo4jError) else ("", "")
         if isinstance(error, AuthError) or code.endswith("AuthenticationRateLimit"):

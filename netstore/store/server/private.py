@@ -151,6 +151,7 @@ class PrivateServer:
         return self.status()
 
     def _start(self, keep: bool) -> None:
+        """The work of `start`, for a caller that holds the lock."""
         running = self._process()
         if running and self.stopped_on_purpose:  # A command was killed while it was stopping the server.
             process.end(running)
@@ -204,6 +205,7 @@ class PrivateServer:
         return Backup(file)
 
     def _dump(self, folder: Path) -> Path:
+        """Dump the stopped server's database into a folder, and return the file."""
         arguments = (self.home, "write the backup", "database", "dump", "neo4j", f"--to-path={folder}")
         try:
             self._admin(*arguments)
@@ -217,6 +219,9 @@ class PrivateServer:
     def restore(self, file: str | Path) -> Backup:
         """Replace the whole store by a backup. The data that was there is moved aside, not deleted.
 
+        Args:
+            file: A file that `backup` wrote.
+
         Raises:
             InputError: If there is no such file.
             StoreError: If the file is not a backup, or an import or session goes on writing to the store.
@@ -228,9 +233,8 @@ class PrivateServer:
             previous, keep = None, self._kept
             shutil.copyfile(file, scratch / "neo4j.dump")
             launch.configure(scratch, Release.named(self.version), port=0)
-            self._admin(
-                scratch, f"read {file} as a backup", "database", "load", "neo4j", f"--from-path={scratch}"
-            )
+            command = ("database", "load", "neo4j", f"--from-path={scratch}")
+            self._admin(scratch, f"read {file} as a backup", *command)
             self._pause()
             (scratch / "data").rename(scratch / _LOADED)
             if self._data.exists():
@@ -290,6 +294,7 @@ class PrivateServer:
 
     @cached_property
     def _lock(self) -> FileLock:
+        """The lock on starting and stopping. Its first use makes the home, unless that is someone else's."""
         marker = self.home / launch.CLASS_PATH
         taken = [name for name in _OWN_FILES if (self.home / name).exists()]
         if taken and not marker.exists():
@@ -308,6 +313,7 @@ class PrivateServer:
         return FileLock(self.home / process.LOCK)
 
     def _recall(self, name: str) -> str:
+        """The text of one of the home's small files, which is empty if the file is missing."""
         note = self.home / name
         return note.read_text().strip() if note.exists() else ""
 
@@ -322,6 +328,7 @@ class PrivateServer:
             return probe.connect_ex((launch.LOOPBACK, int(self._recall("port")))) == 0
 
     def _launch(self, keep: bool) -> psutil.Process:
+        """Install and configure Neo4j, and start its process without waiting for it."""
         release, minutes = Release.named(self.version), _idle_minutes()
         try:
             java = launch.java_command(self.home, release)
@@ -350,20 +357,15 @@ class PrivateServer:
         return server
 
     def _set_password(self, java: list[str]) -> None:
+        """Give a new database its password, which is drawn at random unless the home has one."""
         self._data.mkdir(exist_ok=True)
         self._data.chmod(0o700)
         if not self.password:
             with tempfile.NamedTemporaryFile("w", dir=self.home, delete=False) as private:
                 private.write(secrets.token_hex(24))
             Path(private.name).replace(self.password_file)
-        launch.admin(
-            [*java, launch.admin_mark(self.home)],
-            self.home,
-            "set its password",
-            "dbms",
-            "set-initial-password",
-            self.password,
-        )
+        command = ("dbms", "set-initial-password", self.password)
+        launch.admin([*java, launch.admin_mark(self.home)], self.home, "set its password", *command)
 
     def _admin(self, home: Path, purpose: str, *arguments: str) -> None:
         java = launch.java_command(home, Release.named(self.version))
