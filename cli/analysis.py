@@ -239,6 +239,7 @@ def predict(
         evaluate=evaluate,
         new=new,
         at=at,
+        timezone=source.reading.timezone,
         top=top,
         model=model,
         recency=recency,

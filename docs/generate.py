@@ -25,8 +25,17 @@ OUTSIDE += ROOT.glob("examples/scenarios/*")
 
 def python_page(title: str, objects: Iterable[Any]) -> str:
     """A page with the docstring of each object."""
-    paths = [f"{each.__module__}.{each.__qualname__}" for each in objects]
-    return f"# {title}\n\n" + "".join(f"::: {path}\n\n" for path in paths)
+    entries = [f"::: {each.__module__}.{each.__qualname__}\n{_inherited(each)}\n" for each in objects]
+    return f"# {title}\n\n" + "".join(entries)
+
+
+def _inherited(documented: Any) -> str:
+    """The option that lists what a network inherits, and the options of a fit that a model inherits."""
+    if documented in (netstore.Interactions, netstore.Graph, netstore.History):
+        return "    options: {inherited_members: true}\n"
+    if documented in map(model_class, MODELS) and documented.can("fit"):
+        return "    options: {inherited_members: [estimate]}\n"
+    return ""
 
 
 def results(base: type = Result) -> Iterator[type]:

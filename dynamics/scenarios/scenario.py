@@ -141,7 +141,7 @@ class ChangeSpec(_OpenTable):
 
 
 class Scenario(_Table):
-    """A whole session. See docs/guides/scenarios.md for every key.
+    """A whole session. See docs/guides/sessions.md for every key.
 
     Examples:
         >>> calls = {"model": "hollywood", "alpha": 0.5, "theta": 10, "rate": 100}

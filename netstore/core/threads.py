@@ -1,8 +1,8 @@
 """Running jobs such as Markov chains side by side, so that Ctrl-C still stops them."""
 
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -17,13 +17,17 @@ def in_threads(job: Callable[[Item], Answer], items: Iterable[Item], threads: in
     with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stop", interrupted)) as pool:
         try:
             futures = [pool.submit(job, item) for item in items]
-            # Under Polars's signal handler, a wait with no timeout would sleep through Ctrl-C.
-            while wait(futures, timeout=0.1).not_done:
-                pass
+            wait_for(futures)
         except KeyboardInterrupt:
             interrupted.set()
             raise
     return [future.result() for future in futures]
+
+
+def wait_for(futures: Sequence[Future]) -> None:
+    """Wait in short spells. Under Polars's signal handler, one long wait would sleep through Ctrl-C."""
+    while wait(futures, timeout=0.1).not_done:
+        pass
 
 
 def raise_if_interrupted() -> None:

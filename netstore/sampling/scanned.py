@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,7 +18,7 @@ from netstore.numerics import ragged
 from netstore.sampling.population import Population
 from netstore.scans import Scan
 from netstore.scans.merging import joined_lists
-from netstore.scans.rows import as_log, gather, is_in_time_order, numbered_rows
+from netstore.scans.rows import gather, is_in_time_order, log_of_rows, numbered_rows
 from netstore.stats.summary import describe
 
 
@@ -74,9 +73,8 @@ class Scanned(Population):
     def part(self, rows: np.ndarray, vertices: np.ndarray | None = None) -> tuple[Network, np.ndarray]:
         found = self.rows(rows)
         vertices = ragged.distinct(found.members) if vertices is None else vertices
-        order = np.argsort(vertices)
-        found = replace(found, members=order[np.searchsorted(vertices[order], found.members)])
-        return as_log(self._scan, found, self._scan.vertices.take(vertices)), vertices
+        table = self._scan.vertices.take(vertices)
+        return log_of_rows(self._scan, found.renumbered(vertices), table), vertices
 
 
 def _counts(log: Interactions, block: int) -> dict[str, Any]:

@@ -120,12 +120,9 @@ class Stored(Population):
 
     @cached_property
     def degrees(self) -> np.ndarray:
-        everyone = np.arange(self.vertex_count)
-        if not self.counted:
-            relationships = self._relationships(everyone)
-            if relationships.sum() == self.summary.total_degree:
-                return relationships
-        return self.degrees_of(everyone)
+        if not self.counted and (counts := self._stored.relationship_counts):
+            return np.sum(counts, axis=0)
+        return self.degrees_of(np.arange(self.vertex_count))
 
     def _relationships(self, vertices: np.ndarray) -> np.ndarray:
         """Each vertex's number of relationships, as its node stores it. Unpublished writes count too."""

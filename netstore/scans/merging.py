@@ -10,7 +10,7 @@ import os
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,6 +21,7 @@ import polars as pl
 from netstore.core.cluster import dask_client
 from netstore.core.memory import check_need
 from netstore.core.progress import progress
+from netstore.core.threads import wait_for
 from netstore.networks import Interactions
 
 #: Gives a block's summaries by name, from its rows and its number. It must be picklable.
@@ -170,9 +171,7 @@ def run(
             if not running:
                 return
             future, share = running.popleft()
-            # Under Polars's signal handler, a wait with no timeout would sleep through Ctrl-C.
-            while wait([future], timeout=0.1).not_done:
-                pass
+            wait_for([future])
             advance(share)
             yield future.result(), (done := done + share)
 

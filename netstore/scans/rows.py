@@ -100,7 +100,7 @@ def _among(numbers: np.ndarray, log: Interactions, first: int) -> np.ndarray:
     return numbers[slice(*np.searchsorted(numbers, [first, first + log.rows]))] - first
 
 
-def as_log(scan: Scan, rows: Rows, vertices: Vertices | None = None) -> Interactions:
+def log_of_rows(scan: Scan, rows: Rows, vertices: Vertices | None = None) -> Interactions:
     """Rows as a log like the scan's. Their members are numbers in `vertices`, by default the scan's own."""
     fields = {"directed": scan.directed, "ordered": scan.ordered, "provenance": scan.origin}
     return rows.to_network(scan.kind, scan.vertices if vertices is None else vertices, **fields)
@@ -108,7 +108,7 @@ def as_log(scan: Scan, rows: Rows, vertices: Vertices | None = None) -> Interact
 
 def empty_log(scan: Scan) -> Interactions:
     """A log with a scan's kind, columns, vertices and origin, and with no rows."""
-    return as_log(scan, Rows.of(scan.example).take(np.arange(0)))
+    return log_of_rows(scan, Rows.of(scan.example).take(np.arange(0)))
 
 
 def in_time_order(scan: Scan) -> Generator[Interactions]:
@@ -117,7 +117,7 @@ def in_time_order(scan: Scan) -> Generator[Interactions]:
     Blocks that overlap in time are sorted through a temporary file, by distribution into periods.
     """
     if is_in_time_order(scan):
-        yield from (as_log(scan, rows) for _, rows in chosen_rows(scan))
+        yield from (log_of_rows(scan, rows) for _, rows in chosen_rows(scan))
         return
     quantiles = scan.summary("quantiles")
     marks = np.searchsorted(quantiles["rows"].cum_sum(), np.arange(_ORDERED_ROWS, scan.rows, _ORDERED_ROWS))
@@ -139,9 +139,9 @@ def in_time_order(scan: Scan) -> Generator[Interactions]:
                     waiting.append(pickle.load(spool))
                     complete = period % 2 or place == places[period][-1]
                     if complete and 2 * sum(map(len, waiting)) >= _ORDERED_ROWS:
-                        yield as_log(scan, Rows.concat(waiting))
+                        yield log_of_rows(scan, Rows.concat(waiting))
                         waiting = []
-            yield from [as_log(scan, Rows.concat(waiting))] if waiting else ()
+            yield from [log_of_rows(scan, Rows.concat(waiting))] if waiting else ()
     except OSError as error:
         raise InputError(
             f"The rows are not in time order, and could not be sorted in {tempfile.gettempdir()}: "

@@ -156,7 +156,7 @@ def read_feed(path, rng):
     assert data.startswith(b"".join(lines))
     if found := Sample.of(lines[: rng.randint(1, 6)], path.name, {}):
         sample, header = found
-        # Each bad line costs two readings, so only so many fit under the cap on time.
+        # Each bad line costs a reading, so only so many fit under the cap on time.
         sample.read(lines[header : header + 100], path.name, {}, lambda log: None)
 
 

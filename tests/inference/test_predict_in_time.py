@@ -86,3 +86,16 @@ def test_the_networks_gradient_is_that_of_its_loss():
     slope, before = network.gradient(inputs, np.zeros(6), starts, chosen)[0].sum(), loss()
     network.layers[0][0][:] += 1e-7
     assert (loss() - before) / 1e-7 == pytest.approx(slope, rel=1e-4)
+
+
+def test_queries_and_at_are_in_the_zone_of_the_log(cli, tmp_path):
+    hours = [f"2024-03-{1 + k // 24:02} {k % 24:02}:00" for k in range(120)]
+    rows = "".join(f"v{k % 5},w{k % 3},{hour}\n" for k, hour in enumerate(hours))
+    (log := tmp_path / "log.csv").write_text(f"source,target,time\n{rows}")
+    (queries := tmp_path / "queries.csv").write_text(f"source,time\nv1,{hours[105]}\n")
+    zone = "--timezone", "Asia/Tokyo", "--json"
+    assert cli("predict", log, "--queries", queries, *zone)["trained_on"] == 105
+    local, utc = (
+        cli("predict", log, "--given", "v1", "--at", hours[105], *each) for each in (zone, zone[2:])
+    )
+    assert local["newcomer"] == pytest.approx(utc["newcomer"])

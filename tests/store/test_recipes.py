@@ -9,8 +9,8 @@ import pytest
 
 from netstore.networks import Graph, History, Interactions, Vertices
 
-PAGE = (Path(__file__).parents[2] / "docs" / "guides" / "cypher.md").read_text().partition("## The schema")[0]
-RECIPES = dict(re.findall(r"^### (.+?)\n.*?```cypher\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
+PAGE = (Path(__file__).parents[2] / "docs/guides/store.md").read_text()
+RECIPES = dict(re.findall(r"^#### (.+?)\n.*?```cypher\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
 
 LETTERS = Vertices(pl.Series([*"abcd"]))
 EDGES = Interactions.from_lists(["ab", "ba", "bc", "cc"], time=[1, 2, 3, 4], count=[3, 1, 2, 1])

@@ -37,6 +37,7 @@ def predict(
     evaluate: bool = False,
     new: bool = False,
     at: Time | None = None,
+    timezone: str | None = None,
     top: int = 10,
     model: ModelLike = None,
     recency: bool | None = None,
@@ -59,6 +60,7 @@ def predict(
         evaluate: Backtest the ranking on the last 15% of the log, beside two simple rules.
         new: Rank only ties that have not been seen.
         at: The time of the interaction. By default one typical gap after the last row.
+        timezone: The zone of a time in `at` or `queries` that names none. The default is UTC.
         top: How many vertices to list.
         model: A model to fit, or a fit to use on these data.
         recency: Use the variable-order Markov model, and say whether the recent past counts more in it.
@@ -102,12 +104,17 @@ def predict(
     if evaluate:
         return evaluation.evaluate(log, model, recency, new, update_every, seed)
     if queries is not None:
-        return _answer_many(log, queries, model, recency, top, new, seed)
+        from netstore.formats.reading import read_queries
+
+        return _answer_many(
+            log, read_queries(queries, log.vertices, timezone), model, recency, top, new, seed
+        )
 
     members = _numbers(log, names)
     if log.kind == "edge" and len(members) > 1:
         raise InputError(f"An edge has 2 members, so give at most one, not {len(members)}.")
-    seen, times = _query_times(log, None if at is None else time_column([time_in(at, *_time_range(log))]), 1)
+    asked = None if at is None else time_column([time_in(at, *_time_range(log), timezone)])
+    seen, times = _query_times(log, asked, 1)
     predictor = fit_predictor(model, _before(log, seen[0]), recency, seed)
     if every_source:
         return _recommend(predictor, log, seen[0], times[0], top, new, seed)
@@ -184,11 +191,15 @@ def _recommend(
 
 
 def _answer_many(
-    log: Interactions, queries: Any, model: ModelLike, recency: bool | None, top: int, new: bool, seed: int
+    log: Interactions,
+    table: pl.DataFrame,
+    model: ModelLike,
+    recency: bool | None,
+    top: int,
+    new: bool,
+    seed: int,
 ) -> Predictions:
-    from netstore.formats.reading import read_queries
-
-    table = read_queries(queries, log.vertices)
+    """Answer a table of queries with one fit, to the rows before the earliest."""
     if not table.height:
         raise InputError("`queries` has no rows.")
     seen, times = _query_times(log, table.get_column("time", default=None), table.height)
