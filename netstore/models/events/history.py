@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from netstore.core.errors import InputError, choose
+from netstore.core.threads import in_threads, raise_if_interrupted
 from netstore.models.events import layout as at
 from netstore.models.events.kernels.hashing import rehash
 from netstore.models.events.kernels.risk_sets import list_choices
@@ -21,10 +22,14 @@ from netstore.networks import Interactions, Vertices
 from netstore.networks.vertices import MODE
 from netstore.numerics.ragged import padded
 
+T = TypeVar("T")
+
 #: Candidates are listed about this many at a time, so that their statistics stay in the processor's cache.
 TABLE_ROWS = 1 << 14
 #: The most pairs of members that a log's hyperedges may hold.
 MAX_PAIRS = 200_000_000
+#: The most updates of pairs for which a model's parts run side by side.
+PARALLEL_UPDATES = 1_000_000
 
 _BY_VERTEX = ("start", "degree", "latest", "in_window", "population", "at_risk", "mode", "stamps", "scratch")
 
@@ -177,6 +182,7 @@ class RunningHistory:
         first, room = 0, TABLE_ROWS
         senders = Buffer.empty(len(self.state.degree) + sampling.draws + 2 if part == at.DYAD else 0, 0)
         while first < len(ends):
+            raise_if_interrupted()
             out = Buffer.empty(room, len(self.terms))
             task = self.rules, sampling, part, self.terms, events, choices
             done, needed = list_choices(self.state, *task, first, out, senders, ends, chosen)
@@ -202,6 +208,13 @@ class RunningHistory:
 def pair_updates(log: Interactions) -> int:
     """The number of pairs that recording a log updates."""
     return int(log.sizes @ (log.sizes - 1)) // 2 if log.kind == "hyperedge" else len(log.members) - log.rows
+
+
+def for_each_part(job: Callable[[int], T], parts: Sequence[int], log: Interactions) -> list[T]:
+    """Run a job for each part of the model: side by side, unless the log is too large for two histories."""
+    if pair_updates(log) > PARALLEL_UPDATES:
+        return [job(part) for part in parts]
+    return in_threads(job, parts, len(parts))
 
 
 def choices_in(

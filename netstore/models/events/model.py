@@ -21,7 +21,7 @@ from netstore.models.contract import Fit
 from netstore.models.events import estimation, specification, terms as vocabulary
 from netstore.models.events.estimation import PARTS, WHOLE, Design
 from netstore.models.events.fit import Effect, EventFit
-from netstore.models.events.history import pair_updates
+from netstore.models.events.history import for_each_part, pair_updates
 from netstore.models.events.layout import DYAD, RECEIVER, SENDER, Rules
 from netstore.models.events.predictor import EventPredictor, fitted_predictor
 from netstore.models.events.scoring import member_scores
@@ -328,8 +328,11 @@ class RelationalEvent(RelationalModel):
             part: specification.chosen_sampling(design, part, len(own), controls)
             for part, own in by_part.items()
         }
-        fits = {p: design.fit(p, own, asked, sampling[p], ridge, level) for p, own in by_part.items()}
 
+        def fit_part(part: int) -> estimation.PartFit:
+            return design.fit(part, by_part[part], asked, sampling[part], ridge, level)
+
+        fits = dict(zip(parts, for_each_part(fit_part, parts, log), strict=True))
         found = {label: each for fit in fits.values() for label, each in fit.coefficients.items()}
         values = {label: each for fit in fits.values() for label, each in fit.values.items()}
         kept = [term for term in wanted if term.label in found]

@@ -10,7 +10,7 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.models.events import layout as at
 from netstore.models.events.estimation import senders_first
-from netstore.models.events.history import RiskSets, RunningHistory, choices_in
+from netstore.models.events.history import RiskSets, RunningHistory, choices_in, for_each_part
 from netstore.models.events.layout import Sampling
 from netstore.networks import Interactions
 
@@ -26,13 +26,16 @@ def member_scores(model: Any, log: Interactions, first: int) -> np.ndarray:
         raise InputError("A model with `risk='dyad'` gives no probability to each member in turn.")
     log, rows = senders_first(log, model.modes), np.arange(first, log.rows)
     scores = np.zeros(len(log.members))
-    for part in (at.SENDER, at.RECEIVER):
+
+    def score(part: int) -> None:
         terms, coefficients = model.part(part)
         history = RunningHistory(terms, model.rules, log.vertices, model.modes, model.covariates)
         events = history.events(log)
         choices, _ = choices_in(events, rows, part, rows, 0)
         for table in history.tables(events, choices._replace(keys=choices.end), part, SAMPLING):
             scores[choices.end[table.choices]] = _log_probabilities(table, coefficients, part)
+
+    for_each_part(score, (at.SENDER, at.RECEIVER), log)
     if model.modes and not log.directed:
         scores[::2] -= math.log(2)
     return scores[log.offsets[first] :]
