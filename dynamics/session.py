@@ -72,7 +72,7 @@ class Session:
         size: int | None = None,
         origin: Origin | None = None,
     ) -> Arrivals:
-        """Add a network of interactions drawn from a model, and return its process.
+        """Add a network of interactions drawn from a model.
 
         Args:
             network: The network's name.
@@ -83,8 +83,18 @@ class Session:
             size: End after this many interactions.
             origin: The network's time at session time 0, if the session has no start of its own.
 
+        Returns:
+            Its process, which monitors and SimPy processes can read and change.
+
         Raises:
             InputError: If the name is taken, the session has begun, or there is no rate.
+
+        Examples:
+            >>> from netstore.models import Hollywood
+            >>> session = Session(seed=1)
+            >>> calls = session.arrivals("calls", Hollywood(alpha=0.4, theta=50), rate=100, size=30)
+            >>> session.run().events
+            30
         """
         return self._add(Arrivals(self._context(network), model, rate, past, size, origin))
 
@@ -97,7 +107,7 @@ class Session:
         vertices: int | None = None,
         step: Span | None = None,
     ) -> Evolution:
-        """Add a graph that changes under a dynamic or growth model, and return its process.
+        """Add a graph that changes under a dynamic or growth model.
 
         Args:
             network: The network's name.
@@ -108,8 +118,19 @@ class Session:
             step: The session time that one unit of the model's time takes. By default 1, or for a chain that
                 continues evenly spaced waves, their gap.
 
+        Returns:
+            Its process, which monitors and SimPy processes can read and change.
+
         Raises:
             InputError: If the name is taken, the session has begun, or the model cannot start from `initial`.
+
+        Examples:
+            >>> from netstore.models import Rewiring
+            >>> session = Session(seed=1)
+            >>> friends = session.evolve("friends", Rewiring(form=1, dissolve=0), vertices=4)
+            >>> _ = session.run(until=1)
+            >>> friends.ties
+            6
         """
         return self._add(Evolution(self._context(network), model, initial, vertices, step))
 
@@ -121,7 +142,7 @@ class Session:
         *,
         size: int | None = None,
     ) -> Replay | TieReplay:
-        """Add a log or a history, to be played again, and return its process.
+        """Add a log or a history, to be played again.
 
         Args:
             network: The network's name.
@@ -129,8 +150,17 @@ class Session:
             rate: A rate or a clock that gives a log's rows new times. By default they keep their own.
             size: End after this many rows of a log.
 
+        Returns:
+            Its process.
+
         Raises:
             InputError: If the name is taken, the session has begun, or an untimed log has no rate.
+
+        Examples:
+            >>> session = Session(seed=1)
+            >>> log = session.replay("log", Interactions.from_lists(["ab", "bc"], time=[0, 5]))
+            >>> session.run(until=3).events
+            1
         """
         if not isinstance(log, History):
             return self._add(Replay(self._context(network), log, rate, size))
@@ -160,6 +190,16 @@ class Session:
 
         Returns:
             The same monitor, which holds its readings.
+
+        Examples:
+            >>> from dynamics import HollywoodEstimates
+            >>> from netstore.models import Hollywood
+            >>> session = Session(seed=1)
+            >>> calls = session.arrivals("calls", Hollywood(alpha=0.4, theta=50), rate=100)
+            >>> estimates = session.monitor(HollywoodEstimates(calls))
+            >>> _ = session.run(until=5)
+            >>> "alpha" in estimates.latest
+            True
         """
         self.monitors.append(monitor)
         monitor.attach(self.env)
@@ -175,6 +215,15 @@ class Session:
 
         Raises:
             InputError: If the time is past, there is no such network, or a value is not valid.
+
+        Examples:
+            >>> from netstore.models import Hollywood
+            >>> session = Session(seed=1)
+            >>> calls = session.arrivals("calls", Hollywood(alpha=0.4, theta=50), rate=100)
+            >>> session.change(1, "calls", alpha=0.6)
+            >>> _ = session.run(until=2)
+            >>> calls.model.alpha
+            0.6
         """
         moment = span(at, "The time of a change")
         process = choose(self.processes, network, "network")
@@ -206,7 +255,7 @@ class Session:
         pace: float | None = None,
         batch_size: int | None = None,
     ) -> SessionStatus:
-        """Run the session, and return its status. A later call goes on from there.
+        """Run the session. A later call goes on from there.
 
         Args:
             until: The last session time, inclusive. By default it runs until its processes end, `stop` is
@@ -215,8 +264,17 @@ class Session:
             pace: The units of session time for each second of the wall clock. By default, full speed.
             batch_size: About how many events to write at once. It never alters the stream.
 
+        Returns:
+            Its status at the end of the run.
+
         Raises:
             InputError: If there is no process, or a scheduled change is refused when its time comes.
+
+        Examples:
+            >>> session = Session(seed=1)
+            >>> log = session.replay("log", Interactions.from_lists(["ab", "bc"], time=[0, 5]))
+            >>> session.run(until=3).events, session.run().events
+            (1, 2)
         """
         with on_interrupt(self.stop):
             for _ in self._drive(until, sinks or [self._memory], pace, batch_size):
@@ -230,7 +288,21 @@ class Session:
         pace: float | None = None,
         batch_size: int | None = None,
     ) -> Iterator[Batch]:
-        """Run as `run` does, yielding blocks of events. The session waits while the caller works on one."""
+        """Run the session, and hand over its events in blocks. It waits while the caller works on one.
+
+        Args:
+            until, pace, batch_size: As for `run`.
+            *sinks: Where the events also go.
+
+        Yields:
+            Consecutive events of one network.
+
+        Examples:
+            >>> session = Session(seed=1)
+            >>> log = session.replay("log", Interactions.from_lists(["ab", "bc"], time=[0, 5]))
+            >>> sum(map(len, session.batches()))
+            2
+        """
         queue = Queue()
         with closing(self._drive(until, [*sinks, queue], pace, batch_size)) as drive:
             for _ in drive:
@@ -240,7 +312,21 @@ class Session:
     def events(
         self, until: Span | None = None, *sinks: Sink, pace: float | None = None
     ) -> Iterator[dict[str, Any]]:
-        """Run as `run` does, yielding the events of all the networks one by one, in time order."""
+        """Run the session, and hand over the events of all its networks one by one, in time order.
+
+        Args:
+            until, pace: As for `run`.
+            *sinks: Where the events also go.
+
+        Yields:
+            A dictionary for each event, with its `network` and its `time`.
+
+        Examples:
+            >>> session = Session(seed=1)
+            >>> log = session.replay("log", Interactions.from_lists(["ab", "bc"], time=[0, 5]))
+            >>> [event["time"] for event in session.events()]
+            [0, 5]
+        """
         interleaver = Interleaver(list(self.processes))
         for batch in self.batches(until, *sinks, pace=pace):
             yield from interleaver.add(batch, batch.to_frame().to_dicts())
@@ -267,13 +353,23 @@ class Session:
         self.driver.already_stored(time)
 
     def network(self, name: str) -> Interactions | History:
-        """Return a network as it stands.
+        """Get a network as it stands.
 
         Args:
             name: The network's name.
 
+        Returns:
+            Its events so far, as a log or a history.
+
         Raises:
             InputError: If there is no such network, or its events went to sinks and so are not in memory.
+
+        Examples:
+            >>> session = Session(seed=1)
+            >>> log = session.replay("log", Interactions.from_lists(["ab", "bc"], time=[0, 5]))
+            >>> _ = session.run()
+            >>> session.network("log")
+            <Interactions: 2 edges, 3 vertices>
         """
         process = choose(self.processes, name, "network")
         self.driver.flush()

@@ -133,6 +133,9 @@ def watch(
         every: The seconds between readings.
         patient: Also wait for an interrupted session to be resumed.
 
+    Yields:
+        The session's status at each reading.
+
     Raises:
         InputError: If there is no such session.
 

@@ -169,8 +169,16 @@ class Scenario(_Table):
         Args:
             path: The file. Relative paths within it start from its folder.
 
+        Returns:
+            The scenario, checked but not run.
+
         Raises:
             InputError: If the file cannot be read, or a key is unknown or has a wrong value.
+
+        Examples:
+            >>> _ = Path("again.toml").write_text('process = [{ replay = "log.csv" }]')
+            >>> Scenario.read("again.toml").name
+            'again'
         """
         file = Path(path)
         try:
@@ -192,8 +200,15 @@ class Scenario(_Table):
             table: The top-level keys and their values.
             where: What messages call the table.
 
+        Returns:
+            The scenario, checked but not run.
+
         Raises:
             InputError: If a key is unknown or has a wrong value.
+
+        Examples:
+            >>> Scenario.of({"until": 5, "process": [{"replay": "log.csv"}]}).until
+            5.0
         """
         try:
             scenario = cls.model_validate(table)
@@ -205,7 +220,21 @@ class Scenario(_Table):
         return scenario
 
     def changed(self, **values: Any) -> Scenario:
-        """The same scenario with some top-level keys replaced. None leaves a key as it is."""
+        """Replace some top-level keys.
+
+        Args:
+            **values: Their new values. None leaves a key as it is.
+
+        Returns:
+            A new scenario.
+
+        Raises:
+            InputError: If a key is unknown or has a wrong value.
+
+        Examples:
+            >>> Scenario.of({"until": 5, "process": [{"replay": "log.csv"}]}).changed(until="1min").until
+            60.0
+        """
         given = {key: value for key, value in values.items() if value is not None}
         scenario = self.of(self.to_dict() | given, "the options")
         scenario._duration = scenario._duration or self._duration

@@ -35,8 +35,19 @@ class Memory(Sink):
         Args:
             name: The network's name.
 
+        Returns:
+            The log or the history.
+
         Raises:
             InputError: If there is no such network, or some of its events went only to other sinks.
+
+        Examples:
+            >>> from dynamics import Session
+            >>> session = Session(seed=1)
+            >>> log = session.replay("log", Interactions.from_lists(["ab", "bc"], time=[0, 5]))
+            >>> _ = session.run(None, memory := Memory())
+            >>> memory.network("log").size
+            2
         """
         return self.joined(choose(self.session.processes, name, "network"))
 

@@ -106,6 +106,9 @@ def to_polars(network: Network) -> pl.DataFrame:
     Args:
         network: The network to convert.
 
+    Returns:
+        The frame of `network.to_frame()`.
+
     Raises:
         InputError: If it is not a network.
 
@@ -121,6 +124,9 @@ def to_pandas(network: Network) -> Any:
 
     Args:
         network: The network to convert.
+
+    Returns:
+        A `pandas.DataFrame`.
 
     Raises:
         InputError: If pandas is not installed.
@@ -156,6 +162,9 @@ def to_networkx(network: Network) -> Any:
     Args:
         network: The network to convert.
 
+    Returns:
+        A `Graph`, `DiGraph`, `MultiGraph` or `MultiDiGraph` of NetworkX.
+
     Raises:
         InputError: If it holds hyperedges or paths, which must be projected first.
 
@@ -182,6 +191,9 @@ def to_igraph(network: Network) -> Any:
 
     Args:
         network: The network to convert.
+
+    Returns:
+        An `igraph.Graph`.
 
     Raises:
         InputError: If it holds hyperedges or paths, which must be projected first.
@@ -210,6 +222,9 @@ def to_xgi(network: Network, as_sets: bool = False) -> Any:
         network: The network to convert.
         as_sets: Accept the loss of the members' order, repeats and attributes.
 
+    Returns:
+        An `xgi.Hypergraph` or `xgi.DiHypergraph`.
+
     Raises:
         InputError: If XGI's sets would lose something, and `as_sets` is false.
 
@@ -235,6 +250,9 @@ def to_scipy(network: Network) -> "csr_array":
 
     Args:
         network: The network to convert.
+
+    Returns:
+        A `scipy.sparse.csr_array`.
 
     Raises:
         InputError: If it is a history, which has a matrix for each time.

@@ -470,6 +470,9 @@ def model_class(model: str | type[Model]) -> type[Model]:
     Args:
         model: A model's name, as `netstore models` lists it. A class is returned as it is.
 
+    Returns:
+        The model's class.
+
     Raises:
         InputError: If there is no such model.
 
@@ -492,6 +495,9 @@ def build(record: Mapping[str, Any]) -> Model:
 
     Args:
         record: The model's name under "model", and its parameters under their own names.
+
+    Returns:
+        The model.
 
     Raises:
         InputError: If there is no such model, or a parameter is unknown, missing or out of range.

@@ -38,6 +38,9 @@ def project(network: Interactions) -> Interactions:
     Args:
         network: Hyperedges or paths. Edges are returned as they are.
 
+    Returns:
+        The edges, on the same vertex table.
+
     Raises:
         InputError: If there would be more than 20 million edges, and more than ten for each member.
 
@@ -127,6 +130,9 @@ def with_time_unit(network: N, unit: str, timezone: str | None = None) -> N:
         unit: "s", "ms", "us" or "ns" since 1970 in UTC, "excel" for a spreadsheet's days, or "yyyymmdd".
         timezone: The zone of a spreadsheet's days and of YYYYMMDD. The default is UTC.
 
+    Returns:
+        The same network, with instants for times.
+
     Raises:
         InputError: If the network has no times, or one of them is no date in that unit.
 
@@ -189,6 +195,9 @@ def threshold(network: Interactions | History, at_least: int = 1) -> Graph:
         network: A log, whose hyperedges and paths are projected first, or a history.
         at_least: The fewest interactions, or waves, that make a tie. A continuous history counts spells.
 
+    Returns:
+        The graph, on the same vertex table.
+
     Raises:
         InputError: If `at_least` is below 1.
 
@@ -220,6 +229,9 @@ def bin_waves(
         timezone: The zone whose calendar the bins follow. The default is UTC.
         aligned: Whether bins of dates start on calendar boundaries. Otherwise they start at the first time.
 
+    Returns:
+        A history with a wave at the start of each bin.
+
     Raises:
         InputError: If there are no times, their unit is in doubt, or there would be over a million waves.
 
@@ -246,6 +258,9 @@ def as_edges(graph: Graph) -> Interactions:
 
     Args:
         graph: A simple graph. Its tie attributes are kept.
+
+    Returns:
+        The edges, on the graph's vertex table.
 
     Raises:
         InputError: If it is not a graph.

@@ -66,7 +66,15 @@ class Ties(Selectable):
         return []
 
     def to_frame(self) -> pl.DataFrame:
-        """One row each: `source` and `target` by name, a spell's `start` and `end`, then the attributes."""
+        """Give the ties or spells as a table.
+
+        Returns:
+            One row each: `source` and `target` by name, a spell's `start` and `end`, then the attributes.
+
+        Examples:
+            >>> Graph(Vertices.numbered(2), [0], [1]).to_frame().rows()
+            [('0', '1')]
+        """
         ends = self.vertices.named_ends(self.source, self.target)
         return columns.beside([*ends, *self.spell_times], self.attributes)
 
@@ -153,12 +161,31 @@ class Graph(Ties):
         return columns.frozen(ragged.pair_keys(self.source, self.target, True), np.int64)
 
     def has_ties(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """Whether each of these pairs is a tie."""
+        """Whether each of these pairs is a tie.
+
+        Args:
+            source, target: The vertex numbers at the two ends of each pair.
+
+        Returns:
+            A Boolean for each pair.
+
+        Examples:
+            >>> Graph(Vertices.numbered(3), [0], [1]).has_ties(np.array([1, 2]), np.array([0, 0])).tolist()
+            [True, False]
+        """
         wanted = ragged.pair_keys(source, target, self.directed)
         return np.searchsorted(self.keys, wanted, "right") > np.searchsorted(self.keys, wanted)
 
     def adjacency(self) -> csr_array:
-        """The adjacency matrix, symmetric for an undirected graph."""
+        """The adjacency matrix, symmetric for an undirected graph.
+
+        Returns:
+            A sparse matrix with a row and a column for each vertex.
+
+        Examples:
+            >>> Graph(Vertices.numbered(2), [0], [1]).adjacency().nnz
+            2
+        """
         from scipy.sparse import csr_array
 
         entries = np.ones(self.rows, np.int32), (self.source, self.target)

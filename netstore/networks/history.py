@@ -151,6 +151,9 @@ class History(Ties):
             times: The times of all the waves. It is needed only if some wave may have no ties.
             **fields: Further fields, such as `directed`.
 
+        Returns:
+            The history, with a spell for each run of consecutive waves that hold a tie.
+
         Raises:
             InputError: If a tie is a loop, or its wave is not among the `times`.
 
@@ -186,6 +189,9 @@ class History(Ties):
             graphs: One or more graphs on the same vertex table.
             times: The time of each wave. The default is 0, 1, 2 and so on.
             **fields: Further fields, such as `provenance`.
+
+        Returns:
+            The history of those waves.
 
         Raises:
             InputError: If the graphs differ in their vertices or their directedness.
@@ -243,6 +249,9 @@ class History(Ties):
             time: A number in the units of the times, or a date.
             timezone: The zone of a date that names none. The default is UTC.
 
+        Returns:
+            The ties that are present then, on the history's vertex table.
+
         Raises:
             InputError: If the time is before the history, or is a date and does not suit its times.
 
@@ -270,7 +279,16 @@ class History(Ties):
         )
 
     def waves(self) -> list[Graph]:
-        """The graph at each time of observation."""
+        """Build the graph at each time of observation.
+
+        Returns:
+            One graph for each of the history's `times`.
+
+        Examples:
+            >>> history = History.from_waves(Vertices.numbered(3), [0, 0, 1], [1, 1, 2], wave=[1, 2, 2])
+            >>> [graph.rows for graph in history.waves()]
+            [1, 2]
+        """
         first, stop = self.waves_before(self.start), self.waves_before(self.end)
         wave, _ = ragged.runs(first, stop - first)
         spells = np.repeat(np.arange(self.rows), stop - first)[ragged.stable_order(wave)]

@@ -114,6 +114,9 @@ class Interactions(Selectable):
             source, target: The vertex numbers at the two ends of each edge.
             **fields: Further fields, such as `time`.
 
+        Returns:
+            The edges, on that vertex table.
+
         Examples:
             >>> Interactions.from_pairs(Vertices.numbered(3), [0, 1], [1, 2])
             <Interactions: 2 edges, 3 vertices>
@@ -127,6 +130,9 @@ class Interactions(Selectable):
         Args:
             rows: The members of each interaction.
             **fields: Further fields, such as `time`. Unless a `kind` is given, rows of two members are edges.
+
+        Returns:
+            The interactions, with vertices numbered by first appearance.
 
         Examples:
             >>> Interactions.from_lists([["ann", "bo", "cy"], ["bo"]], directed=False)
@@ -242,7 +248,15 @@ class Interactions(Selectable):
         return frame.with_columns(column for column in implied if column.name not in frame)
 
     def without_isolates(self) -> Interactions:
-        """The same rows, with only the vertices that appear in them."""
+        """Leave out the vertices that appear in no row.
+
+        Returns:
+            The same rows, on a smaller vertex table.
+
+        Examples:
+            >>> Interactions.from_pairs(Vertices.numbered(9), [0], [1]).without_isolates()
+            <Interactions: 1 edge, 2 vertices>
+        """
         seen = self.degrees > 0
         if seen.all():
             return self
@@ -250,7 +264,15 @@ class Interactions(Selectable):
         return replace(self, vertices=self.vertices.take(np.flatnonzero(seen)), members=renumbered)
 
     def to_frame(self) -> pl.DataFrame:
-        """One row each, by name: `source` and `target`, or a list of `members`; then the other columns."""
+        """Give the interactions as a table, with vertices by name.
+
+        Returns:
+            One row each: `source` and `target`, or a list of `members`; then times, counts and attributes.
+
+        Examples:
+            >>> Interactions.from_lists(["ab"], time=[5]).to_frame().rows()
+            [('a', 'b', 5)]
+        """
         if self.kind == "edge":
             ends = self.vertices.named_ends(self.source, self.target)
         else:

@@ -88,6 +88,9 @@ class Selectable(ABC):
             condition: A Polars expression, or one in Polars' SQL. It sees `source`, `target`, `time`, `count`
                 and the attributes. A row for which it is null is left out.
 
+        Returns:
+            A network of the same kind, with those rows.
+
         Raises:
             InputError: If the condition cannot be evaluated, or no row meets it.
 
@@ -105,6 +108,9 @@ class Selectable(ABC):
 
         Args:
             vertices: Their names, or a condition on `vertex` and the vertex attributes.
+
+        Returns:
+            A network of the same kind, on those vertices.
 
         Raises:
             InputError: If a name is unknown, the condition cannot be evaluated, or no row is left.
@@ -132,6 +138,9 @@ class Selectable(ABC):
         Args:
             since, before: Numbers in the units of the times, or dates. None leaves that side open.
             timezone: The zone of a date that names none. The default is UTC.
+
+        Returns:
+            A network of the same kind, on the same vertex table.
 
         Raises:
             InputError: If the network has no times, a date does not suit them, or nothing is left.

@@ -61,7 +61,19 @@ class Vertices:
 
     @classmethod
     def numbered(cls, size: int, attributes: pl.DataFrame | None = None) -> Vertices:
-        """Vertices named "0", "1" and so on, as models make them."""
+        """Make vertices named "0", "1" and so on, as models do.
+
+        Args:
+            size: The number of vertices.
+            attributes: A row for each.
+
+        Returns:
+            The vertex table.
+
+        Examples:
+            >>> Vertices.numbered(2).names.to_list()
+            ['0', '1']
+        """
         if size >= 2**31:
             raise InputError(f"There would be {size:,} vertices; the limit is {2**31 - 1:,}.")
         return cls.unchecked(pl.Series(np.arange(size)).cast(pl.String), attributes)
@@ -96,7 +108,21 @@ class Vertices:
         return [self.names.gather(source).alias("source"), self.names.gather(target).alias("target")]
 
     def numbers(self, names: Iterable[Any]) -> np.ndarray:
-        """The numbers of named vertices. Raises `InputError` for a name that is not in the table."""
+        """Look vertices up by name.
+
+        Args:
+            names: Their names.
+
+        Returns:
+            The number of each, which is its row in this table.
+
+        Raises:
+            InputError: If a name is not in the table.
+
+        Examples:
+            >>> Vertices(pl.Series(["ann", "bo"])).numbers(["bo"]).tolist()
+            [1]
+        """
         wanted = pl.Series(names if isinstance(names, pl.Series) else [str(name) for name in names])
         wanted = wanted.cast(pl.String)
         if len(wanted) == 1 and wanted[0] is not None and (same := self.names == wanted[0]).any():
@@ -118,7 +144,21 @@ class Vertices:
         )
 
     def attribute(self, name: str) -> pl.Series:
-        """One attribute's column."""
+        """Get one attribute.
+
+        Args:
+            name: The attribute's name.
+
+        Returns:
+            Its value for each vertex.
+
+        Raises:
+            InputError: If there is no such attribute.
+
+        Examples:
+            >>> Vertices.numbered(1, pl.DataFrame({"age": [34]})).attribute("age").to_list()
+            [34]
+        """
         if not self.attributes.width:
             raise InputError(f"The vertices have no attributes, so no {name!r}. Add them with `vertices`.")
         return choose(self.attributes.to_dict(), name, "vertex attribute")
@@ -173,7 +213,15 @@ class Vertices:
         return numbers if same_attributes(take(self.attributes, numbers), other.attributes) else None
 
     def to_frame(self) -> pl.DataFrame:
-        """A `vertex` column of names, then the attributes."""
+        """Give the vertices as a table.
+
+        Returns:
+            A `vertex` column of names, then the attributes.
+
+        Examples:
+            >>> Vertices.numbered(2).to_frame().rows()
+            [('0',), ('1',)]
+        """
         return beside([self.names], self.attributes)
 
     def __len__(self) -> int:

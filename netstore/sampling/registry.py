@@ -110,7 +110,7 @@ def sample(
     seed: Seed = None,
     store: Store | None = None,
     **settings: Any,
-) -> Any:
+) -> Network:
     """Draw a sample that records how it was drawn, so that estimates and fits can allow for that.
 
     A stored network is sampled by Cypher, without being loaded. One seed gives one sample either way.

@@ -73,13 +73,37 @@ class Scan(NotInMemory):
     # Choosing rows
 
     def filter(self, condition: str | pl.Expr) -> Scan:
-        """Keep the rows that meet a condition, as `Interactions.filter` does. It sees only its own row."""
+        """Keep the rows that meet a condition, as `Interactions.filter` does. It sees only its own row.
+
+        Args:
+            condition: A Polars expression, or one in Polars' SQL.
+
+        Returns:
+            A scan of those rows. Nothing is read yet.
+
+        Examples:
+            >>> calls = netstore.scan(pl.LazyFrame({"source": [1, 2], "target": [2, 3], "time": [1, 9]}))
+            >>> calls.filter("time > 5").rows
+            1
+        """
         conditions = (*self._selection.conditions, condition)
         origin = self.origin.converted("filter", where=str(condition))
         return self._then(partial(filtered, condition), origin, conditions=conditions)
 
     def subgraph(self, vertices: str | pl.Expr | Iterable[Any]) -> Scan:
-        """Keep the rows whose members are all among some vertices, as `Interactions.subgraph` does."""
+        """Keep the rows whose members are all among some vertices, as `Interactions.subgraph` does.
+
+        Args:
+            vertices: Their names, or a condition on `vertex` and the vertex attributes.
+
+        Returns:
+            A scan of those rows. Nothing is read yet.
+
+        Examples:
+            >>> calls = netstore.scan(pl.LazyFrame({"source": [1, 2], "target": [2, 3], "time": [1, 9]}))
+            >>> calls.subgraph([1, 2]).rows
+            1
+        """
         if not isinstance(vertices, str | pl.Expr):
             vertices = pl.col("vertex").is_in([str(name) for name in vertices])
         origin = self.origin.converted("subgraph", vertices=str(vertices))
@@ -88,7 +112,23 @@ class Scan(NotInMemory):
     def between(
         self, since: Time | None = None, before: Time | None = None, timezone: str | None = None
     ) -> Scan:
-        """Keep a period, as `Interactions.between` does. Blocks that lie outside it are not read."""
+        """Keep a period, as `Interactions.between` does. Blocks that lie outside it are not read.
+
+        Args:
+            since, before: Numbers in the units of the times, or dates. None leaves that side open.
+            timezone: The zone of a date that names none. The default is UTC.
+
+        Returns:
+            A scan of that period.
+
+        Raises:
+            InputError: If the log has no times, or a date does not suit them.
+
+        Examples:
+            >>> calls = netstore.scan(pl.LazyFrame({"source": [1, 2], "target": [2, 3], "time": [1, 9]}))
+            >>> calls.between(before=5).rows
+            1
+        """
         low, high = period_bounds(since, before, self._first_time_range(), timezone)
         bounds = {side: time for side, time in (("since", low), ("before", high)) if time is not None}
         origin = self.origin.converted("between", since=low, before=high)
@@ -100,6 +140,9 @@ class Scan(NotInMemory):
         Args:
             step: A function from a log to a log, which treats each row by itself.
             origin: The provenance of the result, if it differs.
+
+        Returns:
+            A scan of what the function gives.
 
         Examples:
             >>> paths = netstore.scan(pl.LazyFrame({"path": [["a", "b", "c"]]}))
@@ -114,8 +157,15 @@ class Scan(NotInMemory):
     def load(self) -> Interactions:
         """Read all the chosen rows into memory.
 
+        Returns:
+            The log, in time order.
+
         Raises:
             InputError: If they would not fit, or no row is left.
+
+        Examples:
+            >>> netstore.scan(pl.LazyFrame({"source": ["a"], "target": ["b"]})).load()
+            <Interactions: 1 edge, 2 vertices>
         """
         log = self.load_within(math.inf)
         assert log is not None

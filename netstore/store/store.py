@@ -88,27 +88,46 @@ class Store:
         self._connection.close()
 
     def save(self, name: str, network: Network | Scan) -> Summary:
-        """Store a network, and return its summary.
+        """Store a network.
 
         Args:
             name: A name that is not in use, of up to 100 characters with no dot or slash.
             network: `Interactions`, a `Graph`, a `History` or a scan.
 
+        Returns:
+            The summary of what was stored.
+
         Raises:
             InputError: If the name is taken or not allowed, or an attribute's type cannot be stored.
+
+        Examples:
+            >>> from netstore import Interactions
+            >>> with Store() as store:
+            ...     store.save("saved-example", Interactions.from_lists(["ab", "bc"])).interactions
+            2
         """
         with self.create(name, network) as writer:
             return writer.header.summary()
 
     def append(self, name: str, network: Network | Scan) -> Summary:
-        """Add to a stored network, matching vertices by name, and return the summary of the whole.
+        """Add to a stored network, matching vertices by name.
 
         Args:
             name: The stored network.
             network: Rows of the same kind, direction and type of time. They may be earlier than those stored.
 
+        Returns:
+            The summary of the whole network.
+
         Raises:
             InputError: If the two do not match, or the stored network belongs to a session.
+
+        Examples:
+            >>> from netstore import Interactions
+            >>> with Store() as store:
+            ...     _ = store.save("appended-example", Interactions.from_lists(["ab", "bc"]))
+            ...     store.append("appended-example", Interactions.from_lists(["cd"])).vertices
+            4
         """
         network = network_or_scan(network, "The store")
         with self.claim(name) as writer:
@@ -171,27 +190,48 @@ class Store:
             return Imported(writer.header.summary(), new.added, new.skipped)
 
     def undo(self, name: str) -> Summary:
-        """Take back the last append, and return the summary of what is left. Repeat it to go further back.
+        """Take back the last append. Repeat it to go further back.
 
         Args:
             name: The stored network.
 
+        Returns:
+            The summary of what is left.
+
         Raises:
             InputError: If the network has had no append, or belongs to a session.
+
+        Examples:
+            >>> from netstore import Interactions
+            >>> with Store() as store:
+            ...     _ = store.save("undone-example", Interactions.from_lists(["ab", "bc"]))
+            ...     _ = store.append("undone-example", Interactions.from_lists(["cd"]))
+            ...     store.undo("undone-example").interactions
+            2
         """
         with self.claim(name) as writer:
             writer.undo()
         return self.describe(name)
 
     def load(self, name: str, *, salvage: bool = False) -> Network:
-        """Return a stored network, equal to what was saved.
+        """Read a stored network into memory.
 
         Args:
             name: The stored network.
             salvage: Return what is still whole of a network that a query has damaged.
 
+        Returns:
+            A network equal to what was saved.
+
         Raises:
             InputError: If there is no such network.
+
+        Examples:
+            >>> from netstore import Interactions
+            >>> with Store() as store:
+            ...     _ = store.save("loaded-example", Interactions.from_lists(["ab", "bc"]))
+            ...     store.load("loaded-example")
+            <Interactions: 2 edges, 3 vertices>
         """
         if salvage:
             return edits.salvage(self._connection, Header.from_json(name, self._node(name)["header"]))
@@ -205,6 +245,9 @@ class Store:
         Args:
             name: The stored log.
             block_rows: How many rows to read at once.
+
+        Returns:
+            A scan of the rows that are published now.
 
         Raises:
             InputError: If there is no such network, or it is a graph or a history.
@@ -224,13 +267,34 @@ class Store:
         Args:
             name: The stored network.
 
+        Returns:
+            What `netstore.describe` gives.
+
         Raises:
             InputError: If there is no such network.
+
+        Examples:
+            >>> from netstore import Interactions
+            >>> with Store() as store:
+            ...     _ = store.save("described-example", Interactions.from_lists(["ab", "bc"]))
+            ...     store.describe("described-example").vertices
+            3
         """
         return self.header(name).summary()
 
     def list(self) -> builtins.list[Summary]:
-        """Summarise every network, in order of name. A damaged one is reported on standard error."""
+        """List the stored networks. A damaged one is reported on standard error.
+
+        Returns:
+            Each network's summary, in order of name.
+
+        Examples:
+            >>> from netstore import Interactions
+            >>> with Store() as store:
+            ...     _ = store.save("listed-example", Interactions.from_lists(["ab", "bc"]))
+            ...     "listed-example" in [summary.name for summary in store.list()]
+            True
+        """
         return [header.summary() for header in self.headers(recheck=True)]
 
     def drop(self, name: str) -> None:
@@ -242,6 +306,14 @@ class Store:
         Raises:
             InputError: If there is no such network.
             StoreError: If an import or session is writing it.
+
+        Examples:
+            >>> from netstore import Interactions
+            >>> with Store() as store:
+            ...     _ = store.save("dropped-example", Interactions.from_lists(["ab", "bc"]))
+            ...     store.drop("dropped-example")
+            ...     "dropped-example" in store
+            False
         """
         self._node(name)
         schema.install(self._connection)
@@ -259,13 +331,16 @@ class Store:
         write: bool = False,
         max_rows: int = queries.MAX_ROWS,
     ) -> pl.DataFrame:
-        """Run one Cypher statement, and return its rows.
+        """Run one Cypher statement.
 
         Args:
             cypher: The statement.
             parameters: The values of its `$names`. A date that is compared with instants is midnight UTC.
             write: Allow it to change the store.
             max_rows: The most rows that it may return.
+
+        Returns:
+            Its rows, with a column for each value that it returns.
 
         Raises:
             InputError: If the statement is wrong, or would write without `write`.

@@ -101,6 +101,22 @@ def test_every_public_function_and_model_has_an_example():
     assert [each.__name__ for each in [*public, *map(model_class, MODELS)] if ">>>" not in each.__doc__] == []
 
 
+def test_every_public_function_documents_its_arguments_and_result():
+    """A method counts as public once it has a section; the others serve netstore's own packages."""
+    public = [getattr(package, name) for package in (netstore, dynamics) for name in package.__all__]
+    functions = list(filter(inspect.isfunction, public))
+    for cls in filter(inspect.isclass, public):
+        methods = (each for name, each in inspect.getmembers(cls, inspect.isroutine) if name[0] != "_")
+        functions += [each for each in methods if re.search(r"\n *(Args|Examples):", each.__doc__ or "")]
+    gaps = []
+    for function in (each for each in functions if each.__module__.startswith(("netstore", "dynamics"))):
+        signature = inspect.signature(function)
+        wanted = [rf"\b{name}\b" for name in signature.parameters if name != "self"] + [">>>"]
+        wanted += [] if signature.return_annotation in (None, "None") else ["(Returns|Yields):"]
+        gaps += [(function.__qualname__, each) for each in wanted if not re.search(each, function.__doc__)]
+    assert gaps == []
+
+
 def test_every_command_has_an_example_and_those_on_example_files_run(run):
     examples = {
         words: inspect.cleandoc(each.help).partition("Example: ")[2] for words, each in COMMANDS.items()

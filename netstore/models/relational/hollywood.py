@@ -165,6 +165,9 @@ class Hollywood(SizedModel):
             counts: How many vertices, or species, were seen each number of times.
             level: The confidence level of the intervals.
 
+        Returns:
+            The fit, with its checks of the degrees.
+
         Examples:
             >>> species = DegreeCounts(np.array([1, 2, 3, 10]), np.array([40, 12, 5, 2]))
             >>> Hollywood.fit_counts(species).adequate

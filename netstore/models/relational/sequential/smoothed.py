@@ -99,8 +99,10 @@ class SmoothedComponents(SmoothedModel):
 class SmoothedPropensity(SmoothedModel):
     """Whole interactions that recur: an urn of next members for each size and each beginning.
 
-    To learn which member follows each beginning is to learn a table of whole interactions. The arguments are
-    those of `SmoothedComponents`.
+    To learn which member follows each beginning is to learn a table of whole interactions.
+
+    Args:
+        alpha, theta, concentration, discount, sizes: As for `SmoothedComponents`.
 
     Examples:
         >>> SmoothedPropensity(alpha=0.5, theta=20, sizes={3: 1.0}).simulate(100, seed=1).kind
