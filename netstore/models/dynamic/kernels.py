@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import njit
 from numba.core import cgutils, types
 from numba.extending import intrinsic, register_jitable
+
+from netstore.core.compiling import UNCHECKED, kernel
 
 SOURCE, TARGET, CHAIN = range(3)
 NEXT, PREVIOUS = range(2)
@@ -19,11 +20,8 @@ ROW, COLUMN, WIDTH, AREA = range(4)
 #: A run returns to Python after this many moves, even if they changed nothing, so that it can be interrupted.
 MAX_MOVES = 5_000_000
 
-# Nothing here allocates or divides by zero. Reference counts would triple the cost, and so would calls that
-# copy a table's fields.
-_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-inner = register_jitable(forceinline=True, **_BARE)
-compiled = njit(cache=True, nogil=True, **_BARE)
+# Calls that copy a table's fields would triple the cost.
+inner = register_jitable(forceinline=True, **UNCHECKED)
 #: Widens a narrow integer or a literal, so that each inner function is compiled for one type only.
 int64 = cast(Callable[[int], int], np.int64)
 
@@ -168,7 +166,7 @@ def _flip(table: Table, key: int) -> int:
     return cell
 
 
-@compiled
+@kernel
 def flip(table: Table, keys: np.ndarray) -> int:
     """Flip these pairs until one finds no room. Returns how many were flipped."""
     for done in range(len(keys)):
@@ -177,7 +175,7 @@ def flip(table: Table, keys: np.ndarray) -> int:
     return len(keys)
 
 
-@compiled
+@kernel
 def present(table: Table, keys: np.ndarray, found: np.ndarray) -> None:
     """Mark the pairs that are ties."""
     for k in range(len(keys)):
@@ -299,7 +297,7 @@ def _event(table: Table, rates: Rates, rng: np.random.Generator, moves: np.ndarr
     return _vertex_jump(table, rates, rng, moves, made)
 
 
-@compiled
+@kernel
 def run_events(
     table: Table,
     rates: Rates,
@@ -345,7 +343,7 @@ def run_events(
     return made, taken
 
 
-@compiled
+@kernel
 def run_steps(
     table: Table,
     rates: Rates,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from netstore.core.compiling import UNCHECKED, kernel
 from netstore.models.terms import design
 
 #: What to do with a pair: propose it at random, toggle a given one, or only give its change statistics.
@@ -73,9 +74,7 @@ class State(NamedTuple):
     events: np.ndarray
 
 
-#: Options that numba takes and its type stubs do not list.
-_BARE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_INNER: dict[str, Any] = _BARE | {"no_cpython_wrapper": True, "forceinline": True}
+_INNER: dict[str, Any] = UNCHECKED | {"no_cpython_wrapper": True, "forceinline": True}
 _inlined = njit(**_INNER)
 
 
@@ -269,7 +268,7 @@ def _toggle(state: State, i: int, j: int, tie: int, partners: int) -> None:
             state.pool[place].tie = tie
 
 
-@njit(cache=True, nogil=True, **_BARE)
+@kernel
 def advance(
     terms: Terms,
     state: State,

@@ -3,8 +3,10 @@
 import numpy as np
 from numba import njit
 
+from netstore.core.compiling import UNCHECKED
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+
+@njit(cache=True, nogil=True, fastmath=True, **UNCHECKED)
 def leapfrog(
     steps: int,
     step_sizes: np.ndarray,

@@ -7,13 +7,13 @@ from typing import Any
 
 from numba import njit
 
-# No loop allocates, and for this many arrays reference counting would cost more than the work.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+from netstore.core.compiling import UNCHECKED, kernel
+
 _SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "layout.py"]
 _CHECKSUM = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
 
 #: Compiles a function that only other compiled functions call.
-compiled: Any = njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True))
+compiled: Any = njit(**dict[str, Any](UNCHECKED, no_cpython_wrapper=True))
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
@@ -23,4 +23,4 @@ def entry_point(function: Callable[..., Any]) -> Any:
     the name is given a checksum of all the sources that are compiled in.
     """
     function.__qualname__ += f"_{_CHECKSUM:08x}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return kernel(function)

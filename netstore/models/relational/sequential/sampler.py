@@ -11,8 +11,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from netstore.core.compiling import kernel
 from netstore.models.relational.relative import LabelSampler
 from netstore.models.relational.samplers import makes_loop
 from netstore.models.relational.sequential.rule import MEMBER_WINDOWS, PARTNER_WINDOWS
@@ -102,7 +102,7 @@ class LabelledRuleStream(RuleStream):
         return Block(self._members(offsets, self._numbered(labels)), offsets, labels.to_frame())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _node(nodes: np.ndarray, root: np.ndarray, counters: np.ndarray, key: int) -> int:
     """The node with this key in the tree whose root is `root[0]`. It is added if there is none."""
     node, parent, bits, side = root[0], 0, key, 0
@@ -120,7 +120,7 @@ def _node(nodes: np.ndarray, root: np.ndarray, counters: np.ndarray, key: int) -
     return node
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(nodes: np.ndarray, urn: np.ndarray, counters: np.ndarray, vertex: int, weight: int) -> None:
     """Put copies of a vertex in an urn."""
     node = _node(nodes, urn, counters, vertex)
@@ -135,7 +135,7 @@ def _add(nodes: np.ndarray, urn: np.ndarray, counters: np.ndarray, vertex: int, 
         above, bits = nodes[above, CHILD + (bits & 1)], bits >> 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find(nodes: np.ndarray, node: int, point: float, discount: float) -> int:
     """The vertex at a point along the weights `count - discount` of a tree."""
     while True:
@@ -147,34 +147,34 @@ def _find(nodes: np.ndarray, node: int, point: float, discount: float) -> int:
         node, point = (left, point) if point < weight or not right else (right, point - weight)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _recent(ring: np.ndarray, entries: int, windows: tuple[int, ...], rng: np.random.Generator) -> int:
     window = min(windows[int(rng.random() * len(windows))], entries)
     return ring[(entries - 1 - int(rng.random() * window)) % len(ring)]
 
 
-@njit(cache=True, nogil=True)
-def _context_urn(
+@kernel
+def _context_node(
     nodes: np.ndarray, counters: np.ndarray, level: np.ndarray, row: np.ndarray, position: int, label: int
-) -> np.ndarray:
-    """The urn for the member at this position of a row. Its root is kept in the context's own node."""
+) -> int:
+    """The node of the context at this position of a row. Its `COUNT` column holds the root of its urn."""
     lags = int(level[LAGS])
     key = lags * 2**31 + min(position, max(lags, 1))
     if level[WHOLE_ROW]:
         key = _mixed(_mixed(key, len(row)), label)
     for earlier in range(max(position - lags, 0), position):
         key = _mixed(key, row[earlier])
-    return nodes[_node(nodes, counters[CONTEXTS:], counters, _mixed(key, 0)), COUNT:]
+    return _node(nodes, counters[CONTEXTS:], counters, _mixed(key, 0))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _mixed(key: int, value: int) -> int:
     """One step of a multiplicative hash."""
     product = (key ^ value) * 0x2545F4914F6CDD1D + 1
     return (product ^ (product >> 29)) & (2**63 - 1)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel
 def _from_urn(nodes: np.ndarray, root: int, concentration: float, discount: float, u: float) -> int:
     """The vertex that a uniform number picks from an urn, or -1 if it passes on to the next step."""
     point = u * (concentration + nodes[root, TOTAL])
@@ -182,7 +182,7 @@ def _from_urn(nodes: np.ndarray, root: int, concentration: float, discount: floa
     return _find(nodes, root, point, discount) if inside else -1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel
 def _partner(nodes: np.ndarray, urns: np.ndarray, vertex: int, rule: tuple, rng: np.random.Generator) -> int:
     """Step 3 of the rule: a partner of the member before, or -1."""
     concentration, discount, reciprocity, recency, reply = rule[2:7]
@@ -199,7 +199,7 @@ def _partner(nodes: np.ndarray, urns: np.ndarray, vertex: int, rule: tuple, rng:
     return _find(nodes, after[ROOT], point, discount) if inside else -1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _run(
     members: np.ndarray,
     offsets: np.ndarray,
@@ -228,7 +228,7 @@ def _run(
                 for index in range(len(levels) - 1, -1, -1):
                     level = levels[index]
                     if vertex < 0 and level[FIRST] <= position <= level[LAST]:
-                        root = _context_urn(nodes, counters, level, row, position, label)[ROOT]
+                        root = nodes[_context_node(nodes, counters, level, row, position, label), COUNT]
                         vertex = _from_urn(nodes, root, level[CONCENTRATION], level[DISCOUNT], rng.random())
                 if vertex < 0 and return_first and position >= 3 and rng.random() < return_first:
                     vertex = row[0]
@@ -258,5 +258,5 @@ def _run(
                 _add(nodes, urn, counters, vertex, weight)
             for level in levels:
                 if level[FIRST] <= position <= level[LAST]:
-                    urn = _context_urn(nodes, counters, level, row, position, label)
+                    urn = nodes[_context_node(nodes, counters, level, row, position, label), COUNT:]
                     _add(nodes, urn, counters, row[position], weight)
