@@ -20,11 +20,11 @@ from netstore.models.registry import MODELS
 from netstore.networks import Interactions, Network, require_network
 from netstore.stats.ordering import (
     as_sequence,
-    drawn_rows,
     follows_another,
     has_order,
     reversed_places,
     rows_holding,
+    shortened,
 )
 
 #: The share of the interactions that is held out.
@@ -140,11 +140,10 @@ class _Split:
     @classmethod
     def of(cls, network: Interactions, rng: np.random.Generator) -> _Split:
         ordered, notes = has_order(network), []
-        held, tuned, read = (rows_holding(network, most) for most in (MAX_HELD_OUT, MAX_TUNED, MAX_READ))
-        if network.rows > read:
-            rows = np.arange(network.rows - read, network.rows) if ordered else drawn_rows(network, read, rng)
-            network = network.take(rows, **({} if ordered else {"count": None})).without_isolates()
-            notes.append(f"Only {'the last' if ordered else 'a random'} {counted(read, 'row')} were read.")
+        held, tuned = rows_holding(network, MAX_HELD_OUT), rows_holding(network, MAX_TUNED)
+        if (part := shortened(network, MAX_READ, rng)) is not network:
+            network, which = part, "the last" if ordered else "a random"
+            notes.append(f"Only {which} {counted(part.rows, 'row')} were read.")
         if ordered and network.size > network.rows:
             notes.append("A counted row was scored once, as a block.")
         sequence = as_sequence(network, held + tuned, rng)

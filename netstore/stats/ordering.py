@@ -129,6 +129,16 @@ def excerpt(log: Log, members: int, rng: np.random.Generator, *, from_start: boo
     return _with_random_directions(part, rng)
 
 
+def shortened(network: Interactions, members: int, rng: np.random.Generator) -> Interactions:
+    """Cut a longer log to about this many members: its last rows or, if it has no order, random ones."""
+    rows = rows_holding(network, members)
+    if network.rows <= rows:
+        return network
+    if has_order(network):
+        return network.take(np.arange(network.rows - rows, network.rows)).without_isolates()
+    return network.take(drawn_rows(network, rows, rng), count=None).without_isolates()
+
+
 def rows_holding(network: Interactions, members: int) -> int:
     """Return how many of the network's rows hold about so many members. It is at least 2."""
     return max(members * network.rows // len(network.members), 2)

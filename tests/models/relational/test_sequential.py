@@ -19,6 +19,7 @@ from netstore.models import (
     StickBreaking,
     VariableOrderMarkov,
 )
+from netstore.models.relational.sequential import variable_order
 from tests.laws import assert_frequencies, assert_mean, assert_rate
 from tests.sequences import draws, exact_law
 
@@ -108,8 +109,7 @@ def test_labelled_draws_follow_their_scores_and_are_told_from_unlabelled_ones():
     assert netstore.compare(log, label="label", seed=1).models[0].name == model.name
 
 
-@pytest.mark.parametrize("order", [0, 1, 2, 3])
-def test_the_fit_finds_the_order_of_memory(order):
+def paths_with_memory(order):
     rng = np.random.default_rng(order)
     table = {
         before: rng.dirichlet(np.full(5, 0.5))
@@ -120,7 +120,22 @@ def test_the_fit_finds_the_order_of_memory(order):
     for row in rows:
         for _ in range(6):
             row.append(rng.choice(5, p=table[tuple(row[max(len(row) - order, 0) :])]))
-    assert VariableOrderMarkov.fit(Interactions.from_lists(rows, kind="path"), seed=1).order == order
+    return Interactions.from_lists(rows, kind="path")
+
+
+@pytest.mark.parametrize("order", [0, 1, 2, 3])
+def test_the_fit_finds_the_order_of_memory(order):
+    assert VariableOrderMarkov.fit(paths_with_memory(order), seed=1).order == order
+
+
+@pytest.mark.parametrize("order", [0, 2])
+def test_an_order_chosen_on_part_of_a_long_log_gives_the_fit_of_the_whole(order, monkeypatch):
+    log = paths_with_memory(order)
+    whole = VariableOrderMarkov.fit(log, seed=1)
+    monkeypatch.setattr(variable_order, "MAX_SELECTING", len(log.members) // 3)
+    fit = VariableOrderMarkov.fit(log, seed=1)
+    assert fit.order == order and fit.losses != whole.losses
+    assert fit.log_likelihood == pytest.approx(whole.log_likelihood, abs=1)
 
 
 def test_the_chain_with_given_weights_is_exchangeable_and_follows_its_formula():

@@ -214,7 +214,7 @@ class Statistics:
         if rule.burst or rule.presence:
             share = np.where(later, rule.presence, rule.burst) * (self._ends > 0)
             probability += share * (self._recently - probability)
-        if math.isfinite(rule.concentration):
+        if math.isfinite(rule.concentration) and later.any():
             after, before, recently_after, recently_before = self._hops
             weight = after.weight(rule.concentration, rule.discount, probability[later])
             own = (weight + rule.reciprocity * before.same) / (

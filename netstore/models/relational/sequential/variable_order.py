@@ -18,6 +18,10 @@ from netstore.models.relational.sequential.likelihood import Optimum, Sequential
 from netstore.models.relational.sequential.markov import Markov, starting_values
 from netstore.models.relational.sequential.rule import ALL, Context, Level, Rule
 from netstore.networks import Interactions
+from netstore.stats.ordering import shortened
+
+#: The order is chosen on at most this many members, since each order that is tried takes a pass over them.
+MAX_SELECTING = 5_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,13 +104,15 @@ class VariableOrderMarkov(Markov):
         """Fit `Markov`, add each order up to `most_order` that Schwarz's criterion supports, and refit."""
         whole_number(most_order, "most_order", 1, 100)
         training = TrainingSet(network, latest, seed)
-        best = training.maximise(_rule_of, starting_values(training, recency))
-        values, log_likelihoods = _forward_selection(training, best, most_order)
-        if values != best.values:
+        part = shortened(network, MAX_SELECTING, np.random.default_rng(training.seed))
+        selecting = training if part is network else TrainingSet(part, latest, training.seed)
+        best = selecting.maximise(_rule_of, starting_values(selecting, recency))
+        values, log_likelihoods = _forward_selection(selecting, best, most_order)
+        if values != best.values or selecting is not training:
             best = training.maximise(_rule_of, {name: _inside(value) for name, value in values.items()})
         order = max(log_likelihoods)
         losses = {
-            k: float(-value / len(training.positions) / np.log(2)) for k, value in log_likelihoods.items()
+            k: float(-value / len(selecting.positions) / np.log(2)) for k, value in log_likelihoods.items()
         }
         trend = ", ".join(f"{loss:.2f} at order {k}" for k, loss in losses.items())
         note = f"The data support a memory of {counted(order, 'member')}. Bits for each member: {trend}."
