@@ -106,9 +106,9 @@ class Source:
         source = self.inputs if len(self.inputs) > 1 else self.name
         return sources.load(source, **vars(self.conversion), **self.reading.options(), **options)
 
-    def open(self, cluster: str | None, scan_from: float = sources.LARGE) -> "Network | Scan":
+    def open(self, cluster: str | None, scan_from: float | None = None) -> "Network | Scan":
         """The network in memory, or as a scan if it is a large log."""
-        return self.load(scan_from=scan_from, cluster=cluster)
+        return self.load(scan_from=sources.LARGE if scan_from is None else scan_from, cluster=cluster)
 
 
 @dataclass(frozen=True)
