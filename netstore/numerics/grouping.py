@@ -29,11 +29,10 @@ class EventIndex:
 
     def span(self, keys: np.ndarray, *ends: np.ndarray) -> list[np.ndarray]:
         """Where in `order` each key's events start, and where those among the first `ends` events stop."""
-        group = np.searchsorted(self._keys, keys)
-        start, known = self._starts[group], self._keys[group] == keys
-        # Searching in order of group keeps the search within the cache.
-        order = np.argsort(group)
-        stops = np.empty((len(ends), len(keys)), np.int64)
-        for stop, end in zip(stops, ends, strict=True):
-            stop[order] = np.searchsorted(self._places, (group << 32 | end)[order])
-        return [start, *np.where(known, stops, start)]
+        order = stable_order(keys)  # Searching in order of key keeps the search within the cache.
+        group = np.searchsorted(self._keys, keys[order])
+        start, known = self._starts[group], self._keys[group] == keys[order]
+        stops = [np.searchsorted(self._places, group << 32 | end[order]) for end in ends]
+        found = np.empty((1 + len(ends), len(keys)), np.int64)
+        found[:, order] = start, *np.where(known, stops, start)
+        return list(found)
