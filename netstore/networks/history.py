@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
@@ -210,6 +210,25 @@ class History(Ties):
         wave = times.gather(np.repeat(np.arange(len(graphs)), [graph.rows for graph in graphs]))
         ends = ragged.key_pairs(np.concatenate([graph.keys for graph in graphs]))
         return cls.from_waves(first.vertices, *ends, wave, times=times, directed=first.directed, **fields)
+
+    @property
+    def merged(self) -> History:
+        """The same ties, where a spell that ends as its pair's next one begins is one with it.
+
+        Its starts and ends are all changes of the graph. If any spells are merged, it has no attributes.
+        """
+        following = _following(ragged.pair_keys(self.source, self.target, True), self.size)
+        again = np.flatnonzero(following >= 0)
+        again = again[(self.start.gather(following[again]) == self.end.gather(again)).to_numpy()]
+        if not len(again):
+            return self
+        last, first = np.arange(self.rows), np.ones(self.rows, bool)
+        last[again], first[following[again]] = following[again], False
+        while (last != last[last]).any():
+            last = last[last]
+        spells = {"start": self.start.filter(first), "end": self.end.gather(last[first])}
+        ends = {"source": self.source[first], "target": self.target[first]}
+        return replace(self, **ends, **spells, attributes=pl.DataFrame(), disjoint=True)
 
     @property
     def spell_times(self) -> list[pl.Series]:

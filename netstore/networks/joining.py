@@ -24,8 +24,9 @@ def concat(networks: Iterable[N]) -> N:
     """Join the rows of several networks of one kind. Vertices with the same name are one vertex.
 
     Timed rows are put in time order, and others follow one another. Graphs give the union of their ties, and
-    histories that of their waves or spells. An attribute that a part lacks is null there. Where parts
-    disagree about a vertex attribute, the last one that has a value wins.
+    histories that of their waves or spells. A tie that lasts from one part into the next is one spell,
+    unless spells have attributes. An attribute that a part lacks is null there. Where parts disagree about a
+    vertex attribute, the last one that has a value wins.
 
     Args:
         networks: One or more networks.
@@ -144,4 +145,5 @@ def _histories(parts: Sequence[History], vertices: Vertices, provenance: Provena
     lasting = (end > start).fill_null(True)
     edges = _logs(list(map(ties.to_edges, parts)), vertices, provenance).take(lasting)
     fields: dict[str, Any] = {"times": times.sort()[[0, -1]], "continuous": True, "provenance": provenance}
-    return ties.from_spells(edges, start.filter(lasting), end.filter(lasting), **fields)
+    history = ties.from_spells(edges, start.filter(lasting), end.filter(lasting), **fields)
+    return history if history.attributes.width else history.merged

@@ -86,6 +86,15 @@ def test_a_history_is_cut_and_joined():
     assert concat([waves.between(None, 2), waves.between(2)]) == waves
     spells = netstore.read({"source": ["a", "b"], "target": ["b", "c"], "start": [0, 6], "end": [5, 9]})
     assert spells.between(2, 7).to_frame().rows() == [("a", "b", 2, 5), ("b", "c", 6, None)]
+    assert concat([spells.between(None, 2), spells.between(2, 7), spells.between(7)]) == spells
+
+
+def test_graphs_join_to_the_union_of_their_ties():
+    parts = [
+        {"source": list(source), "target": list(target)} for source, target in (("ab", "bc"), ("cc", "bd"))
+    ]
+    joined = concat(netstore.read(part, kind="graph", undirected=True) for part in parts)
+    assert joined.to_frame().rows() == [("a", "b"), ("b", "c"), ("c", "d")]
 
 
 def test_a_folder_or_a_glob_is_one_source(cli, tmp_path):

@@ -2,6 +2,7 @@ import io
 import socket
 import stat
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -72,12 +73,12 @@ def test_the_next_command_recovers_from_a_killed_backup_and_its_server_stops_whe
     """One restart serves for both, since it is slow."""
     private.save(network_name, NETWORK)
     backup = spawn("server", "backup", tmp_path / "all.dump")
-    while (
-        not (dumps := psutil.Process(backup.pid).children())
-        or "-version" in dumps[0].cmdline()
-        or not any(server.home.glob(".netstore-*"))
-    ):
+    while True:
         time.sleep(0.01)
+        dumps = psutil.Process(backup.pid).children()
+        with suppress(psutil.NoSuchProcess):  # The first child only asks for Java's version.
+            if dumps and "-version" not in dumps[0].cmdline() and any(server.home.glob(".netstore-*")):
+                break
     backup.kill()
     backup.communicate()
 

@@ -56,6 +56,7 @@ class HistoryData:
             raise InputError(f"`continuous` is {continuous!r}; it must be true or false.")
         if history.continuous and continuous is False:
             raise InputError("An unbroken record has no steps. Fit it with `continuous=True`, the default.")
+        history = history.merged
         self.history, self.blocks, self.level = history, blocks, level
         self.cells = Cells.of(history.vertices, blocks, history.directed)
         self.gaps = history.gaps

@@ -191,6 +191,6 @@ class PairwiseModel(RewiringLaw):
         cells = self.cells(self.accepted(network.snapshot(network.times[0])).vertices)
         form, dissolve = (table.ravel() for table in self.tables())
         if network.continuous:
-            return Exposure.of(network, cells).log_likelihood(form, dissolve, self.continuous)
+            return Exposure.of(network.merged, cells).log_likelihood(form, dissolve, self.continuous)
         tally = Flows(Transitions.of(network), cells).tally(self.continuous)
         return tally.log_likelihood(form, dissolve, self.continuous)

@@ -195,7 +195,7 @@ class TERGM(WithTerms, DynamicModel):
             raise InputError(
                 "Fitting tergm needs at least two waves, and this history has one. Fit ergm to it."
             )
-        left_out = Breaks.chosen(network, breaks)
+        left_out = Breaks.chosen(network.merged, breaks)
         steps = [steps[number] for number in left_out.counted_steps(Transitions.of(network))]
         if terms is None and statistic is None:
             terms = "edges + mutual" if network.directed else "edges"

@@ -11,7 +11,7 @@ import numpy as np
 from netstore.core.errors import InputError
 from netstore.models.graphs.cells import Cells, bernoulli_log_likelihood
 from netstore.networks import History
-from netstore.numerics.ragged import key_pairs, pair_keys
+from netstore.numerics.ragged import key_pairs
 from netstore.stats.transitions import Transitions, chunks, evenly_spaced
 
 #: The most counts that a tally holds, one for each step and pair of blocks.
@@ -123,18 +123,12 @@ class Exposure:
 
     @classmethod
     def of(cls, history: History, cells: Cells) -> Exposure:
+        """Count a history whose spells have been `merged`."""
         first, last = history.elapsed(history.times)[[0, -1]]
         start, end = history.elapsed(history.start), np.nan_to_num(history.elapsed(history.end), nan=np.inf)
         cell = cells.of_pairs(history.source, history.target)
         lasted = np.maximum(np.minimum(end, last) - np.maximum(start, first), 0)
         begins, ends = (start > first) & (start <= last), (end > first) & (end <= last)
-        times = np.sort(np.concatenate([start[begins], end[ends]]))
-        if (times[1:] == times[:-1]).any():
-            # A spell that ends as the pair's next one begins is no change.
-            keys = pair_keys(history.source, history.target, history.directed)
-            order = np.argsort(keys, kind="stable")
-            rejoined = (np.diff(keys[order]) == 0) & (end[order[:-1]] == start[order[1:]])
-            ends[order[:-1][rejoined]] = begins[order[1:][rejoined]] = False
         count = len(cells.pairs)
         present, formed, dissolved = (np.bincount(cell, each, count) for each in (lasted, begins, ends))
         absent = np.maximum(cells.pairs * (last - first) - present, 0)

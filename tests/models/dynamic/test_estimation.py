@@ -140,6 +140,29 @@ def test_spells_that_touch_or_overhang_the_record_are_no_changes():
     assert (fit.model.form, fit.model.dissolve, fit.changes) == (1 / 14, 1 / 16, 2)
 
 
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("family", [Rewiring, Levy])
+def test_spells_that_are_recorded_in_pieces_give_the_same_intervals_and_checks(family, continuous):
+    whole = Rewiring(0.02, 0.1, continuous=continuous).simulate(40, until=10, initial="stationary", seed=1)
+    pieces = (
+        whole.to_frame()
+        .join(pl.DataFrame({"cut": range(11)}), how="cross")
+        .with_columns(
+            start=pl.max_horizontal("start", "cut"),
+            end=pl.when(pl.col("cut") < 10).then(pl.min_horizontal("end", pl.col("cut") + 1)),
+            lasts=(pl.col("start") < pl.col("cut") + 1) & (pl.col("end") > pl.col("cut")).fill_null(True),
+        )
+        .filter("lasts")
+    )
+    ends = (whole.vertices.numbers(pieces[end]) for end in ("source", "target"))
+    cut = History(whole.vertices, *ends, *pieces["start", "end"], times=whole.times, continuous=continuous)
+    assert cut.rows > 4 * whole.rows and cut.merged == whole
+    found, expected = family.fit(cut), family.fit(whole)
+    assert found.sentences() == expected.sentences() and found.adequate == expected.adequate
+    for name, each in expected.parameters.items():
+        assert vars(found.parameters[name]) == pytest.approx(vars(each))
+
+
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_increment_laws_are_equations_11_19_and_11_20(directed):
     history = Levy(0.12, directed=directed).simulate(4, until=60, seed=1)
