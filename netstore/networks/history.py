@@ -226,9 +226,8 @@ class History(Ties):
         last[again], first[following[again]] = following[again], False
         while (last != last[last]).any():
             last = last[last]
-        spells = {"start": self.start.filter(first), "end": self.end.gather(last[first])}
-        ends = {"source": self.source[first], "target": self.target[first]}
-        return replace(self, **ends, **spells, attributes=pl.DataFrame(), disjoint=True)
+        start, end = self.start.filter(first), self.end.gather(last[first])
+        return replace(self, attributes=pl.DataFrame()).take(first, start=start, end=end)
 
     @property
     def spell_times(self) -> list[pl.Series]:

@@ -48,7 +48,8 @@ def _estimates(table: pl.DataFrame, level: float, axes: Axes) -> None:
     draw_intervals(axes, table.select("estimate", "low", "high").to_numpy())
     if (table["estimate"].abs() > 30).any():
         axes.set_xscale("symlog")
-    label_rows(axes, f"Estimates and {level:.0%} intervals", table["parameter"])
+    title = f"Estimates and {level:.0%} intervals" if table["low"].count() else "Estimates"
+    label_rows(axes, title, table["parameter"])
 
 
 def _positions(positions: pl.DataFrame, axes: Axes) -> None:

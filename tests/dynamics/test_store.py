@@ -164,7 +164,8 @@ def test_kills_of_the_writer_and_the_server_lose_and_repeat_nothing(
     assert_stored(store, unbroken(Scenario.read(path).changed(until=until)))
     listed = [row for row in cli("stream", "list", "--json") if row["name"] == network_name]
     assert [(row["status"], row["events"]) for row in listed] == [("finished", final["events"])]
-    assert cli("stream", "watch", network_name, "--json")["networks"] == final["networks"]
+    for words in ([], ["--follow"]):
+        assert cli("stream", "watch", network_name, "--json", *words)["networks"] == final["networks"]
 
 
 def test_a_stored_network_is_continued_in_place_from_its_fit(store, network_name):

@@ -10,7 +10,7 @@ from defusedxml import ElementTree
 
 import netstore
 from netstore import InputError, Vertices
-from netstore.models import Hollywood, Rewiring
+from netstore.models import SBM, Hollywood, Rewiring
 
 NAMES = ["<script>alert(1)</script>", "[bold]", "$\\frac{$", "中文\x07", '"><img src=x>']
 
@@ -154,6 +154,21 @@ def test_a_tests_plot_marks_the_observed_statistic(analysis):
     test = analysis.exchangeability
     (marked,) = netstore.plot(test).axes[0].lines
     assert (1 + (test.null >= marked.get_xdata()[0]).sum()) / (1 + len(test.null)) == test.p_value
+
+
+@pytest.mark.parametrize(
+    ("model", "title"),
+    [("sbm", "Between blocks"), ("graphon", "The smoothed graphon"), ("latent-space", "Latent positions")],
+)
+def test_a_fit_to_a_graph_shows_what_is_particular_to_its_family(model, title):
+    fit = netstore.fit(model, SBM.example().simulate(20, seed=1))
+    assert title in [axes.get_title("left") for axes in netstore.plot(fit).axes]
+
+
+def test_a_plot_promises_intervals_only_where_the_fit_gives_them():
+    log = Hollywood(0.5, 20).simulate(2000, seed=1)
+    for data, title in ((log, "Estimates and 95% intervals"), (netstore.concat([log] * 5), "Estimates")):
+        assert netstore.plot(netstore.fit("hollywood", data)).axes[0].get_title("left") == title
 
 
 def test_a_history_is_drawn_to_a_file(tmp_path):

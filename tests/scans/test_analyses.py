@@ -119,6 +119,7 @@ def test_new_ties_beyond_the_limit_are_estimated_and_said_to_be(calls):
         ("edge-selection", {"size": 9000}),
         ("vertices", {"size": 300, "incident": True}),
         ("snowball", {"size": 3, "waves": 2}),
+        ("snowball", {"names": ["7"], "waves": 1}),
         ("ego", {"size": 3}),
         ("degree-biased", {"size": 20}),
         ("random-walk", {"size": 200}),
@@ -132,6 +133,21 @@ def test_one_seed_gives_one_sample_where_the_rows_are_in_time_order(calls, schem
         for log in (netstore.scan(frame, block_rows=7000), netstore.read(frame))
     )
     assert ours == theirs and ours.provenance == theirs.provenance
+
+
+def test_counted_rows_are_sampled_as_in_memory(calls):
+    frame = calls.to_frame().with_columns(count=pl.int_range(SIZE) % 4 + 1)
+    logs = netstore.scan(frame, block_rows=7000), netstore.read(frame)
+    ours, theirs = (netstore.sample("edges", log, 500, seed=1) for log in logs)
+    assert ours == theirs and ours.size == 500
+
+
+def test_a_scan_of_earlier_and_later_rows_is_appended_in_time_order(store, network_name, calls):
+    frame = calls.to_frame()[:6000]
+    store.save(network_name, netstore.read(frame[2000:4000]))
+    store.append(network_name, netstore.scan(pl.concat([frame[:2000], frame[4000:]]), block_rows=700))
+    assert store.load(network_name) == netstore.read(frame)
+    assert netstore.sample("edge-selection", network_name, 10, store=store).time.equals(frame["time"][:10])
 
 
 def test_rows_in_no_order_are_sampled_uniformly_but_not_cut_by_number(calls):

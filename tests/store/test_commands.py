@@ -31,6 +31,13 @@ def test_a_network_is_imported_queried_exported_and_dropped(store, network_name,
     assert network_name not in store
 
 
+def test_a_stored_network_is_copied_by_importing_it(store, network_name, cli):
+    store.save(network_name, log := netstore.Interactions.from_lists(["ab", "bc", "ab"]))
+    cli("import", network_name, "--name", copy := f"{network_name}-copy")
+    assert store.load(copy) == log
+    store.drop(copy)
+
+
 def test_a_mistyped_name_gets_a_suggestion(store, network_name, cli):
     store.save(network_name, netstore.Interactions.from_lists(["ab"]))
     assert f"Did you mean {network_name!r}" in cli("drop", network_name[:-1], fails=True)
