@@ -240,6 +240,8 @@ def predict(
         new=new,
         at=at,
         timezone=source.reading.timezone,
+        dates=source.reading.dates,
+        time_unit=source.reading.time_unit,
         top=top,
         model=model,
         recency=recency,

@@ -227,9 +227,9 @@ def _read_file(source: Any, options: Options) -> tuple[Network | Table, str]:
     return imported(READERS[format])(file, options), format
 
 
-def read_queries(source: Any, vertices: Vertices, timezone: str | None) -> pl.DataFrame:
+def read_queries(source: Any, vertices: Vertices, **reading: Any) -> pl.DataFrame:
     """Read a table of queries: its `source` column, spelled as in a network, and any `time` column."""
-    options = Options(timezone=timezone)
+    options = Options.checked(reading)
     table = _side_table(source, options, True)
     found = [table.column(index) for index in range(table.width)] if isinstance(table, Table) else []
     sources = [column for column in found if headers.word(column.name) in headers.HEADERS["source"]]

@@ -99,3 +99,18 @@ def test_queries_and_at_are_in_the_zone_of_the_log(cli, tmp_path):
         cli("predict", log, "--given", "v1", "--at", hours[105], *each) for each in (zone, zone[2:])
     )
     assert local["newcomer"] == pytest.approx(utc["newcomer"])
+
+
+@pytest.mark.parametrize(
+    ("spelling", "option"),
+    [
+        (lambda hour: f"{1 + hour // 24:02}/03/2024 {hour % 24:02}:00", ["--dates", "day-first"]),
+        (lambda hour: 1_700_000_000_000 + 3_600_000 * hour, ["--time-unit", "ms"]),
+        (lambda hour: 45_000 + hour / 24, ["--time-unit", "excel"]),
+    ],
+)
+def test_the_times_of_queries_are_read_as_the_logs_are(cli, tmp_path, spelling, option):
+    rows = "".join(f"v{k % 5},w{k % 3},{spelling(k)}\n" for k in range(120))
+    (log := tmp_path / "log.csv").write_text(f"source,target,time\n{rows}")
+    (queries := tmp_path / "queries.csv").write_text(f"source,time\nv1,{spelling(105)}\n")
+    assert cli("predict", log, "--queries", queries, *option, "--json")["trained_on"] == 105

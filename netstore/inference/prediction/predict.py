@@ -38,6 +38,8 @@ def predict(
     new: bool = False,
     at: Time | None = None,
     timezone: str | None = None,
+    dates: str | None = None,
+    time_unit: str | None = None,
     top: int = 10,
     model: ModelLike = None,
     recency: bool | None = None,
@@ -61,6 +63,7 @@ def predict(
         new: Rank only ties that have not been seen.
         at: The time of the interaction. By default one typical gap after the last row.
         timezone: The zone of a time in `at` or `queries` that names none. The default is UTC.
+        dates, time_unit: How the times in `queries` are written, as for `netstore.read`.
         top: How many vertices to list.
         model: A model to fit, or a fit to use on these data.
         recency: Use the variable-order Markov model, and say whether the recent past counts more in it.
@@ -106,9 +109,8 @@ def predict(
     if queries is not None:
         from netstore.formats.reading import read_queries
 
-        return _answer_many(
-            log, read_queries(queries, log.vertices, timezone), model, recency, top, new, seed
-        )
+        table = read_queries(queries, log.vertices, timezone=timezone, dates=dates, time_unit=time_unit)
+        return _answer_many(log, table, model, recency, top, new, seed)
 
     members = _numbers(log, names)
     if log.kind == "edge" and len(members) > 1:
