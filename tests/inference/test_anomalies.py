@@ -44,6 +44,30 @@ def test_a_quiet_monday_is_a_surprise_and_an_equally_quiet_sunday_is_not():
     assert sunday < 2 < 3 < monday
 
 
+def working_hours(seed, first, last, silent=None):
+    """A log of the hours from `first` to `last` after Monday's midnight, busy on weekdays from 9 to 17."""
+    rng, hour = np.random.default_rng(seed), np.arange(first, last)
+    busy = (hour % 24 >= 9) & (hour % 24 < 17) & (hour // 24 % 7 < 5) & (hour != silent)
+    counts = rng.poisson(200 * busy * rng.gamma(20, 1 / 20, len(hour)))
+    time = MONDAY + np.repeat(hour, counts) * 3600 + rng.integers(3600, size=counts.sum())
+    return replace(Hollywood(-1, 60).simulate(len(time), seed=rng), time=pl.Series(np.sort(time)))
+
+
+@pytest.mark.parametrize("first", [9, 15])
+@pytest.mark.parametrize("days", [3, 17])
+def test_nights_mornings_and_weekends_are_no_incidents_but_a_silent_working_hour_is_found(first, days):
+    silent = 24 * days - 13
+    for seed in range(3):
+        assert netstore.anomalies(working_hours(seed, first, 24 * days), "1h").incidents.is_empty()
+        found = netstore.anomalies(working_hours(seed, first, 24 * days, silent), "1h")
+        assert found.periods["start"][0] == MONDAY + 3600 * silent
+
+
+def test_a_log_of_one_day_is_scored():
+    found = netstore.anomalies(working_hours(1, 9, 17, silent=14))
+    assert found.every == "10min" and found.periods["start"][0] == MONDAY + 3600 * 14
+
+
 def test_a_shift_in_an_attribute_is_named():
     log = office(3)
     shifted = log.attributes["rating"] - 2 * ((log.time - MONDAY).to_numpy() // DAY == 50)
@@ -59,10 +83,11 @@ def test_alarms_keep_their_rate_when_nothing_changes():
     assert_rate(alarms, 0.01, side="greater")
 
 
-def test_scores_depend_only_on_the_past_however_the_log_is_cut():
-    log = office(4, 40)
-    period, clock = ((log.time - MONDAY) // DAY).to_numpy(), MONDAY + DAY * np.arange(40)
-    whole, detector = Detector(DAY).update(log, period, clock), Detector(DAY)
+@pytest.mark.parametrize("seconds", [DAY, DAY // 4])
+def test_scores_depend_only_on_the_past_however_the_log_is_cut(seconds):
+    log = office(4, 40 * seconds // DAY)
+    period, clock = ((log.time - MONDAY) // seconds).to_numpy(), MONDAY + seconds * np.arange(40)
+    whole, detector = Detector(seconds).update(log, period, clock), Detector(seconds)
     parts = [
         detector.update(
             log.take(rows := (first <= period) & (period < last)), period[rows] - first, clock[first:last]

@@ -143,19 +143,24 @@ class Detector:
 
     def _count_signals(self, counts: Mapping[str, np.ndarray], clock: np.ndarray) -> Iterator[pl.DataFrame]:
         """Score each count in each period against its forecast from the level and the cycles."""
-        slots, per_day = np.zeros((len(clock), 0), np.int64), 0
+        slots, per_day, first_weekend = np.zeros((len(clock), 0), np.int64), 0, np.zeros(len(clock), bool)
         if self._seconds:
             # The day has at most 24 slots, and the days of the week follow them.
             per_day = min(int(DAY // self._seconds), 24)
             hour, weekday = clock % DAY * per_day // DAY, per_day + clock // DAY % 7
             slots = np.column_stack([hour, weekday] if per_day > 1 else [weekday]).astype(np.int64)
+            # Until a weekend has been seen, a quiet one is no surprise. 1970 began on a Thursday.
+            first_week = (self.periods + np.arange(len(clock))) * self._seconds < 7 * DAY
+            first_weekend = first_week & np.isin(clock // DAY % 7, (2, 3))
+        warm_up = self.warm_up - self.periods
         for signal, observed in counts.items():
             level = self._state_of(signal, "level", (3, 2))
             cycles = self._state_of(signal, "cycles", (per_day + 7, 2))
-            expected, residuals = kernels.forecast_counts(observed, slots, level, cycles)
+            expected, residuals = kernels.forecast_counts(observed, slots, warm_up, level, cycles)
             yield self._scored(signal, np.arange(len(clock)), observed, expected, residuals)
             if signal in TWO_SIDED:
-                yield self._scored(f"few {signal}", np.arange(len(clock)), observed, expected, -residuals)
+                shortfall = np.where(first_weekend, 0, -residuals)
+                yield self._scored(f"few {signal}", np.arange(len(clock)), observed, expected, shortfall)
 
     def _attribute_signals(
         self, rows: Interactions, period: np.ndarray, periods: int

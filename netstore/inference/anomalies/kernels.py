@@ -16,6 +16,8 @@ VERTEX_HALF_LIFE = 8.0
 CLIP = 2.5
 #: The tail is calibrated above this residual. Before any data, its log excess has this mean and this weight.
 THRESHOLD, PRIOR_EXCESS, PRIOR_WEIGHT = 2.0, 0.25, 20.0
+#: Added to both sums of a cycle's factor, so that one without data is 1.
+_TINY = 1e-9
 
 
 @njit(cache=True, inline="always")
@@ -26,27 +28,41 @@ def _stabilised(count: float, spread: float) -> float:
 
 @njit(cache=True)
 def forecast_counts(
-    counts: np.ndarray, slots: np.ndarray, state: np.ndarray, cycles: np.ndarray
+    counts: np.ndarray, slots: np.ndarray, warm_up: int, state: np.ndarray, cycles: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Forecast a series of counts by a level times cyclic factors (Holt and Winters), with overdispersion.
 
     `slots[t]` are period `t`'s places in `cycles`, whose rows hold a decayed sum of counts and of forecasts.
     `state` holds the same for the quick and the slow level, and then for the squared relative errors.
-    Returns the forecasts, and the standardised residuals.
+    The first `warm_up` counts set the level to their mean, and the shortest cycle to their ratios to it.
+    Returns the forecasts, and the standardised residuals. A residual is 0 if the count lies between the
+    forecast and what the cycles would give without shrinkage.
     """
     expected, residuals = np.zeros(len(counts)), np.zeros(len(counts))
     for t, count in enumerate(counts):
-        slow = state[1, 0] / state[1, 1] if state[1, 1] else count
+        if t < warm_up:
+            state[:2] += np.array([count, 1.0])
+            cycles[slots[t, :1]] += np.array([count, 1.0])
+            if t == warm_up - 1:
+                cycles[:, 1] *= state[1, 0] / state[1, 1]
+            continue
+        slow = state[1, 0] / state[1, 1]
         quick = (state[0, 0] + 0.5 * slow) / (state[0, 1] + 0.5)
         prior = 0.2 * slow + 1
         factors = (cycles[slots[t], 0] + prior) / (cycles[slots[t], 1] + prior)
         season = factors.prod()
         mean = expected[t] = math.sqrt(quick * slow) * season
         spread = math.sqrt(max((state[2, 0] + 0.4) / (state[2, 1] + 2), 1e-3))
-        residuals[t] = _stabilised(count, spread) - _stabilised(mean, spread)
+        # The factors are shrunk towards 1, so a night that was always silent still has a forecast above 0.
+        unshrunk = mean * ((cycles[slots[t], 0] + _TINY) / (cycles[slots[t], 1] + _TINY) / factors).prod()
+        nearest = min(max(count, min(mean, unshrunk)), max(mean, unshrunk))
+        residuals[t] = _stabilised(count, spread) - _stabilised(nearest, spread)
+        if count == 0 and len(factors) > 1 and cycles[slots[t, 0], 0] == 0:
+            cycles[slots[t, 0], 1] += slow  # An hour that was always silent says nothing of the day's level.
+            continue
         # A cycle that has not been seen yet is learnt in full.
         seen = cycles[slots[t], 1].min() > 0 if slots.shape[1] else True
-        kept = _stabilised(mean, spread) + min(max(residuals[t], -CLIP), CLIP)
+        kept = _stabilised(nearest, spread) + min(max(residuals[t], -CLIP), CLIP)
         kept = max((math.sinh(max(kept, 0) * spread / 2) / spread) ** 2 - 0.375, 0) if seen else count
         for row, half_life in enumerate((QUICK, SLOW * max(len(cycles) / 24, 1))):
             state[row] *= 0.5 ** (season / half_life)

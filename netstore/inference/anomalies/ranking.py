@@ -125,6 +125,8 @@ def anomalies(
     starts, period = times.periods(log.time, every, timezone)
     detector = Detector(period_seconds(every, *log.time_range))
     if len(starts) <= detector.warm_up + 1:
+        detector = Detector(None)  # A log of one day is too short for a daily cycle.
+    if len(starts) <= detector.warm_up + 1:
         raise InputError(
             f"There are {counted(len(starts), 'period')} of {every}, and the first {detector.warm_up} "
             "only teach what is usual. Give a shorter `every`."
