@@ -34,6 +34,7 @@ class Diagnostic:
         expected: Its mean under the fitted model.
         p_value: The two-sided probability, under the fitted model, of a difference at least this large.
         tolerance: The ratio of the larger value to the smaller above which the difference matters.
+        excerpt: The number of interactions on which both were measured, if that was only a part of the data.
 
     Examples:
         >>> print(Diagnostic("the number of triangles", 90, 30, p_value=1e-6))
@@ -45,6 +46,7 @@ class Diagnostic:
     expected: float
     p_value: float
     tolerance: float = 1.25
+    excerpt: int | None = None
 
     @classmethod
     def from_draws(

@@ -7,6 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
@@ -138,7 +139,11 @@ class Fit(Result):
     @property
     def misfit(self) -> str:
         """In what respects the model misses the data, in words. Empty unless the fit is inadequate."""
-        return "; ".join(map(str, misfits(self.checks)[:3]))
+        found = sorted(misfits(self.checks)[:3], key=lambda each: each.excerpt or 0)
+        return "; ".join(
+            (f"in an excerpt of {size:,} interactions, " if size else "") + "; ".join(map(str, group))
+            for size, group in groupby(found, lambda each: each.excerpt)
+        )
 
     def sentences(self) -> list[str]:
         size = counted(self.size, self.unit)

@@ -64,7 +64,7 @@ class RelationalModel(Model):
         if fit.model is None or not cls.can("arrivals"):
             return ()
         part = excerpt(network, CHECKED_MEMBERS, rng, from_start=not cls.exchangeable)
-        return compare_repetition(part, list(fit.model.null_sample(part, CHECK_REPLICATES, rng)))
+        return compare_repetition(part, fit.model.null_sample(part, CHECK_REPLICATES, rng), network.size)
 
     def null_sample(self, network: Interactions, count: int, rng: np.random.Generator) -> list[Interactions]:
         """Draw the replicates for `diagnose`. Shuffles of the data are exact where the model allows them."""
@@ -86,16 +86,22 @@ def _as_network(
     )
 
 
-def compare_repetition(observed: Interactions, replicates: Sequence[Interactions]) -> list[Diagnostic]:
-    """Test each of the `repetition_counts` against its replicates, unless it is the same in them all."""
+def compare_repetition(
+    observed: Interactions, replicates: Sequence[Interactions], total: int = 0
+) -> list[Diagnostic]:
+    """Test each of the `repetition_counts` against its replicates, unless it is the same in them all.
+
+    If `observed` is only a part of the data's `total` interactions, the diagnostics record its size.
+    """
     repeats = len(distinct(tie_keys(observed))) > observed.size / 2
     counts, *drawn = (repetition_counts(each, observed, repeats) for each in (observed, *replicates))
     draws = {name: [each[name] for each in drawn] for name in counts}
-    return [
+    found = [
         Diagnostic.from_draws(f"the number of {name}", value, draws[name], count=True)
         for name, value in counts.items()
         if set(draws[name]) != {value}
     ]
+    return [replace(each, excerpt=observed.size) for each in found] if observed.size < total else found
 
 
 def require_rows(network: Interactions) -> None:

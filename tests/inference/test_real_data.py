@@ -65,6 +65,13 @@ def test_late_arrivals_of_rare_vertices_are_found_in_a_long_log():
     )
 
 
+@pytest.mark.parametrize(("size", "opening"), [(2_000, "the"), (20_000, "in an excerpt of 15,000")])
+def test_a_misfit_says_if_its_counts_come_from_an_excerpt(size, opening):
+    pairs = [(f"a{row % 50}", f"b{row % 50}") for row in range(size)]
+    misfit = Hollywood.fit(Interactions.from_lists(pairs, ordered=True)).misfit
+    assert misfit.startswith(opening) and "distinct edges is 50 " in misfit
+
+
 def test_intervals_of_shares_allow_for_bursts():
     model, rng = Components([5, 3, 2], [1, 1, 2]), np.random.default_rng(1)
     fits = [Components.estimate(repeated(model.simulate(400, seed=seed), rng, 3)) for seed in range(150)]

@@ -212,7 +212,7 @@ class Hollywood(SizedModel):
     ) -> Sequence[Diagnostic]:
         """Check the degrees in closed form. Given them, every order of the members is equally likely."""
         part = excerpt(network, CHECKED_MEMBERS, rng)
-        found = compare_repetition(part, member_shuffles(part, CHECK_REPLICATES, rng))
+        found = compare_repetition(part, member_shuffles(part, CHECK_REPLICATES, rng), network.size)
         if part.ordered and part.size < network.size:
             # Rare vertices decide the size of the population, and an excerpt holds few of them.
             late = late_arrival_diagnostic(in_event_order(network, rng))

@@ -154,7 +154,8 @@ class TwoModeHollywood(RelationalModel):
         part = excerpt(network, CHECKED_MEMBERS, rng)
         ends = [marginal(part, mode).members for mode in fit.by_mode]
         shuffles = (np.column_stack([rng.permutation(end) for end in ends]) for _ in range(CHECK_REPLICATES))
-        found = compare_repetition(part, [replace(part, members=members.ravel()) for members in shuffles])
+        replicates = [replace(part, members=members.ravel()) for members in shuffles]
+        found = compare_repetition(part, replicates, network.size)
         for mode, own in fit.by_mode.items():
             degrees = degree_diagnostics(own.counts, own.best)
             found += [replace(each, statistic=f"{each.statistic} in mode {mode!r}") for each in degrees]
