@@ -185,7 +185,7 @@ def test_rows(read, text, options, expected):
         (
             "from,to\na,b\n",
             {"columns": "source=Sender"},
-            "no column 'Sender'.\\nIts 2 columns begin:\\n  1. 'from': 'a'",
+            "no column 'Sender'.\\nIts 2 columns hold values such as:\\n  1. 'from': 'a'",
         ),
         ("a,#b\n#b,c\n", {}, "Line 2 .*comments=False"),
         ('source,target\nBoston,"Salem, MA"\nMA,Salem\n', {}, "member_separator="),

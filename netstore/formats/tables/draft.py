@@ -138,7 +138,7 @@ class Draft:
 
     def ask(self, question: str, *answers: Answer) -> Question:
         """A question about the columns, which shows some values of each."""
-        shown = f"\nIts {len(self.columns):,} columns begin:"
+        shown = f"\nIts {len(self.columns):,} columns hold values such as:"
         for column in self.columns[:_SHOWN]:
             name = f"{column.name[:60]!r}: " if column.name else ""
             examples = ", ".join(repr(cell[:40]) for cell in column.values[:3])
