@@ -153,10 +153,10 @@ class SizedStream(InteractionStream):
         offsets = self._sizes.offsets(interactions, self._size_rng)
         return Block(self._members(offsets), offsets)
 
-    def _lookback(self, offsets: np.ndarray) -> np.ndarray:
-        """How many preceding members each one must differ from. Empty if loops are allowed."""
+    def _lookback(self, offsets: np.ndarray) -> np.ndarray | None:
+        """How many preceding members each one must differ from. None if loops are allowed."""
         if self._loops:
-            return np.zeros(0, np.int64)
+            return None
         positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
         return np.minimum(positions, 1) if self.kind == "path" else positions
 

@@ -1,7 +1,7 @@
 """The compiled loops that draw members for the Hollywood, components and stick-breaking models.
 
-Each takes `lookback`, the number of preceding members that each member must differ from, which is empty if
-loops are allowed.
+Each takes `lookback`, the number of preceding members that each member must differ from, or None if loops
+are allowed. numba then compiles the test away, which nearly halves the time of a Hollywood draw.
 """
 
 import numpy as np
@@ -17,10 +17,7 @@ OUT, IN, STICK = range(3)
 
 @njit(cache=True, nogil=True, inline="always")
 def makes_loop(members: np.ndarray, place: int, vertex: int, lookback: np.ndarray, tries: int) -> bool:
-    """Whether putting this vertex at this place would make a loop that is not allowed.
-
-    Call it only if `lookback` is not empty. The call counts references to its arrays, at the cost of a draw.
-    """
+    """Whether putting this vertex at this place would make a loop that is not allowed."""
     if tries > MAX_REDRAWS:
         raise InputError("There are too few likely vertices to draw without loops. Pass `loops=True`.")
     found = False
@@ -78,7 +75,7 @@ class Urn:
         self._bounds = np.concatenate((self._bounds[:count], np.ones(room - count)))
         self._degrees = np.concatenate((self.degrees, np.zeros(room - count, np.int64)))
 
-    def draw(self, appearances: int, lookback: np.ndarray) -> np.ndarray:
+    def draw(self, appearances: int, lookback: np.ndarray | None) -> np.ndarray:
         """Draw the next members."""
         members, done = np.empty(appearances, np.int32), 0
         while done < appearances:
@@ -93,7 +90,7 @@ class Urn:
 def _from_urn(
     members: np.ndarray,
     place: int,
-    lookback: np.ndarray,
+    lookback: np.ndarray | None,
     bounds: np.ndarray,
     guide: np.ndarray,
     degrees: np.ndarray,
@@ -110,7 +107,7 @@ def _from_urn(
             vertex = guide[int(u * slots)]
             while bounds[vertex] <= u:
                 vertex += 1
-            if len(lookback) and makes_loop(members, place, vertex, lookback, tries):
+            if lookback is not None and makes_loop(members, place, vertex, lookback, tries):
                 tries += 1
                 continue
         else:
@@ -131,7 +128,7 @@ def _from_urn(
 @njit(cache=True, nogil=True)
 def from_chain(
     later: np.ndarray,
-    lookback: np.ndarray,
+    lookback: np.ndarray | None,
     starts: np.ndarray,
     cumulative: np.ndarray,
     codes: np.ndarray,
@@ -144,7 +141,7 @@ def from_chain(
         state = state_after[members[place - 1]] if later[place] else 0
         first, last = starts[state], starts[state + 1] - 1
         members[place] = codes[first + np.searchsorted(cumulative[first:last], rng.random(), side="right")]
-        if len(lookback) and makes_loop(members, place, members[place], lookback, tries):
+        if lookback is not None and makes_loop(members, place, members[place], lookback, tries):
             tries += 1
         else:
             place, tries = place + 1, 0
@@ -156,7 +153,7 @@ def from_stick(
     members: np.ndarray,
     place: int,
     later: np.ndarray,
-    lookback: np.ndarray,
+    lookback: np.ndarray | None,
     weights: np.ndarray,
     arrived: int,
     parameters: tuple[float, float, float, float],
@@ -168,7 +165,7 @@ def from_stick(
     while place < len(members) and arrived + 1 < weights.shape[1]:
         role = IN if later[place] else OUT
         members[place] = np.searchsorted(weights[role, : arrived + 1], rng.random(), side="right") - 1
-        if len(lookback) and makes_loop(members, place, members[place], lookback, tries):
+        if lookback is not None and makes_loop(members, place, members[place], lookback, tries):
             tries += 1
             continue
         if members[place] == arrived:

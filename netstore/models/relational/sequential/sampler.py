@@ -69,14 +69,16 @@ class RuleStream(SizedStream):
         offsets: np.ndarray,
         weights: np.ndarray,
         labels: np.ndarray,
-        lookback: Any = (),
+        lookback: np.ndarray | None = None,
     ) -> None:
+        # An empty array stands for None here, so that this long loop is compiled only once.
+        lookback = np.zeros(0, np.int64) if lookback is None else lookback
         for first in range(0, len(weights), _CHUNK):
             part = offsets[first : first + _CHUNK + 1]
             room = part[-1] - part[0]
             self._nodes = with_room(self._nodes, self._counters[NODES] + (3 + 2 * len(self._levels)) * room)
             self._urns = with_room(self._urns, 1 + 2 * (self._counters[VERTICES] + room))
-            rows = members, part, weights[first:], labels[first:], np.asarray(lookback, np.int64)
+            rows = members, part, weights[first:], labels[first:], lookback
             state = self._nodes, self._urns, self._latest, self._counters
             _run(*rows, *state, self._rule, self._levels, self.directed, self._rng)
         self.vertex_count = int(self._counters[VERTICES])
