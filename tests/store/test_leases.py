@@ -1,5 +1,6 @@
 """A live writer is never taken for dead, a dead one is soon replaced, and readers need not write."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -30,6 +31,24 @@ def test_a_writer_elsewhere_outlives_its_first_lease(private, raw, network_name,
         with pytest.raises(StoreError, match="being written"):
             private.append(network_name, LOG)
         writer.note({"still": "mine"})
+
+
+def test_no_renewal_outlasts_its_writer(private, network_name, elsewhere, monkeypatch):
+    fetch, begun, ended = Connection.fetch, threading.Event(), threading.Event()
+
+    def slow_to_renew(connection, cypher, **parameters):
+        if cypher != claims._RENEW:
+            return fetch(connection, cypher, **parameters)
+        begun.set()
+        time.sleep(1)
+        rows = fetch(connection, cypher, **parameters)
+        ended.set()
+        return rows
+
+    with private.create(network_name, LOG):
+        monkeypatch.setattr(Connection, "fetch", slow_to_renew)
+        assert begun.wait(10)
+    assert ended.is_set()
 
 
 def test_a_dead_writer_elsewhere_is_waited_out(private, raw, network_name, elsewhere):

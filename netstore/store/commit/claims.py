@@ -139,8 +139,11 @@ class Claim:
 
         self._held.enter_context(writers.writing(self.connection.uri, token))
         self._held.callback(lambda: extend(-1) if self._token else None)
+        renewer = threading.Thread(target=renew, daemon=True)
+        renewer.start()
+        # A renewal that is under way must end before the lease is given up or the connection is closed.
+        self._held.callback(renewer.join)
         self._held.callback(closed.set)
-        threading.Thread(target=renew, daemon=True).start()
         milliseconds = int(1000 * LEASE_SECONDS)
         return {"network": self.name, "mine": token, "purpose": self.purpose, "milliseconds": milliseconds}
 
