@@ -63,7 +63,8 @@ def with_weights(log: Interactions) -> Interactions:
 
 def learn_utility(design: Design) -> Utility:
     """Fit a logit to the latest choices of a receiver, and then a neural network to what it leaves."""
-    log = with_weights(design.log)
+    # The history has room for every vertex, and one that is in no row is never at risk here.
+    log = with_weights(design.log.without_isolates())
     ends = pl.DataFrame([event_times(log), log.source, log.target])
     rows = np.flatnonzero(ends.select(pl.struct(pl.all()).is_first_distinct()).to_series())
     rows = rows[-max(MOST_CHOICES * log.rows // choice_count(log, design.rules), 1) :]
