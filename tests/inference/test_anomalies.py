@@ -44,11 +44,14 @@ def test_a_quiet_monday_is_a_surprise_and_an_equally_quiet_sunday_is_not():
     assert sunday < 2 < 3 < monday
 
 
-def working_hours(seed, first, last, silent=None):
-    """A log of the hours from `first` to `last` after Monday's midnight, busy on weekdays from 9 to 17."""
+def working_hours(seed, first, last, silent=None, quiet=0.0, rate=200):
+    """A log of the hours from `first` to `last` after Monday's midnight, busy on weekdays from 9 to 17.
+
+    Nights and weekends each multiply the hourly rate by `quiet`.
+    """
     rng, hour = np.random.default_rng(seed), np.arange(first, last)
-    busy = (hour % 24 >= 9) & (hour % 24 < 17) & (hour // 24 % 7 < 5) & (hour != silent)
-    counts = rng.poisson(200 * busy * rng.gamma(20, 1 / 20, len(hour)))
+    busy = np.where((hour % 24 >= 9) & (hour % 24 < 17), 1, quiet) * np.where(hour // 24 % 7 < 5, 1, quiet)
+    counts = rng.poisson(rate * busy * (hour != silent) * rng.gamma(20, 1 / 20, len(hour)))
     time = MONDAY + np.repeat(hour, counts) * 3600 + rng.integers(3600, size=counts.sum())
     return replace(Hollywood(-1, 60).simulate(len(time), seed=rng), time=pl.Series(np.sort(time)))
 
@@ -61,6 +64,26 @@ def test_nights_mornings_and_weekends_are_no_incidents_but_a_silent_working_hour
         assert netstore.anomalies(working_hours(seed, first, 24 * days), "1h").incidents.is_empty()
         found = netstore.anomalies(working_hours(seed, first, 24 * days, silent), "1h")
         assert found.periods["start"][0] == MONDAY + 3600 * silent
+
+
+@pytest.mark.parametrize("day", range(7))
+def test_an_ordinary_week_has_no_incident_whichever_day_it_starts_on(day):
+    first = 24 * day + 9
+    for seed in range(3):
+        log = working_hours(seed, first, first + 24 * 7, quiet=0.1, rate=2000)
+        assert netstore.anomalies(log, "1h").incidents.is_empty()
+
+
+def test_a_surge_is_found_on_the_second_working_day_after_a_weekend_start():
+    log, surge = working_hours(1, 24 * 5 + 9, 24 * 10, quiet=0.1), 24 * 8 + 11
+    copies = np.where((log.time - MONDAY).to_numpy() // 3600 == surge, 8, 1)
+    found = netstore.anomalies(log.take(np.repeat(np.arange(log.rows), copies)), "1h")
+    assert found.incidents["start"].to_list() == [MONDAY + 3600 * surge]
+
+
+def test_a_monday_is_not_judged_by_the_sunday_before_it():
+    with pytest.raises(InputError, match="no earlier working day"):
+        netstore.anomalies(working_hours(1, 24 * 6 + 9, 24 * 7 + 17, quiet=0.1), "1h")
 
 
 def test_a_log_of_one_day_is_scored():

@@ -64,7 +64,9 @@ class Detector:
         whole = seconds is not None and seconds <= DAY and DAY % seconds == 0
         self._seconds = seconds if whole else None
         self.warm_up = max(WARM_UP, int(DAY // seconds) if whole and seconds else 0)
-        self.periods = 0
+        self.periods = self._working_periods = 0
+        #: Which of the periods of the latest `update` are scored.
+        self._ready = np.zeros(0, bool)
         self._pairs, self._seen = np.zeros(0, np.int64), np.zeros(0, bool)
         self._state: dict[tuple[str, str], np.ndarray] = {}
         self._watched: dict[str, pl.Expr] | None = None
@@ -83,28 +85,42 @@ class Detector:
         assert edges.time is not None
         edge_period, new = edges.time.to_numpy(), self._new_ties(edges)
         triangles = _triangles(edges, edge_period, new)
+        self._ready = self._has_precedent(clock)
 
         def total(at: np.ndarray, weights: Any = None) -> np.ndarray:
             return np.bincount(at, weights, len(clock)).astype(float)
 
-        vertices, activity = self._vertex_scores(edges, edge_period, new, triangles)
+        interactions = total(period, rows.weights)
+        busy = kernels.period_weights(interactions, self._state_of("interactions", "mean", (2,)))
+        vertices, activity = self._vertex_scores(edges, edge_period, new, triangles, busy)
         new_ties = total(edge_period[new])
         counts = {
-            "interactions": total(period, rows.weights),
+            "interactions": interactions,
             "active vertices": total(vertices["period"].to_numpy()),
             "new ties": new_ties,
-            "repeated ties": total(edge_period, edges.weights) - new_ties,
+            # Until scoring starts, a tie that looks new may well repeat one from before the log began.
+            "repeated ties": total(edge_period, edges.weights) - new_ties * self._ready,
             "new vertices": total(period[self._rows_of_newcomers(rows)]),
             "triangles of new ties": total(triangles["period"].to_numpy(), triangles["count"].to_numpy()) / 3,
         }
         signals = [*self._count_signals(counts, clock), *self._attribute_signals(rows, period, len(clock))]
-        signals.append(self._mean_signal(ACTIVITY, *activity, np.ones(len(activity[0])), len(clock)))
+        signals.append(self._mean_signal(ACTIVITY, *activity, busy[activity[0]], len(clock)))
         first, self.periods = self.periods, self.periods + len(clock)
         periods, vertices = (
-            frame.with_columns(pl.col("period") + first).filter(pl.col("period") >= self.warm_up)
+            frame.filter(self._ready[frame["period"]]).with_columns(pl.col("period") + first)
             for frame in (_highest(pl.concat(signals), "period"), vertices)
         )
         return Scores(periods, vertices, self._alarms(periods, vertices))
+
+    def _has_precedent(self, clock: np.ndarray) -> np.ndarray:
+        """Whether each period follows the warm-up and, unless it is on a weekend, a whole working day."""
+        late = self.periods + np.arange(len(clock)) >= self.warm_up
+        if not self._seconds:
+            return late
+        working = ~_is_weekend(clock)
+        earlier = self._working_periods + np.cumsum(working) - working
+        self._working_periods += int(working.sum())
+        return late & (~working | (earlier * self._seconds >= DAY))
 
     def _new_ties(self, edges: Interactions) -> np.ndarray:
         """Whether each edge is the first of its pair."""
@@ -135,8 +151,8 @@ class Detector:
     def _scored(
         self, signal: str, period: np.ndarray, observed: Any, expected: Any, residuals: Any
     ) -> pl.DataFrame:
-        """Turn residuals into scores by the signal's earlier residuals. Those of the warm-up are ignored."""
-        late, scores = period + self.periods >= self.warm_up, np.zeros(len(period))
+        """Turn residuals into scores by the signal's earlier residuals, in the periods that are scored."""
+        late, scores = self._ready[period], np.zeros(len(period))
         scores[late] = kernels.calibrate(period[late], residuals[late], self._state_of(signal, "tail", (3,)))
         columns = period, signal, observed, expected, scores
         return pl.DataFrame(dict(zip(_SCORES, columns, strict=True))).cast(_SCORES)
@@ -149,9 +165,9 @@ class Detector:
             per_day = min(int(DAY // self._seconds), 24)
             hour, weekday = clock % DAY * per_day // DAY, per_day + clock // DAY % 7
             slots = np.column_stack([hour, weekday] if per_day > 1 else [weekday]).astype(np.int64)
-            # Until a weekend has been seen, a quiet one is no surprise. 1970 began on a Thursday.
+            # Until a weekend has been seen, a quiet one is no surprise.
             first_week = (self.periods + np.arange(len(clock))) * self._seconds < 7 * DAY
-            first_weekend = first_week & np.isin(clock // DAY % 7, (2, 3))
+            first_weekend = first_week & _is_weekend(clock)
         warm_up = self.warm_up - self.periods
         for signal, observed in counts.items():
             level = self._state_of(signal, "level", (3, 2))
@@ -185,12 +201,21 @@ class Detector:
         state = self._state_of(signal, "level", (3,))
         expected, residuals = kernels.forecast_means(count, total, squares, shared, state)
         residuals = residuals if signal == ACTIVITY else np.abs(residuals)
-        return self._scored(signal, np.arange(periods), total / np.maximum(count, 1), expected, residuals)
+        means = total / np.where(count, count, 1)
+        return self._scored(signal, np.arange(periods), means, expected, residuals)
 
     def _vertex_scores(
-        self, edges: Interactions, period: np.ndarray, new: np.ndarray, triangles: pl.DataFrame
+        self,
+        edges: Interactions,
+        period: np.ndarray,
+        new: np.ndarray,
+        triangles: pl.DataFrame,
+        busy: np.ndarray,
     ) -> tuple[pl.DataFrame, tuple[np.ndarray, np.ndarray]]:
-        """Each active vertex's top signal in each period, and the periods and values of `ACTIVITY`."""
+        """Each active vertex's top signal in each period, and the periods and values of `ACTIVITY`.
+
+        `busy` is each period's weight in what is usual for a vertex.
+        """
         ends = [
             pl.LazyFrame({"key": pair_keys(period, end, True), "rows": edges.weights, "new": new})
             for end in (edges.source, edges.target)
@@ -208,7 +233,7 @@ class Detector:
                 name, observed = f"vertex: {signal}", table[column].cast(pl.Float64).to_numpy()
                 levels = self._state_of(name, "level", (len(edges.vertices), 2))
                 pooled = self._state_of(name, "pooled", (2,))
-                expected, residuals = kernels.forecast_vertices(at, vertex, observed, levels, pooled)
+                expected, residuals = kernels.forecast_vertices(at, vertex, observed, busy, levels, pooled)
                 if signal == "interactions":
                     activity = at, np.log(observed / np.maximum(expected, 1))
                 scores = self._scored(name, at, observed, expected, residuals)
@@ -227,6 +252,11 @@ class Detector:
         higher = len(self._past_scores) - bisect_left(self._past_scores, score)
         insort(self._past_scores, score)
         return score >= LEAST_ALARM_SCORE and higher + 1 <= max(ALARM_RATE * len(self._past_scores), 1)
+
+
+def _is_weekend(clock: np.ndarray) -> np.ndarray:
+    """Whether each time, in seconds from the start of 1970 (a Thursday), is on a Saturday or a Sunday."""
+    return np.isin(clock // DAY % 7, (2, 3))
 
 
 def _highest(scores: pl.DataFrame, *keys: str) -> pl.DataFrame:

@@ -104,22 +104,40 @@ def forecast_means(
 
 
 @njit(cache=True)
+def period_weights(counts: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """Each period's count over the recent mean, up to 1. `state` holds a decayed sum and its number."""
+    weights = np.zeros(len(counts))
+    for t, count in enumerate(counts):
+        state *= 0.5 ** (1 / LONG)
+        state += np.array([count, 1.0])
+        weights[t] = min(count * state[1] / state[0], 1) if count else 0
+    return weights
+
+
+@njit(cache=True)
 def forecast_vertices(
-    periods: np.ndarray, vertices: np.ndarray, counts: np.ndarray, state: np.ndarray, pooled: np.ndarray
+    periods: np.ndarray,
+    vertices: np.ndarray,
+    counts: np.ndarray,
+    weights: np.ndarray,
+    state: np.ndarray,
+    pooled: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Forecast each active vertex's count by its own past, shrunk towards the past of all vertices.
 
     Entries are in order of period. `state[v]` and `pooled` hold a decayed sum of counts and their number.
+    Each period counts by its weight, so that a quiet night does not make the next morning look busy.
     The residual is the ratio of the count to its forecast, each plus 2, which ignores small counts.
     """
-    expected, usual = np.zeros(len(counts)), 0.0
+    expected, usual, decay = np.zeros(len(counts)), 0.0, 1.0
     for entry, (vertex, count) in enumerate(zip(vertices, counts)):  # noqa: B905
+        weight = weights[periods[entry]]
         if entry == 0 or periods[entry] != periods[entry - 1]:
-            usual = pooled[0] / max(pooled[1], 1)
-            pooled *= 0.5 ** (1 / SLOW)
+            usual, decay = pooled[0] / max(pooled[1], 1), 0.5 ** (weight / VERTEX_HALF_LIFE)
+            pooled *= 0.5 ** (weight / SLOW)
         expected[entry] = (state[vertex, 0] + 0.5 * usual) / (state[vertex, 1] + 0.5)
-        for column, added in enumerate((count, 1.0)):
-            state[vertex, column] = state[vertex, column] * 0.5 ** (1 / VERTEX_HALF_LIFE) + added
+        for column, added in enumerate((weight * count, weight)):
+            state[vertex, column] = state[vertex, column] * decay + added
             pooled[column] += added
     return expected, (counts + 2) / (expected + 2)
 

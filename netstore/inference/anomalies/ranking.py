@@ -133,6 +133,11 @@ def anomalies(
         )
     calendar = Calendar.of(network, timezone)
     scores = detector.update(log, period, calendar.local_seconds(starts))
+    if scores.periods.is_empty():
+        raise InputError(
+            "The log starts on a weekend and ends on its first working day, so there is no earlier working "
+            "day to compare that one with. Search the weekend or the working day alone."
+        )
     # The log ends within its last period, so a low count there is no surprise.
     cut_short = (pl.col("period") == len(starts) - 1) & pl.col("signal").str.starts_with("few ")
     periods = scores.periods.filter(~cut_short).with_columns(vertex=pl.lit(None, pl.Int32))
