@@ -74,6 +74,13 @@ def test_an_ordinary_week_has_no_incident_whichever_day_it_starts_on(day):
         assert netstore.anomalies(log, "1h").incidents.is_empty()
 
 
+@pytest.mark.parametrize("day", [3, 4])
+def test_a_busy_monday_morning_is_no_incident_after_a_single_working_day(day):
+    for seed in range(3):
+        log = working_hours(seed, 24 * day + 9, 24 * 8 + 9, quiet=0.1, rate=2000)
+        assert netstore.anomalies(log, "1h").incidents.is_empty()
+
+
 def test_a_surge_is_found_on_the_second_working_day_after_a_weekend_start():
     log, surge = working_hours(1, 24 * 5 + 9, 24 * 10, quiet=0.1), 24 * 8 + 11
     copies = np.where((log.time - MONDAY).to_numpy() // 3600 == surge, 8, 1)
@@ -98,6 +105,36 @@ def test_a_shift_in_an_attribute_is_named():
     assert found.periods["start"][0] == MONDAY + 50 * DAY and "2024-02-20, the mean of 'rating' was -" in str(
         found
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_attribute_that_varies_from_day_to_day_has_an_incident_only_on_an_extreme_day(seed):
+    log, effect = office(seed, 60), np.random.default_rng(seed).normal(size=60)
+    effect[50] = 20
+    rating = log.attributes["rating"] + effect[(log.time - MONDAY).to_numpy() // DAY]
+    found = netstore.anomalies(replace(log, attributes=rating.to_frame()))
+    assert found.incidents["start"].to_list() == [MONDAY + 50 * DAY]
+
+
+@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_meeting_of_someone_with_a_rare_role_is_no_incident(seed, counted):
+    log, rng = office(seed, 40), np.random.default_rng(seed)
+    role = rng.choice(list("abcd"), len(log.vertices), p=[0.5, 0.3, 0.17, 0.03])
+    log = replace(log, attributes=pl.DataFrame({"role": role[log.source]}))
+    records = np.minimum(rng.zipf(2, log.rows), 200)
+    log = replace(log, count=pl.Series(records)) if counted else log.take(np.repeat(range(log.rows), records))
+    assert not netstore.anomalies(log).incidents["signal"].str.starts_with("share").any()
+
+
+@pytest.mark.parametrize("column", ["delay", "status"])
+def test_independent_values_on_a_single_pair_each_count(column):
+    rng, day = np.random.default_rng(1), np.repeat(np.arange(60), 500)
+    failed = rng.random(len(day)) < np.where(day == 50, 0.2, 0.01)
+    values = {"delay": rng.normal(0.7 * (day == 50)), "status": np.where(failed, "failed", "sent")}
+    log = Interactions.from_lists(["ab"] * len(day), time=day)
+    found = netstore.anomalies(replace(log, attributes=pl.DataFrame({column: values[column]})), 1)
+    assert found.incidents["start"].to_list() == [50]
 
 
 def test_alarms_keep_their_rate_when_nothing_changes():

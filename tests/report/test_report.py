@@ -98,7 +98,7 @@ def test_nothing_is_concluded_from_a_rejected_fit_and_times_are_dates(data, tmp_
         sparsity["p_value"],
     } == {None}
     assert (
-        "on 2013-08-15" in str(found)
+        "on 2013-07-19" in str(found)
         and len(found.overview) == 5
         and "from 2010-11-08 to 2016-01-25" in found.overview[0]
     )

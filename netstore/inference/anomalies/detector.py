@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from netstore.inference.anomalies import kernels
+from netstore.inference.anomalies import attributes, kernels
 from netstore.networks import Graph, Interactions, Vertices
 from netstore.networks.conversions import bare, project
 from netstore.networks.times import DAY
@@ -25,8 +25,6 @@ LEAST_ALARM_SCORE = 3.0
 VERTEX_SIGNALS = 3
 #: No period is scored until this many have passed, and one day if periods are shorter than that.
 WARM_UP = 7
-#: An attribute of text is watched if it has at most this many values.
-MOST_CATEGORIES = 8
 
 #: The mean, over the active vertices, of the log of their interactions over their usual number.
 ACTIVITY = "activity of the typical vertex"
@@ -104,7 +102,8 @@ class Detector:
             "triangles of new ties": total(triangles["period"].to_numpy(), triangles["count"].to_numpy()) / 3,
         }
         signals = [*self._count_signals(counts, clock), *self._attribute_signals(rows, period, len(clock))]
-        signals.append(self._mean_signal(ACTIVITY, *activity, busy[activity[0]], len(clock)))
+        moments = attributes.moments(*activity, busy[activity[0]], len(clock))
+        signals.append(self._mean_signal(ACTIVITY, moments, moments[:, 0], shares=False))
         first, self.periods = self.periods, self.periods + len(clock)
         periods, vertices = (
             frame.filter(self._ready[frame["period"]]).with_columns(pl.col("period") + first)
@@ -183,26 +182,28 @@ class Detector:
     ) -> Iterator[pl.DataFrame]:
         """Score the mean of each watched attribute in each period."""
         if self._watched is None and rows.rows:
-            self._watched = _watched_attributes(rows.attributes)
-        for signal, expression in (self._watched or {}).items():
+            self._watched = attributes.watched(rows.attributes)
+        if not self._watched:
+            return
+        pair = attributes.pair_numbers(rows, period)
+        for signal, expression in self._watched.items():
             values = rows.attributes.select(expression).to_series() if rows.rows else pl.Series()
             numbers = values.cast(pl.Float64).to_numpy()
             known = np.isfinite(numbers)
-            yield self._mean_signal(signal, period[known], numbers[known], rows.weights[known], periods)
+            at, numbers, weights = period[known], numbers[known], rows.weights[known]
+            moments = attributes.moments(at, numbers, weights, periods)
+            sizes = attributes.effective_sizes(at, pair[known], numbers, weights, moments)
+            yield self._mean_signal(signal, moments, sizes, shares=values.dtype == pl.Boolean)
 
-    def _mean_signal(
-        self, signal: str, period: np.ndarray, values: np.ndarray, weights: np.ndarray, periods: int
-    ) -> pl.DataFrame:
-        """Score each period's weighted mean of some values against the mean of the earlier periods."""
-        moments = (np.bincount(period, weights * values**k, periods) for k in range(3))
-        count, total, squares = (each.astype(float) for each in moments)
+    def _mean_signal(self, signal: str, moments: np.ndarray, sizes: np.ndarray, shares: bool) -> pl.DataFrame:
+        """Score each period's mean against that of the earlier periods. See `kernels.forecast_means`."""
         # Vertices are busy and idle together far more than rows share the value of an attribute.
-        shared = 0.05 if signal == ACTIVITY else 0.002
-        state = self._state_of(signal, "level", (3,))
-        expected, residuals = kernels.forecast_means(count, total, squares, shared, state)
+        least = 0.05 if signal == ACTIVITY else 0.002
+        state = self._state_of(signal, "level", (5,))
+        expected, residuals = kernels.forecast_means(moments, sizes, shares, least, state)
         residuals = residuals if signal == ACTIVITY else np.abs(residuals)
-        means = total / np.where(count, count, 1)
-        return self._scored(signal, np.arange(periods), means, expected, residuals)
+        means = moments[:, 1] / np.where(moments[:, 0], moments[:, 0], 1)
+        return self._scored(signal, np.arange(len(sizes)), means, expected, residuals)
 
     def _vertex_scores(
         self,
@@ -278,16 +279,3 @@ def _triangles(edges: Interactions, period: np.ndarray, new: np.ndarray) -> pl.D
     shared = np.tile(triangle_sums(graph), 2)
     count = np.bincount(np.append(graph.source, graph.target), shared, len(keys)) / 2
     return pl.DataFrame({"key": keys, "period": key_pairs(keys)[0], "count": count})
-
-
-def _watched_attributes(attributes: pl.DataFrame) -> dict[str, pl.Expr]:
-    """The mean of each numeric attribute, and the share of each value of one with a few categories."""
-    watched = {}
-    for column in attributes:
-        own = pl.nth(attributes.get_column_index(column.name))
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-            watched[f"mean of {column.name!r}"] = own
-        elif column.dtype in (pl.String, pl.Categorical, pl.Enum) and column.n_unique() <= MOST_CATEGORIES:
-            for value in column.drop_nulls().unique(maintain_order=True):
-                watched[f"share of {column.name!r} = {value!r}"] = own == value
-    return watched
