@@ -28,31 +28,34 @@ def moments(group: np.ndarray, values: np.ndarray, weights: np.ndarray, groups: 
     return np.column_stack([np.bincount(group, weights * values**k, groups) for k in range(3)]).astype(float)
 
 
-def pair_numbers(rows: Interactions, period: np.ndarray) -> np.ndarray:
-    """For each row, the first row of its period that has the same first and last members."""
-    ends = pair_keys(rows.members[rows.offsets[:-1]], rows.members[rows.offsets[1:] - 1], rows.directed)
-    frame = pl.DataFrame({"period": period, "ends": ends}).with_row_index("row")
-    return frame.select(pl.first("row").over("period", "ends")).to_series().to_numpy()
+def pair_clusters(rows: Interactions, period: np.ndarray) -> np.ndarray:
+    """A number for each row, shared by the rows of one period that have the same source and target."""
+    frame = pl.DataFrame({"period": period, "pair": pair_keys(rows.source, rows.target, rows.directed)})
+    return frame.with_row_index("row").select(pl.first("row").over("period", "pair")).to_series().to_numpy()
 
 
 def effective_sizes(
-    period: np.ndarray, pair: np.ndarray, values: np.ndarray, weights: np.ndarray, by_period: np.ndarray
+    period: np.ndarray, cluster: np.ndarray, values: np.ndarray, weights: np.ndarray, by_period: np.ndarray
 ) -> np.ndarray:
-    """How many independent values each period's are worth, by Kish's design effect with pairs as clusters.
+    """Each period's effective sample size: its number of values over Kish's design effect for clusters.
 
-    The rows of one pair often agree, as when a sensor records a meeting every 20 seconds. Their correlation
-    is estimated in each period, and is 1 where nothing varies. `by_period` are the periods' `moments`.
+    The rows of one pair often agree, as when a sensor records a meeting every 20 seconds. Their intraclass
+    correlation is estimated in each period, and is 1 where nothing varies. `by_period` are the `moments`.
     """
     count, total, squares = by_period.T
-    mean = total / np.maximum(count, 1)
-    deviations, rows_of_pair = values - mean[period], np.bincount(pair, weights)[pair]
-    residuals = deviations - np.bincount(pair, weights * deviations)[pair] / rows_of_pair
-    terms = deviations**2, residuals**2, 1 / rows_of_pair, rows_of_pair - 1
-    spread, within, pairs, others = (np.bincount(period, weights * term, len(count)) for term in terms)
-    # The variance within pairs over that of the whole period, each with its degrees of freedom.
-    ratio = (
-        within
-        * (count - 1)
-        / np.where(spread > 1e-12 * squares, spread * np.maximum(count - pairs, 1), np.inf)
+
+    def period_sums(terms: np.ndarray) -> np.ndarray:
+        return np.bincount(period, weights * terms, len(count))
+
+    cluster_size = np.bincount(cluster, weights)[cluster]
+    from_period_mean = values - (total / np.maximum(count, 1))[period]
+    from_cluster_mean = (
+        from_period_mean - np.bincount(cluster, weights * from_period_mean)[cluster] / cluster_size
     )
-    return count / (1 + np.clip(1 - ratio, 0, 1) * others / np.maximum(count, 1))
+    total_squares, within_squares = period_sums(from_period_mean**2), period_sums(from_cluster_mean**2)
+    within_freedom = np.maximum(count - period_sums(1 / cluster_size), 1)
+    # One minus the mean square within clusters over the total mean square.
+    divisor = np.where(total_squares > 1e-12 * squares, total_squares * within_freedom, np.inf)
+    correlation = np.clip(1 - within_squares * (count - 1) / divisor, 0, 1)
+    design_effect = 1 + correlation * period_sums(cluster_size - 1) / np.maximum(count, 1)
+    return count / design_effect

@@ -64,7 +64,7 @@ class Detector:
         self.warm_up = max(WARM_UP, int(DAY // seconds) if whole and seconds else 0)
         self.periods = self._working_periods = 0
         #: Which of the periods of the latest `update` are scored.
-        self._ready = np.zeros(0, bool)
+        self._is_scored = np.zeros(0, bool)
         self._pairs, self._seen = np.zeros(0, np.int64), np.zeros(0, bool)
         self._state: dict[tuple[str, str], np.ndarray] = {}
         self._watched: dict[str, pl.Expr] | None = None
@@ -83,42 +83,42 @@ class Detector:
         assert edges.time is not None
         edge_period, new = edges.time.to_numpy(), self._new_ties(edges)
         triangles = _triangles(edges, edge_period, new)
-        self._ready = self._has_precedent(clock)
+        self._is_scored = self._periods_to_score(clock)
 
         def total(at: np.ndarray, weights: Any = None) -> np.ndarray:
             return np.bincount(at, weights, len(clock)).astype(float)
 
         interactions = total(period, rows.weights)
-        busy = kernels.period_weights(interactions, self._state_of("interactions", "mean", (2,)))
-        vertices, activity = self._vertex_scores(edges, edge_period, new, triangles, busy)
+        period_weights = kernels.period_weights(interactions, self._state_of("interactions", "mean", (2,)))
+        vertices, activity = self._vertex_scores(edges, edge_period, new, triangles, period_weights)
         new_ties = total(edge_period[new])
         counts = {
             "interactions": interactions,
             "active vertices": total(vertices["period"].to_numpy()),
             "new ties": new_ties,
             # Until scoring starts, a tie that looks new may well repeat one from before the log began.
-            "repeated ties": total(edge_period, edges.weights) - new_ties * self._ready,
+            "repeated ties": total(edge_period, edges.weights) - new_ties * self._is_scored,
             "new vertices": total(period[self._rows_of_newcomers(rows)]),
             "triangles of new ties": total(triangles["period"].to_numpy(), triangles["count"].to_numpy()) / 3,
         }
         signals = [*self._count_signals(counts, clock), *self._attribute_signals(rows, period, len(clock))]
-        moments = attributes.moments(*activity, busy[activity[0]], len(clock))
+        moments = attributes.moments(*activity, period_weights[activity[0]], len(clock))
         signals.append(self._mean_signal(ACTIVITY, moments, moments[:, 0], shares=False))
         first, self.periods = self.periods, self.periods + len(clock)
+        self._working_periods += int((~_is_weekend(clock)).sum())
         periods, vertices = (
-            frame.filter(self._ready[frame["period"]]).with_columns(pl.col("period") + first)
+            frame.filter(self._is_scored[frame["period"]]).with_columns(pl.col("period") + first)
             for frame in (_highest(pl.concat(signals), "period"), vertices)
         )
         return Scores(periods, vertices, self._alarms(periods, vertices))
 
-    def _has_precedent(self, clock: np.ndarray) -> np.ndarray:
+    def _periods_to_score(self, clock: np.ndarray) -> np.ndarray:
         """Whether each period follows the warm-up and, unless it is on a weekend, a whole working day."""
         late = self.periods + np.arange(len(clock)) >= self.warm_up
         if not self._seconds:
             return late
         working = ~_is_weekend(clock)
         earlier = self._working_periods + np.cumsum(working) - working
-        self._working_periods += int(working.sum())
         return late & (~working | (earlier * self._seconds >= DAY))
 
     def _new_ties(self, edges: Interactions) -> np.ndarray:
@@ -151,7 +151,7 @@ class Detector:
         self, signal: str, period: np.ndarray, observed: Any, expected: Any, residuals: Any
     ) -> pl.DataFrame:
         """Turn residuals into scores by the signal's earlier residuals, in the periods that are scored."""
-        late, scores = self._ready[period], np.zeros(len(period))
+        late, scores = self._is_scored[period], np.zeros(len(period))
         scores[late] = kernels.calibrate(period[late], residuals[late], self._state_of(signal, "tail", (3,)))
         columns = period, signal, observed, expected, scores
         return pl.DataFrame(dict(zip(_SCORES, columns, strict=True))).cast(_SCORES)
@@ -185,22 +185,22 @@ class Detector:
             self._watched = attributes.watched(rows.attributes)
         if not self._watched:
             return
-        pair = attributes.pair_numbers(rows, period)
+        cluster, row_weights = attributes.pair_clusters(rows, period), rows.weights
         for signal, expression in self._watched.items():
             values = rows.attributes.select(expression).to_series() if rows.rows else pl.Series()
             numbers = values.cast(pl.Float64).to_numpy()
             known = np.isfinite(numbers)
-            at, numbers, weights = period[known], numbers[known], rows.weights[known]
+            at, numbers, weights = period[known], numbers[known], row_weights[known]
             moments = attributes.moments(at, numbers, weights, periods)
-            sizes = attributes.effective_sizes(at, pair[known], numbers, weights, moments)
+            sizes = attributes.effective_sizes(at, cluster[known], numbers, weights, moments)
             yield self._mean_signal(signal, moments, sizes, shares=values.dtype == pl.Boolean)
 
     def _mean_signal(self, signal: str, moments: np.ndarray, sizes: np.ndarray, shares: bool) -> pl.DataFrame:
         """Score each period's mean against that of the earlier periods. See `kernels.forecast_means`."""
         # Vertices are busy and idle together far more than rows share the value of an attribute.
-        least = 0.05 if signal == ACTIVITY else 0.002
+        least_ratio = 0.05 if signal == ACTIVITY else 0.002
         state = self._state_of(signal, "level", (5,))
-        expected, residuals = kernels.forecast_means(moments, sizes, shares, least, state)
+        expected, residuals = kernels.forecast_means(moments, sizes, shares, least_ratio, state)
         residuals = residuals if signal == ACTIVITY else np.abs(residuals)
         means = moments[:, 1] / np.where(moments[:, 0], moments[:, 0], 1)
         return self._scored(signal, np.arange(len(sizes)), means, expected, residuals)
@@ -211,12 +211,9 @@ class Detector:
         period: np.ndarray,
         new: np.ndarray,
         triangles: pl.DataFrame,
-        busy: np.ndarray,
+        period_weights: np.ndarray,
     ) -> tuple[pl.DataFrame, tuple[np.ndarray, np.ndarray]]:
-        """Each active vertex's top signal in each period, and the periods and values of `ACTIVITY`.
-
-        `busy` is each period's weight in what is usual for a vertex.
-        """
+        """Each active vertex's top signal in each period, and the periods and values of `ACTIVITY`."""
         ends = [
             pl.LazyFrame({"key": pair_keys(period, end, True), "rows": edges.weights, "new": new})
             for end in (edges.source, edges.target)
@@ -234,7 +231,9 @@ class Detector:
                 name, observed = f"vertex: {signal}", table[column].cast(pl.Float64).to_numpy()
                 levels = self._state_of(name, "level", (len(edges.vertices), 2))
                 pooled = self._state_of(name, "pooled", (2,))
-                expected, residuals = kernels.forecast_vertices(at, vertex, observed, busy, levels, pooled)
+                expected, residuals = kernels.forecast_vertices(
+                    at, vertex, observed, period_weights, levels, pooled
+                )
                 if signal == "interactions":
                     activity = at, np.log(observed / np.maximum(expected, 1))
                 scores = self._scored(name, at, observed, expected, residuals)

@@ -82,30 +82,32 @@ def forecast_counts(
 
 @njit(cache=True)
 def forecast_means(
-    moments: np.ndarray, sizes: np.ndarray, shares: bool, least: float, state: np.ndarray
+    moments: np.ndarray, sizes: np.ndarray, shares: bool, least_ratio: float, state: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Forecast each period's mean of some values by their past mean, with a random effect for each period.
 
     `moments[t]` are the number, the sum and the sum of squares of period `t`'s values, and `sizes[t]` is
     their effective sample size. `shares` says that they are 0 or 1. The variance of the random effect is
-    estimated from the earlier errors, and is at least `least` times that of the values. `state` holds the
-    decayed moments, and then the decayed sum and number of those estimates.
+    estimated from the earlier errors, and is at least `least_ratio` times that of the values. `state` holds
+    the decayed moments, and then the decayed sum and number of those estimates.
     """
     expected, residuals = np.zeros(len(sizes)), np.zeros(len(sizes))
     for t in np.flatnonzero(moments[:, 0]):
         state *= 0.5 ** (1 / LONG)
         if state[0]:
             observed, mean = moments[t, 1] / moments[t, 0], state[1] / state[0]
-            expected[t], shift = mean, observed - mean
-            # One value like this period's keeps the variance of a constant attribute above 0.
-            variance = max(state[2] / state[0] - mean**2, 0) + shift**2 / (state[0] + 1)
+            expected[t] = mean
             if shares:  # The arcsine transform gives a rare value the same variance as a common one.
                 shift, variance = math.asin(math.sqrt(observed)) - math.asin(math.sqrt(mean)), 0.25
+            else:
+                shift = observed - mean
+                # One value like this period's keeps the variance of a constant attribute above 0.
+                variance = max(state[2] / state[0] - mean**2, 0) + shift**2 / (state[0] + 1)
             if variance > 1e-12 * mean**2:
                 within = variance / sizes[t]
-                error = within + max(state[3] / max(state[4], 1), least * variance)
-                residuals[t] = shift / math.sqrt(error)
-                state[3:] += np.array([min(shift**2, CLIP**2 * error) - within, 1.0])
+                between = max(state[3] / max(state[4], 1), least_ratio * variance)
+                residuals[t] = shift / math.sqrt(within + between)
+                state[3:] += np.array([min(shift**2, CLIP**2 * (within + between)) - within, 1.0])
         state[:3] += moments[t]
     return expected, residuals
 
